@@ -1,0 +1,66 @@
+//! The HTML handler: links, title and visible words, in one pass and without a tree.
+//!
+//! It splits a page as the HTML standard's tokenizer does, with scripting off. Of tree construction
+//! it keeps only what steers the tokenizer or hides text: templates, and SVG and MathML content.
+
+mod charset;
+mod element;
+mod extract;
+mod foreign;
+mod links;
+mod microsyntax;
+mod raw;
+mod references;
+mod scan;
+mod simd;
+mod sniff;
+mod tag;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Settings};
+use scan::Options;
+
+const HTML: &str = "text/html";
+const XHTML: &str = "application/xhtml+xml";
+
+struct Html;
+
+impl Plugin for Html {
+    fn manifest() -> Manifest {
+        Manifest::new("html", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
+            .handles(HTML, &["html", "htm"])
+            .handles(XHTML, &["xhtml"])
+    }
+
+    fn new(_: &Settings) -> Result<Self> {
+        Ok(Self)
+    }
+}
+
+impl Handler for Html {
+    fn sniff(&self, head: &[u8], found_as: Kind) -> Option<&str> {
+        sniff::sniff(head, found_as)
+    }
+
+    fn handle(&mut self, page: &Page, out: &mut Output) -> Result {
+        let options = Options { agent: &page.agent(), assets: out.wants_links(Kind::Asset), xml: page.mime() == XHTML };
+        let declared = charset::prescan(&page.read(0, charset::PRESCAN_BYTES));
+        let text = page.text_declared(declared);
+        let found = scan::scan(&text, options);
+
+        // As in a browser, a declaration beyond the prescan's reach still beats a guess.
+        if declared.is_none() && found.charset.is_some() {
+            let corrected = page.text_declared(found.charset);
+            if corrected != text {
+                scan::scan(&corrected, options).send(out);
+                return Ok(());
+            }
+        }
+        found.send(out);
+        Ok(())
+    }
+}
+
+crawlhost_sdk::plugin!(Html: Handler);

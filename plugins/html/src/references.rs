@@ -1,0 +1,84 @@
+//! Character references, such as `&amp;` and `&#233;`.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use crate::simd::find;
+
+/// `CounterClockwiseContourIntegral`.
+const LONGEST_NAME: usize = 31;
+/// Of the names that need no semicolon.
+const LONGEST_LEGACY_NAME: usize = 6;
+
+/// By name, with its semicolon if it has one.
+static NAMED: LazyLock<HashMap<&[u8], &str>> =
+    LazyLock::new(|| entities::ENTITIES.iter().map(|it| (&it.entity.as_bytes()[1..], it.characters)).collect());
+
+/// References from 0x80 to 0x9F are read as windows-1252.
+const C1: [char; 32] = [
+    '€', '\u{81}', '‚', 'ƒ', '„', '…', '†', '‡', 'ˆ', '‰', 'Š', '‹', 'Œ', '\u{8d}', 'Ž', '\u{8f}', '\u{90}', '‘', '’',
+    '“', '”', '•', '–', '—', '˜', '™', 'š', '›', 'œ', '\u{9d}', 'ž', 'Ÿ',
+];
+
+/// Reads what follows a `&`. Gives the text and the number of bytes used, if it is a reference.
+pub fn read<'a>(rest: &[u8], in_attribute: bool, buffer: &'a mut [u8; 4]) -> Option<(&'a str, usize)> {
+    match rest {
+        [b'a', b'm', b'p', b';', ..] => Some(("&", 4)),
+        [b'l', b't', b';', ..] => Some(("<", 3)),
+        [b'g', b't', b';', ..] => Some((">", 3)),
+        [b'#', b'x' | b'X', ..] => numeric(rest, 2, 16, buffer),
+        [b'#', ..] => numeric(rest, 1, 10, buffer),
+        _ => named(rest, in_attribute),
+    }
+}
+
+fn named(rest: &[u8], in_attribute: bool) -> Option<(&'static str, usize)> {
+    let letters = rest.iter().take(LONGEST_NAME).take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let lookup = |length: usize| NAMED.get(&rest[..length]).map(|&text| (text, length));
+    if rest.get(letters) == Some(&b';')
+        && let Some(found) = lookup(letters + 1)
+    {
+        return Some(found);
+    }
+    if in_attribute {
+        // This keeps the `&copy=1` of a query as it is.
+        return if rest.get(letters) == Some(&b'=') { None } else { lookup(letters) };
+    }
+    (2..=letters.min(LONGEST_LEGACY_NAME)).rev().find_map(lookup)
+}
+
+fn numeric<'a>(rest: &[u8], start: usize, radix: u32, buffer: &'a mut [u8; 4]) -> Option<(&'a str, usize)> {
+    let (mut code, mut end) = (0, start);
+    while let Some(digit) = rest.get(end).and_then(|&byte| char::from(byte).to_digit(radix)) {
+        code = (code * radix + digit).min(0x11_0000);
+        end += 1;
+    }
+    let character = match code {
+        0 => char::REPLACEMENT_CHARACTER,
+        0x80..=0x9f => C1[code as usize - 0x80],
+        _ => char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER),
+    };
+    (end > start).then(|| (&*character.encode_utf8(buffer), end + usize::from(rest.get(end) == Some(&b';'))))
+}
+
+/// An attribute's value as a script would see it, but for line endings.
+pub fn decode_attribute(value: &str) -> Cow<'_, str> {
+    let bytes = value.as_bytes();
+    let (mut decoded, mut done) = (String::new(), 0);
+    loop {
+        let at = find(bytes, done, *b"&\0");
+        if at == bytes.len() {
+            return if done == 0 { value.into() } else { (decoded + &value[done..]).into() };
+        }
+        let mut buffer = [0; 4];
+        let (text, used) = match bytes[at] {
+            0 => ("\u{fffd}", 0),
+            _ => read(&bytes[at + 1..], true, &mut buffer).unwrap_or(("&", 0)),
+        };
+        decoded.push_str(&value[done..at]);
+        decoded.push_str(text);
+        done = at + 1 + used;
+    }
+}

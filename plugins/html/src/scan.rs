@@ -1,0 +1,193 @@
+//! The pass over a page: splits it into text and tags, and decides which of them are live.
+
+use crate::element::{BLOCK, Element, Role, SPACED};
+use crate::extract::Found;
+use crate::foreign::Foreign;
+use crate::raw;
+use crate::simd::find;
+use crate::tag::Tag;
+use crate::words::Syntax;
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub agent: &'a str,
+    pub assets: bool,
+    /// For XHTML: `<script/>` is closed, and CDATA is allowed anywhere.
+    pub xml: bool,
+}
+
+pub fn scan<'a>(source: &'a str, options: Options<'a>) -> Found<'a> {
+    let bytes = source.as_bytes();
+    let found = Found::new(source, options);
+    let mut scanner = Scanner { source, options, found, foreign: Foreign::new(bytes), templates: 0, inert_from: None };
+    let mut at = 0;
+    while at < bytes.len() {
+        if bytes[at] != b'<' {
+            at = scanner.text(at);
+        }
+        at = match bytes[at..] {
+            [] => break,
+            [_, letter, ..] if letter.is_ascii_alphabetic() => match Tag::read(bytes, at + 1) {
+                Some(tag) => scanner.start_tag(tag),
+                None => break,
+            },
+            [_, b'/', letter, ..] if letter.is_ascii_alphabetic() => match Tag::read(bytes, at + 2) {
+                Some(tag) => scanner.end_tag(tag),
+                None => break,
+            },
+            _ => scanner.other_markup(at),
+        };
+    }
+    scanner.found.close_anchor();
+    scanner.found
+}
+
+/// Its methods give the position at which the scan goes on.
+struct Scanner<'a> {
+    source: &'a str,
+    options: Options<'a>,
+    found: Found<'a>,
+    foreign: Foreign<'a>,
+    /// How many templates are open.
+    templates: usize,
+    /// How many were open outside the first inert one. A template that declares a shadow root is live.
+    inert_from: Option<usize>,
+}
+
+impl Scanner<'_> {
+    #[inline(always)]
+    fn is_live(&self) -> bool {
+        self.inert_from.is_none()
+    }
+
+    #[inline(always)]
+    fn is_visible(&self) -> bool {
+        self.is_live() && !self.foreign.hides_text()
+    }
+
+    #[inline(always)]
+    fn text(&mut self, at: usize) -> usize {
+        if self.is_visible() {
+            return self.found.words.add(self.source, at, Syntax::Markup);
+        }
+        let end = find(self.source.as_bytes(), at, *b"<");
+        self.literal_text(at, end, Syntax::Escapable);
+        end
+    }
+
+    #[inline(never)]
+    fn literal_text(&mut self, start: usize, end: usize, syntax: Syntax) {
+        if self.is_visible() {
+            self.found.words.add(&self.source[..end], start, syntax);
+        } else if self.is_live() && self.foreign.is_in_style() {
+            self.found.style(&self.source[start..end]);
+        }
+    }
+
+    #[inline(always)]
+    fn separate(&mut self, element: Element) {
+        if element.is(BLOCK | SPACED) && self.is_visible() {
+            if element.is(BLOCK) { self.found.words.line() } else { self.found.words.space() }
+        }
+    }
+
+    #[inline(always)]
+    fn start_tag(&mut self, tag: Tag) -> usize {
+        let element = Element::of(self.source.as_bytes(), tag);
+        if matches!(element.role, Role::Plain | Role::Unknown) && !self.foreign.is_open() && !self.options.assets {
+            self.separate(element);
+            return tag.end;
+        }
+        self.notable_start_tag(tag, element)
+    }
+
+    #[inline(never)]
+    fn notable_start_tag(&mut self, tag: Tag, element: Element) -> usize {
+        let bytes = self.source.as_bytes();
+        if let Some(is_svg) = self.foreign.start(tag, element) {
+            if is_svg && self.is_live() {
+                self.found.svg_element(tag, element.role);
+            }
+            return tag.end;
+        }
+        self.separate(element);
+        if self.is_live() {
+            self.found.element(tag, element.role);
+        }
+        if tag.self_closing && self.options.xml {
+            if element.role == Role::Anchor {
+                self.found.close_anchor();
+            }
+            return tag.end;
+        }
+
+        let content_end = match element.role {
+            Role::Script => raw::script_end(bytes, tag.end),
+            Role::Plaintext => bytes.len(),
+            Role::Iframe | Role::Style | Role::Textarea | Role::Title | Role::Unrendered | Role::Xmp => {
+                raw::text_end(bytes, tag.end, tag.name(bytes))
+            }
+            _ => {
+                if element.role == Role::Template {
+                    self.open_template(tag);
+                }
+                self.foreign.start_html(tag, element);
+                return tag.end;
+            }
+        };
+        match element.role {
+            Role::Title if self.is_live() => self.found.title(&self.source[tag.end..content_end]),
+            Role::Style if self.is_live() => self.found.style(&self.source[tag.end..content_end]),
+            Role::Textarea => self.literal_text(tag.end, content_end, Syntax::Escapable),
+            Role::Plaintext | Role::Xmp => self.literal_text(tag.end, content_end, Syntax::Raw),
+            _ => {}
+        }
+        self.separate(element);
+        Tag::read(bytes, content_end + 2).map_or(bytes.len(), |end_tag| end_tag.end)
+    }
+
+    fn open_template(&mut self, tag: Tag) {
+        let [mode] = tag.values(self.source.as_bytes(), ["shadowrootmode"]);
+        let mode = &self.source[mode.unwrap_or_default()];
+        if !mode.eq_ignore_ascii_case("open") && !mode.eq_ignore_ascii_case("closed") {
+            self.inert_from.get_or_insert(self.templates);
+        }
+        self.templates += 1;
+    }
+
+    #[inline(always)]
+    fn end_tag(&mut self, tag: Tag) -> usize {
+        let element = Element::of(self.source.as_bytes(), tag);
+        let is_html = !self.foreign.is_open() || self.foreign.end(tag, element);
+        if element.role == Role::Anchor && self.is_live() {
+            self.found.close_anchor();
+        } else if element.role == Role::Template && is_html {
+            self.templates = self.templates.saturating_sub(1);
+            self.inert_from.take_if(|outside| *outside == self.templates);
+        } else if is_html {
+            self.separate(element);
+        }
+        tag.end
+    }
+
+    /// Whatever else starts with a `<`.
+    #[inline(never)]
+    fn other_markup(&mut self, at: usize) -> usize {
+        let bytes = self.source.as_bytes();
+        let rest = &bytes[at + 1..];
+        if rest.starts_with(b"!--") {
+            raw::comment_end(bytes, at + 4)
+        } else if rest.starts_with(b"![CDATA[") && (self.options.xml || self.foreign.allows_cdata()) {
+            let end = raw::cdata_end(bytes, at + 9);
+            self.literal_text(at + 9, end, Syntax::Raw);
+            end + 3
+        } else if matches!(rest, [b'!' | b'?', ..] | [b'/', _, ..]) {
+            raw::declaration_end(bytes, at)
+        } else {
+            if self.is_visible() {
+                self.found.words.add_less_than();
+            }
+            at + 1
+        }
+    }
+}

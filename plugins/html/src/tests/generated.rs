@@ -1,0 +1,111 @@
+use std::time::{Duration, Instant};
+
+use crawlhost_sdk::{Handler, Kind};
+use fastrand::Rng;
+
+use super::handle;
+use super::oracle::difference;
+use crate::Html;
+
+/// Pieces that may come in any order. `|` parts them, and `@` becomes a number.
+const SOUP: &str = "<a href=@>|<A HREF='@'|<a href=\"@|</a>|<area href=@ href=x>|<a |href|=|=|'|\"|>|>|/>|/|<|</| | |\n|\r\n|\x0c|\t|\0|\x0b|\
+    word@|é©\u{a0}|a rather longer run  of plain text |<p>|</p>|<div class=\"a>b\">|</div>|<br/>|<b title=|</b x='>'>|<blockquote>|<x-y>|\
+    <!--|-->|--!>|<!-->|<!--->|-|--|<!|<?|<!DOCTYPE html>|<![CDATA[|]]>|<script>|</script>|</SCRIPT |<script |</scripts>|<style>|</style>|\
+    <title>|</title>|<textarea>|</textarea>|<xmp>|</xmp>|<iframe src=@>|</iframe>|<noembed>|</noembed>|<noframes>|</noframes>|\
+    <noscript>|</noscript>|<template>|</template>|<base href=@>|<link rel=next href=@>|\
+    &|&amp|&amp;|&lt;|&not|&notin;|&copy|&nGt;|&Tab;|&#|&#x|&#65|&#x1F600;|&#128;|&#xD800;|&#0;|&#99999999999;|;|1";
+
+/// Elements for nested foreign content. HTML ones are chosen to need no implied end tags.
+const ELEMENTS: &str = "svg|svg|g|foreignObject|desc|title|style|script|textarea|math|mi|mglyph|annotation-xml|\
+    annotation-xml encoding=text/html|template|text";
+const LEAVES: &str = "word@|<area href=@>|<![CDATA[x@><area href=@>]]>|<path></path>|<!-- c -->|&lt;|<base href=@>";
+const BREAKOUTS: &str = "<p>|<font size=1>|</p>|</div>|</svg>|<img>";
+
+fn pick(random: &mut Rng, pieces: &str) -> String {
+    let pieces: Vec<_> = pieces.split('|').collect();
+    pieces[random.usize(..pieces.len())].replace('@', &random.u16(..).to_string())
+}
+
+fn soup(random: &mut Rng, pieces: &str) -> String {
+    (0..random.usize(..40)).map(|_| pick(random, pieces)).collect()
+}
+
+fn tree(random: &mut Rng, depth: u32) -> String {
+    let node = |random: &mut Rng| {
+        if depth == 0 || random.bool() {
+            return pick(random, LEAVES);
+        }
+        let tag = pick(random, ELEMENTS);
+        let name = tag.split(' ').next().unwrap();
+        // Where these are HTML they hold text, which a nested end tag would cut short.
+        let depth = if matches!(name, "title" | "style" | "script" | "textarea") { 0 } else { depth - 1 };
+        format!("<{tag}>{}</{name}>", tree(random, depth))
+    };
+    (0..random.usize(1..4)).map(|_| node(random)).collect()
+}
+
+#[track_caller]
+fn check(html: &str) {
+    assert_eq!(difference(html), None, "{html:?}");
+}
+
+#[test]
+fn tag_soup_agrees_with_html5ever() {
+    let mut random = Rng::with_seed(1);
+    for _ in 0..5_000 {
+        check(&format!("<body>{}", soup(&mut random, SOUP)));
+    }
+}
+
+#[test]
+fn foreign_content_agrees_with_html5ever() {
+    let mut random = Rng::with_seed(2);
+    for _ in 0..2_000 {
+        check(&format!("<body><svg>{}</svg>{}", tree(&mut random, 4), tree(&mut random, 4)));
+    }
+    for breakout in BREAKOUTS.split('|').chain(["<font>", "</path>", "</body>"]) {
+        check(&format!("<div><svg><g><a href=1>{breakout}<title>T</title><style/><a href=2>text"));
+    }
+}
+
+#[test]
+fn every_named_reference_agrees_with_html5ever() {
+    check(&entities::ENTITIES.iter().map(|it| format!("<a href='x{0}x{0}'>{0}x</a>", it.entity)).collect::<String>());
+}
+
+#[test]
+fn no_input_panics_or_gives_untidy_words() {
+    let pieces = format!(
+        "{SOUP}|{BREAKOUTS}|<svg>|<math>|<desc>|<mi>|<plaintext>|<img srcset='|,|(| style='url(|<meta charset=|<?xml |\
+         <meta http-equiv=refresh content='0;|url|<meta http-equiv=content-type content='charset|<meta name=robots content="
+    );
+    let mut random = Rng::with_seed(3);
+    for _ in 0..10_000 {
+        let html = soup(&mut random, &pieces).into_bytes();
+        let html = &html[..random.usize(..=html.len())];
+        Html.sniff(html, Kind::Page);
+        let words = handle(html).words;
+        assert!(words.is_empty() || words.split([' ', '\n']).all(|word| !word.is_empty()), "{words:?}");
+    }
+}
+
+#[test]
+fn repetition_costs_linear_time() {
+    let cases = [
+        ("", "<svg>", "</x>"),
+        ("<p ", "= ", "/="),
+        ("<a href=x ", "a=b ", ">"),
+        ("<script>", "<!--<script>", "</script"),
+        ("<!--", "->", "-"),
+        ("", "&aaaaaaaa", "&#1"),
+        ("<a href=x rel='", "a ", "nofollow'><a href=x rel=nofollow>"),
+        ("<svg><style>", "<![CDATA[]]]>", "url(<g>"),
+    ];
+    for (start, first, second) in cases {
+        let html = format!("{start}{}{}", first.repeat(50_000), second.repeat(50_000));
+        let began = Instant::now();
+        handle(html);
+        // Far above what an unoptimised build needs, and far below 50,000 squared steps.
+        assert!(began.elapsed() < Duration::from_secs(10), "{start}{first}{second}");
+    }
+}

@@ -1,0 +1,47 @@
+/// What a plugin says about itself: its name, its settings and the types that it handles.
+#[derive(Clone, Debug)]
+#[must_use]
+// Natively, nothing reads the parts that only the host needs.
+#[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
+pub struct Manifest {
+    pub(crate) name: String,
+    pub(crate) version: String,
+    pub(crate) about: String,
+    /// Name, help and default.
+    pub(crate) settings: Vec<(String, String, Option<String>)>,
+    pub(crate) types: Vec<(String, Vec<String>)>,
+    pub(crate) only_on_request: bool,
+}
+
+impl Manifest {
+    /// A name has lower-case letters, digits, `-` and `_`. A plugin replaces one of the same name.
+    pub fn new(name: &str, version: &str, about: &str) -> Self {
+        let (name, version, about) = (name.into(), version.into(), about.into());
+        Self { name, version, about, settings: Vec::new(), types: Vec::new(), only_on_request: false }
+    }
+
+    /// Declares a setting, which users give as `--set PLUGIN.NAME=VALUE`.
+    pub fn setting(mut self, name: &str, help: &str) -> Self {
+        self.settings.push((name.into(), help.into(), None));
+        self
+    }
+
+    /// Declares a setting that has the value `default` unless the user gives another.
+    pub fn setting_with_default(mut self, name: &str, help: &str, default: impl ToString) -> Self {
+        self.settings.push((name.into(), help.into(), Some(default.to_string())));
+        self
+    }
+
+    /// Declares a handler's type, such as `application/pdf` or `image/*`, with the file extensions
+    /// (no dot) that suggest it.
+    pub fn handles(mut self, mime: &str, extensions: &[&str]) -> Self {
+        self.types.push((mime.into(), extensions.iter().map(|&extension| extension.into()).collect()));
+        self
+    }
+
+    /// Has the handler's types fetched only when `--types` names the plugin.
+    pub fn only_on_request(mut self) -> Self {
+        self.only_on_request = true;
+        self
+    }
+}
