@@ -44,8 +44,8 @@ fn is_media_extension(extension: &[u8]) -> bool {
         | b"7z" | b"bz2" | b"dmg" | b"gz" | b"iso" | b"lz4" | b"lzma" | b"rar" | b"tar" | b"tbz2" | b"tgz" | b"torrent"
         | b"txz" | b"xz" | b"zip" | b"zst"
         // Programs and packages
-        | b"apk" | b"appimage" | b"bin" | b"deb" | b"dll" | b"exe" | b"ipa" | b"jar" | b"msi" | b"msix" | b"pkg" | b"rpm"
-        | b"wasm" | b"whl"
+        | b"apk" | b"appimage" | b"bin" | b"deb" | b"dll" | b"exe" | b"ipa" | b"jar" | b"msi" | b"msix" | b"pkg"
+        | b"rpm" | b"wasm" | b"whl"
         // Documents
         | b"djvu" | b"doc" | b"docx" | b"epub" | b"mobi" | b"odg" | b"odp" | b"ods" | b"odt" | b"pdf" | b"pps" | b"ppsx"
         | b"ppt" | b"pptx" | b"rtf" | b"xls" | b"xlsm" | b"xlsx"

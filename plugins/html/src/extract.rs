@@ -67,7 +67,7 @@ impl<'a> Found<'a> {
 
     #[inline]
     fn attributes<const N: usize>(&self, tag: Tag, names: [&str; N]) -> [Value<'a>; N] {
-        tag.values(self.source.as_bytes(), names).map(|range| Some(decode_attribute(&self.source[range?])))
+        tag.values(self.source.as_bytes(), names).map(|range| Some(decode_attribute(self.source, range?)))
     }
 
     pub fn title(&mut self, text: &str) {

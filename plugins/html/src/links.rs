@@ -8,6 +8,7 @@ use crawlhost_sdk::{Kind, Output};
 use foldhash::{HashMap, HashMapExt};
 
 use crate::microsyntax::has_token;
+use crate::simd::find;
 use crate::words::{Words, shorten};
 
 /// The host keeps no more.
@@ -49,7 +50,7 @@ impl<'a> Links<'a> {
         match self.places.entry((kind, href.clone())) {
             Entry::Occupied(place) => {
                 let first = &mut self.list[*place.get()];
-                if has_token(&first.detail, "nofollow") && !has_token(&detail, "nofollow") {
+                if !first.detail.is_empty() && has_token(&first.detail, "nofollow") && !has_token(&detail, "nofollow") {
                     first.detail = bounded(detail);
                 }
                 Some(*place.get())
@@ -71,7 +72,7 @@ impl<'a> Links<'a> {
         for link in &self.list {
             let mut text = if link.text.is_empty() { link.alt.trim_ascii() } else { words.get(link.text.clone()) };
             text = shorten(text, MAX_TEXT_BYTES);
-            if link.text.is_empty() || text.contains('\n') {
+            if link.text.is_empty() || find(text.as_bytes(), 0, *b"\n") < text.len() {
                 one_line.clear();
                 one_line.extend(text.split_ascii_whitespace().flat_map(|word| [word, " "]));
                 text = one_line.trim_ascii_end();
@@ -97,11 +98,8 @@ fn bounded(detail: Cow<str>) -> Cow<str> {
 /// Also trims as a URL parser would, which leaves a space before a fragment in the URL.
 fn without_fragment(href: &str) -> &str {
     let href = href.trim_matches(|character| character <= ' ');
-    match href.find('#') {
-        Some(hash) if href[..hash].ends_with(' ') => &href[..=hash],
-        Some(hash) => &href[..hash],
-        None => href,
-    }
+    let hash = find(href.as_bytes(), 0, *b"#");
+    if href[..hash].ends_with(' ') { &href[..=hash] } else { &href[..hash] }
 }
 
 fn is_inline(href: &str) -> bool {

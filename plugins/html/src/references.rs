@@ -1,11 +1,12 @@
 //! Character references, such as `&amp;` and `&#233;`.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use crate::simd::find;
+use crate::simd::{find, holds};
 
 /// `CounterClockwiseContourIntegral`.
 const LONGEST_NAME: usize = 31;
@@ -28,6 +29,8 @@ pub fn read<'a>(rest: &[u8], in_attribute: bool, buffer: &'a mut [u8; 4]) -> Opt
         [b'a', b'm', b'p', b';', ..] => Some(("&", 4)),
         [b'l', b't', b';', ..] => Some(("<", 3)),
         [b'g', b't', b';', ..] => Some((">", 3)),
+        [b'q', b'u', b'o', b't', b';', ..] => Some(("\"", 5)),
+        [b'n', b'b', b's', b'p', b';', ..] => Some(("\u{a0}", 5)),
         [b'#', b'x' | b'X', ..] => numeric(rest, 2, 16, buffer),
         [b'#', ..] => numeric(rest, 1, 10, buffer),
         _ => named(rest, in_attribute),
@@ -64,13 +67,18 @@ fn numeric<'a>(rest: &[u8], start: usize, radix: u32, buffer: &'a mut [u8; 4]) -
 }
 
 /// An attribute's value as a script would see it, but for line endings.
-pub fn decode_attribute(value: &str) -> Cow<'_, str> {
+#[inline]
+pub fn decode_attribute(source: &str, value: Range<usize>) -> Cow<'_, str> {
+    if holds(source.as_bytes(), value.clone(), *b"&\0") { decode(&source[value]).into() } else { source[value].into() }
+}
+
+fn decode(value: &str) -> String {
     let bytes = value.as_bytes();
     let (mut decoded, mut done) = (String::new(), 0);
     loop {
         let at = find(bytes, done, *b"&\0");
         if at == bytes.len() {
-            return if done == 0 { value.into() } else { (decoded + &value[done..]).into() };
+            return decoded + &value[done..];
         }
         let mut buffer = [0; 4];
         let (text, used) = match bytes[at] {

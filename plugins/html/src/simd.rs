@@ -1,5 +1,7 @@
 //! Searching 16 bytes at a time. Runs in HTML are short, so this must inline, which `memchr` does not.
 
+use std::ops::Range;
+
 use wide::u8x16;
 
 pub const WIDTH: usize = 16;
@@ -11,17 +13,24 @@ impl Chunk {
     /// Bytes past the end read as zero.
     #[inline(always)]
     pub fn load(bytes: &[u8], at: usize) -> Self {
-        match bytes.get(at..at + WIDTH).and_then(<[u8]>::first_chunk) {
-            Some(whole) => Self(u8x16::from_array(*whole)),
-            None => Self::load_tail(bytes, at),
-        }
+        Self::whole(bytes, at).unwrap_or_else(|| Self::load_tail(bytes, at))
+    }
+
+    #[inline(always)]
+    fn whole(bytes: &[u8], at: usize) -> Option<Self> {
+        Some(Self(u8x16::from_array(*bytes.get(at..at + WIDTH)?.first_chunk()?)))
     }
 
     #[cold]
     fn load_tail(bytes: &[u8], at: usize) -> Self {
-        let (tail, mut padded) = (bytes.get(at..).unwrap_or_default(), [0; WIDTH]);
-        padded[..tail.len()].copy_from_slice(tail);
-        Self(u8x16::from_array(padded))
+        let tail = bytes.get(at..).unwrap_or_default();
+        // Overlapping loads, because a copy of varying length is a call out of Wasm.
+        let padded = if let (Some(&first), Some(&last)) = (tail.first_chunk(), tail.last_chunk()) {
+            u128::from(u64::from_le_bytes(first)) | u128::from(u64::from_le_bytes(last)) << (8 * (tail.len() - 8))
+        } else {
+            tail.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)).into()
+        };
+        Self(u8x16::from_array(padded.to_le_bytes()))
     }
 
     #[inline(always)]
@@ -49,16 +58,36 @@ impl Chunk {
 
 /// The first position from `at` whose bit `test` sets, or else the length.
 #[inline(always)]
-pub fn find_by(bytes: &[u8], mut at: usize, test: impl Fn(Chunk) -> u32) -> usize {
-    loop {
-        let bits = test(Chunk::load(bytes, at));
+pub fn find_by(bytes: &[u8], at: usize, test: impl Fn(Chunk) -> u32) -> usize {
+    // The first chunk usually decides. It is kept out of the loop, where the host checks its clock.
+    let mut next = at;
+    if let Some(chunk) = Chunk::whole(bytes, at) {
+        let bits = test(chunk);
         if bits != 0 {
-            return bytes.len().min(at + bits.trailing_zeros() as usize);
+            return at + bits.trailing_zeros() as usize;
+        }
+        next += WIDTH;
+        while let Some(chunk) = Chunk::whole(bytes, next) {
+            let bits = test(chunk);
+            if bits != 0 {
+                return next + bits.trailing_zeros() as usize;
+            }
+            next += WIDTH;
+        }
+    }
+    bytes.len().min(next + test(Chunk::load_tail(bytes, next)).trailing_zeros() as usize)
+}
+
+/// Whether part of `bytes` holds one of `set`. Faster than searching a slice, whose last chunk needs padding.
+#[inline(always)]
+pub fn holds<const N: usize>(bytes: &[u8], part: Range<usize>, set: [u8; N]) -> bool {
+    let mut at = part.start;
+    loop {
+        let bits = Chunk::load(bytes, at).any_of(set);
+        if bits != 0 || at + WIDTH >= part.end {
+            return at + (bits.trailing_zeros() as usize) < part.end;
         }
         at += WIDTH;
-        if at >= bytes.len() {
-            return bytes.len();
-        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::simd::find;
+use crate::simd::{find, find_by};
 
 #[derive(Clone, Copy)]
 pub struct Tag {
@@ -17,7 +17,13 @@ impl Tag {
     /// Reads from the first letter of the name. `None` if the input ends inside the tag.
     #[inline(always)]
     pub fn read(bytes: &[u8], name_start: usize) -> Option<Self> {
-        let name_end = find(bytes, name_start, *b" \t\n\r\x0c/>");
+        let mut name_end = find_by(bytes, name_start, |chunk| chunk.up_to_or(b'/', *b">"));
+        match *bytes.get(name_end)? {
+            b'>' => return Some(Self { name_start, name_end, end: name_end + 1, self_closing: false }),
+            b' ' => {}
+            // The quick search also stops at what may be part of a name, such as a hyphen.
+            _ => name_end = find(bytes, name_end, *b" \t\n\r\x0c/>"),
+        }
         // `floor` is where the name of the next attribute could start.
         let (mut floor, mut at) = (name_end, name_end);
         while *bytes.get(at)? != b'>' {
@@ -46,23 +52,34 @@ impl Tag {
         let mut values = [const { None }; N];
         let mut at = self.name_end;
         loop {
-            while bytes[at].is_ascii_whitespace() || bytes[at] == b'/' {
+            at += usize::from(bytes[at] == b' ');
+            while bytes[at] <= b'/' && (bytes[at].is_ascii_whitespace() || bytes[at] == b'/') {
                 at += 1;
             }
             if bytes[at] == b'>' {
                 return values;
             }
             let name = &bytes[at..find(bytes, at + 1, *b" \t\n\r\x0c/>=")];
-            at = skip_space(bytes, at + name.len());
+            at += name.len();
+            if bytes[at] != b'=' {
+                at = skip_space(bytes, at);
+            }
             let mut value = at..at;
             if bytes[at] == b'=' {
                 (value, at) = read_value(bytes, at + 1);
             }
-            if let Some(index) = names.iter().position(|wanted| name.eq_ignore_ascii_case(wanted.as_bytes())) {
+            let is_wanted = |wanted: &&str| name.len() == wanted.len() && same_name(name, wanted.as_bytes());
+            if let Some(index) = names.iter().position(is_wanted) {
                 values[index].get_or_insert(value);
             }
         }
     }
+}
+
+/// Compares with a lower-case name of the same length. The first letter nearly always decides.
+#[inline(always)]
+fn same_name(name: &[u8], lower: &[u8]) -> bool {
+    name[0] | 0x20 == lower[0] && name.eq_ignore_ascii_case(lower)
 }
 
 #[cold]
