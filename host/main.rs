@@ -1,1 +1,32 @@
-fn main(){}
+//! crawlhost: a polite, resumable web crawler whose policy is WebAssembly plugins.
+//!
+//! `docs/architecture.md` has the map of these modules and the invariants between them.
+
+mod admit;
+mod archive;
+mod cli;
+mod clock;
+mod core;
+mod disk;
+mod driver;
+mod export;
+mod fetch;
+mod folder;
+mod frontier;
+mod input;
+mod link;
+mod plugin;
+mod process;
+mod robots;
+mod schedule;
+mod settings;
+mod state;
+mod terminal;
+mod web;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

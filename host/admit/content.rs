@@ -1,0 +1,73 @@
+//! Which payloads and which texts the crawl has seen, and where in the archive they are.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::TableId;
+use crate::archive::Place;
+use crate::link::{HostId, Key};
+use crate::process::Fingerprint;
+use crate::state::{Store, Table};
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Likeness {
+    place: Place,
+    signature: [u8; 16],
+    /// Stands for the domain.
+    partition: u16,
+}
+
+pub struct Content {
+    payloads: Table<Place>,
+    /// By outline and by each band of the sketch, so a look-up costs the same in a crawl of any size.
+    likenesses: Table<Likeness>,
+}
+
+fn key(hash: u64) -> Key {
+    Key::new(0, hash)
+}
+
+impl Content {
+    pub fn open(store: &Store) -> Result<Self> {
+        let payloads = Table::open(store, TableId::Payloads as u8, 200_000)?;
+        Ok(Self { payloads, likenesses: Table::open(store, TableId::Likenesses as u8, 200_000)? })
+    }
+
+    pub fn commit(&mut self, store: &mut Store) -> Result<()> {
+        self.payloads.commit(store)?;
+        self.likenesses.commit(store)
+    }
+
+    pub fn original(&mut self, payload: Key) -> Result<Option<Place>> {
+        self.payloads.get(payload)
+    }
+
+    pub fn add_original(&mut self, payload: Key, place: Place) {
+        self.payloads.put(payload, place);
+    }
+
+    /// An earlier page with nearly the same text.
+    pub fn lookalike(&mut self, host: HostId, print: &Fingerprint) -> Result<Option<Place>> {
+        if let Some(same) = print.outline.map(|outline| self.likenesses.get(key(outline))).transpose()?.flatten() {
+            return Ok(Some(same.place));
+        }
+        let Some(sketch) = print.sketch.as_ref().filter(|_| !print.has_own_passage) else { return Ok(None) };
+        for band in sketch.bands {
+            let Some(other) = self.likenesses.get(key(band))? else { continue };
+            let perhaps_template = print.template_unknown && other.partition == host.partition();
+            if !perhaps_template && sketch.resembles(u128::from_le_bytes(other.signature)) {
+                return Ok(Some(other.place));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn add_text(&mut self, host: HostId, print: &Fingerprint, place: Place) {
+        let signature = print.sketch.as_ref().map_or(0, |sketch| sketch.signature).to_le_bytes();
+        // A page that is mostly template would only take the place of a better one.
+        let bands = print.sketch.iter().filter(|_| !print.has_own_passage).flat_map(|sketch| sketch.bands);
+        for hash in print.outline.into_iter().chain(bands) {
+            self.likenesses.put(key(hash), Likeness { place, signature, partition: host.partition() });
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! How far a crawl reaches from its seeds. It is kept in a table, as there may be millions of them.
+//!
+//! A site is a host name and a port, with HTTP's and HTTPS's own ports counting as one.
+
+use std::net::IpAddr;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::TableId;
+use crate::link::{HostId, Key, Kind, Link, Parts, domain_of, normalise};
+use crate::state::{Store, Table};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Reach {
+    Prefix,
+    #[default]
+    Host,
+    Domain,
+    All,
+}
+
+/// A site's value in the table: a seed is on it, or a seed redirects to it.
+const SEEDED: u32 = 2;
+const REACHED: u32 = 1;
+
+/// Every seed is entered for every reach, so that `--scope` can change on a resume.
+pub struct Scope {
+    reach: Reach,
+    table: Table<u32>,
+}
+
+fn site_key(host: HostId, parts: &Parts, folder: &str) -> Key {
+    let port = parts.port.unwrap_or(0).to_be_bytes();
+    Key::under(host, &[b"s", &port[..], parts.host.as_bytes(), folder.as_bytes()].concat())
+}
+
+fn folder_key(host: HostId, parts: &Parts) -> Key {
+    site_key(host, parts, &normalise::escapes(parts.folder().as_bytes()))
+}
+
+fn domain_key(parts: &Parts) -> Key {
+    Key::under(HostId(0), &[b"d", domain_of(parts.host).as_bytes()].concat())
+}
+
+fn address_key(address: IpAddr, parts: &Parts) -> Key {
+    Key::under(HostId(0), format!("a{address} {}", parts.port.unwrap_or(0)).as_bytes())
+}
+
+impl Scope {
+    pub fn open(store: &Store, reach: Reach) -> Result<Self> {
+        Ok(Self { reach, table: Table::open(store, TableId::Scope as u8, 200_000)? })
+    }
+
+    pub fn commit(&mut self, store: &mut Store) -> Result<()> {
+        self.table.commit(store)
+    }
+
+    fn value(&mut self, key: Key) -> Result<u32> {
+        Ok(self.table.get(key)?.unwrap_or(0))
+    }
+
+    /// Returns whether that changed anything.
+    fn update(&mut self, key: Key, change: impl FnOnce(u32) -> u32) -> Result<bool> {
+        let old = self.value(key)?;
+        let new = change(old);
+        if new != old {
+            self.table.put(key, new);
+        }
+        Ok(new != old)
+    }
+
+    fn add(&mut self, host: HostId, parts: &Parts, standing: u32) -> Result<()> {
+        self.update(site_key(host, parts, ""), |old| old.max(standing))?;
+        self.update(domain_key(parts), |_| 1)?;
+        self.update(folder_key(host, parts), |seeds| seeds.saturating_add(1)).map(drop)
+    }
+
+    /// Call once for each seed.
+    pub fn add_seed(&mut self, host: HostId, parts: &Parts) -> Result<()> {
+        if let Some(address) = parts.address() {
+            self.add_seed_address(address, parts)?;
+        }
+        self.add(host, parts, SEEDED)
+    }
+
+    /// A seed redirects. Returns whether the scope went with it, as it does within the registrable
+    /// domain, or for a permanent move to another site's root.
+    pub fn follow(&mut self, from: (HostId, &Parts), to: (HostId, &Parts), permanent: bool) -> Result<bool> {
+        let follows = domain_of(from.1.host) == domain_of(to.1.host) || permanent && to.1.path == "/";
+        if follows {
+            self.add(to.0, to.1, REACHED)?;
+            // So `/docs`, which redirects to `/docs/`, does not leave all of `/` in a prefix's scope.
+            // A move to another folder, such as a cookie check's, may well come back.
+            if to.1.path.starts_with(&format!("{}/", from.1.path)) {
+                self.update(folder_key(from.0, from.1), |seeds| seeds.saturating_sub(1))?;
+            }
+        }
+        Ok(follows)
+    }
+
+    pub fn covers(&mut self, host: HostId, link: &Link) -> Result<bool> {
+        let parts = link.parts();
+        match self.reach {
+            Reach::All => Ok(true),
+            Reach::Domain => Ok(self.value(domain_key(&parts))? > 0),
+            // A site's sitemap may list pages in the folder without being in it.
+            Reach::Prefix if !link.kind.is_sitemap() && link.kind != Kind::Seed => {
+                let path = normalise::escapes(parts.path.as_bytes());
+                for (slash, _) in path.match_indices('/') {
+                    if self.value(site_key(host, &parts, &path[..=slash]))? > 0 {
+                        return Ok(true);
+                    }
+                }
+                Ok(false)
+            }
+            Reach::Host | Reach::Prefix => Ok(self.value(site_key(host, &parts, ""))? > 0),
+        }
+    }
+
+    /// Whether the user named this site, and so trusts it with headers and a private address.
+    pub fn is_seed_site(&mut self, host: HostId, parts: &Parts) -> Result<bool> {
+        Ok(self.value(site_key(host, parts, ""))? == SEEDED)
+    }
+
+    /// Returns whether it is new.
+    pub fn add_seed_address(&mut self, address: IpAddr, seed: &Parts) -> Result<bool> {
+        self.update(address_key(address, seed), |_| 1)
+    }
+
+    /// Whether a seed is served from this address, on the port of `parts`.
+    pub fn is_seed_address(&mut self, address: IpAddr, parts: &Parts) -> Result<bool> {
+        Ok(self.value(address_key(address, parts))? > 0)
+    }
+}

@@ -1,0 +1,163 @@
+//! The state of every URL that the crawl has met. Queues only hold hints; this table decides.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::TableId;
+use crate::archive::Place;
+use crate::archive::journal::Cause;
+use crate::link::{Key, Link};
+use crate::state::{Space, Store, Table};
+use crate::terminal::clip;
+
+/// Further details share one entry for their cause. The journal has them all.
+const MAX_REASONS: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum State {
+    /// Being judged, waiting or being fetched.
+    Queued,
+    /// With the position of its reason.
+    Held(u8),
+    Fetched,
+    Redirected,
+    Failed,
+    /// A guess of ours that came to nothing.
+    Dropped,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Known {
+    pub state: State,
+    /// The least of all the ways to it.
+    pub depth: u16,
+    /// Likewise while it waits. Once it is fetched, the count that its links were given.
+    pub stale: u8,
+    /// Its latest capture.
+    pub place: Option<Place>,
+    pub flags: u8,
+}
+
+impl Known {
+    pub const SEED: u8 = 1;
+    /// Some page needs it as an asset.
+    pub const ASSET: u8 = 2;
+    /// A redirect has brought the crawl back to it for a cookie.
+    pub const COOKIE: u8 = 4;
+    /// A redirect has brought the crawl back to it under another spelling.
+    pub const RESPELT: u8 = 8;
+    /// It has been counted as a page.
+    pub const COUNTED: u8 = 16;
+    /// The user let it go from a trap rule.
+    pub const RELEASED: u8 = 32;
+
+    pub fn new(link: &Link) -> Self {
+        Self { state: State::Dropped, depth: link.trail.depth, stale: link.trail.stale, place: None, flags: 0 }
+    }
+
+    pub fn is(&self, flag: u8) -> bool {
+        self.flags & flag != 0
+    }
+
+    /// Returns whether the flag is new.
+    pub fn mark(&mut self, flag: u8) -> bool {
+        let was = self.is(flag);
+        self.flags |= flag;
+        !was
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Reason {
+    pub cause: Cause,
+    pub detail: String,
+    /// URLs held for it now.
+    pub count: u64,
+    pub example: String,
+    /// No refusal for it lies before this offset in the journal.
+    pub since: u64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Counts {
+    queued: u64,
+    failed: u64,
+    reasons: Vec<Reason>,
+}
+
+pub struct Seen {
+    table: Table<Known>,
+    counts: Counts,
+}
+
+fn counts_key() -> Vec<u8> {
+    Space::Checkpoint.key(&[b"seen"])
+}
+
+impl Seen {
+    pub fn open(store: &Store) -> Result<Self> {
+        let table = Table::open(store, TableId::Urls as u8, 400_000)?;
+        Ok(Self { table, counts: store.load(&counts_key())?.unwrap_or_default() })
+    }
+
+    pub fn commit(&mut self, store: &mut Store) -> Result<()> {
+        self.table.commit(store)?;
+        store.save(counts_key(), &self.counts)
+    }
+
+    pub fn get(&mut self, key: Key) -> Result<Option<Known>> {
+        self.table.get(key)
+    }
+
+    /// Stores `known`, moving it from the state that it has to `state`.
+    pub fn set(&mut self, key: Key, known: Known, state: State) {
+        for (state, change) in [(known.state, -1), (state, 1)] {
+            let count = match state {
+                State::Queued => &mut self.counts.queued,
+                State::Failed => &mut self.counts.failed,
+                State::Held(reason) => &mut self.counts.reasons[usize::from(reason)].count,
+                _ => continue,
+            };
+            *count = count.saturating_add_signed(change);
+        }
+        self.table.put(key, Known { state, ..known });
+    }
+
+    /// The state of being held for this reason. `journal` is an offset that its entry will lie after.
+    pub fn held_for(&mut self, cause: Cause, detail: &str, url: &str, journal: u64) -> State {
+        let reasons = &mut self.counts.reasons;
+        let find = |detail: &str| reasons.iter().position(|reason| reason.cause == cause && reason.detail == detail);
+        let detail = if find(detail).is_none() && reasons.len() >= MAX_REASONS { "" } else { detail };
+        let index = find(detail).unwrap_or(reasons.len());
+        if index == reasons.len() {
+            reasons.push(Reason { cause, detail: detail.into(), count: 0, example: String::new(), since: journal });
+        }
+        let reason = &mut reasons[index];
+        if reason.count == 0 {
+            reason.example = clip(url, 200).into();
+        }
+        reason.since = reason.since.min(journal);
+        State::Held(index as u8)
+    }
+
+    pub fn cause_of(&self, state: State) -> Option<Cause> {
+        if let State::Held(reason) = state { Some(self.counts.reasons[usize::from(reason)].cause) } else { None }
+    }
+
+    /// The reasons that hold something.
+    pub fn reasons(&self) -> impl Iterator<Item = &Reason> {
+        self.counts.reasons.iter().filter(|reason| reason.count > 0)
+    }
+
+    pub fn holds(&self, cause: Cause) -> bool {
+        self.reasons().any(|reason| reason.cause == cause)
+    }
+
+    pub fn queued(&self) -> u64 {
+        self.counts.queued
+    }
+
+    pub fn failed(&self) -> u64 {
+        self.counts.failed
+    }
+}

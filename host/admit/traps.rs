@@ -1,0 +1,97 @@
+//! Rules that end the parts of a site that never end.
+
+use serde::{Deserialize, Serialize};
+
+use crate::link::Parts;
+
+const MAX_SEGMENT_REPEATS: usize = 3;
+/// Stale pages in a row after which their links are held.
+const STALE_RUN: u8 = 3;
+/// A pattern counts as productive until this many of its pages in a row were stale.
+const PRODUCTIVE_UNTIL: u8 = 8;
+/// After this many, one stale page is enough to hold a link to it.
+const BARREN_FROM: u8 = 100;
+const MAX_PATTERNS: usize = 32;
+
+/// As a relative link on a page that answers any path makes it do.
+pub fn repeats_itself(path: &str) -> bool {
+    if path.bytes().filter(|byte| *byte == b'/').count() <= MAX_SEGMENT_REPEATS {
+        return false;
+    }
+    let mut segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+    segments.sort_unstable();
+    segments.chunk_by(|a, b| a == b).any(|same| same.len() > MAX_SEGMENT_REPEATS)
+}
+
+/// The family that a URL belongs to on its host, such as `/blog/#/*` or `/search?q=*`.
+pub fn pattern(parts: &Parts) -> String {
+    let (fixed, name) = match parts.query {
+        Some(query) => (parts.path, Some(query.split(['=', '&']).next().unwrap_or_default())),
+        None => (parts.path.trim_end_matches('/').trim_end_matches(|c| c != '/'), None),
+    };
+    let mut pattern = String::new();
+    for c in
+        fixed.chars().chain(name.iter().flat_map(|name| "?".chars().chain(name.chars()).chain("=".chars()))).take(100)
+    {
+        if !c.is_ascii_digit() || !pattern.ends_with('#') {
+            pattern.push(if c.is_ascii_digit() { '#' } else { c });
+        }
+    }
+    pattern + "*"
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    pattern: u32,
+    stale_in_a_row: u8,
+    ever_novel: bool,
+}
+
+/// What a host's patterns have yielded lately. The one last heard of comes first.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Yields(Vec<Record>);
+
+fn pattern_id(parts: &Parts) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(pattern(parts).as_bytes()) as u32
+}
+
+impl Yields {
+    pub fn note(&mut self, page: &Parts, stale: bool) {
+        let pattern = pattern_id(page);
+        let known = self.0.iter().position(|record| record.pattern == pattern).map(|index| self.0.remove(index));
+        let mut record = known.unwrap_or(Record { pattern, stale_in_a_row: 0, ever_novel: false });
+        record.stale_in_a_row = if stale { record.stale_in_a_row.saturating_add(1) } else { 0 };
+        record.ever_novel |= !stale;
+        self.0.truncate(MAX_PATTERNS - 1);
+        self.0.insert(0, record);
+    }
+
+    /// Whether to hold a link that comes after `stale` stale pages in a row. A dull listing's links to
+    /// a productive pattern go on, which is how a catalogue is told from a calendar.
+    pub fn holds(&self, target: &Parts, stale: u8) -> bool {
+        let pattern = pattern_id(target);
+        match self.0.iter().find(|record| record.pattern == pattern) {
+            Some(record) if record.ever_novel && record.stale_in_a_row < PRODUCTIVE_UNTIL => false,
+            Some(record) if record.stale_in_a_row >= BARREN_FROM => stale > 0,
+            _ => stale >= STALE_RUN,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_segment_may_come_three_times() {
+        assert!(!repeats_itself("/a/b/a/b/a/b////"));
+        assert!(repeats_itself("/a/b/a/c/a/d/a"));
+    }
+
+    #[test]
+    fn urls_fall_into_patterns() {
+        let of = |target: &str| pattern(&Parts::of(&format!("http://a.test{target}")));
+        assert_eq!([of("/blog/2031/title"), of("/blog/2032/other/")], ["/blog/#/*"; 2]);
+        assert_eq!([of("/search?q=1&x=2"), of("/a")], ["/search?q=*", "/*"]);
+    }
+}

@@ -1,0 +1,225 @@
+//! What the archive does not hold: seeds, refusals, failures and swaps. One JSON object to a line,
+//! in zstd frames, so `zstdcat` reads it.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::members::{Damage, Members};
+use super::{Codec, Packer, Place};
+use crate::link::Link;
+
+const FRAME_BYTES: usize = 512 << 10;
+
+/// The rule that keeps a URL from being fetched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    TooLong,
+    Scope,
+    Nofollow,
+    Depth,
+    Redirects,
+    RepeatingPath,
+    Stale,
+    QueueFull,
+    Filter,
+    /// A filter failed to answer.
+    Unjudged,
+    Robots,
+    Private,
+}
+
+impl Cause {
+    pub const TRAPS: [Cause; 3] = [Cause::RepeatingPath, Cause::Stale, Cause::QueueFull];
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    Seed(String),
+    /// Not repeated when the URL is met again and refused for the same cause.
+    Refused {
+        link: Link,
+        cause: Cause,
+        detail: String,
+    },
+    /// A try that failed and will be repeated.
+    Retry {
+        url: String,
+        error: String,
+    },
+    /// No reply came, and the retries have run out.
+    Failed {
+        link: Link,
+        error: String,
+    },
+    /// A later result for this URL takes the place of a capture, or without one, of a failure.
+    Replaced {
+        url: String,
+        place: Option<Place>,
+    },
+    /// A shorter way to a fetched page was found.
+    Lowered {
+        url: String,
+        place: Place,
+        depth: u16,
+    },
+    /// The page is archived, but no handler has given its links.
+    Unread {
+        url: String,
+    },
+    Parked {
+        host: String,
+        cause: String,
+    },
+    /// The host answers 200 to a path that does not exist.
+    CatchAll {
+        host: String,
+    },
+    Plugin {
+        action: String,
+        name: String,
+        hash: String,
+        file: Option<PathBuf>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub at: String,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// Turns events into frames. It knows the journal's length without touching the file.
+pub struct Encoder {
+    packer: Packer,
+    lines: Vec<u8>,
+    frames: Vec<u8>,
+    len: u64,
+}
+
+impl Encoder {
+    pub fn new(len: u64) -> Result<Self> {
+        Ok(Self { packer: Packer::new(Codec::Zstd)?, lines: Vec::new(), frames: Vec::new(), len })
+    }
+
+    pub fn push(&mut self, at: &str, event: Event) -> Result<()> {
+        serde_json::to_writer(&mut self.lines, &Entry { at: at.into(), event })?;
+        self.lines.push(b'\n');
+        if self.lines.len() >= FRAME_BYTES { self.close_frame() } else { Ok(()) }
+    }
+
+    pub fn has_whole_frame(&self) -> bool {
+        !self.frames.is_empty()
+    }
+
+    /// The bytes to append, and the journal's length once they are.
+    pub fn take(&mut self) -> Result<(Vec<u8>, u64)> {
+        self.close_frame()?;
+        self.len += self.frames.len() as u64;
+        Ok((std::mem::take(&mut self.frames), self.len))
+    }
+
+    fn close_frame(&mut self) -> Result<()> {
+        if !self.lines.is_empty() {
+            self.frames.extend(self.packer.pack(&self.lines, false)?);
+            self.lines.clear();
+        }
+        Ok(())
+    }
+}
+
+pub struct Appender {
+    path: PathBuf,
+    file: File,
+    len: u64,
+}
+
+impl Appender {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::options().append(true).create(true).open(path);
+        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { path: path.into(), len: file.metadata()?.len(), file })
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// Returns once the frames would survive a power cut.
+    pub fn append(&mut self, frames: &[u8]) -> Result<()> {
+        if frames.is_empty() {
+            return Ok(());
+        }
+        if let Err(error) = self.file.write_all(frames).and_then(|()| self.file.sync_data()) {
+            let _ = self.file.set_len(self.len);
+            return Err(error).with_context(|| format!("cannot write {}", self.path.display()));
+        }
+        self.len += frames.len() as u64;
+        Ok(())
+    }
+}
+
+pub enum Frame {
+    Entries(Vec<Entry>),
+    Damage(Damage),
+}
+
+/// Reads as far as the journal reached when this was opened.
+pub struct Reader {
+    members: Members,
+    at: u64,
+}
+
+impl Reader {
+    pub fn from(path: &Path, at: u64) -> Result<Self> {
+        Ok(Self { members: Members::open(path, Codec::Zstd)?, at })
+    }
+
+    /// Everything before this has been returned.
+    pub fn position(&self) -> u64 {
+        self.at
+    }
+
+    pub fn next(&mut self) -> Result<Option<Frame>> {
+        if self.at >= self.members.len {
+            return Ok(None);
+        }
+        if let Some((lines, next)) = self.members.read(self.at)? {
+            self.at = next;
+            // Events that a later release added mean nothing to this one.
+            let entries = lines.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+            return Ok(Some(Frame::Entries(entries.collect())));
+        }
+        let damage = self.members.damage_at(self.at, is_frame)?;
+        self.at = damage.end;
+        Ok(Some(Frame::Damage(damage)))
+    }
+}
+
+/// Cuts off a last frame that a kill left torn, so that the next one can be found.
+pub fn mend(path: &Path) -> Result<()> {
+    let mut members = Members::open(path, Codec::Zstd)?;
+    // No frame is this long, so one starts within it.
+    let tail = members.len.saturating_sub(4 * FRAME_BYTES as u64);
+    let mut at = if tail == 0 { 0 } else { members.damage_at(tail, is_frame)?.end };
+    while at < members.len {
+        at = match members.read(at)? {
+            Some((_, next)) => next,
+            None => match members.damage_at(at, is_frame)? {
+                damage if damage.at_end && damage.torn => return damage.cut_off(),
+                damage => damage.end,
+            },
+        };
+    }
+    Ok(())
+}
+
+fn is_frame(_offset: u64, lines: Vec<u8>) -> bool {
+    lines.starts_with(b"{")
+}

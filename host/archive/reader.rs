@@ -1,0 +1,118 @@
+//! Reads captures back, one by its place or all in order.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::members::{Damage, Members};
+use super::record::Record;
+use super::{Capture, Place, list, locate};
+
+fn open(folder: &Path, file: u32) -> Result<Members> {
+    let (path, codec) = locate(folder, file)?;
+    Members::open(&path, codec)
+}
+
+fn record_at(members: &mut Members, offset: u64) -> Result<Option<(Record, u64)>> {
+    Ok(members.read(offset)?.and_then(|(data, next)| Some((Record::parse(data)?, next))))
+}
+
+/// `request` ended at `offset`.
+fn capture_after(members: &mut Members, request: &Record, offset: u64) -> Result<Option<(Capture, u64)>> {
+    Ok(record_at(members, offset)?.and_then(|(answer, next)| Some((Capture::parse(request, answer)?, next))))
+}
+
+pub(super) fn read_request(folder: &Path, place: Place) -> Option<Record> {
+    Some(record_at(&mut open(folder, place.file).ok()?, place.offset.into()).ok()??.0)
+}
+
+fn read_as_stored(folder: &Path, place: Place) -> Result<Capture> {
+    let mut members = open(folder, place.file)?;
+    let damaged = || format!("the capture at {place} in {} is damaged", folder.display());
+    let (request, next) = record_at(&mut members, place.offset.into())?.with_context(damaged)?;
+    Ok(capture_after(&mut members, &request, next)?.with_context(damaged)?.0)
+}
+
+/// A revisit comes with its original's body.
+pub fn read_capture(folder: &Path, place: Place) -> Result<Capture> {
+    let mut capture = read_as_stored(folder, place)?;
+    capture.load_payload(folder)?;
+    Ok(capture)
+}
+
+impl Capture {
+    /// Gives a revisit the body of its original.
+    pub fn load_payload(&mut self, folder: &Path) -> Result<()> {
+        if let Some(original) = self.annotations.original {
+            self.response.body = read_as_stored(folder, original)?.response.body;
+        }
+        Ok(())
+    }
+}
+
+pub enum Scanned {
+    /// A revisit comes without its body.
+    Capture(Box<Capture>),
+    Damage(Damage),
+}
+
+/// Walks the archive from a place to its end.
+pub struct Scan {
+    folder: PathBuf,
+    /// Still to open, the next one last.
+    files: Vec<u32>,
+    open: Option<Members>,
+    at: Place,
+}
+
+impl Scan {
+    pub fn from(folder: &Path, at: Place) -> Result<Self> {
+        let files = list(folder)?.into_iter().rev().filter(|file| *file >= at.file).collect();
+        Ok(Self { folder: folder.into(), files, open: None, at })
+    }
+
+    /// Everything before this has been returned.
+    pub fn position(&self) -> Place {
+        self.at
+    }
+
+    pub fn is_in_last_file(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    pub fn next(&mut self) -> Result<Option<Scanned>> {
+        loop {
+            let (file, start) = (self.at.file, u64::from(self.at.offset));
+            let Some(members) = self.open.as_mut().filter(|members| start < members.len) else {
+                let Some(next) = self.files.pop() else { return Ok(None) };
+                self.open = Some(open(&self.folder, next)?);
+                self.at = self.at.max(Place { file: next, offset: 0 });
+                continue;
+            };
+            let capture = match record_at(members, start)? {
+                Some((record, next)) if record.is("request") => capture_after(members, &record, next)?,
+                Some((_, next)) => {
+                    self.at.offset = next.try_into()?;
+                    continue;
+                }
+                None => None,
+            };
+            if let Some((capture, next)) = capture {
+                self.at.offset = next.try_into()?;
+                return Ok(Some(Scanned::Capture(Box::new(capture))));
+            }
+            // A body may itself hold WARC records. Only ours state the place where they lie.
+            let is_ours = |offset: u64, data| {
+                let stated = Record::parse(data).and_then(|record| Place::parse(record.field("Crawlhost-Place")?));
+                stated.is_some_and(|place| (place.file, place.offset.into()) == (file, offset))
+            };
+            let damage = members.damage_at(start, is_ours)?;
+            if damage.at_end {
+                self.open = None;
+            } else {
+                self.at.offset = damage.end.try_into()?;
+            }
+            return Ok(Some(Scanned::Damage(damage)));
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The syntax of one WARC 1.1 record.
+
+use std::fmt::Display;
+use std::io::Write;
+
+pub fn new_id() -> String {
+    format!("<{}>", uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().urn())
+}
+
+/// The form that other crawlers' indexes share.
+pub fn digest_label(sha1: &[u8]) -> String {
+    format!("sha1:{}", data_encoding::BASE32.encode(sha1))
+}
+
+pub struct RecordBuilder(Vec<u8>);
+
+impl RecordBuilder {
+    pub fn new(kind: &str, id: &str, date: &str, block_size: usize) -> Self {
+        let mut record = Self(Vec::with_capacity(block_size + 1024));
+        record.0.extend_from_slice(b"WARC/1.1\r\n");
+        record.field("WARC-Type", kind).field("WARC-Record-ID", id).field("WARC-Date", date);
+        record
+    }
+
+    /// Control characters become spaces, so that no value can start another field.
+    pub fn field(&mut self, name: &str, value: impl Display) -> &mut Self {
+        let start = self.0.len();
+        let _ = write!(self.0, "{name}: {value}");
+        self.0[start..].iter_mut().filter(|byte| byte.is_ascii_control()).for_each(|byte| *byte = b' ');
+        self.0.extend_from_slice(b"\r\n");
+        self
+    }
+
+    pub fn optional(&mut self, name: &str, value: Option<impl Display>) -> &mut Self {
+        if let Some(value) = value { self.field(name, value) } else { self }
+    }
+
+    pub fn finish(mut self, content_type: &str, block: &[&[u8]]) -> Vec<u8> {
+        self.field("Content-Type", content_type);
+        self.field("Content-Length", block.iter().map(|part| part.len()).sum::<usize>());
+        self.0.extend_from_slice(b"\r\n");
+        block.iter().for_each(|part| self.0.extend_from_slice(part));
+        self.0.extend_from_slice(b"\r\n\r\n");
+        self.0
+    }
+}
+
+pub struct Record {
+    head: String,
+    pub block: Vec<u8>,
+}
+
+impl Record {
+    pub fn parse(mut data: Vec<u8>) -> Option<Self> {
+        let block_start = memchr::memmem::find(&data, b"\r\n\r\n")? + 4;
+        let head = String::from_utf8(data.drain(..block_start).collect()).ok()?;
+        let mut record = Self { head, block: data };
+        let length: usize = record.field("Content-Length")?.parse().ok()?;
+        let whole = record.head.starts_with("WARC/1.") && record.block.get(length..) == Some(b"\r\n\r\n");
+        record.block.truncate(length);
+        whole.then_some(record)
+    }
+
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
+
+    pub fn is(&self, kind: &str) -> bool {
+        self.field("WARC-Type") == Some(kind)
+    }
+}

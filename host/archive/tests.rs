@@ -1,0 +1,119 @@
+use std::fs;
+use std::time::SystemTime;
+
+use super::journal::{self, Event, Frame};
+use super::members::Damage;
+use super::*;
+use crate::link::{Kind, Link, Trail};
+
+fn link(n: usize) -> Link {
+    let trail = Trail { depth: 3, hops: 1, ..Trail::default() };
+    Link { trail, referrer: Some("http://a.test/".into()), ..Link::new(format!("http://a.test/{n}"), Kind::Page) }
+}
+
+fn response(body: &[u8]) -> Response {
+    let headers = [("set-cookie", "a=1"), ("set-cookie", "b=2"), ("x-empty", "")];
+    let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+    Response { status: 200, headers, body: body.to_vec().into(), cut: None }
+}
+
+fn append(writer: &mut Writer, codec: Codec, n: usize, body: &[u8], mut annotations: Annotations) -> Place {
+    let exchange = Exchange {
+        started: SystemTime::now(),
+        request_head: b"GET / HTTP/1.1\r\n\r\n".to_vec(),
+        version: http::Version::HTTP_2,
+        reason: Vec::new(),
+        peer: None,
+        response: response(body),
+    };
+    let packed = Packed::new(&link(n).url, exchange, true, &mut Packer::new(codec).unwrap()).unwrap();
+    writer.append(&link(n), packed, &mut annotations).unwrap().0
+}
+
+/// Writes a capture for each body, and returns the file and where each capture starts.
+fn write(folder: &Path, codec: Codec, bodies: &[&[u8]]) -> (PathBuf, Vec<Place>) {
+    let mut writer = Writer::open(folder, codec, Place::default()).unwrap();
+    let append = |(n, body): (usize, &&[u8])| append(&mut writer, codec, n, body, Annotations::default());
+    let places = bodies.iter().enumerate().map(append).collect();
+    (locate(folder, 1).unwrap().0, places)
+}
+
+fn scan(folder: &Path) -> (Vec<Place>, Vec<Damage>) {
+    let (mut scan, mut places, mut damages) = (Scan::from(folder, Place::default()).unwrap(), vec![], vec![]);
+    while let Some(item) = scan.next().unwrap() {
+        match item {
+            Scanned::Capture(capture) => places.push(capture.place),
+            Scanned::Damage(damage) => damages.push(damage),
+        }
+    }
+    (places, damages)
+}
+
+#[test]
+fn a_capture_and_its_revisit_read_back_as_written() {
+    for codec in Codec::ALL {
+        let folder = tempfile::tempdir().unwrap();
+        let mut writer = Writer::open(folder.path(), codec, Place::default()).unwrap();
+        let body = b"one\r\n\r\n\xff";
+        let first = append(&mut writer, codec, 1, body, Annotations::default());
+        let error = Some("line\r\nWARC-Type: forged".into());
+        let second =
+            append(&mut writer, codec, 2, body, Annotations { original: Some(first), error, ..Default::default() });
+        let copy = read_capture(folder.path(), second).unwrap();
+        assert_eq!((&copy.link, &copy.response), (&link(2), &response(body)));
+        assert_eq!(copy.duplicate_of, Some(link(1).url));
+        assert_eq!(copy.annotations.error.unwrap(), "line  WARC-Type: forged");
+    }
+}
+
+#[test]
+fn a_file_cut_anywhere_keeps_its_whole_captures() {
+    for codec in Codec::ALL {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, places) = write(folder.path(), codec, &[b"one", b"two"]);
+        let whole = fs::read(&path).unwrap();
+        for length in places[1].offset as usize + 1..whole.len() {
+            fs::write(&path, &whole[..length]).unwrap();
+            let (found, damages) = scan(folder.path());
+            assert!(found == places[..1] && damages[0].at_end && damages[0].torn, "{codec:?} {length}: {damages:?}");
+            damages[0].cut_off().unwrap();
+            assert_eq!(fs::read(&path).unwrap(), whole[..places[1].offset as usize]);
+        }
+    }
+}
+
+#[test]
+fn damage_costs_one_capture_even_if_its_body_is_an_archive() {
+    for codec in Codec::ALL {
+        let [inner, folder] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let nested = fs::read(write(inner.path(), codec, &[b"nested"]).0).unwrap();
+        let (path, places) = write(folder.path(), codec, &[b"one", &nested, b"three"]);
+        let whole = fs::read(&path).unwrap();
+        for at in (places[1].offset as usize + 12..places[2].offset as usize).step_by(41) {
+            let mut damaged = whole.clone();
+            damaged[at..at + 12].iter_mut().take(places[2].offset as usize - at).for_each(|byte| *byte ^= 0x55);
+            fs::write(&path, damaged).unwrap();
+            let (found, damages) = scan(folder.path());
+            assert_eq!((found, damages.len()), (vec![places[0], places[2]], 1), "{codec:?} {at}");
+        }
+    }
+}
+
+#[test]
+fn a_torn_journal_is_mended_and_goes_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("journal");
+    let frame = |url: &str| {
+        let mut encoder = journal::Encoder::new(0).unwrap();
+        encoder.push("now", Event::Seed(url.into())).unwrap();
+        encoder.take().unwrap().0
+    };
+    fs::write(&path, [frame("a"), frame("b")[..20].to_vec()].concat()).unwrap();
+    journal::mend(&path).unwrap();
+    journal::Appender::open(&path).unwrap().append(&frame("c")).unwrap();
+    let (mut reader, mut events) = (journal::Reader::from(&path, 0).unwrap(), Vec::new());
+    while let Some(Frame::Entries(entries)) = reader.next().unwrap() {
+        events.extend(entries.into_iter().map(|entry| entry.event));
+    }
+    assert_eq!(events, [Event::Seed("a".into()), Event::Seed("c".into())]);
+}

@@ -1,0 +1,170 @@
+//! What happens when a link is met: it is queued, held with a reason, or known already.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Core;
+use crate::admit::{Known, State, traps};
+use crate::archive::journal::{Cause, Event};
+use crate::clock::Time;
+use crate::link::{Kind, Link, MAX_URL_BYTES, UrlId};
+use crate::process::Found;
+
+const MAX_HOPS: u8 = 10;
+
+impl Core {
+    pub(super) fn add_seed(&mut self, url: String, now: Time) -> Result<()> {
+        let Found { id, link } = Found::new(Link::new(url, Kind::Seed));
+        let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
+        let is_new = known.mark(Known::SEED);
+        if is_new {
+            self.ledger.totals.seeds += 1;
+            self.scope.add_seed(id.host, &link.parts())?;
+            self.ledger.reviews.ask(&[Cause::Scope, Cause::Private], now, Duration::ZERO);
+        }
+        match known.state {
+            State::Fetched | State::Redirected => self.lower(id, &link, known),
+            State::Queued if !is_new => {}
+            // Giving a seed again is how to retry one that failed or was refused.
+            _ => {
+                (known.depth, known.stale) = (0, 0);
+                self.enqueue(id, link, known);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn meet(&mut self, Found { id, link }: Found) -> Result<()> {
+        let Some(mut known) = self.seen.get(id.key)? else {
+            let known = Known::new(&link);
+            return self.admit(id, link, known);
+        };
+        if link.nofollow {
+            return Ok(());
+        }
+        if known.state == State::Redirected && link.trail.hops > 0 && may_return(id, &link, &mut known) {
+            return self.admit(id, link, known);
+        }
+        match known.state {
+            State::Fetched | State::Redirected | State::Failed if link.trail.depth < known.depth => {
+                self.lower(id, &link, known)
+            }
+            State::Fetched | State::Redirected | State::Failed => {}
+            State::Queued | State::Held(_) | State::Dropped => {
+                let cause = self.seen.cause_of(known.state);
+                // A filter may want as an asset what it would refuse as a page.
+                let newly_needed = link.kind == Kind::Asset && !known.is(Known::ASSET);
+                let before = (known.depth, known.stale);
+                (known.depth, known.stale) = match cause {
+                    Some(Cause::Nofollow) => (link.trail.depth, link.trail.stale),
+                    _ => (known.depth.min(link.trail.depth), known.stale.min(link.trail.stale)),
+                };
+                if before != (known.depth, known.stale) {
+                    self.seen.set(id.key, known, known.state);
+                }
+                let worth_asking = match cause {
+                    None => known.state == State::Dropped && link.kind != Kind::Probe || newly_needed,
+                    Some(Cause::Filter | Cause::Unjudged) => newly_needed,
+                    Some(Cause::Robots | Cause::Private) => false,
+                    Some(_) => true,
+                };
+                if worth_asking {
+                    self.admit(id, link, known)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues the URL if the rules allow, and otherwise holds it.
+    pub(super) fn admit(&mut self, id: UrlId, mut link: Link, mut known: Known) -> Result<()> {
+        link.trail.depth = known.depth;
+        let mut refusal = self.rule_against(id, &link, &known)?;
+        if refusal.is_none() && !known.is(Known::RELEASED) {
+            let full = self.frontier.host(&self.store, id.host)?.queue.len() >= self.policy.max_queue;
+            refusal = full.then_some(Cause::QueueFull);
+        }
+        match refusal {
+            // Whatever it has already is better than being held.
+            Some(_) if matches!(known.state, State::Queued | State::Redirected) => {}
+            Some(cause) => self.hold(id, link, known, cause, None),
+            None => {
+                if link.kind == Kind::Asset {
+                    known.mark(Known::ASSET);
+                }
+                self.enqueue(id, link, known);
+            }
+        }
+        Ok(())
+    }
+
+    /// Asked when a URL is met and again before it is fetched, so new settings reach what is queued.
+    pub(super) fn rule_against(&mut self, id: UrlId, link: &Link, known: &Known) -> Result<Option<Cause>> {
+        let (parts, is_asset, released) = (link.parts(), link.kind == Kind::Asset, known.is(Known::RELEASED));
+        Ok(Some(if known.is(Known::SEED) {
+            return Ok(None);
+        } else if link.url.len() > MAX_URL_BYTES {
+            Cause::TooLong
+        } else if link.nofollow {
+            Cause::Nofollow
+        } else if !(is_asset && self.policy.assets || self.scope.covers(id.host, link)?) {
+            Cause::Scope
+        } else if link.trail.hops > MAX_HOPS {
+            Cause::Redirects
+        } else if known.depth > self.policy.max_depth {
+            Cause::Depth
+        } else if !released && traps::repeats_itself(parts.path) {
+            Cause::RepeatingPath
+        } else if !released
+            && known.stale > 0
+            && self.frontier.host(&self.store, id.host)?.yields.holds(&parts, known.stale)
+        {
+            Cause::Stale
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    pub(super) fn enqueue(&mut self, id: UrlId, link: Link, known: Known) {
+        self.seen.set(id.key, known, State::Queued);
+        self.ledger.judging.push(id.host, link);
+    }
+
+    /// Keeps the URL from being fetched. The journal has what is needed to take it up again.
+    pub(super) fn hold(&mut self, id: UrlId, link: Link, known: Known, cause: Cause, detail: Option<String>) {
+        if self.seen.cause_of(known.state) == Some(cause) {
+            return;
+        }
+        if link.kind == Kind::Probe && cause != Cause::Depth {
+            return self.seen.set(id.key, known, State::Dropped);
+        }
+        let parts = link.parts();
+        let detail = detail.unwrap_or_else(|| match cause {
+            Cause::Stale => format!("{}{}", crate::link::domain_of(parts.host), traps::pattern(&parts)),
+            Cause::RepeatingPath | Cause::QueueFull => parts.host.into(),
+            _ => String::new(),
+        });
+        let state = self.seen.held_for(cause, &detail, &link.url, self.ledger.checkpoint.journal);
+        self.seen.set(id.key, known, state);
+        self.events.push(Event::Refused { link, cause, detail });
+    }
+
+    /// A settled URL is nearer a seed than was thought. That reaches its links only if some URL is held
+    /// for its depth, since passing it on means reading the page again.
+    fn lower(&mut self, id: UrlId, link: &Link, known: Known) {
+        let depth = link.trail.depth.min(known.depth);
+        self.seen.set(id.key, Known { depth, ..known }, known.state);
+        if let Some(place) = known.place.filter(|_| depth < known.depth) {
+            self.ledger.reviews.lowered_from.get_or_insert(self.ledger.checkpoint.journal);
+            self.events.push(Event::Lowered { url: link.url.clone(), place, depth });
+        }
+    }
+}
+
+/// Whether a redirect to a URL that itself redirected is worth following: once if a cookie was set on
+/// the way, and once if the server wants a spelling that has the same key.
+fn may_return(id: UrlId, link: &Link, known: &mut Known) -> bool {
+    let respelt = link.referrer.as_ref().is_some_and(|source| **source != link.url && UrlId::of(source) == id);
+    link.trail.cookie && known.mark(Known::COOKIE) || respelt && known.mark(Known::RESPELT)
+}

@@ -1,0 +1,200 @@
+//! What a capture changes. A replay from the archive takes the same steps as a live fetch.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::messages::Purpose;
+use super::outcomes::is_passing;
+use super::{Core, Order, Reread, Ticket};
+use crate::admit::{Known, State};
+use crate::archive::Place;
+use crate::archive::journal::{Cause, Event};
+use crate::clock::Time;
+use crate::link::{Key, Kind, Link, Parts, UrlId};
+use crate::process::{Findings, Found};
+
+const REREADS_OUT: usize = 16;
+
+/// Where a capture went.
+pub struct Stored {
+    pub place: Place,
+    pub size: u64,
+    pub payload: Option<Key>,
+}
+
+impl Core {
+    /// Call before archiving: fills in what only the whole crawl can tell. Returns the place of a
+    /// near-duplicate, whose URL belongs in the annotations.
+    pub fn annotate(
+        &mut self,
+        ticket: &mut Ticket,
+        payload: Option<Key>,
+        findings: &mut Findings,
+    ) -> Result<Option<Place>> {
+        let Ticket { id, link, .. } = ticket;
+        // A page must not turn out to be a copy of a file that no export shows.
+        if let Some(payload) = payload.filter(|_| link.kind.is_counted()) {
+            findings.annotations.original = self.content.original(payload)?;
+        }
+        if link.kind == Kind::Robots {
+            return Ok(None);
+        }
+        let known = self.seen.get(id.key)?;
+        findings.annotations.original.take_if(|original| known.is_some_and(|known| known.place == Some(*original)));
+        let gain = known.map_or(0, |known| link.trail.depth.saturating_sub(known.depth));
+        link.trail.depth -= gain;
+        findings
+            .links
+            .iter_mut()
+            .for_each(|found| found.link.trail.depth = found.link.trail.depth.saturating_sub(gain));
+        let Some(print) = findings.fingerprint.as_ref().filter(|_| link.kind != Kind::Probe) else { return Ok(None) };
+        // Many such hosts answer with their home page, which is still a page.
+        let catch_all = self.frontier.host(&self.store, id.host)?.catch_all.filter(|_| link.parts().target != "/");
+        findings.annotations.soft_404 = catch_all.is_some() && catch_all == print.outline && link.kind != Kind::Seed;
+        if findings.annotations.original.is_some() { Ok(None) } else { self.content.lookalike(id.host, print) }
+    }
+
+    /// A reply that `fetched` asked to keep is in the archive.
+    pub fn captured(&mut self, ticket: Ticket, stored: Stored, findings: Findings, now: Time) -> Result<()> {
+        self.load.replies -= 1;
+        if let (Purpose::Robots(errand), Some(file), false) = (&ticket.purpose, &findings.robots, findings.is_redirect)
+        {
+            self.robots_read(errand, file, now)?;
+        }
+        self.record(Found { id: ticket.id, link: ticket.link }, stored, findings, now)
+    }
+
+    pub fn record(&mut self, Found { id, link }: Found, stored: Stored, findings: Findings, now: Time) -> Result<()> {
+        self.ledger.totals.archive_bytes += stored.size;
+        if link.kind != Kind::Robots {
+            let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
+            let earlier = known.place.replace(stored.place).filter(|earlier| *earlier != stored.place);
+            if earlier.is_some() || known.state == State::Failed || known.is(Known::SEED) && known.is(Known::COUNTED) {
+                self.events.push(Event::Replaced { url: link.url.clone(), place: earlier });
+            }
+            (known.depth, known.stale) = (known.depth.min(link.trail.depth), findings.annotations.stale);
+            self.settle(id, &link, &mut known)?;
+            let state = match findings.status {
+                _ if findings.is_redirect => State::Redirected,
+                status if is_passing(status) && link.kind != Kind::Probe => State::Failed,
+                _ => State::Fetched,
+            };
+            self.seen.set(id.key, known, state);
+            if state == State::Fetched && link.kind != Kind::Probe {
+                self.tally(&findings);
+            }
+            self.learn_from_content(id, &link, &stored, &findings)?;
+        }
+        self.follow(id, &link, findings, now)?;
+        self.plan(id.host, now)
+    }
+
+    /// The URL has its result, whatever that is.
+    pub(super) fn settle(&mut self, id: UrlId, link: &Link, known: &mut Known) -> Result<()> {
+        let host = self.frontier.host(&self.store, id.host)?;
+        if host.untake(id.key).is_some_and(|url| url.out && url.link.kind.is_counted()) {
+            self.load.pages -= 1;
+        }
+        if link.kind.is_counted() && known.mark(Known::COUNTED) {
+            host.pages += 1;
+            self.ledger.totals.pages += 1;
+        }
+        if !host.pace.is_failing() {
+            host.times_parked = 0;
+        }
+        Ok(())
+    }
+
+    fn tally(&mut self, Findings { status, annotations, .. }: &Findings) {
+        let totals = &mut self.ledger.totals;
+        totals.answered += 1;
+        totals.error_statuses += u64::from(*status >= 400);
+        totals.duplicates += u64::from(annotations.original.is_some() && *status < 400);
+        totals.near_duplicates += u64::from(annotations.near_duplicate_of.is_some());
+        totals.plugin_errors += u64::from(annotations.error.is_some());
+    }
+
+    fn learn_from_content(&mut self, id: UrlId, link: &Link, stored: &Stored, findings: &Findings) -> Result<()> {
+        let annotations = &findings.annotations;
+        if let Some(payload) = stored.payload.filter(|_| annotations.original.is_none() && link.kind.is_counted()) {
+            self.content.add_original(payload, stored.place);
+        }
+        let Some(print) = &findings.fingerprint else { return Ok(()) };
+        let host = self.frontier.host(&self.store, id.host)?;
+        if link.kind == Kind::Probe {
+            host.catch_all = print.outline;
+            self.ledger.totals.catch_all_hosts += 1;
+            self.events.push(Event::CatchAll { host: link.parts().host.into() });
+            return Ok(());
+        }
+        host.yields.note(&link.parts(), annotations.stale > 0);
+        if annotations.original.is_none() && annotations.near_duplicate_of.is_none() {
+            self.content.add_text(id.host, print, stored.place);
+        }
+        link.referrer.as_ref().filter(|_| annotations.stale == 0).map_or(Ok(()), |referrer| self.redeem(referrer))
+    }
+
+    /// A stale page that leads to a novel one is a listing, not a trap, so its other links go on too.
+    fn redeem(&mut self, url: &str) -> Result<()> {
+        let id = UrlId::of(url);
+        let Some(known) = self.seen.get(id.key)?.filter(|known| known.state == State::Fetched && known.stale > 0)
+        else {
+            return Ok(());
+        };
+        let known = Known { stale: 0, ..known };
+        self.seen.set(id.key, known, known.state);
+        self.frontier.host(&self.store, id.host)?.yields.note(&Parts::of(url), false);
+        self.ask_for_reread(id.key, known);
+        Ok(())
+    }
+
+    fn follow(&mut self, id: UrlId, source: &Link, findings: Findings, now: Time) -> Result<()> {
+        if findings.unread {
+            self.ledger.reviews.unread_from.get_or_insert(self.ledger.checkpoint.journal);
+            self.events.push(Event::Unread { url: source.url.clone() });
+        }
+        for mut found in findings.links {
+            if found.link.trail.from_seed {
+                let (from, to) = ((id.host, &source.parts()), (found.id.host, &found.link.parts()));
+                found.link.trail.from_seed = self.scope.follow(from, to, matches!(findings.status, 301 | 308))?;
+                self.ledger.reviews.ask(&[Cause::Scope], now, Duration::from_mins(10));
+            }
+            self.meet(found)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn ask_for_reread(&mut self, key: Key, known: Known) {
+        self.ledger.rereads.extend(known.place.map(|place| Reread {
+            key,
+            place,
+            depth: known.depth,
+            stale: known.stale,
+        }));
+    }
+
+    pub(super) fn order_rereads(&mut self) {
+        let ledger = &mut self.ledger;
+        let due = ledger.rereads.iter().take(REREADS_OUT).skip(ledger.rereads_out);
+        self.orders.extend(due.copied().map(Order::Reread));
+        ledger.rereads_out = ledger.rereads.len().min(REREADS_OUT);
+    }
+
+    /// `result` is `None` if the capture could not be read.
+    pub fn reread(&mut self, order: Reread, result: Option<(Link, Findings)>, now: Time) -> Result<()> {
+        if let Some(index) = self.ledger.rereads.iter().position(|asked| *asked == order) {
+            self.ledger.rereads.remove(index);
+            self.ledger.rereads_out -= 1;
+        }
+        let Some((link, mut findings)) = result else { return Ok(()) };
+        let id = UrlId::of(&link.url);
+        if let Some(known) = self.seen.get(id.key)?.filter(|known| findings.refetch && known.state == State::Fetched) {
+            self.enqueue(id, link, known);
+            return Ok(());
+        }
+        // Where its seed led was settled the first time.
+        findings.links.iter_mut().for_each(|found| found.link.trail.from_seed = false);
+        self.follow(id, &link, findings, now)
+    }
+}

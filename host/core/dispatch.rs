@@ -1,0 +1,313 @@
+//! Gives hosts their turns, and turns each turn into a look-up or a request.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::messages::Purpose;
+use super::{Core, Fetch, Order, Ticket};
+use crate::admit::{Known, State};
+use crate::archive::journal::{Cause, Event};
+use crate::clock::Time;
+use crate::frontier::{OriginId, Outlook, Permission, Standing, Taken};
+use crate::link::{HostId, Kind, Link, Parts, UrlId, address};
+
+/// Bounds on one call's work, so that replies never wait long for the core.
+const TURNS_PER_POLL: usize = 1024;
+const SKIPS_PER_TURN: usize = 64;
+const MAX_LOOKUPS: usize = 256;
+
+enum Route {
+    /// A look-up is out.
+    Pending,
+    Private,
+    /// Empty if a proxy resolves the name.
+    Via(Vec<IpAddr>),
+}
+
+impl Core {
+    /// Makes the orders that are due, and returns when to call again if nothing else happens.
+    /// It starts at most `room` requests.
+    pub fn poll(&mut self, now: Time, room: usize) -> Result<Option<Time>> {
+        let wakeup = if room == 0 || !self.has_room() {
+            None
+        } else if self.outage.is_suspected() {
+            self.ask_witness(now)?
+        } else {
+            self.give_turns(now, self.load.requests + room)?
+        };
+        self.order_judging(now)?;
+        self.order_rereads();
+        Ok(wakeup)
+    }
+
+    fn give_turns(&mut self, now: Time, max_requests: usize) -> Result<Option<Time>> {
+        for _ in 0..TURNS_PER_POLL {
+            let in_use = self.load.requests + self.load.lookups;
+            let saturated = in_use >= self.load.capacity || self.load.lookups >= MAX_LOOKUPS;
+            if saturated || self.is_at_page_limit() {
+                return Ok(None);
+            }
+            if self.load.requests >= max_requests {
+                break;
+            }
+            let newcomer = self.frontier.next_in_line(&mut self.store, now)?;
+            if let Some(id) = newcomer {
+                self.activate(id, now)?;
+            }
+            match self.scheduler.next(now) {
+                Some(id) => self.take_turn(id, now)?,
+                None if newcomer.is_none() => return Ok(self.scheduler.next_wakeup()),
+                None => {}
+            }
+        }
+        Ok(Some(now))
+    }
+
+    /// The host has new URLs.
+    pub(super) fn wake(&mut self, id: HostId, now: Time) -> Result<()> {
+        if self.frontier.is_active(id) {
+            self.plan(id, now)
+        } else if self.frontier.host(&self.store, id)?.standing != Standing::Idle {
+            Ok(())
+        } else if self.frontier.has_room() && !self.frontier.has_waiting() {
+            self.activate(id, now)
+        } else {
+            self.frontier.set_standing(&mut self.store, id, Standing::Waiting, now)
+        }
+    }
+
+    pub(super) fn activate(&mut self, id: HostId, now: Time) -> Result<()> {
+        if !self.frontier.is_active(id) {
+            self.frontier.set_standing(&mut self.store, id, Standing::Active, now)?;
+            let host = self.frontier.host(&self.store, id)?;
+            host.forgive();
+            host.now.requests_this_turn = 0;
+            self.check_judges(id)?;
+        }
+        self.plan(id, now)
+    }
+
+    /// Tells the scheduler what the host can do next. Call after anything about an active host changes.
+    pub(super) fn plan(&mut self, id: HostId, now: Time) -> Result<()> {
+        let host = self.frontier.host(&self.store, id)?;
+        if host.is_given_up(now) {
+            let why = host.trouble.clone().unwrap_or_default();
+            for errand in std::mem::take(&mut host.now.errands) {
+                self.robots_failed(&errand, &why, false, now)?;
+            }
+        }
+        if !self.frontier.is_active(id) {
+            return Ok(());
+        }
+        let others_wait = self.frontier.has_waiting();
+        let host = self.frontier.host(&self.store, id)?;
+        match host.outlook(&self.policy.pacing, self.floor, others_wait, now) {
+            Outlook::Work { band, at } => self.scheduler.offer(id, band, at, now),
+            Outlook::Busy => self.scheduler.withdraw(id),
+            Outlook::Leave(standing) => {
+                if standing == Standing::Parked {
+                    let (host, cause) = (host.name.clone(), host.trouble.clone().unwrap_or_default());
+                    self.ledger.totals.note_trouble(&host, &cause);
+                    self.events.push(Event::Parked { host, cause });
+                }
+                self.scheduler.withdraw(id);
+                self.frontier.set_standing(&mut self.store, id, standing, now)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_turn(&mut self, id: HostId, now: Time) -> Result<()> {
+        let others_wait = self.frontier.has_waiting();
+        let host = self.frontier.host(&self.store, id)?;
+        // The scheduler's word is a hint. Politeness rests on this check alone.
+        let due = matches!(host.outlook(&self.policy.pacing, self.floor, others_wait, now), Outlook::Work { at, .. } if at <= now);
+        let blocked = match host.now.errands.front() {
+            _ if !due => false,
+            Some(_) => self.run_errand(id, now)?,
+            None => self.fetch_next(id, now)?,
+        };
+        if blocked { Ok(()) } else { self.plan(id, now) }
+    }
+
+    /// Returns whether the host now waits for its address to have room.
+    fn run_errand(&mut self, id: HostId, now: Time) -> Result<bool> {
+        let Some(errand) = self.frontier.host(&self.store, id)?.now.errands.front().cloned() else { return Ok(false) };
+        let addresses = match self.route(id, &errand.link.parts(), now)? {
+            Route::Pending => return Ok(false),
+            Route::Private => None,
+            Route::Via(addresses) if !self.claim(id, &addresses) => return Ok(true),
+            Route::Via(addresses) => Some(addresses),
+        };
+        self.frontier.host(&self.store, id)?.now.errands.pop_front();
+        let (url, link) = (UrlId::on(id, &errand.link.url), errand.link.clone());
+        match addresses {
+            Some(addresses) => self.send(url, link, Purpose::Robots(errand), addresses, now)?,
+            None => {
+                self.robots_failed(&errand, "it redirects to a private address (see --allow-private)", true, now)?
+            }
+        }
+        Ok(false)
+    }
+
+    /// Returns whether the host now waits for its address to have room.
+    fn fetch_next(&mut self, host_id: HostId, now: Time) -> Result<bool> {
+        for _ in 0..SKIPS_PER_TURN {
+            let Some((id, mut link)) = self.choose(host_id, now)? else { break };
+            let Some(known) = self.seen.get(id.key)?.filter(|known| known.state == State::Queued) else {
+                self.frontier.host(&self.store, host_id)?.untake(id.key);
+                continue;
+            };
+            (link.trail.depth, link.trail.stale) = (known.depth, known.stale);
+            if known.is(Known::SEED) && link.trail.hops == 0 {
+                (link.kind, link.trail.from_seed) = (Kind::Seed, true);
+            } else if known.is(Known::ASSET) {
+                link.kind = Kind::Asset;
+            }
+            let cause = match self.rule_against(id, &link, &known)? {
+                Some(cause) => cause,
+                None => match (self.route(host_id, &link.parts(), now)?, self.permission(host_id, &link.parts(), now)?)
+                {
+                    (Route::Private, _) => Cause::Private,
+                    (_, Permission::Forbidden) => Cause::Robots,
+                    (Route::Pending, _) => break,
+                    (_, Permission::Unknown) => return self.ask_for_robots(host_id, &link).map(|()| false),
+                    (_, Permission::Unreachable) => {
+                        self.shelve(id)?;
+                        continue;
+                    }
+                    (Route::Via(addresses), _) if !self.claim(host_id, &addresses) => return Ok(true),
+                    (Route::Via(addresses), Permission::Allowed) => {
+                        let taken =
+                            self.frontier.host(&self.store, host_id)?.taken.iter_mut().find(|url| url.key == id.key);
+                        taken.into_iter().for_each(|url| (url.out, url.link.kind) = (true, link.kind));
+                        self.load.pages += u64::from(link.kind.is_counted());
+                        return self.send(id, link, Purpose::Page, addresses, now).map(|()| false);
+                    }
+                },
+            };
+            self.frontier.host(&self.store, host_id)?.untake(id.key);
+            self.hold(id, link, known, cause, None);
+        }
+        Ok(false)
+    }
+
+    /// The URL to try now, which is then among the host's taken ones.
+    fn choose(&mut self, id: HostId, now: Time) -> Result<Option<(UrlId, Link)>> {
+        let host = self.frontier.host(&self.store, id)?;
+        let due = host.taken.iter().filter(|url| !url.out && url.due <= now).min_by_key(|url| url.due);
+        let due =
+            due.map(|url| (UrlId { host: id, key: url.key }, url.link.clone(), url.attempts == 0 && url.misses == 0));
+        // A failing host is asked for something else, so that its trouble is not blamed on a few URLs.
+        let settled_on = due.as_ref().is_some_and(|(.., untried)| *untried || !host.pace.is_failing());
+        if !settled_on && host.may_take_more() {
+            // Neighbours in a queue often fail together, so a probe is drawn from anywhere.
+            let sample = if host.pace.is_open() { host.queue.sample(&mut self.store, &mut self.rng)? } else { None };
+            for link in [sample, None] {
+                let Some(link) = link.map_or_else(|| host.queue.pop(&mut self.store), |link| Ok(Some(link)))? else {
+                    break;
+                };
+                let url = UrlId::on(id, &link.url);
+                if host.taken.iter().all(|taken| taken.key != url.key) {
+                    link.parts().host.clone_into(&mut host.name);
+                    host.taken.push(Taken {
+                        key: url.key,
+                        link: link.clone(),
+                        attempts: 0,
+                        misses: 0,
+                        due: Time(0),
+                        out: false,
+                    });
+                    return Ok(Some((url, link)));
+                }
+            }
+        }
+        Ok(due.map(|(url, link, _)| (url, link)))
+    }
+
+    pub(super) fn shelve(&mut self, id: UrlId) -> Result<()> {
+        let host = self.frontier.host(&self.store, id.host)?;
+        host.untake(id.key).map_or(Ok(()), |url| host.queue.shelve(&mut self.store, &url.link))
+    }
+
+    pub(super) fn permission(&mut self, id: HostId, parts: &Parts, now: Time) -> Result<Permission> {
+        let origin = self.frontier.host(&self.store, id)?.origin(OriginId::of(parts));
+        origin.permission(&self.store, id, self.policy.agent, parts.target, now)
+    }
+
+    /// Where to connect. This is the address guard: literals, redirects and every DNS answer pass it.
+    fn route(&mut self, id: HostId, parts: &Parts, now: Time) -> Result<Route> {
+        let host = self.frontier.host(&self.store, id)?;
+        let was_public = host.was_public;
+        let mut addresses = match parts.address() {
+            Some(literal) => vec![literal],
+            None if self.policy.proxied && address::is_local_name(parts.host) => vec![IpAddr::from([127, 0, 0, 1])],
+            None if self.policy.proxied => return Ok(Route::Via(Vec::new())),
+            None => {
+                let cached =
+                    host.addresses.as_ref().filter(|cached| cached.run == self.ledger.run && now < cached.expires);
+                // Ahead of expiry, so that a busy host never waits for a look-up.
+                if cached.is_none_or(|cached| cached.refresh_at <= now)
+                    && !std::mem::replace(&mut host.now.resolving, true)
+                {
+                    self.load.lookups += 1;
+                    self.orders.push(Order::Resolve(id, parts.host.into()));
+                }
+                host.now.awaits_address = cached.is_none();
+                let Some(cached) = cached else { return Ok(Route::Pending) };
+                cached.list.clone()
+            }
+        };
+        if !self.policy.allow_private && !addresses.iter().copied().all(address::is_public) {
+            let is_seed = !was_public && self.scope.is_seed_site(id, parts)?;
+            for address in std::mem::take(&mut addresses) {
+                if is_seed && self.scope.add_seed_address(address, parts)? {
+                    self.ledger.reviews.ask(&[Cause::Private], now, Duration::from_mins(1));
+                }
+                let allowed = is_seed || address::is_public(address) || self.scope.is_seed_address(address, parts)?;
+                addresses.extend(allowed.then_some(address));
+            }
+        }
+        Ok(if addresses.is_empty() { Route::Private } else { Route::Via(addresses) })
+    }
+
+    fn claim(&mut self, id: HostId, addresses: &[IpAddr]) -> bool {
+        addresses.first().is_none_or(|address| self.scheduler.claim(id, *address))
+    }
+
+    /// The first address must have been claimed.
+    fn send(&mut self, id: UrlId, link: Link, purpose: Purpose, addresses: Vec<IpAddr>, now: Time) -> Result<()> {
+        let trusted = self.scope.is_seed_site(id.host, &link.parts())?;
+        let host = self.frontier.host(&self.store, id.host)?;
+        host.pace.contact(now, host.delay(&self.policy.pacing), &mut self.rng);
+        host.now.in_flight += 1;
+        host.now.requests_this_turn += 1;
+        self.load.requests += 1;
+        let (cookie, probe) = (host.cookies.header_for(&link.url), host.pace.is_open());
+        let ticket = Ticket { id, link, purpose, claim: addresses.first().copied(), probe };
+        self.orders.push(Order::Fetch(Box::new(Fetch { ticket, addresses, cookie, trusted })));
+        Ok(())
+    }
+
+    /// Asks a host that answered lately for its robots.txt, as politely as for anything else.
+    fn ask_witness(&mut self, now: Time) -> Result<Option<Time>> {
+        let Some((witness, due)) = self.outage.next_probe().map(|(witness, due)| (witness.clone(), due)) else {
+            return Ok(None);
+        };
+        let host = self.frontier.host(&self.store, witness.host)?;
+        let busy_until = if host.now.in_flight > 0 { now + Duration::from_secs(1) } else { now };
+        let due = due.max(busy_until).max(host.not_before(&self.policy.pacing, self.floor));
+        if due > now + Duration::from_mins(5) {
+            self.outage.probe_failed(now);
+        } else if due > now {
+            return Ok(Some(due));
+        } else if self.scheduler.try_claim(witness.address) {
+            self.outage.probe_sent();
+            let link = Link::new(format!("{}/robots.txt", witness.origin), Kind::Robots);
+            self.send(UrlId::on(witness.host, &link.url), link, Purpose::Witness, vec![witness.address], now)?;
+        }
+        Ok(Some(now + Duration::from_secs(1)))
+    }
+}

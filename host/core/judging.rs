@@ -1,0 +1,159 @@
+//! Links on their way to a queue, through the filters and prioritizers.
+//!
+//! New links and those queued under other plugins take the same way, in batches that span pages.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Core, Digests, Order};
+use crate::admit::{Known, State};
+use crate::archive::journal::Cause;
+use crate::clock::Time;
+use crate::link::{HostId, Kind, Link, UrlId};
+use crate::plugin::Judgement;
+use crate::schedule::Band;
+
+const BATCH: usize = 1024;
+/// One being judged and one ready. Meanwhile links gather, so batches grow with the load.
+const BATCHES_OUT: usize = 2;
+/// Links that one host hands in for judging again before the next host does.
+const SHARE: usize = 64;
+const RETRY_UNJUDGED: Duration = Duration::from_mins(10);
+
+#[derive(Serialize, Deserialize)]
+struct Parcel {
+    hosts: Vec<HostId>,
+    links: Arc<Vec<Link>>,
+    judges: u64,
+}
+
+/// Part of every commit, since these links are in no queue.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Judging {
+    out: VecDeque<Parcel>,
+    waiting: VecDeque<(HostId, Link)>,
+}
+
+impl Parcel {
+    fn unpack(self) -> impl DoubleEndedIterator<Item = (HostId, Link)> {
+        self.hosts.into_iter().zip(Arc::unwrap_or_clone(self.links))
+    }
+}
+
+impl Judging {
+    pub fn len(&self) -> usize {
+        self.waiting.len() + self.out.iter().map(|parcel| parcel.hosts.len()).sum::<usize>()
+    }
+
+    pub fn push(&mut self, host: HostId, link: Link) {
+        self.waiting.push_back((host, link));
+    }
+
+    fn put_back(&mut self, parcel: Parcel) {
+        parcel.unpack().rev().for_each(|item| self.waiting.push_front(item));
+    }
+
+    pub fn restart(&mut self) {
+        while let Some(parcel) = self.out.pop_back() {
+            self.put_back(parcel);
+        }
+    }
+}
+
+impl Core {
+    /// Call at the start and after every swap.
+    pub fn set_plugins(&mut self, digests: Digests, now: Time) -> Result<()> {
+        let old = std::mem::replace(&mut self.ledger.digests, digests);
+        if old.filters != digests.filters {
+            self.ledger.reviews.ask(&[Cause::Filter, Cause::Unjudged], now, Duration::ZERO);
+        }
+        if old.handlers != digests.handlers {
+            self.ledger.reviews.ask_for_unread(now);
+        }
+        // The other hosts catch up when they become active, which is when their order starts to matter.
+        self.load.outdated_hosts.clear();
+        for id in self.frontier.active().collect::<Vec<_>>() {
+            self.check_judges(id)?;
+            self.plan(id, now)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_judges(&mut self, id: HostId) -> Result<()> {
+        let queue = &mut self.frontier.host(&self.store, id)?.queue;
+        queue.set_judges(self.ledger.digests.judges);
+        self.load.outdated_hosts.extend(queue.has_outdated().then_some(id));
+        Ok(())
+    }
+
+    pub(super) fn order_judging(&mut self, now: Time) -> Result<()> {
+        while self.ledger.judging.out.len() < BATCHES_OUT {
+            self.gather_outdated(now)?;
+            let judging = &mut self.ledger.judging;
+            if judging.waiting.is_empty() {
+                break;
+            }
+            let (hosts, links): (_, Vec<_>) = judging.waiting.drain(..judging.waiting.len().min(BATCH)).unzip();
+            let links = Arc::new(links);
+            self.orders.push(Order::Judge(links.clone()));
+            judging.out.push_back(Parcel { hosts, links, judges: self.ledger.digests.judges });
+        }
+        Ok(())
+    }
+
+    fn gather_outdated(&mut self, now: Time) -> Result<()> {
+        while self.ledger.judging.waiting.len() < BATCH && !self.is_at_page_limit() {
+            let Some(id) = self.load.outdated_hosts.pop_front() else { break };
+            let queue = &mut self.frontier.host(&self.store, id)?.queue;
+            for _ in 0..SHARE {
+                let Some(link) = queue.pop_outdated(&mut self.store)? else { break };
+                self.ledger.judging.push(id, link);
+            }
+            if queue.has_outdated() {
+                self.load.outdated_hosts.push_back(id);
+            } else {
+                self.plan(id, now)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The judgements of the oldest batch that is out, one for each link.
+    pub fn judged(&mut self, judgements: Vec<Judgement>, now: Time) -> Result<()> {
+        let Some(parcel) = self.ledger.judging.out.pop_front() else { return Ok(()) };
+        if parcel.judges != self.ledger.digests.judges {
+            self.ledger.judging.put_back(parcel);
+            return Ok(());
+        }
+        let mut fed = Vec::new();
+        for ((host, link), judgement) in parcel.unpack().zip(judgements) {
+            let (cause, detail) = match judgement {
+                Judgement::Refused(reason) => (Cause::Filter, reason),
+                Judgement::Unjudged(filter) => {
+                    self.ledger.reviews.ask(&[Cause::Unjudged], now, RETRY_UNJUDGED);
+                    (Cause::Unjudged, filter)
+                }
+                Judgement::Accepted(score) => {
+                    let queue = &mut self.frontier.host(&self.store, host)?.queue;
+                    queue.set_judges(self.ledger.digests.judges);
+                    queue.push(&mut self.store, score.map_or(Band::MIDDLE, Band::of), &link)?;
+                    fed.extend((fed.last() != Some(&host)).then_some(host));
+                    continue;
+                }
+            };
+            let id = UrlId::on(host, &link.url);
+            // As a seed or an asset it has another entry, which is judged by itself.
+            let outranked = |known: &Known| known.is(Known::SEED) || known.is(Known::ASSET) && link.kind != Kind::Asset;
+            if let Some(known) =
+                self.seen.get(id.key)?.filter(|known| known.state == State::Queued && !outranked(known))
+            {
+                self.hold(id, link, known, cause, Some(detail));
+            }
+        }
+        fed.into_iter().try_for_each(|host| self.wake(host, now))
+    }
+}

@@ -1,0 +1,95 @@
+//! The core's own part of the state: counts, and work that is in hand but in no queue.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::judging::Judging;
+use super::review::Reviews;
+use super::{Policy, Reread};
+use crate::archive::Place;
+use crate::archive::journal::Cause;
+use crate::clock::Time;
+use crate::state::Space;
+
+const MAX_EXAMPLES: usize = 5;
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub archive: Place,
+    pub journal: u64,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Totals {
+    pub seeds: u64,
+    /// URLs fetched or failed, as the page limits count them.
+    pub pages: u64,
+    /// Pages that a server gave a final answer for, even if that was a 404.
+    pub answered: u64,
+    /// Of those, the ones with an error status.
+    pub error_statuses: u64,
+    pub duplicates: u64,
+    pub near_duplicates: u64,
+    pub plugin_errors: u64,
+    pub catch_all_hosts: u64,
+    pub archive_bytes: u64,
+    /// The first of this run's failures, in words.
+    #[serde(skip)]
+    pub troubles: Vec<String>,
+}
+
+impl Totals {
+    pub(super) fn note_trouble(&mut self, what: &str, why: &str) {
+        if self.troubles.len() < MAX_EXAMPLES {
+            self.troubles.push(format!("{what}: {why}"));
+        }
+    }
+}
+
+/// Each changes when its plugins might answer differently.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Digests {
+    pub handlers: u64,
+    pub filters: u64,
+    /// Filters and prioritizers together.
+    pub judges: u64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Ledger {
+    pub checkpoint: Checkpoint,
+    pub totals: Totals,
+    pub run: u32,
+    pub budget: Option<u64>,
+    /// The settings that held URLs were refused under.
+    rules: Vec<u64>,
+    pub digests: Digests,
+    pub judging: Judging,
+    pub rereads: VecDeque<Reread>,
+    /// How many of the first rereads have been ordered.
+    #[serde(skip)]
+    pub rereads_out: usize,
+    pub reviews: Reviews,
+}
+
+pub(super) fn ledger_key() -> Vec<u8> {
+    Space::Checkpoint.key(&[b"ledger"])
+}
+
+impl Ledger {
+    pub fn restart(&mut self, policy: &Policy, now: Time) {
+        self.run += 1;
+        self.judging.restart();
+        self.reviews.restart();
+        let Policy { reach, max_depth, max_queue, assets, allow_private, agent, proxied, .. } = *policy;
+        let rules =
+            vec![reach as u64, max_depth.into(), max_queue, assets.into(), allow_private.into(), agent, proxied.into()];
+        if std::mem::replace(&mut self.rules, rules) != self.rules {
+            let causes = [Cause::Scope, Cause::Depth, Cause::QueueFull, Cause::Robots, Cause::Private];
+            self.reviews.ask(&causes, now, Duration::ZERO);
+        }
+        self.reviews.ask(&[Cause::Unjudged], now, Duration::ZERO);
+    }
+}

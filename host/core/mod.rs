@@ -1,0 +1,195 @@
+//! The crawl's decisions. Events and `now` come in; [`Order`]s and journal events go out.
+//!
+//! Nothing here touches a socket, a plugin, the archive or a clock, so days of crawling can be
+//! simulated in a test. The store is the only thing read, and it is written only by [`Core::commit`].
+
+mod admission;
+mod captures;
+mod dispatch;
+mod judging;
+mod ledger;
+mod messages;
+mod outcomes;
+mod review;
+mod robots;
+#[cfg(test)]
+mod simulation;
+
+use std::time::Duration;
+
+use anyhow::Result;
+pub use captures::Stored;
+pub use ledger::{Checkpoint, Digests, Totals};
+use ledger::{Ledger, ledger_key};
+pub use messages::{Failure, Fetch, Order, Reply, Reread, Ticket, Trouble};
+pub use review::Review;
+
+use crate::admit::{Content, Reach, Reason, Scope, Seen};
+use crate::archive::journal::{Cause, Event};
+use crate::clock::Time;
+use crate::frontier::{Frontier, Pacing};
+use crate::schedule::{Outage, Scheduler};
+use crate::state::{Batch, Store};
+
+#[derive(Clone)]
+pub struct Policy {
+    pub reach: Reach,
+    pub pacing: Pacing,
+    pub per_address: u32,
+    /// Requests at once, over all hosts.
+    pub connections: usize,
+    pub max_active_hosts: usize,
+    pub max_pages: Option<u64>,
+    pub max_depth: u16,
+    pub max_queue: u64,
+    pub retries: u8,
+    pub assets: bool,
+    pub allow_private: bool,
+    /// A proxy resolves names, so we do not.
+    pub proxied: bool,
+    /// Stands for the product token.
+    pub agent: u64,
+}
+
+pub struct Core {
+    policy: Policy,
+    store: Store,
+    seen: Seen,
+    scope: Scope,
+    content: Content,
+    frontier: Frontier,
+    scheduler: Scheduler,
+    outage: Outage,
+    ledger: Ledger,
+    load: Load,
+    rng: fastrand::Rng,
+    /// When an earlier run's last request may have ended.
+    floor: Time,
+    /// For the driver to carry out.
+    pub orders: Vec<Order>,
+    /// For the driver to journal.
+    pub events: Vec<Event>,
+}
+
+/// Work that has been ordered and has not come back.
+#[derive(Default)]
+struct Load {
+    requests: usize,
+    lookups: usize,
+    /// Requests allowed at once. It shrinks when the process runs out of sockets.
+    capacity: usize,
+    /// Being fetched or processed, and due to count as pages.
+    pages: u64,
+    /// Replies that are being processed.
+    replies: usize,
+    /// Active hosts with URLs to judge again, in turn.
+    outdated_hosts: std::collections::VecDeque<crate::link::HostId>,
+}
+
+/// A snapshot for people.
+pub struct Status {
+    pub totals: Totals,
+    pub queued: u64,
+    pub failed: u64,
+    pub active_hosts: usize,
+    pub parked_hosts: u64,
+    pub retired_hosts: u64,
+    pub at_page_limit: bool,
+}
+
+impl Core {
+    /// `resumed` says that an earlier run may have made requests.
+    pub fn open(mut store: Store, policy: Policy, resumed: bool, now: Time, seed: u64) -> Result<Self> {
+        let mut ledger: Ledger = store.load(&ledger_key())?.unwrap_or_default();
+        let mut frontier = Frontier::open(&mut store, policy.max_active_hosts)?;
+        if std::mem::replace(&mut ledger.budget, policy.pacing.budget) != policy.pacing.budget {
+            frontier.recall_retired(&mut store)?;
+        }
+        ledger.restart(&policy, now);
+        Ok(Self {
+            seen: Seen::open(&store)?,
+            scope: Scope::open(&store, policy.reach)?,
+            content: Content::open(&store)?,
+            scheduler: Scheduler::new(policy.per_address),
+            outage: Outage::default(),
+            load: Load { capacity: policy.connections, ..Load::default() },
+            rng: fastrand::Rng::with_seed(seed),
+            floor: if resumed { now } else { Time(0) },
+            orders: Vec::new(),
+            events: Vec::new(),
+            frontier,
+            ledger,
+            store,
+            policy,
+        })
+    }
+
+    /// How much of the archive and the journal the state reflects.
+    pub fn checkpoint(&self) -> Checkpoint {
+        self.ledger.checkpoint
+    }
+
+    /// Everything since the last commit, as one batch. Apply it only once the archive and the journal
+    /// are safely on disk up to `checkpoint`, and before the next commit.
+    pub fn commit(&mut self, checkpoint: Checkpoint) -> Result<Batch> {
+        debug_assert!(self.events.is_empty(), "events must be journalled first");
+        self.ledger.checkpoint = checkpoint;
+        self.seen.commit(&mut self.store)?;
+        self.scope.commit(&mut self.store)?;
+        self.content.commit(&mut self.store)?;
+        self.frontier.commit(&mut self.store)?;
+        self.store.save(ledger_key(), &self.ledger)?;
+        Ok(self.store.seal())
+    }
+
+    /// Whether every request has been answered and its reply recorded.
+    pub fn is_quiet(&self) -> bool {
+        self.load.requests == 0 && self.load.replies == 0
+    }
+
+    /// Whether more links may be fed in without memory growing.
+    pub fn has_room(&self) -> bool {
+        self.ledger.judging.len() < 16_384 && self.ledger.rereads.len() < 1024
+    }
+
+    /// Whether the links that were fed in have all been placed.
+    pub fn is_settled(&self) -> bool {
+        self.ledger.judging.len() == 0 && self.ledger.rereads.is_empty()
+    }
+
+    /// Whether there is nothing to fetch, now or after a wait. A review may still find something.
+    pub fn is_idle(&self) -> bool {
+        let no_hosts = self.frontier.active().len() == 0 && !self.frontier.has_waiting();
+        self.is_quiet() && self.is_settled() && (no_hosts || self.is_at_page_limit())
+    }
+
+    fn is_at_page_limit(&self) -> bool {
+        self.policy.max_pages.is_some_and(|limit| self.ledger.totals.pages + self.load.pages >= limit)
+    }
+
+    pub fn status(&self) -> Status {
+        Status {
+            totals: self.ledger.totals.clone(),
+            queued: self.seen.queued(),
+            failed: self.seen.failed(),
+            active_hosts: self.frontier.active().len(),
+            parked_hosts: self.frontier.parked_hosts(),
+            retired_hosts: self.frontier.retired_hosts(),
+            at_page_limit: self.is_at_page_limit(),
+        }
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.outage.is_confirmed()
+    }
+
+    pub fn reasons(&self) -> impl Iterator<Item = &Reason> {
+        self.seen.reasons()
+    }
+
+    /// Lets go of every URL that a trap rule holds now.
+    pub fn release_traps(&mut self) {
+        self.ledger.reviews.release = true;
+        self.ledger.reviews.ask(&Cause::TRAPS, Time(0), Duration::ZERO);
+    }
+}

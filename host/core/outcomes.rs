@@ -1,0 +1,175 @@
+//! What the end of a look-up or a request means for its host and its URL.
+
+use std::net::{IpAddr, Ipv6Addr};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::messages::Purpose;
+use super::{Core, Failure, Reply, Ticket, Trouble};
+use crate::admit::{Known, State};
+use crate::archive::journal::Event;
+use crate::clock::Time;
+use crate::frontier::Addresses;
+use crate::link::{HostId, Kind, Link, UrlId, address};
+use crate::schedule::backoff;
+
+const MIN_TTL: Duration = Duration::from_secs(1);
+const MAX_TTL: Duration = Duration::from_hours(24);
+const MAX_ADDRESSES: usize = 8;
+/// The wait after a failure that was our own.
+const BREATHER: Duration = Duration::from_millis(300);
+/// Failures to connect after which a URL is set aside, in case only its port is dead.
+const MAX_MISSES: u8 = 8;
+
+/// Whether the status says that the same request may succeed later.
+pub(super) fn is_passing(status: u16) -> bool {
+    matches!(status, 408 | 425 | 429 | 500 | 502..=504 | 506..)
+}
+
+/// A request that has to be made again, or given up.
+pub(super) struct Setback {
+    pub trouble: Option<Trouble>,
+    pub message: String,
+    /// It says nothing about the host: we were out of sockets, or off the network.
+    pub excused: bool,
+}
+
+impl Core {
+    pub fn resolved(&mut self, id: HostId, answer: Result<(Vec<IpAddr>, Duration), Failure>, now: Time) -> Result<()> {
+        self.load.lookups -= 1;
+        let setback = answer.as_ref().err().map(|failure| self.setback(failure, now));
+        let host = self.frontier.host(&self.store, id)?;
+        let was_awaited = std::mem::take(&mut host.now.awaits_address);
+        host.now.resolving = false;
+        if let Ok((mut list, ttl)) = answer {
+            // In one order, so that names which share their addresses also share the first, and its limit.
+            list.sort_unstable();
+            list.truncate(MAX_ADDRESSES);
+            host.was_public |= list.iter().copied().all(address::is_public);
+            let ttl = ttl.clamp(MIN_TTL, MAX_TTL);
+            let expires = now.max(host.not_before(&self.policy.pacing, self.floor)) + ttl;
+            host.addresses = Some(Addresses { list, refresh_at: now + ttl * 4 / 5, expires, run: self.ledger.run });
+            host.now.failed_lookups = 0;
+        } else if let Some(Setback { trouble, message, excused }) = setback.filter(|_| was_awaited) {
+            host.now.failed_lookups = host.now.failed_lookups.saturating_add((!excused).into());
+            host.now.nameless = trouble == Some(Trouble::Rejected) || host.now.failed_lookups > self.policy.retries;
+            host.pace.pause(now + if excused { BREATHER } else { backoff(host.now.failed_lookups, &mut self.rng) });
+            host.trouble = Some(message);
+        } else if let Some(cached) = &mut host.addresses {
+            cached.refresh_at = cached.expires;
+        }
+        self.plan(id, now)
+    }
+
+    /// A request has ended. Returns whether to process and archive the reply, and then call `captured`.
+    pub fn fetched(&mut self, ticket: &Ticket, outcome: Result<Reply, Failure>, now: Time) -> Result<bool> {
+        self.load.requests -= 1;
+        ticket.claim.into_iter().for_each(|address| self.scheduler.release(address));
+        let setback = match &outcome {
+            Ok(reply) => self.hear(ticket, reply, now)?,
+            Err(failure) => Some(self.setback(failure, now)),
+        };
+        let host = self.frontier.host(&self.store, ticket.id.host)?;
+        host.now.in_flight -= 1;
+        host.pace.contact(now, host.delay(&self.policy.pacing), &mut self.rng);
+        let keep = match (&ticket.purpose, setback) {
+            (Purpose::Witness, _) => {
+                if outcome.is_err() {
+                    self.outage.probe_failed(now);
+                }
+                false
+            }
+            (Purpose::Robots(errand), setback) => self.robots_fetched(errand, outcome.ok(), setback, now)?,
+            (Purpose::Page, None) => true,
+            (Purpose::Page, Some(setback)) => self.retry_or_give_up(ticket, setback, now)?,
+        };
+        self.load.replies += usize::from(keep);
+        self.plan(ticket.id.host, now)?;
+        Ok(keep)
+    }
+
+    fn hear(&mut self, ticket: &Ticket, reply: &Reply, now: Time) -> Result<Option<Setback>> {
+        // Behind a proxy the address is unknown, and the domain stands in for it.
+        let address = ticket.claim.unwrap_or(Ipv6Addr::from(u128::from(ticket.id.host.partition())).into());
+        self.outage.answered(ticket.id.host, ticket.link.parts().origin, address, now);
+        if self.rng.u8(..32) == 0 {
+            self.load.capacity = self.policy.connections.min(self.load.capacity + 1);
+        }
+        let host = self.frontier.host(&self.store, ticket.id.host)?;
+        host.cookies.accept(&ticket.link.url, &reply.set_cookies);
+        if matches!(reply.status, 429 | 503) || reply.retry_after.is_some() && is_passing(reply.status) {
+            host.pace.refused(now, reply.retry_after);
+        }
+        let message = match (reply.broken, reply.retry_after) {
+            (_, Some(wait)) if is_passing(reply.status) => {
+                format!("status {}, with a request to wait {} s", reply.status, wait.as_secs())
+            }
+            _ if is_passing(reply.status) => format!("status {}", reply.status),
+            (Some(why), _) => why.into(),
+            (None, _) => {
+                if !ticket.tests_network() {
+                    host.pace.served(reply.latency);
+                }
+                return Ok(None);
+            }
+        };
+        Ok(Some(Setback { trouble: None, message, excused: false }))
+    }
+
+    fn setback(&mut self, failure: &Failure, now: Time) -> Setback {
+        match failure.trouble {
+            Trouble::Exhausted => self.load.capacity = ((self.load.requests + self.load.lookups) * 3 / 4).max(1),
+            Trouble::Rejected => {}
+            trouble => self.outage.unanswered(trouble == Trouble::NoNetwork, now),
+        }
+        let excused = failure.trouble == Trouble::Exhausted || self.outage.is_suspected();
+        Setback { trouble: Some(failure.trouble), message: failure.message.clone(), excused }
+    }
+
+    /// Returns whether a last, bad reply is to be archived as the URL's result.
+    fn retry_or_give_up(&mut self, ticket: &Ticket, setback: Setback, now: Time) -> Result<bool> {
+        let (Ticket { id, link, .. }, Setback { trouble, message, excused }) = (ticket, setback);
+        let host = self.frontier.host(&self.store, id.host)?;
+        let Some(url) = host.taken.iter_mut().find(|url| url.key == id.key) else { return Ok(false) };
+        let reached = matches!(trouble, None | Some(Trouble::Unanswered));
+        if excused {
+            url.due = now + BREATHER;
+        } else {
+            // A URL that is known to be bad says nothing new about its host.
+            if !reached || url.attempts == 0 || ticket.probe {
+                host.pace.failed(now, ticket.probe, &mut self.rng);
+            }
+            let tries = if reached { &mut url.attempts } else { &mut url.misses };
+            *tries = tries.saturating_add(1);
+            url.due = now + backoff(if reached { url.attempts } else { 1 }, &mut self.rng);
+            host.trouble = Some(message.clone());
+        }
+        let spent = reached && !excused && url.attempts > self.policy.retries;
+        if spent {
+            self.ledger.totals.note_trouble(&link.url, &message);
+            if trouble.is_none() {
+                return Ok(true);
+            }
+        }
+        url.out = false;
+        self.load.pages -= u64::from(link.kind.is_counted());
+        if url.misses >= MAX_MISSES {
+            self.shelve(*id)?;
+        }
+        if spent && self.fail(*id, link)? {
+            self.events.push(Event::Failed { link: link.clone(), error: message });
+        } else if !excused {
+            self.events.push(Event::Retry { url: link.url.clone(), error: message });
+        }
+        Ok(false)
+    }
+
+    /// Returns whether the failure is the URL's result, as it is unless there is an earlier capture.
+    pub(super) fn fail(&mut self, id: UrlId, link: &Link) -> Result<bool> {
+        let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(link));
+        self.settle(id, link, &mut known)?;
+        self.seen.set(id.key, known, if link.kind == Kind::Probe { State::Dropped } else { State::Failed });
+        Ok(known.place.is_none())
+    }
+}

@@ -1,0 +1,162 @@
+//! The two uses of the journal: replaying it into the state, and reviewing it for URLs to take up again.
+//!
+//! Held URLs are kept nowhere else, so holding one costs only its journal line and its fingerprint.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Core;
+use crate::admit::{Known, State};
+use crate::archive::journal::{Cause, Event};
+use crate::clock::Time;
+use crate::frontier::Permission;
+use crate::link::UrlId;
+
+/// How often depths are passed on while URLs are held for theirs.
+const LOWERING_INTERVAL: Duration = Duration::from_secs(30);
+
+/// One pass over the journal.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Review {
+    /// Where it starts.
+    pub from: u64,
+    causes: Vec<Cause>,
+    release: bool,
+    lowered_from: Option<u64>,
+    unread_from: Option<u64>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Reviews {
+    causes: Vec<Cause>,
+    unread: bool,
+    pub release: bool,
+    /// A review starts then, or sooner if there is nothing else to do.
+    due: Option<Time>,
+    /// Offsets before the first such event that no review has dealt with.
+    pub lowered_from: Option<u64>,
+    pub unread_from: Option<u64>,
+    running: Option<Review>,
+    /// The number of pages when the filters were last asked again for want of other work.
+    #[serde(skip)]
+    unjudged_asked_at: Option<u64>,
+}
+
+impl Reviews {
+    pub fn ask(&mut self, causes: &[Cause], now: Time, within: Duration) {
+        self.causes.retain(|cause| !causes.contains(cause));
+        self.causes.extend(causes);
+        self.due = Some(self.due.unwrap_or(now + within).min(now + within));
+    }
+
+    pub fn ask_for_unread(&mut self, now: Time) {
+        self.unread = true;
+        self.ask(&[], now, Duration::ZERO);
+    }
+
+    /// A review that was cut short starts over.
+    pub fn restart(&mut self) {
+        let Some(review) = self.running.take() else { return };
+        self.ask(&review.causes, Time(0), Duration::ZERO);
+        self.release |= review.release;
+        self.unread |= review.unread_from.is_some();
+        self.lowered_from = review.lowered_from.or(self.lowered_from);
+        self.unread_from = review.unread_from.or(self.unread_from);
+    }
+}
+
+impl Core {
+    /// Applies a journal event that the state may not reflect yet. Applying one twice does no harm.
+    pub fn replay(&mut self, event: Event, now: Time) -> Result<()> {
+        let (reviews, offset) = (&mut self.ledger.reviews, self.ledger.checkpoint.journal);
+        match event {
+            Event::Seed(url) => self.add_seed(url, now)?,
+            Event::Failed { link, .. } => {
+                let id = UrlId::of(&link.url);
+                if self.seen.get(id.key)?.is_none_or(|known| known.place.is_none()) {
+                    self.fail(id, &link)?;
+                    self.plan(id.host, now)?;
+                }
+            }
+            Event::Refused { link, cause, detail } => {
+                let id = UrlId::of(&link.url);
+                let known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
+                // One that is queued will meet the rule again.
+                if matches!(known.state, State::Dropped | State::Held(_)) {
+                    let state = self.seen.held_for(cause, &detail, &link.url, offset);
+                    self.seen.set(id.key, known, state);
+                }
+            }
+            Event::Lowered { .. } => drop(reviews.lowered_from.get_or_insert(offset)),
+            Event::Unread { .. } => drop(reviews.unread_from.get_or_insert(offset)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A review that is due, if there is anything for it to find. Ask just before a commit and start
+    /// reading once that is on disk, then call `review_ended`.
+    pub fn next_review(&mut self, now: Time) -> Option<Review> {
+        let (idle, at_limit, pages) = (self.is_idle(), self.is_at_page_limit(), self.ledger.totals.pages);
+        let reviews = &mut self.ledger.reviews;
+        let too_deep = reviews.lowered_from.is_some() && self.seen.holds(Cause::Depth);
+        if too_deep {
+            reviews.ask(&[], now, LOWERING_INTERVAL);
+        }
+        if reviews.running.is_some() || at_limit || !reviews.due.is_some_and(|due| idle || due <= now) {
+            return None;
+        }
+        let mut causes = std::mem::take(&mut reviews.causes);
+        // A filter that never answers must not keep the crawl from ending.
+        let new_filters = causes.contains(&Cause::Filter);
+        if idle && self.seen.holds(Cause::Unjudged) && reviews.unjudged_asked_at.replace(pages) == Some(pages) {
+            causes.retain(|cause| *cause != Cause::Unjudged || new_filters);
+        }
+        reviews.due = None;
+        let (release, unread) = (std::mem::take(&mut reviews.release), std::mem::take(&mut reviews.unread));
+        let (lowered_from, unread_from) =
+            (reviews.lowered_from.take_if(|_| too_deep), reviews.unread_from.take_if(|_| unread));
+        let held = self.seen.reasons().filter(|reason| causes.contains(&reason.cause)).map(|reason| reason.since);
+        let from = held.chain(lowered_from).chain(unread_from).min()?;
+        reviews.running = Some(Review { from, causes, release, lowered_from, unread_from });
+        reviews.running.clone()
+    }
+
+    pub fn review(&mut self, review: &Review, event: Event, now: Time) -> Result<()> {
+        match event {
+            Event::Refused { link, cause, .. } if review.causes.contains(&cause) => {
+                let id = UrlId::of(&link.url);
+                let Some(mut known) = self.seen.get(id.key)? else { return Ok(()) };
+                let still_forbidden =
+                    cause == Cause::Robots && self.permission(id.host, &link.parts(), now)? == Permission::Forbidden;
+                if self.seen.cause_of(known.state) != Some(cause) || still_forbidden {
+                    return Ok(());
+                }
+                if review.release && Cause::TRAPS.contains(&cause) {
+                    known.mark(Known::RELEASED);
+                    known.stale = 0;
+                }
+                self.admit(id, link, known)?;
+            }
+            Event::Lowered { url, depth, .. } if review.lowered_from.is_some() => {
+                let key = UrlId::of(&url).key;
+                // If it was lowered again, that has its own event.
+                if let Some(known) = self.seen.get(key)?.filter(|known| known.depth == depth) {
+                    self.ask_for_reread(key, known);
+                }
+            }
+            Event::Unread { url } if review.unread_from.is_some() => {
+                let key = UrlId::of(&url).key;
+                self.seen.get(key)?.into_iter().for_each(|known| self.ask_for_reread(key, known));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn review_ended(&mut self) {
+        self.ledger.reviews.running = None;
+    }
+}

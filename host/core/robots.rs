@@ -1,0 +1,91 @@
+//! Getting a robots.txt. Each hop is an errand for the host that it leads to, at that host's pace.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use url::Url;
+
+use super::outcomes::Setback;
+use super::{Core, Reply, Trouble};
+use crate::archive::journal::{Cause, Event};
+use crate::clock::Time;
+use crate::frontier::{Errand, OriginId};
+use crate::link::{HostId, Kind, Link, MAX_URL_BYTES, Parts, Trail, fetchable};
+use crate::robots::RobotsFile;
+use crate::schedule::backoff;
+
+const MAX_REDIRECTS: u8 = 5;
+/// A review reads the journal, so changed rules gather for this long first.
+const REVIEW_AFTER: Duration = Duration::from_hours(1);
+
+impl Core {
+    pub(super) fn ask_for_robots(&mut self, id: HostId, wanted: &Link) -> Result<()> {
+        let (parts, trail) = (wanted.parts(), Trail { depth: wanted.trail.depth, ..Trail::default() });
+        let link = Link { trail, ..Link::new(format!("{}/robots.txt", parts.origin), Kind::Robots) };
+        let host = self.frontier.host(&self.store, id)?;
+        host.now.awaits_robots = true;
+        host.now.errands.push_back(Errand { link, owner: id, origin: OriginId::of(&parts) });
+        Ok(())
+    }
+
+    /// Returns whether to archive the reply. Unless it redirects, its rules come back through `captured`.
+    pub(super) fn robots_fetched(
+        &mut self,
+        errand: &Errand,
+        reply: Option<Reply>,
+        setback: Option<Setback>,
+        now: Time,
+    ) -> Result<bool> {
+        match (setback, reply.and_then(|reply| reply.location)) {
+            (Some(Setback { excused: true, .. }), _) => {
+                self.end_errand(errand, now + Duration::from_millis(300), now)?
+            }
+            (Some(Setback { trouble, message, .. }), _) => {
+                self.robots_failed(errand, &message, trouble == Some(Trouble::Rejected), now)?;
+            }
+            (None, Some(location)) => return self.follow_robots(errand, &location, now).map(|()| true),
+            (None, None) => return Ok(true),
+        }
+        Ok(false)
+    }
+
+    fn follow_robots(&mut self, errand: &Errand, location: &str, now: Time) -> Result<()> {
+        let from = &errand.link;
+        let target = Url::parse(&from.url).and_then(|base| base.join(location)).ok().and_then(fetchable);
+        let Some(url) = target.filter(|url| from.trail.hops < MAX_REDIRECTS && url.len() <= MAX_URL_BYTES) else {
+            // The RFC lets a file that redirects lead nowhere count as missing.
+            return self.robots_read(errand, &RobotsFile::default(), now);
+        };
+        let runner = HostId::of(Parts::of(&url).host);
+        let referrer = from.referrer.clone().or_else(|| Some(from.url.as_str().into()));
+        let link =
+            Link { referrer, trail: Trail { hops: from.trail.hops + 1, ..from.trail }, ..Link::new(url, Kind::Robots) };
+        self.frontier.host(&self.store, runner)?.now.errands.push_back(Errand { link, ..*errand });
+        self.activate(runner, now)
+    }
+
+    pub(super) fn robots_read(&mut self, errand: &Errand, file: &RobotsFile, now: Time) -> Result<()> {
+        let origin = self.frontier.host(&self.store, errand.owner)?.origin(errand.origin);
+        if origin.learn(&mut self.store, errand.owner, self.policy.agent, file, now)? {
+            self.ledger.reviews.ask(&[Cause::Robots], now, REVIEW_AFTER);
+        }
+        self.end_errand(errand, now, now)
+    }
+
+    /// `lasting` says that a retry would not help.
+    pub(super) fn robots_failed(&mut self, errand: &Errand, why: &str, lasting: bool, now: Time) -> Result<()> {
+        let host = self.frontier.host(&self.store, errand.owner)?;
+        host.trouble = Some(format!("cannot fetch {}: {why}", errand.link.url));
+        let failures = host.origin(errand.origin).fail(if lasting { 0 } else { self.policy.retries }, now);
+        let wait = failures.map_or(Duration::ZERO, |failures| backoff(failures, &mut self.rng));
+        self.events.push(Event::Retry { url: errand.link.url.clone(), error: why.into() });
+        self.end_errand(errand, now + wait, now)
+    }
+
+    fn end_errand(&mut self, errand: &Errand, resume: Time, now: Time) -> Result<()> {
+        let host = self.frontier.host(&self.store, errand.owner)?;
+        host.now.awaits_robots = false;
+        host.pace.pause(resume);
+        self.plan(errand.owner, now)
+    }
+}

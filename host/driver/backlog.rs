@@ -1,0 +1,125 @@
+//! Feeds the core from disk, a little at a time: at the start whatever the state does not reflect yet,
+//! and later the journal for a review.
+//!
+//! New seeds, recovery from a crash and `repair` are all the first of these, from different offsets.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::archive::journal::{self, Event, Frame};
+use crate::archive::{Capture, Place, Scan, Scanned};
+use crate::clock::Time;
+use crate::core::{Checkpoint, Core, Review, Stored};
+use crate::folder::Folder;
+use crate::plugin::Lineup;
+use crate::process::{Findings, Found, Processor};
+use crate::terminal::say;
+
+const CAPTURES_PER_STEP: usize = 32;
+
+pub enum Backlog {
+    Empty,
+    Recovery(Box<Recovery>),
+    Review(Box<(journal::Reader, Review)>),
+}
+
+/// The journal comes first, since its seeds set the scope for the archive's links.
+pub struct Recovery {
+    journal: journal::Reader,
+    scan: Scan,
+    archive: PathBuf,
+    processor: Processor,
+    /// Nothing is known to have been committed, so damage at the end may be old.
+    from_zero: bool,
+}
+
+impl Backlog {
+    pub fn recovery(folder: &Folder, from: Checkpoint, processor: Processor) -> Result<Self> {
+        let (journal, archive) = (journal::Reader::from(&folder.journal(), from.journal)?, folder.archive());
+        let (scan, from_zero) = (Scan::from(&archive, from.archive)?, from == Checkpoint::default());
+        Ok(Self::Recovery(Box::new(Recovery { journal, scan, archive, processor, from_zero })))
+    }
+
+    pub fn review(folder: &Folder, review: Review) -> Result<Self> {
+        Ok(Self::Review(Box::new((journal::Reader::from(&folder.journal(), review.from)?, review))))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Empty)
+    }
+
+    pub fn is_recovering(&self) -> bool {
+        matches!(self, Self::Recovery(_))
+    }
+
+    /// How far the state has caught up, while it is still doing so.
+    pub fn recovered_to(&self) -> Option<Checkpoint> {
+        let Self::Recovery(recovery) = self else { return None };
+        Some(Checkpoint { archive: recovery.scan.position(), journal: recovery.journal.position() })
+    }
+
+    /// Returns whether it did anything.
+    pub fn feed(&mut self, core: &mut Core, lineup: &Arc<Lineup>, now: Time) -> Result<bool> {
+        let more = match self {
+            Self::Empty => return Ok(false),
+            _ if !core.has_room() => return Ok(false),
+            Self::Recovery(recovery) => recovery.step(core, lineup, now)?,
+            Self::Review(review) => {
+                let more = read_frame(&mut review.0, |event| core.review(&review.1, event, now))?;
+                if !more {
+                    core.review_ended();
+                }
+                more
+            }
+        };
+        if !more {
+            *self = Self::Empty;
+        }
+        Ok(true)
+    }
+}
+
+fn read_frame(journal: &mut journal::Reader, mut apply: impl FnMut(Event) -> Result<()>) -> Result<bool> {
+    match journal.next()? {
+        Some(Frame::Entries(entries)) => entries.into_iter().try_for_each(|entry| apply(entry.event))?,
+        Some(Frame::Damage(damage)) => say!("warning: {damage}"),
+        None => return Ok(false),
+    }
+    Ok(true)
+}
+
+impl Recovery {
+    fn step(&mut self, core: &mut Core, lineup: &Arc<Lineup>, now: Time) -> Result<bool> {
+        if read_frame(&mut self.journal, |event| core.replay(event, now))? {
+            return Ok(true);
+        }
+        self.processor.adopt(lineup.clone());
+        for _ in 0..CAPTURES_PER_STEP {
+            match self.scan.next()? {
+                None => return Ok(false),
+                Some(Scanned::Capture(capture)) => self.apply(core, *capture, self.scan.position(), now)?,
+                Some(Scanned::Damage(end))
+                    if end.at_end && self.scan.is_in_last_file() && (end.torn || !self.from_zero) =>
+                {
+                    end.cut_off()?;
+                }
+                Some(Scanned::Damage(damage)) => say!("warning: {damage}; what they held will be fetched again"),
+            }
+        }
+        Ok(true)
+    }
+
+    fn apply(&mut self, core: &mut Core, mut capture: Capture, end: Place, now: Time) -> Result<()> {
+        if let Err(error) = capture.load_payload(&self.archive) {
+            say!("warning: {error:#}; {} will be fetched again", capture.link.url);
+            core.events.push(Event::Replaced { url: capture.link.url, place: Some(capture.place) });
+            return Ok(());
+        }
+        let findings = Findings { annotations: capture.annotations.clone(), ..self.processor.replay(&capture) };
+        let size = end.offset.saturating_sub(capture.place.offset).into();
+        let stored = Stored { place: capture.place, size, payload: capture.payload_key() };
+        core.record(Found::new(capture.link), stored, findings, now)
+    }
+}

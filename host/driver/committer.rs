@@ -1,0 +1,68 @@
+//! Makes a commit durable, on a thread of its own so that the crawl never waits for a sync.
+//!
+//! The order is the protocol: the archive, then the journal, then the state. So neither of the later
+//! two ever speaks of something that a power cut could take from an earlier one.
+
+use std::fs::File;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use crossbeam_channel::Sender;
+
+use super::threads::{Message, spawn};
+use crate::archive::journal::Appender;
+use crate::state::Batch;
+
+pub struct Commit {
+    pub archives: Vec<Arc<File>>,
+    pub frames: Vec<u8>,
+    pub batch: Batch,
+}
+
+/// One commit at a time.
+pub struct Committer {
+    commits: Sender<Commit>,
+    started: Instant,
+    busy: bool,
+}
+
+impl Committer {
+    pub fn start(mut journal: Appender, outbox: Sender<Message>) -> Result<Self> {
+        let (commits, queue) = crossbeam_channel::unbounded();
+        spawn("commit", outbox, move |outbox| {
+            for Commit { archives, frames, batch } in queue {
+                let write = || {
+                    archives.iter().try_for_each(|file| file.sync_data()).context("cannot sync the archive")?;
+                    journal.append(&frames)?;
+                    batch.apply().context("cannot write the state")
+                };
+                let _ = outbox.send(Message::Committed(write()));
+            }
+            Ok(())
+        })?;
+        Ok(Self { commits, started: Instant::now(), busy: false })
+    }
+
+    pub fn begin(&mut self, commit: Commit) {
+        debug_assert!(!self.busy);
+        (self.started, self.busy) = (Instant::now(), self.commits.send(commit).is_ok());
+    }
+
+    pub fn finished(&mut self, result: Result<()>) -> Result<()> {
+        self.busy = false;
+        result
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.busy
+    }
+
+    pub fn since_start(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub fn busy_for(&self) -> Duration {
+        if self.busy { self.since_start() } else { Duration::ZERO }
+    }
+}

@@ -1,0 +1,297 @@
+//! Runs the core against the real world: threads, sockets, files and the clock.
+//!
+//! The core and the archive's writer live on the calling thread. Everything else reports to it
+//! through one inbox, so none of the crawl's decisions needs a lock.
+
+mod backlog;
+mod committer;
+mod network;
+mod progress;
+mod summary;
+mod threads;
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use backlog::Backlog;
+use committer::{Commit, Committer};
+use crossbeam_channel::Receiver;
+pub use network::{Network, socket_budget};
+use progress::Progress;
+use threads::{Job, Message, Processed, Threads};
+
+use crate::archive::journal::{self, Event};
+use crate::archive::{self, Codec, Writer};
+use crate::clock::{Clock, Time, timestamp};
+use crate::core::{Checkpoint, Core, Digests, Order, Policy, Review, Stored};
+use crate::fetch::Budget;
+use crate::folder::Folder;
+use crate::plugin::{Change, Lineup, Registry, Role};
+use crate::process::Appetite;
+use crate::state::Store;
+use crate::terminal::say;
+
+const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
+/// If the disk takes longer than this over a commit, fetching waits for it.
+const SLOW_COMMIT: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_millis(250);
+/// Requests to start in one go. Their replies then get a chance to fill the budget before more start.
+const BURST: usize = 64;
+
+pub struct Plan {
+    pub folder: Folder,
+    pub policy: Policy,
+    pub appetite: Appetite,
+    pub codec: Codec,
+    pub registry: Registry,
+    /// `None` to bring the state up to date and fetch nothing.
+    pub network: Option<Network>,
+    /// The journal's length before this run added seeds.
+    pub journal_before: u64,
+    pub release: bool,
+    pub quiet: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Finished,
+    Interrupted,
+}
+
+struct Driver {
+    core: Core,
+    folder: Folder,
+    clock: Clock,
+    writer: Writer,
+    journal: journal::Encoder,
+    committer: Committer,
+    /// A review that starts once the commit under way is on disk.
+    pending_review: Option<Review>,
+    backlog: Backlog,
+    inbox: Receiver<Message>,
+    threads: Threads,
+    network: Option<Network>,
+    budget: Arc<Budget>,
+    registry: Arc<Registry>,
+    lineup: Arc<Lineup>,
+    progress: Progress,
+    /// Interrupts so far: one lets requests finish, and two does not.
+    stops: u32,
+    changed: bool,
+}
+
+/// The caller holds the folder's lock.
+pub fn run(plan: Plan, runtime: &tokio::runtime::Runtime) -> Result<Ending> {
+    let (folder, quiet, fetches) = (plan.folder.clone(), plan.quiet, plan.network.is_some());
+    let mut driver = Driver::start(plan, runtime)?;
+    let ending = driver.run().map_err(|error| advise(error, &folder))?;
+    if !quiet {
+        summary::print(&driver.core, &driver.progress, ending, &folder, fetches);
+    }
+    if fetches && ending == Ending::Finished {
+        summary::check_seeds(&driver.core.status())?;
+    }
+    // Freeing the tables and closing sled would only keep the user waiting: all of it is on disk.
+    std::mem::forget(driver);
+    Ok(ending)
+}
+
+/// Adds the next step to an error that stopped a crawl.
+fn advise(error: anyhow::Error, folder: &Folder) -> anyhow::Error {
+    let (cause, flag) = (format!("{error:#}"), folder.flag());
+    if ["No space left", "quota exceeded", "File too large"].iter().any(|sign| cause.contains(sign)) {
+        anyhow::anyhow!("{cause}. The disk is full; nothing is lost. Free some space, then run: crawlhost{flag}")
+    } else if cause.contains("the state") || cause.contains("corrupt") {
+        anyhow::anyhow!("{cause}. Nothing is lost; to rebuild the state, run: crawlhost repair{flag}")
+    } else {
+        error
+    }
+}
+
+fn open_core(plan: &Plan, now: Time) -> Result<Core> {
+    let (folder, state) = (&plan.folder, plan.folder.state());
+    let open =
+        || Core::open(Store::open(&state)?, plan.policy.clone(), plan.journal_before > 0, now, fastrand::u64(..));
+    let core = open().with_context(|| format!("cannot open the state in {}", state.display()))?;
+    let Checkpoint { archive, journal } = core.checkpoint();
+    let is_covered = archive::reaches(&folder.archive(), archive) && journal <= plan.journal_before;
+    ensure!(is_covered, "the archive or the journal in {} is shorter than the state expects", folder.root.display());
+    Ok(core)
+}
+
+impl Driver {
+    fn start(plan: Plan, runtime: &tokio::runtime::Runtime) -> Result<Self> {
+        let clock = Clock::start();
+        let (outbox, inbox) = crossbeam_channel::unbounded();
+        threads::forward_signals(runtime, outbox.clone())?;
+        let mut core = open_core(&plan, clock.now()).map_err(|error| advise(error, &plan.folder))?;
+        if plan.release {
+            core.release_traps();
+        }
+        let Plan { folder, appetite, codec, registry, network, quiet, .. } = plan;
+        let (registry, appender) = (Arc::new(registry), journal::Appender::open(&folder.journal())?);
+        registry.keep()?;
+        let threads = Threads::start(&folder, &appetite, codec, &registry, &outbox)?;
+        let mut driver = Self {
+            writer: Writer::open(&folder.archive(), codec, core.checkpoint().archive)?,
+            journal: journal::Encoder::new(appender.len())?,
+            committer: Committer::start(appender, outbox.clone())?,
+            pending_review: None,
+            backlog: Backlog::recovery(&folder, core.checkpoint(), threads.processor(&appetite))?,
+            network: network.map(|network| network.reporting_to(outbox)),
+            budget: Budget::new(),
+            lineup: registry.lineup(),
+            progress: Progress::new(&core.status(), quiet),
+            stops: 0,
+            changed: true,
+            core,
+            folder,
+            clock,
+            inbox,
+            threads,
+            registry,
+        };
+        driver.adopt_lineup()?;
+        Ok(driver)
+    }
+
+    fn run(&mut self) -> Result<Ending> {
+        loop {
+            let now = self.clock.now();
+            let fed = self.stops == 0 && self.backlog.feed(&mut self.core, &self.lineup, now)?;
+            let held_back = self.budget.is_full() || self.committer.busy_for() > SLOW_COMMIT;
+            let may_fetch = self.network.is_some() && self.stops == 0 && !self.backlog.is_recovering() && !held_back;
+            let wakeup = self.core.poll(now, if may_fetch { BURST } else { 0 })?;
+            self.changed |= fed || !self.core.orders.is_empty();
+            self.carry_out_orders();
+
+            if self.stops > 1 || self.stops == 1 && self.core.is_quiet() {
+                return self.finish().map(|()| Ending::Interrupted);
+            }
+            let out_of_work = if self.network.is_some() { self.core.is_idle() } else { self.core.is_settled() };
+            let idle = out_of_work && self.backlog.is_empty();
+            if !self.committer.is_busy() && (idle || self.committer.since_start() >= COMMIT_INTERVAL) {
+                let may_review = self.backlog.is_empty() && self.network.is_some();
+                self.pending_review = may_review.then(|| self.core.next_review(now)).flatten();
+                if idle && self.pending_review.is_none() {
+                    return self.finish().map(|()| Ending::Finished);
+                }
+                if self.changed || self.pending_review.is_some() {
+                    self.commit()?;
+                }
+            }
+            self.progress.show(&self.core, self.backlog.is_recovering());
+
+            let wait = if fed { Duration::ZERO } else { wakeup.map_or(TICK, |wakeup| (wakeup - now).min(TICK)) };
+            let first = self.inbox.recv_timeout(wait).ok();
+            for message in first.into_iter().chain(self.inbox.clone().try_iter().take(256)) {
+                self.handle(message)?;
+            }
+        }
+    }
+
+    fn carry_out_orders(&mut self) {
+        for order in self.core.orders.drain(..) {
+            match (order, &self.network) {
+                (Order::Judge(links), _) => self.threads.judge(links, self.lineup.clone()),
+                (Order::Reread(reread), _) => self.threads.work(Job::Reread(reread), self.lineup.clone()),
+                (Order::Resolve(id, name), Some(network)) => network.resolve(id, name),
+                (Order::Fetch(fetch), Some(network)) => network.fetch(fetch, self.budget.open(), self.lineup.clone()),
+                (_, None) => unreachable!("the core was given no room for requests"),
+            }
+        }
+    }
+
+    fn handle(&mut self, message: Message) -> Result<()> {
+        let now = self.clock.now();
+        self.changed |= !matches!(message, Message::Committed(_));
+        match message {
+            Message::Resolved(id, answer) => self.core.resolved(id, answer, now)?,
+            Message::Fetched(fetched) => {
+                let (ticket, outcome, charge) = *fetched;
+                let (outcome, exchange) =
+                    outcome.map_or_else(|failure| (Err(failure), None), |(reply, whole)| (Ok(reply), Some(whole)));
+                if let (true, Some(exchange)) = (self.core.fetched(&ticket, outcome, now)?, exchange) {
+                    self.threads.work(Job::Process(Box::new((ticket, exchange, charge))), self.lineup.clone());
+                }
+            }
+            Message::Processed(processed) => self.archive(*processed, now)?,
+            Message::Reread(order, result) => self.core.reread(order, result.map(|found| *found), now)?,
+            Message::Judged(judgements) => self.core.judged(judgements, now)?,
+            Message::Committed(result) => {
+                self.committer.finished(result)?;
+                if let Some(review) = self.pending_review.take() {
+                    self.backlog = Backlog::review(&self.folder, review)?;
+                }
+            }
+            Message::Plugins(changes) => self.note_changes(changes)?,
+            Message::Stop => {
+                self.stops += 1;
+                if self.stops == 1 && !self.core.is_quiet() && !self.progress.quiet {
+                    say!(
+                        "Stopping once the requests under way have ended. Press Ctrl-C again to leave them for next time."
+                    );
+                }
+            }
+            Message::Failed(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn archive(&mut self, Processed { mut ticket, packed, mut findings, .. }: Processed, now: Time) -> Result<()> {
+        let payload = packed.payload_key;
+        let lookalike = self.core.annotate(&mut ticket, payload, &mut findings)?;
+        let lookalike = lookalike.and_then(|place| self.writer.url_at(place));
+        findings.annotations.near_duplicate_of = lookalike.filter(|url| *url != ticket.link.url);
+        let (place, size) = self.writer.append(&ticket.link, packed, &mut findings.annotations)?;
+        self.core.captured(ticket, Stored { place, size, payload }, findings, now)
+    }
+
+    fn note_changes(&mut self, changes: Vec<Change>) -> Result<()> {
+        for Change { action, file, plugin, message } in changes {
+            if action != "swapped" || !self.progress.quiet {
+                say!("{message}");
+            }
+            let (name, hash) = plugin.map(|plugin| (plugin.name().into(), plugin.hash.clone())).unwrap_or_default();
+            self.core.events.push(Event::Plugin { action: action.into(), name, hash, file: Some(file) });
+        }
+        self.adopt_lineup()
+    }
+
+    fn adopt_lineup(&mut self) -> Result<()> {
+        self.lineup = self.registry.lineup();
+        let roles: [&[Role]; 3] = [&[Role::Handler], &[Role::Filter], &[Role::Filter, Role::Prioritizer]];
+        let [handlers, filters, judges] = roles.map(|roles| self.lineup.digest(roles));
+        self.core.set_plugins(Digests { handlers, filters, judges }, self.clock.now())
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let at = timestamp(SystemTime::now());
+        self.core.events.drain(..).try_for_each(|event| self.journal.push(&at, event))?;
+        let (frames, journal) = self.journal.take()?;
+        let checkpoint = self.backlog.recovered_to().unwrap_or(Checkpoint { archive: self.writer.end(), journal });
+        let batch = self.core.commit(checkpoint)?;
+        self.committer.begin(Commit { archives: self.writer.take_unsynced(), frames, batch });
+        self.changed = false;
+        Ok(())
+    }
+
+    /// Commits what is in hand, and waits for the disk.
+    fn finish(&mut self) -> Result<()> {
+        self.await_commit()?;
+        self.commit()?;
+        self.await_commit()?;
+        self.registry.persist()
+    }
+
+    /// Whatever else arrives meanwhile is left for the next run, to which the state still owes it.
+    fn await_commit(&mut self) -> Result<()> {
+        while self.committer.is_busy() {
+            if let Message::Committed(result) = self.inbox.recv()? {
+                self.committer.finished(result)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! Carries out the core's look-ups and requests on the tokio runtime.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use crossbeam_channel::Sender;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::runtime::Handle;
+
+use super::threads::{Message, Outcome};
+use crate::core::{Fetch, Trouble};
+use crate::fetch::{self, Access, Charge, Client, Dns};
+use crate::link::HostId;
+use crate::plugin::Lineup;
+use crate::process::Appetite;
+
+/// Descriptors left for the archive, the state and the runtime, besides a few for each worker.
+const RESERVED: usize = 32;
+
+/// Takes all the descriptors that the system allows, and returns how many requests may be under way.
+/// As many again are left for idle connections.
+pub fn socket_budget() -> usize {
+    let limit = getrlimit(Resource::Nofile);
+    // Some systems call the maximum unlimited and still refuse that much.
+    for wanted in [limit.maximum, Some(10_240)].into_iter().filter(|wanted| *wanted > limit.current) {
+        if setrlimit(Resource::Nofile, Rlimit { current: wanted, ..limit }).is_ok() {
+            break;
+        }
+    }
+    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 20) as usize;
+    let reserved = RESERVED + 2 * std::thread::available_parallelism().map_or(1, usize::from);
+    (descriptors.saturating_sub(reserved) / 2).max(1)
+}
+
+struct Parts {
+    client: Client,
+    /// `None` behind a proxy.
+    dns: Option<Dns>,
+    appetite: Appetite,
+}
+
+pub struct Network {
+    parts: Arc<Parts>,
+    runtime: Handle,
+    outbox: Option<Sender<Message>>,
+}
+
+impl Network {
+    pub fn new(
+        runtime: &Handle,
+        access: Access,
+        appetite: Appetite,
+        per_host: u32,
+        idle_sockets: usize,
+    ) -> Result<Self> {
+        let _context = runtime.enter();
+        let dns = access.proxy.is_none().then(|| Dns::new(&access.dns)).transpose()?;
+        let client = Client::new(access, per_host as usize, idle_sockets)?;
+        Ok(Self { parts: Arc::new(Parts { client, dns, appetite }), runtime: runtime.clone(), outbox: None })
+    }
+
+    pub(super) fn reporting_to(self, outbox: Sender<Message>) -> Self {
+        Self { outbox: Some(outbox), ..self }
+    }
+
+    fn spawn(&self, task: impl Future<Output = Message> + Send + 'static) {
+        let Some(mut outbox) = self.outbox.clone().map(|outbox| Report(Some(outbox))) else { return };
+        self.runtime.spawn(async move {
+            let message = task.await;
+            outbox.send(message);
+        });
+    }
+
+    pub(super) fn resolve(&self, id: HostId, name: String) {
+        let parts = self.parts.clone();
+        self.spawn(async move {
+            let dns = parts.dns.as_ref().expect("the core looks nothing up behind a proxy");
+            Message::Resolved(id, dns.resolve(&name).await)
+        });
+    }
+
+    pub(super) fn fetch(&self, mut order: Box<Fetch>, mut charge: Charge, lineup: Arc<Lineup>) {
+        let parts = self.parts.clone();
+        self.spawn(async move {
+            let outcome = parts.fetch(&mut order, &mut charge, &lineup).await;
+            Message::Fetched(Box::new((order.ticket, outcome, charge)))
+        });
+    }
+}
+
+impl Parts {
+    async fn fetch(&self, order: &mut Fetch, charge: &mut Charge, lineup: &Lineup) -> Outcome {
+        let (kind, url) = (order.ticket.link.kind, order.ticket.link.parts());
+        if let Some(dns) = self.dns.as_ref().filter(|_| order.ticket.tests_network() && url.address().is_none())
+            && let Err(failure) = dns.resolve(url.host).await
+            && failure.trouble != Trouble::Rejected
+        {
+            return Err(failure);
+        }
+        let limit =
+            |headers: &_| self.appetite.wants_body(kind, headers, lineup).then(|| self.appetite.max_size_of(kind));
+        fetch::fetch(&self.client, order, charge, limit).await
+    }
+}
+
+/// Makes sure that the core hears of a task, even one that panics.
+struct Report(Option<Sender<Message>>);
+
+impl Report {
+    fn send(&mut self, message: Message) {
+        self.0.take().map(|outbox| outbox.send(message));
+    }
+}
+
+impl Drop for Report {
+    fn drop(&mut self) {
+        if self.0.is_some() {
+            self.send(Message::Failed(anyhow::anyhow!(
+                "a request hit a bug in crawlhost; run the same command to resume"
+            )));
+        }
+    }
+}

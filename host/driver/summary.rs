@@ -1,0 +1,109 @@
+//! The closing report: what was fetched, what was not and why, and what to run next.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::Ending;
+use super::progress::Progress;
+use crate::admit::Reason;
+use crate::archive::journal::Cause;
+use crate::core::{Core, Status};
+use crate::folder::Folder;
+use crate::terminal::{clip, count, number, say, size};
+
+const MAX_REASONS: usize = 15;
+
+pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, fetches: bool) {
+    let status = core.status();
+    let Status { totals, queued, .. } = &status;
+    let (pages, new) = (count(totals.pages, "page"), totals.pages - progress.pages_before);
+    let took = humantime::format_duration(Duration::from_secs(progress.started.elapsed().as_secs().max(1)));
+    let archive = format!("{} in {}", size(totals.archive_bytes), folder.archive().display());
+    let verb = match ending {
+        Ending::Interrupted => "Stopped",
+        Ending::Finished if !fetches => "Rebuilt the state",
+        Ending::Finished if status.at_page_limit && *queued > 0 => "Reached --max-pages",
+        Ending::Finished if *queued > 0 => "Ended",
+        Ending::Finished => "Finished",
+    };
+    match new {
+        _ if !fetches => say!("{verb}: {pages}, {archive}."),
+        _ if new == totals.pages => say!("{verb}: {pages} in {took}, {archive}."),
+        _ => say!("{verb}: {} more in {took}, {pages} in all, {archive}.", number(new)),
+    }
+    let line = |n: u64, what: &str| (n > 0).then(|| say!("{:>9}  {what}", number(n)));
+    line(totals.error_statuses, "answered with an error status, such as 404");
+    line(status.failed, "failed on every try");
+    line(totals.duplicates, "exact duplicates, stored once");
+    line(totals.near_duplicates, "near-duplicates");
+    line(totals.plugin_errors, "archived, but a plugin failed on them (see `error` in the export)");
+    line(totals.catch_all_hosts, "host(s) answer 200 to any path (see `soft_404` in the export's fields)");
+
+    let mut reasons: Vec<_> = core.reasons().collect();
+    reasons.sort_by_key(|reason| std::cmp::Reverse(reason.count));
+    if !reasons.is_empty() || *queued > 0 {
+        say!("Not fetched:");
+    }
+    for reason in reasons.iter().take(MAX_REASONS) {
+        line(reason.count, &format!("{}, such as {}", explain(reason), clip(&reason.example, 100)));
+    }
+    line(
+        reasons.iter().skip(MAX_REASONS).map(|reason| reason.count).sum(),
+        "for other reasons, which the journal lists",
+    );
+    line(*queued, "still queued");
+    line(status.retired_hosts, "host(s) at --max-pages-per-host");
+    line(status.parked_hosts, "host(s) parked because they keep failing; the next run tries them again");
+    if !totals.troubles.is_empty() && totals.answered > 0 {
+        say!("Failures:");
+        totals.troubles.iter().for_each(|trouble| say!("  {trouble}"));
+    }
+
+    let flag = folder.flag();
+    if *queued > 0 {
+        let raise = match () {
+            () if status.at_page_limit => " --max-pages none",
+            () if ending == Ending::Finished && status.retired_hosts > 0 => " --max-pages-per-host none",
+            () => "",
+        };
+        say!("To go on:   crawlhost{flag}{raise}");
+    }
+    if totals.pages > 0 {
+        say!("To export:  crawlhost export{flag} --format jsonl > pages.jsonl");
+    }
+}
+
+fn explain(Reason { cause, detail, .. }: &Reason) -> String {
+    let trap = |what: &str| {
+        format!("held as a trap at {}: {what} (see --release)", if detail.is_empty() { "other places" } else { detail })
+    };
+    match cause {
+        Cause::TooLong => "longer than 2,048 bytes".into(),
+        Cause::Scope => "outside the scope (see --scope)".into(),
+        Cause::Nofollow => "marked nofollow".into(),
+        Cause::Depth => "beyond --max-depth".into(),
+        Cause::Redirects => "behind more than 10 redirects".into(),
+        Cause::RepeatingPath => trap("the path repeats itself"),
+        Cause::Stale => trap("the pages before it had nothing new"),
+        Cause::QueueFull => trap("its queue is at --max-queue"),
+        Cause::Filter if detail.is_empty() => "refused by a filter".into(),
+        Cause::Filter => format!("refused by {detail}"),
+        Cause::Unjudged => format!("held until the filter {detail} answers"),
+        Cause::Robots => "forbidden by robots.txt".into(),
+        Cause::Private => "at a private address (see --allow-private)".into(),
+    }
+}
+
+/// A crawl has failed if it tried and no seed led to an answer.
+pub fn check_seeds(Status { totals, failed, parked_hosts, .. }: &Status) -> Result<()> {
+    if totals.answered == 0 && failed + parked_hosts > 0 {
+        let causes = if totals.troubles.is_empty() {
+            "give the seeds again to retry them".into()
+        } else {
+            totals.troubles.join("; ")
+        };
+        bail!("no seed could be fetched: {causes}");
+    }
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! The threads that run plugins and compress, and what they send back.
+//!
+//! The channels have no bound of their own. Bodies are bounded in bytes by their [`Charge`], and links
+//! by the core, which stops fetching while many await judging.
+
+use std::net::IpAddr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use crossbeam_channel::{Receiver, Sender};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::archive::{Codec, Exchange, Packed, Packer, read_capture};
+use crate::core::{Failure, Reply, Reread, Ticket};
+use crate::fetch::Charge;
+use crate::folder::Folder;
+use crate::link::rank::Ranks;
+use crate::link::{HostId, Link};
+use crate::plugin::{Batch, Caller, Change, Judgement, Lineup, Registry};
+use crate::process::{Appetite, Familiar, Findings, Processor, Shared};
+use crate::terminal::say;
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+/// Room for Wasm's own stack limit, and for the host's frames on top of it.
+const STACK_BYTES: usize = 8 << 20;
+
+pub type Outcome = Result<(Reply, Exchange), Failure>;
+
+pub enum Message {
+    Resolved(HostId, Result<(Vec<IpAddr>, Duration), Failure>),
+    Fetched(Box<(Ticket, Outcome, Charge)>),
+    Processed(Box<Processed>),
+    Reread(Reread, Option<Box<(Link, Findings)>>),
+    Judged(Vec<Judgement>),
+    Committed(Result<()>),
+    Plugins(Vec<Change>),
+    Stop,
+    Failed(anyhow::Error),
+}
+
+pub struct Processed {
+    pub ticket: Ticket,
+    pub packed: Packed,
+    pub findings: Findings,
+    pub _charge: Charge,
+}
+
+pub enum Job {
+    Process(Box<(Ticket, Exchange, Charge)>),
+    Reread(Reread),
+}
+
+pub struct Threads {
+    jobs: Sender<(Job, Arc<Lineup>)>,
+    batches: Sender<(Arc<Vec<Link>>, Arc<Lineup>)>,
+    shared: Arc<Shared>,
+}
+
+/// A thread whose error or panic stops the crawl, which would otherwise wait for it for ever.
+pub fn spawn(
+    name: &'static str,
+    outbox: Sender<Message>,
+    body: impl FnOnce(&Sender<Message>) -> Result<()> + Send + 'static,
+) -> Result<()> {
+    std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(move || {
+        let panicked = |_| Err(anyhow!("the {name} thread hit a bug in crawlhost; run the same command to resume"));
+        if let Err(error) = catch_unwind(AssertUnwindSafe(|| body(&outbox))).unwrap_or_else(panicked) {
+            let _ = outbox.send(Message::Failed(error));
+        }
+    })?;
+    Ok(())
+}
+
+impl Threads {
+    pub fn start(
+        folder: &Folder,
+        appetite: &Appetite,
+        codec: Codec,
+        registry: &Arc<Registry>,
+        outbox: &Sender<Message>,
+    ) -> Result<Self> {
+        let shared = Arc::new(Shared { familiar: Familiar::new(), ranks: Arc::new(Ranks::new()) });
+        let ((jobs, job_queue), (batches, batch_queue)) =
+            (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
+        let threads = Self { jobs, batches, shared };
+        for _ in 0..std::thread::available_parallelism().map_or(1, Into::into) {
+            let worker =
+                Worker { processor: threads.processor(appetite), packer: Packer::new(codec)?, folder: folder.clone() };
+            let queue = job_queue.clone();
+            spawn("worker", outbox.clone(), move |outbox| worker.run(queue, outbox))?;
+        }
+        // One thread, so that batches stay in order and each filter and prioritizer has one instance.
+        let ranks = threads.shared.ranks.clone();
+        spawn("judge", outbox.clone(), move |outbox| {
+            let mut caller = Caller::default();
+            for (links, lineup) in batch_queue {
+                let batch = Batch::new(links, Some(ranks.clone()), lineup.claimed.clone());
+                caller.adopt(lineup);
+                let _ = outbox.send(Message::Judged(caller.judge(batch)));
+            }
+            Ok(())
+        })?;
+        let registry = registry.clone();
+        spawn("watch", outbox.clone(), move |outbox| watch(&registry, outbox))?;
+        Ok(threads)
+    }
+
+    pub fn processor(&self, appetite: &Appetite) -> Processor {
+        Processor::new(appetite.clone(), self.shared.clone())
+    }
+
+    pub fn work(&self, job: Job, lineup: Arc<Lineup>) {
+        let _ = self.jobs.send((job, lineup));
+    }
+
+    pub fn judge(&self, links: Arc<Vec<Link>>, lineup: Arc<Lineup>) {
+        let _ = self.batches.send((links, lineup));
+    }
+}
+
+struct Worker {
+    processor: Processor,
+    packer: Packer,
+    folder: Folder,
+}
+
+impl Worker {
+    fn run(mut self, jobs: Receiver<(Job, Arc<Lineup>)>, outbox: &Sender<Message>) -> Result<()> {
+        for (job, lineup) in jobs {
+            self.processor.adopt(lineup);
+            let _ = outbox.send(match job {
+                Job::Process(job) => {
+                    let (ticket, exchange, _charge) = *job;
+                    let findings = self.processor.process(&ticket.link, &exchange.response);
+                    let packed = Packed::new(&ticket.link.url, exchange, findings.dense, &mut self.packer)?;
+                    Message::Processed(Box::new(Processed { ticket, packed, findings, _charge }))
+                }
+                Job::Reread(order) => Message::Reread(order, self.reread(order)),
+            });
+        }
+        Ok(())
+    }
+
+    fn reread(&mut self, order: Reread) -> Option<Box<(Link, Findings)>> {
+        let capture = read_capture(&self.folder.archive(), order.place);
+        let mut capture = capture.inspect_err(|error| say!("warning: {error:#}")).ok()?;
+        (capture.link.trail.depth, capture.annotations.stale) = (order.depth, order.stale);
+        let findings = self.processor.reprocess(&capture);
+        Some(Box::new((capture.link, findings)))
+    }
+}
+
+fn watch(registry: &Registry, outbox: &Sender<Message>) -> Result<()> {
+    for polls in 0u64.. {
+        std::thread::sleep(WATCH_INTERVAL);
+        let changes = registry.poll();
+        if !changes.is_empty() {
+            let _ = outbox.send(Message::Plugins(changes));
+            registry.keep()?;
+        }
+        if polls % 20 == 0 {
+            registry.persist()?;
+        }
+    }
+    Ok(())
+}
+
+pub fn forward_signals(runtime: &tokio::runtime::Runtime, outbox: Sender<Message>) -> Result<()> {
+    let _context = runtime.enter();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, outbox) = (signal(kind)?, outbox.clone());
+        runtime.spawn(async move { while signals.recv().await.is_some() && outbox.send(Message::Stop).is_ok() {} });
+    }
+    // With a handler, a limit on file size is an error like a full disk rather than a sudden death.
+    signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)?;
+    Ok(())
+}

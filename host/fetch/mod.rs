@@ -1,0 +1,12 @@
+//! The network: name look-ups and HTTP requests. It decides nothing, and follows no redirect.
+
+mod budget;
+mod client;
+mod dns;
+mod failure;
+mod request;
+
+pub use budget::{Budget, Charge};
+pub use client::{Access, Client};
+pub use dns::Dns;
+pub use request::fetch;

@@ -1,0 +1,123 @@
+//! The layout of a crawl's folder, its format version and its lock.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::disk;
+use crate::settings::Options;
+
+const FORMAT: u32 = 1;
+const FORMAT_PREFIX: &str = "crawlhost crawl, format ";
+
+#[derive(Clone)]
+pub struct Folder {
+    pub root: PathBuf,
+}
+
+/// Held for as long as a process may write to the folder. The system lets go of it if the process dies.
+pub struct Lock {
+    _file: File,
+}
+
+impl Folder {
+    pub fn new(root: Option<&Path>) -> Self {
+        Self { root: root.unwrap_or(Path::new("crawl")).into() }
+    }
+
+    pub fn archive(&self) -> PathBuf {
+        self.root.join("archive")
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.root.join("journal.jsonl.zst")
+    }
+
+    pub fn state(&self) -> PathBuf {
+        self.root.join("state")
+    }
+
+    pub fn plugins(&self) -> PathBuf {
+        self.root.join("plugins")
+    }
+
+    fn settings(&self) -> PathBuf {
+        self.root.join("settings.toml")
+    }
+
+    /// Whether it holds a crawl. One that this version cannot read is an error.
+    pub fn exists(&self) -> Result<bool> {
+        let path = self.root.join("format");
+        let Some(text) = disk::read_if_exists(&path)?.filter(|text| !text.is_empty()) else { return Ok(false) };
+        match String::from_utf8_lossy(&text).trim().strip_prefix(FORMAT_PREFIX).and_then(|number| number.parse().ok()) {
+            Some(FORMAT) => Ok(true),
+            Some(newer @ FORMAT..) => bail!(
+                "{} is in format {newer}, from a newer crawlhost; this one reads format {FORMAT}, so upgrade it",
+                self.root.display()
+            ),
+            _ => bail!("{} does not name a crawl format; give another --dir", path.display()),
+        }
+    }
+
+    pub fn require(self) -> Result<Self> {
+        ensure!(self.exists()?, "there is no crawl in {}; give its folder with --dir", self.root.display());
+        Ok(self)
+    }
+
+    /// Fails if making a crawl here would mix its files with others.
+    pub fn check_unused(&self) -> Result<()> {
+        let root = self.root.display();
+        ensure!(!self.root.is_file(), "--dir {root} is a file; give a folder");
+        let is_foreign = |entry: std::fs::DirEntry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            !name.starts_with('.') && !["lost+found", "lock", "format.new"].contains(&name.as_str())
+        };
+        let has_files = self.root.read_dir().into_iter().flatten().flatten().any(is_foreign);
+        ensure!(!has_files, "--dir {root} holds files but no crawl; give a new or empty folder");
+        Ok(())
+    }
+
+    /// Takes the folder for this process, making it and its parts if need be.
+    pub fn lock(&self) -> Result<Lock> {
+        let root = self.root.display();
+        let cannot_write = || format!("cannot write to {root}; give another --dir");
+        std::fs::create_dir_all(&self.root).with_context(cannot_write)?;
+        let file = File::options().create(true).append(true).open(self.root.join("lock")).with_context(cannot_write)?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                bail!("{root} is in use by another crawlhost; stop that one, or give another --dir")
+            }
+            Err(TryLockError::Error(error)) => return Err(error).with_context(|| format!("cannot lock {root}")),
+        }
+        if !self.exists()? {
+            disk::replace(&self.root.join("format"), format!("{FORMAT_PREFIX}{FORMAT}\n").as_bytes())?;
+        }
+        [self.archive(), self.plugins()].iter().try_for_each(std::fs::create_dir_all).with_context(cannot_write)?;
+        File::options().create(true).append(true).open(self.journal()).with_context(cannot_write)?;
+        Ok(Lock { _file: file })
+    }
+
+    pub fn journal_len(&self) -> u64 {
+        self.journal().metadata().map_or(0, |about| about.len())
+    }
+
+    pub fn remembered(&self) -> Result<Options> {
+        if self.settings().exists() { Options::from_toml(&self.settings()) } else { Ok(Options::default()) }
+    }
+
+    pub fn remember(&self, options: &Options) -> Result<()> {
+        disk::replace(&self.settings(), options.to_remember()?.as_bytes())
+    }
+
+    /// What another command needs in order to mean this folder, with a space in front.
+    pub fn flag(&self) -> String {
+        let root = self.root.to_string_lossy();
+        match root.as_ref() {
+            "crawl" => String::new(),
+            _ if root.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) => format!(" --dir {root}"),
+            _ => format!(" --dir '{}'", root.replace('\'', r"'\''")),
+        }
+    }
+}

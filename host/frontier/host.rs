@@ -1,0 +1,228 @@
+//! Everything that the crawl keeps per host, and what follows from it for the host's next move.
+
+use std::collections::VecDeque;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::cookies::Cookies;
+use super::origin::{Origin, OriginId};
+use super::queue::Queue;
+use crate::admit::traps::Yields;
+use crate::clock::Time;
+use crate::link::{HostId, Key, Link};
+use crate::schedule::{Band, Pace};
+
+const MAX_ORIGINS: usize = 64;
+/// With this many URLs awaiting a retry, a host starts no new ones.
+const MAX_RETRYING: usize = 64;
+/// Requests after which an active host makes way for a waiting one.
+const TURN: u32 = 200;
+/// A host that asks us to stay away for longer than this is parked, so that the crawl can end.
+const LONG_CLOSURE: Duration = Duration::from_mins(15);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Standing {
+    /// It has nothing queued.
+    Idle,
+    /// It has work, but there is no room among the active hosts.
+    Waiting,
+    Active,
+    /// It keeps failing, and is left alone for a while with its queue.
+    Parked,
+    /// It has used up its budget.
+    Retired,
+}
+
+/// A URL that has left the queue and is not settled yet.
+#[derive(Serialize, Deserialize)]
+pub struct Taken {
+    pub key: Key,
+    pub link: Link,
+    /// Failures that may be this URL's own.
+    pub attempts: u8,
+    /// Failures to connect, which are not.
+    pub misses: u8,
+    pub due: Time,
+    /// It is being fetched or processed. After a restart it is simply due.
+    #[serde(skip)]
+    pub out: bool,
+}
+
+/// One step in getting a robots.txt. After a redirect it is run by another host than its owner.
+#[derive(Clone)]
+pub struct Errand {
+    pub link: Link,
+    pub owner: HostId,
+    pub origin: OriginId,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Addresses {
+    pub list: Vec<IpAddr>,
+    pub refresh_at: Time,
+    pub expires: Time,
+    /// The name servers may differ in another run.
+    pub run: u32,
+}
+
+/// The settings that bear on one host.
+#[derive(Clone, Copy)]
+pub struct Pacing {
+    pub delay: Duration,
+    pub per_host: u32,
+    pub budget: Option<u64>,
+}
+
+pub enum Outlook {
+    Work {
+        band: Band,
+        at: Time,
+    },
+    /// Nothing can start until something that is under way ends.
+    Busy,
+    Leave(Standing),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Host {
+    /// Empty until one of its URLs has been taken.
+    pub name: String,
+    pub standing: Standing,
+    pub queue: Queue,
+    pub taken: Vec<Taken>,
+    pub pace: Pace,
+    origins: Vec<Origin>,
+    pub cookies: Cookies,
+    pub yields: Yields,
+    pub addresses: Option<Addresses>,
+    /// Its name once led to a public address, so a private one is a rebinding.
+    pub was_public: bool,
+    /// The outline of the page that it gives for a path that does not exist.
+    pub catch_all: Option<u64>,
+    pub pages: u64,
+    pub times_parked: u8,
+    /// What last went wrong.
+    pub trouble: Option<String>,
+    #[serde(skip)]
+    pub now: Underway,
+}
+
+/// What does not outlive the process.
+#[derive(Default)]
+pub struct Underway {
+    pub in_flight: u32,
+    pub errands: VecDeque<Errand>,
+    pub awaits_robots: bool,
+    pub resolving: bool,
+    /// There is no address to use while the look-up is out.
+    pub awaits_address: bool,
+    pub failed_lookups: u8,
+    pub nameless: bool,
+    pub requests_this_turn: u32,
+}
+
+impl Host {
+    pub fn new(id: HostId) -> Self {
+        Self {
+            name: String::new(),
+            standing: Standing::Idle,
+            queue: Queue::new(id),
+            taken: Vec::new(),
+            pace: Pace::default(),
+            origins: Vec::new(),
+            cookies: Cookies::default(),
+            yields: Yields::default(),
+            addresses: None,
+            was_public: false,
+            catch_all: None,
+            pages: 0,
+            times_parked: 0,
+            trouble: None,
+            now: Underway::default(),
+        }
+    }
+
+    pub fn origin(&mut self, id: OriginId) -> &mut Origin {
+        if self.origins.iter().all(|origin| origin.id != id) {
+            self.origins.truncate(MAX_ORIGINS - 1);
+            self.origins.insert(0, Origin::new(id));
+        }
+        self.origins.iter_mut().find(|origin| origin.id == id).expect("it was just added")
+    }
+
+    fn crawl_delay(&self) -> Duration {
+        self.origins.iter().map(|origin| origin.crawl_delay).max().unwrap_or_default()
+    }
+
+    pub fn delay(&self, pacing: &Pacing) -> Duration {
+        pacing.delay.max(self.crawl_delay())
+    }
+
+    /// Whether something that refers to it is under way.
+    pub fn is_busy(&self) -> bool {
+        self.now.in_flight > 0 || self.now.resolving || self.now.awaits_robots || self.taken.iter().any(|url| url.out)
+    }
+
+    pub fn is_given_up(&self, now: Time) -> bool {
+        self.pace.is_hopeless() || self.now.nameless || self.pace.closed_until > now + LONG_CLOSURE
+    }
+
+    /// Gives a parked host another chance.
+    pub fn forgive(&mut self) {
+        self.pace.forgive();
+        self.origins.iter_mut().for_each(Origin::forgive);
+        self.queue.unshelve();
+        (self.now.nameless, self.now.failed_lookups) = (false, 0);
+    }
+
+    pub fn may_take_more(&self) -> bool {
+        self.taken.iter().filter(|url| !url.out).count() < MAX_RETRYING
+    }
+
+    pub fn untake(&mut self, key: Key) -> Option<Taken> {
+        self.taken.iter().position(|url| url.key == key).map(|index| self.taken.remove(index))
+    }
+
+    /// `floor` is a time at which a request from an earlier run may have ended unrecorded.
+    pub fn not_before(&self, pacing: &Pacing, floor: Time) -> Time {
+        self.pace.not_before(self.delay(pacing)).max(floor + self.delay(pacing))
+    }
+
+    pub fn outlook(&self, pacing: &Pacing, floor: Time, others_wait: bool, now: Time) -> Outlook {
+        let has_urls = !self.taken.is_empty() || self.queue.len() > 0;
+        let leave = |standing| match self.is_busy() {
+            true => Outlook::Busy,
+            false => Outlook::Leave(if has_urls { standing } else { Standing::Idle }),
+        };
+        let work = |band, at: Time| Outlook::Work { band, at: at.max(self.not_before(pacing, floor)) };
+        if self.is_given_up(now) {
+            return leave(Standing::Parked);
+        }
+        let one_at_a_time = self.pace.is_open() || !self.crawl_delay().is_zero();
+        if self.now.in_flight >= if one_at_a_time { 1 } else { pacing.per_host } || self.now.awaits_address {
+            return Outlook::Busy;
+        }
+        if !self.now.errands.is_empty() {
+            return work(Band::TOP, now);
+        }
+        if self.now.awaits_robots {
+            return Outlook::Busy;
+        }
+        let out = || self.taken.iter().filter(|url| url.out && url.link.kind.is_counted()).count() as u64;
+        if pacing.budget.is_some_and(|budget| self.pages + out() >= budget) {
+            return leave(Standing::Retired);
+        }
+        if others_wait && self.now.requests_this_turn >= TURN {
+            return leave(Standing::Waiting);
+        }
+        let retry = self.taken.iter().filter(|url| !url.out).map(|url| url.due).min();
+        match (self.queue.best_band(), retry) {
+            (Some(band), _) if self.may_take_more() => work(band, now),
+            (_, Some(due)) => work(Band::MIDDLE, due),
+            _ if self.queue.has_outdated() => Outlook::Busy,
+            _ => leave(if self.queue.has_shelved() { Standing::Parked } else { Standing::Idle }),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The hosts and their queues.
+//!
+//! Invariants: at most about [`MAX_ACTIVE`] hosts are active, and only those stay in memory past a
+//! commit. Any other host that has URLs queued is on a roster, from which it becomes active again.
+//! Rosters only hold hints: a host may be on one twice, or with nothing left to do.
+
+mod cookies;
+mod host;
+mod origin;
+mod queue;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use foldhash::{HashMap, HashSet};
+pub use host::{Addresses, Errand, Host, Outlook, Pacing, Standing, Taken};
+pub use origin::{OriginId, Permission};
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Time;
+use crate::link::HostId;
+use crate::state::{Lane, Space, Store};
+
+pub const MAX_ACTIVE: usize = 16_384;
+/// How long a host stays parked the first, second... time. After these it waits for the next run.
+const PARKED_MINUTES: [u64; 5] = [5, 20, 80, 320, 1280];
+
+#[derive(Serialize, Deserialize)]
+struct Rosters {
+    waiting: Lane<HostId>,
+    /// Hosts that have used up their budget.
+    retired: Lane<HostId>,
+    /// By how often they were parked, with the time that each is due. So each lane is in order of time.
+    parked: [Lane<(Time, HostId)>; PARKED_MINUTES.len() + 1],
+    /// The first of each parked lane, taken off it to be looked at.
+    next_due: [Option<(Time, HostId)>; PARKED_MINUTES.len() + 1],
+    parked_hosts: u64,
+    retired_hosts: u64,
+}
+
+impl Rosters {
+    fn new() -> Self {
+        let parked = std::array::from_fn(|times| Lane::new(0, 2 + times as u32));
+        let (waiting, retired) = (Lane::new(0, 0), Lane::new(0, 1));
+        Self { waiting, retired, parked, next_due: Default::default(), parked_hosts: 0, retired_hosts: 0 }
+    }
+}
+
+pub struct Frontier {
+    hosts: HashMap<HostId, Host>,
+    /// Read or changed since the last commit.
+    touched: HashSet<HostId>,
+    active: HashSet<HostId>,
+    active_changed: bool,
+    max_active: usize,
+    rosters: Rosters,
+}
+
+fn host_key(id: HostId) -> Vec<u8> {
+    Space::Host.key(&[&id.0.to_be_bytes()])
+}
+
+fn own_key(name: &str) -> Vec<u8> {
+    Space::Checkpoint.key(&[name.as_bytes()])
+}
+
+impl Frontier {
+    /// The hosts that were active or parked are waiting again.
+    pub fn open(store: &mut Store, max_active: usize) -> Result<Self> {
+        let mut rosters: Rosters = store.load(&own_key("rosters"))?.unwrap_or_else(Rosters::new);
+        for id in store.load::<Vec<HostId>>(&own_key("active"))?.unwrap_or_default() {
+            rosters.waiting.push(store, &id)?;
+        }
+        for (lane, first) in rosters.parked.iter_mut().zip(&mut rosters.next_due) {
+            while let Some((_, id)) = first.take().map_or_else(|| lane.pop(store), |first| Ok(Some(first)))? {
+                rosters.waiting.push(store, &id)?;
+            }
+        }
+        let (hosts, touched, active) = Default::default();
+        Ok(Self { hosts, touched, active, active_changed: true, max_active, rosters })
+    }
+
+    /// For when the budget has changed.
+    pub fn recall_retired(&mut self, store: &mut Store) -> Result<()> {
+        while let Some(id) = self.rosters.retired.pop(store)? {
+            self.rosters.waiting.push(store, &id)?;
+        }
+        Ok(())
+    }
+
+    /// Whatever is changed through the result is saved at the next commit.
+    pub fn host(&mut self, store: &Store, id: HostId) -> Result<&mut Host> {
+        self.touched.insert(id);
+        if let std::collections::hash_map::Entry::Vacant(place) = self.hosts.entry(id) {
+            place.insert(store.load(&host_key(id))?.unwrap_or_else(|| Host::new(id)));
+        }
+        self.hosts.get_mut(&id).context("a host was just loaded")
+    }
+
+    pub fn is_active(&self, id: HostId) -> bool {
+        self.active.contains(&id)
+    }
+
+    pub fn active(&self) -> impl ExactSizeIterator<Item = HostId> {
+        self.active.iter().copied()
+    }
+
+    pub fn has_waiting(&self) -> bool {
+        !self.rosters.waiting.is_empty()
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.active.len() < self.max_active
+    }
+
+    pub fn parked_hosts(&self) -> u64 {
+        self.rosters.parked_hosts
+    }
+
+    pub fn retired_hosts(&self) -> u64 {
+        self.rosters.retired_hosts
+    }
+
+    /// A waiting host, or a parked one that is due, if there is room for it.
+    pub fn next_in_line(&mut self, store: &mut Store, now: Time) -> Result<Option<HostId>> {
+        if !self.has_room() {
+            return Ok(None);
+        }
+        for (lane, first) in self.rosters.parked.iter_mut().zip(&mut self.rosters.next_due) {
+            if first.is_none() {
+                *first = lane.pop(store)?;
+            }
+            if let Some((_, id)) = first.take_if(|(due, _)| *due <= now) {
+                return Ok(Some(id));
+            }
+        }
+        self.rosters.waiting.pop(store)
+    }
+
+    /// Moves a host, putting it on the roster for its new standing.
+    pub fn set_standing(&mut self, store: &mut Store, id: HostId, standing: Standing, now: Time) -> Result<()> {
+        let host = self.host(store, id)?;
+        let (old, times) = (std::mem::replace(&mut host.standing, standing), usize::from(host.times_parked));
+        host.times_parked = host.times_parked.saturating_add((standing == Standing::Parked).into());
+        let rosters = &mut self.rosters;
+        for (standing, change) in [(old, -1), (standing, 1)] {
+            match standing {
+                Standing::Parked => rosters.parked_hosts = rosters.parked_hosts.saturating_add_signed(change),
+                Standing::Retired => rosters.retired_hosts = rosters.retired_hosts.saturating_add_signed(change),
+                _ => {}
+            }
+        }
+        self.active_changed |=
+            if standing == Standing::Active { self.active.insert(id) } else { self.active.remove(&id) };
+        match standing {
+            Standing::Idle | Standing::Active => Ok(()),
+            Standing::Waiting => rosters.waiting.push(store, &id),
+            Standing::Retired => rosters.retired.push(store, &id),
+            Standing::Parked => {
+                let due =
+                    PARKED_MINUTES.get(times).map_or(Time(u64::MAX), |minutes| now + Duration::from_mins(*minutes));
+                rosters.parked[times.min(PARKED_MINUTES.len())].push(store, &(due, id))
+            }
+        }
+    }
+
+    pub fn commit(&mut self, store: &mut Store) -> Result<()> {
+        for id in self.touched.drain() {
+            let Some(host) = self.hosts.get_mut(&id) else { continue };
+            host.queue.flush(store)?;
+            store.save(host_key(id), host)?;
+            if !self.active.contains(&id) && !host.is_busy() {
+                self.hosts.remove(&id);
+            }
+        }
+        if std::mem::take(&mut self.active_changed) {
+            let mut active: Vec<_> = self.active.iter().collect();
+            active.sort_unstable();
+            store.save(own_key("active"), &active)?;
+        }
+        self.rosters.waiting.flush(store)?;
+        self.rosters.retired.flush(store)?;
+        self.rosters.parked.iter_mut().try_for_each(|lane| lane.flush(store))?;
+        store.save(own_key("rosters"), &self.rosters)
+    }
+}

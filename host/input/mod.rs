@@ -1,0 +1,9 @@
+//! Files that people write, as any editor or spreadsheet saves them.
+
+mod entries;
+mod list;
+mod text;
+
+pub use entries::{blocked_domain, looks_like_seed, seed};
+pub use list::List;
+pub use text::read_text;

@@ -1,0 +1,95 @@
+//! Fingerprints of hosts and URLs. They are stored, so their recipes are part of the state's format.
+//!
+//! They come from SHA-1 rather than a faster hash so that a page cannot craft a link that takes the
+//! place of another site's URL.
+
+use std::hash::{Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
+use sha1::{Digest, Sha1};
+
+use super::{Parts, normalise};
+
+const PARTITION_BITS: u32 = 10;
+
+fn hash(bytes: &[u8]) -> u64 {
+    u64::from_be_bytes(*Sha1::digest(bytes).first_chunk().expect("a digest has 20 bytes"))
+}
+
+/// The registrable domain. An address, or a name that has none, stands for itself.
+pub fn domain_of(host: &str) -> &str {
+    if super::parts::literal_address(host).is_some() { host } else { psl::domain_str(host).unwrap_or(host) }
+}
+
+/// A host name, whatever the scheme and port. Its top bits are the partition, which comes from the
+/// registrable domain, so that all of a domain's keys lie together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct HostId(pub u64);
+
+impl HostId {
+    pub fn of(host: &str) -> Self {
+        let rest = u64::MAX >> PARTITION_BITS;
+        Self(hash(domain_of(host).as_bytes()) & !rest | hash(host.as_bytes()) & rest)
+    }
+
+    pub fn partition(self) -> u16 {
+        (self.0 >> (64 - PARTITION_BITS)) as u16
+    }
+}
+
+/// What a table is keyed by: 32 bits that group related keys, then a 64-bit hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key(pub [u8; 12]);
+
+impl Key {
+    pub fn new(group: u32, hash: u64) -> Self {
+        let mut bytes = [0; 12];
+        bytes[..4].copy_from_slice(&group.to_be_bytes());
+        bytes[4..].copy_from_slice(&hash.to_be_bytes());
+        Self(bytes)
+    }
+
+    pub fn under(host: HostId, text: &[u8]) -> Self {
+        Self::new((host.0 >> 32) as u32, hash(text))
+    }
+
+    pub fn mixed_bits(&self) -> u64 {
+        u64::from_be_bytes(*self.0.last_chunk().expect("a key has 12 bytes"))
+    }
+}
+
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.mixed_bits());
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UrlId {
+    pub host: HostId,
+    pub key: Key,
+}
+
+impl UrlId {
+    pub fn of(url: &str) -> Self {
+        Self::on(HostId::of(Parts::of(url).host), url)
+    }
+
+    /// For a caller that already knows the URL's host.
+    pub fn on(host: HostId, url: &str) -> Self {
+        Self { host, key: Key::under(host, normalise::key(url).as_bytes()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_domains_hosts_share_a_partition() {
+        let partition = |host| HostId::of(host).partition();
+        assert_eq!(partition("www.example.co.uk"), partition("shop.example.co.uk"));
+        assert_ne!(HostId::of("www.example.co.uk"), HostId::of("shop.example.co.uk"));
+        assert_eq!([domain_of("a.b.example.co.uk"), domain_of("10.0.0.1")], ["example.co.uk", "10.0.0.1"]);
+    }
+}

@@ -1,0 +1,147 @@
+//! URLs as the crawl passes them around: how one was found, and what makes two the same.
+
+pub mod address;
+mod id;
+pub mod normalise;
+mod parts;
+pub mod rank;
+
+use std::sync::Arc;
+
+pub use id::{HostId, Key, UrlId, domain_of};
+pub use parts::Parts;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+pub const MAX_URL_BYTES: usize = 2048;
+
+/// Why a URL is wanted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Seed,
+    #[default]
+    Page,
+    Canonical,
+    Redirect,
+    Feed,
+    Sitemap,
+    Asset,
+    /// A guess at where a sitemap is. Plugins see it as a sitemap.
+    Probe,
+    Robots,
+}
+
+impl Kind {
+    const NAMES: [(Kind, &str); 9] = [
+        (Kind::Seed, "seed"),
+        (Kind::Page, "page"),
+        (Kind::Canonical, "canonical"),
+        (Kind::Redirect, "redirect"),
+        (Kind::Feed, "feed"),
+        (Kind::Sitemap, "sitemap"),
+        (Kind::Asset, "asset"),
+        (Kind::Probe, "probe"),
+        (Kind::Robots, "robots"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
+
+    pub fn named(name: &str) -> Option<Kind> {
+        Self::NAMES.iter().find(|(_, known)| *known == name).map(|(kind, _)| *kind)
+    }
+
+    pub fn name_for_plugins(self) -> &'static str {
+        if self.is_sitemap() { Kind::Sitemap.name() } else { self.name() }
+    }
+
+    /// The kind, if it is one that a plugin may give to a link.
+    pub fn from_plugin(name: &str) -> Option<Kind> {
+        Self::named(name).filter(|kind| !matches!(kind, Kind::Seed | Kind::Probe | Kind::Robots))
+    }
+
+    pub fn is_sitemap(self) -> bool {
+        matches!(self, Kind::Sitemap | Kind::Probe)
+    }
+
+    /// Whether fetching it counts towards the page limits.
+    pub fn is_counted(self) -> bool {
+        !self.is_sitemap() && self != Kind::Robots
+    }
+}
+
+/// What a link inherits from the way that led to it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trail {
+    pub depth: u16,
+    /// Steps in a row that added no depth: redirects, and assets of assets.
+    pub hops: u8,
+    /// Stale pages in a row.
+    pub stale: u8,
+    /// Only redirects lie between a seed and here.
+    pub from_seed: bool,
+    /// One of the redirects that led here set a cookie.
+    pub cookie: bool,
+}
+
+/// A URL to fetch, with how it was found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    /// As [`fetchable`] returns it.
+    pub url: String,
+    pub kind: Kind,
+    pub trail: Trail,
+    pub referrer: Option<Arc<str>>,
+    pub text: String,
+    pub attributes: Vec<(String, String)>,
+    /// The source page's quality, from 0 to 255, if a plugin set one.
+    pub quality: Option<u8>,
+    pub nofollow: bool,
+}
+
+impl Link {
+    pub fn new(url: String, kind: Kind) -> Self {
+        Self { url, kind, trail: Trail { from_seed: kind == Kind::Seed, ..Trail::default() }, ..Self::default() }
+    }
+
+    pub fn parts(&self) -> Parts<'_> {
+        Parts::of(&self.url)
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+}
+
+/// The URL as it will be sent: HTTP or HTTPS, without a fragment or a password.
+pub fn fetchable(mut url: Url) -> Option<String> {
+    if !matches!(url.scheme(), "http" | "https") {
+        return None;
+    }
+    url.set_fragment(None);
+    if !url.username().is_empty() || url.password().is_some() {
+        url.set_password(None).and(url.set_username("")).ok()?;
+    }
+    Some(url.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_has_its_own_name() {
+        for (kind, name) in Kind::NAMES {
+            assert_eq!((kind.name(), Kind::named(name)), (name, Some(kind)));
+        }
+    }
+
+    #[test]
+    fn only_web_urls_are_fetchable_and_they_lose_their_secrets() {
+        let check = |url| fetchable(Url::parse(url).unwrap());
+        assert_eq!(check("HTTP://me:pw@Example.COM:80/a/../b?q#f").unwrap(), "http://example.com/b?q");
+        assert_eq!(check("mailto:a@example.com"), None);
+    }
+}

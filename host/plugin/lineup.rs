@@ -1,0 +1,92 @@
+//! The plugins in use at one moment. A swap makes a new lineup; none is ever changed.
+
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::version::{Plugin, Role};
+use crate::link::Parts;
+
+#[derive(Clone)]
+pub struct Member {
+    pub plugin: Arc<Plugin>,
+    /// The version that it was swapped in for, which answers whenever it fails.
+    pub understudy: Option<Arc<Plugin>>,
+}
+
+#[derive(Default)]
+pub struct Lineup {
+    /// The user's first, then ours.
+    pub(super) members: Vec<Member>,
+    /// The extensions that the handlers name.
+    pub claimed: Arc<[String]>,
+}
+
+/// How closely a handler's pattern fits a type, if at all.
+fn fit(pattern: &str, mime: &str) -> Option<u8> {
+    match pattern.strip_suffix('*') {
+        None => (pattern == mime).then_some(2),
+        Some("*/" | "") => Some(0),
+        Some(major) => mime.starts_with(major).then_some(1),
+    }
+}
+
+pub(super) fn claims(extensions: &[String], url: &str) -> bool {
+    Parts::of(url).extension().is_some_and(|found| extensions.iter().any(|known| known.eq_ignore_ascii_case(found)))
+}
+
+impl Lineup {
+    pub(super) fn new(mut members: Vec<Member>) -> Self {
+        members.sort_by_key(|member| member.plugin.shipped);
+        let mut lineup = Self { members, claimed: Arc::default() };
+        lineup.claimed = lineup.types().flat_map(|(_, extensions)| extensions.iter().cloned()).collect();
+        lineup
+    }
+
+    pub fn plugins(&self) -> impl Iterator<Item = &Arc<Plugin>> {
+        self.members.iter().map(|member| &member.plugin)
+    }
+
+    pub(super) fn in_role(&self, role: Role) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(move |member| member.plugin.has(role))
+    }
+
+    fn types(&self) -> impl Iterator<Item = &(String, Vec<String>)> {
+        self.in_role(Role::Handler).flat_map(|member| &member.plugin.manifest.types)
+    }
+
+    /// Best first: the most specific type, then the user's over ours.
+    pub(super) fn handlers_for(&self, mime: &str) -> Vec<&Member> {
+        let best_fit =
+            |member: &Member| member.plugin.manifest.types.iter().filter_map(|(own, _)| fit(own, mime)).max();
+        let mut handlers: Vec<_> = self.in_role(Role::Handler).filter(|member| best_fit(member).is_some()).collect();
+        handlers.sort_by_key(|member| std::cmp::Reverse(best_fit(member)));
+        handlers
+    }
+
+    pub fn handles(&self, mime: &str) -> bool {
+        self.types().any(|(pattern, _)| fit(pattern, mime).is_some())
+    }
+
+    /// Whether a handler takes some type such as `image/png`, given `image`.
+    pub fn handles_any(&self, major: &str) -> bool {
+        self.types().any(|(pattern, _)| pattern.split('/').next() == Some(major))
+    }
+
+    pub fn claims(&self, url: &str) -> bool {
+        claims(&self.claimed, url)
+    }
+
+    /// Changes whenever a plugin in one of these roles might answer differently.
+    pub fn digest(&self, roles: &[Role]) -> u64 {
+        let mut digest = Xxh3::new();
+        for plugin in self.plugins().filter(|plugin| roles.iter().any(|role| plugin.has(*role))) {
+            let settings = plugin.settings.iter().flat_map(|(key, value)| [key, value]);
+            for text in settings.chain([&plugin.hash]).chain(self.claimed.iter()) {
+                digest.update(text.as_bytes());
+                digest.update(&[0xff]);
+            }
+        }
+        digest.digest()
+    }
+}

@@ -1,0 +1,37 @@
+//! The sandbox. Only this folder knows wasmtime.
+//!
+//! A [`Plugin`] is one version of one component. The [`Registry`] knows which versions are in use and
+//! publishes them as a [`Lineup`]. Each thread calls them through a [`Caller`] of its own.
+
+mod caller;
+mod data;
+mod imports;
+mod instance;
+mod lineup;
+mod log;
+mod registry;
+mod runtime;
+mod saved;
+mod shipped;
+mod version;
+mod wasi;
+mod watch;
+
+pub use caller::{Caller, Handled, Judgement};
+pub use data::{Batch, Output, Page, RawLink, Wants};
+pub use instance::Instance;
+pub use lineup::Lineup;
+pub use registry::{Registry, Selection, read};
+pub use runtime::{Limits, Runtime};
+pub use shipped::shipped_bytes;
+pub use version::{Plugin, Role};
+pub use watch::Change;
+
+mod bindings {
+    wasmtime::component::bindgen!({ path: "wit", world: "every-role" });
+}
+
+/// Locks data that a panic elsewhere cannot have left half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+}

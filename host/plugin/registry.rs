@@ -1,0 +1,248 @@
+//! Which plugins a crawl uses: ours, less those disabled or replaced, plus the user's files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::instance::Instance;
+use super::lineup::{Lineup, Member};
+use super::lock;
+use super::runtime::Runtime;
+use super::saved::Saved;
+use super::shipped::{self, SHIPPED, Shipped, When, shipped_bytes};
+use super::version::{Plugin, Role};
+use super::watch::Watched;
+use crate::disk;
+use crate::terminal::{say, suggestion};
+
+const MAX_FILE_BYTES: u64 = 256 << 20;
+/// In the crawl's plugin folder: the hash of the version in use of each of the user's files.
+const IN_USE: &str = "in-use.json";
+
+/// What the user asked for.
+#[derive(Clone, Default)]
+pub struct Selection {
+    /// Files, folders and the names of shipped plugins.
+    pub plugins: Vec<PathBuf>,
+    pub disabled: Vec<String>,
+    /// Handlers to use although they are only on request.
+    pub requested: Vec<String>,
+    /// `(PLUGIN.KEY, VALUE)`.
+    pub settings: Vec<(String, String)>,
+}
+
+pub struct Registry {
+    runtime: Runtime,
+    pub(super) selection: Selection,
+    /// Where the crawl keeps versions and saved values.
+    folder: PathBuf,
+    /// Whether that folder may be written to.
+    keeps: bool,
+    built_in: Vec<Arc<Plugin>>,
+    /// Of two with one name, the later wins.
+    pub(super) files: Mutex<Vec<Watched>>,
+    saved: Mutex<BTreeMap<String, Arc<Saved>>>,
+    lineup: Mutex<Arc<Lineup>>,
+}
+
+impl Registry {
+    /// For a crawl: the user's files as they are now. Writes nothing before [`Self::keep`].
+    pub fn load(runtime: Runtime, selection: Selection, folder: &Path) -> Result<Self> {
+        let kept = read_in_use(folder)?;
+        let mut sources = Vec::new();
+        for path in selection.files()? {
+            let source = match kept.iter().find(|(file, _)| *file == path).filter(|_| !path.exists()) {
+                Some((_, hash)) => {
+                    say!("warning: {} is gone, so the crawl's own copy of it is used", path.display());
+                    kept_path(folder, hash)
+                }
+                None => path.clone(),
+            };
+            sources.push((path, source));
+        }
+        let registry = Self::assemble(runtime, selection, folder, true, sources)?;
+        registry.check_names()?;
+        Ok(registry)
+    }
+
+    /// For reading a crawl: today's shipped plugins, and the versions of the user's that it last used.
+    pub fn as_kept(runtime: Runtime, selection: Selection, folder: &Path) -> Result<Self> {
+        let sources = read_in_use(folder)?.into_iter().map(|(file, hash)| (file, kept_path(folder, &hash))).collect();
+        Self::assemble(runtime, selection, folder, false, sources)
+    }
+
+    fn assemble(
+        runtime: Runtime,
+        selection: Selection,
+        folder: &Path,
+        keeps: bool,
+        sources: Vec<(PathBuf, PathBuf)>,
+    ) -> Result<Self> {
+        let (built_in, files, saved, lineup) = Default::default();
+        let mut registry = Self { runtime, selection, folder: folder.into(), keeps, built_in, files, saved, lineup };
+        for (path, source) in sources {
+            let mut watched = Watched::new(path);
+            let loaded = read(&source).and_then(|bytes| registry.prepare(bytes, Some(&watched.path)));
+            watched.current = loaded.with_context(|| format!("cannot load {}", watched.path.display()))?;
+            lock(&registry.files).push(watched);
+        }
+        // A replaced one is still needed, for when its replacement is swapped for something else.
+        for shipped in SHIPPED.iter().filter(|shipped| registry.selection.loads(shipped)) {
+            let files = lock(&registry.files);
+            let same_name = files.iter().flat_map(|file| &file.current).find(|plugin| plugin.name() == shipped.name);
+            let plugin = match same_name.cloned() {
+                Some(copy) if copy.shipped => Some(copy),
+                Some(_) => registry.prepare(shipped.bytes.into(), None).unwrap_or_default(),
+                None => {
+                    registry.prepare(shipped.bytes.into(), None).with_context(|| format!("plugin {}", shipped.name))?
+                }
+            };
+            registry.built_in.extend(plugin);
+        }
+        registry.publish(&lock(&registry.files));
+        Ok(registry)
+    }
+
+    /// Compiles, configures and tries a version. `None` if the selection leaves it out.
+    pub(super) fn prepare(&self, bytes: Vec<u8>, file: Option<&Path>) -> Result<Option<Arc<Plugin>>> {
+        let left_out = |name: &str, on_request: bool| {
+            let among = |names: &[String]| names.iter().any(|listed| listed == name);
+            among(&self.selection.disabled) || on_request && !among(&self.selection.requested)
+        };
+        if shipped::name_of(&bytes).is_some_and(|shipped| left_out(shipped.name, shipped.when == When::Requested)) {
+            return Ok(None);
+        }
+        let mut plugin = Plugin::compile(&self.runtime, &bytes, file.map(Into::into))?;
+        if left_out(plugin.name(), plugin.manifest.only_on_request && plugin.roles == [Role::Handler]) {
+            return Ok(None);
+        }
+        plugin.configure(&self.selection.settings)?;
+        plugin.saved = self.saved_of(plugin.name())?;
+        Instance::start(&plugin).map_err(|fault| anyhow!("init failed: {fault}"))?;
+        plugin.unkept = Mutex::new(self.keeps.then_some(bytes));
+        Ok(Some(Arc::new(plugin)))
+    }
+
+    fn saved_of(&self, name: &str) -> Result<Arc<Saved>> {
+        let mut all = lock(&self.saved);
+        if !all.contains_key(name) {
+            all.insert(name.into(), Arc::new(Saved::open(self.folder.join(format!("{name}.saved")))?));
+        }
+        Ok(all[name].clone())
+    }
+
+    fn check_names(&self) -> Result<()> {
+        let lineup = self.lineup();
+        let loaded: Vec<_> = lineup.plugins().map(|plugin| plugin.name()).collect();
+        let handlers: Vec<_> = lineup.in_role(Role::Handler).map(|member| member.plugin.name()).collect();
+        let Selection { requested, disabled, settings, .. } = &self.selection;
+        if let Some(name) = requested.iter().find(|name| !handlers.contains(&name.as_str()) && !disabled.contains(name))
+        {
+            let hint = suggestion(name, handlers.iter().copied().chain(["pdf", "image", "css"]));
+            bail!("--types {name}: no handler has that name; give html, pdf, image, css or one from --plugins{hint}");
+        }
+        for name in disabled.iter().filter(|name| shipped_bytes(name).is_none()) {
+            let files = lock(&self.files);
+            let hint = suggestion(name, loaded.iter().copied());
+            ensure!(files.iter().any(|file| file.current.is_none()), "--disable {name}: no plugin has that name{hint}");
+        }
+        for (key, _) in settings {
+            let name = key.split('.').next().unwrap_or_default();
+            if !loaded.contains(&name) {
+                say!("warning: {key} is set, but no plugin '{name}' is loaded; it will apply if one is swapped in");
+            }
+        }
+        Ok(())
+    }
+
+    pub fn lineup(&self) -> Arc<Lineup> {
+        lock(&self.lineup).clone()
+    }
+
+    pub(super) fn publish(&self, files: &[Watched]) {
+        let mut members: Vec<_> =
+            self.built_in.iter().map(|plugin| Member { plugin: plugin.clone(), understudy: None }).collect();
+        for file in files {
+            let Some(plugin) = file.current.clone() else { continue };
+            let replaced = members.iter().position(|member| member.plugin.name() == plugin.name());
+            if replaced.is_some() && plugin.shipped && !file.on_trial {
+                continue;
+            }
+            let replaced = replaced.map(|index| members.remove(index).plugin);
+            // Another's verdicts are no substitute for those of a filter that the crawl was started with.
+            let replaced =
+                replaced.filter(|old| old.hash != plugin.hash && (file.on_trial || !plugin.has(Role::Filter)));
+            members.push(Member { understudy: file.previous.clone().or(replaced), plugin });
+        }
+        *lock(&self.lineup) = Arc::new(Lineup::new(members));
+    }
+
+    /// Copies the versions in use into the crawl's folder, and records which of them are the user's.
+    pub fn keep(&self) -> Result<()> {
+        let lineup = self.lineup();
+        for plugin in lineup.plugins() {
+            let path = kept_path(&self.folder, &plugin.hash);
+            if let Some(bytes) = lock(&plugin.unkept).take().filter(|_| !path.exists()) {
+                disk::replace(&path, &bytes)?;
+            }
+        }
+        let own = lineup.plugins().filter(|plugin| !plugin.shipped);
+        let in_use: Vec<_> = own.filter_map(|plugin| Some((plugin.file.as_ref()?, &plugin.hash))).collect();
+        disk::replace(&self.folder.join(IN_USE), &serde_json::to_vec_pretty(&in_use)?)
+    }
+
+    /// Writes what the plugins have saved since the last time.
+    pub fn persist(&self) -> Result<()> {
+        lock(&self.saved).values().filter(|_| self.keeps).try_for_each(|saved| saved.persist())
+    }
+}
+
+impl Selection {
+    fn names(&self, shipped: &Shipped) -> bool {
+        self.plugins.iter().any(|path| path.as_os_str() == shipped.name)
+    }
+
+    fn loads(&self, shipped: &Shipped) -> bool {
+        shipped.when != When::Named || self.names(shipped)
+    }
+
+    /// Every file that is named or lies in a named folder. Within a folder, the newest comes last.
+    pub(super) fn files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for path in self.plugins.iter().filter(|path| path.to_str().and_then(shipped_bytes).is_none()) {
+            if !path.is_dir() {
+                files.push(path.clone());
+                continue;
+            }
+            let entries = path.read_dir().with_context(|| format!("cannot read the folder {}", path.display()))?;
+            let visible = entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+            let is_wasm = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "wasm");
+            let mut found: Vec<_> = visible.map(|entry| entry.path()).filter(is_wasm).collect();
+            found.sort_by_cached_key(|path| (path.metadata().and_then(|about| about.modified()).ok(), path.clone()));
+            files.extend(found);
+        }
+        let mut seen = std::collections::HashSet::new();
+        files.retain(|path| seen.insert(path.clone()));
+        Ok(files)
+    }
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let shipped = || SHIPPED.iter().map(|shipped| shipped.name).collect::<Vec<_>>().join(", ");
+    let about = path.metadata().map_err(|error| anyhow!("{error}; give a .wasm file, or one of {}", shipped()))?;
+    ensure!(about.is_file() && about.len() <= MAX_FILE_BYTES, "it is not a file of at most 256 MiB");
+    Ok(std::fs::read(path)?)
+}
+
+fn kept_path(folder: &Path, hash: &str) -> PathBuf {
+    folder.join(format!("{hash}.wasm"))
+}
+
+fn read_in_use(folder: &Path) -> Result<Vec<(PathBuf, String)>> {
+    let path = folder.join(IN_USE);
+    let Some(json) = disk::read_if_exists(&path)? else { return Ok(Vec::new()) };
+    serde_json::from_slice(&json)
+        .with_context(|| format!("{} is damaged; delete it and give --plugins", path.display()))
+}

@@ -1,0 +1,122 @@
+//! Swaps a plugin when its file changes, and swaps back when the new version keeps failing.
+//!
+//! Files are polled rather than subscribed to, which works alike for renames, slow copies, symbolic
+//! links and network file systems.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::lock;
+use super::registry::{Registry, read};
+use super::version::{Plugin, hash};
+
+/// A file that cannot be loaded may still be being written, so that is reported only after this many polls.
+const POLLS_BEFORE_REFUSAL: u32 = 8;
+
+type Stamp = Option<(u64, u64, i64, i64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().ok().map(|about| (about.ino(), about.len(), about.ctime(), about.ctime_nsec()))
+}
+
+pub struct Watched {
+    pub path: PathBuf,
+    pub current: Option<Arc<Plugin>>,
+    pub previous: Option<Arc<Plugin>>,
+    /// The current version was swapped in, so there is something to go back to.
+    pub on_trial: bool,
+    stamp: Stamp,
+    /// Polls since the stamp changed, until the change has been dealt with.
+    unsettled: Option<u32>,
+    problem: Option<String>,
+}
+
+impl Watched {
+    pub fn new(path: PathBuf) -> Self {
+        Self {
+            stamp: stamp(&path),
+            path,
+            current: None,
+            previous: None,
+            on_trial: false,
+            unsettled: None,
+            problem: None,
+        }
+    }
+}
+
+pub struct Change {
+    /// `swapped`, `refused` or `rolled-back`.
+    pub action: &'static str,
+    pub file: PathBuf,
+    /// The version that came or went.
+    pub plugin: Option<Arc<Plugin>>,
+    pub message: String,
+}
+
+impl Registry {
+    /// Call some twenty times a second, from a thread that may block while a version compiles.
+    pub fn poll(&self) -> Vec<Change> {
+        let mut files = lock(&self.files);
+        for path in self.selection.files().unwrap_or_default() {
+            if !files.iter().any(|file| file.path == path) {
+                files.push(Watched { stamp: None, ..Watched::new(path) });
+            }
+        }
+        let changes: Vec<_> =
+            files.iter_mut().filter_map(|file| roll_back(file).or_else(|| self.look_at(file))).collect();
+        for change in changes.iter().filter(|change| change.plugin.is_some()) {
+            // The version that came last wins its name.
+            files.sort_by_key(|file| file.path == change.file && file.on_trial);
+            self.publish(&files);
+        }
+        changes
+    }
+
+    fn look_at(&self, file: &mut Watched) -> Option<Change> {
+        let now = stamp(&file.path);
+        if std::mem::replace(&mut file.stamp, now) != now {
+            (file.unsettled, file.problem) = (Some(0), None);
+            return None;
+        }
+        let polls = file.unsettled.as_mut().map(|polls| std::mem::replace(polls, *polls + 1))?;
+        if polls == 0 {
+            match self.swap(file) {
+                Ok(change) => return file.unsettled.take().and(change),
+                Err(_) if now.is_none() => file.problem = Some("it is gone".into()),
+                Err(error) => file.problem = Some(format!("{error:#}")),
+            }
+        }
+        let problem = file.problem.take_if(|_| polls >= POLLS_BEFORE_REFUSAL)?;
+        file.unsettled = None;
+        let stays = file.current.as_ref().map(|old| format!("; {} carries on", old.label())).unwrap_or_default();
+        let message = format!("warning: cannot load {}: {problem}{stays}", file.path.display());
+        Some(Change { action: "refused", file: file.path.clone(), plugin: None, message })
+    }
+
+    fn swap(&self, file: &mut Watched) -> anyhow::Result<Option<Change>> {
+        let bytes = read(&file.path)?;
+        if file.current.as_ref().is_some_and(|current| current.hash == hash(&bytes)) {
+            return Ok(None);
+        }
+        let Some(plugin) = self.prepare(bytes, Some(&file.path))? else {
+            anyhow::bail!("--disable names it, or it is only on request and --types does not");
+        };
+        let old = file.current.replace(plugin.clone());
+        let instead = old.as_ref().map(|old| format!(" in place of {}", old.label())).unwrap_or_default();
+        (file.previous, file.on_trial) = (old, true);
+        let message = format!("{}: now using {}{instead}", file.path.display(), plugin.label());
+        Ok(Some(Change { action: "swapped", file: file.path.clone(), plugin: Some(plugin), message }))
+    }
+}
+
+fn roll_back(file: &mut Watched) -> Option<Change> {
+    let fault = file.current.as_ref().filter(|_| file.on_trial)?.ailment()?;
+    let failed = std::mem::replace(&mut file.current, file.previous.take())?;
+    file.on_trial = false;
+    let outcome = file.current.as_ref().map_or("unloaded it".into(), |old| format!("rolled back to {}", old.label()));
+    let message =
+        format!("warning: {}: {} keeps failing, lately as it {fault}; {outcome}", file.path.display(), failed.label());
+    Some(Change { action: "rolled-back", file: file.path.clone(), plugin: Some(failed), message })
+}

@@ -1,0 +1,209 @@
+//! What a page's words add to its domain, and what they resemble.
+//!
+//! Text is cut into pieces: its lines, and long lines at points that their own content picks, so that
+//! an edit changes only the pieces that it touches. A piece that three pages of a domain have shown,
+//! digits aside, is boilerplate.
+
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::link::{Link, domain_of};
+
+const SLOTS: usize = 1 << 23;
+const BOILERPLATE: u16 = 3;
+const LONG_LINE: usize = 80;
+/// A page with fewer bytes than this beyond its boilerplate is stale.
+const NEXT_TO_NOTHING: usize = 12;
+/// New lines of this many bytes make a page its own, however much else it shares.
+const PASSAGE: usize = 40;
+/// And so does a run of this many new pieces within a line.
+const PASSAGE_PIECES: usize = 4;
+const BINS: usize = 64;
+pub const BANDS: usize = 6;
+
+pub struct Fingerprint {
+    pub stale: bool,
+    /// Of the title as it is, and the text but for its digits. `None` if there is no text.
+    pub outline: Option<u64>,
+    /// Of what is not boilerplate.
+    pub sketch: Option<Sketch>,
+    /// It shares much with earlier pages of its domain, but says something of its own.
+    pub has_own_passage: bool,
+    /// Nothing is known of its template, so on its own domain a likeness may be only that.
+    pub template_unknown: bool,
+}
+
+/// MinHash, by one permutation.
+pub struct Sketch {
+    /// Similar pages probably share one of these.
+    pub bands: [u64; BANDS],
+    /// Two bits of each bin.
+    pub signature: u128,
+}
+
+impl Sketch {
+    fn of(hashes: impl Iterator<Item = u64>) -> Option<Self> {
+        let mut bins = [u64::MAX; BINS];
+        hashes.for_each(|hash| bins[hash as usize % BINS] = hash.min(bins[hash as usize % BINS]));
+        let mut filled = [0; BINS];
+        for (bin, value) in filled.iter_mut().enumerate() {
+            // An empty bin borrows from the next, or all short texts would look alike.
+            let lender = (bin..bin + BINS).map(|bin| bins[bin % BINS]).find(|value| *value != u64::MAX)?;
+            *value = xxh3_64_with_seed(&lender.to_le_bytes(), bin as u64);
+        }
+        let band = |band: usize| (0..4).fold(0, |key, row| key ^ filled[band + row * BINS / 4]);
+        let signature = filled.iter().fold(0, |bits, value| bits << 2 | u128::from(value & 3));
+        Some(Self { bands: std::array::from_fn(band), signature })
+    }
+
+    /// Whether about three quarters of the pieces, or more, are shared.
+    pub fn resembles(&self, signature: u128) -> bool {
+        let differing = self.signature ^ signature;
+        ((differing | differing >> 1) & (u128::MAX / 3)).count_ones() <= 12
+    }
+}
+
+struct Piece {
+    exact: u64,
+    blurred: u64,
+    /// Bytes, digits aside.
+    weight: usize,
+    line: usize,
+    /// How many earlier pages showed it, up to `BOILERPLATE`.
+    pages: u16,
+}
+
+fn pieces(title: &str, words: &str) -> Vec<Piece> {
+    let (mut pieces, mut scratch) = (Vec::with_capacity(words.len() / 24), Vec::new());
+    for (line, text) in [title].into_iter().chain(words.split('\n')).map(str::as_bytes).enumerate() {
+        let mut start = 0;
+        // The other two bytes end the CJK full stop and comma, in scripts that have no spaces.
+        let gaps = memchr::memchr3_iter(b' ', 0x82, 0x8c, if text.len() > LONG_LINE { text } else { b"" });
+        for end in gaps.filter(|gap| is_boundary(&text[..*gap])).chain([text.len()]) {
+            let exact = xxh3_64(&text[start..end]);
+            let (blurred, weight) = match blur(&text[start..end], &mut scratch) {
+                Some(blurred) => (xxh3_64(blurred), blurred.len()),
+                None => (exact, end - start),
+            };
+            pieces.extend((end > start).then_some(Piece { exact, blurred, weight, line, pages: 0 }));
+            start = text.len().min(end + 1);
+        }
+    }
+    pieces
+}
+
+/// True for one word ending in eight.
+fn is_boundary(before: &[u8]) -> bool {
+    let Some(ending) = before.last_chunk::<4>() else { return false };
+    u32::from_le_bytes(*ending).wrapping_mul(0x9e37_79b1) >> 29 == 0 && !ending.iter().any(u8::is_ascii_digit)
+}
+
+/// The piece without numbers, tokens and paths, or `None` if it has none.
+fn blur<'a>(piece: &[u8], blurred: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+    let varies = |text: &[u8]| text.iter().fold(false, |found, byte| found | (b'/'..=b'9').contains(byte));
+    if !varies(piece) {
+        return None;
+    }
+    blurred.clear();
+    for word in piece.split(|byte| *byte == b' ').filter(|word| !(word.is_ascii() && varies(word))) {
+        blurred.extend(word.iter().filter(|byte| !byte.is_ascii_digit()));
+    }
+    Some(blurred)
+}
+
+/// Counts of the pieces seen lately, by domain, in fixed memory. Forgetting one only makes a page look
+/// newer than it is, which never holds a link.
+pub struct Familiar(Box<[AtomicU16]>);
+
+impl Familiar {
+    pub fn new() -> Self {
+        Self((0..SLOTS).map(|_| AtomicU16::new(0)).collect())
+    }
+
+    /// A slot has a 14-bit tag and a 2-bit count.
+    fn slot(&self, domain: u64, piece: &Piece) -> (&AtomicU16, u16) {
+        let hash = domain ^ piece.blurred;
+        (&self.0[hash as usize % SLOTS], (hash >> 48) as u16 & !3)
+    }
+
+    /// `learn` is false for a page that was studied before, so that it does not count twice.
+    pub fn study(&self, link: &Link, title: &str, words: &str, learn: bool) -> Fingerprint {
+        let (domain, mut pieces) = (xxh3_64(domain_of(link.parts().host).as_bytes()), pieces(title, words));
+        for piece in &mut pieces {
+            let (slot, tag) = self.slot(domain, piece);
+            piece.pages = Some(slot.load(Relaxed) ^ tag).filter(|count| *count <= 3).unwrap_or(0);
+        }
+        // Only now, so that a piece repeated within the page counts once.
+        for piece in pieces.iter().filter(|_| learn) {
+            let (slot, tag) = self.slot(domain, piece);
+            let held = slot.load(Relaxed);
+            let defended = held & !3 != tag && held & 3 > 1;
+            slot.store(if defended { held - 1 } else { tag | BOILERPLATE.min(piece.pages + 1) }, Relaxed);
+        }
+
+        let weight = |counts: fn(u16) -> bool| -> usize {
+            pieces.iter().filter(|piece| counts(piece.pages)).map(|piece| piece.weight).sum()
+        };
+        let (all, own, new) = (weight(|_| true), weight(|pages| pages < BOILERPLATE), weight(|pages| pages == 0));
+        let (stale, mostly_new) = (own < NEXT_TO_NOTHING, 2 * new > own);
+        let outline = pieces.iter().fold(xxh3_64(title.as_bytes()), |hash, piece| hash.rotate_left(5) ^ piece.blurred);
+        let own_pieces = pieces.iter().filter(|piece| piece.pages < BOILERPLATE && !stale);
+        Fingerprint {
+            stale,
+            outline: (all > title.len()).then_some(outline),
+            sketch: Sketch::of(own_pieces.map(|piece| piece.exact)),
+            has_own_passage: !mostly_new && has_passage(&pieces),
+            template_unknown: mostly_new && all - own < PASSAGE,
+        }
+    }
+}
+
+fn has_passage(pieces: &[Piece]) -> bool {
+    let is_new = |pieces: &&[Piece]| pieces.iter().all(|piece| piece.pages == 0);
+    let new_lines = pieces.chunk_by(|a, b| a.line == b.line).filter(is_new).flatten();
+    // A title of its own says more than a line of the same length.
+    let weight: usize = new_lines.map(|piece| if piece.line == 0 { 2 * piece.weight } else { piece.weight }).sum();
+    weight >= PASSAGE
+        || pieces.windows(PASSAGE_PIECES).any(|run| is_new(&run) && run[0].line == run[PASSAGE_PIECES - 1].line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::link::Kind;
+
+    fn prose(seed: u64, words: usize) -> String {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        (0..words).map(|_| (0..rng.usize(3..9)).map(|_| rng.lowercase()).collect()).collect::<Vec<String>>().join(" ")
+    }
+
+    fn study(familiar: &Familiar, host: &str, words: &str) -> Fingerprint {
+        familiar.study(&Link::new(format!("http://{host}/"), Kind::Page), "Title", words, true)
+    }
+
+    #[test]
+    fn a_page_is_stale_if_only_numbers_and_tokens_set_it_apart() {
+        let (familiar, footer) = (Familiar::new(), prose(1, 200));
+        let day = |n| format!("No events on 2031-04-{n} at /cal/x{n}\n{n}日の予定はありません\n{footer}");
+        let stale = (0..6).map(|n| study(&familiar, &format!("s{n}.a.test"), &day(n)).stale);
+        assert_eq!(stale.collect::<Vec<_>>(), [false, false, false, true, true, true]);
+        assert!(!study(&familiar, "a.test", &format!("Village fete today\n{}", day(7))).stale);
+        assert!(!study(&familiar, "b.test", &day(7)).stale);
+    }
+
+    #[test]
+    fn small_edits_keep_a_likeness_and_other_texts_have_none() {
+        let alike = |a: &str, b: &str| {
+            let [a, b] = [a, b].map(|text| Sketch::of(pieces("", text).iter().map(|piece| piece.exact)).unwrap());
+            a.resembles(b.signature) && a.bands.iter().zip(b.bands).any(|(a, b)| *a == b)
+        };
+        for seed in 0..30 {
+            let article = prose(seed, 1000);
+            let edited = format!("{} so {} Printed today.", &article[..900], &article[900..]);
+            assert!(alike(&article, &edited), "{seed}");
+            assert!(!alike(&article, &format!("{} {}", &article[..2000], prose(seed + 100, 700))), "{seed}");
+            assert!(!alike(&prose(seed, 5), &prose(seed + 100, 5)), "{seed}");
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Turns hrefs into links: resolved, fingerprinted, and marked with the way that led to them.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use encoding_rs::{EncoderResult, Encoding, UTF_8};
+use url::Url;
+
+use super::{Appetite, Reading};
+use crate::archive::Response;
+use crate::link::{HostId, Kind, Link, MAX_URL_BYTES, Parts, Trail, UrlId, fetchable};
+use crate::plugin::{Lineup, RawLink};
+use crate::robots::RobotsFile;
+use crate::web::headers;
+
+#[derive(Clone)]
+pub struct Found {
+    pub id: UrlId,
+    pub link: Link,
+}
+
+impl Found {
+    pub fn new(link: Link) -> Self {
+        Self { id: UrlId::of(&link.url), link }
+    }
+}
+
+struct Resolver<'a> {
+    source: &'a Link,
+    base: Url,
+    encoding: &'static Encoding,
+    referrer: Arc<str>,
+    /// The source's host, which most links share.
+    host: (&'a str, HostId),
+    stale: u8,
+}
+
+impl<'a> Resolver<'a> {
+    fn new(source: &'a Link, stale: u8) -> Option<Self> {
+        let (base, host) = (Url::parse(&source.url).ok()?, source.parts().host);
+        let referrer = source.url.as_str().into();
+        Some(Self { source, base, encoding: UTF_8, referrer, host: (host, HostId::of(host)), stale })
+    }
+
+    fn join(&self, href: &str) -> Option<Url> {
+        let encode: &dyn Fn(&str) -> Cow<[u8]> = &|query| encode_query(query, self.encoding).into();
+        let legacy = Some(encode).filter(|_| self.encoding != UTF_8);
+        Url::options().base_url(Some(&self.base)).encoding_override(legacy).parse(href).ok()
+    }
+
+    fn resolve(&self, href: &str, kind: Kind) -> Option<Found> {
+        let mut url = fetchable(self.join(href)?)?;
+        // Enough of it to be refused by name.
+        url.truncate(MAX_URL_BYTES + 1);
+        let (from, stale) = (self.source.trail, self.stale);
+        let hop = Trail { hops: from.hops.saturating_add(1), stale, ..from };
+        let (kind, trail) = match (kind, self.source.kind) {
+            (Kind::Redirect, Kind::Seed) => (Kind::Redirect, hop),
+            (Kind::Redirect, inherited) => (inherited, hop),
+            (Kind::Asset, Kind::Asset) => (kind, Trail { from_seed: false, ..hop }),
+            (Kind::Asset, _) => (kind, Trail { depth: from.depth, ..Trail::default() }),
+            _ => (kind, Trail { depth: from.depth.saturating_add(1), stale, ..Trail::default() }),
+        };
+        let host = Parts::of(&url).host;
+        let id = UrlId::on(if host == self.host.0 { self.host.1 } else { HostId::of(host) }, &url);
+        Some(Found { id, link: Link { url, kind, trail, referrer: Some(self.referrer.clone()), ..Link::default() } })
+    }
+}
+
+/// As browsers do it: what the encoding lacks becomes a character reference, escaped so that its `&`
+/// does not split the query.
+fn encode_query(mut query: &str, encoding: &'static Encoding) -> Vec<u8> {
+    let (mut encoder, mut bytes) = (encoding.new_encoder(), Vec::new());
+    loop {
+        bytes.reserve(4 * query.len() + 16);
+        let (result, read) = encoder.encode_from_utf8_to_vec_without_replacement(query, &mut bytes, true);
+        query = &query[read..];
+        match result {
+            EncoderResult::InputEmpty => return bytes,
+            EncoderResult::Unmappable(c) => bytes.extend(format!("%26%23{}%3B", u32::from(c)).bytes()),
+            EncoderResult::OutputFull => {}
+        }
+    }
+}
+
+pub fn redirect(source: &Link, response: &Response, stale: u8) -> Vec<Found> {
+    let target = || Resolver::new(source, stale)?.resolve(&headers::location(response.location()?), Kind::Redirect);
+    // Many hosts send any unknown path to their home page, which must not be spent on a guess.
+    let is_sitemap = |url: &str| ["sitemap", ".xml"].iter().any(|hint| url.to_ascii_lowercase().contains(hint));
+    let mut target = target().filter(|target| source.kind != Kind::Probe || is_sitemap(target.link.parts().path));
+    if let Some(target) = &mut target {
+        target.link.trail.cookie |= response.headers.contains_key("set-cookie");
+    }
+    target.into_iter().collect()
+}
+
+/// The sitemaps that a robots.txt names, or else the usual place for one.
+pub fn sitemaps(source: &Link, file: &RobotsFile) -> Vec<Found> {
+    let Some(resolver) = Resolver::new(source, 0) else { return Vec::new() };
+    if file.sitemaps.is_empty() {
+        // After a redirect, the referrer is the robots.txt that was first asked for.
+        let origin = Parts::of(source.referrer.as_deref().unwrap_or(&source.url)).origin;
+        return resolver.resolve(&format!("{origin}/sitemap.xml"), Kind::Probe).into_iter().collect();
+    }
+    file.sitemaps.iter().filter_map(|href| resolver.resolve(href, Kind::Sitemap)).collect()
+}
+
+pub fn on_page(source: &Link, reading: Reading, stale: u8, appetite: &Appetite, lineup: &Lineup) -> Vec<Found> {
+    let Some(mut resolver) = Resolver::new(source, stale) else { return Vec::new() };
+    let (page, output) = (reading.page, reading.handled.output);
+    let closed = output.directives.iter().any(|directive| directive == "nofollow" || directive == "none");
+    let mut links = Vec::with_capacity(output.links.len());
+
+    links.extend(headers::refresh(&page.headers).and_then(|href| resolver.resolve(href, Kind::Redirect)));
+    for (href, relations) in headers::links(&page.headers) {
+        let kind = [("next", Kind::Page), ("prev", Kind::Page), ("canonical", Kind::Canonical)]
+            .into_iter()
+            .find_map(|(relation, kind)| has_token(relations, relation).then_some(kind));
+        links.extend(kind.and_then(|kind| resolver.resolve(href, kind)).filter(|_| !closed));
+    }
+
+    resolver.encoding = page.query_encoding();
+    let base = output.base.and_then(|href| resolver.join(&href));
+    if let Some(base) = base.filter(|base| !matches!(base.scheme(), "data" | "javascript")) {
+        resolver.base = base;
+    }
+    let quality = output.quality.map(|quality| (quality * 255.0) as u8);
+    for (kind, RawLink { href, text, attributes }) in output.links {
+        let Some(mut found) = resolver.resolve(&href, kind) else { continue };
+        let link = &mut found.link;
+        (link.text, link.attributes, link.quality) = (text, attributes, quality);
+        let wanted = match kind {
+            Kind::Asset => {
+                appetite.assets
+                    || lineup.claims(&link.url)
+                    || link.attribute("as").is_some_and(|role| lineup.handles_any(role))
+            }
+            // An index's parts are wanted even when sitemaps are not looked for.
+            Kind::Sitemap => appetite.sitemaps || page.mime.contains("sitemap"),
+            _ => true,
+        };
+        let marked = link.attribute("rel").is_some_and(|relations| has_token(relations, "nofollow"));
+        link.nofollow = (closed || marked) && !matches!(kind, Kind::Asset | Kind::Redirect);
+        links.extend(wanted.then_some(found));
+    }
+    links
+}
+
+fn has_token(list: &str, token: &str) -> bool {
+    list.split(|c: char| c.is_ascii_whitespace() || c == ',').any(|word| word.eq_ignore_ascii_case(token))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_is_in_the_pages_encoding_and_a_path_in_utf8() {
+        let source = Link::new("http://a.test/".into(), Kind::Page);
+        let resolver = Resolver { encoding: encoding_rs::WINDOWS_1251, ..Resolver::new(&source, 0).unwrap() };
+        let found = resolver.resolve("/д?q=д☃&n=1", Kind::Page).unwrap();
+        assert_eq!(found.link.url, "http://a.test/%D0%B4?q=%E4%26%239731%3B&n=1");
+    }
+}

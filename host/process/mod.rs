@@ -1,0 +1,163 @@
+//! What is done to a response off the network threads: decoding, plugins, links and fingerprints.
+
+mod fingerprint;
+mod links;
+mod reading;
+
+use std::sync::Arc;
+
+pub use fingerprint::{Familiar, Fingerprint};
+pub use links::Found;
+pub use reading::{Reader, Reading};
+
+use crate::archive::{Annotations, Capture, Cut, Response};
+use crate::link::rank::Ranks;
+use crate::link::{Kind, Link};
+use crate::plugin::{Lineup, Wants};
+use crate::robots::{self, RobotsFile};
+use crate::web::{coding, mime};
+
+/// The type that makes a handler a reader of sitemaps, and the same for feeds.
+const SITEMAP_TYPE: &str = "application/x-sitemap+xml";
+const FEED_TYPE: &str = "application/rss+xml";
+
+/// What to fetch beyond pages, and how much of it.
+#[derive(Clone)]
+pub struct Appetite {
+    pub agent: String,
+    pub max_size: usize,
+    pub assets: bool,
+    pub sitemaps: bool,
+}
+
+impl Appetite {
+    /// The sitemap protocol's own limit.
+    const SITEMAP_SIZE: usize = 52_428_800;
+
+    pub fn max_size_of(&self, kind: Kind) -> usize {
+        match kind {
+            Kind::Robots => robots::MAX_BYTES,
+            Kind::Sitemap | Kind::Probe => self.max_size.max(Self::SITEMAP_SIZE),
+            _ => self.max_size,
+        }
+    }
+
+    /// Whether to download a body, given its headers. What was asked for by name or by need always is.
+    pub fn wants_body(&self, kind: Kind, headers: &http::HeaderMap, lineup: &Lineup) -> bool {
+        let unwanted = |mime: String| mime::is_media(&mime) && !lineup.handles(&mime);
+        !matches!(kind, Kind::Page | Kind::Canonical) || !mime::content_type(headers).mime.is_some_and(unwanted)
+    }
+
+    pub fn wants(&self, lineup: &Lineup) -> Wants {
+        let parts_of_pages = ["image", "video", "audio", "font"].iter().any(|major| lineup.handles_any(major));
+        Wants {
+            content: false,
+            pages: true,
+            assets: self.assets || parts_of_pages || lineup.handles("text/css") || lineup.handles("application/pdf"),
+            sitemaps: lineup.handles(SITEMAP_TYPE),
+            feeds: lineup.handles(FEED_TYPE),
+        }
+    }
+}
+
+/// What the core needs to know of a response.
+#[derive(Default)]
+pub struct Findings {
+    pub status: u16,
+    pub is_redirect: bool,
+    pub links: Vec<Found>,
+    pub fingerprint: Option<Fingerprint>,
+    pub robots: Option<RobotsFile>,
+    pub annotations: Annotations,
+    /// Another handler might find links in it.
+    pub unread: bool,
+    /// Its body was left alone, but a handler now wants it.
+    pub refetch: bool,
+    /// Its bytes are compressed already.
+    pub dense: bool,
+}
+
+/// What the workers share.
+pub struct Shared {
+    pub familiar: Familiar,
+    pub ranks: Arc<Ranks>,
+}
+
+/// One thread's means to turn responses into findings.
+pub struct Processor {
+    reader: Reader,
+    shared: Arc<Shared>,
+}
+
+impl Processor {
+    pub fn new(appetite: Appetite, shared: Arc<Shared>) -> Self {
+        Self { reader: Reader::new(appetite), shared }
+    }
+
+    pub fn adopt(&mut self, lineup: Arc<Lineup>) {
+        self.reader.caller.adopt(lineup);
+    }
+
+    /// For a response fresh from the network.
+    pub fn process(&mut self, link: &Link, response: &Response) -> Findings {
+        let findings = self.find(link, response, None, true);
+        self.shared.ranks.share(&link.url, findings.links.iter().map(|found| found.link.url.as_str()));
+        findings
+    }
+
+    /// For an archived one that this process has not seen. It keeps the staleness in its annotations.
+    pub fn replay(&mut self, capture: &Capture) -> Findings {
+        self.find(&capture.link, &capture.response, Some(capture.annotations.stale), true)
+    }
+
+    /// The same for one that it may have.
+    pub fn reprocess(&mut self, capture: &Capture) -> Findings {
+        let Capture { link, response, .. } = capture;
+        let wanted = self.reader.appetite.wants_body(link.kind, &response.headers, self.reader.caller.lineup());
+        let findings = self.find(link, response, Some(capture.annotations.stale), false);
+        Findings { refetch: response.cut == Some(Cut::Unwanted) && wanted, ..findings }
+    }
+
+    fn find(&mut self, link: &Link, response: &Response, known_stale: Option<u8>, learn: bool) -> Findings {
+        let lineup = self.reader.caller.lineup().clone();
+        let appetite = &self.reader.appetite;
+        let wants = appetite.wants(&lineup);
+        let is_redirect = response.location().is_some();
+        let mut findings = Findings { status: response.status, is_redirect, ..Findings::default() };
+        if link.kind == Kind::Robots {
+            let decoded = coding::decode(&response.headers, response.body.clone(), robots::MAX_BYTES);
+            let body: &[u8] = if response.is_success() { &decoded.body } else { b"" };
+            let file = robots::parse(body, &appetite.agent);
+            if appetite.sitemaps && wants.sitemaps && !is_redirect && response.status < 500 {
+                findings.links = links::sitemaps(link, &file);
+            }
+            return Findings { robots: Some(file), ..findings };
+        }
+        if is_redirect {
+            findings.annotations.stale = known_stale.unwrap_or(link.trail.stale);
+            return Findings { links: links::redirect(link, response, findings.annotations.stale), ..findings };
+        }
+        // An error page is archived, but leads nowhere. 300 is a list of choices.
+        if !(200..=300).contains(&response.status) {
+            return findings;
+        }
+        let reading = self.reader.read(link, response, wants);
+        let output = &reading.handled.output;
+        let is_page =
+            !matches!(link.kind, Kind::Sitemap | Kind::Feed | Kind::Asset) && !reading.page.mime.contains("sitemap");
+        if let Some(words) = output.words.as_ref().filter(|_| is_page) {
+            let title = output.title.as_deref().unwrap_or_default();
+            findings.fingerprint = Some(self.shared.familiar.study(link, title, words, learn));
+        }
+        let is_stale = findings.fingerprint.as_ref().is_some_and(|fingerprint| fingerprint.stale);
+        let stale = known_stale.unwrap_or(if is_stale { link.trail.stale.saturating_add(1) } else { 0 });
+        findings.annotations = Annotations { stale, error: reading.handled.error.clone(), ..Annotations::default() };
+        findings.unread = reading.handled.handler.is_none() && !matches!(link.kind, Kind::Asset | Kind::Probe);
+        findings.dense = reading.was_coded || mime::is_media(&reading.page.mime) && !reading.page.mime.contains("xml");
+        // A host that answers the guess with a page has no sitemap there, and the page's links lead astray.
+        if link.kind != Kind::Probe || findings.fingerprint.is_none() {
+            findings.links = links::on_page(link, reading, stale, &self.reader.appetite, &lineup);
+        }
+        findings
+    }
+}

@@ -1,0 +1,110 @@
+//! Flags override a config file, which overrides what the crawl remembers.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{NOT_STORED, Options, values};
+use crate::input::{looks_like_seed, read_text};
+use crate::plugin::shipped_bytes;
+use crate::terminal::suggestion;
+
+impl Options {
+    pub fn from_toml(path: &Path) -> Result<Self> {
+        let text = read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let options: Self = toml::from_str(&text).map_err(|error| {
+            let at = error.span().map_or(0, |span| span.start);
+            let line = text[..at].matches('\n').count() + 1;
+            let mut quoted = error.message().split('`').skip(1).step_by(2);
+            let problem = match quoted.next().filter(|_| error.message().starts_with("unknown field")) {
+                Some(key) => format!("no flag is called '{key}'{}", suggestion(&key.to_lowercase(), quoted)),
+                None => format!("{}; write settings like `delay = 0.5` and `scope = \"host\"`", error.message().trim()),
+            };
+            anyhow!("{}:{line}: {problem}", path.display())
+        })?;
+        options.tidied(path.parent().unwrap_or(Path::new("")))
+    }
+
+    /// What was asked for in this call: the flags, over the config file that they name.
+    pub fn with_config(self) -> Result<Self> {
+        let config = self.config.as_deref().map(Self::from_toml).transpose()?.unwrap_or_default();
+        self.tidied(Path::new(""))?.over(&config)
+    }
+
+    /// Puts a layer in the form in which it can be merged and remembered. Its paths start from `base`.
+    fn tidied(mut self, base: &Path) -> Result<Self> {
+        for (switch, off) in [
+            (&mut self.assets, &mut self.no_assets),
+            (&mut self.sitemaps, &mut self.no_sitemaps),
+            (&mut self.allow_private, &mut self.no_allow_private),
+        ] {
+            *switch = if std::mem::take(off) { Some(false) } else { *switch };
+        }
+        let is_shipped = |path: &Path| path.to_str().and_then(shipped_bytes).is_some();
+        // `--plugins` takes every word that follows, so a seed after a glob lands there.
+        let is_seed = |path: &mut PathBuf| {
+            let is_file = base.join(&path).exists() || path.extension().is_some_and(|extension| extension == "wasm");
+            path.to_str().is_some_and(|word| word.contains("://") || !is_file && looks_like_seed(word))
+        };
+        self.urls.extend(self.plugins.extract_if(.., is_seed).map(|word| word.to_string_lossy().into_owned()));
+        let plugins = self.plugins.iter_mut().filter(|path| !is_shipped(path));
+        for path in
+            plugins.chain(&mut self.blocklist).chain(&mut self.ca_file).filter(|path| !path.as_os_str().is_empty())
+        {
+            *path = std::path::absolute(base.join(&path))?;
+        }
+        for path in self.seeds.iter_mut().chain(&mut self.dir).filter(|path| path.as_os_str() != "-") {
+            *path = base.join(&path);
+        }
+        self.types =
+            self.types.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_lowercase()).collect();
+        Ok(self)
+    }
+
+    /// A list replaces the one below it, except that `--set` does so key by key.
+    pub fn over(&self, below: &Self) -> Result<Self> {
+        let mut merged = below.given()?;
+        merged.extend(self.given()?);
+        let key = |text: &String| text.split('=').next().map(String::from);
+        let kept = below.set.iter().filter(|old| !self.set.iter().any(|new| key(new) == key(old)));
+        Ok(Self { set: kept.chain(&self.set).cloned().collect(), ..merged.try_into()? })
+    }
+
+    fn given(&self) -> Result<toml::Table> {
+        let mut table = toml::Table::try_from(self).context("a path is not valid Unicode; rename it")?;
+        let is_opposite_pair = |key: &str| ["assets", "sitemaps", "allow-private"].contains(&key);
+        table.retain(|key, value| {
+            value.as_array().is_none_or(|list| !list.is_empty())
+                && (value.as_bool() != Some(false) || is_opposite_pair(key))
+        });
+        Ok(table)
+    }
+
+    /// Drops the empty values that were given to clear remembered ones. Call after the last merge.
+    pub fn cleared(mut self) -> Self {
+        for list in [&mut self.include, &mut self.exclude, &mut self.types, &mut self.dns, &mut self.disable] {
+            list.retain(|item| !item.is_empty());
+        }
+        for list in [&mut self.plugins, &mut self.blocklist] {
+            list.retain(|path| !path.as_os_str().is_empty());
+        }
+        self.set.retain(|text| !text.is_empty() && text.split_once('=').is_none_or(|(_, value)| !value.is_empty()));
+        self
+    }
+
+    /// The settings to resume with: no secrets, and nothing that is about one run. Seeds are in the journal.
+    pub fn to_remember(&self) -> Result<String> {
+        let (urls, dir, seeds, demo, quiet, release, header) = Default::default();
+        let mut kept = Self { urls, dir, seeds, demo, quiet, release, header, ..self.clone() };
+        if !self.header.is_empty() {
+            kept.header_names =
+                self.header.iter().filter_map(|line| Some(line.split_once(':')?.0.trim().into())).collect();
+        }
+        if let Some(mut proxy) =
+            kept.proxy.as_deref().and_then(values::proxy_url).filter(|proxy| proxy.password().is_some())
+        {
+            kept.proxy = proxy.set_password(Some(NOT_STORED)).ok().map(|()| proxy.into());
+        }
+        Ok(toml::to_string(&kept.given()?)?)
+    }
+}

@@ -1,0 +1,165 @@
+//! From flags, a config file and what the crawl remembers, to what each stage is set up with.
+
+mod layers;
+mod options;
+mod values;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use http::{HeaderMap, HeaderName, HeaderValue};
+pub use options::Options;
+use url::Url;
+
+use crate::core::Policy;
+use crate::fetch::Access;
+use crate::frontier::{MAX_ACTIVE, Pacing};
+use crate::input::{List, blocked_domain};
+use crate::plugin::{Limits, Selection};
+use crate::process::Appetite;
+use crate::robots::product_token;
+
+/// Stands in the crawl's settings for a password.
+const NOT_STORED: &str = "not-stored";
+
+/// Each default is also stated in its flag's help.
+impl Options {
+    fn user_agent(&self) -> String {
+        let own = self.user_agent.clone().filter(|agent| !agent.is_empty());
+        let agent = own.unwrap_or_else(|| concat!("crawlhost/", env!("CARGO_PKG_VERSION")).into());
+        match self.contact.as_deref() {
+            None | Some("") => agent,
+            Some(contact) => format!("{agent} (+{contact})"),
+        }
+    }
+
+    pub fn per_host(&self) -> u32 {
+        self.per_host.map_or(1, Into::into)
+    }
+
+    pub fn appetite(&self) -> Appetite {
+        Appetite {
+            agent: product_token(&self.user_agent()),
+            max_size: self.max_size.map_or(10_000_000, |size| size.0 as usize),
+            assets: self.assets.unwrap_or(false),
+            sitemaps: self.sitemaps.unwrap_or(true),
+        }
+    }
+
+    /// `sockets` is how many requests the process has descriptors for.
+    pub fn policy(&self, sockets: usize) -> Policy {
+        let delay = self.delay.map_or(Duration::from_secs(1), |delay| delay.0);
+        Policy {
+            reach: self.scope.unwrap_or_default(),
+            pacing: Pacing {
+                delay,
+                per_host: self.per_host(),
+                budget: self.max_pages_per_host.and_then(|limit| limit.0),
+            },
+            per_address: self.per_ip.map_or(self.per_host().max(4), Into::into),
+            connections: self.connections.map_or(4096, |connections| connections.get() as usize).min(sockets),
+            max_active_hosts: MAX_ACTIVE,
+            max_pages: self.max_pages.and_then(|limit| limit.0),
+            max_depth: self.max_depth.unwrap_or(1000),
+            max_queue: self.max_queue.map_or(Some(1_000_000), |limit| limit.0).unwrap_or(u64::MAX),
+            retries: self.retries.unwrap_or(3).min(100),
+            assets: self.assets.unwrap_or(false),
+            allow_private: self.allow_private.unwrap_or(false),
+            proxied: self.proxy.as_ref().is_some_and(|proxy| !proxy.is_empty()),
+            agent: xxhash_rust::xxh3::xxh3_64(self.appetite().agent.as_bytes()),
+        }
+    }
+
+    pub fn access(&self) -> Result<Access> {
+        let agent = self.user_agent();
+        let user_agent = HeaderValue::from_str(&agent).ok().filter(|_| !product_token(&agent).is_empty());
+        let server = |text: &String| {
+            let address = text.parse().or_else(|_| text.parse().map(|address: std::net::IpAddr| (address, 53).into()));
+            address
+                .ok()
+                .with_context(|| format!("--dns {text}: it is not an address; write it like 192.0.2.53 or [::1]:5353"))
+        };
+        let timeout = self.timeout.map_or(Duration::from_secs(30), |timeout| timeout.0);
+        ensure!(!timeout.is_zero(), "--timeout 0 would fail every request; give a number of seconds, such as 30");
+        Ok(Access {
+            user_agent: user_agent
+                .with_context(|| format!("'{agent}' cannot be a user agent; write it like mybot/1.0"))?,
+            headers: self.headers()?,
+            ca_file: self.ca_file.clone().filter(|path| !path.as_os_str().is_empty()),
+            proxy: self.proxy()?,
+            dns: self.dns.iter().map(server).collect::<Result<_>>()?,
+            timeout,
+        })
+    }
+
+    fn headers(&self) -> Result<HeaderMap> {
+        if !self.header_names.is_empty() && self.header.is_empty() {
+            let names = self.header_names.join(" and ");
+            bail!(
+                "this crawl sends the header {names}, whose value is not stored; give --header again, or --header '' to go on without"
+            );
+        }
+        let mut headers = HeaderMap::new();
+        for (number, line) in self.header.iter().filter(|line| !line.is_empty()).enumerate() {
+            // The line is not quoted back, as it is likely to be a secret.
+            let parse = |(name, value): (&str, &str)| Some((name.trim().parse().ok()?, value.trim().parse().ok()?));
+            let (name, mut value): (HeaderName, HeaderValue) =
+                (line.split_once(':').and_then(parse)).with_context(|| {
+                    format!("--header number {} is not a header; write it like 'Name: value'", number + 1)
+                })?;
+            value.set_sensitive(true);
+            headers.append(name, value);
+        }
+        Ok(headers)
+    }
+
+    fn proxy(&self) -> Result<Option<Url>> {
+        let Some(text) = self.proxy.as_deref().filter(|text| !text.is_empty()) else { return Ok(None) };
+        // The proxy looks names up, as it does for HTTP.
+        let url = values::proxy_url(&text.replacen("socks5://", "socks5h://", 1));
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https" | "socks5h") && url.has_host());
+        let url =
+            url.context("--proxy is not an http, https or socks5 URL; write it like http://proxy.example:3128")?;
+        ensure!(
+            url.password() != Some(NOT_STORED),
+            "this crawl's proxy has a password, which is not stored; give --proxy again"
+        );
+        Ok(Some(url))
+    }
+
+    /// Without the filter's lists, which only a crawl needs.
+    pub fn handler_selection(&self) -> Result<Selection> {
+        let mut requested = self.types.clone();
+        requested.extend(self.assets.unwrap_or(false).then(|| "css".into()));
+        let settings = self.set.iter().map(|text| values::assignment(text)).collect::<Result<_>>()?;
+        Ok(Selection { plugins: self.plugins.clone(), disabled: self.disable.clone(), requested, settings })
+    }
+
+    pub fn selection(&self) -> Result<Selection> {
+        let mut selection = self.handler_selection()?;
+        let mut rules = Vec::new();
+        for (key, patterns) in [("filter.include", &self.include), ("filter.exclude", &self.exclude)] {
+            rules.extend(patterns.iter().map(|pattern| (key.to_owned(), pattern.clone())));
+        }
+        for path in &self.blocklist {
+            let (mut list, mut domains) = (List::open(path, blocked_domain).context("--blocklist")?, String::new());
+            while let Some(domain) = list.next()? {
+                domains.extend([domain.as_str(), "\n"]);
+            }
+            rules.push(("filter.block".into(), domains));
+        }
+        ensure!(
+            rules.is_empty() || !self.disable.iter().any(|name| name == "filter"),
+            "--include, --exclude and --blocklist are settings of the filter plugin; leave out --disable filter"
+        );
+        selection.settings.extend(rules);
+        Ok(selection)
+    }
+
+    pub fn plugin_limits(&self) -> Limits {
+        Limits {
+            time: self.plugin_timeout.map_or(Duration::from_secs(3), |time| time.0),
+            memory: self.plugin_memory.map_or(256_000_000, |size| size.0 as usize),
+        }
+    }
+}

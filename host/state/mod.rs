@@ -1,0 +1,13 @@
+//! The crawl's index, in sled. Only this folder knows that.
+//!
+//! sled is slow and large with one small entry per URL, so it holds blocks: a [`Lane`] packs a queue
+//! into compressed blocks, and a [`Table`] packs a map into sorted runs behind Bloom filters.
+
+mod lane;
+mod run;
+mod store;
+mod table;
+
+pub use lane::Lane;
+pub use store::{Batch, Space, Store};
+pub use table::Table;

@@ -1,0 +1,141 @@
+//! A key-value store whose changes gather in memory and reach the disk as one atomic batch.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use foldhash::HashMap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sled::IVec;
+
+const CACHE_BYTES: u64 = 48 << 20;
+
+/// The first byte of every key. A host's id, and so its partition, comes next wherever there is one.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum Space {
+    Checkpoint = b'c',
+    Host = b'h',
+    Robots = b'r',
+    Lane = b'q',
+    Manifest = b'm',
+    Log = b'l',
+    Run = b't',
+}
+
+impl Space {
+    pub fn key(self, parts: &[&[u8]]) -> Vec<u8> {
+        let mut key = Vec::with_capacity(24);
+        key.push(self as u8);
+        parts.iter().for_each(|part| key.extend_from_slice(part));
+        key
+    }
+}
+
+type Changes = HashMap<Vec<u8>, Option<IVec>>;
+
+/// Reads see every earlier write, whether or not its batch has been applied yet.
+pub struct Store {
+    pub(super) db: sled::Db,
+    open: Changes,
+    sealed: Arc<Changes>,
+    obsolete: Vec<Vec<u8>>,
+    packer: zstd::bulk::Compressor<'static>,
+    unpacker: zstd::bulk::Decompressor<'static>,
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<Self> {
+        // sled panics on some kinds of damage, where it should fail.
+        let config = sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).flush_every_ms(Some(2000));
+        let opened = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| config.open()));
+        Ok(Self {
+            db: opened.ok().context("it is damaged")??,
+            open: Changes::default(),
+            sealed: Arc::default(),
+            obsolete: Vec::new(),
+            packer: zstd::bulk::Compressor::new(1)?,
+            unpacker: zstd::bulk::Decompressor::new()?,
+        })
+    }
+
+    pub fn load<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>> {
+        self.get(key)?.map(|bytes| postcard::from_bytes(&bytes).context("the state is damaged")).transpose()
+    }
+
+    pub fn save<T: Serialize + ?Sized>(&mut self, key: Vec<u8>, value: &T) -> Result<()> {
+        self.open.insert(key, Some(postcard::to_stdvec(value)?.into()));
+        Ok(())
+    }
+
+    pub fn delete(&mut self, key: Vec<u8>) {
+        self.open.insert(key, None);
+    }
+
+    /// The previous batch must have been applied before the next is sealed.
+    pub fn seal(&mut self) -> Batch {
+        self.sealed = Arc::new(std::mem::take(&mut self.open));
+        Batch { db: self.db.clone(), changes: self.sealed.clone(), obsolete: std::mem::take(&mut self.obsolete) }
+    }
+
+    fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
+        match self.open.get(key).or_else(|| self.sealed.get(key)) {
+            Some(value) => Ok(value.clone()),
+            None => Ok(self.db.get(key)?),
+        }
+    }
+
+    pub(super) fn load_block(&mut self, key: &[u8]) -> Result<Vec<u8>> {
+        let packed = self.get(key)?.context("a block is missing from the state")?;
+        let size = zstd::zstd_safe::get_frame_content_size(&packed).ok().flatten().context("the state is damaged")?;
+        Ok(self.unpacker.decompress(&packed, size.try_into()?)?)
+    }
+
+    pub(super) fn save_block(&mut self, key: Vec<u8>, block: &[u8]) -> Result<()> {
+        self.open.insert(key, Some(self.packer.compress(block)?.into()));
+        Ok(())
+    }
+
+    /// Removes all keys with this prefix once the next batch, which must stop referring to them, is applied.
+    pub(super) fn discard(&mut self, prefix: Vec<u8>) {
+        self.obsolete.push(prefix);
+    }
+
+    #[cfg(test)]
+    pub fn reopen(self, folder: &Path) -> Self {
+        drop(self);
+        // sled's own threads let go of its lock a moment after the last handle does.
+        let patience = std::iter::repeat_with(|| std::thread::sleep(std::time::Duration::from_millis(5)));
+        patience.take(2000).find_map(|()| Self::open(folder).ok()).unwrap()
+    }
+}
+
+/// One commit's changes, to be applied on any thread.
+pub struct Batch {
+    db: sled::Db,
+    changes: Arc<Changes>,
+    obsolete: Vec<Vec<u8>>,
+}
+
+impl Batch {
+    pub fn apply(self) -> Result<()> {
+        let mut batch = sled::Batch::default();
+        for (key, value) in self.changes.iter() {
+            match value {
+                Some(value) => batch.insert(key.as_slice(), value.clone()),
+                None => batch.remove(key.as_slice()),
+            }
+        }
+        self.db.apply_batch(batch)?;
+        self.db.flush()?;
+        self.obsolete.iter().try_for_each(|prefix| remove_prefix(&self.db, prefix))
+    }
+}
+
+pub(super) fn remove_prefix(db: &sled::Db, prefix: &[u8]) -> Result<()> {
+    for key in db.scan_prefix(prefix).keys() {
+        db.remove(key?)?;
+    }
+    Ok(())
+}

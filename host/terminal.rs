@@ -1,0 +1,99 @@
+//! Everything meant for a person goes to stderr through here.
+
+use std::io::{IsTerminal, Write};
+use std::sync::Mutex;
+
+/// Whether the cursor is at the end of a progress line that the next write must erase.
+static LIVE_LINE: Mutex<bool> = Mutex::new(false);
+const ERASE_LINE: &str = "\r\x1b[2K";
+
+/// Prints one line. A closed stderr is no reason to stop a crawl.
+macro_rules! say {
+    ($($format:tt)*) => { $crate::terminal::line(&format!($($format)*)) };
+}
+pub(crate) use say;
+
+pub fn line(text: &str) {
+    write(&format!("{}\n", printable(text)), false);
+}
+
+pub fn is_live() -> bool {
+    std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+/// Shows a line that the next one overwrites.
+pub fn live_line(text: &str) {
+    let columns = rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| usize::from(size.ws_col));
+    let room = if columns == 0 { 79 } else { columns - 1 };
+    write(&printable(text).chars().take(room).collect::<String>(), true);
+}
+
+fn write(text: &str, live: bool) {
+    let mut showing = LIVE_LINE.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let erase = if *showing { ERASE_LINE } else { "" };
+    let _ = std::io::stderr().write_all(format!("{erase}{text}").as_bytes());
+    *showing = live;
+}
+
+/// Escapes whatever could move the cursor, start an escape sequence or reorder the line.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// At most `limit` bytes, cut between characters.
+pub fn clip(text: &str, limit: usize) -> &str {
+    &text[..text.floor_char_boundary(limit)]
+}
+
+/// `1234567` as `1,234,567`.
+pub fn number(n: u64) -> String {
+    let digits = n.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `1 page`, `2 pages`.
+pub fn count(n: u64, noun: &str) -> String {
+    format!("{} {noun}{}", number(n), if n == 1 { "" } else { "s" })
+}
+
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        0..1_000 => format!("{bytes} B"),
+        1_000..1_000_000 => format!("{:.1} kB", bytes as f64 / 1e3),
+        1_000_000..1_000_000_000 => format!("{:.1} MB", bytes as f64 / 1e6),
+        _ => format!("{:.1} GB", bytes as f64 / 1e9),
+    }
+}
+
+/// The word among `known` that `given` is probably a slip for, as a clause to end an error with.
+pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let scored = known.into_iter().map(|word| (strsim::jaro(given, word), word));
+    let best = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map_or_else(String::new, |(_, word)| format!("; did you mean '{word}'?"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_codes_stay_text() {
+        assert_eq!(printable("a\x1b[2J\r\nb\u{9b}é\u{202e}"), "a\\u{1b}[2J\\r\\nb\\u{9b}é\\u{202e}");
+    }
+
+    #[test]
+    fn figures_are_easy_to_read() {
+        assert_eq!([number(12), number(1234), number(123_456_789)], ["12", "1,234", "123,456,789"]);
+        assert_eq!([count(1, "page"), count(0, "page"), size(1_500_000)], ["1 page", "0 pages", "1.5 MB"]);
+        assert_eq!(clip("añb", 2), "a");
+    }
+}
