@@ -38,11 +38,9 @@ impl Amendments {
         let mut all = Self::default();
         for_each_entry(journal, true, |number, entry| {
             match entry.event {
-                Event::Failed { link, .. } if link.kind != Kind::Probe => {
-                    drop(all.failures.insert(UrlId::of(&link.url).key, number))
-                }
-                Event::Replaced { place: Some(place), .. } => drop(all.replaced.insert(place)),
-                Event::Replaced { url, place: None } => drop(all.failures.remove(&UrlId::of(&url).key)),
+                Event::Failed { link, .. } if link.kind != Kind::Probe => _ = all.failures.insert(UrlId::of(&link.url).key, number),
+                Event::Replaced { place: Some(place), .. } => _ = all.replaced.insert(place),
+                Event::Replaced { url, place: None } => _ = all.failures.remove(&UrlId::of(&url).key),
                 Event::Lowered { place, depth, .. } => {
                     all.depths.entry(place).and_modify(|least| *least = depth.min(*least)).or_insert(depth);
                 }

@@ -1,0 +1,4 @@
+//! The real binary against real sockets.
+
+#[path = "../support/mod.rs"]
+mod support;
