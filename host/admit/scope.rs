@@ -24,6 +24,8 @@ pub enum Reach {
 /// A site's value in the table: a seed is on it, or a seed redirects to it.
 const SEEDED: u32 = 2;
 const REACHED: u32 = 1;
+/// Bounds the work that one URL with a thousand slashes can cause.
+const MAX_PREFIX_DEPTH: usize = 64;
 
 /// Every seed is entered for every reach, so that `--scope` can change on a resume.
 pub struct Scope {
@@ -108,7 +110,7 @@ impl Scope {
             // A site's sitemap may list pages in the folder without being in it.
             Reach::Prefix if !link.kind.is_sitemap() && link.kind != Kind::Seed => {
                 let path = normalise::escapes(parts.path.as_bytes());
-                for (slash, _) in path.match_indices('/') {
+                for (slash, _) in path.match_indices('/').take(MAX_PREFIX_DEPTH) {
                     if self.value(site_key(host, &parts, &path[..=slash]))? > 0 {
                         return Ok(true);
                     }

@@ -82,8 +82,8 @@ impl Core {
         link.trail.depth = known.depth;
         let mut refusal = self.rule_against(id, &link, &known)?;
         if refusal.is_none() && !known.is(Known::RELEASED) {
-            let full = self.frontier.host(&self.store, id.host)?.queue.len() >= self.policy.max_queue;
-            refusal = full.then_some(Cause::QueueFull);
+            let queued = self.frontier.host(&self.store, id.host)?.queue.len() + self.ledger.judging.count_of(id.host);
+            refusal = (queued >= self.policy.max_queue).then_some(Cause::QueueFull);
         }
         match refusal {
             // Whatever it has already is better than being held.
@@ -104,12 +104,12 @@ impl Core {
         let (parts, is_asset, released) = (link.parts(), link.kind == Kind::Asset, known.is(Known::RELEASED));
         Ok(Some(if known.is(Known::SEED) {
             return Ok(None);
-        } else if link.url.len() > MAX_URL_BYTES {
-            Cause::TooLong
         } else if link.nofollow {
             Cause::Nofollow
         } else if !(is_asset && self.policy.assets || self.scope.covers(id.host, link)?) {
             Cause::Scope
+        } else if link.url.len() > MAX_URL_BYTES {
+            Cause::TooLong
         } else if link.trail.hops > MAX_HOPS {
             Cause::Redirects
         } else if known.depth > self.policy.max_depth {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Core, Digests, Order};
@@ -36,6 +37,8 @@ struct Parcel {
 pub(super) struct Judging {
     out: VecDeque<Parcel>,
     waiting: VecDeque<(HostId, Link)>,
+    /// Of both, for the cap on a host's queue.
+    per_host: HashMap<HostId, u64>,
 }
 
 impl Parcel {
@@ -50,7 +53,21 @@ impl Judging {
     }
 
     pub fn push(&mut self, host: HostId, link: Link) {
+        *self.per_host.entry(host).or_default() += 1;
         self.waiting.push_back((host, link));
+    }
+
+    pub fn count_of(&self, host: HostId) -> u64 {
+        self.per_host.get(&host).copied().unwrap_or(0)
+    }
+
+    fn count_out(&mut self, hosts: &[HostId]) {
+        for run in hosts.chunk_by(|a, b| a == b) {
+            match self.count_of(run[0]).saturating_sub(run.len() as u64) {
+                0 => self.per_host.remove(&run[0]),
+                left => self.per_host.insert(run[0], left),
+            };
+        }
     }
 
     fn put_back(&mut self, parcel: Parcel) {
@@ -129,6 +146,7 @@ impl Core {
             self.ledger.judging.put_back(parcel);
             return Ok(());
         }
+        self.ledger.judging.count_out(&parcel.hosts);
         let mut fed = Vec::new();
         for ((host, link), judgement) in parcel.unpack().zip(judgements) {
             let (cause, detail) = match judgement {

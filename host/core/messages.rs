@@ -34,13 +34,13 @@ pub struct Fetch {
 pub struct Ticket {
     pub id: UrlId,
     pub link: Link,
-    pub(super) purpose: Purpose,
-    pub(super) claim: Option<IpAddr>,
+    pub purpose: Purpose,
+    pub claim: Option<IpAddr>,
     /// The host's breaker was open.
-    pub(super) probe: bool,
+    pub probe: bool,
 }
 
-pub(super) enum Purpose {
+pub enum Purpose {
     Page,
     Robots(Errand),
     /// To learn whether our network is up.

@@ -21,7 +21,7 @@ use anyhow::Result;
 pub use captures::Stored;
 pub use ledger::{Checkpoint, Digests, Totals};
 use ledger::{Ledger, ledger_key};
-pub use messages::{Failure, Fetch, Order, Reply, Reread, Ticket, Trouble};
+pub use messages::{Failure, Fetch, Order, Purpose, Reply, Reread, Ticket, Trouble};
 pub use review::Review;
 
 use crate::admit::{Content, Reach, Reason, Scope, Seen};

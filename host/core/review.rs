@@ -96,6 +96,13 @@ impl Core {
         Ok(())
     }
 
+    /// The replay is over. What is held from here on is held under today's settings, and needs no review.
+    pub fn replay_ended(&mut self) {
+        let reviews = &mut self.ledger.reviews;
+        reviews.causes.retain(|cause| self.seen.holds(*cause));
+        reviews.unread &= reviews.unread_from.is_some();
+    }
+
     /// A review that is due, if there is anything for it to find. Ask just before a commit and start
     /// reading once that is on disk, then call `review_ended`.
     pub fn next_review(&mut self, now: Time) -> Option<Review> {

@@ -98,7 +98,10 @@ impl Recovery {
         self.processor.adopt(lineup.clone());
         for _ in 0..CAPTURES_PER_STEP {
             match self.scan.next()? {
-                None => return Ok(false),
+                None => {
+                    core.replay_ended();
+                    return Ok(false);
+                }
                 Some(Scanned::Capture(capture)) => self.apply(core, *capture, self.scan.position(), now)?,
                 Some(Scanned::Damage(end))
                     if end.at_end && self.scan.is_in_last_file() && (end.torn || !self.from_zero) =>

@@ -157,8 +157,9 @@ fn watch(registry: &Registry, outbox: &Sender<Message>) -> Result<()> {
         std::thread::sleep(WATCH_INTERVAL);
         let changes = registry.poll();
         if !changes.is_empty() {
-            let _ = outbox.send(Message::Plugins(changes));
+            // First, so that no page is read by a version of which the crawl has no copy.
             registry.keep()?;
+            let _ = outbox.send(Message::Plugins(changes));
         }
         if polls % 20 == 0 {
             registry.persist()?;

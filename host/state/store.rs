@@ -103,8 +103,7 @@ impl Store {
     }
 
     #[cfg(test)]
-    pub fn reopen(self, folder: &Path) -> Self {
-        drop(self);
+    pub fn reopen(folder: &Path) -> Self {
         // sled's own threads let go of its lock a moment after the last handle does.
         let patience = std::iter::repeat_with(|| std::thread::sleep(std::time::Duration::from_millis(5)));
         patience.take(2000).find_map(|()| Self::open(folder).ok()).unwrap()

@@ -211,8 +211,8 @@ mod tests {
             store.seal().apply().unwrap();
             if round % 30 == 29 {
                 table.put(key(99_999), 1);
-                drop(table);
-                store = store.reopen(folder.path());
+                drop((table, store));
+                store = Store::reopen(folder.path());
                 table = Table::open(&store, 1, 300).unwrap();
             }
         }

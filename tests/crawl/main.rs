@@ -2,3 +2,19 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod archive;
+mod bad_calls;
+mod duplicates;
+mod failures;
+mod guards;
+mod limits;
+mod network;
+mod politeness;
+mod recovery;
+mod replies;
+mod rust_docs;
+mod traps;
+
+/// The links of a page that has none.
+const NONE: &[&str] = &[];

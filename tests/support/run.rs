@@ -91,26 +91,27 @@ impl Crawl {
     }
 
     pub fn archives(&self) -> Vec<PathBuf> {
-        let mut files: Vec<_> = self.path("crawl/archive").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        let mut files: Vec<_> =
+            self.path("crawl/archive").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
         files.sort();
         files
     }
 
-    /// Each WARC record's head and block, read strictly and without the crawler's own reader.
-    #[track_caller]
     pub fn records(&self) -> Vec<(String, Vec<u8>)> {
-        let mut records = Vec::new();
-        for path in self.archives() {
-            let bytes = fs::read(&path).unwrap();
-            let mut rest = bytes.as_slice();
-            while !rest.is_empty() {
-                let mut member = Vec::new();
-                flate2::bufread::GzDecoder::new(&mut rest).read_to_end(&mut member).unwrap();
-                let (head, block) = member.split_at(memchr::memmem::find(&member, b"\r\n\r\n").unwrap() + 4);
-                let (head, block) = (String::from_utf8(head.into()).unwrap(), block.strip_suffix(b"\r\n\r\n").unwrap());
-                assert!(head.starts_with("WARC/1.1\r\n") && head.contains(&format!("\nContent-Length: {}\r", block.len())));
-                records.push((head, block.to_vec()));
-            }
+        self.archives().iter().flat_map(|path| Self::records_in(path)).collect()
+    }
+
+    /// Each WARC record's head and block, read strictly and without the crawler's own reader.
+    pub fn records_in(path: &Path) -> Vec<(String, Vec<u8>)> {
+        let (bytes, mut records) = (fs::read(path).unwrap(), Vec::new());
+        let mut rest = bytes.as_slice();
+        while !rest.is_empty() {
+            let mut member = Vec::new();
+            flate2::bufread::GzDecoder::new(&mut rest).read_to_end(&mut member).unwrap();
+            let (head, block) = member.split_at(memchr::memmem::find(&member, b"\r\n\r\n").unwrap() + 4);
+            let (head, block) = (String::from_utf8(head.into()).unwrap(), block.strip_suffix(b"\r\n\r\n").unwrap());
+            assert!(head.starts_with("WARC/1.1\r\n") && head.contains(&format!("\nContent-Length: {}\r", block.len())));
+            records.push((head, block.to_vec()));
         }
         records
     }

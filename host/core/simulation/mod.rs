@@ -1,0 +1,172 @@
+//! The core in simulated time. The web asserts politeness on every request; these tests add the rest.
+
+mod driver;
+mod web;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use driver::Simulation;
+use web::{RETRIES, Site, Web, url};
+
+use super::Policy;
+use crate::admit::Reach;
+use crate::archive::journal::Event;
+use crate::link::{Kind, Parts};
+use crate::settings::Options;
+
+const SECOND: Duration = Duration::from_secs(1);
+const FOR_EVER: Duration = Duration::from_hours(24 * 365);
+
+fn policy(web: &Web) -> Policy {
+    let mut policy = Policy { per_address: web.per_address, retries: RETRIES, ..Options::default().policy(4096) };
+    policy.pacing.delay = web.delay;
+    policy
+}
+
+fn simulate(sites: Vec<Site>, delay: Duration, adjust: impl FnOnce(&mut Policy)) -> Simulation {
+    let (seeds, web) = ((0..sites.len()).map(|site| url(site, 0)).collect(), Web::new(sites, delay, 1));
+    let mut policy = policy(&web);
+    adjust(&mut policy);
+    Simulation::new(web, policy, seeds)
+}
+
+fn pages_served(simulation: &Simulation) -> Vec<&str> {
+    simulation.web.served.iter().map(|(_, url)| url.as_str()).filter(|url| !url.contains("robots")).collect()
+}
+
+/// Each page is archived once, and was served once unless a kill came in between.
+#[track_caller]
+fn assert_complete(simulation: &mut Simulation) {
+    let sites = simulation.web.sites.iter().enumerate();
+    let mut expected: Vec<_> =
+        sites.flat_map(|(n, site)| (0..site.pages).map(move |page| (url(n, page), 200))).collect();
+    let pages = simulation.archive.iter().filter(|(link, _)| link.kind != Kind::Robots);
+    let mut archived: Vec<_> = pages.map(|(link, status)| (link.url.clone(), *status)).collect();
+    expected.sort();
+    archived.sort();
+    assert!(archived == expected, "{} archived of {}", archived.len(), expected.len());
+    let mut spare: HashMap<&str, i32> = expected.iter().map(|(url, _)| (url.as_str(), 1)).collect();
+    simulation.interrupted.iter().for_each(|url| *spare.entry(url).or_default() += 1);
+    pages_served(simulation).into_iter().for_each(|url| *spare.entry(url).or_default() -= 1);
+    assert_eq!(spare.iter().find(|(_, spare)| **spare < 0), None, "served twice");
+    let status = simulation.core().status();
+    assert_eq!((status.totals.pages, status.queued, status.failed), (expected.len() as u64, 0, 0));
+}
+
+/// `SIMULATION_SEED` picks another web and other accidents.
+#[test]
+fn days_of_failures_swaps_and_kills_lose_nothing_and_break_no_delay() {
+    let seed = std::env::var("SIMULATION_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let (mut rng, hosts) = (fastrand::Rng::with_seed(seed), 2000);
+    let start = crate::clock::Time(0) + Duration::from_hours(1000);
+    let sites = (0..hosts).map(|_| {
+        let mut site = Site::new(if rng.u8(..100) == 0 { 260 } else { rng.u32(1..10) }, rng.u32(..700));
+        site.latency = Duration::from_millis(1 << rng.u8(3..14));
+        site.crawl_delay = SECOND * *rng.choice(&[0, 0, 0, 5, 60, 900]).unwrap();
+        site.flakiness = *rng.choice(&[0, 0, 5, 40]).unwrap();
+        site.robots_at = (rng.u8(..20) == 0).then(|| rng.usize(..hosts));
+        let falls = start + SECOND * rng.u32(..20_000);
+        site.down = (falls, falls + SECOND * *rng.choice(&[0, 0, 0, 20, 40_000]).unwrap());
+        site
+    });
+    let mut web = Web::new(sites.collect(), 10 * SECOND, seed);
+    web.outage = (start + Duration::from_hours(2), start + Duration::from_hours(3));
+    let policy = Policy { reach: Reach::All, max_active_hosts: 150, connections: 40, ..policy(&web) };
+    let mut simulation = Simulation::new(web, policy, vec![url(0, 0)]);
+    simulation.score =
+        |link, version| (xxhash_rust::xxh3::xxh3_64_with_seed(link.url.as_bytes(), version) % 100) as f32 / 99.0;
+    let (mut kills, mut swaps) = (0, 0);
+    loop {
+        // Accidents are closer together while there is most to lose.
+        let span = (simulation.now - start) / 20 + 20 * SECOND;
+        if simulation.run_for(span.mul_f32(rng.f32())) {
+            if simulation.core().status().queued == 0 {
+                break;
+            }
+            // Only parked hosts are left, which is for a later run.
+            simulation.commit();
+            simulation.now = simulation.now + Duration::from_hours(3);
+            simulation.restart();
+        }
+        let roll = rng.u8(..10);
+        match roll {
+            0 => simulation.restart(),
+            1 => simulation.swap_prioritizer(),
+            _ => simulation.commit(),
+        }
+        (kills, swaps) = (kills + u32::from(roll == 0), swaps + u32::from(roll == 1));
+    }
+    assert_complete(&mut simulation);
+    assert!(kills > 5 && swaps > 5 && simulation.now - start > Duration::from_hours(48));
+    assert!(simulation.journal.iter().any(|event| matches!(event, Event::Parked { .. })));
+}
+
+#[test]
+fn an_outage_of_an_hour_parks_no_host_and_fails_no_url() {
+    let mut simulation = simulate((0..50).map(|n| Site::new(40, n)).collect(), SECOND, |_| {});
+    simulation.web.outage = (simulation.now + 10 * SECOND, simulation.now + 3610 * SECOND);
+    assert!(simulation.run_for(3700 * SECOND));
+    assert_complete(&mut simulation);
+    assert!(!simulation.core().events.iter().any(|event| matches!(event, Event::Parked { .. })));
+}
+
+#[test]
+fn a_dead_host_is_parked_with_its_queue_after_a_few_requests() {
+    let mut simulation = simulate(vec![Site::new(200, 0)], SECOND, |_| {});
+    simulation.web.sites[0].down = (simulation.now + 30 * SECOND, simulation.now + 3600 * SECOND);
+    assert!(simulation.run_for(200 * SECOND));
+    let status = simulation.core().status();
+    assert_eq!((status.parked_hosts, status.failed), (1, 0));
+    assert_eq!(simulation.core().events.iter().filter(|event| matches!(event, Event::Retry { .. })).count(), 8);
+    simulation.commit();
+    simulation.now = simulation.now + 3600 * SECOND;
+    simulation.restart();
+    assert!(simulation.run_for(FOR_EVER));
+    assert_complete(&mut simulation);
+}
+
+#[test]
+fn thousands_of_slow_requests_delay_no_other_host() {
+    let mut sites: Vec<_> = (0..3000).map(|n| Site::new(1, n)).collect();
+    sites[1..].iter_mut().for_each(|site| site.latency = 20 * SECOND);
+    sites[0].pages = 100;
+    let mut simulation = simulate(sites, Duration::ZERO, |_| {});
+    assert!(!simulation.run_for(9 * SECOND));
+    assert_eq!((simulation.core().load.requests, simulation.core().status().totals.pages), (2999, 100));
+}
+
+#[test]
+fn equal_scores_are_breadth_first_and_a_busy_host_never_waits_for_dns_again() {
+    let mut simulation = simulate(vec![Site::new(1000, 0)], SECOND, |_| {});
+    assert!(simulation.run_for(FOR_EVER));
+    assert_eq!(pages_served(&simulation), Vec::from_iter((0..1000).map(|page| url(0, page))));
+    // 1,100 s at a TTL of 300 s, with each answer renewed after four fifths of that.
+    assert_eq!(simulation.web.lookups, 5);
+}
+
+#[test]
+fn robots_txt_is_fetched_again_after_a_day() {
+    let mut simulation = simulate(vec![Site::new(60, 0)], 3600 * SECOND, |_| {});
+    assert!(simulation.run_for(FOR_EVER));
+    let asked: Vec<_> =
+        simulation.web.served.iter().filter(|(_, url)| url.contains("robots")).map(|(at, _)| *at).collect();
+    assert_eq!(asked.len(), 3);
+    assert!(asked.windows(2).all(|pair| (24..26).contains(&((pair[1] - pair[0]).as_secs() / 3600))));
+}
+
+#[test]
+fn no_band_starves_within_a_host_or_between_hosts() {
+    let sites = (0..8).map(|n| Site::new(if n < 4 { 1_000_000 } else { 1 }, n)).collect();
+    let mut simulation = simulate(sites, Duration::ZERO, |policy| policy.connections = 1);
+    // Four sites never run out of top-band pages. Their pages 2 to 16, and the other sites, are in lower bands.
+    simulation.score = |link, _| match Parts::of(&link.url).path[1..].parse::<u32>() {
+        Ok(page @ 2..=16) => (page - 2) as f32 / 16.0,
+        _ if link.url >= url(4, 0) => 0.0,
+        _ => 1.0,
+    };
+    simulation.run_for(150 * SECOND);
+    let served = pages_served(&simulation);
+    let low = (0..4).flat_map(|site| (2..=16).map(move |page| url(site, page))).chain((4..8).map(|site| url(site, 0)));
+    assert_eq!(low.filter(|url| !served.contains(&url.as_str())).collect::<Vec<_>>(), [""; 0]);
+}

@@ -1,0 +1,76 @@
+//! Pages and hosts that fail.
+
+use crate::NONE;
+use crate::support::{Crawl, Dns, Site, page, paths, reply};
+
+#[test]
+fn a_url_is_retried_and_then_recorded_while_its_host_goes_on() {
+    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/flaky", "/a", "/broken", "/b", "/silent", "/c", "/short"]));
+    site.in_turn("/flaky", vec![reply(502, &[], ""), page(&["/behind"])]);
+    site.put("/broken", reply(500, &[], "oops")).put("/silent", Vec::new());
+    site.put(
+        "/short",
+        b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 999\r\n\r\n<html><a href=/kept>x</a>".into(),
+    );
+    crawl.run(&["--retries", "1", &site.url("/")]);
+    let (rows, asked) = (crawl.rows(), site.asked());
+    for path in ["/flaky", "/broken", "/silent", "/short"] {
+        assert_eq!(asked.iter().filter(|asked| *asked == path).count(), 2, "{path}");
+    }
+    let row = |path| &rows[&site.url(path)];
+    assert_eq!([&row("/behind")["status"], &row("/broken")["status"], &row("/kept")["status"]], [200, 500, 200]);
+    assert!(row("/silent")["status"].is_null() && row("/silent")["error"].as_str().unwrap().contains("no valid reply"));
+    assert!(row("/short")["error"].as_str().unwrap().contains("ended before the body"));
+}
+
+#[test]
+fn a_host_without_a_robots_answer_is_parked_whole_and_a_later_run_finishes_it() {
+    let links = paths("p", 5);
+    let (crawl, [sick, well]) = (Crawl::new(), [(); 2].map(|()| Site::linking_to(&links)));
+    sick.in_turn("/robots.txt", vec![reply(503, &[], ""), reply(404, &[], "")]);
+    crawl.run(&["--retries", "0", &sick.url("/"), &well.url("/")]).says(&["parked", "status 503"]);
+    assert!(sick.asked().is_empty());
+    crawl.run(&[]).says(&["Finished"]);
+    [sick, well].iter().for_each(|site| site.assert_crawled(&links));
+}
+
+#[test]
+fn a_dead_port_does_not_hold_up_its_hosts_other_port() {
+    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let dead = std::net::TcpListener::bind((site.address.ip(), 0)).unwrap().local_addr().unwrap();
+    crawl.run(&["--retries", "0", &dead.to_string(), &site.url("/")]).says(&["refused", "1  still queued"]);
+    site.assert_crawled(&["/a"]);
+}
+
+#[test]
+fn a_long_retry_after_parks_the_host_for_the_next_run_too() {
+    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a", "/b"]));
+    site.put("/a", reply(503, &["Retry-After: 7200"], ""));
+    crawl.run(&[&site.url("/")]).says(&["wait 7200 s", "2  still queued"]);
+    crawl.run(&[]);
+    assert_eq!(site.asked(), ["/", "/a"]);
+}
+
+#[test]
+fn a_crawl_fails_if_no_seed_answers_and_giving_one_again_retries_it() {
+    let (crawl, site, dns) = (Crawl::new(), Site::new(), Dns::new(60, |_| None));
+    site.in_turn("/", vec![Vec::new(), page(NONE)]);
+    let outcome = crawl.start(&["--retries", "0", "--dns", &dns.address, "typo.test", &site.url("/")]).finish();
+    outcome.expect(1).says(&["no seed could be fetched", "typo.test", "no such name", "no valid reply"]);
+    crawl.run(&[&site.url("/")]);
+    assert_eq!(crawl.rows()[&site.url("/")]["status"], 200);
+}
+
+#[test]
+fn an_outage_is_waited_out_and_costs_no_page() {
+    let links = paths("p", 20);
+    let (crawl, sites) = (Crawl::new(), [(); 4].map(|()| Site::linking_to(&links)));
+    crawl.write("seeds.txt", sites.iter().map(|site| site.url("/\n")).collect::<String>());
+    let running = crawl.start(&["--delay", "0.1", "--retries", "1", "--seeds", "seeds.txt"]);
+    crate::support::wait_for("a start", || sites.iter().all(|site| site.asked().len() > 1));
+    sites.iter().for_each(|site| site.set_down(true));
+    crate::support::wait_for("the outage to be noticed", || running.stderr().contains("network seems to be down"));
+    sites.iter().for_each(|site| site.set_down(false));
+    running.finish().expect(0).says(&["The network is back", "Finished: 84 pages"]);
+    sites.iter().for_each(|site| site.assert_crawled(&links));
+}
