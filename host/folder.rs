@@ -38,6 +38,11 @@ impl Folder {
         self.root.join("state")
     }
 
+    /// In the state's folder, so that it is rebuilt with the rest.
+    pub fn ranks(&self) -> PathBuf {
+        self.state().join("ranks.zst")
+    }
+
     pub fn plugins(&self) -> PathBuf {
         self.root.join("plugins")
     }

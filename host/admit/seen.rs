@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::TableId;
 use crate::archive::Place;
 use crate::archive::journal::Cause;
-use crate::link::{Key, Link};
+use crate::link::{Key, Link, Trail};
 use crate::state::{Space, Store, Table};
 use crate::terminal::clip;
 
@@ -35,32 +35,54 @@ pub struct Known {
     pub stale: u8,
     /// Its latest capture.
     pub place: Option<Place>,
-    pub flags: u8,
+    /// When it last had a result, in seconds since 1970.
+    pub visited: u32,
+    /// Counts its results, going round.
+    pub stamp: u8,
+    /// Common ones come first, as they are stored in as few bytes as they need.
+    pub flags: u16,
 }
 
 impl Known {
-    pub const SEED: u8 = 1;
+    pub const SEED: u16 = 1;
     /// Some page needs it as an asset.
-    pub const ASSET: u8 = 2;
+    pub const ASSET: u16 = 2;
     /// A redirect has brought the crawl back to it for a cookie.
-    pub const COOKIE: u8 = 4;
+    pub const COOKIE: u16 = 4;
     /// A redirect has brought the crawl back to it under another spelling.
-    pub const RESPELT: u8 = 8;
+    pub const RESPELT: u16 = 8;
     /// It has been counted as a page.
-    pub const COUNTED: u8 = 16;
+    pub const COUNTED: u16 = 16;
     /// The user let it go from a trap rule.
-    pub const RELEASED: u8 = 32;
+    pub const RELEASED: u16 = 32;
+    /// It was last queued as something other than an ordinary page.
+    pub const SPECIAL: u16 = 64;
+    /// It was last queued as a revisit.
+    pub const REVISIT: u16 = 128;
+    /// A `lastmod` said that it had changed, and it had not.
+    pub const DOUBTED: u16 = 256;
 
     pub fn new(link: &Link) -> Self {
-        Self { state: State::Dropped, depth: link.trail.depth, stale: link.trail.stale, place: None, flags: 0 }
+        let Trail { depth, stale, .. } = link.trail;
+        Self { state: State::Dropped, depth, stale, place: None, visited: 0, stamp: 0, flags: 0 }
     }
 
-    pub fn is(&self, flag: u8) -> bool {
+    pub fn is(&self, flag: u16) -> bool {
         self.flags & flag != 0
     }
 
+    pub fn flag(&mut self, flag: u16, on: bool) {
+        self.flags = if on { self.flags | flag } else { self.flags & !flag };
+    }
+
+    /// Whether a queue's entry is one that it waits in now, and not one from before its last result.
+    pub fn awaits(&self, link: &Link) -> bool {
+        let stamp = link.earlier.as_ref().map(|earlier| earlier.stamp);
+        self.state == State::Queued && stamp == self.is(Self::REVISIT).then_some(self.stamp)
+    }
+
     /// Returns whether the flag is new.
-    pub fn mark(&mut self, flag: u8) -> bool {
+    pub fn mark(&mut self, flag: u16) -> bool {
         let was = self.is(flag);
         self.flags |= flag;
         !was

@@ -10,10 +10,12 @@ use sha1::{Digest, Sha1};
 
 use super::record::{Record, RecordBuilder, digest_label, new_id};
 use super::{Packer, Place};
-use crate::clock::timestamp;
-use crate::link::{Key, Kind, Link, Trail};
+use crate::clock::{Time, parse_w3c, timestamp};
+use crate::link::{Earlier, History, Key, Kind, Link, Trail};
 
 const IDENTICAL_PAYLOAD: &str = "http://netpreserve.org/warc/1.1/revisits/identical-payload-digest";
+const NOT_MODIFIED: &str = "http://netpreserve.org/warc/1.1/revisits/server-not-modified";
+const MAX_VALIDATOR_BYTES: usize = 512;
 const HTTP_RESPONSE: &str = "application/http; msgtype=response";
 
 /// Why a body is not whole.
@@ -88,8 +90,13 @@ pub struct Exchange {
 /// What the crawl concluded about a capture when it was made.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Annotations {
-    /// The capture that holds this one's payload.
+    /// The capture that holds this one's payload. For a 304 it is the version that was asked about, which
+    /// may have an original of its own.
     pub original: Option<Place>,
+    /// The URL's capture before this one.
+    pub replaces: Option<Place>,
+    /// Of a revisit, with this visit as the latest.
+    pub history: Option<History>,
     pub near_duplicate_of: Option<String>,
     /// It is what its host answers to any path.
     pub soft_404: bool,
@@ -110,13 +117,18 @@ pub struct Packed {
     peer: Option<IpAddr>,
     pub(super) response: Vec<u8>,
     pub payload_key: Option<Key>,
+    pub at: Time,
+    not_modified: bool,
 }
 
 impl Packed {
     /// `dense` says that the body is compressed already.
-    pub fn new(url: &str, exchange: Exchange, dense: bool, packer: &mut Packer) -> Result<Self> {
+    pub fn new(link: &Link, exchange: Exchange, dense: bool, packer: &mut Packer) -> Result<Self> {
         let (response, sha1) = (&exchange.response, Sha1::digest(&exchange.response.body));
+        let (url, unmodified) = (&link.url, link.unmodified(response.status));
         let mut packed = Self {
+            at: exchange.started.into(),
+            not_modified: unmodified.is_some(),
             date: timestamp(exchange.started),
             id: new_id(),
             digest: digest_label(&sha1),
@@ -131,6 +143,10 @@ impl Packed {
         record.optional("WARC-Truncated", response.cut.map(|cut| Cut::ALL[cut as usize].1));
         packed.response =
             packer.pack(&record.finish(HTTP_RESPONSE, &[&packed.response_head, &response.body]), dense)?;
+        // Only now, since the response above stands alone if the earlier capture is lost.
+        if let Some(earlier) = unmodified {
+            packed.digest.clone_from(&earlier.digest);
+        }
         Ok(packed)
     }
 
@@ -144,7 +160,10 @@ impl Packed {
     /// `original` is the request record of the capture that holds the payload.
     pub(super) fn revisit(&self, url: &str, original: &Record) -> Vec<u8> {
         let mut record = self.begin("revisit", url, self.response_head.len());
-        record.field("WARC-Profile", IDENTICAL_PAYLOAD).field("WARC-Truncated", "length");
+        match self.not_modified {
+            true => record.field("WARC-Profile", NOT_MODIFIED),
+            false => record.field("WARC-Profile", IDENTICAL_PAYLOAD).field("WARC-Truncated", "length"),
+        };
         record.optional("WARC-Refers-To", original.field("WARC-Concurrent-To"));
         record.optional("WARC-Refers-To-Target-URI", original.field("WARC-Target-URI"));
         record.optional("WARC-Refers-To-Date", original.field("WARC-Date"));
@@ -166,6 +185,8 @@ impl Packed {
             .optional("Crawlhost-After-Cookie", link.trail.cookie.then_some(true))
             .optional("Crawlhost-Stale", nonzero(notes.stale))
             .optional("Crawlhost-Original", notes.original)
+            .optional("Crawlhost-Replaces", notes.replaces)
+            .optional("Crawlhost-History", notes.history.as_ref())
             .optional("Crawlhost-Near-Duplicate-Of", notes.near_duplicate_of.as_ref())
             .optional("Crawlhost-Soft-404", notes.soft_404.then_some(true))
             .optional("Crawlhost-Error", notes.error.as_ref());
@@ -225,14 +246,53 @@ impl Capture {
             digest: answer.field("WARC-Payload-Digest")?.into(),
             annotations: Annotations {
                 original: request.field("Crawlhost-Original").and_then(Place::parse),
+                replaces: request.field("Crawlhost-Replaces").and_then(Place::parse),
+                history: request.field("Crawlhost-History").and_then(History::parse),
                 near_duplicate_of: text("Crawlhost-Near-Duplicate-Of"),
                 soft_404: flag("Crawlhost-Soft-404"),
                 stale: trail.stale,
                 error: text("Crawlhost-Error"),
             },
-            duplicate_of: answer.field("WARC-Refers-To-Target-URI").map(String::from),
+            duplicate_of: answer.field("WARC-Refers-To-Target-URI").map(String::from).filter(|url| Some(url.as_str()) != request.field("WARC-Target-URI")),
             response: Response { cut, ..parse_response(answer.block.into())? },
         })
+    }
+
+    pub fn at(&self) -> Time {
+        parse_w3c(&self.date).unwrap_or_default()
+    }
+
+    pub fn history(&self) -> History {
+        self.annotations.history.clone().unwrap_or_else(|| History::begin(self.at()))
+    }
+
+    /// The server said that the page is still its `original`.
+    pub fn is_unmodified(&self) -> bool {
+        self.response.status == 304 && self.annotations.original.is_some()
+    }
+
+    /// Takes over what a 304 leaves unsaid. As in a cache, its own headers replace the earlier ones (RFC 9111, 3.2).
+    pub(super) fn confirm(&mut self, earlier: Capture) {
+        let mut update = std::mem::replace(&mut self.response, earlier.response).headers;
+        for name in ["content-length", "content-encoding", "content-type"] {
+            update.remove(name);
+        }
+        self.response.headers.extend(update);
+        let Annotations { near_duplicate_of, soft_404, error, .. } = earlier.annotations;
+        self.annotations = Annotations { near_duplicate_of, soft_404, error, ..self.annotations.clone() };
+        self.duplicate_of = earlier.duplicate_of;
+    }
+
+    /// What a revisit has to know. `place` is where its response came from.
+    pub(super) fn as_earlier(&self, place: Place) -> Earlier {
+        let is_whole = self.response.is_success() && self.response.cut.is_none();
+        let validator = |name| {
+            let value = self.response.headers.get(name).filter(|value| is_whole && value.len() <= MAX_VALIDATOR_BYTES);
+            value?.to_str().ok().map(String::from)
+        };
+        let (etag, last_modified) = (validator("etag"), validator("last-modified"));
+        let (digest, history) = (self.digest.clone(), self.history());
+        Earlier { place, digest, etag, last_modified, history, stamp: 0, prompted: false }
     }
 
     pub fn payload_key(&self) -> Option<Key> {

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 pub use capture::{Annotations, Capture, Cut, Exchange, Packed, Response};
 pub use codec::{Codec, Packer};
-pub use reader::{Scan, Scanned, read_capture};
+pub use reader::{Scan, Scanned, read_capture, recall};
 use serde::{Deserialize, Serialize};
 pub use writer::Writer;
 

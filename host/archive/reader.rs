@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::members::{Damage, Members};
 use super::record::Record;
 use super::{Capture, Place, list, locate};
+use crate::link::Link;
 
 fn open(folder: &Path, file: u32) -> Result<Members> {
     let (path, codec) = locate(folder, file)?;
@@ -41,13 +42,34 @@ pub fn read_capture(folder: &Path, place: Place) -> Result<Capture> {
 }
 
 impl Capture {
-    /// Gives a revisit the body of its original.
+    /// Gives a revisit the body of its original, and a 304 also its status and headers.
     pub fn load_payload(&mut self, folder: &Path) -> Result<()> {
-        if let Some(original) = self.annotations.original {
-            self.response.body = read_as_stored(folder, original)?.response.body;
+        let Some(original) = self.annotations.original else { return Ok(()) };
+        let mut original = read_as_stored(folder, original)?;
+        if !self.is_unmodified() {
+            self.response.body = original.response.body;
+            return Ok(());
         }
+        if let Some(place) = original.annotations.original {
+            original.response.body = read_as_stored(folder, place)?.response.body;
+        }
+        self.confirm(original);
         Ok(())
     }
+}
+
+/// The link by which to visit a capture's URL again.
+pub fn recall(folder: &Path, place: Place) -> Result<Link> {
+    let mut capture = read_as_stored(folder, place)?;
+    let mut source = place;
+    // If the earlier version is lost the status stays 304, and the next request is for the whole page.
+    if let Some(original) = capture.annotations.original.filter(|_| capture.is_unmodified())
+        && let Ok(earlier) = read_as_stored(folder, original)
+    {
+        capture.confirm(earlier);
+        source = original;
+    }
+    Ok(Link { earlier: Some(Box::new(capture.as_earlier(source))), ..capture.link })
 }
 
 pub enum Scanned {

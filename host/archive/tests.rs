@@ -26,7 +26,7 @@ fn append(writer: &mut Writer, codec: Codec, n: usize, body: &[u8], mut annotati
         peer: None,
         response: response(body),
     };
-    let packed = Packed::new(&link(n).url, exchange, true, &mut Packer::new(codec).unwrap()).unwrap();
+    let packed = Packed::new(&link(n), exchange, true, &mut Packer::new(codec).unwrap()).unwrap();
     writer.append(&link(n), packed, &mut annotations).unwrap().0
 }
 

@@ -47,6 +47,7 @@ fn prepare(flags: Options, runtime: &Runtime) -> Result<(Plan, Options, Seeds, L
         if lock.is_some() { folder.remembered()? } else { folder.check_unused().map(|()| Options::default())? };
     let mut options = given.over(&before)?.cleared();
 
+    options.check_intervals()?;
     let sockets = driver::socket_budget();
     let network = Network::new(runtime.handle(), options.access()?, options.appetite(), options.per_host(), sockets)?;
     let sandbox = plugin::Runtime::new(options.plugin_limits(), false)?;
@@ -72,6 +73,7 @@ fn prepare(flags: Options, runtime: &Runtime) -> Result<(Plan, Options, Seeds, L
         network: Some(network),
         journal_before: folder.journal_len(),
         release: options.release,
+        refresh: options.refresh,
         quiet: options.quiet,
         registry,
         folder,

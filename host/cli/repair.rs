@@ -39,6 +39,7 @@ pub fn run(args: Args) -> Result<Ending, Stop> {
         network: None,
         journal_before: folder.journal_len(),
         release: false,
+        refresh: false,
         quiet: false,
         registry,
         folder,

@@ -35,7 +35,7 @@ impl Core {
         Ok(())
     }
 
-    pub(super) fn meet(&mut self, Found { id, link }: Found) -> Result<()> {
+    pub(super) fn meet(&mut self, Found { id, link }: Found, now: Time) -> Result<()> {
         let Some(mut known) = self.seen.get(id.key)? else {
             let known = Known::new(&link);
             return self.admit(id, link, known);
@@ -45,6 +45,9 @@ impl Core {
         }
         if known.state == State::Redirected && link.trail.hops > 0 && may_return(id, &link, &mut known) {
             return self.admit(id, link, known);
+        }
+        if known.state == State::Fetched && !link.attributes.is_empty() {
+            self.heed_lastmod(id.key, &link, known, now)?;
         }
         match known.state {
             State::Fetched | State::Redirected | State::Failed if link.trail.depth < known.depth => {
@@ -71,10 +74,20 @@ impl Core {
                 };
                 if worth_asking {
                     self.admit(id, link, known)?;
+                } else if link.promoted && known.state == State::Queued {
+                    self.promote(id, link, known);
                 }
             }
         }
         Ok(())
+    }
+
+    /// Gives a queued URL a second entry, in the band that its rank now earns. The later of the two is skipped.
+    fn promote(&mut self, id: UrlId, mut link: Link, known: Known) {
+        if link.kind == Kind::Page && link.trail.hops == 0 && !known.is(Known::SPECIAL | Known::REVISIT) {
+            link.trail.depth = known.depth;
+            self.ledger.judging.push(id.host, link);
+        }
     }
 
     /// Queues the URL if the rules allow, and otherwise holds it.
@@ -101,7 +114,8 @@ impl Core {
 
     /// Asked when a URL is met and again before it is fetched, so new settings reach what is queued.
     pub(super) fn rule_against(&mut self, id: UrlId, link: &Link, known: &Known) -> Result<Option<Cause>> {
-        let (parts, is_asset, released) = (link.parts(), link.kind == Kind::Asset, known.is(Known::RELEASED));
+        let (parts, is_asset) = (link.parts(), link.kind == Kind::Asset);
+        let released = known.is(Known::RELEASED) || link.earlier.is_some();
         Ok(Some(if known.is(Known::SEED) {
             return Ok(None);
         } else if link.nofollow {
@@ -126,7 +140,11 @@ impl Core {
         }))
     }
 
-    pub(super) fn enqueue(&mut self, id: UrlId, link: Link, known: Known) {
+    pub(super) fn enqueue(&mut self, id: UrlId, mut link: Link, mut known: Known) {
+        known.flag(Known::SPECIAL, link.kind != Kind::Page || link.trail.hops > 0);
+        known.flag(Known::REVISIT, link.earlier.is_some());
+        link.earlier.iter_mut().for_each(|earlier| earlier.stamp = known.stamp);
+        link.promoted = false;
         self.seen.set(id.key, known, State::Queued);
         self.ledger.judging.push(id.host, link);
     }

@@ -21,6 +21,8 @@ pub struct Stored {
     pub place: Place,
     pub size: u64,
     pub payload: Option<Key>,
+    /// When it was asked for.
+    pub at: Time,
 }
 
 impl Core {
@@ -41,7 +43,10 @@ impl Core {
             return Ok(None);
         }
         let known = self.seen.get(id.key)?;
-        findings.annotations.original.take_if(|original| known.is_some_and(|known| known.place == Some(*original)));
+        findings.annotations.replaces = known.and_then(|known| known.place);
+        if link.earlier.is_none() {
+            findings.annotations.original.take_if(|original| findings.annotations.replaces == Some(*original));
+        }
         let gain = known.map_or(0, |known| link.trail.depth.saturating_sub(known.depth));
         link.trail.depth -= gain;
         findings
@@ -65,8 +70,13 @@ impl Core {
         self.record(Found { id: ticket.id, link: ticket.link }, stored, findings, now)
     }
 
-    pub fn record(&mut self, Found { id, link }: Found, stored: Stored, findings: Findings, now: Time) -> Result<()> {
+    pub fn record(&mut self, Found { id, link }: Found, stored: Stored, mut findings: Findings, now: Time) -> Result<()> {
         self.ledger.totals.archive_bytes += stored.size;
+        let changed = findings.annotations.history.as_ref().map(|history| history.latest().changed);
+        if changed == Some(false) {
+            // Where its seed led was settled the first time.
+            findings.links.iter_mut().for_each(|found| found.link.trail.from_seed = false);
+        }
         if link.kind != Kind::Robots {
             let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
             let earlier = known.place.replace(stored.place).filter(|earlier| *earlier != stored.place);
@@ -75,13 +85,23 @@ impl Core {
             }
             (known.depth, known.stale) = (known.depth.min(link.trail.depth), findings.annotations.stale);
             self.settle(id, &link, &mut known)?;
+            // A guess at a sitemap is worth another visit only if it was right.
+            if link.kind != Kind::Probe || findings.status == 200 && findings.fingerprint.is_none() {
+                self.book(id.key, &mut known, stored.at)?;
+            }
+            if let Some(changed) = changed {
+                let prompted = link.earlier.as_ref().is_some_and(|earlier| earlier.prompted);
+                known.flag(Known::DOUBTED, !changed && (prompted || known.is(Known::DOUBTED)));
+                self.ledger.totals.revisits += 1;
+                self.ledger.totals.changes += u64::from(changed);
+            }
             let state = match findings.status {
                 _ if findings.is_redirect => State::Redirected,
                 status if is_passing(status) && link.kind != Kind::Probe => State::Failed,
                 _ => State::Fetched,
             };
             self.seen.set(id.key, known, state);
-            if state == State::Fetched && link.kind != Kind::Probe {
+            if state == State::Fetched && link.kind != Kind::Probe && changed.is_none() {
                 self.tally(&findings);
             }
             self.learn_from_content(id, &link, &stored, &findings)?;
@@ -93,7 +113,7 @@ impl Core {
     /// The URL has its result, whatever that is.
     pub(super) fn settle(&mut self, id: UrlId, link: &Link, known: &mut Known) -> Result<()> {
         let host = self.frontier.host(&self.store, id.host)?;
-        if host.untake(id.key).is_some_and(|url| url.out && url.link.kind.is_counted()) {
+        if host.untake(id.key).is_some_and(|url| url.out && url.link.is_new_page()) {
             self.load.pages -= 1;
         }
         if link.kind.is_counted() && known.mark(Known::COUNTED) {
@@ -128,7 +148,9 @@ impl Core {
             self.events.push(Event::CatchAll { host: link.parts().host.into() });
             return Ok(());
         }
-        host.yields.note(&link.parts(), annotations.stale > 0);
+        if annotations.history.is_none() {
+            host.yields.note(&link.parts(), annotations.stale > 0);
+        }
         if annotations.original.is_none() && annotations.near_duplicate_of.is_none() {
             self.content.add_text(id.host, print, stored.place);
         }
@@ -160,7 +182,7 @@ impl Core {
                 found.link.trail.from_seed = self.scope.follow(from, to, matches!(findings.status, 301 | 308))?;
                 self.ledger.reviews.ask(&[Cause::Scope], now, Duration::from_mins(10));
             }
-            self.meet(found)?;
+            self.meet(found, now)?;
         }
         Ok(())
     }

@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use super::messages::Purpose;
 use super::{Core, Fetch, Order, Ticket};
-use crate::admit::{Known, State};
+use crate::admit::Known;
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
-use crate::frontier::{OriginId, Outlook, Permission, Standing, Taken};
+use crate::frontier::{Allowance, OriginId, Outlook, Permission, Standing, Taken};
 use crate::link::{HostId, Kind, Link, Parts, UrlId, address};
 
 /// Bounds on one call's work, so that replies never wait long for the core.
@@ -35,7 +35,8 @@ impl Core {
         } else if self.outage.is_suspected() {
             self.ask_witness(now)?
         } else {
-            self.give_turns(now, self.load.requests + room)?
+            let next_turn = self.give_turns(now, self.load.requests + room)?;
+            next_turn.into_iter().chain(self.order_recall(now)?).min()
         };
         self.order_judging(now)?;
         self.order_rereads();
@@ -46,8 +47,12 @@ impl Core {
         for _ in 0..TURNS_PER_POLL {
             let in_use = self.load.requests + self.load.lookups;
             let saturated = in_use >= self.load.capacity || self.load.lookups >= MAX_LOOKUPS;
-            if saturated || self.is_at_page_limit() {
+            if saturated || self.is_halted() {
                 return Ok(None);
+            }
+            if self.is_at_page_limit() {
+                // No host has a new page left to fetch. The next run sees another budget, and recalls them.
+                (self.policy.pacing.budget, self.ledger.budget) = (Some(0), Some(0));
             }
             if self.load.requests >= max_requests {
                 break;
@@ -68,8 +73,11 @@ impl Core {
     /// The host has new URLs.
     pub(super) fn wake(&mut self, id: HostId, now: Time) -> Result<()> {
         if self.frontier.is_active(id) {
-            self.plan(id, now)
-        } else if self.frontier.host(&self.store, id)?.standing != Standing::Idle {
+            return self.plan(id, now);
+        }
+        let host = self.frontier.host(&self.store, id)?;
+        let has_revisits = host.standing == Standing::Retired && host.queue.best_band(Allowance::Revisits).is_some();
+        if host.standing != Standing::Idle && !has_revisits {
             Ok(())
         } else if self.frontier.has_room() && !self.frontier.has_waiting() {
             self.activate(id, now)
@@ -156,7 +164,7 @@ impl Core {
     fn fetch_next(&mut self, host_id: HostId, now: Time) -> Result<bool> {
         for _ in 0..SKIPS_PER_TURN {
             let Some((id, mut link)) = self.choose(host_id, now)? else { break };
-            let Some(known) = self.seen.get(id.key)?.filter(|known| known.state == State::Queued) else {
+            let Some(known) = self.seen.get(id.key)?.filter(|known| known.awaits(&link)) else {
                 self.frontier.host(&self.store, host_id)?.untake(id.key);
                 continue;
             };
@@ -183,7 +191,7 @@ impl Core {
                         let taken =
                             self.frontier.host(&self.store, host_id)?.taken.iter_mut().find(|url| url.key == id.key);
                         taken.into_iter().for_each(|url| (url.out, url.link.kind) = (true, link.kind));
-                        self.load.pages += u64::from(link.kind.is_counted());
+                        self.load.pages += u64::from(link.is_new_page());
                         return self.send(id, link, Purpose::Page, addresses, now).map(|()| false);
                     }
                 },
@@ -197,16 +205,17 @@ impl Core {
     /// The URL to try now, which is then among the host's taken ones.
     fn choose(&mut self, id: HostId, now: Time) -> Result<Option<(UrlId, Link)>> {
         let host = self.frontier.host(&self.store, id)?;
-        let due = host.taken.iter().filter(|url| !url.out && url.due <= now).min_by_key(|url| url.due);
+        let allowance = host.allowance(&self.policy.pacing);
+        let due = host.retries(allowance).filter(|url| url.due <= now).min_by_key(|url| url.due);
         let due =
             due.map(|url| (UrlId { host: id, key: url.key }, url.link.clone(), url.attempts == 0 && url.misses == 0));
         // A failing host is asked for something else, so that its trouble is not blamed on a few URLs.
         let settled_on = due.as_ref().is_some_and(|(.., untried)| *untried || !host.pace.is_failing());
-        if !settled_on && host.may_take_more() {
+        if !settled_on && host.may_take_more(allowance) {
             // Neighbours in a queue often fail together, so a probe is drawn from anywhere.
-            let sample = if host.pace.is_open() { host.queue.sample(&mut self.store, &mut self.rng)? } else { None };
+            let sample = if host.pace.is_open() { host.queue.sample(&mut self.store, allowance, &mut self.rng)? } else { None };
             for link in [sample, None] {
-                let Some(link) = link.map_or_else(|| host.queue.pop(&mut self.store), |link| Ok(Some(link)))? else {
+                let Some(link) = link.map_or_else(|| host.queue.pop(&mut self.store, allowance), |link| Ok(Some(link)))? else {
                     break;
                 };
                 let url = UrlId::on(id, &link.url);

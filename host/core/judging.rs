@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Core, Digests, Order};
-use crate::admit::{Known, State};
+use crate::admit::Known;
 use crate::archive::journal::Cause;
 use crate::clock::Time;
 use crate::link::{HostId, Kind, Link, UrlId};
@@ -123,7 +123,7 @@ impl Core {
     }
 
     fn gather_outdated(&mut self, now: Time) -> Result<()> {
-        while self.ledger.judging.waiting.len() < BATCH && !self.is_at_page_limit() {
+        while self.ledger.judging.waiting.len() < BATCH && !self.is_halted() {
             let Some(id) = self.load.outdated_hosts.pop_front() else { break };
             let queue = &mut self.frontier.host(&self.store, id)?.queue;
             for _ in 0..SHARE {
@@ -150,6 +150,8 @@ impl Core {
         let mut fed = Vec::new();
         for ((host, link), judgement) in parcel.unpack().zip(judgements) {
             let (cause, detail) = match judgement {
+                // The entry that it was first queued by still stands.
+                Judgement::Refused(_) | Judgement::Unjudged(_) if link.promoted => continue,
                 Judgement::Refused(reason) => (Cause::Filter, reason),
                 Judgement::Unjudged(filter) => {
                     self.ledger.reviews.ask(&[Cause::Unjudged], now, RETRY_UNJUDGED);
@@ -167,7 +169,7 @@ impl Core {
             // As a seed or an asset it has another entry, which is judged by itself.
             let outranked = |known: &Known| known.is(Known::SEED) || known.is(Known::ASSET) && link.kind != Kind::Asset;
             if let Some(known) =
-                self.seen.get(id.key)?.filter(|known| known.state == State::Queued && !outranked(known))
+                self.seen.get(id.key)?.filter(|known| known.awaits(&link) && !outranked(known))
             {
                 self.hold(id, link, known, cause, Some(detail));
             }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::judging::Judging;
 use super::review::Reviews;
+use super::revisits::Revisits;
 use super::{Policy, Reread};
 use crate::archive::Place;
 use crate::archive::journal::Cause;
@@ -35,6 +36,9 @@ pub struct Totals {
     pub plugin_errors: u64,
     pub catch_all_hosts: u64,
     pub archive_bytes: u64,
+    /// Further captures of URLs that had one, and those of them that found a change.
+    pub revisits: u64,
+    pub changes: u64,
     /// The first of this run's failures, in words.
     #[serde(skip)]
     pub troubles: Vec<String>,
@@ -55,6 +59,7 @@ pub struct Digests {
     pub filters: u64,
     /// Filters and prioritizers together.
     pub judges: u64,
+    pub recrawlers: u64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -72,6 +77,7 @@ pub(super) struct Ledger {
     #[serde(skip)]
     pub rereads_out: usize,
     pub reviews: Reviews,
+    pub revisits: Revisits,
 }
 
 pub(super) fn ledger_key() -> Vec<u8> {

@@ -19,6 +19,8 @@ pub enum Order {
     Judge(Arc<Vec<Link>>),
     /// Answer with `reread`.
     Reread(Reread),
+    /// Answer with `recalled`.
+    Recall(Recall),
 }
 
 pub struct Fetch {
@@ -93,4 +95,17 @@ pub struct Reread {
     pub place: Place,
     pub depth: u16,
     pub stale: u8,
+}
+
+/// Make a link from each capture, with which to visit its URL again.
+pub struct Recall {
+    pub places: Vec<Option<Place>>,
+    /// Also ask the recrawlers.
+    pub to_plan: bool,
+}
+
+pub struct Recalled {
+    pub link: Link,
+    /// From the last visit to the next, if a recrawler said.
+    pub interval: Option<Duration>,
 }

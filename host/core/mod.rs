@@ -11,6 +11,7 @@ mod ledger;
 mod messages;
 mod outcomes;
 mod review;
+mod revisits;
 mod robots;
 #[cfg(test)]
 mod simulation;
@@ -21,8 +22,9 @@ use anyhow::Result;
 pub use captures::Stored;
 pub use ledger::{Checkpoint, Digests, Totals};
 use ledger::{Ledger, ledger_key};
-pub use messages::{Failure, Fetch, Order, Purpose, Reply, Reread, Ticket, Trouble};
+pub use messages::{Failure, Fetch, Order, Purpose, Recall, Recalled, Reply, Reread, Ticket, Trouble};
 pub use review::Review;
+pub use revisits::Intervals;
 
 use crate::admit::{Content, Reach, Reason, Scope, Seen};
 use crate::archive::journal::{Cause, Event};
@@ -49,6 +51,7 @@ pub struct Policy {
     pub proxied: bool,
     /// Stands for the product token.
     pub agent: u64,
+    pub recrawl: Option<Intervals>,
 }
 
 pub struct Core {
@@ -95,6 +98,8 @@ pub struct Status {
     pub parked_hosts: u64,
     pub retired_hosts: u64,
     pub at_page_limit: bool,
+    /// Under `--recrawl`.
+    pub next_revisit: Option<Time>,
 }
 
 impl Core {
@@ -138,6 +143,7 @@ impl Core {
         self.scope.commit(&mut self.store)?;
         self.content.commit(&mut self.store)?;
         self.frontier.commit(&mut self.store)?;
+        self.ledger.revisits.timetable.flush(&mut self.store)?;
         self.store.save(ledger_key(), &self.ledger)?;
         Ok(self.store.seal())
     }
@@ -160,7 +166,12 @@ impl Core {
     /// Whether there is nothing to fetch, now or after a wait. A review may still find something.
     pub fn is_idle(&self) -> bool {
         let no_hosts = self.frontier.active().len() == 0 && !self.frontier.has_waiting();
-        self.is_quiet() && self.is_settled() && (no_hosts || self.is_at_page_limit())
+        self.is_quiet() && self.is_settled() && (no_hosts && self.ledger.revisits.is_settled() || self.is_halted())
+    }
+
+    /// Whether the page limit keeps all requests from starting. Revisits go on once no page can fail and make room.
+    fn is_halted(&self) -> bool {
+        self.is_at_page_limit() && !(self.is_revisiting() && self.load.pages == 0)
     }
 
     fn is_at_page_limit(&self) -> bool {
@@ -176,6 +187,7 @@ impl Core {
             parked_hosts: self.frontier.parked_hosts(),
             retired_hosts: self.frontier.retired_hosts(),
             at_page_limit: self.is_at_page_limit(),
+            next_revisit: self.ledger.revisits.timetable.next_time().filter(|_| self.policy.recrawl.is_some()),
         }
     }
 

@@ -148,16 +148,17 @@ impl Core {
         let spent = reached && !excused && url.attempts > self.policy.retries;
         if spent {
             self.ledger.totals.note_trouble(&link.url, &message);
-            if trouble.is_none() {
+            // An outage is no reason to show an error page in place of a good capture.
+            if trouble.is_none() && link.earlier.is_none() {
                 return Ok(true);
             }
         }
         url.out = false;
-        self.load.pages -= u64::from(link.kind.is_counted());
+        self.load.pages -= u64::from(link.is_new_page());
         if url.misses >= MAX_MISSES {
             self.shelve(*id)?;
         }
-        if spent && self.fail(*id, link)? {
+        if spent && self.fail(*id, link, now)? {
             self.events.push(Event::Failed { link: link.clone(), error: message });
         } else if !excused {
             self.events.push(Event::Retry { url: link.url.clone(), error: message });
@@ -166,10 +167,14 @@ impl Core {
     }
 
     /// Returns whether the failure is the URL's result, as it is unless there is an earlier capture.
-    pub(super) fn fail(&mut self, id: UrlId, link: &Link) -> Result<bool> {
+    pub(super) fn fail(&mut self, id: UrlId, link: &Link, now: Time) -> Result<bool> {
         let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(link));
         self.settle(id, link, &mut known)?;
-        self.seen.set(id.key, known, if link.kind == Kind::Probe { State::Dropped } else { State::Failed });
+        if known.place.is_some() {
+            self.book(id.key, &mut known, now)?;
+        }
+        let was_a_guess = link.kind == Kind::Probe && known.place.is_none();
+        self.seen.set(id.key, known, if was_a_guess { State::Dropped } else { State::Failed });
         Ok(known.place.is_none())
     }
 }

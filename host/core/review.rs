@@ -24,6 +24,7 @@ pub struct Review {
     pub from: u64,
     causes: Vec<Cause>,
     release: bool,
+    failed: bool,
     lowered_from: Option<u64>,
     unread_from: Option<u64>,
 }
@@ -32,6 +33,8 @@ pub struct Review {
 pub(super) struct Reviews {
     causes: Vec<Cause>,
     unread: bool,
+    /// URLs that never gave a reply are to be tried again.
+    failed: bool,
     pub release: bool,
     /// A review starts then, or sooner if there is nothing else to do.
     due: Option<Time>,
@@ -56,11 +59,17 @@ impl Reviews {
         self.ask(&[], now, Duration::ZERO);
     }
 
+    pub fn ask_for_failed(&mut self) {
+        self.failed = true;
+        self.ask(&[], Time(0), Duration::ZERO);
+    }
+
     /// A review that was cut short starts over.
     pub fn restart(&mut self) {
         let Some(review) = self.running.take() else { return };
         self.ask(&review.causes, Time(0), Duration::ZERO);
         self.release |= review.release;
+        self.failed |= review.failed;
         self.unread |= review.unread_from.is_some();
         self.lowered_from = review.lowered_from.or(self.lowered_from);
         self.unread_from = review.unread_from.or(self.unread_from);
@@ -76,7 +85,7 @@ impl Core {
             Event::Failed { link, .. } => {
                 let id = UrlId::of(&link.url);
                 if self.seen.get(id.key)?.is_none_or(|known| known.place.is_none()) {
-                    self.fail(id, &link)?;
+                    self.fail(id, &link, now)?;
                     self.plan(id.host, now)?;
                 }
             }
@@ -126,8 +135,9 @@ impl Core {
         let (lowered_from, unread_from) =
             (reviews.lowered_from.take_if(|_| too_deep), reviews.unread_from.take_if(|_| unread));
         let held = self.seen.reasons().filter(|reason| causes.contains(&reason.cause)).map(|reason| reason.since);
-        let from = held.chain(lowered_from).chain(unread_from).min()?;
-        reviews.running = Some(Review { from, causes, release, lowered_from, unread_from });
+        let failed = std::mem::take(&mut reviews.failed) && self.seen.failed() > 0;
+        let from = held.chain(lowered_from).chain(unread_from).chain(failed.then_some(0)).min()?;
+        reviews.running = Some(Review { from, causes, release, failed, lowered_from, unread_from });
         reviews.running.clone()
     }
 
@@ -152,6 +162,12 @@ impl Core {
                 // If it was lowered again, that has its own event.
                 if let Some(known) = self.seen.get(key)?.filter(|known| known.depth == depth) {
                     self.ask_for_reread(key, known);
+                }
+            }
+            Event::Failed { link, .. } if review.failed => {
+                let id = UrlId::of(&link.url);
+                if let Some(known) = self.seen.get(id.key)?.filter(|it| it.state == State::Failed && it.place.is_none()) {
+                    self.enqueue(id, link, known);
                 }
             }
             Event::Unread { url } if review.unread_from.is_some() => {

@@ -122,7 +122,7 @@ impl Recovery {
         }
         let findings = Findings { annotations: capture.annotations.clone(), ..self.processor.replay(&capture) };
         let size = end.offset.saturating_sub(capture.place.offset).into();
-        let stored = Stored { place: capture.place, size, payload: capture.payload_key() };
+        let stored = Stored { place: capture.place, size, payload: capture.payload_key(), at: capture.at() };
         core.record(Found::new(capture.link), stored, findings, now)
     }
 }

@@ -4,6 +4,7 @@
 //! two ever speaks of something that a power cut could take from an earlier one.
 
 use std::fs::File;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,12 +13,15 @@ use crossbeam_channel::Sender;
 
 use super::threads::{Message, spawn};
 use crate::archive::journal::Appender;
+use crate::link::rank::Ranks;
 use crate::state::Batch;
 
 pub struct Commit {
     pub archives: Vec<Arc<File>>,
     pub frames: Vec<u8>,
     pub batch: Batch,
+    /// With the file to keep them in, now and then.
+    pub ranks: Option<(Arc<Ranks>, PathBuf)>,
 }
 
 /// One commit at a time.
@@ -31,11 +35,12 @@ impl Committer {
     pub fn start(mut journal: Appender, outbox: Sender<Message>) -> Result<Self> {
         let (commits, queue) = crossbeam_channel::unbounded();
         spawn("commit", outbox, move |outbox| {
-            for Commit { archives, frames, batch } in queue {
+            for Commit { archives, frames, batch, ranks } in queue {
                 let write = || {
                     archives.iter().try_for_each(|file| file.sync_data()).context("cannot sync the archive")?;
                     journal.append(&frames)?;
-                    batch.apply().context("cannot write the state")
+                    batch.apply().context("cannot write the state")?;
+                    ranks.map_or(Ok(()), |(ranks, path)| ranks.save(&path))
                 };
                 let _ = outbox.send(Message::Committed(write()));
             }

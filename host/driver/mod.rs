@@ -35,6 +35,8 @@ use crate::terminal::say;
 const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
 /// If the disk takes longer than this over a commit, fetching waits for it.
 const SLOW_COMMIT: Duration = Duration::from_secs(10);
+/// A kill costs the ranks this much of the crawl, which only blurs the order.
+const RANKS_INTERVAL: Duration = Duration::from_mins(5);
 const TICK: Duration = Duration::from_millis(250);
 /// Requests to start in one go. Their replies then get a chance to fill the budget before more start.
 const BURST: usize = 64;
@@ -50,6 +52,7 @@ pub struct Plan {
     /// The journal's length before this run added seeds.
     pub journal_before: u64,
     pub release: bool,
+    pub refresh: bool,
     pub quiet: bool,
 }
 
@@ -79,6 +82,9 @@ struct Driver {
     /// Interrupts so far: one lets requests finish, and two does not.
     stops: u32,
     changed: bool,
+    /// `--refresh` waits until the state knows every page.
+    refresh_due: bool,
+    ranks_due: Time,
 }
 
 /// The caller holds the folder's lock.
@@ -129,7 +135,7 @@ impl Driver {
         if plan.release {
             core.release_traps();
         }
-        let Plan { folder, appetite, codec, registry, network, quiet, .. } = plan;
+        let Plan { folder, appetite, codec, registry, network, quiet, refresh, .. } = plan;
         let (registry, appender) = (Arc::new(registry), journal::Appender::open(&folder.journal())?);
         registry.keep()?;
         let threads = Threads::start(&folder, &appetite, codec, &registry, &outbox)?;
@@ -145,6 +151,8 @@ impl Driver {
             progress: Progress::new(&core.status(), quiet),
             stops: 0,
             changed: true,
+            refresh_due: refresh,
+            ranks_due: clock.now() + RANKS_INTERVAL,
             core,
             folder,
             clock,
@@ -160,6 +168,9 @@ impl Driver {
         loop {
             let now = self.clock.now();
             let fed = self.stops == 0 && self.backlog.feed(&mut self.core, &self.lineup, now)?;
+            if !self.backlog.is_recovering() && std::mem::take(&mut self.refresh_due) {
+                self.core.refresh()?;
+            }
             let held_back = self.budget.is_full() || self.committer.busy_for() > SLOW_COMMIT;
             let may_fetch = self.network.is_some() && self.stops == 0 && !self.backlog.is_recovering() && !held_back;
             let wakeup = self.core.poll(now, if may_fetch { BURST } else { 0 })?;
@@ -171,17 +182,18 @@ impl Driver {
             }
             let out_of_work = if self.network.is_some() { self.core.is_idle() } else { self.core.is_settled() };
             let idle = out_of_work && self.backlog.is_empty();
-            if !self.committer.is_busy() && (idle || self.committer.since_start() >= COMMIT_INTERVAL) {
+            let done = idle && !self.core.awaits_revisits();
+            if !self.committer.is_busy() && (done || self.committer.since_start() >= COMMIT_INTERVAL) {
                 let may_review = self.backlog.is_empty() && self.network.is_some();
                 self.pending_review = may_review.then(|| self.core.next_review(now)).flatten();
-                if idle && self.pending_review.is_none() {
+                if done && self.pending_review.is_none() {
                     return self.finish().map(|()| Ending::Finished);
                 }
                 if self.changed || self.pending_review.is_some() {
                     self.commit()?;
                 }
             }
-            self.progress.show(&self.core, self.backlog.is_recovering());
+            self.progress.show(&self.core, self.backlog.is_recovering(), now);
 
             let wait = if fed { Duration::ZERO } else { wakeup.map_or(TICK, |wakeup| (wakeup - now).min(TICK)) };
             let first = self.inbox.recv_timeout(wait).ok();
@@ -196,6 +208,7 @@ impl Driver {
             match (order, &self.network) {
                 (Order::Judge(links), _) => self.threads.judge(links, self.lineup.clone()),
                 (Order::Reread(reread), _) => self.threads.work(Job::Reread(reread), self.lineup.clone()),
+                (Order::Recall(recall), _) => self.threads.work(Job::Recall(recall), self.lineup.clone()),
                 (Order::Resolve(id, name), Some(network)) => network.resolve(id, name),
                 (Order::Fetch(fetch), Some(network)) => network.fetch(fetch, self.budget.open(), self.lineup.clone()),
                 (_, None) => unreachable!("the core was given no room for requests"),
@@ -218,6 +231,7 @@ impl Driver {
             }
             Message::Processed(processed) => self.archive(*processed, now)?,
             Message::Reread(order, result) => self.core.reread(order, result.map(|found| *found), now)?,
+            Message::Recalled(results) => self.core.recalled(results, now)?,
             Message::Judged(judgements) => self.core.judged(judgements, now)?,
             Message::Committed(result) => {
                 self.committer.finished(result)?;
@@ -240,12 +254,12 @@ impl Driver {
     }
 
     fn archive(&mut self, Processed { mut ticket, packed, mut findings, .. }: Processed, now: Time) -> Result<()> {
-        let payload = packed.payload_key;
+        let (payload, at) = (packed.payload_key, packed.at);
         let lookalike = self.core.annotate(&mut ticket, payload, &mut findings)?;
         let lookalike = lookalike.and_then(|place| self.writer.url_at(place));
         findings.annotations.near_duplicate_of = lookalike.filter(|url| *url != ticket.link.url);
         let (place, size) = self.writer.append(&ticket.link, packed, &mut findings.annotations)?;
-        self.core.captured(ticket, Stored { place, size, payload }, findings, now)
+        self.core.captured(ticket, Stored { place, size, payload, at }, findings, now)
     }
 
     fn note_changes(&mut self, changes: Vec<Change>) -> Result<()> {
@@ -261,9 +275,9 @@ impl Driver {
 
     fn adopt_lineup(&mut self) -> Result<()> {
         self.lineup = self.registry.lineup();
-        let roles: [&[Role]; 3] = [&[Role::Handler], &[Role::Filter], &[Role::Filter, Role::Prioritizer]];
-        let [handlers, filters, judges] = roles.map(|roles| self.lineup.digest(roles));
-        self.core.set_plugins(Digests { handlers, filters, judges }, self.clock.now())
+        let roles: [&[Role]; 4] = [&[Role::Handler], &[Role::Filter], &[Role::Filter, Role::Prioritizer], &[Role::Recrawler]];
+        let [handlers, filters, judges, recrawlers] = roles.map(|roles| self.lineup.digest(roles));
+        self.core.set_plugins(Digests { handlers, filters, judges, recrawlers }, self.clock.now())
     }
 
     fn commit(&mut self) -> Result<()> {
@@ -272,7 +286,11 @@ impl Driver {
         let (frames, journal) = self.journal.take()?;
         let checkpoint = self.backlog.recovered_to().unwrap_or(Checkpoint { archive: self.writer.end(), journal });
         let batch = self.core.commit(checkpoint)?;
-        self.committer.begin(Commit { archives: self.writer.take_unsynced(), frames, batch });
+        let ranks = (self.ranks_due <= self.clock.now()).then(|| {
+            self.ranks_due = self.clock.now() + RANKS_INTERVAL;
+            (self.threads.ranks(), self.folder.ranks())
+        });
+        self.committer.begin(Commit { archives: self.writer.take_unsynced(), frames, batch, ranks });
         self.changed = false;
         Ok(())
     }
@@ -280,6 +298,7 @@ impl Driver {
     /// Commits what is in hand, and waits for the disk.
     fn finish(&mut self) -> Result<()> {
         self.await_commit()?;
+        self.ranks_due = Time(0);
         self.commit()?;
         self.await_commit()?;
         self.registry.persist()

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use crate::clock::Time;
 use crate::core::{Core, Status};
 use crate::terminal::{self, count, number, say, size};
 
@@ -15,6 +16,8 @@ pub struct Progress {
     pub started: Instant,
     /// Pages that earlier runs fetched.
     pub pages_before: u64,
+    /// Likewise revisits, and the changes that they found.
+    pub revisits_before: (u64, u64),
     live: bool,
     shown: Instant,
     samples: VecDeque<(Instant, u64)>,
@@ -29,6 +32,7 @@ impl Progress {
             quiet,
             started: now,
             pages_before,
+            revisits_before: (status.totals.revisits, status.totals.changes),
             live,
             shown: now,
             samples: VecDeque::new(),
@@ -37,11 +41,12 @@ impl Progress {
         }
     }
 
-    pub fn show(&mut self, core: &Core, recovering: bool) {
+    pub fn show(&mut self, core: &Core, recovering: bool, time: Time) {
         let now = Instant::now();
         if std::mem::replace(&mut self.was_recovering, recovering) {
-            self.pages_before = core.status().totals.pages;
-            self.samples = [(now, self.pages_before)].into();
+            let totals = core.status().totals;
+            (self.pages_before, self.revisits_before) = (totals.pages, (totals.revisits, totals.changes));
+            self.samples = [(now, totals.pages + totals.revisits)].into();
         }
         if std::mem::replace(&mut self.offline, core.is_offline()) != self.offline {
             match self.offline {
@@ -53,7 +58,14 @@ impl Progress {
             return;
         }
         self.shown = now;
-        let line = self.line(&core.status(), recovering, now);
+        let status = core.status();
+        let mut line = self.line(&status, recovering, now);
+        if status.totals.revisits > self.revisits_before.0 {
+            line += &format!("  {}", count(status.totals.revisits - self.revisits_before.0, "revisit"));
+        }
+        if let Some(next) = status.next_revisit.filter(|_| status.queued == 0) {
+            line += &format!("  next in {}", clock_face(next - time));
+        }
         if self.live { terminal::live_line(&line) } else { terminal::line(&line) }
     }
 
@@ -65,9 +77,10 @@ impl Progress {
         while self.samples.get(1).is_some_and(|(at, _)| now - *at >= RATE_WINDOW) {
             self.samples.pop_front();
         }
-        self.samples.push_back((now, totals.pages));
-        let (since, pages) = self.samples[0];
-        let rate = (totals.pages - pages) as f64 / (now - since).as_secs_f64().max(1.0);
+        let fetches = totals.pages + totals.revisits;
+        self.samples.push_back((now, fetches));
+        let (since, earlier) = self.samples[0];
+        let rate = (fetches - earlier) as f64 / (now - since).as_secs_f64().max(1.0);
         format!(
             "{}  {}  {rate:.*}/s  {queued} queued  {}  {}  {}{}",
             clock_face(now - self.started),

@@ -33,6 +33,8 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
         _ => say!("{verb}: {} more in {took}, {pages} in all, {archive}.", number(new)),
     }
     let line = |n: u64, what: &str| (n > 0).then(|| say!("{:>9}  {what}", number(n)));
+    let (revisits, changes) = (totals.revisits - progress.revisits_before.0, totals.changes - progress.revisits_before.1);
+    line(revisits, &format!("revisits, of which {} found a change", number(changes)));
     line(totals.error_statuses, "answered with an error status, such as 404");
     line(status.failed, "failed on every try");
     line(totals.duplicates, "exact duplicates, stored once");
@@ -53,7 +55,7 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
         "for other reasons, which the journal lists",
     );
     line(*queued, "still queued");
-    line(status.retired_hosts, "host(s) at --max-pages-per-host");
+    line(if status.at_page_limit { 0 } else { status.retired_hosts }, "host(s) at --max-pages-per-host");
     line(status.parked_hosts, "host(s) parked because they keep failing; the next run tries them again");
     if !totals.troubles.is_empty() && totals.answered > 0 {
         say!("Failures:");

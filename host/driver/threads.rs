@@ -5,6 +5,7 @@
 
 use std::net::IpAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,8 +13,8 @@ use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::archive::{Codec, Exchange, Packed, Packer, read_capture};
-use crate::core::{Failure, Reply, Reread, Ticket};
+use crate::archive::{Codec, Exchange, Packed, Packer, read_capture, recall};
+use crate::core::{Failure, Recall, Recalled, Reply, Reread, Ticket};
 use crate::fetch::Charge;
 use crate::folder::Folder;
 use crate::link::rank::Ranks;
@@ -33,6 +34,7 @@ pub enum Message {
     Fetched(Box<(Ticket, Outcome, Charge)>),
     Processed(Box<Processed>),
     Reread(Reread, Option<Box<(Link, Findings)>>),
+    Recalled(Vec<Option<Recalled>>),
     Judged(Vec<Judgement>),
     Committed(Result<()>),
     Plugins(Vec<Change>),
@@ -50,6 +52,7 @@ pub struct Processed {
 pub enum Job {
     Process(Box<(Ticket, Exchange, Charge)>),
     Reread(Reread),
+    Recall(Recall),
 }
 
 pub struct Threads {
@@ -81,18 +84,18 @@ impl Threads {
         registry: &Arc<Registry>,
         outbox: &Sender<Message>,
     ) -> Result<Self> {
-        let shared = Arc::new(Shared { familiar: Familiar::new(), ranks: Arc::new(Ranks::new()) });
+        let shared = Arc::new(Shared { familiar: Familiar::new(), ranks: Arc::new(Ranks::load(&folder.ranks())) });
         let ((jobs, job_queue), (batches, batch_queue)) =
             (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
         let threads = Self { jobs, batches, shared };
         for _ in 0..std::thread::available_parallelism().map_or(1, Into::into) {
-            let worker =
-                Worker { processor: threads.processor(appetite), packer: Packer::new(codec)?, folder: folder.clone() };
+            let (processor, packer) = (threads.processor(appetite), Packer::new(codec)?);
+            let worker = Worker { processor, packer, archive: folder.archive(), ranks: threads.ranks() };
             let queue = job_queue.clone();
             spawn("worker", outbox.clone(), move |outbox| worker.run(queue, outbox))?;
         }
         // One thread, so that batches stay in order and each filter and prioritizer has one instance.
-        let ranks = threads.shared.ranks.clone();
+        let ranks = threads.ranks();
         spawn("judge", outbox.clone(), move |outbox| {
             let mut caller = Caller::default();
             for (links, lineup) in batch_queue {
@@ -111,6 +114,10 @@ impl Threads {
         Processor::new(appetite.clone(), self.shared.clone())
     }
 
+    pub fn ranks(&self) -> Arc<Ranks> {
+        self.shared.ranks.clone()
+    }
+
     pub fn work(&self, job: Job, lineup: Arc<Lineup>) {
         let _ = self.jobs.send((job, lineup));
     }
@@ -123,7 +130,8 @@ impl Threads {
 struct Worker {
     processor: Processor,
     packer: Packer,
-    folder: Folder,
+    archive: PathBuf,
+    ranks: Arc<Ranks>,
 }
 
 impl Worker {
@@ -133,18 +141,28 @@ impl Worker {
             let _ = outbox.send(match job {
                 Job::Process(job) => {
                     let (ticket, exchange, _charge) = *job;
-                    let findings = self.processor.process(&ticket.link, &exchange.response);
-                    let packed = Packed::new(&ticket.link.url, exchange, findings.dense, &mut self.packer)?;
+                    let findings = self.processor.process(&ticket.link, &exchange.response, exchange.started.into(), &self.archive);
+                    let packed = Packed::new(&ticket.link, exchange, findings.dense, &mut self.packer)?;
                     Message::Processed(Box::new(Processed { ticket, packed, findings, _charge }))
                 }
                 Job::Reread(order) => Message::Reread(order, self.reread(order)),
+                Job::Recall(order) => Message::Recalled(self.recall(order)),
             });
         }
         Ok(())
     }
 
+    fn recall(&mut self, Recall { places, to_plan }: Recall) -> Vec<Option<Recalled>> {
+        let warn = |error: &anyhow::Error| say!("warning: {error:#}; to fetch it again, run crawlhost repair");
+        let links: Vec<_> = places.iter().map(|place| recall(&self.archive, (*place)?).inspect_err(warn).ok()).collect();
+        let (caller, asked) = (self.processor.caller(), links.iter().flatten().filter(|_| to_plan).cloned().collect());
+        let batch = Batch::new(Arc::new(asked), Some(self.ranks.clone()), caller.lineup().claimed.clone());
+        let mut intervals = caller.next_visits(batch).into_iter();
+        links.into_iter().map(|link| Some(Recalled { link: link?, interval: intervals.next().flatten() })).collect()
+    }
+
     fn reread(&mut self, order: Reread) -> Option<Box<(Link, Findings)>> {
-        let capture = read_capture(&self.folder.archive(), order.place);
+        let capture = read_capture(&self.archive, order.place);
         let mut capture = capture.inspect_err(|error| say!("warning: {error:#}")).ok()?;
         (capture.link.trail.depth, capture.annotations.stale) = (order.depth, order.stale);
         let findings = self.processor.reprocess(&capture);

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, ACCEPT_ENCODING, COOKIE, USER_AGENT};
+use http::header::{ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, USER_AGENT};
 use http::{HeaderMap, HeaderValue};
 use tokio::time::{Instant, timeout_at};
 
@@ -68,6 +68,11 @@ fn request_headers(client: &Client, order: &Fetch) -> HeaderMap {
     headers.insert(USER_AGENT, client.access.user_agent.clone());
     headers.insert(ACCEPT, HeaderValue::from_static(if is_page { PAGES } else { "*/*" }));
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(coding::ACCEPTED));
+    if let Some(earlier) = &order.ticket.link.earlier {
+        for (name, validator) in [(IF_NONE_MATCH, &earlier.etag), (IF_MODIFIED_SINCE, &earlier.last_modified)] {
+            headers.extend(validator.as_ref().and_then(|value| Some((name, value.parse().ok()?))));
+        }
+    }
     if order.trusted {
         headers.extend(client.access.headers.clone());
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cookies::Cookies;
 use super::origin::{Origin, OriginId};
-use super::queue::Queue;
+use super::queue::{Allowance, Queue};
 use crate::admit::traps::Yields;
 use crate::clock::Time;
 use crate::link::{HostId, Key, Link};
@@ -103,6 +103,8 @@ pub struct Host {
     pub catch_all: Option<u64>,
     pub pages: u64,
     pub times_parked: u8,
+    /// The number of recalls of retired hosts when it last joined their roster.
+    pub(super) retired_after: Option<u32>,
     /// What last went wrong.
     pub trouble: Option<String>,
     #[serde(skip)]
@@ -139,6 +141,7 @@ impl Host {
             catch_all: None,
             pages: 0,
             times_parked: 0,
+            retired_after: None,
             trouble: None,
             now: Underway::default(),
         }
@@ -177,8 +180,17 @@ impl Host {
         (self.now.nameless, self.now.failed_lookups) = (false, 0);
     }
 
-    pub fn may_take_more(&self) -> bool {
-        self.taken.iter().filter(|url| !url.out).count() < MAX_RETRYING
+    pub fn allowance(&self, pacing: &Pacing) -> Allowance {
+        let out = || self.taken.iter().filter(|url| url.out && url.link.is_new_page()).count() as u64;
+        if pacing.budget.is_some_and(|budget| self.pages + out() >= budget) { Allowance::Revisits } else { Allowance::Any }
+    }
+
+    pub fn retries(&self, allowance: Allowance) -> impl Iterator<Item = &Taken> {
+        self.taken.iter().filter(move |url| !url.out && allowance.covers(&url.link))
+    }
+
+    pub fn may_take_more(&self, allowance: Allowance) -> bool {
+        self.retries(allowance).count() < MAX_RETRYING
     }
 
     pub fn untake(&mut self, key: Key) -> Option<Taken> {
@@ -210,18 +222,15 @@ impl Host {
         if self.now.awaits_robots {
             return Outlook::Busy;
         }
-        let out = || self.taken.iter().filter(|url| url.out && url.link.kind.is_counted()).count() as u64;
-        if pacing.budget.is_some_and(|budget| self.pages + out() >= budget) {
-            return leave(Standing::Retired);
-        }
         if others_wait && self.now.requests_this_turn >= TURN {
             return leave(Standing::Waiting);
         }
-        let retry = self.taken.iter().filter(|url| !url.out).map(|url| url.due).min();
-        match (self.queue.best_band(), retry) {
-            (Some(band), _) if self.may_take_more() => work(band, now),
+        let allowance = self.allowance(pacing);
+        match (self.queue.best_band(allowance), self.retries(allowance).map(|url| url.due).min()) {
+            (Some(band), _) if self.may_take_more(allowance) => work(band, now),
             (_, Some(due)) => work(Band::MIDDLE, due),
             _ if self.queue.has_outdated() => Outlook::Busy,
+            _ if allowance == Allowance::Revisits => leave(Standing::Retired),
             _ => leave(if self.queue.has_shelved() { Standing::Parked } else { Standing::Idle }),
         }
     }

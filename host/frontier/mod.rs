@@ -8,6 +8,7 @@ mod cookies;
 mod host;
 mod origin;
 mod queue;
+mod timetable;
 
 use std::time::Duration;
 
@@ -15,15 +16,17 @@ use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 pub use host::{Addresses, Errand, Host, Outlook, Pacing, Standing, Taken};
 pub use origin::{OriginId, Permission};
+pub use queue::Allowance;
 use serde::{Deserialize, Serialize};
+pub use timetable::{Appointment, Timetable};
 
 use crate::clock::Time;
 use crate::link::HostId;
 use crate::state::{Lane, Space, Store};
 
 pub const MAX_ACTIVE: usize = 16_384;
-/// How long a host stays parked the first, second... time. After these it waits for the next run.
-const PARKED_MINUTES: [u64; 5] = [5, 20, 80, 320, 1280];
+/// How long a host stays parked the first, second... time. The last holds from then on.
+const PARKED_MINUTES: [u64; 7] = [5, 20, 80, 320, 1280, 5120, 20_480];
 
 #[derive(Serialize, Deserialize)]
 struct Rosters {
@@ -31,18 +34,20 @@ struct Rosters {
     /// Hosts that have used up their budget.
     retired: Lane<HostId>,
     /// By how often they were parked, with the time that each is due. So each lane is in order of time.
-    parked: [Lane<(Time, HostId)>; PARKED_MINUTES.len() + 1],
+    parked: [Lane<(Time, HostId)>; PARKED_MINUTES.len()],
     /// The first of each parked lane, taken off it to be looked at.
-    next_due: [Option<(Time, HostId)>; PARKED_MINUTES.len() + 1],
+    next_due: [Option<(Time, HostId)>; PARKED_MINUTES.len()],
     parked_hosts: u64,
     retired_hosts: u64,
+    /// How often the retired were recalled.
+    recalls: u32,
 }
 
 impl Rosters {
     fn new() -> Self {
         let parked = std::array::from_fn(|times| Lane::new(0, 2 + times as u32));
         let (waiting, retired) = (Lane::new(0, 0), Lane::new(0, 1));
-        Self { waiting, retired, parked, next_due: Default::default(), parked_hosts: 0, retired_hosts: 0 }
+        Self { waiting, retired, parked, next_due: Default::default(), parked_hosts: 0, retired_hosts: 0, recalls: 0 }
     }
 }
 
@@ -82,6 +87,7 @@ impl Frontier {
 
     /// For when the budget has changed.
     pub fn recall_retired(&mut self, store: &mut Store) -> Result<()> {
+        self.rosters.recalls += 1;
         while let Some(id) = self.rosters.retired.pop(store)? {
             self.rosters.waiting.push(store, &id)?;
         }
@@ -139,7 +145,10 @@ impl Frontier {
 
     /// Moves a host, putting it on the roster for its new standing.
     pub fn set_standing(&mut self, store: &mut Store, id: HostId, standing: Standing, now: Time) -> Result<()> {
+        let recalls = self.rosters.recalls;
         let host = self.host(store, id)?;
+        // A retired host comes back for each revisit, and must not lengthen the roster each time.
+        let is_listed = standing == Standing::Retired && host.retired_after.replace(recalls) == Some(recalls);
         let (old, times) = (std::mem::replace(&mut host.standing, standing), usize::from(host.times_parked));
         host.times_parked = host.times_parked.saturating_add((standing == Standing::Parked).into());
         let rosters = &mut self.rosters;
@@ -155,11 +164,11 @@ impl Frontier {
         match standing {
             Standing::Idle | Standing::Active => Ok(()),
             Standing::Waiting => rosters.waiting.push(store, &id),
+            Standing::Retired if is_listed => Ok(()),
             Standing::Retired => rosters.retired.push(store, &id),
             Standing::Parked => {
-                let due =
-                    PARKED_MINUTES.get(times).map_or(Time(u64::MAX), |minutes| now + Duration::from_mins(*minutes));
-                rosters.parked[times.min(PARKED_MINUTES.len())].push(store, &(due, id))
+                let times = times.min(PARKED_MINUTES.len() - 1);
+ rosters.parked[times].push(store, &(now + Duration::from_mins(PARKED_MINUTES[times]), id))
             }
         }
     }

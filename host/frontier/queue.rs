@@ -9,6 +9,46 @@ use crate::link::{HostId, Link};
 use crate::schedule::{Band, Rota};
 use crate::state::{Lane, Store};
 
+/// Which URLs a host may fetch.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Allowance {
+    Any,
+    /// A page limit is reached, and visiting a page again adds none.
+    Revisits,
+}
+
+impl Allowance {
+    pub fn covers(self, link: &Link) -> bool {
+        self == Self::Any || link.earlier.is_some()
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Bands {
+    lanes: Vec<(Band, Lane<Link>)>,
+    rota: Rota,
+}
+
+impl Bands {
+    fn best(&self) -> Option<Band> {
+        self.lanes.iter().map(|(band, _)| *band).max()
+    }
+
+    fn pop(&mut self, store: &mut Store) -> Result<Option<Link>> {
+        let picked = self.rota.pick(self.lanes.iter().map(|(band, _)| band.index()));
+        let Some(index) = self.lanes.iter().position(|(band, _)| Some(band.index()) == picked) else { return Ok(None) };
+        let best = self.best();
+        let (band, lane) = &mut self.lanes[index];
+        let link = lane.pop(store)?;
+        if lane.is_empty() {
+            self.lanes.swap_remove(index);
+        } else if Some(*band) != best {
+            lane.rest();
+        }
+        Ok(link)
+    }
+}
+
 /// Invariant: no lane here is empty.
 #[derive(Serialize, Deserialize)]
 pub struct Queue {
@@ -16,8 +56,10 @@ pub struct Queue {
     lanes_made: u32,
     /// Stands for the filters and prioritizers that the bands were sorted by.
     judges: u64,
-    bands: Vec<(Band, Lane<Link>)>,
-    rota: Rota,
+    /// These two take turns, so that neither starves however many the other has.
+    new: Bands,
+    revisits: Bands,
+    revisit_next: bool,
     /// Sorted by other judges, the best first. Nothing is fetched from here before it is judged again.
     outdated: VecDeque<Lane<Link>>,
     /// URLs on a port that does not answer, set aside so that the host's other ports can go on.
@@ -26,8 +68,8 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(owner: HostId) -> Self {
-        let (bands, rota, outdated) = Default::default();
-        Self { owner, lanes_made: 0, judges: 0, bands, rota, outdated, shelf: None }
+        let (new, revisits, outdated) = Default::default();
+        Self { owner, lanes_made: 0, judges: 0, new, revisits, revisit_next: false, outdated, shelf: None }
     }
 
     fn new_lane(&mut self) -> Lane<Link> {
@@ -36,11 +78,12 @@ impl Queue {
     }
 
     pub fn len(&self) -> u64 {
-        self.bands.iter().map(|(_, lane)| lane).chain(&self.outdated).chain(&self.shelf).map(Lane::len).sum()
+        let sorted = self.new.lanes.iter().chain(&self.revisits.lanes).map(|(_, lane)| lane);
+        sorted.chain(&self.outdated).chain(&self.shelf).map(Lane::len).sum()
     }
 
-    pub fn best_band(&self) -> Option<Band> {
-        self.bands.iter().map(|(band, _)| *band).max()
+    pub fn best_band(&self, allowance: Allowance) -> Option<Band> {
+        self.new.best().filter(|_| allowance == Allowance::Any).max(self.revisits.best())
     }
 
     pub fn has_outdated(&self) -> bool {
@@ -54,37 +97,43 @@ impl Queue {
     /// Takes no time however long the queue is: lanes change hands, and no URL moves.
     pub fn set_judges(&mut self, judges: u64) {
         if std::mem::replace(&mut self.judges, judges) != judges {
-            self.bands.sort_by_key(|(band, _)| *band);
-            self.bands.drain(..).for_each(|(_, lane)| self.outdated.push_front(lane));
+            let mut lanes: Vec<_> = self.new.lanes.drain(..).chain(self.revisits.lanes.drain(..)).collect();
+            lanes.sort_by_key(|(band, _)| *band);
+            lanes.into_iter().for_each(|(_, lane)| self.outdated.push_front(lane));
         }
+    }
+
+    fn bands_for(&mut self, link: &Link) -> &mut Vec<(Band, Lane<Link>)> {
+        if link.earlier.is_some() { &mut self.revisits.lanes } else { &mut self.new.lanes }
     }
 
     pub fn push(&mut self, store: &mut Store, band: Band, link: &Link) -> Result<()> {
-        let index = self.bands.iter().position(|(own, _)| *own == band).unwrap_or(self.bands.len());
-        if index == self.bands.len() {
-            let lane = self.new_lane();
-            self.bands.push((band, lane));
+        if let Some((_, lane)) = self.bands_for(link).iter_mut().find(|(own, _)| *own == band) {
+            return lane.push(store, link);
         }
-        self.bands[index].1.push(store, link)
+        let mut lane = self.new_lane();
+        lane.push(store, link)?;
+        self.bands_for(link).push((band, lane));
+        Ok(())
     }
 
-    pub fn pop(&mut self, store: &mut Store) -> Result<Option<Link>> {
-        let picked = self.rota.pick(self.bands.iter().map(|(band, _)| band.index()));
-        let Some(index) = self.bands.iter().position(|(band, _)| Some(band.index()) == picked) else { return Ok(None) };
-        let best = self.best_band();
-        let (band, lane) = &mut self.bands[index];
-        let link = lane.pop(store)?;
-        if lane.is_empty() {
-            self.bands.swap_remove(index);
-        } else if Some(*band) != best {
-            lane.rest();
+    fn next_bands(&mut self, allowance: Allowance) -> &mut Bands {
+        self.revisit_next ^= true;
+        let their_turn = self.revisit_next && !self.revisits.lanes.is_empty();
+        if their_turn || allowance == Allowance::Revisits || self.new.lanes.is_empty() {
+            &mut self.revisits
+        } else {
+            &mut self.new
         }
-        Ok(link)
+    }
+
+    pub fn pop(&mut self, store: &mut Store, allowance: Allowance) -> Result<Option<Link>> {
+        self.next_bands(allowance).pop(store)
     }
 
     /// A copy of any URL that is ready.
-    pub fn sample(&mut self, store: &mut Store, rng: &mut fastrand::Rng) -> Result<Option<Link>> {
-        rng.choice(&mut self.bands).map_or(Ok(None), |(_, lane)| lane.sample(store, rng))
+    pub fn sample(&mut self, store: &mut Store, allowance: Allowance, rng: &mut fastrand::Rng) -> Result<Option<Link>> {
+        rng.choice(&mut self.next_bands(allowance).lanes).map_or(Ok(None), |(_, lane)| lane.sample(store, rng))
     }
 
     pub fn pop_outdated(&mut self, store: &mut Store) -> Result<Option<Link>> {
@@ -104,7 +153,7 @@ impl Queue {
     }
 
     pub fn flush(&mut self, store: &mut Store) -> Result<()> {
-        let mut lanes = self.bands.iter_mut().map(|(_, lane)| lane).chain(&mut self.outdated).chain(&mut self.shelf);
-        lanes.try_for_each(|lane| lane.flush(store))
+        let sorted = self.new.lanes.iter_mut().chain(&mut self.revisits.lanes).map(|(_, lane)| lane);
+        sorted.chain(&mut self.outdated).chain(&mut self.shelf).try_for_each(|lane| lane.flush(store))
     }
 }

@@ -1,6 +1,7 @@
 //! URLs as the crawl passes them around: how one was found, and what makes two the same.
 
 pub mod address;
+mod history;
 mod id;
 pub mod normalise;
 mod parts;
@@ -8,6 +9,7 @@ pub mod rank;
 
 use std::sync::Arc;
 
+pub use history::{Earlier, History};
 pub use id::{HostId, Key, UrlId, domain_of};
 pub use parts::Parts;
 use serde::{Deserialize, Serialize};
@@ -99,6 +101,10 @@ pub struct Link {
     /// The source page's quality, from 0 to 255, if a plugin set one.
     pub quality: Option<u8>,
     pub nofollow: bool,
+    /// Its URL has grown enough in rank to be scored again, if it is queued already.
+    pub promoted: bool,
+    /// For a page that is visited again.
+    pub earlier: Option<Box<Earlier>>,
 }
 
 impl Link {
@@ -108,6 +114,16 @@ impl Link {
 
     pub fn parts(&self) -> Parts<'_> {
         Parts::of(&self.url)
+    }
+
+    /// Whether fetching it adds to the count that the page limits hold to.
+    pub fn is_new_page(&self) -> bool {
+        self.kind.is_counted() && self.earlier.is_none()
+    }
+
+    /// The version that a reply with this status says is still current.
+    pub fn unmodified(&self, status: u16) -> Option<&Earlier> {
+        self.earlier.as_deref().filter(|earlier| status == 304 && earlier.is_conditional())
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {

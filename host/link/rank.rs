@@ -1,9 +1,14 @@
 //! Running estimates of how much each URL is linked to, in fixed memory.
 //!
-//! A page shares out its own rank among its links when it is fetched, as in OPIC. Estimates are
-//! forgotten at a restart, and a little-linked URL gives its slot up to a newcomer.
+//! A page shares out its own rank among its links when it is fetched, as in OPIC. A little-linked
+//! URL gives its slot up to a newcomer, so in a large crawl the slots hold the URLs that matter.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use anyhow::Result;
+
+use super::Link;
 
 const SLOTS: usize = 1 << 19;
 const DAMPING: f32 = 0.85;
@@ -25,6 +30,18 @@ impl Ranks {
         Self((0..SLOTS).map(|_| AtomicU64::new(0)).collect())
     }
 
+    /// Without a sound file it starts afresh, which loses no page.
+    pub fn load(path: &Path) -> Self {
+        let bytes = std::fs::read(path).and_then(|packed| zstd::bulk::decompress(&packed, 8 * SLOTS));
+        let Some(bytes) = bytes.ok().filter(|bytes| bytes.len() == 8 * SLOTS) else { return Self::new() };
+        Self(bytes.as_chunks().0.iter().map(|slot| u64::from_le_bytes(*slot).into()).collect())
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let slots: Vec<_> = self.0.iter().map(|slot| slot.load(Relaxed).to_le_bytes()).collect();
+        crate::disk::replace(path, &zstd::bulk::compress(slots.as_flattened(), -1)?)
+    }
+
     fn slot(&self, url: &str) -> (&AtomicU64, u16) {
         let hash = xxhash_rust::xxh3::xxh3_64(url.as_bytes());
         (&self.0[hash as usize % SLOTS], (hash >> 48) as u16)
@@ -36,11 +53,16 @@ impl Ranks {
         Estimate { in_links: in_links.into(), rank: 1.0 - DAMPING + received }
     }
 
-    pub fn share<'a>(&self, source: &str, targets: impl ExactSizeIterator<Item = &'a str>) {
-        let share = DAMPING * self.of(source).rank.max(1.0) / targets.len() as f32;
-        for (slot, tag) in targets.map(|target| self.slot(target)) {
+    /// Marks the links whose URLs have grown enough to be scored again.
+    pub fn share<'a>(&self, source: &str, links: impl ExactSizeIterator<Item = &'a mut Link>) {
+        let share = DAMPING * self.of(source).rank.max(1.0) / links.len() as f32;
+        for link in links.filter(|link| !link.nofollow && link.url != source) {
+            let (slot, tag) = self.slot(&link.url);
             let (tag, count, received) = match unpack(slot.load(Relaxed)) {
-                (held, count, received) if held == tag => (tag, count.saturating_add(1), received + share),
+                (held, count, received) if held == tag => {
+                    link.promoted = level(count.saturating_add(1), received + share) > level(count, received);
+                    (tag, count.saturating_add(1), received + share)
+                }
                 (held, count @ 2.., received) => (held, count - 1, received),
                 _ => (tag, 1, share),
             };
@@ -49,17 +71,29 @@ impl Ranks {
     }
 }
 
+/// Rises each time that in-links times rank grows fourfold, so a URL is scored only a few times in all.
+fn level(in_links: u16, received: f32) -> u32 {
+    let growth = f32::from(in_links) * (1.0 + received / (1.0 - DAMPING));
+    (growth as u64).max(1).ilog2() / 2
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::link::Kind;
 
     #[test]
-    fn rank_flows_along_links() {
-        let ranks = Ranks::new();
-        (0..10).for_each(|n| ranks.share(&format!("page {n}"), ["hub", "other"].into_iter()));
-        ranks.share("hub", ["favourite"].into_iter());
-        ranks.share("page 0", ["obscure"].into_iter());
-        assert_eq!(["hub", "favourite", "unknown"].map(|url| ranks.of(url).in_links), [10, 1, 0]);
-        assert!(ranks.of("favourite").rank > 3.0 * ranks.of("obscure").rank);
+    fn a_much_linked_url_is_promoted_a_few_times_and_remembered() {
+        let (ranks, folder) = (Ranks::new(), tempfile::tempdir().unwrap());
+        let promotions = (0..1000).filter(|page| {
+            let urls = (0..20).map(|n| format!("http://a.test/{}", if n == 0 { 0 } else { 20 * page + n }));
+            let mut links: Vec<_> = urls.map(|url| Link::new(url, Kind::Page)).collect();
+            ranks.share(&format!("http://b.test/{page}"), links.iter_mut());
+            links[0].promoted
+        });
+        assert_eq!(promotions.count(), 9);
+        ranks.save(&folder.path().join("ranks")).unwrap();
+        let Estimate { in_links, rank } = Ranks::load(&folder.path().join("ranks")).of("http://a.test/0");
+        assert!(in_links == 1000 && (rank - 42.65).abs() < 0.01, "{in_links} {rank}");
     }
 }

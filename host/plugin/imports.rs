@@ -12,6 +12,7 @@ use super::data::{Batch, Output, Page, RawLink};
 use super::log::Log;
 use super::saved::Saved;
 use super::version::{Manifest, Setting};
+use crate::clock::Time;
 use crate::link::{Kind, MAX_URL_BYTES};
 use crate::terminal::clip;
 
@@ -122,8 +123,13 @@ resource! { HostBatch for Batch:
         it.batch.column(|link| it.batch.ranks.as_ref().map_or(1.0, |ranks| ranks.of(&link.url).rank))
     }
     fn source_qualities(it) -> Vec<f32> { it.batch.column(|link| f32::from(link.quality.unwrap_or(255)) / 255.0) }
-    // Only URLs that are yet to be fetched are ever judged.
-    fn histories(it) -> Vec<Vec<types::Visit>> { it.batch.column(|_| Vec::new()) }
+    fn histories(it) -> Vec<Vec<types::Visit>> {
+        let now = Time::from(std::time::SystemTime::now());
+        it.batch.column(|link| {
+            let visits = link.earlier.iter().flat_map(|earlier| earlier.history.visits());
+            visits.map(|visit| types::Visit { age_seconds: (now - visit.at).as_secs_f64(), changed: visit.changed }).collect()
+        })
+    }
 }
 
 fn short(text: &str) -> String {

@@ -1,19 +1,22 @@
 //! What is done to a response off the network threads: decoding, plugins, links and fingerprints.
 
+mod change;
 mod fingerprint;
 mod links;
 mod reading;
 
+use std::path::Path;
 use std::sync::Arc;
 
 pub use fingerprint::{Familiar, Fingerprint};
 pub use links::Found;
 pub use reading::{Reader, Reading};
 
-use crate::archive::{Annotations, Capture, Cut, Response};
+use crate::archive::{Annotations, Capture, Cut, Response, read_capture};
+use crate::clock::Time;
 use crate::link::rank::Ranks;
-use crate::link::{Kind, Link};
-use crate::plugin::{Lineup, Wants};
+use crate::link::{Earlier, Kind, Link};
+use crate::plugin::{Caller, Lineup, Wants};
 use crate::robots::{self, RobotsFile};
 use crate::web::{coding, mime};
 
@@ -75,6 +78,8 @@ pub struct Findings {
     pub refetch: bool,
     /// Its bytes are compressed already.
     pub dense: bool,
+    /// For a revisit, what a change would alter.
+    pub gist: Option<u64>,
 }
 
 /// What the workers share.
@@ -98,16 +103,47 @@ impl Processor {
         self.reader.caller.adopt(lineup);
     }
 
+    pub fn caller(&mut self) -> &mut Caller {
+        &mut self.reader.caller
+    }
+
     /// For a response fresh from the network.
-    pub fn process(&mut self, link: &Link, response: &Response) -> Findings {
-        let findings = self.find(link, response, None, true);
-        self.shared.ranks.share(&link.url, findings.links.iter().map(|found| found.link.url.as_str()));
+    pub fn process(&mut self, link: &Link, response: &Response, at: Time, archive: &Path) -> Findings {
+        let Some(earlier) = &link.earlier else { return self.first_sight(link, response, None) };
+        if link.unmodified(response.status).is_some() {
+            let (original, history) = (Some(earlier.place), Some(earlier.history.then(at, false)));
+            let annotations = Annotations { original, history, stale: link.trail.stale, ..Annotations::default() };
+            return Findings { status: 200, annotations, ..Findings::default() };
+        }
+        // Its own earlier versions must not turn its text into boilerplate.
+        let mut findings = self.find(link, response, None, false);
+        findings.annotations.stale = findings.annotations.stale.min(link.trail.stale);
+        let changed = self.differs(link, earlier, response, findings.gist, archive);
+        findings.annotations.history = Some(earlier.history.then(at, changed));
+        findings
+    }
+
+    /// The earlier version is read by today's handler too, so that a new handler changes no page.
+    fn differs(&mut self, link: &Link, earlier: &Earlier, new: &Response, gist: Option<u64>, archive: &Path) -> bool {
+        let Ok(Capture { response: old, .. }) = read_capture(archive, earlier.place) else { return true };
+        (old.status, old.location()) != (new.status, new.location())
+            || old.body != new.body
+                && gist.is_some_and(|gist| gist != change::gist(&self.reader.read(link, &old, Wants::default())))
+    }
+
+    fn first_sight(&mut self, link: &Link, response: &Response, known_stale: Option<u8>) -> Findings {
+        let mut findings = self.find(link, response, known_stale, true);
+        self.shared.ranks.share(&link.url, findings.links.iter_mut().map(|found| &mut found.link));
         findings
     }
 
     /// For an archived one that this process has not seen. It keeps the staleness in its annotations.
     pub fn replay(&mut self, capture: &Capture) -> Findings {
-        self.find(&capture.link, &capture.response, Some(capture.annotations.stale), true)
+        let Capture { link, response, annotations, .. } = capture;
+        match annotations.history {
+            None => self.first_sight(link, response, Some(annotations.stale)),
+            Some(_) => self.find(link, response, Some(annotations.stale), false),
+        }
     }
 
     /// The same for one that it may have.
@@ -142,6 +178,7 @@ impl Processor {
             return findings;
         }
         let reading = self.reader.read(link, response, wants);
+        findings.gist = link.earlier.is_some().then(|| change::gist(&reading));
         let output = &reading.handled.output;
         let is_page =
             !matches!(link.kind, Kind::Sitemap | Kind::Feed | Kind::Asset) && !reading.page.mime.contains("sitemap");

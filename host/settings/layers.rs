@@ -94,8 +94,8 @@ impl Options {
 
     /// The settings to resume with: no secrets, and nothing that is about one run. Seeds are in the journal.
     pub fn to_remember(&self) -> Result<String> {
-        let (urls, dir, seeds, demo, quiet, release, header) = Default::default();
-        let mut kept = Self { urls, dir, seeds, demo, quiet, release, header, ..self.clone() };
+        let (urls, dir, seeds, demo, quiet, release, refresh, recrawl, header) = Default::default();
+        let mut kept = Self { urls, dir, seeds, demo, quiet, release, refresh, recrawl, header, ..self.clone() };
         if !self.header.is_empty() {
             kept.header_names =
                 self.header.iter().filter_map(|line| Some(line.split_once(':')?.0.trim().into())).collect();

@@ -11,7 +11,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 pub use options::Options;
 use url::Url;
 
-use crate::core::Policy;
+use crate::core::{Intervals, Policy};
 use crate::fetch::Access;
 use crate::frontier::{MAX_ACTIVE, Pacing};
 use crate::input::{List, blocked_domain};
@@ -67,7 +67,25 @@ impl Options {
             allow_private: self.allow_private.unwrap_or(false),
             proxied: self.proxy.as_ref().is_some_and(|proxy| !proxy.is_empty()),
             agent: xxhash_rust::xxh3::xxh3_64(self.appetite().agent.as_bytes()),
+            recrawl: self.recrawl.then(|| self.intervals()),
         }
+    }
+
+    /// A default gives way to a bound that was given.
+    fn intervals(&self) -> Intervals {
+        let [min, start, max] = [self.recrawl_min, self.recrawl_start, self.recrawl_max].map(|span| span.map(|it| it.0));
+        let min = min.unwrap_or_else(|| [start, max].into_iter().flatten().fold(Duration::from_mins(5), Ord::min));
+        let max = max.unwrap_or_else(|| start.into_iter().fold(Duration::from_hours(30 * 24), Ord::max)).max(min);
+        Intervals { min, start: start.unwrap_or(Duration::from_hours(24)).clamp(min, max), max }
+    }
+
+    pub fn check_intervals(&self) -> Result<()> {
+        if let Some((min, max)) = self.recrawl_min.zip(self.recrawl_max).filter(|(min, max)| min.0 > max.0) {
+            let [min, max] = [min.0, max.0].map(humantime::format_duration);
+            bail!("--recrawl-min {min} is longer than --recrawl-max {max}; change one of them");
+        }
+        ensure!(!self.intervals().min.is_zero(), "a --recrawl interval of 0 would never rest; give a time, such as 5m");
+        Ok(())
     }
 
     pub fn access(&self) -> Result<Access> {

@@ -104,6 +104,22 @@ pub struct Options {
     #[arg(long, help_heading = "What to fetch")]
     pub release: bool,
 
+    /// Visit every known page once more, asking only for what has changed
+    #[arg(long, help_heading = "Keeping it fresh")]
+    pub refresh: bool,
+    /// Keep running, and visit each page again about as often as it changes
+    #[arg(long, help_heading = "Keeping it fresh")]
+    pub recrawl: bool,
+    /// The least time between two visits to a page, such as 90s or 2h [default: 5m]
+    #[arg(long, value_name = "TIME", help_heading = "Keeping it fresh")]
+    pub recrawl_min: Option<Span>,
+    /// The time from a page's first visit to its second [default: 1d]
+    #[arg(long, value_name = "TIME", help_heading = "Keeping it fresh")]
+    pub recrawl_start: Option<Span>,
+    /// The most time between two visits [default: 30d]
+    #[arg(long, value_name = "TIME", help_heading = "Keeping it fresh")]
+    pub recrawl_max: Option<Span>,
+
     /// From the end of a reply to the host's next request [default: 1]
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true, help_heading = "Politeness")]
     pub delay: Option<Span>,

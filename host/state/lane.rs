@@ -53,14 +53,28 @@ impl<T: Serialize + DeserializeOwned> Lane<T> {
         if self.tail.len() >= FULL_BLOCK { self.flush(store) } else { Ok(()) }
     }
 
-    pub fn pop(&mut self, store: &mut Store) -> Result<Option<T>> {
-        if self.is_empty() {
-            return Ok(None);
-        }
+    /// Returns whether the first item is in the head, and not in the tail.
+    fn load_head(&mut self, store: &mut Store) -> Result<bool> {
         let stored = self.first != self.next;
         if stored && self.head.is_empty() {
             self.head = store.load_block(&self.key(self.first))?;
         }
+        Ok(stored)
+    }
+
+    pub fn peek(&mut self, store: &mut Store) -> Result<Option<T>> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let block = if self.load_head(store)? { &self.head } else { &self.tail };
+        Ok(Some(take(block.get(self.taken as usize..).unwrap_or_default())?.0))
+    }
+
+    pub fn pop(&mut self, store: &mut Store) -> Result<Option<T>> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let stored = self.load_head(store)?;
         let block = if stored { &mut self.head } else { &mut self.tail };
         let (item, rest) = take(block.get(self.taken as usize..).unwrap_or_default())?;
         self.taken = (block.len() - rest.len()) as u32;

@@ -190,5 +190,5 @@ impl Simulation {
 }
 
 fn stored(offset: u32) -> Stored {
-    Stored { place: Place { file: 1, offset }, size: 0, payload: None }
+    Stored { place: Place { file: 1, offset }, size: 0, payload: None, at: Time(0) }
 }

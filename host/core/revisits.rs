@@ -1,0 +1,186 @@
+//! Visiting pages again: asking the recrawlers when, and queueing them once they are due.
+//!
+//! An appointment is only a key. The URL, its validators and its history are recalled from the archive.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Core, Order, Recall, Recalled};
+use crate::admit::{Known, State};
+use crate::clock::{Time, parse_w3c};
+use crate::frontier::{Appointment, Timetable};
+use crate::link::{Key, Link, UrlId};
+
+const RECALL_BATCH: usize = 256;
+/// Bounds one call's work on void appointments.
+const LOOKS_PER_POLL: usize = 4 * RECALL_BATCH;
+/// URLs that never gave a reply have no capture to recall, and finding them means reading the journal.
+const RETRY_FAILED: Duration = Duration::from_hours(24);
+
+/// The bounds of `--recrawl`.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Intervals {
+    pub min: Duration,
+    pub start: Duration,
+    pub max: Duration,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Revisits {
+    pub timetable: Timetable,
+    /// The bounds and the recrawlers that the timetable was planned by.
+    planned_by: Option<(Intervals, u64)>,
+    /// A `--refresh` has begun and not ended.
+    pub refreshing: bool,
+    /// Being recalled, and whether that is to plan them.
+    out: Option<(Vec<Appointment>, bool)>,
+    #[serde(skip)]
+    ordered: bool,
+    #[serde(skip)]
+    failed_retried_at: Option<Time>,
+}
+
+impl Revisits {
+    pub fn is_settled(&self) -> bool {
+        self.out.as_ref().is_none_or(|(_, to_plan)| *to_plan) && !self.timetable.has_called()
+    }
+}
+
+impl Core {
+    /// Calls every page in once more. A refresh that was interrupted goes on instead.
+    pub fn refresh(&mut self) -> Result<()> {
+        let revisits = &mut self.ledger.revisits;
+        if !std::mem::replace(&mut revisits.refreshing, true) {
+            for appointment in revisits.out.take().into_iter().flat_map(|(appointments, _)| appointments) {
+                revisits.timetable.add(&mut self.store, appointment)?;
+            }
+            revisits.timetable.call_all();
+            self.ledger.reviews.ask_for_failed();
+        }
+        Ok(())
+    }
+
+    /// Whether it must go on when there is nothing to do now.
+    pub fn awaits_revisits(&self) -> bool {
+        self.policy.recrawl.is_some() && self.ledger.totals.answered > 0
+    }
+
+    pub(super) fn is_revisiting(&self) -> bool {
+        self.policy.recrawl.is_some() || self.ledger.revisits.refreshing
+    }
+
+    /// The URL has a result, and a capture to ask about next time.
+    pub(super) fn book(&mut self, key: Key, known: &mut Known, at: Time) -> Result<()> {
+        (known.stamp, known.visited) = (known.stamp.wrapping_add(1), at.as_seconds());
+        self.ledger.revisits.timetable.add(&mut self.store, Appointment { key, stamp: known.stamp, prompted: false })
+    }
+
+    /// Brings a page forward if the link to it says that it has changed since its last visit.
+    pub(super) fn heed_lastmod(&mut self, key: Key, link: &Link, known: Known, now: Time) -> Result<()> {
+        let Some(intervals) = self.policy.recrawl.filter(|_| !known.is(Known::DOUBTED)) else { return Ok(()) };
+        let visited = Time::from_seconds(known.visited);
+        // A time in the future would be news at every visit. A little of that is only a clock that is off.
+        let is_news = |lastmod: &Time| *lastmod > visited && *lastmod <= now + Duration::from_mins(10);
+        if link.attribute("lastmod").and_then(parse_w3c).filter(is_news).is_some() {
+            let appointment = Appointment { key, stamp: known.stamp, prompted: true };
+            let due = visited + Duration::from_secs(1) + intervals.min;
+            self.ledger.revisits.timetable.plan(&mut self.store, appointment, due, now)?;
+        }
+        Ok(())
+    }
+
+    fn if_valid(&mut self, appointment: Appointment) -> Result<Option<Known>> {
+        let has_result = |known: &Known| matches!(known.state, State::Fetched | State::Redirected | State::Failed);
+        Ok(self.seen.get(appointment.key)?.filter(|known| known.stamp == appointment.stamp && has_result(known)))
+    }
+
+    /// Returns when to call again.
+    pub(super) fn order_recall(&mut self, now: Time) -> Result<Option<Time>> {
+        if self.ledger.revisits.refreshing {
+            // A recrawl may never be idle, and a refresh that seemed unfinished would swallow the next.
+            self.ledger.revisits.refreshing = !self.is_idle() && self.policy.recrawl.is_none();
+        }
+        self.keep_recrawl_current(now);
+        if self.ledger.revisits.ordered {
+            return Ok(None);
+        }
+        let mut more = false;
+        for to_plan in [false, true] {
+            if self.ledger.revisits.out.is_none() {
+                more |= self.gather_appointments(to_plan, now)?;
+            }
+        }
+        let Some((appointments, to_plan)) = self.ledger.revisits.out.clone() else {
+            let next = self.ledger.revisits.timetable.next_time().filter(|_| self.policy.recrawl.is_some());
+            return Ok(if more { Some(now) } else { next });
+        };
+        let mut places = Vec::new();
+        for appointment in appointments {
+            places.push(self.seen.get(appointment.key)?.and_then(|known| known.place));
+        }
+        self.ledger.revisits.ordered = true;
+        self.orders.push(Order::Recall(Recall { places, to_plan }));
+        Ok(None)
+    }
+
+    fn keep_recrawl_current(&mut self, now: Time) {
+        let (Some(intervals), revisits) = (self.policy.recrawl, &mut self.ledger.revisits) else { return };
+        let planners = (intervals, self.ledger.digests.recrawlers);
+        if revisits.planned_by.replace(planners) != Some(planners) {
+            revisits.timetable.unplan();
+        }
+        if revisits.failed_retried_at.is_none_or(|at| now >= at + RETRY_FAILED) {
+            revisits.failed_retried_at = Some(now);
+            if self.seen.failed() > 0 {
+                self.ledger.reviews.ask_for_failed();
+            }
+        }
+    }
+
+    /// Returns whether it stopped with more to look at.
+    fn gather_appointments(&mut self, to_plan: bool, now: Time) -> Result<bool> {
+        let (mut appointments, recrawls) = (Vec::new(), self.policy.recrawl.is_some());
+        let mut looks = 0..LOOKS_PER_POLL;
+        while appointments.len() < RECALL_BATCH && looks.next().is_some() {
+            let (timetable, store) = (&mut self.ledger.revisits.timetable, &mut self.store);
+            let next = match () {
+                () if !to_plan && timetable.has_called() => timetable.next_called(store)?,
+                () if !recrawls => None,
+                () if to_plan => timetable.next_unplanned(store)?,
+                () => timetable.next_due(store, now)?,
+            };
+            let Some(appointment) = next else { break };
+            appointments.extend(self.if_valid(appointment)?.map(|_| appointment));
+        }
+        self.ledger.revisits.out = (!appointments.is_empty()).then_some((appointments, to_plan));
+        Ok(looks.is_empty())
+    }
+
+    /// One for each place of the recall, or `None` if the capture could not be read.
+    pub fn recalled(&mut self, results: Vec<Option<Recalled>>, now: Time) -> Result<()> {
+        self.ledger.revisits.ordered = false;
+        let Some((appointments, to_plan)) = self.ledger.revisits.out.take() else { return Ok(()) };
+        for (appointment, result) in appointments.into_iter().zip(results) {
+            let (Some(known), Some(Recalled { mut link, interval })) = (self.if_valid(appointment)?, result) else {
+                continue;
+            };
+            let (timetable, Some(earlier)) = (&mut self.ledger.revisits.timetable, &mut link.earlier) else { continue };
+            match self.policy.recrawl {
+                _ if !to_plan => {
+                    earlier.prompted = appointment.prompted;
+                    self.enqueue(UrlId::of(&link.url), link, known);
+                }
+                Some(Intervals { min, start, max }) => {
+                    let interval = interval.or(earlier.history.last_interval()).unwrap_or(start).clamp(min, max);
+                    // A visit that failed left no capture.
+                    let since = earlier.history.latest().at.max(Time::from_seconds(known.visited));
+                    timetable.plan(&mut self.store, appointment, since + interval, now)?;
+                }
+                None => timetable.add(&mut self.store, appointment)?,
+            }
+        }
+        Ok(())
+    }
+}
