@@ -25,6 +25,12 @@ impl From<SystemTime> for Time {
     }
 }
 
+impl From<Time> for SystemTime {
+    fn from(at: Time) -> Self {
+        SystemTime::UNIX_EPOCH + Duration::from_micros(at.0)
+    }
+}
+
 impl Add<Duration> for Time {
     type Output = Time;
 

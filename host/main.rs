@@ -17,6 +17,7 @@ mod input;
 mod link;
 mod plugin;
 mod process;
+mod retention;
 mod robots;
 mod schedule;
 mod settings;

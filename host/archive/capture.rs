@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use sha1::{Digest, Sha1};
 
 use super::record::{Record, RecordBuilder, digest_label, new_id};
-use super::{Packer, Place};
+use super::{Extent, Packer, Place};
 use crate::clock::{Time, parse_w3c, timestamp};
 use crate::link::{Earlier, History, Key, Kind, Link, Trail};
 
@@ -212,6 +212,7 @@ fn response_head(exchange: &Exchange) -> Vec<u8> {
 #[derive(Debug)]
 pub struct Capture {
     pub place: Place,
+    pub extent: Extent,
     pub link: Link,
     pub date: String,
     pub digest: String,
@@ -223,7 +224,7 @@ pub struct Capture {
 
 impl Capture {
     /// A revisit comes back without its body.
-    pub(super) fn parse(request: &Record, answer: Record) -> Option<Self> {
+    pub(super) fn parse(request: &Record, answer: Record, extent: Extent) -> Option<Self> {
         let count = |name| request.field(name).and_then(|count| count.parse().ok()).unwrap_or(0);
         let (text, flag) = (|name| request.field(name).map(String::from), |name| request.field(name).is_some());
         if request.field("WARC-Concurrent-To")? != answer.field("WARC-Record-ID")? {
@@ -241,6 +242,7 @@ impl Capture {
         let cut = Cut::ALL.iter().find(|(_, name, _)| cut == Some(name)).map(|(cut, ..)| *cut);
         Some(Self {
             place: Place::parse(request.field("Crawlhost-Place")?)?,
+            extent,
             link: Link { trail, referrer: request.field("Crawlhost-Referrer").map(Into::into), ..link },
             date: text("WARC-Date")?,
             digest: answer.field("WARC-Payload-Digest")?.into(),

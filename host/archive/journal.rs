@@ -72,6 +72,11 @@ pub enum Event {
     Unread {
         url: String,
     },
+    /// The URL's latest capture was removed from the archive.
+    Pruned {
+        link: Link,
+        place: Place,
+    },
     Parked {
         host: String,
         cause: String,

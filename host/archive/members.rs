@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::Codec;
 
 /// Above the largest body that `--max-size` allows.
-const MAX_MEMBER: u64 = 2 << 30;
+pub(super) const MAX_MEMBER: u64 = 2 << 30;
 /// Above the largest request record or journal frame, which is what a search after damage looks for.
 const MAX_LANDMARK: u64 = 8 << 20;
 
@@ -42,7 +42,7 @@ impl fmt::Display for Damage {
 }
 
 pub struct Members {
-    path: PathBuf,
+    pub path: PathBuf,
     file: BufReader<File>,
     codec: Codec,
     /// What is appended after opening is left for another time.

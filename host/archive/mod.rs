@@ -5,7 +5,9 @@
 
 mod capture;
 mod codec;
+mod excerpt;
 pub mod journal;
+mod layout;
 mod members;
 mod reader;
 mod record;
@@ -17,11 +19,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 pub use capture::{Annotations, Capture, Cut, Exchange, Packed, Response};
 pub use codec::{Codec, Packer};
-pub use reader::{Scan, Scanned, read_capture, recall};
+pub use excerpt::Source;
+pub use reader::{Scan, Scanned, read_as_stored, read_capture, recall};
 use serde::{Deserialize, Serialize};
 pub use writer::Writer;
 
-/// Where a capture starts. Every run starts a new file, so no place is ever used twice.
+use crate::link::Key;
+
+/// Where a capture started when it was written. Every run starts a new file, so no place is ever used twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub file: u32,
@@ -35,7 +40,27 @@ impl fmt::Display for Place {
     }
 }
 
+/// Where a capture's two records lie in its file now.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub request: u64,
+    pub answer: u64,
+    pub end: u64,
+}
+
+impl Extent {
+    pub fn size(self) -> u64 {
+        self.end - self.request
+    }
+}
+
 impl Place {
+    /// Mixed as a table needs its keys to be, in steps that each have an inverse.
+    pub fn key(self) -> Key {
+        let spread = (u64::from(self.file) << 32 | u64::from(self.offset)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Key::new(self.file, spread ^ spread >> 32)
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let (file, offset) = text.split_once(':')?;
         Some(Self { file: file.parse().ok()?, offset: offset.parse().ok()? })
@@ -62,6 +87,10 @@ fn list(folder: &Path) -> Result<Vec<u32>> {
     }
     numbers.sort_unstable();
     Ok(numbers)
+}
+
+pub fn size(folder: &Path) -> Result<u64> {
+    list(folder)?.into_iter().map(|number| Ok(locate(folder, number)?.0.metadata()?.len())).sum()
 }
 
 /// Whether the archive is at least as long as the state believes.

@@ -1,12 +1,15 @@
 //! Reads captures back, one by its place or all in order.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
+use super::layout::Layout;
 use super::members::{Damage, Members};
 use super::record::Record;
-use super::{Capture, Place, list, locate};
+use super::{Capture, Extent, Place, list, locate};
 use crate::link::Link;
 
 fn open(folder: &Path, file: u32) -> Result<Members> {
@@ -18,20 +21,51 @@ fn record_at(members: &mut Members, offset: u64) -> Result<Option<(Record, u64)>
     Ok(members.read(offset)?.and_then(|(data, next)| Some((Record::parse(data)?, next))))
 }
 
-/// `request` ended at `offset`.
-fn capture_after(members: &mut Members, request: &Record, offset: u64) -> Result<Option<(Capture, u64)>> {
-    Ok(record_at(members, offset)?.and_then(|(answer, next)| Some((Capture::parse(request, answer)?, next))))
+fn stated_place(request: &Record) -> Option<Place> {
+    Place::parse(request.field("Crawlhost-Place")?)
+}
+
+fn layout(members: &mut Members) -> Result<Rc<Layout>> {
+    // A file only gets shorter when it is pruned, so its path and length stand for its layout.
+    type Cached = ((PathBuf, u64), Rc<Layout>);
+    thread_local!(static LATEST: RefCell<Option<Cached>> = const { RefCell::new(None) });
+    let file = (members.path.clone(), members.len);
+    if let Some((_, layout)) = LATEST.with_borrow(Clone::clone).filter(|(cached, _)| *cached == file) {
+        return Ok(layout);
+    }
+    let layout = Rc::new(record_at(members, 0)?.map(|(info, end)| Layout::parse(&info, end)).unwrap_or_default());
+    LATEST.set(Some((file, layout.clone())));
+    Ok(layout)
+}
+
+/// The request record of this place, with its start and end.
+fn find_request(members: &mut Members, place: Place) -> Result<Option<(Record, u64, u64)>> {
+    let request_at = |members: &mut Members, start: u64| -> Result<_> {
+        let found = record_at(members, start)?.filter(|(record, _)| stated_place(record) == Some(place));
+        Ok(found.map(|(record, end)| (record, start, end)))
+    };
+    if let Some(found) = request_at(members, place.offset.into())? {
+        return Ok(Some(found));
+    }
+    let moved = layout(members)?.offset_of(place.offset);
+    request_at(members, moved)
+}
+
+fn capture_after(members: &mut Members, (request, start, end): (Record, u64, u64)) -> Result<Option<Capture>> {
+    let parse = |(answer, next)| Capture::parse(&request, answer, Extent { request: start, answer: end, end: next });
+    Ok(record_at(members, end)?.and_then(parse))
 }
 
 pub(super) fn read_request(folder: &Path, place: Place) -> Option<Record> {
-    Some(record_at(&mut open(folder, place.file).ok()?, place.offset.into()).ok()??.0)
+    Some(find_request(&mut open(folder, place.file).ok()?, place).ok()??.0)
 }
 
-fn read_as_stored(folder: &Path, place: Place) -> Result<Capture> {
+/// A revisit comes without its body.
+pub fn read_as_stored(folder: &Path, place: Place) -> Result<Capture> {
     let mut members = open(folder, place.file)?;
     let damaged = || format!("the capture at {place} in {} is damaged", folder.display());
-    let (request, next) = record_at(&mut members, place.offset.into())?.with_context(damaged)?;
-    Ok(capture_after(&mut members, &request, next)?.with_context(damaged)?.0)
+    let request = find_request(&mut members, place)?.with_context(damaged)?;
+    capture_after(&mut members, request)?.with_context(damaged)
 }
 
 /// A revisit comes with its original's body.
@@ -112,21 +146,22 @@ impl Scan {
                 continue;
             };
             let capture = match record_at(members, start)? {
-                Some((record, next)) if record.is("request") => capture_after(members, &record, next)?,
+                Some((record, next)) if record.is("request") => capture_after(members, (record, start, next))?,
                 Some((_, next)) => {
                     self.at.offset = next.try_into()?;
                     continue;
                 }
                 None => None,
             };
-            if let Some((capture, next)) = capture {
-                self.at.offset = next.try_into()?;
+            if let Some(capture) = capture {
+                self.at.offset = capture.extent.end.try_into()?;
                 return Ok(Some(Scanned::Capture(Box::new(capture))));
             }
             // A body may itself hold WARC records. Only ours state the place where they lie.
+            let layout = layout(&mut open(&self.folder, file)?)?;
             let is_ours = |offset: u64, data| {
-                let stated = Record::parse(data).and_then(|record| Place::parse(record.field("Crawlhost-Place")?));
-                stated.is_some_and(|place| (place.file, place.offset.into()) == (file, offset))
+                let stated = Record::parse(data).as_ref().and_then(stated_place);
+                stated.is_some_and(|place| (place.file, layout.offset_of(place.offset)) == (file, offset))
             };
             let damage = members.damage_at(start, is_ours)?;
             if damage.at_end {

@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::time::SystemTime;
+
+use crate::clock::timestamp;
 
 pub fn new_id() -> String {
     format!("<{}>", uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().urn())
@@ -10,6 +13,14 @@ pub fn new_id() -> String {
 /// The form that other crawlers' indexes share.
 pub fn digest_label(sha1: &[u8]) -> String {
     format!("sha1:{}", data_encoding::BASE32.encode(sha1))
+}
+
+/// A file's first record. `more` is whole lines of fields.
+pub fn warcinfo(file_name: &str, more: &str) -> Vec<u8> {
+    let about = concat!("software: crawlhost/", env!("CARGO_PKG_VERSION"), "\r\nformat: WARC File Format 1.1\r\n");
+    let mut record = RecordBuilder::new("warcinfo", &new_id(), &timestamp(SystemTime::now()), about.len());
+    record.field("WARC-Filename", file_name);
+    record.finish("application/warc-fields", &[about.as_bytes(), more.as_bytes()])
 }
 
 pub struct RecordBuilder(Vec<u8>);

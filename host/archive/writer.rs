@@ -4,14 +4,12 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
 use super::reader::read_request;
-use super::record::{RecordBuilder, new_id};
+use super::record::warcinfo;
 use super::{Annotations, Codec, Packed, Packer, Place, file_name, list};
-use crate::clock::timestamp;
 use crate::link::Link;
 
 const FILE_BYTES: u32 = 1_000_000_000;
@@ -78,10 +76,7 @@ impl Writer {
         let file = File::options().append(true).create_new(true).open(self.path());
         self.file = Some(Arc::new(file.with_context(|| format!("cannot create {}", self.path().display()))?));
         self.unsynced.push(Arc::new(File::open(&self.folder)?));
-        let about = concat!("software: crawlhost/", env!("CARGO_PKG_VERSION"), "\r\nformat: WARC File Format 1.1\r\n");
-        let mut record = RecordBuilder::new("warcinfo", &new_id(), &timestamp(SystemTime::now()), about.len());
-        record.field("WARC-Filename", file_name(self.end.file, self.codec));
-        let member = self.packer.pack(&record.finish("application/warc-fields", &[about.as_bytes()]), false)?;
+        let member = self.packer.pack(&warcinfo(&file_name(self.end.file, self.codec), ""), false)?;
         self.write(&member)
     }
 

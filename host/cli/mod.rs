@@ -3,6 +3,7 @@
 mod crawl;
 mod demo;
 mod export;
+mod prune;
 mod repair;
 
 use std::process::ExitCode;
@@ -35,7 +36,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Write the latest version of each URL, even while the crawl runs
+    #[command(after_help = export::EXAMPLES)]
     Export(export::Args),
+    /// Remove old captures from the archive
+    Prune(prune::Args),
     /// Rebuild a crawl's state from its archive and journal
     Repair(repair::Args),
 }
@@ -71,6 +75,7 @@ pub fn run() -> ExitCode {
     let result = match command {
         None => crawl::run(options),
         Some(Command::Export(args)) => export::run(args).map(|()| Ending::Finished),
+        Some(Command::Prune(args)) => prune::run(args),
         Some(Command::Repair(args)) => repair::run(args),
     };
     let (status, error) = match result {

@@ -39,6 +39,8 @@ pub struct Totals {
     /// Further captures of URLs that had one, and those of them that found a change.
     pub revisits: u64,
     pub changes: u64,
+    /// Times that a URL lost its latest capture.
+    pub pruned: u64,
     /// The first of this run's failures, in words.
     #[serde(skip)]
     pub troubles: Vec<String>,

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Core;
 use crate::admit::{Known, State};
+use crate::archive::Place;
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
 use crate::frontier::Permission;
-use crate::link::UrlId;
+use crate::link::{Link, UrlId};
 
 /// How often depths are passed on while URLs are held for theirs.
 const LOWERING_INTERVAL: Duration = Duration::from_secs(30);
@@ -24,7 +25,7 @@ pub struct Review {
     pub from: u64,
     causes: Vec<Cause>,
     release: bool,
-    failed: bool,
+    uncaptured: bool,
     lowered_from: Option<u64>,
     unread_from: Option<u64>,
 }
@@ -33,8 +34,8 @@ pub struct Review {
 pub(super) struct Reviews {
     causes: Vec<Cause>,
     unread: bool,
-    /// URLs that never gave a reply are to be tried again.
-    failed: bool,
+    /// URLs that never gave a reply, or were pruned, are to be tried again.
+    uncaptured: bool,
     pub release: bool,
     /// A review starts then, or sooner if there is nothing else to do.
     due: Option<Time>,
@@ -59,8 +60,8 @@ impl Reviews {
         self.ask(&[], now, Duration::ZERO);
     }
 
-    pub fn ask_for_failed(&mut self) {
-        self.failed = true;
+    pub fn ask_for_uncaptured(&mut self) {
+        self.uncaptured = true;
         self.ask(&[], Time(0), Duration::ZERO);
     }
 
@@ -69,7 +70,7 @@ impl Reviews {
         let Some(review) = self.running.take() else { return };
         self.ask(&review.causes, Time(0), Duration::ZERO);
         self.release |= review.release;
-        self.failed |= review.failed;
+        self.uncaptured |= review.uncaptured;
         self.unread |= review.unread_from.is_some();
         self.lowered_from = review.lowered_from.or(self.lowered_from);
         self.unread_from = review.unread_from.or(self.unread_from);
@@ -98,11 +99,30 @@ impl Core {
                     self.seen.set(id.key, known, state);
                 }
             }
+            Event::Pruned { link, place } => self.forget_capture(&link, place)?,
             Event::Lowered { .. } => drop(reviews.lowered_from.get_or_insert(offset)),
             Event::Unread { .. } => drop(reviews.unread_from.get_or_insert(offset)),
             _ => {}
         }
         Ok(())
+    }
+
+    /// The URL stays fetched, so that only a revisit fetches it again.
+    fn forget_capture(&mut self, link: &Link, place: Place) -> Result<()> {
+        let id = UrlId::of(&link.url);
+        let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(link));
+        if known.place.is_none_or(|latest| latest == place) {
+            known.place = None;
+            self.settle(id, link, &mut known)?;
+            self.seen.set(id.key, known, State::Fetched);
+            self.ledger.totals.pruned += 1;
+        }
+        Ok(())
+    }
+
+    /// Whether some URL has a result but no capture to revisit it by.
+    pub(super) fn has_uncaptured(&self) -> bool {
+        self.seen.failed() + self.ledger.totals.pruned > 0
     }
 
     /// The replay is over. What is held from here on is held under today's settings, and needs no review.
@@ -116,6 +136,7 @@ impl Core {
     /// reading once that is on disk, then call `review_ended`.
     pub fn next_review(&mut self, now: Time) -> Option<Review> {
         let (idle, at_limit, pages) = (self.is_idle(), self.is_at_page_limit(), self.ledger.totals.pages);
+        let has_uncaptured = self.has_uncaptured();
         let reviews = &mut self.ledger.reviews;
         let too_deep = reviews.lowered_from.is_some() && self.seen.holds(Cause::Depth);
         if too_deep {
@@ -135,9 +156,9 @@ impl Core {
         let (lowered_from, unread_from) =
             (reviews.lowered_from.take_if(|_| too_deep), reviews.unread_from.take_if(|_| unread));
         let held = self.seen.reasons().filter(|reason| causes.contains(&reason.cause)).map(|reason| reason.since);
-        let failed = std::mem::take(&mut reviews.failed) && self.seen.failed() > 0;
-        let from = held.chain(lowered_from).chain(unread_from).chain(failed.then_some(0)).min()?;
-        reviews.running = Some(Review { from, causes, release, failed, lowered_from, unread_from });
+        let uncaptured = std::mem::take(&mut reviews.uncaptured) && has_uncaptured;
+        let from = held.chain(lowered_from).chain(unread_from).chain(uncaptured.then_some(0)).min()?;
+        reviews.running = Some(Review { from, causes, release, uncaptured, lowered_from, unread_from });
         reviews.running.clone()
     }
 
@@ -164,9 +185,10 @@ impl Core {
                     self.ask_for_reread(key, known);
                 }
             }
-            Event::Failed { link, .. } if review.failed => {
+            Event::Failed { link, .. } | Event::Pruned { link, .. } if review.uncaptured => {
                 let id = UrlId::of(&link.url);
-                if let Some(known) = self.seen.get(id.key)?.filter(|it| it.state == State::Failed && it.place.is_none()) {
+                let lacks_capture = |it: &Known| matches!(it.state, State::Failed | State::Fetched) && it.place.is_none();
+                if let Some(known) = self.seen.get(id.key)?.filter(lacks_capture) {
                     self.enqueue(id, link, known);
                 }
             }

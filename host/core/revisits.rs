@@ -16,8 +16,8 @@ use crate::link::{Key, Link, UrlId};
 const RECALL_BATCH: usize = 256;
 /// Bounds one call's work on void appointments.
 const LOOKS_PER_POLL: usize = 4 * RECALL_BATCH;
-/// URLs that never gave a reply have no capture to recall, and finding them means reading the journal.
-const RETRY_FAILED: Duration = Duration::from_hours(24);
+/// Finding the URLs that have no capture to recall means reading the journal.
+const SEEK_UNCAPTURED: Duration = Duration::from_hours(24);
 
 /// The bounds of `--recrawl`.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ pub(super) struct Revisits {
     #[serde(skip)]
     ordered: bool,
     #[serde(skip)]
-    failed_retried_at: Option<Time>,
+    uncaptured_sought_at: Option<Time>,
 }
 
 impl Revisits {
@@ -57,7 +57,7 @@ impl Core {
                 revisits.timetable.add(&mut self.store, appointment)?;
             }
             revisits.timetable.call_all();
-            self.ledger.reviews.ask_for_failed();
+            self.ledger.reviews.ask_for_uncaptured();
         }
         Ok(())
     }
@@ -131,11 +131,9 @@ impl Core {
         if revisits.planned_by.replace(planners) != Some(planners) {
             revisits.timetable.unplan();
         }
-        if revisits.failed_retried_at.is_none_or(|at| now >= at + RETRY_FAILED) {
-            revisits.failed_retried_at = Some(now);
-            if self.seen.failed() > 0 {
-                self.ledger.reviews.ask_for_failed();
-            }
+        if revisits.uncaptured_sought_at.is_none_or(|at| now >= at + SEEK_UNCAPTURED) {
+            revisits.uncaptured_sought_at = Some(now);
+            self.ledger.reviews.ask_for_uncaptured();
         }
     }
 

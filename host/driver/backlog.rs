@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::archive::journal::{self, Event, Frame};
-use crate::archive::{Capture, Place, Scan, Scanned};
+use crate::archive::{Capture, Scan, Scanned};
 use crate::clock::Time;
 use crate::core::{Checkpoint, Core, Review, Stored};
 use crate::folder::Folder;
@@ -102,7 +102,7 @@ impl Recovery {
                     core.replay_ended();
                     return Ok(false);
                 }
-                Some(Scanned::Capture(capture)) => self.apply(core, *capture, self.scan.position(), now)?,
+                Some(Scanned::Capture(capture)) => self.apply(core, *capture, now)?,
                 Some(Scanned::Damage(end))
                     if end.at_end && self.scan.is_in_last_file() && (end.torn || !self.from_zero) =>
                 {
@@ -114,14 +114,14 @@ impl Recovery {
         Ok(true)
     }
 
-    fn apply(&mut self, core: &mut Core, mut capture: Capture, end: Place, now: Time) -> Result<()> {
+    fn apply(&mut self, core: &mut Core, mut capture: Capture, now: Time) -> Result<()> {
         if let Err(error) = capture.load_payload(&self.archive) {
             say!("warning: {error:#}; {} will be fetched again", capture.link.url);
             core.events.push(Event::Replaced { url: capture.link.url, place: Some(capture.place) });
             return Ok(());
         }
         let findings = Findings { annotations: capture.annotations.clone(), ..self.processor.replay(&capture) };
-        let size = end.offset.saturating_sub(capture.place.offset).into();
+        let size = capture.extent.size();
         let stored = Stored { place: capture.place, size, payload: capture.payload_key(), at: capture.at() };
         core.record(Found::new(capture.link), stored, findings, now)
     }

@@ -3,20 +3,25 @@
 use std::path::Path;
 
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
 use super::row::Row;
 use crate::archive::journal::{Entry, Event, Frame, Reader};
 use crate::archive::{Capture, Place};
 use crate::link::{Key, Kind, UrlId};
+use crate::state::Scratch;
 use crate::terminal::say;
 
-#[derive(Default)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Amendment {
+    Replaced,
+    Depth(u16),
+}
+
 pub struct Amendments {
-    replaced: HashSet<Place>,
-    depths: HashMap<Place, u16>,
+    captures: Scratch<Amendment>,
     /// For each URL whose latest result is a failure, the number of that entry.
-    failures: HashMap<Key, u64>,
+    failures: Scratch<Option<u64>>,
 }
 
 fn for_each_entry(journal: &Path, warn: bool, mut visit: impl FnMut(u64, Entry) -> Result<()>) -> Result<()> {
@@ -35,35 +40,48 @@ fn for_each_entry(journal: &Path, warn: bool, mut visit: impl FnMut(u64, Entry) 
 
 impl Amendments {
     pub fn read(journal: &Path) -> Result<Self> {
-        let mut all = Self::default();
-        for_each_entry(journal, true, |number, entry| {
-            match entry.event {
-                Event::Failed { link, .. } if link.kind != Kind::Probe => _ = all.failures.insert(UrlId::of(&link.url).key, number),
-                Event::Replaced { place: Some(place), .. } => _ = all.replaced.insert(place),
-                Event::Replaced { url, place: None } => _ = all.failures.remove(&UrlId::of(&url).key),
-                Event::Lowered { place, depth, .. } => {
-                    all.depths.entry(place).and_modify(|least| *least = depth.min(*least)).or_insert(depth);
-                }
-                _ => {}
+        let (mut captures, mut failures) = (Scratch::new(), Scratch::new());
+        for_each_entry(journal, true, |number, entry| match entry.event {
+            Event::Failed { link, .. } if link.kind != Kind::Probe => {
+                failures.put(UrlId::of(&link.url).key, Some(number))
             }
-            Ok(())
+            Event::Replaced { place: Some(place), .. } => captures.put(place.key(), Amendment::Replaced),
+            Event::Replaced { url, place: None } => failures.put(UrlId::of(&url).key, None),
+            Event::Lowered { place, depth, .. } => match captures.get(place.key())? {
+                Some(Amendment::Replaced) => Ok(()),
+                Some(Amendment::Depth(least)) if least <= depth => Ok(()),
+                _ => captures.put(place.key(), Amendment::Depth(depth)),
+            },
+            _ => Ok(()),
         })?;
-        Ok(all)
+        Ok(Self { captures, failures })
     }
 
-    /// `None` if a later capture takes its place.
-    pub fn apply(&self, mut capture: Capture) -> Option<Capture> {
-        let depth = &mut capture.link.trail.depth;
-        *depth = self.depths.get(&capture.place).map_or(*depth, |lowered| *lowered.min(depth));
-        (!self.replaced.contains(&capture.place)).then_some(capture)
+    pub fn is_replaced(&mut self, place: Place) -> Result<bool> {
+        Ok(self.captures.get(place.key())? == Some(Amendment::Replaced))
     }
 
-    pub fn for_each_failure(&self, journal: &Path, mut write: impl FnMut(Row) -> Result<()>) -> Result<()> {
+    pub(super) fn has_failed(&mut self, url: Key) -> Result<bool> {
+        Ok(self.failures.get(url)?.flatten().is_some())
+    }
+
+    /// Returns whether it is its URL's latest capture. One that the journal has yet to hear of does not count,
+    /// or a running crawl would give two versions.
+    pub(super) fn amend(&mut self, capture: &mut Capture) -> Result<bool> {
+        match self.captures.get(capture.place.key())? {
+            Some(Amendment::Replaced) => return Ok(false),
+            Some(Amendment::Depth(depth)) => capture.link.trail.depth = capture.link.trail.depth.min(depth),
+            None => {}
+        }
+        capture.annotations.replaces.map_or(Ok(true), |earlier| self.is_replaced(earlier))
+    }
+
+    pub(super) fn for_each_failure(&mut self, journal: &Path, mut write: impl FnMut(Row) -> Result<()>) -> Result<()> {
         if self.failures.is_empty() {
             return Ok(());
         }
         for_each_entry(journal, false, |number, Entry { at, event }| match event {
-            Event::Failed { link, error } if self.failures.get(&UrlId::of(&link.url).key) == Some(&number) => {
+            Event::Failed { link, error } if self.failures.get(UrlId::of(&link.url).key)? == Some(Some(number)) => {
                 write(Row { error: Some(error), ..Row::new(link, at) })
             }
             _ => Ok(()),

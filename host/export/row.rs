@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::archive::Capture;
+use crate::clock::{Time, parse_w3c, timestamp};
 use crate::link::Link;
 use crate::plugin::Wants;
 use crate::process::{Reader, Reading};
@@ -21,6 +21,9 @@ pub struct Row {
     pub title: Option<String>,
     pub text: Option<String>,
     pub fetched_at: String,
+    pub changed_at: String,
+    /// Set by `--since`.
+    pub change: Option<&'static str>,
     pub digest: Option<String>,
     pub duplicate_of: Option<String>,
     pub near_duplicate_of: Option<String>,
@@ -29,46 +32,59 @@ pub struct Row {
     pub directives: Vec<String>,
     pub handler: Option<Handler>,
     pub fields: Map<String, Value>,
+    #[serde(skip)]
+    pub first_at: Time,
+    #[serde(skip)]
+    pub markdown: Option<String>,
+    #[serde(skip)]
+    pub quality: Option<f32>,
 }
 
 #[derive(Serialize)]
 pub struct Handler {
-    name: String,
+    pub name: String,
     hash: String,
 }
 
 impl Row {
     pub fn new(link: Link, fetched_at: String) -> Self {
-        Self { url: link.url, depth: link.trail.depth, referrer: link.referrer, fetched_at, ..Self::default() }
+        let (first_at, changed_at) = (parse_w3c(&fetched_at).unwrap_or_default(), fetched_at.clone());
+        let Link { url, trail, referrer, .. } = link;
+        Self { url, depth: trail.depth, referrer, fetched_at, changed_at, first_at, ..Self::default() }
     }
 
-    pub fn of_capture(mut capture: Capture, archive: &Path, reader: &mut Reader) -> Self {
+    /// Also returns what is left of the reading, and the capture with its body.
+    pub fn of_capture(mut capture: Capture, archive: &Path, reader: &mut Reader, wants: Wants) -> (Self, Reading, Capture) {
         let lost = capture.load_payload(archive).err().map(|error| format!("its body is lost: {error:#}"));
-        let wants = Wants { content: true, ..Wants::default() };
-        let Reading { page, handled, incomplete, .. } = reader.read(&capture.link, &capture.response, wants);
-        let (mut output, annotations) = (handled.output, capture.annotations);
+        let mut reading = reader.read(&capture.link, &capture.response, wants);
+        let (handled, annotations, history) = (&mut reading.handled, &capture.annotations, capture.history());
+        let output = &mut handled.output;
         if annotations.soft_404 {
             output.fields.insert("soft_404".into(), true.into());
         }
-        Self {
+        let handler = handled.handler.as_ref();
+        let row = Self {
             status: Some(capture.response.status),
-            mime: Some(page.mime.clone()).filter(|mime| !mime.is_empty()),
-            title: output.title,
-            text: output.content.or(output.words),
-            digest: Some(capture.digest),
-            duplicate_of: capture.duplicate_of,
-            near_duplicate_of: annotations.near_duplicate_of,
-            error: lost.or(incomplete).or(handled.error).or(annotations.error),
-            directives: output.directives,
-            handler: handled.handler.map(|plugin| Handler { name: plugin.name().into(), hash: plugin.hash.clone() }),
-            fields: output.fields,
-            ..Self::new(capture.link, capture.date)
-        }
+            mime: Some(reading.page.mime.clone()).filter(|mime| !mime.is_empty()),
+            title: output.title.take(),
+            text: output.content.take().or(output.words.take()),
+            changed_at: timestamp(history.changed_at.into()),
+            digest: Some(capture.digest.clone()),
+            duplicate_of: capture.duplicate_of.clone(),
+            near_duplicate_of: annotations.near_duplicate_of.clone(),
+            error: lost.or(reading.incomplete.take()).or(handled.error.take()).or(annotations.error.clone()),
+            directives: output.directives.clone(),
+            handler: handler.map(|plugin| Handler { name: plugin.name().into(), hash: plugin.hash.clone() }),
+            fields: std::mem::take(&mut output.fields),
+            first_at: history.first_at,
+            markdown: output.markdown.take(),
+            quality: output.quality,
+            ..Self::new(capture.link.clone(), capture.date.clone())
+        };
+        (row, reading, capture)
     }
 
-    pub fn to_line(&self) -> Result<Vec<u8>> {
-        let mut line = serde_json::to_vec(self)?;
-        line.push(b'\n');
-        Ok(line)
+    pub fn is_success(&self) -> bool {
+        matches!(self.status, Some(200..300))
     }
 }

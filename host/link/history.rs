@@ -9,6 +9,8 @@ use crate::archive::Place;
 use crate::clock::Time;
 
 const MAX_VISITS: usize = 16;
+/// In milliseconds. A later time cannot be written as a date.
+const YEAR_9999: u64 = 253_370_764_800_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Visit {
@@ -51,7 +53,7 @@ impl History {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        let time = |millis: &str| millis.parse::<u64>().ok()?.checked_mul(1000).map(Time);
+        let time = |millis: &str| millis.parse().ok().filter(|millis| *millis < YEAR_9999).map(|it: u64| Time(1000 * it));
         let mut words = text.split(' ');
         let (first_at, changed_at) = (time(words.next()?)?, time(words.next()?)?);
         let visit = |word: &str| Some(Visit { at: time(word.trim_end_matches('*'))?, changed: word.ends_with('*') });

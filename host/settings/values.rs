@@ -1,12 +1,14 @@
 //! Values that read the same on the command line and in a TOML file.
 
 use std::str::FromStr;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use url::Url;
+
+use crate::clock::{Time, parse_w3c};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span(pub Duration);
@@ -22,6 +24,23 @@ impl FromStr for Span {
         let span = span.filter(|span| *span <= Duration::from_hours(365 * 24));
         span.map(Self)
             .ok_or_else(|| format!("'{text}' is not a length of time; write seconds such as 0.5, or 200ms, 2m, 1h"))
+    }
+}
+
+/// A date, or an age that is counted back from now.
+#[derive(Clone, Copy)]
+pub struct Moment(pub Time);
+
+impl FromStr for Moment {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // A bare number could be a year, days or seconds, and a wrong guess would prune everything.
+        let age = humantime::parse_duration(text).ok().filter(|_| text.contains(char::is_alphabetic));
+        let ago = age.map(|age| SystemTime::now().checked_sub(age).map_or(Time(0), Into::into));
+        parse_w3c(text).or(ago).map(Self).ok_or_else(|| {
+            format!("'{text}' is not a time; write a date such as 2030-01-31 or 2030-01-31T12:00Z, or an age such as 90d")
+        })
     }
 }
 

@@ -5,9 +5,11 @@
 
 mod lane;
 mod run;
+mod scratch;
 mod store;
 mod table;
 
 pub use lane::Lane;
+pub use scratch::Scratch;
 pub use store::{Batch, Space, Store};
 pub use table::Table;

@@ -6,13 +6,17 @@ mod support;
 mod archive;
 mod bad_calls;
 mod duplicates;
+mod exports;
 mod failures;
 mod guards;
 mod limits;
 mod network;
 mod politeness;
 mod recovery;
+mod replay;
 mod replies;
+mod retention;
+mod revisits;
 mod rust_docs;
 mod traps;
 

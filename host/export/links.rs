@@ -1,0 +1,59 @@
+//! Every link of every page, with what became of its target.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::{Amendments, Export, Meter, Row, Sink, csv};
+use crate::archive::Capture;
+use crate::link::{Kind, UrlId};
+use crate::process::{Found, Reader, links};
+use crate::state::Scratch;
+
+impl Export {
+    pub fn links(&self, out: &mut Sink) -> Result<u64> {
+        let (mut statuses, mut written) = (self.statuses()?, 0);
+        let [amendments, failures] = [(); 2].map(|()| Amendments::read(&self.folder.journal()));
+        let mut failures = failures?;
+        out.write_all(&csv::line(["source", "target", "text", "kind", "status"]))?;
+        let write = |links: Vec<Found>| {
+            for Found { id, link } in links {
+                let status = match statuses.get(id.key)? {
+                    Some(status) => status.to_string(),
+                    None if failures.has_failed(id.key)? => "failed".into(),
+                    None => String::new(),
+                };
+                let source = link.referrer.as_deref().unwrap_or_default();
+                out.write_all(&csv::line([source, &link.url, &link.text, link.kind.name(), &status]))?;
+                written += 1;
+            }
+            Ok(())
+        };
+        self.pages(&mut amendments?, |capture, reader| Ok(self.links_of(capture, reader)), write)?;
+        Ok(written)
+    }
+
+    fn links_of(&self, capture: Capture, reader: &mut Reader) -> Vec<Found> {
+        let wants = self.appetite.wants(&self.lineup);
+        let (row, reading, Capture { link, response, .. }) = Row::of_capture(capture, &self.folder.archive(), reader, wants);
+        match self.selection.apply(row) {
+            Some(_) if response.location().is_some() => {
+                let mut target = links::redirect(&link, &response, 0);
+                target.iter_mut().for_each(|found| found.link.kind = Kind::Redirect);
+                target
+            }
+            Some(row) if row.is_success() => links::on_page(&link, reading, 0, &self.appetite, &self.lineup),
+            _ => Vec::new(),
+        }
+    }
+
+    fn statuses(&self) -> Result<Scratch<u16>> {
+        let (mut statuses, mut captures) = (Scratch::new(), Meter::new(&self.folder, "Reading statuses", self.quiet)?);
+        while let Some(capture) = captures.next()? {
+            if !capture.is_unmodified() {
+                statuses.put(UrlId::of(&capture.link.url).key, capture.response.status)?;
+            }
+        }
+        Ok(statuses)
+    }
+}

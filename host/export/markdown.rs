@@ -1,0 +1,133 @@
+//! One Markdown file for each page, with its other columns as front matter.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use percent_encoding::percent_decode_str;
+use sha2::{Digest, Sha256};
+
+use super::Row;
+use crate::link::Parts;
+use crate::terminal::clip;
+
+const MAX_FOLDERS: usize = 8;
+const MAX_NAME_BYTES: usize = 80;
+const FRONT_MATTER: [&str; 11] = [
+    "url",
+    "title",
+    "status",
+    "mime",
+    "fetched_at",
+    "changed_at",
+    "change",
+    "duplicate_of",
+    "near_duplicate_of",
+    "directives",
+    "fields",
+];
+
+/// `None` if the row is no page. One that is gone has a file, which replaces that of an earlier export.
+pub fn write(folder: &Path, row: &Row) -> Result<Option<()>> {
+    let is_list = row.mime.as_ref().is_some_and(|mime| mime.contains("sitemap"));
+    let body = match (&row.markdown, &row.text) {
+        _ if row.change == Some("gone") => String::new(),
+        _ if !row.is_success() || is_list => return Ok(None),
+        (Some(markdown), _) => markdown.clone(),
+        (None, Some(text)) => text.lines().filter(|line| !line.trim().is_empty()).map(paragraph).collect(),
+        (None, None) => return Ok(None),
+    };
+    let path = folder.join(path_of(&row.url));
+    let content = format!("---\n{}---\n\n{}\n", front_matter(row)?, body.trim_end());
+    let made = std::fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| std::fs::write(&path, content));
+    made.map(Some).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// JSON is YAML, once the characters that YAML forbids or takes for line ends are escaped too.
+fn front_matter(row: &Row) -> Result<String> {
+    let (values, mut lines) = (serde_json::to_value(row)?, String::new());
+    for (name, value) in FRONT_MATTER.map(|name| (name, values[name].to_string())) {
+        if !["null", "[]", "{}"].contains(&value.as_str()) {
+            write!(lines, "{name}: ")?;
+            for c in value.chars() {
+                match c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') {
+                    true => write!(lines, "\\u{:04x}", u32::from(c))?,
+                    false => lines.push(c),
+                }
+            }
+            lines.push('\n');
+        }
+    }
+    Ok(lines)
+}
+
+/// A line of plain text, as Markdown that shows just that.
+fn paragraph(line: &str) -> String {
+    let (line, mut escaped) = (line.trim(), String::new());
+    let marker_at = line.find(|c: char| !c.is_ascii_digit());
+    for (at, c) in line.char_indices() {
+        let starts_block = Some(at) == marker_at && if at == 0 { "#>-+=" } else { ".)" }.contains(c);
+        if starts_block || "\\`*_[]<&|~".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(if c.is_control() { ' ' } else { c });
+    }
+    escaped + "\n\n"
+}
+
+/// `example.com/docs/intro.html.0123456789abcdef.md`.
+///
+/// The hash of the whole URL keeps files apart whatever the names lose, on file systems that ignore case
+/// too. No folder ends in `.md`, so none takes a file's name.
+fn path_of(url: &str) -> PathBuf {
+    let parts = Parts::of(url);
+    let (folders, name) = parts.path.rsplit_once('/').unwrap_or_default();
+    let host = parts.origin.rsplit('/').next().unwrap_or_default();
+    let folders = [host].into_iter().chain(folders.split('/').filter(|name| !name.is_empty()).take(MAX_FOLDERS));
+    let folder = |name| match safe_name(name) {
+        name if name.to_lowercase().ends_with(".md") => name + "_",
+        name => name,
+    };
+    let name = if name.is_empty() { "index".into() } else { safe_name(name) };
+    let hash = data_encoding::HEXLOWER.encode(&Sha256::digest(url)[..8]);
+    folders.map(folder).chain([format!("{name}.{hash}.md")]).collect()
+}
+
+/// Never empty, hidden, a way up or something that a shell would take for a flag.
+fn safe_name(segment: &str) -> String {
+    let is_safe = |c: char| c.is_alphanumeric() || matches!(c, '.' | '-');
+    let name = percent_decode_str(segment).decode_utf8_lossy().replace(|c| !is_safe(c), "_");
+    let name = clip(&name, MAX_NAME_BYTES).trim_matches(['.', '-']);
+    if name.is_empty() { "_" } else { name }.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::path::Component;
+
+    use super::*;
+
+    #[test]
+    fn paths_stay_inside_and_apart() {
+        let pieces = ["/", "/a", "/A", "/index", "/%2e%2e", "%2f", "/a.md", "?q", "%00", "/-", "%E6%97%A5", "\\"];
+        let (mut rng, long) = (fastrand::Rng::with_seed(1), "/é".repeat(20) + &"é".repeat(300));
+        let mut url = || format!("http://a.test:81/{}", (0..rng.usize(..5)).map(|_| *rng.choice(&pieces).unwrap()).collect::<String>());
+        let urls: HashSet<_> = (0..5000).map(|_| url()).chain([format!("http://[::1]{long}")]).collect();
+        let paths: HashSet<_> = urls.iter().map(|url| PathBuf::from(path_of(url).to_str().unwrap().to_lowercase())).collect();
+        assert_eq!(paths.len(), urls.len());
+        for path in &paths {
+            assert!(path.components().all(|part| matches!(part, Component::Normal(name) if name.len() < 128)), "{path:?}");
+            assert!(path.ancestors().skip(1).all(|folder| folder.extension().is_none_or(|it| it != "md")), "{path:?}");
+        }
+        assert!(path_of("https://a.test/docs/caf%C3%A9.html?x").to_str().unwrap().starts_with("a.test/docs/café.html."));
+    }
+
+    #[test]
+    fn plain_text_and_front_matter_stay_text() {
+        assert_eq!(paragraph("# <b>[x](y) a-b"), "\\# \\<b>\\[x\\](y) a-b\n\n");
+        assert_eq!(paragraph("12. of 3.5"), "12\\. of 3.5\n\n");
+        let row = Row { title: Some("a\n---\n\u{85}b".into()), ..Row::default() };
+        assert!(front_matter(&row).unwrap().contains("title: \"a\\n---\\n\\u0085b\"\n"));
+    }
+}

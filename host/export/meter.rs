@@ -1,0 +1,63 @@
+//! One pass over the whole archive, which says how far it has come and what it had to skip.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::archive::{self, Capture, Place, Scan, Scanned};
+use crate::folder::Folder;
+use crate::terminal::{self, count, say};
+
+pub struct Meter {
+    scan: Scan,
+    doing: &'static str,
+    total_bytes: u64,
+    bytes: u64,
+    captures: u64,
+    /// `None` to show nothing.
+    shown: Option<Instant>,
+    live: bool,
+}
+
+impl Meter {
+    pub fn new(folder: &Folder, doing: &'static str, quiet: bool) -> Result<Self> {
+        let (scan, total_bytes) = (Scan::from(&folder.archive(), Place::default())?, archive::size(&folder.archive())?);
+        let (shown, live) = ((!quiet).then(Instant::now), terminal::is_live());
+        Ok(Self { scan, doing, total_bytes, bytes: 0, captures: 0, shown, live })
+    }
+
+    /// A revisit comes without its body.
+    pub fn next(&mut self) -> Result<Option<Capture>> {
+        loop {
+            match self.scan.next()? {
+                None => return Ok(None),
+                Some(Scanned::Capture(capture)) => {
+                    (self.bytes, self.captures) = (self.bytes + capture.extent.size(), self.captures + 1);
+                    self.show();
+                    return Ok(Some(*capture));
+                }
+                // The crawl is writing it, or will fetch it again.
+                Some(Scanned::Damage(end)) if end.torn && self.scan.is_in_last_file() => {}
+                Some(Scanned::Damage(damage)) => say!("warning: {damage}"),
+            }
+        }
+    }
+
+    fn show(&mut self) {
+        let interval = Duration::from_millis(if self.live { 200 } else { 10_000 });
+        if self.shown.is_some_and(|shown| shown.elapsed() >= interval) {
+            self.shown = Some(Instant::now());
+            let percent = (100 * self.bytes / self.total_bytes.max(1)).min(100);
+            let line = format!("{}: {percent}%, {}", self.doing, count(self.captures, "capture"));
+            if self.live { terminal::live_line(&line) } else { terminal::line(&line) }
+        }
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        if self.live && self.shown.is_some() {
+            terminal::live_line("");
+        }
+    }
+}
