@@ -4,6 +4,7 @@
 
 mod admit;
 mod archive;
+mod authoring;
 mod cli;
 mod clock;
 mod core;

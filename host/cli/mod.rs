@@ -3,6 +3,7 @@
 mod crawl;
 mod demo;
 mod export;
+mod plugin;
 mod repair;
 
 use std::process::ExitCode;
@@ -36,6 +37,9 @@ struct Cli {
 enum Command {
     /// Write the latest version of each URL, even while the crawl runs
     Export(export::Args),
+    /// Write, build, try or inspect a plugin
+    #[command(subcommand, after_help = plugin::EXAMPLES)]
+    Plugin(plugin::Command),
     /// Rebuild a crawl's state from its archive and journal
     Repair(repair::Args),
 }
@@ -71,6 +75,7 @@ pub fn run() -> ExitCode {
     let result = match command {
         None => crawl::run(options),
         Some(Command::Export(args)) => export::run(args).map(|()| Ending::Finished),
+        Some(Command::Plugin(command)) => plugin::run(command).map(|()| Ending::Finished),
         Some(Command::Repair(args)) => repair::run(args),
     };
     let (status, error) = match result {

@@ -1,7 +1,7 @@
 //! What is done to a response off the network threads: decoding, plugins, links and fingerprints.
 
 mod fingerprint;
-mod links;
+pub mod links;
 mod reading;
 
 use std::sync::Arc;
@@ -152,7 +152,8 @@ impl Processor {
         let is_stale = findings.fingerprint.as_ref().is_some_and(|fingerprint| fingerprint.stale);
         let stale = known_stale.unwrap_or(if is_stale { link.trail.stale.saturating_add(1) } else { 0 });
         findings.annotations = Annotations { stale, error: reading.handled.error.clone(), ..Annotations::default() };
-        findings.unread = reading.handled.handler.is_none() && !matches!(link.kind, Kind::Asset | Kind::Probe);
+        let unclaimed = reading.handled.handler.is_none() && !matches!(link.kind, Kind::Asset | Kind::Probe);
+        findings.unread = reading.handled.unread || unclaimed;
         findings.dense = reading.was_coded || mime::is_media(&reading.page.mime) && !reading.page.mime.contains("xml");
         // A host that answers the guess with a page has no sitemap there, and the page's links lead astray.
         if link.kind != Kind::Probe || findings.fingerprint.is_none() {

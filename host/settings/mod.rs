@@ -2,7 +2,7 @@
 
 mod layers;
 mod options;
-mod values;
+pub mod values;
 
 use std::time::Duration;
 

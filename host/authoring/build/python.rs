@@ -1,0 +1,59 @@
+//! Builds a Python project with componentize-py.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::ValueEnum;
+
+use super::run;
+use crate::authoring::role_names;
+use crate::input::read_text;
+use crate::plugin::Role;
+use crate::terminal::say;
+
+const GET_IT: &str = "run 'pip install componentize-py' in a virtual environment, or 'pipx install componentize-py'";
+/// For editors and type checkers. The build makes its own copy.
+const BINDINGS: &str = ".bindings";
+
+/// The roles that pyproject.toml lists.
+pub fn roles(folder: &Path) -> Result<Vec<Role>> {
+    let path = folder.join("pyproject.toml");
+    let read = || {
+        let project: toml::Table =
+            read_text(&path)?.parse().map_err(|error: toml::de::Error| anyhow!("{}", error.message()))?;
+        let listed = project.get("tool").and_then(|tool| tool.get("crawlhost")?.get("roles")?.as_array());
+        let listed = (listed.filter(|roles| !roles.is_empty()))
+            .context("it lists no roles; add a table [tool.crawlhost] with a line like roles = [\"handler\"]")?;
+        let role = |value: &toml::Value| {
+            let role = value.as_str().and_then(|name| Role::from_str(name, false).ok());
+            role.with_context(|| format!("{value} is not a role; choose from {}", role_names(&Role::ALL)))
+        };
+        listed.iter().map(role).collect::<Result<_>>()
+    };
+    read().with_context(|| format!("cannot use {}", path.display()))
+}
+
+pub fn build(folder: &Path, roles: &[Role]) -> Result<Vec<u8>> {
+    let componentize = |args: &[&OsStr]| {
+        let mut tool = Command::new("componentize-py");
+        tool.args(["--quiet", "--wit-path", "wit"]);
+        for role in roles {
+            tool.args(["--world", &format!("{}-plugin", role.interface())]);
+        }
+        let ended = run(tool.args(args).current_dir(folder).stderr(Stdio::inherit()), GET_IT)?;
+        ensure!(ended.status.success(), "componentize-py could not build the plugin; mend the errors above");
+        Ok(())
+    };
+    // It does not write over old bindings.
+    let _ = fs::remove_dir_all(folder.join(BINDINGS));
+    componentize(&["bindings", BINDINGS].map(OsStr::new))?;
+
+    say!("Building with componentize-py. The result holds a whole interpreter, so it is slow to compile.");
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+    let component = scratch.path().join("plugin.wasm");
+    componentize(&["componentize".as_ref(), "app".as_ref(), "--output".as_ref(), component.as_ref()])?;
+    fs::read(&component).context("cannot read what componentize-py built")
+}

@@ -1,0 +1,79 @@
+//! The plugin author's loop: write a project, build it, try it and look inside it.
+//!
+//! Plugins are loaded and run here by the code that a crawl uses, so that what works here works there.
+
+mod build;
+mod inspect;
+mod report;
+mod scaffold;
+mod sdk;
+mod template;
+mod trial;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+pub use build::{Project, Target};
+use clap::builder::PossibleValue;
+pub use inspect::inspect;
+pub use scaffold::{Language, Scaffold};
+pub use trial::{Circumstances, Trial};
+
+use crate::plugin::{self, Limits, Plugin, Role, Runtime};
+
+impl clap::ValueEnum for Role {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Role::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let help = match self {
+            Role::Handler => "Reads a type of response, for its links and text",
+            Role::Analyser => "Adds fields or a quality to each page",
+            Role::Filter => "Refuses URLs (also url-filter)",
+            Role::Prioritizer => "Decides which URLs come first",
+            Role::Recrawler => "Decides when --recrawl visits a page again",
+        };
+        Some(PossibleValue::new(role_name(*self)).alias(self.interface()).help(help))
+    }
+}
+
+/// Marks an error as a wrong call, where the plugin is not to blame.
+#[derive(Debug)]
+pub struct Misuse(pub anyhow::Error);
+
+impl std::fmt::Display for Misuse {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{:#}", self.0)
+    }
+}
+
+impl std::error::Error for Misuse {}
+
+fn role_name(role: Role) -> &'static str {
+    role.interface().trim_start_matches("url-")
+}
+
+fn role_names(roles: &[Role]) -> String {
+    roles.iter().map(|role| role_name(*role)).collect::<Vec<_>>().join(", ")
+}
+
+/// Compiles a file or a shipped plugin, with its debug messages shown. Also returns its size.
+fn load(source: &Path, limits: Limits) -> Result<(Plugin, usize)> {
+    let load = || {
+        anyhow::ensure!(
+            !source.is_dir() || is_shipped(source),
+            "it is a folder; give the .wasm file that is built in it"
+        );
+        let (bytes, file) = match source.to_str().and_then(plugin::shipped_bytes) {
+            Some(bytes) => (bytes.to_vec(), None),
+            None => (plugin::read(source)?, Some(source.into())),
+        };
+        Ok((Plugin::compile(&Runtime::new(limits, true)?, &bytes, file)?, bytes.len()))
+    };
+    load().with_context(|| format!("cannot load {}", source.display()))
+}
+
+fn is_shipped(name: impl AsRef<Path>) -> bool {
+    name.as_ref().to_str().and_then(plugin::shipped_bytes).is_some()
+}

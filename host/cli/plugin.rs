@@ -1,0 +1,75 @@
+//! `crawlhost plugin`.
+
+use std::path::PathBuf;
+
+use super::Stop;
+use crate::authoring::{Circumstances, Language, Misuse, Project, Scaffold, Target, Trial, inspect};
+use crate::plugin::Role;
+use crate::settings::Options;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  crawlhost plugin new tables --role handler       write a project in ./tables
+  crawlhost plugin build tables                    make tables/tables.wasm
+  crawlhost plugin test html https://example.com/  see what a plugin finds
+  crawlhost plugin inspect keywords                see a plugin's settings";
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write a project that builds and passes its tests as it stands
+    New {
+        /// Of the plugin and its folder: lower-case letters, digits, - and _
+        name: String,
+        /// What it does; may be repeated
+        #[arg(long, required = true, value_delimiter = ',')]
+        role: Vec<Role>,
+        /// What it is written in
+        #[arg(long, default_value = "rust")]
+        lang: Language,
+    },
+    /// Build a project into NAME.wasm, and check that it loads
+    Build {
+        /// The project's folder
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// Write to this file, or into this folder [default: DIR]
+        #[arg(long, value_name = "PATH")]
+        out: Option<PathBuf>,
+        /// For Rust [default: the first that is installed]
+        #[arg(long)]
+        target: Option<Target>,
+    },
+    /// Run a plugin in the sandbox, and print what it finds, its logs, time and memory
+    Test {
+        /// A .wasm file, or the name of a shipped plugin
+        plugin: PathBuf,
+        /// A page; for a filter, prioritizer or recrawler, a URL or a file of URLs
+        #[arg(value_name = "FILE|URL")]
+        subject: String,
+        #[command(flatten)]
+        circumstances: Box<Circumstances>,
+    },
+    /// Print a plugin's name, hash, roles, types, settings and imports
+    Inspect {
+        /// A .wasm file, or the name of a shipped plugin
+        plugin: PathBuf,
+    },
+}
+
+pub fn run(command: Command) -> Result<(), Stop> {
+    let limits = Options::default().plugin_limits();
+    match command {
+        Command::New { name, role, lang } => Ok(Scaffold::claim(name, &role, lang).map_err(Stop::Usage)?.write()?),
+        Command::Build { dir, out, target } => {
+            Ok(Project::open(dir, target).map_err(Stop::Usage)?.build(out, limits)?)
+        }
+        Command::Test { plugin, subject, circumstances } => {
+            Trial::run(&plugin, &subject, *circumstances).map_err(blame)
+        }
+        Command::Inspect { plugin } => inspect(&plugin, limits).map_err(blame),
+    }
+}
+
+fn blame(error: anyhow::Error) -> Stop {
+    error.downcast().map_or_else(Stop::Failure, |Misuse(error)| Stop::Usage(error))
+}
