@@ -1,8 +1,10 @@
 //! Calls the plugins of a role, and decides what stands in for an answer when one fails.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::data::{Batch, Output, Page, Wants};
+use super::health::Duty;
 use super::instance::{Fault, Instance};
 use super::lineup::{Lineup, Member};
 use super::lock;
@@ -12,8 +14,10 @@ use crate::terminal::clip;
 
 /// Wasm memory never shrinks, so a handler that one huge page made grow by this much is started afresh.
 const BLOAT: usize = 64 << 20;
-/// Failed calls to spend on finding the URLs in a batch that a plugin cannot take.
+/// When a batch fails, its URLs are asked about singly until this many fail in a row,
 const SEARCH_FAULTS: u32 = 32;
+/// or the failed calls have taken this many times the limit for one.
+const SEARCH_TIMEOUTS: u32 = 4;
 
 pub enum Judgement {
     /// The mean of the scores, if any prioritizer gave one.
@@ -29,7 +33,7 @@ pub struct Handled {
     /// The handler whose output this is.
     pub handler: Option<Arc<Plugin>>,
     pub error: Option<String>,
-    /// Handlers were tried, and all broke down.
+    /// The best handler failed, so a mended one might find more links.
     pub unread: bool,
 }
 
@@ -44,12 +48,6 @@ struct Running {
 pub struct Caller {
     lineup: Arc<Lineup>,
     running: Vec<Running>,
-}
-
-impl Member {
-    fn versions(&self, role: Role) -> impl Iterator<Item = &Arc<Plugin>> {
-        [&self.plugin].into_iter().chain(&self.understudy).filter(move |plugin| plugin.has(role))
-    }
 }
 
 impl Caller {
@@ -69,12 +67,10 @@ impl Caller {
     fn call<T>(
         &mut self,
         plugin: &Arc<Plugin>,
+        duty: Duty,
         subject: &str,
         call: impl FnOnce(&mut Instance) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        if lock(&plugin.health).is_resting() {
-            return Err(Fault::Broke("was not asked, as it keeps running out of time".into()));
-        }
         let running = match self.running.iter().position(|running| Arc::ptr_eq(&running.plugin, plugin)) {
             Some(index) => Ok(self.running.swap_remove(index)),
             None => Instance::start(plugin)
@@ -91,19 +87,35 @@ impl Caller {
         });
         match &result {
             // A page that its handler cannot read is the page's fault.
-            Ok(_) | Err(Fault::Declined(_)) => lock(&plugin.health).passed(),
+            Ok(_) | Err(Fault::Declined(_)) => lock(&plugin.health).passed(duty),
             Err(fault) => {
-                lock(&plugin.health).failed(fault);
+                lock(&plugin.health).failed(duty, fault);
                 plugin.log.fault(|| format!("{fault}, on {}", clip(subject, 200)));
             }
         }
         result
     }
 
-    /// The first type that a handler finds in the bytes.
+    /// The same, unless the plugin is resting.
+    fn call_if_awake<T>(
+        &mut self,
+        plugin: &Arc<Plugin>,
+        duty: Duty,
+        subject: &str,
+        call: impl FnOnce(&mut Instance) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        lock(&plugin.health).check_awake(duty)?;
+        self.call(plugin, duty, subject, call)
+    }
+
+    /// The first type that a handler finds in the bytes. It must be one of that handler's own, or a
+    /// plugin could keep any page from being read.
     pub fn sniff(&mut self, url: &str, body: &[u8], found_as: Kind) -> Option<String> {
         let lineup = self.lineup.clone();
-        let mut sniff = |plugin| self.call(plugin, url, |instance| instance.sniff(body, found_as)).ok();
+        let mut sniff = |plugin: &Arc<Plugin>| {
+            let mime = self.call_if_awake(plugin, Duty::Sniff, url, |instance| instance.sniff(body, found_as)).ok()?;
+            Some(mime.filter(|mime| plugin.fit(mime).is_some()))
+        };
         lineup.in_role(Role::Handler).find_map(|member| member.versions(Role::Handler).find_map(&mut sniff)?)
     }
 
@@ -111,36 +123,42 @@ impl Caller {
     /// page's links are not lost.
     pub fn handle(&mut self, page: &Arc<Page>, wants: Wants) -> Handled {
         let (lineup, mut handled) = (self.lineup.clone(), Handled::default());
-        for plugin in lineup.handlers_for(&page.mime).into_iter().flat_map(|member| member.versions(Role::Handler)) {
+        let (handlers, duty) = (lineup.handlers_for(&page.mime), Duty::Fill(Role::Handler));
+        for (index, plugin) in handlers.iter().copied().enumerate() {
             let mut output = Output::new(wants);
-            let result = self.call(plugin, &page.url, |instance| instance.handle(page, &mut output));
+            let handle = |instance: &mut Instance| instance.handle(page, &mut output);
+            // The last never rests: a few slow pages must not cost the links of the good ones after them.
+            let result = if index + 1 == handlers.len() {
+                self.call(plugin, duty, &page.url, handle)
+            } else {
+                self.call_if_awake(plugin, duty, &page.url, handle)
+            };
             handled.note(plugin, &page.url, &result, output.complaint.take());
             // What a handler found before it returned an error is better than nothing.
             if result.is_ok() || matches!(result, Err(Fault::Declined(_))) && handled.handler.is_none() {
                 (handled.output, handled.handler) = (output, Some(plugin.clone()));
             }
-            handled.unread = handled.handler.is_none();
+            if result.is_ok() {
+                break;
+            }
+            handled.unread = true;
+        }
+        if handled.handler.is_some() {
+            lineup.in_role(Role::Analyser).for_each(|member| self.analyse(member, page, &mut handled));
+        }
+        handled
+    }
+
+    fn analyse(&mut self, member: &Member, page: &Arc<Page>, handled: &mut Handled) {
+        for plugin in member.versions(Role::Analyser) {
+            let analyse = |instance: &mut Instance| handled.output.attempt(|output| instance.analyse(page, output));
+            let result = self.call_if_awake(plugin, Duty::Fill(Role::Analyser), &page.url, analyse);
+            let complaint = handled.output.complaint.take();
+            handled.note(plugin, &page.url, &result, complaint);
             if result.is_ok() {
                 break;
             }
         }
-        if handled.handler.is_none() {
-            return handled;
-        }
-        for member in lineup.in_role(Role::Analyser) {
-            for plugin in member.versions(Role::Analyser) {
-                let output = &mut handled.output;
-                let (fields, quality) = (output.fields.clone(), output.quality);
-                let result = self.call(plugin, &page.url, |instance| instance.analyse(page, output));
-                let complaint = output.complaint.take();
-                handled.note(plugin, &page.url, &result, complaint);
-                if result.is_ok() {
-                    break;
-                }
-                (handled.output.fields, handled.output.quality) = (fields, quality);
-            }
-        }
-        handled
     }
 
     /// Runs the filters, which seeds skip, then the prioritizers on what is left.
@@ -176,8 +194,8 @@ impl Caller {
         judgements
     }
 
-    /// Passes each answer to `take`, and returns the rows that got none. A batch that fails is halved,
-    /// so that one URL that a plugin trips over does not hold up its neighbours.
+    /// Passes each answer to `take`, and returns the rows that got none. If the batch fails its URLs are
+    /// asked about singly, so that one that a plugin trips over does not hold up its neighbours.
     fn ask<T>(
         &mut self,
         member: &Member,
@@ -187,28 +205,48 @@ impl Caller {
         take: &mut dyn FnMut(usize, T),
     ) -> Vec<usize> {
         let mut unanswered = batch.rows.clone();
-        for plugin in member.versions(role) {
-            let (mut parts, mut faults) = (vec![std::mem::take(&mut unanswered)], 0);
-            while let Some(mut rows) = parts.pop().filter(|rows| !rows.is_empty()) {
-                // No single URL is to blame for an error, so here it counts against the plugin.
+        let mut versions = member.versions(role).peekable();
+        while let Some(plugin) = versions.next() {
+            // A filter's last never rests: a few slow URLs would hold all the others, and so end the crawl.
+            let may_rest = role != Role::Filter || versions.peek().is_some();
+            let mut answers = |rows: &[usize]| {
+                // There is no page to blame for an error, so here it counts against the plugin.
                 let strict = |fault| {
                     if let Fault::Declined(why) = fault { Fault::Broke(format!("failed ({why})")) } else { fault }
                 };
-                let subject = if let [row] = rows[..] { &batch.all[row].url } else { "a batch of URLs" };
-                let answers = (faults < SEARCH_FAULTS)
-                    .then(|| self.call(plugin, subject, |it| call(it, batch.with_rows(rows.clone())).map_err(strict)));
-                match answers {
-                    Some(Ok(answers)) => rows.into_iter().zip(answers).for_each(|(row, answer)| take(row, answer)),
-                    Some(Err(_)) if rows.len() > 1 => {
-                        parts.extend([rows.split_off(rows.len() / 2), rows]);
-                        faults += 1;
-                    }
-                    _ => unanswered.extend(rows),
-                }
+                let subject = if let [row] = rows { &batch.all[*row].url } else { "a batch of URLs" };
+                let call = |instance: &mut Instance| call(instance, batch.with_rows(rows.into())).map_err(strict);
+                let ask = if may_rest { Self::call_if_awake } else { Self::call };
+                let answers = ask(self, plugin, Duty::Fill(role), subject, call);
+                answers.map(|answers| rows.iter().zip(answers).for_each(|(row, answer)| take(*row, answer))).is_ok()
+            };
+            if unanswered.is_empty() || answers(&unanswered) {
+                return Vec::new();
+            }
+            if unanswered.len() > 1 {
+                search(&mut unanswered, plugin.limits.time, |row| answers(&[row]));
             }
         }
         unanswered
     }
+}
+
+/// Leaves the rows that `answers` fails on, and any that there was no patience left for.
+fn search(rows: &mut Vec<usize>, time_limit: Duration, mut answers: impl FnMut(usize) -> bool) {
+    // In a fixed order, the same bad URLs would use up the patience each time the held ones are retried.
+    fastrand::shuffle(rows);
+    let (mut faults_in_a_row, mut wasted) = (0, Duration::ZERO);
+    rows.retain(|row| {
+        if faults_in_a_row == SEARCH_FAULTS || wasted / SEARCH_TIMEOUTS >= time_limit {
+            return true;
+        }
+        let start = Instant::now();
+        let failed = !answers(*row);
+        // On a busy machine a call can last far longer than its processor time.
+        let took = start.elapsed().min(time_limit);
+        (faults_in_a_row, wasted) = if failed { (faults_in_a_row + 1, wasted + took) } else { (0, wasted) };
+        failed
+    });
 }
 
 impl Handled {

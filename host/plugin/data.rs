@@ -72,7 +72,7 @@ impl Wants {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Output {
     pub wants: Wants,
     pub base: Option<String>,
@@ -93,6 +93,18 @@ pub struct Output {
 impl Output {
     pub fn new(wants: Wants) -> Self {
         Self { wants, ..Self::default() }
+    }
+
+    /// Undoes whatever `change` did, if it fails.
+    pub(super) fn attempt<E>(&mut self, change: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
+        // Links are only ever appended, so they need not be copied.
+        let links = std::mem::take(&mut self.links);
+        let (before, count) = (self.clone(), links.len());
+        self.links = links;
+        change(self).inspect_err(|_| {
+            self.links.truncate(count);
+            *self = Self { links: std::mem::take(&mut self.links), ..before };
+        })
     }
 
     fn complain(&mut self, complaint: impl FnOnce() -> String) {
@@ -116,6 +128,9 @@ impl Output {
                 link.href = link.href.trim_ascii().split('#').next().unwrap_or_default().into();
             }
             link.attributes.truncate(MAX_ATTRIBUTES);
+            link.attributes.shrink_to_fit();
+            // An attribute costs memory even if it is empty.
+            self.link_bytes += size_of_val(link.attributes.as_slice());
             let labels = link.attributes.iter_mut().flat_map(|(name, value)| [name, value]).chain([&mut link.text]);
             self.link_bytes += labels.map(|label| shorten(label, MAX_LABEL_BYTES)).sum::<usize>();
             self.link_bytes += shorten(&mut link.href, 4 * MAX_URL_BYTES);

@@ -15,7 +15,7 @@ use super::runtime::{Limits, cause};
 use super::version::{Manifest, Plugin, Role};
 use super::wasi::Wasi;
 use crate::link::Kind;
-use crate::terminal::{clip, size};
+use crate::terminal::{clip, count, number, size};
 
 /// The most that one call can make the host copy out of a plugin.
 const MAX_TRANSFER_BYTES: usize = 64 << 20;
@@ -52,11 +52,18 @@ pub struct Sandbox {
 struct Meter {
     memory: usize,
     memory_limit: usize,
-    memory_refused: bool,
     table_elements: usize,
+    /// What the call under way was last refused, which is the likely cause if it then traps.
+    refused: Option<Want>,
     time_limit: Duration,
     /// The thread's processor time at the call's first tick. Most calls end before one.
     first_tick: Option<Duration>,
+}
+
+#[derive(Clone, Copy)]
+enum Want {
+    Memory,
+    Table,
 }
 
 impl Meter {
@@ -68,18 +75,23 @@ impl Meter {
     }
 }
 
-/// The caps are on totals, since a component may have several memories and tables.
+/// The caps are on totals, since a component may have several memories and tables. Growth past a
+/// declared maximum would fail anyway, and must not be counted.
 impl ResourceLimiter for Meter {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
         let total = self.memory.saturating_add(desired - current);
-        self.memory_refused = total > self.memory_limit;
-        self.memory = if self.memory_refused { self.memory } else { total };
-        Ok(!self.memory_refused)
+        self.refused = (total > self.memory_limit).then_some(Want::Memory);
+        let granted = self.refused.is_none() && maximum.is_none_or(|maximum| desired <= maximum);
+        self.memory = if granted { total } else { self.memory };
+        Ok(granted)
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.table_elements = self.table_elements.saturating_add(desired - current);
-        Ok(self.table_elements <= MAX_TABLE_ELEMENTS)
+    fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        let total = self.table_elements.saturating_add(desired - current);
+        self.refused = (total > MAX_TABLE_ELEMENTS).then_some(Want::Table);
+        let granted = self.refused.is_none() && maximum.is_none_or(|maximum| desired <= maximum);
+        self.table_elements = if granted { total } else { self.table_elements };
+        Ok(granted)
     }
 
     fn instances(&self) -> usize {
@@ -124,19 +136,32 @@ fn limited<T>(
     call: impl FnOnce(&mut Store<Sandbox>) -> wasmtime::Result<T>,
 ) -> Result<T, Fault> {
     let meter = &mut store.data_mut().meter;
-    (meter.time_limit, meter.first_tick, meter.memory_refused) = (time, None, false);
+    (meter.time_limit, meter.first_tick, meter.refused) = (time, None, None);
     store.set_epoch_deadline(1);
-    call(store).map_err(|error| match (error.downcast_ref(), &store.data().meter) {
-        (_, Meter { memory_refused: true, memory_limit, .. }) => {
-            Fault::Broke(format!("needed over {} of memory (see --plugin-memory)", size(*memory_limit as u64)))
-        }
-        (Some(Trap::Interrupt), _) => Fault::Timeout(time),
-        (Some(Trap::StackOverflow), _) => Fault::Broke("overflowed its stack".into()),
-        (Some(Trap::UnreachableCodeReached), _) => {
-            Fault::Broke("trapped (a panic, or an unreachable instruction)".into())
-        }
-        _ => Fault::Broke(format!("trapped ({})", cause(&error))),
+    call(store).map_err(|error| {
+        let meter = &store.data().meter;
+        Fault::Broke(match (error.downcast_ref(), meter.refused, cause(&error)) {
+            (Some(Trap::Interrupt), ..) => return Fault::Timeout(time),
+            (Some(Trap::StackOverflow), ..) => "overflowed its stack".into(),
+            (_, Some(Want::Memory), _) => {
+                format!("needed over {} of memory (see --plugin-memory)", size(meter.memory_limit as u64))
+            }
+            (_, Some(Want::Table), _) => format!("needed over {} table elements", number(MAX_TABLE_ELEMENTS as u64)),
+            (Some(Trap::UnreachableCodeReached), ..) => "trapped (a panic, or an unreachable instruction)".into(),
+            // wasmtime has no public type for this error.
+            (.., cause) if cause.contains("fuel allocated for hostcalls") => {
+                format!("passed over {} MiB to the host at once", MAX_TRANSFER_BYTES >> 20)
+            }
+            (.., cause) => format!("trapped ({cause})"),
+        })
     })
+}
+
+fn misfit(interface: &str, error: &wasmtime::Error) -> Fault {
+    Fault::Broke(format!(
+        "its export '{interface}' does not match the plugin interface ({}); rebuild it against this crawlhost's WIT",
+        cause(error)
+    ))
 }
 
 fn declined(message: String) -> Fault {
@@ -156,25 +181,25 @@ impl Instance {
         store.epoch_deadline_callback(|mut store| Ok(store.data_mut().meter.tick()));
         store.set_hostcall_fuel(MAX_TRANSFER_BYTES);
         store.set_max_component_handles(10_000);
-        let exports = limited(&mut store, limits.time, |store| {
-            let instance = code.instantiate(&mut *store)?;
-            macro_rules! load {
-                ($interface:ident) => {
-                    $interface::GuestIndices::new(code)?.load(&mut *store, &instance)?
-                };
-                ($interface:ident if $role:ident) => {
-                    if roles.contains(&Role::$role) { Some(load!($interface)) } else { None }
-                };
-            }
-            Ok(Exports {
-                lifecycle: load!(lifecycle),
-                handler: load!(handler if Handler),
-                analyser: load!(analyser if Analyser),
-                filter: load!(url_filter if Filter),
-                prioritizer: load!(prioritizer if Prioritizer),
-                recrawler: load!(recrawler if Recrawler),
-            })
-        })?;
+        let instance = limited(&mut store, limits.time, |store| code.instantiate(store))?;
+        macro_rules! load {
+            ($interface:ident as $name:expr) => {
+                $interface::GuestIndices::new(code)
+                    .and_then(|indices| indices.load(&mut store, &instance))
+                    .map_err(|error| misfit($name, &error))?
+            };
+            ($interface:ident if $role:ident) => {
+                if roles.contains(&Role::$role) { Some(load!($interface as Role::$role.interface())) } else { None }
+            };
+        }
+        let exports = Exports {
+            lifecycle: load!(lifecycle as "lifecycle"),
+            handler: load!(handler if Handler),
+            analyser: load!(analyser if Analyser),
+            filter: load!(url_filter if Filter),
+            prioritizer: load!(prioritizer if Prioritizer),
+            recrawler: load!(recrawler if Recrawler),
+        };
         Ok(Self { store, limits, exports })
     }
 
@@ -240,7 +265,12 @@ impl Instance {
     }
 
     pub fn next_visits(&mut self, batch: Batch) -> Result<Vec<Option<f64>>, Fault> {
-        self.on_batch(batch, |exports, store| role(&exports.recrawler)?.call_next_visits(store, handle()))
+        let call = |exports: &Exports, store: &mut _| role(&exports.recrawler)?.call_next_visits(store, handle());
+        let intervals = self.on_batch(batch, call)?;
+        if intervals.iter().flatten().any(|seconds| seconds.is_nan()) {
+            return Err(Fault::Broke("gave NaN as an interval".into()));
+        }
+        Ok(intervals.into_iter().map(|seconds| seconds.map(|seconds| seconds.max(0.0))).collect())
     }
 
     fn on_page(
@@ -268,7 +298,11 @@ impl Instance {
         self.imports().batch = idle;
         match result?.map_err(declined)? {
             answers if answers.len() == asked => Ok(answers),
-            answers => Err(Fault::Broke(format!("gave {} answers for {asked} URLs", answers.len()))),
+            answers => Err(Fault::Broke(format!(
+                "gave {} for {}",
+                count(answers.len() as u64, "answer"),
+                count(asked as u64, "URL")
+            ))),
         }
     }
 }

@@ -14,21 +14,18 @@ pub struct Member {
     pub understudy: Option<Arc<Plugin>>,
 }
 
+impl Member {
+    pub(super) fn versions(&self, role: Role) -> impl Iterator<Item = &Arc<Plugin>> {
+        [&self.plugin].into_iter().chain(&self.understudy).filter(move |plugin| plugin.has(role))
+    }
+}
+
 #[derive(Default)]
 pub struct Lineup {
     /// The user's first, then ours.
     pub(super) members: Vec<Member>,
     /// The extensions that the handlers name.
     pub claimed: Arc<[String]>,
-}
-
-/// How closely a handler's pattern fits a type, if at all.
-fn fit(pattern: &str, mime: &str) -> Option<u8> {
-    match pattern.strip_suffix('*') {
-        None => (pattern == mime).then_some(2),
-        Some("*/" | "") => Some(0),
-        Some(major) => mime.starts_with(major).then_some(1),
-    }
 }
 
 pub(super) fn claims(extensions: &[String], url: &str) -> bool {
@@ -55,17 +52,17 @@ impl Lineup {
         self.in_role(Role::Handler).flat_map(|member| &member.plugin.manifest.types)
     }
 
-    /// Best first: the most specific type, then the user's over ours.
-    pub(super) fn handlers_for(&self, mime: &str) -> Vec<&Member> {
-        let best_fit =
-            |member: &Member| member.plugin.manifest.types.iter().filter_map(|(own, _)| fit(own, mime)).max();
-        let mut handlers: Vec<_> = self.in_role(Role::Handler).filter(|member| best_fit(member).is_some()).collect();
-        handlers.sort_by_key(|member| std::cmp::Reverse(best_fit(member)));
-        handlers
+    /// Best first: the most specific type, then the user's over ours. An understudy follows its plugin.
+    pub(super) fn handlers_for(&self, mime: &str) -> Vec<&Arc<Plugin>> {
+        let mut members: Vec<_> =
+            self.in_role(Role::Handler).filter(|member| member.plugin.fit(mime).is_some()).collect();
+        members.sort_by_key(|member| std::cmp::Reverse(member.plugin.fit(mime)));
+        let versions = members.into_iter().flat_map(|member| member.versions(Role::Handler));
+        versions.filter(|plugin| plugin.fit(mime).is_some()).collect()
     }
 
     pub fn handles(&self, mime: &str) -> bool {
-        self.types().any(|(pattern, _)| fit(pattern, mime).is_some())
+        self.in_role(Role::Handler).any(|member| member.plugin.fit(mime).is_some())
     }
 
     /// Whether a handler takes some type such as `image/png`, given `image`.
@@ -81,6 +78,9 @@ impl Lineup {
     pub fn digest(&self, roles: &[Role]) -> u64 {
         let mut digest = Xxh3::new();
         for plugin in self.plugins().filter(|plugin| roles.iter().any(|role| plugin.has(*role))) {
+            // What it failed on for want of time or memory is worth another try with more.
+            digest.update(&plugin.limits.time.as_millis().to_le_bytes());
+            digest.update(&(plugin.limits.memory as u64).to_le_bytes());
             let settings = plugin.settings.iter().flat_map(|(key, value)| [key, value]);
             for text in settings.chain([&plugin.hash]).chain(self.claimed.iter()) {
                 digest.update(text.as_bytes());

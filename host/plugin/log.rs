@@ -7,7 +7,7 @@ pub use super::bindings::crawlhost::plugin::host::Level;
 use super::lock;
 use crate::terminal::{clip, say};
 
-const MAX_LINE_BYTES: usize = 1000;
+pub const MAX_LINE_BYTES: usize = 1000;
 
 /// Lets a burst through, then one line in ten seconds.
 struct Budget {

@@ -5,6 +5,7 @@
 
 mod caller;
 mod data;
+mod health;
 mod imports;
 mod instance;
 mod lineup;
@@ -13,18 +14,20 @@ mod registry;
 mod runtime;
 mod saved;
 mod shipped;
+#[cfg(test)]
+mod tests;
 mod version;
 mod wasi;
 mod watch;
 
 pub use caller::{Caller, Handled, Judgement};
 pub use data::{Batch, Output, Page, RawLink, Wants};
-pub use instance::Instance;
+pub use instance::{Fault, Instance};
 pub use lineup::Lineup;
 pub use registry::{Registry, Selection, read};
 pub use runtime::{Limits, Runtime};
 pub use shipped::shipped_bytes;
-pub use version::{Plugin, Role};
+pub use version::{Plugin, Role, fit};
 pub use watch::Change;
 
 mod bindings {

@@ -1,6 +1,6 @@
 //! Which plugins a crawl uses: ours, less those disabled or replaced, plus the user's files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -44,6 +44,8 @@ pub struct Registry {
     /// Of two with one name, the later wins.
     pub(super) files: Mutex<Vec<Watched>>,
     saved: Mutex<BTreeMap<String, Arc<Saved>>>,
+    /// The names of plugins that were found but not loaded.
+    left_out: Mutex<BTreeSet<String>>,
     lineup: Mutex<Arc<Lineup>>,
 }
 
@@ -53,14 +55,13 @@ impl Registry {
         let kept = read_in_use(folder)?;
         let mut sources = Vec::new();
         for path in selection.files()? {
-            let source = match kept.iter().find(|(file, _)| *file == path).filter(|_| !path.exists()) {
-                Some((_, hash)) => {
-                    say!("warning: {} is gone, so the crawl's own copy of it is used", path.display());
-                    kept_path(folder, hash)
-                }
-                None => path.clone(),
-            };
-            sources.push((path, source));
+            let copies: Vec<_> = kept.iter().filter(|(file, _)| file.starts_with(&path)).collect();
+            if path.exists() || copies.is_empty() {
+                sources.push((path.clone(), path));
+                continue;
+            }
+            say!("warning: {} is gone, so the crawl's own copy of it is used", path.display());
+            sources.extend(copies.into_iter().map(|(file, hash)| (file.clone(), kept_path(folder, hash))));
         }
         let registry = Self::assemble(runtime, selection, folder, true, sources)?;
         registry.check_names()?;
@@ -80,8 +81,9 @@ impl Registry {
         keeps: bool,
         sources: Vec<(PathBuf, PathBuf)>,
     ) -> Result<Self> {
-        let (built_in, files, saved, lineup) = Default::default();
-        let mut registry = Self { runtime, selection, folder: folder.into(), keeps, built_in, files, saved, lineup };
+        let (built_in, files, saved, left_out, lineup) = Default::default();
+        let mut registry =
+            Self { runtime, selection, folder: folder.into(), keeps, built_in, files, saved, left_out, lineup };
         for (path, source) in sources {
             let mut watched = Watched::new(path);
             let loaded = read(&source).and_then(|bytes| registry.prepare(bytes, Some(&watched.path)));
@@ -116,11 +118,15 @@ impl Registry {
         }
         let mut plugin = Plugin::compile(&self.runtime, &bytes, file.map(Into::into))?;
         if left_out(plugin.name(), plugin.manifest.only_on_request && plugin.roles == [Role::Handler]) {
+            lock(&self.left_out).insert(plugin.name().into());
             return Ok(None);
         }
         plugin.configure(&self.selection.settings)?;
-        plugin.saved = self.saved_of(plugin.name())?;
+        // A version that is refused must leave the running one's values as they were.
+        let saved = self.saved_of(plugin.name())?;
+        plugin.saved = Arc::new(saved.scratch());
         Instance::start(&plugin).map_err(|fault| anyhow!("init failed: {fault}"))?;
+        plugin.saved = saved;
         plugin.unkept = Mutex::new(self.keeps.then_some(bytes));
         Ok(Some(Arc::new(plugin)))
     }
@@ -144,9 +150,13 @@ impl Registry {
             bail!("--types {name}: no handler has that name; give html, pdf, image, css or one from --plugins{hint}");
         }
         for name in disabled.iter().filter(|name| shipped_bytes(name).is_none()) {
-            let files = lock(&self.files);
             let hint = suggestion(name, loaded.iter().copied());
-            ensure!(files.iter().any(|file| file.current.is_none()), "--disable {name}: no plugin has that name{hint}");
+            ensure!(lock(&self.left_out).contains(name), "--disable {name}: no plugin has that name{hint}");
+        }
+        let named = SHIPPED.iter().filter(|shipped| self.selection.names(shipped)).map(|shipped| shipped.name.into());
+        let unrequested = |name: &String| !loaded.contains(&name.as_str()) && !disabled.contains(name);
+        for name in named.chain(lock(&self.left_out).clone()).filter(unrequested) {
+            say!("warning: plugin {name} is used only on request; add --types {name}");
         }
         for (key, _) in settings {
             let name = key.split('.').next().unwrap_or_default();
@@ -167,14 +177,14 @@ impl Registry {
         for file in files {
             let Some(plugin) = file.current.clone() else { continue };
             let replaced = members.iter().position(|member| member.plugin.name() == plugin.name());
-            if replaced.is_some() && plugin.shipped && !file.on_trial {
+            if replaced.is_some() && plugin.shipped && !file.is_on_trial() {
                 continue;
             }
             let replaced = replaced.map(|index| members.remove(index).plugin);
             // Another's verdicts are no substitute for those of a filter that the crawl was started with.
             let replaced =
-                replaced.filter(|old| old.hash != plugin.hash && (file.on_trial || !plugin.has(Role::Filter)));
-            members.push(Member { understudy: file.previous.clone().or(replaced), plugin });
+                replaced.filter(|old| old.hash != plugin.hash && (file.is_on_trial() || !plugin.has(Role::Filter)));
+            members.push(Member { understudy: file.previous().or(replaced), plugin });
         }
         *lock(&self.lineup) = Arc::new(Lineup::new(members));
     }

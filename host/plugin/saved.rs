@@ -11,7 +11,7 @@ use crate::disk;
 
 const QUOTA: usize = 1 << 20;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Values {
     map: BTreeMap<String, Vec<u8>>,
     size: usize,
@@ -36,6 +36,11 @@ impl Saved {
         let map: BTreeMap<String, Vec<u8>> = stored.transpose()?.unwrap_or_default();
         let size = map.iter().map(|(key, value)| cost(key, value)).sum();
         Ok(Self { file: Some(file), values: Mutex::new(Values { map, size, changed: false }) })
+    }
+
+    /// A copy whose changes go nowhere.
+    pub fn scratch(&self) -> Self {
+        Self { file: None, values: Mutex::new(lock(&self.values).clone()) }
     }
 
     pub fn load(&self, key: &str) -> Option<Vec<u8>> {

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 use wasmtime::component::InstancePre;
 
+use super::health::Health;
 use super::imports::Imports;
-use super::instance::{Fault, Instance, Sandbox};
-use super::lock;
+use super::instance::{Instance, Sandbox};
 use super::log::Log;
 use super::runtime::{Limits, PACKAGE, Runtime};
 use super::saved::Saved;
@@ -26,7 +25,7 @@ pub enum Role {
 }
 
 impl Role {
-    const ALL: [Role; 5] = [Role::Handler, Role::Analyser, Role::Filter, Role::Prioritizer, Role::Recrawler];
+    pub const ALL: [Role; 5] = [Role::Handler, Role::Analyser, Role::Filter, Role::Prioritizer, Role::Recrawler];
 
     pub fn interface(self) -> &'static str {
         ["handler", "analyser", "url-filter", "prioritizer", "recrawler"][self as usize]
@@ -72,6 +71,15 @@ pub(super) fn hash(bytes: &[u8]) -> String {
     data_encoding::HEXLOWER.encode(&Sha256::digest(bytes))
 }
 
+/// How closely a handler's pattern fits a type, if at all.
+pub fn fit(pattern: &str, mime: &str) -> Option<u8> {
+    match pattern.strip_suffix('*') {
+        None => (pattern == mime).then_some(2),
+        Some("*/" | "") => Some(0),
+        Some(major) => mime.starts_with(major).then_some(1),
+    }
+}
+
 impl Plugin {
     /// The result has its default settings, and saves to nowhere.
     pub fn compile(runtime: &Runtime, bytes: &[u8], file: Option<PathBuf>) -> Result<Self> {
@@ -86,9 +94,10 @@ impl Plugin {
             "it is a component, but not a crawlhost plugin: it must export {PACKAGE}lifecycle and a role; \
              'crawlhost plugin new' writes one that does"
         );
-        let nameless = Imports::new(Arc::new(Log::new("(starting)", runtime.debug)), Arc::default());
-        let manifest = Instance::blank(&code, &roles, nameless, runtime.limits).and_then(Instance::describe);
-        let manifest = manifest.context("it failed to start and describe itself")?;
+        let file_name = file.as_ref().and_then(|path| path.file_name()).map(|name| name.to_string_lossy());
+        let log = Log::new(file_name.as_deref().unwrap_or("(built in)"), runtime.debug);
+        let instance = Instance::blank(&code, &roles, Imports::new(Arc::new(log), Arc::default()), runtime.limits)?;
+        let manifest = instance.describe().context("describe failed")?;
         let allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
         ensure!(
             (1..=64).contains(&manifest.name.len()) && manifest.name.bytes().all(allowed),
@@ -133,6 +142,11 @@ impl Plugin {
         Ok(())
     }
 
+    /// How closely the best of its types fits this one, if any does.
+    pub(super) fn fit(&self, mime: &str) -> Option<u8> {
+        self.manifest.types.iter().filter_map(|(pattern, _)| fit(pattern, mime)).max()
+    }
+
     pub fn name(&self) -> &str {
         &self.manifest.name
     }
@@ -148,44 +162,5 @@ impl Plugin {
 
     pub fn imports(&self) -> Vec<String> {
         self.code.component().component_type().imports(self.code.engine()).map(|(name, _)| name.into()).collect()
-    }
-}
-
-/// How a version has behaved lately, on all threads.
-#[derive(Default)]
-pub struct Health {
-    /// A fault adds four and a good call takes one away, so a version that fails often is noticed too.
-    demerits: u32,
-    last_fault: Option<Fault>,
-    timeouts_in_a_row: u32,
-    rest_until: Option<Instant>,
-}
-
-impl Health {
-    pub fn passed(&mut self) {
-        (self.demerits, self.timeouts_in_a_row) = (self.demerits.saturating_sub(1), 0);
-    }
-
-    pub fn failed(&mut self, fault: &Fault) {
-        (self.demerits, self.last_fault) = (self.demerits.saturating_add(4), Some(fault.clone()));
-        if let Fault::Timeout(limit) = fault {
-            self.timeouts_in_a_row += 1;
-            // A plugin that hangs on everything would otherwise set the pace of the whole crawl.
-            if self.timeouts_in_a_row >= 3 {
-                self.rest_until = Some(Instant::now() + (*limit * 10).max(Duration::from_secs(10)));
-            }
-        }
-    }
-
-    pub fn is_resting(&self) -> bool {
-        self.rest_until.is_some_and(|until| Instant::now() < until)
-    }
-}
-
-impl Plugin {
-    /// Its latest fault, if it keeps failing.
-    pub(super) fn ailment(&self) -> Option<Fault> {
-        let health = lock(&self.health);
-        health.last_fault.clone().filter(|_| health.demerits >= 12)
     }
 }

@@ -12,7 +12,7 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 use wasmtime_wasi::{ResourceTable, WasiCtx, WasiCtxView, WasiView};
 
 use super::instance::Sandbox;
-use super::log::{Level, Log};
+use super::log::{Level, Log, MAX_LINE_BYTES};
 
 /// The version that wasmtime-wasi defines. The test with a sleeping plugin fails if this falls behind.
 const MONOTONIC_CLOCK: &str = "wasi:clocks/monotonic-clock@0.2.12";
@@ -74,8 +74,8 @@ impl ToLog {
 
     fn take(&mut self, bytes: &[u8]) {
         for piece in bytes[..bytes.len().min(Self::MAX_WRITE)].split_inclusive(|byte| *byte == b'\n') {
-            self.line.extend_from_slice(piece);
-            if piece.ends_with(b"\n") || self.line.len() > 1000 {
+            self.line.extend_from_slice(&piece[..piece.len().min(MAX_LINE_BYTES)]);
+            if piece.ends_with(b"\n") || self.line.len() >= MAX_LINE_BYTES {
                 self.end_line();
             }
         }

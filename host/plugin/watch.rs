@@ -14,6 +14,9 @@ use super::version::{Plugin, hash};
 /// A file that cannot be loaded may still be being written, so that is reported only after this many polls.
 const POLLS_BEFORE_REFUSAL: u32 = 8;
 
+/// Versions of one file to keep compiled, to go back to.
+const MAX_EARLIER: usize = 3;
+
 type Stamp = Option<(u64, u64, i64, i64)>;
 
 fn stamp(path: &Path) -> Stamp {
@@ -23,9 +26,9 @@ fn stamp(path: &Path) -> Stamp {
 pub struct Watched {
     pub path: PathBuf,
     pub current: Option<Arc<Plugin>>,
-    pub previous: Option<Arc<Plugin>>,
-    /// The current version was swapped in, so there is something to go back to.
-    pub on_trial: bool,
+    /// What it held before each swap, oldest first. A version may be replaced before its faults show,
+    /// so one is not enough.
+    earlier: Vec<Option<Arc<Plugin>>>,
     stamp: Stamp,
     /// Polls since the stamp changed, until the change has been dealt with.
     unsettled: Option<u32>,
@@ -34,15 +37,16 @@ pub struct Watched {
 
 impl Watched {
     pub fn new(path: PathBuf) -> Self {
-        Self {
-            stamp: stamp(&path),
-            path,
-            current: None,
-            previous: None,
-            on_trial: false,
-            unsettled: None,
-            problem: None,
-        }
+        Self { stamp: stamp(&path), path, current: None, earlier: Vec::new(), unsettled: None, problem: None }
+    }
+
+    /// Whether the current version was swapped in, so that there is something to go back to.
+    pub fn is_on_trial(&self) -> bool {
+        !self.earlier.is_empty()
+    }
+
+    pub fn previous(&self) -> Option<Arc<Plugin>> {
+        self.earlier.last()?.clone()
     }
 }
 
@@ -60,7 +64,8 @@ impl Registry {
     pub fn poll(&self) -> Vec<Change> {
         let mut files = lock(&self.files);
         for path in self.selection.files().unwrap_or_default() {
-            if !files.iter().any(|file| file.path == path) {
+            // A folder that is gone is listed as if it were a file.
+            if !files.iter().any(|file| file.path == path) && path.exists() {
                 files.push(Watched { stamp: None, ..Watched::new(path) });
             }
         }
@@ -68,7 +73,7 @@ impl Registry {
             files.iter_mut().filter_map(|file| roll_back(file).or_else(|| self.look_at(file))).collect();
         for change in changes.iter().filter(|change| change.plugin.is_some()) {
             // The version that came last wins its name.
-            files.sort_by_key(|file| file.path == change.file && file.on_trial);
+            files.sort_by_key(|file| file.path == change.file && file.is_on_trial());
             self.publish(&files);
         }
         changes
@@ -105,16 +110,19 @@ impl Registry {
         };
         let old = file.current.replace(plugin.clone());
         let instead = old.as_ref().map(|old| format!(" in place of {}", old.label())).unwrap_or_default();
-        (file.previous, file.on_trial) = (old, true);
+        file.earlier.push(old);
+        if file.earlier.len() > MAX_EARLIER {
+            // The first stays, as the one that the crawl was started with.
+            file.earlier.remove(1);
+        }
         let message = format!("{}: now using {}{instead}", file.path.display(), plugin.label());
         Ok(Some(Change { action: "swapped", file: file.path.clone(), plugin: Some(plugin), message }))
     }
 }
 
 fn roll_back(file: &mut Watched) -> Option<Change> {
-    let fault = file.current.as_ref().filter(|_| file.on_trial)?.ailment()?;
-    let failed = std::mem::replace(&mut file.current, file.previous.take())?;
-    file.on_trial = false;
+    let fault = lock(&file.current.as_ref()?.health).ailment()?;
+    let failed = std::mem::replace(&mut file.current, file.earlier.pop()?)?;
     let outcome = file.current.as_ref().map_or("unloaded it".into(), |old| format!("rolled back to {}", old.label()));
     let message =
         format!("warning: {}: {} keeps failing, lately as it {fault}; {outcome}", file.path.display(), failed.label());
