@@ -3,6 +3,7 @@
 mod crawl;
 mod demo;
 mod export;
+mod plugin;
 mod prune;
 mod repair;
 
@@ -38,6 +39,9 @@ enum Command {
     /// Write the latest version of each URL, even while the crawl runs
     #[command(after_help = export::EXAMPLES)]
     Export(export::Args),
+    /// Write, build, try or inspect a plugin
+    #[command(subcommand, after_help = plugin::EXAMPLES)]
+    Plugin(plugin::Command),
     /// Remove old captures from the archive
     Prune(prune::Args),
     /// Rebuild a crawl's state from its archive and journal
@@ -75,6 +79,7 @@ pub fn run() -> ExitCode {
     let result = match command {
         None => crawl::run(options),
         Some(Command::Export(args)) => export::run(args).map(|()| Ending::Finished),
+        Some(Command::Plugin(command)) => plugin::run(command).map(|()| Ending::Finished),
         Some(Command::Prune(args)) => prune::run(args),
         Some(Command::Repair(args)) => repair::run(args),
     };
