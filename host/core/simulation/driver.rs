@@ -7,8 +7,8 @@ use super::web::Web;
 use crate::archive::Place;
 use crate::archive::journal::Event;
 use crate::clock::Time;
-use crate::core::{Checkpoint, Core, Digests, Failure, Order, Policy, Reply, Stored, Ticket};
-use crate::link::{Kind, Link, Trail};
+use crate::core::{Checkpoint, Core, Digests, Failure, Order, Policy, Recalled, Reply, Stored, Ticket};
+use crate::link::{Earlier, History, Kind, Link, Trail};
 use crate::plugin::Judgement;
 use crate::process::{Findings, Found};
 use crate::robots::RobotsFile;
@@ -25,7 +25,7 @@ enum Due {
 pub struct Simulation {
     pub web: Web,
     pub now: Time,
-    pub archive: Vec<(Link, u16)>,
+    pub archive: Vec<(Link, u16, Time)>,
     pub journal: Vec<Event>,
     /// Stands for the prioritizer, and is given its version.
     pub score: fn(&Link, u64) -> f32,
@@ -102,9 +102,9 @@ impl Simulation {
         let from = core.checkpoint();
         self.journal[from.journal as usize..].iter().for_each(|event| core.replay(event.clone(), now).unwrap());
         for offset in from.archive.offset..self.archive.len() as u32 {
-            let (link, status) = self.archive[offset as usize].clone();
+            let (link, status, at) = self.archive[offset as usize].clone();
             let findings = self.findings(&link, status);
-            core.record(Found::new(link), stored(offset), findings, now).unwrap();
+            core.record(Found::new(link), stored(offset, at), findings, now).unwrap();
         }
         self.core = Some(core);
     }
@@ -114,6 +114,14 @@ impl Simulation {
         let urls = if from.kind == Kind::Robots || status != 200 { Vec::new() } else { self.web.links(&from.url) };
         let links = urls.into_iter().map(|url| Found::new(Link { trail, ..Link::new(url, Kind::Page) })).collect();
         Findings { status, is_redirect: status == 301, links, ..Findings::default() }
+    }
+
+    /// No recrawler answers, so each page keeps to the first interval.
+    fn recall(&self, place: Place) -> Recalled {
+        let (link, _, at) = self.archive[place.offset as usize].clone();
+        let (digest, etag, last_modified, stamp, prompted) = Default::default();
+        let earlier = Earlier { place, digest, etag, last_modified, history: History::begin(at), stamp, prompted };
+        Recalled { link: Link { earlier: Some(Box::new(earlier)), ..link }, interval: None }
     }
 
     fn schedule(&mut self, at: Time, due: Due) {
@@ -135,7 +143,7 @@ impl Simulation {
                     self.schedule(now + MOMENT, Due::Order(order));
                 }
             }
-            if self.core().is_idle() {
+            if self.core().is_idle() && !self.core().awaits_revisits() {
                 return true;
             }
             let next = self.due.keys().next().map(|(at, _)| *at).into_iter().chain(wakeup).min();
@@ -162,6 +170,10 @@ impl Simulation {
                     links.iter().map(|link| Judgement::Accepted(Some((self.score)(link, self.version)))).collect();
                 self.core().judged(scores, now)
             }
+            Due::Order(Order::Recall(recall)) => {
+                let results = recall.places.into_iter().map(|place| Some(self.recall(place?))).collect();
+                self.core().recalled(results, now)
+            }
             Due::Order(_) => unreachable!("nothing here is stale or too deep"),
             Due::Fetched(ticket, outcome) => {
                 self.web.end(&ticket.link.url, now);
@@ -181,14 +193,14 @@ impl Simulation {
                     findings.robots =
                         Some(RobotsFile { rules: "Disallow: /private\n".into(), delay, sitemaps: Vec::new() });
                 }
-                self.archive.push((link.clone(), status));
-                let stored = stored(self.archive.len() as u32 - 1);
+                self.archive.push((Link { earlier: None, ..link.clone() }, status, now));
+                let stored = stored(self.archive.len() as u32 - 1, now);
                 self.core().captured(ticket, stored, findings, now)
             }
         }
     }
 }
 
-fn stored(offset: u32) -> Stored {
-    Stored { place: Place { file: 1, offset }, size: 0, payload: None, at: Time(0) }
+fn stored(offset: u32, at: Time) -> Stored {
+    Stored { place: Place { file: 1, offset }, size: 0, payload: None, at }
 }

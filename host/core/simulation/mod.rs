@@ -9,7 +9,7 @@ use std::time::Duration;
 use driver::Simulation;
 use web::{RETRIES, Site, Web, url};
 
-use super::Policy;
+use super::{Intervals, Policy};
 use crate::admit::Reach;
 use crate::archive::journal::Event;
 use crate::link::{Kind, Parts};
@@ -41,8 +41,8 @@ fn assert_complete(simulation: &mut Simulation) {
     let sites = simulation.web.sites.iter().enumerate();
     let mut expected: Vec<_> =
         sites.flat_map(|(n, site)| (0..site.pages).map(move |page| (url(n, page), 200))).collect();
-    let pages = simulation.archive.iter().filter(|(link, _)| link.kind != Kind::Robots);
-    let mut archived: Vec<_> = pages.map(|(link, status)| (link.url.clone(), *status)).collect();
+    let pages = simulation.archive.iter().filter(|(link, ..)| link.kind != Kind::Robots);
+    let mut archived: Vec<_> = pages.map(|(link, status, _)| (link.url.clone(), *status)).collect();
     expected.sort();
     archived.sort();
     assert!(archived == expected, "{} archived of {}", archived.len(), expected.len());
@@ -169,4 +169,34 @@ fn no_band_starves_within_a_host_or_between_hosts() {
     let served = pages_served(&simulation);
     let low = (0..4).flat_map(|site| (2..=16).map(move |page| url(site, page))).chain((4..8).map(|site| url(site, 0)));
     assert_eq!(low.filter(|url| !served.contains(&url.as_str())).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn due_pages_and_new_ones_share_a_busy_host() {
+    let minute = Duration::from_mins(1);
+    let recrawl = Some(Intervals { min: minute, start: minute, max: minute });
+    let mut simulation = simulate(vec![Site::new(1_000_000, 0)], SECOND, |policy| policy.recrawl = recrawl);
+    simulation.run_for(3000 * SECOND);
+    let (visits, pages) = (pages_served(&simulation).len() as u64, simulation.core().status().totals.pages);
+    assert!(visits > 2500 && (45..55).contains(&(100 * pages / visits)), "{pages} new in {visits}");
+}
+
+#[test]
+fn every_page_keeps_its_interval_through_kills_and_failures() {
+    let hour = Duration::from_hours(1);
+    let mut sites: Vec<_> = (0..20).map(|n| Site::new(10, n)).collect();
+    sites.iter_mut().for_each(|site| site.flakiness = 5);
+    let recrawl = Some(Intervals { min: hour, start: 6 * hour, max: 24 * hour });
+    let mut simulation = simulate(sites, SECOND, |policy| (policy.recrawl, policy.max_active_hosts) = (recrawl, 5));
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..240 {
+        assert!(!simulation.run_for(hour / 4));
+        if rng.u8(..10) == 0 { simulation.restart() } else { simulation.commit() }
+    }
+    for page in (0..20).flat_map(|site| (0..10).map(move |page| url(site, page))) {
+        let visits = simulation.archive.iter().filter(|(link, ..)| link.url == page).map(|(.., at)| *at);
+        let times: Vec<_> = visits.chain([simulation.now + 6 * hour]).collect();
+        let gaps: Vec<_> = times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs() / 3600).collect();
+        assert!(gaps.len() >= 7 && gaps.iter().all(|hours| (6..16).contains(hours)), "{page}: {gaps:?}");
+    }
 }
