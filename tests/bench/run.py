@@ -1,0 +1,165 @@
+#!/usr/bin/env python3
+"""Measures target/release/crawlhost against servers on loopback. docs/performance.md has the figures."""
+
+import argparse
+import functools
+import os
+import resource
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from web import Web, anchors, nginx, prose
+
+PROJECT = Path(__file__).resolve().parents[2]
+BINARY = os.environ.get("CRAWLHOST", PROJECT / "target/release/crawlhost")
+
+
+@dataclass
+class Cost:
+    cpu: float
+    megabytes: float
+
+
+class Crawl:
+    """A new crawl on one core, in a folder that is removed when it has been measured."""
+
+    def __init__(self, scratch: Path, *flags: str | Path) -> None:
+        self.folder, core = scratch / "crawl", max(os.sched_getaffinity(0))
+        command = ["taskset", "-c", str(core), BINARY, "--dir", self.folder, "--delay", "0", "--quiet", *flags]
+        self.started = time.monotonic()
+        self.process = subprocess.Popen(command)
+        self.pages = 0
+
+    def finish(self, count_pages: bool = False) -> Cost:
+        # A child's own peak would count this process's memory, which it shares until it runs the crawler.
+        peak, status_file = 0.0, Path(f"/proc/{self.process.pid}/status")
+        while (ended := os.wait4(self.process.pid, os.WNOHANG))[0] == 0:
+            lines = [line.split() for line in status_file.read_text().splitlines()]
+            peak = next((int(line[1]) * 1024 / 1e6 for line in lines if line[0] == "VmHWM:"), peak)
+            time.sleep(0.02)
+        self.process.returncode = os.waitstatus_to_exitcode(ended[1])
+        if self.process.returncode not in (0, 130):
+            raise SystemExit(f"the crawl failed with status {self.process.returncode}")
+        if count_pages:
+            index = subprocess.check_output([BINARY, "export", "--dir", self.folder, "--format", "cdxj"])
+            self.pages = index.count(b'"status":"200"')
+        shutil.rmtree(self.folder)
+        return Cost(ended[2].ru_utime + ended[2].ru_stime, peak)
+
+
+def docs(scratch: Path) -> None:
+    """Rust's std docs from nginx, with and without TLS and compression."""
+    sysroot = subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()
+    with nginx(Path(sysroot, "share/doc/rust/html"), scratch) as origins:
+        for name, origin in origins.items():
+            flags = "--scope", "prefix", "--per-host", "8", "--ca-file", scratch / "cert.pem"
+            rates = []
+            for _ in range(3):
+                crawl = Crawl(scratch, *flags, f"{origin}/std/index.html")
+                cpu = crawl.finish(count_pages=True).cpu
+                rates.append(crawl.pages / cpu)
+            print(f"  {name}: {crawl.pages} pages, {statistics.median(rates):.0f} a CPU-second")
+
+
+def start(scratch: Path) -> None:
+    """From starting the process to its first request, with the plugins in the cache."""
+    waits = []
+    for _ in range(11):
+        web = Web(lambda _: [b"<p>Hello"])
+        crawl = Crawl(scratch, web.urls[0])
+        crawl.finish()
+        waits.append(web.asked[0][0] - crawl.started)
+    print(f"  {1000 * statistics.median(waits):.0f} ms")
+
+
+def swap(scratch: Path) -> None:
+    """From writing a prioritizer to the first request for its favourite, the last of a million queued URLs."""
+
+    def route(path: str) -> list[bytes]:
+        if path == "/":
+            return [anchors(f"/list/{n}" for n in range(10))]
+        count = 99_000 if path.startswith("/list/") else 0
+        needle = b"<a href=/needle>link</a>" if path == "/list/9" else b""
+        return [prose(path, 300), anchors(f"/hay/{path[6:]}/{n}" for n in range(count)), needle]
+
+    web, live, keywords = Web(route), scratch / "live.wasm", PROJECT / "plugins/keywords.wasm"
+    subprocess.run([BINARY, "plugin", "inspect", keywords], check=True, capture_output=True)
+    shutil.copy(PROJECT / "plugins/priority.wasm", live)
+    flags = "--plugins", live, "--set", "keywords.words=needle", "--delay", "0.01"
+    crawl = Crawl(scratch, *flags, web.urls[0])
+    while sum("/hay/" in path for _, path in web.asked) < 500:
+        time.sleep(0.1)
+    shutil.copy(keywords, live)
+    written = time.monotonic()
+    while not (found := [at for at, path in web.asked if path == "/needle"]):
+        time.sleep(0.1)
+    crawl.process.terminate()
+    crawl.finish()
+    times = [at for at, _ in web.asked if at > written - 0.1]
+    pause = max(later - earlier for earlier, later in zip(times, times[1:], strict=False))
+    print(f"  {found[0] - written:.2f} s, with no more than {1000 * pause:.0f} ms between requests")
+
+
+def seeds(scratch: Path) -> None:
+    """Ten million seeds on 250 hosts, up to the first page."""
+    web = Web(lambda _: [b"<p>Hello"], hosts=250)
+    with (scratch / "seeds.txt").open("w") as file:
+        file.writelines(f"{web.urls[n % 250]}page/{n}\n" for n in range(10_000_000))
+    cost = Crawl(scratch, "--seeds", scratch / "seeds.txt", "--max-pages", "1").finish()
+    print(f"  {cost.cpu:.0f} CPU-seconds, {cost.megabytes:.0f} MB")
+
+
+def size(scratch: Path) -> None:
+    """The cost of a page, as its text and its links grow tenfold."""
+
+    def route(pages: int, kilobytes: int, path: str) -> list[bytes]:
+        if path == "/":
+            return [anchors(f"/{n}" for n in range(pages))]
+        return [prose(path, 1000 * kilobytes), anchors(f"http://elsewhere.test{path}/{n}" for n in range(kilobytes))]
+
+    for kilobytes in [50, 500, 5000]:
+        pages = 100_000 // kilobytes
+        web = Web(functools.partial(route, pages, kilobytes))
+        cost = Crawl(scratch, "--per-host", "4", web.urls[0]).finish()
+        print(f"  {kilobytes} kB: {1000 * cost.cpu / pages:.2f} ms, {cost.megabytes:.0f} MB")
+
+
+def flight(scratch: Path) -> None:
+    """10,000 requests at once, whose pages of 500 kB all arrive together."""
+    bulk = prose("", 500_000)
+
+    def route(path: str) -> list[bytes]:
+        return [anchors(f"/{n}" for n in range(40))] if path == "/" else [os.urandom(32).hex().encode(), bulk]
+
+    web = Web(route, hosts=250, latency=8)
+    crawl = Crawl(scratch, "--per-host", "40", "--connections", "10000", *web.urls)
+    cost = crawl.finish(count_pages=True)
+    requests = sum(path[1:].isdigit() for _, path in web.asked)
+    print(f"  {web.most_waiting} at once, {crawl.pages - 250} pages for {requests} requests, {cost.megabytes:.0f} MB")
+
+
+def main() -> None:
+    known: dict[str, Callable[[Path], None]] = {it.__name__: it for it in [docs, start, swap, seeds, size, flight]}
+    listing = "\n".join(f"  {name:8}{benchmark.__doc__}" for name, benchmark in known.items())
+    parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: all of those below")
+    names = parser.parse_args().names or list(known)
+    if unknown := set(names) - set(known):
+        parser.error(f"there is no benchmark {unknown.pop()}; choose from {', '.join(known)}")
+    if not Path(BINARY).exists():
+        parser.error(f"there is no {BINARY}; run cargo build --release")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    for name in names:
+        print(f"{name}: {known[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            known[name](Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
