@@ -1,6 +1,5 @@
 //! The handler for RSS 0.9 to 2.0 and Atom.
 
-mod base;
 mod date;
 mod reader;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use crawlhost_sdk::{Kind, Output};
 use crawlhost_xml::{Element, Event};
 
-use crate::{base, date, text};
+use crate::{date, text};
 
 const MAX_LINK_TEXT_BYTES: usize = 256;
 /// Well above the host's limit on a URL.
@@ -173,6 +173,6 @@ impl Reader {
     }
 
     fn resolve(&self, href: &str) -> String {
-        base::join(self.bases.last().map_or("", |(_, base)| base), href)
+        crawlhost_href::join(self.bases.last().map_or("", |(_, base)| base), href)
     }
 }

@@ -66,25 +66,6 @@ fn sniffing_claims_only_feeds() {
 }
 
 #[test]
-fn references_merge_with_bases() {
-    for [base, href, expected] in [
-        ["http://a/b/c?q#f", "d", "http://a/b/d"],
-        ["http://a/b/c?q#f", "", "http://a/b/c?q"],
-        ["http://a/b/c?q", "?r", "http://a/b/c?r"],
-        ["http://a/b/c", "/d", "http://a/d"],
-        ["http://a/b/c", "//e/", "http://e/"],
-        ["http://a/b/c", "https://e/", "https://e/"],
-        ["http://a?x/y", "d", "http://a/d"],
-        ["b/c", "../d", "b/../d"],
-        ["..", "d", "../d"],
-        ["b/", "/d", "/d"],
-        ["", "d", "d"],
-    ] {
-        assert_eq!(base::join(base, href), expected, "{href} against {base}");
-    }
-}
-
-#[test]
 fn dates_take_the_form_of_sitemaps() {
     assert_eq!(date::to_w3c("Sat,07 September 02 00:00:01 +0530").unwrap(), "2002-09-07T00:00:01+05:30");
     assert_eq!(date::to_w3c("7 Sep 1999 10:00:00 CEST").unwrap(), "1999-09-07");
