@@ -105,6 +105,17 @@ resource! { HostDocument for Document:
     fn links(it, kind: String) -> Vec<RawLink> {
         it.output.links.iter().filter(|(found, _)| found.name() == kind).map(|(_, link)| link.clone()).collect()
     }
+    fn words_size(it) -> u64 { it.output.words.as_ref().map_or(0, String::len) as u64 }
+    fn read_words(it, offset: u64, length: u64) -> String {
+        let words = it.output.words.as_deref().unwrap_or_default();
+        let within = |position: u64| words.floor_char_boundary(position.min(words.len() as u64) as usize);
+        words[within(offset)..within(offset.saturating_add(length))].into()
+    }
+    fn link_count(it, kind: String) -> u32 {
+        let kind = Kind::from_plugin(&kind);
+        it.output.links.iter().filter(|(found, _)| Some(*found) == kind).count() as u32
+    }
+    fn links_per_domain(it) -> Vec<u32> { super::domains::links_per_domain(&it.page.url, &it.output.links) }
 }
 
 resource! { HostBatch for Batch:

@@ -5,6 +5,7 @@
 
 mod caller;
 mod data;
+mod domains;
 mod imports;
 mod instance;
 mod lineup;

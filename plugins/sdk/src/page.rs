@@ -77,6 +77,27 @@ impl Document<'_> {
         self.0.words()
     }
 
+    /// The length of the words in bytes.
+    pub fn words_size(&self) -> u64 {
+        self.0.words_size()
+    }
+
+    /// Part of the words, in bytes. An end that falls within a character moves back to its start.
+    pub fn read_words(&self, offset: u64, length: u64) -> String {
+        self.0.read_words(offset, length)
+    }
+
+    /// How many links there are of one kind. It copies none of them.
+    pub fn link_count(&self, kind: Kind) -> u32 {
+        self.0.link_count(kind.name())
+    }
+
+    /// For each registrable domain but the page's own, how many [`Kind::Page`] links name it; in no order.
+    /// Links marked `nofollow` are left out.
+    pub fn links_per_domain(&self) -> Vec<u32> {
+        self.0.links_per_domain()
+    }
+
     /// The links of one kind.
     pub fn links(&self, kind: Kind) -> Vec<Link> {
         let links = self.0.links(kind.name()).into_iter();

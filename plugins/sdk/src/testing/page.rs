@@ -70,8 +70,11 @@ impl FakePage {
     }
 
     /// Runs an analyser on the page, as if a handler had found `document` in it.
+    ///
+    /// The last two labels of a host name stand for its domain. Only the real host knows the public suffixes.
     pub fn analyse(&self, analyser: &mut impl Analyser, document: &Found) -> Result<Found> {
-        self.run(|page, out| analyser.analyse(page, &Document(&sys::Document(document.clone())), out))
+        let document = sys::Document { url: self.page.url.clone(), found: document.clone() };
+        self.run(|page, out| analyser.analyse(page, &Document(&document), out))
     }
 
     fn run(&self, call: impl FnOnce(&Page, &mut Output) -> Result) -> Result<Found> {

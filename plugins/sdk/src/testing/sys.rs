@@ -148,20 +148,53 @@ impl Output {
     }
 }
 
-pub struct Document(pub Found);
+pub struct Document {
+    pub url: String,
+    pub found: Found,
+}
 
 impl Document {
     pub fn title(&self) -> String {
-        self.0.title.clone()
+        self.found.title.clone()
     }
 
     pub fn words(&self) -> String {
-        self.0.words.clone()
+        self.found.words.clone()
     }
 
     pub fn links(&self, kind: &str) -> Vec<Link> {
-        self.0.links(Kind::from_name(kind)).into_iter().cloned().collect()
+        self.found.links(Kind::from_name(kind)).into_iter().cloned().collect()
     }
+
+    pub fn words_size(&self) -> u64 {
+        self.found.words.len() as u64
+    }
+
+    pub fn read_words(&self, offset: u64, length: u64) -> String {
+        let within = |position: u64| self.found.words.floor_char_boundary(position.min(self.words_size()) as usize);
+        self.found.words[within(offset)..within(offset.saturating_add(length))].into()
+    }
+
+    pub fn link_count(&self, kind: &str) -> u32 {
+        self.found.links(Kind::from_name(kind)).len() as u32
+    }
+
+    pub fn links_per_domain(&self) -> Vec<u32> {
+        let is_followed = |link: &&Link| !link.attribute("rel").is_some_and(|rel| rel.contains("nofollow"));
+        let links = self.found.links(Kind::Page).into_iter().filter(is_followed);
+        let mut counts = HashMap::new();
+        links.for_each(|link| *counts.entry(domain(&link.href)).or_insert(0) += 1);
+        counts.remove(&None);
+        counts.remove(&domain(&self.url));
+        counts.into_values().collect()
+    }
+}
+
+fn domain(href: &str) -> Option<String> {
+    let href = href.to_ascii_lowercase();
+    let rest = ["https://", "http://", "//"].iter().find_map(|start| href.strip_prefix(start))?;
+    let host = rest.split(['/', '?', '#', ':']).next()?;
+    Some(host[host.rmatch_indices('.').nth(1).map_or(0, |(dot, _)| dot + 1)..].into())
 }
 
 #[derive(Clone, Debug)]

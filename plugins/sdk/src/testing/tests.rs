@@ -77,6 +77,23 @@ fn an_analyser_sets_fields_logs_and_saves() {
 }
 
 #[test]
+fn a_document_can_be_measured_and_read_in_parts() {
+    let mut found = Found { words: "café au lait".into(), ..Found::default() };
+    for href in ["/a", "//www.a.test/", "http://b.test/", "HTTPS://x.B.test:8/", "mailto:me@c.test"] {
+        found.add_link(Kind::Page, href, "");
+    }
+    let document = sys::Document { url: "https://a.test/".into(), found };
+    let document = Document(&document);
+    assert_eq!(document.words_size(), 13);
+    assert_eq!(
+        [(0, 4), (4, 4), (9, u64::MAX), (99, 1)].map(|(at, n)| document.read_words(at, n)),
+        ["caf", "é au", "lait", ""]
+    );
+    assert_eq!((document.link_count(Kind::Page), document.link_count(Kind::Feed)), (5, 0));
+    assert_eq!(document.links_per_domain(), [2]);
+}
+
+#[test]
 fn a_column_is_fetched_once_and_only_if_read() {
     let row = |depth| FakeUrl::new("http://a.test/").depth(depth).attribute("x", "1").0;
     let batch = sys::Batch::new(vec![row(1), row(2)]);
