@@ -2,12 +2,18 @@
 //!
 //! It splits a page as the HTML standard's tokenizer does, with scripting off. Of tree construction
 //! it keeps only what steers the tokenizer or hides text: templates, and SVG and MathML content.
+//!
+//! Only for an export does a second pass build a tree, for the main content and the metadata.
 
+mod base;
 mod charset;
+mod content;
 mod element;
 mod extract;
 mod foreign;
+mod json_ld;
 mod links;
+mod metadata;
 mod microsyntax;
 mod raw;
 mod references;
@@ -17,10 +23,12 @@ mod sniff;
 mod tag;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod words;
 
 use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Settings};
 use scan::Options;
+use {base::Base, metadata::Metadata, tree::Tree};
 
 const HTML: &str = "text/html";
 const XHTML: &str = "application/xhtml+xml";
@@ -55,11 +63,30 @@ impl Handler for Html {
             let corrected = page.text_declared(found.charset);
             if corrected != text {
                 scan::scan(&corrected, options).send(out);
+                export(page, &corrected, options, out);
                 return Ok(());
             }
         }
         found.send(out);
+        export(page, &text, options, out);
         Ok(())
+    }
+}
+
+#[inline(never)]
+fn export(page: &Page, source: &str, options: Options, out: &mut Output) {
+    if !out.wants_content() {
+        return;
+    }
+    let tree = Tree::build(source, options.xml);
+    let base = Base::of(&tree, page.url());
+    let metadata = Metadata::of(&tree);
+    metadata.send(page, &base, out);
+    // Without content the export falls back on the words, which are whole.
+    if tree.is_whole
+        && let Some(content) = content::extract(&tree, metadata.genre(), &base)
+    {
+        out.set_content(&content.text, Some(&content.markdown));
     }
 }
 

@@ -69,10 +69,18 @@ fn numeric<'a>(rest: &[u8], start: usize, radix: u32, buffer: &'a mut [u8; 4]) -
 /// An attribute's value as a script would see it, but for line endings.
 #[inline]
 pub fn decode_attribute(source: &str, value: Range<usize>) -> Cow<'_, str> {
-    if holds(source.as_bytes(), value.clone(), *b"&\0") { decode(&source[value]).into() } else { source[value].into() }
+    if holds(source.as_bytes(), value.clone(), *b"&\0") {
+        decode(&source[value], true).into()
+    } else {
+        source[value].into()
+    }
 }
 
-fn decode(value: &str) -> String {
+pub fn decode_text(text: &str) -> Cow<'_, str> {
+    if text.contains('&') { decode(text, false).into() } else { text.into() }
+}
+
+fn decode(value: &str, in_attribute: bool) -> String {
     let bytes = value.as_bytes();
     let (mut decoded, mut done) = (String::new(), 0);
     loop {
@@ -83,7 +91,7 @@ fn decode(value: &str) -> String {
         let mut buffer = [0; 4];
         let (text, used) = match bytes[at] {
             0 => ("\u{fffd}", 0),
-            _ => read(&bytes[at + 1..], true, &mut buffer).unwrap_or(("&", 0)),
+            _ => read(&bytes[at + 1..], in_attribute, &mut buffer).unwrap_or(("&", 0)),
         };
         decoded.push_str(&value[done..at]);
         decoded.push_str(text);

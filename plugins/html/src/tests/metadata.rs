@@ -1,0 +1,72 @@
+//! Fields and directives.
+
+use crawlhost_sdk::testing::{FakePage, Found};
+use serde_json::{Value, json};
+
+use super::export;
+use crate::{HTML, Html};
+
+fn fields(found: &Found) -> Value {
+    found.fields.iter().map(|(name, json)| (name.clone(), serde_json::from_str::<Value>(json).unwrap())).collect()
+}
+
+fn script(json: &str) -> String {
+    format!("<script type='application/ld+json'>{json}</script>")
+}
+
+#[test]
+fn fields_come_from_meta_elements_and_microdata() {
+    let found = export(
+        "<html lang=en_GB><base href=/docs/><link rel=Canonical href=tides?a=1&amp;b=2>
+        <meta property=og:description content=Second><meta name=Description content=' Ebb &amp;\n flow'>
+        <meta name=author content=''><meta property=article:author content=https://a.test/ann>
+        <meta name=DC.creator content='Ann Reed'><meta property=article:published_time content=2024-03-01T09:00:00Z>
+        <template><meta name=author content=Nobody></template><time itemprop=dateModified datetime=2024-03-02>Then</time>",
+    );
+    let expected = json!({
+        "language": "en-GB", "description": "Ebb & flow", "author": "Ann Reed", "published": "2024-03-01T09:00:00Z",
+        "modified": "2024-03-02", "canonical": "https://example.test/docs/tides?a=1&b=2",
+    });
+    assert_eq!(fields(&found), expected);
+}
+
+#[test]
+fn a_page_that_says_nothing_has_no_fields() {
+    assert_eq!(fields(&export("<html lang=''><link rel=canonical href=javascript:x><p>Ebb")), json!({}));
+}
+
+#[test]
+fn json_ld_is_kept_and_read() {
+    let graph = json!({ "@graph": [
+        { "@type": "WebSite", "description": "All the news" },
+        { "@type": ["NewsArticle"], "datePublished": "2024-03-01", "author": [{ "@id": "#ann" }, "Bo O&#39;Hara"] },
+        { "@type": "Person", "@id": "#ann", "name": "Ann Reed" },
+    ]});
+    let deep = "[".repeat(10_000) + &"]".repeat(10_000);
+    let scripts = [&graph.to_string(), "{broken}", &deep, "//<![CDATA[\n[{\"a\": \"b\nc\"}]\n//]]>"].map(script);
+    let expected =
+        json!({ "author": "Ann Reed, Bo O'Hara", "published": "2024-03-01", "json_ld": [graph, { "a": "b c" }] });
+    assert_eq!(fields(&export(&scripts.concat())), expected);
+}
+
+#[test]
+fn robots_directives_are_exported() {
+    assert_eq!(
+        export("<meta name=robots content='NoIndex, noai,noimageai'>").directives,
+        ["noindex", "noai", "noimageai"]
+    );
+}
+
+#[test]
+fn mining_rights_are_reserved_by_an_element_or_a_header() {
+    let found = export("<meta name=tdm-reservation content=1><meta name=tdm-policy content=/policy.json>");
+    assert_eq!(found.directives, ["tdm-reservation"]);
+    assert_eq!(fields(&found), json!({ "tdm_policy": "https://example.test/policy.json" }));
+
+    let free = "<meta name=tdm-reservation content=0>";
+    assert_eq!(export(free).directives, [""; 0]);
+    let page = FakePage::new(HTML, free).header("TDM-Reservation", "1").header("TDM-Policy", "https://a.test/p");
+    let found = page.header("Content-Language", "de, en").exporting().handle(&mut Html).unwrap();
+    assert_eq!(found.directives, ["tdm-reservation"]);
+    assert_eq!(fields(&found), json!({ "tdm_policy": "https://a.test/p", "language": "de" }));
+}
