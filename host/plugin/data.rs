@@ -67,7 +67,8 @@ impl Wants {
             Kind::Asset => self.assets,
             Kind::Sitemap => self.sitemaps,
             Kind::Feed => self.feeds,
-            _ => self.pages,
+            // Analysers must see at export the links that they judged by in the crawl.
+            _ => self.pages || self.content,
         }
     }
 }

@@ -27,7 +27,7 @@ macro_rules! shipped {
 }
 
 pub const SHIPPED: &[Shipped] = shipped![
-    "html": Always, "sitemap": Always, "feed": Always, "filter": Always, "priority": Always,
+    "html": Always, "sitemap": Always, "feed": Always, "filter": Always, "priority": Always, "spam": Always,
     "keywords": Named, "css": Requested, "pdf": Requested, "image": Requested
 ];
 
