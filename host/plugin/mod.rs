@@ -5,6 +5,7 @@
 
 mod caller;
 mod data;
+mod domains;
 mod health;
 mod imports;
 mod instance;

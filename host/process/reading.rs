@@ -49,6 +49,9 @@ impl Reader {
         for directive in headers::robots_directives(&response.headers, &self.appetite.agent) {
             handled.output.add_directive(directive);
         }
+        if response.headers.get_all("tdm-reservation").iter().any(|value| value == "1") {
+            handled.output.add_directive("tdm-reservation");
+        }
         let incomplete = response.cut.map(Cut::explain).map(String::from).or(decoded.problem);
         Reading { page, handled, was_coded: decoded.was_coded, incomplete }
     }
