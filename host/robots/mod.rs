@@ -18,7 +18,7 @@ pub struct RobotsFile {
     /// `Allow` and `Disallow` lines for [`Rules::compile`].
     pub rules: String,
     pub delay: Duration,
-    /// As written.
+    /// As written, with bytes beyond ASCII escaped.
     pub sitemaps: Vec<String>,
 }
 
@@ -102,6 +102,27 @@ mod tests {
         check(b"\xef\xbb\xbfuser-agent : * # all\rDISSALLOW: /a\r\ndisallow /b", &["/c"], &["/a", "/b"]);
         let utf16: Vec<u8> = "\u{feff}User-agent: *\nDisallow: /a".encode_utf16().flat_map(u16::to_le_bytes).collect();
         check(utf16, &["/b"], &["/a"]);
+    }
+
+    #[test]
+    fn invisible_characters_and_missing_colons_cost_no_line() {
+        check("\u{feff}\u{feff}User agent:\u{a0}*\nDisallow :/\nAllow: /a\u{a0}\nAllow /b:c", &["/a", "/b:c"], &["/c"]);
+        let file = parse(b"Sitemap http://a.test/1\nSitemaps : http://a.test/caf\xe9", "crawlhost");
+        assert_eq!(file.sitemaps, ["http://a.test/1", "http://a.test/caf%E9"]);
+    }
+
+    #[test]
+    fn the_size_limit_leaves_no_half_rule() {
+        let encoders: [fn(&str) -> Vec<u8>; 3] = [
+            |text| text.into(),
+            |text| format!("\u{feff}{text}").into(),
+            |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        ];
+        for encode in encoders {
+            let file = |padding| encode(&format!("User-agent: *\nDisallow: /a\n{}\nDisallow: /", "#".repeat(padding)));
+            let cut = file((MAX_BYTES - file(0).len()) / (file(1).len() - file(0).len()));
+            check(cut, &["/b"], &["/a"]);
+        }
     }
 
     #[test]

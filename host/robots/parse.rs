@@ -27,6 +27,8 @@ fn token(text: &[u8]) -> &[u8] {
 
 /// `agent` is a product token.
 pub fn parse(body: &[u8], agent: &str) -> RobotsFile {
+    let was_cut = body.len() >= MAX_BYTES;
+    let body = &body[..body.len().min(MAX_BYTES)];
     let transcoded;
     let mut body = match encoding_rs::Encoding::for_bom(body) {
         Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => &body[mark..],
@@ -36,9 +38,9 @@ pub fn parse(body: &[u8], agent: &str) -> RobotsFile {
         }
         None => body,
     };
-    if body.len() >= MAX_BYTES {
+    if was_cut {
         // Half a rule would match more than the whole one.
-        body = &body[..memchr::memrchr2(b'\n', b'\r', &body[..MAX_BYTES]).unwrap_or(0)];
+        body = &body[..memchr::memrchr2(b'\n', b'\r', body).unwrap_or(0)];
     }
 
     // Each pair is for us by name, then for everyone.
@@ -74,8 +76,8 @@ pub fn parse(body: &[u8], agent: &str) -> RobotsFile {
                     file.delay = file.delay.max(delay(value).unwrap_or_default());
                 }
             }
-            b"sitemap" | b"site-map" if sitemaps.len() < MAX_SITEMAPS && !value.is_empty() => {
-                sitemaps.push(String::from_utf8_lossy(value).into_owned());
+            b"sitemap" | b"sitemaps" | b"site-map" if sitemaps.len() < MAX_SITEMAPS && !value.is_empty() => {
+                sitemaps.push(percent_encoding::percent_encode(value, percent_encoding::CONTROLS).to_string());
             }
             _ => {}
         }
@@ -86,11 +88,27 @@ pub fn parse(body: &[u8], agent: &str) -> RobotsFile {
 
 /// A line's name in lower case, and its value. A forgotten colon is forgiven between two words.
 fn field(line: &[u8]) -> Option<(Vec<u8>, &[u8])> {
-    let line = line.split(|byte| *byte == b'#').next()?.trim_ascii();
-    let two_words = || line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).count() == 2;
-    let at =
-        memchr::memchr(b':', line).or_else(|| line.iter().position(u8::is_ascii_whitespace).filter(|_| two_words()))?;
-    Some((line[..at].trim_ascii().to_ascii_lowercase(), line[at + 1..].trim_ascii()))
+    let line = trim(line.split(|byte| *byte == b'#').next()?);
+    let two_words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).count() == 2;
+    let colon = memchr::memchr(b':', line);
+    // A colon within the second word belongs to it, as in `Sitemap https://...`.
+    let space = line.iter().position(u8::is_ascii_whitespace).filter(|_| two_words);
+    let starts_value =
+        |space: &usize| !trim(&line[*space..]).starts_with(b":") && !line[..*space].eq_ignore_ascii_case(b"user");
+    let at = [colon, space.filter(starts_value)].into_iter().flatten().min()?;
+    Some((trim(&line[..at]).to_ascii_lowercase(), trim(&line[at + 1..])))
+}
+
+/// Also of no-break spaces, which come with pasting, and byte order marks, which come with joining files.
+fn trim(mut text: &[u8]) -> &[u8] {
+    loop {
+        text = text.trim_ascii();
+        let without = |mark: &str| text.strip_prefix(mark.as_bytes()).or(text.strip_suffix(mark.as_bytes()));
+        match without("\u{a0}").or(without("\u{feff}")) {
+            Some(rest) => text = rest,
+            None => return text,
+        }
+    }
 }
 
 fn rule(allow: bool, pattern: &[u8]) -> Option<String> {

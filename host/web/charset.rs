@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252, X_USER_DEFINED};
+use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252, X_USER_DEFINED};
 
 /// The detector is slow, and has made up its mind long before this.
 const DETECTION_BYTES: usize = 64 << 10;
@@ -18,6 +18,13 @@ pub fn decode<'a>(body: &'a [u8], header: Option<&str>, declared: Option<&str>) 
 }
 
 fn guess(body: &[u8]) -> &'static Encoding {
+    // These three would pass for UTF-8.
+    match body {
+        [b'<', 0, 1..=127, 0, ..] => return UTF_16LE,
+        [0, b'<', 0, 1..=127, ..] => return UTF_16BE,
+        _ if memchr::memmem::find(body, b"\x1b$B").is_some() && body.is_ascii() => return ISO_2022_JP,
+        _ => {}
+    }
     // A body that was cut off may end within a character.
     if str::from_utf8(body)
         .err()
@@ -42,6 +49,15 @@ mod tests {
         assert_eq!(decode(b"\xe4\xe0", Some("Windows-1251"), Some("utf-8")).0, "да");
         assert_eq!(decode(b"\xe4\xe0", Some("nonsense"), Some("cp1251")).0, "да");
         assert_eq!(decode("é".as_bytes(), None, Some("utf-16")).0, "é");
+    }
+
+    #[test]
+    fn encodings_that_look_like_ascii_are_noticed() {
+        let page = "<?xml version='1.0'?><a href='/次'>下</a>";
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            assert_eq!(decode(&page.encode_utf16().flat_map(unit).collect::<Vec<_>>(), None, None).0, page);
+        }
+        assert_eq!(decode(&ISO_2022_JP.encode(page).0, None, None).0, page);
     }
 
     #[test]

@@ -4,24 +4,32 @@ use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
 
-/// Splits at a separator, except within quotes or angle brackets.
-pub fn split(text: &str, separator: char) -> impl Iterator<Item = &str> {
-    let mut closer = None;
-    let ends_item = move |c: char| {
-        closer = match (closer, c) {
-            (None, '"') => Some('"'),
-            (None, '<') => Some('>'),
-            (open, c) => open.filter(|closer| *closer != c),
-        };
-        closer.is_none() && c == separator
+/// Splits at a separator, except within quotes or within the angle brackets that open an item.
+///
+/// It works on bytes, so that a Latin-1 title or file name does not cost the rest of its header.
+pub fn split(text: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
+    let (mut closer, mut escaped, mut at_start) = (None, false, true);
+    let ends_item = move |&byte: &u8| {
+        let is_literal = std::mem::take(&mut escaped);
+        match (closer, byte) {
+            _ if is_literal => {}
+            (Some(b'"'), b'\\') => escaped = true,
+            (None, b'"') => closer = Some(b'"'),
+            (None, b'<') if at_start => closer = Some(b'>'),
+            _ => closer = closer.filter(|closer| *closer != byte),
+        }
+        let ends = closer.is_none() && byte == separator;
+        at_start = ends || at_start && byte.is_ascii_whitespace();
+        ends
     };
-    text.split(ends_item).map(str::trim)
+    text.split(ends_item).map(<[u8]>::trim_ascii)
 }
 
-/// The value, if `piece` is `name=value`.
-pub fn parameter<'a>(piece: &'a str, name: &str) -> Option<&'a str> {
-    let (key, value) = piece.split_once('=')?;
-    key.trim().eq_ignore_ascii_case(name).then(|| value.trim().trim_matches(['"', '\'']))
+/// The value, if `piece` is `name=value` and the value is not empty.
+pub fn parameter<'a>(piece: &'a [u8], name: &str) -> Option<&'a str> {
+    let (key, value) = str::from_utf8(piece).ok()?.split_once('=')?;
+    let value = value.trim().trim_matches(['"', '\'']);
+    (key.trim().eq_ignore_ascii_case(name) && !value.is_empty()).then_some(value)
 }
 
 fn values<'a>(headers: &'a HeaderMap, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -41,15 +49,16 @@ pub fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
 pub fn robots_directives<'a>(headers: &'a HeaderMap, agent: &str) -> Vec<&'a str> {
     let takes_value = |name: &str| name.starts_with("max-") || name == "unavailable_after";
     let mut directives = Vec::new();
-    for value in values(headers, "x-robots-tag") {
+    for value in headers.get_all("x-robots-tag") {
         let (mut applies, mut after_date) = (true, false);
-        for mut item in value.split(',').map(str::trim) {
+        let items = value.as_bytes().split(|byte| matches!(byte, b',' | b';'));
+        for mut item in items.filter_map(|item| str::from_utf8(item).ok()).map(str::trim) {
             // The comma in a date such as `Friday, 25-Jun-10 15:00:00` ends nothing.
             if std::mem::take(&mut after_date) && item.starts_with(|c: char| c.is_ascii_digit()) {
                 continue;
             }
             if let Some((name, rest)) =
-                item.split_once(':').filter(|(name, _)| !takes_value(&name.to_ascii_lowercase()))
+                item.split_once(':').filter(|(name, _)| !takes_value(&name.trim().to_ascii_lowercase()))
             {
                 let name = name.trim();
                 applies = ["*", "robots", agent].iter().any(|ours| name.eq_ignore_ascii_case(ours));
@@ -85,16 +94,17 @@ pub fn refresh(headers: &HeaderMap) -> Option<&str> {
 
 /// Each target of a `Link` header, with its relations.
 pub fn links(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
-    values(headers, "link").flat_map(|value| split(value, ',')).filter_map(|item| {
-        let mut pieces = split(item, ';');
-        let target = pieces.next()?.strip_prefix('<')?.strip_suffix('>')?;
+    headers.get_all("link").into_iter().flat_map(|value| split(value.as_bytes(), b',')).filter_map(|item| {
+        let mut pieces = split(item, b';');
+        let target = str::from_utf8(pieces.next()?).ok()?.strip_prefix('<')?.strip_suffix('>')?;
         Some((target, pieces.find_map(|piece| parameter(piece, "rel"))?))
     })
 }
 
-/// A `Location` as text. Bytes that are not UTF-8 are escaped, so that the server gets them back.
+/// A `Location` as text. Bytes beyond ASCII are escaped, so that the server gets them back whatever
+/// their encoding. Tabs are left for the URL parser to remove.
 pub fn location(bytes: &[u8]) -> String {
-    percent_encoding::percent_encode(bytes, percent_encoding::CONTROLS).to_string()
+    percent_encoding::percent_encode(bytes, &percent_encoding::AsciiSet::EMPTY).to_string()
 }
 
 #[cfg(test)]
@@ -131,6 +141,27 @@ mod tests {
         for value in ["30", "url=/a", "0x;/a"] {
             assert_eq!(refresh(&headers(&[("refresh", value)])), None, "{value}");
         }
+    }
+
+    #[test]
+    fn an_odd_parameter_costs_no_link_or_directive() {
+        let raw = |name, value| [(name, http::HeaderValue::from_bytes(value).unwrap())].into_iter().collect();
+        let values: [&[u8]; 3] = [
+            b"</a>; title=\"caf\xe9\"; rel=next, </b>; rel=prev",
+            br#"</a>; title="5\" disk\\"; rel=next, </b>; rel=prev"#,
+            b"</a>; title=1<2; rel=next, </b>; rel=prev",
+        ];
+        for value in values {
+            assert_eq!(links(&raw(http::header::LINK, value)).collect::<Vec<_>>(), [("/a", "next"), ("/b", "prev")]);
+        }
+        let tags = raw(http::HeaderName::from_static("x-robots-tag"), b"caf\xe9, max-snippet : 2, noindex; nofollow");
+        assert_eq!(robots_directives(&tags, "crawlhost"), ["max-snippet : 2", "noindex", "nofollow"]);
+    }
+
+    #[test]
+    fn a_location_keeps_its_bytes_and_loses_its_tabs() {
+        let url = url::Url::parse(&location(b"http://b\xc3\xbccher.test/caf\xe9\t/%41 b")).unwrap();
+        assert_eq!(url.as_str(), "http://xn--bcher-kva.test/caf%E9/%41%20b");
     }
 
     #[test]

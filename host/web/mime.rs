@@ -13,10 +13,13 @@ pub struct ContentType {
 pub fn content_type(headers: &HeaderMap) -> ContentType {
     let mut found = ContentType::default();
     for value in headers.get_all("content-type") {
-        for item in super::headers::split(&String::from_utf8_lossy(value.as_bytes()), ',') {
-            let mut pieces = super::headers::split(item, ';');
+        for item in super::headers::split(value.as_bytes(), b',') {
+            let mut pieces = super::headers::split(item, b';');
             // A forgotten semicolon, as in `text/html charset=utf-8`, should not cost the type.
-            let mime = pieces.next().and_then(|first| first.split_whitespace().next()).unwrap_or_default();
+            let mime = pieces
+                .next()
+                .and_then(|first| str::from_utf8(first).ok()?.split_whitespace().next())
+                .unwrap_or_default();
             let is_token = |text: &str| (1..128).contains(&text.len()) && text.parse::<http::HeaderName>().is_ok();
             if mime == "*/*" || !mime.split_once('/').is_some_and(|(major, minor)| is_token(major) && is_token(minor)) {
                 continue;
@@ -60,6 +63,8 @@ mod tests {
         check(&["text/html;charset=gbk", "text/html, */*, nonsense"], Some("text/html"), Some("gbk"));
         check(&["text/plain;charset=gbk, text/html"], Some("text/html"), None);
         check(&["text/html; x=\"a,b/c;charset=no\"; charset=yes"], Some("text/html"), Some("yes"));
+        check(&["text/html; charset=; charset=gbk"], Some("text/html"), Some("gbk"));
+        check(&[r#"text/html; x="\", image/png; "; y=<; charset=gbk"#], Some("text/html"), Some("gbk"));
         check(&["html", ""], None, None);
     }
 }
