@@ -38,6 +38,10 @@ pub fn looks_like_seed(word: &str) -> bool {
 /// The URL to fetch, or what is wrong with the text.
 pub fn seed(text: &str) -> Result<String, String> {
     let text = bare(text);
+    // The URL parser would join what stands on either side.
+    if text.contains(['\t', '\n']) {
+        return Err("it holds a tab or a line break; put one URL on each line".into());
+    }
     let mut url =
         if has_scheme(text) { Url::parse(text) } else { Ok(guess_scheme(text.trim_start_matches('/'), text)?) }
             .map_err(|error| format!("it is not a URL ({error}); {EXAMPLE}"))?;
@@ -81,14 +85,22 @@ fn guess_scheme(text: &str, original: &str) -> Result<Url, String> {
     Ok(url)
 }
 
+pub(super) fn name_in_hosts_line(line: &str) -> Option<&str> {
+    let (address, name) = line.trim().split_once([' ', '\t'])?;
+    matches!(address, "0.0.0.0" | "127.0.0.1" | "::" | "::1").then(|| name.trim())
+}
+
 /// The host in a line of a blocklist, in lower-case ASCII. It may be a name, a URL, `*.name`, a line
 /// of a hosts file, or an ad blocker's `||name^`.
 pub fn blocked_domain(text: &str) -> Result<String, String> {
     let text = bare(text);
-    let text = match text.split_once([' ', '\t']) {
-        Some(("0.0.0.0" | "127.0.0.1" | "::" | "::1", name)) => name.trim(),
-        _ => text,
-    };
+    let text = name_in_hosts_line(text).unwrap_or(text);
+    // Read as a URL, a rule that hides an element or blocks one path would block the whole site.
+    if ["##", "#@#", "#?#", "#$#"].iter().any(|mark| text.contains(mark))
+        || text.starts_with("||") && text.trim_end_matches(['^', '/']).contains('/')
+    {
+        return Err("it is an ad blocker's rule for part of a site; only whole domains can be blocked".into());
+    }
     let text = text.trim_start_matches(['|', '*', '.']).trim_end_matches('^');
     let url = seed(text).map_err(|_| "it is not a domain; write it like example.com")?;
     Ok(crate::link::Parts::of(&url).host.into())
@@ -126,6 +138,7 @@ mod tests {
             "a.test,1",
             "/a.html",
             "./a",
+            "https://a.test/\tShop",
             "http://u:p@a.test",
         ] {
             assert!(seed(text).is_err(), "{text}");
@@ -136,6 +149,9 @@ mod tests {
     fn blocklists_come_in_many_forms() {
         for text in ["SPAM.test.", "*.spam.test", "0.0.0.0 spam.test", "||spam.test^", "https://spam.test:8/x"] {
             assert_eq!(blocked_domain(text).as_deref(), Ok("spam.test"));
+        }
+        for text in ["news.test##.advert", "news.test#@#.advert", "||news.test/ads/*", "@@||news.test^"] {
+            assert!(blocked_domain(text).is_err(), "{text}");
         }
     }
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use csv_core::ReadRecordResult;
 
+use super::entries::name_in_hosts_line;
 use super::text::Lines;
 use crate::terminal::{clip, count, say};
 
@@ -15,6 +16,7 @@ const SAMPLE_LINES: usize = 200;
 const MAX_COMPLAINTS: u64 = 20;
 /// A quote that is still open after this many lines was a mistake.
 const MAX_LINES_IN_CELL: usize = 50;
+const ONE_EACH: &str = "put only one on a line, or use CSV with a column headed URL";
 /// In order of preference.
 const HEADINGS: [&str; 11] =
     ["url", "uri", "seed", "link", "href", "website", "homepage", "domain", "host", "site", "address"];
@@ -36,6 +38,10 @@ pub struct List {
     layout: Layout,
     parse: Parser,
     complaints: u64,
+    /// No entry has come yet, and that has not been said.
+    is_bare: bool,
+    /// A line that may hold more than its entry has been reported.
+    has_doubted: bool,
 }
 
 /// Splits lines into cells.
@@ -54,7 +60,11 @@ impl Rows {
 
     fn peek(&mut self, index: usize) -> Result<Option<&str>> {
         if let Some(rest) = self.rest.as_mut().filter(|_| index >= self.ahead.len()) {
-            self.ahead.extend(rest.next()?);
+            match rest.next()? {
+                Some(line) => self.ahead.push_back(line),
+                // A terminal would wait for more after its end of input.
+                None => self.rest = None,
+            }
         }
         Ok(self.ahead.get(index).map(String::as_str))
     }
@@ -115,11 +125,20 @@ impl List {
             Ok((Rows::new(rows.ahead, rows.rest, layout.separator), layout))
         };
         let (rows, layout) = start().with_context(|| format!("cannot read {name}"))?;
-        Ok(Self { name, rows, layout, parse, complaints: 0 })
+        Ok(Self { name, rows, layout, parse, complaints: 0, is_bare: true, has_doubted: false })
     }
 
     /// A bad line is reported and skipped.
     pub fn next(&mut self) -> Result<Option<String>> {
+        let entry = self.next_entry()?;
+        // A failed export must not pass for a blocklist.
+        if std::mem::take(&mut self.is_bare) && entry.is_none() {
+            say!("warning: {} has no entries", self.name);
+        }
+        Ok(entry)
+    }
+
+    fn next_entry(&mut self) -> Result<Option<String>> {
         while let Some((number, cells)) = self.rows.next().with_context(|| format!("cannot read {}", self.name))? {
             let cell = cells.get(self.layout.column).map_or("", |cell| cell.trim());
             if number <= self.layout.heading_line
@@ -131,7 +150,13 @@ impl List {
             // A row with too few cells, such as a URL pasted at the end, still says what it means.
             let lone = || cells.iter().filter(|cell| cell.contains("://")).find_map(|cell| (self.parse)(cell).ok());
             let problem = match (self.parse)(cell) {
-                Ok(entry) => return Ok(Some(entry)),
+                Ok(entry) => {
+                    if may_hold_more(cell) && !std::mem::replace(&mut self.has_doubted, true) {
+                        let (name, cell) = (&self.name, clip(cell, 100));
+                        say!("warning: {name}:{number}: '{cell}' and any like it are each read as one URL; {ONE_EACH}");
+                    }
+                    return Ok(Some(entry));
+                }
                 Err(_) if cells.len() <= self.layout.column && lone().is_some() => return Ok(lone()),
                 Err(_) if cell.is_empty() => format!("column {} is empty", self.layout.column + 1),
                 Err(problem) => format!("'{}': {problem}", clip(cell, 100)),
@@ -148,6 +173,12 @@ impl List {
     }
 }
 
+/// A URL may hold spaces and commas, but more often they come before a note or a second URL.
+fn may_hold_more(cell: &str) -> bool {
+    let cell = name_in_hosts_line(cell).unwrap_or(cell);
+    cell.contains(' ') || cell.ends_with([',', ';']) || cell.contains(",http") || cell.contains(";http")
+}
+
 /// How well a heading suits a column of entries; higher is better.
 fn heading_rank(cell: &str) -> Option<usize> {
     let cell = cell.to_lowercase();
@@ -159,6 +190,13 @@ fn heading_rank(cell: &str) -> Option<usize> {
 /// Tries every separator and column, and takes the one that gives the most entries. URLs may hold commas
 /// and semicolons, so a tie goes to the plain list unless something else says that this is a table.
 fn survey(sample: &VecDeque<String>, is_sheet: bool, parse: Parser) -> Result<Layout> {
+    // A hosts file with tabs would pass for a table of addresses.
+    let is_hosts_line = |line: &String| {
+        name_in_hosts_line(line).is_some() && line.split('#').next().is_some_and(|line| parse(line).is_ok())
+    };
+    if sample.iter().any(is_hosts_line) {
+        return Ok(Layout::default());
+    }
     let mut best = (Default::default(), Layout::default());
     for separator in [None, Some(b'\t'), Some(b';'), Some(b','), Some(b'|'), Some(b' ')] {
         let mut source = Rows::new(sample.clone(), None, separator);
@@ -258,6 +296,21 @@ mod tests {
         check("s.txt", "a.test/x,1\nb.test/y,2\n", &["a.test/x,1", "b.test/y,2"], 0);
         check("s.csv", "a.test/x;v=1\nb.test/a b\n", &["a.test/x;v=1", "b.test/a%20b"], 0);
         check("s.csv", "url,note\n\"a.test/x,1\",one\n", &["a.test/x,1"], 0);
+    }
+
+    #[test]
+    fn a_note_or_a_second_url_on_a_line_is_doubted() {
+        let doubtful = ["http://a.test/ Home", "http://a.test/,http://b.test/", "http://a.test/;"];
+        assert!(doubtful.into_iter().all(may_hold_more));
+        assert!(!["http://a.test/1,2;3?u=http://b.test/", "0.0.0.0 a.test"].into_iter().any(may_hold_more));
+    }
+
+    #[test]
+    fn a_hosts_file_is_no_table() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "0.0.0.0\ta.test\t# ads\n127.0.0.1\tb.test\n").unwrap();
+        let mut list = List::open(file.path(), crate::input::blocked_domain).unwrap();
+        assert_eq!(std::iter::from_fn(|| list.next().unwrap()).collect::<Vec<_>>(), ["a.test", "b.test"]);
     }
 
     #[test]

@@ -9,6 +9,18 @@ use crate::input::{looks_like_seed, read_text};
 use crate::plugin::shipped_bytes;
 use crate::terminal::suggestion;
 
+/// What copying from a document leaves in a line, and is hard to see or to guess from TOML's complaint.
+fn pasted_mark(line: &str) -> Option<&'static str> {
+    line.chars().find_map(|c| match c {
+        '\u{a0}' | '\u{2000}'..='\u{200f}' | '\u{202f}' | '\u{3000}' | '\u{feff}' => {
+            Some("a no-break or invisible space, so type it again")
+        }
+        '“' | '”' | '„' | '‘' | '’' => Some("curly quotes, where straight ones are needed"),
+        '`' if line.starts_with("```") => Some("a Markdown fence, which is not part of TOML"),
+        _ => None,
+    })
+}
+
 impl Options {
     pub fn from_toml(path: &Path) -> Result<Self> {
         let text = read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -16,11 +28,12 @@ impl Options {
             let at = error.span().map_or(0, |span| span.start);
             let line = text[..at].matches('\n').count() + 1;
             let mut quoted = error.message().split('`').skip(1).step_by(2);
+            let slip = text.lines().nth(line - 1).and_then(pasted_mark).map(|mark| format!(" (the line has {mark})"));
             let problem = match quoted.next().filter(|_| error.message().starts_with("unknown field")) {
                 Some(key) => format!("no flag is called '{key}'{}", suggestion(&key.to_lowercase(), quoted)),
                 None => format!("{}; write settings like `delay = 0.5` and `scope = \"host\"`", error.message().trim()),
             };
-            anyhow!("{}:{line}: {problem}", path.display())
+            anyhow!("{}:{line}: {problem}{}", path.display(), slip.unwrap_or_default())
         })?;
         options.tidied(path.parent().unwrap_or(Path::new("")))
     }
@@ -106,5 +119,21 @@ impl Options {
             kept.proxy = proxy.set_password(Some(NOT_STORED)).ok().map(|()| proxy.into());
         }
         Ok(toml::to_string(&kept.given()?)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_pasting_leaves_in_a_config_file_is_named() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (line, cause) in [("scope =\u{a0}\"all\"", "no-break"), ("scope = “all”", "curly"), ("```toml", "fence")]
+        {
+            std::fs::write(&file, format!("delay = 1\n{line}")).unwrap();
+            let error = Options::from_toml(file.path()).err().unwrap().to_string();
+            assert!(error.contains(":2: ") && error.contains(cause), "{error}");
+        }
     }
 }
