@@ -10,7 +10,7 @@ const MAX_VALUE_BYTES: usize = 8_192;
 
 /// Gives the number of links added, and the fault that stopped the reading, if any.
 pub fn read(text: &str, out: &mut Output) -> (usize, Option<String>) {
-    if text.trim_ascii_start().starts_with('<') {
+    if is_xml(text) {
         return read_xml(text, out);
     }
     let mut count = 0;
@@ -19,6 +19,10 @@ pub fn read(text: &str, out: &mut Output) -> (usize, Option<String>) {
         count += 1;
     }
     (count, (count == 0 && lines(text).next().is_some()).then(|| "it is neither XML nor a list of URLs".into()))
+}
+
+pub fn is_xml(text: &str) -> bool {
+    text.trim_ascii_start().starts_with('<')
 }
 
 /// The lines of a text sitemap that are neither blank nor comments.

@@ -50,8 +50,9 @@ impl Handler for Sitemap {
         let (count, fault) = if head.starts_with(GZIP_MAGIC) {
             let (bytes, packing_fault) = unpack(&page.bytes(), MAX_BYTES);
             let text = xml::decode(&bytes);
-            // The last line of a cut file may be half a URL.
-            let end = if packing_fault.is_some() { text.rfind(['\n', '>']).map_or(0, |at| at + 1) } else { text.len() };
+            // The last line of a cut list may be half a URL. In XML, an entry counts only once it is closed.
+            let is_cut_list = packing_fault.is_some() && !entries::is_xml(&text);
+            let end = if is_cut_list { text.rfind(['\n', '\r']).unwrap_or(0) } else { text.len() };
             let (count, fault) = entries::read(&text[..end], out);
             (count, packing_fault.or(fault))
         } else {

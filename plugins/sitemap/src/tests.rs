@@ -68,6 +68,12 @@ fn what_precedes_a_fault_is_kept() {
 }
 
 #[test]
+fn a_cut_list_ends_at_its_last_whole_line() {
+    let packed = gzip("http://a.test/1\rhttp://a.test/?a>b");
+    assert_eq!(handle(&packed[..packed.len() - 4]).unwrap().hrefs(Kind::Page), ["http://a.test/1"]);
+}
+
+#[test]
 fn a_file_with_nothing_to_keep_is_an_error() {
     let error = |body: &[u8]| handle(body).unwrap_err().message().to_owned();
     assert_eq!(error(b"<html><url><loc>x</loc></url></html>"), "it is not a sitemap: its root element is <html>");
