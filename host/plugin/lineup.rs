@@ -10,13 +10,13 @@ use crate::link::Parts;
 #[derive(Clone)]
 pub struct Member {
     pub plugin: Arc<Plugin>,
-    /// The version that it was swapped in for, which answers whenever it fails.
-    pub understudy: Option<Arc<Plugin>>,
+    /// The versions that it replaced, newest first. They are asked in turn whenever it fails.
+    pub understudies: Vec<Arc<Plugin>>,
 }
 
 impl Member {
     pub(super) fn versions(&self, role: Role) -> impl Iterator<Item = &Arc<Plugin>> {
-        [&self.plugin].into_iter().chain(&self.understudy).filter(move |plugin| plugin.has(role))
+        [&self.plugin].into_iter().chain(&self.understudies).filter(move |plugin| plugin.has(role))
     }
 }
 
@@ -52,7 +52,7 @@ impl Lineup {
         self.in_role(Role::Handler).flat_map(|member| &member.plugin.manifest.types)
     }
 
-    /// Best first: the most specific type, then the user's over ours. An understudy follows its plugin.
+    /// Best first: the most specific type, then the user's over ours. Understudies follow their plugin.
     pub(super) fn handlers_for(&self, mime: &str) -> Vec<&Arc<Plugin>> {
         let mut members: Vec<_> =
             self.in_role(Role::Handler).filter(|member| member.plugin.fit(mime).is_some()).collect();

@@ -173,18 +173,21 @@ impl Registry {
 
     pub(super) fn publish(&self, files: &[Watched]) {
         let mut members: Vec<_> =
-            self.built_in.iter().map(|plugin| Member { plugin: plugin.clone(), understudy: None }).collect();
+            self.built_in.iter().map(|plugin| Member { plugin: plugin.clone(), understudies: Vec::new() }).collect();
         for file in files {
             let Some(plugin) = file.current.clone() else { continue };
             let replaced = members.iter().position(|member| member.plugin.name() == plugin.name());
             if replaced.is_some() && plugin.shipped && !file.is_on_trial() {
                 continue;
             }
-            let replaced = replaced.map(|index| members.remove(index).plugin);
+            let mut understudies: Vec<_> = file.earlier().cloned().collect();
             // Another's verdicts are no substitute for those of a filter that the crawl was started with.
-            let replaced =
-                replaced.filter(|old| old.hash != plugin.hash && (file.is_on_trial() || !plugin.has(Role::Filter)));
-            members.push(Member { understudy: file.previous().or(replaced), plugin });
+            let stands_in = |_: &Member| file.is_newcomer() || !plugin.has(Role::Filter);
+            if let Some(old) = replaced.map(|index| members.remove(index)).filter(stands_in) {
+                understudies.extend([old.plugin].into_iter().chain(old.understudies));
+            }
+            understudies.retain(|old| old.hash != plugin.hash);
+            members.push(Member { plugin, understudies });
         }
         *lock(&self.lineup) = Arc::new(Lineup::new(members));
     }

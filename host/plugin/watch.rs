@@ -45,8 +45,14 @@ impl Watched {
         !self.earlier.is_empty()
     }
 
-    pub fn previous(&self) -> Option<Arc<Plugin>> {
-        self.earlier.last()?.clone()
+    /// Whether it held no plugin at the start.
+    pub fn is_newcomer(&self) -> bool {
+        self.earlier.first().is_some_and(Option::is_none)
+    }
+
+    /// Newest first.
+    pub fn earlier(&self) -> impl Iterator<Item = &Arc<Plugin>> {
+        self.earlier.iter().rev().flatten()
     }
 }
 
