@@ -62,6 +62,11 @@ impl Core {
         {
             self.robots_read(errand, file, now)?;
         }
+        // A swap while it was under way has looked for unread pages too early to find this one.
+        let (host, handlers) = (self.frontier.host(&self.store, ticket.id.host)?, self.ledger.digests.handlers);
+        if findings.unread && host.taken.iter().any(|url| url.key == ticket.id.key && url.handlers != handlers) {
+            self.ledger.reviews.ask_for_unread(now);
+        }
         self.record(Found { id: ticket.id, link: ticket.link }, stored, findings, now)
     }
 

@@ -160,6 +160,13 @@ impl Core {
                 self.frontier.host(&self.store, host_id)?.untake(id.key);
                 continue;
             };
+            // It left the queue before a swap, and has since waited for a retry or for robots.txt.
+            let (host, filters) = (self.frontier.host(&self.store, host_id)?, self.ledger.digests.filters);
+            if host.taken.iter().any(|url| url.key == id.key && url.filters != filters) {
+                host.untake(id.key);
+                self.ledger.judging.push(host_id, link);
+                continue;
+            }
             (link.trail.depth, link.trail.stale) = (known.depth, known.stale);
             if known.is(Known::SEED) && link.trail.hops == 0 {
                 (link.kind, link.trail.from_seed) = (Kind::Seed, true);
@@ -218,6 +225,8 @@ impl Core {
                         attempts: 0,
                         misses: 0,
                         due: Time(0),
+                        filters: self.ledger.digests.filters,
+                        handlers: self.ledger.digests.handlers,
                         out: false,
                     });
                     return Ok(Some((url, link)));

@@ -90,6 +90,9 @@ impl Core {
         }
         if old.handlers != digests.handlers {
             self.ledger.reviews.ask_for_unread(now);
+            // Those that are out are being read by the old handlers.
+            let out: Vec<_> = self.ledger.rereads.iter().take(self.ledger.rereads_out).copied().collect();
+            self.ledger.rereads.extend(out);
         }
         // The other hosts catch up when they become active, which is when their order starts to matter.
         self.load.outdated_hosts.clear();

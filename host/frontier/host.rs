@@ -45,6 +45,9 @@ pub struct Taken {
     /// Failures to connect, which are not.
     pub misses: u8,
     pub due: Time,
+    /// Stand for the filters that accepted it, and the handlers in use when it was taken.
+    pub filters: u64,
+    pub handlers: u64,
     /// It is being fetched or processed. After a restart it is simply due.
     #[serde(skip)]
     pub out: bool,
