@@ -127,6 +127,13 @@ impl Running {
         String::from_utf8_lossy(&fs::read(self.stderr.path()).unwrap()).into_owned()
     }
 
+    /// The most memory that has been resident so far, in bytes. Linux only.
+    pub fn peak_memory(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+        kilobytes.unwrap().parse::<u64>().unwrap() << 10
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }

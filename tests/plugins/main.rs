@@ -1,0 +1,18 @@
+//! The real binary with real components, which are assembled from WAT as the tests run.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod combining;
+mod faults;
+mod floods;
+mod guest;
+mod isolation;
+mod queued;
+mod refusals;
+mod rollback;
+mod stage;
+mod swaps;
+
+/// The links of a page that has none.
+const NONE: &[&str] = &[];
