@@ -37,12 +37,12 @@ pub fn roles(folder: &Path) -> Result<Vec<Role>> {
 }
 
 pub fn build(folder: &Path, roles: &[Role]) -> Result<Vec<u8>> {
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+    let [wit, component] = ["plugin.wit", "plugin.wasm"].map(|name| scratch.path().join(name));
+    fs::write(&wit, with_world(folder, roles)?).with_context(|| format!("cannot write {}", wit.display()))?;
     let componentize = |args: &[&OsStr]| {
         let mut tool = Command::new("componentize-py");
-        tool.args(["--quiet", "--wit-path", "wit"]);
-        for role in roles {
-            tool.args(["--world", &format!("{}-plugin", role.interface())]);
-        }
+        tool.args(["--quiet", "--world", "these-roles", "--wit-path"]).arg(&wit);
         let ended = run(tool.args(args).current_dir(folder).stderr(Stdio::inherit()), GET_IT)?;
         ensure!(ended.status.success(), "componentize-py could not build the plugin; mend the errors above");
         Ok(())
@@ -52,8 +52,17 @@ pub fn build(folder: &Path, roles: &[Role]) -> Result<Vec<u8>> {
     componentize(&["bindings", BINDINGS].map(OsStr::new))?;
 
     say!("Building with componentize-py. The result holds a whole interpreter, so it is slow to compile.");
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
-    let component = scratch.path().join("plugin.wasm");
     componentize(&["componentize".as_ref(), "app".as_ref(), "--output".as_ref(), component.as_ref()])?;
     fs::read(&component).context("cannot read what componentize-py built")
+}
+
+/// The project's WIT, and one world for all its roles: componentize-py 0.25 panics if it is given several.
+fn with_world(folder: &Path, roles: &[Role]) -> Result<String> {
+    let path = folder.join("wit/plugin.wit");
+    let wit = fs::read_to_string(&path).map_err(|error| {
+        anyhow!("cannot read {}: {error}; 'crawlhost plugin new --lang python' writes one to copy", path.display())
+    })?;
+    let filled = Role::ALL.into_iter().filter(|role| roles.contains(role));
+    let exports: String = filled.map(|role| format!(" export {};", role.interface())).collect();
+    Ok(format!("{wit}\nworld these-roles {{ include base;{exports} }}\n"))
 }
