@@ -1,0 +1,16 @@
+//! The plugin author's loop, with the real binary outside the checkout.
+//!
+//! The ignored tests need a Rust toolchain with a Wasm target, which `WASM_TOOLCHAIN` may give as its
+//! `bin` folder, and the programs in `.ci/requirements.txt`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod builds;
+mod examples;
+mod scaffolds;
+mod trials;
+mod tutorial;
+mod workshop;
+
+const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
