@@ -77,7 +77,12 @@ impl Core {
         }
         let host = self.frontier.host(&self.store, id)?;
         let has_revisits = host.standing == Standing::Retired && host.queue.best_band(Allowance::Revisits).is_some();
-        if host.standing != Standing::Idle && !has_revisits {
+        if host.standing == Standing::Parked && host.has_only_a_dead_port(now) {
+            // Not by `activate`, which would try that port again for every new link.
+            self.frontier.set_standing(&mut self.store, id, Standing::Active, now)?;
+            self.check_judges(id)?;
+            self.plan(id, now)
+        } else if host.standing != Standing::Idle && !has_revisits {
             Ok(())
         } else if self.frontier.has_room() && !self.frontier.has_waiting() {
             self.activate(id, now)

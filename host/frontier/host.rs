@@ -175,6 +175,10 @@ impl Host {
         self.pace.is_hopeless() || self.now.nameless || self.pace.closed_until > now + LONG_CLOSURE
     }
 
+    pub fn has_only_a_dead_port(&self, now: Time) -> bool {
+        self.queue.has_shelved() && !self.is_given_up(now) && self.origins.iter().any(Origin::has_answered)
+    }
+
     /// Gives a parked host another chance.
     pub fn forgive(&mut self) {
         self.pace.forgive();

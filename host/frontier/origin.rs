@@ -111,6 +111,10 @@ impl Origin {
         None
     }
 
+    pub fn has_answered(&self) -> bool {
+        self.expires.is_some()
+    }
+
     pub fn forgive(&mut self) {
         self.unreachable = false;
     }

@@ -1,7 +1,7 @@
 //! Pages and hosts that fail.
 
 use crate::NONE;
-use crate::support::{Crawl, Dns, Site, page, paths, reply};
+use crate::support::{Crawl, Dns, Site, page, paths, reply, wait_for};
 
 #[test]
 fn a_url_is_retried_and_then_recorded_while_its_host_goes_on() {
@@ -40,6 +40,20 @@ fn a_dead_port_does_not_hold_up_its_hosts_other_port() {
     let dead = std::net::TcpListener::bind((site.address.ip(), 0)).unwrap().local_addr().unwrap();
     crawl.run(&["--retries", "0", &dead.to_string(), &site.url("/")]).says(&["refused", "1  still queued"]);
     site.assert_crawled(&["/a"]);
+}
+
+#[test]
+fn nor_a_link_to_that_other_port_that_is_found_once_the_host_is_parked() {
+    let (crawl, site, other) = (Crawl::new(), Site::linking_to(NONE), Site::new());
+    let dead = std::net::TcpListener::bind((site.address.ip(), 0)).unwrap().local_addr().unwrap();
+    let (journal, late) = (crawl.path("crawl/journal.jsonl.zst"), site.url("/late"));
+    other.on("/", move |_| {
+        let lines = || zstd::decode_all(std::fs::File::open(&journal).unwrap()).unwrap_or_default();
+        wait_for("the host to be parked", || String::from_utf8_lossy(&lines()).contains("parked"));
+        page(&[&late])
+    });
+    crawl.run(&["--retries", "0", "--timeout", "200", &dead.to_string(), &site.url("/"), &other.url("/")]);
+    site.assert_crawled(&["/late"]);
 }
 
 #[test]
