@@ -20,7 +20,8 @@ impl Dns {
         std::thread::spawn(move || {
             while let Ok((size, peer)) = socket.recv_from(&mut packet) {
                 let question = Message::from_vec(&packet[..size]).unwrap();
-                let (query, mut answer) = (question.queries[0].clone(), Message::response(question.id, question.op_code));
+                let (query, mut answer) =
+                    (question.queries[0].clone(), Message::response(question.id, question.op_code));
                 let name = query.name().to_ascii().trim_end_matches('.').to_owned();
                 match lookup(&name) {
                     Some(address) if query.query_type() == RecordType::A => {

@@ -43,7 +43,8 @@ impl Site {
         let site = Self { address: listener.local_addr().unwrap(), script: Arc::default() };
         let script = Arc::downgrade(&site.script);
         std::thread::spawn(move || {
-            for (stream, script) in listener.incoming().flatten().map_while(|stream| Some((stream, script.upgrade()?))) {
+            for (stream, script) in listener.incoming().flatten().map_while(|stream| Some((stream, script.upgrade()?)))
+            {
                 std::thread::spawn(move || script.serve(stream));
             }
         });
