@@ -255,7 +255,10 @@ impl Capture {
                 stale: trail.stale,
                 error: text("Crawlhost-Error"),
             },
-            duplicate_of: answer.field("WARC-Refers-To-Target-URI").map(String::from).filter(|url| Some(url.as_str()) != request.field("WARC-Target-URI")),
+            duplicate_of: answer
+                .field("WARC-Refers-To-Target-URI")
+                .map(String::from)
+                .filter(|url| Some(url.as_str()) != request.field("WARC-Target-URI")),
             response: Response { cut, ..parse_response(answer.block.into())? },
         })
     }

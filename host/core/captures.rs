@@ -75,7 +75,13 @@ impl Core {
         self.record(Found { id: ticket.id, link: ticket.link }, stored, findings, now)
     }
 
-    pub fn record(&mut self, Found { id, link }: Found, stored: Stored, mut findings: Findings, now: Time) -> Result<()> {
+    pub fn record(
+        &mut self,
+        Found { id, link }: Found,
+        stored: Stored,
+        mut findings: Findings,
+        now: Time,
+    ) -> Result<()> {
         self.ledger.totals.archive_bytes += stored.size;
         let changed = findings.annotations.history.as_ref().map(|history| history.latest().changed);
         if changed == Some(false) {

@@ -225,9 +225,12 @@ impl Core {
         let settled_on = due.as_ref().is_some_and(|(.., untried)| *untried || !host.pace.is_failing());
         if !settled_on && host.may_take_more(allowance) {
             // Neighbours in a queue often fail together, so a probe is drawn from anywhere.
-            let sample = if host.pace.is_open() { host.queue.sample(&mut self.store, allowance, &mut self.rng)? } else { None };
+            let sample =
+                if host.pace.is_open() { host.queue.sample(&mut self.store, allowance, &mut self.rng)? } else { None };
             for link in [sample, None] {
-                let Some(link) = link.map_or_else(|| host.queue.pop(&mut self.store, allowance), |link| Ok(Some(link)))? else {
+                let Some(link) =
+                    link.map_or_else(|| host.queue.pop(&mut self.store, allowance), |link| Ok(Some(link)))?
+                else {
                     break;
                 };
                 let url = UrlId::on(id, &link.url);

@@ -171,9 +171,7 @@ impl Core {
             let id = UrlId::on(host, &link.url);
             // As a seed or an asset it has another entry, which is judged by itself.
             let outranked = |known: &Known| known.is(Known::SEED) || known.is(Known::ASSET) && link.kind != Kind::Asset;
-            if let Some(known) =
-                self.seen.get(id.key)?.filter(|known| known.awaits(&link) && !outranked(known))
-            {
+            if let Some(known) = self.seen.get(id.key)?.filter(|known| known.awaits(&link) && !outranked(known)) {
                 self.hold(id, link, known, cause, Some(detail));
             }
         }

@@ -187,7 +187,8 @@ impl Core {
             }
             Event::Failed { link, .. } | Event::Pruned { link, .. } if review.uncaptured => {
                 let id = UrlId::of(&link.url);
-                let lacks_capture = |it: &Known| matches!(it.state, State::Failed | State::Fetched) && it.place.is_none();
+                let lacks_capture =
+                    |it: &Known| matches!(it.state, State::Failed | State::Fetched) && it.place.is_none();
                 if let Some(known) = self.seen.get(id.key)?.filter(lacks_capture) {
                     self.enqueue(id, link, known);
                 }

@@ -275,7 +275,8 @@ impl Driver {
 
     fn adopt_lineup(&mut self) -> Result<()> {
         self.lineup = self.registry.lineup();
-        let roles: [&[Role]; 4] = [&[Role::Handler], &[Role::Filter], &[Role::Filter, Role::Prioritizer], &[Role::Recrawler]];
+        let roles: [&[Role]; 4] =
+            [&[Role::Handler], &[Role::Filter], &[Role::Filter, Role::Prioritizer], &[Role::Recrawler]];
         let [handlers, filters, judges, recrawlers] = roles.map(|roles| self.lineup.digest(roles));
         self.core.set_plugins(Digests { handlers, filters, judges, recrawlers }, self.clock.now())
     }

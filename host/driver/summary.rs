@@ -33,7 +33,8 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
         _ => say!("{verb}: {} more in {took}, {pages} in all, {archive}.", number(new)),
     }
     let line = |n: u64, what: &str| (n > 0).then(|| say!("{:>9}  {what}", number(n)));
-    let (revisits, changes) = (totals.revisits - progress.revisits_before.0, totals.changes - progress.revisits_before.1);
+    let (revisits, changes) =
+        (totals.revisits - progress.revisits_before.0, totals.changes - progress.revisits_before.1);
     line(revisits, &format!("revisits, of which {} found a change", number(changes)));
     line(totals.error_statuses, "answered with an error status, such as 404");
     line(status.failed, "failed on every try");

@@ -141,7 +141,12 @@ impl Worker {
             let _ = outbox.send(match job {
                 Job::Process(job) => {
                     let (ticket, exchange, _charge) = *job;
-                    let findings = self.processor.process(&ticket.link, &exchange.response, exchange.started.into(), &self.archive);
+                    let findings = self.processor.process(
+                        &ticket.link,
+                        &exchange.response,
+                        exchange.started.into(),
+                        &self.archive,
+                    );
                     let packed = Packed::new(&ticket.link, exchange, findings.dense, &mut self.packer)?;
                     Message::Processed(Box::new(Processed { ticket, packed, findings, _charge }))
                 }
@@ -154,7 +159,8 @@ impl Worker {
 
     fn recall(&mut self, Recall { places, to_plan }: Recall) -> Vec<Option<Recalled>> {
         let warn = |error: &anyhow::Error| say!("warning: {error:#}; to fetch it again, run crawlhost repair");
-        let links: Vec<_> = places.iter().map(|place| recall(&self.archive, (*place)?).inspect_err(warn).ok()).collect();
+        let links: Vec<_> =
+            places.iter().map(|place| recall(&self.archive, (*place)?).inspect_err(warn).ok()).collect();
         let (caller, asked) = (self.processor.caller(), links.iter().flatten().filter(|_| to_plan).cloned().collect());
         let batch = Batch::new(Arc::new(asked), Some(self.ranks.clone()), caller.lineup().claimed.clone());
         let mut intervals = caller.next_visits(batch).into_iter();

@@ -35,7 +35,8 @@ impl Export {
 
     fn links_of(&self, capture: Capture, reader: &mut Reader) -> Vec<Found> {
         let wants = self.appetite.wants(&self.lineup);
-        let (row, reading, Capture { link, response, .. }) = Row::of_capture(capture, &self.folder.archive(), reader, wants);
+        let (row, reading, Capture { link, response, .. }) =
+            Row::of_capture(capture, &self.folder.archive(), reader, wants);
         match self.selection.apply(row) {
             Some(_) if response.location().is_some() => {
                 let mut target = links::redirect(&link, &response, 0);

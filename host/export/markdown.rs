@@ -112,15 +112,26 @@ mod tests {
     fn paths_stay_inside_and_apart() {
         let pieces = ["/", "/a", "/A", "/index", "/%2e%2e", "%2f", "/a.md", "?q", "%00", "/-", "%E6%97%A5", "\\"];
         let (mut rng, long) = (fastrand::Rng::with_seed(1), "/é".repeat(20) + &"é".repeat(300));
-        let mut url = || format!("http://a.test:81/{}", (0..rng.usize(..5)).map(|_| *rng.choice(&pieces).unwrap()).collect::<String>());
+        let mut url = || {
+            format!(
+                "http://a.test:81/{}",
+                (0..rng.usize(..5)).map(|_| *rng.choice(&pieces).unwrap()).collect::<String>()
+            )
+        };
         let urls: HashSet<_> = (0..5000).map(|_| url()).chain([format!("http://[::1]{long}")]).collect();
-        let paths: HashSet<_> = urls.iter().map(|url| PathBuf::from(path_of(url).to_str().unwrap().to_lowercase())).collect();
+        let paths: HashSet<_> =
+            urls.iter().map(|url| PathBuf::from(path_of(url).to_str().unwrap().to_lowercase())).collect();
         assert_eq!(paths.len(), urls.len());
         for path in &paths {
-            assert!(path.components().all(|part| matches!(part, Component::Normal(name) if name.len() < 128)), "{path:?}");
+            assert!(
+                path.components().all(|part| matches!(part, Component::Normal(name) if name.len() < 128)),
+                "{path:?}"
+            );
             assert!(path.ancestors().skip(1).all(|folder| folder.extension().is_none_or(|it| it != "md")), "{path:?}");
         }
-        assert!(path_of("https://a.test/docs/caf%C3%A9.html?x").to_str().unwrap().starts_with("a.test/docs/café.html."));
+        assert!(
+            path_of("https://a.test/docs/caf%C3%A9.html?x").to_str().unwrap().starts_with("a.test/docs/café.html.")
+        );
     }
 
     #[test]

@@ -54,7 +54,12 @@ impl Row {
     }
 
     /// Also returns what is left of the reading, and the capture with its body.
-    pub fn of_capture(mut capture: Capture, archive: &Path, reader: &mut Reader, wants: Wants) -> (Self, Reading, Capture) {
+    pub fn of_capture(
+        mut capture: Capture,
+        archive: &Path,
+        reader: &mut Reader,
+        wants: Wants,
+    ) -> (Self, Reading, Capture) {
         let lost = capture.load_payload(archive).err().map(|error| format!("its body is lost: {error:#}"));
         let mut reading = reader.read(&capture.link, &capture.response, wants);
         let (handled, annotations, history) = (&mut reading.handled, &capture.annotations, capture.history());

@@ -29,7 +29,9 @@ impl Skip {
         let says = |word: &str| row.directives.iter().any(|directive| directive == word);
         match self {
             Skip::Noindex => says("noindex") || says("none"),
-            Skip::Noai => says("noai") || says("noimageai") && row.mime.as_ref().is_some_and(|it| it.starts_with("image/")),
+            Skip::Noai => {
+                says("noai") || says("noimageai") && row.mime.as_ref().is_some_and(|it| it.starts_with("image/"))
+            }
             Skip::Tdm => says("tdm-reservation"),
             Skip::Duplicates => row.duplicate_of.is_some(),
             Skip::NearDuplicates => row.duplicate_of.is_some() || row.near_duplicate_of.is_some(),

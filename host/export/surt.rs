@@ -59,7 +59,8 @@ fn path(path: &str) -> String {
 /// Cuts where pywb does, which may leave a part of a name or a separator behind.
 fn without_session(query: &str) -> String {
     let mut query = query.to_owned();
-    for (name, suffix, length) in [("jsessionid", 0, 32), ("phpsessid", 0, 32), ("sid", 0, 32), ("aspsessionid", 8, 24)] {
+    for (name, suffix, length) in [("jsessionid", 0, 32), ("phpsessid", 0, 32), ("sid", 0, 32), ("aspsessionid", 8, 24)]
+    {
         let is_session = |(start, _): &(usize, &str)| {
             let pair = query[start + name.len()..].split('&').next().and_then(|pair| pair.split_once('='));
             let is_token = |token: &str| token.len() == length && token.bytes().all(|it| it.is_ascii_alphanumeric());

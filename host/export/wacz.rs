@@ -96,7 +96,8 @@ impl Package<'_> {
 
 impl Export {
     pub fn wacz(&self, out: &mut File) -> Result<u64> {
-        let mut package = Package { zip: ZipWriter::new(BufWriter::new(out)), entry: Default::default(), resources: Vec::new() };
+        let mut package =
+            Package { zip: ZipWriter::new(BufWriter::new(out)), entry: Default::default(), resources: Vec::new() };
         let mut amendments = Amendments::read(&self.folder.journal())?;
         // Before the archive, so that a running crawl cannot list a page that the package lacks.
         package.begin("pages/pages.jsonl")?;

@@ -189,7 +189,11 @@ impl Host {
 
     pub fn allowance(&self, pacing: &Pacing) -> Allowance {
         let out = || self.taken.iter().filter(|url| url.out && url.link.is_new_page()).count() as u64;
-        if pacing.budget.is_some_and(|budget| self.pages + out() >= budget) { Allowance::Revisits } else { Allowance::Any }
+        if pacing.budget.is_some_and(|budget| self.pages + out() >= budget) {
+            Allowance::Revisits
+        } else {
+            Allowance::Any
+        }
     }
 
     pub fn retries(&self, allowance: Allowance) -> impl Iterator<Item = &Taken> {

@@ -168,7 +168,7 @@ impl Frontier {
             Standing::Retired => rosters.retired.push(store, &id),
             Standing::Parked => {
                 let times = times.min(PARKED_MINUTES.len() - 1);
- rosters.parked[times].push(store, &(now + Duration::from_mins(PARKED_MINUTES[times]), id))
+                rosters.parked[times].push(store, &(now + Duration::from_mins(PARKED_MINUTES[times]), id))
             }
         }
     }

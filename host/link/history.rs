@@ -53,7 +53,8 @@ impl History {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        let time = |millis: &str| millis.parse().ok().filter(|millis| *millis < YEAR_9999).map(|it: u64| Time(1000 * it));
+        let time =
+            |millis: &str| millis.parse().ok().filter(|millis| *millis < YEAR_9999).map(|it: u64| Time(1000 * it));
         let mut words = text.split(' ');
         let (first_at, changed_at) = (time(words.next()?)?, time(words.next()?)?);
         let visit = |word: &str| Some(Visit { at: time(word.trim_end_matches('*'))?, changed: word.ends_with('*') });

@@ -111,12 +111,14 @@ pub fn on_page(source: &Link, reading: Reading, stale: u8, appetite: &Appetite, 
     let closed = output.directives.iter().any(|directive| directive == "nofollow" || directive == "none");
     let mut links = Vec::with_capacity(output.links.len());
 
-    links.extend(headers::refresh(&page.headers).and_then(|href| resolver.resolve(href, Kind::Redirect)));
+    links.extend(headers::refresh(&page.headers).and_then(|href| resolver.resolve(&href, Kind::Redirect)));
     for (href, relations) in headers::links(&page.headers) {
-        let kind = [("next", Kind::Page), ("prev", Kind::Page), ("canonical", Kind::Canonical)]
+        let kind = ["next", "prev", "previous"]
+            .map(|relation| (relation, Kind::Page))
             .into_iter()
+            .chain([("canonical", Kind::Canonical)])
             .find_map(|(relation, kind)| has_token(relations, relation).then_some(kind));
-        links.extend(kind.and_then(|kind| resolver.resolve(href, kind)).filter(|_| !closed));
+        links.extend(kind.and_then(|kind| resolver.resolve(&href, kind)).filter(|_| !closed));
     }
 
     resolver.encoding = page.query_encoding();

@@ -73,7 +73,8 @@ impl Options {
 
     /// A default gives way to a bound that was given.
     fn intervals(&self) -> Intervals {
-        let [min, start, max] = [self.recrawl_min, self.recrawl_start, self.recrawl_max].map(|span| span.map(|it| it.0));
+        let [min, start, max] =
+            [self.recrawl_min, self.recrawl_start, self.recrawl_max].map(|span| span.map(|it| it.0));
         let min = min.unwrap_or_else(|| [start, max].into_iter().flatten().fold(Duration::from_mins(5), Ord::min));
         let max = max.unwrap_or_else(|| start.into_iter().fold(Duration::from_hours(30 * 24), Ord::max)).max(min);
         Intervals { min, start: start.unwrap_or(Duration::from_hours(24)).clamp(min, max), max }

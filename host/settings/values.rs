@@ -39,7 +39,9 @@ impl FromStr for Moment {
         let age = humantime::parse_duration(text).ok().filter(|_| text.contains(char::is_alphabetic));
         let ago = age.map(|age| SystemTime::now().checked_sub(age).map_or(Time(0), Into::into));
         parse_w3c(text).or(ago).map(Self).ok_or_else(|| {
-            format!("'{text}' is not a time; write a date such as 2030-01-31 or 2030-01-31T12:00Z, or an age such as 90d")
+            format!(
+                "'{text}' is not a time; write a date such as 2030-01-31 or 2030-01-31T12:00Z, or an age such as 90d"
+            )
         })
     }
 }

@@ -76,8 +76,12 @@ pub fn robots_directives<'a>(headers: &'a HeaderMap, agent: &str) -> Vec<&'a str
 }
 
 /// The target of a `Refresh` header, by HTML's rules for `<meta http-equiv=refresh>`.
-pub fn refresh(headers: &HeaderMap) -> Option<&str> {
-    let value = values(headers, "refresh").next()?.trim_start();
+pub fn refresh(headers: &HeaderMap) -> Option<String> {
+    refresh_target(&location(headers.get("refresh")?.as_bytes())).map(Into::into)
+}
+
+fn refresh_target(value: &str) -> Option<&str> {
+    let value = value.trim_start();
     let rest = value.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     if rest.len() == value.len() || !rest.starts_with([';', ',', ' ', '\t']) {
         return None;
@@ -93,10 +97,10 @@ pub fn refresh(headers: &HeaderMap) -> Option<&str> {
 }
 
 /// Each target of a `Link` header, with its relations.
-pub fn links(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
+pub fn links(headers: &HeaderMap) -> impl Iterator<Item = (String, &str)> {
     headers.get_all("link").into_iter().flat_map(|value| split(value.as_bytes(), b',')).filter_map(|item| {
         let mut pieces = split(item, b';');
-        let target = str::from_utf8(pieces.next()?).ok()?.strip_prefix('<')?.strip_suffix('>')?;
+        let target = location(pieces.next()?.strip_prefix(b"<")?.strip_suffix(b">")?);
         Some((target, pieces.find_map(|piece| parameter(piece, "rel"))?))
     })
 }
@@ -136,7 +140,7 @@ mod tests {
     #[test]
     fn refresh_in_its_many_forms() {
         for value in ["0;url=/a", "5 ; URL = '/a'x", "1.5, /a", "0 \"/a"] {
-            assert_eq!(refresh(&headers(&[("refresh", value)])), Some("/a"), "{value}");
+            assert_eq!(refresh(&headers(&[("refresh", value)])).as_deref(), Some("/a"), "{value}");
         }
         for value in ["30", "url=/a", "0x;/a"] {
             assert_eq!(refresh(&headers(&[("refresh", value)])), None, "{value}");
@@ -152,7 +156,10 @@ mod tests {
             b"</a>; title=1<2; rel=next, </b>; rel=prev",
         ];
         for value in values {
-            assert_eq!(links(&raw(http::header::LINK, value)).collect::<Vec<_>>(), [("/a", "next"), ("/b", "prev")]);
+            assert_eq!(
+                links(&raw(http::header::LINK, value)).collect::<Vec<_>>(),
+                [("/a".into(), "next"), ("/b".into(), "prev")]
+            );
         }
         let tags = raw(http::HeaderName::from_static("x-robots-tag"), b"caf\xe9, max-snippet : 2, noindex; nofollow");
         assert_eq!(robots_directives(&tags, "crawlhost"), ["max-snippet : 2", "noindex", "nofollow"]);
@@ -167,6 +174,9 @@ mod tests {
     #[test]
     fn link_headers_may_hold_commas() {
         let headers = headers(&[("link", "</a,b;c>; title=\"x, y\"; rel=\"next last\", </d>;rel=canonical")]);
-        assert_eq!(links(&headers).collect::<Vec<_>>(), [("/a,b;c", "next last"), ("/d", "canonical")]);
+        assert_eq!(links(&headers).collect::<Vec<_>>(), [("/a,b;c".into(), "next last"), ("/d".into(), "canonical")]);
+        let latin = |name, value: &[u8]| HeaderMap::from_iter([(name, http::HeaderValue::from_bytes(value).unwrap())]);
+        assert_eq!(links(&latin(http::header::LINK, b"</caf\xe9>; rel=next")).next().unwrap().0, "/caf%E9");
+        assert_eq!(refresh(&latin(http::header::REFRESH, b"0; url=/caf\xe9")).unwrap(), "/caf%E9");
     }
 }

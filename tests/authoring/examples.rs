@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::CHECKOUT;
-use crate::support::{Crawl, Site, html, page, prose, reply};
+use crate::support::{Crawl, Site, html, page, prose, reply, wait_for};
 use crate::workshop::{Prints, command, finish, run};
 
 /// A working folder that has the example in `plugin.wasm`.
@@ -84,7 +84,10 @@ fn back_off_starts_at_an_hour_and_joins_a_crawl() {
     home.command(&["plugin", "test", "plugin.wasm", "https://a.test/"]).prints(&["in 1h     https://a.test/"]);
     home.run(&["--plugins", "plugin.wasm", &site.url("/")]);
     site.assert_crawled(&["/a"]);
-    assert!(std::fs::read_to_string(home.path("crawl/plugins/in-use.json")).unwrap().contains("plugin.wasm"));
+    // Without it the next visit would be a day away.
+    let recrawl = home.start(&["--recrawl"]);
+    wait_for("the time of the next visit", || recrawl.stderr().contains("next in "));
+    assert!(["next in 1:", "next in 2:00"].iter().any(|soon| recrawl.stderr().contains(soon)), "{}", recrawl.stderr());
 }
 
 #[test]

@@ -16,7 +16,8 @@ fn crawled(site: &Site) -> Crawl {
 fn each_filter_leaves_out_its_own_rows() {
     let all = ["/noindex", "/noai", "/tdm", "/original", "/copy", "/missing", "/stuffed"];
     let site = Site::linking_to(&all);
-    let with_meta = |name, content| html(format!("<meta name={name} content={content}><p>{}", prose(content.len() as u64, 200)));
+    let with_meta =
+        |name: &str, content: &str| html(format!("<meta name={name} content={content}><p>{}", prose(content.len() as u64, 200)));
     site.put("/noindex", with_meta("robots", "noindex")).put("/noai", with_meta("robots", "noai"));
     site.put("/tdm", with_meta("tdm-reservation", "1")).put("/missing", reply(404, &[], "no"));
     let same = html(format!("<p>{}", prose(99, 200)));
@@ -66,8 +67,12 @@ fn markdown_is_a_file_for_each_page() {
     crawl.command(&["export", "--format", "markdown", "--out", "md"]).expect(0).says(&["Wrote 5 pages"]);
     let docs = crawl.path("md").join(site.address.to_string().replace(':', "_")).join("docs");
     let is_guide = |path: &std::path::PathBuf| path.file_name().unwrap().to_str().unwrap().starts_with("Guide.");
-    let text = fs::read_to_string(docs.read_dir().unwrap().map(|it| it.unwrap().path()).find(is_guide).unwrap()).unwrap();
-    assert!(text.starts_with(&format!("---\nurl: \"{}\"\ntitle: \"Guide: \\\"tides\\\"\"\n", site.url("/docs/Guide"))), "{text}");
+    let text =
+        fs::read_to_string(docs.read_dir().unwrap().map(|it| it.unwrap().path()).find(is_guide).unwrap()).unwrap();
+    assert!(
+        text.starts_with(&format!("---\nurl: \"{}\"\ntitle: \"Guide: \\\"tides\\\"\"\n", site.url("/docs/Guide"))),
+        "{text}"
+    );
     assert!(text.ends_with(&format!("---\n\n## Tides\n\nSee [this]({}).\n", site.url("/docs/guide"))), "{text}");
 }
 
@@ -93,7 +98,10 @@ fn a_file_is_compressed_as_its_name_says_and_a_closed_pipe_is_no_error() {
 #[test]
 fn another_handler_reads_the_archive_without_a_fetch() {
     let site = Site::linking_to(NONE);
-    site.put("/", reply(200, &["Content-Type: image/svg+xml"], "<svg xmlns='http://www.w3.org/2000/svg' width='3' height='2'/>"));
+    site.put(
+        "/",
+        reply(200, &["Content-Type: image/svg+xml"], "<svg xmlns='http://www.w3.org/2000/svg' width='3' height='2'/>"),
+    );
     let crawl = crawled(&site);
     assert!(crawl.rows()[&site.url("/")]["handler"].is_null());
     let handler = concat!(env!("CARGO_MANIFEST_DIR"), "/plugins/image.wasm");

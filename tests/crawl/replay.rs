@@ -45,10 +45,13 @@ fn the_index_is_sorted_and_points_at_each_version() {
     let versions = |path| index(&text).iter().filter(|(_, fields)| fields["url"] == site.url(path)).count();
     assert_eq!([versions("/copy"), versions("/dot.gif"), versions("/tagged")], [2, 2, 1]);
     for (_, fields) in index(&text) {
-        let [offset, length] = ["offset", "length"].map(|name| fields[name].as_str().unwrap().parse::<usize>().unwrap());
+        let [offset, length] =
+            ["offset", "length"].map(|name| fields[name].as_str().unwrap().parse::<usize>().unwrap());
         let file = std::fs::read(crawl.path("crawl/archive").join(fields["filename"].as_str().unwrap())).unwrap();
         let [(head, _)] = Crawl::records_in(&crawl.write("member", &file[offset..][..length])).try_into().unwrap();
-        assert!(head.contains(&format!("URI: {}\r", fields["url"].as_str().unwrap())) && !head.contains("Type: request"));
+        assert!(
+            head.contains(&format!("URI: {}\r", fields["url"].as_str().unwrap())) && !head.contains("Type: request")
+        );
     }
 }
 
@@ -89,7 +92,9 @@ fn pywb_makes_the_same_keys_and_replays_from_either_format() {
     wait_for("pywb", || TcpStream::connect(address).is_ok());
     site.set_down(true);
     for collection in ["cdxj", "wacz"] {
-        for (path, end) in [("/copy", "Stored once"), ("/tagged", "Not modified"), ("/style.css", "gif) }"), ("/dot.gif", "dot")] {
+        for (path, end) in
+            [("/copy", "Stored once"), ("/tagged", "Not modified"), ("/style.css", "gif) }"), ("/dot.gif", "dot")]
+        {
             let (mut stream, mut replayed) = (TcpStream::connect(address).unwrap(), String::new());
             write!(stream, "GET /{collection}/2999id_/{} HTTP/1.0\r\nHost: {address}\r\n\r\n", site.url(path)).unwrap();
             stream.read_to_string(&mut replayed).unwrap();

@@ -37,10 +37,11 @@ fn a_refresh_asks_conditionally_and_keeps_every_version() {
     assert_eq!(site.hits().iter().rfind(|hit| hit.path == "/dated").unwrap().headers["if-modified-since"], date);
 
     let changes = crawl.command(&["export", "--since", &since, "--format", "csv"]).expect(0).stdout;
-    let change = |line: &str| line.split(',').enumerate().filter(|cell| [0, 7].contains(&cell.0)).map(|it| it.1).collect();
-    let mut changes: Vec<Vec<&str>> = changes.split_terminator("\r\n").skip(1).map(change).collect();
+    let change = |line: &str| [0, 7].map(|column| line.split(',').nth(column).unwrap().to_owned());
+    let mut changes: Vec<_> = changes.split_terminator("\r\n").skip(1).map(change).collect();
     changes.sort();
-    let expected = [("/added", "new"), ("/news", "changed"), ("/sold", "gone")].map(|(path, how)| [site.url(path), how.into()]);
+    let expected =
+        [("/added", "new"), ("/news", "changed"), ("/sold", "gone")].map(|(path, how)| [site.url(path), how.into()]);
     assert_eq!(changes, expected);
 
     // The 304 has no ETag, so the next request has to take it from the version before.

@@ -11,8 +11,8 @@ use crate::microsyntax::has_token;
 use crate::simd::find;
 use crate::words::{Words, shorten};
 
-/// The host keeps no more.
-const MAX_LINKS: usize = 100_000;
+/// One more than the host keeps, so that it marks the page.
+const MAX_LINKS: usize = 100_001;
 /// Well above the host's limit on a URL, since resolving can shorten an href.
 const MAX_HREF_BYTES: usize = 8_192;
 const MAX_TEXT_BYTES: usize = 256;

@@ -45,7 +45,8 @@ fn crawl(mut next: impl FnMut(&[(f64, bool)]) -> f64) -> Tally {
 fn the_same_fetches_catch_half_as_many_changes_again_as_a_uniform_schedule() {
     let ours = crawl(|visits| {
         let now = visits[visits.len() - 1].0;
-        let visited = |url: FakeUrl, (at, changed): &(f64, bool)| url.visited(Duration::from_secs_f64(now - at), *changed);
+        let visited =
+            |url: FakeUrl, (at, changed): &(f64, bool)| url.visited(Duration::from_secs_f64(now - at), *changed);
         let answer = visits.iter().fold(FakeUrl::new("https://example.test/"), visited).next_visit(&mut Priority);
         // The host's default bounds.
         answer.unwrap().map_or(DAY, |interval| interval.as_secs_f64().clamp(5.0 * MINUTE, 30.0 * DAY))

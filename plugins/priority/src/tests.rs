@@ -50,7 +50,8 @@ fn intervals(url: FakeUrl, visits: usize, changed: impl Fn(usize) -> bool) -> Ve
     let (mut times, mut intervals) = (vec![Duration::ZERO], Vec::new());
     for _ in 0..visits {
         let now = times[times.len() - 1];
-        let url = times.iter().enumerate().fold(url.clone(), |url, (n, at)| url.visited(now - *at, n > 0 && changed(n)));
+        let url =
+            times.iter().enumerate().fold(url.clone(), |url, (n, at)| url.visited(now - *at, n > 0 && changed(n)));
         let interval = url.next_visit(&mut Priority).unwrap().unwrap_or(Duration::from_hours(24));
         times.push(now + interval);
         intervals.push(interval.as_secs() / 60);

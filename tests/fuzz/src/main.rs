@@ -9,6 +9,8 @@ mod allocator;
 mod archive;
 #[path = "../../../host/clock.rs"]
 mod clock;
+#[path = "../../../host/disk.rs"]
+mod disk;
 #[path = "../../../host/input/mod.rs"]
 mod input;
 #[path = "../../../host/link/mod.rs"]

@@ -62,7 +62,7 @@ fn damage_costs_only_what_it_touches(path: &Path, codec: Codec, data: &[u8], dic
             peer: None,
             response: response.clone(),
         };
-        let packed = Packed::new(&link.url, exchange, dice.bool(), &mut packer).unwrap();
+        let packed = Packed::new(&link, exchange, dice.bool(), &mut packer).unwrap();
         let mut notes = Annotations { error: Some(String::from_utf8_lossy(data).into()), ..Annotations::default() };
         writer.append(&link, packed, &mut notes).unwrap()
     });

@@ -24,7 +24,7 @@ pub fn headers(data: &[u8]) {
     assert!(labelled.mime.is_some() || labelled.charset.is_none());
     assert!(headers::retry_after(&map, SystemTime::UNIX_EPOCH).is_none_or(|wait| wait.as_secs() < 1 << 40));
     assert!(headers::robots_directives(&map, "crawlhost").iter().all(|it| !it.is_empty() && !it.contains(',')));
-    assert!(headers::refresh(&map).is_none_or(|href| memchr::memmem::find(data, href.as_bytes()).is_some()));
+    assert!(headers::refresh(&map).is_none_or(|href| headers::location(data).contains(&href)));
     assert!(headers::location(data).is_ascii());
 
     // Whatever a title holds, it costs neither its own link nor the next.
@@ -32,7 +32,7 @@ pub fn headers(data: &[u8]) {
     let title = title.flat_map(|byte| if matches!(byte, b'"' | b'\\') { vec![b'\\', *byte] } else { vec![*byte] });
     let link = [b"</a>; title=\"", &title.collect::<Vec<_>>()[..], b"\"; rel=next, </b>; rel=prev\n", data].concat();
     let map = header_map(&["link"], &link);
-    assert_eq!(headers::links(&map).collect::<Vec<_>>()[..2], [("/a", "next"), ("/b", "prev")]);
+    assert_eq!(headers::links(&map).collect::<Vec<_>>()[..2], [("/a".into(), "next"), ("/b".into(), "prev")]);
 }
 
 /// The first two lines are the labels in the header and in the document.
