@@ -90,8 +90,9 @@ impl Core {
         }
         if link.kind != Kind::Robots {
             let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
+            let had_failed = known.place.is_none() && known.visited > 0;
             let earlier = known.place.replace(stored.place).filter(|earlier| *earlier != stored.place);
-            if earlier.is_some() || known.state == State::Failed || known.is(Known::SEED) && known.is(Known::COUNTED) {
+            if earlier.is_some() || had_failed {
                 self.events.push(Event::Replaced { url: link.url.clone(), place: earlier });
             }
             (known.depth, known.stale) = (known.depth.min(link.trail.depth), findings.annotations.stale);

@@ -170,6 +170,7 @@ impl Core {
     pub(super) fn fail(&mut self, id: UrlId, link: &Link, now: Time) -> Result<bool> {
         let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(link));
         self.settle(id, link, &mut known)?;
+        known.visited = now.as_seconds();
         if known.place.is_some() {
             self.book(id.key, &mut known, now)?;
         }

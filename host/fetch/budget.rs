@@ -2,24 +2,27 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// Above this no new request starts.
 const FULL: usize = 96 << 20;
-/// Above this only a few bodies may grow large, and the others wait for them.
-const CROWDED: usize = 256 << 20;
-const LARGE: usize = 1 << 20;
-const LARGE_AT_ONCE: usize = 8;
+/// Above this a body needs a permit to grow past each of the sizes below, and the others wait for one.
+const CROWDED: usize = 192 << 20;
+/// Each size, and how many bodies may pass it at once. A body takes permits in this order, so none waits for ever.
+const TIERS: [(usize, usize); 2] = [(SMALL_BODY, 128), (1 << 20, 8)];
+pub(super) const SMALL_BODY: usize = 8 << 10;
 
 pub struct Budget {
     held: AtomicUsize,
-    large: Arc<Semaphore>,
+    permits: [Arc<Semaphore>; 2],
 }
 
 impl Budget {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { held: AtomicUsize::new(0), large: Arc::new(Semaphore::new(LARGE_AT_ONCE)) })
+        let permits = TIERS.map(|(_, at_once)| Arc::new(Semaphore::new(at_once)));
+        Arc::new(Self { held: AtomicUsize::new(0), permits })
     }
 
     pub fn is_full(&self) -> bool {
@@ -27,7 +30,7 @@ impl Budget {
     }
 
     pub fn open(self: &Arc<Self>) -> Charge {
-        Charge { budget: self.clone(), bytes: 0, permit: None }
+        Charge { budget: self.clone(), bytes: 0, permits: Vec::new() }
     }
 }
 
@@ -35,16 +38,23 @@ impl Budget {
 pub struct Charge {
     budget: Arc<Budget>,
     bytes: usize,
-    permit: Option<OwnedSemaphorePermit>,
+    permits: Vec<OwnedSemaphorePermit>,
 }
 
 impl Charge {
-    pub(super) async fn grow(&mut self, bytes: usize) {
+    /// Returns how long it had to wait, which is not the server's fault.
+    pub(super) async fn grow(&mut self, bytes: usize) -> Duration {
         self.bytes += bytes;
-        let held = self.budget.held.fetch_add(bytes, Relaxed);
-        if held > CROWDED && self.bytes > LARGE && self.permit.is_none() {
-            self.permit = self.budget.large.clone().acquire_owned().await.ok();
+        if self.budget.held.fetch_add(bytes, Relaxed) <= CROWDED {
+            return Duration::ZERO;
         }
+        let start = Instant::now();
+        for ((size, _), permits) in TIERS.iter().zip(&self.budget.permits).skip(self.permits.len()) {
+            if self.bytes > *size {
+                self.permits.extend(permits.clone().acquire_owned().await);
+            }
+        }
+        start.elapsed()
     }
 }
 

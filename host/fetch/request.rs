@@ -7,6 +7,7 @@ use http::header::{ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_M
 use http::{HeaderMap, HeaderValue};
 use tokio::time::{Instant, timeout_at};
 
+use super::budget::SMALL_BODY;
 use super::{Charge, Client, failure};
 use crate::archive::{Cut, Exchange, Response};
 use crate::core::{Failure, Fetch, Reply, Trouble};
@@ -109,25 +110,26 @@ async fn read_body(
     let stated = head.content_length().and_then(|length| usize::try_from(length).ok());
     let ends_by_closing =
         stated.is_none() && head.version() < http::Version::HTTP_2 && !head.headers().contains_key("transfer-encoding");
-    let mut body = Vec::with_capacity(stated.unwrap_or(0).min(limit).min(1 << 20));
-    let download = async {
-        loop {
-            match head.chunk().await {
-                Ok(Some(chunk)) => {
-                    let room = limit - body.len();
-                    body.extend_from_slice(&chunk[..chunk.len().min(room)]);
-                    if chunk.len() > room {
-                        return Some(Cut::TooLong);
-                    }
-                    charge.grow(chunk.len()).await;
-                }
-                Ok(None) => return None,
-                // Many servers close without ending TLS first, and browsers accept that.
-                Err(error) if ends_by_closing && failure::is_abrupt_close(&error) => return None,
-                Err(_) => return Some(Cut::Disconnected),
-            }
+    let (mut body, mut deadline) = (Vec::new(), deadline);
+    let cut = loop {
+        let chunk = match timeout_at(deadline, head.chunk()).await {
+            Ok(Ok(Some(chunk))) => chunk,
+            Ok(Ok(None)) => break None,
+            // Many servers close without ending TLS first, and browsers accept that.
+            Ok(Err(error)) if ends_by_closing && failure::is_abrupt_close(&error) => break None,
+            Ok(Err(_)) => break Some(Cut::Disconnected),
+            Err(_) => break Some(Cut::TimedOut),
+        };
+        // A body that has to wait does so before it takes its room.
+        deadline += charge.grow(chunk.len()).await;
+        if body.capacity() - body.len() < chunk.len() && body.len() + chunk.len() > SMALL_BODY {
+            body.reserve(stated.unwrap_or(0).min(limit).min(1 << 20).saturating_sub(body.len()));
+        }
+        let room = limit - body.len();
+        body.extend_from_slice(&chunk[..chunk.len().min(room)]);
+        if chunk.len() > room {
+            break Some(Cut::TooLong);
         }
     };
-    let cut = timeout_at(deadline, download).await.unwrap_or(Some(Cut::TimedOut));
     (body.into(), cut)
 }

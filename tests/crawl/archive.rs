@@ -49,11 +49,12 @@ fn a_row_has_every_field_in_either_compression() {
         let mut rows = crawl.rows();
         assert_eq!((rows.len(), &rows[&site.url("/gone")]["status"]), (3, &json!(404)));
         let row = rows.get_mut(&site.url("/menu")).unwrap();
+        assert_eq!(row["changed_at"].take(), row["fetched_at"]);
         assert!(humantime::parse_rfc3339(row["fetched_at"].take().as_str().unwrap()).is_ok());
         assert_eq!(row["handler"]["hash"].take().as_str().unwrap().len(), 64);
         let digest = data_encoding::BASE32.encode(&<sha1::Sha1 as sha1::Digest>::digest(body));
         let expected = json!({
-            "url": site.url("/menu"), "status": 200, "mime": "text/html", "depth": 1, "title": "Fish & chips",
+            "url": site.url("/menu"), "status": 200, "mime": "text/html", "depth": 1, "change": null, "changed_at": null, "title": "Fish & chips",
             "text": "Served daily.", "fetched_at": null, "digest": format!("sha1:{digest}"), "duplicate_of": null,
             "near_duplicate_of": null, "referrer": site.url("/"), "error": null, "directives": ["noindex", "noai"],
             "handler": { "name": "html", "hash": null }, "fields": { "quality": 0.4, "spam": ["near-empty"] },
