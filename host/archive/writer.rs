@@ -54,7 +54,8 @@ impl Writer {
         let original = annotations.original.and_then(|place| read_request(&self.folder, place));
         annotations.original.take_if(|_| original.is_none());
         let place = self.end;
-        let mut members = self.packer.pack(&packed.request(place, link, annotations), false)?;
+        // Deflating a record this short would save a hundred bytes, at a cost to the one thread that all pages pass.
+        let mut members = self.packer.pack(&packed.request(place, link, annotations), true)?;
         match original {
             Some(original) => members.extend(self.packer.pack(&packed.revisit(&link.url, &original), false)?),
             None => members.extend(packed.response),

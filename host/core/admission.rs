@@ -40,6 +40,12 @@ impl Core {
             let known = Known::new(&link);
             return self.admit(id, link, known);
         };
+        // Meeting it again can then change nothing but its depth.
+        if known.state == State::Fetched
+            || known.state == State::Queued && known.stale == 0 && !known.is(Known::SPECIAL)
+        {
+            self.met.add(&link.url, known.depth);
+        }
         if link.nofollow {
             return Ok(());
         }

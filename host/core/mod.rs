@@ -16,6 +16,7 @@ mod robots;
 #[cfg(test)]
 mod simulation;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -30,6 +31,7 @@ use crate::admit::{Content, Reach, Reason, Scope, Seen};
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
 use crate::frontier::{Frontier, Pacing};
+use crate::process::Met;
 use crate::schedule::{Outage, Scheduler};
 use crate::state::{Batch, Store};
 
@@ -59,6 +61,8 @@ pub struct Core {
     store: Store,
     seen: Seen,
     scope: Scope,
+    /// For the workers.
+    pub met: Arc<Met>,
     content: Content,
     frontier: Frontier,
     scheduler: Scheduler,
@@ -114,6 +118,7 @@ impl Core {
         Ok(Self {
             seen: Seen::open(&store)?,
             scope: Scope::open(&store, policy.reach)?,
+            met: Arc::new(Met::new()),
             content: Content::open(&store)?,
             scheduler: Scheduler::new(policy.per_address),
             outage: Outage::default(),

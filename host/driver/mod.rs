@@ -138,7 +138,7 @@ impl Driver {
         let Plan { folder, appetite, codec, registry, network, quiet, refresh, .. } = plan;
         let (registry, appender) = (Arc::new(registry), journal::Appender::open(&folder.journal())?);
         registry.keep()?;
-        let threads = Threads::start(&folder, &appetite, codec, &registry, &outbox)?;
+        let threads = Threads::start(&folder, &appetite, codec, &registry, core.met.clone(), &outbox)?;
         let mut driver = Self {
             writer: Writer::open(&folder.archive(), codec, core.checkpoint().archive)?,
             journal: journal::Encoder::new(appender.len())?,
@@ -171,7 +171,8 @@ impl Driver {
             if !self.backlog.is_recovering() && std::mem::take(&mut self.refresh_due) {
                 self.core.refresh()?;
             }
-            let held_back = self.budget.is_full() || self.committer.busy_for() > SLOW_COMMIT;
+            let held_back =
+                self.budget.is_full() || self.threads.is_behind() || self.committer.busy_for() > SLOW_COMMIT;
             let may_fetch = self.network.is_some() && self.stops == 0 && !self.backlog.is_recovering() && !held_back;
             let wakeup = self.core.poll(now, if may_fetch { BURST } else { 0 })?;
             self.changed |= fed || !self.core.orders.is_empty();

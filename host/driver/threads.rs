@@ -20,10 +20,11 @@ use crate::folder::Folder;
 use crate::link::rank::Ranks;
 use crate::link::{HostId, Link};
 use crate::plugin::{Batch, Caller, Change, Judgement, Lineup, Registry};
-use crate::process::{Appetite, Familiar, Findings, Processor, Shared};
+use crate::process::{Appetite, Familiar, Findings, Met, Processor, Shared};
 use crate::terminal::say;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+const JOBS_PER_WORKER: usize = 32;
 /// Room for Wasm's own stack limit, and for the host's frames on top of it.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -59,6 +60,7 @@ pub struct Threads {
     jobs: Sender<(Job, Arc<Lineup>)>,
     batches: Sender<(Arc<Vec<Link>>, Arc<Lineup>)>,
     shared: Arc<Shared>,
+    workers: usize,
 }
 
 /// A thread whose error or panic stops the crawl, which would otherwise wait for it for ever.
@@ -82,13 +84,15 @@ impl Threads {
         appetite: &Appetite,
         codec: Codec,
         registry: &Arc<Registry>,
+        met: Arc<Met>,
         outbox: &Sender<Message>,
     ) -> Result<Self> {
-        let shared = Arc::new(Shared { familiar: Familiar::new(), ranks: Arc::new(Ranks::load(&folder.ranks())) });
+        let shared = Arc::new(Shared { familiar: Familiar::new(), ranks: Arc::new(Ranks::load(&folder.ranks())), met });
         let ((jobs, job_queue), (batches, batch_queue)) =
             (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
-        let threads = Self { jobs, batches, shared };
-        for _ in 0..std::thread::available_parallelism().map_or(1, Into::into) {
+        let threads =
+            Self { jobs, batches, shared, workers: std::thread::available_parallelism().map_or(1, Into::into) };
+        for _ in 0..threads.workers {
             let (processor, packer) = (threads.processor(appetite), Packer::new(codec)?);
             let worker = Worker { processor, packer, archive: folder.archive(), ranks: threads.ranks() };
             let queue = job_queue.clone();
@@ -116,6 +120,11 @@ impl Threads {
 
     pub fn ranks(&self) -> Arc<Ranks> {
         self.shared.ranks.clone()
+    }
+
+    /// More requests would only have their replies wait, and go cold in the processor's cache.
+    pub fn is_behind(&self) -> bool {
+        self.jobs.len() > JOBS_PER_WORKER * self.workers
     }
 
     pub fn work(&self, job: Job, lineup: Arc<Lineup>) {

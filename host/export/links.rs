@@ -37,15 +37,16 @@ impl Export {
         let wants = self.appetite.wants(&self.lineup);
         let (row, reading, Capture { link, response, .. }) =
             Row::of_capture(capture, &self.folder.archive(), reader, wants);
-        match self.selection.apply(row) {
+        let found = match self.selection.apply(row) {
             Some(_) if response.location().is_some() => {
                 let mut target = links::redirect(&link, &response, 0);
-                target.iter_mut().for_each(|found| found.link.kind = Kind::Redirect);
+                target.iter_mut().for_each(|target| target.kind = Kind::Redirect);
                 target
             }
             Some(row) if row.is_success() => links::on_page(&link, reading, 0, &self.appetite, &self.lineup),
             _ => Vec::new(),
-        }
+        };
+        links::identify(&link, found)
     }
 
     fn statuses(&self) -> Result<Scratch<u16>> {

@@ -45,6 +45,10 @@ pub async fn fetch(
         Some(limit) => read_body(&mut head, limit, deadline, charge).await,
         None => (Bytes::new(), Some(Cut::Unwanted)),
     };
+    // The connection goes back to the pool in tasks of its own. A next request that came first would open another.
+    for _ in 0..2 {
+        tokio::task::yield_now().await;
+    }
     // The originals are slices of the connection's read buffer, which they would keep from being reused.
     let own = |(name, value): (&http::HeaderName, &HeaderValue)| {
         Some((name.clone(), HeaderValue::from_bytes(value.as_bytes()).ok()?))

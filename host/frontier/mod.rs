@@ -111,6 +111,11 @@ impl Frontier {
         self.active.iter().copied()
     }
 
+    #[cfg(test)]
+    pub fn hosts_in_memory(&self) -> usize {
+        self.hosts.len()
+    }
+
     pub fn has_waiting(&self) -> bool {
         !self.rosters.waiting.is_empty()
     }

@@ -3,6 +3,7 @@
 pub mod address;
 mod history;
 mod id;
+mod join;
 pub mod normalise;
 mod parts;
 pub mod rank;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub use history::{Earlier, History};
 pub use id::{HostId, Key, UrlId, domain_of};
+pub use join::join_plain;
 pub use parts::Parts;
 use serde::{Deserialize, Serialize};
 use url::Url;

@@ -1,18 +1,17 @@
 //! What a page's words add to its domain, and what they resemble.
 //!
-//! Text is cut into pieces: its lines, and long lines at points that their own content picks, so that
-//! an edit changes only the pieces that it touches. A piece that three pages of a domain have shown,
-//! digits aside, is boilerplate.
+//! A piece of text that three pages of a domain have shown, digits aside, is boilerplate.
 
+use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::pieces::{Piece, pieces};
 use crate::link::{Link, domain_of};
 
 const SLOTS: usize = 1 << 23;
 const BOILERPLATE: u16 = 3;
-const LONG_LINE: usize = 80;
 /// A page with fewer bytes than this beyond its boilerplate is stale.
 const NEXT_TO_NOTHING: usize = 12;
 /// New lines of this many bytes make a page its own, however much else it shares.
@@ -64,54 +63,6 @@ impl Sketch {
     }
 }
 
-struct Piece {
-    exact: u64,
-    blurred: u64,
-    /// Bytes, digits aside.
-    weight: usize,
-    line: usize,
-    /// How many earlier pages showed it, up to `BOILERPLATE`.
-    pages: u16,
-}
-
-fn pieces(title: &str, words: &str) -> Vec<Piece> {
-    let (mut pieces, mut scratch) = (Vec::with_capacity(words.len() / 24), Vec::new());
-    for (line, text) in [title].into_iter().chain(words.split('\n')).map(str::as_bytes).enumerate() {
-        let mut start = 0;
-        // The other two bytes end the CJK full stop and comma, in scripts that have no spaces.
-        let gaps = memchr::memchr3_iter(b' ', 0x82, 0x8c, if text.len() > LONG_LINE { text } else { b"" });
-        for end in gaps.filter(|gap| is_boundary(&text[..*gap])).chain([text.len()]) {
-            let exact = xxh3_64(&text[start..end]);
-            let (blurred, weight) = match blur(&text[start..end], &mut scratch) {
-                Some(blurred) => (xxh3_64(blurred), blurred.len()),
-                None => (exact, end - start),
-            };
-            pieces.extend((end > start).then_some(Piece { exact, blurred, weight, line, pages: 0 }));
-            start = text.len().min(end + 1);
-        }
-    }
-    pieces
-}
-
-/// True for one word ending in eight.
-fn is_boundary(before: &[u8]) -> bool {
-    let Some(ending) = before.last_chunk::<4>() else { return false };
-    u32::from_le_bytes(*ending).wrapping_mul(0x9e37_79b1) >> 29 == 0 && !ending.iter().any(u8::is_ascii_digit)
-}
-
-/// The piece without numbers, tokens and paths, or `None` if it has none.
-fn blur<'a>(piece: &[u8], blurred: &'a mut Vec<u8>) -> Option<&'a [u8]> {
-    let varies = |text: &[u8]| text.iter().fold(false, |found, byte| found | (b'/'..=b'9').contains(byte));
-    if !varies(piece) {
-        return None;
-    }
-    blurred.clear();
-    for word in piece.split(|byte| *byte == b' ').filter(|word| !(word.is_ascii() && varies(word))) {
-        blurred.extend(word.iter().filter(|byte| !byte.is_ascii_digit()));
-    }
-    Some(blurred)
-}
-
 /// Counts of the pieces seen lately, by domain, in fixed memory. Forgetting one only makes a page look
 /// newer than it is, which never holds a link.
 pub struct Familiar(Box<[AtomicU16]>);
@@ -129,43 +80,44 @@ impl Familiar {
 
     /// `learn` is false for a page that was studied before, so that it does not count twice.
     pub fn study(&self, link: &Link, title: &str, words: &str, learn: bool) -> Fingerprint {
-        let (domain, mut pieces) = (xxh3_64(domain_of(link.parts().host).as_bytes()), pieces(title, words));
-        for piece in &mut pieces {
-            let (slot, tag) = self.slot(domain, piece);
-            piece.pages = Some(slot.load(Relaxed) ^ tag).filter(|count| *count <= 3).unwrap_or(0);
-        }
+        let (domain, pieces) = (xxh3_64(domain_of(link.parts().host).as_bytes()), pieces(title, words));
+        // Nearly every slot is a cache miss. In a loop that does nothing else, many are fetched at once.
+        let slots = pieces.iter().map(|piece| self.slot(domain, piece));
+        let mut counts: Vec<_> = slots.map(|(slot, tag)| slot.load(Relaxed) ^ tag).collect();
+        counts.iter_mut().for_each(|pages| *pages = if *pages <= BOILERPLATE { *pages } else { 0 });
+        let counted = || pieces.iter().zip(counts.iter().copied());
         // Only now, so that a piece repeated within the page counts once.
-        for piece in pieces.iter().filter(|_| learn) {
+        for (piece, pages) in counted().filter(|_| learn) {
             let (slot, tag) = self.slot(domain, piece);
             let held = slot.load(Relaxed);
-            let defended = held & !3 != tag && held & 3 > 1;
-            slot.store(if defended { held - 1 } else { tag | BOILERPLATE.min(piece.pages + 1) }, Relaxed);
+            let defended = (held & !3 != tag) & (held & 3 > 1);
+            slot.store(select_unpredictable(defended, held.wrapping_sub(1), tag | BOILERPLATE.min(pages + 1)), Relaxed);
         }
-
-        let weight = |counts: fn(u16) -> bool| -> usize {
-            pieces.iter().filter(|piece| counts(piece.pages)).map(|piece| piece.weight).sum()
+        let weight = |below: u16| -> usize {
+            counted().map(|(piece, pages)| piece.weight as usize * usize::from(pages < below)).sum()
         };
-        let (all, own, new) = (weight(|_| true), weight(|pages| pages < BOILERPLATE), weight(|pages| pages == 0));
+        let (all, own, new) = (weight(BOILERPLATE + 1), weight(BOILERPLATE), weight(1));
         let (stale, mostly_new) = (own < NEXT_TO_NOTHING, 2 * new > own);
         let outline = pieces.iter().fold(xxh3_64(title.as_bytes()), |hash, piece| hash.rotate_left(5) ^ piece.blurred);
-        let own_pieces = pieces.iter().filter(|piece| piece.pages < BOILERPLATE && !stale);
+        let own_pieces = counted().filter(|(_, pages)| *pages < BOILERPLATE && !stale);
         Fingerprint {
             stale,
             outline: (all > title.len()).then_some(outline),
-            sketch: Sketch::of(own_pieces.map(|piece| piece.exact)),
-            has_own_passage: !mostly_new && has_passage(&pieces),
+            sketch: Sketch::of(own_pieces.map(|(piece, _)| piece.exact)),
+            has_own_passage: !mostly_new && has_passage(&counted().collect::<Vec<_>>()),
             template_unknown: mostly_new && all - own < PASSAGE,
         }
     }
 }
 
-fn has_passage(pieces: &[Piece]) -> bool {
-    let is_new = |pieces: &&[Piece]| pieces.iter().all(|piece| piece.pages == 0);
-    let new_lines = pieces.chunk_by(|a, b| a.line == b.line).filter(is_new).flatten();
+/// Each piece comes with the number of earlier pages that showed it.
+fn has_passage(pieces: &[(&Piece, u16)]) -> bool {
+    let is_new = |pieces: &&[(&Piece, u16)]| pieces.iter().all(|(_, pages)| *pages == 0);
+    let new_lines = pieces.chunk_by(|a, b| a.0.line == b.0.line).filter(is_new).flatten();
     // A title of its own says more than a line of the same length.
-    let weight: usize = new_lines.map(|piece| if piece.line == 0 { 2 * piece.weight } else { piece.weight }).sum();
+    let weight: usize = new_lines.map(|(piece, _)| piece.weight as usize * if piece.line == 0 { 2 } else { 1 }).sum();
     weight >= PASSAGE
-        || pieces.windows(PASSAGE_PIECES).any(|run| is_new(&run) && run[0].line == run[PASSAGE_PIECES - 1].line)
+        || pieces.windows(PASSAGE_PIECES).any(|run| is_new(&run) && run[0].0.line == run[PASSAGE_PIECES - 1].0.line)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::{Appetite, Reading};
 use crate::archive::Response;
-use crate::link::{HostId, Kind, Link, MAX_URL_BYTES, Parts, Trail, UrlId, fetchable};
+use crate::link::{HostId, Kind, Link, MAX_URL_BYTES, Parts, Trail, UrlId, fetchable, join_plain};
 use crate::plugin::{Lineup, RawLink};
 use crate::robots::RobotsFile;
 use crate::web::headers;
@@ -25,21 +25,36 @@ impl Found {
     }
 }
 
+/// Adds each link's key, and the page that it is on.
+pub fn identify(source: &Link, links: Vec<Link>) -> Vec<Found> {
+    let (host, referrer) = (source.parts().host, Arc::<str>::from(source.url.as_str()));
+    let host_id = HostId::of(host);
+    let identify = |link: Link| {
+        let other = link.parts().host;
+        let id = UrlId::on(if other == host { host_id } else { HostId::of(other) }, &link.url);
+        Found { id, link: Link { referrer: Some(referrer.clone()), ..link } }
+    };
+    links.into_iter().map(identify).collect()
+}
+
 struct Resolver<'a> {
     source: &'a Link,
     base: Url,
+    /// The same, unless the page names another base.
+    own_base: Option<Parts<'a>>,
     encoding: &'static Encoding,
-    referrer: Arc<str>,
-    /// The source's host, which most links share.
-    host: (&'a str, HostId),
     stale: u8,
 }
 
 impl<'a> Resolver<'a> {
     fn new(source: &'a Link, stale: u8) -> Option<Self> {
-        let (base, host) = (Url::parse(&source.url).ok()?, source.parts().host);
-        let referrer = source.url.as_str().into();
-        Some(Self { source, base, encoding: UTF_8, referrer, host: (host, HostId::of(host)), stale })
+        Some(Self {
+            source,
+            base: Url::parse(&source.url).ok()?,
+            own_base: Some(source.parts()),
+            encoding: UTF_8,
+            stale,
+        })
     }
 
     fn join(&self, href: &str) -> Option<Url> {
@@ -48,8 +63,9 @@ impl<'a> Resolver<'a> {
         Url::options().base_url(Some(&self.base)).encoding_override(legacy).parse(href).ok()
     }
 
-    fn resolve(&self, href: &str, kind: Kind) -> Option<Found> {
-        let mut url = fetchable(self.join(href)?)?;
+    fn resolve(&self, href: &str, kind: Kind) -> Option<Link> {
+        let plain = self.own_base.and_then(|base| join_plain(&base, href));
+        let mut url = plain.or_else(|| fetchable(self.join(href)?))?;
         // Enough of it to be refused by name.
         url.truncate(MAX_URL_BYTES + 1);
         let (from, stale) = (self.source.trail, self.stale);
@@ -61,9 +77,7 @@ impl<'a> Resolver<'a> {
             (Kind::Asset, _) => (kind, Trail { depth: from.depth, ..Trail::default() }),
             _ => (kind, Trail { depth: from.depth.saturating_add(1), stale, ..Trail::default() }),
         };
-        let host = Parts::of(&url).host;
-        let id = UrlId::on(if host == self.host.0 { self.host.1 } else { HostId::of(host) }, &url);
-        Some(Found { id, link: Link { url, kind, trail, referrer: Some(self.referrer.clone()), ..Link::default() } })
+        Some(Link { url, kind, trail, ..Link::default() })
     }
 }
 
@@ -83,19 +97,19 @@ fn encode_query(mut query: &str, encoding: &'static Encoding) -> Vec<u8> {
     }
 }
 
-pub fn redirect(source: &Link, response: &Response, stale: u8) -> Vec<Found> {
+pub fn redirect(source: &Link, response: &Response, stale: u8) -> Vec<Link> {
     let target = || Resolver::new(source, stale)?.resolve(&headers::location(response.location()?), Kind::Redirect);
     // Many hosts send any unknown path to their home page, which must not be spent on a guess.
     let is_sitemap = |url: &str| ["sitemap", ".xml"].iter().any(|hint| url.to_ascii_lowercase().contains(hint));
-    let mut target = target().filter(|target| source.kind != Kind::Probe || is_sitemap(target.link.parts().path));
+    let mut target = target().filter(|target| source.kind != Kind::Probe || is_sitemap(target.parts().path));
     if let Some(target) = &mut target {
-        target.link.trail.cookie |= response.headers.contains_key("set-cookie");
+        target.trail.cookie |= response.headers.contains_key("set-cookie");
     }
     target.into_iter().collect()
 }
 
 /// The sitemaps that a robots.txt names, or else the usual place for one.
-pub fn sitemaps(source: &Link, file: &RobotsFile) -> Vec<Found> {
+pub fn sitemaps(source: &Link, file: &RobotsFile) -> Vec<Link> {
     let Some(resolver) = Resolver::new(source, 0) else { return Vec::new() };
     if file.sitemaps.is_empty() {
         // After a redirect, the referrer is the robots.txt that was first asked for.
@@ -105,7 +119,7 @@ pub fn sitemaps(source: &Link, file: &RobotsFile) -> Vec<Found> {
     file.sitemaps.iter().filter_map(|href| resolver.resolve(href, Kind::Sitemap)).collect()
 }
 
-pub fn on_page(source: &Link, reading: Reading, stale: u8, appetite: &Appetite, lineup: &Lineup) -> Vec<Found> {
+pub fn on_page(source: &Link, reading: Reading, stale: u8, appetite: &Appetite, lineup: &Lineup) -> Vec<Link> {
     let Some(mut resolver) = Resolver::new(source, stale) else { return Vec::new() };
     let (page, output) = (reading.page, reading.handled.output);
     let closed = output.directives.iter().any(|directive| directive == "nofollow" || directive == "none");
@@ -124,12 +138,11 @@ pub fn on_page(source: &Link, reading: Reading, stale: u8, appetite: &Appetite, 
     resolver.encoding = page.query_encoding();
     let base = output.base.and_then(|href| resolver.join(&href));
     if let Some(base) = base.filter(|base| !matches!(base.scheme(), "data" | "javascript")) {
-        resolver.base = base;
+        (resolver.base, resolver.own_base) = (base, None);
     }
     let quality = output.quality.map(|quality| (quality * 255.0) as u8);
     for (kind, RawLink { href, text, attributes }) in output.links {
-        let Some(mut found) = resolver.resolve(&href, kind) else { continue };
-        let link = &mut found.link;
+        let Some(mut link) = resolver.resolve(&href, kind) else { continue };
         (link.text, link.attributes, link.quality) = (text, attributes, quality);
         let wanted = match kind {
             Kind::Asset => {
@@ -143,7 +156,7 @@ pub fn on_page(source: &Link, reading: Reading, stale: u8, appetite: &Appetite, 
         };
         let marked = link.attribute("rel").is_some_and(|relations| has_token(relations, "nofollow"));
         link.nofollow = (closed || marked) && !matches!(kind, Kind::Asset | Kind::Redirect);
-        links.extend(wanted.then_some(found));
+        links.extend(wanted.then_some(link));
     }
     links
 }
@@ -161,6 +174,6 @@ mod tests {
         let source = Link::new("http://a.test/".into(), Kind::Page);
         let resolver = Resolver { encoding: encoding_rs::WINDOWS_1251, ..Resolver::new(&source, 0).unwrap() };
         let found = resolver.resolve("/д?q=д☃&n=1", Kind::Page).unwrap();
-        assert_eq!(found.link.url, "http://a.test/%D0%B4?q=%E4%26%239731%3B&n=1");
+        assert_eq!(found.url, "http://a.test/%D0%B4?q=%E4%26%239731%3B&n=1");
     }
 }

@@ -3,6 +3,8 @@
 mod change;
 mod fingerprint;
 pub mod links;
+mod met;
+mod pieces;
 mod reading;
 
 use std::path::Path;
@@ -10,6 +12,7 @@ use std::sync::Arc;
 
 pub use fingerprint::{Familiar, Fingerprint};
 pub use links::Found;
+pub use met::Met;
 pub use reading::{Reader, Reading};
 
 use crate::archive::{Annotations, Capture, Cut, Response, read_capture};
@@ -86,6 +89,7 @@ pub struct Findings {
 pub struct Shared {
     pub familiar: Familiar,
     pub ranks: Arc<Ranks>,
+    pub met: Arc<Met>,
 }
 
 /// One thread's means to turn responses into findings.
@@ -109,7 +113,7 @@ impl Processor {
 
     /// For a response fresh from the network.
     pub fn process(&mut self, link: &Link, response: &Response, at: Time, archive: &Path) -> Findings {
-        let Some(earlier) = &link.earlier else { return self.first_sight(link, response, None) };
+        let Some(earlier) = &link.earlier else { return self.find(link, response, None, true) };
         if link.unmodified(response.status).is_some() {
             let (original, history) = (Some(earlier.place), Some(earlier.history.then(at, false)));
             let annotations = Annotations { original, history, stale: link.trail.stale, ..Annotations::default() };
@@ -131,19 +135,10 @@ impl Processor {
                 && gist.is_some_and(|gist| gist != change::gist(&self.reader.read(link, &old, Wants::default())))
     }
 
-    fn first_sight(&mut self, link: &Link, response: &Response, known_stale: Option<u8>) -> Findings {
-        let mut findings = self.find(link, response, known_stale, true);
-        self.shared.ranks.share(&link.url, findings.links.iter_mut().map(|found| &mut found.link));
-        findings
-    }
-
     /// For an archived one that this process has not seen. It keeps the staleness in its annotations.
     pub fn replay(&mut self, capture: &Capture) -> Findings {
         let Capture { link, response, annotations, .. } = capture;
-        match annotations.history {
-            None => self.first_sight(link, response, Some(annotations.stale)),
-            Some(_) => self.find(link, response, Some(annotations.stale), false),
-        }
+        self.find(link, response, Some(annotations.stale), annotations.history.is_none())
     }
 
     /// The same for one that it may have.
@@ -154,6 +149,18 @@ impl Processor {
         Findings { refetch: response.cut == Some(Cut::Unwanted) && wanted, ..findings }
     }
 
+    /// Leaves out the links that would tell the core nothing, before the cost of their keys.
+    fn news(&self, source: &Link, mut links: Vec<Link>, learn: bool) -> Vec<Found> {
+        if learn {
+            self.shared.ranks.share(&source.url, links.iter_mut());
+        }
+        let is_plain =
+            |link: &Link| link.kind == Kind::Page && link.trail.hops == 0 && link.attribute("lastmod").is_none();
+        links.retain(|link| link.promoted || !is_plain(link) || !self.shared.met.has(&link.url, link.trail.depth));
+        links::identify(source, links)
+    }
+
+    /// `learn` is false for a page whose text and links have been counted before.
     fn find(&mut self, link: &Link, response: &Response, known_stale: Option<u8>, learn: bool) -> Findings {
         let lineup = self.reader.caller.lineup().clone();
         let appetite = &self.reader.appetite;
@@ -165,13 +172,14 @@ impl Processor {
             let body: &[u8] = if response.is_success() { &decoded.body } else { b"" };
             let file = robots::parse(body, &appetite.agent);
             if appetite.sitemaps && wants.sitemaps && !is_redirect && response.status < 500 {
-                findings.links = links::sitemaps(link, &file);
+                findings.links = links::identify(link, links::sitemaps(link, &file));
             }
             return Findings { robots: Some(file), ..findings };
         }
         if is_redirect {
             findings.annotations.stale = known_stale.unwrap_or(link.trail.stale);
-            return Findings { links: links::redirect(link, response, findings.annotations.stale), ..findings };
+            let target = links::redirect(link, response, findings.annotations.stale);
+            return Findings { links: self.news(link, target, learn), ..findings };
         }
         // An error page is archived, but leads nowhere. 300 is a list of choices.
         if !(200..=300).contains(&response.status) {
@@ -194,7 +202,8 @@ impl Processor {
         findings.dense = reading.was_coded || mime::is_media(&reading.page.mime) && !reading.page.mime.contains("xml");
         // A host that answers the guess with a page has no sitemap there, and the page's links lead astray.
         if link.kind != Kind::Probe || findings.fingerprint.is_none() {
-            findings.links = links::on_page(link, reading, stale, &self.reader.appetite, &lineup);
+            findings.links =
+                self.news(link, links::on_page(link, reading, stale, &self.reader.appetite, &lineup), learn);
         }
         findings
     }

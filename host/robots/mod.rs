@@ -107,6 +107,7 @@ mod tests {
     #[test]
     fn invisible_characters_and_missing_colons_cost_no_line() {
         check("\u{feff}\u{feff}User agent:\u{a0}*\nDisallow :/\nAllow: /a\u{a0}\nAllow /b:c", &["/a", "/b:c"], &["/c"]);
+        check("User-agent: *\n\u{feff}Disallow: /a", &["/a"], &[]);
         let file = parse(b"Sitemap http://a.test/1\nSitemaps : http://a.test/caf\xe9", "crawlhost");
         assert_eq!(file.sitemaps, ["http://a.test/1", "http://a.test/caf%E9"]);
     }

@@ -38,6 +38,10 @@ pub fn parse(body: &[u8], agent: &str) -> RobotsFile {
         }
         None => body,
     };
+    // Some editors add a mark to a file that has one. Anywhere else it spoils its line, as it does for Google.
+    while let Some(rest) = body.strip_prefix("\u{feff}".as_bytes()) {
+        body = rest;
+    }
     if was_cut {
         // Half a rule would match more than the whole one.
         body = &body[..memchr::memrchr2(b'\n', b'\r', body).unwrap_or(0)];
@@ -99,12 +103,12 @@ fn field(line: &[u8]) -> Option<(Vec<u8>, &[u8])> {
     Some((trim(&line[..at]).to_ascii_lowercase(), trim(&line[at + 1..])))
 }
 
-/// Also of no-break spaces, which come with pasting, and byte order marks, which come with joining files.
+/// Also of no-break spaces, which come with pasting.
 fn trim(mut text: &[u8]) -> &[u8] {
     loop {
         text = text.trim_ascii();
         let without = |mark: &str| text.strip_prefix(mark.as_bytes()).or(text.strip_suffix(mark.as_bytes()));
-        match without("\u{a0}").or(without("\u{feff}")) {
+        match without("\u{a0}") {
             Some(rest) => text = rest,
             None => return text,
         }

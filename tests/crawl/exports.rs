@@ -16,8 +16,9 @@ fn crawled(site: &Site) -> Crawl {
 fn each_filter_leaves_out_its_own_rows() {
     let all = ["/noindex", "/noai", "/tdm", "/original", "/copy", "/missing", "/stuffed"];
     let site = Site::linking_to(&all);
-    let with_meta =
-        |name: &str, content: &str| html(format!("<meta name={name} content={content}><p>{}", prose(content.len() as u64, 200)));
+    let with_meta = |name: &str, content: &str| {
+        html(format!("<meta name={name} content={content}><p>{}", prose(content.len() as u64, 200)))
+    };
     site.put("/noindex", with_meta("robots", "noindex")).put("/noai", with_meta("robots", "noai"));
     site.put("/tdm", with_meta("tdm-reservation", "1")).put("/missing", reply(404, &[], "no"));
     let same = html(format!("<p>{}", prose(99, 200)));

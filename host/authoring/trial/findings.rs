@@ -81,5 +81,5 @@ pub fn resolve(source: &Link, page: &Page, output: &Output, first: usize) -> Vec
     let handled = Handled { output: own, ..Handled::default() };
     let reading = Reading { page, handled, was_coded: false, incomplete: None };
     let appetite = Appetite { assets: true, ..Options::default().appetite() };
-    links::on_page(source, reading, 0, &appetite, &Lineup::default()).into_iter().map(|found| found.link).collect()
+    links::on_page(source, reading, 0, &appetite, &Lineup::default())
 }

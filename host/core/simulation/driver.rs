@@ -201,6 +201,6 @@ impl Simulation {
     }
 }
 
-fn stored(offset: u32, at: Time) -> Stored {
+pub fn stored(offset: u32, at: Time) -> Stored {
     Stored { place: Place { file: 1, offset }, size: 0, payload: None, at }
 }

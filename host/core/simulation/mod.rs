@@ -1,5 +1,6 @@
 //! The core in simulated time. The web asserts politeness on every request; these tests add the rest.
 
+mod breadth;
 mod driver;
 mod web;
 
