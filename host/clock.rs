@@ -3,6 +3,7 @@
 use std::ops::{Add, Sub};
 use std::time::{Duration, Instant, SystemTime};
 
+use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 /// Microseconds since 1970. Unlike an `Instant`, it still means something after a restart.
@@ -63,6 +64,14 @@ impl Clock {
     pub fn now(&self) -> Time {
         self.origin + self.started.elapsed()
     }
+}
+
+pub fn thread_cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}
+
+pub fn process_cpu_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
 }
 
 /// RFC 3339 in UTC, to the millisecond.

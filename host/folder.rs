@@ -43,6 +43,16 @@ impl Folder {
         self.state().join("ranks.zst")
     }
 
+    /// The report as of the last commit.
+    pub fn report(&self) -> PathBuf {
+        self.state().join("status.json")
+    }
+
+    /// Holds the socket of the running crawl.
+    pub fn control(&self) -> PathBuf {
+        self.root.join("control")
+    }
+
     pub fn plugins(&self) -> PathBuf {
         self.root.join("plugins")
     }
@@ -86,14 +96,19 @@ impl Folder {
     /// Takes the folder for this process, making it and its parts if need be.
     pub fn lock(&self) -> Result<Lock> {
         let root = self.root.display();
+        self.try_lock()?
+            .with_context(|| format!("{root} is in use by another crawlhost; stop that one, or give another --dir"))
+    }
+
+    /// `None` if another process has it.
+    pub fn try_lock(&self) -> Result<Option<Lock>> {
+        let root = self.root.display();
         let cannot_write = || format!("cannot write to {root}; give another --dir");
         std::fs::create_dir_all(&self.root).with_context(cannot_write)?;
         let file = File::options().create(true).append(true).open(self.root.join("lock")).with_context(cannot_write)?;
         match file.try_lock() {
             Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                bail!("{root} is in use by another crawlhost; stop that one, or give another --dir")
-            }
+            Err(TryLockError::WouldBlock) => return Ok(None),
             Err(TryLockError::Error(error)) => return Err(error).with_context(|| format!("cannot lock {root}")),
         }
         if !self.exists()? {
@@ -101,7 +116,7 @@ impl Folder {
         }
         [self.archive(), self.plugins()].iter().try_for_each(std::fs::create_dir_all).with_context(cannot_write)?;
         File::options().create(true).append(true).open(self.journal()).with_context(cannot_write)?;
-        Ok(Lock { _file: file })
+        Ok(Some(Lock { _file: file }))
     }
 
     pub fn journal_len(&self) -> u64 {

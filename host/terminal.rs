@@ -2,19 +2,17 @@
 
 use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
+use std::time::Duration;
 
 /// Whether the cursor is at the end of a progress line that the next write must erase.
 static LIVE_LINE: Mutex<bool> = Mutex::new(false);
 const ERASE_LINE: &str = "\r\x1b[2K";
 
-/// Prints one line. A closed stderr is no reason to stop a crawl.
-macro_rules! say {
-    ($($format:tt)*) => { $crate::terminal::line(&format!($($format)*)) };
-}
-pub(crate) use say;
+pub(crate) use tracing::info as say;
 
+/// The text must be safe to show. A closed stderr is no reason to stop a crawl.
 pub fn line(text: &str) {
-    write(&format!("{}\n", printable(text)), false);
+    write(&format!("{text}\n"), false);
 }
 
 pub fn is_live() -> bool {
@@ -35,17 +33,32 @@ fn write(text: &str, live: bool) {
     *showing = live;
 }
 
-/// Escapes whatever could move the cursor, start an escape sequence or reorder the line.
+/// Whether it could move the cursor, start an escape sequence or reorder the line.
+fn is_command(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The same JSON, with escapes for the commands that JSON itself lets through.
+pub fn printable_json(json: &str) -> String {
+    let escape = |c: char| if c > '~' && is_command(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    json.chars().map(escape).collect()
+}
+
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if is_command(c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);
         }
     }
     safe
+}
+
+/// The word that stands for a plain variant in JSON.
+pub fn name_of(variant: impl serde::Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(String::from)).unwrap_or_default()
 }
 
 /// At most `limit` bytes, cut between characters.
@@ -74,6 +87,14 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// To the second, or below ten seconds to a tenth of one.
+pub fn span(time: Duration) -> String {
+    match time.as_secs() {
+        ..10 => format!("{:.1} s", time.as_secs_f64()),
+        seconds => humantime::format_duration(Duration::from_secs(seconds)).to_string(),
+    }
+}
+
 /// The word among `known` that `given` is probably a slip for, as a clause to end an error with.
 pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let scored = known.into_iter().map(|word| (strsim::jaro(given, word), word));
@@ -88,6 +109,7 @@ mod tests {
     #[test]
     fn escape_codes_stay_text() {
         assert_eq!(printable("a\x1b[2J\r\nb\u{9b}é\u{202e}"), "a\\u{1b}[2J\\r\\nb\\u{9b}é\\u{202e}");
+        assert_eq!(printable_json("[\n\"\u{9b}é\"]"), "[\n\"\\u009bé\"]");
     }
 
     #[test]

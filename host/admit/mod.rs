@@ -1,5 +1,6 @@
 //! What the crawl knows of URLs and content, and the rules that a URL must pass.
 
+mod causes;
 mod content;
 mod scope;
 mod seen;

@@ -1,5 +1,7 @@
 //! The state of every URL that the crawl has met. Queues only hold hints; this table decides.
 
+use std::num::NonZeroU64;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +41,8 @@ pub struct Known {
     pub visited: u32,
     /// Counts its results, going round.
     pub stamp: u8,
+    /// See [`Self::noted_at`].
+    pub noted: Option<NonZeroU64>,
     /// Common ones come first, as they are stored in as few bytes as they need.
     pub flags: u16,
 }
@@ -64,7 +68,16 @@ impl Known {
 
     pub fn new(link: &Link) -> Self {
         let Trail { depth, stale, .. } = link.trail;
-        Self { state: State::Dropped, depth, stale, place: None, visited: 0, stamp: 0, flags: 0 }
+        Self { state: State::Dropped, depth, stale, place: None, visited: 0, stamp: 0, noted: None, flags: 0 }
+    }
+
+    pub fn note(&mut self, journal: u64) {
+        self.noted = NonZeroU64::new(journal + 1);
+    }
+
+    /// No line about its latest refusal or run of failed tries lies before this offset in the journal.
+    pub fn noted_at(&self) -> Option<u64> {
+        self.noted.map(|offset| offset.get() - 1)
     }
 
     pub fn is(&self, flag: u16) -> bool {
@@ -104,6 +117,7 @@ pub struct Reason {
 struct Counts {
     queued: u64,
     failed: u64,
+    answered: u64,
     reasons: Vec<Reason>,
 }
 
@@ -138,7 +152,8 @@ impl Seen {
                 State::Queued => &mut self.counts.queued,
                 State::Failed => &mut self.counts.failed,
                 State::Held(reason) => &mut self.counts.reasons[usize::from(reason)].count,
-                _ => continue,
+                State::Fetched | State::Redirected => &mut self.counts.answered,
+                State::Dropped => continue,
             };
             *count = count.saturating_add_signed(change);
         }
@@ -162,8 +177,12 @@ impl Seen {
         State::Held(index as u8)
     }
 
+    pub fn reason_of(&self, state: State) -> Option<&Reason> {
+        if let State::Held(reason) = state { self.counts.reasons.get(usize::from(reason)) } else { None }
+    }
+
     pub fn cause_of(&self, state: State) -> Option<Cause> {
-        if let State::Held(reason) = state { Some(self.counts.reasons[usize::from(reason)].cause) } else { None }
+        self.reason_of(state).map(|reason| reason.cause)
     }
 
     /// The reasons that hold something.
@@ -173,6 +192,11 @@ impl Seen {
 
     pub fn holds(&self, cause: Cause) -> bool {
         self.reasons().any(|reason| reason.cause == cause)
+    }
+
+    pub fn known(&self) -> u64 {
+        let Counts { queued, failed, answered, .. } = self.counts;
+        queued + failed + answered + self.reasons().map(|reason| reason.count).sum::<u64>()
     }
 
     pub fn queued(&self) -> u64 {

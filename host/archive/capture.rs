@@ -180,6 +180,7 @@ impl Packed {
             .field("Crawlhost-Found-As", link.kind.name())
             .field("Crawlhost-Depth", link.trail.depth)
             .optional("Crawlhost-Referrer", link.referrer.as_ref())
+            .optional("Crawlhost-Priority", link.priority)
             .optional("Crawlhost-Hops", nonzero(link.trail.hops))
             .optional("Crawlhost-From-Seed", link.trail.from_seed.then_some(true))
             .optional("Crawlhost-After-Cookie", link.trail.cookie.then_some(true))
@@ -240,10 +241,11 @@ impl Capture {
         let link = Link::new(text("WARC-Target-URI")?, Kind::named(request.field("Crawlhost-Found-As")?)?);
         let cut = answer.field("WARC-Truncated").filter(|_| answer.is("response"));
         let cut = Cut::ALL.iter().find(|(_, name, _)| cut == Some(name)).map(|(cut, ..)| *cut);
+        let priority = request.field("Crawlhost-Priority").and_then(|priority| priority.parse().ok());
         Some(Self {
             place: Place::parse(request.field("Crawlhost-Place")?)?,
             extent,
-            link: Link { trail, referrer: request.field("Crawlhost-Referrer").map(Into::into), ..link },
+            link: Link { trail, priority, referrer: request.field("Crawlhost-Referrer").map(Into::into), ..link },
             date: text("WARC-Date")?,
             digest: answer.field("WARC-Payload-Digest")?.into(),
             annotations: Annotations {

@@ -3,9 +3,10 @@
 use std::io::{self, BufRead, Read};
 
 use anyhow::Result;
-use libdeflater::{CompressionLvl, Compressor};
 use serde::{Deserialize, Serialize};
 use zstd::zstd_safe::CParameter;
+
+use super::gzip;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -43,47 +44,28 @@ impl Codec {
     }
 }
 
-/// A compressor and its working memory. Level 1 either way: higher ones cost far more than they save.
-pub struct Packer {
-    engine: Engine,
-    output: Vec<u8>,
-}
-
-enum Engine {
-    Gzip { fast: Compressor, stored: Compressor },
+/// A compressor and its working memory. Both are set for speed: higher levels cost far more than they save.
+pub enum Packer {
+    Gzip(gzip::Encoder),
     Zstd(zstd::bulk::Compressor<'static>),
 }
 
 impl Packer {
-    /// Working memory above this size is let go after use.
-    const KEPT: usize = 2 << 20;
-
     pub fn new(codec: Codec) -> Result<Self> {
-        let gzip = |level| Compressor::new(CompressionLvl::new(level).expect("libdeflate has levels 0 to 12"));
-        let engine = match codec {
-            Codec::Gzip => Engine::Gzip { fast: gzip(1), stored: gzip(0) },
-            Codec::Zstd => {
-                let mut zstd = zstd::bulk::Compressor::new(1)?;
-                zstd.set_parameter(CParameter::ChecksumFlag(true))?;
-                Engine::Zstd(zstd)
-            }
-        };
-        Ok(Self { engine, output: Vec::new() })
+        if codec == Codec::Gzip {
+            return Ok(Self::Gzip(gzip::Encoder::new()));
+        }
+        let mut zstd = zstd::bulk::Compressor::new(1)?;
+        zstd.set_parameter(CParameter::ChecksumFlag(true))?;
+        Ok(Self::Zstd(zstd))
     }
 
     /// `dense` says that the data is compressed already, so that trying again would be wasted.
     pub(super) fn pack(&mut self, data: &[u8], dense: bool) -> Result<Vec<u8>> {
-        let (fast, stored) = match &mut self.engine {
-            Engine::Gzip { fast, stored } => (fast, stored),
-            Engine::Zstd(zstd) => return Ok(zstd.compress(data)?),
-        };
-        let gzip = if dense { stored } else { fast };
-        self.output.resize(self.output.len().max(gzip.gzip_compress_bound(data.len())), 0);
-        let size = gzip.gzip_compress(data, &mut self.output)?;
-        let member = self.output[..size].to_vec();
-        if self.output.len() > Self::KEPT {
-            self.output = Vec::new();
-        }
-        Ok(member)
+        Ok(match self {
+            Self::Gzip(_) if dense => gzip::store(data),
+            Self::Gzip(gzip) => gzip.compress(data),
+            Self::Zstd(zstd) => zstd.compress(data)?,
+        })
     }
 }

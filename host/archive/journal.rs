@@ -31,10 +31,35 @@ pub enum Cause {
     Unjudged,
     Robots,
     Private,
+    /// By `ctl block`.
+    Blocked,
 }
 
 impl Cause {
     pub const TRAPS: [Cause; 3] = [Cause::RepeatingPath, Cause::Stale, Cause::QueueFull];
+}
+
+/// What an operator did with `ctl`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Pause,
+    Resume,
+    Stop,
+    Block(String),
+    Unblock(String),
+    /// What trap rules hold on this domain, or anywhere.
+    Release(Option<String>),
+    /// Each setting is `KEY=VALUE`.
+    Set {
+        host: Option<String>,
+        settings: Vec<String>,
+    },
+    Load {
+        plugin: PathBuf,
+        settings: Vec<String>,
+    },
+    Unload(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +116,7 @@ pub enum Event {
         hash: String,
         file: Option<PathBuf>,
     },
+    Control(Action),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -192,13 +218,29 @@ impl Reader {
     }
 
     pub fn next(&mut self) -> Result<Option<Frame>> {
+        self.next_where(|_| true)
+    }
+
+    /// Only the events about URLs that `is_wanted` accepts, which is far faster than parsing all.
+    pub fn next_about(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<Option<Frame>> {
+        let field = memchr::memmem::Finder::new(br#""url":"#);
+        self.next_where(|line| {
+            let value = field.find(line).map(|at| &line[at + field.needle().len()..]);
+            let url =
+                value.and_then(|value| String::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok());
+            url.is_some_and(|url| is_wanted(&url))
+        })
+    }
+
+    fn next_where(&mut self, is_wanted: impl Fn(&[u8]) -> bool) -> Result<Option<Frame>> {
         if self.at >= self.members.len {
             return Ok(None);
         }
         if let Some((lines, next)) = self.members.read(self.at)? {
             self.at = next;
             // Events that a later release added mean nothing to this one.
-            let entries = lines.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+            let lines = lines.split(|byte| *byte == b'\n').filter(|line| is_wanted(line));
+            let entries = lines.filter_map(|line| serde_json::from_slice(line).ok());
             return Ok(Some(Frame::Entries(entries.collect())));
         }
         let damage = self.members.damage_at(self.at, is_frame)?;

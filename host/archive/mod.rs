@@ -6,6 +6,7 @@
 mod capture;
 mod codec;
 mod excerpt;
+mod gzip;
 pub mod journal;
 mod layout;
 mod members;
@@ -20,7 +21,7 @@ use anyhow::{Context, Result};
 pub use capture::{Annotations, Capture, Cut, Exchange, Packed, Response};
 pub use codec::{Codec, Packer};
 pub use excerpt::Source;
-pub use reader::{Scan, Scanned, read_as_stored, read_capture, recall};
+pub use reader::{Scan, Scanned, read_as_stored, read_capture, recall, referrer_at, versions};
 use serde::{Deserialize, Serialize};
 pub use writer::Writer;
 

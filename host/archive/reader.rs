@@ -60,6 +60,17 @@ pub(super) fn read_request(folder: &Path, place: Place) -> Option<Record> {
     Some(find_request(&mut open(folder, place.file).ok()?, place).ok()??.0)
 }
 
+/// The page on which a capture's URL was found. It is read without unpacking the body.
+pub fn referrer_at(folder: &Path, place: Place) -> Option<String> {
+    read_request(folder, place)?.field("Crawlhost-Referrer").map(String::from)
+}
+
+/// A capture, then its URL's earlier ones for as far as the archive still has them. Revisits come without bodies.
+pub fn versions(folder: &Path, latest: Place) -> impl Iterator<Item = Capture> {
+    let earlier = |capture: &Capture| capture.annotations.replaces.filter(|place| *place < capture.place);
+    std::iter::successors(read_as_stored(folder, latest).ok(), move |it| read_as_stored(folder, earlier(it)?).ok())
+}
+
 /// A revisit comes without its body.
 pub fn read_as_stored(folder: &Path, place: Place) -> Result<Capture> {
     let mut members = open(folder, place.file)?;

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::Stop;
+use super::{Dir, Stop};
 use crate::archive::Codec;
 use crate::export::{Export, Selection, Sink, Skip};
-use crate::folder::Folder;
 use crate::plugin::{Registry, Runtime};
 use crate::settings::Options;
 use crate::settings::values::Moment;
@@ -23,9 +22,8 @@ Examples:
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The crawl's folder [default: crawl]
-    #[arg(long)]
-    dir: Option<PathBuf>,
+    #[command(flatten)]
+    dir: Dir,
     /// What to write [default: as the name of --out says, or else jsonl]
     #[arg(long)]
     format: Option<Format>,
@@ -116,10 +114,10 @@ fn prepare(Args { dir, since, skip, plugins, types, set, quiet, .. }: Args, form
         selection.is_everything() || !matches!(format, Format::Cdxj | Format::Wacz),
         "--since and --skip pick rows, but cdxj and wacz cover the whole archive; leave them out, or see crawlhost prune"
     );
-    let (folder, has_own) = (Folder::new(dir.as_deref()).require()?, !plugins.is_empty());
+    let (folder, has_own) = (dir.folder()?, !plugins.is_empty());
     let options = Options { plugins, types, set, ..Options::default() }.over(&folder.remembered()?)?.cleared();
     if format == Format::Cdxj && options.compression == Some(Codec::Zstd) {
-        say!("warning: this archive is in zstd, which replay tools do not read; --format wacz converts it");
+        tracing::warn!("this archive is in zstd, which replay tools do not read; --format wacz converts it");
     }
     let (sandbox, chosen) = (Runtime::new(options.plugin_limits(), false)?, options.handler_selection()?);
     let registry = if has_own { Registry::load } else { Registry::as_kept }(sandbox, chosen, &folder.plugins())?;

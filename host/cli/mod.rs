@@ -1,25 +1,37 @@
 //! The commands, and their exit statuses.
 
 mod crawl;
+mod ctl;
 mod demo;
 mod export;
+mod get;
+mod output;
 mod plugin;
 mod prune;
 mod repair;
+mod seeds;
+mod status;
+mod why;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::control::{Session, Upkeep};
 use crate::driver::Ending;
+use crate::folder::{Folder, Lock};
+use crate::logging;
 use crate::settings::Options;
-use crate::terminal::say;
 
 const EXAMPLES: &str = "\
 Examples:
   crawlhost --demo                                    try it on a built-in site
   crawlhost --scope prefix https://example.com/docs/  crawl one folder of a site
   crawlhost                                           resume the crawl in ./crawl
+  crawlhost --listen 9090                             the same, with a dashboard
+  crawlhost status                                    see how it goes, and what holds it back
+  crawlhost why https://example.com/docs/page         see why a page was or was not fetched
   crawlhost export --format jsonl > pages.jsonl       get its pages as JSON Lines
 
 Seeds and settings are remembered. A flag given again overrides, and '' clears a list.";
@@ -36,6 +48,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show totals, rates, errors and the bottleneck, or what one host waits for
+    #[command(after_help = status::EXAMPLES)]
+    Status(status::Args),
+    /// Tell where a URL was found, what became of it, and what would change that
+    #[command(after_help = why::EXAMPLES)]
+    Why(why::Args),
+    /// Print a URL's stored body
+    #[command(after_help = get::EXAMPLES)]
+    Get(get::Args),
+    /// Steer a crawl without restarting it
+    #[command(after_help = ctl::EXAMPLES)]
+    Ctl(ctl::Args),
     /// Write the latest version of each URL, even while the crawl runs
     #[command(after_help = export::EXAMPLES)]
     Export(export::Args),
@@ -45,7 +69,35 @@ enum Command {
     /// Remove old captures from the archive
     Prune(prune::Args),
     /// Rebuild a crawl's state from its archive and journal
-    Repair(repair::Args),
+    Repair(Dir),
+    /// Print a script that completes commands and flags in a shell
+    #[command(
+        after_help = "Example:\n  crawlhost completions bash > ~/.local/share/bash-completion/completions/crawlhost"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(clap::Args)]
+struct Dir {
+    /// The crawl's folder [default: crawl]
+    #[arg(long, global = true)]
+    dir: Option<PathBuf>,
+}
+
+impl Dir {
+    fn folder(&self) -> anyhow::Result<Folder> {
+        Folder::new(self.dir.as_deref()).require()
+    }
+
+    fn session(&self) -> Result<Session, Stop> {
+        self.folder().and_then(Session::new).map_err(Stop::Usage)
+    }
+
+    fn upkeep(&self) -> anyhow::Result<(Upkeep, Lock)> {
+        let folder = self.folder()?;
+        let lock = folder.lock()?;
+        Ok((Upkeep::open(folder)?, lock))
+    }
 }
 
 pub enum Stop {
@@ -70,21 +122,34 @@ fn runtime() -> anyhow::Result<tokio::runtime::Runtime> {
     Ok(tokio::runtime::Builder::new_multi_thread()
         .worker_threads(threads)
         .thread_name("network")
+        .thread_stack_size(crate::plugin::STACK_BYTES)
         .enable_all()
         .build()?)
 }
 
 pub fn run() -> ExitCode {
     let Cli { command, options } = Cli::parse();
+    let configured = options.clone().with_config();
+    let Options { verbose, log_format, .. } = configured.as_ref().unwrap_or(&options);
+    logging::start(*verbose, log_format.unwrap_or_default());
     let result = match command {
-        None => crawl::run(options),
+        None => configured.map_err(Stop::Usage).and_then(crawl::run),
+        Some(Command::Status(args)) => status::run(args).map(|()| Ending::Finished),
+        Some(Command::Why(args)) => why::run(args).map(|()| Ending::Finished),
+        Some(Command::Get(args)) => get::run(args).map(|()| Ending::Finished),
+        Some(Command::Ctl(args)) => ctl::run(args).map(|()| Ending::Finished),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "crawlhost", &mut script);
+            output::bytes(&script).map(|()| Ending::Finished).map_err(Stop::Failure)
+        }
         Some(Command::Export(args)) => export::run(args).map(|()| Ending::Finished),
         Some(Command::Plugin(command)) => plugin::run(command).map(|()| Ending::Finished),
         Some(Command::Prune(args)) => prune::run(args),
-        Some(Command::Repair(args)) => repair::run(args),
+        Some(Command::Repair(dir)) => repair::run(dir),
     };
     let (status, error) = match result {
-        Ok(Ending::Finished) => return ExitCode::SUCCESS,
+        Ok(Ending::Finished | Ending::Stopped) => return ExitCode::SUCCESS,
         Ok(Ending::Interrupted) => return ExitCode::from(130),
         Err(Stop::Failure(error)) => (1, error),
         Err(Stop::Usage(error)) => (2, error),
@@ -93,6 +158,6 @@ pub fn run() -> ExitCode {
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    say!("error: {error:#}");
+    tracing::error!("{error:#}");
     ExitCode::from(status)
 }

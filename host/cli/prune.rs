@@ -1,9 +1,6 @@
 //! `crawlhost prune`.
 
-use std::path::PathBuf;
-
-use super::Stop;
-use super::repair::Upkeep;
+use super::{Dir, Stop};
 use crate::driver::Ending;
 use crate::retention::Pruning;
 use crate::settings::values::Moment;
@@ -11,9 +8,8 @@ use crate::terminal::{count, number, say, size};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The crawl's folder [default: crawl]
-    #[arg(long)]
-    dir: Option<PathBuf>,
+    #[command(flatten)]
+    dir: Dir,
     /// Remove what was fetched before then: an age such as 90d, or a date such as 2030-01-31
     #[arg(long, value_name = "TIME")]
     older_than: Moment,
@@ -23,13 +19,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Ending, Stop> {
-    let (upkeep, _lock) = Upkeep::open(args.dir.as_deref()).map_err(Stop::Usage)?;
-    let folder = upkeep.folder.clone();
+    let (upkeep, _lock) = args.dir.upkeep().map_err(Stop::Usage)?;
+    let runtime = super::runtime()?;
     // The state's checkpoint must not lie in a file that is about to shrink.
-    if upkeep.catch_up(true)? == Ending::Interrupted {
+    if upkeep.driver(&runtime, true, false)?.run()? == Ending::Interrupted {
         return Ok(Ending::Interrupted);
     }
-    let pruned = Pruning::run(&folder, args.older_than.0, args.dry_run)?;
+    let pruned = Pruning::run(&upkeep.folder, args.older_than.0, args.dry_run)?;
     let verb = if args.dry_run { "Would remove" } else { "Removed" };
     say!("{verb} {}, {}. {} stay.", count(pruned.removed, "capture"), size(pruned.bytes), number(pruned.kept));
     if pruned.needed > 0 {

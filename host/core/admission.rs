@@ -122,7 +122,9 @@ impl Core {
     pub(super) fn rule_against(&mut self, id: UrlId, link: &Link, known: &Known) -> Result<Option<Cause>> {
         let (parts, is_asset) = (link.parts(), link.kind == Kind::Asset);
         let released = known.is(Known::RELEASED) || link.earlier.is_some();
-        Ok(Some(if known.is(Known::SEED) {
+        Ok(Some(if self.ledger.steering.block_on(parts.host).is_some() {
+            Cause::Blocked
+        } else if known.is(Known::SEED) {
             return Ok(None);
         } else if link.nofollow {
             Cause::Nofollow
@@ -156,7 +158,7 @@ impl Core {
     }
 
     /// Keeps the URL from being fetched. The journal has what is needed to take it up again.
-    pub(super) fn hold(&mut self, id: UrlId, link: Link, known: Known, cause: Cause, detail: Option<String>) {
+    pub(super) fn hold(&mut self, id: UrlId, link: Link, mut known: Known, cause: Cause, detail: Option<String>) {
         if self.seen.cause_of(known.state) == Some(cause) {
             return;
         }
@@ -167,9 +169,11 @@ impl Core {
         let detail = detail.unwrap_or_else(|| match cause {
             Cause::Stale => format!("{}{}", crate::link::domain_of(parts.host), traps::pattern(&parts)),
             Cause::RepeatingPath | Cause::QueueFull => parts.host.into(),
+            Cause::Blocked => self.ledger.steering.block_on(parts.host).unwrap_or_default().into(),
             _ => String::new(),
         });
         let state = self.seen.held_for(cause, &detail, &link.url, self.ledger.checkpoint.journal);
+        known.note(self.ledger.checkpoint.journal);
         self.seen.set(id.key, known, state);
         self.events.push(Event::Refused { link, cause, detail });
     }

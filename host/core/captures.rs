@@ -145,6 +145,8 @@ impl Core {
         totals.duplicates += u64::from(annotations.original.is_some() && *status < 400);
         totals.near_duplicates += u64::from(annotations.near_duplicate_of.is_some());
         totals.plugin_errors += u64::from(annotations.error.is_some());
+        (*status >= 400).then(|| totals.count_error(format!("http-{status}")));
+        annotations.error.is_some().then(|| totals.count_error("plugin"));
     }
 
     fn learn_from_content(&mut self, id: UrlId, link: &Link, stored: &Stored, findings: &Findings) -> Result<()> {

@@ -17,6 +17,7 @@ use crate::link::{HostId, Kind, Link, Parts, UrlId, address};
 const TURNS_PER_POLL: usize = 1024;
 const SKIPS_PER_TURN: usize = 64;
 const MAX_LOOKUPS: usize = 256;
+const PARKED_TO_SHOW: usize = 50;
 
 enum Route {
     /// A look-up is out.
@@ -30,7 +31,7 @@ impl Core {
     /// Makes the orders that are due, and returns when to call again if nothing else happens.
     /// It starts at most `room` requests.
     pub fn poll(&mut self, now: Time, room: usize) -> Result<Option<Time>> {
-        let wakeup = if room == 0 || !self.has_room() {
+        let wakeup = if room == 0 || self.ledger.steering.paused || !self.has_room() {
             None
         } else if self.outage.is_suspected() {
             self.ask_witness(now)?
@@ -50,9 +51,9 @@ impl Core {
             if saturated || self.is_halted() {
                 return Ok(None);
             }
-            if self.is_at_page_limit() {
-                // No host has a new page left to fetch. The next run sees another budget, and recalls them.
-                (self.policy.pacing.budget, self.ledger.budget) = (Some(0), Some(0));
+            if self.is_at_page_limit() && !std::mem::replace(&mut self.policy.pacing.exhausted, true) {
+                // No host has a new page left to fetch. The next run sees other budgets, and recalls them.
+                self.ledger.budgets = self.policy.overrides.digest_of_budgets(&self.policy.pacing);
             }
             if self.load.requests >= max_requests {
                 break;
@@ -124,6 +125,9 @@ impl Core {
                     let (host, cause) = (host.name.clone(), host.trouble.clone().unwrap_or_default());
                     self.ledger.totals.note_trouble(&host, &cause);
                     self.events.push(Event::Parked { host, cause });
+                    self.ledger.parked.retain(|other| *other != id);
+                    self.ledger.parked.push_front(id);
+                    self.ledger.parked.truncate(PARKED_TO_SHOW);
                 }
                 self.scheduler.withdraw(id);
                 self.frontier.set_standing(&mut self.store, id, standing, now)?;
@@ -148,19 +152,19 @@ impl Core {
     /// Returns whether the host now waits for its address to have room.
     fn run_errand(&mut self, id: HostId, now: Time) -> Result<bool> {
         let Some(errand) = self.frontier.host(&self.store, id)?.now.errands.front().cloned() else { return Ok(false) };
-        let addresses = match self.route(id, &errand.link.parts(), now)? {
-            Route::Pending => return Ok(false),
-            Route::Private => None,
-            Route::Via(addresses) if !self.claim(id, &addresses) => return Ok(true),
-            Route::Via(addresses) => Some(addresses),
+        let is_blocked = self.ledger.steering.block_on(errand.link.parts().host).is_some();
+        let addresses = match (!is_blocked).then(|| self.route(id, &errand.link.parts(), now)).transpose()? {
+            None => Err("its host is blocked"),
+            Some(Route::Pending) => return Ok(false),
+            Some(Route::Private) => Err("it redirects to a private address (see --allow-private)"),
+            Some(Route::Via(addresses)) if !self.claim(id, &addresses)? => return Ok(true),
+            Some(Route::Via(addresses)) => Ok(addresses),
         };
         self.frontier.host(&self.store, id)?.now.errands.pop_front();
         let (url, link) = (UrlId::on(id, &errand.link.url), errand.link.clone());
         match addresses {
-            Some(addresses) => self.send(url, link, Purpose::Robots(errand), addresses, now)?,
-            None => {
-                self.robots_failed(&errand, "it redirects to a private address (see --allow-private)", true, now)?
-            }
+            Ok(addresses) => self.send(url, link, Purpose::Robots(errand), addresses, now)?,
+            Err(why) => self.robots_failed(&errand, why, true, now)?,
         }
         Ok(false)
     }
@@ -198,7 +202,7 @@ impl Core {
                         self.shelve(id)?;
                         continue;
                     }
-                    (Route::Via(addresses), _) if !self.claim(host_id, &addresses) => return Ok(true),
+                    (Route::Via(addresses), _) if !self.claim(host_id, &addresses)? => return Ok(true),
                     (Route::Via(addresses), Permission::Allowed) => {
                         let taken =
                             self.frontier.host(&self.store, host_id)?.taken.iter_mut().find(|url| url.key == id.key);
@@ -235,7 +239,6 @@ impl Core {
                 };
                 let url = UrlId::on(id, &link.url);
                 if host.taken.iter().all(|taken| taken.key != url.key) {
-                    link.parts().host.clone_into(&mut host.name);
                     host.taken.push(Taken {
                         key: url.key,
                         link: link.clone(),
@@ -299,15 +302,16 @@ impl Core {
         Ok(if addresses.is_empty() { Route::Private } else { Route::Via(addresses) })
     }
 
-    fn claim(&mut self, id: HostId, addresses: &[IpAddr]) -> bool {
-        addresses.first().is_none_or(|address| self.scheduler.claim(id, *address))
+    fn claim(&mut self, id: HostId, addresses: &[IpAddr]) -> Result<bool> {
+        let allowed = self.frontier.host(&self.store, id)?.own.per_host;
+        Ok(addresses.first().is_none_or(|address| self.scheduler.claim(id, *address, allowed)))
     }
 
     /// The first address must have been claimed.
     fn send(&mut self, id: UrlId, link: Link, purpose: Purpose, addresses: Vec<IpAddr>, now: Time) -> Result<()> {
         let trusted = self.scope.is_seed_site(id.host, &link.parts())?;
         let host = self.frontier.host(&self.store, id.host)?;
-        host.pace.contact(now, host.delay(&self.policy.pacing), &mut self.rng);
+        host.pace.contact(now, &mut self.rng);
         host.now.in_flight += 1;
         host.now.requests_this_turn += 1;
         self.load.requests += 1;
@@ -325,11 +329,11 @@ impl Core {
         let host = self.frontier.host(&self.store, witness.host)?;
         let busy_until = if host.now.in_flight > 0 { now + Duration::from_secs(1) } else { now };
         let due = due.max(busy_until).max(host.not_before(&self.policy.pacing, self.floor));
-        if due > now + Duration::from_mins(5) {
+        if due > now + Duration::from_mins(5) || self.ledger.steering.block_on(&host.name).is_some() {
             self.outage.probe_failed(now);
         } else if due > now {
             return Ok(Some(due));
-        } else if self.scheduler.try_claim(witness.address) {
+        } else if self.scheduler.try_claim(witness.address, None) {
             self.outage.probe_sent();
             let link = Link::new(format!("{}/robots.txt", witness.origin), Kind::Robots);
             self.send(UrlId::on(witness.host, &link.url), link, Purpose::Witness, vec![witness.address], now)?;

@@ -61,6 +61,12 @@ impl Judging {
         self.per_host.get(&host).copied().unwrap_or(0)
     }
 
+    pub fn find(&self, id: UrlId) -> Option<&Link> {
+        let out = self.out.iter().flat_map(|parcel| parcel.hosts.iter().zip(parcel.links.iter()));
+        let mut all = out.chain(self.waiting.iter().map(|(host, link)| (host, link)));
+        all.find(|(host, link)| **host == id.host && UrlId::on(id.host, &link.url) == id).map(|(_, link)| link)
+    }
+
     fn count_out(&mut self, hosts: &[HostId]) {
         for run in hosts.chunk_by(|a, b| a == b) {
             match self.count_of(run[0]).saturating_sub(run.len() as u64) {
@@ -151,7 +157,7 @@ impl Core {
         }
         self.ledger.judging.count_out(&parcel.hosts);
         let mut fed = Vec::new();
-        for ((host, link), judgement) in parcel.unpack().zip(judgements) {
+        for ((host, mut link), judgement) in parcel.unpack().zip(judgements) {
             let (cause, detail) = match judgement {
                 // The entry that it was first queued by still stands.
                 Judgement::Refused(_) | Judgement::Unjudged(_) if link.promoted => continue,
@@ -161,7 +167,8 @@ impl Core {
                     (Cause::Unjudged, filter)
                 }
                 Judgement::Accepted(score) => {
-                    let queue = &mut self.frontier.host(&self.store, host)?.queue;
+                    link.priority = score.map(|score| (score * 100.0).round() as u8);
+                    let queue = &mut self.frontier.named_host(&self.store, host, &link.url)?.queue;
                     queue.set_judges(self.ledger.digests.judges);
                     queue.push(&mut self.store, score.map_or(Band::MIDDLE, Band::of), &link)?;
                     fed.extend((fed.last() != Some(&host)).then_some(host));

@@ -1,6 +1,6 @@
 //! The core's own part of the state: counts, and work that is in hand but in no queue.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::judging::Judging;
 use super::review::Reviews;
 use super::revisits::Revisits;
+use super::steering::Steering;
 use super::{Policy, Reread};
 use crate::archive::Place;
 use crate::archive::journal::Cause;
 use crate::clock::Time;
+use crate::link::HostId;
 use crate::state::Space;
 
 const MAX_EXAMPLES: usize = 5;
@@ -41,12 +43,18 @@ pub struct Totals {
     pub changes: u64,
     /// Times that a URL lost its latest capture.
     pub pruned: u64,
+    /// Tries that went wrong, by a short name for how.
+    pub errors: BTreeMap<String, u64>,
     /// The first of this run's failures, in words.
     #[serde(skip)]
     pub troubles: Vec<String>,
 }
 
 impl Totals {
+    pub(super) fn count_error(&mut self, reason: impl Into<String>) {
+        *self.errors.entry(reason.into()).or_default() += 1;
+    }
+
     pub(super) fn note_trouble(&mut self, what: &str, why: &str) {
         if self.troubles.len() < MAX_EXAMPLES {
             self.troubles.push(format!("{what}: {why}"));
@@ -69,7 +77,8 @@ pub(super) struct Ledger {
     pub checkpoint: Checkpoint,
     pub totals: Totals,
     pub run: u32,
-    pub budget: Option<u64>,
+    /// Stands for the budgets that hosts were retired under.
+    pub budgets: u64,
     /// The settings that held URLs were refused under.
     rules: Vec<u64>,
     pub digests: Digests,
@@ -80,6 +89,9 @@ pub(super) struct Ledger {
     pub rereads_out: usize,
     pub reviews: Reviews,
     pub revisits: Revisits,
+    pub steering: Steering,
+    /// The latest few to be parked. They may have recovered.
+    pub parked: VecDeque<HostId>,
 }
 
 pub(super) fn ledger_key() -> Vec<u8> {

@@ -6,6 +6,7 @@
 mod admission;
 mod captures;
 mod dispatch;
+mod inspection;
 mod judging;
 mod ledger;
 mod messages;
@@ -15,22 +16,23 @@ mod revisits;
 mod robots;
 #[cfg(test)]
 mod simulation;
+mod steering;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 pub use captures::Stored;
+pub use inspection::{HostView, Inquiry, Status};
 pub use ledger::{Checkpoint, Digests, Totals};
 use ledger::{Ledger, ledger_key};
 pub use messages::{Failure, Fetch, Order, Purpose, Recall, Recalled, Reply, Reread, Ticket, Trouble};
 pub use review::Review;
 pub use revisits::Intervals;
 
-use crate::admit::{Content, Reach, Reason, Scope, Seen};
-use crate::archive::journal::{Cause, Event};
+use crate::admit::{Content, Reach, Scope, Seen};
+use crate::archive::journal::Event;
 use crate::clock::Time;
-use crate::frontier::{Frontier, Pacing};
+use crate::frontier::{Frontier, Overrides, Pacing};
 use crate::process::Met;
 use crate::schedule::{Outage, Scheduler};
 use crate::state::{Batch, Store};
@@ -39,6 +41,7 @@ use crate::state::{Batch, Store};
 pub struct Policy {
     pub reach: Reach,
     pub pacing: Pacing,
+    pub overrides: Overrides,
     pub per_address: u32,
     /// Requests at once, over all hosts.
     pub connections: usize,
@@ -93,36 +96,20 @@ struct Load {
     outdated_hosts: std::collections::VecDeque<crate::link::HostId>,
 }
 
-/// A snapshot for people.
-pub struct Status {
-    pub totals: Totals,
-    pub queued: u64,
-    pub failed: u64,
-    pub active_hosts: usize,
-    pub parked_hosts: u64,
-    pub retired_hosts: u64,
-    pub at_page_limit: bool,
-    /// Under `--recrawl`.
-    pub next_revisit: Option<Time>,
-}
-
 impl Core {
     /// `resumed` says that an earlier run may have made requests.
     pub fn open(mut store: Store, policy: Policy, resumed: bool, now: Time, seed: u64) -> Result<Self> {
         let mut ledger: Ledger = store.load(&ledger_key())?.unwrap_or_default();
-        let mut frontier = Frontier::open(&mut store, policy.max_active_hosts)?;
-        if std::mem::replace(&mut ledger.budget, policy.pacing.budget) != policy.pacing.budget {
-            frontier.recall_retired(&mut store)?;
-        }
+        let frontier = Frontier::open(&mut store, policy.max_active_hosts)?;
         ledger.restart(&policy, now);
-        Ok(Self {
+        let mut core = Self {
             seen: Seen::open(&store)?,
             scope: Scope::open(&store, policy.reach)?,
             met: Arc::new(Met::new()),
             content: Content::open(&store)?,
             scheduler: Scheduler::new(policy.per_address),
             outage: Outage::default(),
-            load: Load { capacity: policy.connections, ..Load::default() },
+            load: Load::default(),
             rng: fastrand::Rng::with_seed(seed),
             floor: if resumed { now } else { Time(0) },
             orders: Vec::new(),
@@ -131,7 +118,9 @@ impl Core {
             ledger,
             store,
             policy,
-        })
+        };
+        core.adopt_pace(now)?;
+        Ok(core)
     }
 
     /// How much of the archive and the journal the state reflects.
@@ -181,32 +170,5 @@ impl Core {
 
     fn is_at_page_limit(&self) -> bool {
         self.policy.max_pages.is_some_and(|limit| self.ledger.totals.pages + self.load.pages >= limit)
-    }
-
-    pub fn status(&self) -> Status {
-        Status {
-            totals: self.ledger.totals.clone(),
-            queued: self.seen.queued(),
-            failed: self.seen.failed(),
-            active_hosts: self.frontier.active().len(),
-            parked_hosts: self.frontier.parked_hosts(),
-            retired_hosts: self.frontier.retired_hosts(),
-            at_page_limit: self.is_at_page_limit(),
-            next_revisit: self.ledger.revisits.timetable.next_time().filter(|_| self.policy.recrawl.is_some()),
-        }
-    }
-
-    pub fn is_offline(&self) -> bool {
-        self.outage.is_confirmed()
-    }
-
-    pub fn reasons(&self) -> impl Iterator<Item = &Reason> {
-        self.seen.reasons()
-    }
-
-    /// Lets go of every URL that a trap rule holds now.
-    pub fn release_traps(&mut self) {
-        self.ledger.reviews.release = true;
-        self.ledger.reviews.ask(&Cause::TRAPS, Time(0), Duration::ZERO);
     }
 }

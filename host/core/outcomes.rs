@@ -27,6 +27,19 @@ pub(super) fn is_passing(status: u16) -> bool {
     matches!(status, 408 | 425 | 429 | 500 | 502..=504 | 506..)
 }
 
+fn error_name(outcome: &Result<Reply, Failure>) -> String {
+    let name = match outcome.as_ref().map_err(|failure| failure.trouble) {
+        Ok(reply) if is_passing(reply.status) => return format!("http-{}", reply.status),
+        Ok(_) => "cut-off",
+        Err(Trouble::Exhausted) => "out-of-sockets",
+        Err(Trouble::NoNetwork) => "no-network",
+        Err(Trouble::Unreachable) => "connection",
+        Err(Trouble::Rejected) => "certificate",
+        Err(Trouble::Unanswered) => "no-reply",
+    };
+    name.into()
+}
+
 /// A request that has to be made again, or given up.
 pub(super) struct Setback {
     pub trouble: Option<Trouble>,
@@ -39,6 +52,7 @@ impl Core {
     pub fn resolved(&mut self, id: HostId, answer: Result<(Vec<IpAddr>, Duration), Failure>, now: Time) -> Result<()> {
         self.load.lookups -= 1;
         let setback = answer.as_ref().err().map(|failure| self.setback(failure, now));
+        setback.is_some().then(|| self.ledger.totals.count_error("dns"));
         let host = self.frontier.host(&self.store, id)?;
         let was_awaited = std::mem::take(&mut host.now.awaits_address);
         host.now.resolving = false;
@@ -70,9 +84,10 @@ impl Core {
             Ok(reply) => self.hear(ticket, reply, now)?,
             Err(failure) => Some(self.setback(failure, now)),
         };
+        setback.is_some().then(|| self.ledger.totals.count_error(error_name(&outcome)));
         let host = self.frontier.host(&self.store, ticket.id.host)?;
         host.now.in_flight -= 1;
-        host.pace.contact(now, host.delay(&self.policy.pacing), &mut self.rng);
+        host.pace.contact(now, &mut self.rng);
         let keep = match (&ticket.purpose, setback) {
             (Purpose::Witness, _) => {
                 if outcome.is_err() {
@@ -144,6 +159,10 @@ impl Core {
             *tries = tries.saturating_add(1);
             url.due = now + backoff(if reached { url.attempts } else { 1 }, &mut self.rng);
             host.trouble = Some(message.clone());
+            if let Some(mut known) = self.seen.get(id.key)?.filter(|_| url.attempts.saturating_add(url.misses) == 1) {
+                known.note(self.ledger.checkpoint.journal);
+                self.seen.set(id.key, known, known.state);
+            }
         }
         let spent = reached && !excused && url.attempts > self.policy.retries;
         if spent {
@@ -171,6 +190,7 @@ impl Core {
         let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(link));
         self.settle(id, link, &mut known)?;
         known.visited = now.as_seconds();
+        known.note(known.noted_at().unwrap_or(self.ledger.checkpoint.journal));
         if known.place.is_some() {
             self.book(id.key, &mut known, now)?;
         }

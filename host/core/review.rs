@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Core;
+use super::steering::Release;
 use crate::admit::{Known, State};
 use crate::archive::Place;
 use crate::archive::journal::{Cause, Event};
@@ -24,7 +25,7 @@ pub struct Review {
     /// Where it starts.
     pub from: u64,
     causes: Vec<Cause>,
-    release: bool,
+    releases: Vec<Release>,
     uncaptured: bool,
     lowered_from: Option<u64>,
     unread_from: Option<u64>,
@@ -36,7 +37,7 @@ pub(super) struct Reviews {
     unread: bool,
     /// URLs that never gave a reply, or were pruned, are to be tried again.
     uncaptured: bool,
-    pub release: bool,
+    pub releases: Vec<Release>,
     /// A review starts then, or sooner if there is nothing else to do.
     due: Option<Time>,
     /// Offsets before the first such event that no review has dealt with.
@@ -69,7 +70,7 @@ impl Reviews {
     pub fn restart(&mut self) {
         let Some(review) = self.running.take() else { return };
         self.ask(&review.causes, Time(0), Duration::ZERO);
-        self.release |= review.release;
+        self.releases.extend(review.releases);
         self.uncaptured |= review.uncaptured;
         self.unread |= review.unread_from.is_some();
         self.lowered_from = review.lowered_from.or(self.lowered_from);
@@ -92,13 +93,15 @@ impl Core {
             }
             Event::Refused { link, cause, detail } => {
                 let id = UrlId::of(&link.url);
-                let known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
+                let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
+                known.note(offset);
                 // One that is queued will meet the rule again.
                 if matches!(known.state, State::Dropped | State::Held(_)) {
                     let state = self.seen.held_for(cause, &detail, &link.url, offset);
                     self.seen.set(id.key, known, state);
                 }
             }
+            Event::Control(action) => self.apply(&action, now)?,
             Event::Pruned { link, place } => self.forget_capture(&link, place)?,
             Event::Lowered { .. } => drop(reviews.lowered_from.get_or_insert(offset)),
             Event::Unread { .. } => drop(reviews.unread_from.get_or_insert(offset)),
@@ -152,13 +155,13 @@ impl Core {
             causes.retain(|cause| *cause != Cause::Unjudged || new_filters);
         }
         reviews.due = None;
-        let (release, unread) = (std::mem::take(&mut reviews.release), std::mem::take(&mut reviews.unread));
+        let (releases, unread) = (std::mem::take(&mut reviews.releases), std::mem::take(&mut reviews.unread));
         let (lowered_from, unread_from) =
             (reviews.lowered_from.take_if(|_| too_deep), reviews.unread_from.take_if(|_| unread));
         let held = self.seen.reasons().filter(|reason| causes.contains(&reason.cause)).map(|reason| reason.since);
         let uncaptured = std::mem::take(&mut reviews.uncaptured) && has_uncaptured;
         let from = held.chain(lowered_from).chain(unread_from).chain(uncaptured.then_some(0)).min()?;
-        reviews.running = Some(Review { from, causes, release, uncaptured, lowered_from, unread_from });
+        reviews.running = Some(Review { from, causes, releases, uncaptured, lowered_from, unread_from });
         reviews.running.clone()
     }
 
@@ -172,7 +175,7 @@ impl Core {
                 if self.seen.cause_of(known.state) != Some(cause) || still_forbidden {
                     return Ok(());
                 }
-                if review.release && Cause::TRAPS.contains(&cause) {
+                if Cause::TRAPS.contains(&cause) && review.releases.iter().any(|it| it.covers(&link, &known)) {
                     known.mark(Known::RELEASED);
                     known.stale = 0;
                 }

@@ -60,7 +60,7 @@ impl Core {
         let referrer = from.referrer.clone().or_else(|| Some(from.url.as_str().into()));
         let link =
             Link { referrer, trail: Trail { hops: from.trail.hops + 1, ..from.trail }, ..Link::new(url, Kind::Robots) };
-        self.frontier.host(&self.store, runner)?.now.errands.push_back(Errand { link, ..*errand });
+        self.frontier.named_host(&self.store, runner, &link.url)?.now.errands.push_back(Errand { link, ..*errand });
         self.activate(runner, now)
     }
 

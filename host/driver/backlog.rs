@@ -15,7 +15,6 @@ use crate::core::{Checkpoint, Core, Review, Stored};
 use crate::folder::Folder;
 use crate::plugin::Lineup;
 use crate::process::{Findings, Found, Processor};
-use crate::terminal::say;
 
 const CAPTURES_PER_STEP: usize = 32;
 
@@ -84,7 +83,7 @@ impl Backlog {
 fn read_frame(journal: &mut journal::Reader, mut apply: impl FnMut(Event) -> Result<()>) -> Result<bool> {
     match journal.next()? {
         Some(Frame::Entries(entries)) => entries.into_iter().try_for_each(|entry| apply(entry.event))?,
-        Some(Frame::Damage(damage)) => say!("warning: {damage}"),
+        Some(Frame::Damage(damage)) => tracing::warn!("{damage}"),
         None => return Ok(false),
     }
     Ok(true)
@@ -108,7 +107,7 @@ impl Recovery {
                 {
                     end.cut_off()?;
                 }
-                Some(Scanned::Damage(damage)) => say!("warning: {damage}; what they held will be fetched again"),
+                Some(Scanned::Damage(damage)) => tracing::warn!("{damage}; what they held will be fetched again"),
             }
         }
         Ok(true)
@@ -116,7 +115,7 @@ impl Recovery {
 
     fn apply(&mut self, core: &mut Core, mut capture: Capture, now: Time) -> Result<()> {
         if let Err(error) = capture.load_payload(&self.archive) {
-            say!("warning: {error:#}; {} will be fetched again", capture.link.url);
+            tracing::warn!("{error:#}; {} will be fetched again", capture.link.url);
             core.events.push(Event::Replaced { url: capture.link.url, place: Some(capture.place) });
             return Ok(());
         }

@@ -4,11 +4,16 @@
 //! through one inbox, so none of the crawl's decisions needs a lock.
 
 mod backlog;
+mod bottleneck;
 mod committer;
+mod monitor;
 mod network;
 mod progress;
+mod remote;
+mod report;
 mod summary;
 mod threads;
+mod trace;
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -17,11 +22,15 @@ use anyhow::{Context, Result, ensure};
 use backlog::Backlog;
 use committer::{Commit, Committer};
 use crossbeam_channel::Receiver;
+use monitor::{Hold, Monitor};
 pub use network::{Network, socket_budget};
 use progress::Progress;
+use remote::Call;
+pub use remote::{Ended, Remote};
+pub use report::{Phase, Report};
 use threads::{Job, Message, Processed, Threads};
 
-use crate::archive::journal::{self, Event};
+use crate::archive::journal::{self, Action, Event};
 use crate::archive::{self, Codec, Writer};
 use crate::clock::{Clock, Time, timestamp};
 use crate::core::{Checkpoint, Core, Digests, Order, Policy, Review, Stored};
@@ -46,7 +55,7 @@ pub struct Plan {
     pub policy: Policy,
     pub appetite: Appetite,
     pub codec: Codec,
-    pub registry: Registry,
+    pub registry: Arc<Registry>,
     /// `None` to bring the state up to date and fetch nothing.
     pub network: Option<Network>,
     /// The journal's length before this run added seeds.
@@ -54,15 +63,19 @@ pub struct Plan {
     pub release: bool,
     pub refresh: bool,
     pub quiet: bool,
+    /// It goes on with nothing to do, to answer its [`Remote`].
+    pub stays: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
     Finished,
     Interrupted,
+    /// By `ctl stop`.
+    Stopped,
 }
 
-struct Driver {
+pub struct Driver {
     core: Core,
     folder: Folder,
     clock: Clock,
@@ -79,28 +92,18 @@ struct Driver {
     registry: Arc<Registry>,
     lineup: Arc<Lineup>,
     progress: Progress,
+    monitor: Monitor,
+    remote: Remote,
+    /// Calls that wait for the state to catch up.
+    deferred: Vec<Call>,
     /// Interrupts so far: one lets requests finish, and two does not.
     stops: u32,
+    stopped_by_ctl: bool,
+    stays: bool,
     changed: bool,
-    /// `--refresh` waits until the state knows every page.
-    refresh_due: bool,
+    /// `--release` and `--refresh`, which wait until the state knows every URL.
+    once_caught_up: Option<(bool, bool)>,
     ranks_due: Time,
-}
-
-/// The caller holds the folder's lock.
-pub fn run(plan: Plan, runtime: &tokio::runtime::Runtime) -> Result<Ending> {
-    let (folder, quiet, fetches) = (plan.folder.clone(), plan.quiet, plan.network.is_some());
-    let mut driver = Driver::start(plan, runtime)?;
-    let ending = driver.run().map_err(|error| advise(error, &folder))?;
-    if !quiet {
-        summary::print(&driver.core, &driver.progress, ending, &folder, fetches);
-    }
-    if fetches && ending == Ending::Finished {
-        summary::check_seeds(&driver.core.status())?;
-    }
-    // Freeing the tables and closing sled would only keep the user waiting: all of it is on disk.
-    std::mem::forget(driver);
-    Ok(ending)
 }
 
 /// Adds the next step to an error that stopped a crawl.
@@ -127,16 +130,17 @@ fn open_core(plan: &Plan, now: Time) -> Result<Core> {
 }
 
 impl Driver {
-    fn start(plan: Plan, runtime: &tokio::runtime::Runtime) -> Result<Self> {
+    /// The caller holds the folder's lock.
+    pub fn start(plan: Plan, runtime: &tokio::runtime::Runtime) -> Result<Self> {
         let clock = Clock::start();
         let (outbox, inbox) = crossbeam_channel::unbounded();
         threads::forward_signals(runtime, outbox.clone())?;
-        let mut core = open_core(&plan, clock.now()).map_err(|error| advise(error, &plan.folder))?;
-        if plan.release {
-            core.release_traps();
+        let core = open_core(&plan, clock.now()).map_err(|error| advise(error, &plan.folder))?;
+        let Plan { folder, appetite, codec, registry, network, quiet, release, refresh, stays, .. } = plan;
+        let (appender, mut monitor) = (journal::Appender::open(&folder.journal())?, Monitor::default());
+        if network.is_none() {
+            monitor.earlier_plugins = Report::saved(&folder).map(|report| report.plugins).unwrap_or_default();
         }
-        let Plan { folder, appetite, codec, registry, network, quiet, refresh, .. } = plan;
-        let (registry, appender) = (Arc::new(registry), journal::Appender::open(&folder.journal())?);
         registry.keep()?;
         let threads = Threads::start(&folder, &appetite, codec, &registry, core.met.clone(), &outbox)?;
         let mut driver = Self {
@@ -145,14 +149,19 @@ impl Driver {
             committer: Committer::start(appender, outbox.clone())?,
             pending_review: None,
             backlog: Backlog::recovery(&folder, core.checkpoint(), threads.processor(&appetite))?,
+            remote: Remote(outbox.clone()),
             network: network.map(|network| network.reporting_to(outbox)),
             budget: Budget::new(),
             lineup: registry.lineup(),
-            progress: Progress::new(&core.status(), quiet),
+            progress: Progress::new(quiet),
+            deferred: Vec::new(),
             stops: 0,
+            stopped_by_ctl: false,
             changed: true,
-            refresh_due: refresh,
+            once_caught_up: Some((release, refresh)),
             ranks_due: clock.now() + RANKS_INTERVAL,
+            stays,
+            monitor,
             core,
             folder,
             clock,
@@ -164,37 +173,46 @@ impl Driver {
         Ok(driver)
     }
 
-    fn run(&mut self) -> Result<Ending> {
+    pub fn remote(&self) -> Remote {
+        self.remote.clone()
+    }
+
+    pub fn run(mut self) -> Result<Ending> {
+        let ending = self.work().map_err(|error| advise(error, &self.folder))?;
+        let Self { core, threads, progress, folder, network, .. } = self;
+        if !progress.quiet {
+            summary::print(&core, &progress, ending, &folder, network.is_some());
+        }
+        if network.is_some() && ending == Ending::Finished {
+            summary::check_seeds(&core.status())?;
+        }
+        // Freeing the tables and closing sled would only keep the user waiting: all of it is on disk.
+        std::mem::forget((core, threads, network));
+        Ok(ending)
+    }
+
+    fn work(&mut self) -> Result<Ending> {
         loop {
             let now = self.clock.now();
             let fed = self.stops == 0 && self.backlog.feed(&mut self.core, &self.lineup, now)?;
-            if !self.backlog.is_recovering() && std::mem::take(&mut self.refresh_due) {
-                self.core.refresh()?;
+            if let Some((release, refresh)) = self.once_caught_up.take_if(|_| !self.backlog.is_recovering()) {
+                self.begin(release, refresh, now)?;
             }
-            let held_back =
-                self.budget.is_full() || self.threads.is_behind() || self.committer.busy_for() > SLOW_COMMIT;
-            let may_fetch = self.network.is_some() && self.stops == 0 && !self.backlog.is_recovering() && !held_back;
-            let wakeup = self.core.poll(now, if may_fetch { BURST } else { 0 })?;
+            let hold = self.hold();
+            self.monitor.note_hold(hold, now);
+            let may_fetch = self.network.is_some() && self.stops == 0 && !self.backlog.is_recovering();
+            let wakeup = self.core.poll(now, if may_fetch && hold.is_none() { BURST } else { 0 })?;
             self.changed |= fed || !self.core.orders.is_empty();
             self.carry_out_orders();
 
             if self.stops > 1 || self.stops == 1 && self.core.is_quiet() {
-                return self.finish().map(|()| Ending::Interrupted);
+                return self.finish().map(|()| if self.stopped_by_ctl { Ending::Stopped } else { Ending::Interrupted });
             }
-            let out_of_work = if self.network.is_some() { self.core.is_idle() } else { self.core.is_settled() };
-            let idle = out_of_work && self.backlog.is_empty();
-            let done = idle && !self.core.awaits_revisits();
-            if !self.committer.is_busy() && (done || self.committer.since_start() >= COMMIT_INTERVAL) {
-                let may_review = self.backlog.is_empty() && self.network.is_some();
-                self.pending_review = may_review.then(|| self.core.next_review(now)).flatten();
-                if done && self.pending_review.is_none() {
-                    return self.finish().map(|()| Ending::Finished);
-                }
-                if self.changed || self.pending_review.is_some() {
-                    self.commit()?;
-                }
+            if self.commit_if_due(now)? {
+                return self.finish().map(|()| Ending::Finished);
             }
-            self.progress.show(&self.core, self.backlog.is_recovering(), now);
+            self.monitor.tick(&self.core, &self.lineup, now);
+            self.progress.show(&self.core, self.phase(), &self.monitor, now);
 
             let wait = if fed { Duration::ZERO } else { wakeup.map_or(TICK, |wakeup| (wakeup - now).min(TICK)) };
             let first = self.inbox.recv_timeout(wait).ok();
@@ -202,6 +220,57 @@ impl Driver {
                 self.handle(message)?;
             }
         }
+    }
+
+    /// The state has caught up.
+    fn begin(&mut self, release: bool, refresh: bool, now: Time) -> Result<()> {
+        self.progress.begin(&self.core.status());
+        self.monitor.restart_rates();
+        release.then(|| self.core.steer(Action::Release(None), now)).transpose()?;
+        refresh.then(|| self.core.refresh()).transpose()?;
+        if self.network.is_some() && self.phase() == Phase::Paused {
+            tracing::warn!("the crawl is paused; to go on, run: crawlhost ctl resume{}", self.folder.flag());
+        }
+        std::mem::take(&mut self.deferred).into_iter().for_each(|call| (call.run)(self));
+        Ok(())
+    }
+
+    fn hold(&self) -> Option<Hold> {
+        let is_behind = self.budget.is_full() || self.threads.is_behind() || !self.core.has_room();
+        (self.committer.busy_for() > SLOW_COMMIT).then_some(Hold::Disk).or(is_behind.then_some(Hold::Backlog))
+    }
+
+    fn phase(&self) -> Phase {
+        match () {
+            () if self.stops > 0 => Phase::Stopping,
+            () if self.backlog.is_recovering() => Phase::Starting,
+            () if self.core.is_paused() => Phase::Paused,
+            () if self.core.is_offline() => Phase::Offline,
+            () => Phase::Running,
+        }
+    }
+
+    fn report(&self) -> Result<Report> {
+        let report = self.monitor.report(&self.core, &self.lineup, self.phase(), self.clock.now())?;
+        Ok(if self.network.is_some() { report } else { report.at_rest() })
+    }
+
+    /// Returns whether the crawl is over instead.
+    fn commit_if_due(&mut self, now: Time) -> Result<bool> {
+        let out_of_work = if self.network.is_some() { self.core.is_idle() } else { self.core.is_settled() };
+        let done = out_of_work && self.backlog.is_empty() && !self.core.awaits_revisits() && !self.stays;
+        let is_awaited = !self.committer.waiters.is_empty();
+        if !self.committer.is_busy() && (done || is_awaited || self.committer.since_start() >= COMMIT_INTERVAL) {
+            let may_review = self.backlog.is_empty() && self.network.is_some();
+            self.pending_review = may_review.then(|| self.core.next_review(now)).flatten();
+            if done && self.pending_review.is_none() {
+                return Ok(true);
+            }
+            if self.changed || is_awaited || self.pending_review.is_some() {
+                self.commit()?;
+            }
+        }
+        Ok(false)
     }
 
     fn carry_out_orders(&mut self) {
@@ -219,13 +288,14 @@ impl Driver {
 
     fn handle(&mut self, message: Message) -> Result<()> {
         let now = self.clock.now();
-        self.changed |= !matches!(message, Message::Committed(_));
+        self.changed |= !matches!(message, Message::Committed(_) | Message::Call(_));
         match message {
             Message::Resolved(id, answer) => self.core.resolved(id, answer, now)?,
             Message::Fetched(fetched) => {
                 let (ticket, outcome, charge) = *fetched;
                 let (outcome, exchange) =
                     outcome.map_or_else(|failure| (Err(failure), None), |(reply, whole)| (Ok(reply), Some(whole)));
+                trace::request(&ticket.link.url, &outcome);
                 if let (true, Some(exchange)) = (self.core.fetched(&ticket, outcome, now)?, exchange) {
                     self.threads.work(Job::Process(Box::new((ticket, exchange, charge))), self.lineup.clone());
                 }
@@ -241,6 +311,8 @@ impl Driver {
                 }
             }
             Message::Plugins(changes) => self.note_changes(changes)?,
+            Message::Call(call) if call.needs_state && self.backlog.is_recovering() => self.deferred.push(call),
+            Message::Call(call) => (call.run)(self),
             Message::Stop => {
                 self.stops += 1;
                 if self.stops == 1 && !self.core.is_quiet() && !self.progress.quiet {
@@ -259,15 +331,23 @@ impl Driver {
         let lookalike = self.core.annotate(&mut ticket, payload, &mut findings)?;
         let lookalike = lookalike.and_then(|place| self.writer.url_at(place));
         findings.annotations.near_duplicate_of = lookalike.filter(|url| *url != ticket.link.url);
+        let start = self.clock.now();
         let (place, size) = self.writer.append(&ticket.link, packed, &mut findings.annotations)?;
+        self.monitor.note_writing(self.clock.now() - start);
+        if ticket.link.kind.is_counted() {
+            self.monitor.note_page(&ticket.link.url, findings.status, findings.title.as_deref(), now);
+        }
         self.core.captured(ticket, Stored { place, size, payload, at }, findings, now)
     }
 
     fn note_changes(&mut self, changes: Vec<Change>) -> Result<()> {
         for Change { action, file, plugin, message } in changes {
-            if action != "swapped" || !self.progress.quiet {
-                say!("{message}");
+            match action {
+                "refused" | "rolled-back" => tracing::warn!("{message}"),
+                _ if self.progress.quiet => {}
+                _ => say!("{message}"),
             }
+            plugin.iter().for_each(|plugin| self.monitor.note_swap(action, plugin.label(), self.clock.now()));
             let (name, hash) = plugin.map(|plugin| (plugin.name().into(), plugin.hash.clone())).unwrap_or_default();
             self.core.events.push(Event::Plugin { action: action.into(), name, hash, file: Some(file) });
         }
@@ -284,7 +364,7 @@ impl Driver {
 
     fn commit(&mut self) -> Result<()> {
         let at = timestamp(SystemTime::now());
-        self.core.events.drain(..).try_for_each(|event| self.journal.push(&at, event))?;
+        self.core.events.drain(..).inspect(trace::event).try_for_each(|event| self.journal.push(&at, event))?;
         let (frames, journal) = self.journal.take()?;
         let checkpoint = self.backlog.recovered_to().unwrap_or(Checkpoint { archive: self.writer.end(), journal });
         let batch = self.core.commit(checkpoint)?;
@@ -292,7 +372,8 @@ impl Driver {
             self.ranks_due = self.clock.now() + RANKS_INTERVAL;
             (self.threads.ranks(), self.folder.ranks())
         });
-        self.committer.begin(Commit { archives: self.writer.take_unsynced(), frames, batch, ranks });
+        let report = (self.report()?.at_rest(), self.folder.report());
+        self.committer.begin(Commit { archives: self.writer.take_unsynced(), frames, batch, ranks, report });
         self.changed = false;
         Ok(())
     }

@@ -6,8 +6,6 @@ use anyhow::{Result, bail};
 
 use super::Ending;
 use super::progress::Progress;
-use crate::admit::Reason;
-use crate::archive::journal::Cause;
 use crate::core::{Core, Status};
 use crate::folder::Folder;
 use crate::terminal::{clip, count, number, say, size};
@@ -17,11 +15,11 @@ const MAX_REASONS: usize = 15;
 pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, fetches: bool) {
     let status = core.status();
     let Status { totals, queued, .. } = &status;
-    let (pages, new) = (count(totals.pages, "page"), totals.pages - progress.pages_before);
+    let (pages, new) = (count(totals.pages, "page"), totals.pages.saturating_sub(progress.pages_before));
     let took = humantime::format_duration(Duration::from_secs(progress.started.elapsed().as_secs().max(1)));
     let archive = format!("{} in {}", size(totals.archive_bytes), folder.archive().display());
     let verb = match ending {
-        Ending::Interrupted => "Stopped",
+        Ending::Interrupted | Ending::Stopped => "Stopped",
         Ending::Finished if !fetches => "Rebuilt the state",
         Ending::Finished if status.at_page_limit && *queued > 0 => "Reached --max-pages",
         Ending::Finished if *queued > 0 => "Ended",
@@ -49,7 +47,10 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
         say!("Not fetched:");
     }
     for reason in reasons.iter().take(MAX_REASONS) {
-        line(reason.count, &format!("{}, such as {}", explain(reason), clip(&reason.example, 100)));
+        line(
+            reason.count,
+            &format!("{}, such as {}", reason.cause.explain(&reason.detail), clip(&reason.example, 100)),
+        );
     }
     line(
         reasons.iter().skip(MAX_REASONS).map(|reason| reason.count).sum(),
@@ -74,27 +75,6 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
     }
     if totals.pages > 0 {
         say!("To export:  crawlhost export{flag} --format jsonl > pages.jsonl");
-    }
-}
-
-fn explain(Reason { cause, detail, .. }: &Reason) -> String {
-    let trap = |what: &str| {
-        format!("held as a trap at {}: {what} (see --release)", if detail.is_empty() { "other places" } else { detail })
-    };
-    match cause {
-        Cause::TooLong => "longer than 2,048 bytes".into(),
-        Cause::Scope => "outside the scope (see --scope)".into(),
-        Cause::Nofollow => "marked nofollow".into(),
-        Cause::Depth => "beyond --max-depth".into(),
-        Cause::Redirects => "behind more than 10 redirects".into(),
-        Cause::RepeatingPath => trap("the path repeats itself"),
-        Cause::Stale => trap("the pages before it had nothing new"),
-        Cause::QueueFull => trap("its queue is at --max-queue"),
-        Cause::Filter if detail.is_empty() => "refused by a filter".into(),
-        Cause::Filter => format!("refused by {detail}"),
-        Cause::Unjudged => format!("held until the filter {detail} answers"),
-        Cause::Robots => "forbidden by robots.txt".into(),
-        Cause::Private => "at a private address (see --allow-private)".into(),
     }
 }
 

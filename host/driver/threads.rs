@@ -13,20 +13,18 @@ use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::remote::Call;
 use crate::archive::{Codec, Exchange, Packed, Packer, read_capture, recall};
 use crate::core::{Failure, Recall, Recalled, Reply, Reread, Ticket};
 use crate::fetch::Charge;
 use crate::folder::Folder;
 use crate::link::rank::Ranks;
 use crate::link::{HostId, Link};
-use crate::plugin::{Batch, Caller, Change, Judgement, Lineup, Registry};
+use crate::plugin::{Batch, Caller, Change, Judgement, Lineup, Registry, STACK_BYTES};
 use crate::process::{Appetite, Familiar, Findings, Met, Processor, Shared};
-use crate::terminal::say;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const JOBS_PER_WORKER: usize = 32;
-/// Room for Wasm's own stack limit, and for the host's frames on top of it.
-const STACK_BYTES: usize = 8 << 20;
 
 pub type Outcome = Result<(Reply, Exchange), Failure>;
 
@@ -39,6 +37,7 @@ pub enum Message {
     Judged(Vec<Judgement>),
     Committed(Result<()>),
     Plugins(Vec<Change>),
+    Call(Call),
     Stop,
     Failed(anyhow::Error),
 }
@@ -167,7 +166,7 @@ impl Worker {
     }
 
     fn recall(&mut self, Recall { places, to_plan }: Recall) -> Vec<Option<Recalled>> {
-        let warn = |error: &anyhow::Error| say!("warning: {error:#}; to fetch it again, run crawlhost repair");
+        let warn = |error: &anyhow::Error| tracing::warn!("{error:#}; to fetch it again, run crawlhost repair");
         let links: Vec<_> =
             places.iter().map(|place| recall(&self.archive, (*place)?).inspect_err(warn).ok()).collect();
         let (caller, asked) = (self.processor.caller(), links.iter().flatten().filter(|_| to_plan).cloned().collect());
@@ -178,7 +177,7 @@ impl Worker {
 
     fn reread(&mut self, order: Reread) -> Option<Box<(Link, Findings)>> {
         let capture = read_capture(&self.archive, order.place);
-        let mut capture = capture.inspect_err(|error| say!("warning: {error:#}")).ok()?;
+        let mut capture = capture.inspect_err(|error| tracing::warn!("{error:#}")).ok()?;
         (capture.link.trail.depth, capture.annotations.stale) = (order.depth, order.stale);
         let findings = self.processor.reprocess(&capture);
         Some(Box::new((capture.link, findings)))

@@ -10,7 +10,6 @@ use crate::archive::journal::{Entry, Event, Frame, Reader};
 use crate::archive::{Capture, Place};
 use crate::link::{Key, Kind, UrlId};
 use crate::state::Scratch;
-use crate::terminal::say;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Amendment {
@@ -31,7 +30,7 @@ fn for_each_entry(journal: &Path, warn: bool, mut visit: impl FnMut(u64, Entry) 
             Frame::Entries(entries) => {
                 entries.into_iter().zip(&mut numbers).try_for_each(|(entry, n)| visit(n, entry))?
             }
-            Frame::Damage(damage) if warn && !damage.torn => say!("warning: {damage}"),
+            Frame::Damage(damage) if warn && !damage.torn => tracing::warn!("{damage}"),
             Frame::Damage(_) => {}
         }
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::archive::{self, Capture, Place, Scan, Scanned};
 use crate::folder::Folder;
-use crate::terminal::{self, count, say};
+use crate::terminal::{self, count};
 
 pub struct Meter {
     scan: Scan,
@@ -38,7 +38,7 @@ impl Meter {
                 }
                 // The crawl is writing it, or will fetch it again.
                 Some(Scanned::Damage(end)) if end.torn && self.scan.is_in_last_file() => {}
-                Some(Scanned::Damage(damage)) => say!("warning: {damage}"),
+                Some(Scanned::Damage(damage)) => tracing::warn!("{damage}"),
             }
         }
     }
@@ -49,7 +49,7 @@ impl Meter {
             self.shown = Some(Instant::now());
             let percent = (100 * self.bytes / self.total_bytes.max(1)).min(100);
             let line = format!("{}: {percent}%, {}", self.doing, count(self.captures, "capture"));
-            if self.live { terminal::live_line(&line) } else { terminal::line(&line) }
+            if self.live { terminal::live_line(&line) } else { tracing::info!("{line}") }
         }
     }
 }

@@ -12,7 +12,6 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::Url;
 
 use crate::link::HostId;
-use crate::terminal::say;
 
 /// Longer than the usual delays, and short enough that few idle sockets gather.
 const IDLE: Duration = Duration::from_secs(5);
@@ -24,6 +23,8 @@ pub struct Access {
     pub user_agent: HeaderValue,
     /// Only for the seeds' sites.
     pub headers: HeaderMap,
+    /// By host or domain.
+    pub host_headers: HashMap<String, HeaderMap>,
     pub ca_file: Option<PathBuf>,
     pub proxy: Option<Url>,
     pub dns: Vec<SocketAddr>,
@@ -70,7 +71,7 @@ impl Client {
         let pooled = first.or_else(|_| build(&access, &authorities, false, &pins, per_host));
         let pooled = pooled.context("cannot set up HTTP; check --ca-file and --proxy")?;
         if !system_roots && authorities.is_empty() {
-            say!("warning: this machine has no CA certificates, so HTTPS will fail; install ca-certificates");
+            tracing::warn!("this machine has no CA certificates, so HTTPS will fail; install ca-certificates");
         }
         let warm =
             Mutex::new(Warm { last_use: HashMap::default(), limit: idle_sockets / per_host, swept: Instant::now() });

@@ -11,7 +11,7 @@ use super::budget::SMALL_BODY;
 use super::{Charge, Client, failure};
 use crate::archive::{Cut, Exchange, Response};
 use crate::core::{Failure, Fetch, Reply, Trouble};
-use crate::link::{Kind, Parts};
+use crate::link::{Kind, Parts, with_parents};
 use crate::web::{coding, headers};
 
 const PAGES: &str = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8";
@@ -80,6 +80,10 @@ fn request_headers(client: &Client, order: &Fetch) -> HeaderMap {
     }
     if order.trusted {
         headers.extend(client.access.headers.clone());
+    }
+    let names: Vec<_> = with_parents(order.ticket.link.parts().host).collect();
+    for own in names.into_iter().rev().filter_map(|name| client.access.host_headers.get(name)) {
+        headers.extend(own.clone());
     }
     if let Some(cookies) = &order.cookie {
         let given = headers.get(COOKIE).map(|given| [given.as_bytes(), b"; "].concat());

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cookies::Cookies;
 use super::origin::{Origin, OriginId};
+use super::pacing::{OwnPacing, Pacing};
 use super::queue::{Allowance, Queue};
 use crate::admit::traps::Yields;
 use crate::clock::Time;
@@ -70,14 +71,6 @@ pub struct Addresses {
     pub run: u32,
 }
 
-/// The settings that bear on one host.
-#[derive(Clone, Copy)]
-pub struct Pacing {
-    pub delay: Duration,
-    pub per_host: u32,
-    pub budget: Option<u64>,
-}
-
 pub enum Outlook {
     Work {
         band: Band,
@@ -90,7 +83,7 @@ pub enum Outlook {
 
 #[derive(Serialize, Deserialize)]
 pub struct Host {
-    /// Empty until one of its URLs has been taken.
+    /// Empty until it has had something to fetch.
     pub name: String,
     pub standing: Standing,
     pub queue: Queue,
@@ -110,6 +103,8 @@ pub struct Host {
     pub(super) retired_after: Option<u32>,
     /// What last went wrong.
     pub trouble: Option<String>,
+    #[serde(skip)]
+    pub own: OwnPacing,
     #[serde(skip)]
     pub now: Underway,
 }
@@ -146,6 +141,7 @@ impl Host {
             times_parked: 0,
             retired_after: None,
             trouble: None,
+            own: OwnPacing::default(),
             now: Underway::default(),
         }
     }
@@ -158,12 +154,16 @@ impl Host {
         self.origins.iter_mut().find(|origin| origin.id == id).expect("it was just added")
     }
 
+    pub fn known_origin(&self, id: OriginId) -> Option<&Origin> {
+        self.origins.iter().find(|origin| origin.id == id)
+    }
+
     fn crawl_delay(&self) -> Duration {
         self.origins.iter().map(|origin| origin.crawl_delay).max().unwrap_or_default()
     }
 
     pub fn delay(&self, pacing: &Pacing) -> Duration {
-        pacing.delay.max(self.crawl_delay())
+        self.own.over(pacing).delay.max(self.crawl_delay())
     }
 
     /// Whether something that refers to it is under way.
@@ -189,7 +189,7 @@ impl Host {
 
     pub fn allowance(&self, pacing: &Pacing) -> Allowance {
         let out = || self.taken.iter().filter(|url| url.out && url.link.is_new_page()).count() as u64;
-        if pacing.budget.is_some_and(|budget| self.pages + out() >= budget) {
+        if self.own.over(pacing).budget.is_some_and(|budget| self.pages + out() >= budget) {
             Allowance::Revisits
         } else {
             Allowance::Any
@@ -224,7 +224,8 @@ impl Host {
             return leave(Standing::Parked);
         }
         let one_at_a_time = self.pace.is_open() || !self.crawl_delay().is_zero();
-        if self.now.in_flight >= if one_at_a_time { 1 } else { pacing.per_host } || self.now.awaits_address {
+        let at_once = if one_at_a_time { 1 } else { self.own.over(pacing).per_host };
+        if self.now.in_flight >= at_once || self.now.awaits_address {
             return Outlook::Busy;
         }
         if !self.now.errands.is_empty() {

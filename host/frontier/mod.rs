@@ -7,21 +7,26 @@
 mod cookies;
 mod host;
 mod origin;
+mod pacing;
 mod queue;
 mod timetable;
+mod wait;
 
+use std::collections::hash_map::Entry;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use foldhash::{HashMap, HashSet};
-pub use host::{Addresses, Errand, Host, Outlook, Pacing, Standing, Taken};
+pub use host::{Addresses, Errand, Host, Outlook, Standing, Taken};
 pub use origin::{OriginId, Permission};
-pub use queue::Allowance;
+pub use pacing::{Overrides, OwnPacing, Pacing};
+pub use queue::{Allowance, Queue};
 use serde::{Deserialize, Serialize};
 pub use timetable::{Appointment, Timetable};
+pub use wait::Wait;
 
 use crate::clock::Time;
-use crate::link::HostId;
+use crate::link::{HostId, Parts};
 use crate::state::{Lane, Space, Store};
 
 pub const MAX_ACTIVE: usize = 16_384;
@@ -59,10 +64,17 @@ pub struct Frontier {
     active_changed: bool,
     max_active: usize,
     rosters: Rosters,
+    overrides: Overrides,
 }
 
 fn host_key(id: HostId) -> Vec<u8> {
     Space::Host.key(&[&id.0.to_be_bytes()])
+}
+
+fn load(store: &Store, id: HostId, overrides: &Overrides) -> Result<Host> {
+    let mut host = store.load(&host_key(id))?.unwrap_or_else(|| Host::new(id));
+    host.own = overrides.of(&host.name);
+    Ok(host)
 }
 
 fn own_key(name: &str) -> Vec<u8> {
@@ -76,13 +88,23 @@ impl Frontier {
         for id in store.load::<Vec<HostId>>(&own_key("active"))?.unwrap_or_default() {
             rosters.waiting.push(store, &id)?;
         }
-        for (lane, first) in rosters.parked.iter_mut().zip(&mut rosters.next_due) {
+        let (hosts, touched, active, overrides) = Default::default();
+        let mut frontier = Self { hosts, touched, active, active_changed: true, max_active, rosters, overrides };
+        frontier.recall_parked(store).map(|()| frontier)
+    }
+
+    pub fn recall_parked(&mut self, store: &mut Store) -> Result<()> {
+        for (lane, first) in self.rosters.parked.iter_mut().zip(&mut self.rosters.next_due) {
             while let Some((_, id)) = first.take().map_or_else(|| lane.pop(store), |first| Ok(Some(first)))? {
-                rosters.waiting.push(store, &id)?;
+                self.rosters.waiting.push(store, &id)?;
             }
         }
-        let (hosts, touched, active) = Default::default();
-        Ok(Self { hosts, touched, active, active_changed: true, max_active, rosters })
+        Ok(())
+    }
+
+    pub fn set_overrides(&mut self, overrides: Overrides) {
+        self.hosts.values_mut().for_each(|host| host.own = overrides.of(&host.name));
+        self.overrides = overrides;
     }
 
     /// For when the budget has changed.
@@ -97,10 +119,38 @@ impl Frontier {
     /// Whatever is changed through the result is saved at the next commit.
     pub fn host(&mut self, store: &Store, id: HostId) -> Result<&mut Host> {
         self.touched.insert(id);
-        if let std::collections::hash_map::Entry::Vacant(place) = self.hosts.entry(id) {
-            place.insert(store.load(&host_key(id))?.unwrap_or_else(|| Host::new(id)));
+        Ok(match self.hosts.entry(id) {
+            Entry::Occupied(host) => host.into_mut(),
+            Entry::Vacant(place) => place.insert(load(store, id, &self.overrides)?),
+        })
+    }
+
+    /// The same for a host that is to be given work, which must know its name by then.
+    pub fn named_host(&mut self, store: &Store, id: HostId, url: &str) -> Result<&mut Host> {
+        if self.host(store, id)?.name.is_empty() {
+            let name = Parts::of(url).host;
+            let own = self.overrides.of(name);
+            let host = self.host(store, id)?;
+            (host.name, host.own) = (name.into(), own);
         }
-        self.hosts.get_mut(&id).context("a host was just loaded")
+        self.host(store, id)
+    }
+
+    /// Looks at a host and changes nothing, not even for one that the crawl has never met.
+    pub fn peek<T>(&self, store: &Store, id: HostId, look: impl FnOnce(&Host) -> T) -> Result<T> {
+        Ok(match self.hosts.get(&id) {
+            Some(host) => look(host),
+            None => look(&load(store, id, &self.overrides)?),
+        })
+    }
+
+    pub fn in_memory(&self) -> impl Iterator<Item = (HostId, &Host)> {
+        self.hosts.iter().map(|(id, host)| (*id, host))
+    }
+
+    /// The name of each host as of some recent commit, and its number of pages.
+    pub fn committed(store: &Store) -> impl Iterator<Item = (String, u64)> {
+        store.committed::<Host>(Space::Host).map(|host| (host.name, host.pages))
     }
 
     pub fn is_active(&self, id: HostId) -> bool {
@@ -111,13 +161,12 @@ impl Frontier {
         self.active.iter().copied()
     }
 
-    #[cfg(test)]
-    pub fn hosts_in_memory(&self) -> usize {
-        self.hosts.len()
-    }
-
     pub fn has_waiting(&self) -> bool {
         !self.rosters.waiting.is_empty()
+    }
+
+    pub fn waiting_hosts(&self) -> u64 {
+        self.rosters.waiting.len()
     }
 
     pub fn has_room(&self) -> bool {

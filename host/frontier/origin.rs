@@ -85,6 +85,11 @@ impl Origin {
         })
     }
 
+    /// The rules last read for us, however old.
+    pub fn rules(&self, store: &Store, host: HostId) -> Result<Option<String>> {
+        self.expires.map(|_| Ok(store.load(&self.key(host))?.unwrap_or_default())).transpose()
+    }
+
     /// Returns whether the rules differ from earlier ones.
     pub fn learn(&mut self, store: &mut Store, host: HostId, agent: u64, file: &RobotsFile, now: Time) -> Result<bool> {
         let old = store.load::<String>(&self.key(host))?.unwrap_or_default();

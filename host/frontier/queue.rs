@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::link::{HostId, Link};
+use crate::link::{HostId, Link, Parts, UrlId};
 use crate::schedule::{Band, Rota};
 use crate::state::{Lane, Store};
 
@@ -23,7 +23,7 @@ impl Allowance {
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Bands {
     lanes: Vec<(Band, Lane<Link>)>,
     rota: Rota,
@@ -50,7 +50,7 @@ impl Bands {
 }
 
 /// Invariant: no lane here is empty.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Queue {
     owner: HostId,
     lanes_made: u32,
@@ -77,9 +77,24 @@ impl Queue {
         Lane::new(self.owner.0, self.lanes_made)
     }
 
-    pub fn len(&self) -> u64 {
+    fn lanes(&self) -> impl Iterator<Item = &Lane<Link>> {
         let sorted = self.new.lanes.iter().chain(&self.revisits.lanes).map(|(_, lane)| lane);
-        sorted.chain(&self.outdated).chain(&self.shelf).map(Lane::len).sum()
+        sorted.chain(&self.outdated).chain(&self.shelf)
+    }
+
+    pub fn len(&self) -> u64 {
+        self.lanes().map(Lane::len).sum()
+    }
+
+    /// The URL's best entry. It reads the whole queue, so call it on a copy and off the core's thread.
+    pub fn find(&self, store: &mut Store, url: &str) -> Option<Link> {
+        let id = UrlId::on(self.owner, url);
+        let mut search = |clue: &str| {
+            let is_it = |link: &Link| link.url.contains(clue) && UrlId::on(self.owner, &link.url) == id;
+            self.lanes().filter_map(|lane| lane.find(store, clue.as_bytes(), is_it)).max_by_key(|link| link.priority)
+        };
+        // Another spelling nearly always has the same path, and keys cost far more than a search for that.
+        search(Parts::of(url).path).or_else(|| search(""))
     }
 
     pub fn best_band(&self, allowance: Allowance) -> Option<Band> {

@@ -10,7 +10,7 @@ use csv_core::ReadRecordResult;
 
 use super::entries::name_in_hosts_line;
 use super::text::Lines;
-use crate::terminal::{clip, count, say};
+use crate::terminal::{clip, count};
 
 const SAMPLE_LINES: usize = 200;
 const MAX_COMPLAINTS: u64 = 20;
@@ -133,7 +133,7 @@ impl List {
         let entry = self.next_entry()?;
         // A failed export must not pass for a blocklist.
         if std::mem::take(&mut self.is_bare) && entry.is_none() {
-            say!("warning: {} has no entries", self.name);
+            tracing::warn!("{} has no entries", self.name);
         }
         Ok(entry)
     }
@@ -153,7 +153,9 @@ impl List {
                 Ok(entry) => {
                     if may_hold_more(cell) && !std::mem::replace(&mut self.has_doubted, true) {
                         let (name, cell) = (&self.name, clip(cell, 100));
-                        say!("warning: {name}:{number}: '{cell}' and any like it are each read as one URL; {ONE_EACH}");
+                        tracing::warn!(
+                            "{name}:{number}: '{cell}' and any like it are each read as one URL; {ONE_EACH}"
+                        );
                     }
                     return Ok(Some(entry));
                 }
@@ -163,11 +165,11 @@ impl List {
             };
             self.complaints += 1;
             if self.complaints <= MAX_COMPLAINTS {
-                say!("warning: {}:{number}: skipped {problem}", self.name);
+                tracing::warn!("{}:{number}: skipped {problem}", self.name);
             }
         }
         if let Some(more @ 1..) = std::mem::take(&mut self.complaints).checked_sub(MAX_COMPLAINTS) {
-            say!("warning: {}: skipped {}", self.name, count(more, "more bad line"));
+            tracing::warn!("{}: skipped {}", self.name, count(more, "more bad line"));
         }
         Ok(None)
     }

@@ -21,6 +21,12 @@ pub fn domain_of(host: &str) -> &str {
     if super::parts::literal_address(host).is_some() { host } else { psl::domain_str(host).unwrap_or(host) }
 }
 
+/// The host, then each domain that it is under: the names by which a rule can mean it.
+pub fn with_parents(host: &str) -> impl Iterator<Item = &str> {
+    let is_name = super::parts::literal_address(host).is_none();
+    std::iter::successors(Some(host), move |name| Some(name.split_once('.').filter(|_| is_name)?.1))
+}
+
 /// A host name, whatever the scheme and port. Its top bits are the partition, which comes from the
 /// registrable domain, so that all of a domain's keys lie together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ pub mod rank;
 use std::sync::Arc;
 
 pub use history::{Earlier, History};
-pub use id::{HostId, Key, UrlId, domain_of};
+pub use id::{HostId, Key, UrlId, domain_of, with_parents};
 pub use join::join_plain;
 pub use parts::Parts;
 use serde::{Deserialize, Serialize};
@@ -103,6 +103,8 @@ pub struct Link {
     /// The source page's quality, from 0 to 255, if a plugin set one.
     pub quality: Option<u8>,
     pub nofollow: bool,
+    /// What the prioritizers last gave it, in hundredths.
+    pub priority: Option<u8>,
     /// Its URL has grown enough in rank to be scored again, if it is queued already.
     pub promoted: bool,
     /// For a page that is visited again.

@@ -9,6 +9,7 @@ use super::instance::{Fault, Instance};
 use super::lineup::{Lineup, Member};
 use super::lock;
 use super::version::{Plugin, Role};
+use crate::clock::thread_cpu_time;
 use crate::link::Kind;
 use crate::terminal::clip;
 
@@ -71,6 +72,7 @@ impl Caller {
         subject: &str,
         call: impl FnOnce(&mut Instance) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
+        let start = thread_cpu_time();
         let running = match self.running.iter().position(|running| Arc::ptr_eq(&running.plugin, plugin)) {
             Some(index) => Ok(self.running.swap_remove(index)),
             None => Instance::start(plugin)
@@ -85,6 +87,8 @@ impl Caller {
             }
             result
         });
+        let trapped = matches!(result, Err(Fault::Timeout(_) | Fault::Broke(_)));
+        plugin.usage.add(thread_cpu_time().saturating_sub(start), trapped);
         match &result {
             // A page that its handler cannot read is the page's fault.
             Ok(_) | Err(Fault::Declined(_)) => lock(&plugin.health).passed(duty),

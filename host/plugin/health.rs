@@ -1,5 +1,6 @@
 //! How a version has behaved lately, on all threads.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::instance::Fault;
@@ -65,5 +66,35 @@ impl Health {
     /// Its latest fault, if it keeps failing.
     pub fn ailment(&self) -> Option<Fault> {
         self.0.iter().find(|record| record.demerits >= DEMERITS_TO_AIL)?.last_fault.clone()
+    }
+}
+
+/// A version's work in this run.
+#[derive(Default)]
+pub struct Usage {
+    calls: AtomicU64,
+    nanoseconds: AtomicU64,
+    traps: AtomicU64,
+}
+
+impl Usage {
+    pub(super) fn add(&self, time: Duration, trapped: bool) {
+        self.calls.fetch_add(1, Relaxed);
+        self.nanoseconds.fetch_add(time.as_nanos() as u64, Relaxed);
+        self.traps.fetch_add(trapped.into(), Relaxed);
+    }
+
+    pub fn calls(&self) -> u64 {
+        self.calls.load(Relaxed)
+    }
+
+    /// Processor time, with what the host did for it.
+    pub fn time(&self) -> Duration {
+        Duration::from_nanos(self.nanoseconds.load(Relaxed))
+    }
+
+    /// Timeouts and invalid answers count too.
+    pub fn traps(&self) -> u64 {
+        self.traps.load(Relaxed)
     }
 }

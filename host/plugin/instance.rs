@@ -4,7 +4,6 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::time::{ClockId, clock_gettime};
 use wasmtime::component::{InstancePre, Resource};
 use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
 
@@ -69,7 +68,7 @@ enum Want {
 impl Meter {
     /// Counts processor time, so that a busy or suspended machine does not fail a good plugin.
     fn tick(&mut self) -> UpdateDeadline {
-        let now = Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+        let now = crate::clock::thread_cpu_time();
         let spent = now.saturating_sub(*self.first_tick.get_or_insert(now));
         if spent > self.time_limit { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) }
     }

@@ -27,7 +27,7 @@ impl Budget {
         self.lines = (self.lines + (self.at - since).as_secs_f64() / 10.0).min(self.burst);
         if self.lines >= 1.0 {
             self.lines -= 1.0;
-            say!("plugin {name}: {}", line());
+            say!(plugin = name, "plugin {name}: {}", line());
         } else if !std::mem::replace(&mut self.warned, true) {
             say!("plugin {name}: too many messages; from here on most are left out");
         }

@@ -12,6 +12,7 @@ mod instance;
 mod lineup;
 mod log;
 mod registry;
+mod reselect;
 mod runtime;
 mod saved;
 mod shipped;
@@ -30,6 +31,9 @@ pub use runtime::{Limits, Runtime};
 pub use shipped::shipped_bytes;
 pub use version::{Plugin, Role, fit};
 pub use watch::Change;
+
+/// For a thread that calls plugins: room for Wasm's own stack limit, and for the host's frames on top of it.
+pub const STACK_BYTES: usize = 8 << 20;
 
 mod bindings {
     wasmtime::component::bindgen!({ path: "wit", world: "every-role" });

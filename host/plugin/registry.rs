@@ -15,7 +15,7 @@ use super::shipped::{self, SHIPPED, Shipped, When, shipped_bytes};
 use super::version::{Plugin, Role};
 use super::watch::Watched;
 use crate::disk;
-use crate::terminal::{say, suggestion};
+use crate::terminal::suggestion;
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 /// In the crawl's plugin folder: the hash of the version in use of each of the user's files.
@@ -34,13 +34,14 @@ pub struct Selection {
 }
 
 pub struct Registry {
-    runtime: Runtime,
-    pub(super) selection: Selection,
+    pub(super) runtime: Runtime,
+    /// Changed only while `files` is held.
+    pub(super) selection: Mutex<Arc<Selection>>,
     /// Where the crawl keeps versions and saved values.
     folder: PathBuf,
     /// Whether that folder may be written to.
     keeps: bool,
-    built_in: Vec<Arc<Plugin>>,
+    pub(super) built_in: Mutex<Vec<Arc<Plugin>>>,
     /// Of two with one name, the later wins.
     pub(super) files: Mutex<Vec<Watched>>,
     saved: Mutex<BTreeMap<String, Arc<Saved>>>,
@@ -60,7 +61,7 @@ impl Registry {
                 sources.push((path.clone(), path));
                 continue;
             }
-            say!("warning: {} is gone, so the crawl's own copy of it is used", path.display());
+            tracing::warn!("{} is gone, so the crawl's own copy of it is used", path.display());
             sources.extend(copies.into_iter().map(|(file, hash)| (file.clone(), kept_path(folder, hash))));
         }
         let registry = Self::assemble(runtime, selection, folder, true, sources)?;
@@ -82,7 +83,8 @@ impl Registry {
         sources: Vec<(PathBuf, PathBuf)>,
     ) -> Result<Self> {
         let (built_in, files, saved, left_out, lineup) = Default::default();
-        let mut registry =
+        let selection = Mutex::new(Arc::new(selection));
+        let registry =
             Self { runtime, selection, folder: folder.into(), keeps, built_in, files, saved, left_out, lineup };
         for (path, source) in sources {
             let mut watched = Watched::new(path);
@@ -91,7 +93,7 @@ impl Registry {
             lock(&registry.files).push(watched);
         }
         // A replaced one is still needed, for when its replacement is swapped for something else.
-        for shipped in SHIPPED.iter().filter(|shipped| registry.selection.loads(shipped)) {
+        for shipped in SHIPPED.iter().filter(|shipped| registry.selection().loads(shipped)) {
             let files = lock(&registry.files);
             let same_name = files.iter().flat_map(|file| &file.current).find(|plugin| plugin.name() == shipped.name);
             let plugin = match same_name.cloned() {
@@ -101,7 +103,7 @@ impl Registry {
                     registry.prepare(shipped.bytes.into(), None).with_context(|| format!("plugin {}", shipped.name))?
                 }
             };
-            registry.built_in.extend(plugin);
+            lock(&registry.built_in).extend(plugin);
         }
         registry.publish(&lock(&registry.files));
         Ok(registry)
@@ -109,9 +111,10 @@ impl Registry {
 
     /// Compiles, configures and tries a version. `None` if the selection leaves it out.
     pub(super) fn prepare(&self, bytes: Vec<u8>, file: Option<&Path>) -> Result<Option<Arc<Plugin>>> {
+        let selection = self.selection();
         let left_out = |name: &str, on_request: bool| {
             let among = |names: &[String]| names.iter().any(|listed| listed == name);
-            among(&self.selection.disabled) || on_request && !among(&self.selection.requested)
+            among(&selection.disabled) || on_request && !among(&selection.requested)
         };
         if shipped::name_of(&bytes).is_some_and(|shipped| left_out(shipped.name, shipped.when == When::Requested)) {
             return Ok(None);
@@ -121,7 +124,7 @@ impl Registry {
             lock(&self.left_out).insert(plugin.name().into());
             return Ok(None);
         }
-        plugin.configure(&self.selection.settings)?;
+        plugin.configure(&selection.settings)?;
         // A version that is refused must leave the running one's values as they were.
         let saved = self.saved_of(plugin.name())?;
         plugin.saved = Arc::new(saved.scratch());
@@ -143,7 +146,8 @@ impl Registry {
         let lineup = self.lineup();
         let loaded: Vec<_> = lineup.plugins().map(|plugin| plugin.name()).collect();
         let handlers: Vec<_> = lineup.in_role(Role::Handler).map(|member| member.plugin.name()).collect();
-        let Selection { requested, disabled, settings, .. } = &self.selection;
+        let selection = self.selection();
+        let Selection { requested, disabled, settings, .. } = &*selection;
         if let Some(name) = requested.iter().find(|name| !handlers.contains(&name.as_str()) && !disabled.contains(name))
         {
             let hint = suggestion(name, handlers.iter().copied().chain(["pdf", "image", "css"]));
@@ -153,18 +157,22 @@ impl Registry {
             let hint = suggestion(name, loaded.iter().copied());
             ensure!(lock(&self.left_out).contains(name), "--disable {name}: no plugin has that name{hint}");
         }
-        let named = SHIPPED.iter().filter(|shipped| self.selection.names(shipped)).map(|shipped| shipped.name.into());
+        let named = SHIPPED.iter().filter(|shipped| selection.names(shipped)).map(|shipped| shipped.name.into());
         let unrequested = |name: &String| !loaded.contains(&name.as_str()) && !disabled.contains(name);
         for name in named.chain(lock(&self.left_out).clone()).filter(unrequested) {
-            say!("warning: plugin {name} is used only on request; add --types {name}");
+            tracing::warn!("plugin {name} is used only on request; add --types {name}");
         }
         for (key, _) in settings {
             let name = key.split('.').next().unwrap_or_default();
             if !loaded.contains(&name) {
-                say!("warning: {key} is set, but no plugin '{name}' is loaded; it will apply if one is swapped in");
+                tracing::warn!("{key} is set, but no plugin '{name}' is loaded; it will apply if one is swapped in");
             }
         }
         Ok(())
+    }
+
+    pub(super) fn selection(&self) -> Arc<Selection> {
+        lock(&self.selection).clone()
     }
 
     pub fn lineup(&self) -> Arc<Lineup> {
@@ -172,8 +180,10 @@ impl Registry {
     }
 
     pub(super) fn publish(&self, files: &[Watched]) {
-        let mut members: Vec<_> =
-            self.built_in.iter().map(|plugin| Member { plugin: plugin.clone(), understudies: Vec::new() }).collect();
+        let mut members: Vec<_> = lock(&self.built_in)
+            .iter()
+            .map(|plugin| Member { plugin: plugin.clone(), understudies: Vec::new() })
+            .collect();
         for file in files {
             let Some(plugin) = file.current.clone() else { continue };
             let replaced = members.iter().position(|member| member.plugin.name() == plugin.name());
@@ -194,6 +204,7 @@ impl Registry {
 
     /// Copies the versions in use into the crawl's folder, and records which of them are the user's.
     pub fn keep(&self) -> Result<()> {
+        let _one_at_a_time = lock(&self.files);
         let lineup = self.lineup();
         for plugin in lineup.plugins() {
             let path = kept_path(&self.folder, &plugin.hash);

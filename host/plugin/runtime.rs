@@ -9,7 +9,7 @@ use wasmtime::{Cache, CacheConfig, Config, Engine};
 
 use super::bindings::EveryRole;
 use super::instance::Sandbox;
-use crate::terminal::{clip, say};
+use crate::terminal::clip;
 
 pub const PACKAGE: &str = "crawlhost:plugin/";
 const TICK: Duration = Duration::from_millis(50);
@@ -94,7 +94,7 @@ fn cache() -> Option<Cache> {
     // Packing a much used entry harder would take seconds from some later crawl.
     config.with_directory(&folder).with_optimized_compression_usage_counter_threshold(u64::MAX);
     let warn = |error: &wasmtime::Error| {
-        say!("warning: cannot cache compiled plugins in {}: {}; set XDG_CACHE_HOME", folder.display(), cause(error));
+        tracing::warn!("cannot cache compiled plugins in {}: {}; set XDG_CACHE_HOME", folder.display(), cause(error));
     };
     Cache::new(config).inspect_err(warn).ok()
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 use wasmtime::component::InstancePre;
 
-use super::health::Health;
+use super::health::{Health, Usage};
 use super::imports::Imports;
 use super::instance::{Instance, Sandbox};
 use super::log::Log;
@@ -56,12 +56,13 @@ pub struct Plugin {
     pub roles: Vec<Role>,
     /// `None` for a copy that is built in.
     pub file: Option<PathBuf>,
-    pub(super) shipped: bool,
+    pub shipped: bool,
     pub(super) code: InstancePre<Sandbox>,
     pub(super) limits: Limits,
     pub(super) settings: Vec<(String, String)>,
     pub(super) saved: Arc<Saved>,
     pub(super) log: Arc<Log>,
+    pub usage: Usage,
     pub(super) health: Mutex<Health>,
     /// The file's bytes, until the crawl has its own copy.
     pub(super) unkept: Mutex<Option<Vec<u8>>>,
@@ -115,6 +116,7 @@ impl Plugin {
             limits: runtime.limits,
             settings: Vec::new(),
             saved: Arc::default(),
+            usage: Usage::default(),
             health: Mutex::default(),
             unkept: Mutex::default(),
         };

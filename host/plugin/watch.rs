@@ -50,6 +50,19 @@ impl Watched {
         self.earlier.first().is_some_and(Option::is_none)
     }
 
+    /// Puts a version on trial.
+    pub fn take_on(&mut self, plugin: Arc<Plugin>) -> Change {
+        let old = self.current.replace(plugin.clone());
+        let instead = old.as_ref().map(|old| format!(" in place of {}", old.label())).unwrap_or_default();
+        self.earlier.push(old);
+        if self.earlier.len() > MAX_EARLIER {
+            // The first stays, as the one that the crawl was started with.
+            self.earlier.remove(1);
+        }
+        let message = format!("{}: now using {}{instead}", self.path.display(), plugin.label());
+        Change { action: "swapped", file: self.path.clone(), plugin: Some(plugin), message }
+    }
+
     /// Newest first.
     pub fn earlier(&self) -> impl Iterator<Item = &Arc<Plugin>> {
         self.earlier.iter().rev().flatten()
@@ -57,7 +70,7 @@ impl Watched {
 }
 
 pub struct Change {
-    /// `swapped`, `refused` or `rolled-back`.
+    /// `swapped`, `unloaded`, `refused` or `rolled-back`.
     pub action: &'static str,
     pub file: PathBuf,
     /// The version that came or went.
@@ -69,7 +82,7 @@ impl Registry {
     /// Call some twenty times a second, from a thread that may block while a version compiles.
     pub fn poll(&self) -> Vec<Change> {
         let mut files = lock(&self.files);
-        for path in self.selection.files().unwrap_or_default() {
+        for path in self.selection().files().unwrap_or_default() {
             // A folder that is gone is listed as if it were a file.
             if !files.iter().any(|file| file.path == path) && path.exists() {
                 files.push(Watched { stamp: None, ..Watched::new(path) });
@@ -102,7 +115,7 @@ impl Registry {
         let problem = file.problem.take_if(|_| polls >= POLLS_BEFORE_REFUSAL)?;
         file.unsettled = None;
         let stays = file.current.as_ref().map(|old| format!("; {} carries on", old.label())).unwrap_or_default();
-        let message = format!("warning: cannot load {}: {problem}{stays}", file.path.display());
+        let message = format!("cannot load {}: {problem}{stays}", file.path.display());
         Some(Change { action: "refused", file: file.path.clone(), plugin: None, message })
     }
 
@@ -114,15 +127,7 @@ impl Registry {
         let Some(plugin) = self.prepare(bytes, Some(&file.path))? else {
             anyhow::bail!("--disable names it, or it is only on request and --types does not");
         };
-        let old = file.current.replace(plugin.clone());
-        let instead = old.as_ref().map(|old| format!(" in place of {}", old.label())).unwrap_or_default();
-        file.earlier.push(old);
-        if file.earlier.len() > MAX_EARLIER {
-            // The first stays, as the one that the crawl was started with.
-            file.earlier.remove(1);
-        }
-        let message = format!("{}: now using {}{instead}", file.path.display(), plugin.label());
-        Ok(Some(Change { action: "swapped", file: file.path.clone(), plugin: Some(plugin), message }))
+        Ok(Some(file.take_on(plugin)))
     }
 }
 
@@ -130,7 +135,6 @@ fn roll_back(file: &mut Watched) -> Option<Change> {
     let fault = lock(&file.current.as_ref()?.health).ailment()?;
     let failed = std::mem::replace(&mut file.current, file.earlier.pop()?)?;
     let outcome = file.current.as_ref().map_or("unloaded it".into(), |old| format!("rolled back to {}", old.label()));
-    let message =
-        format!("warning: {}: {} keeps failing, lately as it {fault}; {outcome}", file.path.display(), failed.label());
+    let message = format!("{}: {} keeps failing, lately as it {fault}; {outcome}", file.path.display(), failed.label());
     Some(Change { action: "rolled-back", file: file.path.clone(), plugin: Some(failed), message })
 }

@@ -71,6 +71,7 @@ impl Appetite {
 pub struct Findings {
     pub status: u16,
     pub is_redirect: bool,
+    pub title: Option<String>,
     pub links: Vec<Found>,
     pub fingerprint: Option<Fingerprint>,
     pub robots: Option<RobotsFile>,
@@ -188,6 +189,7 @@ impl Processor {
         let reading = self.reader.read(link, response, wants);
         findings.gist = link.earlier.is_some().then(|| change::gist(&reading));
         let output = &reading.handled.output;
+        findings.title.clone_from(&output.title);
         let is_page =
             !matches!(link.kind, Kind::Sitemap | Kind::Feed | Kind::Asset) && !reading.page.mime.contains("sitemap");
         if let Some(words) = output.words.as_ref().filter(|_| is_page) {

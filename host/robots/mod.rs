@@ -50,6 +50,12 @@ impl Rules {
     }
 }
 
+/// The line that forbids a target which these rules do not allow: the longest that matches it.
+pub fn forbidding_line(rules: &str, target: &str) -> Option<String> {
+    let forbids = |line: &&str| line.starts_with("Disallow") && !Rules::compile(line).allow(target);
+    Some(rules.lines().filter(forbids).max_by_key(|line| line.len())?.replace(parse::END, "$"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -65,6 +71,13 @@ mod tests {
     fn the_longest_rule_decides_and_a_tie_allows() {
         check("User-agent: *\nDisallow: /a\nAllow: /a/b\nDisallow: /t\nAllow: /t", &["/a/b/c", "/t", "/A"], &["/ab"]);
         check("User-agent: *\nDisallow: /\nAllow: /$", &["/", "/robots.txt"], &["/a", "/?a"]);
+    }
+
+    #[test]
+    fn the_deciding_line_can_be_named() {
+        let file = parse(b"User-agent: *\nDisallow: /a\nDisallow: /*.pdf$ # big\nDisallow: /a/b/c/d/e", "crawlhost");
+        assert_eq!(forbidding_line(&file.rules, "/a/x.pdf").unwrap(), "Disallow: /*.pdf$");
+        assert_eq!(forbidding_line(&file.rules, "/b"), None);
     }
 
     #[test]

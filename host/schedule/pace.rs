@@ -26,30 +26,32 @@ fn jitter(span: Duration, rng: &mut fastrand::Rng) -> Duration {
     span + span.mul_f32(rng.f32() / 10.0)
 }
 
-/// Invariant: [`Pace::not_before`] never moves back.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Pace {
     /// The latest start or end of a request.
     last_contact: Time,
-    rest_until: Time,
+    /// The share of the delay to add after it, in 2,560ths.
+    jitter: u8,
+    /// After a failure.
+    pub rest_until: Time,
     /// What `Retry-After` asked for.
     pub closed_until: Time,
     /// Added to the delay while the host struggles.
-    strain: Duration,
+    pub strain: Duration,
     usual_latency: Option<Duration>,
     failures: u8,
 }
 
 impl Pace {
-    /// `delay` is asked for again because a robots.txt may have lengthened it since the last request.
+    /// `delay` is asked for each time, since a robots.txt or an operator may have changed it.
     pub fn not_before(&self, delay: Duration) -> Time {
-        self.rest_until.max(self.closed_until).max(self.last_contact + delay)
+        let rest = delay + self.strain;
+        self.rest_until.max(self.closed_until).max(self.last_contact + (rest + rest * self.jitter.into() / 2560))
     }
 
     /// A request starts or ends. Counting from both spaces out a host's parallel requests too.
-    pub fn contact(&mut self, now: Time, delay: Duration, rng: &mut fastrand::Rng) {
-        self.last_contact = self.last_contact.max(now);
-        self.pause(now + jitter(delay + self.strain, rng));
+    pub fn contact(&mut self, now: Time, rng: &mut fastrand::Rng) {
+        (self.last_contact, self.jitter) = (self.last_contact.max(now), rng.u8(..));
     }
 
     pub fn pause(&mut self, until: Time) {
@@ -114,7 +116,7 @@ mod tests {
     /// Seconds of rest that a request ending at a far later time would be followed by.
     fn rest(pace: &mut Pace) -> f32 {
         let now = pace.not_before(SECOND) + 1000 * SECOND;
-        pace.contact(now, SECOND, &mut fastrand::Rng::with_seed(5));
+        pace.contact(now, &mut fastrand::Rng::with_seed(5));
         (pace.not_before(SECOND) - now).as_secs_f32()
     }
 

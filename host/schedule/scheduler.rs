@@ -1,7 +1,8 @@
 //! Decides whose turn it is among the hosts that have work.
 //!
 //! Invariants: a host is in at most one [`Turn`]; it is never offered before the time it asked for;
-//! and no address has more than `per_address` claims out. Queue entries whose host has since moved to
+//! and no address has more than `per_address` claims out, unless a host is allowed more by name.
+//! Queue entries whose host has since moved to
 //! another turn are skipped when they come up.
 
 use std::cmp::Reverse;
@@ -61,6 +62,15 @@ impl Scheduler {
         self.turns.insert(host, turn);
     }
 
+    pub fn set_per_address(&mut self, per_address: u32) {
+        self.per_address = per_address;
+        self.opened.extend(self.gates.keys());
+    }
+
+    pub fn is_blocked(&self, host: HostId) -> bool {
+        self.turns.get(&host) == Some(&Turn::Blocked)
+    }
+
     pub fn withdraw(&mut self, host: HostId) {
         self.turns.remove(&host);
     }
@@ -106,8 +116,8 @@ impl Scheduler {
     }
 
     /// Claims the address for one request. If that fails, the host's turn comes again when there is room.
-    pub fn claim(&mut self, host: HostId, address: IpAddr) -> bool {
-        let claimed = self.try_claim(address);
+    pub fn claim(&mut self, host: HostId, address: IpAddr, allowed: Option<u32>) -> bool {
+        let claimed = self.try_claim(address, allowed);
         if !claimed {
             self.gates.entry(address).or_default().blocked.push_back(host);
             self.turns.insert(host, Turn::Blocked);
@@ -115,9 +125,9 @@ impl Scheduler {
         claimed
     }
 
-    pub fn try_claim(&mut self, address: IpAddr) -> bool {
+    pub fn try_claim(&mut self, address: IpAddr, allowed: Option<u32>) -> bool {
         let gate = self.gates.entry(address).or_default();
-        let room = gate.claims < self.per_address;
+        let room = gate.claims < self.per_address.max(allowed.unwrap_or(0));
         gate.claims += u32::from(room);
         room
     }
@@ -165,7 +175,7 @@ mod tests {
     #[test]
     fn a_blocked_host_that_passes_its_turn_does_not_strand_the_next() {
         let (mut scheduler, address) = (Scheduler::new(1), IpAddr::from([127, 0, 0, 1]));
-        assert_eq!([A, B, C].map(|host| scheduler.claim(host, address)), [true, false, false]);
+        assert_eq!([A, B, C].map(|host| scheduler.claim(host, address, None)), [true, false, false]);
         assert_eq!(scheduler.next(Time(0)), None);
         scheduler.release(address);
         assert_eq!(std::iter::from_fn(|| scheduler.next(Time(0))).collect::<Vec<_>>(), [B, C]);

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
+use super::hosts::forget_values;
 use super::{NOT_STORED, Options, values};
-use crate::input::{looks_like_seed, read_text};
+use crate::input::{blocked_domain, looks_like_seed, read_text};
 use crate::plugin::shipped_bytes;
 use crate::terminal::suggestion;
 
@@ -29,7 +30,15 @@ impl Options {
             let line = text[..at].matches('\n').count() + 1;
             let mut quoted = error.message().split('`').skip(1).step_by(2);
             let slip = text.lines().nth(line - 1).and_then(pasted_mark).map(|mark| format!(" (the line has {mark})"));
+            let is_of_a_host = error.message().contains("`header-names`") && !error.message().contains("`scope`");
             let problem = match quoted.next().filter(|_| error.message().starts_with("unknown field")) {
+                Some(_) if is_of_a_host && text[..at].ends_with('.') => {
+                    "a host's name needs quotes, as in [hosts.\"example.com\"]".into()
+                }
+                Some(key) if is_of_a_host => format!(
+                    "a host can have its own delay, per-host, max-pages and header, but no '{key}'{}",
+                    suggestion(&key.to_lowercase(), quoted)
+                ),
                 Some(key) => format!("no flag is called '{key}'{}", suggestion(&key.to_lowercase(), quoted)),
                 None => format!("{}; write settings like `delay = 0.5` and `scope = \"host\"`", error.message().trim()),
             };
@@ -71,16 +80,26 @@ impl Options {
         }
         self.types =
             self.types.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_lowercase()).collect();
+        for (name, options) in std::mem::take(&mut self.hosts) {
+            let name = blocked_domain(&name).map_err(|problem| anyhow!("[hosts.\"{name}\"]: {problem}"))?;
+            let other_spelling = self.hosts.entry(name).or_default();
+            *other_spelling = options.over(other_spelling);
+        }
         Ok(self)
     }
 
-    /// A list replaces the one below it, except that `--set` does so key by key.
+    /// A list replaces the one below it, except that `--set` and the settings of hosts do so key by key.
     pub fn over(&self, below: &Self) -> Result<Self> {
         let mut merged = below.given()?;
         merged.extend(self.given()?);
         let key = |text: &String| text.split('=').next().map(String::from);
         let kept = below.set.iter().filter(|old| !self.set.iter().any(|new| key(new) == key(old)));
-        Ok(Self { set: kept.chain(&self.set).cloned().collect(), ..merged.try_into()? })
+        let mut hosts = below.hosts.clone();
+        for (name, options) in &self.hosts {
+            let earlier = hosts.entry(name.clone()).or_default();
+            *earlier = options.over(earlier);
+        }
+        Ok(Self { set: kept.chain(&self.set).cloned().collect(), hosts, ..merged.try_into()? })
     }
 
     fn given(&self) -> Result<toml::Table> {
@@ -88,6 +107,7 @@ impl Options {
         let is_opposite_pair = |key: &str| ["assets", "sitemaps", "allow-private"].contains(&key);
         table.retain(|key, value| {
             value.as_array().is_none_or(|list| !list.is_empty())
+                && value.as_table().is_none_or(|table| !table.is_empty())
                 && (value.as_bool() != Some(false) || is_opposite_pair(key))
         });
         Ok(table)
@@ -107,12 +127,11 @@ impl Options {
 
     /// The settings to resume with: no secrets, and nothing that is about one run. Seeds are in the journal.
     pub fn to_remember(&self) -> Result<String> {
-        let (urls, dir, seeds, demo, quiet, release, refresh, recrawl, header) = Default::default();
-        let mut kept = Self { urls, dir, seeds, demo, quiet, release, refresh, recrawl, header, ..self.clone() };
-        if !self.header.is_empty() {
-            kept.header_names =
-                self.header.iter().filter_map(|line| Some(line.split_once(':')?.0.trim().into())).collect();
-        }
+        let (urls, dir, seeds, demo, release, refresh, recrawl) = Default::default();
+        let mut kept = Self { urls, dir, seeds, demo, release, refresh, recrawl, ..self.clone() };
+        (kept.quiet, kept.verbose, kept.log_format, kept.listen, kept.listen_name) = Default::default();
+        forget_values(&mut kept.header, &mut kept.header_names);
+        kept.hosts.values_mut().for_each(|host| forget_values(&mut host.header, &mut host.header_names));
         if let Some(mut proxy) =
             kept.proxy.as_deref().and_then(values::proxy_url).filter(|proxy| proxy.password().is_some())
         {

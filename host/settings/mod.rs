@@ -1,19 +1,21 @@
 //! From flags, a config file and what the crawl remembers, to what each stage is set up with.
 
+mod hosts;
 mod layers;
 mod options;
+mod tuning;
 pub mod values;
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderValue};
 pub use options::Options;
 use url::Url;
 
 use crate::core::{Intervals, Policy};
 use crate::fetch::Access;
-use crate::frontier::{MAX_ACTIVE, Pacing};
+use crate::frontier::{MAX_ACTIVE, Overrides, Pacing};
 use crate::input::{List, blocked_domain};
 use crate::plugin::{Limits, Selection};
 use crate::process::Appetite;
@@ -33,8 +35,13 @@ impl Options {
         }
     }
 
-    pub fn per_host(&self) -> u32 {
+    fn per_host(&self) -> u32 {
         self.per_host.map_or(1, Into::into)
+    }
+
+    /// The most requests that any host may get at once.
+    pub fn most_per_host(&self) -> u32 {
+        self.hosts.values().filter_map(|host| host.pacing().per_host).fold(self.per_host(), u32::max)
     }
 
     pub fn appetite(&self) -> Appetite {
@@ -55,7 +62,9 @@ impl Options {
                 delay,
                 per_host: self.per_host(),
                 budget: self.max_pages_per_host.and_then(|limit| limit.0),
+                exhausted: false,
             },
+            overrides: Overrides(self.hosts.iter().map(|(name, host)| (name.clone(), host.pacing())).collect()),
             per_address: self.per_ip.map_or(self.per_host().max(4), Into::into),
             connections: self.connections.map_or(4096, |connections| connections.get() as usize).min(sockets),
             max_active_hosts: MAX_ACTIVE,
@@ -104,6 +113,11 @@ impl Options {
             user_agent: user_agent
                 .with_context(|| format!("'{agent}' cannot be a user agent; write it like mybot/1.0"))?,
             headers: self.headers()?,
+            host_headers: self
+                .hosts
+                .iter()
+                .map(|(name, it)| Ok((name.clone(), it.headers(name)?)))
+                .collect::<Result<_>>()?,
             ca_file: self.ca_file.clone().filter(|path| !path.as_os_str().is_empty()),
             proxy: self.proxy()?,
             dns: self.dns.iter().map(server).collect::<Result<_>>()?,
@@ -118,18 +132,7 @@ impl Options {
                 "this crawl sends the header {names}, whose value is not stored; give --header again, or --header '' to go on without"
             );
         }
-        let mut headers = HeaderMap::new();
-        for (number, line) in self.header.iter().filter(|line| !line.is_empty()).enumerate() {
-            // The line is not quoted back, as it is likely to be a secret.
-            let parse = |(name, value): (&str, &str)| Some((name.trim().parse().ok()?, value.trim().parse().ok()?));
-            let (name, mut value): (HeaderName, HeaderValue) =
-                (line.split_once(':').and_then(parse)).with_context(|| {
-                    format!("--header number {} is not a header; write it like 'Name: value'", number + 1)
-                })?;
-            value.set_sensitive(true);
-            headers.append(name, value);
-        }
-        Ok(headers)
+        hosts::parse_headers(&self.header)
     }
 
     fn proxy(&self) -> Result<Option<Url>> {

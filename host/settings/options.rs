@@ -1,14 +1,17 @@
 //! Every flag of a crawl. Each is also a key in a config file and in the crawl's remembered settings.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::builder::TypedValueParser;
 use serde::{Deserialize, Serialize};
 
-use super::values::{Limit, Size, Span, list};
+use super::hosts::HostOptions;
+use super::values::{Limit, Listen, Size, Span, list};
 use crate::admit::Reach;
 use crate::archive::Codec;
+use crate::logging::LogFormat;
 
 /// Unlike clap's own, it takes the empty path, which is how a remembered one is cleared.
 fn path() -> impl TypedValueParser<Value = PathBuf> {
@@ -37,13 +40,26 @@ pub struct Options {
     /// Serve a small built-in site on this machine, and crawl it
     #[arg(long)]
     pub demo: bool,
-    /// Read flags from a TOML file, as in `max-pages = 100`
+    /// Read flags from a TOML file, as in `max-pages = 100`, and settings for single hosts
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]
     pub config: Option<PathBuf>,
     /// Print only warnings and errors
-    #[arg(long, short)]
+    #[arg(long, short, help_heading = "Watching")]
     pub quiet: bool,
+    /// Also print each request, refusal and retry
+    #[arg(long, short, help_heading = "Watching")]
+    pub verbose: bool,
+    /// Of everything on standard error; json is one object to a line [default: text]
+    #[arg(long, value_name = "FORMAT", help_heading = "Watching")]
+    pub log_format: Option<LogFormat>,
+    /// Serve a dashboard, /metrics and /health here; a bare port such as 9090 is for this machine only
+    #[arg(long, value_name = "[HOST:]PORT", help_heading = "Watching")]
+    pub listen: Option<Listen>,
+    /// Another name that browsers and Prometheus may reach --listen by
+    #[arg(long, value_name = "NAME", help_heading = "Watching")]
+    #[serde(deserialize_with = "list")]
+    pub listen_name: Vec<String>,
 
     /// How far to go from the seeds [default: host]
     #[arg(long, help_heading = "What to fetch")]
@@ -198,6 +214,9 @@ pub struct Options {
     #[arg(long, value_name = "SIZE", help_heading = "Plugins")]
     pub plugin_memory: Option<Size>,
 
+    /// By host or domain. Only a file or `ctl set` can give them.
+    #[arg(skip)]
+    pub hosts: BTreeMap<String, HostOptions>,
     /// Remembered in place of `header`.
     #[arg(skip)]
     pub header_names: Vec<String>,

@@ -91,6 +91,25 @@ impl FromStr for Limit {
     }
 }
 
+/// Where to serve.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listen {
+    pub host: String,
+    pub port: u16,
+}
+
+impl FromStr for Listen {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (host, port) = text.trim().rsplit_once(':').unwrap_or(("", text.trim()));
+        let host = if host.is_empty() { "127.0.0.1".into() } else { host.to_lowercase() };
+        let port = port.parse().ok().filter(|_| !host.contains('/'));
+        port.map(|port| Self { host, port })
+            .ok_or_else(|| format!("'{text}' is not a port or an address with one; write it like 9090 or 0.0.0.0:9090"))
+    }
+}
+
 macro_rules! as_text {
     ($($type:ty => $show:expr),*) => {$(
         impl Serialize for $type {
@@ -114,6 +133,7 @@ macro_rules! as_text {
 
 as_text!(
     Span => |span| span.0.as_secs_f64().to_string(),
+    Listen => |listen| format!("{}:{}", listen.host, listen.port),
     Size => |size| size.0.to_string(),
     Limit => |limit| limit.0.map_or("none".into(), |count| count.to_string())
 );

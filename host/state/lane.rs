@@ -13,7 +13,7 @@ const FULL_BLOCK: usize = 16 << 10;
 const SMALL_BLOCK: u32 = 2 << 10;
 
 /// The value is only a handle: its owner calls [`Lane::flush`] and saves it in the same batch.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Lane<T> {
     owner: u64,
@@ -102,6 +102,17 @@ impl<T: Serialize + DeserializeOwned> Lane<T> {
             items.push(item);
         }
         Ok(rng.choice(items))
+    }
+
+    /// The first item that `is_it` accepts, perhaps one that was popped lately. Only blocks whose bytes
+    /// hold `clue` are decoded, and any that `store` no longer has are passed over.
+    pub fn find(&self, store: &mut Store, clue: &[u8], is_it: impl Fn(&T) -> bool) -> Option<T> {
+        let stored = (self.first..self.next).filter_map(|number| store.load_block(&self.key(number)).ok());
+        let mut blocks = stored.chain([self.tail.clone()]).filter(|block| memchr::memmem::find(block, clue).is_some());
+        blocks.find_map(|block| {
+            let items = std::iter::successors(take::<T>(&block).ok(), |(_, rest)| take(rest).ok());
+            items.map(|(item, _)| item).find(&is_it)
+        })
     }
 
     /// Frees the memory of the head, which the next pop reads again.

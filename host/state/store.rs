@@ -50,14 +50,28 @@ impl Store {
         // sled panics on some kinds of damage, where it should fail.
         let config = sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).flush_every_ms(Some(2000));
         let opened = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| config.open()));
+        Self::over(opened.ok().context("it is damaged")??)
+    }
+
+    fn over(db: sled::Db) -> Result<Self> {
         Ok(Self {
-            db: opened.ok().context("it is damaged")??,
+            db,
             open: Changes::default(),
             sealed: Arc::default(),
             obsolete: Vec::new(),
             packer: zstd::bulk::Compressor::new(1)?,
             unpacker: zstd::bulk::Decompressor::new()?,
         })
+    }
+
+    /// For reading on another thread. It may see later commits, and so miss blocks that they removed.
+    pub fn view(&self) -> Result<Self> {
+        Ok(Self { open: self.open.clone(), sealed: self.sealed.clone(), ..Self::over(self.db.clone())? })
+    }
+
+    /// The values of a space that have reached the disk, in the order of their keys.
+    pub fn committed<T: DeserializeOwned>(&self, space: Space) -> impl Iterator<Item = T> {
+        self.db.scan_prefix([space as u8]).values().filter_map(|bytes| postcard::from_bytes(&bytes.ok()?).ok())
     }
 
     pub fn load<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>> {

@@ -12,7 +12,7 @@ use crate::authoring::Misuse;
 use crate::link::Link;
 use crate::plugin::{Fault, Output, Page, Plugin, Registry, Role, Runtime, Selection, Wants, fit};
 use crate::process::{Reader, Reading};
-use crate::terminal::{say, size};
+use crate::terminal::size;
 use crate::web::mime;
 
 /// The shipped handlers to add, in turn, until one takes the page. The last is slow to compile.
@@ -53,7 +53,7 @@ impl Trial {
     fn decode(&mut self, link: &Link, response: &Response) -> Result<Arc<Page>> {
         let reading = Reader::new(self.given.options().appetite()).read(link, response, Wants::ALL);
         if let Some(why) = reading.incomplete {
-            say!("warning: the body is not whole: {why}");
+            tracing::warn!("the body is not whole: {why}");
         }
         let mut page = Arc::into_inner(reading.page).context("the page is still in use")?;
         if self.plugin.has(Role::Handler) && (page.mime.is_empty() || mime::is_generic(&page.mime)) {
@@ -79,7 +79,7 @@ impl Trial {
             reader.caller.adopt(lineup);
             let reading = reader.read(link, &response, Wants::ALL);
             if let Some(error) = &reading.handled.error {
-                say!("warning: {error}");
+                tracing::warn!("{error}");
             }
             if reading.handled.handler.is_some() {
                 return Ok(Some(reading));

@@ -59,7 +59,7 @@ fn hosts_beyond_the_active_ones_wait_on_disk() {
             .for_each(|it| carry_out(&mut core, it, &mut captures, now).unwrap());
         if step % 32 == 0 {
             core.commit(Checkpoint::default()).unwrap().apply().unwrap();
-            assert!(core.frontier.hosts_in_memory() <= max_active);
+            assert!(core.frontier.in_memory().count() <= max_active);
         }
         if seeds.is_empty() && core.is_idle() {
             break;

@@ -1,0 +1,112 @@
+//! `crawlhost get`.
+
+use std::io::IsTerminal;
+
+use anyhow::{Context, Result, bail};
+use serde_json::json;
+use url::Url;
+
+use super::output::{self, Sheet};
+use super::{Dir, Stop};
+use crate::archive::{self, Capture, Cut, Place};
+use crate::clock::Time;
+use crate::control::{Attempt, Request, Session};
+use crate::settings::values::Moment;
+use crate::terminal::{count, say};
+use crate::web::{charset, coding, headers, mime};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  crawlhost get https://example.com/docs/page > page.html
+  crawlhost get --list https://example.com/
+  diff <(crawlhost get --back 1 https://example.com/) <(crawlhost get https://example.com/)";
+
+const MAX_REDIRECTS: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// In any spelling that has the same key. Stored redirects are followed
+    #[arg(value_parser = crate::input::seed)]
+    url: String,
+    #[command(flatten)]
+    dir: Dir,
+    /// The capture that lies this many before the latest [default: 0]
+    #[arg(long, value_name = "N")]
+    back: Option<usize>,
+    /// The latest capture by then: 2030-01-31, 2030-01-31T12:00Z, or an age such as 7d
+    #[arg(long, value_name = "TIME")]
+    at: Option<Moment>,
+    /// List the captures, the latest first
+    #[arg(long, conflicts_with_all = ["back", "at"])]
+    list: bool,
+    /// Print JSON, with the status, the headers and the body as text
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(Args { url, dir, back, at, list, json }: Args) -> Result<(), Stop> {
+    let mut session = dir.session()?;
+    let archive = session.folder.archive();
+    if list {
+        let versions = archive::versions(&archive, locate(&mut session, &url)?);
+        let (attempts, mut sheet): (Vec<_>, _) = (versions.map(|it| Attempt::of(&it)).collect(), Sheet::default());
+        attempts.iter().enumerate().for_each(|(back, it)| sheet.line(&format!("{back:>3}  {}  {}", it.at, it.outcome)));
+        return Ok(if json { output::json(&attempts) } else { sheet.print() }?);
+    }
+    let Capture { link, date, response, .. } = choose(&mut session, url, back.unwrap_or(0), at.map(|at| at.0))?;
+    let limit = session.folder.remembered()?.appetite().max_size_of(link.kind);
+    let decoded = coding::decode(&response.headers, response.body.clone(), limit);
+    let status = (!response.is_success()).then(|| format!("this came with status {}", response.status));
+    for problem in [status, response.cut.map(Cut::explain).map(String::from), decoded.problem].into_iter().flatten() {
+        tracing::warn!("{problem}");
+    }
+    let text = || charset::decode(&decoded.body, mime::content_type(&response.headers).charset.as_deref(), None).0;
+    if json {
+        let headers =
+            response.headers.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
+        let (headers, status) = (headers.collect::<Vec<_>>(), response.status);
+        output::json(
+            &json!({ "url": link.url, "fetched_at": date, "status": status, "headers": headers, "body": text() }),
+        )?;
+    } else if std::io::stdout().is_terminal() {
+        let mut sheet = Sheet::default();
+        text().lines().for_each(|line| sheet.line(&line.replace('\t', "    ")));
+        sheet.print()?;
+    } else {
+        output::bytes(&decoded.body)?;
+    }
+    Ok(())
+}
+
+fn locate(session: &mut Session, url: &str) -> Result<Place> {
+    let place: Option<Place> = session.ask(Request::Locate(url.into()))?;
+    place.with_context(|| {
+        format!("no page is stored for {url}; crawlhost why{} with that URL says why", session.folder.flag())
+    })
+}
+
+/// With its body. `back` counts at the end of the redirects.
+fn choose(session: &mut Session, mut url: String, back: usize, at: Option<Time>) -> Result<Capture> {
+    let archive = session.folder.archive();
+    for _ in 0..=MAX_REDIRECTS {
+        let place = locate(session, &url)?;
+        // Unlike a walk through the versions, this names any damage.
+        archive::read_as_stored(&archive, place)?;
+        let mut versions = archive::versions(&archive, place).filter(|it| at.is_none_or(|at| it.at() <= at)).peekable();
+        let target = versions.peek().and_then(|capture| {
+            let location = headers::location(capture.response.location()?);
+            crate::link::fetchable(Url::parse(&capture.link.url).ok()?.join(&location).ok()?)
+        });
+        if let Some(target) = target {
+            say!("{url} redirects to {target}");
+            url = target;
+            continue;
+        }
+        let Some(mut capture) = versions.nth(back) else {
+            let captures = count(archive::versions(&archive, place).count() as u64, "capture");
+            bail!("{url} has {captures}, and none is that old; see --list");
+        };
+        return capture.load_payload(&archive).map(|()| capture);
+    }
+    bail!("{url} redirects without end")
+}

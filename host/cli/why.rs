@@ -1,0 +1,51 @@
+//! `crawlhost why`.
+
+use super::output::{self, Sheet};
+use super::{Dir, Stop};
+use crate::control::{Request, Story};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  crawlhost why https://example.com/docs/page
+  crawlhost why --json example.com/docs/page | jq .stopped_by";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// In any spelling that has the same key
+    #[arg(value_parser = crate::input::seed)]
+    url: String,
+    #[command(flatten)]
+    dir: Dir,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(Args { url, dir, json }: Args) -> Result<(), Stop> {
+    let mut session = dir.session()?;
+    let story: Story = session.ask(Request::Why(url))?;
+    if json {
+        return Ok(output::json(&story)?);
+    }
+    let mut sheet = Sheet::default();
+    sheet.line(&story.url);
+    sheet.line(&story.summary);
+    sheet.rows("To change", story.stopped_by.map(|obstacle| obstacle.remedy));
+    sheet.row("Key", story.key);
+    sheet.rows("Met as", story.found_url.filter(|found| *found != story.url));
+    let text = story.link_text.map(|text| format!(" '{text}'")).unwrap_or_default();
+    let found = story.found_as.map(|kind| match &story.found_on {
+        Some(page) => format!("as a {} link{text} on {page}", kind.name_for_plugins()),
+        None => format!("as a {}", kind.name_for_plugins()),
+    });
+    sheet.rows("Found", found);
+    sheet.rows("Path", story.path);
+    sheet.rows("Depth", story.depth.map(|depth| depth.to_string()));
+    sheet.rows("Priority", story.priority.map(|priority| format!("{priority:.2}")));
+    sheet.rows("Attempts", story.attempts.iter().map(|attempt| format!("{}  {}", attempt.at, attempt.outcome)));
+    if story.state == "queued" {
+        sheet.row("Its host", super::status::waiting(&story.host, session.is_running()));
+        sheet.rows("Last error", story.host.last_error);
+    }
+    Ok(sheet.print()?)
+}

@@ -1,0 +1,146 @@
+//! Answers each request. Whatever takes time is done here, on the asker's thread, and not on the driver's.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, to_value};
+
+use super::{Request, Story};
+use crate::archive::journal::Action;
+use crate::core::HostView;
+use crate::driver::{Remote, socket_budget};
+use crate::folder::Folder;
+use crate::frontier::Frontier;
+use crate::plugin::{Change, Registry};
+use crate::settings::Options;
+use crate::terminal::{say, suggestion};
+
+const HOSTS_SHOWN: usize = 100;
+/// For looking through the hosts that are not active.
+const SEARCH_TIME: Duration = Duration::from_millis(50);
+
+pub struct Desk {
+    pub remote: Remote,
+    pub(super) folder: Folder,
+    pub(super) registry: Arc<Registry>,
+    /// Held throughout an action, so that actions take turns.
+    options: Mutex<Options>,
+}
+
+impl Desk {
+    pub fn new(remote: Remote, folder: Folder, options: Options, registry: Arc<Registry>) -> Self {
+        Self { remote, folder, registry, options: Mutex::new(options) }
+    }
+
+    pub(super) fn answer(&self, request: Request) -> Result<Value> {
+        Ok(match request {
+            Request::Status => to_value(self.remote.report()?)?,
+            Request::Host(name) => to_value(self.remote.ask(move |core, now| core.host_view(&name, now))?)?,
+            Request::Why(url) => to_value(Story::of(&url, self)?)?,
+            Request::Locate(url) => {
+                to_value(self.remote.ask(move |core, _| core.known(&url))?.and_then(|it| it.place))?
+            }
+            Request::Add(urls) => {
+                self.remote.ask(|core, now| core.add_seeds(urls, now))?;
+                to_value(self.remote.commit()?)?
+            }
+            Request::Act(action) => to_value(self.act(action)?)?,
+        })
+    }
+
+    /// Those whose names hold `text`: the busiest active ones, then the largest of the others.
+    /// Also whether there may be more.
+    pub fn hosts(&self, text: String) -> Result<(Vec<HostView>, bool)> {
+        let wanted = text.clone();
+        let (mut hosts, store) = self
+            .remote
+            .ask(move |core, now| Ok((core.busiest_hosts(&wanted, HOSTS_SHOWN, now), core.store_view()?)))?;
+        let (start, room) = (Instant::now(), HOSTS_SHOWN - hosts.len());
+        let stored = Frontier::committed(&store).take_while(|_| room > 0 && start.elapsed() < SEARCH_TIME);
+        let mut others: Vec<_> = stored.filter(|(name, _)| name.contains(&text)).collect();
+        let more = room == 0 || start.elapsed() >= SEARCH_TIME || others.len() > HOSTS_SHOWN;
+        // A whole name is found however many hosts there are.
+        others.retain(|(name, _)| *name != text);
+        others.push((text, u64::MAX));
+        others.retain(|(name, _)| !name.is_empty() && hosts.iter().all(|host| host.host != *name));
+        others.sort_unstable_by(|a, b| (b.1, &a.0).cmp(&(a.1, &b.0)));
+        others.truncate(room + 1);
+        hosts.extend(self.remote.ask(move |core, now| {
+            others.iter().filter_map(|(name, _)| core.host_view(name, now).transpose()).collect::<Result<Vec<_>>>()
+        })?);
+        Ok((hosts, more))
+    }
+
+    /// Returns once it is in effect and on disk, with words that say so.
+    fn act(&self, action: Action) -> Result<String> {
+        let mut options = self.options.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let done = match &action {
+            Action::Stop => return self.remote.stop().map(|()| "Stopped.".into()),
+            Action::Pause => "Paused. Requests under way will end, and no other starts.".into(),
+            Action::Resume => "Resumed.".into(),
+            Action::Block(domain) => format!("Blocked {domain} and its subdomains. Their URLs are held, not dropped."),
+            Action::Unblock(domain) => self.check_blocked(domain).map(|()| format!("Unblocked {domain}."))?,
+            Action::Release(domain) => {
+                let place = domain.as_ref().map(|domain| format!(" on {domain}")).unwrap_or_default();
+                format!("Released what trap rules hold{place}, and what is parked.")
+            }
+            Action::Set { host, settings } => {
+                let tuned = options.tuned(host.as_deref(), settings)?;
+                self.folder.remember(&tuned)?;
+                let policy = tuned.policy(socket_budget());
+                *options = tuned;
+                self.remote.ask(|core, now| core.retune(policy, now))?;
+                format!(
+                    "Set {}{}.",
+                    settings.join(" "),
+                    host.as_ref().map(|it| format!(" for {it}")).unwrap_or_default()
+                )
+            }
+            Action::Load { plugin, settings } => {
+                let cannot = || format!("cannot load {}", plugin.display());
+                let manifest = self.registry.describe(plugin).with_context(cannot)?;
+                let changed = options.with_plugin(plugin, &manifest.name, manifest.only_on_request, settings)?;
+                let change = self.registry.load_now(plugin, changed.selection()?).with_context(cannot)?;
+                *options = changed;
+                return self.adopt(change, action, &options);
+            }
+            Action::Unload(name) => {
+                let lineup = self.registry.lineup();
+                let Some(plugin) = lineup.plugins().find(|plugin| plugin.name() == name) else {
+                    let loaded: Vec<_> = lineup.plugins().map(|plugin| plugin.name()).collect();
+                    bail!("no plugin '{name}' is loaded (there are {}){}", loaded.join(", "), suggestion(name, loaded));
+                };
+                let changed = options.without_plugin(name, plugin.shipped, &self.registry.files_of(name));
+                let change = self.registry.unload_now(plugin.clone(), changed.selection()?);
+                *options = changed;
+                return self.adopt(change, action, &options);
+            }
+        };
+        if !options.quiet {
+            say!("{done}");
+        }
+        self.record(action).map(|()| done)
+    }
+
+    fn check_blocked(&self, domain: &str) -> Result<()> {
+        let name = domain.to_owned();
+        let block = self.remote.ask(move |core, _| Ok(core.block_on(&name).map(String::from)))?;
+        let block = block.with_context(|| format!("{domain} is not blocked by ctl block; see crawlhost status"))?;
+        ensure!(block == domain, "{domain} is blocked as a part of {block}; unblock that");
+        Ok(())
+    }
+
+    fn adopt(&self, change: Change, action: Action, options: &Options) -> Result<String> {
+        let done = change.message.clone();
+        self.registry.keep()?;
+        self.folder.remember(options)?;
+        self.remote.note_plugin(change);
+        self.record(action).map(|()| done)
+    }
+
+    fn record(&self, action: Action) -> Result<()> {
+        self.remote.ask(|core, now| core.steer(action, now))?;
+        self.remote.commit()
+    }
+}

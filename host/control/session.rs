@@ -1,0 +1,120 @@
+//! The asking side: it finds the running crawl, or else opens the folder itself.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::de::DeserializeOwned;
+
+use super::socket::Client;
+use super::{Desk, Request, Upkeep};
+use crate::driver::{Ended, Report};
+use crate::folder::{Folder, Lock};
+use crate::settings::Options;
+
+/// For a crawl that is starting or stopping, or another command that has the folder.
+const PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(20);
+
+enum Line {
+    Running(Client),
+    /// Its driver ends with this process, which is safe at any moment.
+    Own {
+        desk: Box<Desk>,
+        failure: crossbeam_channel::Receiver<anyhow::Error>,
+        _lock: Lock,
+    },
+}
+
+pub struct Session {
+    pub folder: Folder,
+    line: Option<Line>,
+}
+
+impl Session {
+    pub fn new(folder: Folder) -> Result<Self> {
+        Ok(Self { line: Client::connect(&folder)?.map(Line::Running), folder })
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self.line, Some(Line::Running(_)))
+    }
+
+    /// It opens the state only if there is no saved report.
+    pub fn report(&mut self) -> Result<Report> {
+        (!self.is_running())
+            .then(|| Report::saved(&self.folder))
+            .flatten()
+            .map_or_else(|| self.ask(Request::Status), Ok)
+    }
+
+    /// A request that a stopping crawl left unanswered is made again, as none does harm twice.
+    pub fn ask<T: DeserializeOwned>(&mut self, request: Request) -> Result<T> {
+        loop {
+            let line = self.line.take().map_or_else(|| self.open(), Ok)?;
+            let answer = match self.line.insert(line) {
+                Line::Running(client) => client.ask(&request),
+                Line::Own { desk, failure, .. } => match desk.answer(request.clone()) {
+                    Err(error) if error.is::<Ended>() => return Err(failure.recv().unwrap_or(error)),
+                    answer => answer,
+                },
+            };
+            match answer {
+                Err(error) if error.is::<Ended>() => self.line = None,
+                answer => return Ok(serde_json::from_value(answer?)?),
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+
+    /// Returns once no process has the folder.
+    pub fn await_end(&mut self) -> Result<()> {
+        self.line = None;
+        while self.folder.try_lock()?.is_none() {
+            std::thread::sleep(POLL);
+        }
+        Ok(())
+    }
+
+    fn open(&self) -> Result<Line> {
+        let start = Instant::now();
+        loop {
+            if let Some(client) = Client::connect(&self.folder)? {
+                return Ok(Line::Running(client));
+            }
+            if let Some(lock) = self.folder.try_lock()? {
+                return self.start_driver(lock);
+            }
+            let root = self.folder.root.display();
+            ensure!(
+                start.elapsed() < PATIENCE,
+                "{root} is in use by a crawlhost that does not answer, as a repair or a prune does not; try again when it is done"
+            );
+            std::thread::sleep(POLL);
+        }
+    }
+
+    fn start_driver(&self, lock: Lock) -> Result<Line> {
+        if !self.folder.state().exists() {
+            tracing::warn!("the crawl has no state, so that is rebuilt from the archive first");
+        }
+        let upkeep = Upkeep::open(self.folder.clone())?;
+        let ((started, start), (failed, failure)) = (crossbeam_channel::bounded(1), crossbeam_channel::bounded(1));
+        let run = move || {
+            let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+            let driver = upkeep.driver(&runtime, true, true)?;
+            let _ = started.send(Desk::new(
+                driver.remote(),
+                upkeep.folder,
+                Options { quiet: true, ..upkeep.options },
+                upkeep.registry,
+            ));
+            driver.run()
+        };
+        let thread = std::thread::Builder::new().name("driver".into()).stack_size(crate::plugin::STACK_BYTES);
+        thread.spawn(move || failed.send(run().err().unwrap_or_else(|| anyhow!("it was interrupted"))))?;
+        match start.recv() {
+            Ok(desk) => Ok(Line::Own { desk: Box::new(desk), failure, _lock: lock }),
+            Err(_) => Err(failure.recv().context("opening the crawl hit a bug in crawlhost")?),
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! Puts together the story of one URL, from the state, its host's queue, the archive and the journal.
+//! The field names are a promise to users.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Desk;
+use crate::admit::{Known, State};
+use crate::archive::journal::{Cause, Entry, Event, Frame, Reader};
+use crate::archive::{self, Capture};
+use crate::core::{HostView, Inquiry};
+use crate::frontier::Wait;
+use crate::link::{Kind, Link, Parts, Trail, UrlId, normalise};
+use crate::plugin::{Batch, Caller, Judgement};
+use crate::robots::forbidding_line;
+use crate::terminal::{count, name_of};
+use crate::web::headers;
+
+/// A journal up to this size is read whole. In a longer one, the state says where to start.
+const SMALL_JOURNAL: u64 = 2 << 20;
+/// For reading the journal, and again for walking back to a seed.
+const TIME_LIMIT: Duration = Duration::from_millis(500);
+const MAX_CAPTURES: usize = 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct Story {
+    pub url: String,
+    pub key: String,
+    /// `fetched`, `redirected`, `failed`, `queued`, `held` or `unknown`.
+    pub state: String,
+    pub summary: String,
+    /// The spelling that the crawl met, which may differ and have the same key.
+    pub found_url: Option<String>,
+    pub found_as: Option<Kind>,
+    pub found_on: Option<Arc<str>>,
+    pub link_text: Option<String>,
+    /// From a seed to the page that it was found on.
+    pub path: Vec<String>,
+    pub depth: Option<u16>,
+    /// From 0 to 1.
+    pub priority: Option<f64>,
+    /// Oldest first.
+    pub attempts: Vec<Attempt>,
+    pub stopped_by: Option<Obstacle>,
+    pub host: HostView,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Attempt {
+    pub at: String,
+    pub status: Option<u16>,
+    pub outcome: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Obstacle {
+    /// A cause of refusal, or what the host waits for.
+    pub cause: String,
+    pub explanation: String,
+    pub remedy: String,
+}
+
+impl Story {
+    pub fn of(url: &str, desk: &Desk) -> Result<Self> {
+        let asked = url.to_owned();
+        let mut inquiry = desk.remote.ask(move |core, now| core.inquire(&asked, now))?;
+        let known = inquiry.known.filter(|known| known.state != State::Dropped);
+        let versions = known
+            .and_then(|it| it.place)
+            .into_iter()
+            .flat_map(|it| archive::versions(&desk.folder.archive(), it).take(MAX_CAPTURES).collect::<Vec<_>>());
+        let captures: Vec<_> = versions.collect();
+        let entries = known.map(|known| journal_entries(url, &known, desk)).transpose()?.unwrap_or_default();
+
+        let journalled = entries.iter().rev().find_map(|entry| match &entry.event {
+            Event::Refused { link, .. } | Event::Failed { link, .. } | Event::Pruned { link, .. } => Some(link.clone()),
+            _ => None,
+        });
+        let is_queued = known.is_some_and(|known| known.state == State::Queued);
+        let (queue, store) = &mut inquiry.queue;
+        let waiting = is_queued.then(|| inquiry.in_hand.take().or_else(|| queue.find(store, url))).flatten();
+        let link = waiting.or(captures.first().map(|capture| capture.link.clone())).or(journalled);
+        let found_on = link.as_ref().and_then(|link| link.referrer.clone());
+        let mut attempts: Vec<_> =
+            captures.iter().map(Attempt::of).chain(entries.iter().filter_map(Attempt::failed)).collect();
+        attempts.sort_by(|a, b| a.at.cmp(&b.at));
+        let stopped_by = obstacle(url, known, &inquiry, &entries, desk);
+        let (state, summary) = summarise(url, known, &inquiry, attempts.last(), stopped_by.as_ref());
+        Ok(Self {
+            url: url.into(),
+            key: normalise::key(url).to_string(),
+            state: state.into(),
+            summary,
+            found_as: link.as_ref().map(|link| link.kind),
+            link_text: link.as_ref().map(|link| link.text.clone()).filter(|text| !text.is_empty()),
+            priority: link.as_ref().and_then(|link| link.priority).map(|hundredths| f64::from(hundredths) / 100.0),
+            path: found_on.as_deref().map(|page| path_to(page, desk)).transpose()?.unwrap_or_default(),
+            depth: known.map(|known| known.depth),
+            found_url: link.map(|link| link.url),
+            host: inquiry.host,
+            found_on,
+            attempts,
+            stopped_by,
+        })
+    }
+}
+
+impl Attempt {
+    pub fn of(Capture { date, response, annotations, duplicate_of, .. }: &Capture) -> Self {
+        let notes = [
+            Some(format!("status {}", response.status)),
+            response.location().map(|to| format!("to {}", headers::location(to))),
+            duplicate_of.as_ref().map(|url| format!("the same bytes as {url}")),
+            annotations.near_duplicate_of.as_ref().map(|url| format!("nearly the same as {url}")),
+            annotations.history.as_ref().map(|it| if it.latest().changed { "changed" } else { "unchanged" }.into()),
+            response.cut.map(|cut| cut.explain().into()),
+            annotations.error.clone(),
+        ];
+        let outcome = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        Self { at: date.clone(), status: Some(response.status), outcome }
+    }
+
+    fn failed(Entry { at, event }: &Entry) -> Option<Self> {
+        let (Event::Retry { error, .. } | Event::Failed { error, .. }) = event else { return None };
+        Some(Self { at: at.clone(), status: None, outcome: error.clone() })
+    }
+}
+
+fn journal_entries(url: &str, known: &Known, desk: &Desk) -> Result<Vec<Entry>> {
+    if known.noted_at().is_some() {
+        desk.remote.commit()?;
+    }
+    let is_small = desk.folder.journal_len() <= SMALL_JOURNAL;
+    let Some(from) = is_small.then_some(0).or(known.noted_at()) else { return Ok(Vec::new()) };
+    let (id, host, start) = (UrlId::of(url), Parts::of(url).host, Instant::now());
+    let (mut reader, mut entries) = (Reader::from(&desk.folder.journal(), from)?, Vec::new());
+    while let Some(frame) =
+        reader.next_about(|other| Parts::of(other).host == host && UrlId::on(id.host, other) == id)?
+    {
+        let Frame::Entries(found) = frame else { continue };
+        entries.extend(found);
+        let has_the_last = matches!(
+            (known.state, entries.last().map(|entry| &entry.event)),
+            (State::Held(_), Some(Event::Refused { .. })) | (State::Failed, Some(Event::Failed { .. }))
+        );
+        // A refusal is worth waiting for, as it alone says where the URL was found.
+        if !is_small && (has_the_last || start.elapsed() > TIME_LIMIT && !matches!(known.state, State::Held(_))) {
+            break;
+        }
+    }
+    Ok(entries)
+}
+
+fn path_to(page: &str, desk: &Desk) -> Result<Vec<String>> {
+    let (mut path, start, archive) = (vec![page.to_owned()], Instant::now(), desk.folder.archive());
+    while start.elapsed() < TIME_LIMIT {
+        let page = path[0].clone();
+        let known = desk.remote.ask(move |core, _| core.known(&page))?.filter(|known| !known.is(Known::SEED));
+        let referrer = known.and_then(|known| archive::referrer_at(&archive, known.place?));
+        let Some(referrer) = referrer.filter(|referrer| !path.contains(referrer)) else { return Ok(path) };
+        path.insert(0, referrer);
+    }
+    path.insert(0, "…".into());
+    Ok(path)
+}
+
+/// What has stopped it, or for a URL that has not been tried, what will or would.
+fn obstacle(url: &str, known: Option<Known>, inquiry: &Inquiry, entries: &[Entry], desk: &Desk) -> Option<Obstacle> {
+    let (parts, wait) = (Parts::of(url), inquiry.host.waits_for);
+    // The state keeps only so many details, and the journal has them all.
+    let detail_of = |wanted: Cause| {
+        entries.iter().rev().find_map(|entry| match &entry.event {
+            Event::Refused { cause, detail, .. } if *cause == wanted => Some(detail.clone()),
+            _ => None,
+        })
+    };
+    let refusal = match (known.map(|known| known.state), &inquiry.held_for, inquiry.obstacle) {
+        (_, Some(reason), _) => Some((reason.cause, detail_of(reason.cause).unwrap_or_else(|| reason.detail.clone()))),
+        (Some(State::Queued), _, Some(cause @ (Cause::Blocked | Cause::Robots))) | (None, _, Some(cause)) => {
+            Some((cause, if cause == Cause::Blocked { inquiry.blocked_as.clone() } else { parts.host.into() }))
+        }
+        (None, ..) => ask_filters(url, desk),
+        _ => None,
+    };
+    if let Some((cause, detail)) = refusal {
+        let line =
+            inquiry.robots.as_ref().filter(|_| cause == Cause::Robots).and_then(|it| forbidding_line(it, parts.target));
+        let explanation = match line {
+            Some(line) => format!("forbidden by '{line}' in {}/robots.txt", parts.origin),
+            None => cause.explain(&detail),
+        };
+        let remedy = cause.remedy(&detail, parts.host, known.map_or(1, |known| known.depth));
+        return Some(Obstacle { cause: name_of(cause), explanation, remedy });
+    }
+    let remedy = match wait {
+        _ if known.is_none_or(|known| known.state != State::Queued) || inquiry.under_way => return None,
+        Wait::PageLimit => "resume with a higher --max-pages".into(),
+        Wait::HostLimit => format!("crawlhost ctl set --host {} max-pages=none", parts.host),
+        Wait::Parked => format!("crawlhost ctl release {}", parts.host),
+        Wait::Paused => "crawlhost ctl resume".into(),
+        _ => return None,
+    };
+    Some(Obstacle { cause: name_of(wait), explanation: format!("on a host that is {}", wait.explain()), remedy })
+}
+
+fn ask_filters(url: &str, desk: &Desk) -> Option<(Cause, String)> {
+    let link = Link { trail: Trail { depth: 1, ..Trail::default() }, ..Link::new(url.into(), Kind::Page) };
+    let (lineup, mut caller) = (desk.registry.lineup(), Caller::default());
+    let batch = Batch::new(Arc::new(vec![link]), None, lineup.claimed.clone());
+    caller.adopt(lineup);
+    match caller.judge(batch).pop()? {
+        Judgement::Accepted(_) => None,
+        Judgement::Refused(reason) => Some((Cause::Filter, reason)),
+        Judgement::Unjudged(filter) => Some((Cause::Unjudged, filter)),
+    }
+}
+
+fn summarise(
+    url: &str,
+    known: Option<Known>,
+    inquiry: &Inquiry,
+    last: Option<&Attempt>,
+    obstacle: Option<&Obstacle>,
+) -> (&'static str, String) {
+    const UNKNOWN: &str = "The crawl has met no link to it.";
+    let (why, host) = (obstacle.map(|obstacle| &obstacle.explanation), &inquiry.host);
+    let outcome = last.map_or("its captures were pruned", |attempt| &attempt.outcome);
+    match (known.map(|known| known.state), why) {
+        (None, _) if Parts::of(url).target == "/robots.txt" && inquiry.robots.is_some() => {
+            ("fetched", "It was fetched for its rules, and is not a page of the crawl.".into())
+        }
+        (None, Some(why)) => ("unknown", format!("{UNKNOWN} It would not be fetched: it is {why}.")),
+        (None, None) if inquiry.robots.is_none() => {
+            ("unknown", format!("{UNKNOWN} It would be admitted, if robots.txt allows, which has not been read yet."))
+        }
+        (None, None) => ("unknown", format!("{UNKNOWN} It would be admitted.")),
+        (Some(State::Queued), Some(why)) => ("queued", format!("Queued, but it is {why}.")),
+        (Some(State::Queued), None) if inquiry.under_way => ("queued", "It is being fetched now.".into()),
+        (Some(State::Queued), None) => {
+            ("queued", format!("Queued, with {} in all on its host.", count(host.queued, "URL")))
+        }
+        (_, Some(why)) => ("held", format!("Not fetched: it is {why}.")),
+        (Some(State::Failed), None) => ("failed", format!("It failed: {outcome}. To try again, add it as a seed.")),
+        (Some(State::Redirected), None) => ("redirected", format!("It redirects: {outcome}.")),
+        (_, None) => ("fetched", format!("Fetched: {outcome}.")),
+    }
+}

@@ -1,0 +1,48 @@
+//! A crawl that is opened to be worked on, and fetches nothing.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::runtime::Runtime;
+
+use crate::archive::journal;
+use crate::driver::{Driver, Plan};
+use crate::folder::Folder;
+use crate::plugin::{self, Registry};
+use crate::settings::Options;
+
+pub struct Upkeep {
+    pub folder: Folder,
+    pub options: Options,
+    pub registry: Arc<Registry>,
+}
+
+impl Upkeep {
+    /// The caller holds the folder's lock.
+    pub fn open(folder: Folder) -> Result<Self> {
+        let options = folder.remembered()?;
+        let sandbox = plugin::Runtime::new(options.plugin_limits(), false)?;
+        let registry = Arc::new(Registry::load(sandbox, options.selection()?, &folder.plugins())?);
+        Ok(Self { folder, options, registry })
+    }
+
+    /// It brings the state up to the end of the archive and the journal, and then ends unless it `stays`.
+    pub fn driver(&self, runtime: &Runtime, quiet: bool, stays: bool) -> Result<Driver> {
+        let Self { folder, options, registry } = self;
+        journal::mend(&folder.journal())?;
+        let plan = Plan {
+            policy: options.policy(1),
+            appetite: options.appetite(),
+            codec: options.compression.unwrap_or_default(),
+            network: None,
+            journal_before: folder.journal_len(),
+            release: false,
+            refresh: false,
+            registry: registry.clone(),
+            folder: folder.clone(),
+            quiet,
+            stays,
+        };
+        Driver::start(plan, runtime)
+    }
+}

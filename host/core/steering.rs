@@ -1,0 +1,105 @@
+//! What an operator can change while the crawl runs.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Core, Policy};
+use crate::admit::Known;
+use crate::archive::journal::{Action, Cause, Event};
+use crate::clock::Time;
+use crate::frontier::Standing;
+use crate::link::{HostId, Link, with_parents};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Steering {
+    pub paused: bool,
+    /// Each with its subdomains.
+    pub blocked: BTreeSet<String>,
+}
+
+impl Steering {
+    /// The name by which a host is blocked.
+    pub fn block_on<'a>(&self, host: &'a str) -> Option<&'a str> {
+        (!self.blocked.is_empty()).then(|| with_parents(host).find(|name| self.blocked.contains(*name)))?
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Release {
+    domain: Option<String>,
+    /// The journal's length at the time. What is held later is not let go.
+    journal: u64,
+}
+
+impl Release {
+    pub fn covers(&self, link: &Link, known: &Known) -> bool {
+        let is_within = |domain: &String| with_parents(link.parts().host).any(|name| name == domain);
+        self.domain.as_ref().is_none_or(is_within) && known.noted_at() <= Some(self.journal)
+    }
+}
+
+impl Core {
+    pub fn add_seeds(&mut self, urls: Vec<String>, now: Time) -> Result<()> {
+        self.events.extend(urls.iter().cloned().map(Event::Seed));
+        urls.into_iter().try_for_each(|url| self.add_seed(url, now))
+    }
+
+    pub fn steer(&mut self, action: Action, now: Time) -> Result<()> {
+        self.apply(&action, now)?;
+        self.events.push(Event::Control(action));
+        Ok(())
+    }
+
+    pub(super) fn apply(&mut self, action: &Action, now: Time) -> Result<()> {
+        let (steering, reviews) = (&mut self.ledger.steering, &mut self.ledger.reviews);
+        match action {
+            Action::Pause | Action::Resume => steering.paused = *action == Action::Pause,
+            // Every request is checked against these just before it is made.
+            Action::Block(domain) => drop(steering.blocked.insert(domain.clone())),
+            Action::Unblock(domain) => {
+                steering.blocked.remove(domain);
+                reviews.ask(&[Cause::Blocked], now, Duration::ZERO);
+                self.unpark(domain, now)?;
+            }
+            Action::Release(domain) => {
+                reviews.releases.push(Release { domain: domain.clone(), journal: self.ledger.checkpoint.journal });
+                reviews.ask(&Cause::TRAPS, now, Duration::ZERO);
+                match domain {
+                    Some(domain) => self.unpark(domain, now)?,
+                    None => self.frontier.recall_parked(&mut self.store)?,
+                }
+            }
+            // These live in the settings, or do not last.
+            Action::Stop | Action::Set { .. } | Action::Load { .. } | Action::Unload(_) => {}
+        }
+        Ok(())
+    }
+
+    fn unpark(&mut self, host: &str, now: Time) -> Result<()> {
+        let id = HostId::of(host);
+        let is_parked = self.frontier.peek(&self.store, id, |host| host.standing == Standing::Parked)?;
+        if is_parked { self.activate(id, now) } else { Ok(()) }
+    }
+
+    /// Takes the pace and the page limits from another policy.
+    pub fn retune(&mut self, policy: Policy, now: Time) -> Result<()> {
+        let Policy { pacing, overrides, per_address, connections, max_pages, .. } = policy;
+        self.policy = Policy { pacing, overrides, per_address, connections, max_pages, ..self.policy.clone() };
+        self.adopt_pace(now)
+    }
+
+    pub(super) fn adopt_pace(&mut self, now: Time) -> Result<()> {
+        let Policy { pacing, overrides, per_address, connections, .. } = &self.policy;
+        let budgets = overrides.digest_of_budgets(pacing);
+        if std::mem::replace(&mut self.ledger.budgets, budgets) != budgets {
+            self.frontier.recall_retired(&mut self.store)?;
+        }
+        self.frontier.set_overrides(overrides.clone());
+        self.scheduler.set_per_address(*per_address);
+        self.load.capacity = *connections;
+        self.frontier.active().collect::<Vec<_>>().into_iter().try_for_each(|id| self.plan(id, now))
+    }
+}

@@ -1,0 +1,82 @@
+//! How other threads look into a running driver and steer it.
+
+use anyhow::{Context, Result};
+use crossbeam_channel::Sender;
+
+use super::Driver;
+use super::monitor::Activity;
+use super::report::Report;
+use super::threads::Message;
+use crate::archive::journal::Action;
+use crate::clock::Time;
+use crate::core::Core;
+use crate::plugin::Change;
+
+/// Run on the driver's thread, between events.
+pub struct Call {
+    /// It must wait until the state has caught up with the archive and the journal.
+    pub(super) needs_state: bool,
+    pub(super) run: Box<dyn FnOnce(&mut Driver) + Send>,
+}
+
+#[derive(Clone)]
+pub struct Remote(pub(super) Sender<Message>);
+
+/// The error of every call once the driver has stopped.
+#[derive(Debug)]
+pub struct Ended;
+
+impl std::fmt::Display for Ended {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("the crawl has stopped")
+    }
+}
+
+impl Remote {
+    fn call<T: Send + 'static>(
+        &self,
+        needs_state: bool,
+        run: impl FnOnce(&mut Driver) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, answer) = crossbeam_channel::bounded(1);
+        let _ = self
+            .0
+            .send(Message::Call(Call { needs_state, run: Box::new(move |driver| drop(reply.send(run(driver)))) }));
+        answer.recv().ok().context(Ended)?
+    }
+
+    pub fn report(&self) -> Result<Report> {
+        self.call(false, |driver| driver.report())
+    }
+
+    pub fn activity(&self) -> Result<Activity> {
+        self.call(false, |driver| Ok(driver.monitor.activity.clone()))
+    }
+
+    /// `ask` holds up the crawl, so it must be quick.
+    pub fn ask<T: Send + 'static>(&self, ask: impl FnOnce(&mut Core, Time) -> Result<T> + Send + 'static) -> Result<T> {
+        self.call(true, |driver| ask(&mut driver.core, driver.clock.now()))
+    }
+
+    /// Returns once all that has happened so far is on disk.
+    pub fn commit(&self) -> Result<()> {
+        let (done, wait) = crossbeam_channel::bounded(1);
+        self.call(true, |driver| {
+            driver.committer.waiters.push(done);
+            Ok(())
+        })?;
+        wait.recv().ok().context(Ended)
+    }
+
+    pub fn note_plugin(&self, change: Change) {
+        let _ = self.0.send(Message::Plugins(vec![change]));
+    }
+
+    /// As a first Ctrl-C does.
+    pub fn stop(&self) -> Result<()> {
+        self.call(false, |driver| {
+            (driver.stops, driver.stopped_by_ctl) = (driver.stops.max(1), true);
+            driver.core.steer(Action::Stop, driver.clock.now())
+        })
+    }
+}

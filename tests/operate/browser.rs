@@ -1,0 +1,69 @@
+//! Headless Chromium, by way of WebDriver.
+
+use serde_json::{Value, json};
+
+use crate::support::{Crawl, Running, wait_for};
+
+pub struct Browser {
+    address: String,
+    session: String,
+    _driver: Running,
+}
+
+impl Browser {
+    pub fn open(crawl: &Crawl, url: &str) -> Self {
+        let driver = crawl.spawn("sh", &["-c", "exec chromedriver --port=0 >&2"]);
+        let port = || Some(driver.stderr().split_once("successfully on port ")?.1.split_once('.')?.0.to_owned());
+        wait_for("chromedriver", || port().is_some());
+        let mut browser =
+            Self { address: format!("127.0.0.1:{}", port().unwrap()), session: String::new(), _driver: driver };
+        let quiet =
+            "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run";
+        let mut args: Vec<_> =
+            quiet.split(' ').chain(["--headless", "--disable-gpu", "--window-size=1360,1200"]).collect();
+        args.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
+        args.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        let wanted = json!({ "goog:chromeOptions": { "args": args }, "goog:loggingPrefs": { "browser": "ALL" } });
+        let session = browser.post("", json!({ "capabilities": { "alwaysMatch": wanted } }));
+        browser.session = format!("/{}", session["sessionId"].as_str().unwrap());
+        browser.post("/url", json!({ "url": url }));
+        browser
+    }
+
+    #[track_caller]
+    pub fn post(&self, path: &str, body: Value) -> Value {
+        let (status, answer) = crate::http(
+            &self.address,
+            &self.address,
+            &format!("POST /session{}{path}", self.session),
+            &body.to_string(),
+        );
+        assert_eq!(status, 200, "{path}: {answer}");
+        serde_json::from_str::<Value>(&answer).unwrap()["value"].take()
+    }
+
+    pub fn eval(&self, expression: &str) -> Value {
+        self.post("/execute/sync", json!({ "script": format!("return {expression}"), "args": [] }))
+    }
+
+    pub fn text(&self, selector: &str) -> String {
+        self.eval(&format!("document.querySelector('{selector}')?.textContent ?? ''")).as_str().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn await_text(&self, selector: &str, text: &str) {
+        wait_for(&format!("'{text}' in {selector}"), || self.text(selector).contains(text));
+    }
+
+    pub fn type_into(&self, selector: &str, text: &str) {
+        let found = self.post("/element", json!({ "using": "css selector", "value": selector }));
+        let element = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
+        self.post(&format!("/element/{element}/value"), json!({ "text": text }));
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        crate::http(&self.address, &self.address, &format!("DELETE /session{}", self.session), "");
+    }
+}
