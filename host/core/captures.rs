@@ -61,11 +61,11 @@ impl Core {
     }
 
     /// A reply that `fetched` asked to keep is in the archive.
-    pub fn captured(&mut self, ticket: Ticket, stored: Stored, findings: Findings, now: Time) -> Result<()> {
+    pub fn captured(&mut self, ticket: Ticket, stored: Stored, mut findings: Findings, now: Time) -> Result<()> {
         self.load.replies -= 1;
-        if let (Purpose::Robots(errand), Some(file), false) = (&ticket.purpose, &findings.robots, findings.is_redirect)
+        if let (Purpose::Robots(errand), Some(file), false) = (&ticket.purpose, findings.robots.take(), findings.is_redirect)
         {
-            self.robots_read(errand, file, now)?;
+            self.robots_read(errand, &file, now)?;
         }
         // A swap while it was under way has looked for unread pages too early to find this one.
         let (host, handlers) = (self.frontier.host(&self.store, ticket.id.host)?, self.ledger.digests.handlers);
@@ -87,6 +87,9 @@ impl Core {
         if changed == Some(false) {
             // Where its seed led was settled the first time.
             findings.links.iter_mut().for_each(|found| found.link.trail.from_seed = false);
+        }
+        if let Some(file) = findings.robots.as_ref().filter(|_| !findings.is_redirect) {
+            self.robots_replayed(&link, file, stored.at)?;
         }
         if link.kind != Kind::Robots {
             let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));

@@ -72,6 +72,17 @@ impl Core {
         self.end_errand(errand, now, now)
     }
 
+    /// It holds for as long from its fetch as it did the first time.
+    pub(super) fn robots_replayed(&mut self, link: &Link, file: &RobotsFile, at: Time) -> Result<()> {
+        let first_asked = Parts::of(link.referrer.as_deref().unwrap_or(&link.url));
+        let owner = HostId::of(first_asked.host);
+        let origin = self.frontier.host(&self.store, owner)?.origin(OriginId::of(&first_asked));
+        if origin.learn(&mut self.store, owner, self.policy.agent, file, at)? {
+            self.ledger.reviews.ask(&[Cause::Robots], at, REVIEW_AFTER);
+        }
+        Ok(())
+    }
+
     /// `lasting` says that a retry would not help.
     pub(super) fn robots_failed(&mut self, errand: &Errand, why: &str, lasting: bool, now: Time) -> Result<()> {
         let host = self.frontier.host(&self.store, errand.owner)?;

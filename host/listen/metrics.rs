@@ -32,8 +32,7 @@ impl Page {
         rows: impl IntoIterator<Item = (impl Display, impl Display)>,
     ) {
         self.head(name, help);
-        rows.into_iter()
-            .for_each(|(key, value)| _ = writeln!(self.0, "crawlhost_{name}{{{label}=\"{key}\"}} {value}"));
+        rows.into_iter().for_each(|(key, value)| _ = writeln!(self.0, "crawlhost_{name}{{{label}=\"{key}\"}} {value}"));
     }
 }
 

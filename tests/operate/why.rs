@@ -91,7 +91,7 @@ fn a_refusal_is_found_in_a_journal_too_long_to_read_whole() {
     let (crawl, site, mut rng) = (Crawl::new(), Site::linking_to(&["/1", "/2", "/3"]), fastrand::Rng::with_seed(1));
     let mut away = || format!("http://away.test/{}", (0..1500).map(|_| rng.alphanumeric()).collect::<String>());
     let lists = [(); 3].map(|()| (0..800).map(|_| away()).collect::<Vec<_>>());
-    (1..).zip(&lists).for_each(|(n, links)| drop(site.put(&format!("/{n}"), page(links))));
+    (1..).zip(&lists).for_each(|(n, links)| _ = site.put(&format!("/{n}"), page(links)));
     crawl.run(&["--max-pages", "3", &site.url("/")]);
     crawl.run(&["--max-pages", "none"]);
     assert!(crawl.path("crawl/journal.jsonl.zst").metadata().unwrap().len() > 2 << 20);

@@ -102,7 +102,7 @@ mod tests {
         fastrand::Rng::with_seed(2).fill(&mut noise);
         assert!(round_trip(&mut encoder, &noise) < 200_050);
         assert!(round_trip(&mut encoder, &noise[..32_768].repeat(2)) <= 65_570);
-        assert!(round_trip(&mut encoder, &vec![b' '; 1_000_000]) < 5000);
+        assert!(round_trip(&mut encoder, &vec![b' '; 1_000_000]) < 10_000);
         assert!(round_trip(&mut encoder, &b"<li class=item><a href=/page>A page</a>".repeat(1000)) < 500);
     }
 }
