@@ -63,7 +63,8 @@ impl Core {
     /// A reply that `fetched` asked to keep is in the archive.
     pub fn captured(&mut self, ticket: Ticket, stored: Stored, mut findings: Findings, now: Time) -> Result<()> {
         self.load.replies -= 1;
-        if let (Purpose::Robots(errand), Some(file), false) = (&ticket.purpose, findings.robots.take(), findings.is_redirect)
+        if let (Purpose::Robots(errand), Some(file), false) =
+            (&ticket.purpose, findings.robots.take(), findings.is_redirect)
         {
             self.robots_read(errand, &file, now)?;
         }

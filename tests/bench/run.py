@@ -3,6 +3,7 @@
 
 import argparse
 import functools
+import itertools
 import os
 import resource
 import shutil
@@ -102,7 +103,7 @@ def swap(scratch: Path) -> None:
     crawl.process.terminate()
     crawl.finish()
     times = [at for at, _ in web.asked if at > written - 0.1]
-    pause = max(later - earlier for earlier, later in zip(times, times[1:], strict=False))
+    pause = max(later - earlier for earlier, later in itertools.pairwise(times))
     print(f"  {found[0] - written:.2f} s, with no more than {1000 * pause:.0f} ms between requests")
 
 
