@@ -2,20 +2,25 @@
 """Measures target/release/crawlhost against servers on loopback. docs/performance.md has the figures."""
 
 import argparse
+import contextlib
 import functools
 import itertools
+import json
 import os
 import resource
 import shutil
 import statistics
 import subprocess
 import tempfile
+import threading
 import time
+import urllib.request
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from web import Web, anchors, nginx, prose
+from web import Web, anchors, free_port, nginx, prose
 
 PROJECT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("CRAWLHOST", PROJECT / "target/release/crawlhost")
@@ -36,6 +41,12 @@ class Crawl:
         self.started = time.monotonic()
         self.process = subprocess.Popen(command)
         self.pages = 0
+
+    def ask(self, *command: str) -> tuple[dict[str, Any], float]:
+        """A command's answer, and the seconds that it took."""
+        started = time.monotonic()
+        answer = subprocess.check_output([BINARY, *command, "--dir", self.folder, "--json"])
+        return json.loads(answer), time.monotonic() - started
 
     def finish(self, count_pages: bool = False) -> Cost:
         # A child's own peak would count this process's memory, which it shares until it runs the crawler.
@@ -77,6 +88,15 @@ def start(scratch: Path) -> None:
         crawl.finish()
         waits.append(web.asked[0][0] - crawl.started)
     print(f"  {1000 * statistics.median(waits):.0f} ms")
+
+
+def call(scratch: Path) -> None:
+    """One call to the html plugin, on a page with next to nothing in it."""
+    web = Web(lambda path: [anchors(f"/{n}" for n in range(100)) if path == "/" else path.encode()], hosts=100)
+    crawl = Crawl(scratch, *web.urls)
+    crawl.process.wait()
+    html = next(plugin for plugin in crawl.ask("status")[0]["plugins"] if plugin["name"] == "html")
+    print(f"  {1e6 * html['cpu_seconds'] / html['calls']:.0f} µs, over {html['calls']} calls")
 
 
 def swap(scratch: Path) -> None:
@@ -145,8 +165,51 @@ def flight(scratch: Path) -> None:
     print(f"  {web.most_waiting} at once, {crawl.pages - 250} pages for {requests} requests, {cost.megabytes:.0f} MB")
 
 
+def answers(scratch: Path) -> None:
+    """status, and why for the last of a million URLs in a queue, with ten million known."""
+
+    def route(path: str) -> list[bytes]:
+        if path == "/":
+            return [anchors(f"/list/{n}" for n in range(10))]
+        return [prose(path, 300), anchors(f"/hay{path}/{n}" for n in range(99_000 * path.startswith("/list/")))]
+
+    web = Web(route, hosts=11)
+    crawl = Crawl(scratch, "--delay", "1", *web.urls)
+    time.sleep(5)
+    while (known := crawl.ask("status")[0]["known"]) < 11 * 990_000:
+        time.sleep(2)
+    for state in ["running", "stopped"]:
+        commands = [["status"], ["why", f"{web.urls[0]}hay/list/9/98999"]]
+        status, why = (1000 * statistics.median(crawl.ask(*command)[1] for _ in range(5)) for command in commands)
+        print(f"  {state}, {known} URLs: status {status:.0f} ms, why {why:.0f} ms", flush=True)
+        crawl.ask("ctl", "stop")
+    crawl.process.wait()
+
+
+def listen(scratch: Path) -> None:
+    """What --listen costs, with the metrics and the dashboard's data read every second."""
+    page = prose("", 50_000)
+    web = Web(lambda path: [anchors(f"/{n}" for n in range(50)) if path == "/" else path.encode(), page], hosts=100)
+    port, done = free_port(), threading.Event()
+
+    def watch() -> None:
+        while not done.wait(1):
+            for route in ["metrics", "dashboard/status", "dashboard/hosts"]:
+                with contextlib.suppress(OSError):
+                    urllib.request.urlopen(f"http://127.0.0.1:{port}/{route}").read()
+
+    threading.Thread(target=watch, daemon=True).start()
+    ratios = []
+    for _ in range(9):
+        off, on = (Crawl(scratch, *flags, *web.urls).finish().cpu for flags in [[], ["--listen", str(port)]])
+        ratios.append(100 * (on / off - 1))
+    done.set()
+    print(f"  {statistics.median(ratios):+.1f}% of the processor time, from {min(ratios):+.1f} to {max(ratios):+.1f}")
+
+
 def main() -> None:
-    known: dict[str, Callable[[Path], None]] = {it.__name__: it for it in [docs, start, swap, seeds, size, flight]}
+    benchmarks = [docs, start, call, swap, seeds, size, flight, answers, listen]
+    known: dict[str, Callable[[Path], None]] = {it.__name__: it for it in benchmarks}
     listing = "\n".join(f"  {name:8}{benchmark.__doc__}" for name, benchmark in known.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help="default: all of those below")
