@@ -12,7 +12,7 @@ use crate::control::{self, Desk};
 use crate::driver::{self, Driver, Ending, Network, Plan};
 use crate::folder::{Folder, Lock};
 use crate::listen::Listener;
-use crate::plugin::{self, Registry};
+use crate::plugin::{self, Registry, Selection};
 use crate::settings::Options;
 use crate::terminal::{count, say};
 
@@ -60,14 +60,15 @@ fn prepare(given: Options, runtime: &Runtime) -> Result<(Plan, Options, Seeds, L
     );
     let before =
         if lock.is_some() { folder.remembered()? } else { folder.check_unused().map(|()| Options::default())? };
-    let mut options = given.over(&before)?.cleared();
+    let mut options = given.resuming(&before)?;
 
     options.check_intervals()?;
     let sockets = driver::socket_budget();
     let network =
         Network::new(runtime.handle(), options.access()?, options.appetite(), options.most_per_host(), sockets)?;
     let sandbox = plugin::Runtime::new(options.plugin_limits(), false)?;
-    let registry = Arc::new(Registry::load(sandbox, options.selection()?, &folder.plugins())?);
+    let selection = Selection { disabled_before: before.disable.clone(), ..options.selection()? };
+    let registry = Arc::new(Registry::load(sandbox, selection, &folder.plugins())?);
     if options.demo || options.demo_port.is_some() {
         let port = demo::serve(runtime, options.demo_port)?;
         seeds.ready.extend(options.demo_port.replace(port).is_none().then(|| format!("http://127.0.0.1:{port}/")));

@@ -94,6 +94,9 @@ enum Command {
 
 pub fn run(Args { command, dir, json }: Args) -> Result<(), Stop> {
     let mut session = dir.session()?;
+    if matches!(command, Command::Stop) {
+        session.await_start()?;
+    }
     let action = match command {
         Command::Add { urls, seeds } => {
             let done = add(&mut session, Seeds::open(&urls, &seeds).map_err(Stop::Usage)?)?;

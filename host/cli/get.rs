@@ -22,6 +22,8 @@ Examples:
   diff <(crawlhost get --back 1 https://example.com/) <(crawlhost get https://example.com/)";
 
 const MAX_REDIRECTS: usize = 10;
+/// Also as JSON. Printing more may wait on a reader, who must not keep the folder locked.
+const FITS_A_PIPE: usize = 8 << 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,6 +61,9 @@ pub fn run(Args { url, dir, back, at, list, json }: Args) -> Result<(), Stop> {
     let status = (!response.is_success()).then(|| format!("this came with status {}", response.status));
     for problem in [status, response.cut.map(Cut::explain).map(String::from), decoded.problem].into_iter().flatten() {
         tracing::warn!("{problem}");
+    }
+    if decoded.body.len() > FITS_A_PIPE {
+        session.close();
     }
     let text = || charset::decode(&decoded.body, mime::content_type(&response.headers).charset.as_deref(), None).0;
     if json {

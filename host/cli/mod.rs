@@ -96,7 +96,7 @@ impl Dir {
     fn upkeep(&self) -> anyhow::Result<(Upkeep, Lock)> {
         let folder = self.folder()?;
         let lock = folder.lock()?;
-        Ok((Upkeep::open(folder)?, lock))
+        Ok((Upkeep::open(folder, crate::plugin::Registry::load)?, lock))
     }
 }
 

@@ -86,7 +86,7 @@ impl Desk {
                 format!("Released what trap rules hold{place}, and what is parked.")
             }
             Action::Set { host, settings } => {
-                let tuned = options.tuned(host.as_deref(), settings)?;
+                let tuned = options.tuned(host.as_deref(), settings)?.overruling(&options)?;
                 self.folder.remember(&tuned)?;
                 let policy = tuned.policy(socket_budget());
                 *options = tuned;
@@ -102,7 +102,7 @@ impl Desk {
                 let manifest = self.registry.describe(plugin).with_context(cannot)?;
                 let changed = options.with_plugin(plugin, &manifest.name, manifest.only_on_request, settings)?;
                 let change = self.registry.load_now(plugin, changed.selection()?).with_context(cannot)?;
-                *options = changed;
+                *options = changed.overruling(&options)?;
                 return self.adopt(change, action, &options);
             }
             Action::Unload(name) => {
@@ -113,7 +113,7 @@ impl Desk {
                 };
                 let changed = options.without_plugin(name, plugin.shipped, &self.registry.files_of(name));
                 let change = self.registry.unload_now(plugin.clone(), changed.selection()?);
-                *options = changed;
+                *options = changed.overruling(&options)?;
                 return self.adopt(change, action, &options);
             }
         };

@@ -9,7 +9,9 @@ use super::socket::Client;
 use super::{Desk, Request, Upkeep};
 use crate::driver::{Ended, Report};
 use crate::folder::{Folder, Lock};
+use crate::plugin::Registry;
 use crate::settings::Options;
+use crate::state::Store;
 
 /// For a crawl that is starting or stopping, or another command that has the folder.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -66,6 +68,23 @@ impl Session {
         }
     }
 
+    /// Waits for a crawl that has the folder but does not answer yet.
+    pub fn await_start(&mut self) -> Result<()> {
+        if self.line.is_none() {
+            self.line = self.reach()?.ok().map(Line::Running);
+        }
+        Ok(())
+    }
+
+    /// Lets other processes have the folder while this one goes on.
+    pub fn close(self) {
+        let Some(Line::Own { desk, failure, _lock }) = self.line else { return };
+        desk.remote.abandon();
+        let _ = failure.recv();
+        drop(desk);
+        Store::await_closed(&self.folder.state());
+    }
+
     /// Returns once no process has the folder.
     pub fn await_end(&mut self) -> Result<()> {
         self.line = None;
@@ -76,13 +95,18 @@ impl Session {
     }
 
     fn open(&self) -> Result<Line> {
+        self.reach()?.map_or_else(|lock| self.start_driver(lock), |client| Ok(Line::Running(client)))
+    }
+
+    /// The running crawl, or else the folder's lock.
+    fn reach(&self) -> Result<Result<Client, Lock>> {
         let start = Instant::now();
         loop {
             if let Some(client) = Client::connect(&self.folder)? {
-                return Ok(Line::Running(client));
+                return Ok(Ok(client));
             }
             if let Some(lock) = self.folder.try_lock()? {
-                return self.start_driver(lock);
+                return Ok(Err(lock));
             }
             let root = self.folder.root.display();
             ensure!(
@@ -97,7 +121,7 @@ impl Session {
         if !self.folder.state().exists() {
             tracing::warn!("the crawl has no state, so that is rebuilt from the archive first");
         }
-        let upkeep = Upkeep::open(self.folder.clone())?;
+        let upkeep = Upkeep::open(self.folder.clone(), Registry::as_left)?;
         let ((started, start), (failed, failure)) = (crossbeam_channel::bounded(1), crossbeam_channel::bounded(1));
         let run = move || {
             let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;

@@ -178,6 +178,12 @@ fn obstacle(url: &str, known: Option<Known>, inquiry: &Inquiry, entries: &[Entry
         })
     };
     let refusal = match (known.map(|known| known.state), &inquiry.held_for, inquiry.obstacle) {
+        (_, Some(reason), _) if reason.cause == Cause::Blocked && inquiry.blocked_as.is_empty() => {
+            let explanation = "held for a block that has been lifted".into();
+            let remedy = "let the crawl go on, and it will be queued".into();
+            return Some(Obstacle { cause: name_of(reason.cause), explanation, remedy });
+        }
+        (_, Some(reason), _) if reason.cause == Cause::Blocked => Some((reason.cause, inquiry.blocked_as.clone())),
         (_, Some(reason), _) => Some((reason.cause, detail_of(reason.cause).unwrap_or_else(|| reason.detail.clone()))),
         (Some(State::Queued), _, Some(cause @ (Cause::Blocked | Cause::Robots))) | (None, _, Some(cause)) => {
             Some((cause, if cause == Cause::Blocked { inquiry.blocked_as.clone() } else { parts.host.into() }))

@@ -1,5 +1,6 @@
 //! A crawl that is opened to be worked on, and fetches nothing.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use tokio::runtime::Runtime;
 use crate::archive::journal;
 use crate::driver::{Driver, Plan};
 use crate::folder::Folder;
-use crate::plugin::{self, Registry};
+use crate::plugin::{self, Registry, Selection};
 use crate::settings::Options;
 
 pub struct Upkeep {
@@ -19,10 +20,10 @@ pub struct Upkeep {
 
 impl Upkeep {
     /// The caller holds the folder's lock.
-    pub fn open(folder: Folder) -> Result<Self> {
+    pub fn open(folder: Folder, load: fn(plugin::Runtime, Selection, &Path) -> Result<Registry>) -> Result<Self> {
         let options = folder.remembered()?;
         let sandbox = plugin::Runtime::new(options.plugin_limits(), false)?;
-        let registry = Arc::new(Registry::load(sandbox, options.selection()?, &folder.plugins())?);
+        let registry = Arc::new(load(sandbox, options.selection()?, &folder.plugins())?);
         Ok(Self { folder, options, registry })
     }
 

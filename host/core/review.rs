@@ -80,8 +80,9 @@ impl Reviews {
 
 impl Core {
     /// Applies a journal event that the state may not reflect yet. Applying one twice does no harm.
-    pub fn replay(&mut self, event: Event, now: Time) -> Result<()> {
-        let (reviews, offset) = (&mut self.ledger.reviews, self.ledger.checkpoint.journal);
+    /// `offset` is where its frame starts.
+    pub fn replay(&mut self, event: Event, offset: u64, now: Time) -> Result<()> {
+        let reviews = &mut self.ledger.reviews;
         match event {
             Event::Seed(url) => self.add_seed(url, now)?,
             Event::Failed { link, .. } => {
@@ -101,7 +102,7 @@ impl Core {
                     self.seen.set(id.key, known, state);
                 }
             }
-            Event::Control(action) => self.apply(&action, now)?,
+            Event::Control(action) => self.apply(&action, offset, now)?,
             Event::Pruned { link, place } => self.forget_capture(&link, place)?,
             Event::Lowered { .. } => drop(reviews.lowered_from.get_or_insert(offset)),
             Event::Unread { .. } => drop(reviews.unread_from.get_or_insert(offset)),

@@ -10,8 +10,7 @@ use super::{Core, Policy};
 use crate::admit::Known;
 use crate::archive::journal::{Action, Cause, Event};
 use crate::clock::Time;
-use crate::frontier::Standing;
-use crate::link::{HostId, Link, with_parents};
+use crate::link::{Link, with_parents};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Steering {
@@ -48,12 +47,12 @@ impl Core {
     }
 
     pub fn steer(&mut self, action: Action, now: Time) -> Result<()> {
-        self.apply(&action, now)?;
+        self.apply(&action, self.ledger.checkpoint.journal, now)?;
         self.events.push(Event::Control(action));
         Ok(())
     }
 
-    pub(super) fn apply(&mut self, action: &Action, now: Time) -> Result<()> {
+    pub(super) fn apply(&mut self, action: &Action, journal: u64, now: Time) -> Result<()> {
         let (steering, reviews) = (&mut self.ledger.steering, &mut self.ledger.reviews);
         match action {
             Action::Pause | Action::Resume => steering.paused = *action == Action::Pause,
@@ -62,13 +61,13 @@ impl Core {
             Action::Unblock(domain) => {
                 steering.blocked.remove(domain);
                 reviews.ask(&[Cause::Blocked], now, Duration::ZERO);
-                self.unpark(domain, now)?;
+                self.frontier.recall_parked_in(&mut self.store, domain)?;
             }
             Action::Release(domain) => {
-                reviews.releases.push(Release { domain: domain.clone(), journal: self.ledger.checkpoint.journal });
+                reviews.releases.push(Release { domain: domain.clone(), journal });
                 reviews.ask(&Cause::TRAPS, now, Duration::ZERO);
                 match domain {
-                    Some(domain) => self.unpark(domain, now)?,
+                    Some(domain) => self.frontier.recall_parked_in(&mut self.store, domain)?,
                     None => self.frontier.recall_parked(&mut self.store)?,
                 }
             }
@@ -76,12 +75,6 @@ impl Core {
             Action::Stop | Action::Set { .. } | Action::Load { .. } | Action::Unload(_) => {}
         }
         Ok(())
-    }
-
-    fn unpark(&mut self, host: &str, now: Time) -> Result<()> {
-        let id = HostId::of(host);
-        let is_parked = self.frontier.peek(&self.store, id, |host| host.standing == Standing::Parked)?;
-        if is_parked { self.activate(id, now) } else { Ok(()) }
     }
 
     /// Takes the pace and the page limits from another policy.

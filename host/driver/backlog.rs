@@ -91,7 +91,8 @@ fn read_frame(journal: &mut journal::Reader, mut apply: impl FnMut(Event) -> Res
 
 impl Recovery {
     fn step(&mut self, core: &mut Core, lineup: &Arc<Lineup>, now: Time) -> Result<bool> {
-        if read_frame(&mut self.journal, |event| core.replay(event, now))? {
+        let offset = self.journal.position();
+        if read_frame(&mut self.journal, |event| core.replay(event, offset, now))? {
             return Ok(true);
         }
         self.processor.adopt(lineup.clone());

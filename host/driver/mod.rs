@@ -142,7 +142,10 @@ impl Driver {
             monitor.earlier_plugins = Report::saved(&folder).map(|report| report.plugins).unwrap_or_default();
         }
         registry.keep()?;
-        let threads = Threads::start(&folder, &appetite, codec, &registry, core.met.clone(), &outbox)?;
+        let threads = Threads::start(&folder, &appetite, codec, core.met.clone(), &outbox)?;
+        if network.is_some() {
+            Threads::start_watching(registry.clone(), outbox.clone())?;
+        }
         let mut driver = Self {
             writer: Writer::open(&folder.archive(), codec, core.checkpoint().archive)?,
             journal: journal::Encoder::new(appender.len())?,

@@ -72,6 +72,11 @@ impl Remote {
         let _ = self.0.send(Message::Plugins(vec![change]));
     }
 
+    /// Ends it without a last commit, which is as safe as a kill.
+    pub fn abandon(&self) {
+        let _ = self.0.send(Message::Failed(anyhow::anyhow!(Ended)));
+    }
+
     /// As a first Ctrl-C does.
     pub fn stop(&self) -> Result<()> {
         self.call(false, |driver| {

@@ -82,7 +82,6 @@ impl Threads {
         folder: &Folder,
         appetite: &Appetite,
         codec: Codec,
-        registry: &Arc<Registry>,
         met: Arc<Met>,
         outbox: &Sender<Message>,
     ) -> Result<Self> {
@@ -108,9 +107,11 @@ impl Threads {
             }
             Ok(())
         })?;
-        let registry = registry.clone();
-        spawn("watch", outbox.clone(), move |outbox| watch(&registry, outbox))?;
         Ok(threads)
+    }
+
+    pub fn start_watching(registry: Arc<Registry>, outbox: Sender<Message>) -> Result<()> {
+        spawn("watch", outbox, move |outbox| watch(&registry, outbox))
     }
 
     pub fn processor(&self, appetite: &Appetite) -> Processor {

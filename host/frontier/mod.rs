@@ -102,6 +102,25 @@ impl Frontier {
         Ok(())
     }
 
+    /// Only a host and its subdomains. The others keep their order.
+    pub fn recall_parked_in(&mut self, store: &mut Store, domain: &str) -> Result<()> {
+        let is_within = |host: &Host| crate::link::with_parents(&host.name).any(|name| name == domain);
+        for (lane, first) in self.rosters.parked.iter_mut().zip(&mut self.rosters.next_due) {
+            for _ in 0..lane.len() + u64::from(first.is_some()) {
+                let Some((due, id)) = first.take().map_or_else(|| lane.pop(store), |first| Ok(Some(first)))? else {
+                    break;
+                };
+                let stored = load(store, id, &self.overrides)?;
+                if is_within(self.hosts.get(&id).unwrap_or(&stored)) {
+                    self.rosters.waiting.push(store, &id)?;
+                } else {
+                    lane.push(store, &(due, id))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn set_overrides(&mut self, overrides: Overrides) {
         self.hosts.values_mut().for_each(|host| host.own = overrides.of(&host.name));
         self.overrides = overrides;

@@ -60,6 +60,9 @@ impl Host {
     pub fn wait(&self, pacing: &Pacing, floor: Time, now: Time) -> (Wait, Option<Time>) {
         let untimed = match (self.standing, self.outlook(pacing, floor, false, now)) {
             (Standing::Waiting, _) => Wait::Room,
+            (Standing::Parked, _) | (_, Outlook::Leave(Standing::Parked)) if self.pace.closed_until > now => {
+                return (Wait::RetryAfter, Some(self.pace.closed_until));
+            }
             (Standing::Parked, _) | (_, Outlook::Leave(Standing::Parked)) => Wait::Parked,
             (Standing::Retired, _) | (_, Outlook::Leave(Standing::Retired)) => Wait::HostLimit,
             (Standing::Idle, _) | (_, Outlook::Leave(_)) => Wait::Nothing,

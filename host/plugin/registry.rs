@@ -27,6 +27,8 @@ pub struct Selection {
     /// Files, folders and the names of shipped plugins.
     pub plugins: Vec<PathBuf>,
     pub disabled: Vec<String>,
+    /// Those of them that were disabled in an earlier run, and whose files may be gone since.
+    pub disabled_before: Vec<String>,
     /// Handlers to use although they are only on request.
     pub requested: Vec<String>,
     /// `(PLUGIN.KEY, VALUE)`.
@@ -73,6 +75,16 @@ impl Registry {
     pub fn as_kept(runtime: Runtime, selection: Selection, folder: &Path) -> Result<Self> {
         let sources = read_in_use(folder)?.into_iter().map(|(file, hash)| (file, kept_path(folder, &hash))).collect();
         Self::assemble(runtime, selection, folder, false, sources)
+    }
+
+    /// For steering a stopped crawl: the versions that it last used, whatever has become of the user's files.
+    pub fn as_left(runtime: Runtime, selection: Selection, folder: &Path) -> Result<Self> {
+        let kept = read_in_use(folder)?;
+        let is_ours = |path: &PathBuf| read(path).is_ok_and(|bytes| shipped::name_of(&bytes).is_some());
+        let ours = selection.files()?.into_iter().filter(|path| kept.iter().all(|(file, _)| file != path));
+        let mut sources: Vec<_> = ours.filter(is_ours).map(|path| (path.clone(), path)).collect();
+        sources.extend(kept.into_iter().map(|(file, hash)| (file, kept_path(folder, &hash))));
+        Self::assemble(runtime, selection, folder, true, sources)
     }
 
     fn assemble(
@@ -147,13 +159,13 @@ impl Registry {
         let loaded: Vec<_> = lineup.plugins().map(|plugin| plugin.name()).collect();
         let handlers: Vec<_> = lineup.in_role(Role::Handler).map(|member| member.plugin.name()).collect();
         let selection = self.selection();
-        let Selection { requested, disabled, settings, .. } = &*selection;
+        let Selection { requested, disabled, disabled_before, settings, .. } = &*selection;
         if let Some(name) = requested.iter().find(|name| !handlers.contains(&name.as_str()) && !disabled.contains(name))
         {
             let hint = suggestion(name, handlers.iter().copied().chain(["pdf", "image", "css"]));
             bail!("--types {name}: no handler has that name; give html, pdf, image, css or one from --plugins{hint}");
         }
-        for name in disabled.iter().filter(|name| shipped_bytes(name).is_none()) {
+        for name in disabled.iter().filter(|name| shipped_bytes(name).is_none() && !disabled_before.contains(name)) {
             let hint = suggestion(name, loaded.iter().copied());
             ensure!(lock(&self.left_out).contains(name), "--disable {name}: no plugin has that name{hint}");
         }

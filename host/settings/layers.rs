@@ -102,7 +102,7 @@ impl Options {
         Ok(Self { set: kept.chain(&self.set).cloned().collect(), hosts, ..merged.try_into()? })
     }
 
-    fn given(&self) -> Result<toml::Table> {
+    pub(super) fn given(&self) -> Result<toml::Table> {
         let mut table = toml::Table::try_from(self).context("a path is not valid Unicode; rename it")?;
         let is_opposite_pair = |key: &str| ["assets", "sitemaps", "allow-private"].contains(&key);
         table.retain(|key, value| {

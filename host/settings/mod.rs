@@ -3,6 +3,7 @@
 mod hosts;
 mod layers;
 mod options;
+mod overruling;
 mod tuning;
 pub mod values;
 
@@ -154,7 +155,8 @@ impl Options {
         let mut requested = self.types.clone();
         requested.extend(self.assets.unwrap_or(false).then(|| "css".into()));
         let settings = self.set.iter().map(|text| values::assignment(text)).collect::<Result<_>>()?;
-        Ok(Selection { plugins: self.plugins.clone(), disabled: self.disable.clone(), requested, settings })
+        let (disabled, disabled_before) = (self.disable.clone(), self.disable.clone());
+        Ok(Selection { plugins: self.plugins.clone(), disabled, disabled_before, requested, settings })
     }
 
     pub fn selection(&self) -> Result<Selection> {

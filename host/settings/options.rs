@@ -217,6 +217,9 @@ pub struct Options {
     /// By host or domain. Only a file or `ctl set` can give them.
     #[arg(skip)]
     pub hosts: BTreeMap<String, HostOptions>,
+    /// The values that `ctl` replaced, by setting.
+    #[arg(skip)]
+    pub overruled: BTreeMap<String, String>,
     /// Remembered in place of `header`.
     #[arg(skip)]
     pub header_names: Vec<String>,

@@ -9,7 +9,7 @@ use super::hosts::HostOptions;
 use crate::terminal::suggestion;
 
 /// The first three can be given for one host.
-const PACE: [&str; 6] = ["delay", "per-host", "max-pages-per-host", "max-pages", "per-ip", "connections"];
+pub(super) const PACE: [&str; 6] = ["delay", "per-host", "max-pages-per-host", "max-pages", "per-ip", "connections"];
 
 impl Options {
     /// Each setting is `KEY=VALUE`. An empty value brings back the default, or for a host the crawl's own.

@@ -53,6 +53,13 @@ impl Store {
         Self::over(opened.ok().context("it is damaged")??)
     }
 
+    /// sled's own threads let go of its lock a moment after the last handle does.
+    pub fn await_closed(folder: &Path) {
+        let Ok(file) = std::fs::File::open(folder.join("db")) else { return };
+        let patience = std::iter::repeat_with(|| std::thread::sleep(std::time::Duration::from_millis(5)));
+        patience.take(2000).any(|()| file.try_lock().is_ok());
+    }
+
     fn over(db: sled::Db) -> Result<Self> {
         Ok(Self {
             db,
@@ -118,9 +125,8 @@ impl Store {
 
     #[cfg(test)]
     pub fn reopen(folder: &Path) -> Self {
-        // sled's own threads let go of its lock a moment after the last handle does.
-        let patience = std::iter::repeat_with(|| std::thread::sleep(std::time::Duration::from_millis(5)));
-        patience.take(2000).find_map(|()| Self::open(folder).ok()).unwrap()
+        Self::await_closed(folder);
+        Self::open(folder).unwrap()
     }
 }
 

@@ -138,3 +138,51 @@ fn plugins_come_and_go_and_that_is_remembered() {
     site.assert_crawled(&paths);
     assert!(site.asked()[..4].contains(&"/needle".into()), "{:?}", site.asked());
 }
+
+#[test]
+fn a_repair_does_not_let_an_old_release_free_what_was_held_later() {
+    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a/a/a/a/"]));
+    site.put("/a/a/a/a/", crate::support::page(&["/b/b/b/b/"]));
+    crawl.run(&[&site.url("/")]);
+    ctl(&crawl, &["release"]);
+    crawl.run(NONE);
+    crawl.command(&["repair"]).expect(0);
+    crawl.run(NONE);
+    site.assert_crawled(&["/a/a/a/a/"]);
+}
+
+#[test]
+fn the_same_command_again_undoes_no_change() {
+    let (crawl, site) = (Crawl::new(), Site::linking_to(&paths("p", 5)));
+    let flags = ["--max-pages", "2", &site.url("/")];
+    crawl.run(&flags);
+    ctl(&crawl, &["set", "max-pages=4"]);
+    crawl.run(&flags).says(&["max-pages stays as crawlhost ctl left it"]);
+    assert_eq!(json(&crawl, &["status"])["fetched"], 4);
+}
+
+#[test]
+fn a_stopped_crawl_can_be_steered_whatever_became_of_its_plugin_files() {
+    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    std::fs::create_dir(crawl.path("mine")).unwrap();
+    let bytes = include_bytes!("../../plugins/keywords.wasm");
+    // With an empty custom section, it no longer counts as shipped.
+    let file = crawl.write("mine/k.wasm", [&bytes[..], &[0, 2, 1, b'x']].concat());
+    crawl.run(&["--max-pages", "1", &site.url("/"), "--set", "keywords.words=a", "--plugins", "mine"]);
+    crawl.write("mine/k.wasm", "broken");
+    assert_eq!(json(&crawl, &["why", &site.url("/a")])["state"], "queued");
+    ctl(&crawl, &["unload", "keywords"]);
+    std::fs::remove_file(file).unwrap();
+    crawl.run(&["--max-pages", "none"]);
+    site.assert_crawled(&["/a"]);
+}
+
+#[test]
+fn why_does_not_name_a_block_that_was_lifted() {
+    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    crawl.run(&["--max-pages", "1", &site.url("/")]);
+    ctl(&crawl, &["block", &site.url("/")]);
+    crawl.run(&["--max-pages", "none"]);
+    ctl(&crawl, &["unblock", &site.url("/")]);
+    assert!(!json(&crawl, &["why", &site.url("/a")]).to_string().contains("ctl unblock"));
+}

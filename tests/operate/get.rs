@@ -42,3 +42,14 @@ fn a_page_that_is_not_committed_yet_is_found_after_a_kill() {
     drop(running);
     assert!(crawl.command(&["get", &site.url("/a")]).expect(0).stdout.contains("Here"));
 }
+
+#[test]
+fn one_that_waits_for_its_reader_leaves_the_folder_to_others() {
+    let (crawl, site) = (Crawl::new(), Site::new());
+    site.put("/", crate::support::html(crate::support::prose(1, 50_000)));
+    crawl.run(&[&site.url("/")]);
+    let get = format!("{} get {}", env!("CARGO_BIN_EXE_crawlhost"), site.url("/"));
+    let script = format!("set -o pipefail; {get} | (head -c 1 >/dev/null && {get} >second && cat >/dev/null)");
+    crawl.spawn("bash", &["-c", &script]).finish().expect(0);
+    assert!(std::fs::read(crawl.path("second")).unwrap().len() > 100_000);
+}

@@ -13,7 +13,7 @@ fn it_names_the_rule_the_way_there_and_the_remedy_also_after_a_repair() {
     for _ in 0..2 {
         for (url, cause, explanation, remedy) in [
             (site.url("/private/pay"), "robots", "'Disallow: /private/*y$'", "--user-agent"),
-            (site.url("/skip/1"), "filter", "--exclude /skip/", "--disable filter"),
+            (site.url("/skip/1"), "filter", "--exclude /skip/", "--include, --exclude"),
             (site.url("/a/a/a/a/"), "repeating-path", "repeats", "ctl release"),
             (other.url("/"), "scope", "outside", "--scope"),
         ] {

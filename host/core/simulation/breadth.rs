@@ -48,7 +48,7 @@ fn hosts_beyond_the_active_ones_wait_on_disk() {
     let (mut seeds, mut captures) = (0..hosts, 0);
     for step in 1.. {
         for host in seeds.by_ref().take(1024) {
-            core.replay(Event::Seed(format!("https://www.site{host}.test/")), now).unwrap();
+            core.replay(Event::Seed(format!("https://www.site{host}.test/")), 0, now).unwrap();
         }
         let wakeup = core.poll(now, if seeds.is_empty() { 1024 } else { 0 }).unwrap();
         if core.orders.is_empty() {

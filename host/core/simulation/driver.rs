@@ -100,7 +100,9 @@ impl Simulation {
             Core::open(Store::reopen(self.folder.path()), self.policy.clone(), resumed, now, self.serial).unwrap();
         core.set_plugins(Digests { judges: self.version, ..Digests::default() }, now).unwrap();
         let from = core.checkpoint();
-        self.journal[from.journal as usize..].iter().for_each(|event| core.replay(event.clone(), now).unwrap());
+        self.journal[from.journal as usize..]
+            .iter()
+            .for_each(|event| core.replay(event.clone(), from.journal, now).unwrap());
         for offset in from.archive.offset..self.archive.len() as u32 {
             let (link, status, at) = self.archive[offset as usize].clone();
             let findings = self.findings(&link, status);
