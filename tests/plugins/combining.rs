@@ -41,7 +41,11 @@ fn all_filters_must_accept_and_all_analysers_run() {
     let analyser = |name: &str, n: u8| {
         Guest::new(name, Analyser, &format!("(call $field `{name}` `{n}`) (call $field `both` `{n}`)"))
     };
-    let crawl = crawl_with(&[filter("one"), filter("two"), analyser("first", 1), analyser("second", 2)], &site, &[]);
+    let crawl = crawl_with(
+        &[filter("one"), filter("two"), analyser("first", 1), analyser("second", 2)],
+        &site,
+        &["--disable", "spam"],
+    );
     site.assert_crawled(&["/three"]);
     assert_eq!(crawl.rows()[&site.url("/")]["fields"], serde_json::json!({ "first": 1, "second": 2, "both": 1 }));
 }

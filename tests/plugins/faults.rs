@@ -136,7 +136,7 @@ fn invalid_json_costs_only_its_own_field() {
     let each = format!("(call $field `torn` `[1,`) (call $field `deep` `{}`)", "[".repeat(10_000));
     crawl.write("own.wasm", Guest::new("sloppy", Analyser, &(each + "(call $field `whole` `[1]`)")).build());
     let words = "plugin sloppy: set the field 'torn' to invalid JSON";
-    crawl.run(&[&site.url("/"), "--plugins", "own.wasm"]).says(&[words]);
+    crawl.run(&[&site.url("/"), "--disable", "spam", "--plugins", "own.wasm"]).says(&[words]);
     site.assert_crawled(&PAGES);
     let row = &crawl.rows()[&site.url("/")];
     assert_eq!(row["fields"], serde_json::json!({ "whole": [1] }));

@@ -81,7 +81,7 @@ fn saving_stops_at_the_quota() {
         )
     };
     crawl.write("own.wasm", Guest::new("hoarder", Analyser, &(save("first") + &save("second"))).build());
-    crawl.run(&[&site.url("/"), "--plugins", "own.wasm"]);
+    crawl.run(&[&site.url("/"), "--disable", "spam", "--plugins", "own.wasm"]);
     let expected = serde_json::json!({ "first-refused": false, "second-refused": true });
     assert_eq!(crawl.rows()[&site.url("/")]["fields"], expected);
 }

@@ -14,7 +14,7 @@ fn fields_of(guest: Guest) -> Value {
     let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
     crawl.write("own.wasm", guest.build());
     // What the crawler may reach must not matter to its plugins.
-    let outcome = crawl.run(&[&site.url("/"), "--allow-private", "--plugins", "own.wasm"]);
+    let outcome = crawl.run(&[&site.url("/"), "--allow-private", "--disable", "spam", "--plugins", "own.wasm"]);
     assert!(!outcome.stderr.contains("plugin"), "{}", outcome.stderr);
     site.assert_crawled(&["/a"]);
     crawl.rows()[&site.url("/")]["fields"].clone()
