@@ -36,9 +36,12 @@ impl Cause {
             Cause::Depth => format!("resume with --max-depth {depth}"),
             Cause::RepeatingPath | Cause::Stale => format!("crawlhost ctl release {host}"),
             Cause::QueueFull => "resume with a higher --max-queue".into(),
+            Cause::Filter if detail.starts_with("filter: media") => {
+                format!("resume with --types pdf or --types image, or a handler for its type, or {AS_SEED}")
+            }
             // These flags are its settings, and it cannot be disabled while they are given.
             Cause::Filter if plugin == "filter" => {
-                format!("resume with another --include, --exclude, --blocklist, --types or --assets, or {AS_SEED}")
+                format!("resume with another --include, --exclude or --blocklist, or {AS_SEED}")
             }
             Cause::Filter => {
                 format!("resume with other settings for {plugin}, or with --disable {plugin}, or {AS_SEED}")

@@ -77,7 +77,7 @@ impl Desk {
         let mut options = self.options.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let done = match &action {
             Action::Stop => return self.remote.stop().map(|()| "Stopped.".into()),
-            Action::Pause => "Paused. Requests under way will end, and no other starts.".into(),
+            Action::Pause => "Paused. No new request starts until crawlhost ctl resume.".into(),
             Action::Resume => "Resumed.".into(),
             Action::Block(domain) => format!("Blocked {domain} and its subdomains. Their URLs are held, not dropped."),
             Action::Unblock(domain) => self.check_blocked(domain).map(|()| format!("Unblocked {domain}."))?,

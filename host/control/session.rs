@@ -11,7 +11,6 @@ use crate::driver::{Ended, Report};
 use crate::folder::{Folder, Lock};
 use crate::plugin::Registry;
 use crate::settings::Options;
-use crate::state::Store;
 
 /// For a crawl that is starting or stopping, or another command that has the folder.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -81,8 +80,6 @@ impl Session {
         let Some(Line::Own { desk, failure, _lock }) = self.line else { return };
         desk.remote.abandon();
         let _ = failure.recv();
-        drop(desk);
-        Store::await_closed(&self.folder.state());
     }
 
     /// Returns once no process has the folder.

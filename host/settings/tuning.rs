@@ -16,11 +16,13 @@ impl Options {
     pub fn tuned(&self, host: Option<&str>, settings: &[String]) -> Result<Self> {
         let mut tuned = self.clone();
         for setting in settings {
-            let (key, value) = setting.split_once('=').with_context(|| format!("write '{setting}' like delay=0.5"))?;
+            let (key, value) = setting
+                .split_once('=')
+                .with_context(|| format!("'{setting}' is not KEY=VALUE; write it like delay=0.5"))?;
             let key = if host.is_some() && key == "max-pages" { "max-pages-per-host" } else { key };
             let keys = if host.is_some() { &PACE[..3] } else { &PACE };
             let (hint, whose) = (suggestion(key, keys.iter().copied()), host.map_or("a crawl", |_| "a host"));
-            ensure!(keys.contains(&key), "of {whose}, ctl set changes {}, but not '{key}'{hint}", keys.join(", "));
+            ensure!(keys.contains(&key), "ctl set changes {whose}'s {}, but not '{key}'{hint}", keys.join(", "));
             match host {
                 Some(host) => set::<HostOptions>(tuned.hosts.entry(host.into()).or_default(), key, value),
                 None => set(&mut tuned, key, value),

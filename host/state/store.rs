@@ -47,14 +47,15 @@ pub struct Store {
 
 impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
+        Self::await_closed(folder);
         // sled panics on some kinds of damage, where it should fail.
         let config = sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).flush_every_ms(Some(2000));
         let opened = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| config.open()));
         Self::over(opened.ok().context("it is damaged")??)
     }
 
-    /// sled's own threads let go of its lock a moment after the last handle does.
-    pub fn await_closed(folder: &Path) {
+    /// sled's lock outlasts the folder's by a moment, until its threads or its process have ended.
+    fn await_closed(folder: &Path) {
         let Ok(file) = std::fs::File::open(folder.join("db")) else { return };
         let patience = std::iter::repeat_with(|| std::thread::sleep(std::time::Duration::from_millis(5)));
         patience.take(2000).any(|()| file.try_lock().is_ok());
@@ -122,12 +123,6 @@ impl Store {
     pub(super) fn discard(&mut self, prefix: Vec<u8>) {
         self.obsolete.push(prefix);
     }
-
-    #[cfg(test)]
-    pub fn reopen(folder: &Path) -> Self {
-        Self::await_closed(folder);
-        Self::open(folder).unwrap()
-    }
 }
 
 /// One commit's changes, to be applied on any thread.
@@ -157,4 +152,21 @@ pub(super) fn remove_prefix(db: &sled::Db, prefix: &[u8]) -> Result<()> {
         db.remove(key?)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn opening_waits_for_a_holder_that_is_ending() {
+        let folder = tempfile::tempdir().unwrap();
+        let ending = Store::open(folder.path()).unwrap();
+        let holder = std::thread::spawn(move || {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            drop(ending);
+        });
+        assert!(Store::open(folder.path()).is_ok());
+        holder.join().unwrap();
+    }
 }

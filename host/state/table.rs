@@ -212,7 +212,7 @@ mod tests {
             if round % 30 == 29 {
                 table.put(key(99_999), 1);
                 drop((table, store));
-                store = Store::reopen(folder.path());
+                store = Store::open(folder.path()).unwrap();
                 table = Table::open(&store, 1, 300).unwrap();
             }
         }

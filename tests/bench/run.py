@@ -4,6 +4,7 @@
 import argparse
 import contextlib
 import functools
+import http.client
 import itertools
 import json
 import os
@@ -190,21 +191,24 @@ def listen(scratch: Path) -> None:
     """What --listen costs, with the metrics and the dashboard's data read every second."""
     page = prose("", 50_000)
     web = Web(lambda path: [anchors(f"/{n}" for n in range(50)) if path == "/" else path.encode(), page], hosts=100)
-    port, done = free_port(), threading.Event()
+    port, done, readings = free_port(), threading.Event(), []
 
     def watch() -> None:
-        while not done.wait(1):
-            for route in ["metrics", "dashboard/status", "dashboard/hosts"]:
-                with contextlib.suppress(OSError):
+        while not done.wait(0.01):
+            with contextlib.suppress(OSError, http.client.HTTPException):
+                for route in ["metrics", "dashboard/status", "dashboard/hosts"]:
                     urllib.request.urlopen(f"http://127.0.0.1:{port}/{route}").read()
+                readings.append(time.monotonic())
 
     threading.Thread(target=watch, daemon=True).start()
+    # One reading a second costs less than the noise, so there are many, and their cost is divided among them.
     ratios = []
     for _ in range(9):
+        readings.clear()
         off, on = (Crawl(scratch, *flags, *web.urls).finish().cpu for flags in [[], ["--listen", str(port)]])
-        ratios.append(100 * (on / off - 1))
+        ratios.append(100 * (on - off) / len(readings))
     done.set()
-    print(f"  {statistics.median(ratios):+.1f}% of the processor time, from {min(ratios):+.1f} to {max(ratios):+.1f}")
+    print(f"  {statistics.median(ratios):+.1f}% of a core, from {min(ratios):+.1f} to {max(ratios):+.1f}")
 
 
 def main() -> None:

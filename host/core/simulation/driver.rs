@@ -97,7 +97,8 @@ impl Simulation {
         self.uncommitted.drain(..).for_each(|url| self.web.excuse_forgetting(&url));
         let (resumed, now) = (self.core.take().is_some(), self.now);
         let mut core =
-            Core::open(Store::reopen(self.folder.path()), self.policy.clone(), resumed, now, self.serial).unwrap();
+            Core::open(Store::open(self.folder.path()).unwrap(), self.policy.clone(), resumed, now, self.serial)
+                .unwrap();
         core.set_plugins(Digests { judges: self.version, ..Digests::default() }, now).unwrap();
         let from = core.checkpoint();
         self.journal[from.journal as usize..]
