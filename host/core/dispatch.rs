@@ -171,8 +171,9 @@ impl Core {
 
     /// Returns whether the host now waits for its address to have room.
     fn fetch_next(&mut self, host_id: HostId, now: Time) -> Result<bool> {
-        for _ in 0..SKIPS_PER_TURN {
-            let Some((id, mut link)) = self.choose(host_id, now)? else { break };
+        for skipped in 0..SKIPS_PER_TURN {
+            // A sample leaves the queue as it was, so a queue of spent entries would be sampled for ever.
+            let Some((id, mut link)) = self.choose(host_id, skipped == 0, now)? else { break };
             let Some(known) = self.seen.get(id.key)?.filter(|known| known.awaits(&link)) else {
                 self.frontier.host(&self.store, host_id)?.untake(id.key);
                 continue;
@@ -219,7 +220,7 @@ impl Core {
     }
 
     /// The URL to try now, which is then among the host's taken ones.
-    fn choose(&mut self, id: HostId, now: Time) -> Result<Option<(UrlId, Link)>> {
+    fn choose(&mut self, id: HostId, may_sample: bool, now: Time) -> Result<Option<(UrlId, Link)>> {
         let host = self.frontier.host(&self.store, id)?;
         let allowance = host.allowance(&self.policy.pacing);
         let due = host.retries(allowance).filter(|url| url.due <= now).min_by_key(|url| url.due);
@@ -229,8 +230,11 @@ impl Core {
         let settled_on = due.as_ref().is_some_and(|(.., untried)| *untried || !host.pace.is_failing());
         if !settled_on && host.may_take_more(allowance) {
             // Neighbours in a queue often fail together, so a probe is drawn from anywhere.
-            let sample =
-                if host.pace.is_open() { host.queue.sample(&mut self.store, allowance, &mut self.rng)? } else { None };
+            let sample = if may_sample && host.pace.is_open() {
+                host.queue.sample(&mut self.store, allowance, &mut self.rng)?
+            } else {
+                None
+            };
             for link in [sample, None] {
                 let Some(link) =
                     link.map_or_else(|| host.queue.pop(&mut self.store, allowance), |link| Ok(Some(link)))?

@@ -134,10 +134,12 @@ impl Simulation {
 
     /// Returns whether the crawl ended first.
     pub fn run_for(&mut self, span: Duration) -> bool {
-        let until = self.now + span;
+        let (until, mut polls_in_vain) = (self.now + span, 0);
         loop {
             let now = self.now;
             let wakeup = self.core().poll(now, 64).unwrap();
+            polls_in_vain = if wakeup == Some(now) && self.core().orders.is_empty() { polls_in_vain + 1 } else { 0 };
+            assert!(polls_in_vain < 1000, "the core spins");
             for order in std::mem::take(&mut self.core().orders) {
                 if let Order::Fetch(fetch) = order {
                     let (outcome, end) = self.web.begin(&fetch.ticket.link.url, now);
