@@ -13,7 +13,8 @@ use web::{RETRIES, Site, Web, url};
 use super::{Intervals, Policy};
 use crate::admit::Reach;
 use crate::archive::journal::Event;
-use crate::link::{Kind, Parts};
+use crate::link::{Kind, Link, Parts, UrlId};
+use crate::schedule::Band;
 use crate::settings::Options;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -200,4 +201,20 @@ fn every_page_keeps_its_interval_through_kills_and_failures() {
         let gaps: Vec<_> = times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs() / 3600).collect();
         assert!(gaps.len() >= 7 && gaps.iter().all(|hours| (6..16).contains(hours)), "{page}: {gaps:?}");
     }
+}
+
+#[test]
+fn a_failing_host_gets_through_a_queue_of_spent_entries() {
+    let mut simulation = simulate(vec![Site::new(1, 0)], SECOND, |_| {});
+    assert!(simulation.run_for(FOR_EVER));
+    let (now, link) = (simulation.now, Link::new(url(0, 0), Kind::Page));
+    let (core, id) = (simulation.core(), UrlId::of(&link.url).host);
+    let host = core.frontier.host(&core.store, id).unwrap();
+    host.queue.push(&mut core.store, Band::MIDDLE, &link).unwrap();
+    while !host.pace.is_open() {
+        host.pace.failed(now, false, &mut core.rng);
+    }
+    core.wake(id, now).unwrap();
+    assert!(simulation.run_for(FOR_EVER));
+    assert_complete(&mut simulation);
 }
