@@ -139,7 +139,7 @@ impl Simulation {
             let now = self.now;
             let wakeup = self.core().poll(now, 64).unwrap();
             polls_in_vain = if wakeup == Some(now) && self.core().orders.is_empty() { polls_in_vain + 1 } else { 0 };
-            assert!(polls_in_vain < 1000, "the core spins");
+            assert!(polls_in_vain < 100, "the core spins");
             for order in std::mem::take(&mut self.core().orders) {
                 if let Order::Fetch(fetch) = order {
                     let (outcome, end) = self.web.begin(&fetch.ticket.link.url, now);
