@@ -20,7 +20,9 @@ fn old_versions_go_and_the_bodies_of_later_ones_stay() {
     site.in_turn("/news", vec![html("Old story"), html("New story")]);
     // The copy's 304 leads to its first capture, and only that leads to the body.
     site.in_turn("/original", vec![html("Shared"), html("Rewritten")]).on("/copy", tagged("Shared".into()));
-    crawl.run(&[&site.url("/")]);
+    // In two runs, so that the original is surely archived before its copy.
+    crawl.run(&["--max-pages", "3", &site.url("/")]);
+    crawl.run(&["--max-pages", "none"]);
     let between = now();
     crawl.run(&["--refresh"]);
     let rows = crawl.rows();
