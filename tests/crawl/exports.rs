@@ -14,14 +14,15 @@ fn crawled(site: &Site) -> Crawl {
 
 #[test]
 fn each_filter_leaves_out_its_own_rows() {
-    let all = ["/noindex", "/noai", "/tdm", "/original", "/copy", "/missing", "/stuffed"];
-    let site = Site::linking_to(&all);
+    let all = ["/noindex", "/noai", "/tdm", "/original", "/missing", "/stuffed", "/copy"];
+    // Only the original leads to the copy, so that it is archived first.
+    let site = Site::linking_to(&all[..6]);
     let with_meta = |name: &str, content: &str| {
         html(format!("<meta name={name} content={content}><p>{}", prose(content.len() as u64, 200)))
     };
     site.put("/noindex", with_meta("robots", "noindex")).put("/noai", with_meta("robots", "noai"));
     site.put("/tdm", with_meta("tdm-reservation", "1")).put("/missing", reply(404, &[], "no"));
-    let same = html(format!("<p>{}", prose(99, 200)));
+    let same = html(format!("<p>{} <a href=/copy>copy</a>", prose(99, 200)));
     site.put("/original", same.clone()).put("/copy", same);
     site.put("/stuffed", html(format!("<title>Cheap pills</title><p>{}", "buy cheap pills online ".repeat(300))));
     let crawl = crawled(&site);
