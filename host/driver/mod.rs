@@ -207,6 +207,7 @@ impl Driver {
             let wakeup = self.core.poll(now, if may_fetch && hold.is_none() { BURST } else { 0 })?;
             self.changed |= fed || !self.core.orders.is_empty();
             self.carry_out_orders();
+            self.stamp_events()?;
 
             if self.stops > 1 || self.stops == 1 && self.core.is_quiet() {
                 return self.finish().map(|()| if self.stopped_by_ctl { Ending::Stopped } else { Ending::Interrupted });
@@ -365,9 +366,17 @@ impl Driver {
         self.core.set_plugins(Digests { handlers, filters, judges, recrawlers }, self.clock.now())
     }
 
-    fn commit(&mut self) -> Result<()> {
+    /// Events get their time here, and reach the disk with the next commit.
+    fn stamp_events(&mut self) -> Result<()> {
+        if self.core.events.is_empty() {
+            return Ok(());
+        }
         let at = timestamp(SystemTime::now());
-        self.core.events.drain(..).inspect(trace::event).try_for_each(|event| self.journal.push(&at, event))?;
+        self.core.events.drain(..).inspect(trace::event).try_for_each(|event| self.journal.push(&at, event))
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.stamp_events()?;
         let (frames, journal) = self.journal.take()?;
         let checkpoint = self.backlog.recovered_to().unwrap_or(Checkpoint { archive: self.writer.end(), journal });
         let batch = self.core.commit(checkpoint)?;

@@ -57,7 +57,11 @@ fn the_links_say_what_became_of_each_target() {
         "/fine,/,\"'=Home, sweet\",page,200",
         "/moved,/fine,,redirect,200",
     ];
-    assert_eq!(links.replace(&site.url(""), "").lines().collect::<Vec<_>>(), expected);
+    let links = links.replace(&site.url(""), "");
+    // Pages come in the archive's order, which varies.
+    let mut lines: Vec<_> = links.lines().collect();
+    lines[1..].sort_by_key(|line| line.split(',').next());
+    assert_eq!(lines, expected);
 }
 
 #[test]
