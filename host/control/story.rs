@@ -183,15 +183,15 @@ fn obstacle(url: &str, known: Option<Known>, inquiry: &Inquiry, entries: &[Entry
             let remedy = "let the crawl go on, and it will be queued".into();
             return Some(Obstacle { cause: name_of(reason.cause), explanation, remedy });
         }
-        (_, Some(reason), _) if reason.cause == Cause::Blocked => Some((reason.cause, inquiry.blocked_as.clone())),
         (_, Some(reason), _) => Some((reason.cause, detail_of(reason.cause).unwrap_or_else(|| reason.detail.clone()))),
         (Some(State::Queued), _, Some(cause @ (Cause::Blocked | Cause::Robots))) | (None, _, Some(cause)) => {
-            Some((cause, if cause == Cause::Blocked { inquiry.blocked_as.clone() } else { parts.host.into() }))
+            Some((cause, parts.host.into()))
         }
         (None, ..) => ask_filters(url, desk),
         _ => None,
     };
     if let Some((cause, detail)) = refusal {
+        let detail = if cause == Cause::Blocked { inquiry.blocked_as.clone() } else { detail };
         let line =
             inquiry.robots.as_ref().filter(|_| cause == Cause::Robots).and_then(|it| forbidding_line(it, parts.target));
         let explanation = match line {

@@ -10,7 +10,7 @@ use super::{Core, Policy};
 use crate::admit::Known;
 use crate::archive::journal::{Action, Cause, Event};
 use crate::clock::Time;
-use crate::link::{Link, with_parents};
+use crate::link::{Link, is_within, with_parents};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Steering {
@@ -35,8 +35,8 @@ pub(super) struct Release {
 
 impl Release {
     pub fn covers(&self, link: &Link, known: &Known) -> bool {
-        let is_within = |domain: &String| with_parents(link.parts().host).any(|name| name == domain);
-        self.domain.as_ref().is_none_or(is_within) && known.noted_at() <= Some(self.journal)
+        self.domain.as_ref().is_none_or(|domain| is_within(link.parts().host, domain))
+            && known.noted_at() <= Some(self.journal)
     }
 }
 
@@ -61,15 +61,12 @@ impl Core {
             Action::Unblock(domain) => {
                 steering.blocked.remove(domain);
                 reviews.ask(&[Cause::Blocked], now, Duration::ZERO);
-                self.frontier.recall_parked_in(&mut self.store, domain)?;
+                self.frontier.recall_parked(&mut self.store, Some(domain))?;
             }
             Action::Release(domain) => {
                 reviews.releases.push(Release { domain: domain.clone(), journal });
                 reviews.ask(&Cause::TRAPS, now, Duration::ZERO);
-                match domain {
-                    Some(domain) => self.frontier.recall_parked_in(&mut self.store, domain)?,
-                    None => self.frontier.recall_parked(&mut self.store)?,
-                }
+                self.frontier.recall_parked(&mut self.store, domain.as_deref())?;
             }
             // These live in the settings, or do not last.
             Action::Stop | Action::Set { .. } | Action::Load { .. } | Action::Unload(_) => {}

@@ -26,7 +26,7 @@ pub use timetable::{Appointment, Timetable};
 pub use wait::Wait;
 
 use crate::clock::Time;
-use crate::link::{HostId, Parts};
+use crate::link::{HostId, Parts, is_within};
 use crate::state::{Lane, Space, Store};
 
 pub const MAX_ACTIVE: usize = 16_384;
@@ -90,31 +90,20 @@ impl Frontier {
         }
         let (hosts, touched, active, overrides) = Default::default();
         let mut frontier = Self { hosts, touched, active, active_changed: true, max_active, rosters, overrides };
-        frontier.recall_parked(store).map(|()| frontier)
+        frontier.recall_parked(store, None).map(|()| frontier)
     }
 
-    pub fn recall_parked(&mut self, store: &mut Store) -> Result<()> {
-        for (lane, first) in self.rosters.parked.iter_mut().zip(&mut self.rosters.next_due) {
-            while let Some((_, id)) = first.take().map_or_else(|| lane.pop(store), |first| Ok(Some(first)))? {
-                self.rosters.waiting.push(store, &id)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Only a host and its subdomains. The others keep their order.
-    pub fn recall_parked_in(&mut self, store: &mut Store, domain: &str) -> Result<()> {
-        let is_within = |host: &Host| crate::link::with_parents(&host.name).any(|name| name == domain);
-        for (lane, first) in self.rosters.parked.iter_mut().zip(&mut self.rosters.next_due) {
-            for _ in 0..lane.len() + u64::from(first.is_some()) {
-                let Some((due, id)) = first.take().map_or_else(|| lane.pop(store), |first| Ok(Some(first)))? else {
-                    break;
-                };
-                let stored = load(store, id, &self.overrides)?;
-                if is_within(self.hosts.get(&id).unwrap_or(&stored)) {
+    /// All of them, or only a host and its subdomains. The others keep their order.
+    pub fn recall_parked(&mut self, store: &mut Store, domain: Option<&str>) -> Result<()> {
+        for lane in 0..self.rosters.parked.len() {
+            let mut first = self.rosters.next_due[lane].take();
+            for _ in 0..self.rosters.parked[lane].len() + u64::from(first.is_some()) {
+                let next = first.take().map_or_else(|| self.rosters.parked[lane].pop(store), |first| Ok(Some(first)));
+                let Some((due, id)) = next? else { break };
+                if domain.map_or(Ok(true), |domain| self.peek(store, id, |host| is_within(&host.name, domain)))? {
                     self.rosters.waiting.push(store, &id)?;
                 } else {
-                    lane.push(store, &(due, id))?;
+                    self.rosters.parked[lane].push(store, &(due, id))?;
                 }
             }
         }

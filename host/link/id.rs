@@ -27,6 +27,10 @@ pub fn with_parents(host: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(host), move |name| Some(name.split_once('.').filter(|_| is_name)?.1))
 }
 
+pub fn is_within(host: &str, domain: &str) -> bool {
+    with_parents(host).any(|name| name == domain)
+}
+
 /// A host name, whatever the scheme and port. Its top bits are the partition, which comes from the
 /// registrable domain, so that all of a domain's keys lie together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

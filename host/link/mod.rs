@@ -11,7 +11,7 @@ pub mod rank;
 use std::sync::Arc;
 
 pub use history::{Earlier, History};
-pub use id::{HostId, Key, UrlId, domain_of, with_parents};
+pub use id::{HostId, Key, UrlId, domain_of, is_within, with_parents};
 pub use join::join_plain;
 pub use parts::Parts;
 use serde::{Deserialize, Serialize};
