@@ -8,7 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::disk;
 use crate::settings::Options;
 
-const FORMAT: u32 = 1;
+/// Each format only adds to the one before, so an older folder needs no more than its number changed.
+const FORMAT: u32 = 2;
 const FORMAT_PREFIX: &str = "crawlhost crawl, format ";
 
 #[derive(Clone)]
@@ -63,12 +64,16 @@ impl Folder {
 
     /// Whether it holds a crawl. One that this version cannot read is an error.
     pub fn exists(&self) -> Result<bool> {
+        Ok(self.format()?.is_some())
+    }
+
+    fn format(&self) -> Result<Option<u32>> {
         let path = self.root.join("format");
-        let Some(text) = disk::read_if_exists(&path)?.filter(|text| !text.is_empty()) else { return Ok(false) };
+        let Some(text) = disk::read_if_exists(&path)?.filter(|text| !text.is_empty()) else { return Ok(None) };
         match String::from_utf8_lossy(&text).trim().strip_prefix(FORMAT_PREFIX).and_then(|number| number.parse().ok()) {
-            Some(FORMAT) => Ok(true),
-            Some(newer @ FORMAT..) => bail!(
-                "{} is in format {newer}, from a newer crawlhost; this one reads format {FORMAT}, so upgrade it",
+            Some(format @ 1..=FORMAT) => Ok(Some(format)),
+            Some(newer) if newer > FORMAT => bail!(
+                "{} is in format {newer}, from a newer crawlhost; this one reads up to format {FORMAT}, so upgrade it",
                 self.root.display()
             ),
             _ => bail!("{} does not name a crawl format; give another --dir", path.display()),
@@ -111,7 +116,7 @@ impl Folder {
             Err(TryLockError::WouldBlock) => return Ok(None),
             Err(TryLockError::Error(error)) => return Err(error).with_context(|| format!("cannot lock {root}")),
         }
-        if !self.exists()? {
+        if self.format()? != Some(FORMAT) {
             disk::replace(&self.root.join("format"), format!("{FORMAT_PREFIX}{FORMAT}\n").as_bytes())?;
         }
         [self.archive(), self.plugins()].iter().try_for_each(std::fs::create_dir_all).with_context(cannot_write)?;

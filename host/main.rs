@@ -19,6 +19,7 @@ mod input;
 mod link;
 mod listen;
 mod logging;
+mod memory;
 mod plugin;
 mod process;
 mod retention;

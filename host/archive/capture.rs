@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use sha1::{Digest, Sha1};
 
-use super::record::{Record, RecordBuilder, digest_label, new_id};
+use super::record::{END, Record, RecordBuilder, digest_label, new_id};
 use super::{Extent, Packer, Place};
 use crate::clock::{Time, parse_w3c, timestamp};
 use crate::link::{Earlier, History, Key, Kind, Link, Trail};
@@ -139,10 +139,10 @@ impl Packed {
             response: Vec::new(),
             payload_key: response.payload_key(&sha1),
         };
-        let mut record = packed.begin("response", url, packed.response_head.len() + response.body.len());
+        let mut record = packed.begin("response", url, packed.response_head.len());
         record.optional("WARC-Truncated", response.cut.map(|cut| Cut::ALL[cut as usize].1));
-        packed.response =
-            packer.pack(&record.finish(HTTP_RESPONSE, &[&packed.response_head, &response.body]), dense)?;
+        let start = record.up_to_payload(HTTP_RESPONSE, &[&packed.response_head], response.body.len());
+        packed.response = packer.pack_parts(&[&start, &response.body, END], dense)?;
         // Only now, since the response above stands alone if the earlier capture is lost.
         if let Some(earlier) = unmodified {
             packed.digest.clone_from(&earlier.digest);

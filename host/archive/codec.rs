@@ -60,12 +60,17 @@ impl Packer {
         Ok(Self::Zstd(zstd))
     }
 
-    /// `dense` says that the data is compressed already, so that trying again would be wasted.
     pub(super) fn pack(&mut self, data: &[u8], dense: bool) -> Result<Vec<u8>> {
-        Ok(match self {
-            Self::Gzip(_) if dense => gzip::store(data),
-            Self::Gzip(gzip) => gzip.compress(data),
-            Self::Zstd(zstd) => zstd.compress(data)?,
+        self.pack_parts(&[data], dense)
+    }
+
+    /// `dense` says that the data is compressed already, so that trying again would be wasted.
+    pub(super) fn pack_parts(&mut self, parts: &[&[u8]], dense: bool) -> Result<Vec<u8>> {
+        Ok(match (self, parts) {
+            (Self::Gzip(_), _) if dense => gzip::store(parts),
+            (Self::Gzip(gzip), _) => gzip.compress(parts),
+            (Self::Zstd(zstd), [whole]) => zstd.compress(whole)?,
+            (Self::Zstd(zstd), _) => zstd.compress(&parts.concat())?,
         })
     }
 }

@@ -6,6 +6,8 @@ use std::time::SystemTime;
 
 use crate::clock::timestamp;
 
+pub const END: &[u8] = b"\r\n\r\n";
+
 pub fn new_id() -> String {
     format!("<{}>", uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().urn())
 }
@@ -35,9 +37,11 @@ impl RecordBuilder {
 
     /// Control characters become spaces, so that no value can start another field.
     pub fn field(&mut self, name: &str, value: impl Display) -> &mut Self {
+        self.0.extend_from_slice(name.as_bytes());
+        self.0.extend_from_slice(b": ");
         let start = self.0.len();
-        let _ = write!(self.0, "{name}: {value}");
-        self.0[start..].iter_mut().filter(|byte| byte.is_ascii_control()).for_each(|byte| *byte = b' ');
+        let _ = write!(self.0, "{value}");
+        self.0[start..].iter_mut().for_each(|byte| *byte = if byte.is_ascii_control() { b' ' } else { *byte });
         self.0.extend_from_slice(b"\r\n");
         self
     }
@@ -46,12 +50,18 @@ impl RecordBuilder {
         if let Some(value) = value { self.field(name, value) } else { self }
     }
 
-    pub fn finish(mut self, content_type: &str, block: &[&[u8]]) -> Vec<u8> {
+    pub fn finish(self, content_type: &str, block: &[&[u8]]) -> Vec<u8> {
+        let mut record = self.up_to_payload(content_type, block, 0);
+        record.extend_from_slice(END);
+        record
+    }
+
+    /// All but the last `payload` bytes of the block, and [`END`].
+    pub fn up_to_payload(mut self, content_type: &str, block: &[&[u8]], payload: usize) -> Vec<u8> {
         self.field("Content-Type", content_type);
-        self.field("Content-Length", block.iter().map(|part| part.len()).sum::<usize>());
+        self.field("Content-Length", block.iter().map(|part| part.len()).sum::<usize>() + payload);
         self.0.extend_from_slice(b"\r\n");
         block.iter().for_each(|part| self.0.extend_from_slice(part));
-        self.0.extend_from_slice(b"\r\n\r\n");
         self.0
     }
 }
@@ -67,7 +77,7 @@ impl Record {
         let head = String::from_utf8(data.drain(..block_start).collect()).ok()?;
         let mut record = Self { head, block: data };
         let length: usize = record.field("Content-Length")?.parse().ok()?;
-        let whole = record.head.starts_with("WARC/1.") && record.block.get(length..) == Some(b"\r\n\r\n");
+        let whole = record.head.starts_with("WARC/1.") && record.block.get(length..) == Some(END);
         record.block.truncate(length);
         whole.then_some(record)
     }

@@ -1,7 +1,7 @@
 //! Appends captures to the archive.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -55,13 +55,13 @@ impl Writer {
         annotations.original.take_if(|_| original.is_none());
         let place = self.end;
         // Deflating a record this short would save a hundred bytes, at a cost to the one thread that all pages pass.
-        let mut members = self.packer.pack(&packed.request(place, link, annotations), true)?;
-        match original {
-            Some(original) => members.extend(self.packer.pack(&packed.revisit(&link.url, &original), false)?),
-            None => members.extend(packed.response),
-        }
-        self.write(&members)?;
-        Ok((place, members.len() as u64))
+        let request = self.packer.pack(&packed.request(place, link, annotations), true)?;
+        let answer = match original {
+            Some(original) => self.packer.pack(&packed.revisit(&link.url, &original), false)?,
+            None => packed.response,
+        };
+        self.write([&request, &answer])?;
+        Ok((place, (self.end.offset - place.offset).into()))
     }
 
     /// What must be synced for everything up to [`Self::end`] to survive a power cut.
@@ -78,12 +78,12 @@ impl Writer {
         self.file = Some(Arc::new(file.with_context(|| format!("cannot create {}", self.path().display()))?));
         self.unsynced.push(Arc::new(File::open(&self.folder)?));
         let member = self.packer.pack(&warcinfo(&file_name(self.end.file, self.codec), ""), false)?;
-        self.write(&member)
+        self.write([&member])
     }
 
-    fn write(&mut self, members: &[u8]) -> Result<()> {
+    fn write<const N: usize>(&mut self, members: [&[u8]; N]) -> Result<()> {
         let file = self.file.as_ref().expect("a file was started");
-        if let Err(error) = file.as_ref().write_all(members) {
+        if let Err(error) = write_all(file, &mut members.map(IoSlice::new)) {
             // A full disk leaves a valid archive behind. Should this fail too, the next run does it.
             let _ = file.set_len(self.end.offset.into());
             return Err(error).with_context(|| format!("cannot write {}", self.path().display()));
@@ -91,7 +91,19 @@ impl Writer {
         if !self.unsynced.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
             self.unsynced.push(file.clone());
         }
-        self.end.offset += u32::try_from(members.len())?;
+        self.end.offset += u32::try_from(members.iter().map(|member| member.len()).sum::<usize>())?;
         Ok(())
     }
+}
+
+fn write_all(mut file: &File, mut parts: &mut [IoSlice]) -> io::Result<()> {
+    while !parts.is_empty() {
+        match file.write_vectored(parts) {
+            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(written) => IoSlice::advance_slices(&mut parts, written),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }

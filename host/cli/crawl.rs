@@ -64,8 +64,7 @@ fn prepare(given: Options, runtime: &Runtime) -> Result<(Plan, Options, Seeds, L
 
     options.check_intervals()?;
     let sockets = driver::socket_budget();
-    let network =
-        Network::new(runtime.handle(), options.access()?, options.appetite(), options.most_per_host(), sockets)?;
+    let network = Network::new(runtime.handle(), options.access()?, options.appetite(), sockets)?;
     let sandbox = plugin::Runtime::new(options.plugin_limits(), false)?;
     let selection = Selection { disabled_before: before.disable.clone(), ..options.selection()? };
     let registry = Arc::new(Registry::load(sandbox, selection, &folder.plugins())?);

@@ -21,6 +21,9 @@ use crate::schedule::Band;
 const BATCH: usize = 1024;
 /// One being judged and one ready. Meanwhile links gather, so batches grow with the load.
 const BATCHES_OUT: usize = 2;
+/// Fewer links than this wait a moment for more, as long as the workers have pages in hand.
+const WORTH_A_CALL: usize = 256;
+const GATHERING: Duration = Duration::from_millis(25);
 /// Links that one host hands in for judging again before the next host does.
 const SHARE: usize = 64;
 const RETRY_UNJUDGED: Duration = Duration::from_mins(10);
@@ -123,6 +126,11 @@ impl Core {
             if judging.waiting.is_empty() {
                 break;
             }
+            let since = *self.load.gathering_since.get_or_insert(now);
+            if judging.waiting.len() < WORTH_A_CALL && self.load.replies > 0 && now < since + GATHERING {
+                break;
+            }
+            self.load.gathering_since = None;
             let (hosts, links): (_, Vec<_>) = judging.waiting.drain(..judging.waiting.len().min(BATCH)).unzip();
             let links = Arc::new(links);
             self.orders.push(Order::Judge(links.clone()));

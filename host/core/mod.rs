@@ -92,6 +92,8 @@ struct Load {
     pages: u64,
     /// Replies that are being processed.
     replies: usize,
+    /// When the links that await judging were first held back for more.
+    gathering_since: Option<Time>,
     /// Active hosts with URLs to judge again, in turn.
     outdated_hosts: std::collections::VecDeque<crate::link::HostId>,
 }

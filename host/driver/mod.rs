@@ -219,7 +219,10 @@ impl Driver {
             self.progress.show(&self.core, self.phase(), &self.monitor, now);
 
             let wait = if fed { Duration::ZERO } else { wakeup.map_or(TICK, |wakeup| (wakeup - now).min(TICK)) };
-            let first = self.inbox.recv_timeout(wait).ok();
+            // Waking for each message would cost more in switches between threads than the messages do.
+            let nap = if self.inbox.is_empty() { self.threads.slack().min(wait) } else { Duration::ZERO };
+            std::thread::sleep(nap);
+            let first = self.inbox.recv_timeout(wait - nap).ok();
             for message in first.into_iter().chain(self.inbox.clone().try_iter().take(256)) {
                 self.handle(message)?;
             }

@@ -46,16 +46,10 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn new(
-        runtime: &Handle,
-        access: Access,
-        appetite: Appetite,
-        per_host: u32,
-        idle_sockets: usize,
-    ) -> Result<Self> {
+    pub fn new(runtime: &Handle, access: Access, appetite: Appetite, idle_sockets: usize) -> Result<Self> {
         let _context = runtime.enter();
         let dns = access.proxy.is_none().then(|| Dns::new(&access.dns)).transpose()?;
-        let client = Client::new(access, per_host as usize, idle_sockets)?;
+        let client = Client::new(access, idle_sockets)?;
         Ok(Self { parts: Arc::new(Parts { client, dns, appetite }), runtime: runtime.clone(), outbox: None })
     }
 
@@ -79,17 +73,17 @@ impl Network {
         });
     }
 
-    pub(super) fn fetch(&self, mut order: Box<Fetch>, mut charge: Charge, lineup: Arc<Lineup>) {
+    pub(super) fn fetch(&self, order: Box<Fetch>, mut charge: Charge, lineup: Arc<Lineup>) {
         let parts = self.parts.clone();
         self.spawn(async move {
-            let outcome = parts.fetch(&mut order, &mut charge, &lineup).await;
+            let outcome = parts.fetch(&order, &mut charge, &lineup).await;
             Message::Fetched(Box::new((order.ticket, outcome, charge)))
         });
     }
 }
 
 impl Parts {
-    async fn fetch(&self, order: &mut Fetch, charge: &mut Charge, lineup: &Lineup) -> Outcome {
+    async fn fetch(&self, order: &Fetch, charge: &mut Charge, lineup: &Lineup) -> Outcome {
         let (kind, url) = (order.ticket.link.kind, order.ticket.link.parts());
         if let Some(dns) = self.dns.as_ref().filter(|_| order.ticket.tests_network() && url.address().is_none())
             && let Err(failure) = dns.resolve(url.host).await

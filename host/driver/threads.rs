@@ -25,6 +25,9 @@ use crate::process::{Appetite, Familiar, Findings, Met, Processor, Shared};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const JOBS_PER_WORKER: usize = 32;
+const JOBS_FOR_SLACK: usize = 4;
+/// About what a small page takes.
+const SLACK_PER_JOB: Duration = Duration::from_micros(200);
 
 pub type Outcome = Result<(Reply, Exchange), Failure>;
 
@@ -125,6 +128,12 @@ impl Threads {
     /// More requests would only have their replies wait, and go cold in the processor's cache.
     pub fn is_behind(&self) -> bool {
         self.jobs.len() > JOBS_PER_WORKER * self.workers
+    }
+
+    /// How long the workers can do without the core, with jobs to spare.
+    pub fn slack(&self) -> Duration {
+        let jobs_each = (self.jobs.len() / self.workers).min(JOBS_PER_WORKER);
+        if jobs_each < JOBS_FOR_SLACK { Duration::ZERO } else { SLACK_PER_JOB * jobs_each as u32 }
     }
 
     pub fn work(&self, job: Job, lineup: Arc<Lineup>) {

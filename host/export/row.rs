@@ -72,7 +72,7 @@ impl Row {
             status: Some(capture.response.status),
             mime: Some(reading.page.mime.clone()).filter(|mime| !mime.is_empty()),
             title: output.title.take(),
-            text: output.content.take().or(output.words.take()),
+            text: output.content.take().or(output.words.take().map(std::sync::Arc::unwrap_or_clone)),
             changed_at: timestamp(history.changed_at.into()),
             digest: Some(capture.digest.clone()),
             duplicate_of: capture.duplicate_of.clone(),

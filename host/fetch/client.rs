@@ -1,20 +1,27 @@
-//! The HTTP client, set up to do nothing by itself: no redirects, retries, decoding or look-ups.
+//! The HTTP client. It does nothing by itself: no redirects, retries, decoding or look-ups.
 
+use std::future::poll_fn;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::time::{Duration, Instant};
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
 use foldhash::HashMap;
-use http::{HeaderMap, HeaderValue};
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use http::header::HOST;
+use http::{HeaderMap, HeaderValue, Request, Response};
+use hyper::body::{Body, Incoming};
+use hyper::client::conn::{TrySendError, http1, http2};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use url::Url;
 
-use crate::link::HostId;
+use super::connect::{Connector, Stream};
+use super::failure::{self, Cause};
+use super::pool::{Connection, Pool, Wire};
+use crate::core::Failure;
+use crate::link::Parts;
 
-/// Longer than the usual delays, and short enough that few idle sockets gather.
-const IDLE: Duration = Duration::from_secs(5);
 const MAX_HEADERS: usize = 1000;
 
 /// How to reach sites and what to tell them.
@@ -33,149 +40,169 @@ pub struct Access {
 
 pub struct Client {
     pub(super) access: Access,
-    authorities: Vec<reqwest::Certificate>,
-    system_roots: bool,
-    pins: Arc<Pins>,
-    pooled: reqwest::Client,
-    unpooled: OnceLock<reqwest::Client>,
-    /// Hosts that may have idle connections. The pool has no overall cap, so this is one.
-    warm: Mutex<Warm>,
+    connector: Connector,
+    pub(super) pool: Pool,
+    http1: http1::Builder,
+    http2: http2::Builder<TokioExecutor>,
 }
 
-struct Warm {
-    last_use: HashMap<HostId, Instant>,
-    limit: usize,
-    swept: Instant,
+/// A response's body, as it arrives.
+pub(super) struct Download {
+    body: Incoming,
+    carrier: Carrier,
+    pub peer: Option<IpAddr>,
+}
+
+enum Carrier {
+    /// It has no task of its own, so it reads only while its response is waited for.
+    Http1(http1::SendRequest<String>, Box<http1::Connection<TokioIo<Stream>, String>>),
+    Http2(http2::SendRequest<String>),
+    Closed,
+}
+
+enum Failed {
+    /// The connection had closed, and the server has seen nothing of the request.
+    Unsent(Cause),
+    Unanswered(Cause),
 }
 
 impl Client {
-    /// At most about `idle_sockets` connections are kept open between requests.
-    pub fn new(access: Access, per_host: usize, idle_sockets: usize) -> Result<Self> {
-        #[expect(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but it builds fast with only a C compiler"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let authorities = access.ca_file.as_ref().map(|path| {
-            let read =
-                || anyhow::Ok(reqwest::Certificate::from_pem_bundle(&crate::input::read_text(path)?.into_bytes())?);
-            let found = read().with_context(|| format!("--ca-file {}", path.display()))?;
-            ensure!(!found.is_empty(), "--ca-file {}: it holds no certificate; give a PEM file", path.display());
-            Ok(found)
+    /// At most `idle_sockets` connections are kept open between requests. Call within a runtime.
+    pub fn new(access: Access, idle_sockets: usize) -> anyhow::Result<Self> {
+        let (mut http1, mut http2) = (http1::Builder::new(), http2::Builder::new(TokioExecutor::new()));
+        http1
+            .title_case_headers(true)
+            .allow_obsolete_multiline_headers_in_responses(true)
+            .allow_spaces_after_header_name_in_responses(true)
+            .ignore_invalid_headers_in_responses(true)
+            .max_headers(MAX_HEADERS);
+        // The window starts at 64 KiB, which is then all that a body can pile up while it waits for the budget.
+        http2.timer(TokioTimer::new()).adaptive_window(true).max_header_list_size(256 << 10);
+        Ok(Self { connector: Connector::new(&access)?, pool: Pool::new(idle_sockets), access, http1, http2 })
+    }
+
+    /// Returns once the head of the response is in.
+    pub(super) async fn get(
+        &self,
+        url: &str,
+        headers: &HeaderMap,
+        addresses: &[IpAddr],
+    ) -> Result<Response<Download>, Failure> {
+        let parts = Parts::of(url);
+        if let Some(connection) = self.pool.take(parts.origin) {
+            match self.send(connection, url, headers).await {
+                Err(Failed::Unsent(_)) => self.pool.forget(parts.origin),
+                sent => return sent.map_err(Failed::explain),
+            }
+        }
+        // Boxed, or each request would carry the room for a handshake.
+        let connection = Box::pin(self.connect(&parts, addresses)).await;
+        let connection = connection.map_err(|cause| failure::unconnected(&*cause, self.access.proxy.is_some()))?;
+        self.send(connection, url, headers).await.map_err(Failed::explain)
+    }
+
+    async fn connect(&self, parts: &Parts<'_>, addresses: &[IpAddr]) -> Result<Connection, Cause> {
+        let opened = self.connector.open(parts, addresses).await?;
+        if !opened.is_http2 {
+            return Ok(Connection { wire: Wire::Http1(opened.stream), peer: opened.peer });
+        }
+        let (sender, connection) = self.http2.handshake(TokioIo::new(opened.stream)).await?;
+        tokio::spawn(connection);
+        self.pool.put(parts.origin, Connection { wire: Wire::Http2(sender.clone()), peer: opened.peer });
+        Ok(Connection { wire: Wire::Http2(sender), peer: opened.peer })
+    }
+
+    async fn send(&self, connection: Connection, url: &str, headers: &HeaderMap) -> Result<Response<Download>, Failed> {
+        let is_http2 = matches!(connection.wire, Wire::Http2(_));
+        let request = self.request(url, headers, is_http2).map_err(Failed::Unanswered)?;
+        let (response, carrier) = match connection.wire {
+            Wire::Http2(mut sender) => (sender.try_send_request(request).await?, Carrier::Http2(sender)),
+            Wire::Http1(stream) => {
+                let ready = self.http1.handshake(TokioIo::new(stream)).await;
+                let (mut sender, connection) = ready.map_err(|error| Failed::Unsent(error.into()))?;
+                let mut response = pin!(sender.try_send_request(request));
+                let mut carrier = Carrier::Http1(sender, Box::new(connection));
+                let response = poll_fn(|context| {
+                    carrier.drive(context);
+                    response.as_mut().poll(context)
+                });
+                (response.await?, carrier)
+            }
+        };
+        Ok(response.map(|body| Download { body, carrier, peer: connection.peer }))
+    }
+
+    fn request(&self, url: &str, headers: &HeaderMap, is_http2: bool) -> Result<Request<String>, Cause> {
+        let parts = Parts::of(url);
+        let for_proxy = self.connector.forwarding(&parts);
+        let mut request =
+            Request::get(if is_http2 || for_proxy.is_some() { url } else { parts.target }).body("".into())?;
+        let sent = request.headers_mut();
+        if !is_http2 {
+            sent.insert(HOST, parts.authority().parse()?);
+        }
+        sent.extend(for_proxy.cloned().unwrap_or_default());
+        sent.extend(headers.clone());
+        Ok(request)
+    }
+}
+
+impl From<TrySendError<Request<String>>> for Failed {
+    fn from(error: TrySendError<Request<String>>) -> Self {
+        let variant = if error.message().is_some() { Self::Unsent } else { Self::Unanswered };
+        variant(error.into_error().into())
+    }
+}
+
+impl Failed {
+    fn explain(self) -> Failure {
+        let (Self::Unsent(cause) | Self::Unanswered(cause)) = self;
+        failure::unanswered(&*cause)
+    }
+}
+
+impl Carrier {
+    /// A connection's error reaches whoever waits for the response or its body.
+    fn drive(&mut self, context: &mut Context) {
+        if let Self::Http1(_, connection) = self
+            && Pin::new(connection).poll(context).is_ready()
+        {
+            *self = Self::Closed;
+        }
+    }
+}
+
+impl Download {
+    /// The length that the server stated, less what has arrived.
+    pub fn remaining(&self) -> Option<u64> {
+        self.body.size_hint().exact()
+    }
+
+    pub async fn chunk(&mut self) -> Option<hyper::Result<Bytes>> {
+        let frame = poll_fn(|context| match Pin::new(&mut self.body).poll_frame(context) {
+            Poll::Pending => {
+                self.carrier.drive(context);
+                Pin::new(&mut self.body).poll_frame(context)
+            }
+            ready => ready,
         });
-        let authorities = authorities.transpose()?.unwrap_or_default();
-        let pins =
-            Arc::new(Pins { proxy: access.proxy.as_ref().and_then(Url::host_str).map(Into::into), ..Pins::default() });
-        let first = build(&access, &authorities, true, &pins, per_host);
-        let system_roots = first.is_ok();
-        let pooled = first.or_else(|_| build(&access, &authorities, false, &pins, per_host));
-        let pooled = pooled.context("cannot set up HTTP; check --ca-file and --proxy")?;
-        if !system_roots && authorities.is_empty() {
-            tracing::warn!("this machine has no CA certificates, so HTTPS will fail; install ca-certificates");
-        }
-        let warm =
-            Mutex::new(Warm { last_use: HashMap::default(), limit: idle_sockets / per_host, swept: Instant::now() });
-        Ok(Self { access, authorities, system_roots, pins, pooled, unpooled: OnceLock::new(), warm })
+        // Trailers are of no use.
+        Some(frame.await?.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
-    /// One that keeps the connection if there are descriptors to spare.
-    pub(super) fn for_host(&self, host: HostId) -> &reqwest::Client {
-        let (mut warm, now) = (lock(&self.warm), Instant::now());
-        if now - warm.swept > IDLE {
-            // The pool looks for idle connections once in each period, so one can live for two.
-            warm.last_use.retain(|_, used| now - *used < 2 * IDLE + self.access.timeout);
-            warm.swept = now;
-        }
-        if warm.last_use.len() < warm.limit || warm.last_use.contains_key(&host) {
-            warm.last_use.insert(host, now);
-            return &self.pooled;
-        }
-        let unpooled = || build(&self.access, &self.authorities, self.system_roots, &self.pins, 0);
-        self.unpooled.get_or_init(|| unpooled().unwrap_or_else(|_| self.pooled.clone()))
-    }
-
-    /// Until the result is dropped, the name leads to these addresses and to no others.
-    pub(super) fn pin(&self, name: &str, addresses: Vec<IpAddr>) -> Pin<'_> {
-        let mut table = lock(&self.pins.table);
-        let (held, users) = table.entry(name.into()).or_default();
-        (*held, *users) = (addresses, *users + 1);
-        Pin { pins: &self.pins, name: name.into() }
-    }
-}
-
-fn build(
-    access: &Access,
-    authorities: &[reqwest::Certificate],
-    system_roots: bool,
-    pins: &Arc<Pins>,
-    idle_per_host: usize,
-) -> reqwest::Result<reqwest::Client> {
-    let builder = reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        .no_gzip()
-        .no_brotli()
-        .no_deflate()
-        .no_zstd()
-        .no_proxy()
-        .dns_resolver(pins.clone())
-        // Ends before the whole request's timeout, so that the host and not the URL gets the blame.
-        .connect_timeout((access.timeout * 9 / 10).min(Duration::from_secs(15)))
-        .pool_idle_timeout(IDLE)
-        .pool_max_idle_per_host(idle_per_host)
-        .http1_title_case_headers()
-        .http1_allow_obsolete_multiline_headers_in_responses(true)
-        .http1_allow_spaces_after_header_name_in_responses(true)
-        .http1_ignore_invalid_headers_in_responses(true)
-        .http1_max_headers(MAX_HEADERS)
-        .http2_max_header_list_size(256 << 10);
-    let authorities = authorities.iter().cloned();
-    let builder = if system_roots { builder.tls_certs_merge(authorities) } else { builder.tls_certs_only(authorities) };
-    match &access.proxy {
-        Some(proxy) => builder.proxy(reqwest::Proxy::all(proxy.clone())?).build(),
-        None => builder.build(),
-    }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-}
-
-/// The addresses that passed the guard, for the names being fetched. A second look-up at the time of
-/// connecting could give others.
-#[derive(Default)]
-struct Pins {
-    table: Mutex<HashMap<String, (Vec<IpAddr>, usize)>>,
-    proxy: Option<String>,
-}
-
-impl Resolve for Pins {
-    fn resolve(&self, name: Name) -> Resolving {
-        let name = name.as_str().trim_end_matches('.').to_owned();
-        let is_proxy = self.proxy.as_ref() == Some(&name);
-        let pinned = lock(&self.table).get(&name).map(|(addresses, _)| addresses.clone()).unwrap_or_default();
-        Box::pin(async move {
-            let addresses: Vec<SocketAddr> = match is_proxy {
-                true => tokio::net::lookup_host((name, 0)).await?.collect(),
-                false => pinned.into_iter().map(|address| (address, 0).into()).collect(),
-            };
-            Ok(Box::new(addresses.into_iter()) as Addrs)
-        })
-    }
-}
-
-pub(super) struct Pin<'a> {
-    pins: &'a Pins,
-    name: String,
-}
-
-impl Drop for Pin<'_> {
-    fn drop(&mut self) {
-        let mut table = lock(&self.pins.table);
-        let Some((_, users)) = table.get_mut(&self.name) else { return };
-        *users -= 1;
-        if *users == 0 {
-            table.remove(&self.name);
-        }
+    /// Keeps the connection for the next request, if nothing more of this response is to come over it.
+    pub fn finish(self, pool: &Pool, origin: &str) {
+        let Self { body, mut carrier, peer } = self;
+        drop(body);
+        carrier.drive(&mut Context::from_waker(Waker::noop()));
+        let wire = match carrier {
+            Carrier::Http2(sender) if !sender.is_closed() => Wire::Http2(sender),
+            Carrier::Http1(sender, connection) if sender.is_ready() => match connection.into_parts() {
+                parts if parts.read_buf.is_empty() => Wire::Http1(parts.io.into_inner()),
+                _ => return,
+            },
+            _ => return,
+        };
+        pool.put(origin, Connection { wire, peer });
     }
 }

@@ -2,9 +2,12 @@
 
 mod budget;
 mod client;
+mod connect;
 mod dns;
 mod failure;
+mod pool;
 mod request;
+mod trust;
 
 pub use budget::{Budget, Charge};
 pub use client::{Access, Client};

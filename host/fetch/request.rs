@@ -7,11 +7,12 @@ use http::header::{ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_M
 use http::{HeaderMap, HeaderValue};
 use tokio::time::{Instant, timeout_at};
 
-use super::budget::SMALL_BODY;
+use super::client::Download;
 use super::{Charge, Client, failure};
 use crate::archive::{Cut, Exchange, Response};
 use crate::core::{Failure, Fetch, Reply, Trouble};
 use crate::link::{Kind, Parts, with_parents};
+use crate::memory::SKEW;
 use crate::web::{coding, headers};
 
 const PAGES: &str = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8";
@@ -19,42 +20,43 @@ const PAGES: &str = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q
 /// `body_limit` gives the most to download for these headers, or `None` to leave the body alone.
 pub async fn fetch(
     client: &Client,
-    order: &mut Fetch,
+    order: &Fetch,
     charge: &mut Charge,
     body_limit: impl FnOnce(&HeaderMap) -> Option<usize>,
 ) -> Result<(Reply, Exchange), Failure> {
     let (started, asked) = (SystemTime::now(), Instant::now());
     let (access, link) = (&client.access, &order.ticket.link);
     let (deadline, parts) = (asked + access.timeout, link.parts());
-    let _pin = parts.address().is_none().then(|| client.pin(parts.host, std::mem::take(&mut order.addresses)));
     let request_headers = request_headers(client, order);
     let request_head = request_head(&parts, &request_headers);
-    let sent = client.for_host(order.ticket.id.host).get(&link.url).headers(request_headers).send();
-    let late = || Failure {
-        trouble: Trouble::Unanswered,
-        message: format!("no reply within {:?} (see --timeout)", access.timeout),
+    let late = |_| {
+        let message = format!("no reply within {:?} (see --timeout)", access.timeout);
+        Err(Failure { trouble: Trouble::Unanswered, message })
     };
-    let head = timeout_at(deadline, sent).await.map_err(|_| late())?;
-    let mut head = head.map_err(|error| failure::explain(&error, access.proxy.is_some()))?;
+    let answer = timeout_at(deadline, client.get(&link.url, &request_headers, &order.addresses)).await;
+    let answer = answer.unwrap_or_else(late).inspect_err(|_| client.pool.forget(parts.origin))?;
 
-    let (latency, status, version) = (asked.elapsed(), head.status(), head.version());
-    let peer = head.remote_addr().map(|peer| peer.ip()).filter(|_| access.proxy.is_none());
-    let reason = head.extensions().get::<hyper::ext::ReasonPhrase>().map(|reason| reason.as_bytes());
+    let (latency, (head, mut download)) = (asked.elapsed(), answer.into_parts());
+    let (status, version, peer) = (head.status, head.version, download.peer);
+    let reason = head.extensions.get::<hyper::ext::ReasonPhrase>().map(|reason| reason.as_bytes());
     let reason = reason.or(status.canonical_reason().map(str::as_bytes)).unwrap_or_default().to_vec();
-    let (body, cut) = match body_limit(head.headers()) {
-        Some(limit) => read_body(&mut head, limit, deadline, charge).await,
-        None => (Bytes::new(), Some(Cut::Unwanted)),
-    };
-    // The connection goes back to the pool in tasks of its own. A next request that came first would open another.
-    for _ in 0..2 {
-        tokio::task::yield_now().await;
-    }
-    // The originals are slices of the connection's read buffer, which they would keep from being reused.
+    // The originals are slices of the connection's read buffer, all of which they would keep alive.
     let own = |(name, value): (&http::HeaderName, &HeaderValue)| {
         Some((name.clone(), HeaderValue::from_bytes(value.as_bytes()).ok()?))
     };
-    let response =
-        Response { status: status.as_u16(), headers: head.headers().iter().filter_map(own).collect(), body, cut };
+    let headers: HeaderMap = head.headers.iter().filter_map(own).collect();
+    drop(head);
+    let is_framed = version >= http::Version::HTTP_2 || headers.contains_key("transfer-encoding");
+    let (body, cut) = match body_limit(&headers) {
+        Some(limit) => read_body(&mut download, is_framed, limit, deadline, charge).await,
+        None => (Bytes::new(), Some(Cut::Unwanted)),
+    };
+    charge.complete();
+    match cut {
+        Some(cut) if cut.is_accident() => client.pool.forget(parts.origin),
+        _ => download.finish(&client.pool, parts.origin),
+    }
+    let response = Response { status: status.as_u16(), headers, body, cut };
     let cookies = response.headers.get_all("set-cookie").into_iter();
     let reply = Reply {
         status: response.status,
@@ -99,8 +101,9 @@ fn request_headers(client: &Client, order: &Fetch) -> HeaderMap {
 
 /// For the archive, and so without the values of the user's own headers.
 fn request_head(parts: &Parts, headers: &HeaderMap) -> Vec<u8> {
-    let authority = parts.origin.rsplit('/').next().unwrap_or_default();
-    let mut head = format!("GET {} HTTP/1.1\r\nhost: {authority}\r\n", parts.target).into_bytes();
+    let mut head = Vec::with_capacity(256 + parts.target.len());
+    let start = ["GET ", parts.target, " HTTP/1.1\r\nhost: ", parts.authority(), "\r\n"];
+    start.iter().for_each(|part| head.extend_from_slice(part.as_bytes()));
     for (name, value) in headers {
         let value = if value.is_sensitive() { b"(not stored)" } else { value.as_bytes() };
         [name.as_str().as_bytes(), b": ", value, b"\r\n"].iter().for_each(|part| head.extend_from_slice(part));
@@ -110,34 +113,30 @@ fn request_head(parts: &Parts, headers: &HeaderMap) -> Vec<u8> {
 }
 
 async fn read_body(
-    head: &mut reqwest::Response,
+    download: &mut Download,
+    is_framed: bool,
     limit: usize,
     deadline: Instant,
     charge: &mut Charge,
 ) -> (Bytes, Option<Cut>) {
-    let stated = head.content_length().and_then(|length| usize::try_from(length).ok());
-    let ends_by_closing =
-        stated.is_none() && head.version() < http::Version::HTTP_2 && !head.headers().contains_key("transfer-encoding");
-    let (mut body, mut deadline) = (Vec::new(), deadline);
+    let stated = download.remaining().and_then(|length| usize::try_from(length).ok());
+    let (mut body, mut deadline, limit) = (vec![0; SKEW], deadline, limit.saturating_add(SKEW));
+    let expected = stated.unwrap_or(0).saturating_add(SKEW).min(limit);
     let cut = loop {
-        let chunk = match timeout_at(deadline, head.chunk()).await {
-            Ok(Ok(Some(chunk))) => chunk,
-            Ok(Ok(None)) => break None,
+        let chunk = match timeout_at(deadline, download.chunk()).await {
+            Ok(Some(Ok(chunk))) => chunk,
+            Ok(None) => break None,
             // Many servers close without ending TLS first, and browsers accept that.
-            Ok(Err(error)) if ends_by_closing && failure::is_abrupt_close(&error) => break None,
-            Ok(Err(_)) => break Some(Cut::Disconnected),
+            Ok(Some(Err(error))) if stated.is_none() && !is_framed && failure::is_abrupt_close(&error) => break None,
+            Ok(Some(Err(_))) => break Some(Cut::Disconnected),
             Err(_) => break Some(Cut::TimedOut),
         };
-        // A body that has to wait does so before it takes its room.
-        deadline += charge.grow(chunk.len()).await;
-        if body.capacity() - body.len() < chunk.len() && body.len() + chunk.len() > SMALL_BODY {
-            body.reserve(stated.unwrap_or(0).min(limit).min(1 << 20).saturating_sub(body.len()));
-        }
-        let room = limit - body.len();
-        body.extend_from_slice(&chunk[..chunk.len().min(room)]);
-        if chunk.len() > room {
+        let kept = &chunk[..chunk.len().min(limit - body.len())];
+        deadline += charge.make_room(&mut body, kept.len(), expected, limit).await;
+        body.extend_from_slice(kept);
+        if kept.len() < chunk.len() {
             break Some(Cut::TooLong);
         }
     };
-    (body.into(), cut)
+    (Bytes::from(body).slice(SKEW..), cut)
 }

@@ -36,6 +36,11 @@ impl<'a> Parts<'a> {
         self.port.unwrap_or(if self.https { 443 } else { 80 })
     }
 
+    /// Host and port as written.
+    pub fn authority(&self) -> &'a str {
+        self.origin.rsplit('/').next().unwrap_or_default()
+    }
+
     pub fn address(&self) -> Option<IpAddr> {
         literal_address(self.host)
     }

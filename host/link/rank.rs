@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use anyhow::Result;
 
 use super::Link;
+use crate::memory::Slots;
 
 const SLOTS: usize = 1 << 19;
 const DAMPING: f32 = 0.85;
@@ -19,7 +20,7 @@ pub struct Estimate {
 }
 
 /// A slot packs a tag, a count and a sum, so that threads need no lock. A race only loses one update.
-pub struct Ranks(Box<[AtomicU64]>);
+pub struct Ranks(Slots<AtomicU64, SLOTS>);
 
 fn unpack(slot: u64) -> (u16, u16, f32) {
     ((slot >> 48) as u16, (slot >> 32) as u16, f32::from_bits(slot as u32))
@@ -27,24 +28,28 @@ fn unpack(slot: u64) -> (u16, u16, f32) {
 
 impl Ranks {
     pub fn new() -> Self {
-        Self((0..SLOTS).map(|_| AtomicU64::new(0)).collect())
+        Self(Slots::new())
     }
 
     /// Without a sound file it starts afresh, which loses no page.
     pub fn load(path: &Path) -> Self {
         let bytes = std::fs::read(path).and_then(|packed| zstd::bulk::decompress(&packed, 8 * SLOTS));
-        let Some(bytes) = bytes.ok().filter(|bytes| bytes.len() == 8 * SLOTS) else { return Self::new() };
-        Self(bytes.as_chunks().0.iter().map(|slot| u64::from_le_bytes(*slot).into()).collect())
+        let (ranks, bytes) = (Self::new(), bytes.ok().filter(|bytes| bytes.len() == 8 * SLOTS).unwrap_or_default());
+        for (slot, saved) in ranks.0.all().iter().zip(bytes.as_chunks().0) {
+            slot.store(u64::from_le_bytes(*saved), Relaxed);
+        }
+        ranks
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        let slots: Vec<_> = self.0.iter().map(|slot| slot.load(Relaxed).to_le_bytes()).collect();
+        let slots: Vec<_> = self.0.all().iter().map(|slot| slot.load(Relaxed).to_le_bytes()).collect();
         crate::disk::replace(path, &zstd::bulk::compress(slots.as_flattened(), -1)?)
     }
 
     fn slot(&self, url: &str) -> (&AtomicU64, u16) {
         let hash = xxhash_rust::xxh3::xxh3_64(url.as_bytes());
-        (&self.0[hash as usize % SLOTS], (hash >> 48) as u16)
+        self.0.expect(hash);
+        (self.0.at(hash), (hash >> 48) as u16)
     }
 
     pub fn of(&self, url: &str) -> Estimate {
@@ -54,10 +59,11 @@ impl Ranks {
     }
 
     /// Marks the links whose URLs have grown enough to be scored again.
-    pub fn share<'a>(&self, source: &str, links: impl ExactSizeIterator<Item = &'a mut Link>) {
+    pub fn share(&self, source: &str, links: &mut [Link]) {
+        let slots: Vec<_> = links.iter().map(|link| self.slot(&link.url)).collect();
         let share = DAMPING * self.of(source).rank.max(1.0) / links.len() as f32;
-        for link in links.filter(|link| !link.nofollow && link.url != source) {
-            let (slot, tag) = self.slot(&link.url);
+        for (link, (slot, tag)) in links.iter_mut().zip(slots).filter(|(link, _)| !link.nofollow && link.url != source)
+        {
             let (tag, count, received) = match unpack(slot.load(Relaxed)) {
                 (held, count, received) if held == tag => {
                     link.promoted = level(count.saturating_add(1), received + share) > level(count, received);
@@ -88,7 +94,7 @@ mod tests {
         let promotions = (0..1000).filter(|page| {
             let urls = (0..20).map(|n| format!("http://a.test/{}", if n == 0 { 0 } else { 20 * page + n }));
             let mut links: Vec<_> = urls.map(|url| Link::new(url, Kind::Page)).collect();
-            ranks.share(&format!("http://b.test/{page}"), links.iter_mut());
+            ranks.share(&format!("http://b.test/{page}"), &mut links);
             links[0].promoted
         });
         assert_eq!(promotions.count(), 9);

@@ -1,5 +1,6 @@
 //! What crosses into and out of a plugin, and the caps on what comes out.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -37,10 +38,10 @@ pub struct Page {
 }
 
 impl Page {
-    pub(super) fn text(&self, declared: Option<&str>) -> String {
+    pub(super) fn text(&self, declared: Option<&str>) -> Cow<'_, str> {
         let (text, encoding) = charset::decode(&self.body, self.charset.as_deref(), declared);
         *super::lock(&self.last_decoding) = Some(encoding);
-        text.into_owned()
+        text
     }
 
     /// What the queries of its links are encoded in: the encoding that its handler settled on.
@@ -79,7 +80,7 @@ pub struct Output {
     pub base: Option<String>,
     pub links: Vec<(Kind, RawLink)>,
     pub title: Option<String>,
-    pub words: Option<String>,
+    pub words: Option<Arc<String>>,
     pub content: Option<String>,
     pub markdown: Option<String>,
     pub fields: Map<String, Value>,
@@ -96,9 +97,13 @@ impl Output {
         Self { wants, ..Self::default() }
     }
 
+    pub fn words(&self) -> &str {
+        self.words.as_deref().map_or("", String::as_str)
+    }
+
     /// Undoes whatever `change` did, if it fails.
     pub(super) fn attempt<E>(&mut self, change: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
-        // Links are only ever appended, so they need not be copied.
+        // Links are only ever appended, and texts are shared, so neither is copied.
         let links = std::mem::take(&mut self.links);
         let (before, count) = (self.clone(), links.len());
         self.links = links;

@@ -3,12 +3,15 @@
 //! A plugin only ever borrows a resource, and only one of each type during a call. So handles carry
 //! nothing: the data lies in the store, where the caller put it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use wasmtime::component::Resource;
+use wasmtime::StoreContextMut;
+use wasmtime::component::{Linker, Resource};
 
 use super::bindings::crawlhost::plugin::{host, types};
 use super::data::{Batch, Output, Page, RawLink};
+use super::instance::Sandbox;
 use super::log::Log;
 use super::saved::Saved;
 use super::version::{Manifest, Setting};
@@ -26,13 +29,34 @@ pub struct Imports {
     pub manifest: Manifest,
     pub log: Arc<Log>,
     pub saved: Arc<Saved>,
+    /// The page's text, if that is not its body as it stands.
+    pub recoded: String,
 }
 
 impl Imports {
     pub fn new(log: Arc<Log>, saved: Arc<Saved>) -> Self {
         let (page, output, batch, manifest) = Default::default();
-        Self { page, output, batch, manifest, log, saved }
+        Self { page, output, batch, manifest, log, saved, recoded: String::new() }
     }
+}
+
+/// Replaces the bindings' `page.text`, which must return a copy of the body only for that to be copied in turn.
+pub fn lend_text(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
+    type Arguments = (Resource<types::Page>, Option<String>);
+    let text = |mut store: StoreContextMut<Sandbox>, (_, declared): Arguments| {
+        let Imports { page, recoded, .. } = &mut store.data_mut().imports;
+        let text: &str = match page.text(declared.as_deref()) {
+            Cow::Borrowed(text) => text,
+            Cow::Owned(text) => {
+                *recoded = text;
+                recoded
+            }
+        };
+        // SAFETY: wasmtime copies it into the plugin and forgets it. The only code that runs before then is the
+        // plugin's allocator, which may call no import, so both of the places that it can lie in stay as they are.
+        Ok((unsafe { &*std::ptr::from_ref(text) } as &'static str,))
+    };
+    linker.allow_shadowing(true).instance("crawlhost:plugin/types@1.0.0")?.func_wrap("[method]page.text", text)
 }
 
 impl types::Host for Imports {}
@@ -82,7 +106,7 @@ resource! { HostPage for Page:
         let within = |position: u64| position.min(it.page.body.len() as u64) as usize;
         it.page.body[within(offset)..within(offset.saturating_add(length))].to_vec()
     }
-    fn text(it, declared: Option<String>) -> String { it.page.text(declared.as_deref()) }
+    fn text(it, declared: Option<String>) -> String { it.page.text(declared.as_deref()).into_owned() }
 }
 
 resource! { HostOutput for Output:
@@ -91,7 +115,7 @@ resource! { HostOutput for Output:
     fn set_base(it, href: String) { it.output.base = Some(clip(&href, 2 * MAX_URL_BYTES).into()) }
     fn add_links(it, kind: String, links: Vec<RawLink>) { it.output.add_links(&kind, links) }
     fn set_title(it, title: String) { it.output.set_title(title) }
-    fn set_words(it, text: String) { it.output.words = Some(text) }
+    fn set_words(it, text: String) { it.output.words = Some(text.into()) }
     fn set_content(it, text: String, markdown: Option<String>) {
         (it.output.content, it.output.markdown) = (Some(text), markdown)
     }
@@ -102,13 +126,13 @@ resource! { HostOutput for Output:
 
 resource! { HostDocument for Document:
     fn title(it) -> String { it.output.title.clone().unwrap_or_default() }
-    fn words(it) -> String { it.output.words.clone().unwrap_or_default() }
+    fn words(it) -> String { it.output.words().into() }
     fn links(it, kind: String) -> Vec<RawLink> {
         it.output.links.iter().filter(|(found, _)| found.name() == kind).map(|(_, link)| link.clone()).collect()
     }
-    fn words_size(it) -> u64 { it.output.words.as_ref().map_or(0, String::len) as u64 }
+    fn words_size(it) -> u64 { it.output.words().len() as u64 }
     fn read_words(it, offset: u64, length: u64) -> String {
-        let words = it.output.words.as_deref().unwrap_or_default();
+        let words = it.output.words();
         let within = |position: u64| words.floor_char_boundary(position.min(words.len() as u64) as usize);
         words[within(offset)..within(offset.saturating_add(length))].into()
     }

@@ -282,7 +282,7 @@ impl Instance {
         std::mem::swap(&mut self.imports().output, output);
         let result = self.call(page.body.len(), call);
         std::mem::swap(&mut self.imports().output, output);
-        self.imports().page = idle;
+        (self.imports().page, self.imports().recoded) = (idle, String::new());
         result?.map_err(declined)
     }
 

@@ -36,6 +36,7 @@ impl Runtime {
         let engine = Engine::new(&config).map_err(plain)?;
         let mut linker = Linker::new(&engine);
         EveryRole::add_to_linker::<_, HasSelf<_>>(&mut linker, |sandbox: &mut Sandbox| &mut sandbox.imports)
+            .and_then(|()| super::imports::lend_text(&mut linker))
             .and_then(|()| super::wasi::link(&mut linker))
             .map_err(plain)?;
         let weak = engine.weak();

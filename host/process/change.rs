@@ -7,7 +7,7 @@ use super::Reading;
 /// What must differ for a page to have changed: its words, or without any, its bytes.
 pub fn gist(reading: &Reading) -> u64 {
     let output = &reading.handled.output;
-    match output.words.as_deref().filter(|words| !words.is_empty()) {
+    match Some(output.words()).filter(|words| !words.is_empty()) {
         Some(words) => of_text([output.title.as_deref().unwrap_or_default(), words]),
         None => xxh3_64(&reading.page.body),
     }

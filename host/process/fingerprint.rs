@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::pieces::{Piece, pieces};
 use crate::link::{Link, domain_of};
+use crate::memory::Slots;
 
 const SLOTS: usize = 1 << 23;
 const BOILERPLATE: u16 = 3;
@@ -65,23 +66,24 @@ impl Sketch {
 
 /// Counts of the pieces seen lately, by domain, in fixed memory. Forgetting one only makes a page look
 /// newer than it is, which never holds a link.
-pub struct Familiar(Box<[AtomicU16]>);
+pub struct Familiar(Slots<AtomicU16, SLOTS>);
 
 impl Familiar {
     pub fn new() -> Self {
-        Self((0..SLOTS).map(|_| AtomicU16::new(0)).collect())
+        Self(Slots::new())
     }
 
     /// A slot has a 14-bit tag and a 2-bit count.
     fn slot(&self, domain: u64, piece: &Piece) -> (&AtomicU16, u16) {
         let hash = domain ^ piece.blurred;
-        (&self.0[hash as usize % SLOTS], (hash >> 48) as u16 & !3)
+        (self.0.at(hash), (hash >> 48) as u16 & !3)
     }
 
     /// `learn` is false for a page that was studied before, so that it does not count twice.
     pub fn study(&self, link: &Link, title: &str, words: &str, learn: bool) -> Fingerprint {
-        let (domain, pieces) = (xxh3_64(domain_of(link.parts().host).as_bytes()), pieces(title, words));
-        // Nearly every slot is a cache miss. In a loop that does nothing else, many are fetched at once.
+        let domain = xxh3_64(domain_of(link.parts().host).as_bytes());
+        // Nearly every slot is a cache miss, and is fetched while the cutting goes on.
+        let pieces = pieces(title, words, |piece| self.0.expect(domain ^ piece.blurred));
         let slots = pieces.iter().map(|piece| self.slot(domain, piece));
         let mut counts: Vec<_> = slots.map(|(slot, tag)| slot.load(Relaxed) ^ tag).collect();
         counts.iter_mut().for_each(|pages| *pages = if *pages <= BOILERPLATE { *pages } else { 0 });
@@ -147,7 +149,8 @@ mod tests {
     #[test]
     fn small_edits_keep_a_likeness_and_other_texts_have_none() {
         let alike = |a: &str, b: &str| {
-            let [a, b] = [a, b].map(|text| Sketch::of(pieces("", text).iter().map(|piece| piece.exact)).unwrap());
+            let [a, b] =
+                [a, b].map(|text| Sketch::of(pieces("", text, |_| ()).iter().map(|piece| piece.exact)).unwrap());
             a.resembles(b.signature) && a.bands.iter().zip(b.bands).any(|(a, b)| *a == b)
         };
         for seed in 0..30 {

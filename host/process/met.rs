@@ -5,37 +5,46 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-const SLOTS: usize = 1 << 17;
+use crate::memory::Slots;
+
+const SLOTS: usize = 1 << 18;
 const DEPTH_BITS: u64 = 0x3ff;
 
 pub struct Met {
     /// A slot has a URL's hash but for its lowest bits, which are its depth.
-    slots: Box<[AtomicU64]>,
+    slots: Slots<AtomicU64, SLOTS>,
     /// So that no page can craft a link that passes for another.
     seed: u64,
 }
 
+pub struct Mark {
+    slot: u64,
+    tag: u64,
+}
+
 impl Met {
     pub fn new() -> Self {
-        Self { slots: (0..SLOTS).map(|_| AtomicU64::new(0)).collect(), seed: fastrand::u64(..) }
+        Self { slots: Slots::new(), seed: fastrand::u64(..) }
     }
 
-    fn slot(&self, url: &str) -> (&AtomicU64, u64) {
+    /// Marking all of a page's links before asking about any lets their slots be fetched together.
+    pub fn mark(&self, url: &str) -> Mark {
         let hash = xxhash_rust::xxh3::xxh3_128_with_seed(url.as_bytes(), self.seed);
-        (&self.slots[(hash >> 64) as usize % SLOTS], hash as u64 & !DEPTH_BITS)
+        let mark = Mark { slot: (hash >> 64) as u64, tag: hash as u64 & !DEPTH_BITS };
+        self.slots.expect(mark.slot);
+        mark
     }
 
     pub fn add(&self, url: &str, depth: u16) {
-        let (slot, tag) = self.slot(url);
+        let Mark { slot, tag } = self.mark(url);
         if u64::from(depth) <= DEPTH_BITS {
-            slot.store(tag | u64::from(depth), Relaxed);
+            self.slots.at(slot).store(tag | u64::from(depth), Relaxed);
         }
     }
 
     /// Whether the core has it at this depth or less.
-    pub fn has(&self, url: &str, depth: u16) -> bool {
-        let (slot, tag) = self.slot(url);
-        slot.load(Relaxed) ^ tag <= u64::from(depth).min(DEPTH_BITS)
+    pub fn has(&self, Mark { slot, tag }: Mark, depth: u16) -> bool {
+        self.slots.at(slot).load(Relaxed) ^ tag <= u64::from(depth).min(DEPTH_BITS)
     }
 }
 
@@ -46,7 +55,7 @@ mod tests {
         let met = super::Met::new();
         met.add("http://a.test/", 3);
         met.add("http://a.test/deep", 5000);
-        assert_eq!([2, 3, 9999].map(|depth| met.has("http://a.test/", depth)), [false, true, true]);
-        assert!(!met.has("http://a.test/b", 9999) && !met.has("http://a.test/deep", 9999));
+        assert_eq!([2, 3, 9999].map(|depth| met.has(met.mark("http://a.test/"), depth)), [false, true, true]);
+        assert!(["http://a.test/b", "http://a.test/deep"].iter().all(|url| !met.has(met.mark(url), 9999)));
     }
 }

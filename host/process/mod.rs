@@ -152,12 +152,15 @@ impl Processor {
 
     /// Leaves out the links that would tell the core nothing, before the cost of their keys.
     fn news(&self, source: &Link, mut links: Vec<Link>, learn: bool) -> Vec<Found> {
+        let met = &self.shared.met;
+        let mut marks = links.iter().map(|link| met.mark(&link.url)).collect::<Vec<_>>().into_iter();
         if learn {
-            self.shared.ranks.share(&source.url, links.iter_mut());
+            self.shared.ranks.share(&source.url, &mut links);
         }
         let is_plain =
             |link: &Link| link.kind == Kind::Page && link.trail.hops == 0 && link.attribute("lastmod").is_none();
-        links.retain(|link| link.promoted || !is_plain(link) || !self.shared.met.has(&link.url, link.trail.depth));
+        let mut is_met = |link: &Link| marks.next().is_some_and(|mark| met.has(mark, link.trail.depth));
+        links.retain(|link| !is_met(link) || link.promoted || !is_plain(link));
         links::identify(source, links)
     }
 

@@ -75,16 +75,20 @@ impl Marks {
     }
 }
 
-/// The title is line 0.
-pub fn pieces(title: &str, words: &str) -> Vec<Piece> {
-    let mut pieces = Vec::with_capacity(words.len() / 24);
-    let lines = cut(title.replace('\n', " ").as_bytes(), 0, &mut pieces);
-    cut(words.as_bytes(), lines, &mut pieces);
+/// The title is line 0. `notice` sees each piece as soon as it is cut.
+pub fn pieces(title: &str, words: &str, notice: impl Fn(&Piece)) -> Vec<Piece> {
+    let mut pieces = Vec::with_capacity(words.len() / 16);
+    let mut keep = |piece| {
+        notice(&piece);
+        pieces.push(piece);
+    };
+    let lines = cut(title.replace('\n', " ").as_bytes(), 0, &mut keep);
+    cut(words.as_bytes(), lines, &mut keep);
     pieces
 }
 
 /// Returns the number of the next line.
-fn cut(text: &[u8], mut line: u32, pieces: &mut Vec<Piece>) -> u32 {
+fn cut(text: &[u8], mut line: u32, keep: &mut impl FnMut(Piece)) -> u32 {
     let (mut start, mut is_long, mut varies, mut scratch) = (0, false, false, Vec::new());
     for block in (0..=text.len()).step_by(64) {
         let Marks { line_ends, cuts, mut varying } = Marks::at(text, block);
@@ -109,7 +113,7 @@ fn cut(text: &[u8], mut line: u32, pieces: &mut Vec<Piece>) -> u32 {
                 let (piece, exact) = (&text[start..end], xxh3_64(&text[start..end]));
                 let plain = if varies { blur(piece, &mut scratch) } else { piece };
                 let blurred = if varies { xxh3_64(plain) } else { exact };
-                pieces.push(Piece { exact, blurred, weight: plain.len() as u32, line });
+                keep(Piece { exact, blurred, weight: plain.len() as u32, line });
             }
             (start, varies, is_long, line) = (end + 1, false, !ends_line, line + u32::from(ends_line));
         }
@@ -142,9 +146,9 @@ mod tests {
                     .join("yz")
             };
             let lines = [line(), line(), line()];
-            let together = pieces("", &lines.join("\n"));
+            let together = pieces("", &lines.join("\n"), |_| ());
             for (number, line) in (1..).zip(&lines) {
-                let alone = pieces("", line);
+                let alone = pieces("", line, |_| ());
                 assert!(line.len() > LONG_LINE || alone.len() == 1, "{line}");
                 assert!(
                     together.iter().filter(|piece| piece.line == number).map(essence).eq(alone.iter().map(essence))

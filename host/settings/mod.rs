@@ -40,11 +40,6 @@ impl Options {
         self.per_host.map_or(1, Into::into)
     }
 
-    /// The most requests that any host may get at once.
-    pub fn most_per_host(&self) -> u32 {
-        self.hosts.values().filter_map(|host| host.pacing().per_host).fold(self.per_host(), u32::max)
-    }
-
     pub fn appetite(&self) -> Appetite {
         Appetite {
             agent: product_token(&self.user_agent()),

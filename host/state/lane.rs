@@ -11,6 +11,8 @@ use super::{Space, Store};
 const FULL_BLOCK: usize = 16 << 10;
 /// A last block below this size is rewritten with what follows it, so a trickle leaves no tiny entries.
 const SMALL_BLOCK: u32 = 2 << 10;
+/// With this many blocks, a lane is likely to get many more.
+const LONG: u32 = 8;
 
 /// The value is only a handle: its owner calls [`Lane::flush`] and saves it in the same batch.
 #[derive(Clone, Serialize, Deserialize)]
@@ -84,6 +86,9 @@ impl<T: Serialize + DeserializeOwned> Lane<T> {
             if stored {
                 store.delete(self.key(self.first));
                 self.first += 1;
+                if self.first == self.next && self.next > LONG {
+                    store.end_series(self.prefix());
+                }
             }
         }
         Ok(Some(item))
@@ -128,6 +133,8 @@ impl<T: Serialize + DeserializeOwned> Lane<T> {
         if self.first != self.next && self.last_size < SMALL_BLOCK {
             self.next -= 1;
             block.splice(..0, store.load_block(&self.key(self.next))?);
+        } else {
+            store.will_append(&self.key(self.next), self.next - self.first >= LONG);
         }
         if self.first == self.next {
             block.drain(..block.len().min(std::mem::take(&mut self.taken) as usize));
@@ -138,8 +145,14 @@ impl<T: Serialize + DeserializeOwned> Lane<T> {
         Ok(())
     }
 
+    fn prefix(&self) -> Vec<u8> {
+        Space::Lane.key(&[&self.owner.to_be_bytes(), &self.id.to_be_bytes()])
+    }
+
     fn key(&self, block: u32) -> Vec<u8> {
-        Space::Lane.key(&[&self.owner.to_be_bytes(), &self.id.to_be_bytes(), &block.to_be_bytes()])
+        let mut key = self.prefix();
+        key.extend(block.to_be_bytes());
+        key
     }
 }
 

@@ -3,9 +3,11 @@
 //! sled is slow and large with one small entry per URL, so it holds blocks: a [`Lane`] packs a queue
 //! into compressed blocks, and a [`Table`] packs a map into sorted runs behind Bloom filters.
 
+mod block;
 mod lane;
 mod run;
 mod scratch;
+mod series;
 mod store;
 mod table;
 

@@ -1,17 +1,13 @@
 //! An immutable sorted run of a table: blocks in sled, and in memory a Bloom filter and each block's
 //! first key.
-//!
-//! A block is a count, that many keys, the end offset of each value, then the values. It is searched
-//! where it lies.
 
 use anyhow::{Context, Result};
 use fastbloom::BloomFilter;
-use sled::IVec;
 
-use super::Space;
+use super::block::{Block, BlockBuilder};
+use super::{Space, series};
 use crate::link::Key;
 
-const BLOCK_BYTES: usize = 2 << 10;
 const BLOOM_BITS_PER_KEY: usize = 12;
 const BLOOM_HASHES: u32 = 6;
 /// The Bloom filter and the first keys are stored in pieces of this size.
@@ -83,42 +79,22 @@ impl Run {
         }
         // The filter only says "perhaps". The block decides.
         let Some(number) = self.fences.partition_point(|first| *first <= key).checked_sub(1) else { return Ok(None) };
-        let block = self.block(db, number)?;
-        block.keys().binary_search(&key.0).ok().map(|index| read(block.value(index))).transpose()
+        self.block(db, number)?.find(key).map(read).transpose()
     }
 
     fn block(&self, db: &sled::Db, number: usize) -> Result<Block> {
-        db.get(self.name.key(BLOCKS, number))?.map(Block).context("a block is missing from the state")
+        db.get(self.name.key(BLOCKS, number))?.and_then(Block::read).context("a block is missing from the state")
     }
 
     /// One run with the keys of all. Where they disagree, the later run wins.
     pub fn merge(db: &sled::Db, name: RunName, runs: &[&Run]) -> Result<Self> {
         let mut builder = RunBuilder::new(db, name, runs.iter().map(|run| run.capacity()).sum());
-        let start = |run| Ok(Cursor { run, block: Run::block(run, db, 0)?, number: 0, index: 0 });
-        let mut cursors = runs.iter().rev().copied().map(start).collect::<Result<Vec<_>>>()?;
-        while let Some((key, newest)) = cursors.iter().filter_map(|at| Some((at.key()?, at))).min_by_key(|at| at.0) {
+        let mut cursors = runs.iter().rev().map(|run| Cursor::at_block(db, run, 0)).collect::<Result<Vec<_>>>()?;
+        while let Some((key, newest)) = cursors.iter().filter_map(|at| Some((at.key?, at))).min_by_key(|at| at.0) {
             builder.push(key, newest.block.value(newest.index))?;
-            cursors.iter_mut().filter(|at| at.key() == Some(key)).try_for_each(|at| at.advance(db))?;
+            cursors.iter_mut().filter(|at| at.key == Some(key)).try_for_each(|at| at.advance(db))?;
         }
         builder.finish()
-    }
-}
-
-struct Block(IVec);
-
-impl Block {
-    fn number(&self, at: usize) -> usize {
-        self.0.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |bytes| u16::from_le_bytes(*bytes).into())
-    }
-
-    fn keys(&self) -> &[[u8; 12]] {
-        self.0.get(2..2 + 12 * self.number(0)).unwrap_or_default().as_chunks().0
-    }
-
-    fn value(&self, index: usize) -> &[u8] {
-        let (ends, values) = (2 + 12 * self.number(0), 2 + 14 * self.number(0));
-        let start = index.checked_sub(1).map_or(0, |before| self.number(ends + 2 * before));
-        self.0.get(values + start..values + self.number(ends + 2 * index)).unwrap_or_default()
     }
 }
 
@@ -127,18 +103,21 @@ struct Cursor<'a> {
     block: Block,
     number: usize,
     index: usize,
+    /// `None` at the end.
+    key: Option<Key>,
 }
 
-impl Cursor<'_> {
-    fn key(&self) -> Option<Key> {
-        self.block.keys().get(self.index).copied().map(Key)
+impl<'a> Cursor<'a> {
+    fn at_block(db: &sled::Db, run: &'a Run, number: usize) -> Result<Self> {
+        let block = run.block(db, number)?;
+        Ok(Self { run, number, index: 0, key: block.key(0), block })
     }
 
     fn advance(&mut self, db: &sled::Db) -> Result<()> {
         self.index += 1;
-        if self.key().is_none() && self.number + 1 < self.run.fences.len() {
-            (self.number, self.index) = (self.number + 1, 0);
-            self.block = self.run.block(db, self.number)?;
+        self.key = self.block.key(self.index);
+        if self.key.is_none() && self.number + 1 < self.run.fences.len() {
+            *self = Self::at_block(db, self.run, self.number + 1)?;
         }
         Ok(())
     }
@@ -148,29 +127,25 @@ impl Cursor<'_> {
 pub struct RunBuilder<'a> {
     db: &'a sled::Db,
     run: Run,
-    keys: Vec<u8>,
-    ends: Vec<u8>,
-    values: Vec<u8>,
+    block: BlockBuilder,
 }
 
 impl<'a> RunBuilder<'a> {
     pub fn new(db: &'a sled::Db, name: RunName, capacity: usize) -> Self {
         let bloom = BloomFilter::with_num_bits(capacity.max(8) * BLOOM_BITS_PER_KEY).seed(&0).hashes(BLOOM_HASHES);
-        Self { db, run: Run { name, bloom, fences: Vec::new() }, keys: vec![], ends: vec![], values: vec![] }
+        Self { db, run: Run { name, bloom, fences: Vec::new() }, block: BlockBuilder::default() }
     }
 
     /// Keys must come in ascending order, and values be far below 64 KiB.
     pub fn push(&mut self, key: Key, value: &[u8]) -> Result<()> {
-        if self.keys.len() + self.ends.len() + self.values.len() >= BLOCK_BYTES {
+        if self.block.is_full() {
             self.write_block()?;
         }
-        if self.keys.is_empty() {
+        if self.block.is_empty() {
             self.run.fences.push(key);
         }
         self.run.bloom.insert_hash(key.mixed_bits());
-        self.keys.extend(key.0);
-        self.values.extend(value);
-        self.ends.extend(u16::try_from(self.values.len())?.to_le_bytes());
+        self.block.push(key, value);
         Ok(())
     }
 
@@ -183,10 +158,7 @@ impl<'a> RunBuilder<'a> {
     }
 
     fn write_block(&mut self) -> Result<()> {
-        let count = (self.keys.len() / 12) as u16;
-        let block = [&count.to_le_bytes()[..], &self.keys, &self.ends, &self.values].concat();
-        self.db.insert(self.run.name.key(BLOCKS, self.run.fences.len() - 1), block)?;
-        [&mut self.keys, &mut self.ends, &mut self.values].into_iter().for_each(Vec::clear);
-        Ok(())
+        let (name, number) = (self.run.name, self.run.fences.len() - 1);
+        series::append(self.db, &name.key(BLOCKS, number), self.block.take().into())
     }
 }

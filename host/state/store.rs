@@ -1,5 +1,6 @@
 //! A key-value store whose changes gather in memory and reach the disk as one atomic batch.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,6 +9,8 @@ use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sled::IVec;
+
+use super::series;
 
 const CACHE_BYTES: u64 = 48 << 20;
 
@@ -35,12 +38,23 @@ impl Space {
 
 type Changes = HashMap<Vec<u8>, Option<IVec>>;
 
+/// What goes with a batch, but need not be atomic.
+#[derive(Default)]
+struct Errands {
+    /// Keys among the changes that nothing on disk refers to yet, and whether each is in a long series. They are
+    /// written first and in order, so that what dies together lies together in sled's file.
+    appended: BTreeMap<Vec<u8>, bool>,
+    /// Prefixes of series that have ended, and of keys that are no longer referred to.
+    ended: Vec<Vec<u8>>,
+    obsolete: Vec<Vec<u8>>,
+}
+
 /// Reads see every earlier write, whether or not its batch has been applied yet.
 pub struct Store {
     pub(super) db: sled::Db,
     open: Changes,
     sealed: Arc<Changes>,
-    obsolete: Vec<Vec<u8>>,
+    errands: Errands,
     packer: zstd::bulk::Compressor<'static>,
     unpacker: zstd::bulk::Decompressor<'static>,
 }
@@ -66,7 +80,7 @@ impl Store {
             db,
             open: Changes::default(),
             sealed: Arc::default(),
-            obsolete: Vec::new(),
+            errands: Errands::default(),
             packer: zstd::bulk::Compressor::new(1)?,
             unpacker: zstd::bulk::Decompressor::new()?,
         })
@@ -98,7 +112,7 @@ impl Store {
     /// The previous batch must have been applied before the next is sealed.
     pub fn seal(&mut self) -> Batch {
         self.sealed = Arc::new(std::mem::take(&mut self.open));
-        Batch { db: self.db.clone(), changes: self.sealed.clone(), obsolete: std::mem::take(&mut self.obsolete) }
+        Batch { db: self.db.clone(), changes: self.sealed.clone(), errands: std::mem::take(&mut self.errands) }
     }
 
     fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
@@ -121,7 +135,20 @@ impl Store {
 
     /// Removes all keys with this prefix once the next batch, which must stop referring to them, is applied.
     pub(super) fn discard(&mut self, prefix: Vec<u8>) {
-        self.obsolete.push(prefix);
+        self.errands.obsolete.push(prefix);
+    }
+
+    /// Call before saving under a key that comes after the last of its series.
+    pub(super) fn will_append(&mut self, key: &[u8], is_long: bool) {
+        // If it was deleted in this batch, the state on disk still needs its old value.
+        if !self.open.contains_key(key) {
+            self.errands.appended.insert(key.into(), is_long);
+        }
+    }
+
+    /// For a series that may have been long.
+    pub(super) fn end_series(&mut self, prefix: Vec<u8>) {
+        self.errands.ended.push(prefix);
     }
 }
 
@@ -129,13 +156,21 @@ impl Store {
 pub struct Batch {
     db: sled::Db,
     changes: Arc<Changes>,
-    obsolete: Vec<Vec<u8>>,
+    errands: Errands,
 }
 
 impl Batch {
     pub fn apply(self) -> Result<()> {
+        let Errands { appended, ended, obsolete } = &self.errands;
+        for (key, is_long) in appended {
+            match self.changes.get(key).cloned().flatten() {
+                Some(value) if *is_long => series::append(&self.db, key, value)?,
+                Some(value) => drop(self.db.insert(key, value)?),
+                None => {}
+            }
+        }
         let mut batch = sled::Batch::default();
-        for (key, value) in self.changes.iter() {
+        for (key, value) in self.changes.iter().filter(|(key, value)| value.is_none() || !appended.contains_key(*key)) {
             match value {
                 Some(value) => batch.insert(key.as_slice(), value.clone()),
                 None => batch.remove(key.as_slice()),
@@ -143,7 +178,8 @@ impl Batch {
         }
         self.db.apply_batch(batch)?;
         self.db.flush()?;
-        self.obsolete.iter().try_for_each(|prefix| remove_prefix(&self.db, prefix))
+        ended.iter().try_for_each(|prefix| series::trim(&self.db, prefix))?;
+        obsolete.iter().try_for_each(|prefix| remove_prefix(&self.db, prefix))
     }
 }
 

@@ -102,6 +102,7 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> Table<V> {
     /// Adds this table's changes to the store's next batch, and moves its background work on.
     pub fn commit(&mut self, store: &mut Store) -> Result<()> {
         for chunk in std::mem::take(&mut self.unlogged).chunks(LOG_CHUNK) {
+            store.will_append(&log_key(self.id, self.manifest.log_end), true);
             store.save(log_key(self.id, self.manifest.log_end), chunk)?;
             self.manifest.log_end += 1;
         }

@@ -14,6 +14,8 @@ pub struct Hit {
     pub path: String,
     /// Names are in lower case.
     pub headers: HashMap<String, String>,
+    /// The client's port, which tells connections apart.
+    pub port: u16,
     pub start: Instant,
     /// Taken just before the reply is written.
     pub end: Option<Instant>,
@@ -114,7 +116,8 @@ impl Script {
         loop {
             let (path, start) = (lines.next()?.split(' ').nth(1)?.to_owned(), Instant::now());
             let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.into()));
-            let hit = Hit { path, headers: lines.by_ref().map_while(header).collect(), start, end: None };
+            let (headers, port) = (lines.by_ref().map_while(header).collect(), stream.peer_addr().ok()?.port());
+            let hit = Hit { path, headers, port, start, end: None };
             if self.down.load(SeqCst) {
                 return None;
             }

@@ -9,6 +9,8 @@ mod tokens;
 
 use tokens::{Token, Tokenizer};
 
+use crate::memory::SKEW;
+
 /// Deflate, no name and no time, the fastest method, on an unknown system.
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 4, 255];
 const BLOCK_TOKENS: usize = 1 << 14;
@@ -20,34 +22,43 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn new() -> Self {
-        Self { tokens: vec![Token::default(); BLOCK_TOKENS], block: vec![0; block::max_bytes(BLOCK_TOKENS)] }
+        Self { tokens: vec![Token::default(); BLOCK_TOKENS], block: vec![0; SKEW + block::max_bytes(BLOCK_TOKENS)] }
     }
 
-    pub fn compress(&mut self, data: &[u8]) -> Vec<u8> {
-        let (mut tokenizer, mut pending) = (Tokenizer::new(data), block::Pending::default());
-        let mut member = begin(data.len() / 4);
-        while !tokenizer.is_done() {
-            let tokens = tokenizer.fill(&mut self.tokens);
-            member.extend(block::write(tokens, tokenizer.is_done(), &mut pending, &mut self.block));
+    /// One member of all the parts, which saves joining them. Repeats are found only within a part.
+    pub fn compress(&mut self, parts: &[&[u8]]) -> Vec<u8> {
+        let (mut member, mut pending, mut count) = (begin(length(parts) / 4), block::Pending::default(), 0);
+        for part in parts {
+            let mut tokenizer = Tokenizer::new(part);
+            while !tokenizer.is_done() {
+                if count == BLOCK_TOKENS {
+                    member.extend(block::write(&self.tokens, false, &mut pending, &mut self.block[SKEW..]));
+                    count = 0;
+                }
+                count += tokenizer.fill(&mut self.tokens[count..]);
+            }
         }
-        if member.len() - HEADER.len() < data.len() { finish(member, data) } else { store(data) }
+        member.extend(block::write(&self.tokens[..count], true, &mut pending, &mut self.block[SKEW..]));
+        if member.len() - HEADER.len() < length(parts) { finish(member, parts) } else { store(parts) }
     }
 }
 
 /// A member that is not compressed.
-pub fn store(data: &[u8]) -> Vec<u8> {
-    let (mut member, mut rest) = (begin(data.len() + data.len() / 8192), data);
-    loop {
-        let size = u16::try_from(rest.len()).unwrap_or(u16::MAX);
-        let (block, more) = rest.split_at(size.into());
-        member.push(more.is_empty().into());
-        member.extend([size, !size].map(u16::to_le_bytes).as_flattened());
+pub fn store(parts: &[&[u8]]) -> Vec<u8> {
+    let mut member = begin(length(parts) + length(parts) / 8192 + 5 * parts.len());
+    let mut blocks = parts.iter().flat_map(|part| part.chunks(u16::MAX.into()));
+    let mut next = blocks.next().or(Some(&[]));
+    while let Some(block) = next {
+        next = blocks.next();
+        member.push(next.is_none().into());
+        member.extend([block.len() as u16, !(block.len() as u16)].map(u16::to_le_bytes).as_flattened());
         member.extend(block);
-        if more.is_empty() {
-            return finish(member, data);
-        }
-        rest = more;
     }
+    finish(member, parts)
+}
+
+fn length(parts: &[&[u8]]) -> usize {
+    parts.iter().map(|part| part.len()).sum()
 }
 
 fn begin(room: usize) -> Vec<u8> {
@@ -56,10 +67,10 @@ fn begin(room: usize) -> Vec<u8> {
     member
 }
 
-fn finish(mut member: Vec<u8>, data: &[u8]) -> Vec<u8> {
+fn finish(mut member: Vec<u8>, parts: &[&[u8]]) -> Vec<u8> {
     let mut crc = flate2::Crc::new();
-    crc.update(data);
-    member.extend([crc.sum(), data.len() as u32].map(u32::to_le_bytes).as_flattened());
+    parts.iter().for_each(|part| crc.update(part));
+    member.extend([crc.sum(), length(parts) as u32].map(u32::to_le_bytes).as_flattened());
     member
 }
 
@@ -71,7 +82,8 @@ mod tests {
 
     #[track_caller]
     fn round_trip(encoder: &mut Encoder, data: &[u8]) -> usize {
-        let members = [encoder.compress(data), store(data)];
+        let (head, body) = data.split_at(data.len() % 301);
+        let members = [encoder.compress(&[head, &[], body]), store(&[head, body, &[]])];
         for member in &members {
             let (mut rest, mut unpacked) = (member.as_slice(), Vec::new());
             flate2::bufread::GzDecoder::new(&mut rest).read_to_end(&mut unpacked).unwrap();
@@ -100,8 +112,8 @@ mod tests {
     fn repeats_shrink_and_noise_hardly_grows() {
         let (mut encoder, mut noise) = (Encoder::new(), vec![0; 200_000]);
         fastrand::Rng::with_seed(2).fill(&mut noise);
-        assert!(round_trip(&mut encoder, &noise) < 200_050);
-        assert!(round_trip(&mut encoder, &noise[..32_768].repeat(2)) <= 65_570);
+        assert!(round_trip(&mut encoder, &noise) < 200_055);
+        assert!(round_trip(&mut encoder, &noise[..32_768].repeat(2)) <= 65_575);
         assert!(round_trip(&mut encoder, &vec![b' '; 1_000_000]) < 10_000);
         assert!(round_trip(&mut encoder, &b"<li class=item><a href=/page>A page</a>".repeat(1000)) < 500);
     }

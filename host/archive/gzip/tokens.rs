@@ -96,8 +96,8 @@ impl<'a> Tokenizer<'a> {
         usize::from((at as u16).wrapping_sub(earlier).wrapping_sub(1)) % WINDOW + 1
     }
 
-    /// Returns as many of the next tokens as fit.
-    pub fn fill<'t>(&mut self, tokens: &'t mut [Token]) -> &'t [Token] {
+    /// Writes as many of the next tokens as fit, which is at least one, and returns their number.
+    pub fn fill(&mut self, tokens: &mut [Token]) -> usize {
         let (data, mut at, mut count) = (self.data, self.at, 0);
         if at == 0 && !data.is_empty() {
             (tokens[0], at, count) = (Token::literal(data[0]), 1, 1);
@@ -128,6 +128,6 @@ impl<'a> Tokenizer<'a> {
             count += 1;
         }
         self.at = at;
-        &tokens[..count]
+        count
     }
 }

@@ -23,7 +23,7 @@ pub fn download(link: Link, options: &Options) -> Result<(Link, Response)> {
 
 async fn follow(mut link: Link, options: &Options) -> Result<(Link, Response)> {
     let access = options.access()?;
-    let (dns, client) = (Dns::new(&access.dns)?, Client::new(access, 1, 1)?);
+    let (dns, client) = (Dns::new(&access.dns)?, Client::new(access, 1)?);
     let (named_host, limit) = (link.parts().host.to_owned(), options.appetite().max_size);
     for _ in 0..=MAX_REDIRECTS {
         let addresses = addresses(&link, &dns).await?;
@@ -35,8 +35,8 @@ async fn follow(mut link: Link, options: &Options) -> Result<(Link, Response)> {
         );
         let id = UrlId::of(&link.url);
         let ticket = Ticket { id, link: link.clone(), purpose: Purpose::Page, claim: None, probe: false };
-        let mut order = Fetch { ticket, addresses, cookie: None, trusted: false };
-        let fetched = fetch(&client, &mut order, &mut Budget::new().open(), |_| Some(limit)).await;
+        let order = Fetch { ticket, addresses, cookie: None, trusted: false };
+        let fetched = fetch(&client, &order, &mut Budget::new().open(), |_| Some(limit)).await;
         let (reply, exchange) = fetched.map_err(|failure| anyhow!(failure.message))?;
         let Some(location) = reply.location else {
             let response = exchange.response;

@@ -22,15 +22,16 @@ pub struct Mark {
     quality: Option<f32>,
 }
 
-fn texts(output: &Output) -> [(&'static str, &Option<String>); 5] {
+fn texts(output: &Output) -> [(&'static str, Option<&String>); 5] {
     let Output { title, base, words, content, markdown, .. } = output;
-    [("title", title), ("base", base), ("words", words), ("content", content), ("markdown", markdown)]
+    let [title, base, content, markdown] = [title, base, content, markdown].map(Option::as_ref);
+    [("title", title), ("base", base), ("words", words.as_deref()), ("content", content), ("markdown", markdown)]
 }
 
 impl Mark {
     pub fn of(output: &Output) -> Self {
         Self {
-            texts: texts(output).map(|(_, text)| text.clone()),
+            texts: texts(output).map(|(_, text)| text.cloned()),
             links: output.links.len(),
             directives: output.directives.len(),
             fields: output.fields.keys().cloned().collect(),
@@ -40,8 +41,10 @@ impl Mark {
 }
 
 pub fn show(source: &Link, page: &Page, output: &Output, before: &Mark, full: bool) -> Result<()> {
-    for ((label, text), _) in texts(output).into_iter().zip(&before.texts).filter(|((_, new), old)| new != old) {
-        show_text(label, text.as_deref().unwrap_or_default(), full)?;
+    for ((label, text), _) in
+        texts(output).into_iter().zip(&before.texts).filter(|((_, new), old)| *new != old.as_ref())
+    {
+        show_text(label, text.map_or("", String::as_str), full)?;
     }
     let links = resolve(source, page, output, before.links);
     for link in &links {

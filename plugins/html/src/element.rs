@@ -137,27 +137,71 @@ const fn slot_of(key: u64) -> usize {
     (key.wrapping_mul(0x241f_5ca9_14bf_1d23) >> 55) as usize
 }
 
-static TABLE: [Slot; 512] = {
-    let mut table = [Slot { key: 0, name: b"", element: Element::UNKNOWN }; 512];
-    let mut row = 0;
+/// Every name, with its element.
+const NAMES: [(&[u8], Element); 128] = {
+    let (mut all, mut count, mut row) = ([(b"".as_slice(), Element::UNKNOWN); 128], 0, 0);
     while row < ELEMENTS.len() {
         let (role, flags, names) = ELEMENTS[row];
         let mut names = names.as_bytes();
         while !names.is_empty() {
-            let (mut length, mut first) = (0, [0; 8]);
+            let mut length = 0;
             while length < names.len() && names[length] != b' ' {
-                if length < 8 {
-                    first[length] = names[length];
-                }
                 length += 1;
             }
             let (name, rest) = names.split_at(length);
-            let key = key(u64::from_le_bytes(first), length);
-            assert!(table[slot_of(key)].name.is_empty(), "two names share a slot; try another multiplier");
-            table[slot_of(key)] = Slot { key, name, element: Element { role, flags } };
-            names = rest.trim_ascii_start();
+            (all[count], count, names) = ((name, Element { role, flags }), count + 1, rest.trim_ascii_start());
         }
         row += 1;
     }
+    all
+};
+
+const fn first_bytes(name: &[u8]) -> u64 {
+    let (mut first, mut at) = ([0; 8], 0);
+    while at < name.len() && at < 8 {
+        (first[at], at) = (name[at], at + 1);
+    }
+    u64::from_le_bytes(first)
+}
+
+static TABLE: [Slot; 512] = {
+    let (mut table, mut index) = ([Slot { key: 0, name: b"", element: Element::UNKNOWN }; 512], 0);
+    while let (name @ [_, ..], element) = NAMES[index] {
+        let key = key(first_bytes(name), name.len());
+        assert!(table[slot_of(key)].name.is_empty(), "two names share a slot; try another multiplier");
+        (table[slot_of(key)], index) = (Slot { key, name, element }, index + 1);
+    }
     table
+};
+
+/// Knows a [`Role::Plain`] element by the eight bytes after the `<` of either of its tags, if its name is in lower
+/// case and fits in them. Gives the length of the name with any `/`, and the flags that part words.
+#[inline(always)]
+pub fn plain(bytes: u64) -> Option<(usize, u8)> {
+    // From the second byte on, bit 6 marks those that are neither letters nor low digits.
+    let others = !(bytes | bytes << 2 & !(bytes << 3)) & 0x4040_4040_4040_4000;
+    let key = bytes & ((others & others.wrapping_neg()) >> 6).wrapping_sub(1);
+    let (keys, flags) = &PLAIN;
+    (keys[plain_slot_of(key)] == key).then(|| (others.trailing_zeros() as usize / 8, flags[plain_slot_of(key)]))
+}
+
+#[inline(always)]
+const fn plain_slot_of(key: u64) -> usize {
+    (key.wrapping_mul(0xb940_67ed_fe17_5331) >> 53) as usize
+}
+
+static PLAIN: ([u64; 2048], [u8; 2048]) = {
+    let (mut keys, mut flags, mut index) = ([0; 2048], [0; 2048], 0);
+    // Or a NUL would match an empty slot.
+    keys[0] = 1 << 63 | 1 << 55;
+    while let (name @ [_, ..], element) = NAMES[index / 2] {
+        let is_end = index % 2;
+        if matches!(element.role, Role::Plain) && name.len() + is_end <= 8 {
+            let key = first_bytes(name) << (8 * is_end) | (b'/' as usize * is_end) as u64;
+            assert!(keys[plain_slot_of(key)] == 0, "two names share a slot; try another multiplier");
+            (keys[plain_slot_of(key)], flags[plain_slot_of(key)]) = (key, element.flags & (BLOCK | SPACED));
+        }
+        index += 1;
+    }
+    (keys, flags)
 };

@@ -6,7 +6,7 @@ use crawlhost_sdk::{Kind, Output};
 
 use crate::charset;
 use crate::element::Role;
-use crate::links::Links;
+use crate::links::{Links, plain_href};
 use crate::microsyntax::{self, has_token};
 use crate::references::decode_attribute;
 use crate::scan::Options;
@@ -65,7 +65,7 @@ impl<'a> Found<'a> {
         self.links.send(&self.words, out);
     }
 
-    #[inline]
+    #[inline(always)]
     fn attributes<const N: usize>(&self, tag: Tag, names: [&str; N]) -> [Value<'a>; N] {
         tag.values(self.source.as_bytes(), names).map(|range| Some(decode_attribute(self.source, range?)))
     }
@@ -76,12 +76,23 @@ impl<'a> Found<'a> {
         }
     }
 
+    /// By far the commonest of the elements that matter.
+    #[inline(never)]
+    pub fn anchor(&mut self, tag: Tag) {
+        let [href, rel] = tag.values(self.source.as_bytes(), ["href", "rel"]);
+        self.close_anchor();
+        let Some(href) = href else { return };
+        let rel = rel.map_or(Cow::Borrowed(""), |rel| decode_attribute(self.source, rel));
+        let place = match plain_href(self.source, href.clone()) {
+            Some(href) => self.links.add_trimmed(Kind::Page, href.into(), rel),
+            None => self.links.add(Kind::Page, decode_attribute(self.source, href), rel),
+        };
+        self.anchor = place.map(|place| (place, self.words.position()));
+    }
+
     pub fn element(&mut self, tag: Tag, role: Role) {
         match role {
-            Role::Anchor => {
-                let [href, rel] = self.attributes(tag, ["href", "rel"]);
-                self.open_anchor(href, rel);
-            }
+            Role::Anchor => self.anchor(tag),
             Role::Area => {
                 let [href, rel, alt] = self.attributes(tag, ["href", "rel", "alt"]);
                 let place = self.link(Kind::Page, href, rel);

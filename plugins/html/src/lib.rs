@@ -15,6 +15,7 @@ mod json_ld;
 mod links;
 mod metadata;
 mod microsyntax;
+mod plain;
 mod raw;
 mod references;
 mod scan;

@@ -8,7 +8,7 @@ use crawlhost_sdk::{Kind, Output};
 use foldhash::{HashMap, HashMapExt};
 
 use crate::microsyntax::has_token;
-use crate::simd::find;
+use crate::simd::{find, find_by};
 use crate::words::{Words, shorten};
 
 /// One more than the host keeps, so that it marks the page.
@@ -44,6 +44,12 @@ impl<'a> Links<'a> {
             Cow::Borrowed(href) => Cow::Borrowed(without_fragment(href)),
             Cow::Owned(href) => Cow::Owned(without_fragment(&href).into()),
         };
+        self.add_trimmed(kind, href, detail)
+    }
+
+    /// The same for an href that has neither padding nor a fragment.
+    #[inline(always)]
+    pub fn add_trimmed(&mut self, kind: Kind, href: Cow<'a, str>, detail: Cow<'a, str>) -> Option<usize> {
         if href.is_empty() || href.len() > MAX_HREF_BYTES || is_inline(&href) {
             return None;
         }
@@ -102,7 +108,20 @@ fn without_fragment(href: &str) -> &str {
     if href[..hash].ends_with(' ') { &href[..=hash] } else { &href[..hash] }
 }
 
+/// An attribute's value up to its fragment, if that needs no decoding and no trimming.
+#[inline(always)]
+pub fn plain_href(source: &str, value: Range<usize>) -> Option<&str> {
+    let stop = find_by(source.as_bytes(), value.start, |chunk| chunk.up_to_or(b' ', *b"&#\""));
+    (stop >= value.end || source.as_bytes()[stop] == b'#').then(|| &source[value.start..stop.min(value.end)])
+}
+
+#[inline(always)]
 fn is_inline(href: &str) -> bool {
+    matches!(href.as_bytes(), [_, _, _, _, b':', ..] | [_, _, _, _, _, b':', ..] | [b'j' | b'J', ..])
+        && has_inline_scheme(href)
+}
+
+fn has_inline_scheme(href: &str) -> bool {
     let has =
         |scheme: &str| href.as_bytes().get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme.as_bytes()));
     has("data:") || has("javascript:") || has("about:") || has("blob:")

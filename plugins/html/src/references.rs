@@ -66,8 +66,61 @@ fn numeric<'a>(rest: &[u8], start: usize, radix: u32, buffer: &'a mut [u8; 4]) -
     (end > start).then(|| (&*character.encode_utf8(buffer), end + usize::from(rest.get(end) == Some(&b';'))))
 }
 
+/// The short references that a page's text has used so far, which it tends to use again.
+pub struct Memo([Remembered; 64]);
+
+#[derive(Clone, Copy)]
+pub struct Remembered {
+    key: u64,
+    pub text: [u8; 4],
+    /// Of the text. It is 0 for a space of any kind.
+    pub length: u8,
+    /// Of the reference, which is never less.
+    pub spelt: u8,
+}
+
+impl Memo {
+    pub fn new() -> Self {
+        Self([Remembered { key: 0, text: [0; 4], length: 0, spelt: 0 }; 64])
+    }
+
+    /// The key of the bytes after a `&`, which is those up to the first `;`, and its slot.
+    #[inline(always)]
+    fn place(rest: [u8; 8]) -> Option<(u64, usize)> {
+        const ONES: u64 = u64::MAX / 255;
+        let (bytes, differing) = (u64::from_le_bytes(rest), u64::from_le_bytes(rest) ^ (ONES * b';' as u64));
+        let semicolons = differing.wrapping_sub(ONES) & !differing & ONES << 7;
+        let key = bytes & (semicolons ^ semicolons.wrapping_sub(1));
+        (semicolons != 0).then_some((key, (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize))
+    }
+
+    #[inline(always)]
+    pub fn get(&self, rest: [u8; 8]) -> Option<&Remembered> {
+        let (key, slot) = Self::place(rest)?;
+        Some(&self.0[slot]).filter(|known| known.key == key)
+    }
+
+    /// `rest` is what follows a `&`.
+    #[inline(never)]
+    pub fn learn(&mut self, rest: &[u8]) {
+        let mut buffer = [0; 4];
+        let Some((key, slot)) = rest.first_chunk().copied().and_then(Self::place) else { return };
+        let Some((text, used)) = read(rest, false, &mut buffer).filter(|(_, used)| rest[used - 1] == b';') else {
+            return;
+        };
+        let shown = match text.as_bytes() {
+            [..=b' '] | [0xc2, 0xa0] => &[],
+            [0xc2, 0xad] => return,
+            shown if shown.len() > used.min(4) => return,
+            shown => shown,
+        };
+        let text = std::array::from_fn(|at| shown.get(at).copied().unwrap_or(0));
+        self.0[slot] = Remembered { key, text, length: shown.len() as u8, spelt: used as u8 + 1 };
+    }
+}
+
 /// An attribute's value as a script would see it, but for line endings.
-#[inline]
+#[inline(always)]
 pub fn decode_attribute(source: &str, value: Range<usize>) -> Cow<'_, str> {
     if holds(source.as_bytes(), value.clone(), *b"&\0") {
         decode(&source[value], true).into()
@@ -80,6 +133,7 @@ pub fn decode_text(text: &str) -> Cow<'_, str> {
     if text.contains('&') { decode(text, false).into() } else { text.into() }
 }
 
+#[inline(never)]
 fn decode(value: &str, in_attribute: bool) -> String {
     let bytes = value.as_bytes();
     let (mut decoded, mut done) = (String::new(), 0);

@@ -3,10 +3,10 @@
 use crate::element::{BLOCK, Element, Role, SPACED};
 use crate::extract::Found;
 use crate::foreign::Foreign;
-use crate::raw;
 use crate::simd::find;
 use crate::tag::Tag;
 use crate::words::Syntax;
+use crate::{plain, raw};
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -20,33 +20,19 @@ pub fn scan<'a>(source: &'a str, options: Options<'a>) -> Found<'a> {
     let bytes = source.as_bytes();
     let found = Found::new(source, options);
     let mut scanner = Scanner { source, options, found, foreign: Foreign::new(bytes), templates: 0, inert_from: None };
-    let mut at = 0;
+    let mut at = if options.assets { 0 } else { plain::scan(&mut scanner, 0) };
     while at < bytes.len() {
-        if bytes[at] != b'<' {
-            at = scanner.text(at);
-        }
-        at = match bytes[at..] {
-            [] => break,
-            [_, letter, ..] if letter.is_ascii_alphabetic() => match Tag::read(bytes, at + 1) {
-                Some(tag) => scanner.start_tag(tag),
-                None => break,
-            },
-            [_, b'/', letter, ..] if letter.is_ascii_alphabetic() => match Tag::read(bytes, at + 2) {
-                Some(tag) => scanner.end_tag(tag),
-                None => break,
-            },
-            _ => scanner.other_markup(at),
-        };
+        at = scanner.advance(at);
     }
     scanner.found.close_anchor();
     scanner.found
 }
 
 /// Its methods give the position at which the scan goes on.
-struct Scanner<'a> {
-    source: &'a str,
+pub struct Scanner<'a> {
+    pub source: &'a str,
     options: Options<'a>,
-    found: Found<'a>,
+    pub found: Found<'a>,
     foreign: Foreign<'a>,
     /// How many templates are open.
     templates: usize,
@@ -55,9 +41,36 @@ struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
+    /// Takes one thing, and then all that the fast lane could not: templates, SVG and MathML.
+    #[inline(never)]
+    pub fn advance(&mut self, mut at: usize) -> usize {
+        let bytes = self.source.as_bytes();
+        loop {
+            at = match bytes[at.min(bytes.len())..] {
+                [] => return bytes.len(),
+                [b'<', letter, ..] if letter.is_ascii_alphabetic() => {
+                    Tag::read(bytes, at + 1).map_or(bytes.len(), |tag| self.start_tag(tag))
+                }
+                [b'<', b'/', letter, ..] if letter.is_ascii_alphabetic() => {
+                    Tag::read(bytes, at + 2).map_or(bytes.len(), |tag| self.end_tag(tag))
+                }
+                [b'<', ..] => self.other_markup(at),
+                _ => self.text(at),
+            };
+            if self.is_ordinary() {
+                return at;
+            }
+        }
+    }
+
     #[inline(always)]
     fn is_live(&self) -> bool {
         self.inert_from.is_none()
+    }
+
+    #[inline(always)]
+    fn is_ordinary(&self) -> bool {
+        self.is_live() && !self.foreign.is_open() && !self.options.assets
     }
 
     #[inline(always)]

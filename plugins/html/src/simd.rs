@@ -21,6 +21,20 @@ impl Chunk {
         Some(Self(u8x16::from_array(*bytes.get(at..at + WIDTH)?.first_chunk()?)))
     }
 
+    /// # Safety
+    /// There must be a chunk's bytes to read.
+    #[inline(always)]
+    pub unsafe fn read(from: *const u8) -> Self {
+        Self(unsafe { from.cast::<u8x16>().read_unaligned() })
+    }
+
+    /// # Safety
+    /// There must be room for it.
+    #[inline(always)]
+    pub unsafe fn write(self, to: *mut u8) {
+        unsafe { to.cast::<u8x16>().write_unaligned(self.0) }
+    }
+
     #[cold]
     fn load_tail(bytes: &[u8], at: usize) -> Self {
         let tail = bytes.get(at..).unwrap_or_default();
@@ -48,6 +62,16 @@ impl Chunk {
     #[inline(always)]
     pub fn up_to_or<const N: usize>(self, limit: u8, set: [u8; N]) -> u32 {
         (self.0.min(u8x16::splat(limit)).simd_eq(self.0) | self.lanes_in(set)).to_bitmask()
+    }
+
+    /// A bit for each byte of text that cannot be copied as it is: a control character, a space with more of the
+    /// kind after it, or what may start a tag, a reference or a no-break space. `next` is the chunk a byte later.
+    #[inline(always)]
+    pub fn text_stops(self, next: Self) -> u32 {
+        let (bytes, splat) = (self.0, u8x16::splat);
+        let blank = bytes.saturating_add(splat(1)).min(bytes.max(next.0)).saturating_sub(splat(b' '));
+        let nearest = blank.min(bytes ^ splat(b'<')).min(bytes ^ splat(b'&')).min(bytes ^ splat(0xc2));
+        nearest.simd_eq(splat(0)).to_bitmask()
     }
 
     #[inline(always)]

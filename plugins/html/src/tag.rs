@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::simd::{find, find_by};
+use crate::simd::{Chunk, WIDTH, find, find_by};
 
 #[derive(Clone, Copy)]
 pub struct Tag {
@@ -24,6 +24,9 @@ impl Tag {
             // The quick search also stops at what may be part of a name, such as a hyphen.
             _ => name_end = find(bytes, name_end, *b" \t\n\r\x0c/>"),
         }
+        if let Some(tag) = Self::evident(bytes, name_start, name_end) {
+            return Some(tag);
+        }
         // `floor` is where the name of the next attribute could start.
         let (mut floor, mut at) = (name_end, name_end);
         while *bytes.get(at)? != b'>' {
@@ -42,12 +45,22 @@ impl Tag {
         Some(Self { name_start, name_end, end: at + 1, self_closing: at > floor && bytes[at - 1] == b'/' })
     }
 
+    /// One that has attributes, if [`evident_end`] finds its end.
+    #[inline(always)]
+    pub fn evident(bytes: &[u8], name_start: usize, name_end: usize) -> Option<Self> {
+        let (start, last) = (bytes.as_ptr(), bytes.len().checked_sub(2 * WIDTH)?);
+        // SAFETY: that is what the range checks.
+        let end =
+            (2..last).contains(&name_end).then(|| unsafe { evident_end(start.add(name_end), start.add(last)) })??;
+        Some(Self { name_start, name_end, end: end.addr() - start.addr(), self_closing: false })
+    }
+
     pub fn name(self, bytes: &[u8]) -> &[u8] {
         &bytes[self.name_start..self.name_end]
     }
 
     /// Where the values of these lower-case attributes lie. Of two with one name, the first counts.
-    #[inline]
+    #[inline(always)]
     pub fn values<const N: usize>(self, bytes: &[u8], names: [&str; N]) -> [Option<Range<usize>>; N] {
         let mut values = [const { None }; N];
         let mut at = self.name_end;
@@ -59,27 +72,61 @@ impl Tag {
             if bytes[at] == b'>' {
                 return values;
             }
-            let name = &bytes[at..find(bytes, at + 1, *b" \t\n\r\x0c/>=")];
-            at += name.len();
+            let start = at;
+            at = find_by(bytes, at + 1, |chunk| chunk.up_to_or(b' ', *b"/>="));
+            let mut name = &bytes[start..at];
             if bytes[at] != b'=' {
-                at = skip_space(bytes, at);
+                (name, at) = read_unusual_name(bytes, start);
             }
             let mut value = at..at;
             if bytes[at] == b'=' {
                 (value, at) = read_value(bytes, at + 1);
             }
-            let is_wanted = |wanted: &&str| name.len() == wanted.len() && same_name(name, wanted.as_bytes());
-            if let Some(index) = names.iter().position(is_wanted) {
-                values[index].get_or_insert(value);
+            for (wanted, found) in names.iter().zip(&mut values) {
+                if same_name(name, wanted.as_bytes()) && found.is_none() {
+                    *found = Some(value.clone());
+                }
             }
         }
     }
 }
 
-/// Compares with a lower-case name of the same length. The first letter nearly always decides.
+/// Just past a tag's `>`, if that can be told without reading its attributes, which start at `at`.
+///
+/// A `>` ends the tag unless a quote has opened a value and none has closed it. A `"` just before the `>` rules that
+/// out, if there is no `'` and the `"` does not itself follow a `=` or a space, as one that opens a value does.
+///
+/// # Safety
+/// Two bytes before `at` can be read, and two chunks from anywhere before `last`.
+#[inline(always)]
+pub unsafe fn evident_end(mut at: *const u8, last: *const u8) -> Option<*const u8> {
+    unsafe {
+        while at < last {
+            let stops = Chunk::read(at).any_of(*b">'") | Chunk::read(at.add(WIDTH)).any_of(*b">'") << WIDTH;
+            if stops != 0 {
+                let end = at.add(stops.trailing_zeros() as usize);
+                let before = *end.sub(2);
+                return (*end.sub(1).cast::<[u8; 2]>() == *b"\">" && before > b' ' && before != b'=')
+                    .then(|| end.add(1));
+            }
+            at = at.add(2 * WIDTH);
+        }
+        None
+    }
+}
+
+/// Compares with a lower-case name. Since that is a constant, this comes down to a few instructions.
 #[inline(always)]
 fn same_name(name: &[u8], lower: &[u8]) -> bool {
-    name[0] | 0x20 == lower[0] && name.eq_ignore_ascii_case(lower)
+    let differs = |(byte, lower): (&u8, &u8)| (byte | (u8::from(lower.is_ascii_lowercase()) * 0x20)) ^ lower;
+    name.len() == lower.len() && name.iter().zip(lower).map(differs).fold(0, |all, one| all | one) == 0
+}
+
+/// Gives the name, and the position of whatever follows it and any space.
+#[inline(never)]
+fn read_unusual_name(bytes: &[u8], start: usize) -> (&[u8], usize) {
+    let end = find(bytes, start + 1, *b" \t\n\r\x0c/>=");
+    (&bytes[start..end], skip_space(bytes, end))
 }
 
 #[cold]

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::element::{BLOCK, SPACED};
 use crate::references;
 use crate::simd::{Chunk, WIDTH, find_by};
 
@@ -21,7 +22,7 @@ pub struct Words(Vec<u8>);
 
 impl Words {
     pub fn with_capacity(bytes: usize) -> Self {
-        let mut buffer = Vec::with_capacity(bytes + 2 * WIDTH);
+        let mut buffer = Vec::with_capacity(bytes + 4 * WIDTH);
         buffer.push(b'\n');
         Self(buffer)
     }
@@ -84,6 +85,25 @@ impl Words {
     /// Adds a `<` that turned out to start no tag.
     pub fn add_less_than(&mut self) {
         self.0.push(b'<');
+    }
+
+    /// Where to write up to `room` more bytes. A final separator is taken off, and given as an element's flags.
+    #[inline(always)]
+    pub fn lend(&mut self, room: usize) -> (*mut u8, u8) {
+        self.0.reserve(room);
+        let last = self.0.last().copied().unwrap_or(b'\n');
+        let gap = (u8::from(last == b'\n') * BLOCK) | (u8::from(last == b' ') * SPACED);
+        (self.0.as_mut_ptr().wrapping_add(self.0.len() - usize::from(gap != 0)), gap)
+    }
+
+    /// # Safety
+    /// `end` is from [`Self::lend`], moved past bytes that keep the invariant, and has room for the separator.
+    #[inline(always)]
+    pub unsafe fn take_back(&mut self, end: *mut u8, gap: u8) {
+        unsafe {
+            *end = if gap & BLOCK != 0 { b'\n' } else { b' ' };
+            self.0.set_len(end.offset_from_unsigned(self.0.as_ptr()) + usize::from(gap != 0));
+        }
     }
 
     #[inline(always)]

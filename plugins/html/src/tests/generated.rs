@@ -6,6 +6,7 @@ use fastrand::Rng;
 use super::handle;
 use super::oracle::difference;
 use crate::Html;
+use crate::scan::{Options, scan};
 
 /// Pieces that may come in any order. `|` parts them, and `@` becomes a number.
 const SOUP: &str = "<a href=@>|<A HREF='@'|<a href=\"@|</a>|<area href=@ href=x>|<a |href|=|=|'|\"|>|>|/>|/|<|</| | |\n|\r\n|\x0c|\t|\0|\x0b|\
@@ -13,7 +14,7 @@ const SOUP: &str = "<a href=@>|<A HREF='@'|<a href=\"@|</a>|<area href=@ href=x>
     <!--|-->|--!>|<!-->|<!--->|-|--|<!|<?|<!DOCTYPE html>|<![CDATA[|]]>|<script>|</script>|</SCRIPT |<script |</scripts>|<style>|</style>|\
     <title>|</title>|<textarea>|</textarea>|<xmp>|</xmp>|<iframe src=@>|</iframe>|<noembed>|</noembed>|<noframes>|</noframes>|\
     <noscript>|</noscript>|<template>|</template>|<base href=@>|<link rel=next href=@>|\
-    &|&amp|&amp;|&lt;|&not|&notin;|&copy|&nGt;|&Tab;|&#|&#x|&#65|&#x1F600;|&#128;|&#xD800;|&#0;|&#99999999999;|;|1";
+    <p a=\"b\">|<a href=\"@\">|<a href=\"@#x\" b=\">\">|&|&amp|&amp;|&lt;|&not|&notin;|&copy|&nGt;|&Tab;|&#|&#x|&#65|&#x1F600;|&#128;|&#xD800;|&#0;|&#99999999999;|;|1";
 
 /// Elements for nested foreign content. HTML ones are chosen to need no implied end tags.
 const ELEMENTS: &str = "svg|svg|g|foreignObject|desc|title|style|script|textarea|math|mi|mglyph|annotation-xml|\
@@ -54,6 +55,21 @@ fn tag_soup_agrees_with_html5ever() {
     let mut random = Rng::with_seed(1);
     for _ in 0..5_000 {
         check(&format!("<body>{}", soup(&mut random, SOUP)));
+    }
+}
+
+/// Looking for assets keeps the scan out of its fast lane.
+#[test]
+fn the_fast_lane_finds_what_the_full_rules_do() {
+    let pieces = format!(
+        "{SOUP}|<li class=\"x\">|</section>|<h1 a=\"\">|<td a=\"b\" c=\">\">|<span a='\">'>|<b a= \">\">|<button>|<a href=\"@#x\">|\
+         <a href=\" @&amp;\" rel=\"nofollow\">|&nbsp;|&shy;|&#10;|&mdash;|&acE;|日本語の文はそのまま長く続く|<\0>|<svg>|</svg>"
+    );
+    let mut random = Rng::with_seed(4);
+    for _ in 0..5_000 {
+        let html: String = (0..3).map(|_| soup(&mut random, &pieces)).collect();
+        let [fast, full] = [false, true].map(|assets| scan(&html, Options { agent: "", assets, xml: false }));
+        assert_eq!(fast.words.text(), full.words.text(), "{html:?}");
     }
 }
 

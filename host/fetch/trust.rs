@@ -1,0 +1,39 @@
+//! Whose certificates are believed: the system's authorities, and those in `--ca-file`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::Verifier;
+
+pub fn config(ca_file: Option<&Path>) -> Result<ClientConfig> {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds fast with only a C compiler")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let own = ca_file.map(|path| read(path).with_context(|| format!("--ca-file {}", path.display())));
+    let (certificates, roots) = own.transpose()?.unwrap_or_else(|| (Vec::new(), RootCertStore::empty()));
+    let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
+    let builder = match Verifier::new_with_extra_roots(certificates, provider) {
+        Ok(verifier) => builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)),
+        Err(_) => {
+            if roots.is_empty() {
+                tracing::warn!("this machine has no CA certificates, so HTTPS will fail; install ca-certificates");
+            }
+            builder.with_root_certificates(roots)
+        }
+    };
+    Ok(builder.with_no_client_auth())
+}
+
+fn read(path: &Path) -> Result<(Vec<CertificateDer<'static>>, RootCertStore)> {
+    let text = crate::input::read_text(path)?;
+    let certificates = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
+    let certificates = certificates.ok().context("a certificate in it is cut short or damaged; copy it again")?;
+    ensure!(!certificates.is_empty(), "it holds no certificate; give a PEM file");
+    let mut roots = RootCertStore::empty();
+    let (_, unusable) = roots.add_parsable_certificates(certificates.iter().cloned());
+    ensure!(unusable == 0, "a certificate in it is not valid X.509; copy it again");
+    Ok((certificates, roots))
+}
