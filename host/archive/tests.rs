@@ -27,7 +27,9 @@ fn append(writer: &mut Writer, codec: Codec, n: usize, body: &[u8], mut annotati
         response: response(body),
     };
     let packed = Packed::new(&link(n), exchange, true, &mut Packer::new(codec).unwrap()).unwrap();
-    writer.append(&link(n), packed, &mut annotations).unwrap().0
+    let (place, _) = writer.append(&link(n), packed, &mut annotations).unwrap();
+    writer.flush().unwrap();
+    place
 }
 
 /// Writes a capture for each body, and returns the file and where each capture starts.

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::reader::read_request;
-use super::record::warcinfo;
+use super::record::{Record, warcinfo};
 use super::{Annotations, Codec, Packed, Packer, Place, file_name, list};
 use crate::link::Link;
 
 const FILE_BYTES: u32 = 1_000_000_000;
 
-/// Nothing is buffered: a capture that was appended can be read back, and survives a kill.
+/// A capture can be read back, and survives a kill, once it has been flushed.
 pub struct Writer {
     folder: PathBuf,
     codec: Codec,
@@ -22,6 +22,8 @@ pub struct Writer {
     /// Made at the first capture, so that a run that fetches nothing leaves no file.
     file: Option<Arc<File>>,
     end: Place,
+    /// The members before `end` that are not in the file yet. One write for several pages costs far less.
+    unwritten: Vec<Vec<u8>>,
     unsynced: Vec<Arc<File>>,
 }
 
@@ -30,7 +32,8 @@ impl Writer {
     pub fn open(folder: &Path, codec: Codec, after: Place) -> Result<Self> {
         let unused = after.file + u32::from(after.offset > 0);
         let end = Place { file: unused.max(list(folder)?.last().unwrap_or(&0) + 1), offset: 0 };
-        Ok(Self { folder: folder.into(), codec, packer: Packer::new(codec)?, file: None, end, unsynced: Vec::new() })
+        let (file, unwritten, unsynced) = Default::default();
+        Ok(Self { folder: folder.into(), codec, packer: Packer::new(codec)?, file, end, unwritten, unsynced })
     }
 
     pub fn end(&self) -> Place {
@@ -38,20 +41,25 @@ impl Writer {
     }
 
     /// The URL of an earlier capture, if it can still be read.
-    pub fn url_at(&self, place: Place) -> Option<String> {
-        read_request(&self.folder, place)?.field("WARC-Target-URI").map(String::from)
+    pub fn url_at(&mut self, place: Place) -> Result<Option<String>> {
+        Ok(self.request_at(place)?.and_then(|request| request.field("WARC-Target-URI").map(String::from)))
+    }
+
+    fn request_at(&mut self, place: Place) -> Result<Option<Record>> {
+        self.flush().map(|()| read_request(&self.folder, place))
     }
 
     /// Returns the capture's place and size. If the original in `annotations` can no longer be read,
     /// it is removed from them and the payload is stored again.
     pub fn append(&mut self, link: &Link, packed: Packed, annotations: &mut Annotations) -> Result<(Place, u64)> {
         if self.end.offset >= FILE_BYTES {
+            self.flush()?;
             (self.file, self.end) = (None, Place { file: self.end.file + 1, offset: 0 });
         }
         if self.file.is_none() {
             self.start_file()?;
         }
-        let original = annotations.original.and_then(|place| read_request(&self.folder, place));
+        let original = annotations.original.map(|place| self.request_at(place)).transpose()?.flatten();
         annotations.original.take_if(|_| original.is_none());
         let place = self.end;
         // Deflating a record this short would save a hundred bytes, at a cost to the one thread that all pages pass.
@@ -60,13 +68,13 @@ impl Writer {
             Some(original) => self.packer.pack(&packed.revisit(&link.url, &original), false)?,
             None => packed.response,
         };
-        self.write([&request, &answer])?;
+        [request, answer].into_iter().try_for_each(|member| self.add(member))?;
         Ok((place, (self.end.offset - place.offset).into()))
     }
 
     /// What must be synced for everything up to [`Self::end`] to survive a power cut.
-    pub fn take_unsynced(&mut self) -> Vec<Arc<File>> {
-        std::mem::take(&mut self.unsynced)
+    pub fn take_unsynced(&mut self) -> Result<Vec<Arc<File>>> {
+        self.flush().map(|()| std::mem::take(&mut self.unsynced))
     }
 
     fn path(&self) -> PathBuf {
@@ -78,20 +86,29 @@ impl Writer {
         self.file = Some(Arc::new(file.with_context(|| format!("cannot create {}", self.path().display()))?));
         self.unsynced.push(Arc::new(File::open(&self.folder)?));
         let member = self.packer.pack(&warcinfo(&file_name(self.end.file, self.codec), ""), false)?;
-        self.write([&member])
+        self.add(member)
     }
 
-    fn write<const N: usize>(&mut self, members: [&[u8]; N]) -> Result<()> {
-        let file = self.file.as_ref().expect("a file was started");
-        if let Err(error) = write_all(file, &mut members.map(IoSlice::new)) {
+    fn add(&mut self, member: Vec<u8>) -> Result<()> {
+        self.end.offset += u32::try_from(member.len())?;
+        self.unwritten.push(member);
+        Ok(())
+    }
+
+    /// After an error the writer is of no more use.
+    pub fn flush(&mut self) -> Result<()> {
+        let Some(file) = self.file.as_ref().filter(|_| !self.unwritten.is_empty()) else { return Ok(()) };
+        let mut members: Vec<_> = self.unwritten.iter().map(|member| IoSlice::new(member)).collect();
+        let start = u64::from(self.end.offset) - members.iter().map(|member| member.len() as u64).sum::<u64>();
+        if let Err(error) = write_all(file, &mut members) {
             // A full disk leaves a valid archive behind. Should this fail too, the next run does it.
-            let _ = file.set_len(self.end.offset.into());
+            let _ = file.set_len(start);
             return Err(error).with_context(|| format!("cannot write {}", self.path().display()));
         }
         if !self.unsynced.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
             self.unsynced.push(file.clone());
         }
-        self.end.offset += u32::try_from(members.iter().map(|member| member.len()).sum::<usize>())?;
+        self.unwritten.clear();
         Ok(())
     }
 }

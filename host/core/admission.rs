@@ -41,9 +41,14 @@ impl Core {
             return self.admit(id, link, known);
         };
         // Meeting it again can then change nothing but its depth.
-        if known.state == State::Fetched
-            || known.state == State::Queued && known.stale == 0 && !known.is(Known::SPECIAL)
-        {
+        let is_settled = match (known.state, self.seen.cause_of(known.state)) {
+            (State::Fetched, _) => true,
+            (State::Queued, _) => known.stale == 0 && !known.is(Known::SPECIAL),
+            // Whatever lifts one of these asks for a review.
+            (_, Some(Cause::Robots | Cause::Private | Cause::Filter | Cause::Scope)) => known.stale == 0,
+            _ => false,
+        };
+        if is_settled {
             self.met.add(&link.url, known.depth);
         }
         if link.nofollow {

@@ -226,7 +226,14 @@ impl Driver {
             for message in first.into_iter().chain(self.inbox.clone().try_iter().take(256)) {
                 self.handle(message)?;
             }
+            self.flush_archive()?;
         }
+    }
+
+    /// Call before anything that may read the archive: the core's orders, and calls.
+    fn flush_archive(&mut self) -> Result<()> {
+        let start = self.clock.now();
+        self.writer.flush().map(|()| self.monitor.note_writing(self.clock.now() - start))
     }
 
     /// The state has caught up.
@@ -319,7 +326,7 @@ impl Driver {
             }
             Message::Plugins(changes) => self.note_changes(changes)?,
             Message::Call(call) if call.needs_state && self.backlog.is_recovering() => self.deferred.push(call),
-            Message::Call(call) => (call.run)(self),
+            Message::Call(call) => self.flush_archive().map(|()| (call.run)(self))?,
             Message::Stop => {
                 self.stops += 1;
                 if self.stops == 1 && !self.core.is_quiet() && !self.progress.quiet {
@@ -336,11 +343,9 @@ impl Driver {
     fn archive(&mut self, Processed { mut ticket, packed, mut findings, .. }: Processed, now: Time) -> Result<()> {
         let (payload, at) = (packed.payload_key, packed.at);
         let lookalike = self.core.annotate(&mut ticket, payload, &mut findings)?;
-        let lookalike = lookalike.and_then(|place| self.writer.url_at(place));
+        let lookalike = lookalike.map(|place| self.writer.url_at(place)).transpose()?.flatten();
         findings.annotations.near_duplicate_of = lookalike.filter(|url| *url != ticket.link.url);
-        let start = self.clock.now();
         let (place, size) = self.writer.append(&ticket.link, packed, &mut findings.annotations)?;
-        self.monitor.note_writing(self.clock.now() - start);
         if ticket.link.kind.is_counted() {
             self.monitor.note_page(&ticket.link.url, findings.status, findings.title.as_deref(), now);
         }
@@ -388,7 +393,7 @@ impl Driver {
             (self.threads.ranks(), self.folder.ranks())
         });
         let report = (self.report()?.at_rest(), self.folder.report());
-        self.committer.begin(Commit { archives: self.writer.take_unsynced(), frames, batch, ranks, report });
+        self.committer.begin(Commit { archives: self.writer.take_unsynced()?, frames, batch, ranks, report });
         self.changed = false;
         Ok(())
     }

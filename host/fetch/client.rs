@@ -3,20 +3,18 @@
 use std::future::poll_fn;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
-use std::pin::{Pin, pin};
-use std::task::{Context, Poll, Waker};
+use std::pin::pin;
 use std::time::Duration;
 
-use bytes::Bytes;
 use foldhash::HashMap;
 use http::header::HOST;
 use http::{HeaderMap, HeaderValue, Request, Response};
-use hyper::body::{Body, Incoming};
 use hyper::client::conn::{TrySendError, http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use url::Url;
 
-use super::connect::{Connector, Stream};
+use super::connect::Connector;
+use super::download::{Carrier, Download};
 use super::failure::{self, Cause};
 use super::pool::{Connection, Pool, Wire};
 use crate::core::Failure;
@@ -44,20 +42,6 @@ pub struct Client {
     pub(super) pool: Pool,
     http1: http1::Builder,
     http2: http2::Builder<TokioExecutor>,
-}
-
-/// A response's body, as it arrives.
-pub(super) struct Download {
-    body: Incoming,
-    carrier: Carrier,
-    pub peer: Option<IpAddr>,
-}
-
-enum Carrier {
-    /// It has no task of its own, so it reads only while its response is waited for.
-    Http1(http1::SendRequest<String>, Box<http1::Connection<TokioIo<Stream>, String>>),
-    Http2(http2::SendRequest<String>),
-    Closed,
 }
 
 enum Failed {
@@ -129,7 +113,9 @@ impl Client {
                 (response.await?, carrier)
             }
         };
-        Ok(response.map(|body| Download { body, carrier, peer: connection.peer }))
+        let (head, body) = response.into_parts();
+        let download = Download::new(&head, body, carrier, connection.peer);
+        Ok(Response::from_parts(head, download))
     }
 
     fn request(&self, url: &str, headers: &HeaderMap, is_http2: bool) -> Result<Request<String>, Cause> {
@@ -158,51 +144,5 @@ impl Failed {
     fn explain(self) -> Failure {
         let (Self::Unsent(cause) | Self::Unanswered(cause)) = self;
         failure::unanswered(&*cause)
-    }
-}
-
-impl Carrier {
-    /// A connection's error reaches whoever waits for the response or its body.
-    fn drive(&mut self, context: &mut Context) {
-        if let Self::Http1(_, connection) = self
-            && Pin::new(connection).poll(context).is_ready()
-        {
-            *self = Self::Closed;
-        }
-    }
-}
-
-impl Download {
-    /// The length that the server stated, less what has arrived.
-    pub fn remaining(&self) -> Option<u64> {
-        self.body.size_hint().exact()
-    }
-
-    pub async fn chunk(&mut self) -> Option<hyper::Result<Bytes>> {
-        let frame = poll_fn(|context| match Pin::new(&mut self.body).poll_frame(context) {
-            Poll::Pending => {
-                self.carrier.drive(context);
-                Pin::new(&mut self.body).poll_frame(context)
-            }
-            ready => ready,
-        });
-        // Trailers are of no use.
-        Some(frame.await?.map(|frame| frame.into_data().unwrap_or_default()))
-    }
-
-    /// Keeps the connection for the next request, if nothing more of this response is to come over it.
-    pub fn finish(self, pool: &Pool, origin: &str) {
-        let Self { body, mut carrier, peer } = self;
-        drop(body);
-        carrier.drive(&mut Context::from_waker(Waker::noop()));
-        let wire = match carrier {
-            Carrier::Http2(sender) if !sender.is_closed() => Wire::Http2(sender),
-            Carrier::Http1(sender, connection) if sender.is_ready() => match connection.into_parts() {
-                parts if parts.read_buf.is_empty() => Wire::Http1(parts.io.into_inner()),
-                _ => return,
-            },
-            _ => return,
-        };
-        pool.put(origin, Connection { wire, peer });
     }
 }

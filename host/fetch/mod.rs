@@ -4,6 +4,7 @@ mod budget;
 mod client;
 mod connect;
 mod dns;
+mod download;
 mod failure;
 mod pool;
 mod request;

@@ -7,8 +7,8 @@ use http::header::{ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_M
 use http::{HeaderMap, HeaderValue};
 use tokio::time::{Instant, timeout_at};
 
-use super::client::Download;
-use super::{Charge, Client, failure};
+use super::download::Download;
+use super::{Charge, Client};
 use crate::archive::{Cut, Exchange, Response};
 use crate::core::{Failure, Fetch, Reply, Trouble};
 use crate::link::{Kind, Parts, with_parents};
@@ -46,9 +46,8 @@ pub async fn fetch(
     };
     let headers: HeaderMap = head.headers.iter().filter_map(own).collect();
     drop(head);
-    let is_framed = version >= http::Version::HTTP_2 || headers.contains_key("transfer-encoding");
     let (body, cut) = match body_limit(&headers) {
-        Some(limit) => read_body(&mut download, is_framed, limit, deadline, charge).await,
+        Some(limit) => read_body(&mut download, limit, deadline, charge).await,
         None => (Bytes::new(), Some(Cut::Unwanted)),
     };
     charge.complete();
@@ -114,29 +113,25 @@ fn request_head(parts: &Parts, headers: &HeaderMap) -> Vec<u8> {
 
 async fn read_body(
     download: &mut Download,
-    is_framed: bool,
     limit: usize,
     deadline: Instant,
     charge: &mut Charge,
 ) -> (Bytes, Option<Cut>) {
-    let stated = download.remaining().and_then(|length| usize::try_from(length).ok());
     let (mut body, mut deadline, limit) = (vec![0; SKEW], deadline, limit.saturating_add(SKEW));
-    let expected = stated.unwrap_or(0).saturating_add(SKEW).min(limit);
-    let cut = loop {
-        let chunk = match timeout_at(deadline, download.chunk()).await {
-            Ok(Some(Ok(chunk))) => chunk,
-            Ok(None) => break None,
-            // Many servers close without ending TLS first, and browsers accept that.
-            Ok(Some(Err(error))) if stated.is_none() && !is_framed && failure::is_abrupt_close(&error) => break None,
-            Ok(Some(Err(_))) => break Some(Cut::Disconnected),
-            Err(_) => break Some(Cut::TimedOut),
-        };
-        let kept = &chunk[..chunk.len().min(limit - body.len())];
-        deadline += charge.make_room(&mut body, kept.len(), expected, limit).await;
-        body.extend_from_slice(kept);
-        if kept.len() < chunk.len() {
-            break Some(Cut::TooLong);
+    let stated = download.stated_length.unwrap_or(0).saturating_add(SKEW as u64).min(limit as u64) as usize;
+    let read = async {
+        while let more @ 1.. = within(deadline, download.next_size()).await? {
+            let allowed = Some(limit - body.len()).filter(|allowed| *allowed > 0).ok_or(Cut::TooLong)?;
+            deadline += charge.make_room(&mut body, more.min(allowed), stated, limit).await;
+            let room = allowed.min(body.capacity() - body.len());
+            within(deadline, download.append_to(&mut body, room)).await?;
         }
+        Ok(())
     };
+    let cut = read.await.err();
     (Bytes::from(body).slice(SKEW..), cut)
+}
+
+async fn within<T>(deadline: Instant, step: impl Future<Output = std::io::Result<T>>) -> Result<T, Cut> {
+    timeout_at(deadline, step).await.map_err(|_| Cut::TimedOut)?.map_err(|_| Cut::Disconnected)
 }

@@ -37,15 +37,19 @@ impl Bands {
     fn pop(&mut self, store: &mut Store) -> Result<Option<Link>> {
         let picked = self.rota.pick(self.lanes.iter().map(|(band, _)| band.index()));
         let Some(index) = self.lanes.iter().position(|(band, _)| Some(band.index()) == picked) else { return Ok(None) };
-        let best = self.best();
-        let (band, lane) = &mut self.lanes[index];
+        let (_, lane) = &mut self.lanes[index];
         let link = lane.pop(store)?;
         if lane.is_empty() {
             self.lanes.swap_remove(index);
-        } else if Some(*band) != best {
-            lane.rest();
         }
         Ok(link)
+    }
+
+    /// Only the best band keeps its head in memory.
+    fn flush(&mut self, store: &mut Store) -> Result<()> {
+        let best = self.best();
+        self.lanes.iter_mut().filter(|(band, _)| Some(*band) != best).for_each(|(_, lane)| lane.rest());
+        self.lanes.iter_mut().try_for_each(|(_, lane)| lane.flush(store))
     }
 }
 
@@ -168,7 +172,8 @@ impl Queue {
     }
 
     pub fn flush(&mut self, store: &mut Store) -> Result<()> {
-        let sorted = self.new.lanes.iter_mut().chain(&mut self.revisits.lanes).map(|(_, lane)| lane);
-        sorted.chain(&mut self.outdated).chain(&mut self.shelf).try_for_each(|lane| lane.flush(store))
+        self.new.flush(store)?;
+        self.revisits.flush(store)?;
+        self.outdated.iter_mut().chain(&mut self.shelf).try_for_each(|lane| lane.flush(store))
     }
 }

@@ -140,7 +140,7 @@ impl<T: Serialize + DeserializeOwned> Lane<T> {
             block.drain(..block.len().min(std::mem::take(&mut self.taken) as usize));
             self.rest();
         }
-        store.save_block(self.key(self.next), &block)?;
+        store.save_block(self.key(self.next), &block, block.len() < SMALL_BLOCK as usize)?;
         (self.next, self.last_size) = (self.next + 1, block.len() as u32);
         Ok(())
     }

@@ -128,7 +128,9 @@ impl Store {
         Ok(self.unpacker.decompress(&packed, size.try_into()?)?)
     }
 
-    pub(super) fn save_block(&mut self, key: Vec<u8>, block: &[u8]) -> Result<()> {
+    /// `hastily` leaves out the coding of single bytes, whose tables are most of the work on a small block.
+    pub(super) fn save_block(&mut self, key: Vec<u8>, block: &[u8], hastily: bool) -> Result<()> {
+        self.packer.set_compression_level(if hastily { -1 } else { 1 })?;
         self.open.insert(key, Some(self.packer.compress(block)?.into()));
         Ok(())
     }

@@ -15,6 +15,8 @@ mod disk;
 mod input;
 #[path = "../../../host/link/mod.rs"]
 mod link;
+#[path = "../../../host/memory.rs"]
+mod memory;
 #[path = "../../../host/robots/mod.rs"]
 mod robots;
 #[warn(dead_code, unused_imports)]

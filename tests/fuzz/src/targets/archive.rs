@@ -64,7 +64,9 @@ fn damage_costs_only_what_it_touches(path: &Path, codec: Codec, data: &[u8], dic
         };
         let packed = Packed::new(&link, exchange, dice.bool(), &mut packer).unwrap();
         let mut notes = Annotations { error: Some(String::from_utf8_lossy(data).into()), ..Annotations::default() };
-        writer.append(&link, packed, &mut notes).unwrap()
+        let appended = writer.append(&link, packed, &mut notes).unwrap();
+        writer.flush().unwrap();
+        appended
     });
     assert_eq!(read_capture(folder, written[1].0).unwrap().response, response);
 
