@@ -198,6 +198,7 @@ impl Core {
             if found.link.trail.from_seed {
                 let (from, to) = ((id.host, &source.parts()), (found.id.host, &found.link.parts()));
                 found.link.trail.from_seed = self.scope.follow(from, to, matches!(findings.status, 301 | 308))?;
+                self.met.clear();
                 self.ledger.reviews.ask(&[Cause::Scope], now, Duration::from_mins(10));
             }
             self.meet(found, now)?;

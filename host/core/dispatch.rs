@@ -39,9 +39,9 @@ impl Core {
             let next_turn = self.give_turns(now, self.load.requests + room)?;
             next_turn.into_iter().chain(self.order_recall(now)?).min()
         };
-        self.order_judging(now)?;
+        let gathered = self.order_judging(now)?;
         self.order_rereads();
-        Ok(wakeup)
+        Ok(wakeup.into_iter().chain(gathered).min())
     }
 
     fn give_turns(&mut self, now: Time, max_requests: usize) -> Result<Option<Time>> {

@@ -85,6 +85,10 @@ impl Core {
         }
     }
 
+    pub fn least_delay(&self) -> Duration {
+        self.load.least_delay
+    }
+
     pub fn is_paused(&self) -> bool {
         self.ledger.steering.paused
     }

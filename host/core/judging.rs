@@ -119,7 +119,8 @@ impl Core {
         Ok(())
     }
 
-    pub(super) fn order_judging(&mut self, now: Time) -> Result<()> {
+    /// Returns when to call again, if it held links back.
+    pub(super) fn order_judging(&mut self, now: Time) -> Result<Option<Time>> {
         while self.ledger.judging.out.len() < BATCHES_OUT {
             self.gather_outdated(now)?;
             let judging = &mut self.ledger.judging;
@@ -128,7 +129,7 @@ impl Core {
             }
             let since = *self.load.gathering_since.get_or_insert(now);
             if judging.waiting.len() < WORTH_A_CALL && self.load.replies > 0 && now < since + GATHERING {
-                break;
+                return Ok(Some(since + GATHERING));
             }
             self.load.gathering_since = None;
             let (hosts, links): (_, Vec<_>) = judging.waiting.drain(..judging.waiting.len().min(BATCH)).unzip();
@@ -136,7 +137,7 @@ impl Core {
             self.orders.push(Order::Judge(links.clone()));
             judging.out.push_back(Parcel { hosts, links, judges: self.ledger.digests.judges });
         }
-        Ok(())
+        Ok(None)
     }
 
     fn gather_outdated(&mut self, now: Time) -> Result<()> {

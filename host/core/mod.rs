@@ -92,6 +92,8 @@ struct Load {
     pages: u64,
     /// Replies that are being processed.
     replies: usize,
+    /// Of those that the settings give to any host.
+    least_delay: std::time::Duration,
     /// When the links that await judging were first held back for more.
     gathering_since: Option<Time>,
     /// Active hosts with URLs to judge again, in turn.

@@ -208,5 +208,6 @@ impl Core {
 
     pub fn review_ended(&mut self) {
         self.ledger.reviews.running = None;
+        self.met.clear();
     }
 }

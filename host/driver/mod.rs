@@ -47,6 +47,7 @@ const SLOW_COMMIT: Duration = Duration::from_secs(10);
 /// A kill costs the ranks this much of the crawl, which only blurs the order.
 const RANKS_INTERVAL: Duration = Duration::from_mins(5);
 const TICK: Duration = Duration::from_millis(250);
+const LONGEST_NAP: Duration = Duration::from_millis(8);
 /// Requests to start in one go. Their replies then get a chance to fill the budget before more start.
 const BURST: usize = 64;
 
@@ -219,15 +220,20 @@ impl Driver {
             self.progress.show(&self.core, self.phase(), &self.monitor, now);
 
             let wait = if fed { Duration::ZERO } else { wakeup.map_or(TICK, |wakeup| (wakeup - now).min(TICK)) };
-            // Waking for each message would cost more in switches between threads than the messages do.
-            let nap = if self.inbox.is_empty() { self.threads.slack().min(wait) } else { Duration::ZERO };
+            let nap = if wait.is_zero() || !self.inbox.is_empty() { Duration::ZERO } else { self.nap() };
             std::thread::sleep(nap);
-            let first = self.inbox.recv_timeout(wait - nap).ok();
+            let first = self.inbox.recv_timeout(wait.saturating_sub(nap)).ok();
             for message in first.into_iter().chain(self.inbox.clone().try_iter().take(256)) {
                 self.handle(message)?;
             }
             self.flush_archive()?;
         }
+    }
+
+    /// How long to let messages and turns gather, at no cost that matters. Waking for each would take more in
+    /// switches between threads than the work itself does.
+    fn nap(&self) -> Duration {
+        self.threads.slack().max(self.core.least_delay() / 200).min(LONGEST_NAP)
     }
 
     /// Call before anything that may read the archive: the core's orders, and calls.

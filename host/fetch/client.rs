@@ -60,8 +60,10 @@ impl Client {
             .allow_spaces_after_header_name_in_responses(true)
             .ignore_invalid_headers_in_responses(true)
             .max_headers(MAX_HEADERS);
-        // The window starts at 64 KiB, which is then all that a body can pile up while it waits for the budget.
-        http2.timer(TokioTimer::new()).adaptive_window(true).max_header_list_size(256 << 10);
+        // A stream's window is what a body can pile up while it waits for the budget. The connection's is so much
+        // larger that those that wait leave room for one that does not.
+        http2.initial_stream_window_size(256 << 10).initial_connection_window_size(64 << 20);
+        http2.timer(TokioTimer::new()).max_header_list_size(256 << 10);
         Ok(Self { connector: Connector::new(&access)?, pool: Pool::new(idle_sockets), access, http1, http2 })
     }
 

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use http::header::{PROXY_AUTHORIZATION, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Uri};
+use http::header::PROXY_AUTHORIZATION;
+use http::{HeaderMap, Uri};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::TokioIo;
@@ -55,7 +55,7 @@ struct Proxy {
 impl Connector {
     pub fn new(access: &Access) -> anyhow::Result<Self> {
         let mut config = trust::config(access.ca_file.as_deref())?;
-        let proxy = access.proxy.clone().map(|url| Proxy::new(url, config.clone(), &access.user_agent));
+        let proxy = access.proxy.clone().map(|url| Proxy::new(url, config.clone()));
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         let timeout = (access.timeout * 9 / 10).min(Duration::from_secs(15));
         Ok(Self { tls: Arc::new(config).into(), proxy: proxy.transpose()?, timeout })
@@ -92,11 +92,11 @@ impl Connector {
 }
 
 impl Proxy {
-    fn new(url: Url, config: rustls::ClientConfig, user_agent: &HeaderValue) -> anyhow::Result<Self> {
+    fn new(url: Url, config: rustls::ClientConfig) -> anyhow::Result<Self> {
         let plain = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let has_login = !url.username().is_empty() || url.password().is_some();
         let login = has_login.then(|| (plain(url.username()), plain(url.password().unwrap_or_default())));
-        let mut headers = HeaderMap::from_iter([(USER_AGENT, user_agent.clone())]);
+        let mut headers = HeaderMap::new();
         if let Some((user, password)) = &login {
             let token = data_encoding::BASE64.encode(format!("{user}:{password}").as_bytes());
             headers.insert(PROXY_AUTHORIZATION, format!("Basic {token}").parse()?);
@@ -123,7 +123,10 @@ impl Proxy {
         let stream = match (self.is_socks(), self.login.clone()) {
             (true, Some((user, password))) => SocksV5::new(unused, open).with_auth(user, password).call(site).await?,
             (true, None) => SocksV5::new(unused, open).call(site).await?,
-            (false, _) => Tunnel::new(unused, open).with_headers(self.headers.clone()).call(site).await?,
+            (false, _) => {
+                let login = self.headers.get(PROXY_AUTHORIZATION).cloned();
+                login.into_iter().fold(Tunnel::new(unused, open), Tunnel::with_auth).call(site).await?
+            }
         };
         Ok(stream.into_inner())
     }

@@ -72,8 +72,8 @@ impl Pool {
     pub fn take(&self, origin: &str) -> Option<Connection> {
         let Idle { by_origin, room } = &mut *lock(&self.0);
         let connections = by_origin.get_mut(origin)?;
-        while let Some((mut connection, _)) = connections.pop() {
-            let is_usable = connection.wire.is_usable();
+        while let Some((mut connection, used)) = connections.pop() {
+            let is_usable = used.elapsed() < IDLE && connection.wire.is_usable();
             match &connection.wire {
                 Wire::Http2(sender) if is_usable => {
                     let shared = Connection { wire: Wire::Http2(sender.clone()), peer: connection.peer };

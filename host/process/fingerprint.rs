@@ -12,6 +12,8 @@ use crate::link::{Link, domain_of};
 use crate::memory::Slots;
 
 const SLOTS: usize = 1 << 23;
+/// A domain's pieces share this many slots in a row, so that a page touches few pages of memory.
+const DOMAIN_SLOTS: u64 = 1 << 20;
 const BOILERPLATE: u16 = 3;
 /// A page with fewer bytes than this beyond its boilerplate is stale.
 const NEXT_TO_NOTHING: usize = 12;
@@ -75,15 +77,14 @@ impl Familiar {
 
     /// A slot has a 14-bit tag and a 2-bit count.
     fn slot(&self, domain: u64, piece: &Piece) -> (&AtomicU16, u16) {
-        let hash = domain ^ piece.blurred;
-        (self.0.at(hash), (hash >> 48) as u16 & !3)
+        (self.0.at(position(domain, piece)), ((domain ^ piece.blurred) >> 48) as u16 & !3)
     }
 
     /// `learn` is false for a page that was studied before, so that it does not count twice.
     pub fn study(&self, link: &Link, title: &str, words: &str, learn: bool) -> Fingerprint {
         let domain = xxh3_64(domain_of(link.parts().host).as_bytes());
         // Nearly every slot is a cache miss, and is fetched while the cutting goes on.
-        let pieces = pieces(title, words, |piece| self.0.expect(domain ^ piece.blurred));
+        let pieces = pieces(title, words, |piece| self.0.expect(position(domain, piece)));
         let slots = pieces.iter().map(|piece| self.slot(domain, piece));
         let mut counts: Vec<_> = slots.map(|(slot, tag)| slot.load(Relaxed) ^ tag).collect();
         counts.iter_mut().for_each(|pages| *pages = if *pages <= BOILERPLATE { *pages } else { 0 });
@@ -93,7 +94,9 @@ impl Familiar {
             let (slot, tag) = self.slot(domain, piece);
             let held = slot.load(Relaxed);
             let defended = (held & !3 != tag) & (held & 3 > 1);
-            slot.store(select_unpredictable(defended, held.wrapping_sub(1), tag | BOILERPLATE.min(pages + 1)), Relaxed);
+            // One newcomer in four wears a count down, so that boilerplate outlasts the pages between its uses.
+            let worn = held.wrapping_sub(u16::from(tag & 0xc == 0));
+            slot.store(select_unpredictable(defended, worn, tag | BOILERPLATE.min(pages + 1)), Relaxed);
         }
         let weight = |below: u16| -> usize {
             counted().map(|(piece, pages)| piece.weight as usize * usize::from(pages < below)).sum()
@@ -110,6 +113,10 @@ impl Familiar {
             template_unknown: mostly_new && all - own < PASSAGE,
         }
     }
+}
+
+fn position(domain: u64, piece: &Piece) -> u64 {
+    domain.wrapping_add(piece.blurred % DOMAIN_SLOTS)
 }
 
 /// Each piece comes with the number of earlier pages that showed it.

@@ -14,7 +14,7 @@ pub struct Met {
     /// A slot has a URL's hash but for its lowest bits, which are its depth.
     slots: Slots<AtomicU64, SLOTS>,
     /// So that no page can craft a link that passes for another.
-    seed: u64,
+    seed: AtomicU64,
 }
 
 pub struct Mark {
@@ -24,12 +24,17 @@ pub struct Mark {
 
 impl Met {
     pub fn new() -> Self {
-        Self { slots: Slots::new(), seed: fastrand::u64(..) }
+        Self { slots: Slots::new(), seed: fastrand::u64(..).into() }
+    }
+
+    /// For when meeting a URL again might change something after all.
+    pub fn clear(&self) {
+        self.seed.store(fastrand::u64(..), Relaxed);
     }
 
     /// Marking all of a page's links before asking about any lets their slots be fetched together.
     pub fn mark(&self, url: &str) -> Mark {
-        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(url.as_bytes(), self.seed);
+        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(url.as_bytes(), self.seed.load(Relaxed));
         let mark = Mark { slot: (hash >> 64) as u64, tag: hash as u64 & !DEPTH_BITS };
         self.slots.expect(mark.slot);
         mark

@@ -8,6 +8,7 @@ import http.client
 import itertools
 import json
 import os
+import random
 import resource
 import shutil
 import statistics
@@ -49,12 +50,15 @@ class Crawl:
         answer = subprocess.check_output([BINARY, *command, "--dir", self.folder, "--json"])
         return json.loads(answer), time.monotonic() - started
 
+    def peak_megabytes(self) -> float:
+        # A child's own figure would count this process's memory, which it shares until it runs the crawler.
+        lines = [line.split() for line in Path(f"/proc/{self.process.pid}/status").read_text().splitlines()]
+        return next((int(line[1]) * 1024 / 1e6 for line in lines if line[0] == "VmHWM:"), 0.0)
+
     def finish(self, count_pages: bool = False) -> Cost:
-        # A child's own peak would count this process's memory, which it shares until it runs the crawler.
-        peak, status_file = 0.0, Path(f"/proc/{self.process.pid}/status")
+        peak = 0.0
         while (ended := os.wait4(self.process.pid, os.WNOHANG))[0] == 0:
-            lines = [line.split() for line in status_file.read_text().splitlines()]
-            peak = next((int(line[1]) * 1024 / 1e6 for line in lines if line[0] == "VmHWM:"), peak)
+            peak = max(peak, self.peak_megabytes())
             time.sleep(0.02)
         self.process.returncode = os.waitstatus_to_exitcode(ended[1])
         if self.process.returncode not in (0, 130):
@@ -187,6 +191,38 @@ def answers(scratch: Path) -> None:
     crawl.process.wait()
 
 
+def endless(scratch: Path) -> None:
+    """A web without end, until ENDLESS_URLS (default ten million) are known; then a kill and a resume."""
+    goal, rng = int(os.environ.get("ENDLESS_URLS", "10000000")), random.Random(1)
+    words = [word for word in prose("", 3000).decode().split() if word.isalpha()]
+
+    def route(path: str) -> list[bytes]:
+        links = (f"<a href=/p/{rng.getrandbits(32)}>{' '.join(rng.choices(words, k=3))}</a>" for _ in range(100))
+        return [prose(path, 300), "".join(links).encode()]
+
+    web = Web(route, hosts=200)
+    crawl, samples = Crawl(scratch, *web.urls), [(time.monotonic(), 0)]
+    time.sleep(1)
+    while samples[-1][1] < goal:
+        time.sleep(0.5)
+        samples.append((time.monotonic(), crawl.ask("status")[0]["known"]))
+        web.asked.clear()
+    tenths = [[it for it in samples if it[1] <= goal / 10], [it for it in samples if it[1] >= 0.9 * goal]]
+    first, last = ((part[-1][1] - part[0][1]) / (part[-1][0] - part[0][0]) for part in tenths)
+    peak = crawl.peak_megabytes()
+    crawl.process.kill()
+    crawl.process.wait()
+    state = sum(file.stat().st_blocks * 512 for file in (crawl.folder / "state").rglob("*"))
+    resumed = Crawl(scratch)
+    while not (later := [at for at, _ in web.asked if at > resumed.started + 0.1]):
+        time.sleep(0.1)
+    resumed.process.terminate()
+    resumed.finish()
+    print(f"  {peak:.0f} MB, {state / samples[-1][1]:.0f} bytes of state a URL")
+    print(f"  {first:.0f} URLs a second in the first tenth and {last:.0f} in the last")
+    print(f"  resumed in {later[0] - resumed.started:.1f} s")
+
+
 def listen(scratch: Path) -> None:
     """What --listen costs, with the metrics and the dashboard's data read every second."""
     page = prose("", 50_000)
@@ -212,7 +248,7 @@ def listen(scratch: Path) -> None:
 
 
 def main() -> None:
-    benchmarks = [docs, start, call, swap, seeds, size, flight, answers, listen]
+    benchmarks = [docs, start, call, swap, seeds, size, flight, answers, endless, listen]
     known: dict[str, Callable[[Path], None]] = {it.__name__: it for it in benchmarks}
     listing = "\n".join(f"  {name:8}{benchmark.__doc__}" for name, benchmark in known.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)

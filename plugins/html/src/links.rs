@@ -8,7 +8,7 @@ use crawlhost_sdk::{Kind, Output};
 use foldhash::{HashMap, HashMapExt};
 
 use crate::microsyntax::has_token;
-use crate::simd::{find, find_by};
+use crate::simd::{WIDTH, find, find_by};
 use crate::words::{Words, shorten};
 
 /// One more than the host keeps, so that it marks the page.
@@ -111,7 +111,8 @@ fn without_fragment(href: &str) -> &str {
 /// An attribute's value up to its fragment, if that needs no decoding and no trimming.
 #[inline(always)]
 pub fn plain_href(source: &str, value: Range<usize>) -> Option<&str> {
-    let stop = find_by(source.as_bytes(), value.start, |chunk| chunk.up_to_or(b' ', *b"&#\""));
+    let near = &source.as_bytes()[..source.len().min(value.end + WIDTH)];
+    let stop = find_by(near, value.start, |chunk| chunk.up_to_or(b' ', *b"&#\""));
     (stop >= value.end || source.as_bytes()[stop] == b'#').then(|| &source[value.start..stop.min(value.end)])
 }
 

@@ -110,6 +110,7 @@ fn repetition_costs_linear_time() {
     let cases = [
         ("", "<svg>", "</x>"),
         ("<p ", "= ", "/="),
+        ("", "<a/href=x>", "<a/href='y'>"),
         ("<a href=x ", "a=b ", ">"),
         ("<script>", "<!--<script>", "</script"),
         ("<!--", "->", "-"),
