@@ -2,9 +2,12 @@
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::archive::Archive;
+use crate::depot::Depot;
 use crate::disk;
 use crate::settings::Options;
 
@@ -15,6 +18,8 @@ const FORMAT_PREFIX: &str = "crawlhost crawl, format ";
 #[derive(Clone)]
 pub struct Folder {
     pub root: PathBuf,
+    /// Set by [`Self::with_store`].
+    pub depot: Option<Arc<Depot>>,
 }
 
 /// Held for as long as a process may write to the folder. The system lets go of it if the process dies.
@@ -24,11 +29,21 @@ pub struct Lock {
 
 impl Folder {
     pub fn new(root: Option<&Path>) -> Self {
-        Self { root: root.unwrap_or(Path::new("crawl")).into() }
+        Self { root: root.unwrap_or(Path::new("crawl")).into(), depot: None }
     }
 
-    pub fn archive(&self) -> PathBuf {
-        self.root.join("archive")
+    /// Lets the archive be read from the store too, if the crawl has one.
+    pub fn with_store(self, options: &Options) -> Result<Self> {
+        let url = options.store.as_deref().filter(|url| !url.is_empty() && self.depot.is_none());
+        Ok(Self { depot: url.map(Depot::open).transpose()?.map(Arc::new).or(self.depot), ..self })
+    }
+
+    pub fn archive(&self) -> Archive {
+        Archive::new(&self.root.join("archive"), self.depot.clone().map(|depot| depot as _))
+    }
+
+    pub fn archive_location(&self) -> String {
+        self.depot.as_ref().map_or(self.archive().folder.display().to_string(), |depot| depot.bucket.url_of("archive"))
     }
 
     pub fn journal(&self) -> PathBuf {
@@ -58,7 +73,24 @@ impl Folder {
         self.root.join("plugins")
     }
 
-    fn settings(&self) -> PathBuf {
+    /// For files that a run needs for a while. It is made if need be.
+    pub fn scratch(&self) -> Result<PathBuf> {
+        let path = self.root.join("scratch");
+        std::fs::create_dir_all(&path)
+            .with_context(|| format!("cannot write to {}", self.root.display()))
+            .map(|()| path)
+    }
+
+    /// Empties a node's folder of all but its settings. What counts of it is in the store.
+    pub fn clear(&self) -> Result<()> {
+        for path in [self.state(), self.archive().folder, self.scratch()?].iter().filter(|path| path.exists()) {
+            std::fs::remove_dir_all(path).with_context(|| format!("cannot remove {}", path.display()))?;
+        }
+        std::fs::create_dir(self.archive().folder)?;
+        Ok(File::create(self.journal()).map(drop)?)
+    }
+
+    pub fn settings(&self) -> PathBuf {
         self.root.join("settings.toml")
     }
 
@@ -119,7 +151,10 @@ impl Folder {
         if self.format()? != Some(FORMAT) {
             disk::replace(&self.root.join("format"), format!("{FORMAT_PREFIX}{FORMAT}\n").as_bytes())?;
         }
-        [self.archive(), self.plugins()].iter().try_for_each(std::fs::create_dir_all).with_context(cannot_write)?;
+        [self.archive().folder, self.plugins()]
+            .iter()
+            .try_for_each(std::fs::create_dir_all)
+            .with_context(cannot_write)?;
         File::options().create(true).append(true).open(self.journal()).with_context(cannot_write)?;
         Ok(Some(Lock { _file: file }))
     }

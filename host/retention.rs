@@ -8,11 +8,11 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use crate::archive::journal::{self, Event};
-use crate::archive::{Capture, Source, read_as_stored};
+use crate::archive::{Capture, Place, Source, read_as_stored};
 use crate::clock::{Time, timestamp};
 use crate::export::{Amendments, Meter};
 use crate::folder::Folder;
-use crate::link::Kind;
+use crate::link::{Kind, Link};
 use crate::state::Scratch;
 
 #[derive(Default)]
@@ -44,15 +44,21 @@ fn originals(folder: &Folder, before: Time) -> Result<Scratch<()>> {
 }
 
 impl Pruning {
-    /// The caller holds the folder's lock, and has brought the state up to date.
-    pub fn run(folder: &Folder, before: Time, dry_run: bool) -> Result<Self> {
+    /// The caller holds the folder's lock, and has brought the state up to date. `announce` is called before each
+    /// file is rewritten, with the frames that the journal has just got, and the captures that they speak of.
+    pub fn run(
+        folder: &Folder,
+        before: Time,
+        dry_run: bool,
+        mut announce: impl FnMut(Vec<u8>, Vec<(Link, Place)>) -> Result<()>,
+    ) -> Result<Self> {
         let (mut originals, mut amendments) = (originals(folder, before)?, Amendments::read(&folder.journal())?);
         let mut appender = journal::Appender::open(&folder.journal())?;
         let (mut events, now) = (journal::Encoder::new(appender.len())?, timestamp(SystemTime::now()));
         let (mut tally, mut captures) = (Self::default(), Meter::new(folder, "Pruning", false)?);
         let mut next = captures.next()?;
         while let Some(file) = next.as_ref().map(|capture| capture.place.file) {
-            let (mut kept, removed_before) = (Vec::new(), tally.removed);
+            let (mut kept, mut emptied, removed_before) = (Vec::new(), Vec::new(), tally.removed);
             while let Some(capture) = next.take_if(|capture| capture.place.file == file) {
                 let (is_old, Capture { place, extent, link, .. }) = (capture.at() < before, capture);
                 if !is_old || originals.get(place.key())?.is_some() {
@@ -62,6 +68,7 @@ impl Pruning {
                     (tally.removed, tally.bytes) = (tally.removed + 1, tally.bytes + extent.size());
                     if link.kind != Kind::Robots && !amendments.is_replaced(place)? {
                         tally.emptied += u64::from(link.kind != Kind::Probe);
+                        emptied.push((link.clone(), place));
                         events.push(&now, Event::Pruned { link, place })?;
                     }
                 }
@@ -70,7 +77,8 @@ impl Pruning {
             let (frames, _) = events.take()?;
             if !dry_run && tally.removed > removed_before {
                 appender.append(&frames)?;
-                Source::open(&folder.archive(), file)?.keep_only(&kept)?;
+                announce(frames, emptied)?;
+                Source::open(&folder.archive(), file)?.keep_only(&kept, next.is_none())?;
             }
         }
         Ok(tally)

@@ -10,7 +10,7 @@ use crate::process::Fingerprint;
 use crate::state::{Store, Table};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Likeness {
+pub struct Likeness {
     place: Place,
     signature: [u8; 16],
     /// Stands for the domain.
@@ -21,6 +21,14 @@ pub struct Content {
     payloads: Table<Place>,
     /// By outline and by each band of the sketch, so a look-up costs the same in a crawl of any size.
     likenesses: Table<Likeness>,
+    /// In a cluster, each addition with the partition of its page, until someone takes them.
+    pub changes: Option<Vec<(u16, Key, Sighting)>>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Sighting {
+    Payload(Place),
+    Text(Likeness),
 }
 
 fn key(hash: u64) -> Key {
@@ -30,7 +38,7 @@ fn key(hash: u64) -> Key {
 impl Content {
     pub fn open(store: &Store) -> Result<Self> {
         let payloads = Table::open(store, TableId::Payloads as u8, 200_000)?;
-        Ok(Self { payloads, likenesses: Table::open(store, TableId::Likenesses as u8, 200_000)? })
+        Ok(Self { payloads, likenesses: Table::open(store, TableId::Likenesses as u8, 200_000)?, changes: None })
     }
 
     pub fn commit(&mut self, store: &mut Store) -> Result<()> {
@@ -42,8 +50,20 @@ impl Content {
         self.payloads.get(payload)
     }
 
-    pub fn add_original(&mut self, payload: Key, place: Place) {
-        self.payloads.put(payload, place);
+    pub fn add_original(&mut self, host: HostId, payload: Key, place: Place) {
+        self.add(host, payload, Sighting::Payload(place));
+    }
+
+    fn add(&mut self, host: HostId, key: Key, sighting: Sighting) {
+        self.adopt(key, sighting);
+        self.changes.iter_mut().for_each(|changes| changes.push((host.partition(), key, sighting)));
+    }
+
+    pub fn adopt(&mut self, key: Key, sighting: Sighting) {
+        match sighting {
+            Sighting::Payload(place) => self.payloads.put(key, place),
+            Sighting::Text(likeness) => self.likenesses.put(key, likeness),
+        }
     }
 
     /// An earlier page with nearly the same text.
@@ -67,7 +87,7 @@ impl Content {
         // A page that is mostly template would only take the place of a better one.
         let bands = print.sketch.iter().filter(|_| !print.has_own_passage).flat_map(|sketch| sketch.bands);
         for hash in print.outline.into_iter().chain(bands) {
-            self.likenesses.put(key(hash), Likeness { place, signature, partition: host.partition() });
+            self.add(host, key(hash), Sighting::Text(Likeness { place, signature, partition: host.partition() }));
         }
     }
 }

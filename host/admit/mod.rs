@@ -6,7 +6,7 @@ mod scope;
 mod seen;
 pub mod traps;
 
-pub use content::Content;
+pub use content::{Content, Sighting};
 pub use scope::{Reach, Scope};
 pub use seen::{Known, Reason, Seen, State};
 

@@ -31,6 +31,8 @@ const MAX_PREFIX_DEPTH: usize = 64;
 pub struct Scope {
     reach: Reach,
     table: Table<u32>,
+    /// In a cluster, each change with its partition, until someone takes them.
+    pub changes: Option<Vec<(u16, Key, u32)>>,
 }
 
 fn site_key(host: HostId, parts: &Parts, folder: &str) -> Key {
@@ -52,7 +54,7 @@ fn address_key(address: IpAddr, parts: &Parts) -> Key {
 
 impl Scope {
     pub fn open(store: &Store, reach: Reach) -> Result<Self> {
-        Ok(Self { reach, table: Table::open(store, TableId::Scope as u8, 200_000)? })
+        Ok(Self { reach, table: Table::open(store, TableId::Scope as u8, 200_000)?, changes: None })
     }
 
     pub fn commit(&mut self, store: &mut Store) -> Result<()> {
@@ -64,19 +66,20 @@ impl Scope {
     }
 
     /// Returns whether that changed anything.
-    fn update(&mut self, key: Key, change: impl FnOnce(u32) -> u32) -> Result<bool> {
+    fn update(&mut self, of: &Parts, key: Key, change: impl FnOnce(u32) -> u32) -> Result<bool> {
         let old = self.value(key)?;
         let new = change(old);
         if new != old {
             self.table.put(key, new);
+            self.changes.iter_mut().for_each(|changes| changes.push((HostId::of(of.host).partition(), key, new)));
         }
         Ok(new != old)
     }
 
     fn add(&mut self, host: HostId, parts: &Parts, standing: u32) -> Result<()> {
-        self.update(site_key(host, parts, ""), |old| old.max(standing))?;
-        self.update(domain_key(parts), |_| 1)?;
-        self.update(folder_key(host, parts), |seeds| seeds.saturating_add(1)).map(drop)
+        self.update(parts, site_key(host, parts, ""), |old| old.max(standing))?;
+        self.update(parts, domain_key(parts), |_| 1)?;
+        self.update(parts, folder_key(host, parts), |seeds| seeds.saturating_add(1)).map(drop)
     }
 
     /// Call once for each seed.
@@ -87,16 +90,25 @@ impl Scope {
         self.add(host, parts, SEEDED)
     }
 
+    pub fn adopt(&mut self, key: Key, value: u32) {
+        self.table.put(key, value);
+    }
+
+    /// The scope has followed a seed's redirect to here.
+    pub fn reach(&mut self, host: HostId, parts: &Parts) -> Result<()> {
+        self.add(host, parts, REACHED)
+    }
+
     /// A seed redirects. Returns whether the scope went with it, as it does within the registrable
     /// domain, or for a permanent move to another site's root.
     pub fn follow(&mut self, from: (HostId, &Parts), to: (HostId, &Parts), permanent: bool) -> Result<bool> {
         let follows = domain_of(from.1.host) == domain_of(to.1.host) || permanent && to.1.path == "/";
         if follows {
-            self.add(to.0, to.1, REACHED)?;
+            self.reach(to.0, to.1)?;
             // So `/docs`, which redirects to `/docs/`, does not leave all of `/` in a prefix's scope.
             // A move to another folder, such as a cookie check's, may well come back.
             if to.1.path.starts_with(&format!("{}/", from.1.path)) {
-                self.update(folder_key(from.0, from.1), |seeds| seeds.saturating_sub(1))?;
+                self.update(from.1, folder_key(from.0, from.1), |seeds| seeds.saturating_sub(1))?;
             }
         }
         Ok(follows)
@@ -128,7 +140,7 @@ impl Scope {
 
     /// Returns whether it is new.
     pub fn add_seed_address(&mut self, address: IpAddr, seed: &Parts) -> Result<bool> {
-        self.update(address_key(address, seed), |_| 1)
+        self.update(seed, address_key(address, seed), |_| 1)
     }
 
     /// Whether a seed is served from this address, on the port of `parts`.

@@ -15,7 +15,7 @@ use crate::terminal::clip;
 /// Further details share one entry for their cause. The journal has them all.
 const MAX_REASONS: usize = 200;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum State {
     /// Being judged, waiting or being fetched.
     Queued,
@@ -124,6 +124,8 @@ struct Counts {
 pub struct Seen {
     table: Table<Known>,
     counts: Counts,
+    /// In a cluster, each change with the state before it, until someone takes them.
+    pub changes: Option<Vec<(Key, Known, State)>>,
 }
 
 fn counts_key() -> Vec<u8> {
@@ -133,7 +135,7 @@ fn counts_key() -> Vec<u8> {
 impl Seen {
     pub fn open(store: &Store) -> Result<Self> {
         let table = Table::open(store, TableId::Urls as u8, 400_000)?;
-        Ok(Self { table, counts: store.load(&counts_key())?.unwrap_or_default() })
+        Ok(Self { table, counts: store.load(&counts_key())?.unwrap_or_default(), changes: None })
     }
 
     pub fn commit(&mut self, store: &mut Store) -> Result<()> {
@@ -147,17 +149,27 @@ impl Seen {
 
     /// Stores `known`, moving it from the state that it has to `state`.
     pub fn set(&mut self, key: Key, known: Known, state: State) {
-        for (state, change) in [(known.state, -1), (state, 1)] {
-            let count = match state {
-                State::Queued => &mut self.counts.queued,
-                State::Failed => &mut self.counts.failed,
-                State::Held(reason) => &mut self.counts.reasons[usize::from(reason)].count,
-                State::Fetched | State::Redirected => &mut self.counts.answered,
-                State::Dropped => continue,
-            };
-            *count = count.saturating_add_signed(change);
-        }
+        self.count(known.state, -1);
+        self.count(state, 1);
         self.table.put(key, Known { state, ..known });
+        self.changes.iter_mut().for_each(|changes| changes.push((key, Known { state, ..known }, known.state)));
+    }
+
+    /// Takes another node's word for it, whatever was known here before.
+    pub fn adopt(&mut self, key: Key, known: Known) {
+        self.count(known.state, 1);
+        self.table.put(key, known);
+    }
+
+    pub fn count(&mut self, state: State, change: i64) {
+        let count = match state {
+            State::Queued => &mut self.counts.queued,
+            State::Failed => &mut self.counts.failed,
+            State::Held(reason) => &mut self.counts.reasons[usize::from(reason)].count,
+            State::Fetched | State::Redirected => &mut self.counts.answered,
+            State::Dropped => return,
+        };
+        *count = count.saturating_add_signed(change);
     }
 
     /// The state of being held for this reason. `journal` is an offset that its entry will lie after.

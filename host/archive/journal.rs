@@ -140,13 +140,22 @@ impl Encoder {
     }
 
     pub fn push(&mut self, at: &str, event: Event) -> Result<()> {
-        serde_json::to_writer(&mut self.lines, &Entry { at: at.into(), event })?;
+        self.push_entry(&Entry { at: at.into(), event })
+    }
+
+    pub fn push_entry(&mut self, entry: &Entry) -> Result<()> {
+        serde_json::to_writer(&mut self.lines, entry)?;
         self.lines.push(b'\n');
         if self.lines.len() >= FRAME_BYTES { self.close_frame() } else { Ok(()) }
     }
 
     pub fn has_whole_frame(&self) -> bool {
         !self.frames.is_empty()
+    }
+
+    /// The journal's length once all events so far are appended.
+    pub fn end(&mut self) -> Result<u64> {
+        self.close_frame().map(|()| self.len + self.frames.len() as u64)
     }
 
     /// The bytes to append, and the journal's length once they are.

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::Codec;
+use super::files::Medium;
+use super::{Codec, Opened, Unreachable};
 
 /// Above the largest body that `--max-size` allows.
 pub(super) const MAX_MEMBER: u64 = 2 << 30;
@@ -43,7 +44,7 @@ impl fmt::Display for Damage {
 
 pub struct Members {
     pub path: PathBuf,
-    file: BufReader<File>,
+    file: BufReader<Box<dyn Medium>>,
     codec: Codec,
     /// What is appended after opening is left for another time.
     pub len: u64,
@@ -52,9 +53,11 @@ pub struct Members {
 
 impl Members {
     pub fn open(path: &Path, codec: Codec) -> Result<Self> {
-        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let len = file.metadata()?.len();
-        Ok(Self { path: path.into(), file: BufReader::with_capacity(32 << 10, file), codec, len, torn: false })
+        Ok(Self::of(Opened::file(path).with_context(|| format!("cannot read {}", path.display()))?, codec))
+    }
+
+    pub fn of(Opened { path, medium, len }: Opened, codec: Codec) -> Self {
+        Self { path, file: BufReader::with_capacity(32 << 10, medium), codec, len, torn: false }
     }
 
     /// The member at `offset` and the offset after it, or `None` if it is damaged.
@@ -67,7 +70,9 @@ impl Members {
         self.torn = false;
         match self.codec.unpack((&mut self.file).take(self.len.saturating_sub(offset)), limit) {
             Ok(data) => Ok(Some((data, self.file.stream_position()?))),
-            Err(error) if error.raw_os_error().is_some() => {
+            Err(error)
+                if error.raw_os_error().is_some() || error.get_ref().is_some_and(|it| it.is::<Unreachable>()) =>
+            {
                 Err(error).with_context(|| format!("cannot read {}", self.path.display()))
             }
             Err(error) => {

@@ -6,6 +6,7 @@
 mod capture;
 mod codec;
 mod excerpt;
+mod files;
 mod gzip;
 pub mod journal;
 mod layout;
@@ -15,12 +16,12 @@ mod record;
 mod writer;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
 pub use capture::{Annotations, Capture, Cut, Exchange, Packed, Response};
 pub use codec::{Codec, Packer};
 pub use excerpt::Source;
+use files::file_name;
+pub use files::{Archive, Opened, Shelf, Unreachable, file_number};
 pub use reader::{Scan, Scanned, read_as_stored, read_capture, recall, referrer_at, versions};
 use serde::{Deserialize, Serialize};
 pub use writer::Writer;
@@ -66,38 +67,6 @@ impl Place {
         let (file, offset) = text.split_once(':')?;
         Some(Self { file: file.parse().ok()?, offset: offset.parse().ok()? })
     }
-}
-
-fn file_name(number: u32, codec: Codec) -> String {
-    format!("crawl-{number:05}.{}", codec.extension())
-}
-
-fn locate(folder: &Path, number: u32) -> Result<(PathBuf, Codec)> {
-    let mut candidates = Codec::ALL.into_iter().map(|codec| (folder.join(file_name(number, codec)), codec));
-    let missing = || format!("{} is missing", folder.join(file_name(number, Codec::Gzip)).display());
-    candidates.find(|(path, _)| path.exists()).with_context(missing)
-}
-
-/// The numbers of the archive's files, in order.
-fn list(folder: &Path) -> Result<Vec<u32>> {
-    let mut numbers = Vec::new();
-    for entry in folder.read_dir().with_context(|| format!("cannot read {}", folder.display()))? {
-        let name = entry?.file_name().to_string_lossy().into_owned();
-        let number = name.strip_prefix("crawl-").and_then(|rest| rest.split('.').next()?.parse().ok());
-        numbers.extend(number.filter(|number| Codec::ALL.iter().any(|codec| file_name(*number, *codec) == name)));
-    }
-    numbers.sort_unstable();
-    Ok(numbers)
-}
-
-pub fn size(folder: &Path) -> Result<u64> {
-    list(folder)?.into_iter().map(|number| Ok(locate(folder, number)?.0.metadata()?.len())).sum()
-}
-
-/// Whether the archive is at least as long as the state believes.
-pub fn reaches(folder: &Path, end: Place) -> bool {
-    let length = || Some(locate(folder, end.file).ok()?.0.metadata().ok()?.len());
-    end.offset == 0 || length().is_some_and(|length| length >= end.offset.into())
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Reads captures back, one by its place or all in order.
 
 use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -9,12 +9,11 @@ use anyhow::{Context, Result};
 use super::layout::Layout;
 use super::members::{Damage, Members};
 use super::record::Record;
-use super::{Capture, Extent, Place, list, locate};
+use super::{Archive, Capture, Extent, Place};
 use crate::link::Link;
 
-fn open(folder: &Path, file: u32) -> Result<Members> {
-    let (path, codec) = locate(folder, file)?;
-    Members::open(&path, codec)
+fn open(archive: &Archive, file: u32) -> Result<Members> {
+    archive.open(file).map(|(opened, codec)| Members::of(opened, codec))
 }
 
 fn record_at(members: &mut Members, offset: u64) -> Result<Option<(Record, u64)>> {
@@ -56,47 +55,49 @@ fn capture_after(members: &mut Members, (request, start, end): (Record, u64, u64
     Ok(record_at(members, end)?.and_then(parse))
 }
 
-pub(super) fn read_request(folder: &Path, place: Place) -> Option<Record> {
-    Some(find_request(&mut open(folder, place.file).ok()?, place).ok()??.0)
+pub(super) fn read_request(archive: &Archive, place: Place) -> Option<Record> {
+    Some(find_request(&mut open(archive, place.file).ok()?, place).ok()??.0)
 }
 
 /// The page on which a capture's URL was found. It is read without unpacking the body.
-pub fn referrer_at(folder: &Path, place: Place) -> Option<String> {
-    read_request(folder, place)?.field("Crawlhost-Referrer").map(String::from)
+pub fn referrer_at(archive: &Archive, place: Place) -> Option<String> {
+    read_request(archive, place)?.field("Crawlhost-Referrer").map(String::from)
 }
 
 /// A capture, then its URL's earlier ones for as far as the archive still has them. Revisits come without bodies.
-pub fn versions(folder: &Path, latest: Place) -> impl Iterator<Item = Capture> {
-    let earlier = |capture: &Capture| capture.annotations.replaces.filter(|place| *place < capture.place);
-    std::iter::successors(read_as_stored(folder, latest).ok(), move |it| read_as_stored(folder, earlier(it)?).ok())
+pub fn versions(archive: &Archive, latest: Place) -> impl Iterator<Item = Capture> {
+    // In a cluster an earlier capture may be in a later file, so only this keeps damage from making a circle.
+    let mut seen = std::collections::HashSet::from([latest]);
+    let mut earlier = move |capture: &Capture| capture.annotations.replaces.filter(|place| seen.insert(*place));
+    std::iter::successors(read_as_stored(archive, latest).ok(), move |it| read_as_stored(archive, earlier(it)?).ok())
 }
 
 /// A revisit comes without its body.
-pub fn read_as_stored(folder: &Path, place: Place) -> Result<Capture> {
-    let mut members = open(folder, place.file)?;
-    let damaged = || format!("the capture at {place} in {} is damaged", folder.display());
+pub fn read_as_stored(archive: &Archive, place: Place) -> Result<Capture> {
+    let mut members = open(archive, place.file)?;
+    let damaged = || format!("the capture at {place} in {} is damaged", archive.folder.display());
     let request = find_request(&mut members, place)?.with_context(damaged)?;
     capture_after(&mut members, request)?.with_context(damaged)
 }
 
 /// A revisit comes with its original's body.
-pub fn read_capture(folder: &Path, place: Place) -> Result<Capture> {
-    let mut capture = read_as_stored(folder, place)?;
-    capture.load_payload(folder)?;
+pub fn read_capture(archive: &Archive, place: Place) -> Result<Capture> {
+    let mut capture = read_as_stored(archive, place)?;
+    capture.load_payload(archive)?;
     Ok(capture)
 }
 
 impl Capture {
     /// Gives a revisit the body of its original, and a 304 also its status and headers.
-    pub fn load_payload(&mut self, folder: &Path) -> Result<()> {
+    pub fn load_payload(&mut self, archive: &Archive) -> Result<()> {
         let Some(original) = self.annotations.original else { return Ok(()) };
-        let mut original = read_as_stored(folder, original)?;
+        let mut original = read_as_stored(archive, original)?;
         if !self.is_unmodified() {
             self.response.body = original.response.body;
             return Ok(());
         }
         if let Some(place) = original.annotations.original {
-            original.response.body = read_as_stored(folder, place)?.response.body;
+            original.response.body = read_as_stored(archive, place)?.response.body;
         }
         self.confirm(original);
         Ok(())
@@ -104,12 +105,12 @@ impl Capture {
 }
 
 /// The link by which to visit a capture's URL again.
-pub fn recall(folder: &Path, place: Place) -> Result<Link> {
-    let mut capture = read_as_stored(folder, place)?;
+pub fn recall(archive: &Archive, place: Place) -> Result<Link> {
+    let mut capture = read_as_stored(archive, place)?;
     let mut source = place;
     // If the earlier version is lost the status stays 304, and the next request is for the whole page.
     if let Some(original) = capture.annotations.original.filter(|_| capture.is_unmodified())
-        && let Ok(earlier) = read_as_stored(folder, original)
+        && let Ok(earlier) = read_as_stored(archive, original)
     {
         capture.confirm(earlier);
         source = original;
@@ -125,7 +126,7 @@ pub enum Scanned {
 
 /// Walks the archive from a place to its end.
 pub struct Scan {
-    folder: PathBuf,
+    archive: Archive,
     /// Still to open, the next one last.
     files: Vec<u32>,
     open: Option<Members>,
@@ -133,9 +134,9 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn from(folder: &Path, at: Place) -> Result<Self> {
-        let files = list(folder)?.into_iter().rev().filter(|file| *file >= at.file).collect();
-        Ok(Self { folder: folder.into(), files, open: None, at })
+    pub fn from(archive: &Archive, at: Place) -> Result<Self> {
+        let files = archive.files()?.into_keys().rev().filter(|file| *file >= at.file).collect();
+        Ok(Self { archive: archive.clone(), files, open: None, at })
     }
 
     /// Everything before this has been returned.
@@ -152,7 +153,7 @@ impl Scan {
             let (file, start) = (self.at.file, u64::from(self.at.offset));
             let Some(members) = self.open.as_mut().filter(|members| start < members.len) else {
                 let Some(next) = self.files.pop() else { return Ok(None) };
-                self.open = Some(open(&self.folder, next)?);
+                self.open = Some(open(&self.archive, next)?);
                 self.at = self.at.max(Place { file: next, offset: 0 });
                 continue;
             };
@@ -169,7 +170,7 @@ impl Scan {
                 return Ok(Some(Scanned::Capture(Box::new(capture))));
             }
             // A body may itself hold WARC records. Only ours state the place where they lie.
-            let layout = layout(&mut open(&self.folder, file)?)?;
+            let layout = layout(&mut open(&self.archive, file)?)?;
             let is_ours = |offset: u64, data| {
                 let stated = Record::parse(data).as_ref().and_then(stated_place);
                 stated.is_some_and(|place| (place.file, layout.offset_of(place.offset)) == (file, offset))

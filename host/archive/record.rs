@@ -66,6 +66,7 @@ impl RecordBuilder {
     }
 }
 
+#[derive(Clone)]
 pub struct Record {
     head: String,
     pub block: Vec<u8>,

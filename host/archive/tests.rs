@@ -1,10 +1,15 @@
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::journal::{self, Event, Frame};
 use super::members::Damage;
 use super::*;
 use crate::link::{Kind, Link, Trail};
+
+fn local(folder: &Path) -> Archive {
+    Archive::new(folder, None)
+}
 
 fn link(n: usize) -> Link {
     let trail = Trail { depth: 3, hops: 1, ..Trail::default() };
@@ -34,14 +39,14 @@ fn append(writer: &mut Writer, codec: Codec, n: usize, body: &[u8], mut annotati
 
 /// Writes a capture for each body, and returns the file and where each capture starts.
 fn write(folder: &Path, codec: Codec, bodies: &[&[u8]]) -> (PathBuf, Vec<Place>) {
-    let mut writer = Writer::open(folder, codec, Place::default()).unwrap();
+    let mut writer = Writer::open(&local(folder), codec, Place::default()).unwrap();
     let append = |(n, body): (usize, &&[u8])| append(&mut writer, codec, n, body, Annotations::default());
     let places = bodies.iter().enumerate().map(append).collect();
-    (locate(folder, 1).unwrap().0, places)
+    (folder.join(file_name(1, codec)), places)
 }
 
 fn scan(folder: &Path) -> (Vec<Place>, Vec<Damage>) {
-    let (mut scan, mut places, mut damages) = (Scan::from(folder, Place::default()).unwrap(), vec![], vec![]);
+    let (mut scan, mut places, mut damages) = (Scan::from(&local(folder), Place::default()).unwrap(), vec![], vec![]);
     while let Some(item) = scan.next().unwrap() {
         match item {
             Scanned::Capture(capture) => places.push(capture.place),
@@ -55,13 +60,13 @@ fn scan(folder: &Path) -> (Vec<Place>, Vec<Damage>) {
 fn a_capture_and_its_revisit_read_back_as_written() {
     for codec in Codec::ALL {
         let folder = tempfile::tempdir().unwrap();
-        let mut writer = Writer::open(folder.path(), codec, Place::default()).unwrap();
+        let mut writer = Writer::open(&local(folder.path()), codec, Place::default()).unwrap();
         let body = b"one\r\n\r\n\xff";
         let first = append(&mut writer, codec, 1, body, Annotations::default());
         let error = Some("line\r\nWARC-Type: forged".into());
         let second =
             append(&mut writer, codec, 2, body, Annotations { original: Some(first), error, ..Default::default() });
-        let copy = read_capture(folder.path(), second).unwrap();
+        let copy = read_capture(&local(folder.path()), second).unwrap();
         assert_eq!((&copy.link, &copy.response), (&link(2), &response(body)));
         assert_eq!(copy.duplicate_of, Some(link(1).url));
         assert_eq!(copy.annotations.error.unwrap(), "line  WARC-Type: forged");

@@ -1,22 +1,29 @@
 //! Appends captures to the archive.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, IoSlice, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::reader::read_request;
 use super::record::{Record, warcinfo};
-use super::{Annotations, Codec, Packed, Packer, Place, file_name, list};
+use super::{Annotations, Archive, Codec, Packed, Packer, Place, file_name};
 use crate::link::Link;
 
 const FILE_BYTES: u32 = 1_000_000_000;
+const ORIGINALS: usize = 1024;
 
 /// A capture can be read back, and survives a kill, once it has been flushed.
 pub struct Writer {
-    folder: PathBuf,
+    archive: Archive,
+    /// Of captures that others turned out to copy. Reading one again may mean asking the shelf.
+    originals: HashMap<Place, Record>,
+    /// False in a cluster, which hands out the numbers of files.
+    numbers_files: bool,
     codec: Codec,
     packer: Packer,
     /// Made at the first capture, so that a run that fetches nothing leaves no file.
@@ -29,11 +36,26 @@ pub struct Writer {
 
 impl Writer {
     /// `after` is the furthest that the archive is known to have reached.
-    pub fn open(folder: &Path, codec: Codec, after: Place) -> Result<Self> {
+    pub fn open(archive: &Archive, codec: Codec, after: Place) -> Result<Self> {
         let unused = after.file + u32::from(after.offset > 0);
-        let end = Place { file: unused.max(list(folder)?.last().unwrap_or(&0) + 1), offset: 0 };
-        let (file, unwritten, unsynced) = Default::default();
-        Ok(Self { folder: folder.into(), codec, packer: Packer::new(codec)?, file, end, unwritten, unsynced })
+        let file = unused.max(archive.files()?.keys().last().unwrap_or(&0) + 1);
+        Ok(Self { numbers_files: true, ..Self::at(archive, codec, file)? })
+    }
+
+    /// It stays with this file until [`Self::finish_file`].
+    pub fn at(archive: &Archive, codec: Codec, number: u32) -> Result<Self> {
+        // Every page passes this one thread, and an original that cannot be read only costs a second copy.
+        let (archive, packer) = (archive.clone().with_patience(Duration::ZERO), Packer::new(codec)?);
+        let ((file, originals, unwritten, unsynced), end) = (Default::default(), Place { file: number, offset: 0 });
+        Ok(Self { archive, originals, numbers_files: false, codec, packer, file, end, unwritten, unsynced })
+    }
+
+    /// Further captures go to the file of this number, or else to the one after this.
+    pub fn finish_file(&mut self, next: Option<u32>) -> Result<()> {
+        self.flush()?;
+        let following = self.end.file + u32::from(self.file.take().is_some());
+        self.end = Place { file: next.unwrap_or(following), offset: 0 };
+        Ok(())
     }
 
     pub fn end(&self) -> Place {
@@ -46,15 +68,19 @@ impl Writer {
     }
 
     fn request_at(&mut self, place: Place) -> Result<Option<Record>> {
-        self.flush().map(|()| read_request(&self.folder, place))
+        if !self.originals.contains_key(&place) {
+            self.flush()?;
+            (self.originals.len() >= ORIGINALS).then(|| self.originals.clear());
+            self.originals.extend(read_request(&self.archive, place).map(|request| (place, request)));
+        }
+        Ok(self.originals.get(&place).cloned())
     }
 
     /// Returns the capture's place and size. If the original in `annotations` can no longer be read,
     /// it is removed from them and the payload is stored again.
     pub fn append(&mut self, link: &Link, packed: Packed, annotations: &mut Annotations) -> Result<(Place, u64)> {
-        if self.end.offset >= FILE_BYTES {
-            self.flush()?;
-            (self.file, self.end) = (None, Place { file: self.end.file + 1, offset: 0 });
+        if self.end.offset >= FILE_BYTES && self.numbers_files {
+            self.finish_file(None)?;
         }
         if self.file.is_none() {
             self.start_file()?;
@@ -78,13 +104,13 @@ impl Writer {
     }
 
     fn path(&self) -> PathBuf {
-        self.folder.join(file_name(self.end.file, self.codec))
+        self.archive.folder.join(file_name(self.end.file, self.codec))
     }
 
     fn start_file(&mut self) -> Result<()> {
         let file = File::options().append(true).create_new(true).open(self.path());
         self.file = Some(Arc::new(file.with_context(|| format!("cannot create {}", self.path().display()))?));
-        self.unsynced.push(Arc::new(File::open(&self.folder)?));
+        self.unsynced.push(Arc::new(File::open(&self.archive.folder)?));
         let member = self.packer.pack(&warcinfo(&file_name(self.end.file, self.codec), ""), false)?;
         self.add(member)
     }

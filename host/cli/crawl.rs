@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use tokio::runtime::Runtime;
 
 use super::seeds::Seeds;
-use super::{Stop, demo};
+use super::{Stop, demo, node};
 use crate::archive::journal;
-use crate::control::{self, Desk};
-use crate::driver::{self, Driver, Ending, Network, Plan};
+use crate::control::{self, Desk, Serving};
+use crate::depot::Shipper;
+use crate::driver::{self, Driver, Ending, Gate, Network, Plan};
 use crate::folder::{Folder, Lock};
 use crate::listen::Listener;
 use crate::plugin::{self, Registry, Selection};
@@ -20,7 +21,39 @@ pub fn run(given: Options) -> Result<Ending, Stop> {
     let runtime = super::runtime()?;
     let listener = given.listen.as_ref().map(|listen| Listener::bind(&runtime, listen, &given.listen_name));
     let listener = listener.transpose().map_err(Stop::Usage)?;
-    let (plan, options, seeds, _lock) = prepare(given, &runtime).map_err(Stop::Usage)?;
+    let call = Call::new(given).map_err(Stop::Usage)?;
+    let ending = match call.given.cluster.as_deref().or(call.before.cluster()) {
+        None | Some("") => run_alone(call, listener, &runtime),
+        Some(_) => node::run(call, listener, &runtime),
+    };
+    runtime.shutdown_background();
+    ending
+}
+
+/// What was asked for, and what the folder remembers.
+pub(super) struct Call {
+    pub given: Options,
+    pub before: Options,
+    pub seeds: Seeds,
+    pub folder: Folder,
+    /// `None` until the folder is made.
+    pub lock: Option<Lock>,
+}
+
+impl Call {
+    fn new(given: Options) -> Result<Self> {
+        let folder = Folder::new(given.dir.as_deref());
+        let seeds = Seeds::open(&given.urls, &given.seeds)?;
+        let lock = folder.exists()?.then(|| folder.lock()).transpose()?;
+        let before =
+            if lock.is_some() { folder.remembered()? } else { folder.check_unused().map(|()| Options::default())? };
+        Ok(Self { given, before, seeds, folder, lock })
+    }
+}
+
+fn run_alone(call: Call, listener: Option<Listener>, runtime: &Runtime) -> Result<Ending, Stop> {
+    let gate = Arc::new(Gate::open());
+    let (plan, options, seeds, _lock) = prepare(call, gate.clone(), runtime).map_err(Stop::Usage)?;
     plan.folder.remember(&options)?;
     let added = seeds.journal(&plan.folder)?;
     let root = plan.folder.root.display();
@@ -31,10 +64,28 @@ pub fn run(given: Options) -> Result<Ending, Stop> {
         }
         _ => say!("Resuming the crawl in {root}."),
     }
+    let shipper = Shipper::new(&plan.folder, options.cache_bytes())?;
+    let (driver, _, _serving) = start(plan, options, listener, runtime)?;
+    let shipping = shipper.map(|shipper| shipper.start(driver.remote(), gate)).transpose()?;
+    let ending = driver.run();
+    let shipper = shipping.map(|thread| thread.join().map_err(|_| anyhow!("shipping hit a bug in crawlhost")));
+    // After a failure the last file may be torn, and the next run mends that before it ships.
+    let ending = ending?;
+    shipper.transpose()?.iter_mut().try_for_each(Shipper::finish)?;
+    Ok(ending)
+}
+
+/// Also lets others ask about the crawl, for as long as the last of the results is kept.
+pub(super) fn start(
+    plan: Plan,
+    options: Options,
+    listener: Option<Listener>,
+    runtime: &Runtime,
+) -> Result<(Driver, Arc<Desk>, Option<Serving>)> {
     let (folder, registry, quiet) = (plan.folder.clone(), plan.registry.clone(), plan.quiet);
-    let driver = Driver::start(plan, &runtime)?;
+    let driver = Driver::start(plan, runtime)?;
     let desk = Arc::new(Desk::new(driver.remote(), folder.clone(), options, registry));
-    let _serving = control::serve(&folder, desk.clone()).inspect_err(|error| {
+    let serving = control::serve(&folder, desk.clone()).inspect_err(|error| {
         tracing::warn!(
             "cannot make a socket in {}: {error:#}; why, get and ctl will not reach this run",
             folder.root.display()
@@ -42,32 +93,65 @@ pub fn run(given: Options) -> Result<Ending, Stop> {
     });
     if let Some(listener) = listener {
         (!quiet).then(|| say!("The dashboard is at http://{}/", listener.address));
-        listener.serve(&runtime, desk);
+        listener.serve(runtime, desk.clone());
     }
-    let ending = driver.run();
-    runtime.shutdown_background();
-    Ok(ending?)
+    Ok((driver, desk, serving.ok()))
 }
 
-fn prepare(given: Options, runtime: &Runtime) -> Result<(Plan, Options, Seeds, Lock)> {
-    let folder = Folder::new(given.dir.as_deref());
-    let mut seeds = Seeds::open(&given.urls, &given.seeds)?;
-    let lock = folder.exists()?.then(|| folder.lock()).transpose()?;
-    ensure!(
-        !seeds.is_empty() || given.demo || lock.is_some() && folder.journal_len() > 0,
-        "there is no crawl in {} to resume. Start one with 'crawlhost https://example.com/', or try 'crawlhost --demo'",
-        folder.root.display()
-    );
-    let before =
-        if lock.is_some() { folder.remembered()? } else { folder.check_unused().map(|()| Options::default())? };
-    let mut options = given.resuming(&before)?;
-
+/// Checks all settings and plugins, and writes nothing.
+pub(super) fn plan(
+    folder: Folder,
+    options: &Options,
+    before: &Options,
+    gate: Arc<Gate>,
+    runtime: &Runtime,
+) -> Result<Plan> {
     options.check_intervals()?;
     let sockets = driver::socket_budget();
-    let network = Network::new(runtime.handle(), options.access()?, options.appetite(), sockets)?;
+    let network = Network::new(runtime.handle(), options.access()?, options.appetite(), sockets, gate)?;
     let sandbox = plugin::Runtime::new(options.plugin_limits(), false)?;
     let selection = Selection { disabled_before: before.disable.clone(), ..options.selection()? };
-    let registry = Arc::new(Registry::load(sandbox, selection, &folder.plugins())?);
+    Ok(Plan {
+        policy: options.policy(sockets),
+        appetite: options.appetite(),
+        codec: options.compression.unwrap_or_default(),
+        network: Some(network),
+        journal_before: 0,
+        release: options.release,
+        refresh: options.refresh,
+        quiet: options.quiet,
+        stays: false,
+        first_file: None,
+        registry: Arc::new(Registry::load(sandbox, selection, &folder.plugins())?),
+        folder,
+    })
+}
+
+fn prepare(call: Call, gate: Arc<Gate>, runtime: &Runtime) -> Result<(Plan, Options, Seeds, Lock)> {
+    let Call { given, mut before, mut seeds, folder, mut lock } = call;
+    let root = folder.root.display().to_string();
+    ensure!(before.cluster().is_none(), "{root} is the folder of a cluster's node; give another --dir");
+    ensure!(
+        given.region.is_none() && given.region_rule.is_empty(),
+        "regions are for the nodes of a cluster; give --cluster"
+    );
+    ensure!(
+        given.store.as_deref() != Some("") || before.store.is_none(),
+        "this crawl's archive is in its store, so it cannot go on without; give the store's URL"
+    );
+    let folder = folder.with_store(&given.over(&before)?)?;
+    let is_in_store = folder.depot.as_ref().map(|depot| depot.writer()).transpose()?.flatten().is_some();
+    if is_in_store && folder.journal_len() == 0 {
+        lock = Some(lock.map_or_else(|| folder.lock(), Ok)?);
+        Shipper::attach(&folder)?;
+        before = folder.remembered()?;
+    }
+    ensure!(
+        !seeds.is_empty() || given.demo || lock.is_some() && folder.journal_len() > 0,
+        "there is no crawl in {root} to resume. Start one with 'crawlhost https://example.com/', or try 'crawlhost --demo'"
+    );
+    let mut options = given.resuming(&before)?;
+    let plan = plan(folder, &options, &before, gate, runtime)?;
     if options.demo || options.demo_port.is_some() {
         let port = demo::serve(runtime, options.demo_port)?;
         seeds.ready.extend(options.demo_port.replace(port).is_none().then(|| format!("http://127.0.0.1:{port}/")));
@@ -76,24 +160,12 @@ fn prepare(given: Options, runtime: &Runtime) -> Result<(Plan, Options, Seeds, L
     if lock.is_some() && wider(&options) && !wider(&before) {
         tracing::warn!(
             "pages that are already fetched give up their assets only after: crawlhost repair{}",
-            folder.flag()
+            plan.folder.flag()
         );
     }
 
-    let lock = lock.map_or_else(|| folder.lock(), Ok)?;
-    journal::mend(&folder.journal())?;
-    let plan = Plan {
-        policy: options.policy(sockets),
-        appetite: options.appetite(),
-        codec: options.compression.unwrap_or_default(),
-        network: Some(network),
-        journal_before: folder.journal_len(),
-        release: options.release,
-        refresh: options.refresh,
-        quiet: options.quiet,
-        stays: false,
-        registry,
-        folder,
-    };
-    Ok((plan, options, seeds, lock))
+    let lock = lock.map_or_else(|| plan.folder.lock(), Ok)?;
+    journal::mend(&plan.folder.journal())?;
+    Shipper::attach(&plan.folder)?;
+    Ok((Plan { journal_before: plan.folder.journal_len(), ..plan }, options, seeds, lock))
 }

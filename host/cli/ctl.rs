@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::output::{self, Sheet};
 use super::seeds::Seeds;
-use super::{Dir, Stop};
+use super::{Stop, Target};
 use crate::archive::journal::Action;
 use crate::control::{Request, Session};
 use crate::input::blocked_domain;
@@ -29,7 +29,7 @@ pub struct Args {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    dir: Dir,
+    target: Target,
     /// Print one JSON object
     #[arg(long, global = true)]
     json: bool,
@@ -92,8 +92,9 @@ enum Command {
     },
 }
 
-pub fn run(Args { command, dir, json }: Args) -> Result<(), Stop> {
-    let mut session = dir.session()?;
+pub fn run(Args { command, target, json }: Args) -> Result<(), Stop> {
+    // With a node's --dir, only that node stops.
+    let mut session = if matches!(command, Command::Stop) { target.local_session() } else { target.session() }?;
     if matches!(command, Command::Stop) {
         session.await_start()?;
     }
@@ -140,7 +141,7 @@ fn tell(done: &str, session: &Session, json: bool) -> Result<()> {
     let mut sheet = Sheet::default();
     sheet.line(done);
     if !session.is_running() {
-        sheet.line(&format!("The crawl is not running. To go on: crawlhost{}", session.folder.flag()));
+        sheet.line(&format!("The crawl is not running. To go on: crawlhost{}", session.flag()));
     }
     sheet.print()
 }

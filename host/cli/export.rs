@@ -4,8 +4,10 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use tempfile::TempDir;
 
-use super::{Dir, Stop};
+use super::target::Readable;
+use super::{Stop, Target};
 use crate::archive::Codec;
 use crate::export::{Export, Selection, Sink, Skip};
 use crate::plugin::{Registry, Runtime};
@@ -23,7 +25,7 @@ Examples:
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    dir: Dir,
+    target: Target,
     /// What to write [default: as the name of --out says, or else jsonl]
     #[arg(long)]
     format: Option<Format>,
@@ -83,7 +85,7 @@ pub fn run(mut args: Args) -> Result<(), Stop> {
     let format = args.format.or(out.as_deref().map(Format::of)).unwrap_or(Format::Jsonl);
     // Progress would break up rows that go to the same screen.
     args.quiet |= out.is_none() && std::io::stdout().is_terminal();
-    let export = prepare(args, format).map_err(Stop::Usage)?;
+    let (export, _copy) = prepare(args, format).map_err(Stop::Usage)?;
     let written = match format {
         Format::Markdown => count(export.markdown(make_folder(out.as_deref()).map_err(Stop::Usage)?)?, "page"),
         _ => {
@@ -108,20 +110,26 @@ pub fn run(mut args: Args) -> Result<(), Stop> {
     Ok(())
 }
 
-fn prepare(Args { dir, since, skip, plugins, types, set, quiet, .. }: Args, format: Format) -> Result<Export> {
+fn prepare(
+    Args { target, since, skip, plugins, types, set, quiet, .. }: Args,
+    format: Format,
+) -> Result<(Export, Option<TempDir>)> {
     let selection = Selection { since: since.map(|moment| moment.0), skip };
     ensure!(
         selection.is_everything() || !matches!(format, Format::Cdxj | Format::Wacz),
         "--since and --skip pick rows, but cdxj and wacz cover the whole archive; leave them out, or see crawlhost prune"
     );
-    let (folder, has_own) = (dir.folder()?, !plugins.is_empty());
+    let Readable { folder, copy } = target.readable()?;
+    // A cluster's settings name its own copies of the plugins.
+    let has_own = !plugins.is_empty()
+        || folder.depot.as_ref().filter(|_| copy.is_some()).map_or(Ok(false), |it| it.is_cluster())?;
     let options = Options { plugins, types, set, ..Options::default() }.over(&folder.remembered()?)?.cleared();
     if format == Format::Cdxj && options.compression == Some(Codec::Zstd) {
         tracing::warn!("this archive is in zstd, which replay tools do not read; --format wacz converts it");
     }
     let (sandbox, chosen) = (Runtime::new(options.plugin_limits(), false)?, options.handler_selection()?);
     let registry = if has_own { Registry::load } else { Registry::as_kept }(sandbox, chosen, &folder.plugins())?;
-    Ok(Export { appetite: options.appetite(), lineup: registry.lineup(), folder, selection, quiet })
+    Ok((Export { appetite: options.appetite(), lineup: registry.lineup(), folder, selection, quiet }, copy))
 }
 
 fn make_folder(out: Option<&Path>) -> Result<&Path> {

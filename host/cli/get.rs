@@ -7,10 +7,13 @@ use serde_json::json;
 use url::Url;
 
 use super::output::{self, Sheet};
-use super::{Dir, Stop};
-use crate::archive::{self, Capture, Cut, Place};
+use super::target::Readable;
+use super::{Stop, Target};
+use crate::archive::{self, Archive, Capture, Cut, Place, Scan, Scanned};
 use crate::clock::Time;
 use crate::control::{Attempt, Request, Session};
+use crate::link::{Kind, normalise};
+use crate::settings::Options;
 use crate::settings::values::Moment;
 use crate::terminal::{count, say};
 use crate::web::{charset, coding, headers, mime};
@@ -31,7 +34,7 @@ pub struct Args {
     #[arg(value_parser = crate::input::seed)]
     url: String,
     #[command(flatten)]
-    dir: Dir,
+    target: Target,
     /// The capture that lies this many before the latest [default: 0]
     #[arg(long, value_name = "N")]
     back: Option<usize>,
@@ -46,24 +49,24 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(Args { url, dir, back, at, list, json }: Args) -> Result<(), Stop> {
-    let mut session = dir.session()?;
-    let archive = session.folder.archive();
+pub fn run(Args { url, target, back, at, list, json }: Args) -> Result<(), Stop> {
+    let mut source = Source::open(&target)?;
+    let archive = source.archive.clone();
     if list {
-        let versions = archive::versions(&archive, locate(&mut session, &url)?);
+        let versions = archive::versions(&archive, source.locate(&url)?);
         let (attempts, mut sheet): (Vec<_>, _) = (versions.map(|it| Attempt::of(&it)).collect(), Sheet::default());
         attempts.iter().enumerate().for_each(|(back, it)| sheet.line(&format!("{back:>3}  {}  {}", it.at, it.outcome)));
         return Ok(if json { output::json(&attempts) } else { sheet.print() }?);
     }
-    let Capture { link, date, response, .. } = choose(&mut session, url, back.unwrap_or(0), at.map(|at| at.0))?;
-    let limit = session.folder.remembered()?.appetite().max_size_of(link.kind);
+    let Capture { link, date, response, .. } = choose(&mut source, url, back.unwrap_or(0), at.map(|at| at.0))?;
+    let limit = source.options.appetite().max_size_of(link.kind);
     let decoded = coding::decode(&response.headers, response.body.clone(), limit);
     let status = (!response.is_success()).then(|| format!("this came with status {}", response.status));
     for problem in [status, response.cut.map(Cut::explain).map(String::from), decoded.problem].into_iter().flatten() {
         tracing::warn!("{problem}");
     }
     if decoded.body.len() > FITS_A_PIPE {
-        session.close();
+        source.session.map(Session::close);
     }
     let text = || charset::decode(&decoded.body, mime::content_type(&response.headers).charset.as_deref(), None).0;
     if json {
@@ -83,18 +86,58 @@ pub fn run(Args { url, dir, back, at, list, json }: Args) -> Result<(), Stop> {
     Ok(())
 }
 
-fn locate(session: &mut Session, url: &str) -> Result<Place> {
-    let place: Option<Place> = session.ask(Request::Locate(url.into()))?;
-    place.with_context(|| {
-        format!("no page is stored for {url}; crawlhost why{} with that URL says why", session.folder.flag())
-    })
+struct Source {
+    /// `None` for a store, which has no index.
+    session: Option<Session>,
+    archive: Archive,
+    options: Options,
+    _copy: Option<Readable>,
+}
+
+impl Source {
+    fn open(target: &Target) -> Result<Self, Stop> {
+        let session = (!target.is_only_a_store()).then(|| target.session()).transpose()?;
+        if let Some(session) = session.filter(|session| session.is_running() || !session.is_cluster()) {
+            let (archive, options) = session.archive().map_err(Stop::Usage)?;
+            return Ok(Self { session: Some(session), archive, options, _copy: None });
+        }
+        let copy = target.readable().map_err(Stop::Usage)?;
+        Ok(Self {
+            session: None,
+            archive: copy.folder.archive(),
+            options: copy.folder.remembered()?,
+            _copy: Some(copy),
+        })
+    }
+
+    fn locate(&mut self, url: &str) -> Result<Place> {
+        let Some(session) = &mut self.session else { return self.search(url) };
+        let place: Option<Place> = session.ask(Request::Locate(url.into()))?;
+        place.with_context(|| {
+            format!("no page is stored for {url}; crawlhost why{} with that URL says why", session.flag())
+        })
+    }
+
+    /// It reads the whole archive.
+    fn search(&self, url: &str) -> Result<Place> {
+        let (mut scan, key, mut latest) = (Scan::from(&self.archive, Place::default())?, normalise::key(url), None);
+        while let Some(scanned) = scan.next()? {
+            if let Scanned::Capture(capture) = scanned
+                && capture.link.kind != Kind::Robots
+                && normalise::key(&capture.link.url) == key
+            {
+                latest = latest.max(Some((capture.at(), capture.place)));
+            }
+        }
+        latest.map(|(_, place)| place).with_context(|| format!("no page is stored for {url}"))
+    }
 }
 
 /// With its body. `back` counts at the end of the redirects.
-fn choose(session: &mut Session, mut url: String, back: usize, at: Option<Time>) -> Result<Capture> {
-    let archive = session.folder.archive();
+fn choose(source: &mut Source, mut url: String, back: usize, at: Option<Time>) -> Result<Capture> {
+    let archive = source.archive.clone();
     for _ in 0..=MAX_REDIRECTS {
-        let place = locate(session, &url)?;
+        let place = source.locate(&url)?;
         // Unlike a walk through the versions, this names any damage.
         archive::read_as_stored(&archive, place)?;
         let mut versions = archive::versions(&archive, place).filter(|it| at.is_none_or(|at| it.at() <= at)).peekable();

@@ -5,22 +5,22 @@ mod ctl;
 mod demo;
 mod export;
 mod get;
+mod node;
 mod output;
 mod plugin;
 mod prune;
 mod repair;
 mod seeds;
 mod status;
+mod target;
 mod why;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use target::Target;
 
-use crate::control::{Session, Upkeep};
 use crate::driver::Ending;
-use crate::folder::{Folder, Lock};
 use crate::logging;
 use crate::settings::Options;
 
@@ -69,35 +69,12 @@ enum Command {
     /// Remove old captures from the archive
     Prune(prune::Args),
     /// Rebuild a crawl's state from its archive and journal
-    Repair(Dir),
+    Repair(Target),
     /// Print a script that completes commands and flags in a shell
     #[command(
         after_help = "Example:\n  crawlhost completions bash > ~/.local/share/bash-completion/completions/crawlhost"
     )]
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(clap::Args)]
-struct Dir {
-    /// The crawl's folder [default: crawl]
-    #[arg(long, global = true)]
-    dir: Option<PathBuf>,
-}
-
-impl Dir {
-    fn folder(&self) -> anyhow::Result<Folder> {
-        Folder::new(self.dir.as_deref()).require()
-    }
-
-    fn session(&self) -> Result<Session, Stop> {
-        self.folder().and_then(Session::new).map_err(Stop::Usage)
-    }
-
-    fn upkeep(&self) -> anyhow::Result<(Upkeep, Lock)> {
-        let folder = self.folder()?;
-        let lock = folder.lock()?;
-        Ok((Upkeep::open(folder, crate::plugin::Registry::load)?, lock))
-    }
 }
 
 pub enum Stop {

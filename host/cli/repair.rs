@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result};
 
-use super::{Dir, Stop};
+use super::{Stop, Target};
 use crate::driver::Ending;
 
-pub fn run(dir: Dir) -> Result<Ending, Stop> {
-    let (upkeep, _lock) = dir.upkeep().map_err(Stop::Usage)?;
+pub fn run(target: Target) -> Result<Ending, Stop> {
+    let (upkeep, _lock) = target.upkeep().map_err(Stop::Usage)?;
     let state = upkeep.folder.state();
     if state.exists() {
         let removed = if state.is_dir() { std::fs::remove_dir_all(&state) } else { std::fs::remove_file(&state) };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::output::{self, Sheet};
-use super::{Dir, Stop};
+use super::{Stop, Target};
 use crate::control::Request;
 use crate::core::HostView;
 use crate::driver::{Phase, Report};
@@ -26,17 +26,17 @@ pub struct Args {
     #[arg(value_parser = crate::input::blocked_domain)]
     host: Option<String>,
     #[command(flatten)]
-    dir: Dir,
+    target: Target,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
-pub fn run(Args { host, dir, json }: Args) -> Result<(), Stop> {
-    let mut session = dir.session()?;
+pub fn run(Args { host, target, json }: Args) -> Result<(), Stop> {
+    let mut session = if host.is_some() { target.session() } else { target.local_session() }?;
     let Some(name) = host else {
         let report = session.report()?;
-        return Ok(if json { output::json(&report) } else { overview(&report, &session.folder.flag()).print() }?);
+        return Ok(if json { output::json(&report) } else { overview(&report, &session.flag()).print() }?);
     };
     let host: Option<HostView> = session.ask(Request::Host(name.clone()))?;
     let host =
@@ -117,6 +117,15 @@ fn overview(report: &Report, flag: &str) -> Sheet {
     let parked = |host: &HostView| format!("{}: {}", host.host, host.last_error.as_deref().unwrap_or_default());
     sheet.rows("Parked", first(hosts.lately_parked.iter().map(parked)));
     sheet.rows("Blocked", first(hosts.blocked.iter().cloned()));
+    sheet.rows(
+        "Nodes",
+        report.nodes.iter().flatten().map(|it| {
+            let region = it.region.as_ref().map(|region| format!(" in {region}")).unwrap_or_default();
+            let rate =
+                it.pages_per_second.map_or("it does not answer".into(), |rate| format!("{rate:.1} pages a second"));
+            format!("{}{region}: {}, {rate}", it.node, count(it.partitions.into(), "partition"))
+        }),
+    );
     let width = report.plugins.iter().map(|plugin| plugin.name.len()).max().unwrap_or(0);
     let plugins = report.plugins.iter().map(|it| {
         let (calls, traps) = (count(it.calls, "call"), count(it.traps, "trap"));

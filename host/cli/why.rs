@@ -1,7 +1,7 @@
 //! `crawlhost why`.
 
 use super::output::{self, Sheet};
-use super::{Dir, Stop};
+use super::{Stop, Target};
 use crate::control::{Request, Story};
 
 pub const EXAMPLES: &str = "\
@@ -15,14 +15,14 @@ pub struct Args {
     #[arg(value_parser = crate::input::seed)]
     url: String,
     #[command(flatten)]
-    dir: Dir,
+    target: Target,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
-pub fn run(Args { url, dir, json }: Args) -> Result<(), Stop> {
-    let mut session = dir.session()?;
+pub fn run(Args { url, target, json }: Args) -> Result<(), Stop> {
+    let mut session = target.session()?;
     let story: Story = session.ask(Request::Why(url))?;
     if json {
         return Ok(output::json(&story)?);

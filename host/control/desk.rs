@@ -33,7 +33,11 @@ impl Desk {
         Self { remote, folder, registry, options: Mutex::new(options) }
     }
 
-    pub(super) fn answer(&self, request: Request) -> Result<Value> {
+    pub fn options(&self) -> Options {
+        self.options.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).clone()
+    }
+
+    pub fn answer(&self, request: Request) -> Result<Value> {
         Ok(match request {
             Request::Status => to_value(self.remote.report()?)?,
             Request::Host(name) => to_value(self.remote.ask(move |core, now| core.host_view(&name, now))?)?,

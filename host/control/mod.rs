@@ -12,7 +12,7 @@ mod upkeep;
 pub use desk::Desk;
 use serde::{Deserialize, Serialize};
 pub use session::Session;
-pub use socket::serve;
+pub use socket::{Serving, serve};
 pub use story::{Attempt, Story};
 pub use upkeep::Upkeep;
 

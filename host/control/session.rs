@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 
 use super::socket::Client;
 use super::{Desk, Request, Upkeep};
+use crate::archive::Archive;
+use crate::cluster::Console;
 use crate::driver::{Ended, Report};
 use crate::folder::{Folder, Lock};
 use crate::plugin::Registry;
@@ -18,6 +20,7 @@ const POLL: Duration = Duration::from_millis(20);
 
 enum Line {
     Running(Client),
+    Cluster(Box<Console>),
     /// Its driver ends with this process, which is safe at any moment.
     Own {
         desk: Box<Desk>,
@@ -27,7 +30,8 @@ enum Line {
 }
 
 pub struct Session {
-    pub folder: Folder,
+    /// For a cluster it is the default one, and is not used.
+    folder: Folder,
     line: Option<Line>,
 }
 
@@ -36,13 +40,43 @@ impl Session {
         Ok(Self { line: Client::connect(&folder)?.map(Line::Running), folder })
     }
 
+    pub fn of_cluster(console: Console) -> Self {
+        Self { folder: Folder::new(None), line: Some(Line::Cluster(Box::new(console))) }
+    }
+
     pub fn is_running(&self) -> bool {
-        matches!(self.line, Some(Line::Running(_)))
+        match &self.line {
+            Some(Line::Cluster(console)) => console.is_running(),
+            line => matches!(line, Some(Line::Running(_))),
+        }
+    }
+
+    pub fn is_cluster(&self) -> bool {
+        matches!(self.line, Some(Line::Cluster(_)))
+    }
+
+    /// What another command needs in order to mean this crawl, with a space in front.
+    pub fn flag(&self) -> String {
+        match &self.line {
+            Some(Line::Cluster(console)) => format!(" --cluster URL --store {}", console.store()),
+            _ => self.folder.flag(),
+        }
+    }
+
+    /// With the settings that say how to read it.
+    pub fn archive(&self) -> Result<(Archive, Options)> {
+        let options = match &self.line {
+            Some(Line::Cluster(console)) => console.options()?,
+            _ => self.folder.remembered()?,
+        };
+        // No folder is this path, so all of a cluster's archive comes from its store.
+        let folder = if self.is_cluster() { Folder::new(Some("/dev/null".as_ref())) } else { self.folder.clone() };
+        Ok((folder.with_store(&options)?.archive(), options))
     }
 
     /// It opens the state only if there is no saved report.
     pub fn report(&mut self) -> Result<Report> {
-        (!self.is_running())
+        (!self.is_running() && !self.is_cluster())
             .then(|| Report::saved(&self.folder))
             .flatten()
             .map_or_else(|| self.ask(Request::Status), Ok)
@@ -54,6 +88,7 @@ impl Session {
             let line = self.line.take().map_or_else(|| self.open(), Ok)?;
             let answer = match self.line.insert(line) {
                 Line::Running(client) => client.ask(&request),
+                Line::Cluster(console) => console.ask(&request),
                 Line::Own { desk, failure, .. } => match desk.answer(request.clone()) {
                     Err(error) if error.is::<Ended>() => return Err(failure.recv().unwrap_or(error)),
                     answer => answer,
@@ -84,6 +119,9 @@ impl Session {
 
     /// Returns once no process has the folder.
     pub fn await_end(&mut self) -> Result<()> {
+        if let Some(Line::Cluster(console)) = &mut self.line {
+            return console.await_end();
+        }
         self.line = None;
         while self.folder.try_lock()?.is_none() {
             std::thread::sleep(POLL);

@@ -22,6 +22,12 @@ impl Upkeep {
     /// The caller holds the folder's lock.
     pub fn open(folder: Folder, load: fn(plugin::Runtime, Selection, &Path) -> Result<Registry>) -> Result<Self> {
         let options = folder.remembered()?;
+        let root = folder.root.display();
+        anyhow::ensure!(
+            options.cluster().is_none(),
+            "{root} is the folder of a cluster's node, which keeps nothing that lasts"
+        );
+        let folder = folder.with_store(&options)?;
         let sandbox = plugin::Runtime::new(options.plugin_limits(), false)?;
         let registry = Arc::new(load(sandbox, options.selection()?, &folder.plugins())?);
         Ok(Self { folder, options, registry })
@@ -43,6 +49,7 @@ impl Upkeep {
             folder: folder.clone(),
             quiet,
             stays,
+            first_file: None,
         };
         Driver::start(plan, runtime)
     }

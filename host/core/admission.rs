@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Core;
+use super::{Core, Letter};
 use crate::admit::{Known, State, traps};
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
@@ -16,6 +16,10 @@ const MAX_HOPS: u8 = 10;
 impl Core {
     pub(super) fn add_seed(&mut self, url: String, now: Time) -> Result<()> {
         let Found { id, link } = Found::new(Link::new(url, Kind::Seed));
+        if !self.owns(id.host.partition()) {
+            self.post(id.host, Letter::Seed(link.url));
+            return Ok(());
+        }
         let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
         let is_new = known.mark(Known::SEED);
         if is_new {
@@ -36,6 +40,10 @@ impl Core {
     }
 
     pub(super) fn meet(&mut self, Found { id, link }: Found, now: Time) -> Result<()> {
+        if !self.owns(id.host.partition()) {
+            self.post_link(Found { id, link });
+            return Ok(());
+        }
         let Some(mut known) = self.seen.get(id.key)? else {
             let known = Known::new(&link);
             return self.admit(id, link, known);
@@ -159,6 +167,7 @@ impl Core {
         link.earlier.iter_mut().for_each(|earlier| earlier.stamp = known.stamp);
         link.promoted = false;
         self.seen.set(id.key, known, State::Queued);
+        self.note_queued(id, &link);
         self.ledger.judging.push(id.host, link);
     }
 

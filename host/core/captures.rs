@@ -1,15 +1,13 @@
 //! What a capture changes. A replay from the archive takes the same steps as a live fetch.
 
-use std::time::Duration;
-
 use anyhow::Result;
 
 use super::messages::Purpose;
 use super::outcomes::is_passing;
-use super::{Core, Order, Reread, Ticket};
+use super::{Core, Letter, Order, Reread, Ticket};
 use crate::admit::{Known, State};
 use crate::archive::Place;
-use crate::archive::journal::{Cause, Event};
+use crate::archive::journal::Event;
 use crate::clock::Time;
 use crate::link::{Key, Kind, Link, Parts, UrlId};
 use crate::process::{Findings, Found};
@@ -156,7 +154,7 @@ impl Core {
     fn learn_from_content(&mut self, id: UrlId, link: &Link, stored: &Stored, findings: &Findings) -> Result<()> {
         let annotations = &findings.annotations;
         if let Some(payload) = stored.payload.filter(|_| annotations.original.is_none() && link.kind.is_counted()) {
-            self.content.add_original(payload, stored.place);
+            self.content.add_original(id.host, payload, stored.place);
         }
         let Some(print) = &findings.fingerprint else { return Ok(()) };
         let host = self.frontier.host(&self.store, id.host)?;
@@ -178,7 +176,8 @@ impl Core {
     /// A stale page that leads to a novel one is a listing, not a trap, so its other links go on too.
     fn redeem(&mut self, url: &str) -> Result<()> {
         let id = UrlId::of(url);
-        let Some(known) = self.seen.get(id.key)?.filter(|known| known.state == State::Fetched && known.stale > 0)
+        let is_stale = |known: &Known| known.state == State::Fetched && known.stale > 0;
+        let Some(known) = self.seen.get(id.key)?.filter(|known| is_stale(known) && self.owns(id.host.partition()))
         else {
             return Ok(());
         };
@@ -198,8 +197,10 @@ impl Core {
             if found.link.trail.from_seed {
                 let (from, to) = ((id.host, &source.parts()), (found.id.host, &found.link.parts()));
                 found.link.trail.from_seed = self.scope.follow(from, to, matches!(findings.status, 301 | 308))?;
-                self.met.clear();
-                self.ledger.reviews.ask(&[Cause::Scope], now, Duration::from_mins(10));
+                if found.link.trail.from_seed && !self.owns(found.id.host.partition()) {
+                    self.post(found.id.host, Letter::Reached(found.link.url.clone()));
+                }
+                self.scope_has_grown(now);
             }
             self.meet(found, now)?;
         }
@@ -230,6 +231,7 @@ impl Core {
         }
         let Some((link, mut findings)) = result else { return Ok(()) };
         let id = UrlId::of(&link.url);
+        findings.refetch &= self.owns(id.host.partition());
         if let Some(known) = self.seen.get(id.key)?.filter(|known| findings.refetch && known.state == State::Fetched) {
             self.enqueue(id, link, known);
             return Ok(());

@@ -31,6 +31,7 @@ impl Core {
     /// Makes the orders that are due, and returns when to call again if nothing else happens.
     /// It starts at most `room` requests.
     pub fn poll(&mut self, now: Time, room: usize) -> Result<Option<Time>> {
+        self.expire_errands(now)?;
         let wakeup = if room == 0 || self.ledger.steering.paused || !self.has_room() {
             None
         } else if self.outage.is_suspected() {
@@ -93,7 +94,7 @@ impl Core {
     }
 
     pub(super) fn activate(&mut self, id: HostId, now: Time) -> Result<()> {
-        if !self.frontier.is_active(id) {
+        if !self.frontier.is_active(id) && self.owns(id.partition()) {
             self.frontier.set_standing(&mut self.store, id, Standing::Active, now)?;
             let host = self.frontier.host(&self.store, id)?;
             host.forgive();
@@ -137,10 +138,11 @@ impl Core {
     }
 
     fn take_turn(&mut self, id: HostId, now: Time) -> Result<()> {
-        let others_wait = self.frontier.has_waiting();
+        let (others_wait, is_ours) = (self.frontier.has_waiting(), self.owns(id.partition()));
         let host = self.frontier.host(&self.store, id)?;
         // The scheduler's word is a hint. Politeness rests on this check alone.
-        let due = matches!(host.outlook(&self.policy.pacing, self.floor, others_wait, now), Outlook::Work { at, .. } if at <= now);
+        let due = is_ours
+            && matches!(host.outlook(&self.policy.pacing, self.floor, others_wait, now), Outlook::Work { at, .. } if at <= now);
         let blocked = match host.now.errands.front() {
             _ if !due => false,
             Some(_) => self.run_errand(id, now)?,
@@ -330,10 +332,11 @@ impl Core {
         let Some((witness, due)) = self.outage.next_probe().map(|(witness, due)| (witness.clone(), due)) else {
             return Ok(None);
         };
+        let is_ours = self.owns(witness.host.partition());
         let host = self.frontier.host(&self.store, witness.host)?;
         let busy_until = if host.now.in_flight > 0 { now + Duration::from_secs(1) } else { now };
         let due = due.max(busy_until).max(host.not_before(&self.policy.pacing, self.floor));
-        if due > now + Duration::from_mins(5) || self.ledger.steering.block_on(&host.name).is_some() {
+        if !is_ours || due > now + Duration::from_mins(5) || self.ledger.steering.block_on(&host.name).is_some() {
             self.outage.probe_failed(now);
         } else if due > now {
             return Ok(Some(due));

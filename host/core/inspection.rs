@@ -89,6 +89,10 @@ impl Core {
         self.load.least_delay
     }
 
+    pub fn totals(&self) -> &Totals {
+        &self.ledger.totals
+    }
+
     pub fn is_paused(&self) -> bool {
         self.ledger.steering.paused
     }

@@ -167,6 +167,10 @@ impl Core {
         self.ledger.judging.count_out(&parcel.hosts);
         let mut fed = Vec::new();
         for ((host, mut link), judgement) in parcel.unpack().zip(judgements) {
+            // Its record goes with its partition, whose next holder judges it.
+            if !self.owns(host.partition()) {
+                continue;
+            }
             let (cause, detail) = match judgement {
                 // The entry that it was first queued by still stands.
                 Judgement::Refused(_) | Judgement::Unjudged(_) if link.promoted => continue,

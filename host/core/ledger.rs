@@ -51,6 +51,15 @@ pub struct Totals {
 }
 
 impl Totals {
+    pub fn add(&mut self, other: &Self) {
+        macro_rules! add {
+            ($($field:ident)*) => { $(self.$field += other.$field;)* };
+        }
+        add!(seeds pages answered error_statuses duplicates near_duplicates plugin_errors);
+        add!(catch_all_hosts archive_bytes revisits changes pruned);
+        other.errors.iter().for_each(|(reason, count)| *self.errors.entry(reason.clone()).or_default() += count);
+    }
+
     pub(super) fn count_error(&mut self, reason: impl Into<String>) {
         *self.errors.entry(reason.into()).or_default() += 1;
     }

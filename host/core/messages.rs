@@ -72,6 +72,8 @@ pub struct Reply {
 pub enum Trouble {
     /// This process is out of sockets or ports.
     Exhausted,
+    /// We broke it off, as this node may no longer have the host.
+    Withdrawn,
     /// This machine says that it has no route.
     NoNetwork,
     /// Nothing was sent, so the URL cannot be to blame.

@@ -14,6 +14,7 @@ mod outcomes;
 mod review;
 mod revisits;
 mod robots;
+mod share;
 #[cfg(test)]
 mod simulation;
 mod steering;
@@ -28,6 +29,8 @@ use ledger::{Ledger, ledger_key};
 pub use messages::{Failure, Fetch, Order, Purpose, Recall, Recalled, Reply, Reread, Ticket, Trouble};
 pub use review::Review;
 pub use revisits::Intervals;
+use share::Share;
+pub use share::{Activity, Handover, Letter, Record};
 
 use crate::admit::{Content, Reach, Scope, Seen};
 use crate::archive::journal::Event;
@@ -72,6 +75,8 @@ pub struct Core {
     outage: Outage,
     ledger: Ledger,
     load: Load,
+    /// `None` on one machine.
+    share: Option<Share>,
     rng: fastrand::Rng,
     /// When an earlier run's last request may have ended.
     floor: Time,
@@ -114,6 +119,7 @@ impl Core {
             scheduler: Scheduler::new(policy.per_address),
             outage: Outage::default(),
             load: Load::default(),
+            share: None,
             rng: fastrand::Rng::with_seed(seed),
             floor: if resumed { now } else { Time(0) },
             orders: Vec::new(),
@@ -153,7 +159,9 @@ impl Core {
 
     /// Whether more links may be fed in without memory growing.
     pub fn has_room(&self) -> bool {
-        self.ledger.judging.len() < 16_384 && self.ledger.rereads.len() < 1024
+        self.ledger.judging.len() < 16_384
+            && self.ledger.rereads.len() < 1024
+            && !self.share.as_ref().is_some_and(Share::is_backed_up)
     }
 
     /// Whether the links that were fed in have all been placed.

@@ -32,6 +32,7 @@ fn error_name(outcome: &Result<Reply, Failure>) -> String {
         Ok(reply) if is_passing(reply.status) => return format!("http-{}", reply.status),
         Ok(_) => "cut-off",
         Err(Trouble::Exhausted) => "out-of-sockets",
+        Err(Trouble::Withdrawn) => "lease-ended",
         Err(Trouble::NoNetwork) => "no-network",
         Err(Trouble::Unreachable) => "connection",
         Err(Trouble::Rejected) => "certificate",
@@ -135,10 +136,10 @@ impl Core {
     fn setback(&mut self, failure: &Failure, now: Time) -> Setback {
         match failure.trouble {
             Trouble::Exhausted => self.load.capacity = ((self.load.requests + self.load.lookups) * 3 / 4).max(1),
-            Trouble::Rejected => {}
+            Trouble::Rejected | Trouble::Withdrawn => {}
             trouble => self.outage.unanswered(trouble == Trouble::NoNetwork, now),
         }
-        let excused = failure.trouble == Trouble::Exhausted || self.outage.is_suspected();
+        let excused = matches!(failure.trouble, Trouble::Exhausted | Trouble::Withdrawn) || self.outage.is_suspected();
         Setback { trouble: Some(failure.trouble), message: failure.message.clone(), excused }
     }
 

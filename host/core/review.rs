@@ -14,7 +14,7 @@ use crate::archive::Place;
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
 use crate::frontier::Permission;
-use crate::link::{Link, UrlId};
+use crate::link::{HostId, Link, Parts, UrlId};
 
 /// How often depths are passed on while URLs are held for theirs.
 const LOWERING_INTERVAL: Duration = Duration::from_secs(30);
@@ -59,6 +59,11 @@ impl Reviews {
     pub fn ask_for_unread(&mut self, now: Time) {
         self.unread = true;
         self.ask(&[], now, Duration::ZERO);
+    }
+
+    /// With whichever review comes next.
+    pub fn ask_for_unread_later(&mut self) {
+        self.unread = true;
     }
 
     pub fn ask_for_uncaptured(&mut self) {
@@ -136,6 +141,11 @@ impl Core {
         reviews.unread &= reviews.unread_from.is_some();
     }
 
+    pub(super) fn review_may_be_due(&self) -> bool {
+        let Reviews { due, running, lowered_from, .. } = &self.ledger.reviews;
+        due.is_some() || running.is_some() || lowered_from.is_some() && self.seen.holds(Cause::Depth)
+    }
+
     /// A review that is due, if there is anything for it to find. Ask just before a commit and start
     /// reading once that is on disk, then call `review_ended`.
     pub fn next_review(&mut self, now: Time) -> Option<Review> {
@@ -167,7 +177,11 @@ impl Core {
     }
 
     pub fn review(&mut self, review: &Review, event: Event, now: Time) -> Result<()> {
+        let is_foreign = |url: &str| self.share.is_some() && !self.owns(HostId::of(Parts::of(url).host).partition());
         match event {
+            Event::Refused { link, .. } | Event::Failed { link, .. } | Event::Pruned { link, .. }
+                if is_foreign(&link.url) => {}
+            Event::Lowered { url, .. } | Event::Unread { url } if is_foreign(&url) => {}
             Event::Refused { link, cause, .. } if review.causes.contains(&cause) => {
                 let id = UrlId::of(&link.url);
                 let Some(mut known) = self.seen.get(id.key)? else { return Ok(()) };

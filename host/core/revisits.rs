@@ -93,7 +93,9 @@ impl Core {
 
     fn if_valid(&mut self, appointment: Appointment) -> Result<Option<Known>> {
         let has_result = |known: &Known| matches!(known.state, State::Fetched | State::Redirected | State::Failed);
-        Ok(self.seen.get(appointment.key)?.filter(|known| known.stamp == appointment.stamp && has_result(known)))
+        Ok(self.seen.get(appointment.key)?.filter(|known| {
+            known.stamp == appointment.stamp && has_result(known) && self.owns(appointment.key.partition())
+        }))
     }
 
     /// Returns when to call again.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use url::Url;
 
 use super::outcomes::Setback;
-use super::{Core, Reply, Trouble};
+use super::{Core, Letter, Reply, Trouble};
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
 use crate::frontier::{Errand, OriginId};
@@ -60,31 +60,61 @@ impl Core {
         let referrer = from.referrer.clone().or_else(|| Some(from.url.as_str().into()));
         let link =
             Link { referrer, trail: Trail { hops: from.trail.hops + 1, ..from.trail }, ..Link::new(url, Kind::Robots) };
-        self.frontier.named_host(&self.store, runner, &link.url)?.now.errands.push_back(Errand { link, ..*errand });
+        if self.owns(runner.partition()) {
+            return self.start_errand(runner, Errand { link, ..*errand }, now);
+        }
+        self.post_errand(runner, Errand { link, ..*errand }, now);
+        Ok(())
+    }
+
+    pub(super) fn start_errand(&mut self, runner: HostId, errand: Errand, now: Time) -> Result<()> {
+        let errands = &mut self.frontier.named_host(&self.store, runner, &errand.link.url)?.now.errands;
+        // Another node asks again if it has to wait long.
+        errands.retain(|other| (other.owner, other.origin) != (errand.owner, errand.origin));
+        errands.push_back(errand);
         self.activate(runner, now)
     }
 
     pub(super) fn robots_read(&mut self, errand: &Errand, file: &RobotsFile, now: Time) -> Result<()> {
-        let origin = self.frontier.host(&self.store, errand.owner)?.origin(errand.origin);
-        if origin.learn(&mut self.store, errand.owner, self.policy.agent, file, now)? {
-            self.ledger.reviews.ask(&[Cause::Robots], now, REVIEW_AFTER);
+        if !self.owns(errand.owner.partition()) {
+            self.post(errand.owner, Letter::Robots(errand.clone(), Ok(file.clone())));
+            return Ok(());
         }
+        self.learn_rules(errand.owner, errand.origin, file, now)?;
         self.end_errand(errand, now, now)
+    }
+
+    fn learn_rules(&mut self, owner: HostId, origin: OriginId, file: &RobotsFile, at: Time) -> Result<()> {
+        self.note_rules(owner, origin, &file.rules);
+        if self.frontier.host(&self.store, owner)?.origin(origin).learn(
+            &mut self.store,
+            owner,
+            self.policy.agent,
+            file,
+            at,
+        )? {
+            self.ledger.reviews.ask(&[Cause::Robots], at, REVIEW_AFTER);
+        }
+        Ok(())
     }
 
     /// It holds for as long from its fetch as it did the first time.
     pub(super) fn robots_replayed(&mut self, link: &Link, file: &RobotsFile, at: Time) -> Result<()> {
         let first_asked = Parts::of(link.referrer.as_deref().unwrap_or(&link.url));
         let owner = HostId::of(first_asked.host);
-        let origin = self.frontier.host(&self.store, owner)?.origin(OriginId::of(&first_asked));
-        if origin.learn(&mut self.store, owner, self.policy.agent, file, at)? {
-            self.ledger.reviews.ask(&[Cause::Robots], at, REVIEW_AFTER);
+        if self.owns(owner.partition()) {
+            self.learn_rules(owner, OriginId::of(&first_asked), file, at)
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     /// `lasting` says that a retry would not help.
     pub(super) fn robots_failed(&mut self, errand: &Errand, why: &str, lasting: bool, now: Time) -> Result<()> {
+        if !self.owns(errand.owner.partition()) {
+            self.post(errand.owner, Letter::Robots(errand.clone(), Err((why.into(), lasting))));
+            return Ok(());
+        }
         let host = self.frontier.host(&self.store, errand.owner)?;
         host.trouble = Some(format!("cannot fetch {}: {why}", errand.link.url));
         let failures = host.origin(errand.origin).fail(if lasting { 0 } else { self.policy.retries }, now);
@@ -93,7 +123,11 @@ impl Core {
         self.end_errand(errand, now + wait, now)
     }
 
-    fn end_errand(&mut self, errand: &Errand, resume: Time, now: Time) -> Result<()> {
+    pub(super) fn end_errand(&mut self, errand: &Errand, resume: Time, now: Time) -> Result<()> {
+        self.errand_is_back(errand);
+        if !self.owns(errand.owner.partition()) {
+            return Ok(());
+        }
         let host = self.frontier.host(&self.store, errand.owner)?;
         host.now.awaits_robots = false;
         host.pace.pause(resume);

@@ -77,6 +77,8 @@ impl Core {
     /// Takes the pace and the page limits from another policy.
     pub fn retune(&mut self, policy: Policy, now: Time) -> Result<()> {
         let Policy { pacing, overrides, per_address, connections, max_pages, .. } = policy;
+        // A node's limit is the share that the cluster gives it.
+        let max_pages = if self.share.is_some() { self.policy.max_pages } else { max_pages };
         self.policy = Policy { pacing, overrides, per_address, connections, max_pages, ..self.policy.clone() };
         self.adopt_pace(now)
     }

@@ -3,13 +3,12 @@
 //!
 //! New seeds, recovery from a crash and `repair` are all the first of these, from different offsets.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::archive::journal::{self, Event, Frame};
-use crate::archive::{Capture, Scan, Scanned};
+use crate::archive::{Archive, Capture, Scan, Scanned};
 use crate::clock::Time;
 use crate::core::{Checkpoint, Core, Review, Stored};
 use crate::folder::Folder;
@@ -28,15 +27,15 @@ pub enum Backlog {
 pub struct Recovery {
     journal: journal::Reader,
     scan: Scan,
-    archive: PathBuf,
+    archive: Archive,
     processor: Processor,
     /// Nothing is known to have been committed, so damage at the end may be old.
     from_zero: bool,
 }
 
 impl Backlog {
-    pub fn recovery(folder: &Folder, from: Checkpoint, processor: Processor) -> Result<Self> {
-        let (journal, archive) = (journal::Reader::from(&folder.journal(), from.journal)?, folder.archive());
+    pub fn recovery(folder: &Folder, archive: Archive, from: Checkpoint, processor: Processor) -> Result<Self> {
+        let journal = journal::Reader::from(&folder.journal(), from.journal)?;
         let (scan, from_zero) = (Scan::from(&archive, from.archive)?, from == Checkpoint::default());
         Ok(Self::Recovery(Box::new(Recovery { journal, scan, archive, processor, from_zero })))
     }

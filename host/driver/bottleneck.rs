@@ -14,6 +14,8 @@ pub enum Limit {
     Cpu,
     Plugin,
     Disk,
+    /// The object store, or in a cluster NATS.
+    Store,
     Connections,
     FailingHosts,
     /// There is nothing that it may fetch.
@@ -37,6 +39,8 @@ pub struct Evidence {
     pub backlog_share: f64,
     /// Spent in writing the archive, or in waiting for a commit.
     pub disk_share: f64,
+    /// No request could start, since the store or the cluster had not kept up.
+    pub store_share: f64,
     pub at_connection_limit: bool,
     /// Summed over the samples.
     pub waits: BTreeMap<Wait, u64>,
@@ -57,6 +61,10 @@ impl Evidence {
             ),
         };
         let (kind, explanation) = match commonest {
+            _ if self.store_share > 0.5 => (
+                Limit::Store,
+                format!("{} of the time goes to waiting for the store or NATS", percent(self.store_share)),
+            ),
             _ if self.disk_share > 0.5 && !is_busy => {
                 (Limit::Disk, format!("{} of the time goes to waiting for the disk", percent(self.disk_share)))
             }

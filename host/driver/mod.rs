@@ -6,12 +6,15 @@
 mod backlog;
 mod bottleneck;
 mod committer;
+mod gate;
+mod handover;
 mod monitor;
 mod network;
 mod progress;
 mod remote;
 mod report;
 mod summary;
+mod tally;
 mod threads;
 mod trace;
 
@@ -22,16 +25,18 @@ use anyhow::{Context, Result, ensure};
 use backlog::Backlog;
 use committer::{Commit, Committer};
 use crossbeam_channel::Receiver;
+pub use gate::Gate;
+pub use handover::Sealed;
 use monitor::{Hold, Monitor};
 pub use network::{Network, socket_budget};
 use progress::Progress;
 use remote::Call;
 pub use remote::{Ended, Remote};
-pub use report::{Phase, Report};
+pub use report::{NodeReport, Phase, Report};
 use threads::{Job, Message, Processed, Threads};
 
 use crate::archive::journal::{self, Action, Event};
-use crate::archive::{self, Codec, Writer};
+use crate::archive::{Codec, Writer};
 use crate::clock::{Clock, Time, timestamp};
 use crate::core::{Checkpoint, Core, Digests, Order, Policy, Review, Stored};
 use crate::fetch::Budget;
@@ -66,6 +71,8 @@ pub struct Plan {
     pub quiet: bool,
     /// It goes on with nothing to do, to answer its [`Remote`].
     pub stays: bool,
+    /// For a cluster's node, the number of its first archive file.
+    pub first_file: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,7 +106,7 @@ pub struct Driver {
     deferred: Vec<Call>,
     /// Interrupts so far: one lets requests finish, and two does not.
     stops: u32,
-    stopped_by_ctl: bool,
+    stopped_as: Ending,
     stays: bool,
     changed: bool,
     /// `--release` and `--refresh`, which wait until the state knows every URL.
@@ -125,7 +132,7 @@ fn open_core(plan: &Plan, now: Time) -> Result<Core> {
         || Core::open(Store::open(&state)?, plan.policy.clone(), plan.journal_before > 0, now, fastrand::u64(..));
     let core = open().with_context(|| format!("cannot open the state in {}", state.display()))?;
     let Checkpoint { archive, journal } = core.checkpoint();
-    let is_covered = archive::reaches(&folder.archive(), archive) && journal <= plan.journal_before;
+    let is_covered = folder.archive().reaches(archive) && journal <= plan.journal_before;
     ensure!(is_covered, "the archive or the journal in {} is shorter than the state expects", folder.root.display());
     Ok(core)
 }
@@ -136,8 +143,9 @@ impl Driver {
         let clock = Clock::start();
         let (outbox, inbox) = crossbeam_channel::unbounded();
         threads::forward_signals(runtime, outbox.clone())?;
-        let core = open_core(&plan, clock.now()).map_err(|error| advise(error, &plan.folder))?;
-        let Plan { folder, appetite, codec, registry, network, quiet, release, refresh, stays, .. } = plan;
+        let mut core = open_core(&plan, clock.now()).map_err(|error| advise(error, &plan.folder))?;
+        plan.first_file.is_some().then(|| core.join_cluster());
+        let Plan { folder, appetite, codec, registry, network, quiet, release, refresh, stays, first_file, .. } = plan;
         let (appender, mut monitor) = (journal::Appender::open(&folder.journal())?, Monitor::default());
         if network.is_none() {
             monitor.earlier_plugins = Report::saved(&folder).map(|report| report.plugins).unwrap_or_default();
@@ -147,12 +155,17 @@ impl Driver {
         if network.is_some() {
             Threads::start_watching(registry.clone(), outbox.clone())?;
         }
+        // What a cluster has archived reaches a node through its checkpoints, and not by a replay.
+        let (writer, replayed) = match first_file {
+            Some(number) => (Writer::at(&folder.archive(), codec, number)?, folder.archive().only_local()),
+            None => (Writer::open(&folder.archive(), codec, core.checkpoint().archive)?, folder.archive()),
+        };
         let mut driver = Self {
-            writer: Writer::open(&folder.archive(), codec, core.checkpoint().archive)?,
+            writer,
             journal: journal::Encoder::new(appender.len())?,
             committer: Committer::start(appender, outbox.clone())?,
             pending_review: None,
-            backlog: Backlog::recovery(&folder, core.checkpoint(), threads.processor(&appetite))?,
+            backlog: Backlog::recovery(&folder, replayed, core.checkpoint(), threads.processor(&appetite))?,
             remote: Remote(outbox.clone()),
             network: network.map(|network| network.reporting_to(outbox)),
             budget: Budget::new(),
@@ -160,7 +173,7 @@ impl Driver {
             progress: Progress::new(quiet),
             deferred: Vec::new(),
             stops: 0,
-            stopped_by_ctl: false,
+            stopped_as: Ending::Interrupted,
             changed: true,
             once_caught_up: Some((release, refresh)),
             ranks_due: clock.now() + RANKS_INTERVAL,
@@ -195,6 +208,17 @@ impl Driver {
         Ok(ending)
     }
 
+    /// For a cluster's node. Returns with what is left to hand over.
+    pub fn run_as_node(mut self) -> Result<(Ending, Sealed)> {
+        let ending = self.work().map_err(|error| advise(error, &self.folder))?;
+        let sealed = self.seal(u32::MAX)?;
+        // The driver's calls must fail from here on, which they do once its inbox is gone.
+        let Self { core, threads, network, inbox, .. } = self;
+        inbox.try_iter().for_each(drop);
+        std::mem::forget((core, threads, network));
+        Ok((ending, sealed))
+    }
+
     fn work(&mut self) -> Result<Ending> {
         loop {
             let now = self.clock.now();
@@ -211,7 +235,7 @@ impl Driver {
             self.stamp_events()?;
 
             if self.stops > 1 || self.stops == 1 && self.core.is_quiet() {
-                return self.finish().map(|()| if self.stopped_by_ctl { Ending::Stopped } else { Ending::Interrupted });
+                return self.finish().map(|()| self.stopped_as);
             }
             if self.commit_if_due(now)? {
                 return self.finish().map(|()| Ending::Finished);
@@ -257,7 +281,12 @@ impl Driver {
 
     fn hold(&self) -> Option<Hold> {
         let is_behind = self.budget.is_full() || self.threads.is_behind() || !self.core.has_room();
-        (self.committer.busy_for() > SLOW_COMMIT).then_some(Hold::Disk).or(is_behind.then_some(Hold::Backlog))
+        let archive_bytes = self.core.totals().archive_bytes;
+        match () {
+            () if self.network.as_ref().is_some_and(|it| !it.gate().lets_start(archive_bytes)) => Some(Hold::Store),
+            () if self.committer.busy_for() > SLOW_COMMIT => Some(Hold::Disk),
+            () => is_behind.then_some(Hold::Backlog),
+        }
     }
 
     fn phase(&self) -> Phase {
@@ -386,7 +415,13 @@ impl Driver {
             return Ok(());
         }
         let at = timestamp(SystemTime::now());
-        self.core.events.drain(..).inspect(trace::event).try_for_each(|event| self.journal.push(&at, event))
+        for event in std::mem::take(&mut self.core.events) {
+            trace::event(&event);
+            let entry = journal::Entry { at: at.clone(), event };
+            self.core.note(&entry)?;
+            self.journal.push_entry(&entry)?;
+        }
+        Ok(())
     }
 
     fn commit(&mut self) -> Result<()> {

@@ -26,6 +26,7 @@ const BUSIEST: usize = 10;
 pub enum Hold {
     Backlog,
     Disk,
+    Store,
 }
 
 /// All but the waits count up from the start.
@@ -35,7 +36,7 @@ struct Sample {
     errors: u64,
     archive_bytes: u64,
     cpu: Duration,
-    held: [Duration; 2],
+    held: [Duration; 3],
     /// By hash.
     plugins: BTreeMap<String, Duration>,
     waits: BTreeMap<Wait, u64>,
@@ -56,7 +57,7 @@ pub struct Activity {
 #[derive(Default)]
 pub struct Monitor {
     samples: VecDeque<Sample>,
-    held: [Duration; 2],
+    held: [Duration; 3],
     hold: Option<(Hold, Time)>,
     pub activity: Activity,
     /// The last run's figures, to report in place of those of a process that fetches nothing.
@@ -137,7 +138,7 @@ impl Monitor {
         for (wait, hosts) in self.samples.iter().flat_map(|sample| &sample.waits) {
             *waits.entry(*wait).or_default() += hosts;
         }
-        let [backlog_share, disk_share] = [0, 1].map(|hold| share(last.held[hold], first.held[hold]));
+        let [backlog_share, disk_share, store_share] = [0, 1, 2].map(|hold| share(last.held[hold], first.held[hold]));
         let at_the_limit = self.samples.iter().filter(|sample| sample.at_connection_limit).count();
         Some(Evidence {
             cores: std::thread::available_parallelism().map_or(1.0, |cores| cores.get() as f64),
@@ -146,6 +147,7 @@ impl Monitor {
             at_connection_limit: 2 * at_the_limit > self.samples.len(),
             backlog_share,
             disk_share,
+            store_share,
             waits,
         })
     }
@@ -187,6 +189,7 @@ impl Monitor {
                 blocked: core.blocked().map(String::from).collect(),
             },
             plugins: lineup.plugins().map(|it| earlier(&it.hash).unwrap_or_else(|| it.as_ref().into())).collect(),
+            nodes: None,
         })
     }
 }

@@ -7,8 +7,9 @@ use crossbeam_channel::Sender;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Handle;
 
+use super::Gate;
 use super::threads::{Message, Outcome};
-use crate::core::{Fetch, Trouble};
+use crate::core::{Failure, Fetch, Trouble};
 use crate::fetch::{self, Access, Charge, Client, Dns};
 use crate::link::HostId;
 use crate::plugin::Lineup;
@@ -37,6 +38,7 @@ struct Parts {
     /// `None` behind a proxy.
     dns: Option<Dns>,
     appetite: Appetite,
+    gate: Arc<Gate>,
 }
 
 pub struct Network {
@@ -46,11 +48,21 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn new(runtime: &Handle, access: Access, appetite: Appetite, idle_sockets: usize) -> Result<Self> {
+    pub fn new(
+        runtime: &Handle,
+        access: Access,
+        appetite: Appetite,
+        idle_sockets: usize,
+        gate: Arc<Gate>,
+    ) -> Result<Self> {
         let _context = runtime.enter();
         let dns = access.proxy.is_none().then(|| Dns::new(&access.dns)).transpose()?;
         let client = Client::new(access, idle_sockets)?;
-        Ok(Self { parts: Arc::new(Parts { client, dns, appetite }), runtime: runtime.clone(), outbox: None })
+        Ok(Self { parts: Arc::new(Parts { client, dns, appetite, gate }), runtime: runtime.clone(), outbox: None })
+    }
+
+    pub(super) fn gate(&self) -> &Gate {
+        &self.parts.gate
     }
 
     pub(super) fn reporting_to(self, outbox: Sender<Message>) -> Self {
@@ -76,7 +88,9 @@ impl Network {
     pub(super) fn fetch(&self, order: Box<Fetch>, mut charge: Charge, lineup: Arc<Lineup>) {
         let parts = self.parts.clone();
         self.spawn(async move {
-            let outcome = parts.fetch(&order, &mut charge, &lineup).await;
+            let outcome = parts.gate.within_lease(parts.fetch(&order, &mut charge, &lineup)).await;
+            let withdrawn = || Err(Failure { trouble: Trouble::Withdrawn, message: "this node's lease ended".into() });
+            let outcome = outcome.unwrap_or_else(withdrawn);
             Message::Fetched(Box::new((order.ticket, outcome, charge)))
         });
     }

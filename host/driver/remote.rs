@@ -33,7 +33,7 @@ impl std::fmt::Display for Ended {
 }
 
 impl Remote {
-    fn call<T: Send + 'static>(
+    pub(super) fn call<T: Send + 'static>(
         &self,
         needs_state: bool,
         run: impl FnOnce(&mut Driver) -> Result<T> + Send + 'static,
@@ -60,8 +60,17 @@ impl Remote {
 
     /// Returns once all that has happened so far is on disk.
     pub fn commit(&self) -> Result<()> {
+        self.await_commit(true)
+    }
+
+    /// The same, without waiting for the state to catch up first.
+    pub fn commit_soon(&self) -> Result<()> {
+        self.await_commit(false)
+    }
+
+    fn await_commit(&self, needs_state: bool) -> Result<()> {
         let (done, wait) = crossbeam_channel::bounded(1);
-        self.call(true, |driver| {
+        self.call(needs_state, |driver| {
             driver.committer.waiters.push(done);
             Ok(())
         })?;
@@ -80,7 +89,7 @@ impl Remote {
     /// As a first Ctrl-C does.
     pub fn stop(&self) -> Result<()> {
         self.call(false, |driver| {
-            (driver.stops, driver.stopped_by_ctl) = (driver.stops.max(1), true);
+            (driver.stops, driver.stopped_as) = (driver.stops.max(1), super::Ending::Stopped);
             driver.core.steer(Action::Stop, driver.clock.now())
         })
     }

@@ -54,6 +54,19 @@ pub struct Report {
     pub hosts: Hosts,
     /// Since each version was loaded, in this run or the last.
     pub plugins: Vec<PluginReport>,
+    /// Only for a whole cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<Vec<NodeReport>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NodeReport {
+    pub node: u64,
+    pub region: Option<String>,
+    /// Of 1,024.
+    pub partitions: u32,
+    /// `None` if it does not answer.
+    pub pages_per_second: Option<f64>,
 }
 
 /// Over the last ten seconds.
@@ -74,7 +87,7 @@ pub struct Refusal {
     pub explanation: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Hosts {
     pub active: u64,
     pub waiting: u64,

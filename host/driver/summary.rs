@@ -17,7 +17,7 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
     let Status { totals, queued, .. } = &status;
     let (pages, new) = (count(totals.pages, "page"), totals.pages.saturating_sub(progress.pages_before));
     let took = humantime::format_duration(Duration::from_secs(progress.started.elapsed().as_secs().max(1)));
-    let archive = format!("{} in {}", size(totals.archive_bytes), folder.archive().display());
+    let archive = format!("{} in {}", size(totals.archive_bytes), folder.archive_location());
     let verb = match ending {
         Ending::Interrupted | Ending::Stopped => "Stopped",
         Ending::Finished if !fetches => "Rebuilt the state",

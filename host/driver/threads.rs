@@ -5,7 +5,6 @@
 
 use std::net::IpAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +13,7 @@ use crossbeam_channel::{Receiver, Sender};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::remote::Call;
-use crate::archive::{Codec, Exchange, Packed, Packer, read_capture, recall};
+use crate::archive::{Archive, Codec, Exchange, Packed, Packer, read_capture, recall};
 use crate::core::{Failure, Recall, Recalled, Reply, Reread, Ticket};
 use crate::fetch::Charge;
 use crate::folder::Folder;
@@ -95,7 +94,9 @@ impl Threads {
             Self { jobs, batches, shared, workers: std::thread::available_parallelism().map_or(1, Into::into) };
         for _ in 0..threads.workers {
             let (processor, packer) = (threads.processor(appetite), Packer::new(codec)?);
-            let worker = Worker { processor, packer, archive: folder.archive(), ranks: threads.ranks() };
+            // Giving up on a capture while the store is down would lose its revisit.
+            let archive = folder.archive().with_patience(Duration::MAX);
+            let worker = Worker { processor, packer, archive, ranks: threads.ranks() };
             let queue = job_queue.clone();
             spawn("worker", outbox.clone(), move |outbox| worker.run(queue, outbox))?;
         }
@@ -148,7 +149,7 @@ impl Threads {
 struct Worker {
     processor: Processor,
     packer: Packer,
-    archive: PathBuf,
+    archive: Archive,
     ranks: Arc<Ranks>,
 }
 

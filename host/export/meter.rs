@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::archive::{self, Capture, Place, Scan, Scanned};
+use crate::archive::{Capture, Place, Scan, Scanned};
 use crate::folder::Folder;
 use crate::terminal::{self, count};
 
@@ -21,7 +21,7 @@ pub struct Meter {
 
 impl Meter {
     pub fn new(folder: &Folder, doing: &'static str, quiet: bool) -> Result<Self> {
-        let (scan, total_bytes) = (Scan::from(&folder.archive(), Place::default())?, archive::size(&folder.archive())?);
+        let (scan, total_bytes) = (Scan::from(&folder.archive(), Place::default())?, folder.archive().size()?);
         let (shown, live) = ((!quiet).then(Instant::now), terminal::is_live());
         Ok(Self { scan, doing, total_bytes, bytes: 0, captures: 0, shown, live })
     }

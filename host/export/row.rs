@@ -1,12 +1,11 @@
 //! One URL in an export. The field names are a promise to users.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::archive::Capture;
+use crate::archive::{Archive, Capture};
 use crate::clock::{Time, parse_w3c, timestamp};
 use crate::link::Link;
 use crate::plugin::Wants;
@@ -56,7 +55,7 @@ impl Row {
     /// Also returns what is left of the reading, and the capture with its body.
     pub fn of_capture(
         mut capture: Capture,
-        archive: &Path,
+        archive: &Archive,
         reader: &mut Reader,
         wants: Wants,
     ) -> (Self, Reading, Capture) {

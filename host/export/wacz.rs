@@ -126,7 +126,7 @@ impl Export {
         let (mut captures, mut index) = (Meter::new(&self.folder, "Packing", self.quiet)?, Sorter::default());
         let (mut gzip, mut next) = (Packer::new(Codec::Gzip)?, captures.next()?);
         while let Some(first) = &next {
-            let source = Source::open(&self.folder.archive(), first.place.file)?;
+            let mut source = Source::open(&self.folder.archive(), first.place.file)?;
             let (name, info) = source.begin_gzip(&mut gzip)?;
             package.begin(&format!("archive/{name}"))?;
             package.write(&info)?;

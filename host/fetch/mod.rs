@@ -14,3 +14,4 @@ pub use budget::{Budget, Charge};
 pub use client::{Access, Client};
 pub use dns::Dns;
 pub use request::fetch;
+pub use trust::{config as tls_config, install_crypto};

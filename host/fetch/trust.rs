@@ -4,14 +4,22 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::Verifier;
 
-pub fn config(ca_file: Option<&Path>) -> Result<ClientConfig> {
+/// Libraries that make TLS clients of their own look for this.
+pub fn install_crypto() -> Arc<CryptoProvider> {
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds fast with only a C compiler")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = rustls::crypto::ring::default_provider();
+    let _ = provider.clone().install_default();
+    Arc::new(provider)
+}
+
+pub fn config(ca_file: Option<&Path>) -> Result<ClientConfig> {
+    let provider = install_crypto();
     let own = ca_file.map(|path| read(path).with_context(|| format!("--ca-file {}", path.display())));
     let (certificates, roots) = own.transpose()?.unwrap_or_else(|| (Vec::new(), RootCertStore::empty()));
     let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;

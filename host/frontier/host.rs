@@ -55,7 +55,7 @@ pub struct Taken {
 }
 
 /// One step in getting a robots.txt. After a redirect it is run by another host than its owner.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Errand {
     pub link: Link,
     pub owner: HostId,
@@ -144,6 +144,10 @@ impl Host {
             own: OwnPacing::default(),
             now: Underway::default(),
         }
+    }
+
+    pub(super) fn transplanted(self, id: HostId, own: OwnPacing) -> Self {
+        Self { standing: Standing::Idle, queue: Queue::new(id), addresses: None, retired_after: None, own, ..self }
     }
 
     pub fn origin(&mut self, id: OriginId) -> &mut Origin {

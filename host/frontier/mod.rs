@@ -18,7 +18,7 @@ use std::time::Duration;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 pub use host::{Addresses, Errand, Host, Outlook, Standing, Taken};
-pub use origin::{OriginId, Permission};
+pub use origin::{Origin, OriginId, Permission};
 pub use pacing::{Overrides, OwnPacing, Pacing};
 pub use queue::{Allowance, Queue};
 use serde::{Deserialize, Serialize};
@@ -65,6 +65,8 @@ pub struct Frontier {
     max_active: usize,
     rosters: Rosters,
     overrides: Overrides,
+    /// In a cluster, the hosts that were saved, until someone takes them.
+    pub saved: Option<HashSet<HostId>>,
 }
 
 fn host_key(id: HostId) -> Vec<u8> {
@@ -89,7 +91,8 @@ impl Frontier {
             rosters.waiting.push(store, &id)?;
         }
         let (hosts, touched, active, overrides) = Default::default();
-        let mut frontier = Self { hosts, touched, active, active_changed: true, max_active, rosters, overrides };
+        let mut frontier =
+            Self { hosts, touched, active, active_changed: true, max_active, rosters, overrides, saved: None };
         frontier.recall_parked(store, None).map(|()| frontier)
     }
 
@@ -150,6 +153,21 @@ impl Frontier {
             Some(host) => look(host),
             None => look(&load(store, id, &self.overrides)?),
         })
+    }
+
+    /// The hosts that may have changed since the last call.
+    pub fn take_changed(&mut self) -> HashSet<HostId> {
+        let mut changed = self.saved.as_mut().map(std::mem::take).unwrap_or_default();
+        changed.extend(&self.touched);
+        changed
+    }
+
+    /// Takes another node's host. Its queue does not come with it: its URLs are judged and queued anew.
+    pub fn adopt(&mut self, store: &mut Store, id: HostId, host: Host, now: Time) -> Result<()> {
+        self.set_standing(store, id, Standing::Idle, now)?;
+        let own = self.overrides.of(&host.name);
+        *self.host(store, id)? = host.transplanted(id, own);
+        Ok(())
     }
 
     pub fn in_memory(&self) -> impl Iterator<Item = (HostId, &Host)> {
@@ -240,6 +258,7 @@ impl Frontier {
             let Some(host) = self.hosts.get_mut(&id) else { continue };
             host.queue.flush(store)?;
             store.save(host_key(id), host)?;
+            self.saved.iter_mut().for_each(|saved| _ = saved.insert(id));
             if !self.active.contains(&id) && !host.is_busy() {
                 self.hosts.remove(&id);
             }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Time;
-use crate::link::{HostId, Parts};
+use crate::link::{HostId, Key, Parts};
 use crate::robots::{RobotsFile, Rules};
 use crate::state::{Space, Store};
 
@@ -23,6 +23,11 @@ pub struct OriginId {
 impl OriginId {
     pub fn of(parts: &Parts) -> Self {
         Self { https: parts.https, port: parts.port_or_default() }
+    }
+
+    /// Stands for it among a cluster's records.
+    pub fn name_on(self, host: HostId) -> Key {
+        Key::new(u32::from(self.https) << 16 | u32::from(self.port), host.0)
     }
 }
 
@@ -88,6 +93,11 @@ impl Origin {
     /// The rules last read for us, however old.
     pub fn rules(&self, store: &Store, host: HostId) -> Result<Option<String>> {
         self.expires.map(|_| Ok(store.load(&self.key(host))?.unwrap_or_default())).transpose()
+    }
+
+    /// The rules that another node read, for a host that comes from there.
+    pub fn adopt_rules(&self, store: &mut Store, host: HostId, rules: &str) -> Result<()> {
+        store.save(self.key(host), rules)
     }
 
     /// Returns whether the rules differ from earlier ones.

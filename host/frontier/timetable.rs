@@ -55,10 +55,19 @@ impl Timetable {
     }
 
     pub fn add(&mut self, store: &mut Store, appointment: Appointment) -> Result<()> {
-        if self.unplanned.is_empty() {
-            self.unplanned.push_back(Self::new_lane(&mut self.lanes_made));
+        Self::push(&mut self.unplanned, &mut self.lanes_made, store, appointment)
+    }
+
+    /// It is due whatever its time.
+    pub fn call(&mut self, store: &mut Store, appointment: Appointment) -> Result<()> {
+        Self::push(&mut self.called, &mut self.lanes_made, store, appointment)
+    }
+
+    fn push(lanes: &mut VecDeque<Appointments>, made: &mut u32, store: &mut Store, new: Appointment) -> Result<()> {
+        if lanes.is_empty() {
+            lanes.push_back(Self::new_lane(made));
         }
-        self.unplanned.back_mut().map_or(Ok(()), |lane| lane.push(store, &(Time(0), appointment)))
+        lanes.back_mut().map_or(Ok(()), |lane| lane.push(store, &(Time(0), new)))
     }
 
     pub fn next_unplanned(&mut self, store: &mut Store) -> Result<Option<Appointment>> {

@@ -8,9 +8,8 @@ use std::hash::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
-use super::{Parts, normalise};
-
-const PARTITION_BITS: u32 = 10;
+use super::partitions::PARTITION_BITS;
+use super::{Parts, Zones, normalise};
 
 fn hash(bytes: &[u8]) -> u64 {
     u64::from_be_bytes(*Sha1::digest(bytes).first_chunk().expect("a digest has 20 bytes"))
@@ -38,8 +37,9 @@ pub struct HostId(pub u64);
 
 impl HostId {
     pub fn of(host: &str) -> Self {
-        let rest = u64::MAX >> PARTITION_BITS;
-        Self(hash(domain_of(host).as_bytes()) & !rest | hash(host.as_bytes()) & rest)
+        let domain = domain_of(host);
+        let partition = Zones::place(domain, Self(hash(domain.as_bytes())).partition());
+        Self(u64::from(partition) << (64 - PARTITION_BITS) | hash(host.as_bytes()) & u64::MAX >> PARTITION_BITS)
     }
 
     pub fn partition(self) -> u16 {
@@ -61,6 +61,11 @@ impl Key {
 
     pub fn under(host: HostId, text: &[u8]) -> Self {
         Self::new((host.0 >> 32) as u32, hash(text))
+    }
+
+    /// Of a key that was made under a host.
+    pub fn partition(&self) -> u16 {
+        u16::from_be_bytes([self.0[0], self.0[1]]) >> (16 - PARTITION_BITS)
     }
 
     pub fn mixed_bits(&self) -> u64 {

@@ -5,6 +5,7 @@ mod history;
 mod id;
 mod join;
 pub mod normalise;
+mod partitions;
 mod parts;
 pub mod rank;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub use history::{Earlier, History};
 pub use id::{HostId, Key, UrlId, domain_of, is_within, with_parents};
 pub use join::join_plain;
+pub use partitions::{PARTITIONS, Partitions, Zones};
 pub use parts::Parts;
 use serde::{Deserialize, Serialize};
 use url::Url;

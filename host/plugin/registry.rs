@@ -245,7 +245,7 @@ impl Selection {
     }
 
     /// Every file that is named or lies in a named folder. Within a folder, the newest comes last.
-    pub(super) fn files(&self) -> Result<Vec<PathBuf>> {
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for path in self.plugins.iter().filter(|path| path.to_str().and_then(shipped_bytes).is_none()) {
             if !path.is_dir() {

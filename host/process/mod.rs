@@ -7,7 +7,6 @@ mod met;
 mod pieces;
 mod reading;
 
-use std::path::Path;
 use std::sync::Arc;
 
 pub use fingerprint::{Familiar, Fingerprint};
@@ -15,7 +14,7 @@ pub use links::Found;
 pub use met::Met;
 pub use reading::{Reader, Reading};
 
-use crate::archive::{Annotations, Capture, Cut, Response, read_capture};
+use crate::archive::{Annotations, Archive, Capture, Cut, Response, read_capture};
 use crate::clock::Time;
 use crate::link::rank::Ranks;
 use crate::link::{Earlier, Kind, Link};
@@ -113,7 +112,7 @@ impl Processor {
     }
 
     /// For a response fresh from the network.
-    pub fn process(&mut self, link: &Link, response: &Response, at: Time, archive: &Path) -> Findings {
+    pub fn process(&mut self, link: &Link, response: &Response, at: Time, archive: &Archive) -> Findings {
         let Some(earlier) = &link.earlier else { return self.find(link, response, None, true) };
         if link.unmodified(response.status).is_some() {
             let (original, history) = (Some(earlier.place), Some(earlier.history.then(at, false)));
@@ -129,7 +128,14 @@ impl Processor {
     }
 
     /// The earlier version is read by today's handler too, so that a new handler changes no page.
-    fn differs(&mut self, link: &Link, earlier: &Earlier, new: &Response, gist: Option<u64>, archive: &Path) -> bool {
+    fn differs(
+        &mut self,
+        link: &Link,
+        earlier: &Earlier,
+        new: &Response,
+        gist: Option<u64>,
+        archive: &Archive,
+    ) -> bool {
         let Ok(Capture { response: old, .. }) = read_capture(archive, earlier.place) else { return true };
         (old.status, old.location()) != (new.status, new.location())
             || old.body != new.body

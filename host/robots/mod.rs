@@ -13,7 +13,7 @@ use texting_robots::Robot;
 use crate::link::normalise;
 
 /// What one robots.txt says to us.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct RobotsFile {
     /// `Allow` and `Disallow` lines for [`Rules::compile`].
     pub rules: String,

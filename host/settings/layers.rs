@@ -70,8 +70,11 @@ impl Options {
         };
         self.urls.extend(self.plugins.extract_if(.., is_seed).map(|word| word.to_string_lossy().into_owned()));
         let plugins = self.plugins.iter_mut().filter(|path| !is_shipped(path));
-        for path in
-            plugins.chain(&mut self.blocklist).chain(&mut self.ca_file).filter(|path| !path.as_os_str().is_empty())
+        for path in plugins
+            .chain(&mut self.blocklist)
+            .chain(&mut self.ca_file)
+            .chain(&mut self.cluster_credentials)
+            .filter(|path| !path.as_os_str().is_empty())
         {
             *path = std::path::absolute(base.join(&path))?;
         }
@@ -137,6 +140,13 @@ impl Options {
         {
             kept.proxy = proxy.set_password(Some(NOT_STORED)).ok().map(|()| proxy.into());
         }
+        let without_secret = |url: &str| match url.rsplit_once('@') {
+            Some((login, server)) => {
+                format!("{}://{NOT_STORED}@{server}", login.split_once("://").map_or("nats", |it| it.0))
+            }
+            None => url.into(),
+        };
+        kept.cluster = kept.cluster.map(|urls| urls.split(',').map(without_secret).collect::<Vec<_>>().join(","));
         Ok(toml::to_string(&kept.given()?)?)
     }
 }

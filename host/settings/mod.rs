@@ -4,6 +4,7 @@ mod hosts;
 mod layers;
 mod options;
 mod overruling;
+mod sharing;
 mod tuning;
 pub mod values;
 
@@ -38,6 +39,10 @@ impl Options {
 
     fn per_host(&self) -> u32 {
         self.per_host.map_or(1, Into::into)
+    }
+
+    fn timeout(&self) -> Duration {
+        self.timeout.map_or(Duration::from_secs(30), |timeout| timeout.0)
     }
 
     pub fn appetite(&self) -> Appetite {
@@ -103,7 +108,7 @@ impl Options {
                 .ok()
                 .with_context(|| format!("--dns {text}: it is not an address; write it like 192.0.2.53 or [::1]:5353"))
         };
-        let timeout = self.timeout.map_or(Duration::from_secs(30), |timeout| timeout.0);
+        let timeout = self.timeout();
         ensure!(!timeout.is_zero(), "--timeout 0 would fail every request; give a number of seconds, such as 30");
         Ok(Access {
             user_agent: user_agent

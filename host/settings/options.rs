@@ -195,6 +195,27 @@ pub struct Options {
     #[arg(long, help_heading = "Network and storage")]
     pub compression: Option<Codec>,
 
+    /// Move finished archive files to s3://BUCKET/FOLDER or file:///FOLDER
+    #[arg(long, value_name = "URL", help_heading = "Network and storage")]
+    pub store: Option<String>,
+    /// With --store, the most of the archive to keep in --dir [default: 2GB]
+    #[arg(long, value_name = "SIZE", help_heading = "Network and storage")]
+    pub cache_size: Option<Size>,
+
+    /// Share the crawl with all nodes that have this NATS server and --store; commas part several servers
+    #[arg(long, value_name = "URL", help_heading = "Cluster")]
+    pub cluster: Option<String>,
+    /// A NATS .creds file. A user and a password, or a token, go in the URL
+    #[arg(long, value_name = "FILE", value_parser = path(), help_heading = "Cluster")]
+    pub cluster_credentials: Option<PathBuf>,
+    /// Where this node is
+    #[arg(long, value_name = "NAME", help_heading = "Cluster")]
+    pub region: Option<String>,
+    /// Give the domains that end like this to the nodes of a region, as in de=eu; fixed when the crawl begins
+    #[arg(long, value_name = "SUFFIX=REGION", value_delimiter = ',', help_heading = "Cluster")]
+    #[serde(deserialize_with = "list")]
+    pub region_rule: Vec<String>,
+
     /// Load these .wasm files, folders of them or shipped names, and swap any file that changes
     #[arg(long, value_name = "FILE", num_args = 1.., value_parser = path(), help_heading = "Plugins")]
     #[serde(deserialize_with = "list")]

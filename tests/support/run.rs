@@ -13,6 +13,8 @@ use tempfile::{NamedTempFile, TempDir};
 /// A working folder. Its crawl is in `crawl`, the default.
 pub struct Crawl {
     home: TempDir,
+    /// For every program that is started.
+    pub env: Vec<(&'static str, String)>,
 }
 
 pub struct Running {
@@ -34,7 +36,7 @@ impl Crawl {
     pub const BINARY: &str = env!("CARGO_BIN_EXE_crawlhost");
 
     pub fn new() -> Self {
-        Self { home: tempfile::tempdir().unwrap() }
+        Self { home: tempfile::tempdir().unwrap(), env: Vec::new() }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -51,7 +53,7 @@ impl Crawl {
     pub fn spawn(&self, program: &str, args: &[&str]) -> Running {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
         let mut command = Command::new(program);
-        command.args(args).current_dir(self.home.path()).stdin(Stdio::null());
+        command.args(args).current_dir(self.home.path()).stdin(Stdio::null()).envs(self.env.clone());
         command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
         command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         let child = command.spawn().unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
@@ -125,6 +127,10 @@ impl Running {
     /// So far.
     pub fn stderr(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.stderr.path()).unwrap()).into_owned()
+    }
+
+    pub fn stdout(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.stdout.path()).unwrap()).into_owned()
     }
 
     /// The most memory that has been resident so far, in bytes. Linux only.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use crate::archive::{
-    Annotations, Capture, Codec, Exchange, Packed, Packer, Place, Response, Scan, Scanned, Writer, read_capture,
+    Annotations, Archive, Capture, Codec, Exchange, Packed, Packer, Place, Response, Scan, Scanned, Writer, read_capture,
 };
 use crate::link::{Kind, Link};
 
@@ -25,13 +25,13 @@ pub fn archive(data: &[u8]) {
     fs::write(&path, data.split(|byte| *byte == b'\x0c').flat_map(pack).collect::<Vec<_>>()).unwrap();
     for mut capture in scan(folder.path()).0 {
         capture.payload_key();
-        let _ = capture.load_payload(folder.path());
+        let _ = capture.load_payload(&Archive::new(folder.path(), None));
     }
 }
 
 /// The captures, and the number of damaged stretches.
 fn scan(folder: &Path) -> (Vec<Capture>, usize) {
-    let (mut scan, mut captures, mut damages) = (Scan::from(folder, Place::default()).unwrap(), Vec::new(), 0);
+    let (mut scan, mut captures, mut damages) = (Scan::from(&Archive::new(folder, None), Place::default()).unwrap(), Vec::new(), 0);
     loop {
         let before = scan.position();
         match scan.next().unwrap() {
@@ -48,7 +48,7 @@ fn scan(folder: &Path) -> (Vec<Capture>, usize) {
 fn damage_costs_only_what_it_touches(path: &Path, codec: Codec, data: &[u8], dice: &mut fastrand::Rng) {
     let folder = path.parent().unwrap();
     let (mut writer, mut packer) =
-        (Writer::open(folder, codec, Place::default()).unwrap(), Packer::new(codec).unwrap());
+        (Writer::open(&Archive::new(folder, None), codec, Place::default()).unwrap(), Packer::new(codec).unwrap());
     let value = http::HeaderValue::from_bytes(super::first_line(data).0.trim_ascii());
     let headers = value.into_iter().map(|value| (http::header::SERVER, value)).collect();
     let response = Response { status: 200, headers, body: data.to_vec().into(), cut: None };
@@ -68,7 +68,7 @@ fn damage_costs_only_what_it_touches(path: &Path, codec: Codec, data: &[u8], dic
         writer.flush().unwrap();
         appended
     });
-    assert_eq!(read_capture(folder, written[1].0).unwrap().response, response);
+    assert_eq!(read_capture(&Archive::new(folder, None), written[1].0).unwrap().response, response);
 
     let mut bytes = fs::read(path).unwrap();
     let start = dice.usize(..bytes.len());

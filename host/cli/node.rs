@@ -1,0 +1,137 @@
+//! Runs a crawl as one node of a cluster.
+
+use std::os::unix::process::CommandExt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tokio::runtime::Runtime;
+
+use super::Stop;
+use super::crawl::{self, Call};
+use crate::cluster::{Agreement, Nats, Node, Outcome, Outdated};
+use crate::core::Totals;
+use crate::driver::{Ending, Gate, Plan};
+use crate::folder::{Folder, Lock};
+use crate::listen::Listener;
+use crate::settings::Options;
+use crate::terminal::{count, number, say, size};
+
+/// Set for a node that was given up for dead and has started itself afresh, to the crawl's count of endings before.
+const REJOINING: &str = "CRAWLHOST_REJOINING";
+
+struct Joined {
+    node: Node,
+    plan: Plan,
+    options: Options,
+    _lock: Lock,
+}
+
+pub fn run(mut call: Call, listener: Option<Listener>, runtime: &Runtime) -> Result<Ending, Stop> {
+    let gate = Arc::new(Gate::shut());
+    let Some(Joined { node, plan, options, _lock }) = join(&mut call, &gate, runtime).map_err(Stop::Usage)? else {
+        return Ok(Ending::Finished);
+    };
+    let (folder, quiet) = (plan.folder.clone(), plan.quiet);
+    folder.remember(&options)?;
+    call.seeds.journal(&folder)?;
+    (!quiet).then(|| say!("Joined the crawl as {}. Ctrl-C hands its hosts to the others.", node.describe()));
+    let (driver, desk, serving) = crawl::start(plan, options, listener, runtime)?;
+    let rounds = node.start(desk, call.given.plugins)?;
+    let result = driver.run_as_node();
+    let node = rounds.join().map_err(|_| anyhow!("the cluster's thread hit a bug in crawlhost"))?;
+    let ending = result.as_ref().map_or(Ending::Interrupted, |(ending, _)| *ending);
+    match node.leave(result.map(|(_, sealed)| sealed))? {
+        Outcome::Left(totals, counts, at_limit) => Ok(sum_up(ending, &totals, counts, at_limit, &folder, quiet)?),
+        Outcome::Evicted(endings) => {
+            tracing::warn!("the other nodes gave this one up for dead, and have its hosts; it joins again");
+            drop(serving);
+            // A new process is the one sure way to be rid of all that this one believed.
+            let mut command = std::process::Command::new(std::env::current_exe().map_err(anyhow::Error::from)?);
+            let error = command.args(std::env::args_os().skip(1)).env(REJOINING, endings.to_string()).exec();
+            Err(anyhow!("cannot start crawlhost again: {error}").into())
+        }
+    }
+}
+
+/// `None` if the crawl ended while this node was away.
+fn join(call: &mut Call, gate: &Arc<Gate>, runtime: &Runtime) -> Result<Option<Joined>> {
+    let Call { given, before, seeds, folder, lock } = call;
+    let root = folder.root.display();
+    ensure!(
+        before.cluster().is_some() || folder.journal_len() == 0,
+        "{root} holds one machine's crawl, which cannot join a cluster; give another --dir"
+    );
+    ensure!(!given.demo, "--demo serves one machine only; for a cluster, try examples/cluster");
+    let rejoining = std::env::var(REJOINING).ok().and_then(|endings| endings.parse::<u64>().ok());
+    let mut given = given.over(&before.only_own()?)?;
+    (given.release, given.refresh) = (given.release && rejoining.is_none(), given.refresh && rejoining.is_none());
+    let folder = folder.clone().with_store(&given)?;
+    let depot = folder
+        .depot
+        .as_ref()
+        .context("--cluster needs a --store that all nodes can reach, such as s3://bucket/crawl")?;
+    let nats = Nats::open(&given, Some(&depot.bucket.url), true)?;
+    let lock = lock.take().map_or_else(|| folder.lock(), Ok)?;
+    folder.remember(&given.only_own()?)?;
+    folder.clear()?;
+    for _ in 0..10 {
+        let agreement = Agreement::reach(nats.clone(), &folder, given.clone(), rejoining.is_none())?;
+        let (endings, has_begun) = agreement.history()?;
+        ensure!(has_begun || !seeds.is_empty(), "this crawl has not begun; give its first node a URL to start from");
+        if rejoining.is_some_and(|before| endings > before) {
+            return Ok(None);
+        }
+        let options = agreement.options.clone();
+        let plan = crawl::plan(folder.clone(), &options, &options, gate.clone(), runtime)?;
+        match Node::join(agreement, gate.clone()) {
+            Err(error) if error.is::<Outdated>() => {}
+            joined => {
+                let node = joined?;
+                let plan =
+                    Plan { first_file: Some(node.first_file()?), stays: true, release: false, refresh: false, ..plan };
+                return Ok(Some(Joined { node, plan, options, _lock: lock }));
+            }
+        }
+    }
+    Err(Outdated.into())
+}
+
+fn sum_up(
+    ending: Ending,
+    totals: &Totals,
+    counts: [u64; 4],
+    at_limit: bool,
+    folder: &Folder,
+    quiet: bool,
+) -> Result<Ending> {
+    let [queued, held, failed, parked] = counts;
+    let verb = match ending {
+        Ending::Interrupted | Ending::Stopped => "This node has left. The crawl so far",
+        Ending::Finished if at_limit && queued > 0 => "Reached --max-pages",
+        Ending::Finished if queued > 0 => "Ended",
+        Ending::Finished => "Finished",
+    };
+    if !quiet {
+        say!(
+            "{verb}: {}, {} in {}.",
+            count(totals.pages, "page"),
+            size(totals.archive_bytes),
+            folder.archive_location()
+        );
+        let lines = [
+            (failed, "failed on every try"),
+            (held, "held by a rule"),
+            (queued, "still queued"),
+            (parked, "host(s) parked"),
+        ];
+        lines.iter().filter(|(n, _)| *n > 0).for_each(|(n, what)| say!("{:>9}  {what}", number(*n)));
+        folder
+            .depot
+            .iter()
+            .for_each(|depot| say!("To export:  crawlhost export --store {} > pages.jsonl", depot.bucket.url));
+    }
+    if ending == Ending::Finished && totals.answered == 0 && failed + parked > 0 {
+        bail!("no seed could be fetched; crawlhost export --store lists the errors");
+    }
+    Ok(ending)
+}

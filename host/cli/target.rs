@@ -1,0 +1,104 @@
+//! Which crawl a subcommand is about: a folder's, a store's or a cluster's.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use super::Stop;
+use crate::cluster::Console;
+use crate::control::{Session, Upkeep};
+use crate::folder::{Folder, Lock};
+use crate::settings::Options;
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The crawl's folder [default: crawl]
+    #[arg(long, global = true)]
+    dir: Option<PathBuf>,
+    /// The crawl's store, in place of its folder, or to pick one of a NATS server's crawls
+    #[arg(long, global = true, value_name = "URL")]
+    store: Option<String>,
+    /// The NATS server of a cluster, for its whole crawl
+    #[arg(long, global = true, value_name = "URL", conflicts_with = "dir")]
+    cluster: Option<String>,
+    /// A NATS .creds file
+    #[arg(long, global = true, value_name = "FILE", requires = "cluster")]
+    cluster_credentials: Option<PathBuf>,
+    /// Also trust the certificate authorities in this file, for NATS
+    #[arg(long, global = true, value_name = "PEM", requires = "cluster")]
+    ca_file: Option<PathBuf>,
+}
+
+/// A crawl to read. A store's is copied, but for its archive, to a folder that goes with this.
+pub struct Readable {
+    pub folder: Folder,
+    pub copy: Option<TempDir>,
+}
+
+impl Target {
+    pub fn folder(&self) -> Result<Folder> {
+        ensure!(
+            self.store.is_none() || self.dir.is_some() || self.cluster.is_some(),
+            "a store has no running state; give the crawl's --dir or --cluster"
+        );
+        Folder::new(self.dir.as_deref()).require()
+    }
+
+    pub fn is_only_a_store(&self) -> bool {
+        self.store.is_some() && self.dir.is_none() && self.cluster.is_none()
+    }
+
+    /// For `--cluster`, or the folder of a cluster's node.
+    pub fn console(&self) -> Result<Option<Console>> {
+        let Self { store, cluster, cluster_credentials, ca_file, .. } = self;
+        let (store, cluster_credentials, ca_file) = (store.clone(), cluster_credentials.clone(), ca_file.clone());
+        let options = match cluster {
+            Some(_) => Options { cluster: cluster.clone(), store, cluster_credentials, ca_file, ..Options::default() },
+            None => self.folder()?.remembered()?,
+        };
+        options.cluster().map(|_| Console::open(&options)).transpose()
+    }
+
+    /// For a node's folder, it is with the whole cluster.
+    pub fn session(&self) -> Result<Session, Stop> {
+        let open = || match self.console()? {
+            Some(console) => Ok(Session::of_cluster(console)),
+            None => Session::new(self.folder()?),
+        };
+        open().map_err(Stop::Usage)
+    }
+
+    /// For a node's folder, it is with that node while it runs.
+    pub fn local_session(&self) -> Result<Session, Stop> {
+        if self.cluster.is_some() { self.session() } else { self.folder().and_then(Session::new).map_err(Stop::Usage) }
+    }
+
+    pub fn readable(&self) -> Result<Readable> {
+        let store = match (&self.store, &self.cluster) {
+            (Some(_), _) if self.dir.is_none() => self.store.clone(),
+            (None, Some(_)) => self.console()?.map(|console| console.store().into()),
+            _ => {
+                let folder = self.folder()?;
+                let options = folder.remembered()?;
+                let options = Options { store: self.store.clone().or(options.store.clone()), ..options };
+                if options.cluster().is_none() {
+                    return Ok(Readable { folder: folder.with_store(&options)?, copy: None });
+                }
+                options.store
+            }
+        };
+        let copy = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+        let folder = Folder::new(Some(copy.path())).with_store(&Options { store, ..Options::default() })?;
+        folder.lock()?;
+        folder.depot.as_ref().context("give the store's URL after --store")?.fetch_into(&folder)?;
+        Ok(Readable { folder, copy: Some(copy) })
+    }
+
+    pub fn upkeep(&self) -> Result<(Upkeep, Lock)> {
+        ensure!(self.cluster.is_none(), "a cluster needs no repair: each node starts afresh from the store");
+        let folder = self.folder()?;
+        let lock = folder.lock()?;
+        Ok((Upkeep::open(folder, crate::plugin::Registry::load)?, lock))
+    }
+}

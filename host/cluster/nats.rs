@@ -1,0 +1,183 @@
+//! The connection to NATS, and a crawl's things there. Calls block, and fail within a few seconds.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use async_nats::jetstream::{self, kv, stream};
+use async_nats::{ConnectOptions, ServerAddr};
+use futures_util::TryStreamExt;
+use percent_encoding::percent_decode_str;
+use tokio::runtime::Runtime;
+
+use super::roster::Roster;
+use crate::settings::Options;
+
+const TIMEOUT: Duration = Duration::from_secs(3);
+const PREFIX: &str = "crawlhost-";
+const ROSTER: &str = "roster";
+const MAX_ROSTER_BYTES: usize = 64 << 20;
+
+#[derive(Clone)]
+pub struct Nats {
+    runtime: Arc<Runtime>,
+    pub(super) client: async_nats::Client,
+    pub(super) jetstream: jetstream::Context,
+    pub(super) values: kv::Store,
+    pub(super) mail: stream::Stream,
+    /// Stands for the crawl's store, so that crawls can share a server.
+    crawl: String,
+}
+
+/// The URLs of the servers, without what must stay secret.
+fn shown(urls: &str) -> String {
+    urls.split(',').map(|url| url.rsplit('@').next().unwrap_or_default()).collect::<Vec<_>>().join(",")
+}
+
+async fn connect(urls: &str, credentials: Option<&Path>, ca_file: Option<&Path>) -> Result<async_nats::Client> {
+    let servers = urls.split(',').map(str::parse).collect::<Result<Vec<ServerAddr>, _>>();
+    let servers = servers.ok().context("write it like nats://host:4222 or tls://user:password@host:4222")?;
+    let plain = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let mut options = match servers.iter().find_map(|server| Some((server.username()?, server.password()))) {
+        Some((user, Some(password))) => ConnectOptions::with_user_and_password(plain(user), plain(password)),
+        Some((token, None)) => ConnectOptions::with_token(plain(token)),
+        None => ConnectOptions::new(),
+    };
+    if let Some(path) = credentials {
+        let cannot =
+            || format!("--cluster-credentials {}: it is not a NATS .creds file that can be read", path.display());
+        options = options.credentials_file(path).await.with_context(cannot)?;
+    }
+    // With one tls:// URL all servers must have it. Otherwise each says whether it wants it.
+    if servers.iter().all(|server| server.scheme() != "tls") {
+        options = options.tls_optional();
+    }
+    let options = options
+        .name("crawlhost")
+        .tls_client_config(crate::fetch::tls_config(ca_file)?)
+        .connection_timeout(TIMEOUT)
+        .ping_interval(Duration::from_secs(2))
+        .reconnect_delay_callback(|attempts| Duration::from_millis(if attempts > 1 { 500 } else { 0 }));
+    options.connect(servers).await.map_err(|error| {
+        let advice = match error.to_string() {
+            text if text.contains("authoriz") => "give the user and password in the URL, or --cluster-credentials",
+            text if text.contains("certificate") => "if its certificate is from a private authority, give --ca-file",
+            _ => "check the address, and start the server with nats-server -js",
+        };
+        anyhow!("cannot connect ({error}); {advice}")
+    })
+}
+
+/// Before 2.9.21, two writers could both win a compare-and-set on a value that is replicated.
+fn replicas(server: &async_nats::ServerInfo) -> usize {
+    let version: Vec<u32> = server.version.split(['.', '-']).filter_map(|part| part.parse().ok()).collect();
+    if server.cluster.is_some() && version[..] >= [2, 9, 21][..] { 3 } else { 1 }
+}
+
+async fn create(jetstream: &jetstream::Context, crawl: &str, replicas: usize) -> Result<(kv::Store, stream::Stream)> {
+    let name = format!("{PREFIX}{crawl}");
+    let values = kv::Config { bucket: name.clone(), history: 1, num_replicas: replicas, ..Default::default() };
+    let values = match jetstream.get_key_value(&name).await {
+        Ok(values) => values,
+        Err(_) => jetstream.create_key_value(values).await?,
+    };
+    let (subjects, retention) = (vec![format!("crawlhost.{crawl}.mail.*")], stream::RetentionPolicy::WorkQueue);
+    let mail = stream::Config { name, subjects, retention, num_replicas: replicas, ..Default::default() };
+    Ok((values, jetstream.get_or_create_stream(mail).await?))
+}
+
+async fn only_crawl(jetstream: &jetstream::Context) -> Result<String> {
+    let names: Vec<String> = jetstream.stream_names().try_collect().await?;
+    match names.iter().filter_map(|name| name.strip_prefix(PREFIX)).collect::<Vec<_>>()[..] {
+        [] => bail!("it has no crawl; start one with --cluster and --store"),
+        [crawl] => Ok(crawl.into()),
+        ref crawls => bail!("it has {} crawls; say which with --store", crawls.len()),
+    }
+}
+
+impl Nats {
+    /// `store` is the URL of the crawl's bucket, and can be left out if the server has only one crawl.
+    pub fn open(options: &Options, store: Option<&str>, may_create: bool) -> Result<Self> {
+        let urls = options.cluster().context("give --cluster")?;
+        ensure!(
+            !options.lacks_cluster_password(),
+            "this cluster has a password, which is not stored; give --cluster again"
+        );
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("nats").enable_all().build();
+        let runtime = Arc::new(runtime?);
+        let open = async {
+            let [credentials, ca_file] = [&options.cluster_credentials, &options.ca_file]
+                .map(|path| path.as_deref().filter(|path| !path.as_os_str().is_empty()));
+            let client = connect(urls, credentials, ca_file).await?;
+            let jetstream =
+                jetstream::ContextBuilder::new().timeout(TIMEOUT).ack_timeout(TIMEOUT).build(client.clone());
+            jetstream.query_account().await.ok().context("it has no JetStream; start it with nats-server -js")?;
+            let named = store.map(|url| format!("{:016x}", xxhash_rust::xxh3::xxh3_64(url.as_bytes())));
+            let crawl = if let Some(crawl) = named { crawl } else { only_crawl(&jetstream).await? };
+            let (values, mail) = if may_create {
+                let replicated = create(&jetstream, &crawl, replicas(&client.server_info())).await;
+                if let Ok(made) = replicated { made } else { create(&jetstream, &crawl, 1).await? }
+            } else {
+                let name = format!("{PREFIX}{crawl}");
+                let found = jetstream.get_key_value(&name).await.ok().zip(jetstream.get_stream(&name).await.ok());
+                found.with_context(|| format!("it has no crawl that is stored in {}", store.unwrap_or_default()))?
+            };
+            anyhow::Ok(Self { runtime: runtime.clone(), client, jetstream, values, mail, crawl })
+        };
+        runtime.block_on(open).with_context(|| format!("--cluster {}", shown(urls)))
+    }
+
+    pub(super) fn subject(&self, kind: &str, number: u64) -> String {
+        format!("crawlhost.{}.{kind}.{number}", self.crawl)
+    }
+
+    pub(super) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.runtime.spawn(task);
+    }
+
+    pub(super) fn wait<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
+        self.wait_for(2 * TIMEOUT, call)
+    }
+
+    pub(super) fn wait_for<T>(&self, limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+        let timed = async { tokio::time::timeout(limit, call).await.unwrap_or_else(|_| Err(anyhow!("timed out"))) };
+        self.runtime.block_on(timed).map_err(|error| anyhow!("NATS does not answer ({error})"))
+    }
+
+    /// With its revision. `None` if there is no such key.
+    pub(super) fn get(&self, key: &str) -> Result<Option<kv::Entry>> {
+        let entry = self.wait(async { Ok(self.values.entry(key).await?) })?;
+        Ok(entry.filter(|entry| entry.operation == kv::Operation::Put))
+    }
+
+    /// Returns the new revision, or `None` if the key is no longer at `revision`. An error leaves it unknown.
+    pub(super) fn swap(&self, key: &str, value: Vec<u8>, revision: u64) -> Result<Option<u64>> {
+        self.wait(async {
+            match self.values.update(key, value.into(), revision).await {
+                Err(error) if error.kind() == kv::UpdateErrorKind::WrongLastRevision => Ok(None),
+                written => Ok(Some(written?)),
+            }
+        })
+    }
+
+    /// With its revision, which is 0 for a crawl that has not begun.
+    pub(super) fn roster(&self) -> Result<(Roster, u64)> {
+        let Some(entry) = self.get(ROSTER)? else { return Ok((Roster::new(), 0)) };
+        Ok((Roster::parse(&zstd::bulk::decompress(&entry.value, MAX_ROSTER_BYTES)?)?, entry.revision))
+    }
+
+    /// `change` returns whether to write, and may be called again. After an error it may or may not have been written.
+    pub(super) fn amend(&self, mut change: impl FnMut(&mut Roster) -> Result<bool>) -> Result<Roster> {
+        for attempt in 0..100 {
+            let (mut roster, revision) = self.roster()?;
+            let packed = |roster| anyhow::Ok(zstd::bulk::compress(&serde_json::to_vec(roster)?, 1)?);
+            if !change(&mut roster)? || self.swap(ROSTER, packed(&roster)?, revision)?.is_some() {
+                return Ok(roster);
+            }
+            std::thread::sleep(Duration::from_millis(fastrand::u64(..=5 * attempt)));
+        }
+        bail!("too many nodes are writing to NATS at once")
+    }
+}

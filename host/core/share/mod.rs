@@ -1,0 +1,221 @@
+//! The core as one node of a cluster: it has only some partitions, and they come and go.
+//!
+//! A partition is *owned* while its hosts are fetched here, and *held* until all that happened to it here has been
+//! handed over. Whatever the tables say of any other is stale, and is overwritten if that partition comes back.
+
+mod inheritance;
+mod letters;
+mod record;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use foldhash::HashMap;
+pub use letters::Letter;
+pub use record::Record;
+use record::{Change, Name, Subject};
+use serde::{Deserialize, Serialize};
+
+use super::Core;
+use crate::admit::State;
+use crate::archive::journal::{Entry, Event};
+use crate::clock::Time;
+use crate::frontier::{Errand, OriginId, Standing};
+use crate::link::{HostId, Key, Link, Partitions, UrlId};
+
+#[derive(Default)]
+pub(super) struct Share {
+    owned: Partitions,
+    held: Partitions,
+    /// Each with the partition that it is for.
+    letters: Vec<(u16, Letter)>,
+    changes: BTreeMap<Name, Change>,
+    /// How many of each partition's URLs are in each state, to take off the counts when it leaves.
+    counts: HashMap<(u16, State), i64>,
+    /// Errands for robots.txt that other nodes run, with when to stop waiting for each.
+    abroad: Vec<(Time, Errand)>,
+    /// Pages that were last visited before this are due at once.
+    refresh_since: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Activity {
+    #[default]
+    Busy,
+    /// It has work, but has used up the pages that it was allowed.
+    Halted,
+    Idle,
+}
+
+/// What changed since the last one.
+pub struct Handover {
+    /// In the order of their names.
+    pub records: Vec<Record>,
+    /// The partitions that they are about, and those of them that this node is now done with.
+    pub held: Partitions,
+    pub released: Partitions,
+    /// The pages that it may still fetch, if there is a limit.
+    pub allowance: Option<u64>,
+    pub wants_pages: bool,
+    /// Its URLs that are queued, held and failed, and its parked hosts.
+    pub counts: [u64; 4],
+}
+
+impl Share {
+    fn record(&mut self, partition: u16, subject: Subject, key: Key, change: Change) {
+        if self.held.has(partition) {
+            let name = Name { partition, subject, key };
+            let older = self.changes.remove(&name);
+            self.changes.insert(name, change.over(older));
+        }
+    }
+
+    pub fn is_backed_up(&self) -> bool {
+        self.letters.len() >= 1 << 18
+    }
+}
+
+impl Core {
+    /// Call on a new state. It starts with no partition, and no pages allowed if there is a limit.
+    pub fn join_cluster(&mut self) {
+        self.share = Some(Share::default());
+        (self.seen.changes, self.scope.changes) = (Some(Vec::new()), Some(Vec::new()));
+        (self.content.changes, self.frontier.saved) = (Some(Vec::new()), Some(Default::default()));
+        self.policy.max_pages = self.policy.max_pages.map(|_| 0);
+    }
+
+    pub(super) fn owns(&self, partition: u16) -> bool {
+        self.share.as_ref().is_none_or(|share| share.owned.has(partition))
+    }
+
+    /// No new request goes to their hosts. A later handover releases them, once those under way have ended.
+    pub fn surrender(&mut self, partitions: Partitions, now: Time) -> Result<()> {
+        self.share.iter_mut().for_each(|share| share.owned = share.owned - partitions);
+        let leaving: Vec<_> =
+            self.frontier.in_memory().map(|(id, _)| id).filter(|id| partitions.has(id.partition())).collect();
+        for id in leaving {
+            let host = self.frontier.host(&self.store, id)?;
+            host.now.awaits_robots = false;
+            for errand in std::mem::take(&mut host.now.errands) {
+                self.end_errand(&errand, now, now)?;
+            }
+            self.scheduler.withdraw(id);
+            self.frontier.set_standing(&mut self.store, id, Standing::Idle, now)?;
+        }
+        Ok(())
+    }
+
+    /// The most pages that this node may have fetched in all.
+    pub fn allow_pages(&mut self, limit: Option<u64>, now: Time) -> Result<()> {
+        if std::mem::replace(&mut self.policy.max_pages, limit) != limit {
+            self.policy.pacing.exhausted = false;
+            self.adopt_pace(now)?;
+        }
+        Ok(())
+    }
+
+    fn has_work(&self) -> bool {
+        self.frontier.active().len() > 0 || self.frontier.has_waiting() || self.review_may_be_due()
+    }
+
+    pub fn activity(&self) -> Activity {
+        match () {
+            () if !self.is_idle() || self.awaits_revisits() => Activity::Busy,
+            () if self.is_at_page_limit()
+                && (self.has_work() || self.frontier.retired_hosts() > 0 && self.policy.pacing.exhausted) =>
+            {
+                Activity::Halted
+            }
+            () if self.has_work() => Activity::Busy,
+            () => Activity::Idle,
+        }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        let is_pending = |share: &Share| !share.changes.is_empty() || share.held != share.owned;
+        self.share.as_ref().is_some_and(is_pending) || self.seen.changes.as_ref().is_some_and(|it| !it.is_empty())
+    }
+
+    pub(super) fn note_queued(&mut self, id: UrlId, link: &Link) {
+        let Some(share) = &mut self.share else { return };
+        let change = Change::Url { known: None, link: postcard::to_stdvec(link).ok(), entry: None };
+        share.record(id.host.partition(), Subject::Url, id.key, change);
+    }
+
+    pub(super) fn note_rules(&mut self, host: HostId, origin: OriginId, rules: &str) {
+        let Some(share) = &mut self.share else { return };
+        share.record(host.partition(), Subject::Rules, origin.name_on(host), Change::Rules(origin, rules.into()));
+    }
+
+    /// Call for each entry of the journal. Those that a review reads go with their partition.
+    pub fn note(&mut self, entry: &Entry) -> Result<()> {
+        let Some(share) = &mut self.share else { return Ok(()) };
+        let (url, subject) = match &entry.event {
+            Event::Refused { link, .. } | Event::Failed { link, .. } | Event::Pruned { link, .. } => {
+                (&link.url, Subject::Url)
+            }
+            Event::Lowered { url, .. } => (url, Subject::Lowered),
+            Event::Unread { url } => (url, Subject::Unread),
+            _ => return Ok(()),
+        };
+        let (key, entry) = (UrlId::of(url).key, Some(serde_json::to_string(entry)?));
+        share.record(key.partition(), subject, key, Change::Url { known: None, link: None, entry });
+        Ok(())
+    }
+
+    /// Call before the partitions that are held change, so that nothing stale is recorded for one.
+    fn gather_changes(&mut self) -> Result<()> {
+        let Some(share) = &mut self.share else { return Ok(()) };
+        for (key, known, before) in self.seen.changes.iter_mut().flat_map(std::mem::take) {
+            for (state, change) in [(before, -1), (known.state, 1)] {
+                *share.counts.entry((key.partition(), state)).or_default() += change;
+            }
+            share.record(
+                key.partition(),
+                Subject::Url,
+                key,
+                Change::Url { known: Some(known), link: None, entry: None },
+            );
+        }
+        for (partition, key, value) in self.scope.changes.iter_mut().flat_map(std::mem::take) {
+            share.record(partition, Subject::Scope, key, Change::Scope(value));
+        }
+        for (partition, key, sighting) in self.content.changes.iter_mut().flat_map(std::mem::take) {
+            share.record(partition, Subject::Content, key, Change::Content(sighting));
+        }
+        for id in self.frontier.take_changed() {
+            let bytes = self
+                .frontier
+                .peek(&self.store, id, |host| (!host.name.is_empty()).then(|| postcard::to_stdvec(host)))?;
+            if let Some(bytes) = bytes {
+                share.record(id.partition(), Subject::Host, Key::new(0, id.0), Change::Host(bytes?));
+            }
+        }
+        Ok(())
+    }
+
+    /// The events so far must have been noted.
+    pub fn hand_over(&mut self) -> Result<Handover> {
+        self.gather_changes()?;
+        let (pages, wants_pages) = (self.ledger.totals.pages, self.activity() != Activity::Idle);
+        if !wants_pages {
+            self.policy.max_pages = self.policy.max_pages.map(|_| pages + self.load.pages);
+        }
+        let is_out =
+            |(_, host): &(_, &crate::frontier::Host)| host.now.in_flight > 0 || host.taken.iter().any(|url| url.out);
+        let in_use: Partitions = self.frontier.in_memory().filter(is_out).map(|(id, _)| id.partition()).collect();
+        let Some(share) = &mut self.share else { anyhow::bail!("this crawl is in no cluster") };
+        let (held, released) = (share.held, share.held - share.owned - in_use);
+        share.held = held - released;
+        for ((_, state), count) in share.counts.extract_if(|(partition, _), _| released.has(*partition)) {
+            self.seen.count(state, -count);
+        }
+        let records =
+            std::mem::take(&mut share.changes).into_iter().map(|(name, change)| Record { name, change }).collect();
+        let allowance = self.policy.max_pages.map(|limit| limit.saturating_sub(pages));
+        let held_urls = self.seen.reasons().map(|reason| reason.count).sum();
+        let counts = [self.seen.queued(), held_urls, self.seen.failed(), self.frontier.parked_hosts()];
+        Ok(Handover { records, held, released, allowance, wants_pages, counts })
+    }
+}

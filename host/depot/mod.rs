@@ -1,0 +1,169 @@
+//! A crawl in an object store: `--store`. docs/storage.md has the layout.
+
+mod bucket;
+mod reader;
+mod shipper;
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+pub use bucket::Bucket;
+use foldhash::HashMap;
+use reader::Reader;
+pub use shipper::{Shipper, trim_cache};
+
+use crate::archive::{Opened, Shelf, file_number};
+use crate::disk;
+use crate::folder::Folder;
+
+const FORMAT: u32 = 1;
+const FORMAT_PREFIX: &str = "crawlhost store, format ";
+/// For the first call, which is where a wrong address shows.
+const FIRST_PATIENCE: Duration = Duration::from_secs(2);
+pub const PATIENCE: Duration = Duration::from_secs(60);
+const SIZES_KEPT: usize = 100_000;
+
+/// Who writes to a store.
+#[derive(Clone, PartialEq)]
+pub enum Writer {
+    /// The one whose folder has this token.
+    Machine(String),
+    Cluster,
+}
+
+pub struct Depot {
+    pub bucket: Bucket,
+    is_cluster: OnceLock<bool>,
+    /// Of the archive's files, which saves a request each time that one is opened.
+    sizes: Mutex<HashMap<String, u64>>,
+}
+
+impl Depot {
+    /// It sends no request.
+    pub fn open(url: &str) -> Result<Self> {
+        Ok(Self { bucket: Bucket::open(url)?, is_cluster: OnceLock::new(), sizes: Mutex::default() })
+    }
+
+    /// `None` if it holds no crawl.
+    pub fn writer(&self) -> Result<Option<Writer>> {
+        let Some(text) = self.bucket.get("format", FIRST_PATIENCE)? else { return Ok(None) };
+        let (text, url) = (String::from_utf8_lossy(&text), &self.bucket.url);
+        let mut lines = text.lines();
+        let format = lines.next().and_then(|line| line.strip_prefix(FORMAT_PREFIX)?.parse::<u32>().ok());
+        match (format, lines.next().map(|line| line.strip_prefix("machine ").ok_or(line))) {
+            (Some(newer), _) if newer > FORMAT => {
+                bail!(
+                    "{url} is in format {newer}, from a newer crawlhost; this one reads format {FORMAT}, so upgrade it"
+                )
+            }
+            (Some(_), Some(Ok(token))) => Ok(Some(Writer::Machine(token.into()))),
+            (Some(_), Some(Err("cluster"))) => Ok(Some(Writer::Cluster)),
+            _ => bail!("{url} holds something other than a crawl; give another --store"),
+        }
+    }
+
+    pub fn set_writer(&self, writer: &Writer) -> Result<()> {
+        let line = match writer {
+            Writer::Machine(token) => format!("machine {token}"),
+            Writer::Cluster => "cluster".into(),
+        };
+        self.bucket.put("format", format!("{FORMAT_PREFIX}{FORMAT}\n{line}\n"), FIRST_PATIENCE)
+    }
+
+    pub fn is_cluster(&self) -> Result<bool> {
+        if let Some(known) = self.is_cluster.get() {
+            return Ok(*known);
+        }
+        let writer = self.writer()?.with_context(|| format!("there is no crawl in {}", self.bucket.url))?;
+        Ok(*self.is_cluster.get_or_init(|| writer == Writer::Cluster))
+    }
+
+    /// Says that the cluster's checkpoint with this file number counts, as the `sequence`th.
+    pub fn confirm(&self, sequence: u64, number: u32, patience: Duration) -> Result<()> {
+        self.bucket.put(&format!("checkpoints/{sequence:012}-{number}"), "", patience)
+    }
+
+    /// The file numbers of a cluster's checkpoints, in the order that they were made.
+    pub fn checkpoints(&self, patience: Duration) -> Result<Vec<u32>> {
+        let names = self.bucket.list("checkpoints", patience)?;
+        Ok(names.iter().filter_map(|(name, _)| name.split_once('-')?.1.parse().ok()).collect())
+    }
+
+    /// `number` is a checkpoint's, or on one machine the offset at which the part starts.
+    pub fn journal_name(number: u64) -> String {
+        format!("journal/{number:015}.jsonl.zst")
+    }
+
+    /// Gives an empty folder all that the store has but the archive. The result reads that from the store.
+    pub fn fetch_into(&self, folder: &Folder) -> Result<()> {
+        let mut parts = self.bucket.list("journal", PATIENCE)?;
+        if self.is_cluster()? {
+            let sizes: HashMap<_, _> =
+                parts.into_iter().map(|(name, size)| (format!("journal/{name}"), size)).collect();
+            let names = self.checkpoints(PATIENCE)?.into_iter().map(|number| Self::journal_name(number.into()));
+            parts = names.filter_map(|name| sizes.get(&name).map(|size| (name, *size))).collect();
+        } else {
+            parts.iter_mut().for_each(|(name, _)| name.insert_str(0, "journal/"));
+        }
+        let scratch = folder.journal().with_added_extension("new");
+        let mut journal = File::create(&scratch)?;
+        for (name, size) in parts {
+            std::io::copy(&mut Reader::new(self.bucket.clone(), name, size, PATIENCE), &mut journal)?;
+        }
+        let mut names = vec!["settings.toml".to_owned()];
+        for kind in ["plugins", "shared"] {
+            names.extend(self.bucket.list(kind, PATIENCE)?.into_iter().map(|(name, _)| format!("{kind}/{name}")));
+        }
+        names.iter().try_for_each(|name| self.fetch(name, folder).map(drop))?;
+        journal.sync_data()?;
+        Ok(std::fs::rename(scratch, folder.journal())?)
+    }
+
+    /// Copies a small object to the same name in the folder. Returns whether there is one.
+    pub fn fetch(&self, name: &str, folder: &Folder) -> Result<bool> {
+        let (Some(bytes), path) = (self.bucket.get(name, PATIENCE)?, folder.root.join(name)) else { return Ok(false) };
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        disk::replace(&path, &bytes).map(|()| true)
+    }
+
+    fn sizes(&self) -> MutexGuard<'_, HashMap<String, u64>> {
+        self.sizes.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+}
+
+impl Shelf for Depot {
+    fn list(&self, patience: Duration) -> Result<Vec<(String, u64)>> {
+        // First, so that every file that these name is there by the time that the files are listed.
+        let counted =
+            self.is_cluster()?.then(|| self.checkpoints(patience)).transpose()?.map(HashSet::<u32>::from_iter);
+        let mut files = self.bucket.list("archive", patience)?;
+        files.retain(|(name, _)| {
+            file_number(name).is_some_and(|it| counted.as_ref().is_none_or(|all| all.contains(&it)))
+        });
+        Ok(files)
+    }
+
+    fn open(&self, name: &str, patience: Duration) -> Result<Option<Opened>> {
+        let (name, known) = (format!("archive/{name}"), self.sizes().get(name).copied());
+        let Some(len) = known.map_or_else(|| self.bucket.size(&name, patience), |len| Ok(Some(len)))? else {
+            return Ok(None);
+        };
+        let mut sizes = self.sizes();
+        (sizes.len() >= SIZES_KEPT).then(|| sizes.clear());
+        sizes.insert(name["archive/".len()..].into(), len);
+        let path = self.bucket.url_of(&name).into();
+        Ok(Some(Opened { path, medium: Box::new(Reader::new(self.bucket.clone(), name, len, patience)), len }))
+    }
+
+    fn replace(&self, name: &str, with: Option<&Path>, patience: Duration) -> Result<()> {
+        self.sizes().remove(name);
+        match with {
+            Some(file) => self.bucket.put_file(&format!("archive/{name}"), file, None, patience),
+            None => self.bucket.remove(&format!("archive/{name}"), patience),
+        }
+    }
+}

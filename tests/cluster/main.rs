@@ -1,0 +1,30 @@
+//! Crawls in an object store, on one machine and on several. faults.py has what needs network namespaces.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod nodes;
+mod servers;
+mod steering;
+mod store;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use support::Crawl;
+
+const NONE: &[&str] = &[];
+
+/// The export by URL, from nothing but the store. No URL may come twice.
+#[track_caller]
+fn rows_in(crawl: &Crawl, store: &str) -> BTreeMap<String, Value> {
+    let exported = crawl.command(&["export", "--store", store]).expect(0).stdout;
+    let rows = exported.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let rows: BTreeMap<_, _> = rows.map(|row| (row["url"].as_str().unwrap().to_owned(), row)).collect();
+    assert_eq!(rows.len(), exported.lines().count(), "{exported}");
+    rows
+}
+
+fn file_store(crawl: &Crawl) -> String {
+    format!("file://{}", crawl.path("store").display())
+}

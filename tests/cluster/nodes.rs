@@ -1,0 +1,115 @@
+//! Nodes that come and go, and what passes between them.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime};
+
+use rustix::process::Signal;
+
+use crate::servers::Cluster;
+use crate::support::{Crawl, Dns, Site, html, page, paths, redirect, reply, wait_for};
+use crate::{NONE, rows_in};
+
+fn agents(site: &Site) -> BTreeSet<String> {
+    site.hits().iter().map(|hit| hit.headers["user-agent"].clone()).collect()
+}
+
+fn seeds(sites: &[Site]) -> Vec<String> {
+    sites.iter().map(|site| site.url("/")).collect()
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_crawl_goes_on_elsewhere_with_its_queues_holds_retries_and_revisits() {
+    let (cluster, site) = (Cluster::new(), Site::linking_to(&["/flaky", "/a", "/deep", "/copy"]));
+    site.put("/deep", page(&["/deeper"]))
+        .put("/flaky", reply(500, &[], ""))
+        .put("/a", html("Same"))
+        .put("/copy", html("Same"));
+    let first = cluster.start("a", &["--delay", "0.2", "--max-depth", "1", "--retries", "2", &site.url("/")]);
+    wait_for("some pages", || site.asked().len() >= 3);
+    first.signal(Signal::INT);
+    first.finish().expect(130);
+    cluster.start("b", NONE).finish().expect(0).says(&["Finished: 5 pages", "held by a rule"]);
+    cluster.start("c", &["--max-depth", "2"]).finish().expect(0);
+    let times = |path: &str| site.hits().iter().filter(|hit| hit.path == path).count();
+    assert_eq!(["/robots.txt", "/", "/a", "/deeper", "/flaky"].map(times), [1, 1, 1, 1, 3]);
+    assert_eq!(rows_in(&cluster.crawl, &cluster.store)[&site.url("/copy")]["duplicate_of"], site.url("/a"));
+
+    std::thread::sleep(Duration::from_secs(1));
+    let between = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+    site.put("/flaky", html("Mended"));
+    cluster.start("a", &["--refresh"]).finish().expect(0);
+    assert_eq!(["/", "/a", "/deeper", "/flaky"].map(times), [2, 2, 2, 4]);
+    let rows = rows_in(&cluster.crawl, &cluster.store);
+    assert!(rows.len() == 6 && rows[&site.url("/flaky")]["status"] == 200);
+    cluster.command(&["prune", "--older-than", &between]).expect(0).says(&["Removed"]);
+    assert!(rows_in(&cluster.crawl, &cluster.store) == rows);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_page_limit_is_exact_over_all_nodes() {
+    let (cluster, sites) = (Cluster::new(), [(); 12].map(|()| Site::linking_to(&paths("p", 20))));
+    let seeds = seeds(&sites);
+    let args = [vec!["--delay", "0.1", "--max-pages", "100"], seeds.iter().map(String::as_str).collect()].concat();
+    for node in ["a", "b", "c"].map(|name| cluster.start(name, &args)) {
+        node.finish().expect(0).says(&["Reached --max-pages: 100 pages"]);
+    }
+    assert_eq!(sites.iter().map(|site| site.asked().len()).sum::<usize>(), 100);
+    cluster.start("a", &["--max-pages", "none"]).finish().expect(0);
+    sites.iter().for_each(|site| site.assert_crawled(&paths("p", 20)));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn regions_get_their_domains_and_only_a_hosts_own_node_asks_it_for_robots_txt() {
+    let (cluster, german, french) = (Cluster::new(), Site::linking_to(&["/a", "/private"]), Site::linking_to(&["/b"]));
+    let addresses = (german.address.ip(), french.address.ip());
+    let dns = Dns::new(600, move |name| Some(if name.ends_with(".de") { addresses.0 } else { addresses.1 }));
+    let [de, fr] = [("site.de", &german), ("site.fr", &french)]
+        .map(|(name, site)| format!("http://{name}:{}", site.address.port()));
+    german.put("/robots.txt", redirect(301, &format!("{fr}/rules")));
+    french.put("/rules", reply(200, &[], "User-agent: *\nDisallow: /private"));
+    let (dummy, rules) =
+        (Site::linking_to(NONE), ["--region-rule", "de=east,fr=west", "--dns", &dns.address, "--allow-private"]);
+    // A request that waits keeps the crawl from ending before both nodes are there.
+    let (open, gate) = crossbeam_channel::bounded::<()>(0);
+    dummy.on("/", move |_| gate.recv().map_or(page(NONE), |()| Vec::new()));
+    let east = cluster.join(
+        "east",
+        &[&rules[..], &["--region", "east", "--delay", "0", "--timeout", "600", &dummy.url("/")]].concat(),
+    );
+    let west = cluster.join("west", &[&rules[..], &["--region", "west"]].concat());
+    wait_for("the west to have its share", || cluster.json(&["status"])["nodes"][1]["partitions"].as_u64() > Some(400));
+    cluster.command(&["ctl", "add", &de, &fr]).expect(0);
+    drop(open);
+    [east, west].into_iter().for_each(|node| drop(node.finish().expect(0)));
+    german.assert_crawled(&["/a"]);
+    french.assert_crawled(&["/b", "/rules"]);
+    assert_eq!([agents(&german), agents(&french)], ["east", "west"].map(|name| [format!("crawlhost/{name}")].into()));
+    cluster.start("late", &["--region-rule", "de=west"]).finish().expect(2).says(&["--region-rule is fixed"]);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn crawls_share_a_server_that_wants_tls_and_a_password() {
+    let (crawl, keys) = (Crawl::new(), rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
+    crawl.write("cert.pem", keys.cert.pem());
+    crawl.write("key.pem", keys.signing_key.serialize_pem());
+    let flags = ["--tls", "--tlscert", "cert.pem", "--tlskey", "key.pem", "--user", "me", "--pass", "opensesame"];
+    let mut cluster = Cluster::with(crawl, "tls://me:opensesame@", &flags);
+    let sites = [(); 2].map(|()| Site::linking_to(&["/a"]));
+    cluster.start("a", &[&sites[0].url("/")]).finish().expect(2).says(&["certificate", "--ca-file"]);
+    for (name, site) in ["a", "b"].into_iter().zip(&sites) {
+        cluster.store = format!("{}/{name}", crate::file_store(&cluster.crawl));
+        cluster.start(name, &["--ca-file", "cert.pem", "--delay", "0", &site.url("/")]).finish().expect(0);
+        assert!(rows_in(&cluster.crawl, &cluster.store).into_keys().eq([site.url("/"), site.url("/a")]));
+        assert!(
+            !std::fs::read_to_string(cluster.crawl.path(name).join("settings.toml")).unwrap().contains("opensesame")
+        );
+    }
+    let status = |nats: &str| cluster.crawl.command(&["status", "--cluster", nats, "--ca-file", "cert.pem"]).expect(2);
+    status(&cluster.nats).says(&["2 crawls", "--store"]);
+    assert!(!status(&cluster.nats.replace("open", "close")).says(&["password"]).stderr.contains("sesame"));
+    cluster.crawl.command(&["--dir", "a"]).expect(2).says(&["--cluster again"]);
+}

@@ -1,0 +1,80 @@
+//! `--store` on one machine.
+
+use std::time::SystemTime;
+
+use crate::support::{Crawl, Site, html, paths, prose, reply};
+use crate::{NONE, file_store, rows_in, servers};
+
+fn local_bytes(crawl: &Crawl) -> u64 {
+    crawl.archives().iter().map(|path| path.metadata().unwrap().len()).sum()
+}
+
+fn is_moved_read_revisited_and_pruned(crawl: &Crawl, store: &str) {
+    let (pages, mut noise) = (paths("p", 30), vec![0; 9_000_000]);
+    fastrand::Rng::with_seed(1).fill(&mut noise);
+    let site = Site::linking_to(&[pages.clone(), vec!["/large".into()]].concat());
+    site.otherwise(|hit| match hit.headers.get("if-none-match") {
+        Some(_) => reply(304, &[], ""),
+        None => reply(200, &["Content-Type: text/html", "ETag: \"1\""], prose(hit.path[3..].parse().unwrap(), 2000)),
+    });
+    site.in_turn("/p/0", vec![html("Old story"), html("New story")]);
+    site.in_turn("/large", vec![reply(200, &["Content-Type: text/plain"], noise), html("Small now")]);
+    crawl.run(&["--store", store, "--cache-size", "40kB", &site.url("/")]);
+    assert!(local_bytes(crawl) <= 40_000);
+    let rows = crawl.rows();
+    assert!(rows.len() == 32 && rows == rows_in(crawl, store));
+
+    let between = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+    crawl.run(&["--refresh"]);
+    assert_eq!(rows_in(crawl, store)[&site.url("/p/7")]["text"], rows[&site.url("/p/7")]["text"]);
+    for place in [&["--store", store], &["--dir", "crawl"]] {
+        let get =
+            |back| crawl.command(&[&["get", &site.url("/p/0"), "--back", back], &place[..]].concat()).expect(0).stdout;
+        assert_eq!([get("0"), get("1")], ["New story", "Old story"]);
+    }
+    let rows = rows_in(crawl, store);
+    crawl.command(&["prune", "--older-than", &between]).expect(0).says(&["Removed", "9.0 MB"]);
+    crawl.command(&["get", &site.url("/p/0"), "--back", "1", "--store", store]).expect(1).says(&["1 capture"]);
+    assert!(rows_in(crawl, store) == rows);
+}
+
+#[test]
+fn a_crawl_lives_in_a_folder_elsewhere() {
+    let crawl = Crawl::new();
+    is_moved_read_revisited_and_pruned(&crawl, &file_store(&crawl));
+}
+
+#[test]
+#[ignore = "needs minio"]
+fn a_crawl_lives_in_s3() {
+    let mut crawl = Crawl::new();
+    let _server = servers::s3(&mut crawl);
+    is_moved_read_revisited_and_pruned(&crawl, "s3://crawls/one");
+    crawl
+        .command(&["--dir", "other", "--store", "s3://missing/x", "a.test"])
+        .expect(2)
+        .says(&["s3://missing", "bucket"]);
+}
+
+#[test]
+fn a_new_folder_takes_a_stored_crawl_over_and_the_old_one_is_refused() {
+    let (crawl, site) = (Crawl::new(), Site::linking_to(&paths("p", 5)));
+    let store = file_store(&crawl);
+    crawl.run(&["--store", &store, "--max-pages", "3", &site.url("/")]);
+    crawl.run(&["--dir", "elsewhere", "--store", &store, "--max-pages", "none"]);
+    site.assert_crawled(&paths("p", 5));
+    assert_eq!(rows_in(&crawl, &store).len(), 6);
+    crawl.command(&[]).expect(2).says(&["another folder"]);
+}
+
+#[test]
+fn without_credentials_it_fails_before_any_request() {
+    let (mut crawl, endpoint, site) = (Crawl::new(), Site::new(), Site::linking_to(NONE));
+    crawl.env.extend([("AWS_ENDPOINT_URL", endpoint.url("")), ("AWS_METADATA_ENDPOINT", endpoint.url(""))]);
+    crawl.env.extend(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"].map(|name| (name, String::new())));
+    for args in [&[site.url("/").as_str(), "--store", "s3://b/c"], &["export", "--store", "s3://b/c"]] {
+        crawl.command(args).expect(2).says(&["AWS_ACCESS_KEY_ID", "credentials=ambient"]);
+    }
+    crawl.command(&[&site.url("/"), "--store", "ftp://b/c"]).expect(2).says(&["s3://", "file://"]);
+    assert!(endpoint.hits().is_empty() && site.hits().is_empty() && !crawl.path("crawl").exists());
+}
