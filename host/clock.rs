@@ -15,6 +15,10 @@ impl Time {
         Self(u64::from(seconds) * 1_000_000)
     }
 
+    pub fn less(self, span: Duration) -> Self {
+        Time(0) + (self - (Time(0) + span))
+    }
+
     pub fn as_seconds(self) -> u32 {
         u32::try_from(self.0 / 1_000_000).unwrap_or(u32::MAX)
     }

@@ -69,6 +69,11 @@ impl Folder {
         self.root.join("control")
     }
 
+    /// The profile of the running crawl's browser.
+    pub fn browser(&self) -> PathBuf {
+        self.root.join("browser")
+    }
+
     pub fn plugins(&self) -> PathBuf {
         self.root.join("plugins")
     }

@@ -24,6 +24,7 @@ mod logging;
 mod memory;
 mod plugin;
 mod process;
+mod render;
 mod retention;
 mod robots;
 mod schedule;

@@ -67,7 +67,7 @@ impl Pruning {
                 } else {
                     (tally.removed, tally.bytes) = (tally.removed + 1, tally.bytes + extent.size());
                     if link.kind != Kind::Robots && !amendments.is_replaced(place)? {
-                        tally.emptied += u64::from(link.kind != Kind::Probe);
+                        tally.emptied += u64::from(!matches!(link.kind, Kind::Probe | Kind::Resource));
                         emptied.push((link.clone(), place));
                         events.push(&now, Event::Pruned { link, place })?;
                     }

@@ -65,6 +65,8 @@ impl Known {
     pub const REVISIT: u16 = 128;
     /// A `lastmod` said that it had changed, and it had not.
     pub const DOUBTED: u16 = 256;
+    /// Its place and its time of visit are those of a request that the browser made.
+    pub const LOADED: u16 = 512;
 
     pub fn new(link: &Link) -> Self {
         let Trail { depth, stale, .. } = link.trail;

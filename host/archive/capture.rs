@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use sha1::{Digest, Sha1};
 
 use super::record::{END, Record, RecordBuilder, digest_label, new_id};
-use super::{Extent, Packer, Place};
+use super::{Extent, Packer, Place, Rendering};
 use crate::clock::{Time, parse_w3c, timestamp};
 use crate::link::{Earlier, History, Key, Kind, Link, Trail};
 
@@ -54,6 +54,8 @@ pub struct Response {
     /// Without its transfer coding, but with its content coding.
     pub body: Bytes,
     pub cut: Option<Cut>,
+    /// Handlers read this in place of the body.
+    pub rendering: Option<Box<Rendering>>,
 }
 
 impl Response {
@@ -104,6 +106,8 @@ pub struct Annotations {
     pub stale: u8,
     /// What went wrong in a plugin.
     pub error: Option<String>,
+    /// Why the browser gave nothing for it.
+    pub unrendered: Option<String>,
 }
 
 /// An exchange with the costly work done, ready for the writer.
@@ -116,6 +120,7 @@ pub struct Packed {
     protocol: Option<&'static str>,
     peer: Option<IpAddr>,
     pub(super) response: Vec<u8>,
+    pub(super) conversion: Option<Vec<u8>>,
     pub payload_key: Option<Key>,
     pub at: Time,
     not_modified: bool,
@@ -137,12 +142,15 @@ impl Packed {
             protocol: (exchange.version == http::Version::HTTP_2).then_some("h2"),
             peer: exchange.peer,
             response: Vec::new(),
+            conversion: None,
             payload_key: response.payload_key(&sha1),
         };
         let mut record = packed.begin("response", url, packed.response_head.len());
         record.optional("WARC-Truncated", response.cut.map(|cut| Cut::ALL[cut as usize].1));
         let start = record.up_to_payload(HTTP_RESPONSE, &[&packed.response_head], response.body.len());
         packed.response = packer.pack_parts(&[&start, &response.body, END], dense)?;
+        let conversion = response.rendering.as_ref().map(|it| it.record(url, &packed.id, &packed.date));
+        packed.conversion = conversion.map(|record| packer.pack(&record, false)).transpose()?;
         // Only now, since the response above stands alone if the earlier capture is lost.
         if let Some(earlier) = unmodified {
             packed.digest.clone_from(&earlier.digest);
@@ -190,6 +198,8 @@ impl Packed {
             .optional("Crawlhost-History", notes.history.as_ref())
             .optional("Crawlhost-Near-Duplicate-Of", notes.near_duplicate_of.as_ref())
             .optional("Crawlhost-Soft-404", notes.soft_404.then_some(true))
+            .optional("Crawlhost-Rendered", self.conversion.as_ref().map(|_| true))
+            .optional("Crawlhost-Unrendered", notes.unrendered.as_ref())
             .optional("Crawlhost-Error", notes.error.as_ref());
         record.finish("application/http; msgtype=request", &[&self.request_head])
     }
@@ -225,12 +235,16 @@ pub struct Capture {
 
 impl Capture {
     /// A revisit comes back without its body.
-    pub(super) fn parse(request: &Record, answer: Record, extent: Extent) -> Option<Self> {
+    pub(super) fn parse(request: &Record, answer: Record, conversion: Option<Record>, extent: Extent) -> Option<Self> {
         let count = |name| request.field(name).and_then(|count| count.parse().ok()).unwrap_or(0);
         let (text, flag) = (|name| request.field(name).map(String::from), |name| request.field(name).is_some());
         if request.field("WARC-Concurrent-To")? != answer.field("WARC-Record-ID")? {
             return None;
         }
+        let rendering = match conversion {
+            Some(record) => Some(Box::new(Rendering::parse(record, answer.field("WARC-Record-ID")?)?)),
+            None => None,
+        };
         let trail = Trail {
             depth: request.field("Crawlhost-Depth")?.parse().ok()?,
             hops: count("Crawlhost-Hops"),
@@ -256,12 +270,14 @@ impl Capture {
                 soft_404: flag("Crawlhost-Soft-404"),
                 stale: trail.stale,
                 error: text("Crawlhost-Error"),
+                unrendered: text("Crawlhost-Unrendered"),
             },
             duplicate_of: answer
                 .field("WARC-Refers-To-Target-URI")
                 .map(String::from)
-                .filter(|url| Some(url.as_str()) != request.field("WARC-Target-URI")),
-            response: Response { cut, ..parse_response(answer.block.into())? },
+                // An app sends the same bytes for all of its pages.
+                .filter(|url| Some(url.as_str()) != request.field("WARC-Target-URI") && rendering.is_none()),
+            response: Response { cut, rendering, ..parse_response(answer.block.into())? },
         })
     }
 
@@ -285,8 +301,8 @@ impl Capture {
             update.remove(name);
         }
         self.response.headers.extend(update);
-        let Annotations { near_duplicate_of, soft_404, error, .. } = earlier.annotations;
-        self.annotations = Annotations { near_duplicate_of, soft_404, error, ..self.annotations.clone() };
+        let Annotations { near_duplicate_of, soft_404, error, unrendered, .. } = earlier.annotations;
+        self.annotations = Annotations { near_duplicate_of, soft_404, error, unrendered, ..self.annotations.clone() };
         self.duplicate_of = earlier.duplicate_of;
     }
 
@@ -320,5 +336,5 @@ fn parse_response(block: Bytes) -> Option<Response> {
             headers.try_append(name, value).ok()?;
         }
     }
-    Some(Response { status, headers, body: block.slice(end + 4..), cut: None })
+    Some(Response { status, headers, body: block.slice(end + 4..), ..Response::default() })
 }

@@ -42,13 +42,14 @@ impl Source {
         Ok((name, info))
     }
 
-    /// A capture's request and its answer, for such a copy.
-    pub fn gzip_members(&mut self, extent: Extent, gzip: &mut Packer) -> Result<[Vec<u8>; 2]> {
+    /// A capture's request, its answer and its conversion, which may be empty, for such a copy.
+    pub fn gzip_members(&mut self, extent: Extent, gzip: &mut Packer) -> Result<[Vec<u8>; 3]> {
         let mut copy = |start, end| match (self.codec, self.read(start, end)?) {
-            (Codec::Gzip, member) => Ok(member),
+            (codec, member) if codec == Codec::Gzip || member.is_empty() => Ok(member),
             (codec, member) => gzip.pack(&codec.unpack(member.as_slice(), MAX_MEMBER)?, false),
         };
-        Ok([copy(extent.request, extent.answer)?, copy(extent.answer, extent.end)?])
+        let Extent { request, answer, conversion, end } = extent;
+        Ok([copy(request, answer)?, copy(answer, conversion)?, copy(conversion, end)?])
     }
 
     /// Leaves the file with only these captures, given by place and extent, in one step that a crash cannot split.

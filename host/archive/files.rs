@@ -62,6 +62,10 @@ impl Archive {
         Self { patience, ..self }
     }
 
+    pub fn has_shelf(&self) -> bool {
+        self.shelf.is_some()
+    }
+
     pub fn only_local(self) -> Self {
         Self { shelf: None, ..self }
     }

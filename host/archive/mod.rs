@@ -1,7 +1,7 @@
 //! The crawl's truth: WARC files with what was fetched, and a journal with what they cannot hold.
 //!
 //! A capture is two records in a row: the request, which also carries our own fields, then the
-//! response or a revisit. Each record is compressed by itself.
+//! response or a revisit. A rendered page has a conversion as its third. Each record is compressed by itself.
 
 mod capture;
 mod codec;
@@ -13,6 +13,7 @@ mod layout;
 mod members;
 mod reader;
 mod record;
+mod rendering;
 mod writer;
 
 use std::fmt;
@@ -23,6 +24,7 @@ pub use excerpt::Source;
 use files::file_name;
 pub use files::{Archive, Opened, Shelf, Unreachable, file_number};
 pub use reader::{Scan, Scanned, read_as_stored, read_capture, recall, referrer_at, versions};
+pub use rendering::Rendering;
 use serde::{Deserialize, Serialize};
 pub use writer::Writer;
 
@@ -42,11 +44,13 @@ impl fmt::Display for Place {
     }
 }
 
-/// Where a capture's two records lie in its file now.
+/// Where a capture's records lie in its file now.
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
     pub request: u64,
     pub answer: u64,
+    /// The same as the end if it has none.
+    pub conversion: u64,
     pub end: u64,
 }
 

@@ -51,8 +51,13 @@ fn find_request(members: &mut Members, place: Place) -> Result<Option<(Record, u
 }
 
 fn capture_after(members: &mut Members, (request, start, end): (Record, u64, u64)) -> Result<Option<Capture>> {
-    let parse = |(answer, next)| Capture::parse(&request, answer, Extent { request: start, answer: end, end: next });
-    Ok(record_at(members, end)?.and_then(parse))
+    let Some((answer, next)) = record_at(members, end)? else { return Ok(None) };
+    let extent = Extent { request: start, answer: end, conversion: next, end: next };
+    if request.field("Crawlhost-Rendered").is_none() {
+        return Ok(Capture::parse(&request, answer, None, extent));
+    }
+    let parse = |(conversion, end)| Capture::parse(&request, answer, Some(conversion), Extent { end, ..extent });
+    Ok(record_at(members, next)?.and_then(parse))
 }
 
 pub(super) fn read_request(archive: &Archive, place: Place) -> Option<Record> {

@@ -84,7 +84,11 @@ impl Record {
     }
 
     pub fn field(&self, name: &str) -> Option<&str> {
-        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+        self.fields(name).next()
+    }
+
+    pub fn fields<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
+        self.head.lines().filter_map(move |line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
     pub fn is(&self, kind: &str) -> bool {

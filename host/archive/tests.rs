@@ -19,7 +19,7 @@ fn link(n: usize) -> Link {
 fn response(body: &[u8]) -> Response {
     let headers = [("set-cookie", "a=1"), ("set-cookie", "b=2"), ("x-empty", "")];
     let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-    Response { status: 200, headers, body: body.to_vec().into(), cut: None }
+    Response { status: 200, headers, body: body.to_vec().into(), ..Response::default() }
 }
 
 fn append(writer: &mut Writer, codec: Codec, n: usize, body: &[u8], mut annotations: Annotations) -> Place {

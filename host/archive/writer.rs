@@ -94,7 +94,7 @@ impl Writer {
             Some(original) => self.packer.pack(&packed.revisit(&link.url, &original), false)?,
             None => packed.response,
         };
-        [request, answer].into_iter().try_for_each(|member| self.add(member))?;
+        [request, answer].into_iter().chain(packed.conversion).try_for_each(|member| self.add(member))?;
         Ok((place, (self.end.offset - place.offset).into()))
     }
 

@@ -116,6 +116,7 @@ pub(super) fn plan(
         appetite: options.appetite(),
         codec: options.compression.unwrap_or_default(),
         network: Some(network),
+        browser: options.browser()?,
         journal_before: 0,
         release: options.release,
         refresh: options.refresh,

@@ -44,12 +44,15 @@ pub struct Args {
     /// List the captures, the latest first
     #[arg(long, conflicts_with_all = ["back", "at"])]
     list: bool,
+    /// Give the DOM that the browser built, in place of what the server sent
+    #[arg(long, conflicts_with = "list")]
+    rendered: bool,
     /// Print JSON, with the status, the headers and the body as text
     #[arg(long)]
     json: bool,
 }
 
-pub fn run(Args { url, target, back, at, list, json }: Args) -> Result<(), Stop> {
+pub fn run(Args { url, target, back, at, list, rendered, json }: Args) -> Result<(), Stop> {
     let mut source = Source::open(&target)?;
     let archive = source.archive.clone();
     if list {
@@ -60,7 +63,12 @@ pub fn run(Args { url, target, back, at, list, json }: Args) -> Result<(), Stop>
     }
     let Capture { link, date, response, .. } = choose(&mut source, url, back.unwrap_or(0), at.map(|at| at.0))?;
     let limit = source.options.appetite().max_size_of(link.kind);
-    let decoded = coding::decode(&response.headers, response.body.clone(), limit);
+    let mut decoded = coding::decode(&response.headers, response.body.clone(), limit);
+    let mut label = mime::content_type(&response.headers).charset;
+    if rendered {
+        let lacking = || format!("{} was not rendered; crawl with --render always --refresh", link.url);
+        (decoded.body, label) = (response.rendering.as_ref().with_context(lacking)?.dom.clone(), Some("utf-8".into()));
+    }
     let status = (!response.is_success()).then(|| format!("this came with status {}", response.status));
     for problem in [status, response.cut.map(Cut::explain).map(String::from), decoded.problem].into_iter().flatten() {
         tracing::warn!("{problem}");
@@ -68,7 +76,7 @@ pub fn run(Args { url, target, back, at, list, json }: Args) -> Result<(), Stop>
     if decoded.body.len() > FITS_A_PIPE {
         source.session.map(Session::close);
     }
-    let text = || charset::decode(&decoded.body, mime::content_type(&response.headers).charset.as_deref(), None).0;
+    let text = || charset::decode(&decoded.body, label.as_deref(), None).0;
     if json {
         let headers =
             response.headers.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));

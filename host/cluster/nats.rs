@@ -77,14 +77,23 @@ fn replicas(server: &async_nats::ServerInfo) -> usize {
 
 async fn create(jetstream: &jetstream::Context, crawl: &str, replicas: usize) -> Result<(kv::Store, stream::Stream)> {
     let name = format!("{PREFIX}{crawl}");
-    let values = kv::Config { bucket: name.clone(), history: 1, num_replicas: replicas, ..Default::default() };
-    let values = match jetstream.get_key_value(&name).await {
-        Ok(values) => values,
-        Err(_) => jetstream.create_key_value(values).await?,
+    // The library's way to make a bucket fails on a server before 2.10, so it is made as the stream that it is.
+    // Without direct gets, reads go to the leader and are never stale.
+    let bucket = stream::Config {
+        name: format!("KV_{name}"),
+        subjects: vec![format!("$KV.{name}.>")],
+        max_messages_per_subject: 1,
+        allow_rollup: true,
+        discard: stream::DiscardPolicy::New,
+        num_replicas: replicas,
+        ..Default::default()
     };
+    let refused = |error: &dyn std::fmt::Display| anyhow!("it will not keep the crawl's streams ({error})");
+    jetstream.get_or_create_stream(bucket).await.map_err(|error| refused(&error))?;
+    let values = jetstream.get_key_value(&name).await.map_err(|error| refused(&error))?;
     let (subjects, retention) = (vec![format!("crawlhost.{crawl}.mail.*")], stream::RetentionPolicy::WorkQueue);
     let mail = stream::Config { name, subjects, retention, num_replicas: replicas, ..Default::default() };
-    Ok((values, jetstream.get_or_create_stream(mail).await?))
+    Ok((values, jetstream.get_or_create_stream(mail).await.map_err(|error| refused(&error))?))
 }
 
 async fn only_crawl(jetstream: &jetstream::Context) -> Result<String> {
@@ -113,7 +122,7 @@ impl Nats {
             let client = connect(urls, credentials, ca_file).await?;
             let jetstream =
                 jetstream::ContextBuilder::new().timeout(TIMEOUT).ack_timeout(TIMEOUT).build(client.clone());
-            jetstream.query_account().await.ok().context("it has no JetStream; start it with nats-server -js")?;
+            ensure!(client.server_info().jetstream, "it has no JetStream; start it with nats-server -js");
             let named = store.map(|url| format!("{:016x}", xxhash_rust::xxh3::xxh3_64(url.as_bytes())));
             let crawl = if let Some(crawl) = named { crawl } else { only_crawl(&jetstream).await? };
             let (values, mail) = if may_create {

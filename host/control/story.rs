@@ -67,7 +67,7 @@ impl Story {
     pub fn of(url: &str, desk: &Desk) -> Result<Self> {
         let asked = url.to_owned();
         let mut inquiry = desk.remote.ask(move |core, now| core.inquire(&asked, now))?;
-        let known = inquiry.known.filter(|known| known.state != State::Dropped);
+        let known = inquiry.known.filter(|known| known.state != State::Dropped || known.place.is_some());
         let versions = known
             .and_then(|it| it.place)
             .into_iter()
@@ -118,6 +118,11 @@ impl Attempt {
             annotations.history.as_ref().map(|it| if it.latest().changed { "changed" } else { "unchanged" }.into()),
             response.cut.map(|cut| cut.explain().into()),
             annotations.error.clone(),
+            response.rendering.as_ref().map(|rendering| match rendering.not_loaded.as_slice() {
+                [] => "rendered".into(),
+                notes => format!("rendered without {}", notes.join("; ")),
+            }),
+            annotations.unrendered.as_ref().map(|why| format!("not rendered: {why}")),
         ];
         let outcome = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
         Self { at: date.clone(), status: Some(response.status), outcome }

@@ -42,6 +42,7 @@ impl Upkeep {
             appetite: options.appetite(),
             codec: options.compression.unwrap_or_default(),
             network: None,
+            browser: None,
             journal_before: folder.journal_len(),
             release: false,
             refresh: false,

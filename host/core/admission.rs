@@ -59,7 +59,7 @@ impl Core {
         if is_settled {
             self.met.add(&link.url, known.depth);
         }
-        if link.nofollow {
+        if link.nofollow || self.is_loaded_asset(&link, &known) {
             return Ok(());
         }
         if known.state == State::Redirected && link.trail.hops > 0 && may_return(id, &link, &mut known) {

@@ -37,7 +37,7 @@ impl Core {
         if let Some(payload) = payload.filter(|_| link.kind.is_counted()) {
             findings.annotations.original = self.content.original(payload)?;
         }
-        if link.kind == Kind::Robots {
+        if matches!(link.kind, Kind::Robots | Kind::Resource) {
             return Ok(None);
         }
         let known = self.seen.get(id.key)?;
@@ -55,7 +55,7 @@ impl Core {
         // Many such hosts answer with their home page, which is still a page.
         let catch_all = self.frontier.host(&self.store, id.host)?.catch_all.filter(|_| link.parts().target != "/");
         findings.annotations.soft_404 = catch_all.is_some() && catch_all == print.outline && link.kind != Kind::Seed;
-        if findings.annotations.original.is_some() { Ok(None) } else { self.content.lookalike(id.host, print) }
+        if findings.is_copy() { Ok(None) } else { self.content.lookalike(id.host, print) }
     }
 
     /// A reply that `fetched` asked to keep is in the archive.
@@ -82,6 +82,9 @@ impl Core {
         now: Time,
     ) -> Result<()> {
         self.ledger.totals.archive_bytes += stored.size;
+        if link.kind == Kind::Resource {
+            return self.record_load(id, link, &stored);
+        }
         let changed = findings.annotations.history.as_ref().map(|history| history.latest().changed);
         if changed == Some(false) {
             // Where its seed led was settled the first time.
@@ -92,6 +95,7 @@ impl Core {
         }
         if link.kind != Kind::Robots {
             let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
+            self.forget_load(&link.url, &mut known);
             let had_failed = known.place.is_none() && known.visited > 0;
             let earlier = known.place.replace(stored.place).filter(|earlier| *earlier != stored.place);
             if earlier.is_some() || had_failed {
@@ -140,15 +144,16 @@ impl Core {
         Ok(())
     }
 
-    fn tally(&mut self, Findings { status, annotations, .. }: &Findings) {
-        let totals = &mut self.ledger.totals;
+    fn tally(&mut self, findings: &Findings) {
+        let (totals, Findings { status, annotations, .. }) = (&mut self.ledger.totals, findings);
         totals.answered += 1;
         totals.error_statuses += u64::from(*status >= 400);
-        totals.duplicates += u64::from(annotations.original.is_some() && *status < 400);
+        totals.duplicates += u64::from(findings.is_copy() && *status < 400);
         totals.near_duplicates += u64::from(annotations.near_duplicate_of.is_some());
         totals.plugin_errors += u64::from(annotations.error.is_some());
         (*status >= 400).then(|| totals.count_error(format!("http-{status}")));
         annotations.error.is_some().then(|| totals.count_error("plugin"));
+        annotations.unrendered.is_some().then(|| totals.count_error("render"));
     }
 
     fn learn_from_content(&mut self, id: UrlId, link: &Link, stored: &Stored, findings: &Findings) -> Result<()> {
@@ -167,7 +172,7 @@ impl Core {
         if annotations.history.is_none() {
             host.yields.note(&link.parts(), annotations.stale > 0);
         }
-        if annotations.original.is_none() && annotations.near_duplicate_of.is_none() {
+        if !findings.is_copy() && annotations.near_duplicate_of.is_none() {
             self.content.add_text(id.host, print, stored.place);
         }
         link.referrer.as_ref().filter(|_| annotations.stale == 0).map_or(Ok(()), |referrer| self.redeem(referrer))

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::messages::Purpose;
 use super::{Core, Fetch, Order, Ticket};
-use crate::admit::Known;
+use crate::admit::{Known, State};
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
 use crate::frontier::{Allowance, OriginId, Outlook, Permission, Standing, Taken};
@@ -19,7 +19,7 @@ const SKIPS_PER_TURN: usize = 64;
 const MAX_LOOKUPS: usize = 256;
 const PARKED_TO_SHOW: usize = 50;
 
-enum Route {
+pub(super) enum Route {
     /// A look-up is out.
     Pending,
     Private,
@@ -49,8 +49,11 @@ impl Core {
         for _ in 0..TURNS_PER_POLL {
             let in_use = self.load.requests + self.load.lookups;
             let saturated = in_use >= self.load.capacity || self.load.lookups >= MAX_LOOKUPS;
-            if saturated || self.is_halted() {
+            if saturated {
                 return Ok(None);
+            }
+            if self.starts_no_page() {
+                return self.give_turns_to_loads(now);
             }
             if self.is_at_page_limit() && !std::mem::replace(&mut self.policy.pacing.exhausted, true) {
                 // No host has a new page left to fetch. The next run sees other budgets, and recalls them.
@@ -112,6 +115,7 @@ impl Core {
             for errand in std::mem::take(&mut host.now.errands) {
                 self.robots_failed(&errand, &why, false, now)?;
             }
+            self.fail_loads(id, &why)?;
         }
         if !self.frontier.is_active(id) {
             return Ok(());
@@ -137,7 +141,7 @@ impl Core {
         Ok(())
     }
 
-    fn take_turn(&mut self, id: HostId, now: Time) -> Result<()> {
+    pub(super) fn take_turn(&mut self, id: HostId, now: Time) -> Result<()> {
         let (others_wait, is_ours) = (self.frontier.has_waiting(), self.owns(id.partition()));
         let host = self.frontier.host(&self.store, id)?;
         // The scheduler's word is a hint. Politeness rests on this check alone.
@@ -146,6 +150,7 @@ impl Core {
         let blocked = match host.now.errands.front() {
             _ if !due => false,
             Some(_) => self.run_errand(id, now)?,
+            None if !host.now.loads.is_empty() => self.run_load(id, now)?,
             None => self.fetch_next(id, now)?,
         };
         if blocked { Ok(()) } else { self.plan(id, now) }
@@ -192,6 +197,11 @@ impl Core {
                 (link.kind, link.trail.from_seed) = (Kind::Seed, true);
             } else if known.is(Known::ASSET) {
                 link.kind = Kind::Asset;
+            }
+            if self.is_loaded_asset(&link, &known) {
+                self.frontier.host(&self.store, host_id)?.untake(id.key);
+                self.seen.set(id.key, known, State::Dropped);
+                continue;
             }
             let cause = match self.rule_against(id, &link, &known)? {
                 Some(cause) => cause,
@@ -273,7 +283,7 @@ impl Core {
     }
 
     /// Where to connect. This is the address guard: literals, redirects and every DNS answer pass it.
-    fn route(&mut self, id: HostId, parts: &Parts, now: Time) -> Result<Route> {
+    pub(super) fn route(&mut self, id: HostId, parts: &Parts, now: Time) -> Result<Route> {
         let host = self.frontier.host(&self.store, id)?;
         let was_public = host.was_public;
         let mut addresses = match parts.address() {
@@ -308,13 +318,13 @@ impl Core {
         Ok(if addresses.is_empty() { Route::Private } else { Route::Via(addresses) })
     }
 
-    fn claim(&mut self, id: HostId, addresses: &[IpAddr]) -> Result<bool> {
+    pub(super) fn claim(&mut self, id: HostId, addresses: &[IpAddr]) -> Result<bool> {
         let allowed = self.frontier.host(&self.store, id)?.own.per_host;
         Ok(addresses.first().is_none_or(|address| self.scheduler.claim(id, *address, allowed)))
     }
 
     /// The first address must have been claimed.
-    fn send(&mut self, id: UrlId, link: Link, purpose: Purpose, addresses: Vec<IpAddr>, now: Time) -> Result<()> {
+    pub(super) fn send(&mut self, id: UrlId, link: Link, purpose: Purpose, addresses: Vec<IpAddr>, now: Time) -> Result<()> {
         let trusted = self.scope.is_seed_site(id.host, &link.parts())?;
         let host = self.frontier.host(&self.store, id.host)?;
         host.pace.contact(now, &mut self.rng);

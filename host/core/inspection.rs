@@ -127,6 +127,7 @@ impl Core {
             }
             (Wait::HostLimit, _) => (Wait::HostLimit, None),
             _ if self.ledger.steering.paused => (Wait::Paused, None),
+            (Wait::Turn, _) if self.load.awaits_browser => (Wait::Browser, None),
             (Wait::Turn, _) if self.scheduler.is_blocked(id) => (Wait::Address, None),
             other => other,
         }

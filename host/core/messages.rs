@@ -21,6 +21,8 @@ pub enum Order {
     Reread(Reread),
     /// Answer with `recalled`.
     Recall(Recall),
+    /// The end of a `load`: where the response for this URL is, or why there is none.
+    Loaded(String, Result<Place, String>),
 }
 
 pub struct Fetch {
@@ -45,6 +47,8 @@ pub struct Ticket {
 pub enum Purpose {
     Page,
     Robots(Errand),
+    /// For the browser.
+    Load,
     /// To learn whether our network is up.
     Witness,
 }

@@ -9,6 +9,7 @@ mod dispatch;
 mod inspection;
 mod judging;
 mod ledger;
+mod loading;
 mod messages;
 mod outcomes;
 mod review;
@@ -80,6 +81,7 @@ pub struct Core {
     rng: fastrand::Rng,
     /// When an earlier run's last request may have ended.
     floor: Time,
+    started: Time,
     /// For the driver to carry out.
     pub orders: Vec<Order>,
     /// For the driver to journal.
@@ -103,6 +105,10 @@ struct Load {
     gathering_since: Option<Time>,
     /// Active hosts with URLs to judge again, in turn.
     outdated_hosts: std::collections::VecDeque<crate::link::HostId>,
+    /// What the browser has asked for.
+    awaited: foldhash::HashMap<crate::link::Key, loading::Awaited>,
+    /// So many pages wait for it that no host may start another.
+    awaits_browser: bool,
 }
 
 impl Core {
@@ -122,6 +128,7 @@ impl Core {
             share: None,
             rng: fastrand::Rng::with_seed(seed),
             floor: if resumed { now } else { Time(0) },
+            started: now,
             orders: Vec::new(),
             events: Vec::new(),
             frontier,
@@ -175,7 +182,11 @@ impl Core {
         self.is_quiet() && self.is_settled() && (no_hosts && self.ledger.revisits.is_settled() || self.is_halted())
     }
 
-    /// Whether the page limit keeps all requests from starting. Revisits go on once no page can fail and make room.
+    fn starts_no_page(&self) -> bool {
+        self.is_halted() || self.load.awaits_browser
+    }
+
+    /// Whether the page limit keeps all pages from starting. Revisits go on once no page can fail and make room.
     fn is_halted(&self) -> bool {
         self.is_at_page_limit() && !(self.is_revisiting() && self.load.pages == 0)
     }

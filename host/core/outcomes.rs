@@ -97,7 +97,8 @@ impl Core {
                 false
             }
             (Purpose::Robots(errand), setback) => self.robots_fetched(errand, outcome.ok(), setback, now)?,
-            (Purpose::Page, None) => true,
+            (Purpose::Page | Purpose::Load, None) => true,
+            (Purpose::Load, Some(setback)) => self.load_failed(ticket, setback, now).map(|()| false)?,
             (Purpose::Page, Some(setback)) => self.retry_or_give_up(ticket, setback, now)?,
         };
         self.load.replies += usize::from(keep);
@@ -189,6 +190,7 @@ impl Core {
     /// Returns whether the failure is the URL's result, as it is unless there is an earlier capture.
     pub(super) fn fail(&mut self, id: UrlId, link: &Link, now: Time) -> Result<bool> {
         let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(link));
+        self.forget_load(&link.url, &mut known);
         self.settle(id, link, &mut known)?;
         known.visited = now.as_seconds();
         known.note(known.noted_at().unwrap_or(self.ledger.checkpoint.journal));

@@ -14,7 +14,7 @@ use crate::archive::Place;
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
 use crate::frontier::Permission;
-use crate::link::{HostId, Link, Parts, UrlId};
+use crate::link::{HostId, Kind, Link, Parts, UrlId};
 
 /// How often depths are passed on while URLs are held for theirs.
 const LOWERING_INTERVAL: Duration = Duration::from_secs(30);
@@ -120,7 +120,10 @@ impl Core {
     fn forget_capture(&mut self, link: &Link, place: Place) -> Result<()> {
         let id = UrlId::of(&link.url);
         let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(link));
-        if known.place.is_none_or(|latest| latest == place) {
+        if link.kind == Kind::Resource {
+            known.place.take_if(|latest| *latest == place);
+            self.seen.set(id.key, known, known.state);
+        } else if known.place.is_none_or(|latest| latest == place) {
             known.place = None;
             self.settle(id, link, &mut known)?;
             self.seen.set(id.key, known, State::Fetched);

@@ -16,6 +16,7 @@ pub enum Limit {
     Disk,
     /// The object store, or in a cluster NATS.
     Store,
+    Browser,
     Connections,
     FailingHosts,
     /// There is nothing that it may fetch.
@@ -77,6 +78,7 @@ impl Evidence {
             Some((wait, hosts)) => {
                 let kind = match wait {
                     Wait::Dns => Limit::Dns,
+                    Wait::Browser => Limit::Browser,
                     Wait::Retry | Wait::Breaker | Wait::Parked => Limit::FailingHosts,
                     Wait::Paused | Wait::Blocked | Wait::PageLimit | Wait::HostLimit | Wait::Nothing => Limit::Nothing,
                     _ => Limit::Politeness,

@@ -8,11 +8,13 @@ mod bottleneck;
 mod committer;
 mod gate;
 mod handover;
+mod lessons;
 mod monitor;
 mod network;
 mod progress;
 mod remote;
 mod report;
+mod studio;
 mod summary;
 mod tally;
 mod threads;
@@ -33,7 +35,8 @@ use progress::Progress;
 use remote::Call;
 pub use remote::{Ended, Remote};
 pub use report::{NodeReport, Phase, Report};
-use threads::{Job, Message, Processed, Threads};
+use studio::Studio;
+use threads::{Job, Message, Processed, Received, Threads};
 
 use crate::archive::journal::{self, Action, Event};
 use crate::archive::{Codec, Writer};
@@ -64,6 +67,7 @@ pub struct Plan {
     pub registry: Arc<Registry>,
     /// `None` to bring the state up to date and fetch nothing.
     pub network: Option<Network>,
+    pub browser: Option<crate::render::Setup>,
     /// The journal's length before this run added seeds.
     pub journal_before: u64,
     pub release: bool,
@@ -96,6 +100,7 @@ pub struct Driver {
     inbox: Receiver<Message>,
     threads: Threads,
     network: Option<Network>,
+    studio: Option<Studio>,
     budget: Arc<Budget>,
     registry: Arc<Registry>,
     lineup: Arc<Lineup>,
@@ -145,6 +150,8 @@ impl Driver {
         threads::forward_signals(runtime, outbox.clone())?;
         let mut core = open_core(&plan, clock.now()).map_err(|error| advise(error, &plan.folder))?;
         plan.first_file.is_some().then(|| core.join_cluster());
+        let studio = |setup| Studio::new(setup, plan.folder.browser(), plan.folder.archive(), outbox.clone());
+        let studio = plan.browser.clone().map(studio).transpose()?;
         let Plan { folder, appetite, codec, registry, network, quiet, release, refresh, stays, first_file, .. } = plan;
         let (appender, mut monitor) = (journal::Appender::open(&folder.journal())?, Monitor::default());
         if network.is_none() {
@@ -178,6 +185,7 @@ impl Driver {
             once_caught_up: Some((release, refresh)),
             ranks_due: clock.now() + RANKS_INTERVAL,
             stays,
+            studio,
             monitor,
             core,
             folder,
@@ -196,7 +204,8 @@ impl Driver {
 
     pub fn run(mut self) -> Result<Ending> {
         let ending = self.work().map_err(|error| advise(error, &self.folder))?;
-        let Self { core, threads, progress, folder, network, .. } = self;
+        let Self { core, threads, mut progress, folder, network, studio, .. } = self;
+        progress.rendered = studio.map(|studio| studio.counts).unwrap_or_default();
         if !progress.quiet {
             summary::print(&core, &progress, ending, &folder, network.is_some());
         }
@@ -228,6 +237,7 @@ impl Driver {
             }
             let hold = self.hold();
             self.monitor.note_hold(hold, now);
+            self.mind_studio(hold.is_some(), now)?;
             let may_fetch = self.network.is_some() && self.stops == 0 && !self.backlog.is_recovering();
             let wakeup = self.core.poll(now, if may_fetch && hold.is_none() { BURST } else { 0 })?;
             self.changed |= fed || !self.core.orders.is_empty();
@@ -328,6 +338,9 @@ impl Driver {
                 (Order::Judge(links), _) => self.threads.judge(links, self.lineup.clone()),
                 (Order::Reread(reread), _) => self.threads.work(Job::Reread(reread), self.lineup.clone()),
                 (Order::Recall(recall), _) => self.threads.work(Job::Recall(recall), self.lineup.clone()),
+                (Order::Loaded(url, answer), _) => {
+                    self.studio.iter_mut().for_each(|studio| studio.loaded(url.clone(), answer.clone(), self.clock.now()));
+                }
                 (Order::Resolve(id, name), Some(network)) => network.resolve(id, name),
                 (Order::Fetch(fetch), Some(network)) => network.fetch(fetch, self.budget.open(), self.lineup.clone()),
                 (_, None) => unreachable!("the core was given no room for requests"),
@@ -346,13 +359,17 @@ impl Driver {
                     outcome.map_or_else(|failure| (Err(failure), None), |(reply, whole)| (Ok(reply), Some(whole)));
                 trace::request(&ticket.link.url, &outcome);
                 if let (true, Some(exchange)) = (self.core.fetched(&ticket, outcome, now)?, exchange) {
-                    self.threads.work(Job::Process(Box::new((ticket, exchange, charge))), self.lineup.clone());
+                    let received = Received { ticket, exchange, charge, may_render: true };
+                    self.threads.work(Job::Process(Box::new(received)), self.lineup.clone());
                 }
             }
             Message::Processed(processed) => self.archive(*processed, now)?,
             Message::Reread(order, result) => self.core.reread(order, result.map(|found| *found), now)?,
             Message::Recalled(results) => self.core.recalled(results, now)?,
             Message::Judged(judgements) => self.core.judged(judgements, now)?,
+            Message::Shell(sitter) => self.seat(*sitter, now)?,
+            Message::Tab(page, news) => self.hear_tab(page, news, now)?,
+            Message::Vetted(page, link, judgement) => self.vetted(page, *link, judgement, now)?,
             Message::Committed(result) => {
                 self.committer.finished(result)?;
                 if let Some(review) = self.pending_review.take() {
@@ -377,6 +394,7 @@ impl Driver {
 
     fn archive(&mut self, Processed { mut ticket, packed, mut findings, .. }: Processed, now: Time) -> Result<()> {
         let (payload, at) = (packed.payload_key, packed.at);
+        self.studio.iter_mut().for_each(|studio| studio.conclude(&ticket, &mut findings));
         let lookalike = self.core.annotate(&mut ticket, payload, &mut findings)?;
         let lookalike = lookalike.map(|place| self.writer.url_at(place)).transpose()?.flatten();
         findings.annotations.near_duplicate_of = lookalike.filter(|url| *url != ticket.link.url);

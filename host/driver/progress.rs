@@ -18,6 +18,8 @@ pub struct Progress {
     pub pages_before: u64,
     /// Likewise revisits, and the changes that they found.
     pub revisits_before: (u64, u64),
+    /// Pages that this run rendered, and that it could not.
+    pub rendered: (u64, u64),
     live: bool,
     shown: Instant,
     offline: bool,
@@ -26,7 +28,8 @@ pub struct Progress {
 impl Progress {
     pub fn new(quiet: bool) -> Self {
         let (now, live) = (Instant::now(), crate::logging::is_live());
-        Self { quiet, started: now, pages_before: 0, revisits_before: (0, 0), live, shown: now, offline: false }
+        let (pages_before, revisits_before, rendered) = Default::default();
+        Self { quiet, started: now, pages_before, revisits_before, rendered, live, shown: now, offline: false }
     }
 
     /// Call when the state has caught up: what it has counted so far is the work of earlier runs.

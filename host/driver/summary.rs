@@ -34,6 +34,8 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
     let (revisits, changes) =
         (totals.revisits - progress.revisits_before.0, totals.changes - progress.revisits_before.1);
     line(revisits, &format!("revisits, of which {} found a change", number(changes)));
+    line(progress.rendered.0, "rendered in the browser");
+    line(progress.rendered.1, "stored as they came, since rendering failed (see `error` in the export)");
     line(totals.error_statuses, "answered with an error status, such as 404");
     line(status.failed, "failed on every try");
     line(totals.duplicates, "exact duplicates, stored once");

@@ -13,6 +13,7 @@ use crossbeam_channel::{Receiver, Sender};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::remote::Call;
+use super::studio::Sitter;
 use crate::archive::{Archive, Codec, Exchange, Packed, Packer, read_capture, recall};
 use crate::core::{Failure, Recall, Recalled, Reply, Reread, Ticket};
 use crate::fetch::Charge;
@@ -21,6 +22,7 @@ use crate::link::rank::Ranks;
 use crate::link::{HostId, Link};
 use crate::plugin::{Batch, Caller, Change, Judgement, Lineup, Registry, STACK_BYTES};
 use crate::process::{Appetite, Familiar, Findings, Met, Processor, Shared};
+use crate::render::News;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const JOBS_PER_WORKER: usize = 32;
@@ -37,6 +39,11 @@ pub enum Message {
     Reread(Reread, Option<Box<(Link, Findings)>>),
     Recalled(Vec<Option<Recalled>>),
     Judged(Vec<Judgement>),
+    /// In place of `Processed`.
+    Shell(Box<Sitter>),
+    /// These two are about the page in the browser that has this number.
+    Tab(u64, News),
+    Vetted(u64, Box<Link>, Judgement),
     Committed(Result<()>),
     Plugins(Vec<Change>),
     Call(Call),
@@ -51,15 +58,26 @@ pub struct Processed {
     pub _charge: Charge,
 }
 
+pub struct Received {
+    pub ticket: Ticket,
+    pub exchange: Exchange,
+    pub charge: Charge,
+    /// False if it is back from the browser.
+    pub may_render: bool,
+}
+
+/// With the number of the page in the browser that wants its one link, if it is not the core that asks.
+type Question = (Arc<Vec<Link>>, Option<u64>, Arc<Lineup>);
+
 pub enum Job {
-    Process(Box<(Ticket, Exchange, Charge)>),
+    Process(Box<Received>),
     Reread(Reread),
     Recall(Recall),
 }
 
 pub struct Threads {
     jobs: Sender<(Job, Arc<Lineup>)>,
-    batches: Sender<(Arc<Vec<Link>>, Arc<Lineup>)>,
+    batches: Sender<Question>,
     shared: Arc<Shared>,
     workers: usize,
 }
@@ -104,10 +122,15 @@ impl Threads {
         let ranks = threads.ranks();
         spawn("judge", outbox.clone(), move |outbox| {
             let mut caller = Caller::default();
-            for (links, lineup) in batch_queue {
+            for (links, page, lineup) in batch_queue {
+                let asked = page.zip(page.and_then(|_| links.first().cloned()));
                 let batch = Batch::new(links, Some(ranks.clone()), lineup.claimed.clone());
                 caller.adopt(lineup);
-                let _ = outbox.send(Message::Judged(caller.judge(batch)));
+                let mut judgements = caller.judge(batch);
+                let _ = outbox.send(match asked {
+                    Some((page, link)) => Message::Vetted(page, Box::new(link), judgements.remove(0)),
+                    None => Message::Judged(judgements),
+                });
             }
             Ok(())
         })?;
@@ -142,7 +165,11 @@ impl Threads {
     }
 
     pub fn judge(&self, links: Arc<Vec<Link>>, lineup: Arc<Lineup>) {
-        let _ = self.batches.send((links, lineup));
+        let _ = self.batches.send((links, None, lineup));
+    }
+
+    pub fn vet(&self, page: u64, link: Link, lineup: Arc<Lineup>) {
+        let _ = self.batches.send((Arc::new(vec![link]), Some(page), lineup));
     }
 }
 
@@ -158,17 +185,7 @@ impl Worker {
         for (job, lineup) in jobs {
             self.processor.adopt(lineup);
             let _ = outbox.send(match job {
-                Job::Process(job) => {
-                    let (ticket, exchange, _charge) = *job;
-                    let findings = self.processor.process(
-                        &ticket.link,
-                        &exchange.response,
-                        exchange.started.into(),
-                        &self.archive,
-                    );
-                    let packed = Packed::new(&ticket.link, exchange, findings.dense, &mut self.packer)?;
-                    Message::Processed(Box::new(Processed { ticket, packed, findings, _charge }))
-                }
+                Job::Process(received) => self.process(*received)?,
                 Job::Reread(order) => Message::Reread(order, self.reread(order)),
                 Job::Recall(order) => Message::Recalled(self.recall(order)),
             });
@@ -176,10 +193,22 @@ impl Worker {
         Ok(())
     }
 
+    fn process(&mut self, Received { ticket, exchange, charge, may_render }: Received) -> Result<Message> {
+        let mut findings = self.processor.process(&ticket.link, &exchange, may_render, &self.archive);
+        if let Some(shell) = findings.shell.take() {
+            return Ok(Message::Shell(Box::new(Sitter { ticket, exchange, shell: *shell })));
+        }
+        let packed = Packed::new(&ticket.link, exchange, findings.dense, &mut self.packer)?;
+        Ok(Message::Processed(Box::new(Processed { ticket, packed, findings, _charge: charge })))
+    }
+
     fn recall(&mut self, Recall { places, to_plan }: Recall) -> Vec<Option<Recalled>> {
         let warn = |error: &anyhow::Error| tracing::warn!("{error:#}; to fetch it again, run crawlhost repair");
-        let links: Vec<_> =
+        let mut links: Vec<_> =
             places.iter().map(|place| recall(&self.archive, (*place)?).inspect_err(warn).ok()).collect();
+        for link in links.iter_mut().flatten().filter(|_| !to_plan) {
+            self.processor.drop_validators_of_shell(link, &self.archive);
+        }
         let (caller, asked) = (self.processor.caller(), links.iter().flatten().filter(|_| to_plan).cloned().collect());
         let batch = Batch::new(Arc::new(asked), Some(self.ranks.clone()), caller.lineup().claimed.clone());
         let mut intervals = caller.next_visits(batch).into_iter();

@@ -42,7 +42,7 @@ impl Export {
             if std::mem::replace(&mut file, number) != number {
                 name = Source::open(&self.folder.archive(), number)?.name();
             }
-            line(&capture, &name, extent.answer, extent.end - extent.answer)
+            line(&capture, &name, extent.answer, extent.conversion - extent.answer)
                 .map_or(Ok(()), |line| sorter.push(line))?;
         }
         sorter.finish(|line| {

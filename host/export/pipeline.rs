@@ -59,7 +59,10 @@ impl Export {
     fn deal(&self, amendments: &mut Amendments, inputs: Vec<Sender<Capture>>) -> Result<()> {
         let (mut captures, mut turns) = (Meter::new(&self.folder, "Exporting", self.quiet)?, inputs.iter().cycle());
         while let Some(mut capture) = captures.next()? {
-            let has_row = !matches!(capture.link.kind, Kind::Robots | Kind::Probe);
+            let has_row = match capture.link.kind {
+                Kind::Resource => self.appetite.assets,
+                kind => !matches!(kind, Kind::Robots | Kind::Probe),
+            };
             if has_row
                 && self.selection.may_take(&capture)
                 && amendments.amend(&mut capture)?

@@ -66,6 +66,12 @@ impl Row {
         if annotations.soft_404 {
             output.fields.insert("soft_404".into(), true.into());
         }
+        if let Some(rendering) = &capture.response.rendering {
+            output.fields.insert("rendered".into(), true.into());
+            let not_loaded = Some(rendering.not_loaded.clone()).filter(|notes| !notes.is_empty());
+            output.fields.extend(not_loaded.map(|notes| ("not_loaded".into(), notes.into())));
+        }
+        let unrendered = annotations.unrendered.as_ref().map(|why| format!("not rendered: {why}"));
         let handler = handled.handler.as_ref();
         let row = Self {
             status: Some(capture.response.status),
@@ -76,7 +82,7 @@ impl Row {
             digest: Some(capture.digest.clone()),
             duplicate_of: capture.duplicate_of.clone(),
             near_duplicate_of: annotations.near_duplicate_of.clone(),
-            error: lost.or(reading.incomplete.take()).or(handled.error.take()).or(annotations.error.clone()),
+            error: lost.or(reading.incomplete.take()).or(handled.error.take()).or(annotations.error.clone()).or(unrendered),
             directives: output.directives.clone(),
             handler: handler.map(|plugin| Handler { name: plugin.name().into(), hash: plugin.hash.clone() }),
             fields: std::mem::take(&mut output.fields),

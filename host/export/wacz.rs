@@ -111,7 +111,7 @@ impl Export {
     }
 
     fn page_entry(&self, capture: Capture, reader: &mut Reader) -> Option<Value> {
-        if matches!(capture.link.kind, Kind::Asset | Kind::Sitemap | Kind::Feed) {
+        if matches!(capture.link.kind, Kind::Asset | Kind::Resource | Kind::Sitemap | Kind::Feed) {
             return None;
         }
         let id = capture.place.to_string();
@@ -131,10 +131,11 @@ impl Export {
             package.begin(&format!("archive/{name}"))?;
             package.write(&info)?;
             while let Some(capture) = next.take_if(|capture| capture.place.file == source.number) {
-                let [request, answer] = source.gzip_members(capture.extent, &mut gzip)?;
+                let [request, answer, conversion] = source.gzip_members(capture.extent, &mut gzip)?;
                 package.write(&request)?;
                 let line = cdxj::line(&capture, &name, package.write(&answer)?, answer.len() as u64);
                 line.map_or(Ok(()), |line| index.push(line))?;
+                package.write(&conversion)?;
                 next = captures.next()?;
             }
         }

@@ -55,7 +55,7 @@ pub async fn fetch(
         Some(cut) if cut.is_accident() => client.pool.forget(parts.origin),
         _ => download.finish(&client.pool, parts.origin),
     }
-    let response = Response { status: status.as_u16(), headers, body, cut };
+    let response = Response { status: status.as_u16(), headers, body, cut, rendering: None };
     let cookies = response.headers.get_all("set-cookie").into_iter();
     let reply = Reply {
         status: response.status,

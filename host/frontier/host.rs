@@ -114,7 +114,10 @@ pub struct Host {
 pub struct Underway {
     pub in_flight: u32,
     pub errands: VecDeque<Errand>,
+    /// What the browser wants from it.
+    pub loads: VecDeque<Link>,
     pub awaits_robots: bool,
+    pub awaits_browser: bool,
     pub resolving: bool,
     /// There is no address to use while the look-up is out.
     pub awaits_address: bool,
@@ -173,6 +176,11 @@ impl Host {
     /// Whether something that refers to it is under way.
     pub fn is_busy(&self) -> bool {
         self.now.in_flight > 0 || self.now.resolving || self.now.awaits_robots || self.taken.iter().any(|url| url.out)
+    }
+
+    /// Whether it has requests to make that are not from its queue.
+    pub fn has_chores(&self) -> bool {
+        !self.now.errands.is_empty() || !self.now.loads.is_empty()
     }
 
     pub fn is_given_up(&self, now: Time) -> bool {
@@ -236,6 +244,12 @@ impl Host {
             return work(Band::TOP, now);
         }
         if self.now.awaits_robots {
+            return Outlook::Busy;
+        }
+        if !self.now.loads.is_empty() {
+            return work(Band::TOP, now);
+        }
+        if self.now.awaits_browser {
             return Outlook::Busy;
         }
         if others_wait && self.now.requests_this_turn >= TURN {

@@ -36,10 +36,12 @@ pub enum Kind {
     /// A guess at where a sitemap is. Plugins see it as a sitemap.
     Probe,
     Robots,
+    /// The browser asked for it. Plugins see it as an asset.
+    Resource,
 }
 
 impl Kind {
-    const NAMES: [(Kind, &str); 9] = [
+    const NAMES: [(Kind, &str); 10] = [
         (Kind::Seed, "seed"),
         (Kind::Page, "page"),
         (Kind::Canonical, "canonical"),
@@ -49,6 +51,7 @@ impl Kind {
         (Kind::Asset, "asset"),
         (Kind::Probe, "probe"),
         (Kind::Robots, "robots"),
+        (Kind::Resource, "resource"),
     ];
 
     pub fn name(self) -> &'static str {
@@ -60,12 +63,16 @@ impl Kind {
     }
 
     pub fn name_for_plugins(self) -> &'static str {
-        if self.is_sitemap() { Kind::Sitemap.name() } else { self.name() }
+        match self {
+            Kind::Probe => Kind::Sitemap.name(),
+            Kind::Resource => Kind::Asset.name(),
+            other => other.name(),
+        }
     }
 
     /// The kind, if it is one that a plugin may give to a link.
     pub fn from_plugin(name: &str) -> Option<Kind> {
-        Self::named(name).filter(|kind| !matches!(kind, Kind::Seed | Kind::Probe | Kind::Robots))
+        Self::named(name).filter(|kind| !matches!(kind, Kind::Seed | Kind::Probe | Kind::Robots | Kind::Resource))
     }
 
     pub fn is_sitemap(self) -> bool {
@@ -74,7 +81,7 @@ impl Kind {
 
     /// Whether fetching it counts towards the page limits.
     pub fn is_counted(self) -> bool {
-        !self.is_sitemap() && self != Kind::Robots
+        !matches!(self, Kind::Sitemap | Kind::Probe | Kind::Robots | Kind::Resource)
     }
 }
 

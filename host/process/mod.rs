@@ -6,6 +6,7 @@ pub mod links;
 mod met;
 mod pieces;
 mod reading;
+mod shell;
 
 use std::sync::Arc;
 
@@ -13,8 +14,9 @@ pub use fingerprint::{Familiar, Fingerprint};
 pub use links::Found;
 pub use met::Met;
 pub use reading::{Reader, Reading};
+pub use shell::{Render, RenderRules, Shell, Substance};
 
-use crate::archive::{Annotations, Archive, Capture, Cut, Response, read_capture};
+use crate::archive::{Annotations, Archive, Capture, Cut, Exchange, Response, read_capture};
 use crate::clock::Time;
 use crate::link::rank::Ranks;
 use crate::link::{Earlier, Kind, Link};
@@ -33,6 +35,7 @@ pub struct Appetite {
     pub max_size: usize,
     pub assets: bool,
     pub sitemaps: bool,
+    pub render: RenderRules,
 }
 
 impl Appetite {
@@ -83,6 +86,17 @@ pub struct Findings {
     pub dense: bool,
     /// For a revisit, what a change would alter.
     pub gist: Option<u64>,
+    /// It has to go to the browser first, and nothing else has been found or learnt yet.
+    pub shell: Option<Box<Shell>>,
+    /// Of a page that was rendered.
+    pub rendered: Option<Substance>,
+}
+
+impl Findings {
+    /// Pages that came as the same shell need not show the same.
+    pub fn is_copy(&self) -> bool {
+        self.annotations.original.is_some() && self.rendered.is_none()
+    }
 }
 
 /// What the workers share.
@@ -90,6 +104,16 @@ pub struct Shared {
     pub familiar: Familiar,
     pub ranks: Arc<Ranks>,
     pub met: Arc<Met>,
+}
+
+/// How a response comes to be processed.
+#[derive(Clone, Copy)]
+struct Occasion {
+    /// From its annotations, if it is archived.
+    stale: Option<u8>,
+    /// False for a page whose text and links have been counted before.
+    learn: bool,
+    render: Render,
 }
 
 /// One thread's means to turn responses into findings.
@@ -111,16 +135,22 @@ impl Processor {
         &mut self.reader.caller
     }
 
-    /// For a response fresh from the network.
-    pub fn process(&mut self, link: &Link, response: &Response, at: Time, archive: &Archive) -> Findings {
-        let Some(earlier) = &link.earlier else { return self.find(link, response, None, true) };
+    /// For a response fresh from the network, or back from the browser.
+    pub fn process(&mut self, link: &Link, exchange: &Exchange, may_render: bool, archive: &Archive) -> Findings {
+        let (response, at) = (&exchange.response, Time::from(exchange.started));
+        let render = if may_render { self.reader.appetite.render.of(link) } else { Render::Off };
+        let occasion = Occasion { stale: None, learn: true, render };
+        let Some(earlier) = &link.earlier else { return self.find(link, response, occasion) };
         if link.unmodified(response.status).is_some() {
             let (original, history) = (Some(earlier.place), Some(earlier.history.then(at, false)));
             let annotations = Annotations { original, history, stale: link.trail.stale, ..Annotations::default() };
             return Findings { status: 200, annotations, ..Findings::default() };
         }
         // Its own earlier versions must not turn its text into boilerplate.
-        let mut findings = self.find(link, response, None, false);
+        let mut findings = self.find(link, response, Occasion { learn: false, ..occasion });
+        if findings.shell.is_some() {
+            return findings;
+        }
         findings.annotations.stale = findings.annotations.stale.min(link.trail.stale);
         let changed = self.differs(link, earlier, response, findings.gist, archive);
         findings.annotations.history = Some(earlier.history.then(at, changed));
@@ -138,21 +168,23 @@ impl Processor {
     ) -> bool {
         let Ok(Capture { response: old, .. }) = read_capture(archive, earlier.place) else { return true };
         (old.status, old.location()) != (new.status, new.location())
-            || old.body != new.body
+            || (&old.body, &old.rendering) != (&new.body, &new.rendering)
                 && gist.is_some_and(|gist| gist != change::gist(&self.reader.read(link, &old, Wants::default())))
     }
 
     /// For an archived one that this process has not seen. It keeps the staleness in its annotations.
     pub fn replay(&mut self, capture: &Capture) -> Findings {
         let Capture { link, response, annotations, .. } = capture;
-        self.find(link, response, Some(annotations.stale), annotations.history.is_none())
+        let (stale, learn) = (Some(annotations.stale), annotations.history.is_none());
+        self.find(link, response, Occasion { stale, learn, render: Render::Off })
     }
 
     /// The same for one that it may have.
     pub fn reprocess(&mut self, capture: &Capture) -> Findings {
         let Capture { link, response, .. } = capture;
         let wanted = self.reader.appetite.wants_body(link.kind, &response.headers, self.reader.caller.lineup());
-        let findings = self.find(link, response, Some(capture.annotations.stale), false);
+        let occasion = Occasion { stale: Some(capture.annotations.stale), learn: false, render: Render::Off };
+        let findings = self.find(link, response, occasion);
         Findings { refetch: response.cut == Some(Cut::Unwanted) && wanted, ..findings }
     }
 
@@ -170,9 +202,21 @@ impl Processor {
         links::identify(source, links)
     }
 
-    /// `learn` is false for a page whose text and links have been counted before.
-    fn find(&mut self, link: &Link, response: &Response, known_stale: Option<u8>, learn: bool) -> Findings {
-        let lineup = self.reader.caller.lineup().clone();
+    /// A shell stays the same while what it shows changes, so its revisit must not be conditional.
+    pub fn drop_validators_of_shell(&mut self, link: &mut Link, archive: &Archive) {
+        let render = self.reader.appetite.render.of(link);
+        let earlier = link.earlier.as_ref().filter(|earlier| render != Render::Off && earlier.is_conditional());
+        let Some(Ok(Capture { response, .. })) = earlier.map(|earlier| read_capture(archive, earlier.place)) else {
+            return;
+        };
+        let wants = Wants { pages: true, ..Wants::default() };
+        if response.rendering.is_some() || Shell::of(&self.reader.read(link, &response, wants), render).is_some() {
+            link.earlier.iter_mut().for_each(|earlier| (earlier.etag, earlier.last_modified) = (None, None));
+        }
+    }
+
+    fn find(&mut self, link: &Link, response: &Response, occasion: Occasion) -> Findings {
+        let (Occasion { stale: known_stale, learn, render }, lineup) = (occasion, self.reader.caller.lineup().clone());
         let appetite = &self.reader.appetite;
         let wants = appetite.wants(&lineup);
         let is_redirect = response.location().is_some();
@@ -186,6 +230,10 @@ impl Processor {
             }
             return Findings { robots: Some(file), ..findings };
         }
+        // The browser follows its redirects, and asks for whatever else it needs.
+        if link.kind == Kind::Resource {
+            return Findings { dense: response.headers.contains_key("content-encoding"), ..findings };
+        }
         if is_redirect {
             findings.annotations.stale = known_stale.unwrap_or(link.trail.stale);
             let target = links::redirect(link, response, findings.annotations.stale);
@@ -196,6 +244,10 @@ impl Processor {
             return findings;
         }
         let reading = self.reader.read(link, response, wants);
+        if let Some(shell) = Shell::of(&reading, render) {
+            return Findings { shell: Some(Box::new(shell)), ..findings };
+        }
+        findings.rendered = response.rendering.as_ref().map(|_| Substance::of(&reading.handled.output));
         findings.gist = link.earlier.is_some().then(|| change::gist(&reading));
         let output = &reading.handled.output;
         findings.title.clone_from(&output.title);

@@ -28,8 +28,14 @@ impl Reader {
     }
 
     pub fn read(&mut self, link: &Link, response: &Response, wants: Wants) -> Reading {
-        let decoded = coding::decode(&response.headers, response.body.clone(), self.appetite.max_size_of(link.kind));
-        let labelled = mime::content_type(&response.headers);
+        let mut decoded = coding::decode(&response.headers, response.body.clone(), self.appetite.max_size_of(link.kind));
+        let (mut labelled, mut page_headers) = (mime::content_type(&response.headers), response.headers.clone());
+        if let Some(rendering) = &response.rendering {
+            decoded.body = rendering.dom.clone();
+            labelled = mime::ContentType { mime: Some("text/html".into()), charset: Some("utf-8".into()) };
+            let refresh = rendering.moves_to.as_ref().and_then(|url| format!("0; url={url}").parse().ok());
+            page_headers.extend(refresh.map(|value| (http::header::REFRESH, value)));
+        }
         let doubtful = matches!(link.kind, Kind::Sitemap | Kind::Probe | Kind::Feed)
             || labelled.mime.as_deref().is_none_or(mime::is_generic);
         let has_body = !decoded.body.is_empty();
@@ -40,7 +46,7 @@ impl Reader {
             mime: sniffed.or(labelled.mime).unwrap_or_default(),
             found_as: link.kind,
             agent: self.appetite.agent.clone(),
-            headers: response.headers.clone(),
+            headers: page_headers,
             body: decoded.body,
             charset: labelled.charset,
             last_decoding: Default::default(),

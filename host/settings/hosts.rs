@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::values::{Limit, Span, list};
 use crate::frontier::OwnPacing;
+use crate::process::Render;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -16,6 +17,7 @@ pub struct HostOptions {
     pub per_host: Option<NonZeroU32>,
     #[serde(alias = "max-pages")]
     pub max_pages_per_host: Option<Limit>,
+    pub render: Option<Render>,
     #[serde(deserialize_with = "list", skip_serializing_if = "Vec::is_empty")]
     pub header: Vec<String>,
     /// Remembered in place of `header`.
@@ -30,6 +32,7 @@ impl HostOptions {
             delay: self.delay.or(below.delay),
             per_host: self.per_host.or(below.per_host),
             max_pages_per_host: self.max_pages_per_host.or(below.max_pages_per_host),
+            render: self.render.or(below.render),
             ..sender.clone()
         }
     }

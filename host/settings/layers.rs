@@ -36,7 +36,7 @@ impl Options {
                     "a host's name needs quotes, as in [hosts.\"example.com\"]".into()
                 }
                 Some(key) if is_of_a_host => format!(
-                    "a host can have its own delay, per-host, max-pages and header, but no '{key}'{}",
+                    "a host can have its own delay, per-host, max-pages, render and header, but no '{key}'{}",
                     suggestion(&key.to_lowercase(), quoted)
                 ),
                 Some(key) => format!("no flag is called '{key}'{}", suggestion(&key.to_lowercase(), quoted)),
@@ -73,6 +73,8 @@ impl Options {
         for path in plugins
             .chain(&mut self.blocklist)
             .chain(&mut self.ca_file)
+            // A bare name is one to find on PATH.
+            .chain(self.browser.iter_mut().filter(|path| path.components().count() > 1))
             .chain(&mut self.cluster_credentials)
             .filter(|path| !path.as_os_str().is_empty())
         {

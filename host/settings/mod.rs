@@ -8,6 +8,8 @@ mod sharing;
 mod tuning;
 pub mod values;
 
+use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -20,7 +22,8 @@ use crate::fetch::Access;
 use crate::frontier::{MAX_ACTIVE, Overrides, Pacing};
 use crate::input::{List, blocked_domain};
 use crate::plugin::{Limits, Selection};
-use crate::process::Appetite;
+use crate::process::{Appetite, RenderRules};
+use crate::render;
 use crate::robots::product_token;
 
 /// Stands in the crawl's settings for a password.
@@ -51,7 +54,25 @@ impl Options {
             max_size: self.max_size.map_or(10_000_000, |size| size.0 as usize),
             assets: self.assets.unwrap_or(false),
             sitemaps: self.sitemaps.unwrap_or(true),
+            render: RenderRules {
+                general: self.render.unwrap_or_default(),
+                own: Arc::new(self.hosts.iter().filter_map(|(name, it)| Some((name.clone(), it.render?))).collect()),
+            },
         }
+    }
+
+    /// `None` if no page will be rendered.
+    pub fn browser(&self) -> Result<Option<render::Setup>> {
+        let Appetite { render, assets, max_size, .. } = self.appetite();
+        if !render.need_a_browser() {
+            return Ok(None);
+        }
+        let time = self.render_timeout.map_or(Duration::from_secs(10), |time| time.0);
+        ensure!(!time.is_zero(), "--render-timeout 0 would leave no time for any page; give seconds, such as 10");
+        let tabs = self.tabs.map_or(4, NonZeroU32::get) as usize;
+        ensure!(tabs <= 256, "--tabs {tabs} is more than one browser can bear; give at most 256");
+        let program = render::find(self.browser.as_deref().filter(|path| !path.as_os_str().is_empty()))?;
+        Ok(Some(render::Setup { program, tabs, time, user_agent: self.user_agent(), assets, max_size }))
     }
 
     /// `sockets` is how many requests the process has descriptors for.

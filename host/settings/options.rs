@@ -12,6 +12,7 @@ use super::values::{Limit, Listen, Size, Span, list};
 use crate::admit::Reach;
 use crate::archive::Codec;
 use crate::logging::LogFormat;
+use crate::process::Render;
 
 /// Unlike clap's own, it takes the empty path, which is how a remembered one is cleared.
 fn path() -> impl TypedValueParser<Value = PathBuf> {
@@ -119,6 +120,19 @@ pub struct Options {
     /// Fetch the URLs that the trap rules hold now
     #[arg(long, help_heading = "What to fetch")]
     pub release: bool,
+
+    /// Run pages' JavaScript in Chromium, which gets all that it loads from the crawl [default: off]
+    #[arg(long, value_name = "WHEN", help_heading = "JavaScript")]
+    pub render: Option<Render>,
+    /// The Chromium or Chrome to use [default: the one on PATH]
+    #[arg(long, value_name = "FILE", value_parser = path(), help_heading = "JavaScript")]
+    pub browser: Option<PathBuf>,
+    /// Pages in the browser at once, up to 256 [default: 4]
+    #[arg(long, value_name = "N", value_parser = at_least_one, help_heading = "JavaScript")]
+    pub tabs: Option<NonZeroU32>,
+    /// For a page in the browser, not counting its waits for what it loads [default: 10]
+    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true, help_heading = "JavaScript")]
+    pub render_timeout: Option<Span>,
 
     /// Visit every known page once more, asking only for what has changed
     #[arg(long, help_heading = "Keeping it fresh")]

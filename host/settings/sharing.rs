@@ -8,7 +8,7 @@ use crate::input::blocked_domain;
 use crate::link::{Zones, domain_of};
 
 /// Each node's own, besides those that are about one run.
-const OWN: [&str; 16] = [
+const OWN: [&str; 19] = [
     "user-agent",
     "contact",
     "region",
@@ -23,6 +23,9 @@ const OWN: [&str; 16] = [
     "store",
     "plugin-timeout",
     "plugin-memory",
+    "browser",
+    "tabs",
+    "render-timeout",
     "demo-port",
     "config",
 ];
@@ -103,7 +106,7 @@ impl Options {
         let (policy, appetite, intervals) = (self.policy(1), self.appetite(), self.intervals());
         let pace = (policy.pacing.delay, policy.pacing.per_host, policy.pacing.budget, self.timeout());
         let limits = (policy.max_pages, policy.max_depth, policy.max_queue, policy.retries, appetite.max_size);
-        let reach = (policy.reach, policy.assets, policy.allow_private, appetite.sitemaps);
+        let reach = (policy.reach, policy.assets, policy.allow_private, appetite.sitemaps, appetite.render.general);
         let revisits = (self.recrawl, intervals.min, intervals.start, intervals.max);
         format!("{:?}", (pace, limits, reach, revisits, self.compression.unwrap_or_default()))
     }

@@ -56,7 +56,7 @@ fn read(path: &Path, limit: usize) -> Result<Response> {
     ensure!(!body.is_empty(), "it is empty, and a crawl gives an empty body to no plugin");
     let cut = (body.len() > limit).then_some(Cut::TooLong);
     body.truncate(limit);
-    Ok(Response { status: 200, headers: Default::default(), body: body.into(), cut })
+    Ok(Response { status: 200, body: body.into(), cut, ..Response::default() })
 }
 
 fn is_list(body: &[u8]) -> bool {

@@ -28,16 +28,20 @@ pub enum Letter {
     /// The end of an errand: the rules, or why there are none and whether that will last.
     Robots(Errand, Result<RobotsFile, (String, bool)>),
     Pruned(Link, Place),
+    /// The browser wants it for a page on this host, and whether that is a revisit.
+    Load(Link, HostId, bool),
+    Loaded(HostId, String, Result<Place, String>),
 }
 
 impl Letter {
     fn host(&self) -> HostId {
         match self {
-            Self::Link(link) | Self::Errand(Errand { link, .. }) | Self::Pruned(link, _) => {
+            Self::Link(link) | Self::Errand(Errand { link, .. }) | Self::Pruned(link, _) | Self::Load(link, ..) => {
                 HostId::of(link.parts().host)
             }
             Self::Seed(url) | Self::Reached(url) => HostId::of(Parts::of(url).host),
             Self::Robots(errand, _) => errand.owner,
+            Self::Loaded(asker, ..) => *asker,
         }
     }
 }
@@ -96,6 +100,8 @@ impl Core {
                 Letter::Errand(errand) => self.start_errand(host, errand, now)?,
                 Letter::Robots(errand, Ok(file)) => self.robots_read(&errand, &file, now)?,
                 Letter::Robots(errand, Err((why, lasting))) => self.robots_failed(&errand, &why, lasting, now)?,
+                Letter::Load(link, asker, is_revisit) => self.load(link, asker, is_revisit, now)?,
+                Letter::Loaded(asker, url, answer) => self.tell_asker(asker, url, answer),
                 Letter::Pruned(link, place) => {
                     self.replay(Event::Pruned { link: link.clone(), place }, 0, now)?;
                     self.events.push(Event::Pruned { link, place });

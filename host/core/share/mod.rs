@@ -23,6 +23,8 @@ use crate::clock::Time;
 use crate::frontier::{Errand, OriginId, Standing};
 use crate::link::{HostId, Key, Link, Partitions, UrlId};
 
+const MOVED: &str = "its host was passing to another node";
+
 #[derive(Default)]
 pub(super) struct Share {
     owned: Partitions,
@@ -100,10 +102,16 @@ impl Core {
             for errand in std::mem::take(&mut host.now.errands) {
                 self.end_errand(&errand, now, now)?;
             }
+            self.fail_loads(id, MOVED)?;
             self.scheduler.withdraw(id);
             self.frontier.set_standing(&mut self.store, id, Standing::Idle, now)?;
         }
         Ok(())
+    }
+
+    /// The partitions that it has surrendered, and not yet released.
+    pub fn leaving(&self) -> Partitions {
+        self.share.as_ref().map(|share| share.held - share.owned).unwrap_or_default()
     }
 
     /// The most pages that this node may have fetched in all.

@@ -51,7 +51,7 @@ fn damage_costs_only_what_it_touches(path: &Path, codec: Codec, data: &[u8], dic
         (Writer::open(&Archive::new(folder, None), codec, Place::default()).unwrap(), Packer::new(codec).unwrap());
     let value = http::HeaderValue::from_bytes(super::first_line(data).0.trim_ascii());
     let headers = value.into_iter().map(|value| (http::header::SERVER, value)).collect();
-    let response = Response { status: 200, headers, body: data.to_vec().into(), cut: None };
+    let response = Response { status: 200, headers, body: data.to_vec().into(), ..Response::default() };
     let link = Link::new("http://a.test/".into(), Kind::Page);
     let written = [(); 3].map(|()| {
         let exchange = Exchange {

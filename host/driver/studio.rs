@@ -1,0 +1,211 @@
+//! The pages that wait for the browser or are in it, and the requests that pass between the tabs and the core.
+//!
+//! A page is archived only once it is back, so to the core it is simply a reply that takes long to process.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use crossbeam_channel::Sender;
+use foldhash::HashMap;
+
+use super::Driver;
+use super::lessons::Lessons;
+use super::threads::{Job, Message, Received};
+use crate::archive::journal::Cause;
+use crate::archive::{Archive, Exchange, Place, Rendering};
+use crate::clock::Time;
+use crate::core::Ticket;
+use crate::link::{HostId, Key, Kind, Link, Partitions, Trail};
+use crate::plugin::Judgement;
+use crate::process::{Findings, Shell};
+use crate::render::{Answer, News, Page, Setup, Tabs};
+
+/// A host with this many pages here fetches no more, or with just one once so many wait that it is crowded.
+const PAGES_PER_HOST: usize = 32;
+const CROWDED: usize = 256;
+/// With this much waiting, no host does.
+const FULL_BYTES: usize = 128 << 20;
+/// So that a dead tracker does not hold up every page, and in a cluster a script is not asked after for each.
+const ANSWER_LIFE: Duration = Duration::from_mins(1);
+const ANSWERS_KEPT: usize = 4096;
+
+pub struct Sitter {
+    pub ticket: Ticket,
+    pub exchange: Exchange,
+    pub shell: Shell,
+}
+
+impl Sitter {
+    fn size(&self) -> usize {
+        self.exchange.response.body.len() + self.shell.body.len() + 4096
+    }
+}
+
+struct Sitting {
+    sitter: Sitter,
+    answers: Sender<Answer>,
+    /// Its URLs that the filters have let through, and that the core has yet to answer.
+    wanted: Vec<String>,
+}
+
+pub struct Studio {
+    tabs: Tabs,
+    busy_tabs: usize,
+    waiting: VecDeque<Sitter>,
+    /// By the number of each.
+    open: HashMap<u64, Sitting>,
+    serial: u64,
+    /// Of those that wait or are open.
+    bytes: usize,
+    per_host: HashMap<HostId, usize>,
+    /// Those that are back and being processed, each with why it was not rendered, if so.
+    back: HashMap<Key, (Shell, Option<String>)>,
+    recent: HashMap<String, (Time, Result<Place, String>)>,
+    lessons: Lessons,
+    /// In this run: the pages that were rendered, and those that fell back.
+    pub counts: (u64, u64),
+}
+
+impl Studio {
+    pub fn new(setup: Setup, profile: PathBuf, archive: Archive, outbox: Sender<Message>) -> Result<Self> {
+        let tabs = Tabs::new(setup, profile, archive, move |page, news| drop(outbox.send(Message::Tab(page, news))))?;
+        let (busy_tabs, waiting, open, serial, bytes, per_host, back, recent, lessons, counts) = Default::default();
+        Ok(Self { tabs, busy_tabs, waiting, open, serial, bytes, per_host, back, recent, lessons, counts })
+    }
+
+    pub fn loaded(&mut self, url: String, answer: Result<Place, String>, now: Time) {
+        for Sitting { answers, wanted, .. } in self.open.values_mut() {
+            if wanted.extract_if(.., |other| *other == url).count() > 0 {
+                let _ = answers.send((url.clone(), answer.clone()));
+            }
+        }
+        (self.recent.len() >= ANSWERS_KEPT).then(|| self.recent.clear());
+        self.recent.insert(url, (now + ANSWER_LIFE, answer));
+    }
+
+    /// Call for every page that is about to be archived.
+    pub fn conclude(&mut self, ticket: &Ticket, findings: &mut Findings) {
+        let Some((shell, failure)) = self.back.remove(&ticket.id.key) else { return };
+        *if failure.is_none() { &mut self.counts.0 } else { &mut self.counts.1 } += 1;
+        findings.annotations.unrendered = failure;
+        self.lessons.learn(ticket.id.host, findings.rendered.is_some_and(|rendered| rendered.adds_to(shell.plain)));
+    }
+
+    fn open(&mut self, sitter: Sitter) {
+        let ((tell, answers), mut headers) = (crossbeam_channel::unbounded(), sitter.exchange.response.headers.clone());
+        headers.extend(sitter.shell.content_type.parse().ok().map(|value| (http::header::CONTENT_TYPE, value)));
+        (self.serial, self.busy_tabs) = (self.serial + 1, self.busy_tabs + 1);
+        let (url, body) = (sitter.ticket.link.url.clone(), sitter.shell.body.clone());
+        self.tabs.open(Page { number: self.serial, url, headers, body, answers });
+        self.open.insert(self.serial, Sitting { sitter, answers: tell, wanted: Vec::new() });
+    }
+}
+
+impl Driver {
+    pub(super) fn seat(&mut self, sitter: Sitter, now: Time) -> Result<()> {
+        self.count(&sitter, true, now)?;
+        self.studio.as_mut().context("a page needs a browser, but there is none")?.waiting.push_back(sitter);
+        self.fill_tabs(now)
+    }
+
+    /// Call as a page comes and as it goes.
+    fn count(&mut self, sitter: &Sitter, has_come: bool, now: Time) -> Result<()> {
+        let (Some(studio), host) = (&mut self.studio, sitter.ticket.id.host) else { return Ok(()) };
+        let before = studio.per_host.remove(&host).unwrap_or(0);
+        let (pages, bytes) = match has_come {
+            true => (before + 1, studio.bytes + sitter.size()),
+            false => (before - 1, studio.bytes - sitter.size()),
+        };
+        studio.per_host.extend((pages > 0).then_some((host, pages)));
+        studio.bytes = bytes;
+        let limit = if studio.waiting.len() < CROWDED { PAGES_PER_HOST.max(studio.tabs.count()) } else { 1 };
+        self.core.await_browser(Some(host), pages >= limit, now)?;
+        self.core.await_browser(None, bytes >= FULL_BYTES, now)
+    }
+
+    fn fill_tabs(&mut self, now: Time) -> Result<()> {
+        while let Some(studio) = self.studio.as_mut().filter(|studio| studio.busy_tabs < studio.tabs.count())
+            && let Some(sitter) = studio.waiting.pop_front()
+        {
+            match sitter.shell.is_forced || studio.lessons.is_worth_a_try(sitter.ticket.id.host) {
+                true => studio.open(sitter),
+                false => self.send_back(sitter, None, now)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// `result` is `None` if the browser was not asked.
+    fn send_back(&mut self, sitter: Sitter, result: Option<Result<Rendering, String>>, now: Time) -> Result<()> {
+        self.count(&sitter, false, now)?;
+        let Sitter { ticket, mut exchange, shell } = sitter;
+        if let Some((studio, result)) = self.studio.as_mut().zip(result) {
+            studio.back.insert(ticket.id.key, (shell, result.as_ref().err().cloned()));
+            exchange.response.rendering = result.ok().map(Box::new);
+        }
+        let received = Received { ticket, exchange, charge: self.budget.open(), may_render: false };
+        self.threads.work(Job::Process(Box::new(received)), self.lineup.clone());
+        Ok(())
+    }
+
+    pub(super) fn hear_tab(&mut self, page: u64, news: News, now: Time) -> Result<()> {
+        let Some(studio) = &mut self.studio else { return Ok(()) };
+        match (news, studio.open.get(&page)) {
+            (News::Wants(url), Some(Sitting { sitter, .. })) => {
+                let source = &sitter.ticket.link;
+                let (trail, referrer) = (Trail { depth: source.trail.depth, ..Trail::default() }, &*source.url);
+                let link = Link { trail, referrer: Some(referrer.into()), ..Link::new(url, Kind::Resource) };
+                self.threads.vet(page, link, self.lineup.clone());
+            }
+            (News::Wants(_), None) => {}
+            (News::Done(result), _) => {
+                studio.busy_tabs -= 1;
+                if let Some(sitting) = studio.open.remove(&page) {
+                    self.send_back(sitting.sitter, Some(result), now)?;
+                }
+                self.fill_tabs(now)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn vetted(&mut self, page: u64, link: Link, judgement: Judgement, now: Time) -> Result<()> {
+        let Some(Studio { open, recent, .. }) = &mut self.studio else { return Ok(()) };
+        let Some(Sitting { sitter: Sitter { ticket, .. }, answers, wanted }) = open.get_mut(&page) else { return Ok(()) };
+        let is_revisit = ticket.link.earlier.is_some();
+        let answer = match (judgement, recent.get(&link.url)) {
+            (Judgement::Refused(reason), _) => Err(Cause::Filter.explain(&reason)),
+            (Judgement::Unjudged(filter), _) => Err(Cause::Unjudged.explain(&filter)),
+            (_, Some((expires, answer))) if now < *expires && (!is_revisit || answer.is_err()) => answer.clone(),
+            _ => {
+                wanted.push(link.url.clone());
+                return self.core.load(link, ticket.id.host, is_revisit, now);
+            }
+        };
+        let _ = answers.send((link.url, answer));
+        Ok(())
+    }
+
+    /// Call on every turn of the loop.
+    pub(super) fn mind_studio(&mut self, is_held: bool, now: Time) -> Result<()> {
+        let Some(studio) = &mut self.studio else { return Ok(()) };
+        studio.tabs.set_held(is_held || self.core.is_paused() || self.core.is_offline());
+        // Their requests would never be made. They are fetched again, in the next run or by the next node.
+        let leaving = if self.stops > 0 { Partitions::ALL } else { self.core.leaving() };
+        if leaving.is_empty() {
+            return Ok(());
+        }
+        let leaves = |sitter: &Sitter| leaving.has(sitter.ticket.id.host.partition());
+        let (mut left, staying): (VecDeque<_>, _) = std::mem::take(&mut studio.waiting).into_iter().partition(leaves);
+        left.extend(studio.open.extract_if(|_, sitting| leaves(&sitting.sitter)).map(|(_, sitting)| sitting.sitter));
+        studio.waiting = staying;
+        for sitter in left {
+            self.count(&sitter, false, now)?;
+            self.core.put_back(&sitter.ticket, now)?;
+            self.changed = true;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! Which pages go to the browser.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::Reading;
+use crate::link::{Kind, Link, with_parents};
+use crate::plugin::Output;
+
+/// With less text than this, and fewer links, a page that has a script is a shell.
+const BARE: Substance = Substance { text: 200, links: 3 };
+/// So is one with a menu and a footer around an empty place for an app, up to this much text.
+const FRAMED_TEXT: usize = 2000;
+const MOUNTS: [&str; 5] = ["root", "app", "__next", "__nuxt", "svelte"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Render {
+    #[default]
+    Off,
+    /// Pages that look like an empty shell, on hosts where that adds text or links
+    Auto,
+    /// Every HTML page
+    Always,
+}
+
+#[derive(Clone, Default)]
+pub struct RenderRules {
+    pub general: Render,
+    /// By host or domain.
+    pub own: Arc<BTreeMap<String, Render>>,
+}
+
+impl RenderRules {
+    pub fn need_a_browser(&self) -> bool {
+        self.own.values().chain([&self.general]).any(|render| *render != Render::Off)
+    }
+
+    pub fn of(&self, link: &Link) -> Render {
+        match link.kind {
+            Kind::Seed | Kind::Page | Kind::Canonical | Kind::Redirect if self.need_a_browser() => {
+                *with_parents(link.parts().host).find_map(|name| self.own.get(name)).unwrap_or(&self.general)
+            }
+            _ => Render::Off,
+        }
+    }
+}
+
+/// What a handler found in a page.
+#[derive(Clone, Copy, Default)]
+pub struct Substance {
+    text: usize,
+    links: usize,
+}
+
+impl Substance {
+    pub(super) fn of(output: &Output) -> Self {
+        Self { text: output.words().len(), links: output.links.iter().filter(|(kind, _)| *kind != Kind::Asset).count() }
+    }
+
+    /// A date or a counter that a script fills in is no gain.
+    pub fn adds_to(self, plain: Self) -> bool {
+        self.links > plain.links || self.text > plain.text + plain.text / 10 + 16
+    }
+}
+
+/// A page for the browser.
+pub struct Shell {
+    /// Without its content coding.
+    pub body: Bytes,
+    /// With the encoding that the handler read it in, which the browser might not guess.
+    pub content_type: String,
+    pub plain: Substance,
+    pub is_forced: bool,
+}
+
+impl Shell {
+    pub(super) fn of(reading: &Reading, render: Render) -> Option<Self> {
+        let (page, output) = (&reading.page, &reading.handled.output);
+        let is_html = matches!(page.mime.as_str(), "text/html" | "application/xhtml+xml");
+        if render == Render::Off || !is_html || page.status != 200 || reading.incomplete.is_some() {
+            return None;
+        }
+        let (plain, is_forced) = (Substance::of(output), render == Render::Always);
+        let only_redirects = output.links.iter().any(|(kind, _)| *kind == Kind::Redirect);
+        (is_forced || !only_redirects && looks_empty(&page.body, plain)).then(|| {
+            let content_type = format!("{}; charset={}", page.mime, page.query_encoding().name());
+            Self { body: page.body.clone(), content_type, plain, is_forced }
+        })
+    }
+}
+
+fn looks_empty(html: &[u8], plain: Substance) -> bool {
+    let after = |mark: &'static str| memchr::memmem::find_iter(html, mark).map(move |at| &html[at + mark.len()..]);
+    let is_empty_mount = |id: &[u8]| {
+        let id = id.strip_prefix(b"\"").or(id.strip_prefix(b"'")).unwrap_or(id);
+        let rest = MOUNTS.iter().find_map(|name| id.strip_prefix(name.as_bytes()));
+        rest.filter(|rest| rest.first().is_some_and(|next| b"\"' >".contains(next))).is_some_and(ends_at_once)
+    };
+    let is_bare = plain.text < BARE.text && plain.links < BARE.links;
+    plain.text < FRAMED_TEXT
+        && (is_bare || after(" id=").any(is_empty_mount) || after("<app-root").any(ends_at_once))
+        && after("<script").chain(after("<SCRIPT")).next().is_some()
+}
+
+/// For the rest of a start tag.
+fn ends_at_once(rest: &[u8]) -> bool {
+    let end = rest.iter().take(256).position(|byte| *byte == b'>');
+    end.is_some_and(|end| rest[end + 1..].trim_ascii_start().starts_with(b"</"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_has_a_script_and_is_bare_or_has_an_empty_mount() {
+        for (html, text, links, is_shell) in [
+            ("<script src=a.js></script>", 0, 0, true),
+            ("<p>No script", 9, 0, false),
+            ("<script></script>", 40, 12, false),
+            ("<div id=\"root\" class=x>\n</div><script>", 900, 40, true),
+            ("<div id=app></div><script>", 900, 40, true),
+            ("<app-root></app-root><script>", 900, 40, true),
+            ("<div id=\"root\"><h1>From the server</h1></div><script>", 900, 40, false),
+            ("<a id=\"apple\"></a><script>", 900, 40, false),
+            ("<div id=app></div><script>", 9000, 40, false),
+        ] {
+            assert_eq!(looks_empty(html.as_bytes(), Substance { text, links }), is_shell, "{html}");
+        }
+    }
+}
