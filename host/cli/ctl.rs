@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::output::{self, Sheet};
 use super::seeds::Seeds;
+use super::session::Session;
 use super::{Stop, Target};
 use crate::archive::journal::Action;
-use crate::control::{Request, Session};
+use crate::control::Request;
 use crate::input::blocked_domain;
 use crate::terminal::count;
 

@@ -7,11 +7,12 @@ use serde_json::json;
 use url::Url;
 
 use super::output::{self, Sheet};
+use super::session::Session;
 use super::target::Readable;
 use super::{Stop, Target};
 use crate::archive::{self, Archive, Capture, Cut, Place, Scan, Scanned};
 use crate::clock::Time;
-use crate::control::{Attempt, Request, Session};
+use crate::control::{Attempt, Request};
 use crate::link::{Kind, normalise};
 use crate::settings::Options;
 use crate::settings::values::Moment;

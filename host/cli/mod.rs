@@ -11,6 +11,7 @@ mod plugin;
 mod prune;
 mod repair;
 mod seeds;
+mod session;
 mod status;
 mod target;
 mod why;

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::Stop;
+use super::session::Session;
 use crate::cluster::Console;
-use crate::control::{Session, Upkeep};
+use crate::control::Upkeep;
 use crate::folder::{Folder, Lock};
 use crate::settings::Options;
 
@@ -91,7 +92,7 @@ impl Target {
         let copy = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
         let folder = Folder::new(Some(copy.path())).with_store(&Options { store, ..Options::default() })?;
         folder.lock()?;
-        folder.depot.as_ref().context("give the store's URL after --store")?.fetch_into(&folder)?;
+        folder.fill_from_store()?;
         Ok(Readable { folder, copy: Some(copy) })
     }
 

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::roster::Roster;
 use super::{Nats, lease};
 use crate::archive::journal::Action;
-use crate::depot::{Depot, PATIENCE, Writer};
+use crate::depot::{PATIENCE, Writer};
 use crate::disk;
 use crate::folder::Folder;
 use crate::plugin::{Selection, shipped_bytes};
@@ -53,13 +53,13 @@ pub(super) fn read_to_share(path: &Path) -> Result<(String, Vec<u8>)> {
 }
 
 /// Gives the folder its copy of a shared file, and returns the path of that.
-pub(super) fn localise(name: &Path, folder: &Folder, depot: &Depot) -> Result<PathBuf> {
+pub(super) fn localise(name: &Path, folder: &Folder) -> Result<PathBuf> {
     if !is_file(name) {
         return Ok(name.into());
     }
     let name = format!("{SHARED}/{}", name.file_name().unwrap_or_default().to_string_lossy());
     let path = std::path::absolute(folder.root.join(&name))?;
-    ensure!(path.exists() || depot.fetch(&name, folder)?, "{} is missing", depot.bucket.url_of(&name));
+    ensure!(path.exists() || folder.copy_from_store(&name)?, "{} is missing", folder.store()?.bucket.url_of(&name));
     Ok(path)
 }
 
@@ -80,7 +80,7 @@ pub(super) fn set_shared(roster: &mut Roster, options: &Options) -> Result<()> {
 impl Agreement {
     /// `given` has the paths of the user's files. `may_change` is false for a node that is only starting afresh.
     pub fn reach(nats: Nats, folder: &Folder, mut given: Options, may_change: bool) -> Result<Self> {
-        let depot = folder.depot.as_ref().context("--cluster needs --store")?;
+        let depot = folder.store()?;
         // Read in this order, since the store gets its first checkpoint only after the roster has.
         let (writer, url) = (depot.writer()?, &depot.bucket.url);
         let has_crawl = writer.is_some() && !depot.checkpoints(PATIENCE)?.is_empty();
@@ -100,7 +100,7 @@ impl Agreement {
         let mut crawl: Options =
             toml::from_str(&roster.settings).context("the crawl has newer settings; upgrade crawlhost")?;
         for path in files(&mut crawl) {
-            *path = localise(path, folder, depot)?;
+            *path = localise(path, folder)?;
         }
         let listed = Selection { plugins: given.plugins.clone(), ..Selection::default() }.files()?;
         given.plugins = given
@@ -146,7 +146,7 @@ impl Agreement {
 
     /// Fails with [`Outdated`] if another node has changed the settings since they were read.
     pub(super) fn enrol(&self, token: u64) -> Result<Roster> {
-        let depot = self.folder.depot.as_ref().context("--cluster needs --store")?;
+        let depot = self.folder.store()?;
         if self.is_first {
             depot.set_writer(&Writer::Cluster)?;
             for path in files(&mut self.options.clone()) {

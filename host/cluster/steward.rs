@@ -51,7 +51,7 @@ pub fn start(
         let mut standing = blocked.into_iter().map(Action::Block).chain(paused.then_some(Action::Pause));
         standing.try_for_each(|action| core.steer(action, now))
     })?;
-    let depot = folder.depot.clone().context("--cluster needs --store")?;
+    let depot = folder.store()?.clone();
     let steward = Arc::new(Steward { nats: nats.clone(), term, heard, folder, depot, desk, turn: Mutex::new(()) });
     let mut questions = nats.wait(async { Ok(nats.client.subscribe(nats.subject("ask", term)).await?) })?;
     let asked = steward.clone();
@@ -111,7 +111,7 @@ impl Steward {
 
     fn carry_out(&self, mut action: Action) -> Result<String> {
         if let Action::Load { plugin, .. } = &mut action {
-            *plugin = localise(plugin, &self.folder, &self.depot)?;
+            *plugin = localise(plugin, &self.folder)?;
         }
         Ok(serde_json::from_value(self.desk.answer(Request::Act(action))?)?)
     }

@@ -4,15 +4,13 @@
 //! driver that fetches nothing. The same [`Desk`] answers either way.
 
 mod desk;
-mod session;
 mod socket;
 mod story;
 mod upkeep;
 
 pub use desk::Desk;
 use serde::{Deserialize, Serialize};
-pub use session::Session;
-pub use socket::{Serving, serve};
+pub use socket::{Client, Serving, serve};
 pub use story::{Attempt, Story};
 pub use upkeep::Upkeep;
 

@@ -324,7 +324,14 @@ impl Core {
     }
 
     /// The first address must have been claimed.
-    pub(super) fn send(&mut self, id: UrlId, link: Link, purpose: Purpose, addresses: Vec<IpAddr>, now: Time) -> Result<()> {
+    pub(super) fn send(
+        &mut self,
+        id: UrlId,
+        link: Link,
+        purpose: Purpose,
+        addresses: Vec<IpAddr>,
+        now: Time,
+    ) -> Result<()> {
         let trusted = self.scope.is_seed_site(id.host, &link.parts())?;
         let host = self.frontier.host(&self.store, id.host)?;
         host.pace.contact(now, &mut self.rng);

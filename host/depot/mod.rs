@@ -2,10 +2,9 @@
 
 mod bucket;
 mod reader;
-mod shipper;
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
@@ -14,11 +13,8 @@ use anyhow::{Context, Result, bail};
 pub use bucket::Bucket;
 use foldhash::HashMap;
 use reader::Reader;
-pub use shipper::{Shipper, trim_cache};
 
 use crate::archive::{Opened, Shelf, file_number};
-use crate::disk;
-use crate::folder::Folder;
 
 const FORMAT: u32 = 1;
 const FORMAT_PREFIX: &str = "crawlhost store, format ";
@@ -98,36 +94,19 @@ impl Depot {
         format!("journal/{number:015}.jsonl.zst")
     }
 
-    /// Gives an empty folder all that the store has but the archive. The result reads that from the store.
-    pub fn fetch_into(&self, folder: &Folder) -> Result<()> {
-        let mut parts = self.bucket.list("journal", PATIENCE)?;
+    /// The whole journal, from its parts.
+    pub fn copy_journal(&self, to: &mut impl Write) -> Result<()> {
+        let parts = self.bucket.list("journal", PATIENCE)?.into_iter();
+        let mut parts: Vec<_> = parts.map(|(name, size)| (format!("journal/{name}"), size)).collect();
         if self.is_cluster()? {
-            let sizes: HashMap<_, _> =
-                parts.into_iter().map(|(name, size)| (format!("journal/{name}"), size)).collect();
+            let sizes: HashMap<_, _> = parts.into_iter().collect();
             let names = self.checkpoints(PATIENCE)?.into_iter().map(|number| Self::journal_name(number.into()));
             parts = names.filter_map(|name| sizes.get(&name).map(|size| (name, *size))).collect();
-        } else {
-            parts.iter_mut().for_each(|(name, _)| name.insert_str(0, "journal/"));
         }
-        let scratch = folder.journal().with_added_extension("new");
-        let mut journal = File::create(&scratch)?;
         for (name, size) in parts {
-            std::io::copy(&mut Reader::new(self.bucket.clone(), name, size, PATIENCE), &mut journal)?;
+            std::io::copy(&mut Reader::new(self.bucket.clone(), name, size, PATIENCE), to)?;
         }
-        let mut names = vec!["settings.toml".to_owned()];
-        for kind in ["plugins", "shared"] {
-            names.extend(self.bucket.list(kind, PATIENCE)?.into_iter().map(|(name, _)| format!("{kind}/{name}")));
-        }
-        names.iter().try_for_each(|name| self.fetch(name, folder).map(drop))?;
-        journal.sync_data()?;
-        Ok(std::fs::rename(scratch, folder.journal())?)
-    }
-
-    /// Copies a small object to the same name in the folder. Returns whether there is one.
-    pub fn fetch(&self, name: &str, folder: &Folder) -> Result<bool> {
-        let (Some(bytes), path) = (self.bucket.get(name, PATIENCE)?, folder.root.join(name)) else { return Ok(false) };
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        disk::replace(&path, &bytes).map(|()| true)
+        Ok(())
     }
 
     fn sizes(&self) -> MutexGuard<'_, HashMap<String, u64>> {

@@ -41,7 +41,9 @@ mod tests {
     fn a_host_that_gains_nothing_is_only_sampled_until_it_does() {
         let (mut lessons, host) = (Lessons::default(), HostId(1));
         let mut tries = |has_gained| {
-            (0..1000).filter(|_| lessons.is_worth_a_try(host).then(|| lessons.learn(host, has_gained)).is_some()).count()
+            (0..1000)
+                .filter(|_| lessons.is_worth_a_try(host).then(|| lessons.learn(host, has_gained)).is_some())
+                .count()
         };
         assert_eq!([tries(false), tries(true)], [12, 998]);
     }

@@ -14,6 +14,7 @@ mod network;
 mod progress;
 mod remote;
 mod report;
+mod shipper;
 mod studio;
 mod summary;
 mod tally;
@@ -35,6 +36,7 @@ use progress::Progress;
 use remote::Call;
 pub use remote::{Ended, Remote};
 pub use report::{NodeReport, Phase, Report};
+pub use shipper::Shipper;
 use studio::Studio;
 use threads::{Job, Message, Processed, Received, Threads};
 
@@ -339,7 +341,9 @@ impl Driver {
                 (Order::Reread(reread), _) => self.threads.work(Job::Reread(reread), self.lineup.clone()),
                 (Order::Recall(recall), _) => self.threads.work(Job::Recall(recall), self.lineup.clone()),
                 (Order::Loaded(url, answer), _) => {
-                    self.studio.iter_mut().for_each(|studio| studio.loaded(url.clone(), answer.clone(), self.clock.now()));
+                    self.studio
+                        .iter_mut()
+                        .for_each(|studio| studio.loaded(url.clone(), answer.clone(), self.clock.now()));
                 }
                 (Order::Resolve(id, name), Some(network)) => network.resolve(id, name),
                 (Order::Fetch(fetch), Some(network)) => network.fetch(fetch, self.budget.open(), self.lineup.clone()),

@@ -173,7 +173,9 @@ impl Driver {
 
     pub(super) fn vetted(&mut self, page: u64, link: Link, judgement: Judgement, now: Time) -> Result<()> {
         let Some(Studio { open, recent, .. }) = &mut self.studio else { return Ok(()) };
-        let Some(Sitting { sitter: Sitter { ticket, .. }, answers, wanted }) = open.get_mut(&page) else { return Ok(()) };
+        let Some(Sitting { sitter: Sitter { ticket, .. }, answers, wanted }) = open.get_mut(&page) else {
+            return Ok(());
+        };
         let is_revisit = ticket.link.earlier.is_some();
         let answer = match (judgement, recent.get(&link.url)) {
             (Judgement::Refused(reason), _) => Err(Cause::Filter.explain(&reason)),

@@ -82,7 +82,11 @@ impl Row {
             digest: Some(capture.digest.clone()),
             duplicate_of: capture.duplicate_of.clone(),
             near_duplicate_of: annotations.near_duplicate_of.clone(),
-            error: lost.or(reading.incomplete.take()).or(handled.error.take()).or(annotations.error.clone()).or(unrendered),
+            error: lost
+                .or(reading.incomplete.take())
+                .or(handled.error.take())
+                .or(annotations.error.clone())
+                .or(unrendered),
             directives: output.directives.clone(),
             handler: handler.map(|plugin| Handler { name: plugin.name().into(), hash: plugin.hash.clone() }),
             fields: std::mem::take(&mut output.fields),

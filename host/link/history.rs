@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::archive::Place;
+use super::Place;
 use crate::clock::Time;
 
 const MAX_VISITS: usize = 16;

@@ -7,6 +7,7 @@ mod join;
 pub mod normalise;
 mod partitions;
 mod parts;
+mod place;
 pub mod rank;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub use id::{HostId, Key, UrlId, domain_of, is_within, with_parents};
 pub use join::join_plain;
 pub use partitions::{PARTITIONS, Partitions, Zones};
 pub use parts::Parts;
+pub use place::Place;
 use serde::{Deserialize, Serialize};
 use url::Url;
 

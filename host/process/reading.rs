@@ -28,7 +28,8 @@ impl Reader {
     }
 
     pub fn read(&mut self, link: &Link, response: &Response, wants: Wants) -> Reading {
-        let mut decoded = coding::decode(&response.headers, response.body.clone(), self.appetite.max_size_of(link.kind));
+        let mut decoded =
+            coding::decode(&response.headers, response.body.clone(), self.appetite.max_size_of(link.kind));
         let (mut labelled, mut page_headers) = (mime::content_type(&response.headers), response.headers.clone());
         if let Some(rendering) = &response.rendering {
             decoded.body = rendering.dom.clone();

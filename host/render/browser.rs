@@ -31,7 +31,8 @@ impl Browser {
     fn start(setup: &Setup, profile: &Path) -> Result<Self> {
         let _ = std::fs::remove_dir_all(profile);
         std::fs::create_dir_all(profile)?;
-        let (mut command, (ours, theirs)) = (program::command(setup, &std::path::absolute(profile)?), UnixStream::pair()?);
+        let (mut command, (ours, theirs)) =
+            (program::command(setup, &std::path::absolute(profile)?), UnixStream::pair()?);
         command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs)).stderr(Stdio::piped());
         // In a group of its own, a Ctrl-C does not reach it, and one signal ends all of it.
         command.process_group(0);

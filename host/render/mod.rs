@@ -134,7 +134,9 @@ impl Shared {
             let was_used = used.is_some();
             let mut tab = match used {
                 Some(tab) => tab,
-                None => Tab::open(self.keeper.browser(&self.setup)?, &page.url).map_err(|error| format!("{error:#}"))?,
+                None => {
+                    Tab::open(self.keeper.browser(&self.setup)?, &page.url).map_err(|error| format!("{error:#}"))?
+                }
             };
             match visit::render(self, &mut tab, page) {
                 Ok(rendering) => {

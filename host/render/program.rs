@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use super::Setup;
 
 const NAMES: [&str; 5] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
-const INSTALL: &str = "install Chromium (on Debian: apt install chromium), give its path with --browser, or use --render off";
+const INSTALL: &str =
+    "install Chromium (on Debian: apt install chromium), give its path with --browser, or use --render off";
 
 /// No name resolves, not even an address, and all traffic is meant for a proxy that therefore cannot be found.
 const NO_NETWORK: [&str; 7] = [

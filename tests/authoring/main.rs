@@ -8,6 +8,7 @@ mod support;
 
 mod builds;
 mod examples;
+mod readme;
 mod scaffolds;
 mod trials;
 mod tutorial;

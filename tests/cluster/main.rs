@@ -4,7 +4,6 @@
 mod support;
 
 mod nodes;
-mod servers;
 mod steering;
 mod store;
 
@@ -23,8 +22,4 @@ fn rows_in(crawl: &Crawl, store: &str) -> BTreeMap<String, Value> {
     let rows: BTreeMap<_, _> = rows.map(|row| (row["url"].as_str().unwrap().to_owned(), row)).collect();
     assert_eq!(rows.len(), exported.lines().count(), "{exported}");
     rows
-}
-
-fn file_store(crawl: &Crawl) -> String {
-    format!("file://{}", crawl.path("store").display())
 }

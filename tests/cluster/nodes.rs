@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use rustix::process::Signal;
 
-use crate::servers::Cluster;
+use crate::support::servers::{Cluster, file_store};
 use crate::support::{Crawl, Dns, Site, html, page, paths, redirect, reply, wait_for};
 use crate::{NONE, rows_in};
 
@@ -101,7 +101,7 @@ fn crawls_share_a_server_that_wants_tls_and_a_password() {
     let sites = [(); 2].map(|()| Site::linking_to(&["/a"]));
     cluster.start("a", &[&sites[0].url("/")]).finish().expect(2).says(&["certificate", "--ca-file"]);
     for (name, site) in ["a", "b"].into_iter().zip(&sites) {
-        cluster.store = format!("{}/{name}", crate::file_store(&cluster.crawl));
+        cluster.store = format!("{}/{name}", file_store(&cluster.crawl));
         cluster.start(name, &["--ca-file", "cert.pem", "--delay", "0", &site.url("/")]).finish().expect(0);
         assert!(rows_in(&cluster.crawl, &cluster.store).into_keys().eq([site.url("/"), site.url("/a")]));
         assert!(

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::servers::Cluster;
+use crate::support::servers::Cluster;
 use crate::support::{Site, paths, wait_for};
 use crate::{NONE, rows_in};
 

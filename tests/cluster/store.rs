@@ -2,8 +2,9 @@
 
 use std::time::SystemTime;
 
+use crate::support::servers::{self, file_store};
 use crate::support::{Crawl, Site, html, paths, prose, reply};
-use crate::{NONE, file_store, rows_in, servers};
+use crate::{NONE, rows_in};
 
 fn local_bytes(crawl: &Crawl) -> u64 {
     crawl.archives().iter().map(|path| path.metadata().unwrap().len()).sum()

@@ -32,7 +32,10 @@ fn a_react_app_is_crawled_whole() {
     assert_eq!(rows.len(), 1 + 3 + 12);
     for item in (1..=3).flat_map(|shelf| 10 * shelf..10 * shelf + 4) {
         let row = &rows[&site.url(&format!("/items/{item}"))];
-        assert!(row["title"] == format!("Item {item}") && row["text"].as_str().unwrap().contains(&prose(item, 60)), "{row}");
+        assert!(
+            row["title"] == format!("Item {item}") && row["text"].as_str().unwrap().contains(&prose(item, 60)),
+            "{row}"
+        );
     }
     asked.sort();
     assert!(asked.windows(2).all(|pair| pair[0] != pair[1]), "{asked:?}");

@@ -71,8 +71,10 @@ fn auto_gives_up_on_a_host_where_it_adds_nothing_and_a_host_can_force_it() {
 #[test]
 #[ignore = "needs chromium"]
 fn timers_shadow_trees_redirects_workers_encodings_and_navigation_all_come_through() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/late", "/shadow", "/worker", "/moves", "/ticks", "/naive"]));
-    let runs = |source: &str| html(format!("<div id=root></div><noscript>Turn it on</noscript><script>{source}</script>"));
+    let (crawl, site) =
+        (Crawl::new(), Site::linking_to(&["/late", "/shadow", "/worker", "/moves", "/ticks", "/naive"]));
+    let runs =
+        |source: &str| html(format!("<div id=root></div><noscript>Turn it on</noscript><script>{source}</script>"));
     site.put("/late", runs("setTimeout(() => root.innerHTML = '<a href=/from-timer>.</a>', 1000)"))
         .put("/shadow", runs("root.attachShadow({mode: 'open'}).innerHTML = '<a href=/from-shadow>.</a>'"))
         .put("/worker", runs("new Worker('/old.js').onmessage = e => root.innerHTML = e.data"))

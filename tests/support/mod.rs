@@ -4,6 +4,7 @@
 
 mod dns;
 mod run;
+pub mod servers;
 mod site;
 
 use std::time::{Duration, Instant};

@@ -22,7 +22,7 @@ use super::roster::{Member, Roster, Term};
 use super::{Agreement, Nats, steward};
 use crate::control::Desk;
 use crate::core::{Activity, Totals};
-use crate::depot::{Depot, trim_cache};
+use crate::depot::Depot;
 use crate::driver::{Ended, Gate, Remote, Sealed};
 use crate::folder::Folder;
 use crate::link::Partitions;
@@ -84,7 +84,7 @@ impl Node {
         let term = roster.term_of(lease.token).context("this node was dismissed as it joined; start it again")?;
         let Agreement { nats, folder, options, .. } = agreement;
         Ok(Self {
-            depot: folder.depot.clone().context("--cluster needs --store")?,
+            depot: folder.store()?.clone(),
             endings: roster.endings,
             cache_bytes: options.cache_bytes(),
             quiet: options.quiet,
@@ -234,7 +234,7 @@ impl Node {
         (self.roster, self.checkpoint, self.checkpointed) = (roster, None, Instant::now());
         self.gate.allow_archive(archive_bytes + UNSHIPPED_BYTES.min(self.cache_bytes / 2));
         let Member { allowance, files, .. } = *self.member()?;
-        if let Err(error) = trim_cache(&self.folder, self.cache_bytes / 2, |number| !files.contains(&number)) {
+        if let Err(error) = self.folder.trim_cache(self.cache_bytes / 2, |number| !files.contains(&number)) {
             tracing::warn!("cannot trim the cache: {error:#}");
         }
         Ok(Some(self.roster.max_pages.map(|_| pages + allowance)))

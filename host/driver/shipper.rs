@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashMap;
 
-use super::{Depot, PATIENCE, Writer};
+use super::{Ended, Gate, Remote};
 use crate::archive::Shelf;
+use crate::depot::{Depot, PATIENCE, Writer};
 use crate::disk;
-use crate::driver::{Ended, Gate, Remote};
 use crate::folder::Folder;
 
 const FILE_BYTES: u64 = 256 << 20;
@@ -29,20 +29,6 @@ pub struct Shipper {
     small: HashMap<String, u64>,
 }
 
-/// Removes the oldest of the files that `is_stored` accepts, until the folder's archive is within `limit`.
-pub fn trim_cache(folder: &Folder, limit: u64, is_stored: impl Fn(u32) -> bool) -> Result<()> {
-    let archive = folder.archive();
-    let files = archive.local_files()?;
-    let mut total: u64 = files.values().map(|(_, size)| size).sum();
-    for (_, (name, size)) in files.into_iter().filter(|(number, _)| is_stored(*number)) {
-        if total > limit {
-            std::fs::remove_file(archive.folder.join(name))?;
-            total -= size;
-        }
-    }
-    Ok(())
-}
-
 impl Shipper {
     /// Ties a locked folder to its store. An empty folder takes over the crawl that the store has.
     pub fn attach(folder: &Folder) -> Result<()> {
@@ -57,7 +43,7 @@ impl Shipper {
                     "{url} is written by a crawl in another folder; give another --store, or a new --dir to take it over"
                 )
             }
-            Some(_) => depot.fetch_into(folder)?,
+            Some(_) => folder.fill_from_store()?,
             None => ensure!(
                 own.is_none(),
                 "{url} is empty, but this crawl has moved files to a store; copy that store there, or give its URL"
@@ -142,6 +128,6 @@ impl Shipper {
                 self.small.insert(name, hash);
             }
         }
-        trim_cache(&self.folder, self.cache_bytes / 2, |number| number < next_file)
+        self.folder.trim_cache(self.cache_bytes / 2, |number| number < next_file)
     }
 }

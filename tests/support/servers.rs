@@ -4,10 +4,14 @@ use std::net::{TcpListener, TcpStream};
 
 use serde_json::Value;
 
-use crate::support::{Crawl, Outcome, Running, wait_for};
+use super::{Crawl, Outcome, Running, wait_for};
 
 fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+pub fn file_store(crawl: &Crawl) -> String {
+    format!("file://{}", crawl.path("store").display())
 }
 
 /// Also gives the crawl's commands the keys to it. It has one bucket, `crawls`.
@@ -34,7 +38,7 @@ pub struct Cluster {
     pub crawl: Crawl,
     pub nats: String,
     pub store: String,
-    _server: Running,
+    pub server: Running,
 }
 
 impl Cluster {
@@ -48,7 +52,7 @@ impl Cluster {
         let server =
             crawl.spawn("nats-server", &[&["-js", "-a", "127.0.0.1", "-p", &port, "-sd", "nats"], flags].concat());
         wait_for("NATS to listen", || TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
-        Self { nats: format!("{start}127.0.0.1:{port}"), store: crate::file_store(&crawl), crawl, _server: server }
+        Self { nats: format!("{start}127.0.0.1:{port}"), store: file_store(&crawl), crawl, server }
     }
 
     pub fn start(&self, name: &str, args: &[&str]) -> Running {

@@ -1,5 +1,7 @@
 //! The layout of a crawl's folder, its format version and its lock.
 
+mod stored;
+
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

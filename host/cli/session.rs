@@ -5,10 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 
-use super::socket::Client;
-use super::{Desk, Request, Upkeep};
 use crate::archive::Archive;
 use crate::cluster::Console;
+use crate::control::{Client, Desk, Request, Upkeep};
 use crate::driver::{Ended, Report};
 use crate::folder::{Folder, Lock};
 use crate::plugin::Registry;

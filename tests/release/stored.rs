@@ -1,0 +1,130 @@
+//! Crawls that a release stored, half done, still open, export and resume.
+//!
+//! Their site is reached as a proxy, so that its URLs are the same in every run.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rustix::process::Signal;
+use serde_json::Value;
+
+use crate::support::servers::Cluster;
+use crate::support::{Crawl, Site, prose, redirect, reply};
+use crate::{pins, pins_after};
+
+const ORIGIN: &str = "http://pinned.test";
+const PATHS: [&str; 10] = ["/", "/a", "/copy", "/events.ics", "/moved", "/b", "/deep", "/c", "/d", "/deeper"];
+/// The same in every folder, since NATS knows a crawl by its store's URL.
+const STORE: &str = "file:///proc/self/cwd/store";
+
+fn site() -> Site {
+    let site = Site::new();
+    site.otherwise(|hit| {
+        let page = |seed, links: &[&str]| {
+            let links: String = links.iter().map(|path| format!("<a href={path}>link</a>")).collect();
+            let body = format!("<title>Page {seed}</title><p>{}</p>{links}", prose(seed, 40));
+            reply(200, &["Content-Type: text/html", "ETag: \"1\""], body)
+        };
+        match hit.path.strip_prefix(ORIGIN).unwrap() {
+            _ if hit.headers.contains_key("if-none-match") => reply(304, &[], ""),
+            "/robots.txt" => reply(200, &[], "User-agent: *\nDisallow: /private"),
+            "/" => page(0, &["/a", "/copy", "/events.ics", "/private", "/deep", "/moved", "/c", "/d"]),
+            "/a" | "/copy" => page(1, &[]),
+            "/events.ics" => reply(200, &["Content-Type: text/calendar"], "SUMMARY:Fair\n"),
+            "/moved" => redirect(301, "/b"),
+            "/deep" => page(2, &["/deeper"]),
+            path => PATHS.iter().position(|it| *it == path).map_or(reply(404, &[], ""), |n| page(10 + n as u64, &[])),
+        }
+    });
+    site
+}
+
+/// Runs crawlhost on the crawl that is being tested, and returns what it prints.
+type Run<'a> = &'a dyn Fn(&[&str]) -> String;
+
+/// It ends with URLs fetched, queued and held.
+fn begin(crawl: &Crawl, fetch: Run, export: Run) {
+    let site = site();
+    std::fs::copy(&pins("ics.wasm")[0], crawl.path("ics.wasm")).unwrap();
+    let limits = ["--delay", "0", "--max-pages", "6", "--max-depth", "1"];
+    fetch(&[&limits[..], &["--plugins", "ics.wasm", "--proxy", &site.url(""), ORIGIN]].concat());
+    crawl.write("rows.jsonl", export(&["export"]));
+}
+
+fn pack(crawl: &Crawl, to: &Path, names: &[&str]) {
+    let flags = ["--numeric-owner", "-czf", to.to_str().unwrap(), "rows.jsonl"];
+    crawl.spawn("tar", &[&flags, names].concat()).finish().expect(0);
+}
+
+fn unpack(pin: &Path) -> Crawl {
+    let crawl = Crawl::new();
+    crawl.spawn("tar", &["-xzf", pin.to_str().unwrap()]).finish().expect(0);
+    crawl
+}
+
+/// What a later version's better handler does not change.
+fn facts(jsonl: &str) -> BTreeSet<String> {
+    let of_row = |row: Value| {
+        let columns = ["url", "status", "title", "depth", "referrer", "digest", "duplicate_of", "changed_at"];
+        format!("{:?} {}", columns.map(|name| row[name].to_string()), row["fields"]["events"])
+    };
+    jsonl.lines().map(|line| of_row(serde_json::from_str(line).unwrap())).collect()
+}
+
+fn exports_and_resumes(crawl: &Crawl, fetch: Run, read: Run) {
+    let (site, stored) = (site(), std::fs::read_to_string(crawl.path("rows.jsonl")).unwrap());
+    assert!(stored.lines().count() == 6 && stored.contains("Fair"));
+    assert_eq!(facts(&read(&["export"])), facts(&stored));
+    assert!(read(&["get", &format!("{ORIGIN}/copy")]).contains("Page 1"));
+
+    let asked = || {
+        let is_page = |url: &String| !url.ends_with("/robots.txt") && !url.ends_with("/sitemap.xml");
+        let mut urls: Vec<_> = site.asked().into_iter().filter(is_page).collect();
+        urls.sort();
+        urls
+    };
+    fetch(&["--proxy", &site.url(""), "--max-pages", "none", "--max-depth", "2"]);
+    let urls = BTreeSet::from(PATHS.map(|path| format!("{ORIGIN}{path}"))).into_iter();
+    assert_eq!(asked(), Vec::from_iter(urls.filter(|url| !stored.contains(&format!("{{\"url\":\"{url}\"")))));
+    fetch(&["--proxy", &site.url(""), "--refresh"]);
+    assert_eq!(site.hits().iter().filter(|hit| hit.headers.contains_key("if-none-match")).count(), 8);
+    let rows = facts(&read(&["export"]));
+    assert!(rows.len() == PATHS.len() && rows.is_superset(&facts(&stored)), "{rows:#?}");
+}
+
+#[test]
+fn a_released_folder_opens_exports_and_resumes_with_its_state_or_without() {
+    let write = |path: &Path| {
+        let crawl = Crawl::new();
+        let run = |args: &[&str]| crawl.command(args).expect(0).stdout;
+        begin(&crawl, &run, &run);
+        pack(&crawl, path, &["crawl"]);
+    };
+    for pin in pins_after("folder.tar.gz", write) {
+        for first in ["status", "repair"] {
+            let crawl = unpack(&pin);
+            let run = |args: &[&str]| crawl.command(args).expect(0).stdout;
+            run(&[first]);
+            assert!(run(&["why", &format!("{ORIGIN}/private")]).contains("Disallow: /private"));
+            exports_and_resumes(&crawl, &run, &run);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_released_clusters_store_exports_and_resumes() {
+    let with = |crawl: Crawl, act: fn(&Crawl, Run, Run)| {
+        let cluster = Cluster { store: STORE.into(), ..Cluster::with(crawl, "nats://", &[]) };
+        let fetch = |args: &[&str]| cluster.start("node", args).finish().expect(0).stdout;
+        act(&cluster.crawl, &fetch, &|args| {
+            cluster.crawl.command(&[args, &["--store", STORE]].concat()).expect(0).stdout
+        });
+        cluster.server.signal(Signal::INT);
+        cluster.server.finish();
+        cluster.crawl
+    };
+    for pin in pins_after("cluster.tar.gz", |path| pack(&with(Crawl::new(), begin), path, &["store", "nats"])) {
+        with(unpack(&pin), exports_and_resumes);
+    }
+}
