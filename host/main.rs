@@ -30,6 +30,7 @@ mod robots;
 mod schedule;
 mod settings;
 mod state;
+mod sync;
 mod terminal;
 mod web;
 

@@ -4,6 +4,8 @@ use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crate::sync::lock;
+
 /// Whether the cursor is at the end of a progress line that the next write must erase.
 static LIVE_LINE: Mutex<bool> = Mutex::new(false);
 const ERASE_LINE: &str = "\r\x1b[2K";
@@ -27,7 +29,7 @@ pub fn live_line(text: &str) {
 }
 
 fn write(text: &str, live: bool) {
-    let mut showing = LIVE_LINE.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mut showing = lock(&LIVE_LINE);
     let erase = if *showing { ERASE_LINE } else { "" };
     let _ = std::io::stderr().write_all(format!("{erase}{text}").as_bytes());
     *showing = live;
@@ -64,6 +66,11 @@ pub fn name_of(variant: impl serde::Serialize) -> String {
 /// At most `limit` bytes, cut between characters.
 pub fn clip(text: &str, limit: usize) -> &str {
     &text[..text.floor_char_boundary(limit)]
+}
+
+/// A line of a summary, unless there is nothing to count.
+pub fn say_count(n: u64, what: &str) {
+    (n > 0).then(|| say!("{:>9}  {what}", number(n)));
 }
 
 /// `1234567` as `1,234,567`.

@@ -6,21 +6,25 @@
 mod capture;
 mod codec;
 mod excerpt;
+mod exchange;
 mod files;
 mod gzip;
 pub mod journal;
 mod layout;
 mod members;
+mod packed;
 mod reader;
 mod record;
 mod rendering;
 mod writer;
 
-pub use capture::{Annotations, Capture, Cut, Exchange, Packed, Response};
+pub use capture::{Annotations, Capture};
 pub use codec::{Codec, Packer};
 pub use excerpt::Source;
+pub use exchange::{Cut, Exchange, Response};
 use files::file_name;
 pub use files::{Archive, Opened, Shelf, Unreachable, file_number};
+pub use packed::Packed;
 pub use reader::{Scan, Scanned, read_as_stored, read_capture, recall, referrer_at, versions};
 pub use rendering::Rendering;
 pub use writer::Writer;

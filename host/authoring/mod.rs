@@ -19,6 +19,7 @@ pub use inspect::inspect;
 pub use scaffold::{Language, Scaffold};
 pub use trial::{Circumstances, Trial};
 
+use crate::plugin::is_shipped;
 use crate::plugin::{self, Limits, Plugin, Role, Runtime};
 
 impl clap::ValueEnum for Role {
@@ -65,15 +66,8 @@ fn load(source: &Path, limits: Limits) -> Result<(Plugin, usize)> {
             !source.is_dir() || is_shipped(source),
             "it is a folder; give the .wasm file that is built in it"
         );
-        let (bytes, file) = match source.to_str().and_then(plugin::shipped_bytes) {
-            Some(bytes) => (bytes.to_vec(), None),
-            None => (plugin::read(source)?, Some(source.into())),
-        };
+        let (bytes, file) = (plugin::bytes_of(source)?, (!is_shipped(source)).then(|| source.into()));
         Ok((Plugin::compile(&Runtime::new(limits, true)?, &bytes, file)?, bytes.len()))
     };
     load().with_context(|| format!("cannot load {}", source.display()))
-}
-
-fn is_shipped(name: impl AsRef<Path>) -> bool {
-    name.as_ref().to_str().and_then(plugin::shipped_bytes).is_some()
 }

@@ -11,7 +11,7 @@ use super::session::Session;
 use super::{Stop, Target};
 use crate::archive::journal::Action;
 use crate::control::Request;
-use crate::input::blocked_domain;
+use crate::input::host_name;
 use crate::terminal::count;
 
 pub const EXAMPLES: &str = "\
@@ -54,18 +54,18 @@ enum Command {
     },
     /// Send nothing more to a host and its subdomains, from this moment
     Block {
-        #[arg(value_parser = blocked_domain)]
+        #[arg(value_parser = host_name)]
         host: String,
     },
     /// Undo block, and fetch what it held
     Unblock {
-        #[arg(value_parser = blocked_domain)]
+        #[arg(value_parser = host_name)]
         host: String,
     },
     /// Fetch what the trap rules hold now, and try parked hosts again
     Release {
         /// Only on this host and its subdomains [default: everywhere]
-        #[arg(value_parser = blocked_domain)]
+        #[arg(value_parser = host_name)]
         host: Option<String>,
     },
     /// Change delay, per-host, per-ip, connections, max-pages or max-pages-per-host
@@ -74,7 +74,7 @@ enum Command {
         #[arg(value_name = "KEY=VALUE", required = true)]
         settings: Vec<String>,
         /// Only for this host and its subdomains: delay, per-host or max-pages
-        #[arg(long, value_parser = blocked_domain)]
+        #[arg(long, value_parser = host_name)]
         host: Option<String>,
     },
     /// Use a plugin, or give one that is in use new settings
@@ -113,7 +113,7 @@ pub fn run(Args { command, target, json }: Args) -> Result<(), Stop> {
         Command::Release { host } => Action::Release(host),
         Command::Set { settings, host } => Action::Set { host, settings },
         Command::Load { plugin, set } => {
-            let is_shipped = plugin.to_str().and_then(crate::plugin::shipped_bytes).is_some();
+            let is_shipped = crate::plugin::is_shipped(&plugin);
             let plugin = if is_shipped { plugin } else { std::path::absolute(plugin).map_err(anyhow::Error::from)? };
             Action::Load { plugin, settings: set }
         }

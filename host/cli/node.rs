@@ -3,18 +3,17 @@
 use std::os::unix::process::CommandExt;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokio::runtime::Runtime;
 
 use super::Stop;
 use super::crawl::{self, Call};
 use crate::cluster::{Agreement, Nats, Node, Outcome, Outdated};
-use crate::core::Totals;
-use crate::driver::{Ending, Gate, Plan};
-use crate::folder::{Folder, Lock};
+use crate::driver::{Ending, Gate, Plan, summary};
+use crate::folder::Lock;
 use crate::listen::Listener;
 use crate::settings::Options;
-use crate::terminal::{count, number, say, size};
+use crate::terminal::say;
 
 /// Set for a node that was given up for dead and has started itself afresh, to the crawl's count of endings before.
 const REJOINING: &str = "CRAWLHOST_REJOINING";
@@ -41,7 +40,13 @@ pub fn run(mut call: Call, listener: Option<Listener>, runtime: &Runtime) -> Res
     let node = rounds.join().map_err(|_| anyhow!("the cluster's thread hit a bug in crawlhost"))?;
     let ending = result.as_ref().map_or(Ending::Interrupted, |(ending, _)| *ending);
     match node.leave(result.map(|(_, sealed)| sealed))? {
-        Outcome::Left(totals, counts, at_limit) => Ok(sum_up(ending, &totals, counts, at_limit, &folder, quiet)?),
+        Outcome::Left(totals, counts, at_limit) => {
+            (!quiet).then(|| summary::print_for_cluster(&totals, counts, at_limit, ending, &folder));
+            (ending == Ending::Finished)
+                .then(|| summary::check_seeds(&totals, counts.failed + counts.parked))
+                .transpose()?;
+            Ok(ending)
+        }
         Outcome::Evicted(endings) => {
             tracing::warn!("the other nodes gave this one up for dead, and have its hosts; it joins again");
             drop(serving);
@@ -94,44 +99,4 @@ fn join(call: &mut Call, gate: &Arc<Gate>, runtime: &Runtime) -> Result<Option<J
         }
     }
     Err(Outdated.into())
-}
-
-fn sum_up(
-    ending: Ending,
-    totals: &Totals,
-    counts: [u64; 4],
-    at_limit: bool,
-    folder: &Folder,
-    quiet: bool,
-) -> Result<Ending> {
-    let [queued, held, failed, parked] = counts;
-    let verb = match ending {
-        Ending::Interrupted | Ending::Stopped => "This node has left. The crawl so far",
-        Ending::Finished if at_limit && queued > 0 => "Reached --max-pages",
-        Ending::Finished if queued > 0 => "Ended",
-        Ending::Finished => "Finished",
-    };
-    if !quiet {
-        say!(
-            "{verb}: {}, {} in {}.",
-            count(totals.pages, "page"),
-            size(totals.archive_bytes),
-            folder.archive_location()
-        );
-        let lines = [
-            (failed, "failed on every try"),
-            (held, "held by a rule"),
-            (queued, "still queued"),
-            (parked, "host(s) parked"),
-        ];
-        lines.iter().filter(|(n, _)| *n > 0).for_each(|(n, what)| say!("{:>9}  {what}", number(*n)));
-        folder
-            .depot
-            .iter()
-            .for_each(|depot| say!("To export:  crawlhost export --store {} > pages.jsonl", depot.bucket.url));
-    }
-    if ending == Ending::Finished && totals.answered == 0 && failed + parked > 0 {
-        bail!("no seed could be fetched; crawlhost export --store lists the errors");
-    }
-    Ok(ending)
 }

@@ -8,7 +8,7 @@ use crate::driver::{Ending, Shipper};
 use crate::link::{HostId, Link};
 use crate::retention::Pruning;
 use crate::settings::values::Moment;
-use crate::terminal::{count, number, say, size};
+use crate::terminal::{count, number, say, say_count, size};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,12 +41,8 @@ pub fn run(args: Args) -> Result<Ending, Stop> {
     };
     let verb = if args.dry_run { "Would remove" } else { "Removed" };
     say!("{verb} {}, {}. {} stay.", count(pruned.removed, "capture"), size(pruned.bytes), number(pruned.kept));
-    if pruned.needed > 0 {
-        say!("{:>9}  are older, but stay because later captures refer to their bodies", number(pruned.needed));
-    }
-    if pruned.emptied > 0 {
-        say!("{:>9}  URL(s) have no capture left; --refresh or --recrawl fetches them again", number(pruned.emptied));
-    }
+    say_count(pruned.needed, "are older, but stay because later captures refer to their bodies");
+    say_count(pruned.emptied, "URL(s) have no capture left; --refresh or --recrawl fetches them again");
     Ok(Ending::Finished)
 }
 
@@ -55,8 +51,7 @@ fn of_cluster(console: &Console, args: &Args) -> Result<Pruning, Stop> {
     console.require_stopped().map_err(Stop::Usage)?;
     let crawl = args.target.readable().map_err(Stop::Usage)?;
     let announce = |frames: Vec<u8>, emptied: Vec<(Link, Place)>| {
-        let letter =
-            |(link, place): (Link, _)| (HostId::of(link.parts().host).partition(), Letter::Pruned(link, place));
+        let letter = |(link, place): (Link, _)| (HostId::of_url(&link.url).partition(), Letter::Pruned(link, place));
         console.post(emptied.into_iter().map(letter).collect())?;
         let depot = crawl.folder.depot.as_ref().filter(|_| !frames.is_empty());
         depot.map_or(Ok(()), |depot| console.append_to_journal(depot, frames))

@@ -23,7 +23,7 @@ const MAX_ROWS: usize = 10;
 #[derive(clap::Args)]
 pub struct Args {
     /// A host name, or a URL on it
-    #[arg(value_parser = crate::input::blocked_domain)]
+    #[arg(value_parser = crate::input::host_name)]
     host: Option<String>,
     #[command(flatten)]
     target: Target,

@@ -14,7 +14,7 @@ use crate::archive::journal::Action;
 use crate::depot::{PATIENCE, Writer};
 use crate::disk;
 use crate::folder::Folder;
-use crate::plugin::{Selection, shipped_bytes};
+use crate::plugin::{Selection, is_shipped};
 use crate::settings::Options;
 
 const SHARED: &str = "shared";
@@ -31,7 +31,7 @@ pub struct Agreement {
 }
 
 fn is_file(path: &Path) -> bool {
-    !path.as_os_str().is_empty() && path.to_str().and_then(shipped_bytes).is_none()
+    !path.as_os_str().is_empty() && !is_shipped(path)
 }
 
 fn files(options: &mut Options) -> impl Iterator<Item = &mut PathBuf> {

@@ -16,7 +16,7 @@ use crate::core::Letter;
 use crate::depot::{Bucket, Depot, PATIENCE};
 use crate::driver::Report;
 use crate::link::{HostId, Parts};
-use crate::plugin::shipped_bytes;
+use crate::plugin::is_shipped;
 use crate::settings::Options;
 
 const STATUS_TIME: Duration = Duration::from_secs(3);
@@ -65,7 +65,7 @@ impl Console {
             Request::Host(name) => self.ask_holder(name, request),
             Request::Why(url) | Request::Locate(url) => self.ask_holder(Parts::of(url).host, request),
             Request::Add(urls) => {
-                let letter = |url: &String| (HostId::of(Parts::of(url).host).partition(), Letter::Seed(url.clone()));
+                let letter = |url: &String| (HostId::of_url(url).partition(), Letter::Seed(url.clone()));
                 self.post(urls.iter().map(letter).collect()).map(|()| Value::Null)
             }
             Request::Act(Action::Stop) => {
@@ -95,7 +95,7 @@ impl Console {
 
     fn order(&self, mut action: Action) -> Result<Value> {
         if let Action::Load { plugin, .. } = &mut action
-            && plugin.to_str().and_then(shipped_bytes).is_none()
+            && !is_shipped(&plugin)
         {
             let (name, bytes) = read_to_share(plugin)?;
             Bucket::open(&self.store)?.put(&name, bytes, PATIENCE)?;
@@ -121,7 +121,7 @@ impl Console {
         let (reports, roster) = (self.reports()?, &self.roster);
         let is_silent = |term: Term| reports.iter().all(|(other, _)| *other != term);
         let silent = roster.members.iter().filter(|(term, _)| is_silent(**term)).map(|(_, member)| &member.lot);
-        let counts = std::array::from_fn(|count| silent.clone().chain(&roster.free).map(|lot| lot.counts[count]).sum());
+        let counts = silent.chain(&roster.free).map(|lot| lot.counts).sum();
         let mut whole = Report::of_totals(&roster.totals(is_silent), counts, timestamp(SystemTime::now()));
         (whole.paused, whole.hosts.blocked) = (roster.paused, roster.blocked.iter().cloned().collect());
         whole.nodes = Some(Vec::from_iter(roster.members.iter().map(|(term, member)| crate::driver::NodeReport {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::chain::Chain;
 use crate::archive::journal::Action;
 use crate::clock::Time;
-use crate::core::{Activity, Totals};
+use crate::core::{Activity, Counts, Totals};
 use crate::link::{Partitions, Zones};
 
 const FORMAT: u32 = 1;
@@ -23,8 +23,8 @@ pub type Term = u64;
 pub struct Lot {
     pub partitions: Partitions,
     pub chain: Chain,
-    /// For `status`: URLs that are queued, held and failed, and parked hosts.
-    pub counts: [u64; 4],
+    /// For `status`.
+    pub counts: Counts,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -81,7 +81,7 @@ impl Lot {
     fn split_off(&mut self, partitions: Partitions) -> Self {
         let partitions = partitions & self.partitions;
         self.partitions = self.partitions - partitions;
-        let counts = if self.partitions.is_empty() { std::mem::take(&mut self.counts) } else { [0; 4] };
+        let counts = if self.partitions.is_empty() { std::mem::take(&mut self.counts) } else { Counts::default() };
         Self { partitions, chain: self.chain.split_off(partitions), counts }
     }
 }

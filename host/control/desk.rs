@@ -14,6 +14,7 @@ use crate::folder::Folder;
 use crate::frontier::Frontier;
 use crate::plugin::{Change, Registry};
 use crate::settings::Options;
+use crate::sync::lock;
 use crate::terminal::{say, suggestion};
 
 const HOSTS_SHOWN: usize = 100;
@@ -34,7 +35,7 @@ impl Desk {
     }
 
     pub fn options(&self) -> Options {
-        self.options.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).clone()
+        lock(&self.options).clone()
     }
 
     pub fn answer(&self, request: Request) -> Result<Value> {
@@ -78,7 +79,7 @@ impl Desk {
 
     /// Returns once it is in effect and on disk, with words that say so.
     fn act(&self, action: Action) -> Result<String> {
-        let mut options = self.options.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut options = lock(&self.options);
         let done = match &action {
             Action::Stop => return self.remote.stop().map(|()| "Stopped.".into()),
             Action::Pause => "Paused. No new request starts until crawlhost ctl resume.".into(),

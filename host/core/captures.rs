@@ -4,15 +4,13 @@ use anyhow::Result;
 
 use super::messages::Purpose;
 use super::outcomes::is_passing;
-use super::{Core, Letter, Order, Reread, Ticket};
+use super::{Core, Letter, Ticket};
 use crate::admit::{Known, State};
 use crate::archive::Place;
 use crate::archive::journal::Event;
 use crate::clock::Time;
 use crate::link::{Key, Kind, Link, Parts, UrlId};
 use crate::process::{Findings, Found};
-
-const REREADS_OUT: usize = 16;
 
 /// Where a capture went.
 pub struct Stored {
@@ -87,8 +85,7 @@ impl Core {
         }
         let changed = findings.annotations.history.as_ref().map(|history| history.latest().changed);
         if changed == Some(false) {
-            // Where its seed led was settled the first time.
-            findings.links.iter_mut().for_each(|found| found.link.trail.from_seed = false);
+            findings.leave_scope_alone();
         }
         if let Some(file) = findings.robots.as_ref().filter(|_| !findings.is_redirect) {
             self.robots_replayed(&link, file, stored.at)?;
@@ -193,7 +190,7 @@ impl Core {
         Ok(())
     }
 
-    fn follow(&mut self, id: UrlId, source: &Link, findings: Findings, now: Time) -> Result<()> {
+    pub(super) fn follow(&mut self, id: UrlId, source: &Link, findings: Findings, now: Time) -> Result<()> {
         if findings.unread {
             self.ledger.reviews.unread_from.get_or_insert(self.ledger.checkpoint.journal);
             self.events.push(Event::Unread { url: source.url.clone() });
@@ -210,39 +207,5 @@ impl Core {
             self.meet(found, now)?;
         }
         Ok(())
-    }
-
-    pub(super) fn ask_for_reread(&mut self, key: Key, known: Known) {
-        self.ledger.rereads.extend(known.place.map(|place| Reread {
-            key,
-            place,
-            depth: known.depth,
-            stale: known.stale,
-        }));
-    }
-
-    pub(super) fn order_rereads(&mut self) {
-        let ledger = &mut self.ledger;
-        let due = ledger.rereads.iter().take(REREADS_OUT).skip(ledger.rereads_out);
-        self.orders.extend(due.copied().map(Order::Reread));
-        ledger.rereads_out = ledger.rereads.len().min(REREADS_OUT);
-    }
-
-    /// `result` is `None` if the capture could not be read.
-    pub fn reread(&mut self, order: Reread, result: Option<(Link, Findings)>, now: Time) -> Result<()> {
-        if let Some(index) = self.ledger.rereads.iter().position(|asked| *asked == order) {
-            self.ledger.rereads.remove(index);
-            self.ledger.rereads_out -= 1;
-        }
-        let Some((link, mut findings)) = result else { return Ok(()) };
-        let id = UrlId::of(&link.url);
-        findings.refetch &= self.owns(id.host.partition());
-        if let Some(known) = self.seen.get(id.key)?.filter(|known| findings.refetch && known.state == State::Fetched) {
-            self.enqueue(id, link, known);
-            return Ok(());
-        }
-        // Where its seed led was settled the first time.
-        findings.links.iter_mut().for_each(|found| found.link.trail.from_seed = false);
-        self.follow(id, &link, findings, now)
     }
 }

@@ -5,27 +5,18 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::clearance::{Clearance, Route, Turn};
 use super::messages::Purpose;
 use super::{Core, Fetch, Order, Ticket};
 use crate::admit::{Known, State};
-use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
-use crate::frontier::{Allowance, OriginId, Outlook, Permission, Standing, Taken};
-use crate::link::{HostId, Kind, Link, Parts, UrlId, address};
+use crate::frontier::{Outlook, Taken};
+use crate::link::{HostId, Kind, Link, UrlId};
 
 /// Bounds on one call's work, so that replies never wait long for the core.
 const TURNS_PER_POLL: usize = 1024;
 const SKIPS_PER_TURN: usize = 64;
 const MAX_LOOKUPS: usize = 256;
-const PARKED_TO_SHOW: usize = 50;
-
-pub(super) enum Route {
-    /// A look-up is out.
-    Pending,
-    Private,
-    /// Empty if a proxy resolves the name.
-    Via(Vec<IpAddr>),
-}
 
 impl Core {
     /// Makes the orders that are due, and returns when to call again if nothing else happens.
@@ -47,9 +38,7 @@ impl Core {
 
     fn give_turns(&mut self, now: Time, max_requests: usize) -> Result<Option<Time>> {
         for _ in 0..TURNS_PER_POLL {
-            let in_use = self.load.requests + self.load.lookups;
-            let saturated = in_use >= self.load.capacity || self.load.lookups >= MAX_LOOKUPS;
-            if saturated {
+            if self.load.is_full() || self.load.lookups >= MAX_LOOKUPS {
                 return Ok(None);
             }
             if self.starts_no_page() {
@@ -75,96 +64,31 @@ impl Core {
         Ok(Some(now))
     }
 
-    /// The host has new URLs.
-    pub(super) fn wake(&mut self, id: HostId, now: Time) -> Result<()> {
-        if self.frontier.is_active(id) {
-            return self.plan(id, now);
-        }
-        let host = self.frontier.host(&self.store, id)?;
-        let has_revisits = host.standing == Standing::Retired && host.queue.best_band(Allowance::Revisits).is_some();
-        if host.standing == Standing::Parked && host.has_only_a_dead_port(now) {
-            // Not by `activate`, which would try that port again for every new link.
-            self.frontier.set_standing(&mut self.store, id, Standing::Active, now)?;
-            self.check_judges(id)?;
-            self.plan(id, now)
-        } else if host.standing != Standing::Idle && !has_revisits {
-            Ok(())
-        } else if self.frontier.has_room() && !self.frontier.has_waiting() {
-            self.activate(id, now)
-        } else {
-            self.frontier.set_standing(&mut self.store, id, Standing::Waiting, now)
-        }
-    }
-
-    pub(super) fn activate(&mut self, id: HostId, now: Time) -> Result<()> {
-        if !self.frontier.is_active(id) && self.owns(id.partition()) {
-            self.frontier.set_standing(&mut self.store, id, Standing::Active, now)?;
-            let host = self.frontier.host(&self.store, id)?;
-            host.forgive();
-            host.now.requests_this_turn = 0;
-            self.check_judges(id)?;
-        }
-        self.plan(id, now)
-    }
-
-    /// Tells the scheduler what the host can do next. Call after anything about an active host changes.
-    pub(super) fn plan(&mut self, id: HostId, now: Time) -> Result<()> {
-        let host = self.frontier.host(&self.store, id)?;
-        if host.is_given_up(now) {
-            let why = host.trouble.clone().unwrap_or_default();
-            for errand in std::mem::take(&mut host.now.errands) {
-                self.robots_failed(&errand, &why, false, now)?;
-            }
-            self.fail_loads(id, &why)?;
-        }
-        if !self.frontier.is_active(id) {
-            return Ok(());
-        }
-        let others_wait = self.frontier.has_waiting();
-        let host = self.frontier.host(&self.store, id)?;
-        match host.outlook(&self.policy.pacing, self.floor, others_wait, now) {
-            Outlook::Work { band, at } => self.scheduler.offer(id, band, at, now),
-            Outlook::Busy => self.scheduler.withdraw(id),
-            Outlook::Leave(standing) => {
-                if standing == Standing::Parked {
-                    let (host, cause) = (host.name.clone(), host.trouble.clone().unwrap_or_default());
-                    self.ledger.totals.note_trouble(&host, &cause);
-                    self.events.push(Event::Parked { host, cause });
-                    self.ledger.parked.retain(|other| *other != id);
-                    self.ledger.parked.push_front(id);
-                    self.ledger.parked.truncate(PARKED_TO_SHOW);
-                }
-                self.scheduler.withdraw(id);
-                self.frontier.set_standing(&mut self.store, id, standing, now)?;
-            }
-        }
-        Ok(())
-    }
-
     pub(super) fn take_turn(&mut self, id: HostId, now: Time) -> Result<()> {
         let (others_wait, is_ours) = (self.frontier.has_waiting(), self.owns(id.partition()));
         let host = self.frontier.host(&self.store, id)?;
         // The scheduler's word is a hint. Politeness rests on this check alone.
         let due = is_ours
             && matches!(host.outlook(&self.policy.pacing, self.floor, others_wait, now), Outlook::Work { at, .. } if at <= now);
-        let blocked = match host.now.errands.front() {
-            _ if !due => false,
+        let turn = match host.now.errands.front() {
+            _ if !due => Turn::Over,
             Some(_) => self.run_errand(id, now)?,
             None if !host.now.loads.is_empty() => self.run_load(id, now)?,
             None => self.fetch_next(id, now)?,
         };
-        if blocked { Ok(()) } else { self.plan(id, now) }
+        if turn == Turn::AwaitsAddress { Ok(()) } else { self.plan(id, now) }
     }
 
-    /// Returns whether the host now waits for its address to have room.
-    fn run_errand(&mut self, id: HostId, now: Time) -> Result<bool> {
-        let Some(errand) = self.frontier.host(&self.store, id)?.now.errands.front().cloned() else { return Ok(false) };
+    fn run_errand(&mut self, id: HostId, now: Time) -> Result<Turn> {
+        let Some(errand) = self.frontier.host(&self.store, id)?.now.errands.front().cloned() else {
+            return Ok(Turn::Over);
+        };
         let is_blocked = self.ledger.steering.block_on(errand.link.parts().host).is_some();
         let addresses = match (!is_blocked).then(|| self.route(id, &errand.link.parts(), now)).transpose()? {
             None => Err("its host is blocked"),
-            Some(Route::Pending) => return Ok(false),
+            Some(Route::Pending) => return Ok(Turn::Over),
             Some(Route::Private) => Err("it redirects to a private address (see --allow-private)"),
-            Some(Route::Via(addresses)) if !self.claim(id, &addresses)? => return Ok(true),
+            Some(Route::Via(addresses)) if !self.claim(id, &addresses)? => return Ok(Turn::AwaitsAddress),
             Some(Route::Via(addresses)) => Ok(addresses),
         };
         self.frontier.host(&self.store, id)?.now.errands.pop_front();
@@ -173,11 +97,10 @@ impl Core {
             Ok(addresses) => self.send(url, link, Purpose::Robots(errand), addresses, now)?,
             Err(why) => self.robots_failed(&errand, why, true, now)?,
         }
-        Ok(false)
+        Ok(Turn::Over)
     }
 
-    /// Returns whether the host now waits for its address to have room.
-    fn fetch_next(&mut self, host_id: HostId, now: Time) -> Result<bool> {
+    fn fetch_next(&mut self, host_id: HostId, now: Time) -> Result<Turn> {
         for skipped in 0..SKIPS_PER_TURN {
             // A sample leaves the queue as it was, so a queue of spent entries would be sampled for ever.
             let Some((id, mut link)) = self.choose(host_id, skipped == 0, now)? else { break };
@@ -205,30 +128,26 @@ impl Core {
             }
             let cause = match self.rule_against(id, &link, &known)? {
                 Some(cause) => cause,
-                None => match (self.route(host_id, &link.parts(), now)?, self.permission(host_id, &link.parts(), now)?)
-                {
-                    (Route::Private, _) => Cause::Private,
-                    (_, Permission::Forbidden) => Cause::Robots,
-                    (Route::Pending, _) => break,
-                    (_, Permission::Unknown) => return self.ask_for_robots(host_id, &link).map(|()| false),
-                    (_, Permission::Unreachable) => {
+                None => match self.clear(host_id, &link, now)? {
+                    Clearance::Refused(cause) => cause,
+                    Clearance::Wait(turn) => return Ok(turn),
+                    Clearance::NoRules => {
                         self.shelve(id)?;
                         continue;
                     }
-                    (Route::Via(addresses), _) if !self.claim(host_id, &addresses)? => return Ok(true),
-                    (Route::Via(addresses), Permission::Allowed) => {
+                    Clearance::Go(addresses) => {
                         let taken =
                             self.frontier.host(&self.store, host_id)?.taken.iter_mut().find(|url| url.key == id.key);
                         taken.into_iter().for_each(|url| (url.out, url.link.kind) = (true, link.kind));
                         self.load.pages += u64::from(link.is_new_page());
-                        return self.send(id, link, Purpose::Page, addresses, now).map(|()| false);
+                        return self.send(id, link, Purpose::Page, addresses, now).map(|()| Turn::Over);
                     }
                 },
             };
             self.frontier.host(&self.store, host_id)?.untake(id.key);
             self.hold(id, link, known, cause, None);
         }
-        Ok(false)
+        Ok(Turn::Over)
     }
 
     /// The URL to try now, which is then among the host's taken ones.
@@ -275,52 +194,6 @@ impl Core {
     pub(super) fn shelve(&mut self, id: UrlId) -> Result<()> {
         let host = self.frontier.host(&self.store, id.host)?;
         host.untake(id.key).map_or(Ok(()), |url| host.queue.shelve(&mut self.store, &url.link))
-    }
-
-    pub(super) fn permission(&mut self, id: HostId, parts: &Parts, now: Time) -> Result<Permission> {
-        let origin = self.frontier.host(&self.store, id)?.origin(OriginId::of(parts));
-        origin.permission(&self.store, id, self.policy.agent, parts.target, now)
-    }
-
-    /// Where to connect. This is the address guard: literals, redirects and every DNS answer pass it.
-    pub(super) fn route(&mut self, id: HostId, parts: &Parts, now: Time) -> Result<Route> {
-        let host = self.frontier.host(&self.store, id)?;
-        let was_public = host.was_public;
-        let mut addresses = match parts.address() {
-            Some(literal) => vec![literal],
-            None if self.policy.proxied && address::is_local_name(parts.host) => vec![IpAddr::from([127, 0, 0, 1])],
-            None if self.policy.proxied => return Ok(Route::Via(Vec::new())),
-            None => {
-                let cached =
-                    host.addresses.as_ref().filter(|cached| cached.run == self.ledger.run && now < cached.expires);
-                // Ahead of expiry, so that a busy host never waits for a look-up.
-                if cached.is_none_or(|cached| cached.refresh_at <= now)
-                    && !std::mem::replace(&mut host.now.resolving, true)
-                {
-                    self.load.lookups += 1;
-                    self.orders.push(Order::Resolve(id, parts.host.into()));
-                }
-                host.now.awaits_address = cached.is_none();
-                let Some(cached) = cached else { return Ok(Route::Pending) };
-                cached.list.clone()
-            }
-        };
-        if !self.policy.allow_private && !addresses.iter().copied().all(address::is_public) {
-            let is_seed = !was_public && self.scope.is_seed_site(id, parts)?;
-            for address in std::mem::take(&mut addresses) {
-                if is_seed && self.scope.add_seed_address(address, parts)? {
-                    self.ledger.reviews.ask(&[Cause::Private], now, Duration::from_mins(1));
-                }
-                let allowed = is_seed || address::is_public(address) || self.scope.is_seed_address(address, parts)?;
-                addresses.extend(allowed.then_some(address));
-            }
-        }
-        Ok(if addresses.is_empty() { Route::Private } else { Route::Via(addresses) })
-    }
-
-    pub(super) fn claim(&mut self, id: HostId, addresses: &[IpAddr]) -> Result<bool> {
-        let allowed = self.frontier.host(&self.store, id)?.own.per_host;
-        Ok(addresses.first().is_none_or(|address| self.scheduler.claim(id, *address, allowed)))
     }
 
     /// The first address must have been claimed.

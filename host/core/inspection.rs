@@ -12,7 +12,7 @@ use crate::admit::{Known, Reason};
 use crate::archive::journal::Cause;
 use crate::clock::Time;
 use crate::frontier::{Host, OriginId, Queue, Standing, Wait};
-use crate::link::{HostId, Kind, Link, Parts, Trail, UrlId, address};
+use crate::link::{HostId, Kind, Link, Parts, Trail, UrlId};
 use crate::robots::Rules;
 use crate::state::Store;
 
@@ -80,7 +80,7 @@ impl Core {
             parked_hosts: self.frontier.parked_hosts(),
             retired_hosts: self.frontier.retired_hosts(),
             at_page_limit: self.is_at_page_limit(),
-            at_connection_limit: self.load.requests + self.load.lookups >= self.load.capacity,
+            at_connection_limit: self.load.is_full(),
             next_revisit: self.ledger.revisits.timetable.next_time().filter(|_| self.policy.recrawl.is_some()),
         }
     }
@@ -208,12 +208,5 @@ impl Core {
         let held_for = known.and_then(|known| self.seen.reason_of(known.state)).cloned();
         let (queue, blocked_as) = ((queue, self.store.view()?), self.block_on(parts.host).unwrap_or_default().into());
         Ok(Inquiry { known, held_for, in_hand, under_way, queue, host, robots, obstacle, blocked_as })
-    }
-
-    fn is_private_literal(&mut self, host: HostId, parts: &Parts) -> Result<bool> {
-        let Some(address) = parts.address().filter(|it| !self.policy.allow_private && !address::is_public(*it)) else {
-            return Ok(false);
-        };
-        Ok(!self.scope.is_seed_site(host, parts)? && !self.scope.is_seed_address(address, parts)?)
     }
 }

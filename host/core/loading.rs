@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::dispatch::Route;
+use super::clearance::{Clearance, Turn};
 use super::outcomes::Setback;
 use super::{Core, Letter, Order, Purpose, Stored, Ticket, Trouble};
 use crate::admit::{Known, State};
 use crate::archive::Place;
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
-use crate::frontier::{Outlook, Permission, Standing};
+use crate::frontier::{Outlook, Standing};
 use crate::link::{HostId, Key, Kind, Link, UrlId};
 use crate::schedule::backoff;
 
@@ -83,20 +83,18 @@ impl Core {
         Ok(())
     }
 
-    /// Returns whether the host now waits for its address to have room.
-    pub(super) fn run_load(&mut self, host: HostId, now: Time) -> Result<bool> {
-        let Some(link) = self.frontier.host(&self.store, host)?.now.loads.front().cloned() else { return Ok(false) };
+    pub(super) fn run_load(&mut self, host: HostId, now: Time) -> Result<Turn> {
+        let Some(link) = self.frontier.host(&self.store, host)?.now.loads.front().cloned() else {
+            return Ok(Turn::Over);
+        };
         let (id, parts) = (UrlId::on(host, &link.url), link.parts());
         let verdict = match self.block_on(parts.host) {
             Some(domain) => Err(Cause::Blocked.explain(domain)),
-            None => match (self.route(host, &parts, now)?, self.permission(host, &parts, now)?) {
-                (Route::Private, _) => Err(Cause::Private.explain("")),
-                (_, Permission::Forbidden) => Err(Cause::Robots.explain("")),
-                (Route::Pending, _) => return Ok(false),
-                (_, Permission::Unknown) => return self.ask_for_robots(host, &link).map(|()| false),
-                (_, Permission::Unreachable) => Err("its robots.txt cannot be fetched".into()),
-                (Route::Via(addresses), _) if !self.claim(host, &addresses)? => return Ok(true),
-                (Route::Via(addresses), Permission::Allowed) => Ok(addresses),
+            None => match self.clear(host, &link, now)? {
+                Clearance::Go(addresses) => Ok(addresses),
+                Clearance::Refused(cause) => Err(cause.explain("")),
+                Clearance::NoRules => Err("its robots.txt cannot be fetched".into()),
+                Clearance::Wait(turn) => return Ok(turn),
             },
         };
         self.frontier.host(&self.store, host)?.now.loads.pop_front();
@@ -104,7 +102,7 @@ impl Core {
             Ok(addresses) => self.send(id, link, Purpose::Load, addresses, now)?,
             Err(why) => self.end_load(id.key, Err(why)),
         }
-        Ok(false)
+        Ok(Turn::Over)
     }
 
     /// While no new page may start, those in the browser must still be able to end. Returns when to call again.
@@ -115,7 +113,7 @@ impl Core {
         let busy = self.frontier.in_memory().filter(|(_, host)| host.has_chores()).map(|(id, _)| id);
         let mut next = None;
         for id in busy.collect::<Vec<_>>() {
-            if self.load.requests + self.load.lookups >= self.load.capacity {
+            if self.load.is_full() {
                 break;
             }
             self.take_turn(id, now)?;

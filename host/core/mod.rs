@@ -5,6 +5,7 @@
 
 mod admission;
 mod captures;
+mod clearance;
 mod dispatch;
 mod inspection;
 mod judging;
@@ -12,12 +13,15 @@ mod ledger;
 mod loading;
 mod messages;
 mod outcomes;
+mod replay;
+mod rereads;
 mod review;
 mod revisits;
 mod robots;
 mod share;
 #[cfg(test)]
 mod simulation;
+mod standing;
 mod steering;
 
 use std::sync::Arc;
@@ -31,7 +35,7 @@ pub use messages::{Failure, Fetch, Order, Purpose, Recall, Recalled, Reply, Rere
 pub use review::Review;
 pub use revisits::Intervals;
 use share::Share;
-pub use share::{Activity, Handover, Letter, Record};
+pub use share::{Activity, Counts, Handover, Letter, Record};
 
 use crate::admit::{Content, Reach, Scope, Seen};
 use crate::archive::journal::Event;
@@ -109,6 +113,12 @@ struct Load {
     awaited: foldhash::HashMap<crate::link::Key, loading::Awaited>,
     /// So many pages wait for it that no host may start another.
     awaits_browser: bool,
+}
+
+impl Load {
+    fn is_full(&self) -> bool {
+        self.requests + self.lookups >= self.capacity
+    }
 }
 
 impl Core {

@@ -1,6 +1,6 @@
 //! What the end of a look-up or a request means for its host and its URL.
 
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::Ipv6Addr;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,15 +10,11 @@ use super::{Core, Failure, Reply, Ticket, Trouble};
 use crate::admit::{Known, State};
 use crate::archive::journal::Event;
 use crate::clock::Time;
-use crate::frontier::Addresses;
-use crate::link::{HostId, Kind, Link, UrlId, address};
+use crate::link::{Kind, Link, UrlId};
 use crate::schedule::backoff;
 
-const MIN_TTL: Duration = Duration::from_secs(1);
-const MAX_TTL: Duration = Duration::from_hours(24);
-const MAX_ADDRESSES: usize = 8;
 /// The wait after a failure that was our own.
-const BREATHER: Duration = Duration::from_millis(300);
+pub(super) const BREATHER: Duration = Duration::from_millis(300);
 /// Failures to connect after which a URL is set aside, in case only its port is dead.
 const MAX_MISSES: u8 = 8;
 
@@ -29,7 +25,7 @@ pub(super) fn is_passing(status: u16) -> bool {
 
 fn error_name(outcome: &Result<Reply, Failure>) -> String {
     let name = match outcome.as_ref().map_err(|failure| failure.trouble) {
-        Ok(reply) if is_passing(reply.status) => return format!("http-{}", reply.status),
+        Ok(reply) if reply.status >= 400 => return format!("http-{}", reply.status),
         Ok(_) => "cut-off",
         Err(Trouble::Exhausted) => "out-of-sockets",
         Err(Trouble::Withdrawn) => "lease-ended",
@@ -50,33 +46,6 @@ pub(super) struct Setback {
 }
 
 impl Core {
-    pub fn resolved(&mut self, id: HostId, answer: Result<(Vec<IpAddr>, Duration), Failure>, now: Time) -> Result<()> {
-        self.load.lookups -= 1;
-        let setback = answer.as_ref().err().map(|failure| self.setback(failure, now));
-        setback.is_some().then(|| self.ledger.totals.count_error("dns"));
-        let host = self.frontier.host(&self.store, id)?;
-        let was_awaited = std::mem::take(&mut host.now.awaits_address);
-        host.now.resolving = false;
-        if let Ok((mut list, ttl)) = answer {
-            // In one order, so that names which share their addresses also share the first, and its limit.
-            list.sort_unstable();
-            list.truncate(MAX_ADDRESSES);
-            host.was_public |= list.iter().copied().all(address::is_public);
-            let ttl = ttl.clamp(MIN_TTL, MAX_TTL);
-            let expires = now.max(host.not_before(&self.policy.pacing, self.floor)) + ttl;
-            host.addresses = Some(Addresses { list, refresh_at: now + ttl * 4 / 5, expires, run: self.ledger.run });
-            host.now.failed_lookups = 0;
-        } else if let Some(Setback { trouble, message, excused }) = setback.filter(|_| was_awaited) {
-            host.now.failed_lookups = host.now.failed_lookups.saturating_add((!excused).into());
-            host.now.nameless = trouble == Some(Trouble::Rejected) || host.now.failed_lookups > self.policy.retries;
-            host.pace.pause(now + if excused { BREATHER } else { backoff(host.now.failed_lookups, &mut self.rng) });
-            host.trouble = Some(message);
-        } else if let Some(cached) = &mut host.addresses {
-            cached.refresh_at = cached.expires;
-        }
-        self.plan(id, now)
-    }
-
     /// A request has ended. Returns whether to process and archive the reply, and then call `captured`.
     pub fn fetched(&mut self, ticket: &Ticket, outcome: Result<Reply, Failure>, now: Time) -> Result<bool> {
         self.load.requests -= 1;
@@ -122,7 +91,9 @@ impl Core {
             (_, Some(wait)) if is_passing(reply.status) => {
                 format!("status {}, with a request to wait {} s", reply.status, wait.as_secs())
             }
-            _ if is_passing(reply.status) => format!("status {}", reply.status),
+            _ if is_passing(reply.status) || reply.status >= 500 && matches!(ticket.purpose, Purpose::Robots(_)) => {
+                format!("status {}", reply.status)
+            }
             (Some(why), _) => why.into(),
             (None, _) => {
                 if !ticket.tests_network() {
@@ -134,7 +105,7 @@ impl Core {
         Ok(Some(Setback { trouble: None, message, excused: false }))
     }
 
-    fn setback(&mut self, failure: &Failure, now: Time) -> Setback {
+    pub(super) fn setback(&mut self, failure: &Failure, now: Time) -> Setback {
         match failure.trouble {
             Trouble::Exhausted => self.load.capacity = ((self.load.requests + self.load.lookups) * 3 / 4).max(1),
             Trouble::Rejected | Trouble::Withdrawn => {}

@@ -1,4 +1,4 @@
-//! The two uses of the journal: replaying it into the state, and reviewing it for URLs to take up again.
+//! Reviews the journal for URLs to take up again.
 //!
 //! Held URLs are kept nowhere else, so holding one costs only its journal line and its fingerprint.
 
@@ -10,11 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::Core;
 use super::steering::Release;
 use crate::admit::{Known, State};
-use crate::archive::Place;
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
 use crate::frontier::Permission;
-use crate::link::{HostId, Kind, Link, Parts, UrlId};
+use crate::link::{HostId, UrlId};
 
 /// How often depths are passed on while URLs are held for theirs.
 const LOWERING_INTERVAL: Duration = Duration::from_secs(30);
@@ -33,8 +32,8 @@ pub struct Review {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Reviews {
-    causes: Vec<Cause>,
-    unread: bool,
+    pub causes: Vec<Cause>,
+    pub unread: bool,
     /// URLs that never gave a reply, or were pruned, are to be tried again.
     uncaptured: bool,
     pub releases: Vec<Release>,
@@ -84,64 +83,9 @@ impl Reviews {
 }
 
 impl Core {
-    /// Applies a journal event that the state may not reflect yet. Applying one twice does no harm.
-    /// `offset` is where its frame starts.
-    pub fn replay(&mut self, event: Event, offset: u64, now: Time) -> Result<()> {
-        let reviews = &mut self.ledger.reviews;
-        match event {
-            Event::Seed(url) => self.add_seed(url, now)?,
-            Event::Failed { link, .. } => {
-                let id = UrlId::of(&link.url);
-                if self.seen.get(id.key)?.is_none_or(|known| known.place.is_none()) {
-                    self.fail(id, &link, now)?;
-                    self.plan(id.host, now)?;
-                }
-            }
-            Event::Refused { link, cause, detail } => {
-                let id = UrlId::of(&link.url);
-                let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
-                known.note(offset);
-                // One that is queued will meet the rule again.
-                if matches!(known.state, State::Dropped | State::Held(_)) {
-                    let state = self.seen.held_for(cause, &detail, &link.url, offset);
-                    self.seen.set(id.key, known, state);
-                }
-            }
-            Event::Control(action) => self.apply(&action, offset, now)?,
-            Event::Pruned { link, place } => self.forget_capture(&link, place)?,
-            Event::Lowered { .. } => drop(reviews.lowered_from.get_or_insert(offset)),
-            Event::Unread { .. } => drop(reviews.unread_from.get_or_insert(offset)),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// The URL stays fetched, so that only a revisit fetches it again.
-    fn forget_capture(&mut self, link: &Link, place: Place) -> Result<()> {
-        let id = UrlId::of(&link.url);
-        let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(link));
-        if link.kind == Kind::Resource {
-            known.place.take_if(|latest| *latest == place);
-            self.seen.set(id.key, known, known.state);
-        } else if known.place.is_none_or(|latest| latest == place) {
-            known.place = None;
-            self.settle(id, link, &mut known)?;
-            self.seen.set(id.key, known, State::Fetched);
-            self.ledger.totals.pruned += 1;
-        }
-        Ok(())
-    }
-
     /// Whether some URL has a result but no capture to revisit it by.
     pub(super) fn has_uncaptured(&self) -> bool {
         self.seen.failed() + self.ledger.totals.pruned > 0
-    }
-
-    /// The replay is over. What is held from here on is held under today's settings, and needs no review.
-    pub fn replay_ended(&mut self) {
-        let reviews = &mut self.ledger.reviews;
-        reviews.causes.retain(|cause| self.seen.holds(*cause));
-        reviews.unread &= reviews.unread_from.is_some();
     }
 
     pub(super) fn review_may_be_due(&self) -> bool {
@@ -180,7 +124,7 @@ impl Core {
     }
 
     pub fn review(&mut self, review: &Review, event: Event, now: Time) -> Result<()> {
-        let is_foreign = |url: &str| self.share.is_some() && !self.owns(HostId::of(Parts::of(url).host).partition());
+        let is_foreign = |url: &str| self.share.is_some() && !self.owns(HostId::of_url(url).partition());
         match event {
             Event::Refused { link, .. } | Event::Failed { link, .. } | Event::Pruned { link, .. }
                 if is_foreign(&link.url) => {}

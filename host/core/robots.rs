@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use url::Url;
 
-use super::outcomes::Setback;
+use super::outcomes::{BREATHER, Setback};
 use super::{Core, Letter, Reply, Trouble};
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
@@ -37,9 +37,7 @@ impl Core {
         now: Time,
     ) -> Result<bool> {
         match (setback, reply.and_then(|reply| reply.location)) {
-            (Some(Setback { excused: true, .. }), _) => {
-                self.end_errand(errand, now + Duration::from_millis(300), now)?
-            }
+            (Some(Setback { excused: true, .. }), _) => self.end_errand(errand, now + BREATHER, now)?,
             (Some(Setback { trouble, message, .. }), _) => {
                 self.robots_failed(errand, &message, trouble == Some(Trouble::Rejected), now)?;
             }
@@ -56,7 +54,7 @@ impl Core {
             // The RFC lets a file that redirects lead nowhere count as missing.
             return self.robots_read(errand, &RobotsFile::default(), now);
         };
-        let runner = HostId::of(Parts::of(&url).host);
+        let runner = HostId::of_url(&url);
         let referrer = from.referrer.clone().or_else(|| Some(from.url.as_str().into()));
         let link =
             Link { referrer, trail: Trail { hops: from.trail.hops + 1, ..from.trail }, ..Link::new(url, Kind::Robots) };

@@ -17,6 +17,7 @@ use object_store::{ObjectStore, ObjectStoreExt, RetryConfig, WriteMultipart};
 use tokio::runtime::Runtime;
 use url::Url;
 
+use crate::sync::lock;
 use crate::terminal::clip;
 
 const PART_BYTES: u64 = 8 << 20;
@@ -35,6 +36,8 @@ pub struct Bucket {
     store: Arc<dyn ObjectStore>,
     /// Without a final slash or a query.
     pub url: String,
+    /// With its query, for opening it again.
+    pub given: String,
     failed_at: Arc<Mutex<Option<Instant>>>,
 }
 
@@ -44,7 +47,7 @@ fn s3(url: &Url) -> Result<Arc<dyn ObjectStore>> {
     ensure!(
         is_set("AWS_ACCESS_KEY_ID") && is_set("AWS_SECRET_ACCESS_KEY") || url.query() == Some("credentials=ambient"),
         "there are no credentials for it; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
-         or add ?credentials=ambient to use this machine's cloud role"
+         or add ?credentials=ambient to --store, to use this machine's cloud role"
     );
     let endpoints = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"].map(std::env::var);
     if let Some(endpoint) = endpoints.into_iter().flatten().next() {
@@ -80,7 +83,7 @@ impl Bucket {
                 }
                 _ => bail!("it must start with s3:// or file://"),
             };
-            Ok(Self { store, url: Self::name_of(text), failed_at: Arc::default() })
+            Ok(Self { store, url: Self::name_of(text), given: text.into(), failed_at: Arc::default() })
         };
         open().with_context(|| format!("--store {}", text.rsplit('@').next().unwrap_or_default()))
     }
@@ -104,7 +107,7 @@ impl Bucket {
         call: impl AsyncFn(&object_store::path::Path) -> object_store::Result<T>,
     ) -> Result<Option<T>> {
         let (start, path) = (Instant::now(), name.into());
-        let failed_at = || self.failed_at.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let failed_at = || lock(&self.failed_at);
         ensure!(
             !patience.is_zero() || failed_at().is_none_or(|at| at.elapsed() > REST),
             "{} does not answer",

@@ -15,6 +15,7 @@ use foldhash::HashMap;
 use reader::Reader;
 
 use crate::archive::{Opened, Shelf, file_number};
+use crate::sync::lock;
 
 const FORMAT: u32 = 1;
 const FORMAT_PREFIX: &str = "crawlhost store, format ";
@@ -110,7 +111,7 @@ impl Depot {
     }
 
     fn sizes(&self) -> MutexGuard<'_, HashMap<String, u64>> {
-        self.sizes.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+        lock(&self.sizes)
     }
 }
 

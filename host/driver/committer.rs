@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
 
+use super::messages::Message;
 use super::report::Report;
-use super::threads::{Message, spawn};
+use super::threads::spawn;
 use crate::archive::journal::Appender;
 use crate::link::rank::Ranks;
 use crate::state::Batch;

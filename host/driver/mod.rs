@@ -5,31 +5,37 @@
 
 mod backlog;
 mod bottleneck;
+mod commits;
 mod committer;
 mod gate;
 mod handover;
 mod lessons;
+mod messages;
 mod monitor;
 mod network;
 mod progress;
 mod remote;
 mod report;
 mod shipper;
+mod start;
 mod studio;
-mod summary;
+pub mod summary;
+mod swaps;
 mod tally;
 mod threads;
 mod trace;
+mod worker;
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use backlog::Backlog;
-use committer::{Commit, Committer};
+use committer::Committer;
 use crossbeam_channel::Receiver;
 pub use gate::Gate;
 pub use handover::Sealed;
+use messages::{Message, Processed, Received};
 use monitor::{Hold, Monitor};
 pub use network::{Network, socket_budget};
 use progress::Progress;
@@ -37,49 +43,26 @@ use remote::Call;
 pub use remote::{Ended, Remote};
 pub use report::{NodeReport, Phase, Report};
 pub use shipper::Shipper;
+pub use start::Plan;
 use studio::Studio;
-use threads::{Job, Message, Processed, Received, Threads};
+use threads::Threads;
+use worker::Job;
 
-use crate::archive::journal::{self, Action, Event};
-use crate::archive::{Codec, Writer};
-use crate::clock::{Clock, Time, timestamp};
-use crate::core::{Checkpoint, Core, Digests, Order, Policy, Review, Stored};
+use crate::archive::Writer;
+use crate::archive::journal::{self, Action};
+use crate::clock::{Clock, Time};
+use crate::core::{Core, Order, Review, Stored};
 use crate::fetch::Budget;
 use crate::folder::Folder;
-use crate::plugin::{Change, Lineup, Registry, Role};
-use crate::process::Appetite;
-use crate::state::Store;
+use crate::plugin::{Lineup, Registry};
 use crate::terminal::say;
 
-const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
 /// If the disk takes longer than this over a commit, fetching waits for it.
 const SLOW_COMMIT: Duration = Duration::from_secs(10);
-/// A kill costs the ranks this much of the crawl, which only blurs the order.
-const RANKS_INTERVAL: Duration = Duration::from_mins(5);
 const TICK: Duration = Duration::from_millis(250);
 const LONGEST_NAP: Duration = Duration::from_millis(8);
 /// Requests to start in one go. Their replies then get a chance to fill the budget before more start.
 const BURST: usize = 64;
-
-pub struct Plan {
-    pub folder: Folder,
-    pub policy: Policy,
-    pub appetite: Appetite,
-    pub codec: Codec,
-    pub registry: Arc<Registry>,
-    /// `None` to bring the state up to date and fetch nothing.
-    pub network: Option<Network>,
-    pub browser: Option<crate::render::Setup>,
-    /// The journal's length before this run added seeds.
-    pub journal_before: u64,
-    pub release: bool,
-    pub refresh: bool,
-    pub quiet: bool,
-    /// It goes on with nothing to do, to answer its [`Remote`].
-    pub stays: bool,
-    /// For a cluster's node, the number of its first archive file.
-    pub first_file: Option<u32>,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
@@ -101,7 +84,7 @@ pub struct Driver {
     backlog: Backlog,
     inbox: Receiver<Message>,
     threads: Threads,
-    network: Option<Network>,
+    network: Option<network::Requests>,
     studio: Option<Studio>,
     budget: Arc<Budget>,
     registry: Arc<Registry>,
@@ -133,73 +116,7 @@ fn advise(error: anyhow::Error, folder: &Folder) -> anyhow::Error {
     }
 }
 
-fn open_core(plan: &Plan, now: Time) -> Result<Core> {
-    let (folder, state) = (&plan.folder, plan.folder.state());
-    let open =
-        || Core::open(Store::open(&state)?, plan.policy.clone(), plan.journal_before > 0, now, fastrand::u64(..));
-    let core = open().with_context(|| format!("cannot open the state in {}", state.display()))?;
-    let Checkpoint { archive, journal } = core.checkpoint();
-    let is_covered = folder.archive().reaches(archive) && journal <= plan.journal_before;
-    ensure!(is_covered, "the archive or the journal in {} is shorter than the state expects", folder.root.display());
-    Ok(core)
-}
-
 impl Driver {
-    /// The caller holds the folder's lock.
-    pub fn start(plan: Plan, runtime: &tokio::runtime::Runtime) -> Result<Self> {
-        let clock = Clock::start();
-        let (outbox, inbox) = crossbeam_channel::unbounded();
-        threads::forward_signals(runtime, outbox.clone())?;
-        let mut core = open_core(&plan, clock.now()).map_err(|error| advise(error, &plan.folder))?;
-        plan.first_file.is_some().then(|| core.join_cluster());
-        let studio = |setup| Studio::new(setup, plan.folder.browser(), plan.folder.archive(), outbox.clone());
-        let studio = plan.browser.clone().map(studio).transpose()?;
-        let Plan { folder, appetite, codec, registry, network, quiet, release, refresh, stays, first_file, .. } = plan;
-        let (appender, mut monitor) = (journal::Appender::open(&folder.journal())?, Monitor::default());
-        if network.is_none() {
-            monitor.earlier_plugins = Report::saved(&folder).map(|report| report.plugins).unwrap_or_default();
-        }
-        registry.keep()?;
-        let threads = Threads::start(&folder, &appetite, codec, core.met.clone(), &outbox)?;
-        if network.is_some() {
-            Threads::start_watching(registry.clone(), outbox.clone())?;
-        }
-        // What a cluster has archived reaches a node through its checkpoints, and not by a replay.
-        let (writer, replayed) = match first_file {
-            Some(number) => (Writer::at(&folder.archive(), codec, number)?, folder.archive().only_local()),
-            None => (Writer::open(&folder.archive(), codec, core.checkpoint().archive)?, folder.archive()),
-        };
-        let mut driver = Self {
-            writer,
-            journal: journal::Encoder::new(appender.len())?,
-            committer: Committer::start(appender, outbox.clone())?,
-            pending_review: None,
-            backlog: Backlog::recovery(&folder, replayed, core.checkpoint(), threads.processor(&appetite))?,
-            remote: Remote(outbox.clone()),
-            network: network.map(|network| network.reporting_to(outbox)),
-            budget: Budget::new(),
-            lineup: registry.lineup(),
-            progress: Progress::new(quiet),
-            deferred: Vec::new(),
-            stops: 0,
-            stopped_as: Ending::Interrupted,
-            changed: true,
-            once_caught_up: Some((release, refresh)),
-            ranks_due: clock.now() + RANKS_INTERVAL,
-            stays,
-            studio,
-            monitor,
-            core,
-            folder,
-            clock,
-            inbox,
-            threads,
-            registry,
-        };
-        driver.adopt_lineup()?;
-        Ok(driver)
-    }
-
     pub fn remote(&self) -> Remote {
         self.remote.clone()
     }
@@ -212,7 +129,8 @@ impl Driver {
             summary::print(&core, &progress, ending, &folder, network.is_some());
         }
         if network.is_some() && ending == Ending::Finished {
-            summary::check_seeds(&core.status())?;
+            let status = core.status();
+            summary::check_seeds(core.totals(), status.failed + status.parked_hosts)?;
         }
         // Freeing the tables and closing sled would only keep the user waiting: all of it is on disk.
         std::mem::forget((core, threads, network));
@@ -316,24 +234,6 @@ impl Driver {
         Ok(if self.network.is_some() { report } else { report.at_rest() })
     }
 
-    /// Returns whether the crawl is over instead.
-    fn commit_if_due(&mut self, now: Time) -> Result<bool> {
-        let out_of_work = if self.network.is_some() { self.core.is_idle() } else { self.core.is_settled() };
-        let done = out_of_work && self.backlog.is_empty() && !self.core.awaits_revisits() && !self.stays;
-        let is_awaited = !self.committer.waiters.is_empty();
-        if !self.committer.is_busy() && (done || is_awaited || self.committer.since_start() >= COMMIT_INTERVAL) {
-            let may_review = self.backlog.is_empty() && self.network.is_some();
-            self.pending_review = may_review.then(|| self.core.next_review(now)).flatten();
-            if done && self.pending_review.is_none() {
-                return Ok(true);
-            }
-            if self.changed || is_awaited || self.pending_review.is_some() {
-                self.commit()?;
-            }
-        }
-        Ok(false)
-    }
-
     fn carry_out_orders(&mut self) {
         for order in self.core.orders.drain(..) {
             match (order, &self.network) {
@@ -407,76 +307,5 @@ impl Driver {
             self.monitor.note_page(&ticket.link.url, findings.status, findings.title.as_deref(), now);
         }
         self.core.captured(ticket, Stored { place, size, payload, at }, findings, now)
-    }
-
-    fn note_changes(&mut self, changes: Vec<Change>) -> Result<()> {
-        for Change { action, file, plugin, message } in changes {
-            match action {
-                "refused" | "rolled-back" => tracing::warn!("{message}"),
-                _ if self.progress.quiet => {}
-                _ => say!("{message}"),
-            }
-            plugin.iter().for_each(|plugin| self.monitor.note_swap(action, plugin.label(), self.clock.now()));
-            let (name, hash) = plugin.map(|plugin| (plugin.name().into(), plugin.hash.clone())).unwrap_or_default();
-            self.core.events.push(Event::Plugin { action: action.into(), name, hash, file: Some(file) });
-        }
-        self.adopt_lineup()
-    }
-
-    fn adopt_lineup(&mut self) -> Result<()> {
-        self.lineup = self.registry.lineup();
-        let roles: [&[Role]; 4] =
-            [&[Role::Handler], &[Role::Filter], &[Role::Filter, Role::Prioritizer], &[Role::Recrawler]];
-        let [handlers, filters, judges, recrawlers] = roles.map(|roles| self.lineup.digest(roles));
-        self.core.set_plugins(Digests { handlers, filters, judges, recrawlers }, self.clock.now())
-    }
-
-    /// Events get their time here, and reach the disk with the next commit.
-    fn stamp_events(&mut self) -> Result<()> {
-        if self.core.events.is_empty() {
-            return Ok(());
-        }
-        let at = timestamp(SystemTime::now());
-        for event in std::mem::take(&mut self.core.events) {
-            trace::event(&event);
-            let entry = journal::Entry { at: at.clone(), event };
-            self.core.note(&entry)?;
-            self.journal.push_entry(&entry)?;
-        }
-        Ok(())
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        self.stamp_events()?;
-        let (frames, journal) = self.journal.take()?;
-        let checkpoint = self.backlog.recovered_to().unwrap_or(Checkpoint { archive: self.writer.end(), journal });
-        let batch = self.core.commit(checkpoint)?;
-        let ranks = (self.ranks_due <= self.clock.now()).then(|| {
-            self.ranks_due = self.clock.now() + RANKS_INTERVAL;
-            (self.threads.ranks(), self.folder.ranks())
-        });
-        let report = (self.report()?.at_rest(), self.folder.report());
-        self.committer.begin(Commit { archives: self.writer.take_unsynced()?, frames, batch, ranks, report });
-        self.changed = false;
-        Ok(())
-    }
-
-    /// Commits what is in hand, and waits for the disk.
-    fn finish(&mut self) -> Result<()> {
-        self.await_commit()?;
-        self.ranks_due = Time(0);
-        self.commit()?;
-        self.await_commit()?;
-        self.registry.persist()
-    }
-
-    /// Whatever else arrives meanwhile is left for the next run, to which the state still owes it.
-    fn await_commit(&mut self) -> Result<()> {
-        while self.committer.is_busy() {
-            if let Message::Committed(result) = self.inbox.recv()? {
-                self.committer.finished(result)?;
-            }
-        }
-        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Handle;
 
 use super::Gate;
-use super::threads::{Message, Outcome};
+use super::messages::{Message, Outcome};
 use crate::core::{Failure, Fetch, Trouble};
 use crate::fetch::{self, Access, Charge, Client, Dns};
 use crate::link::HostId;
@@ -33,7 +33,7 @@ pub fn socket_budget() -> usize {
     (descriptors.saturating_sub(reserved) / 2).max(1)
 }
 
-struct Parts {
+struct Equipment {
     client: Client,
     /// `None` behind a proxy.
     dns: Option<Dns>,
@@ -42,9 +42,14 @@ struct Parts {
 }
 
 pub struct Network {
-    parts: Arc<Parts>,
+    equipment: Arc<Equipment>,
     runtime: Handle,
-    outbox: Option<Sender<Message>>,
+}
+
+/// A network whose results go to a driver.
+pub(super) struct Requests {
+    network: Network,
+    outbox: Sender<Message>,
 }
 
 impl Network {
@@ -58,37 +63,39 @@ impl Network {
         let _context = runtime.enter();
         let dns = access.proxy.is_none().then(|| Dns::new(&access.dns)).transpose()?;
         let client = Client::new(access, idle_sockets)?;
-        Ok(Self { parts: Arc::new(Parts { client, dns, appetite, gate }), runtime: runtime.clone(), outbox: None })
+        Ok(Self { equipment: Arc::new(Equipment { client, dns, appetite, gate }), runtime: runtime.clone() })
     }
 
+    pub(super) fn reporting_to(self, outbox: Sender<Message>) -> Requests {
+        Requests { network: self, outbox }
+    }
+}
+
+impl Requests {
     pub(super) fn gate(&self) -> &Gate {
-        &self.parts.gate
-    }
-
-    pub(super) fn reporting_to(self, outbox: Sender<Message>) -> Self {
-        Self { outbox: Some(outbox), ..self }
+        &self.network.equipment.gate
     }
 
     fn spawn(&self, task: impl Future<Output = Message> + Send + 'static) {
-        let Some(mut outbox) = self.outbox.clone().map(|outbox| Report(Some(outbox))) else { return };
-        self.runtime.spawn(async move {
+        let mut outbox = Courier(Some(self.outbox.clone()));
+        self.network.runtime.spawn(async move {
             let message = task.await;
             outbox.send(message);
         });
     }
 
     pub(super) fn resolve(&self, id: HostId, name: String) {
-        let parts = self.parts.clone();
+        let equipment = self.network.equipment.clone();
         self.spawn(async move {
-            let dns = parts.dns.as_ref().expect("the core looks nothing up behind a proxy");
+            let dns = equipment.dns.as_ref().expect("the core looks nothing up behind a proxy");
             Message::Resolved(id, dns.resolve(&name).await)
         });
     }
 
     pub(super) fn fetch(&self, order: Box<Fetch>, mut charge: Charge, lineup: Arc<Lineup>) {
-        let parts = self.parts.clone();
+        let equipment = self.network.equipment.clone();
         self.spawn(async move {
-            let outcome = parts.gate.within_lease(parts.fetch(&order, &mut charge, &lineup)).await;
+            let outcome = equipment.gate.within_lease(equipment.fetch(&order, &mut charge, &lineup)).await;
             let withdrawn = || Err(Failure { trouble: Trouble::Withdrawn, message: "this node's lease ended".into() });
             let outcome = outcome.unwrap_or_else(withdrawn);
             Message::Fetched(Box::new((order.ticket, outcome, charge)))
@@ -96,7 +103,7 @@ impl Network {
     }
 }
 
-impl Parts {
+impl Equipment {
     async fn fetch(&self, order: &Fetch, charge: &mut Charge, lineup: &Lineup) -> Outcome {
         let (kind, url) = (order.ticket.link.kind, order.ticket.link.parts());
         if let Some(dns) = self.dns.as_ref().filter(|_| order.ticket.tests_network() && url.address().is_none())
@@ -112,15 +119,15 @@ impl Parts {
 }
 
 /// Makes sure that the core hears of a task, even one that panics.
-struct Report(Option<Sender<Message>>);
+struct Courier(Option<Sender<Message>>);
 
-impl Report {
+impl Courier {
     fn send(&mut self, message: Message) {
         self.0.take().map(|outbox| outbox.send(message));
     }
 }
 
-impl Drop for Report {
+impl Drop for Courier {
     fn drop(&mut self) {
         if self.0.is_some() {
             self.send(Message::Failed(anyhow::anyhow!(

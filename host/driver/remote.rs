@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
 
 use super::Driver;
+use super::messages::Message;
 use super::monitor::Activity;
 use super::report::Report;
-use super::threads::Message;
 use crate::archive::journal::Action;
 use crate::clock::Time;
 use crate::core::Core;

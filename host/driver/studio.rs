@@ -12,7 +12,8 @@ use foldhash::HashMap;
 
 use super::Driver;
 use super::lessons::Lessons;
-use super::threads::{Job, Message, Received};
+use super::messages::{Message, Received};
+use super::worker::Job;
 use crate::archive::journal::Cause;
 use crate::archive::{Archive, Exchange, Place, Rendering};
 use crate::clock::Time;
@@ -87,7 +88,8 @@ impl Studio {
 
     /// Call for every page that is about to be archived.
     pub fn conclude(&mut self, ticket: &Ticket, findings: &mut Findings) {
-        let Some((shell, failure)) = self.back.remove(&ticket.id.key) else { return };
+        let back = (ticket.link.kind != Kind::Resource).then(|| self.back.remove(&ticket.id.key));
+        let Some((shell, failure)) = back.flatten() else { return };
         *if failure.is_none() { &mut self.counts.0 } else { &mut self.counts.1 } += 1;
         findings.annotations.unrendered = failure;
         self.lessons.learn(ticket.id.host, findings.rendered.is_some_and(|rendered| rendered.adds_to(shell.plain)));

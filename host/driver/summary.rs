@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 
 use super::Ending;
 use super::progress::Progress;
-use crate::core::{Core, Status};
+use crate::core::{Core, Counts, Status, Totals};
 use crate::folder::Folder;
-use crate::terminal::{clip, count, number, say, size};
+use crate::terminal::{clip, count, number, say, say_count, size};
 
 const MAX_REASONS: usize = 15;
 
@@ -21,27 +21,24 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
     let verb = match ending {
         Ending::Interrupted | Ending::Stopped => "Stopped",
         Ending::Finished if !fetches => "Rebuilt the state",
-        Ending::Finished if status.at_page_limit && *queued > 0 => "Reached --max-pages",
-        Ending::Finished if *queued > 0 => "Ended",
-        Ending::Finished => "Finished",
+        Ending::Finished => end_of_work(status.at_page_limit, *queued),
     };
     match new {
         _ if !fetches => say!("{verb}: {pages}, {archive}."),
         _ if new == totals.pages => say!("{verb}: {pages} in {took}, {archive}."),
         _ => say!("{verb}: {} more in {took}, {pages} in all, {archive}.", number(new)),
     }
-    let line = |n: u64, what: &str| (n > 0).then(|| say!("{:>9}  {what}", number(n)));
     let (revisits, changes) =
         (totals.revisits - progress.revisits_before.0, totals.changes - progress.revisits_before.1);
-    line(revisits, &format!("revisits, of which {} found a change", number(changes)));
-    line(progress.rendered.0, "rendered in the browser");
-    line(progress.rendered.1, "stored as they came, since rendering failed (see `error` in the export)");
-    line(totals.error_statuses, "answered with an error status, such as 404");
-    line(status.failed, "failed on every try");
-    line(totals.duplicates, "exact duplicates, stored once");
-    line(totals.near_duplicates, "near-duplicates");
-    line(totals.plugin_errors, "archived, but a plugin failed on them (see `error` in the export)");
-    line(totals.catch_all_hosts, "host(s) answer 200 to any path (see `soft_404` in the export's fields)");
+    say_count(revisits, &format!("revisits, of which {} found a change", number(changes)));
+    say_count(progress.rendered.0, "rendered in the browser");
+    say_count(progress.rendered.1, "stored as they came, since rendering failed (see `error` in the export)");
+    say_count(totals.error_statuses, "answered with an error status, such as 404");
+    say_count(status.failed, "failed on every try");
+    say_count(totals.duplicates, "exact duplicates, stored once");
+    say_count(totals.near_duplicates, "near-duplicates");
+    say_count(totals.plugin_errors, "archived, but a plugin failed on them (see `error` in the export)");
+    say_count(totals.catch_all_hosts, "host(s) answer 200 to any path (see `soft_404` in the export's fields)");
 
     let mut reasons: Vec<_> = core.reasons().collect();
     reasons.sort_by_key(|reason| std::cmp::Reverse(reason.count));
@@ -49,18 +46,18 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
         say!("Not fetched:");
     }
     for reason in reasons.iter().take(MAX_REASONS) {
-        line(
+        say_count(
             reason.count,
             &format!("{}, such as {}", reason.cause.explain(&reason.detail), clip(&reason.example, 100)),
         );
     }
-    line(
+    say_count(
         reasons.iter().skip(MAX_REASONS).map(|reason| reason.count).sum(),
         "for other reasons, which the journal lists",
     );
-    line(*queued, "still queued");
-    line(if status.at_page_limit { 0 } else { status.retired_hosts }, "host(s) at --max-pages-per-host");
-    line(status.parked_hosts, "host(s) parked because they keep failing; the next run tries them again");
+    say_count(*queued, "still queued");
+    say_count(if status.at_page_limit { 0 } else { status.retired_hosts }, "host(s) at --max-pages-per-host");
+    say_count(status.parked_hosts, "host(s) parked because they keep failing; the next run tries them again");
     if !totals.troubles.is_empty() && totals.answered > 0 {
         say!("Failures:");
         totals.troubles.iter().for_each(|trouble| say!("  {trouble}"));
@@ -80,9 +77,33 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
     }
 }
 
-/// A crawl has failed if it tried and no seed led to an answer.
-pub fn check_seeds(Status { totals, failed, parked_hosts, .. }: &Status) -> Result<()> {
-    if totals.answered == 0 && failed + parked_hosts > 0 {
+fn end_of_work(at_page_limit: bool, queued: u64) -> &'static str {
+    match queued {
+        0 => "Finished",
+        _ if at_page_limit => "Reached --max-pages",
+        _ => "Ended",
+    }
+}
+
+/// From the checkpoints of all nodes.
+pub fn print_for_cluster(totals: &Totals, counts: Counts, at_page_limit: bool, ending: Ending, folder: &Folder) {
+    let verb = match ending {
+        Ending::Interrupted | Ending::Stopped => "This node has left. The crawl so far",
+        Ending::Finished => end_of_work(at_page_limit, counts.queued),
+    };
+    say!("{verb}: {}, {} in {}.", count(totals.pages, "page"), size(totals.archive_bytes), folder.archive_location());
+    say_count(counts.failed, "failed on every try");
+    say_count(counts.held, "held by a rule");
+    say_count(counts.queued, "still queued");
+    say_count(counts.parked, "host(s) parked");
+    if let Some(depot) = &folder.depot {
+        say!("To export:  crawlhost export --store {} > pages.jsonl", depot.bucket.given);
+    }
+}
+
+/// A crawl has failed if it tried and no seed led to an answer. `failures` are URLs that failed and hosts that did.
+pub fn check_seeds(totals: &Totals, failures: u64) -> Result<()> {
+    if totals.answered == 0 && failures > 0 {
         let causes = if totals.troubles.is_empty() {
             "give the seeds again to retry them".into()
         } else {

@@ -1,13 +1,13 @@
 //! One report out of those of a cluster's nodes.
 
 use super::report::{Hosts, Phase, Rates, Report};
-use crate::core::Totals;
+use crate::core::{Counts, Totals};
 
 const HOSTS_SHOWN: usize = 10;
 
 impl Report {
-    /// For what no running node speaks for. `counts` are the URLs queued, held and failed, and the hosts parked.
-    pub fn of_totals(totals: &Totals, [queued, held, failed, parked]: [u64; 4], as_of: String) -> Self {
+    /// For what no running node speaks for.
+    pub fn of_totals(totals: &Totals, Counts { queued, held, failed, parked }: Counts, as_of: String) -> Self {
         let Totals { seeds, pages, duplicates, near_duplicates, revisits, changes, archive_bytes, .. } = *totals;
         Self {
             state: if queued > 0 { Phase::Stopped } else { Phase::Finished },

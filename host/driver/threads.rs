@@ -1,83 +1,38 @@
-//! The threads that run plugins and compress, and what they send back.
+//! Starts the threads that run plugins and compress, and hands them work.
 //!
-//! The channels have no bound of their own. Bodies are bounded in bytes by their [`Charge`], and links
+//! The channels have no bound of their own. Bodies are bounded in bytes by their charges, and links
 //! by the core, which stops fetching while many await judging.
 
-use std::net::IpAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use crossbeam_channel::{Receiver, Sender};
-use tokio::signal::unix::{SignalKind, signal};
+use crossbeam_channel::Sender;
 
-use super::remote::Call;
-use super::studio::Sitter;
-use crate::archive::{Archive, Codec, Exchange, Packed, Packer, read_capture, recall};
-use crate::core::{Failure, Recall, Recalled, Reply, Reread, Ticket};
-use crate::fetch::Charge;
+use super::messages::Message;
+use super::worker::{Job, Worker};
+use crate::archive::{Codec, Packer};
 use crate::folder::Folder;
+use crate::link::Link;
 use crate::link::rank::Ranks;
-use crate::link::{HostId, Link};
-use crate::plugin::{Batch, Caller, Change, Judgement, Lineup, Registry, STACK_BYTES};
-use crate::process::{Appetite, Familiar, Findings, Met, Processor, Shared};
-use crate::render::News;
+use crate::plugin::{Batch, Caller, Lineup, STACK_BYTES};
+use crate::process::{Appetite, Familiar, Met, Processor, Shared};
 
-const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const JOBS_PER_WORKER: usize = 32;
 const JOBS_FOR_SLACK: usize = 4;
 /// About what a small page takes.
 const SLACK_PER_JOB: Duration = Duration::from_micros(200);
 
-pub type Outcome = Result<(Reply, Exchange), Failure>;
-
-pub enum Message {
-    Resolved(HostId, Result<(Vec<IpAddr>, Duration), Failure>),
-    Fetched(Box<(Ticket, Outcome, Charge)>),
-    Processed(Box<Processed>),
-    Reread(Reread, Option<Box<(Link, Findings)>>),
-    Recalled(Vec<Option<Recalled>>),
-    Judged(Vec<Judgement>),
-    /// In place of `Processed`.
-    Shell(Box<Sitter>),
-    /// These two are about the page in the browser that has this number.
-    Tab(u64, News),
-    Vetted(u64, Box<Link>, Judgement),
-    Committed(Result<()>),
-    Plugins(Vec<Change>),
-    Call(Call),
-    Stop,
-    Failed(anyhow::Error),
-}
-
-pub struct Processed {
-    pub ticket: Ticket,
-    pub packed: Packed,
-    pub findings: Findings,
-    pub _charge: Charge,
-}
-
-pub struct Received {
-    pub ticket: Ticket,
-    pub exchange: Exchange,
-    pub charge: Charge,
-    /// False if it is back from the browser.
-    pub may_render: bool,
-}
-
-/// With the number of the page in the browser that wants its one link, if it is not the core that asks.
-type Question = (Arc<Vec<Link>>, Option<u64>, Arc<Lineup>);
-
-pub enum Job {
-    Process(Box<Received>),
-    Reread(Reread),
-    Recall(Recall),
+enum Question {
+    Batch(Arc<Vec<Link>>),
+    /// From the page in the browser that has this number.
+    Vet(u64, Box<Link>),
 }
 
 pub struct Threads {
     jobs: Sender<(Job, Arc<Lineup>)>,
-    batches: Sender<Question>,
+    batches: Sender<(Question, Arc<Lineup>)>,
     shared: Arc<Shared>,
     workers: usize,
 }
@@ -122,23 +77,21 @@ impl Threads {
         let ranks = threads.ranks();
         spawn("judge", outbox.clone(), move |outbox| {
             let mut caller = Caller::default();
-            for (links, page, lineup) in batch_queue {
-                let asked = page.zip(page.and_then(|_| links.first().cloned()));
-                let batch = Batch::new(links, Some(ranks.clone()), lineup.claimed.clone());
+            for (question, lineup) in batch_queue {
                 caller.adopt(lineup);
-                let mut judgements = caller.judge(batch);
-                let _ = outbox.send(match asked {
-                    Some((page, link)) => Message::Vetted(page, Box::new(link), judgements.remove(0)),
-                    None => Message::Judged(judgements),
+                let mut judge =
+                    |links| caller.judge(Batch::new(links, Some(ranks.clone()), caller.lineup().claimed.clone()));
+                let _ = outbox.send(match question {
+                    Question::Batch(links) => Message::Judged(judge(links)),
+                    Question::Vet(page, link) => {
+                        let judgement = judge(Arc::new(vec![(*link).clone()])).remove(0);
+                        Message::Vetted(page, link, judgement)
+                    }
                 });
             }
             Ok(())
         })?;
         Ok(threads)
-    }
-
-    pub fn start_watching(registry: Arc<Registry>, outbox: Sender<Message>) -> Result<()> {
-        spawn("watch", outbox, move |outbox| watch(&registry, outbox))
     }
 
     pub fn processor(&self, appetite: &Appetite) -> Processor {
@@ -165,88 +118,10 @@ impl Threads {
     }
 
     pub fn judge(&self, links: Arc<Vec<Link>>, lineup: Arc<Lineup>) {
-        let _ = self.batches.send((links, None, lineup));
+        let _ = self.batches.send((Question::Batch(links), lineup));
     }
 
     pub fn vet(&self, page: u64, link: Link, lineup: Arc<Lineup>) {
-        let _ = self.batches.send((Arc::new(vec![link]), Some(page), lineup));
+        let _ = self.batches.send((Question::Vet(page, Box::new(link)), lineup));
     }
-}
-
-struct Worker {
-    processor: Processor,
-    packer: Packer,
-    archive: Archive,
-    ranks: Arc<Ranks>,
-}
-
-impl Worker {
-    fn run(mut self, jobs: Receiver<(Job, Arc<Lineup>)>, outbox: &Sender<Message>) -> Result<()> {
-        for (job, lineup) in jobs {
-            self.processor.adopt(lineup);
-            let _ = outbox.send(match job {
-                Job::Process(received) => self.process(*received)?,
-                Job::Reread(order) => Message::Reread(order, self.reread(order)),
-                Job::Recall(order) => Message::Recalled(self.recall(order)),
-            });
-        }
-        Ok(())
-    }
-
-    fn process(&mut self, Received { ticket, exchange, charge, may_render }: Received) -> Result<Message> {
-        let mut findings = self.processor.process(&ticket.link, &exchange, may_render, &self.archive);
-        if let Some(shell) = findings.shell.take() {
-            return Ok(Message::Shell(Box::new(Sitter { ticket, exchange, shell: *shell })));
-        }
-        let packed = Packed::new(&ticket.link, exchange, findings.dense, &mut self.packer)?;
-        Ok(Message::Processed(Box::new(Processed { ticket, packed, findings, _charge: charge })))
-    }
-
-    fn recall(&mut self, Recall { places, to_plan }: Recall) -> Vec<Option<Recalled>> {
-        let warn = |error: &anyhow::Error| tracing::warn!("{error:#}; to fetch it again, run crawlhost repair");
-        let mut links: Vec<_> =
-            places.iter().map(|place| recall(&self.archive, (*place)?).inspect_err(warn).ok()).collect();
-        for link in links.iter_mut().flatten().filter(|_| !to_plan) {
-            self.processor.drop_validators_of_shell(link, &self.archive);
-        }
-        let (caller, asked) = (self.processor.caller(), links.iter().flatten().filter(|_| to_plan).cloned().collect());
-        let batch = Batch::new(Arc::new(asked), Some(self.ranks.clone()), caller.lineup().claimed.clone());
-        let mut intervals = caller.next_visits(batch).into_iter();
-        links.into_iter().map(|link| Some(Recalled { link: link?, interval: intervals.next().flatten() })).collect()
-    }
-
-    fn reread(&mut self, order: Reread) -> Option<Box<(Link, Findings)>> {
-        let capture = read_capture(&self.archive, order.place);
-        let mut capture = capture.inspect_err(|error| tracing::warn!("{error:#}")).ok()?;
-        (capture.link.trail.depth, capture.annotations.stale) = (order.depth, order.stale);
-        let findings = self.processor.reprocess(&capture);
-        Some(Box::new((capture.link, findings)))
-    }
-}
-
-fn watch(registry: &Registry, outbox: &Sender<Message>) -> Result<()> {
-    for polls in 0u64.. {
-        std::thread::sleep(WATCH_INTERVAL);
-        let changes = registry.poll();
-        if !changes.is_empty() {
-            // First, so that no page is read by a version of which the crawl has no copy.
-            registry.keep()?;
-            let _ = outbox.send(Message::Plugins(changes));
-        }
-        if polls % 20 == 0 {
-            registry.persist()?;
-        }
-    }
-    Ok(())
-}
-
-pub fn forward_signals(runtime: &tokio::runtime::Runtime, outbox: Sender<Message>) -> Result<()> {
-    let _context = runtime.enter();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let (mut signals, outbox) = (signal(kind)?, outbox.clone());
-        runtime.spawn(async move { while signals.recv().await.is_some() && outbox.send(Message::Stop).is_ok() {} });
-    }
-    // With a handler, a limit on file size is an error like a full disk rather than a sudden death.
-    signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)?;
-    Ok(())
 }

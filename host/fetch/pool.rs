@@ -5,7 +5,7 @@
 
 use std::net::IpAddr;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,7 @@ use hyper::client::conn::http2::SendRequest;
 use tokio::io::{AsyncRead, ReadBuf};
 
 use super::connect::Stream;
+use crate::sync::lock;
 
 /// Longer than the usual delays, and short enough that few idle sockets gather.
 const IDLE: Duration = Duration::from_secs(5);
@@ -49,10 +50,6 @@ struct Idle {
     by_origin: HashMap<Box<str>, Vec<(Connection, Instant)>>,
     /// Connections that may still be added.
     room: usize,
-}
-
-fn lock(idle: &Mutex<Idle>) -> MutexGuard<'_, Idle> {
-    idle.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }
 
 impl Pool {

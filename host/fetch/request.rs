@@ -11,7 +11,7 @@ use super::download::Download;
 use super::{Charge, Client};
 use crate::archive::{Cut, Exchange, Response};
 use crate::core::{Failure, Fetch, Reply, Trouble};
-use crate::link::{Kind, Parts, with_parents};
+use crate::link::{Parts, with_parents};
 use crate::memory::SKEW;
 use crate::web::{coding, headers};
 
@@ -70,7 +70,7 @@ pub async fn fetch(
 
 fn request_headers(client: &Client, order: &Fetch) -> HeaderMap {
     let mut headers = HeaderMap::with_capacity(4);
-    let is_page = matches!(order.ticket.link.kind, Kind::Seed | Kind::Page | Kind::Canonical | Kind::Redirect);
+    let is_page = order.ticket.link.kind.is_page();
     headers.insert(USER_AGENT, client.access.user_agent.clone());
     headers.insert(ACCEPT, HeaderValue::from_static(if is_page { PAGES } else { "*/*" }));
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(coding::ACCEPTED));

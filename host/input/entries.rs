@@ -106,6 +106,15 @@ pub fn blocked_domain(text: &str) -> Result<String, String> {
     Ok(crate::link::Parts::of(&url).host.into())
 }
 
+/// For one host that the user names. Unlike in a list, where it is likely a heading, a single word will do.
+pub fn host_name(text: &str) -> Result<String, String> {
+    let word = text.trim_start_matches(['*', '.']);
+    if is_host_name(word) && word.starts_with(|c: char| c.is_ascii_alphabetic()) && !word.contains('.') {
+        return Ok(word.to_ascii_lowercase());
+    }
+    blocked_domain(text)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

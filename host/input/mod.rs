@@ -4,6 +4,6 @@ mod entries;
 mod list;
 mod text;
 
-pub use entries::{blocked_domain, looks_like_seed, seed};
+pub use entries::{blocked_domain, host_name, looks_like_seed, seed};
 pub use list::List;
 pub use text::read_text;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
 use super::partitions::PARTITION_BITS;
-use super::{Parts, Zones, normalise};
+use super::{Zones, normalise};
 
 fn hash(bytes: &[u8]) -> u64 {
     u64::from_be_bytes(*Sha1::digest(bytes).first_chunk().expect("a digest has 20 bytes"))
@@ -36,6 +36,10 @@ pub fn is_within(host: &str, domain: &str) -> bool {
 pub struct HostId(pub u64);
 
 impl HostId {
+    pub fn of_url(url: &str) -> Self {
+        Self::of(super::Parts::of(url).host)
+    }
+
     pub fn of(host: &str) -> Self {
         let domain = domain_of(host);
         let partition = Zones::place(domain, Self(hash(domain.as_bytes())).partition());
@@ -87,7 +91,7 @@ pub struct UrlId {
 
 impl UrlId {
     pub fn of(url: &str) -> Self {
-        Self::on(HostId::of(Parts::of(url).host), url)
+        Self::on(HostId::of_url(url), url)
     }
 
     /// For a caller that already knows the URL's host.

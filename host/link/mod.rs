@@ -43,6 +43,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether it is what a person would open in a browser.
+    pub fn is_page(self) -> bool {
+        matches!(self, Self::Seed | Self::Page | Self::Canonical | Self::Redirect)
+    }
+
     const NAMES: [(Kind, &str); 10] = [
         (Kind::Seed, "seed"),
         (Kind::Page, "page"),

@@ -46,7 +46,12 @@ impl Page {
 
     /// What the queries of its links are encoded in: the encoding that its handler settled on.
     pub fn query_encoding(&self) -> &'static Encoding {
-        super::lock(&self.last_decoding).map_or(encoding_rs::UTF_8, Encoding::output_encoding)
+        self.encoding().output_encoding()
+    }
+
+    /// The one that its text was last read in.
+    pub fn encoding(&self) -> &'static Encoding {
+        super::lock(&self.last_decoding).unwrap_or(encoding_rs::UTF_8)
     }
 }
 
@@ -103,7 +108,7 @@ impl Output {
 
     /// Undoes whatever `change` did, if it fails.
     pub(super) fn attempt<E>(&mut self, change: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
-        // Links are only ever appended, and texts are shared, so neither is copied.
+        // Links are only ever appended, and the words are shared, so a crawl copies neither.
         let links = std::mem::take(&mut self.links);
         let (before, count) = (self.clone(), links.len());
         self.links = links;

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::data::RawLink;
 use crate::link::{Kind, Parts, domain_of};
+use crate::web::headers::has_token;
 
 pub fn links_per_domain(page_url: &str, links: &[(Kind, RawLink)]) -> Vec<u32> {
     let page = Parts::of(page_url);
@@ -24,8 +25,7 @@ pub fn links_per_domain(page_url: &str, links: &[(Kind, RawLink)]) -> Vec<u32> {
 }
 
 fn is_nofollow(link: &RawLink) -> bool {
-    let relations = link.attributes.iter().filter(|(name, _)| name == "rel");
-    relations.flat_map(|(_, value)| value.split([' ', ','])).any(|word| word.eq_ignore_ascii_case("nofollow"))
+    link.attributes.iter().any(|(name, value)| name == "rel" && has_token(value, "nofollow"))
 }
 
 /// In lower case. `None` for a relative link, or another scheme than HTTP's.

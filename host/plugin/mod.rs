@@ -15,6 +15,7 @@ mod registry;
 mod reselect;
 mod runtime;
 mod saved;
+mod selection;
 mod shipped;
 #[cfg(test)]
 mod tests;
@@ -26,20 +27,17 @@ pub use caller::{Caller, Handled, Judgement};
 pub use data::{Batch, Output, Page, RawLink, Wants};
 pub use instance::{Fault, Instance};
 pub use lineup::Lineup;
-pub use registry::{Registry, Selection, read};
+pub use registry::Registry;
 pub use runtime::{Limits, Runtime};
-pub use shipped::shipped_bytes;
+pub use selection::{Selection, bytes_of, is_shipped};
 pub use version::{Plugin, Role, fit};
 pub use watch::Change;
+
+use crate::sync::lock;
 
 /// For a thread that calls plugins: room for Wasm's own stack limit, and for the host's frames on top of it.
 pub const STACK_BYTES: usize = 8 << 20;
 
 mod bindings {
     wasmtime::component::bindgen!({ path: "wit", world: "every-role" });
-}
-
-/// Locks data that a panic elsewhere cannot have left half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }

@@ -11,29 +11,15 @@ use super::lineup::{Lineup, Member};
 use super::lock;
 use super::runtime::Runtime;
 use super::saved::Saved;
-use super::shipped::{self, SHIPPED, Shipped, When, shipped_bytes};
+use super::selection::{Selection, read};
+use super::shipped::{self, SHIPPED, When, shipped_bytes};
 use super::version::{Plugin, Role};
 use super::watch::Watched;
 use crate::disk;
 use crate::terminal::suggestion;
 
-const MAX_FILE_BYTES: u64 = 256 << 20;
 /// In the crawl's plugin folder: the hash of the version in use of each of the user's files.
 const IN_USE: &str = "in-use.json";
-
-/// What the user asked for.
-#[derive(Clone, Default)]
-pub struct Selection {
-    /// Files, folders and the names of shipped plugins.
-    pub plugins: Vec<PathBuf>,
-    pub disabled: Vec<String>,
-    /// Those of them that were disabled in an earlier run, and whose files may be gone since.
-    pub disabled_before: Vec<String>,
-    /// Handlers to use although they are only on request.
-    pub requested: Vec<String>,
-    /// `(PLUGIN.KEY, VALUE)`.
-    pub settings: Vec<(String, String)>,
-}
 
 pub struct Registry {
     pub(super) runtime: Runtime,
@@ -233,43 +219,6 @@ impl Registry {
     pub fn persist(&self) -> Result<()> {
         lock(&self.saved).values().filter(|_| self.keeps).try_for_each(|saved| saved.persist())
     }
-}
-
-impl Selection {
-    fn names(&self, shipped: &Shipped) -> bool {
-        self.plugins.iter().any(|path| path.as_os_str() == shipped.name)
-    }
-
-    fn loads(&self, shipped: &Shipped) -> bool {
-        shipped.when != When::Named || self.names(shipped)
-    }
-
-    /// Every file that is named or lies in a named folder. Within a folder, the newest comes last.
-    pub fn files(&self) -> Result<Vec<PathBuf>> {
-        let mut files = Vec::new();
-        for path in self.plugins.iter().filter(|path| path.to_str().and_then(shipped_bytes).is_none()) {
-            if !path.is_dir() {
-                files.push(path.clone());
-                continue;
-            }
-            let entries = path.read_dir().with_context(|| format!("cannot read the folder {}", path.display()))?;
-            let visible = entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-            let is_wasm = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "wasm");
-            let mut found: Vec<_> = visible.map(|entry| entry.path()).filter(is_wasm).collect();
-            found.sort_by_cached_key(|path| (path.metadata().and_then(|about| about.modified()).ok(), path.clone()));
-            files.extend(found);
-        }
-        let mut seen = std::collections::HashSet::new();
-        files.retain(|path| seen.insert(path.clone()));
-        Ok(files)
-    }
-}
-
-pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let shipped = || SHIPPED.iter().map(|shipped| shipped.name).collect::<Vec<_>>().join(", ");
-    let about = path.metadata().map_err(|error| anyhow!("{error}; give a .wasm file, or one of {}", shipped()))?;
-    ensure!(about.is_file() && about.len() <= MAX_FILE_BYTES, "it is not a file of at most 256 MiB");
-    Ok(std::fs::read(path)?)
 }
 
 fn kept_path(folder: &Path, hash: &str) -> PathBuf {

@@ -6,14 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 
 use super::lock;
-use super::registry::{Registry, Selection, read};
+use super::registry::Registry;
+use super::selection::{Selection, bytes_of};
 use super::shipped::shipped_bytes;
 use super::version::{Manifest, Plugin};
 use super::watch::{Change, Watched};
-
-fn bytes_of(source: &Path) -> Result<Vec<u8>> {
-    source.to_str().and_then(shipped_bytes).map_or_else(|| read(source), |bytes| Ok(bytes.into()))
-}
 
 fn provides(file: &Watched, name: &str) -> bool {
     file.current.as_ref().is_some_and(|plugin| plugin.name() == name)

@@ -8,7 +8,7 @@ use wasmtime::component::{HasSelf, Linker, Resource};
 use super::bindings::crawlhost::plugin::{host, types};
 use super::imports::Imports;
 use super::instance::Sandbox;
-use super::{Instance, Limits, Output, Page, Plugin, Runtime, Wants, shipped_bytes};
+use super::{Instance, Limits, Output, Page, Plugin, Runtime, Wants, shipped::shipped_bytes};
 
 fn imports(sandbox: &mut Sandbox) -> &mut Imports {
     &mut sandbox.imports

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::lock;
-use super::registry::{Registry, read};
+use super::registry::Registry;
+use super::selection::read;
 use super::version::{Plugin, hash};
 
 /// A file that cannot be loaded may still be being written, so that is reported only after this many polls.

@@ -12,6 +12,7 @@ use crate::link::{HostId, Kind, Link, MAX_URL_BYTES, Parts, Trail, UrlId, fetcha
 use crate::plugin::{Lineup, RawLink};
 use crate::robots::RobotsFile;
 use crate::web::headers;
+use crate::web::headers::has_token;
 
 #[derive(Clone)]
 pub struct Found {
@@ -159,10 +160,6 @@ pub fn on_page(source: &Link, reading: Reading, stale: u8, appetite: &Appetite, 
         links.extend(wanted.then_some(link));
     }
     links
-}
-
-fn has_token(list: &str, token: &str) -> bool {
-    list.split(|c: char| c.is_ascii_whitespace() || c == ',').any(|word| word.eq_ignore_ascii_case(token))
 }
 
 #[cfg(test)]

@@ -93,6 +93,11 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// For a page that is read again: where its seed led was settled the first time.
+    pub fn leave_scope_alone(&mut self) {
+        self.links.iter_mut().for_each(|found| found.link.trail.from_seed = false);
+    }
+
     /// Pages that came as the same shell need not show the same.
     pub fn is_copy(&self) -> bool {
         self.annotations.original.is_some() && self.rendered.is_none()

@@ -35,7 +35,7 @@ impl Reader {
             decoded.body = rendering.dom.clone();
             labelled = mime::ContentType { mime: Some("text/html".into()), charset: Some("utf-8".into()) };
             let refresh = rendering.moves_to.as_ref().and_then(|url| format!("0; url={url}").parse().ok());
-            page_headers.extend(refresh.map(|value| (http::header::REFRESH, value)));
+            refresh.map(|value| page_headers.insert(http::header::REFRESH, value));
         }
         let doubtful = matches!(link.kind, Kind::Sitemap | Kind::Probe | Kind::Feed)
             || labelled.mime.as_deref().is_none_or(mime::is_generic);

@@ -40,12 +40,10 @@ impl RenderRules {
     }
 
     pub fn of(&self, link: &Link) -> Render {
-        match link.kind {
-            Kind::Seed | Kind::Page | Kind::Canonical | Kind::Redirect if self.need_a_browser() => {
-                *with_parents(link.parts().host).find_map(|name| self.own.get(name)).unwrap_or(&self.general)
-            }
-            _ => Render::Off,
+        if !link.kind.is_page() || !self.need_a_browser() {
+            return Render::Off;
         }
+        *with_parents(link.parts().host).find_map(|name| self.own.get(name)).unwrap_or(&self.general)
     }
 }
 
@@ -87,7 +85,7 @@ impl Shell {
         let (plain, is_forced) = (Substance::of(output), render == Render::Always);
         let only_redirects = output.links.iter().any(|(kind, _)| *kind == Kind::Redirect);
         (is_forced || !only_redirects && looks_empty(&page.body, plain)).then(|| {
-            let content_type = format!("{}; charset={}", page.mime, page.query_encoding().name());
+            let content_type = format!("{}; charset={}", page.mime, page.encoding().name());
             Self { body: page.body.clone(), content_type, plain, is_forced }
         })
     }

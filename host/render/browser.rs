@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
@@ -15,6 +15,7 @@ use rustix::process::{Pid, Signal};
 
 use super::protocol::Link;
 use super::{Setup, program};
+use crate::sync::lock;
 use crate::terminal::clip;
 
 const CLOSING_TIME: Duration = Duration::from_secs(2);
@@ -55,7 +56,7 @@ impl Browser {
     }
 
     pub fn end(&self) {
-        let Some(mut child) = self.child.lock().unwrap_or_else(PoisonError::into_inner).take() else { return };
+        let Some(mut child) = lock(&self.child).take() else { return };
         // Left to itself, it also removes what it has put in the system's temporary folder.
         let (_, asked) = (self.link.send(None, &CloseParams::default(), None), Instant::now());
         while self.link.is_open() && asked.elapsed() < CLOSING_TIME {
@@ -98,7 +99,7 @@ impl Keeper {
     }
 
     pub fn browser(&self, setup: &Setup) -> Result<Arc<Browser>, String> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = lock(&self.state);
         match &*state {
             State::Running(browser) if browser.link.is_open() => return Ok(browser.clone()),
             State::Running(browser) => browser.end(),
@@ -119,7 +120,7 @@ impl Keeper {
     }
 
     pub fn close(&self) {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = lock(&self.state);
         if let State::Running(browser) = std::mem::replace(&mut *state, State::Closed) {
             browser.end();
         }

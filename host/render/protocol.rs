@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -20,6 +20,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::link::MAX_URL_BYTES;
+use crate::sync::lock;
 use crate::terminal::clip;
 
 pub const CRASHED: &str = "the browser crashed";
@@ -64,10 +65,6 @@ pub struct Link {
     serial: AtomicU64,
     calls: Mutex<HashMap<u64, Sender<Reply>>>,
     sessions: Mutex<HashMap<String, Sender<Event>>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Link {

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, anyhow};
 
 use super::hosts::forget_values;
 use super::{NOT_STORED, Options, values};
-use crate::input::{blocked_domain, looks_like_seed, read_text};
-use crate::plugin::shipped_bytes;
+use crate::input::{host_name, looks_like_seed, read_text};
+use crate::plugin::is_shipped;
 use crate::terminal::suggestion;
 
 /// What copying from a document leaves in a line, and is hard to see or to guess from TOML's complaint.
@@ -62,7 +62,6 @@ impl Options {
         ] {
             *switch = if std::mem::take(off) { Some(false) } else { *switch };
         }
-        let is_shipped = |path: &Path| path.to_str().and_then(shipped_bytes).is_some();
         // `--plugins` takes every word that follows, so a seed after a glob lands there.
         let is_seed = |path: &mut PathBuf| {
             let is_file = base.join(&path).exists() || path.extension().is_some_and(|extension| extension == "wasm");
@@ -86,7 +85,7 @@ impl Options {
         self.types =
             self.types.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_lowercase()).collect();
         for (name, options) in std::mem::take(&mut self.hosts) {
-            let name = blocked_domain(&name).map_err(|problem| anyhow!("[hosts.\"{name}\"]: {problem}"))?;
+            let name = host_name(&name).map_err(|problem| anyhow!("[hosts.\"{name}\"]: {problem}"))?;
             let other_spelling = self.hosts.entry(name).or_default();
             *other_spelling = options.over(other_spelling);
         }

@@ -8,7 +8,7 @@ use clap::builder::TypedValueParser;
 use serde::{Deserialize, Serialize};
 
 use super::hosts::HostOptions;
-use super::values::{Limit, Listen, Size, Span, list};
+use super::values::{DiskSize, Limit, Listen, Size, Span, list};
 use crate::admit::Reach;
 use crate::archive::Codec;
 use crate::logging::LogFormat;
@@ -214,7 +214,7 @@ pub struct Options {
     pub store: Option<String>,
     /// With --store, the most of the archive to keep in --dir [default: 2GB]
     #[arg(long, value_name = "SIZE", help_heading = "Network and storage")]
-    pub cache_size: Option<Size>,
+    pub cache_size: Option<DiskSize>,
 
     /// Share the crawl with all nodes that have this NATS server and --store; commas part several servers
     #[arg(long, value_name = "URL", help_heading = "Cluster")]

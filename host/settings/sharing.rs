@@ -4,11 +4,11 @@ use anyhow::{Context, Result, ensure};
 use toml::Table;
 
 use super::{NOT_STORED, Options};
-use crate::input::blocked_domain;
+use crate::input::host_name;
 use crate::link::{Zones, domain_of};
 
 /// Each node's own, besides those that are about one run.
-const OWN: [&str; 19] = [
+const OWN: [&str; 18] = [
     "user-agent",
     "contact",
     "region",
@@ -27,7 +27,6 @@ const OWN: [&str; 19] = [
     "tabs",
     "render-timeout",
     "demo-port",
-    "config",
 ];
 
 impl Options {
@@ -47,7 +46,7 @@ impl Options {
         let rule = |text: &String| {
             let parts = text.split_once('=').filter(|(_, region)| !region.trim().is_empty());
             let (suffix, region) = parts.context("write it as SUFFIX=REGION, like de=eu")?;
-            let suffix = blocked_domain(suffix.trim().trim_start_matches(['*', '.'])).map_err(anyhow::Error::msg)?;
+            let suffix = host_name(suffix.trim()).map_err(anyhow::Error::msg)?;
             ensure!(
                 domain_of(&suffix) == suffix,
                 "a domain's hosts stay together, so name all of {}",
@@ -115,6 +114,13 @@ impl Options {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_region_rule_takes_a_top_level_domain() {
+        let zones = |rule: &str| Options { region_rule: vec![rule.into()], ..Options::default() }.zones();
+        assert!(["de=eu", ".de=eu", "*.DE = eu"].iter().all(|rule| zones(rule).unwrap() == zones("de=eu").unwrap()));
+        assert!(["de", "de=", "=eu", "www.example.de=eu"].iter().all(|rule| zones(rule).is_err()));
+    }
 
     #[test]
     fn only_a_setting_that_would_change_the_crawl_is_a_difference() {

@@ -52,9 +52,7 @@ impl Options {
         if is_shipped || files.iter().any(in_a_folder) {
             options.disable.push(name.into());
         }
-        options
-            .types
-            .retain(|requested| requested != name || !is_shipped && crate::plugin::shipped_bytes(name).is_some());
+        options.types.retain(|requested| requested != name || !is_shipped && crate::plugin::is_shipped(name));
         options
     }
 }

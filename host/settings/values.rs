@@ -47,9 +47,11 @@ impl FromStr for Moment {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Size(pub u64);
+pub struct Size<const MAX_GIB: u64 = 1>(pub u64);
 
-impl FromStr for Size {
+pub type DiskSize = Size<1_000_000>;
+
+impl<const MAX_GIB: u64> FromStr for Size<MAX_GIB> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -66,10 +68,10 @@ impl FromStr for Size {
         ];
         let unit = units.iter().find(|(name, _)| *name == lower[number.len()..].trim_end_matches('b'));
         let bytes = number.trim().parse::<f64>().ok().zip(unit).map(|(number, (_, unit))| (number * unit) as u64);
-        let bytes = bytes.filter(|bytes| (1..=1 << 30).contains(bytes));
+        let bytes = bytes.filter(|bytes| (1..=MAX_GIB << 30).contains(bytes));
         bytes
             .map(Self)
-            .ok_or_else(|| format!("'{text}' is not a size from 1 byte to 1 GiB; write it like 500KB or 10MB"))
+            .ok_or_else(|| format!("'{text}' is not a size from 1 byte to {MAX_GIB} GiB; write it like 500KB or 10MB"))
     }
 }
 
@@ -135,6 +137,7 @@ as_text!(
     Span => |span| span.0.as_secs_f64().to_string(),
     Listen => |listen| format!("{}:{}", listen.host, listen.port),
     Size => |size| size.0.to_string(),
+    DiskSize => |size| size.0.to_string(),
     Limit => |limit| limit.0.map_or("none".into(), |count| count.to_string())
 );
 
@@ -175,6 +178,7 @@ mod tests {
             [Ok(Span(Duration::from_millis(500))), Ok(Span(Duration::from_millis(500)))]
         );
         assert_eq!(["2048", "2 KiB", "2.048kb"].map(|text| text.parse::<Size>().unwrap().0), [2048; 3]);
+        assert!("2GB".parse::<Size>().is_err() && "2GB".parse::<DiskSize>().is_ok());
         for text in ["-1", "NaN", "inf", "1,5", "soon", ""] {
             assert!(
                 text.parse::<Span>().is_err() && text.parse::<Size>().is_err() && text.parse::<Limit>().is_err(),

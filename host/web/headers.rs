@@ -32,6 +32,11 @@ pub fn parameter<'a>(piece: &'a [u8], name: &str) -> Option<&'a str> {
     (key.trim().eq_ignore_ascii_case(name) && !value.is_empty()).then_some(value)
 }
 
+/// For a list such as `rel`.
+pub fn has_token(list: &str, token: &str) -> bool {
+    list.split(|c: char| c.is_ascii_whitespace() || c == ',').any(|word| word.eq_ignore_ascii_case(token))
+}
+
 fn values<'a>(headers: &'a HeaderMap, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
     headers.get_all(name).into_iter().filter_map(|value| str::from_utf8(value.as_bytes()).ok())
 }

@@ -21,7 +21,7 @@ use super::pieces::Built;
 use super::roster::{Member, Roster, Term};
 use super::{Agreement, Nats, steward};
 use crate::control::Desk;
-use crate::core::{Activity, Totals};
+use crate::core::{Activity, Counts, Totals};
 use crate::depot::Depot;
 use crate::driver::{Ended, Gate, Remote, Sealed};
 use crate::folder::Folder;
@@ -72,7 +72,7 @@ pub struct Node {
 
 pub enum Outcome {
     /// With the whole crawl's totals, its counts of URLs and hosts, and whether it is at its page limit.
-    Left(Box<Totals>, [u64; 4], bool),
+    Left(Box<Totals>, Counts, bool),
     /// It has to start afresh. With the roster's count of endings when it joined.
     Evicted(u64),
 }
@@ -277,7 +277,7 @@ impl Node {
             }
             std::thread::sleep(ROUND);
         }
-        let counts = std::array::from_fn(|count| self.roster.lots().map(|lot| lot.counts[count]).sum());
+        let counts = self.roster.lots().map(|lot| lot.counts).sum();
         Ok(Outcome::Left(Box::new(self.roster.totals(|_| true)), counts, self.roster.is_at_page_limit()))
     }
 

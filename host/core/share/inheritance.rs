@@ -104,7 +104,7 @@ impl Core {
     pub fn requeue(&mut self, links: Vec<Vec<u8>>) -> Result<()> {
         for bytes in links {
             let link: Link = postcard::from_bytes(&bytes).context(DAMAGED)?;
-            self.ledger.judging.push(HostId::of(link.parts().host), link);
+            self.ledger.judging.push(HostId::of_url(&link.url), link);
         }
         Ok(())
     }

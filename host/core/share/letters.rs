@@ -37,9 +37,9 @@ impl Letter {
     fn host(&self) -> HostId {
         match self {
             Self::Link(link) | Self::Errand(Errand { link, .. }) | Self::Pruned(link, _) | Self::Load(link, ..) => {
-                HostId::of(link.parts().host)
+                HostId::of_url(&link.url)
             }
-            Self::Seed(url) | Self::Reached(url) => HostId::of(Parts::of(url).host),
+            Self::Seed(url) | Self::Reached(url) => HostId::of_url(url),
             Self::Robots(errand, _) => errand.owner,
             Self::Loaded(asker, ..) => *asker,
         }

@@ -60,8 +60,27 @@ pub struct Handover {
     /// The pages that it may still fetch, if there is a limit.
     pub allowance: Option<u64>,
     pub wants_pages: bool,
-    /// Its URLs that are queued, held and failed, and its parked hosts.
-    pub counts: [u64; 4],
+    pub counts: Counts,
+}
+
+/// Of URLs, and of parked hosts.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Counts {
+    pub queued: u64,
+    pub held: u64,
+    pub failed: u64,
+    pub parked: u64,
+}
+
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, more| Self {
+            queued: sum.queued + more.queued,
+            held: sum.held + more.held,
+            failed: sum.failed + more.failed,
+            parked: sum.parked + more.parked,
+        })
+    }
 }
 
 impl Share {
@@ -222,8 +241,12 @@ impl Core {
         let records =
             std::mem::take(&mut share.changes).into_iter().map(|(name, change)| Record { name, change }).collect();
         let allowance = self.policy.max_pages.map(|limit| limit.saturating_sub(pages));
-        let held_urls = self.seen.reasons().map(|reason| reason.count).sum();
-        let counts = [self.seen.queued(), held_urls, self.seen.failed(), self.frontier.parked_hosts()];
+        let counts = Counts {
+            queued: self.seen.queued(),
+            held: self.seen.reasons().map(|reason| reason.count).sum(),
+            failed: self.seen.failed(),
+            parked: self.frontier.parked_hosts(),
+        };
         Ok(Handover { records, held, released, allowance, wants_pages, counts })
     }
 }

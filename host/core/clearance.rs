@@ -1,0 +1,140 @@
+//! What must hold before any request: a known address that is allowed and has room, and leave from robots.txt.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::outcomes::{BREATHER, Setback};
+use super::{Core, Failure, Order, Trouble};
+use crate::archive::journal::Cause;
+use crate::clock::Time;
+use crate::frontier::{Addresses, OriginId, Permission};
+use crate::link::{HostId, Link, Parts, address};
+use crate::schedule::backoff;
+
+const MIN_TTL: Duration = Duration::from_secs(1);
+const MAX_TTL: Duration = Duration::from_hours(24);
+const MAX_ADDRESSES: usize = 8;
+
+pub(super) enum Route {
+    /// A look-up is out.
+    Pending,
+    Private,
+    /// Empty if a proxy resolves the name.
+    Via(Vec<IpAddr>),
+}
+
+pub(super) enum Clearance {
+    /// The first address has been claimed.
+    Go(Vec<IpAddr>),
+    Refused(Cause),
+    /// Its robots.txt cannot be fetched.
+    NoRules,
+    Wait(Turn),
+}
+
+/// How a host's turn ended.
+#[derive(PartialEq)]
+pub(super) enum Turn {
+    Over,
+    /// The scheduler gives it another once its address has room.
+    AwaitsAddress,
+}
+
+impl Core {
+    /// It starts the look-up or the request for robots.txt that is missing.
+    pub(super) fn clear(&mut self, id: HostId, link: &Link, now: Time) -> Result<Clearance> {
+        let parts = link.parts();
+        Ok(match (self.route(id, &parts, now)?, self.permission(id, &parts, now)?) {
+            (Route::Private, _) => Clearance::Refused(Cause::Private),
+            (_, Permission::Forbidden) => Clearance::Refused(Cause::Robots),
+            (Route::Pending, _) => Clearance::Wait(Turn::Over),
+            (_, Permission::Unknown) => self.ask_for_robots(id, link).map(|()| Clearance::Wait(Turn::Over))?,
+            (_, Permission::Unreachable) => Clearance::NoRules,
+            (Route::Via(addresses), _) if !self.claim(id, &addresses)? => Clearance::Wait(Turn::AwaitsAddress),
+            (Route::Via(addresses), Permission::Allowed) => Clearance::Go(addresses),
+        })
+    }
+
+    pub(super) fn permission(&mut self, id: HostId, parts: &Parts, now: Time) -> Result<Permission> {
+        let origin = self.frontier.host(&self.store, id)?.origin(OriginId::of(parts));
+        origin.permission(&self.store, id, self.policy.agent, parts.target, now)
+    }
+
+    /// Where to connect. This is the address guard: literals, redirects and every DNS answer pass it.
+    pub(super) fn route(&mut self, id: HostId, parts: &Parts, now: Time) -> Result<Route> {
+        let host = self.frontier.host(&self.store, id)?;
+        let was_public = host.was_public;
+        let mut addresses = match parts.address() {
+            Some(literal) => vec![literal],
+            None if self.policy.proxied && address::is_local_name(parts.host) => vec![IpAddr::from([127, 0, 0, 1])],
+            None if self.policy.proxied => return Ok(Route::Via(Vec::new())),
+            None => {
+                let cached =
+                    host.addresses.as_ref().filter(|cached| cached.run == self.ledger.run && now < cached.expires);
+                // Ahead of expiry, so that a busy host never waits for a look-up.
+                if cached.is_none_or(|cached| cached.refresh_at <= now)
+                    && !std::mem::replace(&mut host.now.resolving, true)
+                {
+                    self.load.lookups += 1;
+                    self.orders.push(Order::Resolve(id, parts.host.into()));
+                }
+                host.now.awaits_address = cached.is_none();
+                let Some(cached) = cached else { return Ok(Route::Pending) };
+                cached.list.clone()
+            }
+        };
+        if !self.policy.allow_private && !addresses.iter().copied().all(address::is_public) {
+            let is_seed = !was_public && self.scope.is_seed_site(id, parts)?;
+            for address in std::mem::take(&mut addresses) {
+                if is_seed && self.scope.add_seed_address(address, parts)? {
+                    self.ledger.reviews.ask(&[Cause::Private], now, Duration::from_mins(1));
+                }
+                let allowed = is_seed || address::is_public(address) || self.scope.is_seed_address(address, parts)?;
+                addresses.extend(allowed.then_some(address));
+            }
+        }
+        Ok(if addresses.is_empty() { Route::Private } else { Route::Via(addresses) })
+    }
+
+    pub(super) fn claim(&mut self, id: HostId, addresses: &[IpAddr]) -> Result<bool> {
+        let allowed = self.frontier.host(&self.store, id)?.own.per_host;
+        Ok(addresses.first().is_none_or(|address| self.scheduler.claim(id, *address, allowed)))
+    }
+
+    pub fn resolved(&mut self, id: HostId, answer: Result<(Vec<IpAddr>, Duration), Failure>, now: Time) -> Result<()> {
+        self.load.lookups -= 1;
+        let setback = answer.as_ref().err().map(|failure| self.setback(failure, now));
+        setback.is_some().then(|| self.ledger.totals.count_error("dns"));
+        let host = self.frontier.host(&self.store, id)?;
+        let was_awaited = std::mem::take(&mut host.now.awaits_address);
+        host.now.resolving = false;
+        if let Ok((mut list, ttl)) = answer {
+            // In one order, so that names which share their addresses also share the first, and its limit.
+            list.sort_unstable();
+            list.truncate(MAX_ADDRESSES);
+            host.was_public |= list.iter().copied().all(address::is_public);
+            let ttl = ttl.clamp(MIN_TTL, MAX_TTL);
+            let expires = now.max(host.not_before(&self.policy.pacing, self.floor)) + ttl;
+            host.addresses = Some(Addresses { list, refresh_at: now + ttl * 4 / 5, expires, run: self.ledger.run });
+            host.now.failed_lookups = 0;
+        } else if let Some(Setback { trouble, message, excused }) = setback.filter(|_| was_awaited) {
+            host.now.failed_lookups = host.now.failed_lookups.saturating_add((!excused).into());
+            host.now.nameless = trouble == Some(Trouble::Rejected) || host.now.failed_lookups > self.policy.retries;
+            host.pace.pause(now + if excused { BREATHER } else { backoff(host.now.failed_lookups, &mut self.rng) });
+            host.trouble = Some(message);
+        } else if let Some(cached) = &mut host.addresses {
+            cached.refresh_at = cached.expires;
+        }
+        self.plan(id, now)
+    }
+
+    /// What [`Self::route`] would say of an address in the URL itself, without changing anything.
+    pub(super) fn is_private_literal(&mut self, host: HostId, parts: &Parts) -> Result<bool> {
+        let Some(address) = parts.address().filter(|it| !self.policy.allow_private && !address::is_public(*it)) else {
+            return Ok(false);
+        };
+        Ok(!self.scope.is_seed_site(host, parts)? && !self.scope.is_seed_address(address, parts)?)
+    }
+}

@@ -1,0 +1,123 @@
+//! Opens the state, and starts what a driver needs.
+
+use super::backlog::Backlog;
+use super::commits::RANKS_INTERVAL;
+use super::committer::Committer;
+use super::messages::Message;
+use super::monitor::Monitor;
+use super::progress::Progress;
+use super::studio::Studio;
+use super::threads::Threads;
+use super::{Driver, Ending, Network, Remote, Report, advise, swaps};
+use crate::archive::journal::{self};
+use crate::archive::{Codec, Writer};
+use crate::clock::{Clock, Time};
+use crate::core::{Checkpoint, Core, Policy};
+use crate::fetch::Budget;
+use crate::folder::Folder;
+use crate::plugin::Registry;
+use crate::process::Appetite;
+use crate::state::Store;
+use anyhow::{Context, Result, ensure};
+use crossbeam_channel::Sender;
+use std::sync::Arc;
+use tokio::signal::unix::{SignalKind, signal};
+
+pub struct Plan {
+    pub folder: Folder,
+    pub policy: Policy,
+    pub appetite: Appetite,
+    pub codec: Codec,
+    pub registry: Arc<Registry>,
+    /// `None` to bring the state up to date and fetch nothing.
+    pub network: Option<Network>,
+    pub browser: Option<crate::render::Setup>,
+    /// The journal's length before this run added seeds.
+    pub journal_before: u64,
+    pub release: bool,
+    pub refresh: bool,
+    pub quiet: bool,
+    /// It goes on with nothing to do, to answer its [`Remote`].
+    pub stays: bool,
+    /// For a cluster's node, the number of its first archive file.
+    pub first_file: Option<u32>,
+}
+
+fn open_core(plan: &Plan, now: Time) -> Result<Core> {
+    let (folder, state) = (&plan.folder, plan.folder.state());
+    let open =
+        || Core::open(Store::open(&state)?, plan.policy.clone(), plan.journal_before > 0, now, fastrand::u64(..));
+    let core = open().with_context(|| format!("cannot open the state in {}", state.display()))?;
+    let Checkpoint { archive, journal } = core.checkpoint();
+    let is_covered = folder.archive().reaches(archive) && journal <= plan.journal_before;
+    ensure!(is_covered, "the archive or the journal in {} is shorter than the state expects", folder.root.display());
+    Ok(core)
+}
+
+impl Driver {
+    /// The caller holds the folder's lock.
+    pub fn start(plan: Plan, runtime: &tokio::runtime::Runtime) -> Result<Self> {
+        let clock = Clock::start();
+        let (outbox, inbox) = crossbeam_channel::unbounded();
+        forward_signals(runtime, outbox.clone())?;
+        let mut core = open_core(&plan, clock.now()).map_err(|error| advise(error, &plan.folder))?;
+        plan.first_file.is_some().then(|| core.join_cluster());
+        let studio = |setup| Studio::new(setup, plan.folder.browser(), plan.folder.archive(), outbox.clone());
+        let studio = plan.browser.clone().map(studio).transpose()?;
+        let Plan { folder, appetite, codec, registry, network, quiet, release, refresh, stays, first_file, .. } = plan;
+        let (appender, mut monitor) = (journal::Appender::open(&folder.journal())?, Monitor::default());
+        if network.is_none() {
+            monitor.earlier_plugins = Report::saved(&folder).map(|report| report.plugins).unwrap_or_default();
+        }
+        registry.keep()?;
+        let threads = Threads::start(&folder, &appetite, codec, core.met.clone(), &outbox)?;
+        if network.is_some() {
+            swaps::start_watching(registry.clone(), outbox.clone())?;
+        }
+        // What a cluster has archived reaches a node through its checkpoints, and not by a replay.
+        let (writer, replayed) = match first_file {
+            Some(number) => (Writer::at(&folder.archive(), codec, number)?, folder.archive().only_local()),
+            None => (Writer::open(&folder.archive(), codec, core.checkpoint().archive)?, folder.archive()),
+        };
+        let mut driver = Self {
+            writer,
+            journal: journal::Encoder::new(appender.len())?,
+            committer: Committer::start(appender, outbox.clone())?,
+            pending_review: None,
+            backlog: Backlog::recovery(&folder, replayed, core.checkpoint(), threads.processor(&appetite))?,
+            remote: Remote(outbox.clone()),
+            network: network.map(|network| network.reporting_to(outbox)),
+            budget: Budget::new(),
+            lineup: registry.lineup(),
+            progress: Progress::new(quiet),
+            deferred: Vec::new(),
+            stops: 0,
+            stopped_as: Ending::Interrupted,
+            changed: true,
+            once_caught_up: Some((release, refresh)),
+            ranks_due: clock.now() + RANKS_INTERVAL,
+            stays,
+            studio,
+            monitor,
+            core,
+            folder,
+            clock,
+            inbox,
+            threads,
+            registry,
+        };
+        driver.adopt_lineup()?;
+        Ok(driver)
+    }
+}
+
+fn forward_signals(runtime: &tokio::runtime::Runtime, outbox: Sender<Message>) -> Result<()> {
+    let _context = runtime.enter();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, outbox) = (signal(kind)?, outbox.clone());
+        runtime.spawn(async move { while signals.recv().await.is_some() && outbox.send(Message::Stop).is_ok() {} });
+    }
+    // With a handler, a limit on file size is an error like a full disk rather than a sudden death.
+    signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)?;
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! Watches plugin files, and has the crawl take up what changes.
+
+use super::Driver;
+use super::messages::Message;
+use super::threads::spawn;
+use crate::archive::journal::Event;
+use crate::core::Digests;
+use crate::plugin::{Change, Registry, Role};
+use crate::terminal::say;
+use anyhow::Result;
+use crossbeam_channel::Sender;
+use std::sync::Arc;
+use std::time::Duration;
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+
+impl Driver {
+    pub(super) fn note_changes(&mut self, changes: Vec<Change>) -> Result<()> {
+        for Change { action, file, plugin, message } in changes {
+            match action {
+                "refused" | "rolled-back" => tracing::warn!("{message}"),
+                _ if self.progress.quiet => {}
+                _ => say!("{message}"),
+            }
+            plugin.iter().for_each(|plugin| self.monitor.note_swap(action, plugin.label(), self.clock.now()));
+            let (name, hash) = plugin.map(|plugin| (plugin.name().into(), plugin.hash.clone())).unwrap_or_default();
+            self.core.events.push(Event::Plugin { action: action.into(), name, hash, file: Some(file) });
+        }
+        self.adopt_lineup()
+    }
+
+    pub(super) fn adopt_lineup(&mut self) -> Result<()> {
+        self.lineup = self.registry.lineup();
+        let roles: [&[Role]; 4] =
+            [&[Role::Handler], &[Role::Filter], &[Role::Filter, Role::Prioritizer], &[Role::Recrawler]];
+        let [handlers, filters, judges, recrawlers] = roles.map(|roles| self.lineup.digest(roles));
+        self.core.set_plugins(Digests { handlers, filters, judges, recrawlers }, self.clock.now())
+    }
+}
+
+pub fn start_watching(registry: Arc<Registry>, outbox: Sender<Message>) -> Result<()> {
+    spawn("watch", outbox, move |outbox| watch(&registry, outbox))
+}
+
+fn watch(registry: &Registry, outbox: &Sender<Message>) -> Result<()> {
+    for polls in 0u64.. {
+        std::thread::sleep(WATCH_INTERVAL);
+        let changes = registry.poll();
+        if !changes.is_empty() {
+            // First, so that no page is read by a version of which the crawl has no copy.
+            registry.keep()?;
+            let _ = outbox.send(Message::Plugins(changes));
+        }
+        if polls % 20 == 0 {
+            registry.persist()?;
+        }
+    }
+    Ok(())
+}

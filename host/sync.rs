@@ -1,0 +1,8 @@
+//! Sharing data between threads.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// For data that a panic elsewhere cannot have left half changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
