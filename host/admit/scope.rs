@@ -71,8 +71,9 @@ impl Scope {
         let new = change(old);
         if new != old {
             self.table.put(key, new);
-            self.changes.iter_mut().for_each(|changes| changes.push((HostId::of(of.host).partition(), key, new)));
         }
+        // Even if it is the same, as it may have been written while another node had the partition.
+        self.changes.iter_mut().for_each(|changes| changes.push((HostId::of(of.host).partition(), key, new)));
         Ok(new != old)
     }
 

@@ -217,6 +217,10 @@ impl Seen {
         self.counts.queued
     }
 
+    pub fn answered(&self) -> u64 {
+        self.counts.answered
+    }
+
     pub fn failed(&self) -> u64 {
         self.counts.failed
     }

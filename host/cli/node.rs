@@ -2,6 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tokio::runtime::Runtime;
@@ -15,8 +16,9 @@ use crate::listen::Listener;
 use crate::settings::Options;
 use crate::terminal::say;
 
-/// Set for a node that was given up for dead and has started itself afresh, to the crawl's count of endings before.
+/// Set for a node that was given up for dead and has started itself afresh, to the crawl's count of halts before.
 const REJOINING: &str = "CRAWLHOST_REJOINING";
+const REJOIN_INTERVAL: Duration = Duration::from_secs(5);
 
 struct Joined {
     node: Node,
@@ -27,7 +29,16 @@ struct Joined {
 
 pub fn run(mut call: Call, listener: Option<Listener>, runtime: &Runtime) -> Result<Ending, Stop> {
     let gate = Arc::new(Gate::shut());
-    let Some(Joined { node, plan, options, _lock }) = join(&mut call, &gate, runtime).map_err(Stop::Usage)? else {
+    let rejoining = std::env::var(REJOINING).ok().and_then(|halts| halts.parse::<u64>().ok());
+    let joined = loop {
+        match join(&mut call, rejoining, &gate, runtime) {
+            // Its settings were good before, so it is NATS or the store that is away.
+            Err(error) if rejoining.is_some() => tracing::warn!("{error:#}; this node waits, and tries again"),
+            joined => break joined.map_err(Stop::Usage)?,
+        }
+        std::thread::sleep(REJOIN_INTERVAL);
+    };
+    let Some(Joined { node, plan, options, _lock }) = joined else {
         return Ok(Ending::Finished);
     };
     let (folder, quiet) = (plan.folder.clone(), plan.quiet);
@@ -38,6 +49,7 @@ pub fn run(mut call: Call, listener: Option<Listener>, runtime: &Runtime) -> Res
     let rounds = node.start(desk, call.given.plugins)?;
     let result = driver.run_as_node();
     let node = rounds.join().map_err(|_| anyhow!("the cluster's thread hit a bug in crawlhost"))?;
+    let was_told_to_end = result.is_ok();
     let ending = result.as_ref().map_or(Ending::Interrupted, |(ending, _)| *ending);
     match node.leave(result.map(|(_, sealed)| sealed))? {
         Outcome::Left(totals, counts, at_limit) => {
@@ -47,19 +59,20 @@ pub fn run(mut call: Call, listener: Option<Listener>, runtime: &Runtime) -> Res
                 .transpose()?;
             Ok(ending)
         }
-        Outcome::Evicted(endings) => {
+        Outcome::Evicted(_) if was_told_to_end => Ok(ending),
+        Outcome::Evicted(halts) => {
             tracing::warn!("the other nodes gave this one up for dead, and have its hosts; it joins again");
             drop(serving);
             // A new process is the one sure way to be rid of all that this one believed.
             let mut command = std::process::Command::new(std::env::current_exe().map_err(anyhow::Error::from)?);
-            let error = command.args(std::env::args_os().skip(1)).env(REJOINING, endings.to_string()).exec();
+            let error = command.args(std::env::args_os().skip(1)).env(REJOINING, halts.to_string()).exec();
             Err(anyhow!("cannot start crawlhost again: {error}").into())
         }
     }
 }
 
 /// `None` if the crawl ended while this node was away.
-fn join(call: &mut Call, gate: &Arc<Gate>, runtime: &Runtime) -> Result<Option<Joined>> {
+fn join(call: &mut Call, rejoining: Option<u64>, gate: &Arc<Gate>, runtime: &Runtime) -> Result<Option<Joined>> {
     let Call { given, before, seeds, folder, lock } = call;
     let root = folder.root.display();
     ensure!(
@@ -67,7 +80,6 @@ fn join(call: &mut Call, gate: &Arc<Gate>, runtime: &Runtime) -> Result<Option<J
         "{root} holds one machine's crawl, which cannot join a cluster; give another --dir"
     );
     ensure!(!given.demo, "--demo serves one machine only; for a cluster, try examples/cluster");
-    let rejoining = std::env::var(REJOINING).ok().and_then(|endings| endings.parse::<u64>().ok());
     let mut given = given.over(&before.only_own()?)?;
     (given.release, given.refresh) = (given.release && rejoining.is_none(), given.refresh && rejoining.is_none());
     let folder = folder.clone().with_store(&given)?;
@@ -81,9 +93,9 @@ fn join(call: &mut Call, gate: &Arc<Gate>, runtime: &Runtime) -> Result<Option<J
     folder.clear()?;
     for _ in 0..10 {
         let agreement = Agreement::reach(nats.clone(), &folder, given.clone(), rejoining.is_none())?;
-        let (endings, has_begun) = agreement.history()?;
+        let (halts, has_begun) = agreement.history()?;
         ensure!(has_begun || !seeds.is_empty(), "this crawl has not begun; give its first node a URL to start from");
-        if rejoining.is_some_and(|before| endings > before) {
+        if rejoining.is_some_and(|before| halts > before) {
             return Ok(None);
         }
         let options = agreement.options.clone();

@@ -139,9 +139,9 @@ impl Agreement {
         Ok(Self { nats, folder: folder.clone(), options, basis: roster.settings, is_first })
     }
 
-    /// How often the crawl has run out of work, and whether it has begun at all.
+    /// How often the crawl has ended or been stopped, and whether it has begun at all.
     pub fn history(&self) -> Result<(u64, bool)> {
-        self.nats.roster().map(|(roster, _)| (roster.endings, !roster.settings.is_empty()))
+        self.nats.roster().map(|(roster, _)| (roster.halts(), !roster.settings.is_empty()))
     }
 
     /// Fails with [`Outdated`] if another node has changed the settings since they were read.

@@ -105,7 +105,7 @@ impl Checkpoint {
                 .for_each(|it| member.lot.chain.push(Piece { id: it.id, size: it.size, partitions: held }));
         });
         // A limit may have been lowered since it was given what it has kept.
-        let kept = kept.min(roster.max_pages.unwrap_or(0).saturating_sub(roster.totals(|_| true).pages));
+        let kept = kept.min(roster.pages_for(term));
         let granted = if wants_pages { roster.grant(term, kept) } else { 0 };
         roster.members.entry(term).and_modify(|member| member.allowance = kept + granted);
         roster.release(term, released);

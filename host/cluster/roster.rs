@@ -69,6 +69,7 @@ pub struct Roster {
     pub free: Vec<Lot>,
     /// How often the crawl has run out of work. Each node ends when this moves on.
     pub endings: u64,
+    stops: u64,
     /// Of the terms that are over.
     past: Totals,
     pub slots: u64,
@@ -161,12 +162,25 @@ impl Roster {
         totals
     }
 
+    fn pages_left(&self) -> u64 {
+        self.max_pages.unwrap_or(0).saturating_sub(self.totals(|_| true).pages)
+    }
+
+    /// Those of the limit that are neither fetched nor promised to another member.
+    pub fn pages_for(&self, term: Term) -> u64 {
+        let others = self.members.iter().filter(|(other, _)| **other != term).map(|(_, member)| member.allowance);
+        others.fold(self.pages_left(), u64::saturating_sub)
+    }
+
     /// The pages by which a member that has `kept` some of its allowance can be topped up to an even share.
     pub fn grant(&self, term: Term, kept: u64) -> u64 {
-        let left = self.max_pages.unwrap_or(0).saturating_sub(self.totals(|_| true).pages);
-        let others = self.members.iter().filter(|(other, _)| **other != term).map(|(_, member)| member.allowance);
-        let unpromised = left.saturating_sub(others.fold(kept, u64::saturating_add));
-        unpromised.min(left.div_ceil(self.members.len().max(1) as u64).saturating_sub(kept))
+        let share = self.pages_left().div_ceil(self.members.len().max(1) as u64);
+        self.pages_for(term).min(share).saturating_sub(kept)
+    }
+
+    /// How often all nodes have had to end. One that was away meanwhile must not carry on alone.
+    pub fn halts(&self) -> u64 {
+        self.endings + self.stops
     }
 
     pub fn is_at_page_limit(&self) -> bool {
@@ -187,7 +201,10 @@ impl Roster {
             Action::Pause | Action::Resume => self.paused = action == Action::Pause,
             Action::Block(domain) => _ = self.blocked.insert(domain.clone()),
             Action::Unblock(domain) => _ = self.blocked.remove(domain),
-            Action::Stop => self.members.values_mut().for_each(|member| member.is_leaving = true),
+            Action::Stop => {
+                self.stops += 1;
+                self.members.values_mut().for_each(|member| member.is_leaving = true);
+            }
             _ => {}
         }
         self.order_count += 1;

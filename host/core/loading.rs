@@ -105,9 +105,10 @@ impl Core {
         Ok(Turn::Over)
     }
 
-    /// While no new page may start, those in the browser must still be able to end. Returns when to call again.
+    /// While no new page may start, those in the browser must still be able to end, and other nodes' errands to be run.
+    /// Returns when to call again.
     pub(super) fn give_turns_to_loads(&mut self, now: Time) -> Result<Option<Time>> {
-        if self.load.awaited.is_empty() {
+        if self.load.awaited.is_empty() && self.share.is_none() {
             return Ok(None);
         }
         let busy = self.frontier.in_memory().filter(|(_, host)| host.has_chores()).map(|(id, _)| id);

@@ -64,7 +64,9 @@ impl Core {
 
     /// Whether it must go on when there is nothing to do now.
     pub fn awaits_revisits(&self) -> bool {
-        self.policy.recrawl.is_some() && self.ledger.totals.answered > 0
+        // A node's totals leave out the pages that it took over.
+        let answered = if self.share.is_some() { self.seen.answered() } else { self.ledger.totals.answered };
+        self.policy.recrawl.is_some() && answered > 0
     }
 
     pub(super) fn is_revisiting(&self) -> bool {
@@ -105,7 +107,7 @@ impl Core {
             self.ledger.revisits.refreshing = !self.is_idle() && self.policy.recrawl.is_none();
         }
         self.keep_recrawl_current(now);
-        if self.ledger.revisits.ordered {
+        if self.ledger.revisits.ordered || self.is_inheriting() {
             return Ok(None);
         }
         let mut more = false;

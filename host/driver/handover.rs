@@ -21,6 +21,7 @@ pub struct Glance {
     pub activity: Activity,
     pub has_changes: bool,
     pub has_room: bool,
+    pub lacks_pages: bool,
     pub file_size: u64,
 }
 
@@ -70,7 +71,14 @@ impl Remote {
         self.call(false, |driver| {
             let (file_size, activity) = (driver.writer.end().offset.into(), driver.activity());
             let (letters, has_changes) = (driver.core.take_letters(), driver.core.has_changes() || file_size > 0);
-            Ok(Glance { letters, activity, has_changes, has_room: driver.core.has_room(), file_size })
+            Ok(Glance {
+                letters,
+                activity,
+                has_changes,
+                has_room: driver.core.has_room(),
+                lacks_pages: driver.core.lacks_pages(),
+                file_size,
+            })
         })
     }
 

@@ -34,7 +34,7 @@ use backlog::Backlog;
 use committer::Committer;
 use crossbeam_channel::Receiver;
 pub use gate::Gate;
-pub use handover::Sealed;
+pub use handover::{Glance, Sealed};
 use messages::{Message, Processed, Received};
 use monitor::{Hold, Monitor};
 pub use network::{Network, socket_budget};

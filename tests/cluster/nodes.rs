@@ -113,3 +113,35 @@ fn crawls_share_a_server_that_wants_tls_and_a_password() {
     assert!(!status(&cluster.nats.replace("open", "close")).says(&["password"]).stderr.contains("sesame"));
     cluster.crawl.command(&["--dir", "a"]).expect(2).says(&["--cluster again"]);
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_recrawl_reaches_its_page_limit_and_outlives_all_of_its_nodes() {
+    let (cluster, site) = (Cluster::new(), Site::linking_to(&paths("p", 20)));
+    let recrawl = ["--recrawl", "--recrawl-min", "1s", "--recrawl-start", "1s", "--recrawl-max", "2s"];
+    let args = [&recrawl[..], &["--delay", "0", "--max-pages", "12"]].concat();
+    let nodes = ["a", "b"].map(|name| cluster.join(name, &[&args[..], &[&site.url("/")]].concat()));
+    let pages = || BTreeSet::from_iter(site.asked()).len();
+    wait_for("the limit", || pages() == 12);
+    cluster.command(&["ctl", "stop"]).expect(0);
+    nodes.into_iter().for_each(|node| drop(node.finish().expect(0)));
+
+    let (before, mut node) = (site.asked().len(), cluster.join("c", &recrawl));
+    wait_for("each page to be visited twice more", || {
+        assert!(!node.has_ended());
+        let later = site.asked().split_off(before);
+        BTreeSet::from_iter(&later).iter().filter(|path| later.iter().filter(|it| it == *path).count() >= 2).count()
+            == 12
+    });
+    assert_eq!(pages(), 12);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn release_frees_what_an_earlier_node_held() {
+    let (cluster, site) = (Cluster::new(), Site::linking_to(&["/x/x/x/x/x"]));
+    cluster.start("a", &["--delay", "0", &site.url("/")]).finish().expect(0);
+    site.assert_crawled(NONE);
+    cluster.start("b", &["--release"]).finish().expect(0);
+    site.assert_crawled(&["/x/x/x/x/x"]);
+}

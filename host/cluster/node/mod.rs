@@ -23,7 +23,7 @@ use super::{Agreement, Nats, steward};
 use crate::control::Desk;
 use crate::core::{Activity, Counts, Totals};
 use crate::depot::Depot;
-use crate::driver::{Ended, Gate, Remote, Sealed};
+use crate::driver::{Ended, Gate, Glance, Remote, Sealed};
 use crate::folder::Folder;
 use crate::link::Partitions;
 use crate::terminal::say;
@@ -48,8 +48,11 @@ pub struct Node {
     lease: Arc<Lease>,
     term: Term,
     roster: Roster,
-    /// The roster's count when it joined.
+    /// The roster's counts when it joined.
     endings: u64,
+    halts: u64,
+    /// `--release`, which waits until it has taken the held URLs over.
+    release: bool,
     cache_bytes: u64,
     quiet: bool,
     mail: Mail,
@@ -73,7 +76,7 @@ pub struct Node {
 pub enum Outcome {
     /// With the whole crawl's totals, its counts of URLs and hosts, and whether it is at its page limit.
     Left(Box<Totals>, Counts, bool),
-    /// It has to start afresh. With the roster's count of endings when it joined.
+    /// It has to start afresh. With the roster's count of halts when it joined.
     Evicted(u64),
 }
 
@@ -86,6 +89,8 @@ impl Node {
         Ok(Self {
             depot: folder.store()?.clone(),
             endings: roster.endings,
+            halts: roster.halts(),
+            release: options.release,
             cache_bytes: options.cache_bytes(),
             quiet: options.quiet,
             mail: Mail::new(nats.clone()),
@@ -123,9 +128,13 @@ impl Node {
 
     /// `sources` are the files that this node was given as plugins. It goes on until the driver ends.
     pub fn start(mut self, desk: Arc<Desk>, sources: Vec<std::path::PathBuf>) -> Result<JoinHandle<Self>> {
-        let (remote, roster) = (desk.remote.clone(), &self.roster);
-        steward::start(self.nats.clone(), self.term, roster, self.heard.clone(), self.folder.clone(), desk, sources)?;
         let run = move || {
+            // Here, since it waits for the driver, which the caller has yet to run.
+            let (remote, nats, folder) = (desk.remote.clone(), self.nats.clone(), self.folder.clone());
+            match steward::start(nats, self.term, &self.roster, self.heard.clone(), folder, desk, sources) {
+                Err(error) if !error.is::<Ended>() => self.fate = Some(Err(error)),
+                _ => {}
+            }
             let mut is_failing = false;
             loop {
                 let started = Instant::now();
@@ -165,12 +174,11 @@ impl Node {
         self.move_partitions(remote)?;
         self.keep_chain_short()?;
 
-        let glance = remote.glance()?;
+        let mut glance = remote.glance()?;
         let slot = self.member()?.slot;
-        self.mail.post(glance.letters, &self.roster, slot)?;
+        self.mail.post(std::mem::take(&mut glance.letters), &self.roster, slot)?;
         self.mail.send()?;
-        let activity = if self.takeover.is_some() { Activity::Busy } else { glance.activity };
-        if self.is_checkpoint_due(activity, glance.has_changes, glance.file_size)? {
+        if self.is_checkpoint_due(&glance)? {
             self.begin_checkpoint(remote)?;
             self.finish_checkpoint(remote)?;
         }
@@ -184,13 +192,16 @@ impl Node {
         self.conclude_if_done(backlog)
     }
 
-    fn is_checkpoint_due(&self, activity: Activity, has_changes: bool, file_size: u64) -> Result<bool> {
+    fn is_checkpoint_due(
+        &self,
+        &Glance { activity, has_changes, lacks_pages, file_size, .. }: &Glance,
+    ) -> Result<bool> {
+        let activity = if self.takeover.is_some() { Activity::Busy } else { activity };
         let (member, since) = (self.member()?, self.checkpointed.elapsed());
         let interval = LEAST_INTERVAL.max(INTERVAL_PER_NODE * self.roster.members.len() as u32);
         let has_news =
             has_changes || self.mail.has_unacknowledged() || member.activity != (activity, self.heard.load(SeqCst));
-        let needs_pages =
-            activity == Activity::Halted && (self.roster.max_pages.is_none() || self.roster.grant(self.term, 0) > 0);
+        let needs_pages = lacks_pages && (self.roster.max_pages.is_none() || self.roster.grant(self.term, 0) > 0);
         // Others are waiting for it: for partitions, for pages, or to know that the crawl is over.
         let is_urgent = self.held != self.owned || needs_pages || has_news && activity != Activity::Busy;
         Ok(has_news && since >= interval
@@ -264,7 +275,7 @@ impl Node {
     /// Call once the driver has ended, with what it left if it ended well.
     pub fn leave(mut self, sealed: Result<Sealed>) -> Result<Outcome> {
         if let Some(fate) = self.fate.take() {
-            return fate.map(|()| Outcome::Evicted(self.endings));
+            return fate.map(|()| Outcome::Evicted(self.halts));
         }
         let mut sealed = Some(sealed?);
         let is_quiet = sealed.as_ref().is_some_and(|sealed| sealed.is_quiet);

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Node;
 use super::movers::{self, Job};
+use crate::archive::journal::Action;
 use crate::cluster::checkpoint::ONE_TRY;
 use crate::cluster::{assignment, lease, pieces};
 use crate::driver::{Ended, Remote};
@@ -37,6 +38,9 @@ impl Node {
         match Job::result(&mut self.takeover) {
             Some(Err(error)) if error.is::<Ended>() => return Err(error),
             Some(Err(error)) => self.fate = Some(Err(error.context("cannot take partitions over"))),
+            Some(Ok(())) if std::mem::take(&mut self.release) => {
+                remote.tell(|core, now| core.steer(Action::Release(None), now))?;
+            }
             Some(Ok(())) | None => {}
         }
         // One that is on its way out hands everything over at once, as it ends.

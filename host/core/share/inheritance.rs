@@ -34,6 +34,7 @@ impl Core {
     /// Each record must be whole, and come once. Returns entries for this node's journal, where reviews look.
     pub fn inherit(&mut self, records: Vec<Record>, now: Time) -> Result<Vec<Entry>> {
         let (mut entries, journal) = (Vec::new(), self.ledger.checkpoint.journal);
+        self.share.iter_mut().for_each(|share| share.is_inheriting = true);
         for Record { name: Name { subject, key, .. }, change } in records {
             let host = HostId(key.mixed_bits());
             match change {
@@ -88,6 +89,7 @@ impl Core {
         self.gather_changes()?;
         let Some(share) = &mut self.share else { return Ok(()) };
         (share.owned, share.held) = (share.owned | partitions, share.held | partitions);
+        share.is_inheriting = false;
         if share.refresh_since.is_some() {
             self.ledger.revisits.refreshing = true;
             self.ledger.reviews.ask_for_uncaptured();

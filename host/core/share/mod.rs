@@ -38,6 +38,8 @@ pub(super) struct Share {
     abroad: Vec<(Time, Errand)>,
     /// Pages that were last visited before this are due at once.
     refresh_since: Option<Time>,
+    /// The timetable has appointments for partitions that are not yet its own, and must not be read.
+    is_inheriting: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -146,17 +148,23 @@ impl Core {
         self.frontier.active().len() > 0 || self.frontier.has_waiting() || self.review_may_be_due()
     }
 
+    /// Whether only its share of the page limit keeps it from some work.
+    pub fn lacks_pages(&self) -> bool {
+        self.is_at_page_limit()
+            && (self.has_work() || self.frontier.retired_hosts() > 0 && self.policy.pacing.exhausted)
+    }
+
     pub fn activity(&self) -> Activity {
         match () {
             () if !self.is_idle() || self.awaits_revisits() => Activity::Busy,
-            () if self.is_at_page_limit()
-                && (self.has_work() || self.frontier.retired_hosts() > 0 && self.policy.pacing.exhausted) =>
-            {
-                Activity::Halted
-            }
+            () if self.lacks_pages() => Activity::Halted,
             () if self.has_work() => Activity::Busy,
             () => Activity::Idle,
         }
+    }
+
+    pub(super) fn is_inheriting(&self) -> bool {
+        self.share.as_ref().is_some_and(|share| share.is_inheriting)
     }
 
     pub fn has_changes(&self) -> bool {
@@ -225,7 +233,7 @@ impl Core {
     /// The events so far must have been noted.
     pub fn hand_over(&mut self) -> Result<Handover> {
         self.gather_changes()?;
-        let (pages, wants_pages) = (self.ledger.totals.pages, self.activity() != Activity::Idle);
+        let (pages, wants_pages) = (self.ledger.totals.pages, !self.is_idle() || self.has_work() || self.lacks_pages());
         if !wants_pages {
             self.policy.max_pages = self.policy.max_pages.map(|_| pages + self.load.pages);
         }
