@@ -22,10 +22,13 @@ const MAX_BATCH_BYTES: usize = 8 << 20;
 const BATCHES_AT_ONCE: usize = 64;
 /// What a dead node had read comes again after this. A living one keeps saying that it is still at work.
 const ACK_WAIT: Duration = Duration::from_secs(10);
+/// A server that was killed can come back with a consumer that has passed batches which the stream still has.
+/// A new one starts from the first, so none is kept for long.
+const CONSUMER_LIFE: Duration = Duration::from_secs(30);
 
 pub struct Mail {
     nats: Nats,
-    consumers: BTreeMap<u64, PullConsumer>,
+    consumers: BTreeMap<u64, (PullConsumer, Instant)>,
     /// Each with its mailbox.
     unsent: Vec<(u64, Vec<u8>)>,
     read: Vec<Acker>,
@@ -102,17 +105,19 @@ impl Mail {
     }
 
     fn fetch(&mut self, slot: u64) -> Result<Vec<(bytes::Bytes, Acker)>> {
-        let Self { nats, consumers, .. } = self;
+        let Self { nats, consumers, read, sealed, .. } = self;
+        consumers.retain(|_, (_, made)| made.elapsed() < CONSUMER_LIFE || !read.is_empty() || !sealed.is_empty());
         let fetched = nats.wait(async {
             if !consumers.contains_key(&slot) {
                 let (name, filter_subject) = (format!("slot-{slot}"), nats.subject("mail", slot));
                 let (durable_name, ack_wait) = (Some(name.clone()), ACK_WAIT);
                 let config =
                     pull::Config { durable_name, filter_subject, ack_wait, max_ack_pending: -1, ..Default::default() };
-                consumers.insert(slot, nats.mail.get_or_create_consumer(&name, config).await?);
+                let _ = nats.mail.delete_consumer(&name).await;
+                consumers.insert(slot, (nats.mail.get_or_create_consumer(&name, config).await?, Instant::now()));
             }
             let (mut messages, mut batches) =
-                (consumers[&slot].fetch().max_messages(BATCHES_AT_ONCE).messages().await?, Vec::new());
+                (consumers[&slot].0.fetch().max_messages(BATCHES_AT_ONCE).messages().await?, Vec::new());
             while let Some(Ok(message)) = messages.next().await {
                 let (message, acker) = message.split();
                 batches.push((message.payload, acker));

@@ -68,6 +68,10 @@ class Web:
                     await loop.sock_sendall(client, part)
 
 
+def rust_docs() -> Path:
+    return Path(subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip(), "share/doc/rust/html")
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])

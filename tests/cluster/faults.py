@@ -60,8 +60,11 @@ class Site(http.server.BaseHTTPRequestHandler):
         time.sleep(0.02)
         hits[address].append((start, time.monotonic(), self.path, self.headers["User-Agent"].split("/")[1]))
         head = f"HTTP/1.1 {status} -\r\nContent-Type: text/html\r\nContent-Length: {len(body)}\r\n\r\n"
+        self.wfile.write((head + body).encode())
+
+    def handle(self) -> None:
         with contextlib.suppress(OSError):
-            self.wfile.write((head + body).encode())
+            super().handle()
 
 
 def run(command: str, *before: str) -> None:

@@ -1,7 +1,7 @@
 //! Nodes that come and go, and what passes between them.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use rustix::process::Signal;
 
@@ -35,7 +35,6 @@ fn a_crawl_goes_on_elsewhere_with_its_queues_holds_retries_and_revisits() {
     assert_eq!(["/robots.txt", "/", "/a", "/deeper", "/flaky"].map(times), [1, 1, 1, 1, 3]);
     assert_eq!(rows_in(&cluster.crawl, &cluster.store)[&site.url("/copy")]["duplicate_of"], site.url("/a"));
 
-    std::thread::sleep(Duration::from_secs(1));
     let between = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
     site.put("/flaky", html("Mended"));
     cluster.start("a", &["--refresh"]).finish().expect(0);

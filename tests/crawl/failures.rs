@@ -35,6 +35,15 @@ fn a_host_without_a_robots_answer_is_parked_whole_and_a_later_run_finishes_it() 
 }
 
 #[test]
+fn every_5xx_for_robots_txt_allows_nothing_even_one_that_a_page_is_not_retried_for() {
+    let (crawl, sites) = (Crawl::new(), [501, 505].map(|status| (Site::linking_to(NONE), status)));
+    sites.iter().for_each(|(site, status)| _ = site.put("/robots.txt", reply(*status, &[], "")));
+    let outcome = crawl.start(&["--retries", "0", &sites[0].0.url("/"), &sites[1].0.url("/")]).finish();
+    outcome.expect(1).says(&["status 501", "status 505"]);
+    assert!(sites.iter().all(|(site, _)| site.asked().is_empty()));
+}
+
+#[test]
 fn a_dead_port_does_not_hold_up_its_hosts_other_port() {
     let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
     let dead = std::net::TcpListener::bind((site.address.ip(), 0)).unwrap().local_addr().unwrap();

@@ -80,7 +80,7 @@ impl Core {
             (&mut self.ledger.revisits.timetable, Appointment { key, stamp: known.stamp, prompted: false });
         match share.refresh_since {
             _ if known.place.is_none() || known.visited == 0 || known.state == State::Queued => Ok(()),
-            Some(since) if known.visited < since.as_seconds() => timetable.call(&mut self.store, appointment),
+            Some(since) if known.visited <= since.as_seconds() => timetable.call(&mut self.store, appointment),
             _ => timetable.add(&mut self.store, appointment),
         }
     }
