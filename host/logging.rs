@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 use std::io;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use tracing::field::Field;
@@ -23,9 +24,23 @@ pub enum LogFormat {
 
 static FORMAT: OnceLock<LogFormat> = OnceLock::new();
 
-/// Whether a line that keeps being overwritten may be shown.
-pub fn is_live() -> bool {
-    FORMAT.get() != Some(&LogFormat::Json) && crate::terminal::is_live()
+/// Says when a line of progress is due: often if it can be overwritten on a terminal, and else now and then.
+pub struct Ticker {
+    pub is_live: bool,
+    /// `None` if nothing is to be shown.
+    shown: Option<Instant>,
+}
+
+impl Ticker {
+    pub fn new(quiet: bool) -> Self {
+        let is_live = !quiet && FORMAT.get() != Some(&LogFormat::Json) && crate::terminal::is_live();
+        Self { is_live, shown: (!quiet).then(Instant::now) }
+    }
+
+    pub fn tick(&mut self) -> bool {
+        let interval = Duration::from_millis(if self.is_live { 200 } else { 10_000 });
+        self.shown.as_mut().filter(|shown| shown.elapsed() >= interval).map(|shown| *shown = Instant::now()).is_some()
+    }
 }
 
 pub fn start(verbose: bool, format: LogFormat) {

@@ -1,7 +1,8 @@
 //! A small site on loopback, with one of each thing that a crawl has to deal with.
 
 use anyhow::{Context, Result};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use http::{Request, Response};
+use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
 
 const HTML: &str = "text/html; charset=utf-8";
@@ -19,26 +20,26 @@ const EVENTS: &str = "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//crawlhost//dem
 const SITEMAP: &str =
     r#"<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"><url><loc>ORIGIN/history</loc></url></urlset>"#;
 
-/// Status, type and body.
-fn answer(path: &str) -> (&'static str, &'static str, String) {
+fn answer(path: &str, origin: &str) -> http::Result<Response<String>> {
     let page = |title, body| {
         let html =
             format!("<!doctype html><html lang=en><title>{title}</title>{MENU}<main><h1>{title}</h1>{body}</main>");
-        ("200 OK", HTML, html)
+        (200, HTML, html)
     };
-    match path.split('?').next().unwrap_or_default() {
-        "/robots.txt" => ("200 OK", "text/plain", "User-agent: *\nDisallow: /office/\n".into()),
-        "/sitemap.xml" => ("200 OK", "application/xml", SITEMAP.into()),
+    let (status, mime, body): (u16, _, String) = match path {
+        "/robots.txt" => (200, "text/plain", "User-agent: *\nDisallow: /office/\n".into()),
+        "/sitemap.xml" => (200, "application/xml", SITEMAP.into()),
         "/" => page("Port Wasm", HOME),
         "/tides" | "/tides/print" => page("Tides", TIDES),
-        "/berths" => ("301 Moved Permanently\r\nLocation: /moorings", "text/plain", String::new()),
+        "/berths" => return Response::builder().status(301).header("location", "/moorings").body(String::new()),
         "/moorings" => page("Moorings", "<p>Visitors take the yellow buoys, and pay at the office.</p>"),
         "/history" => page("History", "<p>No page links here. Only the sitemap knows of it.</p>"),
         "/regatta" => page("Summer regatta", "<p>Only a plugin that reads calendars finds this page.</p>"),
-        "/events.ics" => ("200 OK", "text/calendar", EVENTS.into()),
-        "/fees.csv" => ("200 OK", "text/csv", "length,fee\n8 m,12\n12 m,20\n".into()),
-        _ => ("404 Not Found", "text/plain", "There is no such page.\n".into()),
-    }
+        "/events.ics" => (200, "text/calendar", EVENTS.into()),
+        "/fees.csv" => (200, "text/csv", "length,fee\n8 m,12\n12 m,20\n".into()),
+        _ => (404, "text/plain", "There is no such page.\n".into()),
+    };
+    Response::builder().status(status).header("content-type", mime).body(body.replace("ORIGIN", origin))
 }
 
 /// Serves until the process ends, on `port` or else on a free one, and returns the port.
@@ -54,13 +55,9 @@ pub fn serve(runtime: &tokio::runtime::Runtime, port: Option<u16>) -> Result<u16
     Ok(port)
 }
 
-async fn respond(mut stream: TcpStream, port: u16) -> std::io::Result<()> {
-    let mut lines = BufReader::new((&mut stream).take(64 << 10)).lines();
-    let request = lines.next_line().await?.unwrap_or_default();
-    while lines.next_line().await?.is_some_and(|line| !line.is_empty()) {}
-    let (status, mime, body) = answer(request.split(' ').nth(1).unwrap_or_default());
-    let body = body.replace("ORIGIN", &format!("http://127.0.0.1:{port}"));
-    let head =
-        format!("HTTP/1.1 {status}\r\nContent-Type: {mime}\r\nContent-Length: {}\r\nConnection: close", body.len());
-    stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).await
+async fn respond(stream: TcpStream, port: u16) -> hyper::Result<()> {
+    let origin = format!("http://127.0.0.1:{port}");
+    let service =
+        hyper::service::service_fn(|request: Request<_>| std::future::ready(answer(request.uri().path(), &origin)));
+    hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await
 }

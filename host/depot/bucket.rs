@@ -1,7 +1,7 @@
 //! An object store, with calls that block. Only this file knows the library.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex};
@@ -11,14 +11,16 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
 use futures_util::TryStreamExt;
 use object_store::aws::AmazonS3Builder;
+use object_store::buffered::BufWriter;
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
-use object_store::{ObjectStore, ObjectStoreExt, RetryConfig, WriteMultipart};
+use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
+use tokio::io::AsyncWriteExt;
 use tokio::runtime::Runtime;
 use url::Url;
 
 use crate::sync::lock;
-use crate::terminal::clip;
+use crate::terminal::{clip, name_of};
 
 const PART_BYTES: u64 = 8 << 20;
 const PARTS_AT_ONCE: usize = 4;
@@ -39,6 +41,15 @@ pub struct Bucket {
     /// With its query, for opening it again.
     pub given: String,
     failed_at: Arc<Mutex<Option<Instant>>>,
+}
+
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Doing {
+    Read,
+    List,
+    Write,
+    Remove,
 }
 
 fn s3(url: &Url) -> Result<Arc<dyn ObjectStore>> {
@@ -101,7 +112,7 @@ impl Bucket {
     /// `None` if there is no such object.
     fn call<T>(
         &self,
-        doing: &str,
+        doing: Doing,
         name: &str,
         patience: Duration,
         call: impl AsyncFn(&object_store::path::Path) -> object_store::Result<T>,
@@ -115,7 +126,9 @@ impl Bucket {
         );
         loop {
             let error = match RUNTIME.block_on(call(&path)) {
-                Err(object_store::Error::NotFound { .. }) if matches!(doing, "read" | "remove") => return Ok(None),
+                Err(object_store::Error::NotFound { .. }) if matches!(doing, Doing::Read | Doing::Remove) => {
+                    return Ok(None);
+                }
                 Err(error) => error,
                 Ok(answer) => {
                     *failed_at() = None;
@@ -129,29 +142,30 @@ impl Bucket {
             let said = cause.split_once("<Message>").and_then(|(_, rest)| rest.split('<').next());
             let is_lasting = ["400 Bad", "401 Unauth", "403 Forbidden", "404 Not"].iter().any(|it| cause.contains(it));
             if start.elapsed() >= patience || is_lasting && patience < Duration::MAX {
-                bail!("cannot {doing} {}: {}", self.url_of(name), clip(said.unwrap_or(&cause), 300));
+                bail!("cannot {} {}: {}", name_of(doing), self.url_of(name), clip(said.unwrap_or(&cause), 300));
             }
             std::thread::sleep(Duration::from_millis(500));
         }
     }
 
     pub fn get(&self, name: &str, patience: Duration) -> Result<Option<Bytes>> {
-        self.call("read", name, patience, async |path| self.store.get(path).await?.bytes().await)
+        self.call(Doing::Read, name, patience, async |path| self.store.get(path).await?.bytes().await)
     }
 
     pub fn get_range(&self, name: &str, range: Range<u64>, patience: Duration) -> Result<Bytes> {
-        let bytes = self.call("read", name, patience, async |path| self.store.get_range(path, range.clone()).await)?;
+        let bytes =
+            self.call(Doing::Read, name, patience, async |path| self.store.get_range(path, range.clone()).await)?;
         bytes.with_context(|| format!("{} is missing", self.url_of(name)))
     }
 
     pub fn size(&self, name: &str, patience: Duration) -> Result<Option<u64>> {
-        self.call("read", name, patience, async |path| Ok(self.store.head(path).await?.size))
+        self.call(Doing::Read, name, patience, async |path| Ok(self.store.head(path).await?.size))
     }
 
     /// The names within a folder, in order, with their sizes.
     pub fn list(&self, folder: &str, patience: Duration) -> Result<Vec<(String, u64)>> {
         let list = async |path: &_| self.store.list(Some(path)).try_collect::<Vec<_>>().await;
-        let objects = self.call("list", folder, patience, list)?.unwrap_or_default().into_iter();
+        let objects = self.call(Doing::List, folder, patience, list)?.unwrap_or_default().into_iter();
         let mut names: Vec<_> = objects.filter_map(|it| Some((it.location.filename()?.to_owned(), it.size))).collect();
         names.sort_unstable();
         Ok(names)
@@ -159,7 +173,8 @@ impl Bucket {
 
     pub fn put(&self, name: &str, content: impl Into<Bytes>, patience: Duration) -> Result<()> {
         let content = content.into();
-        self.call("write", name, patience, async |path| self.store.put(path, content.clone().into()).await).map(drop)
+        self.call(Doing::Write, name, patience, async |path| self.store.put(path, content.clone().into()).await)
+            .map(drop)
     }
 
     /// All of a file, or the part in `range`.
@@ -168,29 +183,25 @@ impl Bucket {
         let range = range.unwrap_or(0..file.metadata()?.len());
         let part = |start: u64| {
             let (mut file, mut bytes) = (&file, Vec::with_capacity(PART_BYTES.min(range.end - start) as usize));
-            std::io::Seek::seek(&mut file, std::io::SeekFrom::Start(start))
-                .and_then(|_| file.take(PART_BYTES.min(range.end - start)).read_to_end(&mut bytes))
-                .map_err(|error| object_store::Error::Generic { store: "the local file", source: error.into() })?;
-            Ok::<_, object_store::Error>(Bytes::from(bytes))
+            file.seek(SeekFrom::Start(start))?;
+            file.take(PART_BYTES.min(range.end - start)).read_to_end(&mut bytes).map(|_| Bytes::from(bytes))
         };
+        let local =
+            |error: std::io::Error| object_store::Error::Generic { store: "the local file", source: error.into() };
         let upload = async |path: &_| {
-            if range.end - range.start <= PART_BYTES {
-                return self.store.put(path, part(range.start)?.into()).await;
-            }
-            let mut writer =
-                WriteMultipart::new_with_chunk_size(self.store.put_multipart(path).await?, PART_BYTES as _);
+            let writer = BufWriter::with_capacity(self.store.clone(), Clone::clone(path), PART_BYTES as usize);
+            let mut writer = writer.with_max_concurrency(PARTS_AT_ONCE);
             for start in range.clone().step_by(PART_BYTES as usize) {
-                match writer.wait_for_capacity(PARTS_AT_ONCE).await.and_then(|()| part(start)) {
-                    Ok(part) => writer.put(part),
-                    Err(error) => return writer.abort().await.and(Err(error)),
+                if let Err(error) = async { writer.put(part(start).map_err(local)?).await }.await {
+                    return writer.abort().await.and(Err(error));
                 }
             }
-            writer.finish().await
+            writer.shutdown().await.map_err(|error| error.downcast().unwrap_or_else(local))
         };
-        self.call("write", name, patience, upload).map(drop)
+        self.call(Doing::Write, name, patience, upload).map(drop)
     }
 
     pub fn remove(&self, name: &str, patience: Duration) -> Result<()> {
-        self.call("remove", name, patience, async |path| self.store.delete(path).await).map(drop)
+        self.call(Doing::Remove, name, patience, async |path| self.store.delete(path).await).map(drop)
     }
 }

@@ -11,7 +11,7 @@ use super::report::{Hosts, Phase, PluginReport, Rates, Refusal, Report};
 use crate::clock::{Time, process_cpu_time, timestamp};
 use crate::core::Core;
 use crate::frontier::Wait;
-use crate::plugin::Lineup;
+use crate::plugin::{Lineup, Swap};
 use crate::terminal::clip;
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -51,7 +51,7 @@ pub struct Activity {
     /// The time, URL, status and title.
     pages: VecDeque<(u64, String, u16, String)>,
     /// The time, what happened and to which plugin.
-    swaps: VecDeque<(u64, &'static str, String)>,
+    swaps: VecDeque<(u64, Swap, String)>,
 }
 
 #[derive(Default)]
@@ -88,7 +88,7 @@ impl Monitor {
         push(&mut self.activity.pages, (now.0 / 1000, url.into(), status, title), RECENT);
     }
 
-    pub fn note_swap(&mut self, action: &'static str, plugin: String, now: Time) {
+    pub fn note_swap(&mut self, action: Swap, plugin: String, now: Time) {
         push(&mut self.activity.swaps, (now.0 / 1000, action, plugin), RECENT);
     }
 

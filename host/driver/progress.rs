@@ -6,10 +6,8 @@ use super::monitor::Monitor;
 use super::report::Phase;
 use crate::clock::Time;
 use crate::core::{Core, Status};
+use crate::logging::Ticker;
 use crate::terminal::{self, count, number, say, size};
-
-const LIVE_INTERVAL: Duration = Duration::from_millis(200);
-const PLAIN_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Progress {
     pub quiet: bool,
@@ -20,16 +18,15 @@ pub struct Progress {
     pub revisits_before: (u64, u64),
     /// Pages that this run rendered, and that it could not.
     pub rendered: (u64, u64),
-    live: bool,
-    shown: Instant,
+    ticker: Ticker,
     offline: bool,
 }
 
 impl Progress {
     pub fn new(quiet: bool) -> Self {
-        let (now, live) = (Instant::now(), crate::logging::is_live());
+        let (started, ticker) = (Instant::now(), Ticker::new(quiet));
         let (pages_before, revisits_before, rendered) = Default::default();
-        Self { quiet, started: now, pages_before, revisits_before, rendered, live, shown: now, offline: false }
+        Self { quiet, started, pages_before, revisits_before, rendered, ticker, offline: false }
     }
 
     /// Call when the state has caught up: what it has counted so far is the work of earlier runs.
@@ -44,14 +41,12 @@ impl Progress {
                 false => say!("The network is back."),
             }
         }
-        let now = Instant::now();
-        if self.quiet || now - self.shown < if self.live { LIVE_INTERVAL } else { PLAIN_INTERVAL } {
+        if !self.ticker.tick() {
             return;
         }
-        self.shown = now;
         let (status, rate) = (core.status(), monitor.rates().pages_per_second);
         let line = self.line(&status, phase, rate, time);
-        match self.live {
+        match self.ticker.is_live {
             true => terminal::live_line(&line),
             false => say!(fetched = status.totals.pages, queued = status.queued, pages_per_second = rate, "{line}"),
         }

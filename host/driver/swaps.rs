@@ -5,8 +5,8 @@ use super::messages::Message;
 use super::threads::spawn;
 use crate::archive::journal::Event;
 use crate::core::Digests;
-use crate::plugin::{Change, Registry, Role};
-use crate::terminal::say;
+use crate::plugin::{Change, Registry, Role, Swap};
+use crate::terminal::{name_of, say};
 use anyhow::Result;
 use crossbeam_channel::Sender;
 use std::sync::Arc;
@@ -18,13 +18,13 @@ impl Driver {
     pub(super) fn note_changes(&mut self, changes: Vec<Change>) -> Result<()> {
         for Change { action, file, plugin, message } in changes {
             match action {
-                "refused" | "rolled-back" => tracing::warn!("{message}"),
+                Swap::Refused | Swap::RolledBack => tracing::warn!("{message}"),
                 _ if self.progress.quiet => {}
                 _ => say!("{message}"),
             }
             plugin.iter().for_each(|plugin| self.monitor.note_swap(action, plugin.label(), self.clock.now()));
             let (name, hash) = plugin.map(|plugin| (plugin.name().into(), plugin.hash.clone())).unwrap_or_default();
-            self.core.events.push(Event::Plugin { action: action.into(), name, hash, file: Some(file) });
+            self.core.events.push(Event::Plugin { action: name_of(action), name, hash, file: Some(file) });
         }
         self.adopt_lineup()
     }

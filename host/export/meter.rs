@@ -1,11 +1,10 @@
 //! One pass over the whole archive, which says how far it has come and what it had to skip.
 
-use std::time::{Duration, Instant};
-
 use anyhow::Result;
 
 use crate::archive::{Capture, Place, Scan, Scanned};
 use crate::folder::Folder;
+use crate::logging::Ticker;
 use crate::terminal::{self, count};
 
 pub struct Meter {
@@ -14,16 +13,13 @@ pub struct Meter {
     total_bytes: u64,
     bytes: u64,
     captures: u64,
-    /// `None` to show nothing.
-    shown: Option<Instant>,
-    live: bool,
+    ticker: Ticker,
 }
 
 impl Meter {
     pub fn new(folder: &Folder, doing: &'static str, quiet: bool) -> Result<Self> {
         let (scan, total_bytes) = (Scan::from(&folder.archive(), Place::default())?, folder.archive().size()?);
-        let (shown, live) = ((!quiet).then(Instant::now), terminal::is_live());
-        Ok(Self { scan, doing, total_bytes, bytes: 0, captures: 0, shown, live })
+        Ok(Self { scan, doing, total_bytes, bytes: 0, captures: 0, ticker: Ticker::new(quiet) })
     }
 
     /// A revisit comes without its body.
@@ -44,19 +40,17 @@ impl Meter {
     }
 
     fn show(&mut self) {
-        let interval = Duration::from_millis(if self.live { 200 } else { 10_000 });
-        if self.shown.is_some_and(|shown| shown.elapsed() >= interval) {
-            self.shown = Some(Instant::now());
+        if self.ticker.tick() {
             let percent = (100 * self.bytes / self.total_bytes.max(1)).min(100);
             let line = format!("{}: {percent}%, {}", self.doing, count(self.captures, "capture"));
-            if self.live { terminal::live_line(&line) } else { tracing::info!("{line}") }
+            if self.ticker.is_live { terminal::live_line(&line) } else { tracing::info!("{line}") }
         }
     }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        if self.live && self.shown.is_some() {
+        if self.ticker.is_live {
             terminal::live_line("");
         }
     }

@@ -31,7 +31,7 @@ pub use registry::Registry;
 pub use runtime::{Limits, Runtime};
 pub use selection::{Selection, bytes_of, is_shipped};
 pub use version::{Plugin, Role, fit};
-pub use watch::Change;
+pub use watch::{Change, Swap};
 
 use crate::sync::lock;
 

@@ -10,7 +10,7 @@ use super::registry::Registry;
 use super::selection::{Selection, bytes_of};
 use super::shipped::shipped_bytes;
 use super::version::{Manifest, Plugin};
-use super::watch::{Change, Watched};
+use super::watch::{Change, Swap, Watched};
 
 fn provides(file: &Watched, name: &str) -> bool {
     file.current.as_ref().is_some_and(|plugin| plugin.name() == name)
@@ -44,7 +44,7 @@ impl Registry {
             built_in.retain(|old| old.name() != plugin.name());
             built_in.push(plugin.clone());
             let message = format!("now using {}", plugin.label());
-            Change { action: "swapped", file: source.into(), plugin: Some(plugin), message }
+            Change { action: Swap::Swapped, file: source.into(), plugin: Some(plugin), message }
         } else {
             let watched = files.iter().position(|file| file.path == source).map(|index| files.remove(index));
             files.push_mut(watched.unwrap_or_else(|| Watched::new(source.into()))).take_on(plugin)
@@ -66,6 +66,11 @@ impl Registry {
         self.publish(&files);
         let is_back = self.lineup().plugins().any(|other| other.name() == name);
         let message = format!("unloaded {}{}", plugin.label(), if is_back { "; the shipped one is back" } else { "" });
-        Change { action: "unloaded", file: plugin.file.clone().unwrap_or(name.into()), plugin: Some(plugin), message }
+        Change {
+            action: Swap::Unloaded,
+            file: plugin.file.clone().unwrap_or(name.into()),
+            plugin: Some(plugin),
+            message,
+        }
     }
 }

@@ -61,7 +61,7 @@ impl Watched {
             self.earlier.remove(1);
         }
         let message = format!("{}: now using {}{instead}", self.path.display(), plugin.label());
-        Change { action: "swapped", file: self.path.clone(), plugin: Some(plugin), message }
+        Change { action: Swap::Swapped, file: self.path.clone(), plugin: Some(plugin), message }
     }
 
     /// Newest first.
@@ -70,9 +70,17 @@ impl Watched {
     }
 }
 
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Swap {
+    Swapped,
+    Unloaded,
+    Refused,
+    RolledBack,
+}
+
 pub struct Change {
-    /// `swapped`, `unloaded`, `refused` or `rolled-back`.
-    pub action: &'static str,
+    pub action: Swap,
     pub file: PathBuf,
     /// The version that came or went.
     pub plugin: Option<Arc<Plugin>>,
@@ -117,7 +125,7 @@ impl Registry {
         file.unsettled = None;
         let stays = file.current.as_ref().map(|old| format!("; {} carries on", old.label())).unwrap_or_default();
         let message = format!("cannot load {}: {problem}{stays}", file.path.display());
-        Some(Change { action: "refused", file: file.path.clone(), plugin: None, message })
+        Some(Change { action: Swap::Refused, file: file.path.clone(), plugin: None, message })
     }
 
     fn swap(&self, file: &mut Watched) -> anyhow::Result<Option<Change>> {
@@ -137,5 +145,5 @@ fn roll_back(file: &mut Watched) -> Option<Change> {
     let failed = std::mem::replace(&mut file.current, file.earlier.pop()?)?;
     let outcome = file.current.as_ref().map_or("unloaded it".into(), |old| format!("rolled back to {}", old.label()));
     let message = format!("{}: {} keeps failing, lately as it {fault}; {outcome}", file.path.display(), failed.label());
-    Some(Change { action: "rolled-back", file: file.path.clone(), plugin: Some(failed), message })
+    Some(Change { action: Swap::RolledBack, file: file.path.clone(), plugin: Some(failed), message })
 }
