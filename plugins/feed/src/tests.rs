@@ -6,7 +6,7 @@ const RSS_2: &str = "<?xml version='1.0' encoding='ISO-8859-1'?><!-- generated -
     <atom:link rel='self' href='no'/><image><title>No</title><link>no</link></image><title>News &amp; views</title>
     <item><media:title>No</media:title><title>Caf&eacute; &lt;T></title><link><![CDATA[ /one?a&b ]]></link>
       <pubDate>Wed, 1 May 2024 09:30 EST</pubDate><description>Short</description>
-      <content:encoded><![CDATA[<p>A <b>lo</b>ng\nstory</p><script>x</script>1 < 2&nbsp;&amp;]]></content:encoded></item>
+      <content:encoded><![CDATA[<p>A <styled-box>lo</styled-box>ng\nstory</p><SCRIPT>x</b>y</Script>1 < 2&nbsp;&amp;]]></content:encoded></item>
     <item><guid>http://a.test/two</guid><description>a<br>b</description></item>
     <item><guid>1234</guid></item><item><guid isPermaLink='false'>http://no.test/</guid></item></channel></rss>";
 const RSS_1: &str = "<rdf:RDF xmlns='http://purl.org/rss/1.0/'><channel><title>Old</title><link>/</link></channel>

@@ -59,9 +59,20 @@ fn without_tags(mut html: &str) -> String {
         if name.is_some_and(is_block) {
             text.push(BREAK);
         }
-        let ends = [("!--", "-->"), ("script", "</script>"), ("style", "</style>")];
-        let end = ends.into_iter().find(|(start, _)| tag.starts_with(start)).map_or(">", |(_, end)| end);
-        html = tag.split_once(end).map_or("", |(_, rest)| rest);
+        html = after(tag);
     }
     text + html
+}
+
+/// What follows a tag, a comment, or a whole script or style sheet.
+fn after(tag: &str) -> &str {
+    let is_named = |tag: &str, name: &str| {
+        let mut names = tag.split(|it: char| it.is_ascii_whitespace() || matches!(it, '>' | '/' | '<'));
+        names.next().is_some_and(|it| it.eq_ignore_ascii_case(name))
+    };
+    let last = match ["script", "style"].into_iter().find(|name| is_named(tag, name)) {
+        Some(name) => tag.match_indices("</").map(|(at, _)| &tag[at + 2..]).find(|it| is_named(it, name)).unwrap_or(""),
+        None => tag,
+    };
+    last.split_once(if tag.starts_with("!--") { "-->" } else { ">" }).map_or("", |(_, rest)| rest)
 }

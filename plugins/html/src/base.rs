@@ -12,7 +12,7 @@ pub struct Base(String);
 impl Base {
     pub fn of(tree: &Tree, page_url: String) -> Self {
         let page = Self(page_url);
-        let href = tree.root().descendants().filter(|node| node.name() == "base").find_map(|node| node.get("href"));
+        let href = tree.root().live_elements().filter(|node| node.name() == "base").find_map(|node| node.get("href"));
         let url = href.and_then(|href| page.resolve(&href));
         url.filter(|url| url.starts_with("http") && url.len() <= MAX_URL_BYTES).map_or(page, Self)
     }

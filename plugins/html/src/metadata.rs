@@ -31,14 +31,7 @@ impl<'a> Metadata<'a> {
     pub fn of(tree: &'a Tree) -> Self {
         let [language, xml_language] = tree.root().attributes(["lang", "xml:lang"]);
         let mut metadata = Self { language: language.or(xml_language), ..Self::default() };
-        let mut inert_until = 0;
-        for node in tree.root().descendants().filter(|node| !node.is_text()) {
-            match node.name() {
-                _ if node.id < inert_until => {}
-                "template" => inert_until = node.span().end,
-                _ => metadata.read(node),
-            }
-        }
+        tree.root().live_elements().for_each(|node| metadata.read(node));
         metadata
     }
 

@@ -67,6 +67,12 @@ impl<T: Field> Field for [T] {
     }
 }
 
+impl<T: Field, const N: usize> Field for [T; N] {
+    fn write_json(&self, json: &mut String) {
+        self.as_slice().write_json(json);
+    }
+}
+
 impl<T: Field> Field for Vec<T> {
     fn write_json(&self, json: &mut String) {
         self.as_slice().write_json(json);

@@ -89,7 +89,7 @@ fn unpack(packed: &[u8], limit: usize) -> (Vec<u8>, Option<String>) {
     let stated = packed.last_chunk().map_or(0, |&size| u32::from_le_bytes(size) as usize);
     let mut bytes = Vec::with_capacity(stated.min(limit) + 1);
     let fault = match MultiGzDecoder::new(packed).take(limit as u64 + 1).read_to_end(&mut bytes) {
-        Ok(size) if size > limit => Some(format!("it unpacks to more than {} MB", limit >> 20)),
+        Ok(size) if size > limit => Some(format!("it unpacks to more than {} MiB", limit >> 20)),
         Ok(_) => None,
         Err(error) => Some(format!("bad gzip: {error}")),
     };

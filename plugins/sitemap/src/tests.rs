@@ -78,7 +78,7 @@ fn a_file_with_nothing_to_keep_is_an_error() {
     let error = |body: &[u8]| handle(body).unwrap_err().message().to_owned();
     assert_eq!(error(b"<html><url><loc>x</loc></url></html>"), "it is not a sitemap: its root element is <html>");
     assert_eq!(error(b"Not found"), "it is neither XML nor a list of URLs");
-    assert_eq!(error(&gzip(vec![0; 1 << 20]).repeat(1_000)), "it unpacks to more than 50 MB");
+    assert_eq!(error(&gzip(vec![0; 1 << 20]).repeat(1_000)), "it unpacks to more than 50 MiB");
     assert!(handle("<urlset/>").unwrap().links.is_empty());
 }
 

@@ -44,6 +44,10 @@ fn a_table_of_data_is_a_table_and_one_of_layout_is_not() {
 fn links_are_absolute_and_harmless() {
     check("<a href='../a b(1)'> Ebb </a>now", "[Ebb](https://example.test/a%20b\\(1\\)) now");
     check("<a href=x>Ebb</a><base href=//other.test/docs/>", "[Ebb](https://other.test/docs/x)");
+    check(
+        "<template><base href=//no.test/></template><base href=//b.test/><a href=x>Ebb</a>",
+        "[Ebb](https://b.test/x)",
+    );
     check("<a href=' java\nscript:go()'>Ebb</a> <a href=data:,x>Flow</a>", "Ebb Flow");
     check("<a href=/><h2>Ebb</h2>Flow</a>", "## [Ebb](https://example.test/)\n\n[Flow](https://example.test/)");
     check("Look!<a href=/>x</a>", "Look\\![x](https://example.test/)");

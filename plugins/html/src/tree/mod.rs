@@ -109,4 +109,15 @@ impl<'a> Node<'a> {
     pub fn descendants(self) -> impl DoubleEndedIterator<Item = Self> {
         (self.id + 1..self.entry().end).map(move |id| Self { id, ..self })
     }
+
+    /// The elements within it, less what is in a `<template>`.
+    pub fn live_elements(self) -> impl Iterator<Item = Self> {
+        let mut inert_until = 0;
+        self.descendants().filter(move |node| {
+            if node.id >= inert_until && node.name() == "template" {
+                inert_until = node.span().end;
+            }
+            node.id >= inert_until && !node.is_text()
+        })
+    }
 }

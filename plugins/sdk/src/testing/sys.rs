@@ -114,7 +114,7 @@ impl Output {
     }
 
     pub fn add_links(&self, kind: &str, links: &[LinkParam]) {
-        for link in links {
+        for link in links.iter().filter(|_| self.wants_links(kind)) {
             let attributes = link.attributes.iter().map(|&(name, value)| (name.into(), value.into())).collect();
             let link = Link { href: link.href.into(), text: link.text.into(), attributes };
             self.found.borrow_mut().links.push((Kind::from_name(kind), link));
