@@ -34,9 +34,9 @@ pub fn run(Args { url, target, json }: Args) -> Result<(), Stop> {
     sheet.row("Key", story.key);
     sheet.rows("Met as", story.found_url.filter(|found| *found != story.url));
     let text = story.link_text.map(|text| format!(" '{text}'")).unwrap_or_default();
-    let found = story.found_as.map(|kind| match &story.found_on {
-        Some(page) => format!("as a {} link{text} on {page}", kind.name_for_plugins()),
-        None => format!("as a {}", kind.name_for_plugins()),
+    let found = story.found_as.map(|kind| match &story.referrer {
+        Some(page) => format!("as a {kind} link{text} on {page}"),
+        None => format!("as a {kind}"),
     });
     sheet.rows("Found", found);
     sheet.rows("Path", story.path);

@@ -34,8 +34,9 @@ pub struct Story {
     pub summary: String,
     /// The spelling that the crawl met, which may differ and have the same key.
     pub found_url: Option<String>,
-    pub found_as: Option<Kind>,
-    pub found_on: Option<Arc<str>>,
+    /// The kind of link, as plugins name it.
+    pub found_as: Option<String>,
+    pub referrer: Option<Arc<str>>,
     pub link_text: Option<String>,
     /// From a seed to the page that it was found on.
     pub path: Vec<String>,
@@ -83,7 +84,7 @@ impl Story {
         let (queue, store) = &mut inquiry.queue;
         let waiting = is_queued.then(|| inquiry.in_hand.take().or_else(|| queue.find(store, url))).flatten();
         let link = waiting.or(captures.first().map(|capture| capture.link.clone())).or(journalled);
-        let found_on = link.as_ref().and_then(|link| link.referrer.clone());
+        let referrer = link.as_ref().and_then(|link| link.referrer.clone());
         let mut attempts: Vec<_> =
             captures.iter().map(Attempt::of).chain(entries.iter().filter_map(Attempt::failed)).collect();
         attempts.sort_by(|a, b| a.at.cmp(&b.at));
@@ -94,14 +95,14 @@ impl Story {
             key: normalise::key(url).to_string(),
             state: state.into(),
             summary,
-            found_as: link.as_ref().map(|link| link.kind),
+            found_as: link.as_ref().map(|link| link.kind.name_for_plugins().into()),
             link_text: link.as_ref().map(|link| link.text.clone()).filter(|text| !text.is_empty()),
             priority: link.as_ref().and_then(|link| link.priority).map(|hundredths| f64::from(hundredths) / 100.0),
-            path: found_on.as_deref().map(|page| path_to(page, desk)).transpose()?.unwrap_or_default(),
+            path: referrer.as_deref().map(|page| path_to(page, desk)).transpose()?.unwrap_or_default(),
             depth: known.map(|known| known.depth),
             found_url: link.map(|link| link.url),
             host: inquiry.host,
-            found_on,
+            referrer,
             attempts,
             stopped_by,
         })

@@ -37,6 +37,9 @@ pub struct Row {
     pub markdown: Option<String>,
     #[serde(skip)]
     pub quality: Option<f32>,
+    /// Our own finding, whatever a plugin puts in `fields` under that name.
+    #[serde(skip)]
+    pub soft_404: bool,
 }
 
 #[derive(Serialize)]
@@ -93,6 +96,7 @@ impl Row {
             first_at: history.first_at,
             markdown: output.markdown.take(),
             quality: output.quality,
+            soft_404: annotations.soft_404,
             ..Self::new(capture.link.clone(), capture.date.clone())
         };
         (row, reading, capture)

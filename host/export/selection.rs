@@ -35,7 +35,7 @@ impl Skip {
             Skip::Tdm => says("tdm-reservation"),
             Skip::Duplicates => row.duplicate_of.is_some(),
             Skip::NearDuplicates => row.duplicate_of.is_some() || row.near_duplicate_of.is_some(),
-            Skip::Errors => !row.is_success() || row.error.is_some() || row.fields.contains_key("soft_404"),
+            Skip::Errors => !row.is_success() || row.error.is_some() || row.soft_404,
             Skip::LowQuality => row.quality.is_some_and(|quality| quality < LOW_QUALITY),
         }
     }

@@ -56,7 +56,7 @@ pub fn render(report: &Report) -> String {
         [("active", hosts.active), ("waiting", hosts.waiting), ("parked", hosts.parked), ("at-limit", hosts.at_limit)];
     page.by("hosts", "Hosts that have URLs queued.", "state", standings);
     let waits = hosts.waits.iter().map(|(wait, hosts)| (name_of(wait), hosts));
-    page.by("waiting_hosts", "Active hosts, by what keeps them from their next request.", "for", waits);
+    page.by("active_hosts", "Active hosts, by what keeps them from their next request.", "waits_for", waits);
     page.by("state", "1 for the crawl's state.", "state", [(name_of(report.state), 1)]);
     let bottleneck = report.bottleneck.iter().map(|bottleneck| (name_of(bottleneck.kind), 1));
     page.by("bottleneck", "1 for what has set the pace in the last ten seconds.", "kind", bottleneck);

@@ -73,7 +73,7 @@ fn a_queued_url_is_found_in_its_queue_in_a_running_crawl_and_after_a_kill() {
     crawl.run(&["--max-pages", "1", &site.url("/")]);
     let check = |cause: Option<&str>| {
         let story = json(&crawl, &["why", &site.url("/%70/2500")]);
-        assert_eq!((&story["state"], &story["found_on"]), (&json!("queued"), &json!(site.url("/"))), "{story}");
+        assert_eq!((&story["state"], &story["referrer"]), (&json!("queued"), &json!(site.url("/"))), "{story}");
         assert_eq!((story["stopped_by"]["cause"].as_str(), story["link_text"].as_str()), (cause, Some("link")));
     };
     check(Some("page-limit"));
@@ -96,7 +96,7 @@ fn a_refusal_is_found_in_a_journal_too_long_to_read_whole() {
     crawl.run(&["--max-pages", "none"]);
     assert!(crawl.path("crawl/journal.jsonl.zst").metadata().unwrap().len() > 2 << 20);
     for (n, links) in (1..).zip(&lists) {
-        assert_eq!(json(&crawl, &["why", &links[799]])["found_on"], site.url(&format!("/{n}")));
+        assert_eq!(json(&crawl, &["why", &links[799]])["referrer"], site.url(&format!("/{n}")));
     }
 }
 

@@ -64,7 +64,10 @@ fn names_in_answers() -> Vec<String> {
         crawl.spawn("wget", &["--no-proxy", "-qO-", &format!("{address}{route}")]).finish().expect(0).stdout
     };
     names.extend(fields("/health ".into(), &serde_json::from_str(&get("health")).unwrap()));
-    names.extend(get("metrics").lines().filter_map(|line| Some(format!("/metrics {}", line.strip_prefix("# TYPE ")?))));
+    names.extend(get("metrics").lines().filter_map(|line| {
+        let label = || line.split_once("=\"").filter(|_| !line.starts_with('#')).map(|(start, _)| start);
+        Some(format!("/metrics {}", line.strip_prefix("# TYPE ").or_else(label)?))
+    }));
     names
 }
 

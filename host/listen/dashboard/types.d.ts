@@ -35,7 +35,7 @@ interface Story {
   key: string;
   state: string;
   summary: string;
-  found_on: string | null;
+  referrer: string | null;
   path: string[];
   depth: number | null;
   priority: number | null;
