@@ -74,8 +74,10 @@ pub fn run(Args { url, target, back, at, list, rendered, json }: Args) -> Result
     for problem in [status, response.cut.map(Cut::explain).map(String::from), decoded.problem].into_iter().flatten() {
         tracing::warn!("{problem}");
     }
-    if decoded.body.len() > FITS_A_PIPE {
-        source.session.map(Session::close);
+    if decoded.body.len() > FITS_A_PIPE
+        && let Some(session) = source.session
+    {
+        session.close();
     }
     let text = || charset::decode(&decoded.body, label.as_deref(), None).0;
     if json {

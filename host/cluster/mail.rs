@@ -4,6 +4,7 @@
 //! it on, so a stale roster loses nothing. A batch is acknowledged only once a checkpoint has what came of it.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -70,7 +71,7 @@ impl Mail {
                     self.nats.jetstream.publish(self.nats.subject("mail", *slot), batch.clone().into()).await?.await?,
                 )
             };
-            let all = self.unsent[..count].iter().map(|batch| publish(batch));
+            let all = self.unsent[..count].iter().map(publish);
             self.nats.wait(futures_util::future::try_join_all(all))?;
             self.unsent.drain(..count);
         }
@@ -108,13 +109,13 @@ impl Mail {
         let Self { nats, consumers, read, sealed, .. } = self;
         consumers.retain(|_, (_, made)| made.elapsed() < CONSUMER_LIFE || !read.is_empty() || !sealed.is_empty());
         let fetched = nats.wait(async {
-            if !consumers.contains_key(&slot) {
+            if let Entry::Vacant(vacant) = consumers.entry(slot) {
                 let (name, filter_subject) = (format!("slot-{slot}"), nats.subject("mail", slot));
                 let (durable_name, ack_wait) = (Some(name.clone()), ACK_WAIT);
                 let config =
                     pull::Config { durable_name, filter_subject, ack_wait, max_ack_pending: -1, ..Default::default() };
                 let _ = nats.mail.delete_consumer(&name).await;
-                consumers.insert(slot, (nats.mail.get_or_create_consumer(&name, config).await?, Instant::now()));
+                vacant.insert((nats.mail.get_or_create_consumer(&name, config).await?, Instant::now()));
             }
             let (mut messages, mut batches) =
                 (consumers[&slot].0.fetch().max_messages(BATCHES_AT_ONCE).messages().await?, Vec::new());
