@@ -5,7 +5,8 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use crate::archive::{
-    Annotations, Archive, Capture, Codec, Exchange, Packed, Packer, Place, Response, Scan, Scanned, Writer, read_capture,
+    Annotations, Archive, Capture, Codec, Exchange, Packed, Packer, Place, Response, Scan, Scanned, Writer,
+    read_capture,
 };
 use crate::link::{Kind, Link};
 
@@ -31,7 +32,8 @@ pub fn archive(data: &[u8]) {
 
 /// The captures, and the number of damaged stretches.
 fn scan(folder: &Path) -> (Vec<Capture>, usize) {
-    let (mut scan, mut captures, mut damages) = (Scan::from(&Archive::new(folder, None), Place::default()).unwrap(), Vec::new(), 0);
+    let (mut scan, mut captures, mut damages) =
+        (Scan::from(&Archive::new(folder, None), Place::default()).unwrap(), Vec::new(), 0);
     loop {
         let before = scan.position();
         match scan.next().unwrap() {
