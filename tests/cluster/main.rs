@@ -4,6 +4,7 @@
 mod support;
 
 mod nodes;
+mod regions;
 mod steering;
 mod store;
 

@@ -6,12 +6,8 @@ use std::time::SystemTime;
 use rustix::process::Signal;
 
 use crate::support::servers::{Cluster, file_store};
-use crate::support::{Crawl, Dns, Site, html, page, paths, redirect, reply, wait_for};
+use crate::support::{Crawl, Site, html, page, paths, reply, wait_for};
 use crate::{NONE, rows_in};
-
-fn agents(site: &Site) -> BTreeSet<String> {
-    site.hits().iter().map(|hit| hit.headers["user-agent"].clone()).collect()
-}
 
 fn seeds(sites: &[Site]) -> Vec<String> {
     sites.iter().map(|site| site.url("/")).collect()
@@ -57,36 +53,6 @@ fn the_page_limit_is_exact_over_all_nodes() {
     assert_eq!(sites.iter().map(|site| site.asked().len()).sum::<usize>(), 100);
     cluster.start("a", &["--max-pages", "none"]).finish().expect(0);
     sites.iter().for_each(|site| site.assert_crawled(&paths("p", 20)));
-}
-
-#[test]
-#[ignore = "needs nats-server"]
-fn regions_get_their_domains_and_only_a_hosts_own_node_asks_it_for_robots_txt() {
-    let (cluster, german, french) = (Cluster::new(), Site::linking_to(&["/a", "/private"]), Site::linking_to(&["/b"]));
-    let addresses = (german.address.ip(), french.address.ip());
-    let dns = Dns::new(600, move |name| Some(if name.ends_with(".de") { addresses.0 } else { addresses.1 }));
-    let [de, fr] = [("site.de", &german), ("site.fr", &french)]
-        .map(|(name, site)| format!("http://{name}:{}", site.address.port()));
-    german.put("/robots.txt", redirect(301, &format!("{fr}/rules")));
-    french.put("/rules", reply(200, &[], "User-agent: *\nDisallow: /private"));
-    let (dummy, rules) =
-        (Site::linking_to(NONE), ["--region-rule", "de=east,fr=west", "--dns", &dns.address, "--allow-private"]);
-    // A request that waits keeps the crawl from ending before both nodes are there.
-    let (open, gate) = crossbeam_channel::bounded::<()>(0);
-    dummy.on("/", move |_| gate.recv().map_or(page(NONE), |()| Vec::new()));
-    let east = cluster.join(
-        "east",
-        &[&rules[..], &["--region", "east", "--delay", "0", "--timeout", "600", &dummy.url("/")]].concat(),
-    );
-    let west = cluster.join("west", &[&rules[..], &["--region", "west"]].concat());
-    wait_for("the west to have its share", || cluster.json(&["status"])["nodes"][1]["partitions"].as_u64() > Some(400));
-    cluster.command(&["ctl", "add", &de, &fr]).expect(0);
-    drop(open);
-    [east, west].into_iter().for_each(|node| drop(node.finish().expect(0)));
-    german.assert_crawled(&["/a"]);
-    french.assert_crawled(&["/b", "/rules"]);
-    assert_eq!([agents(&german), agents(&french)], ["east", "west"].map(|name| [format!("crawlhost/{name}")].into()));
-    cluster.start("late", &["--region-rule", "de=west"]).finish().expect(2).says(&["--region-rule is fixed"]);
 }
 
 #[test]
