@@ -1,9 +1,10 @@
-//! Flags, JSON fields, routes and metrics may be added, but none may go.
+//! Flags and their values, JSON fields, routes and metrics may be added, but none may go.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::support::servers::Cluster;
 use crate::support::{Crawl, Site, reply, wait_for};
 use crate::{flags, pins_after};
 
@@ -21,13 +22,26 @@ fn fields(path: String, value: &Value) -> Vec<String> {
 }
 
 fn flag_names() -> Vec<String> {
-    let of_command = |(command, help): (String, String)| {
-        let lines = help.lines().filter(|line| line.starts_with("  -") || line.starts_with("      --"));
-        let flags = lines
-            .flat_map(|line| line.split([' ', ',']).filter(|it| !it.is_empty()).take_while(|it| it.starts_with('-')));
-        flags.map(|flag| format!("{command} {flag}")).collect::<Vec<_>>()
-    };
-    flags::helps("crawlhost").into_iter().flat_map(of_command).collect()
+    let mut names = Vec::new();
+    for (command, help) in flags::helps("crawlhost") {
+        for entry in help.replace("\n      --", "\n  --").split("\n  -").skip(1) {
+            let entry = format!("-{}", entry.split_whitespace().collect::<Vec<_>>().join(" "));
+            let flags = entry.split(' ').take_while(|it| it.starts_with('-')).map(|it| it.trim_end_matches(','));
+            let values = entry.split_once("[possible values: ").and_then(|(_, rest)| rest.split(']').next());
+            for flag in flags {
+                names.push(format!("{command} {flag}"));
+                names.extend(values.iter().flat_map(|it| it.split(", ")).map(|it| format!("{command} {flag} {it}")));
+            }
+        }
+    }
+    names
+}
+
+fn names_in_a_cluster() -> Vec<String> {
+    let (cluster, site) = (Cluster::new(), Site::linking_to(&["/next"]));
+    let _node = cluster.join("node", &["--delay", "1h", &site.url("/")]);
+    wait_for("the node to report", || cluster.json(&["status"])["nodes"][0]["partitions"] == 1024);
+    fields("status --json .nodes".into(), &cluster.json(&["status"])["nodes"])
 }
 
 /// From a crawl that stays running, with a page, an error, a refusal and a busy host.
@@ -72,10 +86,13 @@ fn names_in_answers() -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs wget"]
+#[ignore = "needs wget and nats-server"]
 fn every_released_name_is_still_there() {
-    let names: BTreeSet<_> =
-        flag_names().into_iter().chain(names_in_answers()).map(|it| it.trim().to_owned()).collect();
+    let names: BTreeSet<_> = [flag_names(), names_in_answers(), names_in_a_cluster()]
+        .concat()
+        .iter()
+        .map(|it| it.trim().to_owned())
+        .collect();
     let listed: String = names.iter().flat_map(|name| [name, "\n"]).collect();
     for pin in pins_after("names.txt", |path| std::fs::write(path, listed).unwrap()) {
         let released = std::fs::read_to_string(&pin).unwrap();
