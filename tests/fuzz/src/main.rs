@@ -19,6 +19,8 @@ mod link;
 mod memory;
 #[path = "../../../host/robots/mod.rs"]
 mod robots;
+#[path = "../../../host/sync.rs"]
+mod sync;
 #[warn(dead_code, unused_imports)]
 mod targets;
 #[path = "../../../host/terminal.rs"]
