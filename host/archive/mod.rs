@@ -27,7 +27,7 @@ pub use files::{Archive, Opened, Shelf, Unreachable, file_number};
 pub use packed::Packed;
 pub use reader::{Scan, Scanned, read_as_stored, read_capture, recall, referrer_at, versions};
 pub use rendering::Rendering;
-pub use writer::Writer;
+pub use writer::{Writer, sync};
 
 pub use crate::link::Place;
 

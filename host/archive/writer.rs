@@ -139,6 +139,17 @@ impl Writer {
     }
 }
 
+/// For a file from [`Writer::take_unsynced`]. All but its end then leaves the system's cache: it is seldom read again
+/// and would crowd out the state, and writing into memory that was just given back costs less.
+pub fn sync(file: &File) -> io::Result<()> {
+    file.sync_data()?;
+    #[cfg(target_os = "linux")]
+    if let Some(cold) = std::num::NonZero::new(file.metadata()?.len().saturating_sub(16 << 20)) {
+        let _ = rustix::fs::fadvise(file, 0, Some(cold), rustix::fs::Advice::DontNeed);
+    }
+    Ok(())
+}
+
 fn write_all(mut file: &File, mut parts: &mut [IoSlice]) -> io::Result<()> {
     while !parts.is_empty() {
         match file.write_vectored(parts) {

@@ -14,6 +14,7 @@ use crossbeam_channel::Sender;
 use super::messages::Message;
 use super::report::Report;
 use super::threads::spawn;
+use crate::archive;
 use crate::archive::journal::Appender;
 use crate::link::rank::Ranks;
 use crate::state::Batch;
@@ -43,7 +44,7 @@ impl Committer {
         spawn("commit", outbox, move |outbox| {
             for Commit { archives, frames, batch, ranks, report: (report, report_path) } in queue {
                 let write = || {
-                    archives.iter().try_for_each(|file| file.sync_data()).context("cannot sync the archive")?;
+                    archives.iter().try_for_each(|file| archive::sync(file)).context("cannot sync the archive")?;
                     journal.append(&frames)?;
                     batch.apply().context("cannot write the state")?;
                     // It is not worth a sync: without it, `status` only takes longer.
