@@ -89,7 +89,12 @@ impl Studio {
     /// Call for every page that is about to be archived.
     pub fn conclude(&mut self, ticket: &Ticket, findings: &mut Findings) {
         let back = (ticket.link.kind != Kind::Resource).then(|| self.back.remove(&ticket.id.key));
-        let Some((shell, failure)) = back.flatten() else { return };
+        let Some((shell, failure)) = back.flatten() else {
+            if ticket.link.kind.is_page() && findings.status == 200 {
+                self.lessons.count_plain_page(ticket.id.host);
+            }
+            return;
+        };
         *if failure.is_none() { &mut self.counts.0 } else { &mut self.counts.1 } += 1;
         findings.annotations.unrendered = failure;
         self.lessons.learn(ticket.id.host, findings.rendered.is_some_and(|rendered| rendered.adds_to(shell.plain)));
@@ -131,7 +136,8 @@ impl Driver {
         while let Some(studio) = self.studio.as_mut().filter(|studio| studio.busy_tabs < studio.tabs.count())
             && let Some(sitter) = studio.waiting.pop_front()
         {
-            match sitter.shell.is_forced || studio.lessons.is_worth_a_try(sitter.ticket.id.host) {
+            let Sitter { shell, ticket, .. } = &sitter;
+            match shell.is_forced || studio.lessons.is_worth_a_try(ticket.id.host, shell.may_be_short) {
                 true => studio.open(sitter),
                 false => self.send_back(sitter, None, now)?,
             }

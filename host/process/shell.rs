@@ -73,6 +73,8 @@ pub struct Shell {
     pub content_type: String,
     pub plain: Substance,
     pub is_forced: bool,
+    /// It has no place for an app, and the server wrote a main part with a heading.
+    pub may_be_short: bool,
 }
 
 impl Shell {
@@ -86,22 +88,33 @@ impl Shell {
         let only_redirects = output.links.iter().any(|(kind, _)| *kind == Kind::Redirect);
         (is_forced || !only_redirects && looks_empty(&page.body, plain)).then(|| {
             let content_type = format!("{}; charset={}", page.mime, page.encoding().name());
-            Self { body: page.body.clone(), content_type, plain, is_forced }
+            Self { body: page.body.clone(), content_type, plain, is_forced, may_be_short: may_be_short(&page.body) }
         })
     }
 }
 
 fn looks_empty(html: &[u8], plain: Substance) -> bool {
-    let after = |mark: &'static str| memchr::memmem::find_iter(html, mark).map(move |at| &html[at + mark.len()..]);
+    let is_bare = plain.text < BARE.text && plain.links < BARE.links;
+    plain.text < FRAMED_TEXT
+        && (is_bare || has_empty_mount(html))
+        && after(html, "<script").chain(after(html, "<SCRIPT")).next().is_some()
+}
+
+fn may_be_short(html: &[u8]) -> bool {
+    after(html, "<main").next().is_some_and(|main| after(main, "<h1").next().is_some()) && !has_empty_mount(html)
+}
+
+fn has_empty_mount(html: &[u8]) -> bool {
     let is_empty_mount = |id: &[u8]| {
         let id = id.strip_prefix(b"\"").or(id.strip_prefix(b"'")).unwrap_or(id);
         let rest = MOUNTS.iter().find_map(|name| id.strip_prefix(name.as_bytes()));
         rest.filter(|rest| rest.first().is_some_and(|next| b"\"' >".contains(next))).is_some_and(ends_at_once)
     };
-    let is_bare = plain.text < BARE.text && plain.links < BARE.links;
-    plain.text < FRAMED_TEXT
-        && (is_bare || after(" id=").any(is_empty_mount) || after("<app-root").any(ends_at_once))
-        && after("<script").chain(after("<SCRIPT")).next().is_some()
+    after(html, " id=").any(is_empty_mount) || after(html, "<app-root").any(ends_at_once)
+}
+
+fn after<'a>(html: &'a [u8], mark: &'static str) -> impl Iterator<Item = &'a [u8]> {
+    memchr::memmem::find_iter(html, mark).map(move |at| &html[at + mark.len()..])
 }
 
 /// For the rest of a start tag.
@@ -129,5 +142,12 @@ mod tests {
         ] {
             assert_eq!(looks_empty(html.as_bytes(), Substance { text, links }), is_shell, "{html}");
         }
+    }
+
+    #[test]
+    fn a_page_with_a_headed_main_part_and_no_mount_may_just_be_short() {
+        assert!(may_be_short(b"<main><h1>mod.rs</h1><pre>pub mod a;</pre></main>"));
+        assert!(!may_be_short(b"<main><h1>Shop</h1><div id=app></div></main>"));
+        assert!(!may_be_short(b"<h1>Shop</h1><main></main>"));
     }
 }
