@@ -30,14 +30,14 @@ const FRONT_MATTER: [&str; 11] = [
 /// `None` if the row is no page. One that is gone has a file, which replaces that of an earlier export.
 pub fn write(folder: &Path, row: &Row) -> Result<Option<()>> {
     let is_list = row.mime.as_ref().is_some_and(|mime| mime.contains("sitemap"));
+    let path = folder.join(path_of(&row.url));
     let body = match (&row.markdown, &row.text) {
-        _ if row.change == Some("gone") => String::new(),
+        _ if row.change == Some("gone") || row.is_missing() && path.exists() => String::new(),
         _ if !row.is_success() || is_list => return Ok(None),
         (Some(markdown), _) => markdown.clone(),
         (None, Some(text)) => text.lines().filter(|line| !line.trim().is_empty()).map(paragraph).collect(),
         (None, None) => return Ok(None),
     };
-    let path = folder.join(path_of(&row.url));
     let content = format!("---\n{}---\n\n{}\n", front_matter(row)?, body.trim_end());
     let made = std::fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| std::fs::write(&path, content));
     made.map(Some).with_context(|| format!("cannot write {}", path.display()))

@@ -105,4 +105,8 @@ impl Row {
     pub fn is_success(&self) -> bool {
         matches!(self.status, Some(200..300))
     }
+
+    pub fn is_missing(&self) -> bool {
+        matches!(self.status, Some(404 | 410))
+    }
 }

@@ -58,10 +58,11 @@ impl Selection {
 
     pub(super) fn apply(&self, mut row: Row) -> Option<Row> {
         if let Some(since) = self.since {
-            row.change = Some(match row.status {
-                _ if parse_w3c(&row.changed_at)? < since => return None,
+            row.change = Some(match parse_w3c(&row.changed_at)? {
+                at if at < since => return None,
+                // Even if it first came after `since`, an export in between may have had it.
+                at if at > row.first_at && row.is_missing() => "gone",
                 _ if row.first_at >= since => "new",
-                Some(404 | 410) => "gone",
                 _ => "changed",
             });
         }

@@ -67,6 +67,28 @@ fn a_refresh_asks_conditionally_and_keeps_every_version() {
 }
 
 #[test]
+fn a_page_that_is_gone_loses_its_markdown_however_far_back_the_export_looks() {
+    let (site, crawl) = (Site::linking_to(&["/sold", "/never"]), Crawl::new());
+    site.in_turn("/sold", vec![html("<p>Still for sale."), reply(404, &[], "")]);
+    site.put("/never", reply(404, &[], ""));
+    let markdown = |out: &str, flags: &[&str]| {
+        crawl.command(&[&["export", "--format", "markdown", "--out", out], flags].concat()).expect(0);
+        let hosts = std::fs::read_dir(crawl.path(out)).unwrap();
+        let files = hosts.flat_map(|host| std::fs::read_dir(host.unwrap().path()).unwrap());
+        files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect::<String>()
+    };
+    let exports: [(&str, &[&str]); 2] = [("whole", &[]), ("recent", &["--since", "1d"])];
+    crawl.run(&[&site.url("/")]);
+    assert!(exports.iter().all(|(out, flags)| markdown(out, flags).contains("for sale")));
+    crawl.run(&["--refresh"]);
+    for (out, flags) in exports {
+        let all = markdown(out, flags);
+        assert!(!all.contains("for sale") && all.matches("status: 404").count() == 1, "{all}");
+        assert_eq!(all.contains("change: \"gone\""), out == "recent");
+    }
+}
+
+#[test]
 fn a_refresh_passes_the_page_limits_by_and_adds_no_page() {
     for limit in ["--max-pages", "--max-pages-per-host"] {
         let (site, crawl) = (Site::linking_to(&paths("p", 20)), Crawl::new());
