@@ -94,7 +94,10 @@ fn join(call: &mut Call, rejoining: Option<u64>, gate: &Arc<Gate>, runtime: &Run
     for _ in 0..10 {
         let agreement = Agreement::reach(nats.clone(), &folder, given.clone(), rejoining.is_none())?;
         let (halts, has_begun) = agreement.history()?;
-        ensure!(has_begun || !seeds.is_empty(), "this crawl has not begun; give its first node a URL to start from");
+        ensure!(
+            has_begun || !seeds.is_empty(),
+            "this crawl has not begun; check --store, or give its first node a URL"
+        );
         if rejoining.is_some_and(|before| halts > before) {
             return Ok(None);
         }

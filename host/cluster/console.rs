@@ -23,7 +23,7 @@ const STATUS_TIME: Duration = Duration::from_secs(3);
 const ANSWER_TIME: Duration = Duration::from_secs(15);
 /// A plugin may have to be compiled.
 const ORDER_TIME: Duration = Duration::from_secs(120);
-const NOT_RUNNING: &str = "no node of this crawl is running; start one";
+const NOT_RUNNING: &str = "no node of this crawl is running; start one, with --recrawl if it has no work left";
 
 pub struct Console {
     nats: Nats,

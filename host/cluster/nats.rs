@@ -12,6 +12,7 @@ use percent_encoding::percent_decode_str;
 use tokio::runtime::Runtime;
 
 use super::roster::Roster;
+use crate::depot::Bucket;
 use crate::settings::Options;
 
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -96,12 +97,24 @@ async fn create(jetstream: &jetstream::Context, crawl: &str, replicas: usize) ->
     Ok((values, jetstream.get_or_create_stream(mail).await.map_err(|error| refused(&error))?))
 }
 
+fn unpack(roster: &[u8]) -> Result<Roster> {
+    Roster::parse(&zstd::bulk::decompress(roster, MAX_ROSTER_BYTES)?)
+}
+
+/// A first node that was refused leaves streams without a roster, which are no crawl.
 async fn only_crawl(jetstream: &jetstream::Context) -> Result<String> {
-    let names: Vec<String> = jetstream.stream_names().try_collect().await?;
-    match names.iter().filter_map(|name| name.strip_prefix(PREFIX)).collect::<Vec<_>>()[..] {
+    let (names, mut begun) = (jetstream.stream_names().try_collect::<Vec<String>>().await?, Vec::new());
+    for crawl in names.iter().filter_map(|name| name.strip_prefix(PREFIX)) {
+        let roster = jetstream.get_key_value(format!("{PREFIX}{crawl}")).await?.get(ROSTER).await?;
+        begun.extend(roster.map(|roster| (crawl, roster)));
+    }
+    match &begun[..] {
         [] => bail!("it has no crawl; start one with --cluster and --store"),
-        [crawl] => Ok(crawl.into()),
-        ref crawls => bail!("it has {} crawls; say which with --store", crawls.len()),
+        [(crawl, _)] => Ok((*crawl).into()),
+        crawls => {
+            let stores = crawls.iter().filter_map(|(_, roster)| Some(Bucket::name_of(&unpack(roster).ok()?.store)));
+            bail!("it has {} crawls; say which with --store: {}", crawls.len(), Vec::from_iter(stores).join(", "))
+        }
     }
 }
 
@@ -174,7 +187,7 @@ impl Nats {
     /// With its revision, which is 0 for a crawl that has not begun.
     pub(super) fn roster(&self) -> Result<(Roster, u64)> {
         let Some(entry) = self.get(ROSTER)? else { return Ok((Roster::new(), 0)) };
-        Ok((Roster::parse(&zstd::bulk::decompress(&entry.value, MAX_ROSTER_BYTES)?)?, entry.revision))
+        Ok((unpack(&entry.value)?, entry.revision))
     }
 
     /// `change` returns whether to write, and may be called again. After an error it may or may not have been written.

@@ -99,6 +99,12 @@ impl Bucket {
         open().with_context(|| format!("--store {}", text.rsplit('@').next().unwrap_or_default()))
     }
 
+    /// Whether it names a folder that [`Self::open`] would have to make.
+    pub fn is_missing_folder(url: &str) -> bool {
+        let folder = Url::parse(url).ok().filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok());
+        folder.is_some_and(|folder| !folder.exists())
+    }
+
     /// One spelling of a store's URL.
     pub fn name_of(url: &str) -> String {
         let url = Url::parse(url).map_or(url.into(), String::from);

@@ -93,7 +93,7 @@ impl Options {
             let is_plain = ours.get(key).is_some_and(|value| !value.is_array() && !value.is_table());
             if !is_plain || changed.try_into::<Self>()?.effect() != crawl.effect() {
                 let [ours, theirs] =
-                    [&ours, &theirs].map(|it| it.get(key).map_or("not set".into(), ToString::to_string));
+                    [&ours, &theirs].map(|it| it.get(key).map_or("the default".into(), ToString::to_string));
                 return Ok(Some(format!("{key} is {theirs} in the crawl, and {ours} on this node")));
             }
         }

@@ -73,8 +73,11 @@ fn crawls_share_a_server_that_wants_tls_and_a_password() {
             !std::fs::read_to_string(cluster.crawl.path(name).join("settings.toml")).unwrap().contains("opensesame")
         );
     }
+    let mistyped = format!("{}x", cluster.store);
+    let real = std::mem::replace(&mut cluster.store, mistyped);
+    cluster.start("c", &["--ca-file", "cert.pem"]).finish().expect(2).says(&["has not begun"]);
     let status = |nats: &str| cluster.crawl.command(&["status", "--cluster", nats, "--ca-file", "cert.pem"]).expect(2);
-    status(&cluster.nats).says(&["2 crawls", "--store"]);
+    status(&cluster.nats).says(&["2 crawls", "--store", &real]);
     assert!(!status(&cluster.nats.replace("open", "close")).says(&["password"]).stderr.contains("sesame"));
     cluster.crawl.command(&["--dir", "a"]).expect(2).says(&["--cluster again"]);
 }

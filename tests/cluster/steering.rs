@@ -27,7 +27,7 @@ fn questions_orders_and_swaps_reach_every_node_and_late_ones() {
     let flags =
         ["--seeds", "seeds.txt", "--delay", "1h", "--plugins", "mine.wasm", "--exclude", "/p/1$", "--no-sitemaps"];
     let mut nodes = vec![cluster.join("a", &flags), cluster.join("b", NONE)];
-    cluster.start("c", &["--scope", "all"]).finish().expect(2).says(&["scope is not set in the crawl", "\"all\""]);
+    cluster.start("c", &["--scope", "all"]).finish().expect(2).says(&["scope is the default in the crawl", "\"all\""]);
     cluster.await_nodes(2);
     wait_for("the seeds to be counted", || cluster.json(&["status"])["queued"] == 12);
     assert!(sites.iter().all(|site| cluster.json(&["why", &site.url("/")])["state"] == "queued"));

@@ -79,3 +79,11 @@ fn without_credentials_it_fails_before_any_request() {
     crawl.command(&[&site.url("/"), "--store", "ftp://b/c"]).expect(2).says(&["s3://", "file://"]);
     assert!(endpoint.hits().is_empty() && site.hits().is_empty() && !crawl.path("crawl").exists());
 }
+
+#[test]
+fn reading_a_mistyped_store_makes_no_folder() {
+    let crawl = Crawl::new();
+    let store = format!("file://{}", crawl.path("mistyped").display());
+    crawl.command(&["export", "--store", &store]).expect(2).says(&["no crawl in", "check --store"]);
+    assert!(!crawl.path("mistyped").exists());
+}

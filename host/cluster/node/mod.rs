@@ -123,7 +123,7 @@ impl Node {
     }
 
     pub fn describe(&self) -> String {
-        format!("node {} of {} that are running", self.term, self.roster.members.len())
+        format!("node {}, which makes {} in all", self.term, self.roster.members.len())
     }
 
     /// `sources` are the files that this node was given as plugins. It goes on until the driver ends.
