@@ -13,6 +13,7 @@ use crate::driver::{self, Driver, Ending, Gate, Network, Plan, Shipper};
 use crate::folder::{Folder, Lock};
 use crate::listen::Listener;
 use crate::plugin::{self, Registry, Selection};
+use crate::process::Render;
 use crate::settings::Options;
 use crate::terminal::{count, say};
 
@@ -156,16 +157,24 @@ fn prepare(call: Call, gate: Arc<Gate>, runtime: &Runtime) -> Result<(Plan, Opti
         let port = demo::serve(runtime, options.demo_port)?;
         seeds.ready.extend(options.demo_port.replace(port).is_none().then(|| format!("http://127.0.0.1:{port}/")));
     }
-    let wider = |options: &Options| options.assets == Some(true) || options.types.iter().any(|name| name == "image");
-    if lock.is_some() && wider(&options) && !wider(&before) {
-        tracing::warn!(
-            "pages that are already fetched give up their assets only after: crawlhost repair{}",
-            plan.folder.flag()
-        );
+    if lock.is_some() {
+        warn_of_earlier_pages(&options, &before, &plan.folder.flag());
     }
 
     let lock = lock.map_or_else(|| plan.folder.lock(), Ok)?;
     journal::mend(&plan.folder.journal())?;
     Shipper::attach(&plan.folder)?;
     Ok((Plan { journal_before: plan.folder.journal_len(), ..plan }, options, seeds, lock))
+}
+
+/// Most changed settings reach the whole crawl. These do not.
+fn warn_of_earlier_pages(options: &Options, before: &Options, flag: &str) {
+    let wider = |options: &Options| options.assets == Some(true) || options.types.iter().any(|name| name == "image");
+    if wider(options) && !wider(before) {
+        tracing::warn!("pages that are already fetched give up their assets only after: crawlhost repair{flag}");
+    }
+    let renders = |options: &Options| options.render.is_some_and(|render| render != Render::Off);
+    if renders(options) && !renders(before) && !options.refresh {
+        tracing::warn!("pages that are already fetched are rendered only by: crawlhost{flag} --refresh");
+    }
 }

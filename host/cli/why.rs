@@ -34,9 +34,10 @@ pub fn run(Args { url, target, json }: Args) -> Result<(), Stop> {
     sheet.row("Key", story.key);
     sheet.rows("Met as", story.found_url.filter(|found| *found != story.url));
     let text = story.link_text.map(|text| format!(" '{text}'")).unwrap_or_default();
-    let found = story.found_as.map(|kind| match &story.referrer {
-        Some(page) => format!("as a {kind} link{text} on {page}"),
-        None => format!("as a {kind}"),
+    let found = story.found_as.map(|kind| {
+        let article = if kind.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
+        let place = story.referrer.map(|page| format!(" link{text} on {page}")).unwrap_or_default();
+        format!("as {article} {kind}{place}")
     });
     sheet.rows("Found", found);
     sheet.rows("Path", story.path);

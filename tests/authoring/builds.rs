@@ -34,7 +34,7 @@ fn a_missing_tool_is_named_with_the_command_that_installs_it() {
     build_bare(&home, &["in-python"]).expect(1).says(&["componentize-py is not on the PATH", "pipx install"]);
     build_bare(&home, &["in-rust"]).expect(1).says(&["rustc is not on the PATH", "https://rustup.rs"]);
     fake_rustc(&home);
-    build_bare(&home, &["in-rust"]).expect(1).says(&["no Wasm target", "'rustup target add wasm32-wasip2'"]);
+    build_bare(&home, &["in-rust"]).expect(1).says(&["no Wasm target", "'rustup target add wasm32-unknown-unknown'"]);
     home.write("targets/wasm32-wasip2/libstd.rlib", "");
     let other = build_bare(&home, &["in-rust", "--target", "wasm32-unknown-unknown"]);
     other.expect(1).says(&["'rustup target add wasm32-unknown-unknown'"]);

@@ -10,7 +10,7 @@ use wit_component::ComponentEncoder;
 
 use super::run;
 
-const GET_RUST: &str = "install Rust from https://rustup.rs, then run 'rustup target add wasm32-wasip2'";
+const GET_RUST: &str = "install Rust from https://rustup.rs, then run 'rustup target add wasm32-unknown-unknown'";
 const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -49,7 +49,7 @@ fn choose_target(folder: &Path, wanted: Option<Target>) -> Result<Target> {
             return Ok(*target);
         }
     }
-    let triple = choices[0].triple();
+    let triple = wanted.unwrap_or(Target::Unknown).triple();
     bail!(
         "this Rust toolchain has no {} target; run 'rustup target add {triple}', \
          or without rustup, install your package manager's Rust standard library for {triple}",
