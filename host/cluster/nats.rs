@@ -12,7 +12,6 @@ use percent_encoding::percent_decode_str;
 use tokio::runtime::Runtime;
 
 use super::roster::Roster;
-use crate::depot::Bucket;
 use crate::settings::Options;
 
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -112,7 +111,7 @@ async fn only_crawl(jetstream: &jetstream::Context) -> Result<String> {
         [] => bail!("it has no crawl; start one with --cluster and --store"),
         [(crawl, _)] => Ok((*crawl).into()),
         crawls => {
-            let stores = crawls.iter().filter_map(|(_, roster)| Some(Bucket::name_of(&unpack(roster).ok()?.store)));
+            let stores = crawls.iter().filter_map(|(_, roster)| Some(unpack(roster).ok()?.store));
             bail!("it has {} crawls; say which with --store: {}", crawls.len(), Vec::from_iter(stores).join(", "))
         }
     }
