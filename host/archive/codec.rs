@@ -4,9 +4,11 @@ use std::io::{self, BufRead, Read};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use sha1::{Digest, Sha1};
 use zstd::zstd_safe::CParameter;
 
 use super::gzip;
+use super::record::END;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -60,17 +62,26 @@ impl Packer {
         Ok(Self::Zstd(zstd))
     }
 
+    /// `dense` says that the data is compressed already, so that trying again would be wasted.
     pub(super) fn pack(&mut self, data: &[u8], dense: bool) -> Result<Vec<u8>> {
-        self.pack_parts(&[data], dense)
+        Ok(match self {
+            Self::Gzip(_) if dense => gzip::store(&[data]),
+            Self::Gzip(gzip) => gzip.compress(data),
+            Self::Zstd(zstd) => zstd.compress(data)?,
+        })
     }
 
-    /// `dense` says that the data is compressed already, so that trying again would be wasted.
-    pub(super) fn pack_parts(&mut self, parts: &[&[u8]], dense: bool) -> Result<Vec<u8>> {
-        Ok(match (self, parts) {
-            (Self::Gzip(_), _) if dense => gzip::store(parts),
-            (Self::Gzip(gzip), _) => gzip.compress(parts),
-            (Self::Zstd(zstd), [whole]) => zstd.compress(whole)?,
-            (Self::Zstd(zstd), _) => zstd.compress(&parts.concat())?,
+    /// A record that ends in this payload. `start` makes what comes before that, from its SHA-1.
+    pub(super) fn pack_payload(
+        &mut self,
+        start: impl FnOnce(&[u8]) -> Vec<u8>,
+        payload: &[u8],
+        dense: bool,
+    ) -> Result<Vec<u8>> {
+        Ok(match self {
+            Self::Gzip(_) if dense => gzip::store(&[&start(&Sha1::digest(payload)), payload, END]),
+            Self::Gzip(gzip) => gzip.compress_with_digest(start, payload, END),
+            Self::Zstd(zstd) => zstd.compress(&[&start(&Sha1::digest(payload)), payload, END].concat())?,
         })
     }
 }

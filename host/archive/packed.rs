@@ -1,12 +1,11 @@
 //! From a fetch to its WARC records. `capture.rs` reads them back.
 
-use super::record::{END, Record, RecordBuilder, digest_label, new_id};
+use super::record::{Record, RecordBuilder, digest_label, new_id};
 use super::{Annotations, Cut, Exchange};
 use super::{Packer, Place};
 use crate::clock::{Time, timestamp};
 use crate::link::{Key, Link};
 use anyhow::Result;
-use sha1::{Digest, Sha1};
 use std::net::IpAddr;
 
 const IDENTICAL_PAYLOAD: &str = "http://netpreserve.org/warc/1.1/revisits/identical-payload-digest";
@@ -32,26 +31,29 @@ pub struct Packed {
 impl Packed {
     /// `dense` says that the body is compressed already.
     pub fn new(link: &Link, exchange: Exchange, dense: bool, packer: &mut Packer) -> Result<Self> {
-        let (response, sha1) = (&exchange.response, Sha1::digest(&exchange.response.body));
+        let response = &exchange.response;
         let (url, unmodified) = (&link.url, link.unmodified(response.status));
         let mut packed = Self {
             at: exchange.started.into(),
             not_modified: unmodified.is_some(),
             date: timestamp(exchange.started),
             id: new_id(),
-            digest: digest_label(&sha1),
+            digest: String::new(),
             response_head: response_head(&exchange),
             request_head: exchange.request_head,
             protocol: (exchange.version == http::Version::HTTP_2).then_some("h2"),
             peer: exchange.peer,
             response: Vec::new(),
             conversion: None,
-            payload_key: response.payload_key(&sha1),
+            payload_key: None,
         };
-        let mut record = packed.begin("response", url, packed.response_head.len());
-        record.optional("WARC-Truncated", response.cut.map(|cut| Cut::ALL[cut as usize].1));
-        let start = record.up_to_payload(HTTP_RESPONSE, &[&packed.response_head], response.body.len());
-        packed.response = packer.pack_parts(&[&start, &response.body, END], dense)?;
+        let start = |sha1: &[u8]| {
+            (packed.digest, packed.payload_key) = (digest_label(sha1), response.payload_key(sha1));
+            let mut record = packed.begin("response", url, packed.response_head.len());
+            record.optional("WARC-Truncated", response.cut.map(|cut| Cut::ALL[cut as usize].1));
+            record.up_to_payload(HTTP_RESPONSE, &[&packed.response_head], response.body.len())
+        };
+        packed.response = packer.pack_payload(start, &response.body, dense)?;
         let conversion = response.rendering.as_ref().map(|it| it.record(url, &packed.id, &packed.date));
         packed.conversion = conversion.map(|record| packer.pack(&record, false)).transpose()?;
         // Only now, since the response above stands alone if the earlier capture is lost.

@@ -1,5 +1,8 @@
 //! Canonical Huffman codes of bounded length.
 
+/// In the tree of deflate's largest alphabet.
+const NODES: usize = 2 * 286;
+
 #[derive(Clone, Copy, Default)]
 pub struct Code {
     /// Reversed, as deflate packs a code from its first bit.
@@ -11,7 +14,8 @@ pub struct Code {
 /// some readers refuse less.
 pub fn codes<const N: usize>(counts: &[u32; N], max_length: usize) -> [Code; N] {
     let used = (0..N).filter(|symbol| counts[*symbol] > 0);
-    let mut leaves: Vec<u32> = used.map(|symbol| counts[symbol] << 9 | symbol as u32).collect();
+    let mut leaves = Vec::with_capacity(N);
+    leaves.extend(used.map(|symbol| counts[symbol] << 9 | symbol as u32));
     let spare = (0..2).filter(|symbol| counts[*symbol as usize] == 0);
     leaves.extend(spare.take(2usize.saturating_sub(leaves.len())));
     leaves.sort_unstable();
@@ -41,9 +45,9 @@ fn lengths(leaves: &[u32], max_length: usize) -> [u16; 16] {
     // Inner nodes are made in order of weight, so the two lightest nodes are at the fronts of two queues.
     // The leaves' queue ends in a node that is never the lighter.
     let count = leaves.len();
-    let mut weights: Vec<u32> = leaves.iter().map(|leaf| leaf >> 9).collect();
-    weights.resize(2 * count, u32::MAX);
-    let (mut parents, mut leaf, mut inner) = (vec![0; 2 * count], 0, count + 1);
+    let mut weights = [u32::MAX; NODES];
+    weights.iter_mut().zip(leaves).for_each(|(weight, leaf)| *weight = leaf >> 9);
+    let (mut parents, mut leaf, mut inner) = ([0; NODES], 0, count + 1);
     for node in count + 1..2 * count {
         let mut weight = 0;
         for _ in 0..2 {
@@ -54,7 +58,7 @@ fn lengths(leaves: &[u32], max_length: usize) -> [u16; 16] {
         }
         weights[node] = weight;
     }
-    let mut depths = vec![0; 2 * count];
+    let mut depths = [0; NODES];
     (count + 1..2 * count - 1).rev().for_each(|node| depths[node] = depths[parents[node]] + 1);
     let mut per_length = [0u16; 16];
     parents[..count].iter().for_each(|parent| per_length[max_length.min(depths[*parent] + 1)] += 1);

@@ -4,43 +4,60 @@
 //! times the speed of libdeflate's fastest level, for up to a tenth more bytes. Reading is left to a library.
 
 mod block;
+mod deflater;
 mod huffman;
 mod tokens;
 
+use deflater::Deflater;
+use sha1::{Digest, Sha1};
 use tokens::{Token, Tokenizer};
-
-use crate::memory::SKEW;
 
 /// Deflate, no name and no time, the fastest method, on an unknown system.
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 4, 255];
-const BLOCK_TOKENS: usize = 1 << 14;
+/// Enough for a page of about 400 kB.
+const EARLY_TOKENS: usize = 1 << 16;
 
 pub struct Encoder {
-    tokens: Vec<Token>,
-    block: Vec<u8>,
+    deflater: Deflater,
+    /// A body's first tokens, which wait for those of its head.
+    early: Vec<Token>,
 }
 
 impl Encoder {
     pub fn new() -> Self {
-        Self { tokens: vec![Token::default(); BLOCK_TOKENS], block: vec![0; SKEW + block::max_bytes(BLOCK_TOKENS)] }
+        Self { deflater: Deflater::new(), early: vec![Token::default(); EARLY_TOKENS] }
     }
 
-    /// One member of all the parts, which saves joining them. Repeats are found only within a part.
-    pub fn compress(&mut self, parts: &[&[u8]]) -> Vec<u8> {
-        let (mut member, mut pending, mut count) = (begin(length(parts) / 4), block::Pending::default(), 0);
-        for part in parts {
-            let mut tokenizer = Tokenizer::new(part);
-            while !tokenizer.is_done() {
-                if count == BLOCK_TOKENS {
-                    member.extend(block::write(&self.tokens, false, &mut pending, &mut self.block[SKEW..]));
-                    count = 0;
-                }
-                count += tokenizer.fill(&mut self.tokens[count..]);
-            }
-        }
-        member.extend(block::write(&self.tokens[..count], true, &mut pending, &mut self.block[SKEW..]));
-        if member.len() - HEADER.len() < length(parts) { finish(member, parts) } else { store(parts) }
+    pub fn compress(&mut self, data: &[u8]) -> Vec<u8> {
+        self.deflater.begin(begin(data.len() / 4));
+        self.deflater.add(&mut Tokenizer::new(data));
+        finish_or_store(self.deflater.end(), &[data])
     }
+
+    /// One member of a head, a body and a tail. The head is made from the body's SHA-1.
+    ///
+    /// Hashing and the search for repeats both spend their time waiting for their last step, in different parts
+    /// of the processor. Done in turns, they overlap, which saves half of the time that the hash takes.
+    pub fn compress_with_digest(&mut self, head: impl FnOnce(&[u8]) -> Vec<u8>, body: &[u8], tail: &[u8]) -> Vec<u8> {
+        let (mut tokenizer, mut sha1, mut unhashed) = (Tokenizer::new(body), Sha1::new(), body);
+        let count = tokenizer.fill(&mut self.early, || {
+            if let Some((block, rest)) = unhashed.split_first_chunk::<64>() {
+                sha1.update(block);
+                unhashed = rest;
+            }
+        });
+        let head = head(&sha1.chain_update(unhashed).finalize());
+        self.deflater.begin(begin(head.len() + body.len() / 4));
+        self.deflater.add(&mut Tokenizer::new(&head));
+        self.deflater.add_tokens(&self.early[..count]);
+        self.deflater.add(&mut tokenizer);
+        self.deflater.add(&mut Tokenizer::new(tail));
+        finish_or_store(self.deflater.end(), &[&head, body, tail])
+    }
+}
+
+fn finish_or_store(member: Vec<u8>, parts: &[&[u8]]) -> Vec<u8> {
+    if member.len() - HEADER.len() < length(parts) { finish(member, parts) } else { store(parts) }
 }
 
 /// A member that is not compressed.
@@ -68,9 +85,9 @@ fn begin(room: usize) -> Vec<u8> {
 }
 
 fn finish(mut member: Vec<u8>, parts: &[&[u8]]) -> Vec<u8> {
-    let mut crc = flate2::Crc::new();
+    let mut crc = crc32fast::Hasher::new();
     parts.iter().for_each(|part| crc.update(part));
-    member.extend([crc.sum(), length(parts) as u32].map(u32::to_le_bytes).as_flattened());
+    member.extend([crc.finalize(), length(parts) as u32].map(u32::to_le_bytes).as_flattened());
     member
 }
 
@@ -83,7 +100,16 @@ mod tests {
     #[track_caller]
     fn round_trip(encoder: &mut Encoder, data: &[u8]) -> usize {
         let (head, body) = data.split_at(data.len() % 301);
-        let members = [encoder.compress(&[head, &[], body]), store(&[head, body, &[]])];
+        let (body, tail) = body.split_at(body.len() - body.len() % 7);
+        let head_for = |sha1: &[u8]| {
+            assert_eq!(sha1, &Sha1::digest(body)[..]);
+            head.to_vec()
+        };
+        let members = [
+            encoder.compress_with_digest(head_for, body, tail),
+            store(&[head, body, &[], tail]),
+            encoder.compress(data),
+        ];
         for member in &members {
             let (mut rest, mut unpacked) = (member.as_slice(), Vec::new());
             flate2::bufread::GzDecoder::new(&mut rest).read_to_end(&mut unpacked).unwrap();

@@ -11,6 +11,8 @@ const STRIDE: usize = 32;
 const LONGEST: usize = 256;
 /// The search reads this far ahead, so the data's last bytes have a slower one.
 const MARGIN: usize = LONGEST + 8;
+/// On web pages, so many tokens cover about one block of SHA-1.
+const GROUP: usize = 8;
 
 /// From the lowest bit: the distance's code in 8 bits, the head in 9, and the distance less one in 15.
 #[derive(Clone, Copy, Default)]
@@ -96,27 +98,40 @@ impl<'a> Tokenizer<'a> {
         usize::from((at as u16).wrapping_sub(earlier).wrapping_sub(1)) % WINDOW + 1
     }
 
-    /// Writes as many of the next tokens as fit, which is at least one, and returns their number.
-    pub fn fill(&mut self, tokens: &mut [Token]) -> usize {
+    /// The token at a position that is neither the first nor within the margin, and where the next one starts.
+    #[inline(always)]
+    fn token_at(&mut self, data: &[u8], at: usize) -> (Token, usize) {
+        let here = word(data, at);
+        let distance = self.note(at, here);
+        if word(data, at - distance) as u32 != here as u32 {
+            return (Token::literal(here as u8), at + 1);
+        }
+        let mut length = agreement(data, at, at - distance);
+        let mut step = length;
+        while step == STRIDE && length < LONGEST {
+            step = agreement(data, at + length, at + length - distance);
+            length += step;
+        }
+        (Token::copy(length, distance), at + length)
+    }
+
+    /// Writes as many of the next tokens as fit, and returns their number. `aside` is called between groups of them.
+    pub fn fill(&mut self, tokens: &mut [Token], mut aside: impl FnMut()) -> usize {
         let (data, mut at, mut count) = (self.data, self.at, 0);
         if at == 0 && !data.is_empty() {
             (tokens[0], at, count) = (Token::literal(data[0]), 1, 1);
         }
-        let end = data.len().saturating_sub(MARGIN);
-        while at < end && count < tokens.len() {
-            let here = word(data, at);
-            let distance = self.note(at, here);
-            if word(data, at - distance) as u32 != here as u32 {
-                (tokens[count], at, count) = (Token::literal(here as u8), at + 1, count + 1);
-                continue;
+        for group in tokens[count..].as_chunks_mut::<GROUP>().0 {
+            if at + GROUP * MARGIN >= data.len() {
+                break;
             }
-            let mut length = agreement(data, at, at - distance);
-            let mut step = length;
-            while step == STRIDE && length < LONGEST {
-                step = agreement(data, at + length, at + length - distance);
-                length += step;
-            }
-            (tokens[count], at, count) = (Token::copy(length, distance), at + length, count + 1);
+            aside();
+            group.iter_mut().for_each(|token| (*token, at) = self.token_at(data, at));
+            count += GROUP;
+        }
+        while at + MARGIN < data.len() && count < tokens.len() {
+            (tokens[count], at) = self.token_at(data, at);
+            count += 1;
         }
         while at < data.len() && count < tokens.len() {
             let distance = (at + 8 <= data.len()).then(|| self.note(at, word(data, at)));
