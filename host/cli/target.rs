@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::Stop;
 use super::session::Session;
 use crate::cluster::Console;
 use crate::control::Upkeep;
-use crate::depot::Bucket;
 use crate::folder::{Folder, Lock};
 use crate::settings::Options;
 
@@ -90,9 +89,6 @@ impl Target {
                 options.store
             }
         };
-        if let Some(url) = store.as_deref().filter(|url| Bucket::is_missing_folder(url)) {
-            bail!("there is no crawl in {url}, nor such a folder; check --store");
-        }
         let copy = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
         let folder = Folder::new(Some(copy.path())).with_store(&Options { store, ..Options::default() })?;
         folder.lock()?;

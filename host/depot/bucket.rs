@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
@@ -75,6 +75,13 @@ fn s3(url: &Url) -> Result<Arc<dyn ObjectStore>> {
     Ok(Arc::new(PrefixStore::new(store, object_store::path::Path::from_url_path(url.path())?)))
 }
 
+/// It is made by the first write, so that reading a mistyped one leaves nothing behind.
+fn folder(url: &Url) -> Result<Arc<dyn ObjectStore>> {
+    let path = url.to_file_path().map_err(|()| anyhow!("write it with three slashes: file:///mnt/x"))?;
+    let prefix = object_store::path::Path::from_absolute_path(path.components().collect::<PathBuf>())?;
+    Ok(Arc::new(PrefixStore::new(LocalFileSystem::new().with_fsync(true), prefix)))
+}
+
 impl Bucket {
     pub fn open(text: &str) -> Result<Self> {
         let open = || {
@@ -86,23 +93,12 @@ impl Bucket {
             );
             let store = match url.scheme() {
                 "s3" => s3(&url)?,
-                "file" => {
-                    let folder =
-                        url.to_file_path().map_err(|()| anyhow!("write it with three slashes: file:///mnt/x"))?;
-                    std::fs::create_dir_all(&folder).context("cannot make that folder")?;
-                    Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true))
-                }
+                "file" => folder(&url)?,
                 _ => bail!("it must start with s3:// or file://"),
             };
             Ok(Self { store, url: Self::name_of(text), given: text.into(), failed_at: Arc::default() })
         };
         open().with_context(|| format!("--store {}", text.rsplit('@').next().unwrap_or_default()))
-    }
-
-    /// Whether it names a folder that [`Self::open`] would have to make.
-    pub fn is_missing_folder(url: &str) -> bool {
-        let folder = Url::parse(url).ok().filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok());
-        folder.is_some_and(|folder| !folder.exists())
     }
 
     /// One spelling of a store's URL.

@@ -75,7 +75,8 @@ impl Depot {
         if let Some(known) = self.is_cluster.get() {
             return Ok(*known);
         }
-        let writer = self.writer()?.with_context(|| format!("there is no crawl in {}", self.bucket.url))?;
+        let writer =
+            self.writer()?.with_context(|| format!("there is no crawl in {}; check --store", self.bucket.url))?;
         Ok(*self.is_cluster.get_or_init(|| writer == Writer::Cluster))
     }
 

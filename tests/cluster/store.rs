@@ -85,5 +85,21 @@ fn reading_a_mistyped_store_makes_no_folder() {
     let crawl = Crawl::new();
     let store = format!("file://{}", crawl.path("mistyped").display());
     crawl.command(&["export", "--store", &store]).expect(2).says(&["no crawl in", "check --store"]);
+    crawl.command(&["--store", &store]).expect(2).says(&["no crawl in"]);
     assert!(!crawl.path("mistyped").exists());
+}
+
+#[test]
+fn a_stores_folder_is_made_whatever_its_name_unless_a_file_is_in_the_way() {
+    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let store = |name| format!("file://{}/{name}", crawl.path("").display());
+    crawl.write("file", "");
+    crawl
+        .command(&[&site.url("/"), "--store", &store("file/store")])
+        .expect(2)
+        .says(&["file/store", "Not a directory"]);
+    assert!(site.hits().is_empty());
+    crawl.run(&[&site.url("/"), "--store", &store("new//50%25%20é%231/")]);
+    assert!(crawl.path("new/50% é#1/format").exists());
+    assert_eq!(rows_in(&crawl, &store("new/50%25%20é%231")).len(), 2);
 }
