@@ -13,7 +13,6 @@ use crate::driver::{self, Driver, Ending, Gate, Network, Plan, Shipper};
 use crate::folder::{Folder, Lock};
 use crate::listen::Listener;
 use crate::plugin::{self, Registry, Selection};
-use crate::process::Render;
 use crate::settings::Options;
 use crate::terminal::{count, say};
 
@@ -173,8 +172,7 @@ fn warn_of_earlier_pages(options: &Options, before: &Options, flag: &str) {
     if wider(options) && !wider(before) {
         tracing::warn!("pages that are already fetched give up their assets only after: crawlhost repair{flag}");
     }
-    let renders = |options: &Options| options.render.is_some_and(|render| render != Render::Off);
-    if renders(options) && !renders(before) && !options.refresh {
+    if options.appetite().render.reach_beyond(&before.appetite().render) && !options.refresh {
         tracing::warn!("pages that are already fetched are rendered only by: crawlhost{flag} --refresh");
     }
 }

@@ -16,7 +16,8 @@ const BARE: Substance = Substance { text: 200, links: 3 };
 const FRAMED_TEXT: usize = 2000;
 const MOUNTS: [&str; 5] = ["root", "app", "__next", "__nuxt", "svelte"];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+// Each renders all that the one before it does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Render {
     #[default]
@@ -43,7 +44,17 @@ impl RenderRules {
         if !link.kind.is_page() || !self.need_a_browser() {
             return Render::Off;
         }
-        *with_parents(link.parts().host).find_map(|name| self.own.get(name)).unwrap_or(&self.general)
+        self.on(link.parts().host)
+    }
+
+    fn on(&self, host: &str) -> Render {
+        *with_parents(host).find_map(|name| self.own.get(name)).unwrap_or(&self.general)
+    }
+
+    /// Whether some page that `earlier` left plain might be rendered now.
+    pub fn reach_beyond(&self, earlier: &Self) -> bool {
+        let mut hosts = self.own.keys().chain(earlier.own.keys());
+        self.general > earlier.general || hosts.any(|host| self.on(host) > earlier.on(host))
     }
 }
 

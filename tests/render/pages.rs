@@ -47,7 +47,11 @@ fn a_refresh_renders_what_was_stored_plain_and_sees_new_data_behind_the_same_she
     let story = |word| html(format!("<p>This is the {word} story, which is long enough to count"));
     site.in_turn("/data/", vec![story("first"), story("first"), story("second")]);
     crawl.run(&[&site.url("/")]);
-    crawl.run(&["--render", "auto"]).says(&["rendered only by", "--refresh"]);
+    crawl.write("host.toml", format!("[hosts.'{}']\nrender = 'auto'", site.address.ip()));
+    for wider in [["--config", "host.toml"], ["--render", "auto"]] {
+        crawl.run(&wider).says(&["rendered only by", "--refresh"]);
+        assert!(!crawl.run(&wider).stderr.contains("--refresh"));
+    }
     for (word, changes) in [("first", 1), ("first", 0), ("second", 1)] {
         crawl.run(&["--render", "auto", "--refresh"]).says(&[&format!("of which {changes} found a change")]);
         assert!(crawl.rows()[&site.url("/")]["text"].as_str().unwrap().contains(word));
