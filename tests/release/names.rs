@@ -1,4 +1,4 @@
-//! Flags and their values, JSON fields, routes and metrics may be added, but none may go.
+//! Flags and their values, config keys, JSON fields, routes and metrics may be added, but none may go.
 
 use std::collections::BTreeSet;
 
@@ -83,6 +83,17 @@ fn names_in_answers() -> Vec<String> {
         Some(format!("/metrics {}", line.strip_prefix("# TYPE ").or_else(label)?))
     }));
     names
+}
+
+#[test]
+fn a_config_file_takes_every_released_key_of_a_host() {
+    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a", "/b"]));
+    let keys = "delay = 0\nper-host = 2\nmax-pages = 2\nrender = 'off'\nheader = 'X-Key: value'";
+    let elsewhere = "[hosts.'other.test']\nmax-pages-per-host = 1";
+    crawl.write("hosts.toml", format!("[hosts.'{}']\n{keys}\n{elsewhere}", site.address.ip()));
+    crawl.run(&["--config", "hosts.toml", &site.url("/")]);
+    assert_eq!(crawl.rows().len(), 2);
+    assert!(site.hits().iter().all(|hit| hit.headers.contains_key("x-key")));
 }
 
 #[test]
