@@ -61,6 +61,9 @@ async fn connect(urls: &str, credentials: Option<&Path>, ca_file: Option<&Path>)
         .reconnect_delay_callback(|attempts| Duration::from_millis(if attempts > 1 { 500 } else { 0 }));
     options.connect(servers).await.map_err(|error| {
         let advice = match error.to_string() {
+            text if let Some(path) = credentials.filter(|_| text.contains("authoriz")) => {
+                &format!("it does not accept {}, so check that its user is of this server", path.display())
+            }
             text if text.contains("authoriz") => "give the user and password in the URL, or --cluster-credentials",
             text if text.contains("certificate") => "if its certificate is from a private authority, give --ca-file",
             _ => "check the address, and start the server with nats-server -js",
@@ -69,10 +72,26 @@ async fn connect(urls: &str, credentials: Option<&Path>, ca_file: Option<&Path>)
     })
 }
 
-/// Before 2.9.21, two writers could both win a compare-and-set on a value that is replicated.
-fn replicas(server: &async_nats::ServerInfo) -> usize {
+/// With three replicas, if the servers are several and can bear that.
+async fn create_safest(
+    jetstream: &jetstream::Context,
+    crawl: &str,
+    server: &async_nats::ServerInfo,
+) -> Result<(kv::Store, stream::Stream)> {
     let version: Vec<u32> = server.version.split(['.', '-']).filter_map(|part| part.parse().ok()).collect();
-    if server.cluster.is_some() && version[..] >= [2, 9, 21][..] { 3 } else { 1 }
+    // Before this, two writers could both win a compare-and-set on a value that is replicated.
+    let may_replicate = server.cluster.is_some() && version[..] >= [2, 9, 21][..];
+    let made = match create(jetstream, crawl, if may_replicate { 3 } else { 1 }).await {
+        Err(_) if may_replicate => create(jetstream, crawl, 1).await?,
+        made => made?,
+    };
+    if server.cluster.is_some() && made.1.cached_info().config.num_replicas < 2 {
+        tracing::warn!(
+            "only one NATS server holds this crawl, which cannot go on without it; \
+             for replicas, begin a crawl while three servers of version 2.9.21 or later are up"
+        );
+    }
+    Ok(made)
 }
 
 async fn create(jetstream: &jetstream::Context, crawl: &str, replicas: usize) -> Result<(kv::Store, stream::Stream)> {
@@ -138,8 +157,7 @@ impl Nats {
             let named = store.map(|url| format!("{:016x}", xxhash_rust::xxh3::xxh3_64(url.as_bytes())));
             let crawl = if let Some(crawl) = named { crawl } else { only_crawl(&jetstream).await? };
             let (values, mail) = if may_create {
-                let replicated = create(&jetstream, &crawl, replicas(&client.server_info())).await;
-                if let Ok(made) = replicated { made } else { create(&jetstream, &crawl, 1).await? }
+                create_safest(&jetstream, &crawl, &client.server_info()).await?
             } else {
                 let name = format!("{PREFIX}{crawl}");
                 let found = jetstream.get_key_value(&name).await.ok().zip(jetstream.get_stream(&name).await.ok());

@@ -5,6 +5,7 @@ mod support;
 
 mod nodes;
 mod regions;
+mod servers;
 mod steering;
 mod store;
 

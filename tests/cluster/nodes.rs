@@ -5,8 +5,8 @@ use std::time::SystemTime;
 
 use rustix::process::Signal;
 
-use crate::support::servers::{Cluster, file_store};
-use crate::support::{Crawl, Site, html, page, paths, reply, wait_for};
+use crate::support::servers::Cluster;
+use crate::support::{Site, html, page, paths, reply, wait_for};
 use crate::{NONE, rows_in};
 
 fn seeds(sites: &[Site]) -> Vec<String> {
@@ -53,33 +53,6 @@ fn the_page_limit_is_exact_over_all_nodes() {
     assert_eq!(sites.iter().map(|site| site.asked().len()).sum::<usize>(), 100);
     cluster.start("a", &["--max-pages", "none"]).finish().expect(0);
     sites.iter().for_each(|site| site.assert_crawled(&paths("p", 20)));
-}
-
-#[test]
-#[ignore = "needs nats-server"]
-fn crawls_share_a_server_that_wants_tls_and_a_password() {
-    let (crawl, keys) = (Crawl::new(), rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
-    crawl.write("cert.pem", keys.cert.pem());
-    crawl.write("key.pem", keys.signing_key.serialize_pem());
-    let flags = ["--tls", "--tlscert", "cert.pem", "--tlskey", "key.pem", "--user", "me", "--pass", "opensesame"];
-    let mut cluster = Cluster::with(crawl, "tls://me:opensesame@", &flags);
-    let sites = [(); 2].map(|()| Site::linking_to(&["/a"]));
-    cluster.start("a", &[&sites[0].url("/")]).finish().expect(2).says(&["certificate", "--ca-file"]);
-    for (name, site) in ["a", "b"].into_iter().zip(&sites) {
-        cluster.store = format!("{}/{name}", file_store(&cluster.crawl));
-        cluster.start(name, &["--ca-file", "cert.pem", "--delay", "0", &site.url("/")]).finish().expect(0);
-        assert!(rows_in(&cluster.crawl, &cluster.store).into_keys().eq([site.url("/"), site.url("/a")]));
-        assert!(
-            !std::fs::read_to_string(cluster.crawl.path(name).join("settings.toml")).unwrap().contains("opensesame")
-        );
-    }
-    let mistyped = format!("{}x", cluster.store);
-    let real = std::mem::replace(&mut cluster.store, mistyped);
-    cluster.start("c", &["--ca-file", "cert.pem"]).finish().expect(2).says(&["has not begun"]);
-    let status = |nats: &str| cluster.crawl.command(&["status", "--cluster", nats, "--ca-file", "cert.pem"]).expect(2);
-    status(&cluster.nats).says(&["2 crawls", "--store", &real]);
-    assert!(!status(&cluster.nats.replace("open", "close")).says(&["password"]).stderr.contains("sesame"));
-    cluster.crawl.command(&["--dir", "a"]).expect(2).says(&["--cluster again"]);
 }
 
 #[test]

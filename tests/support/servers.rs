@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Crawl, Outcome, Running, wait_for};
 
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
