@@ -81,10 +81,16 @@ async fn create_safest(
     let version: Vec<u32> = server.version.split(['.', '-']).filter_map(|part| part.parse().ok()).collect();
     // Before this, two writers could both win a compare-and-set on a value that is replicated.
     let may_replicate = server.cluster.is_some() && version[..] >= [2, 9, 21][..];
-    let made = match create(jetstream, crawl, if may_replicate { 3 } else { 1 }).await {
-        Err(_) if may_replicate => create(jetstream, crawl, 1).await?,
-        made => made?,
-    };
+    let wanted = if may_replicate { 3 } else { 1 };
+    let mut made = create(jetstream, crawl, wanted).await;
+    // A server may refuse a stream that another node is making at that moment, which the next attempt finds.
+    for replicas in [wanted, wanted, 1] {
+        if made.is_err() {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            made = create(jetstream, crawl, replicas).await;
+        }
+    }
+    let made = made?;
     if server.cluster.is_some() && made.1.cached_info().config.num_replicas < 2 {
         tracing::warn!(
             "only one NATS server holds this crawl, which cannot go on without it; \

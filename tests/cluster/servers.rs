@@ -35,6 +35,19 @@ fn crawls_share_a_server_that_wants_tls_and_a_password() {
     cluster.crawl.command(&["--dir", "a"]).expect(2).says(&["--cluster again"]);
 }
 
+#[test]
+#[ignore = "needs nats-server"]
+fn nodes_that_start_together_all_get_the_crawls_streams() {
+    let mut cluster = Cluster::new();
+    for round in 0..12 {
+        cluster.store = format!("{}/{round}", file_store(&cluster.crawl));
+        // Without seeds, they end as soon as they have looked into the streams.
+        for node in ["a", "b", "c", "d"].map(|name| cluster.start(&format!("{name}{round}"), &[])) {
+            node.finish().expect(2).says(&["has not begun"]);
+        }
+    }
+}
+
 fn jwt(issuer: &KeyPair, subject: &KeyPair, nats: Value) -> String {
     let claims = json!({"iat": 1, "iss": issuer.public_key(), "sub": subject.public_key(), "nats": nats});
     let parts = [json!({"typ": "JWT", "alg": "ed25519-nkey"}), claims];
