@@ -1,4 +1,4 @@
-//! Small files, read and replaced whole.
+//! Small files, read and replaced whole, and large ones kept out of the system's cache.
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
@@ -23,4 +23,13 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
         std::fs::rename(&scratch, path)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Takes what is synced of a file's first bytes out of the system's cache. It is for what is seldom read again and
+/// would crowd out the state. Besides, writing into memory that was just given back costs less.
+pub fn uncache(_file: &File, _length: u64) {
+    #[cfg(target_os = "linux")]
+    if let Some(length) = std::num::NonZero::new(_length) {
+        let _ = rustix::fs::fadvise(_file, 0, Some(length), rustix::fs::Advice::DontNeed);
+    }
 }

@@ -139,14 +139,10 @@ impl Writer {
     }
 }
 
-/// For a file from [`Writer::take_unsynced`]. All but its end then leaves the system's cache: it is seldom read again
-/// and would crowd out the state, and writing into memory that was just given back costs less.
+/// For a file from [`Writer::take_unsynced`]. All but its end then leaves the system's cache.
 pub fn sync(file: &File) -> io::Result<()> {
     file.sync_data()?;
-    #[cfg(target_os = "linux")]
-    if let Some(cold) = std::num::NonZero::new(file.metadata()?.len().saturating_sub(16 << 20)) {
-        let _ = rustix::fs::fadvise(file, 0, Some(cold), rustix::fs::Advice::DontNeed);
-    }
+    crate::disk::uncache(file, file.metadata()?.len().saturating_sub(16 << 20));
     Ok(())
 }
 

@@ -19,6 +19,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::runtime::Runtime;
 use url::Url;
 
+use crate::disk;
 use crate::sync::lock;
 use crate::terminal::{clip, name_of};
 
@@ -201,6 +202,14 @@ impl Bucket {
             writer.shutdown().await.map_err(|error| error.downcast().unwrap_or_else(local))
         };
         self.call(Doing::Write, name, patience, upload).map(drop)
+    }
+
+    /// Takes an object out of the system's cache, if the store is a folder.
+    pub fn uncache(&self, name: &str, length: u64) {
+        let folder = Url::parse(&self.url).ok().filter(|url| url.scheme() == "file");
+        if let Some(file) = folder.and_then(|url| File::open(url.to_file_path().ok()?.join(name)).ok()) {
+            disk::uncache(&file, length);
+        }
     }
 
     pub fn remove(&self, name: &str, patience: Duration) -> Result<()> {

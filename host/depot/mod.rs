@@ -4,6 +4,7 @@ mod bucket;
 mod reader;
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -15,6 +16,7 @@ use foldhash::HashMap;
 use reader::Reader;
 
 use crate::archive::{Opened, Shelf, file_number};
+use crate::disk;
 use crate::sync::lock;
 
 const FORMAT: u32 = 1;
@@ -142,9 +144,13 @@ impl Shelf for Depot {
 
     fn replace(&self, name: &str, with: Option<&Path>, patience: Duration) -> Result<()> {
         self.sizes().remove(name);
-        match with {
-            Some(file) => self.bucket.put_file(&format!("archive/{name}"), file, None, patience),
-            None => self.bucket.remove(&format!("archive/{name}"), patience),
+        let name = format!("archive/{name}");
+        let Some(path) = with else { return self.bucket.remove(&name, patience) };
+        self.bucket.put_file(&name, path, None, patience)?;
+        if let Ok((length, file)) = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))) {
+            disk::uncache(&file, length);
+            self.bucket.uncache(&name, length);
         }
+        Ok(())
     }
 }
