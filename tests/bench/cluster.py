@@ -57,5 +57,5 @@ def cluster(scratch: Path) -> None:
         rounds.append((cpu / alone, 1000 * alone / pages, messages / pages, size / pages))
         shutil.rmtree(scratch / "cluster")
     ratio, alone, messages, size = map(statistics.median, zip(*rounds, strict=True))
-    print(f"  {ratio:.2f} times one machine's {alone:.2f} ms a page")
+    print(f"  {ratio:.2f} times one machine's {alone:.2f} ms a page ({min(rounds)[0]:.2f} to {max(rounds)[0]:.2f})")
     print(f"  {messages:.3f} messages and {size:.0f} bytes into NATS a page")
