@@ -14,7 +14,7 @@ use crate::clock::timestamp;
 use crate::control::Request;
 use crate::core::Letter;
 use crate::depot::{Bucket, Depot, PATIENCE};
-use crate::driver::Report;
+use crate::driver::{Phase, Report};
 use crate::link::{HostId, Parts};
 use crate::plugin::is_shipped;
 use crate::settings::Options;
@@ -131,6 +131,10 @@ impl Console {
             pages_per_second: reports.iter().find(|(other, _)| other == term).map(|(_, it)| it.rates.pages_per_second),
         })));
         reports.into_iter().for_each(|(_, report)| whole.include(report));
+        // No count has the URLs that are in the mail, or in partitions on their way to another node.
+        if whole.state == Phase::Finished && (!roster.has_ended || Mail::new(self.nats.clone()).backlog()? > 0) {
+            whole.state = Phase::Stopped;
+        }
         Ok(whole)
     }
 

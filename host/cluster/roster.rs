@@ -69,6 +69,9 @@ pub struct Roster {
     pub free: Vec<Lot>,
     /// How often the crawl has run out of work. Each node ends when this moves on.
     pub endings: u64,
+    /// No node has joined since it last did.
+    #[serde(default)]
+    pub has_ended: bool,
     stops: u64,
     /// Of the terms that are over.
     past: Totals,
@@ -117,6 +120,7 @@ impl Roster {
     pub fn enrol(&mut self, token: u64, region: Option<String>) {
         let slot = (0..).find(|slot| self.members.values().all(|member| member.slot != *slot)).unwrap_or_default();
         (self.terms, self.slots) = (self.terms + 1, self.slots.max(slot + 1));
+        self.has_ended = false;
         let (files, heard) = ([self.next_file(), self.next_file()], self.order_count);
         self.members.insert(self.terms, Member { token, region, slot, files, heard, ..Member::default() });
     }

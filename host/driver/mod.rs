@@ -140,6 +140,9 @@ impl Driver {
     /// For a cluster's node. Returns with what is left to hand over.
     pub fn run_as_node(mut self) -> Result<(Ending, Sealed)> {
         let ending = self.work().map_err(|error| advise(error, &self.folder))?;
+        if self.backlog.is_recovering() {
+            tracing::warn!("this node stopped while it was reading its seeds; give them again when you start it");
+        }
         let sealed = self.seal(u32::MAX)?;
         // The driver's calls must fail from here on, which they do once its inbox is gone.
         let Self { core, threads, network, inbox, .. } = self;

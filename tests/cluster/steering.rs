@@ -71,7 +71,23 @@ fn stop_ends_one_node_by_its_folder_and_all_by_the_cluster() {
     cluster.await_nodes(2);
     cluster.command(&["ctl", "stop"]).expect(0);
     [b, c].into_iter().for_each(|node| drop(node.finish().expect(0)));
-    let status = cluster.json(&["status"]);
-    assert!(status["state"] == "stopped" && status["queued"] == 1, "{status}");
+    assert_eq!(cluster.json(&["status"])["state"], "stopped");
     cluster.command(&["why", &site.url("/")]).expect(1).says(&["no node"]);
+
+    // The stop may have caught the seed anywhere on its way to its node.
+    let _node = cluster.join("d", NONE);
+    wait_for("the seed to be queued", || cluster.json(&["status"])["queued"] == 1);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_crawl_is_not_finished_while_a_url_waits_in_the_mail() {
+    let (cluster, [first, second]) = (Cluster::new(), [(); 2].map(|()| Site::linking_to(NONE)));
+    cluster.start("a", &["--delay", "0", &first.url("/")]).finish().expect(0);
+    assert_eq!(cluster.json(&["status"])["state"], "finished");
+    cluster.command(&["ctl", "add", &second.url("/")]).expect(0);
+    assert_eq!(cluster.json(&["status"])["state"], "stopped");
+    cluster.start("a", NONE).finish().expect(0);
+    second.assert_crawled(NONE);
+    assert_eq!(cluster.json(&["status"])["state"], "finished");
 }

@@ -263,7 +263,7 @@ impl Node {
             self.roster = self.nats.amend(|roster| {
                 let is_done = roster.endings == self.endings && roster.is_at_rest() && self.mail.backlog()? == 0;
                 if is_done {
-                    (roster.endings, roster.refresh_since) = (roster.endings + 1, None);
+                    (roster.endings, roster.has_ended, roster.refresh_since) = (roster.endings + 1, true, None);
                     roster.members.values_mut().for_each(|member| member.is_leaving = true);
                 }
                 Ok(is_done)
