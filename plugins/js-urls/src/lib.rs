@@ -1,0 +1,14 @@
+//! Finds the URLs that JavaScript spells out: what it imports, and where it sends the browser.
+//!
+//! It reads tokens and runs nothing, so a URL counts only where one whole string literal gives it. It takes linear
+//! time, and no memory but for the URL in hand.
+
+mod imports;
+mod lexer;
+mod literal;
+mod navigations;
+#[cfg(test)]
+mod tests;
+
+pub use imports::{imports, is_url_specifier};
+pub use navigations::{Navigation, navigations};
