@@ -25,6 +25,35 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+pub fn require_room(folder: &Path, bytes: u64) -> Result<()> {
+    // Root may use the blocks that a file system reserves.
+    let free = |disk: rustix::fs::StatVfs| {
+        let blocks = if rustix::process::geteuid().is_root() { disk.f_bfree } else { disk.f_bavail };
+        (disk.f_blocks > 0).then_some(blocks.saturating_mul(disk.f_frsize))
+    };
+    if rustix::fs::statvfs(folder).ok().and_then(free).is_some_and(|free| free < bytes) {
+        let full = std::io::Error::from(rustix::io::Errno::NOSPC);
+        return Err(full).with_context(|| format!("cannot write to {}", folder.display()));
+    }
+    Ok(())
+}
+
+/// With all that is in it. `to` must not exist.
+pub fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+    std::fs::create_dir(to)?;
+    for entry in from.read_dir()? {
+        let entry = entry?;
+        let copy = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            copy_folder(&entry.path(), &copy)?;
+        } else {
+            // Not `fs::copy`, which would give the copy of a read-only file the same mode.
+            std::io::copy(&mut File::open(entry.path())?, &mut File::create(copy)?)?;
+        }
+    }
+    Ok(())
+}
+
 /// Takes what is synced of a file's first bytes out of the system's cache. It is for what is seldom read again and
 /// would crowd out the state. Besides, writing into memory that was just given back costs less.
 pub fn uncache(_file: &File, _length: u64) {

@@ -12,56 +12,94 @@ use crate::archive::{Capture, Place, Source, read_as_stored};
 use crate::clock::{Time, timestamp};
 use crate::export::{Amendments, Meter};
 use crate::folder::Folder;
-use crate::link::{Kind, Link};
-use crate::state::Scratch;
+use crate::frontier::Frontier;
+use crate::link::{Kind, Link, UrlId};
+use crate::state::{Scratch, Store};
 
 #[derive(Default)]
 pub struct Pruning {
     pub removed: u64,
     pub bytes: u64,
     pub kept: u64,
-    /// Of those kept, the ones that are old but hold the body of one that is not.
+    /// Of those kept, the ones that are old but hold the body of one that is not, or set the scope.
     pub needed: u64,
     /// URLs that have no capture left.
     pub emptied: u64,
 }
 
-/// The captures that the ones to keep refer to.
-fn originals(folder: &Folder, before: Time) -> Result<Scratch<()>> {
-    let (mut originals, mut captures) = (Scratch::new(), Meter::new(folder, "Reading", false)?);
-    while let Some(capture) = captures.next()? {
-        let Some(original) = capture.annotations.original.filter(|_| capture.at() >= before) else { continue };
-        // A 304 may stand for a capture that is itself a copy.
-        if capture.is_unmodified()
-            && let Ok(earlier) = read_as_stored(&folder.archive(), original)
-            && let Some(payload) = earlier.annotations.original
-        {
-            originals.put(payload.key(), ())?;
+/// What one pass over the archive shows of the captures that are old.
+struct Survey {
+    /// By place, those that the ones to keep refer to.
+    originals: Scratch<()>,
+    /// By key, the URLs of all.
+    old_urls: Scratch<()>,
+}
+
+impl Survey {
+    fn of(folder: &Folder, before: Time) -> Result<Self> {
+        let mut survey = Self { originals: Scratch::new(), old_urls: Scratch::new() };
+        let mut captures = Meter::new(folder, "Reading", false)?;
+        while let Some(capture) = captures.next()? {
+            if capture.at() < before {
+                survey.old_urls.put(UrlId::of(&capture.link.url).key, ())?;
+                continue;
+            }
+            let Some(original) = capture.annotations.original else { continue };
+            // A 304 may stand for a capture that is itself a copy.
+            if capture.is_unmodified()
+                && let Ok(earlier) = read_as_stored(&folder.archive(), original)
+                && let Some(payload) = earlier.annotations.original
+            {
+                survey.originals.put(payload.key(), ())?;
+            }
+            survey.originals.put(original.key(), ())?;
         }
-        originals.put(original.key(), ())?;
+        Ok(survey)
     }
-    Ok(originals)
+
+    /// Besides the originals, a repair needs the redirects that told where the seeds lead. They hold no content.
+    fn is_needed(&mut self, capture: &Capture) -> Result<bool> {
+        let is_news = capture.annotations.history.as_ref().is_none_or(|history| history.latest().changed);
+        let sets_scope = capture.link.trail.from_seed && capture.response.location().is_some() && is_news;
+        Ok(sets_scope || self.originals.get(capture.place.key())?.is_some())
+    }
+
+    /// A repair finds a queued link again on its page. Without the page, it needs the link in the journal.
+    fn journal_queued(&mut self, state: &Store, appender: &mut journal::Appender) -> Result<()> {
+        let (mut events, now) = (journal::Encoder::new(appender.len())?, timestamp(SystemTime::now()));
+        Frontier::for_each_queued(state, |link| {
+            let Some(page) = link.referrer.as_ref().filter(|_| link.earlier.is_none()) else { return Ok(()) };
+            if self.old_urls.get(UrlId::of(page).key)?.is_some() {
+                events.push(&now, Event::Queued { link })?;
+            }
+            if events.has_whole_frame() { appender.append(&events.take()?.0) } else { Ok(()) }
+        })?;
+        appender.append(&events.take()?.0)
+    }
 }
 
 impl Pruning {
-    /// The caller holds the folder's lock, and has brought the state up to date. `announce` is called before each
-    /// file is rewritten, with the frames that the journal has just got, and the captures that they speak of.
+    /// The caller holds the folder's lock. `state` is up to date; a cluster has none, as it is never repaired.
+    /// `announce` is called before each file is rewritten, with the frames that the journal has just got, and the
+    /// captures that they speak of.
     pub fn run(
         folder: &Folder,
+        mut state: Option<&Store>,
         before: Time,
         dry_run: bool,
         mut announce: impl FnMut(Vec<u8>, Vec<(Link, Place)>) -> Result<()>,
     ) -> Result<Self> {
-        let (mut originals, mut amendments) = (originals(folder, before)?, Amendments::read(&folder.journal())?);
-        let mut appender = journal::Appender::open(&folder.journal())?;
-        let (mut events, now) = (journal::Encoder::new(appender.len())?, timestamp(SystemTime::now()));
+        let (mut survey, mut amendments) = (Survey::of(folder, before)?, Amendments::read(&folder.journal())?);
+        let (mut events, now) = (journal::Encoder::new(0)?, timestamp(SystemTime::now()));
         let (mut tally, mut captures) = (Self::default(), Meter::new(folder, "Pruning", false)?);
         let mut next = captures.next()?;
         while let Some(file) = next.as_ref().map(|capture| capture.place.file) {
             let (mut kept, mut emptied, removed_before) = (Vec::new(), Vec::new(), tally.removed);
             while let Some(capture) = next.take_if(|capture| capture.place.file == file) {
-                let (is_old, Capture { place, extent, link, .. }) = (capture.at() < before, capture);
-                if !is_old || originals.get(place.key())?.is_some() {
+                let is_old = capture.at() < before;
+                let stays = !is_old || survey.is_needed(&capture)?;
+                let Capture { place, extent, link, .. } = capture;
+                if stays {
                     (tally.kept, tally.needed) = (tally.kept + 1, tally.needed + u64::from(is_old));
                     kept.push((place.offset, extent));
                 } else {
@@ -76,6 +114,10 @@ impl Pruning {
             }
             let (frames, _) = events.take()?;
             if !dry_run && tally.removed > removed_before {
+                let mut appender = journal::Appender::open(&folder.journal())?;
+                if let Some(state) = state.take() {
+                    survey.journal_queued(state, &mut appender)?;
+                }
                 appender.append(&frames)?;
                 announce(frames, emptied)?;
                 Source::open(&folder.archive(), file)?.keep_only(&kept, next.is_none())?;

@@ -10,7 +10,7 @@ impl Cause {
         match self {
             Cause::TooLong => "longer than 2,048 bytes".into(),
             Cause::Scope => "outside the scope (see --scope)".into(),
-            Cause::Nofollow => "marked nofollow".into(),
+            Cause::Nofollow => "marked nofollow (on a site of your own, see --ignore-nofollow)".into(),
             Cause::Depth => "beyond --max-depth".into(),
             Cause::Redirects => "behind more than 10 redirects".into(),
             Cause::RepeatingPath => trap("the path repeats itself"),
@@ -32,7 +32,8 @@ impl Cause {
         match self {
             Cause::TooLong => "no flag raises this limit".into(),
             Cause::Scope => format!("resume with a wider --scope (prefix, host, domain, all), or {AS_SEED}"),
-            Cause::Nofollow | Cause::Redirects => AS_SEED.into(),
+            Cause::Nofollow => format!("if the site is your own, resume with --ignore-nofollow; or {AS_SEED}"),
+            Cause::Redirects => AS_SEED.into(),
             Cause::Depth => format!("resume with --max-depth {depth}"),
             Cause::RepeatingPath | Cause::Stale => format!("crawlhost ctl release {host}"),
             Cause::QueueFull => "resume with a higher --max-queue".into(),

@@ -68,6 +68,12 @@ impl Content {
 
     /// An earlier page with nearly the same text.
     pub fn lookalike(&mut self, host: HostId, print: &Fingerprint) -> Result<Option<Place>> {
+        if print.has_own_numbers {
+            return Ok(None);
+        }
+        if let Some(same) = print.exact.map(|text| self.likenesses.get(key(text))).transpose()?.flatten() {
+            return Ok(Some(same.place));
+        }
         if let Some(same) = print.outline.map(|outline| self.likenesses.get(key(outline))).transpose()?.flatten() {
             return Ok(Some(same.place));
         }
@@ -86,7 +92,9 @@ impl Content {
         let signature = print.sketch.as_ref().map_or(0, |sketch| sketch.signature).to_le_bytes();
         // A page that is mostly template would only take the place of a better one.
         let bands = print.sketch.iter().filter(|_| !print.has_own_passage).flat_map(|sketch| sketch.bands);
-        for hash in print.outline.into_iter().chain(bands) {
+        // The first page of an outline keeps it. Those with other numbers are found by their whole text.
+        let text = if print.has_own_numbers { print.exact.or(print.outline) } else { print.outline };
+        for hash in text.into_iter().chain(bands) {
             self.add(host, key(hash), Sighting::Text(Likeness { place, signature, partition: host.partition() }));
         }
     }

@@ -1,6 +1,7 @@
 //! How far a crawl reaches from its seeds. It is kept in a table, as there may be millions of them.
 //!
-//! A site is a host name and a port, with HTTP's and HTTPS's own ports counting as one.
+//! A site is a host name and a port, with HTTP's and HTTPS's own ports counting as one. The scope covers a site's
+//! name both with and without `www.`.
 
 use std::net::IpAddr;
 
@@ -21,9 +22,12 @@ pub enum Reach {
     All,
 }
 
-/// A site's value in the table: a seed is on it, or a seed redirects to it.
+/// Bits of a site's value in the table: a seed is on it, or a seed redirects to it.
 const SEEDED: u32 = 2;
 const REACHED: u32 = 1;
+/// Further bits of that value: the schemes that its seeds have.
+const HTTP_SEED: u32 = 4;
+const HTTPS_SEED: u32 = 8;
 /// Bounds the work that one URL with a thousand slashes can cause.
 const MAX_PREFIX_DEPTH: usize = 64;
 
@@ -78,7 +82,7 @@ impl Scope {
     }
 
     fn add(&mut self, host: HostId, parts: &Parts, standing: u32) -> Result<()> {
-        self.update(parts, site_key(host, parts, ""), |old| old.max(standing))?;
+        self.update(parts, site_key(host, parts, ""), |old| old | standing)?;
         self.update(parts, domain_key(parts), |_| 1)?;
         self.update(parts, folder_key(host, parts), |seeds| seeds.saturating_add(1)).map(drop)
     }
@@ -88,7 +92,7 @@ impl Scope {
         if let Some(address) = parts.address() {
             self.add_seed_address(address, parts)?;
         }
-        self.add(host, parts, SEEDED)
+        self.add(host, parts, SEEDED | if parts.https { HTTPS_SEED } else { HTTP_SEED })
     }
 
     pub fn adopt(&mut self, key: Key, value: u32) {
@@ -117,26 +121,47 @@ impl Scope {
 
     pub fn covers(&mut self, host: HostId, link: &Link) -> Result<bool> {
         let parts = link.parts();
+        if self.covers_as_written(host, &parts, link.kind)? {
+            return Ok(true);
+        }
+        let twin = parts.host.strip_prefix("www.").map_or_else(|| format!("www.{}", parts.host), String::from);
+        if self.reach == Reach::Domain || domain_of(&twin) != domain_of(parts.host) {
+            return Ok(false);
+        }
+        self.covers_as_written(HostId::of(&twin), &Parts { host: &twin, ..parts }, link.kind)
+    }
+
+    fn covers_as_written(&mut self, host: HostId, parts: &Parts, kind: Kind) -> Result<bool> {
         match self.reach {
             Reach::All => Ok(true),
-            Reach::Domain => Ok(self.value(domain_key(&parts))? > 0),
+            Reach::Domain => self.has_domain_of(parts),
             // A site's sitemap may list pages in the folder without being in it.
-            Reach::Prefix if !link.kind.is_sitemap() && link.kind != Kind::Seed => {
+            Reach::Prefix if !kind.is_sitemap() && kind != Kind::Seed => {
                 let path = normalise::escapes(parts.path.as_bytes());
                 for (slash, _) in path.match_indices('/').take(MAX_PREFIX_DEPTH) {
-                    if self.value(site_key(host, &parts, &path[..=slash]))? > 0 {
+                    if self.value(site_key(host, parts, &path[..=slash]))? > 0 {
                         return Ok(true);
                     }
                 }
                 Ok(false)
             }
-            Reach::Host | Reach::Prefix => Ok(self.value(site_key(host, &parts, ""))? > 0),
+            Reach::Host | Reach::Prefix => Ok(self.value(site_key(host, parts, ""))? > 0),
         }
     }
 
     /// Whether the user named this site, and so trusts it with headers and a private address.
     pub fn is_seed_site(&mut self, host: HostId, parts: &Parts) -> Result<bool> {
-        Ok(self.value(site_key(host, parts, ""))? == SEEDED)
+        Ok(self.value(site_key(host, parts, ""))? & SEEDED != 0)
+    }
+
+    /// Whether it is plain HTTP, on a site whose seeds are all HTTPS.
+    pub fn is_downgrade(&mut self, host: HostId, parts: &Parts) -> Result<bool> {
+        Ok(!parts.https && self.value(site_key(host, parts, ""))? & (HTTP_SEED | HTTPS_SEED) == HTTPS_SEED)
+    }
+
+    /// Whether a seed lies in the same registrable domain, or leads there.
+    pub fn has_domain_of(&mut self, parts: &Parts) -> Result<bool> {
+        Ok(self.value(domain_key(parts))? > 0)
     }
 
     /// Returns whether it is new.

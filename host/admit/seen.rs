@@ -67,6 +67,8 @@ impl Known {
     pub const DOUBTED: u16 = 256;
     /// Its place and its time of visit are those of a request that the browser made.
     pub const LOADED: u16 = 512;
+    /// A seed redirects to it, in one step or several.
+    pub const SEED_TARGET: u16 = 1024;
 
     pub fn new(link: &Link) -> Self {
         let Trail { depth, stale, .. } = link.trail;

@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::link::Parts;
+use crate::link::{Parts, Trail, pattern};
 
 const MAX_SEGMENT_REPEATS: usize = 3;
-/// Stale pages in a row after which their links are held.
-const STALE_RUN: u8 = 3;
 /// A pattern counts as productive until this many of its pages in a row were stale.
 const PRODUCTIVE_UNTIL: u8 = 8;
 /// After this many, one stale page is enough to hold a link to it.
@@ -21,23 +19,6 @@ pub fn repeats_itself(path: &str) -> bool {
     let mut segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
     segments.sort_unstable();
     segments.chunk_by(|a, b| a == b).any(|same| same.len() > MAX_SEGMENT_REPEATS)
-}
-
-/// The family that a URL belongs to on its host, such as `/blog/#/*` or `/search?q=*`.
-pub fn pattern(parts: &Parts) -> String {
-    let (fixed, name) = match parts.query {
-        Some(query) => (parts.path, Some(query.split(['=', '&']).next().unwrap_or_default())),
-        None => (parts.path.trim_end_matches('/').trim_end_matches(|c| c != '/'), None),
-    };
-    let mut pattern = String::new();
-    for c in
-        fixed.chars().chain(name.iter().flat_map(|name| "?".chars().chain(name.chars()).chain("=".chars()))).take(100)
-    {
-        if !c.is_ascii_digit() || !pattern.ends_with('#') {
-            pattern.push(if c.is_ascii_digit() { '#' } else { c });
-        }
-    }
-    pattern + "*"
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,7 +54,7 @@ impl Yields {
         match self.0.iter().find(|record| record.pattern == pattern) {
             Some(record) if record.ever_novel && record.stale_in_a_row < PRODUCTIVE_UNTIL => false,
             Some(record) if record.stale_in_a_row >= BARREN_FROM => stale > 0,
-            _ => stale >= STALE_RUN,
+            _ => stale >= Trail::STALE_RUN,
         }
     }
 }
@@ -86,12 +67,5 @@ mod tests {
     fn a_segment_may_come_three_times() {
         assert!(!repeats_itself("/a/b/a/b/a/b////"));
         assert!(repeats_itself("/a/b/a/c/a/d/a"));
-    }
-
-    #[test]
-    fn urls_fall_into_patterns() {
-        let of = |target: &str| pattern(&Parts::of(&format!("http://a.test{target}")));
-        assert_eq!([of("/blog/2031/title"), of("/blog/2032/other/")], ["/blog/#/*"; 2]);
-        assert_eq!([of("/search?q=1&x=2"), of("/a")], ["/search?q=*", "/*"]);
     }
 }

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufWriter, SeekFrom, Write};
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 
 use super::layout::Layout;
 use super::members::MAX_MEMBER;
-use super::record::warcinfo;
-use super::{Archive, Codec, Extent, Opened, Packer, file_name};
+use super::record::{Record, warcinfo};
+use super::{Archive, Capture, Codec, Extent, Opened, Packer, file_name, secrets};
 
 pub struct Source {
     pub number: u32,
@@ -42,14 +43,29 @@ impl Source {
         Ok((name, info))
     }
 
-    /// A capture's request, its answer and its conversion, which may be empty, for such a copy.
-    pub fn gzip_members(&mut self, extent: Extent, gzip: &mut Packer) -> Result<[Vec<u8>; 3]> {
-        let mut copy = |start, end| match (self.codec, self.read(start, end)?) {
-            (codec, member) if codec == Codec::Gzip || member.is_empty() => Ok(member),
-            (codec, member) => gzip.pack(&codec.unpack(member.as_slice(), MAX_MEMBER)?, false),
-        };
-        let Extent { request, answer, conversion, end } = extent;
-        Ok([copy(request, answer)?, copy(answer, conversion)?, copy(conversion, end)?])
+    /// A capture's request, its answer and its conversion, which may be empty, for such a copy. It has no cookies.
+    pub fn gzip_members(&mut self, capture: &Capture, gzip: &mut Packer) -> Result<[Vec<u8>; 3]> {
+        let Extent { request, answer, conversion, end } = capture.extent;
+        let headers = &capture.response.headers;
+        let sets_cookies = ["set-cookie", "set-cookie2", "cookie"].iter().any(|name| headers.contains_key(*name));
+        Ok([
+            self.gzip_member(request..answer, true, gzip)?,
+            self.gzip_member(answer..conversion, sets_cookies, gzip)?,
+            self.gzip_member(conversion..end, false, gzip)?,
+        ])
+    }
+
+    fn gzip_member(&mut self, extent: Range<u64>, may_have_cookies: bool, gzip: &mut Packer) -> Result<Vec<u8>> {
+        let member = self.read(extent.start, extent.end)?;
+        if member.is_empty() || self.codec == Codec::Gzip && !may_have_cookies {
+            return Ok(member);
+        }
+        let mut data = self.codec.unpack(member.as_slice(), MAX_MEMBER)?;
+        if may_have_cookies {
+            let record = Record::parse(data.clone()).with_context(|| format!("{} is damaged", self.name()))?;
+            data = secrets::without_cookies(&record).unwrap_or(data);
+        }
+        gzip.pack(&data, false)
     }
 
     /// Leaves the file with only these captures, given by place and extent, in one step that a crash cannot split.

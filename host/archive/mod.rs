@@ -16,6 +16,7 @@ mod packed;
 mod reader;
 mod record;
 mod rendering;
+pub mod secrets;
 mod writer;
 
 pub use capture::{Annotations, Capture};
@@ -25,7 +26,7 @@ pub use exchange::{Cut, Exchange, Response};
 use files::file_name;
 pub use files::{Archive, Opened, Shelf, Unreachable, file_number};
 pub use packed::Packed;
-pub use reader::{Scan, Scanned, read_as_stored, read_capture, recall, referrer_at, versions};
+pub use reader::{Scan, Scanned, read_as_stored, read_capture, recall, referrer_at, request_header, versions};
 pub use rendering::Rendering;
 pub use writer::{Writer, sync};
 

@@ -1,6 +1,7 @@
 //! From a fetch to its WARC records. `capture.rs` reads them back.
 
 use super::record::{Record, RecordBuilder, digest_label, new_id};
+use super::secrets::{NOT_STORED, stored_header};
 use super::{Annotations, Cut, Exchange};
 use super::{Packer, Place};
 use crate::clock::{Time, timestamp};
@@ -118,7 +119,9 @@ fn response_head(exchange: &Exchange) -> Vec<u8> {
     for (name, value) in &exchange.response.headers {
         // The body is stored without chunks, so a reader must not look for them.
         let name = if name == "transfer-encoding" { "x-crawlhost-transfer-encoding" } else { name.as_str() };
-        [b"\r\n", name.as_bytes(), b": ", value.as_bytes()].iter().for_each(|part| head.extend_from_slice(part));
+        let value = if value.is_sensitive() { NOT_STORED } else { value.as_bytes() };
+        let (name, value) = stored_header(name.as_bytes(), value);
+        [b"\r\n", name, b": ", value].iter().for_each(|part| head.extend_from_slice(part));
     }
     head.extend_from_slice(b"\r\n\r\n");
     head

@@ -69,6 +69,12 @@ pub fn referrer_at(archive: &Archive, place: Place) -> Option<String> {
     read_request(archive, place)?.field("Crawlhost-Referrer").map(String::from)
 }
 
+/// A header that a capture's request was sent with. The name is in lower case.
+pub fn request_header(archive: &Archive, place: Place, name: &str) -> Option<String> {
+    let head = read_request(archive, place)?.block;
+    String::from_utf8_lossy(&head).lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(": ")?.into()))
+}
+
 /// A capture, then its URL's earlier ones for as far as the archive still has them. Revisits come without bodies.
 pub fn versions(archive: &Archive, latest: Place) -> impl Iterator<Item = Capture> {
     // In a cluster an earlier capture may be in a later file, so only this keeps damage from making a circle.

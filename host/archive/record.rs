@@ -35,6 +35,12 @@ impl RecordBuilder {
         record
     }
 
+    /// With the fields of another record, but for those that describe its block.
+    pub fn like(record: &Record) -> Self {
+        let lines = record.head.lines().filter(|line| !line.is_empty() && !line.starts_with("Content-"));
+        Self(lines.flat_map(|line| [line, "\r\n"]).collect::<String>().into_bytes())
+    }
+
     /// Control characters become spaces, so that no value can start another field.
     pub fn field(&mut self, name: &str, value: impl Display) -> &mut Self {
         self.0.extend_from_slice(name.as_bytes());

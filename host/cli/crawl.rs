@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use tokio::runtime::Runtime;
 
 use super::seeds::Seeds;
 use super::{Stop, demo, node};
 use crate::archive::journal;
 use crate::control::{self, Desk, Serving};
-use crate::driver::{self, Driver, Ending, Gate, Network, Plan, Shipper};
+use crate::driver::{self, Driver, Ending, Gate, Network, NoPage, Plan, Shipper};
 use crate::folder::{Folder, Lock};
 use crate::listen::Listener;
 use crate::plugin::{self, Registry, Selection};
@@ -53,6 +53,7 @@ impl Call {
 fn run_alone(call: Call, listener: Option<Listener>, runtime: &Runtime) -> Result<Ending, Stop> {
     let gate = Arc::new(Gate::open());
     let (plan, options, seeds, _lock) = prepare(call, gate.clone(), runtime).map_err(Stop::Usage)?;
+    seeds.note_as_unread(&plan.folder)?;
     plan.folder.remember(&options)?;
     let added = seeds.journal(&plan.folder)?;
     let root = plan.folder.root.display();
@@ -61,7 +62,8 @@ fn run_alone(call: Call, listener: Option<Listener>, runtime: &Runtime) -> Resul
         (0, _) => {
             say!("Crawling from {} into {root}. Ctrl-C stops, and the same command resumes.", count(added, "seed"))
         }
-        _ => say!("Resuming the crawl in {root}."),
+        (_, 0) => say!("Resuming the crawl in {root}."),
+        _ => say!("Resuming the crawl in {root}. Of the {} given, any new one joins it.", count(added, "seed")),
     }
     let shipper = Shipper::new(&plan.folder, options.cache_bytes())?;
     let (driver, _, _serving) = start(plan, options, listener, runtime)?;
@@ -69,9 +71,10 @@ fn run_alone(call: Call, listener: Option<Listener>, runtime: &Runtime) -> Resul
     let ending = driver.run();
     let shipper = shipping.map(|thread| thread.join().map_err(|_| anyhow!("shipping hit a bug in crawlhost")));
     // After a failure the last file may be torn, and the next run mends that before it ships.
-    let ending = ending?;
-    shipper.transpose()?.iter_mut().try_for_each(Shipper::finish)?;
-    Ok(ending)
+    if ending.as_ref().err().is_none_or(|error| error.is::<NoPage>()) {
+        shipper.transpose()?.iter_mut().try_for_each(Shipper::finish)?;
+    }
+    Ok(ending?)
 }
 
 /// Also lets others ask about the crawl, for as long as the last of the results is kept.
@@ -82,6 +85,9 @@ pub(super) fn start(
     runtime: &Runtime,
 ) -> Result<(Driver, Arc<Desk>, Option<Serving>)> {
     let (folder, registry, quiet) = (plan.folder.clone(), plan.registry.clone(), plan.quiet);
+    if let Some(notice) = options.proxy_notice().filter(|_| !quiet) {
+        say!("{notice}");
+    }
     let driver = Driver::start(plan, runtime)?;
     let desk = Arc::new(Desk::new(driver.remote(), folder.clone(), options, registry));
     let serving = control::serve(&folder, desk.clone()).inspect_err(|error| {
@@ -139,6 +145,18 @@ fn prepare(call: Call, gate: Arc<Gate>, runtime: &Runtime) -> Result<(Plan, Opti
         given.store.as_deref() != Some("") || before.store.is_none(),
         "this crawl's archive is in its store, so it cannot go on without; give the store's URL"
     );
+    let has_new_seeds = !seeds.is_empty() || given.demo && before.demo_port.is_none();
+    if given.dir.is_none()
+        && has_new_seeds
+        && folder.journal_len() > 0
+        && let Some(earlier) = seeds.are_foreign_to(&folder)?
+    {
+        bail!(
+            "the folder {root} holds a crawl of another site, which began at {earlier}; \
+             for a new crawl give a new folder with --dir, or to add to that crawl give --dir {root}"
+        );
+    }
+    seeds.add_unread(&folder)?;
     let folder = folder.with_store(&given.over(&before)?)?;
     let is_in_store = folder.depot.as_ref().map(|depot| depot.writer()).transpose()?.flatten().is_some();
     if is_in_store && folder.journal_len() == 0 {

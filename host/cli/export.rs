@@ -3,17 +3,20 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 
 use super::target::Readable;
 use super::{Stop, Target};
 use crate::archive::Codec;
-use crate::export::{Export, Selection, Sink, Skip};
+use crate::archive::journal::{self, Event};
+use crate::export::{Edit, Export, Selection, Sink, Skip, names_a_folder};
+use crate::folder::Folder;
+use crate::link::Parts;
 use crate::plugin::{Registry, Runtime};
 use crate::settings::Options;
 use crate::settings::values::Moment;
-use crate::terminal::{count, say};
+use crate::terminal::{count, number, say};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -29,7 +32,7 @@ pub struct Args {
     /// What to write [default: as the name of --out says, or else jsonl]
     #[arg(long)]
     format: Option<Format>,
-    /// Write to this file, compressed if it ends in .gz or .zst; for markdown, a folder [default: standard output]
+    /// Write to this file, compressed if it ends in .gz or .zst; for markdown, also a folder [default: standard output]
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
     /// Only what is new, changed or gone since then: 2030-01-31, 2030-01-31T12:00Z, or an age such as 7d
@@ -38,6 +41,9 @@ pub struct Args {
     /// Leave these out
     #[arg(long, value_name = "WHAT,...", value_delimiter = ',')]
     skip: Vec<Skip>,
+    /// For a folder of Markdown, print A, M or D and the path of each file that is added, modified or deleted
+    #[arg(long)]
+    list_changes: bool,
     /// Extract with these plugins in place of the crawl's own. Nothing is fetched
     #[arg(long, value_name = "FILE", num_args = 1..)]
     plugins: Vec<PathBuf>,
@@ -58,7 +64,7 @@ enum Format {
     Jsonl,
     /// The same as a table
     Csv,
-    /// A file for each page, with front matter
+    /// A folder with a file for each page, or one .md file with all; with front matter
     Markdown,
     /// A table of every link, with its target's status
     Links,
@@ -68,46 +74,105 @@ enum Format {
     Wacz,
 }
 
+/// In lower case, and without the one that asks for compression.
+fn extension(path: &Path) -> Option<String> {
+    let name = path.file_name()?.to_string_lossy().to_lowercase();
+    let (_, extensions) = name.split_once('.')?;
+    extensions.rsplit('.').find(|part| !["gz", "zst", "zstd"].contains(part)).map(String::from)
+}
+
+fn is_markdown_file(path: &Path) -> bool {
+    !names_a_folder(path) && matches!(extension(path).as_deref(), Some("md" | "markdown"))
+}
+
 impl Format {
-    fn of(path: &Path) -> Self {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        match name.rsplit('.').find(|part| !["gz", "zst", "zstd"].contains(part)) {
+    fn of(path: &Path) -> Result<Self> {
+        Ok(match extension(path).as_deref() {
+            _ if names_a_folder(path) || is_markdown_file(path) => Self::Markdown,
             Some("csv") => Self::Csv,
             Some("cdxj") => Self::Cdxj,
             Some("wacz") => Self::Wacz,
+            Some(other @ ("htm" | "html" | "parquet" | "pdf" | "sqlite" | "tsv" | "warc" | "xls" | "xlsx" | "xml")) => {
+                bail!(
+                    "--out {}: there is no export to .{other}; end the name in .jsonl, .csv, .md or .wacz, or give --format",
+                    path.display()
+                )
+            }
             _ => Self::Jsonl,
-        }
+        })
     }
 }
 
 pub fn run(mut args: Args) -> Result<(), Stop> {
     let out = args.out.take().filter(|path| path.as_os_str() != "-");
-    let format = args.format.or(out.as_deref().map(Format::of)).unwrap_or(Format::Jsonl);
+    let format = match (args.format, &out) {
+        (Some(format), _) => format,
+        (None, Some(path)) => Format::of(path).map_err(Stop::Usage)?,
+        (None, None) => Format::Jsonl,
+    };
+    let is_folder = format == Format::Markdown && !out.as_deref().is_some_and(is_markdown_file);
+    if args.list_changes && !is_folder {
+        return Err(Stop::Usage(anyhow!("--list-changes is for a folder of Markdown; give --out FOLDER/")));
+    }
     // Progress would break up rows that go to the same screen.
     args.quiet |= out.is_none() && std::io::stdout().is_terminal();
+    let (quiet, list_changes) = (args.quiet, args.list_changes);
     let (export, _copy) = prepare(args, format).map_err(Stop::Usage)?;
-    let written = match format {
-        Format::Markdown => count(export.markdown(make_folder(out.as_deref()).map_err(Stop::Usage)?)?, "page"),
-        _ => {
-            let mut sink = Sink::open(out.as_deref()).map_err(Stop::Usage)?;
-            let (written, noun) = match format {
-                Format::Wacz => {
-                    let needs_file = || Stop::Usage(anyhow!("a WACZ package is one plain file; give --out NAME.wacz"));
-                    (export.wacz(sink.file().filter(|_| out.is_some()).ok_or_else(needs_file)?), "page")
-                }
-                Format::Cdxj => (export.cdxj(&mut sink), "capture"),
-                Format::Links => (export.links(&mut sink), "link"),
-                Format::Csv => (export.csv(&mut sink), "row"),
-                _ => (export.jsonl(&mut sink), "row"),
-            };
-            let written = written.and_then(|written| Ok(sink.finish().map(|()| written)?));
-            count(written.context("the export is not complete")?, noun)
-        }
+    let report = match is_folder {
+        true => to_folder(&export, make_folder(out.as_deref()).map_err(Stop::Usage)?, list_changes)?,
+        false => to_file(&export, format, out.as_deref())?,
     };
-    if let Some(path) = out.filter(|_| !export.quiet) {
-        say!("Wrote {written} to {}.", path.display());
+    if out.is_some() && !quiet {
+        say!("{report}");
     }
     Ok(())
+}
+
+/// Returns what to tell the user.
+fn to_folder(export: &Export, folder: &Path, list_changes: bool) -> Result<String> {
+    let mut list = list_changes.then(|| Sink::open(None)).transpose()?;
+    let edits = export.markdown_folder(folder, list.as_mut()).context("the export is not complete")?;
+    list.map(Sink::finish).transpose()?;
+    let written = count(edits.count(Edit::Added) + edits.count(Edit::Modified), "page");
+    let mut report = format!("Wrote {written} to {}.", folder.display());
+    for (edit, what) in [(Edit::Deleted, "Removed"), (Edit::Unchanged, "Unchanged")] {
+        if edits.count(edit) > 0 {
+            report += &format!(" {what}: {}.", number(edits.count(edit)));
+        }
+    }
+    Ok(report)
+}
+
+/// Returns what to tell the user.
+fn to_file(export: &Export, format: Format, out: Option<&Path>) -> Result<String, Stop> {
+    let mut sink = Sink::open(out).map_err(Stop::Usage)?;
+    let (written, noun) = match format {
+        Format::Wacz => {
+            let needs_file = || Stop::Usage(anyhow!("a WACZ package is one plain file; give --out NAME.wacz"));
+            (export.wacz(sink.file().filter(|_| out.is_some()).ok_or_else(needs_file)?), "page")
+        }
+        Format::Markdown => (export.markdown_file(&mut sink), "page"),
+        Format::Cdxj => (export.cdxj(&mut sink), "capture"),
+        Format::Links => (export.links(&mut sink), "link"),
+        Format::Csv => (export.csv(&mut sink), "row"),
+        Format::Jsonl => (export.jsonl(&mut sink), "row"),
+    };
+    let written = written.and_then(|written| Ok(sink.finish().map(|()| written)?));
+    let written = count(written.context("the export is not complete")?, noun);
+    let Some(path) = out else { return Ok(String::new()) };
+    let is_surprise = format == Format::Jsonl && extension(path).as_deref() != Some("jsonl");
+    Ok(format!("Wrote {written} to {}{}.", path.display(), if is_surprise { ", as JSON Lines" } else { "" }))
+}
+
+/// Whether a PDF was fetched that the crawl's handlers left unread, as a seed is without `--types pdf`.
+fn has_unread_pdf(folder: &Folder) -> Result<bool> {
+    // 0.1.0 did not journal the type.
+    let is_pdf = |url: &str| Parts::of(url).extension().is_some_and(|it| it.eq_ignore_ascii_case("pdf"));
+    journal::any_of_kind(&folder.journal(), "unread", |event| match event {
+        Event::Unread { mime: Some(mime), .. } => mime == "application/pdf",
+        Event::Unread { url, mime: None } => is_pdf(&url),
+        _ => false,
+    })
 }
 
 fn prepare(
@@ -123,17 +188,29 @@ fn prepare(
     // A cluster's settings name its own copies of the plugins.
     let has_own = !plugins.is_empty()
         || folder.depot.as_ref().filter(|_| copy.is_some()).map_or(Ok(false), |it| it.is_cluster())?;
-    let options = Options { plugins, types, set, ..Options::default() }.over(&folder.remembered()?)?.cleared();
+    let picks_types = !types.is_empty();
+    let mut options = Options { plugins, types, set, ..Options::default() }.over(&folder.remembered()?)?.cleared();
+    if !picks_types && format != Format::Cdxj && has_unread_pdf(&folder)? {
+        options.types.push("pdf".into());
+    }
+    if selection.skip.contains(&Skip::Tdm) && options.sitemaps == Some(false) {
+        tracing::warn!(
+            "with --no-sitemaps this crawl has not read any site's tdmrep.json, so reserved pages may remain; \
+             to read them, run: crawlhost{} --sitemaps --refresh",
+            folder.flag()
+        );
+    }
     if format == Format::Cdxj && options.compression == Some(Codec::Zstd) {
         tracing::warn!("this archive is in zstd, which replay tools do not read; --format wacz converts it");
     }
     let (sandbox, chosen) = (Runtime::new(options.plugin_limits(), false)?, options.handler_selection()?);
     let registry = if has_own { Registry::load } else { Registry::as_kept }(sandbox, chosen, &folder.plugins())?;
-    Ok((Export { appetite: options.appetite(), lineup: registry.lineup(), folder, selection, quiet }, copy))
+    Ok((Export::new(folder, options.appetite(), registry.lineup(), selection, quiet)?, copy))
 }
 
 fn make_folder(out: Option<&Path>) -> Result<&Path> {
-    let folder = out.context("markdown is a file for each page; give their folder with --out")?;
+    let folder =
+        out.context("markdown is a file for each page; give their folder with --out, or one file as --out NAME.md")?;
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder --out {}", folder.display()))?;
     Ok(folder)
 }

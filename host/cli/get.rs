@@ -26,8 +26,6 @@ Examples:
   diff <(crawlhost get --back 1 https://example.com/) <(crawlhost get https://example.com/)";
 
 const MAX_REDIRECTS: usize = 10;
-/// Also as JSON. Printing more may wait on a reader, who must not keep the folder locked.
-const FITS_A_PIPE: usize = 8 << 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,11 +72,8 @@ pub fn run(Args { url, target, back, at, list, rendered, json }: Args) -> Result
     for problem in [status, response.cut.map(Cut::explain).map(String::from), decoded.problem].into_iter().flatten() {
         tracing::warn!("{problem}");
     }
-    if decoded.body.len() > FITS_A_PIPE
-        && let Some(session) = source.session
-    {
-        session.close();
-    }
+    // Printing may wait on a reader, and the copy of the state need not.
+    drop(source);
     let text = || charset::decode(&decoded.body, label.as_deref(), None).0;
     if json {
         let headers =
@@ -123,7 +118,14 @@ impl Source {
 
     fn locate(&mut self, url: &str) -> Result<Place> {
         let Some(session) = &mut self.session else { return self.search(url) };
-        let place: Option<Place> = session.ask(Request::Locate(url.into()))?;
+        let place: Option<Place> = match session.ask(Request::Locate(url.into())) {
+            Err(error) if !session.is_running() && !session.is_cluster() => {
+                tracing::warn!("{error:#}; the archive is searched instead");
+                self.session = None;
+                return self.search(url);
+            }
+            answer => answer?,
+        };
         place.with_context(|| {
             format!("no page is stored for {url}; crawlhost why{} with that URL says why", session.flag())
         })

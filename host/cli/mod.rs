@@ -6,6 +6,7 @@ mod demo;
 mod export;
 mod get;
 mod node;
+mod order;
 mod output;
 mod plugin;
 mod prune;
@@ -106,7 +107,8 @@ fn runtime() -> anyhow::Result<tokio::runtime::Runtime> {
 }
 
 pub fn run() -> ExitCode {
-    let Cli { command, options } = Cli::parse();
+    let Cli { command, options } =
+        Cli::parse_from(order::command_first(&Cli::command(), std::env::args_os().collect()));
     let configured = options.clone().with_config();
     let Options { verbose, log_format, .. } = configured.as_ref().unwrap_or(&options);
     logging::start(*verbose, log_format.unwrap_or_default());

@@ -54,9 +54,9 @@ pub fn run(mut call: Call, listener: Option<Listener>, runtime: &Runtime) -> Res
     match node.leave(result.map(|(_, sealed)| sealed))? {
         Outcome::Left(totals, counts, at_limit) => {
             (!quiet).then(|| summary::print_for_cluster(&totals, counts, at_limit, ending, &folder));
-            (ending == Ending::Finished)
-                .then(|| summary::check_seeds(&totals, counts.failed + counts.parked))
-                .transpose()?;
+            if ending == Ending::Finished {
+                summary::check_seeds(&totals, counts, at_limit)?;
+            }
             Ok(ending)
         }
         Outcome::Evicted(_) if was_told_to_end => Ok(ending),

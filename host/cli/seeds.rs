@@ -1,33 +1,107 @@
 //! The seeds of one call, from its words and its files.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
 
 use super::command_names;
 use crate::archive::journal::{self, Event};
 use crate::clock::timestamp;
+use crate::disk;
 use crate::folder::Folder;
 use crate::input::{self, List};
+use crate::link::Parts;
 use crate::terminal::suggestion;
+
+const STDIN: &str = "-";
 
 /// Files are read only as far as their first, to know that they have one.
 pub struct Seeds {
     pub ready: Vec<String>,
     lists: Vec<(String, List)>,
+    paths: Vec<PathBuf>,
+}
+
+/// What a call was given. It is in the folder until all of that is in the journal.
+#[derive(Serialize, Deserialize)]
+struct Unread {
+    urls: Vec<String>,
+    lists: Vec<PathBuf>,
 }
 
 impl Seeds {
     pub fn open(words: &[String], files: &[PathBuf]) -> Result<Self> {
         let ready: Vec<_> = words.iter().map(|word| seed_from_word(word)).collect::<Result<_>>()?;
-        let mut lists = Vec::new();
-        for path in files {
-            let mut list = List::open(path, input::seed)?;
-            let Some(first) = list.next()? else { bail!("{} holds no URL; put one on each line", path.display()) };
-            lists.push((first, list));
+        let mut seeds = Self { ready, lists: Vec::new(), paths: Vec::new() };
+        files.iter().try_for_each(|path| seeds.add_list(path))?;
+        Ok(seeds)
+    }
+
+    fn add_list(&mut self, path: &Path) -> Result<()> {
+        let mut list = List::open(path, input::seed)?;
+        let Some(first) = list.next()? else { bail!("{} holds no URL; put one on each line", path.display()) };
+        self.lists.push((first, list));
+        // A pipe cannot be read again, and /dev/stdin names another file in the next process.
+        let lasting = path.canonicalize().ok().filter(|it| it.is_file() && path.as_os_str() != STDIN);
+        self.paths.push(lasting.unwrap_or_else(|| STDIN.into()));
+        Ok(())
+    }
+
+    /// Adds those of an earlier call that was cut short while it read its lists.
+    pub fn add_unread(&mut self, folder: &Folder) -> Result<()> {
+        let note = folder.unread_seeds();
+        let Some(json) = disk::read_if_exists(&note)? else { return Ok(()) };
+        let unread: Unread = serde_json::from_slice(&json)
+            .with_context(|| format!("{} is damaged; delete it and give --seeds again", note.display()))?;
+        let has_substitute = !self.lists.is_empty();
+        for path in unread.lists {
+            let is_there = path.as_os_str() != STDIN && path.is_file();
+            if is_there && !self.paths.contains(&path) {
+                tracing::warn!("the last run ended while it read {}, so that is read again", path.display());
+                self.add_list(&path)?;
+            } else if !is_there && !has_substitute {
+                let list = if path.as_os_str() == STDIN { "a pipe".into() } else { path.display().to_string() };
+                bail!(
+                    "the last run ended while it read its seeds from {list}, so some are missing; give them again \
+                     with --seeds, or delete {} to go on without",
+                    note.display()
+                );
+            }
         }
-        Ok(Self { ready, lists })
+        self.ready.extend(unread.urls);
+        Ok(())
+    }
+
+    /// Call before the folder is changed in any other way. [`Self::journal`] takes the note away.
+    pub fn note_as_unread(&self, folder: &Folder) -> Result<()> {
+        if self.lists.is_empty() {
+            return Ok(());
+        }
+        let unread = Unread { urls: self.ready.clone(), lists: self.paths.clone() };
+        let json = serde_json::to_vec(&unread).context("the path of --seeds is not valid Unicode; rename it")?;
+        disk::replace(&folder.unread_seeds(), &json)
+    }
+
+    /// One of the crawl's seeds, if none of these, or of their lists' first, is on a site that it has a seed on.
+    pub fn are_foreign_to(&self, folder: &Folder) -> Result<Option<String>> {
+        let site = |url: &str| {
+            let parts = Parts::of(url);
+            (parts.host.trim_start_matches("www.").to_owned(), parts.port)
+        };
+        let given = self.ready.iter().chain(self.lists.iter().map(|(first, _)| first));
+        let sites: HashSet<_> = given.map(|url| site(url)).collect();
+        let mut first = None;
+        let shares_a_site = journal::any_of_kind(&folder.journal(), "seed", |event| match event {
+            Event::Seed(url) => {
+                first.get_or_insert_with(|| url.clone());
+                sites.contains(&site(&url))
+            }
+            _ => false,
+        })?;
+        Ok(first.filter(|_| !shares_a_site))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -56,7 +130,11 @@ impl Seeds {
             encoder.push(&at, Event::Seed(url))?;
             if encoder.has_whole_frame() { appender.append(&encoder.take()?.0) } else { Ok(()) }
         })?;
-        appender.append(&encoder.take()?.0).map(|()| seeds)
+        appender.append(&encoder.take()?.0)?;
+        if folder.unread_seeds().exists() {
+            std::fs::remove_file(folder.unread_seeds())?;
+        }
+        Ok(seeds)
     }
 }
 

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
+use tempfile::TempDir;
 
 use crate::archive::Archive;
 use crate::cluster::Console;
@@ -24,7 +25,18 @@ enum Line {
     Own {
         desk: Box<Desk>,
         failure: crossbeam_channel::Receiver<anyhow::Error>,
+        _hold: Hold,
+    },
+}
+
+/// What a driver in this process needs for as long as it runs.
+enum Hold {
+    Folder {
         _lock: Lock,
+    },
+    /// For one that only reads.
+    CopyOfState {
+        _folder: TempDir,
     },
 }
 
@@ -84,7 +96,7 @@ impl Session {
     /// A request that a stopping crawl left unanswered is made again, as none does harm twice.
     pub fn ask<T: DeserializeOwned>(&mut self, request: Request) -> Result<T> {
         loop {
-            let line = self.line.take().map_or_else(|| self.open(), Ok)?;
+            let line = self.line.take().map_or_else(|| self.open(request.changes_the_crawl()), Ok)?;
             let answer = match self.line.insert(line) {
                 Line::Running(client) => client.ask(&request),
                 Line::Cluster(console) => console.ask(&request),
@@ -104,16 +116,9 @@ impl Session {
     /// Waits for a crawl that has the folder but does not answer yet.
     pub fn await_start(&mut self) -> Result<()> {
         if self.line.is_none() {
-            self.line = self.reach()?.ok().map(Line::Running);
+            self.line = self.reach(false)?.ok().map(Line::Running);
         }
         Ok(())
-    }
-
-    /// Lets other processes have the folder while this one goes on.
-    pub fn close(self) {
-        let Some(Line::Own { desk, failure, _lock }) = self.line else { return };
-        desk.remote.abandon();
-        let _ = failure.recv();
     }
 
     /// Returns once no process has the folder.
@@ -122,24 +127,24 @@ impl Session {
             return console.await_end();
         }
         self.line = None;
-        while self.folder.try_lock()?.is_none() {
+        while self.folder.try_lock_shared()?.is_none() {
             std::thread::sleep(POLL);
         }
         Ok(())
     }
 
-    fn open(&self) -> Result<Line> {
-        self.reach()?.map_or_else(|lock| self.start_driver(lock), |client| Ok(Line::Running(client)))
+    fn open(&self, writes: bool) -> Result<Line> {
+        self.reach(writes)?.map_or_else(|lock| self.start_driver(lock, writes), |client| Ok(Line::Running(client)))
     }
 
     /// The running crawl, or else the folder's lock.
-    fn reach(&self) -> Result<Result<Client, Lock>> {
+    fn reach(&self, writes: bool) -> Result<Result<Client, Lock>> {
         let start = Instant::now();
         loop {
             if let Some(client) = Client::connect(&self.folder)? {
                 return Ok(Ok(client));
             }
-            if let Some(lock) = self.folder.try_lock()? {
+            if let Some(lock) = if writes { self.folder.try_lock() } else { self.folder.try_lock_shared() }? {
                 return Ok(Err(lock));
             }
             let root = self.folder.root.display();
@@ -151,11 +156,18 @@ impl Session {
         }
     }
 
-    fn start_driver(&self, lock: Lock) -> Result<Line> {
+    fn start_driver(&self, lock: Lock, writes: bool) -> Result<Line> {
         if !self.folder.state().exists() {
-            tracing::warn!("the crawl has no state, so that is rebuilt from the archive first");
+            let flag = self.folder.flag();
+            tracing::warn!("the crawl has no state, so that is rebuilt first; to do it once: crawlhost repair{flag}");
         }
-        let upkeep = Upkeep::open(self.folder.clone(), Registry::as_left)?;
+        let (upkeep, _hold) = if writes {
+            (Upkeep::open(self.folder.clone(), Registry::as_left)?, Hold::Folder { _lock: lock })
+        } else {
+            let (folder, copy) = self.folder.read_only()?;
+            drop(lock);
+            (Upkeep::open(folder, Registry::as_left_read_only)?, Hold::CopyOfState { _folder: copy })
+        };
         let ((started, start), (failed, failure)) = (crossbeam_channel::bounded(1), crossbeam_channel::bounded(1));
         let run = move || {
             let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
@@ -171,7 +183,7 @@ impl Session {
         let thread = std::thread::Builder::new().name("driver".into()).stack_size(crate::plugin::STACK_BYTES);
         thread.spawn(move || failed.send(run().err().unwrap_or_else(|| anyhow!("it was interrupted"))))?;
         match start.recv() {
-            Ok(desk) => Ok(Line::Own { desk: Box::new(desk), failure, _lock: lock }),
+            Ok(desk) => Ok(Line::Own { desk: Box::new(desk), failure, _hold }),
             Err(_) => Err(failure.recv().context("opening the crawl hit a bug in crawlhost")?),
         }
     }

@@ -55,7 +55,7 @@ async fn connect(urls: &str, credentials: Option<&Path>, ca_file: Option<&Path>)
     }
     let options = options
         .name("crawlhost")
-        .tls_client_config(crate::fetch::tls_config(ca_file)?)
+        .tls_client_config(crate::fetch::tls_config(ca_file, Default::default())?)
         .connection_timeout(TIMEOUT)
         .ping_interval(Duration::from_secs(2))
         .reconnect_delay_callback(|attempts| Duration::from_millis(if attempts > 1 { 500 } else { 0 }));

@@ -27,3 +27,9 @@ pub enum Request {
     Add(Vec<String>),
     Act(Action),
 }
+
+impl Request {
+    pub fn changes_the_crawl(&self) -> bool {
+        matches!(self, Self::Add(_) | Self::Act(_))
+    }
+}

@@ -29,14 +29,23 @@ impl Upkeep {
         );
         let folder = folder.with_store(&options)?;
         let sandbox = plugin::Runtime::new(options.plugin_limits(), false)?;
-        let registry = Arc::new(load(sandbox, options.selection()?, &folder.plugins())?);
+        let selection = match options.selection() {
+            Err(error) if folder.is_read_only() => {
+                tracing::warn!("{error:#}; this answer leaves the blocklist out");
+                Options { blocklist: Vec::new(), ..options.clone() }.selection()?
+            }
+            selection => selection?,
+        };
+        let registry = Arc::new(load(sandbox, selection, &folder.plugins())?);
         Ok(Self { folder, options, registry })
     }
 
     /// It brings the state up to the end of the archive and the journal, and then ends unless it `stays`.
     pub fn driver(&self, runtime: &Runtime, quiet: bool, stays: bool) -> Result<Driver> {
         let Self { folder, options, registry } = self;
-        journal::mend(&folder.journal())?;
+        if !folder.is_read_only() {
+            journal::mend(&folder.journal())?;
+        }
         let plan = Plan {
             policy: options.policy(1),
             appetite: options.appetite(),

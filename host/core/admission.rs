@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Core, Letter};
+use super::{Core, Letter, seeds};
 use crate::admit::{Known, State, traps};
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
-use crate::link::{Kind, Link, MAX_URL_BYTES, UrlId};
+use crate::frontier::OriginId;
+use crate::link::{Kind, Link, MAX_URL_BYTES, Note, UrlId};
 use crate::process::Found;
 
 const MAX_HOPS: u8 = 10;
@@ -27,8 +28,12 @@ impl Core {
             self.scope.add_seed(id.host, &link.parts())?;
             self.ledger.reviews.ask(&[Cause::Scope, Cause::Private], now, Duration::ZERO);
         }
+        if self.seen.cause_of(known.state) == Some(Cause::Robots) {
+            // Whoever gives it again has perhaps just changed the file.
+            self.frontier.host(&self.store, id.host)?.origin(OriginId::of(&link.parts())).expire();
+        }
         match known.state {
-            State::Fetched | State::Redirected => self.lower(id, &link, known),
+            State::Fetched | State::Redirected if !self.has_only_failed(&known) => self.lower(id, &link, known),
             State::Queued if !is_new => {}
             // Giving a seed again is how to retry one that failed or was refused.
             _ => {
@@ -37,6 +42,15 @@ impl Core {
             }
         }
         Ok(())
+    }
+
+    /// Whether its result is from an earlier run of a crawl that has yet to get any page.
+    fn has_only_failed(&self, known: &Known) -> bool {
+        self.share.is_none() && !self.ledger.totals.has_pages() && self.is_from_earlier_run(known)
+    }
+
+    fn is_from_earlier_run(&self, known: &Known) -> bool {
+        known.place.is_some_and(|place| place < self.earlier_captures_end)
     }
 
     pub(super) fn meet(&mut self, Found { id, link }: Found, now: Time) -> Result<()> {
@@ -59,10 +73,10 @@ impl Core {
         if is_settled {
             self.met.add(&link.url, known.depth);
         }
-        if link.nofollow || self.is_loaded_asset(&link, &known) {
+        if link.nofollow && self.policy.obeys_nofollow || self.is_loaded_asset(&link, &known) {
             return Ok(());
         }
-        if known.state == State::Redirected && link.trail.hops > 0 && may_return(id, &link, &mut known) {
+        if link.trail.hops > 0 && self.follows_again(id, &link, &mut known) {
             return self.admit(id, link, known);
         }
         if known.state == State::Fetched && !link.attributes.is_empty() {
@@ -101,6 +115,20 @@ impl Core {
         Ok(())
     }
 
+    /// Whether a redirect is followed although its target has a result.
+    fn follows_again(&self, id: UrlId, link: &Link, known: &mut Known) -> bool {
+        let retries_seed = link.trail.from_seed && self.has_only_failed(known);
+        match known.state {
+            State::Fetched => retries_seed,
+            // The cookie that an earlier run got by a detour may have expired.
+            State::Redirected => {
+                let repeats_detour = link.note(Note::Detour).is_some() && self.is_from_earlier_run(known);
+                retries_seed || repeats_detour || may_return(id, link, known)
+            }
+            _ => false,
+        }
+    }
+
     /// Gives a queued URL a second entry, in the band that its rank now earns. The later of the two is skipped.
     fn promote(&mut self, id: UrlId, mut link: Link, known: Known) {
         if link.kind == Kind::Page && link.trail.hops == 0 && !known.is(Known::SPECIAL | Known::REVISIT) {
@@ -133,15 +161,15 @@ impl Core {
 
     /// Asked when a URL is met and again before it is fetched, so new settings reach what is queued.
     pub(super) fn rule_against(&mut self, id: UrlId, link: &Link, known: &Known) -> Result<Option<Cause>> {
-        let (parts, is_asset) = (link.parts(), link.kind == Kind::Asset);
+        let parts = link.parts();
         let released = known.is(Known::RELEASED) || link.earlier.is_some();
         Ok(Some(if self.ledger.steering.block_on(parts.host).is_some() {
             Cause::Blocked
         } else if known.is(Known::SEED) {
             return Ok(None);
-        } else if link.nofollow {
+        } else if link.nofollow && self.policy.obeys_nofollow {
             Cause::Nofollow
-        } else if !(is_asset && self.policy.assets || self.scope.covers(id.host, link)?) {
+        } else if !(self.may_leave_scope(id, link) || self.scope.covers(id.host, link)?) {
             Cause::Scope
         } else if link.url.len() > MAX_URL_BYTES {
             Cause::TooLong
@@ -161,14 +189,27 @@ impl Core {
         }))
     }
 
-    pub(super) fn enqueue(&mut self, id: UrlId, mut link: Link, mut known: Known) {
-        known.flag(Known::SPECIAL, link.kind != Kind::Page || link.trail.hops > 0);
-        known.flag(Known::REVISIT, link.earlier.is_some());
+    fn may_leave_scope(&self, id: UrlId, link: &Link) -> bool {
+        match link.kind {
+            Kind::Asset => self.policy.assets,
+            // A revisit has no notes, but its first visit was allowed.
+            Kind::Sitemap | Kind::Probe => link.note(Note::OwnSitemap).is_some() || link.earlier.is_some(),
+            _ => self.may_make_detour(id.host, link),
+        }
+    }
+
+    pub(super) fn enqueue(&mut self, id: UrlId, mut link: Link, known: Known) {
         link.earlier.iter_mut().for_each(|earlier| earlier.stamp = known.stamp);
         link.promoted = false;
-        self.seen.set(id.key, known, State::Queued);
-        self.note_queued(id, &link);
+        self.mark_queued(id, &link, known);
         self.ledger.judging.push(id.host, link);
+    }
+
+    pub(super) fn mark_queued(&mut self, id: UrlId, link: &Link, mut known: Known) {
+        known.flag(Known::SPECIAL, link.kind != Kind::Page || link.trail.hops > 0);
+        known.flag(Known::REVISIT, link.earlier.is_some());
+        self.seen.set(id.key, known, State::Queued);
+        self.note_queued(id, link);
     }
 
     /// Keeps the URL from being fetched. The journal has what is needed to take it up again.
@@ -181,11 +222,12 @@ impl Core {
         }
         let parts = link.parts();
         let detail = detail.unwrap_or_else(|| match cause {
-            Cause::Stale => format!("{}{}", crate::link::domain_of(parts.host), traps::pattern(&parts)),
+            Cause::Stale => format!("{}{}", crate::link::domain_of(parts.host), crate::link::pattern(&parts)),
             Cause::RepeatingPath | Cause::QueueFull => parts.host.into(),
             Cause::Blocked => self.ledger.steering.block_on(parts.host).unwrap_or_default().into(),
             _ => String::new(),
         });
+        self.seeds.note_problem(&link, &known, || seeds::refusal(cause, &detail));
         let state = self.seen.held_for(cause, &detail, &link.url, self.ledger.checkpoint.journal);
         known.note(self.ledger.checkpoint.journal);
         self.seen.set(id.key, known, state);

@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::messages::Purpose;
 use super::outcomes::is_passing;
-use super::{Core, Letter, Ticket};
+use super::{Core, Letter, Ticket, seeds};
 use crate::admit::{Known, State};
 use crate::archive::Place;
 use crate::archive::journal::Event;
 use crate::clock::Time;
-use crate::link::{Key, Kind, Link, Parts, UrlId};
-use crate::process::{Findings, Found};
+use crate::link::{HostId, Key, Kind, Link, Note, Parts, UrlId};
+use crate::process::{Findings, Found, links};
 
 /// Where a capture went.
 pub struct Stored {
@@ -90,6 +90,10 @@ impl Core {
         if let Some(file) = findings.robots.as_ref().filter(|_| !findings.is_redirect) {
             self.robots_replayed(&link, file, stored.at)?;
         }
+        if let Some(terms) = findings.terms.take() {
+            self.note_terms(&link, terms, stored.at)?;
+        }
+        let mut is_seed = false;
         if link.kind != Kind::Robots {
             let mut known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
             self.forget_load(&link.url, &mut known);
@@ -100,11 +104,16 @@ impl Core {
             }
             (known.depth, known.stale) = (known.depth.min(link.trail.depth), findings.annotations.stale);
             self.settle(id, &link, &mut known)?;
-            // A guess at a sitemap is worth another visit only if it was right.
-            if link.kind != Kind::Probe || findings.status == 200 && findings.fingerprint.is_none() {
+            self.seeds.note_capture(&link, &known, &findings);
+            is_seed = seeds::is_seed(&link, &known);
+            if self.is_worth_revisits(id, &link, &known, &findings)? {
                 self.book(id.key, &mut known, stored.at)?;
             }
-            if let Some(changed) = changed {
+            if findings.status < 300 {
+                // Once its cookie has expired, a gate may send the crawl back to it again.
+                known.flag(Known::COOKIE, false);
+            }
+            if let Some(changed) = changed.filter(|_| !link.is_tdmrep()) {
                 let prompted = link.earlier.as_ref().is_some_and(|earlier| earlier.prompted);
                 known.flag(Known::DOUBTED, !changed && (prompted || known.is(Known::DOUBTED)));
                 self.ledger.totals.revisits += 1;
@@ -121,16 +130,33 @@ impl Core {
             }
             self.learn_from_content(id, &link, &stored, &findings)?;
         }
+        let seed_target = findings.links.first().filter(|_| is_seed && findings.is_redirect).cloned();
         self.follow(id, &link, findings, now)?;
+        if let Some(Found { id, link }) = seed_target {
+            self.mark_seed_target(id, &link)?;
+        }
         self.plan(id.host, now)
+    }
+
+    fn is_worth_revisits(&mut self, id: UrlId, link: &Link, known: &Known, findings: &Findings) -> Result<bool> {
+        // A site can reserve its rights at any time. A guess at a sitemap is worth another visit only if it was right.
+        let is_wrong_guess = link.kind == Kind::Probe && (findings.status != 200 || findings.fingerprint.is_some());
+        Ok(link.is_tdmrep() || !is_wrong_guess && !self.is_outside_on_detour(id.host, link, known)?)
+    }
+
+    /// The URL is no longer in its host's hands.
+    pub(super) fn untake(&mut self, id: UrlId) -> Result<()> {
+        let taken = self.frontier.host(&self.store, id.host)?.untake(id.key);
+        if taken.is_some_and(|url| url.out && url.link.is_new_page()) {
+            self.load.pages -= 1;
+        }
+        Ok(())
     }
 
     /// The URL has its result, whatever that is.
     pub(super) fn settle(&mut self, id: UrlId, link: &Link, known: &mut Known) -> Result<()> {
+        self.untake(id)?;
         let host = self.frontier.host(&self.store, id.host)?;
-        if host.untake(id.key).is_some_and(|url| url.out && url.link.is_new_page()) {
-            self.load.pages -= 1;
-        }
         if link.kind.is_counted() && known.mark(Known::COUNTED) {
             host.pages += 1;
             self.ledger.totals.pages += 1;
@@ -193,7 +219,7 @@ impl Core {
     pub(super) fn follow(&mut self, id: UrlId, source: &Link, findings: Findings, now: Time) -> Result<()> {
         if findings.unread {
             self.ledger.reviews.unread_from.get_or_insert(self.ledger.checkpoint.journal);
-            self.events.push(Event::Unread { url: source.url.clone() });
+            self.events.push(Event::Unread { url: source.url.clone(), mime: findings.unclaimed });
         }
         for mut found in findings.links {
             if found.link.trail.from_seed {
@@ -204,8 +230,31 @@ impl Core {
                 }
                 self.scope_has_grown(now);
             }
-            self.meet(found, now)?;
+            if findings.is_redirect {
+                self.mark_detour((id.host, source), findings.status, &mut found)?;
+            }
+            if found.link.kind.is_sitemap() && self.names_own_sitemap(source, &found, findings.is_redirect)? {
+                found.link.add_note(Note::OwnSitemap, "");
+            }
+            if source.kind == Kind::Robots && found.link.is_tdmrep() && self.owns(found.id.host.partition()) {
+                self.ask_for_tdmrep(found, now)?;
+            } else {
+                self.meet(found, now)?;
+            }
         }
         Ok(())
+    }
+
+    /// Whether a sitemap outside the scope is that of a site within it, as one on a CDN is.
+    fn names_own_sitemap(&mut self, source: &Link, sitemap: &Found, is_redirect: bool) -> Result<bool> {
+        if sitemap.link.kind == Kind::Probe && !is_redirect || self.scope.covers(sitemap.id.host, &sitemap.link)? {
+            return Ok(false);
+        }
+        // An index that lies outside may name its parts there, but leads to no further host.
+        if source.kind.is_sitemap() && (is_redirect || source.parts().host == sitemap.link.parts().host) {
+            return Ok(true);
+        }
+        let site = if source.kind == Kind::Robots { links::first_robots_url(source) } else { &source.url };
+        self.scope.covers(HostId::of_url(site), &Link::new(site.into(), Kind::Sitemap))
     }
 }

@@ -15,7 +15,7 @@ use crate::schedule::backoff;
 
 const MIN_TTL: Duration = Duration::from_secs(1);
 const MAX_TTL: Duration = Duration::from_hours(24);
-const MAX_ADDRESSES: usize = 8;
+const ADDRESSES_PER_FAMILY: usize = 8;
 
 pub(super) enum Route {
     /// A look-up is out.
@@ -64,38 +64,62 @@ impl Core {
 
     /// Where to connect. This is the address guard: literals, redirects and every DNS answer pass it.
     pub(super) fn route(&mut self, id: HostId, parts: &Parts, now: Time) -> Result<Route> {
-        let host = self.frontier.host(&self.store, id)?;
-        let was_public = host.was_public;
-        let mut addresses = match parts.address() {
+        let is_proxied = self.policy.proxies.apply_to(parts);
+        // A proxy resolves names itself. We do too only for the guard, which has nothing to say of a seed's name.
+        let is_named = parts.address().is_none() && !address::is_local_name(parts.host);
+        if is_proxied && is_named && (self.policy.allow_private || self.scope.is_seed_site(id, parts)?) {
+            return Ok(Route::Via(Vec::new()));
+        }
+        let found = match parts.address() {
             Some(literal) => vec![literal],
-            None if self.policy.proxied && address::is_local_name(parts.host) => vec![IpAddr::from([127, 0, 0, 1])],
-            None if self.policy.proxied => return Ok(Route::Via(Vec::new())),
-            None => {
-                let cached =
-                    host.addresses.as_ref().filter(|cached| cached.run == self.ledger.run && now < cached.expires);
-                // Ahead of expiry, so that a busy host never waits for a look-up.
-                if cached.is_none_or(|cached| cached.refresh_at <= now)
-                    && !std::mem::replace(&mut host.now.resolving, true)
-                {
-                    self.load.lookups += 1;
-                    self.orders.push(Order::Resolve(id, parts.host.into()));
-                }
-                host.now.awaits_address = cached.is_none();
-                let Some(cached) = cached else { return Ok(Route::Pending) };
-                cached.list.clone()
-            }
+            None if is_proxied && !is_named => vec![IpAddr::from([127, 0, 0, 1])],
+            None => match self.addresses_of(id, parts.host, is_proxied, now)? {
+                Some(addresses) => addresses,
+                None => return Ok(Route::Pending),
+            },
         };
-        if !self.policy.allow_private && !addresses.iter().copied().all(address::is_public) {
-            let is_seed = !was_public && self.scope.is_seed_site(id, parts)?;
-            for address in std::mem::take(&mut addresses) {
-                if is_seed && self.scope.add_seed_address(address, parts)? {
-                    self.ledger.reviews.ask(&[Cause::Private], now, Duration::from_mins(1));
-                }
-                let allowed = is_seed || address::is_public(address) || self.scope.is_seed_address(address, parts)?;
-                addresses.extend(allowed.then_some(address));
+        let count = found.len();
+        let allowed = self.allowed_addresses(id, parts, found, now)?;
+        Ok(match is_proxied {
+            // The proxy may pick any of them.
+            true if allowed.len() < count => Route::Private,
+            true if is_named => Route::Via(Vec::new()),
+            _ if allowed.is_empty() => Route::Private,
+            _ => Route::Via(allowed),
+        })
+    }
+
+    /// `None` while the look-up is out. Behind a proxy there may be no addresses.
+    fn addresses_of(&mut self, id: HostId, name: &str, is_proxied: bool, now: Time) -> Result<Option<Vec<IpAddr>>> {
+        let host = self.frontier.host(&self.store, id)?;
+        let is_usable = |cached: &&Addresses| {
+            cached.run == self.ledger.run && now < cached.expires && (is_proxied || !cached.list.is_empty())
+        };
+        let cached = host.addresses.as_ref().filter(is_usable);
+        // Ahead of expiry, so that a busy host never waits for a look-up.
+        if cached.is_none_or(|cached| cached.refresh_at <= now) && !std::mem::replace(&mut host.now.resolving, true) {
+            self.load.lookups += 1;
+            self.orders.push(Order::Resolve { host: id, name: name.into(), is_proxied });
+        }
+        host.now.awaits_address = cached.is_none();
+        Ok(cached.map(|cached| cached.list.clone()))
+    }
+
+    fn allowed_addresses(&mut self, id: HostId, parts: &Parts, found: Vec<IpAddr>, now: Time) -> Result<Vec<IpAddr>> {
+        if self.policy.allow_private || found.iter().copied().all(address::is_public) {
+            return Ok(found);
+        }
+        let is_seed = !self.frontier.host(&self.store, id)?.was_public && self.scope.is_seed_site(id, parts)?;
+        let mut allowed = Vec::new();
+        for address in found {
+            if is_seed && self.scope.add_seed_address(address, parts)? {
+                self.ledger.reviews.ask(&[Cause::Private], now, Duration::from_mins(1));
+            }
+            if is_seed || address::is_public(address) || self.scope.is_seed_address(address, parts)? {
+                allowed.push(address);
             }
         }
-        Ok(if addresses.is_empty() { Route::Private } else { Route::Via(addresses) })
+        Ok(allowed)
     }
 
     pub(super) fn claim(&mut self, id: HostId, addresses: &[IpAddr]) -> Result<bool> {
@@ -113,8 +137,10 @@ impl Core {
         if let Ok((mut list, ttl)) = answer {
             // In one order, so that names which share their addresses also share the first, and its limit.
             list.sort_unstable();
-            list.truncate(MAX_ADDRESSES);
-            host.was_public |= list.iter().copied().all(address::is_public);
+            let ipv6 = list.split_off(list.partition_point(IpAddr::is_ipv4));
+            list.truncate(ADDRESSES_PER_FAMILY);
+            list.extend(ipv6.into_iter().take(ADDRESSES_PER_FAMILY));
+            host.was_public |= !list.is_empty() && list.iter().copied().all(address::is_public);
             let ttl = ttl.clamp(MIN_TTL, MAX_TTL);
             let expires = now.max(host.not_before(&self.policy.pacing, self.floor)) + ttl;
             host.addresses = Some(Addresses { list, refresh_at: now + ttl * 4 / 5, expires, run: self.ledger.run });

@@ -10,7 +10,7 @@ use super::messages::Purpose;
 use super::{Core, Fetch, Order, Ticket};
 use crate::admit::{Known, State};
 use crate::clock::Time;
-use crate::frontier::{Outlook, Taken};
+use crate::frontier::{NextTry, Outlook, Taken};
 use crate::link::{HostId, Kind, Link, UrlId};
 
 /// Bounds on one call's work, so that replies never wait long for the core.
@@ -174,16 +174,8 @@ impl Core {
                 };
                 let url = UrlId::on(id, &link.url);
                 if host.taken.iter().all(|taken| taken.key != url.key) {
-                    host.taken.push(Taken {
-                        key: url.key,
-                        link: link.clone(),
-                        attempts: 0,
-                        misses: 0,
-                        due: Time(0),
-                        filters: self.ledger.digests.filters,
-                        handlers: self.ledger.digests.handlers,
-                        out: false,
-                    });
+                    let digests = self.ledger.digests;
+                    host.taken.push(Taken::new(url.key, link.clone(), digests.filters, digests.handlers));
                     return Ok(Some((url, link)));
                 }
             }
@@ -205,15 +197,22 @@ impl Core {
         addresses: Vec<IpAddr>,
         now: Time,
     ) -> Result<()> {
-        let trusted = self.scope.is_seed_site(id.host, &link.parts())?;
+        let is_downgrade = self.scope.is_downgrade(id.host, &link.parts())?;
+        let trusted = !is_downgrade && self.scope.is_seed_site(id.host, &link.parts())?;
+        let taken = self.frontier.host(&self.store, id.host)?.taken.iter().find(|url| url.key == id.key);
+        let NextTry { new_connection, spare_cookies } = taken.map(|url| url.next_try).unwrap_or_default();
+        // A page's own requests get all that a browser would have been given with the page.
+        let has_spare_cookies = spare_cookies || matches!(purpose, Purpose::Load);
+        let cookie = self.cookies_for(id.host, &link, has_spare_cookies)?;
         let host = self.frontier.host(&self.store, id.host)?;
         host.pace.contact(now, &mut self.rng);
         host.now.in_flight += 1;
         host.now.requests_this_turn += 1;
         self.load.requests += 1;
-        let (cookie, probe) = (host.cookies.header_for(&link.url), host.pace.is_open());
-        let ticket = Ticket { id, link, purpose, claim: addresses.first().copied(), probe };
-        self.orders.push(Order::Fetch(Box::new(Fetch { ticket, addresses, cookie, trusted })));
+        let claim = addresses.first().copied();
+        let ticket = Ticket { id, link, purpose, claim, probe: host.pace.is_open(), has_spare_cookies };
+        let fetch = Fetch { ticket, addresses, cookie, trusted, is_downgrade, needs_new_connection: new_connection };
+        self.orders.push(Order::Fetch(Box::new(fetch)));
         Ok(())
     }
 

@@ -75,7 +75,7 @@ impl Core {
             queued: self.seen.queued(),
             failed: self.seen.failed(),
             requests: self.load.requests,
-            active_hosts: self.frontier.active().len(),
+            active_hosts: self.frontier.active_count(),
             waiting_hosts: self.frontier.waiting_hosts(),
             parked_hosts: self.frontier.parked_hosts(),
             retired_hosts: self.frontier.retired_hosts(),

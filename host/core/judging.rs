@@ -105,7 +105,7 @@ impl Core {
         }
         // The other hosts catch up when they become active, which is when their order starts to matter.
         self.load.outdated_hosts.clear();
-        for id in self.frontier.active().collect::<Vec<_>>() {
+        for id in self.frontier.active() {
             self.check_judges(id)?;
             self.plan(id, now)?;
         }

@@ -60,6 +60,11 @@ impl Totals {
         other.errors.iter().for_each(|(reason, count)| *self.errors.entry(reason.clone()).or_default() += count);
     }
 
+    /// Whether any URL has ever given a page, and not just an error or a redirect.
+    pub fn has_pages(&self) -> bool {
+        self.answered > self.error_statuses || self.changes > 0 || self.pruned > 0
+    }
+
     pub(super) fn count_error(&mut self, reason: impl Into<String>) {
         *self.errors.entry(reason.into()).or_default() += 1;
     }
@@ -112,11 +117,11 @@ impl Ledger {
         self.run += 1;
         self.judging.restart();
         self.reviews.restart();
-        let Policy { reach, max_depth, max_queue, assets, allow_private, agent, proxied, .. } = *policy;
-        let rules =
-            vec![reach as u64, max_depth.into(), max_queue, assets.into(), allow_private.into(), agent, proxied.into()];
+        let Policy { reach, max_depth, max_queue, assets, allow_private, agent, obeys_nofollow, .. } = *policy;
+        let switches = [assets, allow_private, policy.proxies.is_empty(), obeys_nofollow].map(u64::from);
+        let rules = [[reach as u64, max_depth.into(), max_queue, agent], switches].concat();
         if std::mem::replace(&mut self.rules, rules) != self.rules {
-            let causes = [Cause::Scope, Cause::Depth, Cause::QueueFull, Cause::Robots, Cause::Private];
+            let causes = [Cause::Scope, Cause::Nofollow, Cause::Depth, Cause::QueueFull, Cause::Robots, Cause::Private];
             self.reviews.ask(&causes, now, Duration::ZERO);
         }
         self.reviews.ask(&[Cause::Unjudged], now, Duration::ZERO);

@@ -15,7 +15,7 @@ use crate::archive::Place;
 use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
 use crate::frontier::{Outlook, Standing};
-use crate::link::{HostId, Key, Kind, Link, UrlId};
+use crate::link::{HostId, Key, Kind, Link, Note, UrlId};
 use crate::schedule::backoff;
 
 const SHELF_LIFE: Duration = Duration::from_hours(24);
@@ -43,7 +43,8 @@ impl Core {
             None => self.started,
         };
         let is_fresh = |known: &Known| !known.is(Known::LOADED) || Time::from_seconds(known.visited) >= since;
-        if let Some(place) = self.seen.get(id.key)?.filter(is_fresh).and_then(|known| known.place) {
+        let archived = self.seen.get(id.key)?.filter(is_fresh).and_then(|known| known.place);
+        if let Some(place) = archived.filter(|_| link.note(Note::Reload).is_none()) {
             self.tell_asker(asker, link.url, Ok(place));
             return Ok(());
         }
@@ -111,9 +112,8 @@ impl Core {
         if self.load.awaited.is_empty() && self.share.is_none() {
             return Ok(None);
         }
-        let busy = self.frontier.in_memory().filter(|(_, host)| host.has_chores()).map(|(id, _)| id);
         let mut next = None;
-        for id in busy.collect::<Vec<_>>() {
+        for id in self.frontier.in_memory_where(|_, host| host.has_chores()) {
             if self.load.is_full() {
                 break;
             }
@@ -134,7 +134,7 @@ impl Core {
         let (Ticket { id, link, .. }, is_ours) = (ticket, self.owns(ticket.id.host.partition()));
         let Some(awaited) = self.load.awaited.get_mut(&id.key) else { return Ok(()) };
         let host = self.frontier.host(&self.store, id.host)?;
-        let may_pass = self.policy.retries > 0 && setback.trouble != Some(Trouble::Rejected);
+        let may_pass = self.policy.retries > 0 && !setback.trouble.is_some_and(Trouble::is_lasting);
         if is_ours && (setback.excused || may_pass && !std::mem::replace(&mut awaited.was_retried, true)) {
             host.pace.pause(now + backoff(1, &mut self.rng));
             host.now.loads.push_back(link.clone());

@@ -11,8 +11,8 @@ use crate::frontier::Errand;
 use crate::link::{HostId, Key, Link, UrlId};
 
 pub enum Order {
-    /// Answer with `resolved`.
-    Resolve(HostId, String),
+    /// Answer with `resolved`. If a proxy will resolve the name too, no addresses are a good answer.
+    Resolve { host: HostId, name: String, is_proxied: bool },
     /// Answer with `fetched`.
     Fetch(Box<Fetch>),
     /// Answer with `judged`, in the order of asking.
@@ -32,6 +32,10 @@ pub struct Fetch {
     pub cookie: Option<String>,
     /// The user's extra headers may go with it.
     pub trusted: bool,
+    /// It is plain HTTP to a site that the user named with HTTPS only, so none of their headers go with it.
+    pub is_downgrade: bool,
+    /// Its last try was lost on a connection that had been used before.
+    pub needs_new_connection: bool,
 }
 
 /// Goes with a request from start to end.
@@ -42,6 +46,8 @@ pub struct Ticket {
     pub claim: Option<IpAddr>,
     /// The host's breaker was open.
     pub probe: bool,
+    /// The host's spare cookies went with it.
+    pub has_spare_cookies: bool,
 }
 
 pub enum Purpose {
@@ -84,14 +90,40 @@ pub enum Trouble {
     Unreachable,
     /// Trying again soon will not help: a bad certificate, or a name that does not exist.
     Rejected,
+    /// The proxy wants another login. Nothing reached the site.
+    ProxyLogin,
+    /// A connection that had been idle ended as the request set out, which a server is free to do.
+    IdleClosed,
+    /// The server's chain of certificates has a gap, and what should fill it is being fetched.
+    AwaitsIssuer,
     /// The request was sent, and no proper reply came.
     Unanswered,
+}
+
+impl Trouble {
+    /// Whether trying again soon is of no use.
+    pub fn is_lasting(self) -> bool {
+        matches!(self, Self::Rejected | Self::ProxyLogin)
+    }
+
+    /// Whether neither the host nor the URL has done anything wrong.
+    pub fn is_blameless(self) -> bool {
+        matches!(self, Self::Exhausted | Self::Withdrawn | Self::IdleClosed | Self::AwaitsIssuer)
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub trouble: Trouble,
     pub message: String,
+    /// The URL of a certificate that might make the server's own one trusted.
+    pub missing_issuer: Option<String>,
+}
+
+impl Failure {
+    pub fn new(trouble: Trouble, message: String) -> Self {
+        Self { trouble, message, missing_issuer: None }
+    }
 }
 
 /// Take the links from an archived page again, as if it had this depth and staleness.

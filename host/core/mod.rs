@@ -6,6 +6,8 @@
 mod admission;
 mod captures;
 mod clearance;
+mod cookies;
+mod detours;
 mod dispatch;
 mod inspection;
 mod judging;
@@ -13,27 +15,35 @@ mod ledger;
 mod loading;
 mod messages;
 mod outcomes;
+mod proxies;
+mod refresh;
 mod replay;
 mod rereads;
 mod review;
 mod revisits;
 mod robots;
+mod seeds;
 mod share;
 #[cfg(test)]
 mod simulation;
 mod standing;
 mod steering;
+mod terms;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 pub use captures::Stored;
+pub use cookies::Credentials;
 pub use inspection::{HostView, Inquiry, Status};
 pub use ledger::{Checkpoint, Digests, Totals};
 use ledger::{Ledger, ledger_key};
 pub use messages::{Failure, Fetch, Order, Purpose, Recall, Recalled, Reply, Reread, Ticket, Trouble};
+pub use proxies::Proxies;
+use refresh::Refresh;
 pub use review::Review;
 pub use revisits::Intervals;
+use seeds::{SeedResults, Task};
 use share::Share;
 pub use share::{Activity, Counts, Handover, Letter, Record};
 
@@ -60,8 +70,9 @@ pub struct Policy {
     pub retries: u8,
     pub assets: bool,
     pub allow_private: bool,
-    /// A proxy resolves names, so we do not.
-    pub proxied: bool,
+    pub obeys_nofollow: bool,
+    pub proxies: Proxies,
+    pub credentials: Credentials,
     /// Stands for the product token.
     pub agent: u64,
     pub recrawl: Option<Intervals>,
@@ -80,12 +91,18 @@ pub struct Core {
     outage: Outage,
     ledger: Ledger,
     load: Load,
+    refresh: Refresh,
+    seeds: SeedResults,
+    secret_jars: cookies::SecretJars,
+    dead_ends: detours::DeadEnds,
     /// `None` on one machine.
     share: Option<Share>,
     rng: fastrand::Rng,
     /// When an earlier run's last request may have ended.
     floor: Time,
     started: Time,
+    /// Where the archive ended, by the state, when this run began.
+    earlier_captures_end: crate::archive::Place,
     /// For the driver to carry out.
     pub orders: Vec<Order>,
     /// For the driver to journal.
@@ -113,6 +130,8 @@ struct Load {
     awaited: foldhash::HashMap<crate::link::Key, loading::Awaited>,
     /// So many pages wait for it that no host may start another.
     awaits_browser: bool,
+    /// The origins whose robots.txt the running review has asked for.
+    rechecked: foldhash::HashSet<(crate::link::HostId, crate::frontier::OriginId)>,
 }
 
 impl Load {
@@ -135,10 +154,15 @@ impl Core {
             scheduler: Scheduler::new(policy.per_address),
             outage: Outage::default(),
             load: Load::default(),
+            refresh: Refresh::open(&store)?,
+            seeds: SeedResults::new(if ledger.totals.has_pages() { Task::Resume } else { Task::Start }),
+            secret_jars: Default::default(),
+            dead_ends: Default::default(),
             share: None,
             rng: fastrand::Rng::with_seed(seed),
             floor: if resumed { now } else { Time(0) },
             started: now,
+            earlier_captures_end: ledger.checkpoint.archive,
             orders: Vec::new(),
             events: Vec::new(),
             frontier,
@@ -165,6 +189,7 @@ impl Core {
         self.content.commit(&mut self.store)?;
         self.frontier.commit(&mut self.store)?;
         self.ledger.revisits.timetable.flush(&mut self.store)?;
+        self.refresh.commit(&mut self.store)?;
         self.store.save(ledger_key(), &self.ledger)?;
         Ok(self.store.seal())
     }
@@ -188,7 +213,7 @@ impl Core {
 
     /// Whether there is nothing to fetch, now or after a wait. A review may still find something.
     pub fn is_idle(&self) -> bool {
-        let no_hosts = self.frontier.active().len() == 0 && !self.frontier.has_waiting();
+        let no_hosts = self.frontier.active_count() == 0 && !self.frontier.has_waiting();
         self.is_quiet() && self.is_settled() && (no_hosts && self.ledger.revisits.is_settled() || self.is_halted())
     }
 

@@ -9,7 +9,7 @@ use super::messages::Purpose;
 use super::{Core, Failure, Reply, Ticket, Trouble};
 use crate::admit::{Known, State};
 use crate::archive::journal::Event;
-use crate::clock::Time;
+use crate::clock::{Time, timestamp};
 use crate::link::{Kind, Link, UrlId};
 use crate::schedule::backoff;
 
@@ -32,6 +32,9 @@ fn error_name(outcome: &Result<Reply, Failure>) -> String {
         Err(Trouble::NoNetwork) => "no-network",
         Err(Trouble::Unreachable) => "connection",
         Err(Trouble::Rejected) => "certificate",
+        Err(Trouble::ProxyLogin) => "proxy-login",
+        Err(Trouble::IdleClosed) => "idle-closed",
+        Err(Trouble::AwaitsIssuer) => "missing-issuer",
         Err(Trouble::Unanswered) => "no-reply",
     };
     name.into()
@@ -41,7 +44,7 @@ fn error_name(outcome: &Result<Reply, Failure>) -> String {
 pub(super) struct Setback {
     pub trouble: Option<Trouble>,
     pub message: String,
-    /// It says nothing about the host: we were out of sockets, or off the network.
+    /// It says nothing about the host: we were out of sockets or off the network, for example.
     pub excused: bool,
 }
 
@@ -58,7 +61,12 @@ impl Core {
         let host = self.frontier.host(&self.store, ticket.id.host)?;
         host.now.in_flight -= 1;
         host.pace.contact(now, &mut self.rng);
+        let is_dead_end = match &outcome {
+            Ok(reply) => self.end_detour(ticket, reply)?,
+            Err(_) => false,
+        };
         let keep = match (&ticket.purpose, setback) {
+            _ if is_dead_end => false,
             (Purpose::Witness, _) => {
                 if outcome.is_err() {
                     self.outage.probe_failed(now);
@@ -82,10 +90,18 @@ impl Core {
         if self.rng.u8(..32) == 0 {
             self.load.capacity = self.policy.connections.min(self.load.capacity + 1);
         }
+        let lacked_cookies = self.take_cookies(ticket, reply)?;
         let host = self.frontier.host(&self.store, ticket.id.host)?;
-        host.cookies.accept(&ticket.link.url, &reply.set_cookies);
+        if let Some(url) = host.taken.iter_mut().find(|url| lacked_cookies && url.key == ticket.id.key) {
+            url.next_try.spare_cookies = true;
+            return Ok(Some(Setback { trouble: None, message: format!("status {}", reply.status), excused: true }));
+        }
         if matches!(reply.status, 429 | 503) || reply.retry_after.is_some() && is_passing(reply.status) {
             host.pace.refused(now, reply.retry_after);
+            if reply.retry_after.is_some() {
+                let until = timestamp(host.pace.closed_until.into());
+                self.events.push(Event::Closed { host: ticket.link.parts().host.into(), until });
+            }
         }
         let message = match (reply.broken, reply.retry_after) {
             (_, Some(wait)) if is_passing(reply.status) => {
@@ -108,10 +124,10 @@ impl Core {
     pub(super) fn setback(&mut self, failure: &Failure, now: Time) -> Setback {
         match failure.trouble {
             Trouble::Exhausted => self.load.capacity = ((self.load.requests + self.load.lookups) * 3 / 4).max(1),
-            Trouble::Rejected | Trouble::Withdrawn => {}
+            trouble if trouble.is_lasting() || trouble.is_blameless() => {}
             trouble => self.outage.unanswered(trouble == Trouble::NoNetwork, now),
         }
-        let excused = matches!(failure.trouble, Trouble::Exhausted | Trouble::Withdrawn) || self.outage.is_suspected();
+        let excused = failure.trouble.is_blameless() || self.outage.is_suspected();
         Setback { trouble: Some(failure.trouble), message: failure.message.clone(), excused }
     }
 
@@ -121,7 +137,9 @@ impl Core {
         let host = self.frontier.host(&self.store, id.host)?;
         let Some(url) = host.taken.iter_mut().find(|url| url.key == id.key) else { return Ok(false) };
         let reached = matches!(trouble, None | Some(Trouble::Unanswered));
-        if excused {
+        if trouble == Some(Trouble::IdleClosed) {
+            url.next_try.new_connection = true;
+        } else if excused {
             url.due = now + BREATHER;
         } else {
             // A URL that is known to be bad says nothing new about its host.
@@ -140,6 +158,8 @@ impl Core {
         let spent = reached && !excused && url.attempts > self.policy.retries;
         if spent {
             self.ledger.totals.note_trouble(&link.url, &message);
+            let known = self.seen.get(id.key)?.unwrap_or(Known::new(link));
+            self.seeds.note_problem(link, &known, || message.clone());
             // An outage is no reason to show an error page in place of a good capture.
             if trouble.is_none() && link.earlier.is_none() {
                 return Ok(true);

@@ -4,8 +4,8 @@ use super::Core;
 use crate::admit::{Known, State};
 use crate::archive::Place;
 use crate::archive::journal::Event;
-use crate::clock::Time;
-use crate::link::{Kind, Link, UrlId};
+use crate::clock::{Time, parse_w3c};
+use crate::link::{HostId, Kind, Link, UrlId};
 use anyhow::Result;
 
 impl Core {
@@ -32,6 +32,21 @@ impl Core {
                     self.seen.set(id.key, known, state);
                 }
             }
+            Event::Queued { link } => {
+                let id = UrlId::of(&link.url);
+                let known = self.seen.get(id.key)?.unwrap_or(Known::new(&link));
+                if matches!(known.state, State::Dropped | State::Held(_)) {
+                    self.enqueue(id, link, known);
+                }
+            }
+            Event::Refresh { first_file } => self.replay_refresh(first_file),
+            Event::Refreshed { .. } => self.replay_refreshed(),
+            Event::Closed { host, until } => {
+                if let Some(until) = parse_w3c(&until).filter(|until| *until > now) {
+                    self.frontier.host(&self.store, HostId::of(&host))?.pace.close(until, now);
+                }
+            }
+            Event::Terms { url, terms, .. } => self.keep_terms(&url, &terms)?,
             Event::Control(action) => self.apply(&action, offset, now)?,
             Event::Pruned { link, place } => self.forget_capture(&link, place)?,
             Event::Lowered { .. } => drop(reviews.lowered_from.get_or_insert(offset)),

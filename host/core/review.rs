@@ -128,14 +128,19 @@ impl Core {
         match event {
             Event::Refused { link, .. } | Event::Failed { link, .. } | Event::Pruned { link, .. }
                 if is_foreign(&link.url) => {}
-            Event::Lowered { url, .. } | Event::Unread { url } if is_foreign(&url) => {}
+            Event::Lowered { url, .. } | Event::Unread { url, .. } if is_foreign(&url) => {}
             Event::Refused { link, cause, .. } if review.causes.contains(&cause) => {
                 let id = UrlId::of(&link.url);
                 let Some(mut known) = self.seen.get(id.key)? else { return Ok(()) };
-                let still_forbidden =
-                    cause == Cause::Robots && self.permission(id.host, &link.parts(), now)? == Permission::Forbidden;
-                if self.seen.cause_of(known.state) != Some(cause) || still_forbidden {
+                if self.seen.cause_of(known.state) != Some(cause) {
                     return Ok(());
+                }
+                if cause == Cause::Robots {
+                    match self.permission(id.host, &link.parts(), now)? {
+                        Permission::Forbidden => return Ok(()),
+                        Permission::Unknown if self.recheck_robots(id.host, &link, now)? => return Ok(()),
+                        _ => {}
+                    }
                 }
                 if Cause::TRAPS.contains(&cause) && review.releases.iter().any(|it| it.covers(&link, &known)) {
                     known.mark(Known::RELEASED);
@@ -158,7 +163,7 @@ impl Core {
                     self.enqueue(id, link, known);
                 }
             }
-            Event::Unread { url } if review.unread_from.is_some() => {
+            Event::Unread { url, .. } if review.unread_from.is_some() => {
                 let key = UrlId::of(&url).key;
                 self.seen.get(key)?.into_iter().for_each(|known| self.ask_for_reread(key, known));
             }
@@ -169,6 +174,7 @@ impl Core {
 
     pub fn review_ended(&mut self) {
         self.ledger.reviews.running = None;
+        self.load.rechecked.clear();
         self.met.clear();
     }
 }

@@ -9,9 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Core, Order, Recall, Recalled};
 use crate::admit::{Known, State};
+use crate::archive::journal::Cause;
 use crate::clock::{Time, parse_w3c};
 use crate::frontier::{Appointment, Timetable};
 use crate::link::{Key, Link, UrlId};
+use crate::state::Store;
 
 const RECALL_BATCH: usize = 256;
 /// Bounds one call's work on void appointments.
@@ -43,25 +45,22 @@ pub(super) struct Revisits {
 }
 
 impl Revisits {
+    /// Makes every page due.
+    pub fn call_all(&mut self, store: &mut Store) -> Result<()> {
+        self.refreshing = true;
+        for appointment in self.out.take().into_iter().flat_map(|(appointments, _)| appointments) {
+            self.timetable.add(store, appointment)?;
+        }
+        self.timetable.call_all();
+        Ok(())
+    }
+
     pub fn is_settled(&self) -> bool {
         self.out.as_ref().is_none_or(|(_, to_plan)| *to_plan) && !self.timetable.has_called()
     }
 }
 
 impl Core {
-    /// Calls every page in once more. A refresh that was interrupted goes on instead.
-    pub fn refresh(&mut self) -> Result<()> {
-        let revisits = &mut self.ledger.revisits;
-        if !std::mem::replace(&mut revisits.refreshing, true) {
-            for appointment in revisits.out.take().into_iter().flat_map(|(appointments, _)| appointments) {
-                revisits.timetable.add(&mut self.store, appointment)?;
-            }
-            revisits.timetable.call_all();
-            self.ledger.reviews.ask_for_uncaptured();
-        }
-        Ok(())
-    }
-
     /// Whether it must go on when there is nothing to do now.
     pub fn awaits_revisits(&self) -> bool {
         // A node's totals leave out the pages that it took over.
@@ -102,10 +101,6 @@ impl Core {
 
     /// Returns when to call again.
     pub(super) fn order_recall(&mut self, now: Time) -> Result<Option<Time>> {
-        if self.ledger.revisits.refreshing {
-            // A recrawl may never be idle, and a refresh that seemed unfinished would swallow the next.
-            self.ledger.revisits.refreshing = !self.is_idle() && self.policy.recrawl.is_none();
-        }
         self.keep_recrawl_current(now);
         if self.ledger.revisits.ordered || self.is_inheriting() {
             return Ok(None);
@@ -138,6 +133,7 @@ impl Core {
         if revisits.uncaptured_sought_at.is_none_or(|at| now >= at + SEEK_UNCAPTURED) {
             revisits.uncaptured_sought_at = Some(now);
             self.ledger.reviews.ask_for_uncaptured();
+            self.ledger.reviews.ask(&[Cause::Robots], now, Duration::ZERO);
         }
     }
 
@@ -147,14 +143,22 @@ impl Core {
         let mut looks = 0..LOOKS_PER_POLL;
         while appointments.len() < RECALL_BATCH && looks.next().is_some() {
             let (timetable, store) = (&mut self.ledger.revisits.timetable, &mut self.store);
+            let is_called = !to_plan && timetable.has_called();
             let next = match () {
-                () if !to_plan && timetable.has_called() => timetable.next_called(store)?,
+                () if is_called => timetable.next_called(store)?,
                 () if !recrawls => None,
                 () if to_plan => timetable.next_unplanned(store)?,
                 () => timetable.next_due(store, now)?,
             };
             let Some(appointment) = next else { break };
-            appointments.extend(self.if_valid(appointment)?.map(|_| appointment));
+            match self.if_valid(appointment)? {
+                // After a kill or a repair, a refresh calls all pages again.
+                Some(known) if is_called && self.refresh.has_visited(&known) => {
+                    self.ledger.revisits.timetable.add(&mut self.store, appointment)?;
+                }
+                Some(_) => appointments.push(appointment),
+                None => {}
+            }
         }
         self.ledger.revisits.out = (!appointments.is_empty()).then_some((appointments, to_plan));
         Ok(looks.is_empty())
@@ -177,7 +181,7 @@ impl Core {
                 Some(Intervals { min, start, max }) => {
                     let interval = interval.or(earlier.history.last_interval()).unwrap_or(start).clamp(min, max);
                     // A visit that failed left no capture.
-                    let since = earlier.history.latest().at.max(Time::from_seconds(known.visited));
+                    let since = earlier.history.latest().at.max(Time::from_seconds(known.visited)).min(now);
                     timetable.plan(&mut self.store, appointment, since + interval, now)?;
                 }
                 None => timetable.add(&mut self.store, appointment)?,

@@ -11,6 +11,7 @@ use crate::archive::journal::{Cause, Event};
 use crate::clock::Time;
 use crate::frontier::{Errand, OriginId};
 use crate::link::{HostId, Kind, Link, MAX_URL_BYTES, Parts, Trail, fetchable};
+use crate::process::links;
 use crate::robots::RobotsFile;
 use crate::schedule::backoff;
 
@@ -28,6 +29,22 @@ impl Core {
         Ok(())
     }
 
+    /// For a URL that is held by rules which have expired. Returns whether they are being read again. If they have
+    /// changed, that asks for another review, so the URL need not go through its queue to find out.
+    pub(super) fn recheck_robots(&mut self, id: HostId, held: &Link, now: Time) -> Result<bool> {
+        let origin = OriginId::of(&held.parts());
+        if self.load.rechecked.contains(&(id, origin)) {
+            return Ok(true);
+        }
+        if !self.frontier.has_room() || !self.frontier.host(&self.store, id)?.origin(origin).has_answered() {
+            return Ok(false);
+        }
+        self.load.rechecked.insert((id, origin));
+        self.ask_for_robots(id, held)?;
+        self.activate(id, now)?;
+        Ok(true)
+    }
+
     /// Returns whether to archive the reply. Unless it redirects, its rules come back through `captured`.
     pub(super) fn robots_fetched(
         &mut self,
@@ -39,7 +56,7 @@ impl Core {
         match (setback, reply.and_then(|reply| reply.location)) {
             (Some(Setback { excused: true, .. }), _) => self.end_errand(errand, now + BREATHER, now)?,
             (Some(Setback { trouble, message, .. }), _) => {
-                self.robots_failed(errand, &message, trouble == Some(Trouble::Rejected), now)?;
+                self.robots_failed(errand, &message, trouble.is_some_and(Trouble::is_lasting), now)?;
             }
             (None, Some(location)) => return self.follow_robots(errand, &location, now).map(|()| true),
             (None, None) => return Ok(true),
@@ -98,7 +115,7 @@ impl Core {
 
     /// It holds for as long from its fetch as it did the first time.
     pub(super) fn robots_replayed(&mut self, link: &Link, file: &RobotsFile, at: Time) -> Result<()> {
-        let first_asked = Parts::of(link.referrer.as_deref().unwrap_or(&link.url));
+        let first_asked = Parts::of(links::first_robots_url(link));
         let owner = HostId::of(first_asked.host);
         if self.owns(owner.partition()) {
             self.learn_rules(owner, OriginId::of(&first_asked), file, at)

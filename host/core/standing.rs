@@ -35,6 +35,7 @@ impl Core {
         if !self.frontier.is_active(id) && self.owns(id.partition()) {
             self.frontier.set_standing(&mut self.store, id, Standing::Active, now)?;
             let host = self.frontier.host(&self.store, id)?;
+            host.correct_clock(now);
             host.forgive();
             host.now.requests_this_turn = 0;
             self.check_judges(id)?;

@@ -93,6 +93,6 @@ impl Core {
         self.scheduler.set_per_address(*per_address);
         self.load.capacity = *connections;
         self.load.least_delay = overrides.0.values().filter_map(|own| own.delay).fold(pacing.delay, Ord::min);
-        self.frontier.active().collect::<Vec<_>>().into_iter().try_for_each(|id| self.plan(id, now))
+        self.frontier.active().into_iter().try_for_each(|id| self.plan(id, now))
     }
 }

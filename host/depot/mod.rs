@@ -49,7 +49,11 @@ impl Depot {
 
     /// `None` if it holds no crawl.
     pub fn writer(&self) -> Result<Option<Writer>> {
-        let Some(text) = self.bucket.get("format", FIRST_PATIENCE)? else { return Ok(None) };
+        self.writer_within(FIRST_PATIENCE)
+    }
+
+    pub fn writer_within(&self, patience: Duration) -> Result<Option<Writer>> {
+        let Some(text) = self.bucket.get("format", patience)? else { return Ok(None) };
         let (text, url) = (String::from_utf8_lossy(&text), &self.bucket.url);
         let mut lines = text.lines();
         let format = lines.next().and_then(|line| line.strip_prefix(FORMAT_PREFIX)?.parse::<u32>().ok());

@@ -31,13 +31,21 @@ pub struct Recovery {
     processor: Processor,
     /// Nothing is known to have been committed, so damage at the end may be old.
     from_zero: bool,
+    may_write: bool,
 }
 
 impl Backlog {
     pub fn recovery(folder: &Folder, archive: Archive, from: Checkpoint, processor: Processor) -> Result<Self> {
         let journal = journal::Reader::from(&folder.journal(), from.journal)?;
         let (scan, from_zero) = (Scan::from(&archive, from.archive)?, from == Checkpoint::default());
-        Ok(Self::Recovery(Box::new(Recovery { journal, scan, archive, processor, from_zero })))
+        Ok(Self::Recovery(Box::new(Recovery {
+            journal,
+            scan,
+            archive,
+            processor,
+            from_zero,
+            may_write: !folder.is_read_only(),
+        })))
     }
 
     pub fn review(folder: &Folder, review: Review) -> Result<Self> {
@@ -82,6 +90,8 @@ impl Backlog {
 fn read_frame(journal: &mut journal::Reader, mut apply: impl FnMut(Event) -> Result<()>) -> Result<bool> {
     match journal.next()? {
         Some(Frame::Entries(entries)) => entries.into_iter().try_for_each(|entry| apply(entry.event))?,
+        // A command that only reads leaves a torn end for the next run to cut off.
+        Some(Frame::Damage(damage)) if damage.torn => {}
         Some(Frame::Damage(damage)) => tracing::warn!("{damage}"),
         None => return Ok(false),
     }
@@ -105,7 +115,9 @@ impl Recovery {
                 Some(Scanned::Damage(end))
                     if end.at_end && self.scan.is_in_last_file() && (end.torn || !self.from_zero) =>
                 {
-                    end.cut_off()?;
+                    if self.may_write {
+                        end.cut_off()?;
+                    }
                 }
                 Some(Scanned::Damage(damage)) => tracing::warn!("{damage}; what they held will be fetched again"),
             }

@@ -2,6 +2,7 @@
 
 use super::remote::Call;
 use super::studio::Sitter;
+use super::threads::Asker;
 use crate::archive::{Exchange, Packed};
 use crate::core::{Failure, Recalled, Reply, Reread, Ticket};
 use crate::fetch::Charge;
@@ -24,9 +25,9 @@ pub enum Message {
     Judged(Vec<Judgement>),
     /// In place of `Processed`.
     Shell(Box<Sitter>),
-    /// These two are about the page in the browser that has this number.
+    /// About the page in the browser that has this number.
     Tab(u64, News),
-    Vetted(u64, Box<Link>, Judgement),
+    Vetted(Asker, Box<Link>, Judgement),
     Committed(Result<()>),
     Plugins(Vec<Change>),
     Call(Call),

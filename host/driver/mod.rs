@@ -9,6 +9,7 @@ mod commits;
 mod committer;
 mod gate;
 mod handover;
+mod issuers;
 mod lessons;
 mod messages;
 mod monitor;
@@ -35,6 +36,7 @@ use committer::Committer;
 use crossbeam_channel::Receiver;
 pub use gate::Gate;
 pub use handover::{Glance, Sealed};
+use issuers::IssuerRequests;
 use messages::{Message, Processed, Received};
 use monitor::{Hold, Monitor};
 pub use network::{Network, socket_budget};
@@ -45,7 +47,7 @@ pub use report::{NodeReport, Phase, Report};
 pub use shipper::Shipper;
 pub use start::Plan;
 use studio::Studio;
-use threads::Threads;
+use threads::{Asker, Threads};
 use worker::Job;
 
 use crate::archive::Writer;
@@ -55,6 +57,7 @@ use crate::core::{Core, Order, Review, Stored};
 use crate::fetch::Budget;
 use crate::folder::Folder;
 use crate::plugin::{Lineup, Registry};
+use crate::state::Store;
 use crate::terminal::say;
 
 /// If the disk takes longer than this over a commit, fetching waits for it.
@@ -72,6 +75,18 @@ pub enum Ending {
     Stopped,
 }
 
+/// The error of a run in which no seed gave a page, with the causes. All that it did fetch is stored as usual.
+#[derive(Debug)]
+pub struct NoPage(String);
+
+impl std::fmt::Display for NoPage {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "no seed gave a page: {}", self.0)
+    }
+}
+
+impl std::error::Error for NoPage {}
+
 pub struct Driver {
     core: Core,
     folder: Folder,
@@ -86,6 +101,7 @@ pub struct Driver {
     threads: Threads,
     network: Option<network::Requests>,
     studio: Option<Studio>,
+    issuer_requests: IssuerRequests,
     budget: Arc<Budget>,
     registry: Arc<Registry>,
     lineup: Arc<Lineup>,
@@ -99,8 +115,8 @@ pub struct Driver {
     stopped_as: Ending,
     stays: bool,
     changed: bool,
-    /// `--release` and `--refresh`, which wait until the state knows every URL.
-    once_caught_up: Option<(bool, bool)>,
+    /// `--release`, and `--refresh` with this run's first archive file. They wait until the state knows every URL.
+    once_caught_up: Option<(bool, Option<u32>)>,
     ranks_due: Time,
 }
 
@@ -128,13 +144,16 @@ impl Driver {
         if !progress.quiet {
             summary::print(&core, &progress, ending, &folder, network.is_some());
         }
-        if network.is_some() && ending == Ending::Finished {
-            let status = core.status();
-            summary::check_seeds(core.totals(), status.failed + status.parked_hosts)?;
-        }
+        let failure = core.seed_failure().filter(|_| network.is_some() && ending == Ending::Finished);
         // Freeing the tables and closing sled would only keep the user waiting: all of it is on disk.
         std::mem::forget((core, threads, network));
-        Ok(ending)
+        failure.map_or(Ok(ending), |causes| Err(NoPage(causes).into()))
+    }
+
+    /// For a driver with no network. Returns the state once that has caught up, or `None` after an interrupt.
+    pub fn catch_up(mut self) -> Result<Option<Store>> {
+        let ending = self.work().map_err(|error| advise(error, &self.folder))?;
+        (ending == Ending::Finished).then(|| self.core.store_view()).transpose()
     }
 
     /// For a cluster's node. Returns with what is left to hand over.
@@ -163,7 +182,10 @@ impl Driver {
             self.mind_studio(hold.is_some(), now)?;
             let may_fetch = self.network.is_some() && self.stops == 0 && !self.backlog.is_recovering();
             let wakeup = self.core.poll(now, if may_fetch && hold.is_none() { BURST } else { 0 })?;
-            self.changed |= fed || !self.core.orders.is_empty();
+            if may_fetch {
+                self.core.end_refresh_if_done()?;
+            }
+            self.changed |= fed || !self.core.orders.is_empty() || !self.core.events.is_empty();
             self.carry_out_orders();
             self.stamp_events()?;
 
@@ -200,11 +222,13 @@ impl Driver {
     }
 
     /// The state has caught up.
-    fn begin(&mut self, release: bool, refresh: bool, now: Time) -> Result<()> {
+    fn begin(&mut self, release: bool, refresh: Option<u32>, now: Time) -> Result<()> {
         self.progress.begin(&self.core.status());
         self.monitor.restart_rates();
         release.then(|| self.core.steer(Action::Release(None), now)).transpose()?;
-        refresh.then(|| self.core.refresh()).transpose()?;
+        if self.core.take_up_refresh(refresh)? && !self.progress.quiet && self.network.is_some() {
+            say!("Going on with the refresh that an earlier run began.");
+        }
         if self.network.is_some() && self.phase() == Phase::Paused {
             tracing::warn!("the crawl is paused; to go on, run: crawlhost ctl resume{}", self.folder.flag());
         }
@@ -238,17 +262,18 @@ impl Driver {
     }
 
     fn carry_out_orders(&mut self) {
-        for order in self.core.orders.drain(..) {
+        for order in std::mem::take(&mut self.core.orders) {
             match (order, &self.network) {
                 (Order::Judge(links), _) => self.threads.judge(links, self.lineup.clone()),
                 (Order::Reread(reread), _) => self.threads.work(Job::Reread(reread), self.lineup.clone()),
                 (Order::Recall(recall), _) => self.threads.work(Job::Recall(recall), self.lineup.clone()),
                 (Order::Loaded(url, answer), _) => {
+                    self.issuer_loaded(&url, &answer);
                     self.studio
                         .iter_mut()
                         .for_each(|studio| studio.loaded(url.clone(), answer.clone(), self.clock.now()));
                 }
-                (Order::Resolve(id, name), Some(network)) => network.resolve(id, name),
+                (Order::Resolve { host, name, is_proxied }, Some(network)) => network.resolve(host, name, is_proxied),
                 (Order::Fetch(fetch), Some(network)) => network.fetch(fetch, self.budget.open(), self.lineup.clone()),
                 (_, None) => unreachable!("the core was given no room for requests"),
             }
@@ -262,8 +287,11 @@ impl Driver {
             Message::Resolved(id, answer) => self.core.resolved(id, answer, now)?,
             Message::Fetched(fetched) => {
                 let (ticket, outcome, charge) = *fetched;
-                let (outcome, exchange) =
+                let (mut outcome, exchange) =
                     outcome.map_or_else(|failure| (Err(failure), None), |(reply, whole)| (Ok(reply), Some(whole)));
+                if let Err(failure) = &mut outcome {
+                    self.seek_issuer(&ticket, failure, now);
+                }
                 trace::request(&ticket.link.url, &outcome);
                 if let (true, Some(exchange)) = (self.core.fetched(&ticket, outcome, now)?, exchange) {
                     let received = Received { ticket, exchange, charge, may_render: true };
@@ -276,7 +304,10 @@ impl Driver {
             Message::Judged(judgements) => self.core.judged(judgements, now)?,
             Message::Shell(sitter) => self.seat(*sitter, now)?,
             Message::Tab(page, news) => self.hear_tab(page, news, now)?,
-            Message::Vetted(page, link, judgement) => self.vetted(page, *link, judgement, now)?,
+            Message::Vetted(Asker::Page(page), link, judgement) => self.vetted(page, *link, judgement, now)?,
+            Message::Vetted(Asker::Handshake(host), link, judgement) => {
+                self.issuer_vetted(host, *link, judgement, now)?
+            }
             Message::Committed(result) => {
                 self.committer.finished(result)?;
                 if let Some(review) = self.pending_review.take() {
@@ -306,6 +337,9 @@ impl Driver {
         let lookalike = lookalike.map(|place| self.writer.url_at(place)).transpose()?.flatten();
         findings.annotations.near_duplicate_of = lookalike.filter(|url| *url != ticket.link.url);
         let (place, size) = self.writer.append(&ticket.link, packed, &mut findings.annotations)?;
+        if let Some(mime) = findings.unclaimed.as_ref().filter(|_| ticket.link.trail.from_seed) {
+            self.progress.unread_seeds.insert(mime.clone());
+        }
         if ticket.link.kind.is_counted() {
             self.monitor.note_page(&ticket.link.url, findings.status, findings.title.as_deref(), now);
         }

@@ -9,8 +9,8 @@ use tokio::runtime::Handle;
 
 use super::Gate;
 use super::messages::{Message, Outcome};
-use crate::core::{Failure, Fetch, Trouble};
-use crate::fetch::{self, Access, Charge, Client, Dns};
+use crate::core::{Failure, Fetch, Proxies, Trouble};
+use crate::fetch::{self, Access, Charge, Client, Dns, Issuers};
 use crate::link::HostId;
 use crate::plugin::Lineup;
 use crate::process::Appetite;
@@ -35,8 +35,8 @@ pub fn socket_budget() -> usize {
 
 struct Equipment {
     client: Client,
-    /// `None` behind a proxy.
-    dns: Option<Dns>,
+    dns: Dns,
+    proxies: Proxies,
     appetite: Appetite,
     gate: Arc<Gate>,
 }
@@ -61,9 +61,10 @@ impl Network {
         gate: Arc<Gate>,
     ) -> Result<Self> {
         let _context = runtime.enter();
-        let dns = access.proxy.is_none().then(|| Dns::new(&access.dns)).transpose()?;
+        let dns = Dns::new(&access.dns)?;
+        let proxies = access.proxies.clone();
         let client = Client::new(access, idle_sockets)?;
-        Ok(Self { equipment: Arc::new(Equipment { client, dns, appetite, gate }), runtime: runtime.clone() })
+        Ok(Self { equipment: Arc::new(Equipment { client, dns, proxies, appetite, gate }), runtime: runtime.clone() })
     }
 
     pub(super) fn reporting_to(self, outbox: Sender<Message>) -> Requests {
@@ -76,6 +77,10 @@ impl Requests {
         &self.network.equipment.gate
     }
 
+    pub(super) fn issuers(&self) -> &Issuers {
+        &self.network.equipment.client.issuers
+    }
+
     fn spawn(&self, task: impl Future<Output = Message> + Send + 'static) {
         let mut outbox = Courier(Some(self.outbox.clone()));
         self.network.runtime.spawn(async move {
@@ -84,11 +89,12 @@ impl Requests {
         });
     }
 
-    pub(super) fn resolve(&self, id: HostId, name: String) {
+    pub(super) fn resolve(&self, id: HostId, name: String, is_proxied: bool) {
         let equipment = self.network.equipment.clone();
         self.spawn(async move {
-            let dns = equipment.dns.as_ref().expect("the core looks nothing up behind a proxy");
-            Message::Resolved(id, dns.resolve(&name).await)
+            let dns = &equipment.dns;
+            let answer = if is_proxied { Ok(dns.resolve_if_possible(&name).await) } else { dns.resolve(&name).await };
+            Message::Resolved(id, answer)
         });
     }
 
@@ -96,7 +102,7 @@ impl Requests {
         let equipment = self.network.equipment.clone();
         self.spawn(async move {
             let outcome = equipment.gate.within_lease(equipment.fetch(&order, &mut charge, &lineup)).await;
-            let withdrawn = || Err(Failure { trouble: Trouble::Withdrawn, message: "this node's lease ended".into() });
+            let withdrawn = || Err(Failure::new(Trouble::Withdrawn, "this node's lease ended".into()));
             let outcome = outcome.unwrap_or_else(withdrawn);
             Message::Fetched(Box::new((order.ticket, outcome, charge)))
         });
@@ -106,8 +112,10 @@ impl Requests {
 impl Equipment {
     async fn fetch(&self, order: &Fetch, charge: &mut Charge, lineup: &Lineup) -> Outcome {
         let (kind, url) = (order.ticket.link.kind, order.ticket.link.parts());
-        if let Some(dns) = self.dns.as_ref().filter(|_| order.ticket.tests_network() && url.address().is_none())
-            && let Err(failure) = dns.resolve(url.host).await
+        if order.ticket.tests_network()
+            && url.address().is_none()
+            && !self.proxies.apply_to(&url)
+            && let Err(failure) = Box::pin(self.dns.resolve(url.host)).await
             && failure.trouble != Trouble::Rejected
         {
             return Err(failure);

@@ -1,5 +1,6 @@
 //! A line that says how the crawl is going: live on a terminal, and now and then anywhere else.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::monitor::Monitor;
@@ -18,6 +19,8 @@ pub struct Progress {
     pub revisits_before: (u64, u64),
     /// Pages that this run rendered, and that it could not.
     pub rendered: (u64, u64),
+    /// The types of this run's seeds that no handler in use takes.
+    pub unread_seeds: BTreeSet<String>,
     ticker: Ticker,
     offline: bool,
 }
@@ -26,7 +29,16 @@ impl Progress {
     pub fn new(quiet: bool) -> Self {
         let (started, ticker) = (Instant::now(), Ticker::new(quiet));
         let (pages_before, revisits_before, rendered) = Default::default();
-        Self { quiet, started, pages_before, revisits_before, rendered, ticker, offline: false }
+        Self {
+            quiet,
+            started,
+            pages_before,
+            revisits_before,
+            rendered,
+            unread_seeds: BTreeSet::new(),
+            ticker,
+            offline: false,
+        }
     }
 
     /// Call when the state has caught up: what it has counted so far is the work of earlier runs.

@@ -81,9 +81,9 @@ impl Remote {
         let _ = self.0.send(Message::Plugins(vec![change]));
     }
 
-    /// Ends it without a last commit, which is as safe as a kill.
-    pub fn abandon(&self) {
-        let _ = self.0.send(Message::Failed(anyhow::anyhow!(Ended)));
+    /// Ends it with this error, and without a last commit, which is as safe as a kill.
+    pub fn fail(&self, error: anyhow::Error) {
+        let _ = self.0.send(Message::Failed(error));
     }
 
     /// As a first Ctrl-C does.

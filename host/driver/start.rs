@@ -9,10 +9,11 @@ use super::progress::Progress;
 use super::studio::Studio;
 use super::threads::Threads;
 use super::{Driver, Ending, Network, Remote, Report, advise, swaps};
-use crate::archive::journal::{self};
+use crate::archive::journal::{self, Event};
 use crate::archive::{Codec, Writer};
 use crate::clock::{Clock, Time};
 use crate::core::{Checkpoint, Core, Policy};
+use crate::disk;
 use crate::fetch::Budget;
 use crate::folder::Folder;
 use crate::plugin::Registry;
@@ -22,6 +23,8 @@ use anyhow::{Context, Result, ensure};
 use crossbeam_channel::Sender;
 use std::sync::Arc;
 use tokio::signal::unix::{SignalKind, signal};
+
+const ROOM_TO_OPEN: u64 = 2 << 20;
 
 pub struct Plan {
     pub folder: Folder,
@@ -45,6 +48,8 @@ pub struct Plan {
 
 fn open_core(plan: &Plan, now: Time) -> Result<Core> {
     let (folder, state) = (&plan.folder, plan.folder.state());
+    // sled can damage its own files if it is opened with no room to write.
+    disk::require_room(state.parent().unwrap_or(&state), ROOM_TO_OPEN)?;
     let open =
         || Core::open(Store::open(&state)?, plan.policy.clone(), plan.journal_before > 0, now, fastrand::u64(..));
     let core = open().with_context(|| format!("cannot open the state in {}", state.display()))?;
@@ -65,7 +70,8 @@ impl Driver {
         let studio = |setup| Studio::new(setup, plan.folder.browser(), plan.folder.archive(), outbox.clone());
         let studio = plan.browser.clone().map(studio).transpose()?;
         let Plan { folder, appetite, codec, registry, network, quiet, release, refresh, stays, first_file, .. } = plan;
-        let (appender, mut monitor) = (journal::Appender::open(&folder.journal())?, Monitor::default());
+        let mut appender = journal::Appender::open(&folder.journal_for_writing())?;
+        let mut monitor = Monitor::default();
         if network.is_none() {
             monitor.earlier_plugins = Report::saved(&folder).map(|report| report.plugins).unwrap_or_default();
         }
@@ -79,9 +85,14 @@ impl Driver {
             Some(number) => (Writer::at(&folder.archive(), codec, number)?, folder.archive().only_local()),
             None => (Writer::open(&folder.archive(), codec, core.checkpoint().archive)?, folder.archive()),
         };
+        // Like a seed, it reaches the core by the replay below.
+        let refresh = refresh.then_some(writer.end().file);
+        if let Some(first_file) = refresh {
+            appender.append_event(Event::Refresh { first_file })?;
+        }
         let mut driver = Self {
             writer,
-            journal: journal::Encoder::new(appender.len())?,
+            journal: journal::Encoder::new(folder.journal_len())?,
             committer: Committer::start(appender, outbox.clone())?,
             pending_review: None,
             backlog: Backlog::recovery(&folder, replayed, core.checkpoint(), threads.processor(&appetite))?,
@@ -98,6 +109,7 @@ impl Driver {
             ranks_due: clock.now() + RANKS_INTERVAL,
             stays,
             studio,
+            issuer_requests: Default::default(),
             monitor,
             core,
             folder,

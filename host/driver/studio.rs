@@ -13,15 +13,15 @@ use foldhash::HashMap;
 use super::Driver;
 use super::lessons::Lessons;
 use super::messages::{Message, Received};
+use super::threads::{Asker, refusal};
 use super::worker::Job;
-use crate::archive::journal::Cause;
 use crate::archive::{Archive, Exchange, Place, Rendering};
 use crate::clock::Time;
 use crate::core::Ticket;
-use crate::link::{HostId, Key, Kind, Link, Partitions, Trail};
+use crate::link::{HostId, Key, Kind, Link, Note, Partitions, Trail};
 use crate::plugin::Judgement;
 use crate::process::{Findings, Shell};
-use crate::render::{Answer, News, Page, Setup, Tabs};
+use crate::render::{Answer, News, Page, Setup, Tabs, Want};
 
 /// A host with this many pages here fetches no more, or with just one once so many wait that it is crowded.
 const PAGES_PER_HOST: usize = 32;
@@ -161,11 +161,17 @@ impl Driver {
     pub(super) fn hear_tab(&mut self, page: u64, news: News, now: Time) -> Result<()> {
         let Some(studio) = &mut self.studio else { return Ok(()) };
         match (news, studio.open.get(&page)) {
-            (News::Wants(url), Some(Sitting { sitter, .. })) => {
+            (News::Wants(Want { url, origin, is_reload }), Some(Sitting { sitter, .. })) => {
                 let source = &sitter.ticket.link;
                 let (trail, referrer) = (Trail { depth: source.trail.depth, ..Trail::default() }, &*source.url);
-                let link = Link { trail, referrer: Some(referrer.into()), ..Link::new(url, Kind::Resource) };
-                self.threads.vet(page, link, self.lineup.clone());
+                let mut link = Link { trail, referrer: Some(referrer.into()), ..Link::new(url, Kind::Resource) };
+                if let Some(origin) = origin {
+                    link.add_note(Note::Origin, &origin);
+                }
+                if is_reload {
+                    link.add_note(Note::Reload, "");
+                }
+                self.threads.vet(Asker::Page(page), link, self.lineup.clone());
             }
             (News::Wants(_), None) => {}
             (News::Done(result), _) => {
@@ -185,10 +191,10 @@ impl Driver {
             return Ok(());
         };
         let is_revisit = ticket.link.earlier.is_some();
-        let answer = match (judgement, recent.get(&link.url)) {
-            (Judgement::Refused(reason), _) => Err(Cause::Filter.explain(&reason)),
-            (Judgement::Unjudged(filter), _) => Err(Cause::Unjudged.explain(&filter)),
-            (_, Some((expires, answer))) if now < *expires && (!is_revisit || answer.is_err()) => answer.clone(),
+        let needs_new = is_revisit || link.note(Note::Reload).is_some();
+        let answer = match (refusal(judgement), recent.get(&link.url)) {
+            (Some(why), _) => Err(why),
+            (_, Some((expires, answer))) if now < *expires && (!needs_new || answer.is_err()) => answer.clone(),
             _ => {
                 wanted.push(link.url.clone());
                 return self.core.load(link, ticket.id.host, is_revisit, now);

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::Ending;
 use super::progress::Progress;
+use super::{Ending, NoPage};
+use crate::archive::journal::Cause;
 use crate::core::{Core, Counts, Status, Totals};
 use crate::folder::Folder;
 use crate::terminal::{clip, count, number, say, say_count, size};
@@ -58,12 +59,26 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
     say_count(*queued, "still queued");
     say_count(if status.at_page_limit { 0 } else { status.retired_hosts }, "host(s) at --max-pages-per-host");
     say_count(status.parked_hosts, "host(s) parked because they keep failing; the next run tries them again");
-    if !totals.troubles.is_empty() && totals.answered > 0 {
+    if !totals.troubles.is_empty() && (ending != Ending::Finished || core.seed_failure().is_none()) {
         say!("Failures:");
         totals.troubles.iter().for_each(|trouble| say!("  {trouble}"));
     }
 
     let flag = folder.flag();
+    for mime in progress.unread_seeds.iter().take(MAX_REASONS) {
+        match mime.as_str() {
+            "application/pdf" => {
+                say!("A seed is a PDF. An export has its text; for its links: crawlhost{flag} --types pdf")
+            }
+            _ if mime.starts_with("image/") => say!("A seed is an image. To read it: crawlhost{flag} --types image"),
+            _ => {
+                say!("No handler reads a seed of type '{}', so it has no text or links; see --plugins.", clip(mime, 80))
+            }
+        }
+    }
+    if reasons.iter().any(|reason| reason.cause == Cause::Nofollow && reason.count >= totals.pages) {
+        say!("Most links are marked nofollow. If the site is your own: crawlhost{flag} --ignore-nofollow");
+    }
     if *queued > 0 {
         let raise = match () {
             () if status.at_page_limit => " --max-pages none",
@@ -72,7 +87,7 @@ pub fn print(core: &Core, progress: &Progress, ending: Ending, folder: &Folder, 
         };
         say!("To go on:   crawlhost{flag}{raise}");
     }
-    if totals.pages > 0 {
+    if totals.has_pages() {
         say!("To export:  crawlhost export{flag} --format jsonl > pages.jsonl");
     }
 }
@@ -101,15 +116,19 @@ pub fn print_for_cluster(totals: &Totals, counts: Counts, at_page_limit: bool, e
     }
 }
 
-/// A crawl has failed if it tried and no seed led to an answer. `failures` are URLs that failed and hosts that did.
-pub fn check_seeds(totals: &Totals, failures: u64) -> Result<()> {
-    if totals.answered == 0 && failures > 0 {
-        let causes = if totals.troubles.is_empty() {
-            "give the seeds again to retry them".into()
-        } else {
-            totals.troubles.join("; ")
-        };
-        bail!("no seed could be fetched: {causes}");
+/// For a cluster, whose nodes do not tell each other which pages were seeds. It has failed if it has no page at all.
+pub fn check_seeds(totals: &Totals, counts: Counts, at_page_limit: bool) -> Result<()> {
+    if totals.has_pages() || at_page_limit {
+        return Ok(());
     }
-    Ok(())
+    let causes = [
+        (totals.error_statuses, "answered with an error status"),
+        (counts.failed, "gave no reply"),
+        (counts.held, "held by a rule, such as robots.txt"),
+        (counts.parked, "host(s) parked"),
+    ];
+    let mut causes: Vec<_> = causes.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
+    causes.extend(totals.troubles.iter().cloned());
+    causes.push("give the seeds again to retry them".into());
+    Err(NoPage(causes.join("; ")).into())
 }

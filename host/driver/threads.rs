@@ -12,12 +12,13 @@ use crossbeam_channel::Sender;
 
 use super::messages::Message;
 use super::worker::{Job, Worker};
+use crate::archive::journal::Cause;
 use crate::archive::{Codec, Packer};
 use crate::folder::Folder;
-use crate::link::Link;
 use crate::link::rank::Ranks;
-use crate::plugin::{Batch, Caller, Lineup, STACK_BYTES};
-use crate::process::{Appetite, Familiar, Met, Processor, Shared};
+use crate::link::{HostId, Link};
+use crate::plugin::{Batch, Caller, Judgement, Lineup, STACK_BYTES};
+use crate::process::{Appetite, Met, Processor, Shared};
 
 const JOBS_PER_WORKER: usize = 32;
 const JOBS_FOR_SLACK: usize = 4;
@@ -26,8 +27,25 @@ const SLACK_PER_JOB: Duration = Duration::from_micros(200);
 
 enum Question {
     Batch(Arc<Vec<Link>>),
-    /// From the page in the browser that has this number.
-    Vet(u64, Box<Link>),
+    Vet(Asker, Box<Link>),
+}
+
+/// Who needs a URL that is in no queue.
+#[derive(Clone, Copy)]
+pub enum Asker {
+    /// The page in the browser that has this number.
+    Page(u64),
+    /// A handshake with this host, which lacks a certificate.
+    Handshake(HostId),
+}
+
+/// In words, if the filters do not let the URL through.
+pub fn refusal(judgement: Judgement) -> Option<String> {
+    match judgement {
+        Judgement::Accepted(_) => None,
+        Judgement::Refused(reason) => Some(Cause::Filter.explain(&reason)),
+        Judgement::Unjudged(filter) => Some(Cause::Unjudged.explain(&filter)),
+    }
 }
 
 pub struct Threads {
@@ -60,7 +78,7 @@ impl Threads {
         met: Arc<Met>,
         outbox: &Sender<Message>,
     ) -> Result<Self> {
-        let shared = Arc::new(Shared { familiar: Familiar::new(), ranks: Arc::new(Ranks::load(&folder.ranks())), met });
+        let shared = Arc::new(Shared::new(Ranks::load(&folder.ranks()), met));
         let ((jobs, job_queue), (batches, batch_queue)) =
             (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
         let threads =
@@ -83,9 +101,9 @@ impl Threads {
                     |links| caller.judge(Batch::new(links, Some(ranks.clone()), caller.lineup().claimed.clone()));
                 let _ = outbox.send(match question {
                     Question::Batch(links) => Message::Judged(judge(links)),
-                    Question::Vet(page, link) => {
+                    Question::Vet(asker, link) => {
                         let judgement = judge(Arc::new(vec![(*link).clone()])).remove(0);
-                        Message::Vetted(page, link, judgement)
+                        Message::Vetted(asker, link, judgement)
                     }
                 });
             }
@@ -121,7 +139,7 @@ impl Threads {
         let _ = self.batches.send((Question::Batch(links), lineup));
     }
 
-    pub fn vet(&self, page: u64, link: Link, lineup: Arc<Lineup>) {
-        let _ = self.batches.send((Question::Vet(page, Box::new(link)), lineup));
+    pub fn vet(&self, asker: Asker, link: Link, lineup: Arc<Lineup>) {
+        let _ = self.batches.send((Question::Vet(asker, Box::new(link)), lineup));
     }
 }

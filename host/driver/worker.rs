@@ -54,6 +54,7 @@ impl Worker {
         for link in links.iter_mut().flatten().filter(|_| !to_plan) {
             self.processor.drop_validators_of_shell(link, &self.archive);
         }
+        links.iter().flatten().for_each(|link| self.processor.expect_revisit(link));
         let (caller, asked) = (self.processor.caller(), links.iter().flatten().filter(|_| to_plan).cloned().collect());
         let batch = Batch::new(Arc::new(asked), Some(self.ranks.clone()), caller.lineup().claimed.clone());
         let mut intervals = caller.next_visits(batch).into_iter();

@@ -39,8 +39,17 @@ fn for_each_entry(journal: &Path, warn: bool, mut visit: impl FnMut(u64, Entry) 
 
 impl Amendments {
     pub fn read(journal: &Path) -> Result<Self> {
+        Self::gather(journal, true)
+    }
+
+    /// For a second reading, which need not report damage again.
+    pub(super) fn read_quietly(journal: &Path) -> Result<Self> {
+        Self::gather(journal, false)
+    }
+
+    fn gather(journal: &Path, warn: bool) -> Result<Self> {
         let (mut captures, mut failures) = (Scratch::new(), Scratch::new());
-        for_each_entry(journal, true, |number, entry| match entry.event {
+        for_each_entry(journal, warn, |number, entry| match entry.event {
             Event::Failed { link, .. } if link.kind != Kind::Probe => {
                 failures.put(UrlId::of(&link.url).key, Some(number))
             }

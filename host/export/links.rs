@@ -4,9 +4,11 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::{Amendments, Export, Meter, Row, Sink, csv};
+use super::selection::Verdict;
+use super::{Amendments, Export, Meter, Sink, Skip, csv};
 use crate::archive::Capture;
 use crate::link::{Kind, UrlId};
+use crate::plugin::Wants;
 use crate::process::{Found, Reader, links};
 use crate::state::Scratch;
 
@@ -29,24 +31,28 @@ impl Export {
             }
             Ok(())
         };
-        self.pages(&mut amendments?, |capture, reader| Ok(self.links_of(capture, reader)), write)?;
+        self.pages(&mut amendments?, &|_| false, |capture, reader| self.links_of(capture, reader), write)?;
         Ok(written)
     }
 
-    fn links_of(&self, capture: Capture, reader: &mut Reader) -> Vec<Found> {
-        let wants = self.appetite.wants(&self.lineup);
-        let (row, reading, Capture { link, response, .. }) =
-            Row::of_capture(capture, &self.folder.archive(), reader, wants);
-        let found = match self.selection.apply(row) {
-            Some(_) if response.location().is_some() => {
+    fn links_of(&self, capture: Capture, reader: &mut Reader) -> Result<Vec<Found>> {
+        // Only the main content can confirm a near-duplicate.
+        let content = self.selection.skip.contains(&Skip::NearDuplicates);
+        let wants = Wants { content, ..self.appetite.wants(&self.lineup) };
+        let (mut row, reading, Capture { link, response, .. }) = match self.selection.skip.is_empty() {
+            true => self.unchecked_row(capture, reader, wants),
+            false => self.row(capture, reader, wants)?,
+        };
+        let found = match self.selection.judge(&mut row, &self.terms) {
+            Verdict::Wanted if response.location().is_some() => {
                 let mut target = links::redirect(&link, &response, 0);
                 target.iter_mut().for_each(|target| target.kind = Kind::Redirect);
                 target
             }
-            Some(row) if row.is_success() => links::on_page(&link, reading, 0, &self.appetite, &self.lineup),
+            Verdict::Wanted if row.is_success() => links::on_page(&link, reading, 0, &self.appetite, &self.lineup),
             _ => Vec::new(),
         };
-        links::identify(&link, found)
+        Ok(links::identify(&link, found))
     }
 
     fn statuses(&self) -> Result<Scratch<u16>> {

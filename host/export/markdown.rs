@@ -1,9 +1,9 @@
-//! One Markdown file for each page, with its other columns as front matter.
+//! A page as a Markdown file, with its other columns as front matter, and that file's name.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};
 
@@ -26,21 +26,39 @@ const FRONT_MATTER: [&str; 11] = [
     "directives",
     "fields",
 ];
+const ABOUT_THE_VISIT: [&str; 3] = ["fetched_at", "changed_at", "change"];
 
-/// `None` if the row is no page. One that is gone has a file, which replaces that of an earlier export.
-pub fn write(folder: &Path, row: &Row) -> Result<Option<()>> {
+/// The file of a row. `None` if the row is no page.
+pub fn document(row: &Row) -> Result<Option<String>> {
     let is_list = row.mime.as_ref().is_some_and(|mime| mime.contains("sitemap"));
-    let path = folder.join(path_of(&row.url));
     let body = match (&row.markdown, &row.text) {
-        _ if row.change == Some("gone") || row.is_missing() && path.exists() => String::new(),
         _ if !row.is_success() || is_list => return Ok(None),
         (Some(markdown), _) => markdown.clone(),
         (None, Some(text)) => text.lines().filter(|line| !line.trim().is_empty()).map(paragraph).collect(),
         (None, None) => return Ok(None),
     };
-    let content = format!("---\n{}---\n\n{}\n", front_matter(row)?, body.trim_end());
-    let made = std::fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| std::fs::write(&path, content));
-    made.map(Some).with_context(|| format!("cannot write {}", path.display()))
+    with_front_matter(row, &body).map(Some)
+}
+
+pub fn with_front_matter(row: &Row, body: &str) -> Result<String> {
+    Ok(format!("---\n{}---\n\n{}\n", front_matter(row)?, body.trim_end()))
+}
+
+/// Whether an export wrote this for the URL, going by its first lines.
+pub fn is_for(file: &str, url: &str) -> bool {
+    let mut lines = file.lines();
+    let named = |line: &str| serde_json::from_str::<String>(line.strip_prefix("url: ")?).ok();
+    lines.next() == Some("---") && lines.next().and_then(named).is_some_and(|named| named == url)
+}
+
+/// Whether two files differ in no more than when their page was visited.
+pub fn say_the_same(one: &str, other: &str) -> bool {
+    fn lasting(file: &str) -> (Vec<&str>, &str) {
+        let (front_matter, body) = file.split_once("\n---\n").unwrap_or(("", file));
+        let is_lasting = |line: &&str| !line.split_once(": ").is_some_and(|(name, _)| ABOUT_THE_VISIT.contains(&name));
+        (front_matter.lines().filter(is_lasting).collect(), body)
+    }
+    lasting(one) == lasting(other)
 }
 
 /// JSON is YAML, once the characters that YAML forbids or takes for line ends are escaped too.
@@ -79,7 +97,7 @@ fn paragraph(line: &str) -> String {
 ///
 /// The hash of the whole URL keeps files apart whatever the names lose, on file systems that ignore case
 /// too. No folder ends in `.md`, so none takes a file's name.
-fn path_of(url: &str) -> PathBuf {
+pub fn path_of(url: &str) -> PathBuf {
     let parts = Parts::of(url);
     let (folders, name) = parts.path.rsplit_once('/').unwrap_or_default();
     let host = parts.origin.rsplit('/').next().unwrap_or_default();

@@ -14,12 +14,19 @@ pub struct Meter {
     bytes: u64,
     captures: u64,
     ticker: Ticker,
+    warns: bool,
 }
 
 impl Meter {
     pub fn new(folder: &Folder, doing: &'static str, quiet: bool) -> Result<Self> {
         let (scan, total_bytes) = (Scan::from(&folder.archive(), Place::default())?, folder.archive().size()?);
-        Ok(Self { scan, doing, total_bytes, bytes: 0, captures: 0, ticker: Ticker::new(quiet) })
+        Ok(Self { scan, doing, total_bytes, bytes: 0, captures: 0, ticker: Ticker::new(quiet), warns: true })
+    }
+
+    /// For a second pass, which need not report damage again.
+    pub fn without_warnings(mut self) -> Self {
+        self.warns = false;
+        self
     }
 
     /// A revisit comes without its body.
@@ -33,7 +40,7 @@ impl Meter {
                     return Ok(Some(*capture));
                 }
                 // The crawl is writing it, or will fetch it again.
-                Some(Scanned::Damage(end)) if end.torn && self.scan.is_in_last_file() => {}
+                Some(Scanned::Damage(end)) if !self.warns || end.torn && self.scan.is_in_last_file() => {}
                 Some(Scanned::Damage(damage)) => tracing::warn!("{damage}"),
             }
         }

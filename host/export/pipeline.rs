@@ -3,35 +3,89 @@
 use anyhow::Result;
 use crossbeam_channel::{Sender, bounded};
 
+use super::selection::Verdict;
 use super::{Amendments, Export, Meter, Row};
-use crate::archive::Capture;
+use crate::archive::{Capture, read_as_stored};
 use crate::link::Kind;
 use crate::plugin::Wants;
-use crate::process::Reader;
+use crate::process::{Reader, Reading};
 
 /// Pages that each thread may be ahead of the output.
 const AHEAD: usize = 4;
 
+type CaptureTest<'a> = &'a (dyn Fn(&Capture) -> bool + Sync);
+
 impl Export {
-    /// `shape` runs on any thread. `write` gets its results in the order of fetching, then those of the failures.
+    /// The rows that are wanted. `shape` runs on any thread. `write` gets its results in the order of fetching, then
+    /// those of the failures.
     pub(super) fn rows<T: Send>(
         &self,
         shape: impl Fn(Row) -> Result<Option<T>> + Sync,
+        write: impl FnMut(T) -> Result<()>,
+    ) -> Result<u64> {
+        let shape = |row, verdict| if verdict == Verdict::Wanted { shape(row) } else { Ok(None) };
+        self.all_rows(&|_| false, shape, write)
+    }
+
+    /// The same with the rows that are not wanted too, but for those that `--since` can leave unread.
+    pub(super) fn all_rows<T: Send>(
+        &self,
+        is_read_anyway: CaptureTest,
+        shape: impl Fn(Row, Verdict) -> Result<Option<T>> + Sync,
         mut write: impl FnMut(T) -> Result<()>,
     ) -> Result<u64> {
         let (mut amendments, mut written) = (Amendments::read(&self.folder.journal())?, 0);
         let mut write = |item: Option<T>| item.into_iter().inspect(|_| written += 1).try_for_each(&mut write);
-        let shape = |row: Row| self.selection.apply(row).map_or(Ok(None), &shape);
-        let (archive, wants) = (self.folder.archive(), Wants { content: true, ..Wants::default() });
-        let work = |capture, reader: &mut Reader| shape(Row::of_capture(capture, &archive, reader, wants).0);
-        self.pages(&mut amendments, work, &mut write)?;
+        let shape = |mut row: Row| {
+            let verdict = self.selection.judge(&mut row, &self.terms);
+            shape(row, verdict)
+        };
+        let wants = Wants { content: true, ..Wants::default() };
+        let work = |capture: Capture, reader: &mut Reader| {
+            if self.is_read_in_vain(&capture, is_read_anyway) {
+                return Ok(None);
+            }
+            shape(self.row(capture, reader, wants)?.0)
+        };
+        self.pages(&mut amendments, is_read_anyway, work, &mut write)?;
         amendments.for_each_failure(&self.folder.journal(), |row| write(shape(row)?))?;
         Ok(written)
+    }
+
+    /// Whether it is a 304 that `--since` let through only in case its page is a duplicate, which it is not.
+    fn is_read_in_vain(&self, capture: &Capture, is_read_anyway: CaptureTest) -> bool {
+        let is_old = self.selection.since.is_some_and(|since| capture.history().changed_at < since);
+        let Some(place) = capture.annotations.original.filter(|_| is_old && capture.is_unmodified()) else {
+            return false;
+        };
+        let is_no_duplicate = |it: Capture| it.duplicate_of.is_none() && it.annotations.near_duplicate_of.is_none();
+        !self.terms.have_changed(&capture.link.url)
+            && !is_read_anyway(capture)
+            && read_as_stored(&self.folder.archive(), place).is_ok_and(is_no_duplicate)
+    }
+
+    /// Also returns what is left of the reading, and the capture with its body.
+    pub(super) fn row(&self, capture: Capture, reader: &mut Reader, wants: Wants) -> Result<(Row, Reading, Capture)> {
+        let (mut row, reading, capture) = self.unchecked_row(capture, reader, wants);
+        self.check_duplicate(&mut row, &capture, reader)?;
+        Ok((row, reading, capture))
+    }
+
+    /// It is a duplicate if the crawl took it for one.
+    pub(super) fn unchecked_row(&self, capture: Capture, reader: &mut Reader, wants: Wants) -> (Row, Reading, Capture) {
+        let (mut row, reading, capture) = Row::of_capture(capture, &self.folder.archive(), reader, wants);
+        for directive in self.terms.directives(&row.url) {
+            if row.directives.iter().all(|own| own != directive) {
+                row.directives.push(directive.into());
+            }
+        }
+        (row, reading, capture)
     }
 
     pub(super) fn pages<T: Send>(
         &self,
         amendments: &mut Amendments,
+        is_read_anyway: CaptureTest,
         work: impl Fn(Capture, &mut Reader) -> Result<T> + Sync,
         mut write: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
@@ -49,14 +103,19 @@ impl Export {
                     (input, output)
                 })
                 .unzip();
-            let dealer = scope.spawn(|| self.deal(amendments, inputs));
+            let dealer = scope.spawn(|| self.deal(amendments, is_read_anyway, inputs));
             outputs.iter().cycle().map_while(|output| output.recv().ok()).try_for_each(|result| write(result?))?;
             drop(outputs);
             dealer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
-    fn deal(&self, amendments: &mut Amendments, inputs: Vec<Sender<Capture>>) -> Result<()> {
+    fn deal(
+        &self,
+        amendments: &mut Amendments,
+        is_read_anyway: CaptureTest,
+        inputs: Vec<Sender<Capture>>,
+    ) -> Result<()> {
         let (mut captures, mut turns) = (Meter::new(&self.folder, "Exporting", self.quiet)?, inputs.iter().cycle());
         while let Some(mut capture) = captures.next()? {
             let has_row = match capture.link.kind {
@@ -64,7 +123,7 @@ impl Export {
                 kind => !matches!(kind, Kind::Robots | Kind::Probe),
             };
             if has_row
-                && self.selection.may_take(&capture)
+                && (self.selection.may_take(&capture, &self.terms) || is_read_anyway(&capture))
                 && amendments.amend(&mut capture)?
                 && turns.next().is_none_or(|input| input.send(capture).is_err())
             {

@@ -9,6 +9,7 @@ use crate::archive::{Archive, Capture};
 use crate::clock::{Time, parse_w3c, timestamp};
 use crate::link::Link;
 use crate::plugin::Wants;
+use crate::process::reprint::Text;
 use crate::process::{Reader, Reading};
 
 #[derive(Default, Serialize)]
@@ -40,6 +41,12 @@ pub struct Row {
     /// Our own finding, whatever a plugin puts in `fields` under that name.
     #[serde(skip)]
     pub soft_404: bool,
+    /// All visible text, if `text` is only the main content.
+    #[serde(skip)]
+    pub words: Option<Arc<String>>,
+    /// If it was a duplicate and no longer is: when its original changed.
+    #[serde(skip)]
+    pub original_changed_at: Option<Time>,
 }
 
 #[derive(Serialize)]
@@ -76,7 +83,9 @@ impl Row {
         }
         let unrendered = annotations.unrendered.as_ref().map(|why| format!("not rendered: {why}"));
         let handler = handled.handler.as_ref();
+        let words = output.words.take_if(|_| output.content.is_some());
         let row = Self {
+            words,
             status: Some(capture.response.status),
             mime: Some(reading.page.mime.clone()).filter(|mime| !mime.is_empty()),
             title: output.title.take(),
@@ -100,6 +109,12 @@ impl Row {
             ..Self::new(capture.link.clone(), capture.date.clone())
         };
         (row, reading, capture)
+    }
+
+    pub fn as_text(&self) -> Text<'_> {
+        let content = self.text.as_deref().unwrap_or_default();
+        let words = self.words.as_deref().map_or(content, String::as_str);
+        Text { title: self.title.as_deref().unwrap_or_default(), content, words }
     }
 
     pub fn is_success(&self) -> bool {

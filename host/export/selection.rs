@@ -1,12 +1,12 @@
 //! Which rows an export leaves out.
 
-use super::Row;
+use super::{Row, SiteTerms};
 use crate::archive::Capture;
 use crate::clock::{Time, parse_w3c};
 
 const LOW_QUALITY: f32 = 0.5;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Skip {
     /// Pages that ask not to be indexed
     Noindex,
@@ -25,6 +25,10 @@ pub enum Skip {
 }
 
 impl Skip {
+    fn is_by_directive(self) -> bool {
+        matches!(self, Skip::Noindex | Skip::Noai | Skip::Tdm)
+    }
+
     fn matches(self, row: &Row) -> bool {
         let says = |word: &str| row.directives.iter().any(|directive| directive == word);
         match self {
@@ -46,26 +50,67 @@ pub struct Selection {
     pub skip: Vec<Skip>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Wanted,
+    /// By `--skip`.
+    Skipped,
+    /// Left out by `--since` alone.
+    Unchanged,
+}
+
 impl Selection {
     pub fn is_everything(&self) -> bool {
         self.since.is_none() && self.skip.is_empty()
     }
 
-    /// What can be told before a handler runs.
-    pub(super) fn may_take(&self, capture: &Capture) -> bool {
-        self.since.is_none_or(|since| capture.history().changed_at >= since)
+    pub fn skips_by_directive(&self) -> bool {
+        self.skip.iter().any(|skip| skip.is_by_directive())
     }
 
-    pub(super) fn apply(&self, mut row: Row) -> Option<Row> {
+    pub(super) fn refuses_directives_of(&self, row: &Row) -> bool {
+        self.skip.iter().any(|skip| skip.is_by_directive() && skip.matches(row))
+    }
+
+    pub(super) fn skips(&self, row: &Row) -> bool {
+        self.skip.iter().any(|skip| skip.matches(row))
+    }
+
+    fn skips_duplicates(&self) -> bool {
+        self.skip.iter().any(|skip| matches!(skip, Skip::Duplicates | Skip::NearDuplicates))
+    }
+
+    /// What can be told before a handler runs.
+    pub(super) fn may_take(&self, capture: &Capture, terms: &SiteTerms) -> bool {
+        let Some(since) = self.since else { return true };
+        // A 304 does not say whether the version that it confirms is a duplicate.
+        let may_be_duplicate = capture.duplicate_of.is_some()
+            || capture.annotations.near_duplicate_of.is_some()
+            || capture.is_unmodified();
+        capture.history().changed_at >= since
+            || terms.have_changed(&capture.link.url)
+            || may_be_duplicate && self.skips_duplicates()
+    }
+
+    /// Also sets the row's `change`.
+    pub(super) fn judge(&self, row: &mut Row, terms: &SiteTerms) -> Verdict {
         if let Some(since) = self.since {
-            row.change = Some(match parse_w3c(&row.changed_at)? {
-                at if at < since => return None,
+            let changed_at = parse_w3c(&row.changed_at).unwrap_or_default();
+            let is_no_longer_skipped = self.skips_duplicates() && row.original_changed_at >= Some(since);
+            row.change = match changed_at {
+                at if at < since => (is_no_longer_skipped || terms.have_changed(&row.url)).then_some("changed"),
                 // Even if it first came after `since`, an export in between may have had it.
-                at if at > row.first_at && row.is_missing() => "gone",
-                _ if row.first_at >= since => "new",
-                _ => "changed",
-            });
+                at if at > row.first_at && row.is_missing() => Some("gone"),
+                _ if row.first_at >= since => Some("new"),
+                _ => Some("changed"),
+            };
         }
-        (!self.skip.iter().any(|skip| skip.matches(&row))).then_some(row)
+        if self.skips(row) {
+            Verdict::Skipped
+        } else if self.since.is_some() && row.change.is_none() {
+            Verdict::Unchanged
+        } else {
+            Verdict::Wanted
+        }
     }
 }

@@ -3,10 +3,12 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use flate2::write::GzEncoder;
+
+use super::draft::{Draft, folder_of};
 
 enum Encoder {
     Plain(File),
@@ -29,18 +31,6 @@ impl Write for Encoder {
     }
 }
 
-/// A file is written under another name until it is whole, so a failed export leaves an earlier one as it was.
-struct Draft {
-    scratch: PathBuf,
-    path: PathBuf,
-}
-
-impl Drop for Draft {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.scratch);
-    }
-}
-
 pub struct Sink {
     out: BufWriter<Encoder>,
     draft: Option<Draft>,
@@ -56,14 +46,10 @@ impl Sink {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         if ["xz", "bz2", "br", "lz4", "zip", "7z"].contains(&extension.as_str()) {
             bail!("--out {}: cannot compress as .{extension}; end the name in .gz or .zst", path.display());
-        } else if path.is_dir() {
-            bail!("--out {} is a folder; give the name of a file", path.display());
+        } else if names_a_folder(path) {
+            bail!("--out {} is a folder, which only markdown needs; give the name of a file", path.display());
         }
-        // A device, a pipe or a link must be written to, not replaced.
-        let is_special = path.symlink_metadata().is_ok_and(|about| !about.is_file());
-        let draft = (!is_special).then(|| Draft { scratch: path.with_added_extension("part"), path: path.into() });
-        let file = File::create(draft.as_ref().map_or(path, |draft| &draft.scratch));
-        let file = file.with_context(|| format!("cannot write --out {}", path.display()))?;
+        let (file, draft) = create(path).with_context(|| format!("cannot write --out {}", path.display()))?;
         let encoder = match extension.as_str() {
             "gz" => Encoder::Gzip(GzEncoder::new(file, flate2::Compression::new(4))),
             "zst" | "zstd" => Encoder::Zstd(zstd::Encoder::new(file, 3)?),
@@ -81,13 +67,37 @@ impl Sink {
     }
 
     pub fn finish(self) -> io::Result<()> {
-        match self.out.into_inner()? {
+        let file = match self.out.into_inner()? {
             Encoder::Plain(file) => file,
             Encoder::Gzip(gzip) => gzip.finish()?,
             Encoder::Zstd(zstd) => zstd.finish()?,
         };
-        self.draft.map_or(Ok(()), |draft| std::fs::rename(&draft.scratch, &draft.path))
+        let Some(draft) = self.draft else { return Ok(()) };
+        // Some file systems tell only now that the disk is full.
+        file.sync_data()?;
+        draft.finish()
     }
+}
+
+/// Whether it is one, or ends in a slash.
+pub fn names_a_folder(path: &Path) -> bool {
+    path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
+}
+
+fn create(path: &Path) -> io::Result<(File, Option<Draft>)> {
+    // A device or a pipe must be written to, not replaced. So must the file behind /dev/stdout.
+    let is_special = path.metadata().is_ok_and(|about| !about.is_file())
+        || path.starts_with("/dev/fd")
+        || folder_of(path) == Path::new("/dev");
+    if is_special || path.is_symlink() && !path.exists() {
+        return Ok((File::create(path)?, None));
+    }
+    // A link stays, and the file that it leads to is replaced.
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    std::fs::create_dir_all(folder_of(&path))?;
+    Draft::sweep(folder_of(&path));
+    let draft = Draft::of(&path)?;
+    Ok((draft.file.as_file().try_clone()?, Some(draft)))
 }
 
 impl Write for Sink {

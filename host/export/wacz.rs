@@ -104,7 +104,7 @@ impl Export {
         package.write_json(&json!({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))?;
         let mut pages = 0;
         let write = |page: Option<Value>| page.iter().inspect(|_| pages += 1).try_for_each(|it| package.write_json(it));
-        self.pages(&mut amendments, |capture, reader| Ok(self.page_entry(capture, reader)), write)?;
+        self.pages(&mut amendments, &|_| false, |capture, reader| Ok(self.page_entry(capture, reader)), write)?;
         let index = self.copy_archive(&mut package)?;
         package.write_index(index)?;
         package.finish().map(|()| pages)
@@ -131,7 +131,7 @@ impl Export {
             package.begin(&format!("archive/{name}"))?;
             package.write(&info)?;
             while let Some(capture) = next.take_if(|capture| capture.place.file == source.number) {
-                let [request, answer, conversion] = source.gzip_members(capture.extent, &mut gzip)?;
+                let [request, answer, conversion] = source.gzip_members(&capture, &mut gzip)?;
                 package.write(&request)?;
                 let line = cdxj::line(&capture, &name, package.write(&answer)?, answer.len() as u64);
                 line.map_or(Ok(()), |line| index.push(line))?;

@@ -1,26 +1,30 @@
-//! The HTTP client. It does nothing by itself: no redirects, retries, decoding or look-ups.
+//! The HTTP client. It follows no redirect, decodes nothing and looks nothing up. It repeats a request only if the
+//! server is known not to have processed it.
 
 use std::future::poll_fn;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::pin::pin;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use http::header::HOST;
 use http::{HeaderMap, HeaderValue, Request, Response};
 use hyper::client::conn::{TrySendError, http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use url::Url;
 
+use super::Issuers;
 use super::connect::Connector;
 use super::download::{Carrier, Download};
 use super::failure::{self, Cause};
 use super::pool::{Connection, Pool, Wire};
-use crate::core::Failure;
+use crate::core::{Failure, Fetch, Proxies, Trouble};
 use crate::link::Parts;
+use crate::sync::lock;
 
 const MAX_HEADERS: usize = 1000;
+const HTTP1_ORIGINS_KEPT: usize = 16_384;
 
 /// How to reach sites and what to tell them.
 #[derive(Clone)]
@@ -31,22 +35,29 @@ pub struct Access {
     /// By host or domain.
     pub host_headers: HashMap<String, HeaderMap>,
     pub ca_file: Option<PathBuf>,
-    pub proxy: Option<Url>,
+    pub proxies: Proxies,
     pub dns: Vec<SocketAddr>,
     pub timeout: Duration,
 }
 
 pub struct Client {
     pub(super) access: Access,
-    connector: Connector,
+    pub(super) connector: Connector,
     pub(super) pool: Pool,
+    pub issuers: Arc<Issuers>,
+    /// Those that offer HTTP/2, and then ask for HTTP/1.1.
+    http1_origins: Mutex<HashSet<String>>,
     http1: http1::Builder,
     http2: http2::Builder<TokioExecutor>,
 }
 
 enum Failed {
-    /// The connection had closed, and the server has seen nothing of the request.
-    Unsent(Cause),
+    /// The request never left, or the server says that it did nothing with it (RFC 9113, 8.7).
+    Unprocessed(Cause),
+    /// The same, and it asks for HTTP/1.1.
+    NeedsHttp1(Cause),
+    /// The connection ended with no reply.
+    Closed(Cause),
     Unanswered(Cause),
 }
 
@@ -64,38 +75,74 @@ impl Client {
         // larger that those that wait leave room for one that does not.
         http2.initial_stream_window_size(256 << 10).initial_connection_window_size(64 << 20);
         http2.timer(TokioTimer::new()).max_header_list_size(256 << 10);
-        Ok(Self { connector: Connector::new(&access)?, pool: Pool::new(idle_sockets), access, http1, http2 })
+        let issuers = Arc::<Issuers>::default();
+        Ok(Self {
+            connector: Connector::new(&access, issuers.clone())?,
+            pool: Pool::new(idle_sockets),
+            http1_origins: Mutex::default(),
+            issuers,
+            access,
+            http1,
+            http2,
+        })
     }
 
     /// Returns once the head of the response is in.
-    pub(super) async fn get(
-        &self,
-        url: &str,
-        headers: &HeaderMap,
-        addresses: &[IpAddr],
-    ) -> Result<Response<Download>, Failure> {
+    pub(super) async fn get(&self, order: &Fetch, headers: &HeaderMap) -> Result<Response<Download>, Failure> {
+        let url = &order.ticket.link.url;
         let parts = Parts::of(url);
-        if let Some(connection) = self.pool.take(parts.origin) {
+        if !order.needs_new_connection {
+            let used = self.pool.take(parts.origin);
+            let was_used = used.is_some();
+            let connection = match used {
+                Some(connection) => connection,
+                None => self.share(self.connect(&parts, &order.addresses).await?, parts.origin),
+            };
             match self.send(connection, url, headers).await {
-                Err(Failed::Unsent(_)) => self.pool.forget(parts.origin),
+                Err(Failed::Unprocessed(_)) => self.pool.forget(parts.origin),
+                Err(Failed::NeedsHttp1(_)) => self.keep_to_http1(parts.origin),
+                // The server may have seen it, so it is for the core to repeat, after the host's delay.
+                Err(Failed::Closed(cause)) if was_used => {
+                    return Err(Failure { trouble: Trouble::IdleClosed, ..failure::unanswered(&*cause) });
+                }
                 sent => return sent.map_err(Failed::explain),
             }
         }
-        // Boxed, or each request would carry the room for a handshake.
-        let connection = Box::pin(self.connect(&parts, addresses)).await;
-        let connection = connection.map_err(|cause| failure::unconnected(&*cause, self.access.proxy.is_some()))?;
+        // This one is not shared until it has answered, so that no other request can use up the server's patience.
+        let connection = self.connect(&parts, &order.addresses).await?;
         self.send(connection, url, headers).await.map_err(Failed::explain)
     }
 
-    async fn connect(&self, parts: &Parts<'_>, addresses: &[IpAddr]) -> Result<Connection, Cause> {
-        let opened = self.connector.open(parts, addresses).await?;
-        if !opened.is_http2 {
-            return Ok(Connection { wire: Wire::Http1(opened.stream), peer: opened.peer });
+    async fn connect(&self, parts: &Parts<'_>, addresses: &[IpAddr]) -> Result<Connection, Failure> {
+        let offers_http2 = !parts.https || !lock(&self.http1_origins).contains(parts.origin);
+        let connect = async {
+            let opened = self.connector.open(parts, addresses, offers_http2).await?;
+            if !opened.is_http2 {
+                return Ok::<_, Cause>(Connection { wire: Wire::Http1(opened.stream), peer: opened.peer });
+            }
+            let (sender, connection) = self.http2.handshake(TokioIo::new(opened.stream)).await?;
+            tokio::spawn(connection);
+            Ok(Connection { wire: Wire::Http2(sender), peer: opened.peer })
+        };
+        // Boxed, or each request would carry the room for a handshake.
+        Box::pin(connect).await.map_err(|cause| failure::unconnected(&*cause, self.access.proxies.apply_to(parts)))
+    }
+
+    /// Lets other requests use a new connection at once, if its protocol can.
+    fn share(&self, connection: Connection, origin: &str) -> Connection {
+        if let Wire::Http2(sender) = &connection.wire {
+            self.pool.put(origin, Connection { wire: Wire::Http2(sender.clone()), peer: connection.peer });
         }
-        let (sender, connection) = self.http2.handshake(TokioIo::new(opened.stream)).await?;
-        tokio::spawn(connection);
-        self.pool.put(parts.origin, Connection { wire: Wire::Http2(sender.clone()), peer: opened.peer });
-        Ok(Connection { wire: Wire::Http2(sender), peer: opened.peer })
+        connection
+    }
+
+    fn keep_to_http1(&self, origin: &str) {
+        self.pool.forget(origin);
+        let mut origins = lock(&self.http1_origins);
+        if origins.len() >= HTTP1_ORIGINS_KEPT {
+            origins.clear();
+        }
+        origins.insert(origin.into());
     }
 
     async fn send(&self, connection: Connection, url: &str, headers: &HeaderMap) -> Result<Response<Download>, Failed> {
@@ -105,7 +152,7 @@ impl Client {
             Wire::Http2(mut sender) => (sender.try_send_request(request).await?, Carrier::Http2(sender)),
             Wire::Http1(stream) => {
                 let ready = self.http1.handshake(TokioIo::new(stream)).await;
-                let (mut sender, connection) = ready.map_err(|error| Failed::Unsent(error.into()))?;
+                let (mut sender, connection) = ready.map_err(|error| Failed::Unprocessed(error.into()))?;
                 let mut response = pin!(sender.try_send_request(request));
                 let mut carrier = Carrier::Http1(sender, Box::new(connection));
                 let response = poll_fn(|context| {
@@ -137,14 +184,22 @@ impl Client {
 
 impl From<TrySendError<Request<String>>> for Failed {
     fn from(error: TrySendError<Request<String>>) -> Self {
-        let variant = if error.message().is_some() { Self::Unsent } else { Self::Unanswered };
-        variant(error.into_error().into())
+        let was_sent = error.message().is_none();
+        let error = error.into_error();
+        let variant = match failure::said_in_http2(&error) {
+            Some(said) if said.reason() == Some(h2::Reason::HTTP_1_1_REQUIRED) => Self::NeedsHttp1,
+            Some(said) if said.is_go_away() || said.reason() == Some(h2::Reason::REFUSED_STREAM) => Self::Unprocessed,
+            _ if !was_sent => Self::Unprocessed,
+            None if !error.is_parse() => Self::Closed,
+            _ => Self::Unanswered,
+        };
+        variant(error.into())
     }
 }
 
 impl Failed {
     fn explain(self) -> Failure {
-        let (Self::Unsent(cause) | Self::Unanswered(cause)) = self;
+        let (Self::Unprocessed(cause) | Self::NeedsHttp1(cause) | Self::Closed(cause) | Self::Unanswered(cause)) = self;
         failure::unanswered(&*cause)
     }
 }

@@ -2,26 +2,26 @@
 
 use std::convert::Infallible;
 use std::future::{Ready, ready};
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use http::header::PROXY_AUTHORIZATION;
 use http::{HeaderMap, Uri};
-use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode_str;
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tower_service::Service;
 use url::Url;
 
+use super::dial::Dialer;
 use super::failure::Cause;
-use super::{Access, trust};
+use super::{Access, Issuers, trust};
+use crate::core::Proxies;
 use crate::link::Parts;
 
 const SOCKS_PORT: u16 = 1080;
@@ -39,45 +39,60 @@ pub struct Opened {
 
 pub struct Connector {
     tls: TlsConnector,
-    proxy: Option<Proxy>,
+    /// It offers no HTTP/2: for proxies, whose tunnels are asked for in HTTP/1.1, and servers that require that.
+    http1_tls: TlsConnector,
+    dialer: Dialer,
+    proxies: Proxies,
+    http_proxy: Option<Proxy>,
+    https_proxy: Option<Proxy>,
     /// Ends before the whole request's timeout, so that the host and not the URL gets the blame.
     timeout: Duration,
 }
 
 struct Proxy {
     url: Url,
-    /// It offers no HTTP/2, as a tunnel is asked for in HTTP/1.1.
-    tls: TlsConnector,
     login: Option<(String, String)>,
     headers: HeaderMap,
 }
 
 impl Connector {
-    pub fn new(access: &Access) -> anyhow::Result<Self> {
-        let mut config = trust::config(access.ca_file.as_deref())?;
-        let proxy = access.proxy.clone().map(|url| Proxy::new(url, config.clone()));
+    pub fn new(access: &Access, issuers: Arc<Issuers>) -> anyhow::Result<Self> {
+        let http1_config = trust::config(access.ca_file.as_deref(), issuers)?;
+        let mut config = http1_config.clone();
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
-        let timeout = (access.timeout * 9 / 10).min(Duration::from_secs(15));
-        Ok(Self { tls: Arc::new(config).into(), proxy: proxy.transpose()?, timeout })
+        Ok(Self {
+            tls: Arc::new(config).into(),
+            http1_tls: Arc::new(http1_config).into(),
+            dialer: Dialer::default(),
+            proxies: access.proxies.clone(),
+            http_proxy: access.proxies.http.clone().map(Proxy::new).transpose()?,
+            https_proxy: access.proxies.https.clone().map(Proxy::new).transpose()?,
+            timeout: (access.timeout * 9 / 10).min(Duration::from_secs(15)),
+        })
+    }
+
+    fn proxy_for(&self, parts: &Parts) -> Option<&Proxy> {
+        let proxy = if parts.https { &self.https_proxy } else { &self.http_proxy };
+        proxy.as_ref().filter(|_| self.proxies.apply_to(parts))
     }
 
     /// The headers for a proxy that is itself sent the requests for this URL, in place of tunnelling them.
     pub fn forwarding(&self, parts: &Parts) -> Option<&HeaderMap> {
-        self.proxy.as_ref().filter(|proxy| !parts.https && !proxy.is_socks()).map(|proxy| &proxy.headers)
+        self.proxy_for(parts).filter(|proxy| !parts.https && !proxy.is_socks()).map(|proxy| &proxy.headers)
     }
 
     /// Nothing is looked up but a proxy's name: a second look-up could give other addresses than the guard saw.
-    pub async fn open(&self, parts: &Parts<'_>, addresses: &[IpAddr]) -> Result<Opened, Cause> {
+    pub async fn open(&self, parts: &Parts<'_>, addresses: &[IpAddr], offers_http2: bool) -> Result<Opened, Cause> {
         let late = |_| std::io::Error::from(std::io::ErrorKind::TimedOut);
-        tokio::time::timeout(self.timeout, self.open_untimed(parts, addresses)).await.map_err(late)?
+        tokio::time::timeout(self.timeout, self.open_untimed(parts, addresses, offers_http2)).await.map_err(late)?
     }
 
-    async fn open_untimed(&self, parts: &Parts<'_>, addresses: &[IpAddr]) -> Result<Opened, Cause> {
-        let (stream, peer): (Stream, _) = match &self.proxy {
-            Some(proxy) => (proxy.reach(parts, self.timeout).await?, None),
+    async fn open_untimed(&self, parts: &Parts<'_>, addresses: &[IpAddr], offers_http2: bool) -> Result<Opened, Cause> {
+        let (stream, peer): (Stream, _) = match self.proxy_for(parts) {
+            Some(proxy) => (proxy.reach(parts, self.connect_to(proxy).await?).await?, None),
             None => {
                 let addresses = addresses.iter().map(|address| (*address, parts.port_or_default()).into());
-                let stream = dial(addresses.collect(), self.timeout).await?;
+                let stream = self.dialer.dial(addresses.collect()).await?;
                 let peer = stream.peer_addr().ok().map(|peer| peer.ip());
                 (Box::new(stream), peer)
             }
@@ -85,14 +100,26 @@ impl Connector {
         if !parts.https {
             return Ok(Opened { stream, peer, is_http2: false });
         }
-        let stream = self.tls.connect(server_name(parts.host)?, stream).await?;
+        let tls = if offers_http2 { &self.tls } else { &self.http1_tls };
+        let stream = tls.connect(server_name(parts.host)?, stream).await?;
         let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
         Ok(Opened { stream: Box::new(stream), peer, is_http2 })
+    }
+
+    async fn connect_to(&self, proxy: &Proxy) -> Result<Stream, Cause> {
+        let host = proxy.url.host_str().unwrap_or_default();
+        let port = proxy.url.port_or_known_default().unwrap_or(SOCKS_PORT);
+        let addresses = tokio::net::lookup_host((unbracketed(host), port)).await?;
+        let stream = self.dialer.dial(addresses.collect()).await?;
+        if proxy.url.scheme() == "https" {
+            return Ok(Box::new(self.http1_tls.connect(server_name(host)?, stream).await?));
+        }
+        Ok(Box::new(stream))
     }
 }
 
 impl Proxy {
-    fn new(url: Url, config: rustls::ClientConfig) -> anyhow::Result<Self> {
+    fn new(url: Url) -> anyhow::Result<Self> {
         let plain = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let has_login = !url.username().is_empty() || url.password().is_some();
         let login = has_login.then(|| (plain(url.username()), plain(url.password().unwrap_or_default())));
@@ -101,20 +128,15 @@ impl Proxy {
             let token = data_encoding::BASE64.encode(format!("{user}:{password}").as_bytes());
             headers.insert(PROXY_AUTHORIZATION, format!("Basic {token}").parse()?);
         }
-        Ok(Self { url, tls: Arc::new(config).into(), login, headers })
+        Ok(Self { url, login, headers })
     }
 
     fn is_socks(&self) -> bool {
         self.url.scheme().starts_with("socks")
     }
 
-    async fn reach(&self, site: &Parts<'_>, timeout: Duration) -> Result<Stream, Cause> {
-        let (host, port) = (self.url.host_str().unwrap_or_default(), self.url.port_or_known_default());
-        let addresses = tokio::net::lookup_host((unbracketed(host), port.unwrap_or(SOCKS_PORT))).await?;
-        let mut stream: Stream = Box::new(dial(addresses.collect(), timeout).await?);
-        if self.url.scheme() == "https" {
-            stream = Box::new(self.tls.connect(server_name(host)?, stream).await?);
-        }
+    /// Makes a stream to the proxy lead to the site, unless the proxy forwards requests itself.
+    async fn reach(&self, site: &Parts<'_>, stream: Stream) -> Result<Stream, Cause> {
         if !site.https && !self.is_socks() {
             return Ok(stream);
         }
@@ -132,15 +154,6 @@ impl Proxy {
     }
 }
 
-/// Tries them in order, with the two families of addresses racing each other.
-async fn dial(addresses: Vec<SocketAddr>, timeout: Duration) -> Result<TcpStream, Cause> {
-    let uri = Uri::try_from(format!("http://given:{}", addresses.first().map_or(0, SocketAddr::port)))?;
-    let mut connector = HttpConnector::new_with_resolver(Given(Some(addresses.into_iter())));
-    connector.set_nodelay(true);
-    connector.set_connect_timeout(Some(timeout));
-    Ok(connector.call(uri).await?.into_inner())
-}
-
 fn unbracketed(host: &str) -> &str {
     host.trim_matches(['[', ']'])
 }
@@ -149,7 +162,7 @@ fn server_name(host: &str) -> Result<ServerName<'static>, Cause> {
     Ok(ServerName::try_from(unbracketed(host).to_owned())?)
 }
 
-/// Stands where a library expects a resolver or a connector, and answers once with what we have already.
+/// Stands where a library expects a connector, and answers once with what we have already.
 #[derive(Clone)]
 struct Given<T>(Option<T>);
 

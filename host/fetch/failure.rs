@@ -3,8 +3,11 @@
 use std::error::Error;
 use std::io;
 
+use http::{HeaderMap, HeaderValue, StatusCode};
 use rustix::io::Errno;
+use rustls::CertificateError;
 
+use super::verifier::MissingIssuer;
 use crate::core::{Failure, Trouble};
 use crate::terminal::clip;
 
@@ -40,19 +43,77 @@ fn root_cause(error: &(dyn Error + 'static)) -> String {
 }
 
 pub fn unconnected(error: &(dyn Error + 'static), proxied: bool) -> Failure {
-    let (cause, local) = (root_cause(error), causes(error).find_map(|cause| local_trouble(cause.downcast_ref()?)));
+    if let Some(error) = causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
+        return of_tls(error);
+    }
     let connect = if proxied { "cannot connect through the proxy" } else { "cannot connect" };
-    let (trouble, message) = match causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
-        Some(rustls::Error::InvalidCertificate(_)) => {
-            (Trouble::Rejected, format!("{cause}; if its certificate is from a private authority, give --ca-file"))
+    if has_io_error(error, io::ErrorKind::TimedOut) {
+        return Failure::new(Trouble::Unreachable, format!("{connect}: timed out"));
+    }
+    let local = causes(error).find_map(|cause| local_trouble(cause.downcast_ref()?));
+    Failure::new(local.unwrap_or(Trouble::Unreachable), format!("{connect}: {}", root_cause(error)))
+}
+
+fn of_tls(error: &rustls::Error) -> Failure {
+    use rustls::AlertDescription::{HandshakeFailure, InsufficientSecurity, ProtocolVersion};
+    let cause = root_cause(error);
+    match error {
+        rustls::Error::InvalidCertificate(problem) => of_certificate(problem, &cause),
+        rustls::Error::AlertReceived(HandshakeFailure | InsufficientSecurity | ProtocolVersion)
+        | rustls::Error::PeerIncompatible(_) => Failure::new(
+            Trouble::Unreachable,
+            format!(
+                "TLS failed ({cause}); the server may want a client certificate, or have only old ciphers, \
+                 where crawlhost needs TLS 1.2 or later with ECDHE and AES-GCM or ChaCha20"
+            ),
+        ),
+        rustls::Error::InvalidMessage(_) => {
+            Failure::new(Trouble::Unreachable, format!("TLS failed ({cause}); if the site has no HTTPS, write http://"))
         }
-        Some(_) => (Trouble::Unreachable, format!("TLS failed ({cause}); if the site has no HTTPS, write http://")),
-        None if has_io_error(error, io::ErrorKind::TimedOut) => (Trouble::Unreachable, format!("{connect}: timed out")),
-        None => (local.unwrap_or(Trouble::Unreachable), format!("{connect}: {cause}")),
-    };
-    Failure { trouble, message }
+        _ => Failure::new(Trouble::Unreachable, format!("TLS failed ({cause})")),
+    }
+}
+
+fn of_certificate(problem: &CertificateError, cause: &str) -> Failure {
+    const UNTRUSTED: &str = "no trusted authority signed its certificate; if a private one did, give --ca-file";
+    let rejected = |message: String| Failure::new(Trouble::Rejected, message);
+    match problem {
+        CertificateError::UnknownIssuer => rejected(UNTRUSTED.into()),
+        CertificateError::Other(other) => match other.0.downcast_ref() {
+            Some(MissingIssuer(url)) => Failure { missing_issuer: Some(url.clone()), ..rejected(UNTRUSTED.into()) },
+            None => rejected(format!("{cause}; if the site signed its own certificate, give that as --ca-file")),
+        },
+        CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => {
+            rejected(format!("{cause}; use a name that the certificate is for"))
+        }
+        CertificateError::ExpiredContext { .. } | CertificateError::NotValidYetContext { .. } => {
+            rejected(format!("{cause}; check this machine's clock, or else only the site's owner can mend it"))
+        }
+        _ => rejected(cause.into()),
+    }
 }
 
 pub fn unanswered(error: &(dyn Error + 'static)) -> Failure {
-    Failure { trouble: Trouble::Unanswered, message: format!("no valid reply: {}", root_cause(error)) }
+    Failure::new(Trouble::Unanswered, format!("no valid reply: {}", root_cause(error)))
+}
+
+/// What an HTTP/2 server said when it ended the stream or the connection.
+pub fn said_in_http2<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a h2::Error> {
+    causes(error).find_map(|cause| cause.downcast_ref::<h2::Error>()).filter(|error| error.is_remote())
+}
+
+/// A reply to a forwarded request that is the proxy's own, and says nothing about the site.
+pub fn of_proxy(status: StatusCode, headers: &HeaderMap) -> Option<Failure> {
+    // The header of RFC 9209 may also come from the site's own proxies, so it counts only for a failed gateway.
+    let names_error = |value: &HeaderValue| value.to_str().is_ok_and(|value| value.contains("error="));
+    let gateway_failed = status.is_server_error() && headers.get_all("proxy-status").iter().any(names_error);
+    if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+        let message = "the proxy refused the login (status 407); check the user and password in its URL";
+        Some(Failure::new(Trouble::ProxyLogin, message.into()))
+    } else if gateway_failed || status.as_u16() >= 400 && headers.contains_key("x-squid-error") {
+        let message = format!("the proxy did not pass the request on (status {})", status.as_u16());
+        Some(Failure::new(Trouble::Unreachable, message))
+    } else {
+        None
+    }
 }

@@ -3,15 +3,16 @@
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, USER_AGENT};
+use http::header::{ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, ORIGIN, REFERER, USER_AGENT};
 use http::{HeaderMap, HeaderValue};
 use tokio::time::{Instant, timeout_at};
 
 use super::download::Download;
-use super::{Charge, Client};
+use super::{Charge, Client, failure};
+use crate::archive::secrets::NOT_STORED;
 use crate::archive::{Cut, Exchange, Response};
 use crate::core::{Failure, Fetch, Reply, Trouble};
-use crate::link::{Parts, with_parents};
+use crate::link::{Note, Parts, with_parents};
 use crate::memory::SKEW;
 use crate::web::{coding, headers};
 
@@ -31,18 +32,27 @@ pub async fn fetch(
     let request_head = request_head(&parts, &request_headers);
     let late = |_| {
         let message = format!("no reply within {:?} (see --timeout)", access.timeout);
-        Err(Failure { trouble: Trouble::Unanswered, message })
+        Err(Failure::new(Trouble::Unanswered, message))
     };
-    let answer = timeout_at(deadline, client.get(&link.url, &request_headers, &order.addresses)).await;
+    let answer = timeout_at(deadline, client.get(order, &request_headers)).await;
     let answer = answer.unwrap_or_else(late).inspect_err(|_| client.pool.forget(parts.origin))?;
 
     let (latency, (head, mut download)) = (asked.elapsed(), answer.into_parts());
     let (status, version, peer) = (head.status, head.version, download.peer);
+    if client.connector.forwarding(&parts).is_some()
+        && let Some(failure) = failure::of_proxy(status, &head.headers)
+    {
+        return Err(failure);
+    }
     let reason = head.extensions.get::<hyper::ext::ReasonPhrase>().map(|reason| reason.as_bytes());
     let reason = reason.or(status.canonical_reason().map(str::as_bytes)).unwrap_or_default().to_vec();
     // The originals are slices of the connection's read buffer, all of which they would keep alive.
     let own = |(name, value): (&http::HeaderName, &HeaderValue)| {
-        Some((name.clone(), HeaderValue::from_bytes(value.as_bytes()).ok()?))
+        let mut value = HeaderValue::from_bytes(value.as_bytes()).ok()?;
+        // Some sites repeat a token, or renew it, under the name that it was sent by.
+        let was_secret = request_headers.get(name).is_some_and(HeaderValue::is_sensitive);
+        value.set_sensitive(was_secret && headers::may_be_credential(name.as_str()));
+        Some((name.clone(), value))
     };
     let headers: HeaderMap = head.headers.iter().filter_map(own).collect();
     drop(head);
@@ -69,12 +79,18 @@ pub async fn fetch(
 }
 
 fn request_headers(client: &Client, order: &Fetch) -> HeaderMap {
-    let mut headers = HeaderMap::with_capacity(4);
+    let mut headers = HeaderMap::with_capacity(6);
     let is_page = order.ticket.link.kind.is_page();
     headers.insert(USER_AGENT, client.access.user_agent.clone());
     headers.insert(ACCEPT, HeaderValue::from_static(if is_page { PAGES } else { "*/*" }));
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(coding::ACCEPTED));
-    if let Some(earlier) = &order.ticket.link.earlier {
+    let link = &order.ticket.link;
+    for (name, value) in [(REFERER, link.referer_header()), (ORIGIN, link.note(Note::Origin))] {
+        if let Some(value) = value.and_then(|value| value.parse().ok()) {
+            headers.insert(name, value);
+        }
+    }
+    if let Some(earlier) = &link.earlier {
         for (name, validator) in [(IF_NONE_MATCH, &earlier.etag), (IF_MODIFIED_SINCE, &earlier.last_modified)] {
             headers.extend(validator.as_ref().and_then(|value| Some((name, value.parse().ok()?))));
         }
@@ -82,29 +98,34 @@ fn request_headers(client: &Client, order: &Fetch) -> HeaderMap {
     if order.trusted {
         headers.extend(client.access.headers.clone());
     }
-    let names: Vec<_> = with_parents(order.ticket.link.parts().host).collect();
+    let names: Vec<_> = with_parents(link.parts().host).filter(|_| !order.is_downgrade).collect();
     for own in names.into_iter().rev().filter_map(|name| client.access.host_headers.get(name)) {
         headers.extend(own.clone());
     }
-    if let Some(cookies) = &order.cookie {
-        let given = headers.get(COOKIE).map(|given| [given.as_bytes(), b"; "].concat());
-        if let Ok(mut value) =
-            HeaderValue::from_bytes(&[given.as_deref().unwrap_or_default(), cookies.as_bytes()].concat())
-        {
-            value.set_sensitive(given.is_some());
-            headers.insert(COOKIE, value);
-        }
+    if let Some(cookies) = order.cookie.as_ref().and_then(|kept| cookie_header(&headers, kept)) {
+        headers.insert(COOKIE, cookies);
     }
     headers
 }
 
-/// For the archive, and so without the values of the user's own headers.
+/// The crawl's cookies, after those of the user's that the site has not renewed.
+fn cookie_header(given: &HeaderMap, kept: &str) -> Option<HeaderValue> {
+    let kept: Vec<_> = headers::cookie_pairs(kept.as_bytes()).collect();
+    let given = given.get_all(COOKIE).into_iter().flat_map(|value| headers::cookie_pairs(value.as_bytes()));
+    let current = given.filter(|(name, _)| kept.iter().all(|(renewed, _)| renewed != name));
+    let pairs: Vec<_> = current.chain(kept.iter().copied()).map(|(_, pair)| pair).collect();
+    let mut header = HeaderValue::from_bytes(&pairs.join(b"; ".as_slice())).ok()?;
+    header.set_sensitive(true);
+    Some(header)
+}
+
+/// For the archive, and so without the values of cookies and of the user's own headers.
 fn request_head(parts: &Parts, headers: &HeaderMap) -> Vec<u8> {
     let mut head = Vec::with_capacity(256 + parts.target.len());
     let start = ["GET ", parts.target, " HTTP/1.1\r\nhost: ", parts.authority(), "\r\n"];
     start.iter().for_each(|part| head.extend_from_slice(part.as_bytes()));
     for (name, value) in headers {
-        let value = if value.is_sensitive() { b"(not stored)" } else { value.as_bytes() };
+        let value = if value.is_sensitive() { NOT_STORED } else { value.as_bytes() };
         [name.as_str().as_bytes(), b": ", value, b"\r\n"].iter().for_each(|part| head.extend_from_slice(part));
     }
     head.extend_from_slice(b"\r\n");

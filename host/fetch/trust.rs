@@ -8,7 +8,9 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
-use rustls_platform_verifier::Verifier;
+
+use super::Issuers;
+use super::verifier::Verifier;
 
 /// Libraries that make TLS clients of their own look for this.
 pub fn install_crypto() -> Arc<CryptoProvider> {
@@ -18,30 +20,31 @@ pub fn install_crypto() -> Arc<CryptoProvider> {
     Arc::new(provider)
 }
 
-pub fn config(ca_file: Option<&Path>) -> Result<ClientConfig> {
+/// `issuers` fill the gaps in servers' chains.
+pub fn config(ca_file: Option<&Path>, issuers: Arc<Issuers>) -> Result<ClientConfig> {
     let provider = install_crypto();
-    let own = ca_file.map(|path| read(path).with_context(|| format!("--ca-file {}", path.display())));
-    let (certificates, roots) = own.transpose()?.unwrap_or_else(|| (Vec::new(), RootCertStore::empty()));
+    let given = ca_file.map(|path| read(path).with_context(|| format!("--ca-file {}", path.display())));
+    let given = given.transpose()?.unwrap_or_default();
     let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
-    let builder = match Verifier::new_with_extra_roots(certificates, provider) {
-        Ok(verifier) => builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)),
+    let builder = match rustls_platform_verifier::Verifier::new_with_extra_roots(given.clone(), provider) {
+        Ok(system) => {
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(Verifier { system, given, issuers }))
+        }
+        // It fails only if it has no authority at all.
         Err(_) => {
-            if roots.is_empty() {
-                tracing::warn!("this machine has no CA certificates, so HTTPS will fail; install ca-certificates");
-            }
-            builder.with_root_certificates(roots)
+            tracing::warn!("this machine has no CA certificates, so HTTPS will fail; install ca-certificates");
+            builder.with_root_certificates(RootCertStore::empty())
         }
     };
     Ok(builder.with_no_client_auth())
 }
 
-fn read(path: &Path) -> Result<(Vec<CertificateDer<'static>>, RootCertStore)> {
+fn read(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let text = crate::input::read_text(path)?;
     let certificates = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
     let certificates = certificates.ok().context("a certificate in it is cut short or damaged; copy it again")?;
     ensure!(!certificates.is_empty(), "it holds no certificate; give a PEM file");
-    let mut roots = RootCertStore::empty();
-    let (_, unusable) = roots.add_parsable_certificates(certificates.iter().cloned());
+    let (_, unusable) = RootCertStore::empty().add_parsable_certificates(certificates.iter().cloned());
     ensure!(unusable == 0, "a certificate in it is not valid X.509; copy it again");
-    Ok((certificates, roots))
+    Ok(certificates)
 }

@@ -1,5 +1,6 @@
 //! The layout of a crawl's folder, its format version and its lock.
 
+mod read_only;
 mod stored;
 
 use std::fs::{File, TryLockError};
@@ -22,6 +23,8 @@ pub struct Folder {
     pub root: PathBuf,
     /// Set by [`Self::with_store`].
     pub depot: Option<Arc<Depot>>,
+    /// Set by [`Self::read_only`]: the temporary folder that takes whatever would be written.
+    stand_in: Option<PathBuf>,
 }
 
 /// Held for as long as a process may write to the folder. The system lets go of it if the process dies.
@@ -31,7 +34,7 @@ pub struct Lock {
 
 impl Folder {
     pub fn new(root: Option<&Path>) -> Self {
-        Self { root: root.unwrap_or(Path::new("crawl")).into(), depot: None }
+        Self { root: root.unwrap_or(Path::new("crawl")).into(), depot: None, stand_in: None }
     }
 
     /// Lets the archive be read from the store too, if the crawl has one.
@@ -53,7 +56,7 @@ impl Folder {
     }
 
     pub fn state(&self) -> PathBuf {
-        self.root.join("state")
+        self.stand_in.as_ref().unwrap_or(&self.root).join("state")
     }
 
     /// In the state's folder, so that it is rebuilt with the rest.
@@ -95,6 +98,11 @@ impl Folder {
         }
         std::fs::create_dir(self.archive().folder)?;
         Ok(File::create(self.journal()).map(drop)?)
+    }
+
+    /// It is there while a list of seeds is being read into the journal.
+    pub fn unread_seeds(&self) -> PathBuf {
+        self.root.join("unread-seeds.json")
     }
 
     pub fn settings(&self) -> PathBuf {

@@ -52,6 +52,32 @@ pub struct Taken {
     /// It is being fetched or processed. After a restart it is simply due.
     #[serde(skip)]
     pub out: bool,
+    #[serde(skip)]
+    pub next_try: NextTry,
+}
+
+/// What is to be different when a URL is asked for again.
+#[derive(Clone, Copy, Default)]
+pub struct NextTry {
+    pub new_connection: bool,
+    pub spare_cookies: bool,
+}
+
+impl Taken {
+    /// It is due at once. `filters` and `handlers` stand for those in use.
+    pub fn new(key: Key, link: Link, filters: u64, handlers: u64) -> Self {
+        Self {
+            key,
+            link,
+            attempts: 0,
+            misses: 0,
+            due: Time(0),
+            filters,
+            handlers,
+            out: false,
+            next_try: NextTry::default(),
+        }
+    }
 }
 
 /// One step in getting a robots.txt. After a redirect it is run by another host than its owner.
@@ -124,6 +150,8 @@ pub struct Underway {
     pub failed_lookups: u8,
     pub nameless: bool,
     pub requests_this_turn: u32,
+    /// Cookies that the site has not shown a need for.
+    pub spare_cookies: Cookies,
 }
 
 impl Host {
@@ -197,6 +225,12 @@ impl Host {
         self.origins.iter_mut().for_each(Origin::forgive);
         self.queue.unshelve();
         (self.now.nameless, self.now.failed_lookups) = (false, 0);
+    }
+
+    /// Call before it is planned. An earlier run whose clock was ahead has left times that are too late by as much.
+    pub fn correct_clock(&mut self, now: Time) {
+        let ahead = self.pace.correct_clock(now);
+        self.taken.iter_mut().for_each(|url| url.due = url.due.less(ahead));
     }
 
     pub fn allowance(&self, pacing: &Pacing) -> Allowance {

@@ -4,7 +4,7 @@
 //! commit. Any other host that has URLs queued is on a roster, from which it becomes active again.
 //! Rosters only hold hints: a host may be on one twice, or with nothing left to do.
 
-mod cookies;
+pub mod cookies;
 mod host;
 mod origin;
 mod pacing;
@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
-pub use host::{Addresses, Errand, Host, Outlook, Standing, Taken};
+pub use host::{Addresses, Errand, Host, NextTry, Outlook, Standing, Taken};
 pub use origin::{Origin, OriginId, Permission};
 pub use pacing::{Overrides, OwnPacing, Pacing};
 pub use queue::{Allowance, Queue};
@@ -26,7 +26,7 @@ pub use timetable::{Appointment, Timetable};
 pub use wait::Wait;
 
 use crate::clock::Time;
-use crate::link::{HostId, Parts, is_within};
+use crate::link::{HostId, Link, Parts, is_within};
 use crate::state::{Lane, Space, Store};
 
 pub const MAX_ACTIVE: usize = 16_384;
@@ -179,12 +179,38 @@ impl Frontier {
         store.committed::<Host>(Space::Host).map(|host| (host.name, host.pages))
     }
 
+    /// Every entry of every queue as of the last commit, spent ones too. It is for a crawl that has stopped.
+    pub fn for_each_queued(store: &Store, mut visit: impl FnMut(Link) -> Result<()>) -> Result<()> {
+        // Taking entries off the queues changes only a view, which is never applied.
+        for mut host in store.committed::<Host>(Space::Host) {
+            host.taken.into_iter().try_for_each(|url| visit(url.link))?;
+            if host.queue.len() > 0 {
+                host.queue.drain(&mut store.view()?, &mut visit)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn is_active(&self, id: HostId) -> bool {
         self.active.contains(&id)
     }
 
-    pub fn active(&self) -> impl ExactSizeIterator<Item = HostId> {
-        self.active.iter().copied()
+    pub fn active_count(&self) -> usize {
+        self.active.len()
+    }
+
+    /// In the order of their ids. A hash map's order differs from run to run, and no decision may depend on that.
+    pub fn in_memory_where(&self, is_wanted: impl Fn(HostId, &Host) -> bool) -> Vec<HostId> {
+        let mut ids: Vec<_> = self.in_memory().filter(|(id, host)| is_wanted(*id, host)).map(|(id, _)| id).collect();
+        ids.sort_unstable();
+        ids
+    }
+
+    /// In the order of their ids.
+    pub fn active(&self) -> Vec<HostId> {
+        let mut ids: Vec<_> = self.active.iter().copied().collect();
+        ids.sort_unstable();
+        ids
     }
 
     pub fn has_waiting(&self) -> bool {
@@ -264,9 +290,7 @@ impl Frontier {
             }
         }
         if std::mem::take(&mut self.active_changed) {
-            let mut active: Vec<_> = self.active.iter().collect();
-            active.sort_unstable();
-            store.save(own_key("active"), &active)?;
+            store.save(own_key("active"), &self.active())?;
         }
         self.rosters.waiting.flush(store)?;
         self.rosters.retired.flush(store)?;

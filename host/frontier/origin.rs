@@ -13,8 +13,9 @@ use crate::state::{Space, Store};
 const ROBOTS_LIFE: Duration = Duration::from_hours(24);
 /// How long old rules go on being used when new ones cannot be had (RFC 9309, section 2.4).
 const ROBOTS_EXTENSION: Duration = Duration::from_hours(1);
+const CLOCK_SLACK: Duration = Duration::from_mins(10);
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct OriginId {
     https: bool,
     port: u16,
@@ -77,7 +78,8 @@ impl Origin {
             return Ok(Permission::Unreachable);
         }
         self.expires.take_if(|_| self.agent != agent);
-        if self.expires.is_none_or(|expires| expires <= now) {
+        // Rules that seem to have been read in the future were read under a wrong clock.
+        if self.expires.is_none_or(|expires| expires <= now || expires > now + ROBOTS_LIFE + CLOCK_SLACK) {
             return Ok(Permission::Unknown);
         }
         if self.rules.is_none() {
@@ -124,6 +126,11 @@ impl Origin {
             None => self.unreachable = true,
         }
         None
+    }
+
+    /// Has robots.txt read again before the next request.
+    pub fn expire(&mut self) {
+        self.expires = self.expires.map(|_| Time(0));
     }
 
     pub fn has_answered(&self) -> bool {

@@ -101,6 +101,17 @@ impl Queue {
         search(Parts::of(url).path).or_else(|| search(""))
     }
 
+    /// Empties it, in no order.
+    pub fn drain(&mut self, store: &mut Store, mut visit: impl FnMut(Link) -> Result<()>) -> Result<()> {
+        let sorted = self.new.lanes.drain(..).chain(self.revisits.lanes.drain(..)).map(|(_, lane)| lane);
+        for mut lane in sorted.chain(self.outdated.drain(..)).chain(self.shelf.take()) {
+            while let Some(link) = lane.pop(store)? {
+                visit(link)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn best_band(&self, allowance: Allowance) -> Option<Band> {
         self.new.best().filter(|_| allowance == Allowance::Any).max(self.revisits.best())
     }

@@ -5,8 +5,10 @@ mod history;
 mod id;
 mod join;
 pub mod normalise;
+mod notes;
 mod partitions;
 mod parts;
+mod pattern;
 mod place;
 pub mod rank;
 
@@ -15,13 +17,17 @@ use std::sync::Arc;
 pub use history::{Earlier, History};
 pub use id::{HostId, Key, UrlId, domain_of, is_within, with_parents};
 pub use join::join_plain;
+pub use notes::Note;
 pub use partitions::{PARTITIONS, Partitions, Zones};
 pub use parts::Parts;
+pub use pattern::pattern;
 pub use place::Place;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 pub const MAX_URL_BYTES: usize = 2048;
+/// Where a site may reserve its rights against text and data mining (the W3C's TDMRep).
+pub const TDMREP_PATH: &str = "/.well-known/tdmrep.json";
 
 /// Why a URL is wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +41,7 @@ pub enum Kind {
     Feed,
     Sitemap,
     Asset,
-    /// A guess at where a sitemap is. Plugins see it as a sitemap.
+    /// A guess at a file in its usual place: a sitemap, or [`TDMREP_PATH`]. Plugins see it as a sitemap.
     Probe,
     Robots,
     /// The browser asked for it. Plugins see it as an asset.
@@ -106,6 +112,11 @@ pub struct Trail {
     pub cookie: bool,
 }
 
+impl Trail {
+    /// Stale pages in a row after which their links are held.
+    pub const STALE_RUN: u8 = 3;
+}
+
 /// A URL to fetch, with how it was found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Link {
@@ -134,6 +145,10 @@ impl Link {
 
     pub fn parts(&self) -> Parts<'_> {
         Parts::of(&self.url)
+    }
+
+    pub fn is_tdmrep(&self) -> bool {
+        self.kind == Kind::Probe && self.parts().path.ends_with("/tdmrep.json")
     }
 
     /// Whether fetching it adds to the count that the page limits hold to.

@@ -73,6 +73,11 @@ impl Registry {
         Self::assemble(runtime, selection, folder, true, sources)
     }
 
+    /// The same, for a command that only looks at the crawl, and so writes nothing.
+    pub fn as_left_read_only(runtime: Runtime, selection: Selection, folder: &Path) -> Result<Self> {
+        Ok(Self { keeps: false, ..Self::as_left(runtime, selection, folder)? })
+    }
+
     fn assemble(
         runtime: Runtime,
         selection: Selection,
@@ -148,8 +153,10 @@ impl Registry {
         let Selection { requested, disabled, disabled_before, settings, .. } = &*selection;
         if let Some(name) = requested.iter().find(|name| !handlers.contains(&name.as_str()) && !disabled.contains(name))
         {
-            let hint = suggestion(name, handlers.iter().copied().chain(["pdf", "image", "css"]));
-            bail!("--types {name}: no handler has that name; give html, pdf, image, css or one from --plugins{hint}");
+            let hint = suggestion(name, handlers.iter().copied().chain(["pdf", "image", "css", "js"]));
+            bail!(
+                "--types {name}: no handler has that name; give html, pdf, image, css, js or one from --plugins{hint}"
+            );
         }
         for name in disabled.iter().filter(|name| shipped_bytes(name).is_none() && !disabled_before.contains(name)) {
             let hint = suggestion(name, loaded.iter().copied());
@@ -202,6 +209,9 @@ impl Registry {
 
     /// Copies the versions in use into the crawl's folder, and records which of them are the user's.
     pub fn keep(&self) -> Result<()> {
+        if !self.keeps {
+            return Ok(());
+        }
         let _one_at_a_time = lock(&self.files);
         let lineup = self.lineup();
         for plugin in lineup.plugins() {

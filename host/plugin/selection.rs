@@ -20,6 +20,8 @@ pub struct Selection {
     pub requested: Vec<String>,
     /// `(PLUGIN.KEY, VALUE)`.
     pub settings: Vec<(String, String)>,
+    /// The crawl sends credentials.
+    pub is_signed_in: bool,
 }
 
 impl Selection {
@@ -28,7 +30,11 @@ impl Selection {
     }
 
     pub(super) fn loads(&self, shipped: &Shipped) -> bool {
-        shipped.when != When::Named || self.names(shipped)
+        match shipped.when {
+            When::Always | When::Requested => true,
+            When::Named => self.names(shipped),
+            When::SignedIn => self.is_signed_in || self.names(shipped),
+        }
     }
 
     /// Every file that is named or lies in a named folder. Within a folder, the newest comes last.

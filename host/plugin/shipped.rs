@@ -14,6 +14,8 @@ pub enum When {
     Named,
     /// If `--types` does.
     Requested,
+    /// If it is named, or the crawl sends credentials.
+    SignedIn,
 }
 
 macro_rules! shipped {
@@ -28,7 +30,7 @@ macro_rules! shipped {
 
 pub const SHIPPED: &[Shipped] = shipped![
     "html": Always, "sitemap": Always, "feed": Always, "filter": Always, "priority": Always, "spam": Always,
-    "keywords": Named, "css": Requested, "pdf": Requested, "image": Requested
+    "keywords": Named, "signout": SignedIn, "css": Requested, "js": Requested, "pdf": Requested, "image": Requested
 ];
 
 pub fn shipped_bytes(name: &str) -> Option<&'static [u8]> {

@@ -7,9 +7,12 @@ use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::numbers::{Budgets, UrlNumbers, is_no_part_of_a_date};
 use super::pieces::{Piece, pieces};
-use crate::link::{Link, domain_of};
+use super::stamps;
+use crate::link::{Kind, Link, domain_of};
 use crate::memory::Slots;
+use crate::plugin::RawLink;
 
 const SLOTS: usize = 1 << 23;
 /// A domain's pieces share this many slots in a row, so that a page touches few pages of memory.
@@ -26,6 +29,12 @@ pub const BANDS: usize = 6;
 
 pub struct Fingerprint {
     pub stale: bool,
+    /// It is stale, was served before under another path, and its relative links lead to yet more such paths.
+    pub is_echo: bool,
+    /// It has a sentence of an earlier page with other numbers, and so is no copy of that.
+    pub has_own_numbers: bool,
+    /// Of its text with the numbers, if it has some and no words that are new. Such pages share their outline.
+    pub exact: Option<u64>,
     /// Of the title as it is, and the text but for its digits. `None` if there is no text.
     pub outline: Option<u64>,
     /// Of what is not boilerplate.
@@ -68,55 +77,125 @@ impl Sketch {
 
 /// Counts of the pieces seen lately, by domain, in fixed memory. Forgetting one only makes a page look
 /// newer than it is, which never holds a link.
-pub struct Familiar(Slots<AtomicU16, SLOTS>);
+pub struct Familiar {
+    slots: Slots<AtomicU16, SLOTS>,
+    budgets: Budgets,
+}
+
+/// What a handler found in a page.
+#[derive(Clone, Copy)]
+pub struct Study<'a> {
+    pub link: &'a Link,
+    pub title: &'a str,
+    pub words: &'a str,
+    pub links: &'a [(Kind, RawLink)],
+    /// False for a page that was studied before, so that it does not count twice.
+    pub learn: bool,
+}
 
 impl Familiar {
     pub fn new() -> Self {
-        Self(Slots::new())
+        Self { slots: Slots::new(), budgets: Budgets::default() }
     }
 
     /// A slot has a 14-bit tag and a 2-bit count.
-    fn slot(&self, domain: u64, piece: &Piece) -> (&AtomicU16, u16) {
-        (self.0.at(position(domain, piece)), ((domain ^ piece.blurred) >> 48) as u16 & !3)
+    fn slot(&self, domain: u64, hash: u64) -> (&AtomicU16, u16) {
+        (self.slots.at(position(domain, hash)), ((domain ^ hash) >> 48) as u16 & !3)
     }
 
-    /// `learn` is false for a page that was studied before, so that it does not count twice.
-    pub fn study(&self, link: &Link, title: &str, words: &str, learn: bool) -> Fingerprint {
-        let domain = xxh3_64(domain_of(link.parts().host).as_bytes());
-        // Nearly every slot is a cache miss, and is fetched while the cutting goes on.
-        let pieces = pieces(title, words, |piece| self.0.expect(position(domain, piece)));
-        let slots = pieces.iter().map(|piece| self.slot(domain, piece));
-        let mut counts: Vec<_> = slots.map(|(slot, tag)| slot.load(Relaxed) ^ tag).collect();
+    /// For each hash, the number of earlier pages that showed it. With `learn`, this page is then counted.
+    #[inline(always)]
+    fn count(&self, domain: u64, hashes: impl Iterator<Item = u64> + Clone, learn: bool) -> Vec<u16> {
+        let slots = hashes.map(|hash| self.slot(domain, hash));
+        let mut counts: Vec<_> = slots.clone().map(|(slot, tag)| slot.load(Relaxed) ^ tag).collect();
         counts.iter_mut().for_each(|pages| *pages = if *pages <= BOILERPLATE { *pages } else { 0 });
-        let counted = || pieces.iter().zip(counts.iter().copied());
         // Only now, so that a piece repeated within the page counts once.
-        for (piece, pages) in counted().filter(|_| learn) {
-            let (slot, tag) = self.slot(domain, piece);
+        for ((slot, tag), pages) in slots.zip(&counts).filter(|_| learn) {
             let held = slot.load(Relaxed);
             let defended = (held & !3 != tag) & (held & 3 > 1);
             // One newcomer in four wears a count down, so that boilerplate outlasts the pages between its uses.
             let worn = held.wrapping_sub(u16::from(tag & 0xc == 0));
             slot.store(select_unpredictable(defended, worn, tag | BOILERPLATE.min(pages + 1)), Relaxed);
         }
+        counts
+    }
+
+    fn is_new(&self, domain: u64, hash: u64, learn: bool) -> bool {
+        self.count(domain, [hash].into_iter(), learn) == [0]
+    }
+
+    pub fn study(&self, page: Study) -> Fingerprint {
+        let Study { link, title, words, learn, .. } = page;
+        let domain = xxh3_64(domain_of(link.parts().host).as_bytes());
+        // Nearly every slot is a cache miss, and is fetched while the cutting goes on.
+        let pieces = pieces(title, words, |piece| {
+            self.slots.expect(position(domain, piece.blurred));
+            if piece.has_numbers() {
+                self.slots.expect(position(domain, piece.exact));
+            }
+        });
+        let counts = self.count(domain, pieces.iter().map(|piece| piece.blurred), learn);
+        let counted = || pieces.iter().zip(counts.iter().copied());
+        let numbered: Vec<_> = counted().filter(|(piece, _)| piece.has_numbers()).collect();
+        let exact_counts = self.count(domain, numbered.iter().map(|(piece, _)| piece.exact), learn);
+        let is_renumbered = |((piece, shaped), exact): (&(&Piece, u16), &u16)| {
+            *shaped > 0 && *exact == 0 && stamps::numbers(&piece.text(title, words)).next().is_some()
+        };
+        let has_own_numbers = numbered.iter().zip(&exact_counts).any(is_renumbered);
         let weight = |below: u16| -> usize {
             counted().map(|(piece, pages)| piece.weight as usize * usize::from(pages < below)).sum()
         };
         let (all, own, new) = (weight(BOILERPLATE + 1), weight(BOILERPLATE), weight(1));
-        let (stale, mostly_new) = (own < NEXT_TO_NOTHING, 2 * new > own);
-        let outline = pieces.iter().fold(xxh3_64(title.as_bytes()), |hash, piece| hash.rotate_left(5) ^ piece.blurred);
-        let own_pieces = counted().filter(|(_, pages)| *pages < BOILERPLATE && !stale);
+        let (lacks_words, mostly_new) = (own < NEXT_TO_NOTHING, 2 * new > own);
+        let digest = |part: fn(&Piece) -> u64| {
+            pieces.iter().fold(xxh3_64(title.as_bytes()), |hash, piece| hash.rotate_left(5) ^ part(piece))
+        };
+        let outline = digest(|piece| piece.blurred);
+        let numbered = numbered.iter().map(|(piece, _)| *piece).zip(exact_counts);
+        let is_echo = lacks_words && self.is_echo(domain, page, outline);
+        let own_pieces = counted().filter(|(_, pages)| *pages < BOILERPLATE && !lacks_words);
         Fingerprint {
-            stale,
+            stale: is_echo || lacks_words && !self.is_new_by_numbers(domain, page, numbered),
+            is_echo,
+            has_own_numbers,
+            exact: (new == 0 && pieces.iter().any(Piece::has_numbers)).then(|| digest(|piece| piece.exact)),
             outline: (all > title.len()).then_some(outline),
             sketch: Sketch::of(own_pieces.map(|(piece, _)| piece.exact)),
             has_own_passage: !mostly_new && has_passage(&counted().collect::<Vec<_>>()),
             template_unknown: mostly_new && all - own < PASSAGE,
         }
     }
+
+    /// For a page with no words of its own. Each piece comes with the number of earlier pages that had just that.
+    fn is_new_by_numbers<'a>(&self, domain: u64, page: Study, pieces: impl Iterator<Item = (&'a Piece, u16)>) -> bool {
+        let in_urls = UrlNumbers::of(&page.link.url, page.links.iter().map(|(_, link)| link));
+        let mut all = None;
+        let mut convincing = foldhash::HashSet::default();
+        for (piece, earlier_pages) in pieces {
+            let text = piece.text(page.title, page.words);
+            for number in stamps::numbers(&text).filter(|number| !in_urls.explain(number)) {
+                all = Some(xxh3_64_with_seed(number.as_bytes(), all.unwrap_or_default()));
+                if earlier_pages == 0 && is_no_part_of_a_date(number) {
+                    convincing.insert(xxh3_64(number.as_bytes()));
+                }
+            }
+        }
+        all.is_some_and(|all| self.is_new(domain, all, page.learn))
+            && self.budgets.spend(domain, page.link, convincing.len() >= 2)
+    }
+
+    /// As when a site answers every path with its home page: `/a/` then links to `/a/a/`, and so on for each link.
+    fn is_echo(&self, domain: u64, page: Study, outline: u64) -> bool {
+        let hrefs = page.links.iter().map(|(_, link)| link.href.trim_start_matches("./"));
+        let deeper = hrefs.filter(|href| href.contains('/') && !href.starts_with(['/', '.']) && !href.contains(':'));
+        let led_here = |href: &str| page.link.url.strip_suffix(href).is_some_and(|start| start.ends_with('/'));
+        let document = || deeper.clone().fold(outline, |hash, href| xxh3_64_with_seed(href.as_bytes(), hash));
+        deeper.clone().any(led_here) && !self.is_new(domain, document(), page.learn)
+    }
 }
 
-fn position(domain: u64, piece: &Piece) -> u64 {
-    domain.wrapping_add(piece.blurred % DOMAIN_SLOTS)
+fn position(domain: u64, hash: u64) -> u64 {
+    domain.wrapping_add(hash % DOMAIN_SLOTS)
 }
 
 /// Each piece comes with the number of earlier pages that showed it.
@@ -132,7 +211,6 @@ fn has_passage(pieces: &[(&Piece, u16)]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::link::Kind;
 
     fn prose(seed: u64, words: usize) -> String {
         let mut rng = fastrand::Rng::with_seed(seed);
@@ -140,17 +218,20 @@ mod tests {
     }
 
     fn study(familiar: &Familiar, host: &str, words: &str) -> Fingerprint {
-        familiar.study(&Link::new(format!("http://{host}/"), Kind::Page), "Title", words, true)
+        let link = &Link::new(format!("http://{host}/"), Kind::Page);
+        familiar.study(Study { link, title: "Title", words, links: &[], learn: true })
     }
 
     #[test]
-    fn a_page_is_stale_if_only_numbers_and_tokens_set_it_apart() {
+    fn a_page_is_stale_if_only_dates_and_the_numbers_in_its_url_set_it_apart() {
         let (familiar, footer) = (Familiar::new(), prose(1, 200));
         let day = |n| format!("No events on 2031-04-{n} at /cal/x{n}\n{n}日の予定はありません\n{footer}");
         let stale = (0..6).map(|n| study(&familiar, &format!("s{n}.a.test"), &day(n)).stale);
         assert_eq!(stale.collect::<Vec<_>>(), [false, false, false, true, true, true]);
         assert!(!study(&familiar, "a.test", &format!("Village fete today\n{}", day(7))).stale);
         assert!(!study(&familiar, "b.test", &day(7)).stale);
+        assert!(study(&familiar, "s8.a.test", &day(8)).stale);
+        assert!(!study(&familiar, "s9.a.test", &format!("{}\n14.50", day(9))).stale);
     }
 
     #[test]

@@ -7,8 +7,8 @@ use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use url::Url;
 
 use super::{Appetite, Reading};
-use crate::archive::Response;
-use crate::link::{HostId, Kind, Link, MAX_URL_BYTES, Parts, Trail, UrlId, fetchable, join_plain};
+use crate::archive::{Response, secrets};
+use crate::link::{HostId, Kind, Link, MAX_URL_BYTES, Note, Parts, TDMREP_PATH, Trail, UrlId, fetchable, join_plain};
 use crate::plugin::{Lineup, RawLink};
 use crate::robots::RobotsFile;
 use crate::web::headers;
@@ -100,21 +100,32 @@ fn encode_query(mut query: &str, encoding: &'static Encoding) -> Vec<u8> {
 
 pub fn redirect(source: &Link, response: &Response, stale: u8) -> Vec<Link> {
     let target = || Resolver::new(source, stale)?.resolve(&headers::location(response.location()?), Kind::Redirect);
+    let Some(mut target) = target() else { return Vec::new() };
     // Many hosts send any unknown path to their home page, which must not be spent on a guess.
-    let is_sitemap = |url: &str| ["sitemap", ".xml"].iter().any(|hint| url.to_ascii_lowercase().contains(hint));
-    let mut target = target().filter(|target| source.kind != Kind::Probe || is_sitemap(target.parts().path));
-    if let Some(target) = &mut target {
-        target.trail.cookie |= response.headers.contains_key("set-cookie");
+    let hints: &[&str] = if source.is_tdmrep() { &["/tdmrep.json"] } else { &["sitemap", ".xml"] };
+    if source.kind == Kind::Probe && !hints.iter().any(|hint| target.parts().path.to_ascii_lowercase().contains(hint)) {
+        return Vec::new();
     }
-    target.into_iter().collect()
+    target.trail.cookie |= secrets::sets_cookie(&response.headers);
+    target.add_note(Note::FirstReferrer, source.referring_page().unwrap_or_default());
+    vec![target]
+}
+
+/// The robots.txt that was first asked for, given the one that its redirects ended at.
+pub fn first_robots_url(source: &Link) -> &str {
+    source.referrer.as_deref().unwrap_or(&source.url)
+}
+
+/// The file in which the site of a robots.txt may reserve its rights. No limit on depth applies to it.
+pub fn tdmrep(source: &Link) -> Link {
+    Link::new(format!("{}{TDMREP_PATH}", Parts::of(first_robots_url(source)).origin), Kind::Probe)
 }
 
 /// The sitemaps that a robots.txt names, or else the usual place for one.
 pub fn sitemaps(source: &Link, file: &RobotsFile) -> Vec<Link> {
     let Some(resolver) = Resolver::new(source, 0) else { return Vec::new() };
     if file.sitemaps.is_empty() {
-        // After a redirect, the referrer is the robots.txt that was first asked for.
-        let origin = Parts::of(source.referrer.as_deref().unwrap_or(&source.url)).origin;
+        let origin = Parts::of(first_robots_url(source)).origin;
         return resolver.resolve(&format!("{origin}/sitemap.xml"), Kind::Probe).into_iter().collect();
     }
     file.sitemaps.iter().filter_map(|href| resolver.resolve(href, Kind::Sitemap)).collect()
@@ -133,7 +144,7 @@ pub fn on_page(source: &Link, reading: Reading, stale: u8, appetite: &Appetite, 
             .into_iter()
             .chain([("canonical", Kind::Canonical)])
             .find_map(|(relation, kind)| has_token(relations, relation).then_some(kind));
-        links.extend(kind.and_then(|kind| resolver.resolve(&href, kind)).filter(|_| !closed));
+        links.extend(kind.and_then(|kind| resolver.resolve(&href, kind)).map(|link| Link { nofollow: closed, ..link }));
     }
 
     resolver.encoding = page.query_encoding();
@@ -142,7 +153,12 @@ pub fn on_page(source: &Link, reading: Reading, stale: u8, appetite: &Appetite, 
         (resolver.base, resolver.own_base) = (base, None);
     }
     let quality = output.quality.map(|quality| (quality * 255.0) as u8);
-    for (kind, RawLink { href, text, attributes }) in output.links {
+    for (kind, RawLink { href, text, mut attributes }) in output.links {
+        // Where a body breaks off, so may the last URL in it.
+        if reading.incomplete.is_some() && page.body.ends_with(href.as_bytes()) {
+            continue;
+        }
+        attributes.retain(|(name, _)| !Note::reserves(name));
         let Some(mut link) = resolver.resolve(&href, kind) else { continue };
         (link.text, link.attributes, link.quality) = (text, attributes, quality);
         let wanted = match kind {

@@ -4,23 +4,30 @@ mod change;
 mod fingerprint;
 pub mod links;
 mod met;
+mod numbers;
 mod pieces;
 mod reading;
+pub mod reprint;
 mod shell;
+mod stamps;
+mod template;
 
 use std::sync::Arc;
 
-pub use fingerprint::{Familiar, Fingerprint};
+pub use fingerprint::Fingerprint;
+use fingerprint::{Familiar, Study};
 pub use links::Found;
 pub use met::Met;
 pub use reading::{Reader, Reading};
 pub use shell::{Render, RenderRules, Shell, Substance};
+use template::Samples;
 
-use crate::archive::{Annotations, Archive, Capture, Cut, Exchange, Response, read_capture};
+use crate::archive::{Annotations, Archive, Capture, Cut, Exchange, Response, read_as_stored, read_capture};
 use crate::clock::Time;
 use crate::link::rank::Ranks;
-use crate::link::{Earlier, Kind, Link};
+use crate::link::{Earlier, Kind, Link, Trail};
 use crate::plugin::{Caller, Lineup, Wants};
+use crate::robots::terms::{self, Term};
 use crate::robots::{self, RobotsFile};
 use crate::web::{coding, mime};
 
@@ -77,15 +84,17 @@ pub struct Findings {
     pub links: Vec<Found>,
     pub fingerprint: Option<Fingerprint>,
     pub robots: Option<RobotsFile>,
+    /// From a robots.txt or a tdmrep.json, even one that is missing.
+    pub terms: Option<Vec<Term>>,
     pub annotations: Annotations,
+    /// The type of a body that no handler in use takes.
+    pub unclaimed: Option<String>,
     /// Another handler might find links in it.
     pub unread: bool,
     /// Its body was left alone, but a handler now wants it.
     pub refetch: bool,
     /// Its bytes are compressed already.
     pub dense: bool,
-    /// For a revisit, what a change would alter.
-    pub gist: Option<u64>,
     /// It has to go to the browser first, and nothing else has been found or learnt yet.
     pub shell: Option<Box<Shell>>,
     /// Of a page that was rendered.
@@ -106,9 +115,16 @@ impl Findings {
 
 /// What the workers share.
 pub struct Shared {
-    pub familiar: Familiar,
+    familiar: Familiar,
+    samples: Samples,
     pub ranks: Arc<Ranks>,
-    pub met: Arc<Met>,
+    met: Arc<Met>,
+}
+
+impl Shared {
+    pub fn new(ranks: Ranks, met: Arc<Met>) -> Self {
+        Self { familiar: Familiar::new(), samples: Samples::default(), ranks: Arc::new(ranks), met }
+    }
 }
 
 /// How a response comes to be processed.
@@ -147,7 +163,11 @@ impl Processor {
         let occasion = Occasion { stale: None, learn: true, render };
         let Some(earlier) = &link.earlier else { return self.find(link, response, occasion) };
         if link.unmodified(response.status).is_some() {
-            let (original, history) = (Some(earlier.place), Some(earlier.history.then(at, false)));
+            // A 304 can bring new headers, which then replace the stored ones.
+            let changed = change::DIRECTIVE_HEADERS.iter().any(|name| response.headers.contains_key(*name))
+                && read_as_stored(archive, earlier.place)
+                    .is_ok_and(|old| change::updates_directives(&old.response, response));
+            let (original, history) = (Some(earlier.place), Some(earlier.history.then(at, changed)));
             let annotations = Annotations { original, history, stale: link.trail.stale, ..Annotations::default() };
             return Findings { status: 200, annotations, ..Findings::default() };
         }
@@ -157,24 +177,30 @@ impl Processor {
             return findings;
         }
         findings.annotations.stale = findings.annotations.stale.min(link.trail.stale);
-        let changed = self.differs(link, earlier, response, findings.gist, archive);
+        let changed = self.differs(link, earlier, response, archive);
+        self.shared.samples.add(link);
         findings.annotations.history = Some(earlier.history.then(at, changed));
         findings
     }
 
     /// The earlier version is read by today's handler too, so that a new handler changes no page.
-    fn differs(
-        &mut self,
-        link: &Link,
-        earlier: &Earlier,
-        new: &Response,
-        gist: Option<u64>,
-        archive: &Archive,
-    ) -> bool {
+    fn differs(&mut self, link: &Link, earlier: &Earlier, new: &Response, archive: &Archive) -> bool {
         let Ok(Capture { response: old, .. }) = read_capture(archive, earlier.place) else { return true };
-        (old.status, old.location()) != (new.status, new.location())
-            || (&old.body, &old.rendering) != (&new.body, &new.rendering)
-                && gist.is_some_and(|gist| gist != change::gist(&self.reader.read(link, &old, Wants::default())))
+        if (old.status, old.location()) != (new.status, new.location()) {
+            return true;
+        }
+        let same_headers =
+            change::DIRECTIVE_HEADERS.iter().all(|name| old.headers.get_all(*name) == new.headers.get_all(*name));
+        let is_same = same_headers && (&old.body, &old.rendering) == (&new.body, &new.rendering);
+        if is_same || !new.is_success() || link.is_tdmrep() {
+            return false;
+        }
+        let [old, new] = [&old, new].map(|response| self.reader.read(link, response, change::WANTS));
+        let words_at = |place| {
+            let Ok(capture) = read_capture(archive, place) else { return String::new() };
+            self.reader.read(&capture.link, &capture.response, Wants::default()).handled.output.words().into()
+        };
+        change::has_changed(&old, &new, || self.shared.samples.template_for(link, words_at))
     }
 
     /// For an archived one that this process has not seen. It keeps the staleness in its annotations.
@@ -207,6 +233,11 @@ impl Processor {
         links::identify(source, links)
     }
 
+    /// Call for each page that is due for a revisit, so that others of its host can be compared with it.
+    pub fn expect_revisit(&self, link: &Link) {
+        self.shared.samples.add(link);
+    }
+
     /// A shell stays the same while what it shows changes, so its revisit must not be conditional.
     pub fn drop_validators_of_shell(&mut self, link: &mut Link, archive: &Archive) {
         let render = self.reader.appetite.render.of(link);
@@ -230,10 +261,21 @@ impl Processor {
             let decoded = coding::decode(&response.headers, response.body.clone(), robots::MAX_BYTES);
             let body: &[u8] = if response.is_success() { &decoded.body } else { b"" };
             let file = robots::parse(body, &appetite.agent);
-            if appetite.sitemaps && wants.sitemaps && !is_redirect && response.status < 500 {
-                findings.links = links::identify(link, links::sitemaps(link, &file));
+            if appetite.sitemaps && !is_redirect && response.status < 500 {
+                let mut files = if wants.sitemaps { links::sitemaps(link, &file) } else { Vec::new() };
+                files.push(links::tdmrep(link));
+                findings.links = links::identify(link, files);
             }
-            return Findings { robots: Some(file), ..findings };
+            return Findings { terms: (!is_redirect).then(|| file.terms.clone()), robots: Some(file), ..findings };
+        }
+        if link.is_tdmrep() && !is_redirect {
+            let decoded = coding::decode(&response.headers, response.body.clone(), robots::MAX_BYTES);
+            let terms = match response.status {
+                200..300 => Some(terms::of_tdmrep(&decoded.body)),
+                404 | 410 => Some(Vec::new()),
+                _ => None,
+            };
+            return Findings { terms, ..findings };
         }
         // The browser follows its redirects, and asks for whatever else it needs.
         if link.kind == Kind::Resource {
@@ -253,20 +295,24 @@ impl Processor {
             return Findings { shell: Some(Box::new(shell)), ..findings };
         }
         findings.rendered = response.rendering.as_ref().map(|_| Substance::of(&reading.handled.output));
-        findings.gist = link.earlier.is_some().then(|| change::gist(&reading));
         let output = &reading.handled.output;
         findings.title.clone_from(&output.title);
         let is_page =
             !matches!(link.kind, Kind::Sitemap | Kind::Feed | Kind::Asset) && !reading.page.mime.contains("sitemap");
         if let Some(words) = output.words.as_ref().filter(|_| is_page) {
             let title = output.title.as_deref().unwrap_or_default();
-            findings.fingerprint = Some(self.shared.familiar.study(link, title, words, learn));
+            findings.fingerprint =
+                Some(self.shared.familiar.study(Study { link, title, words, links: &output.links, learn }));
         }
-        let is_stale = findings.fingerprint.as_ref().is_some_and(|fingerprint| fingerprint.stale);
-        let stale = known_stale.unwrap_or(if is_stale { link.trail.stale.saturating_add(1) } else { 0 });
+        let stale = known_stale.unwrap_or(match &findings.fingerprint {
+            Some(print) if print.is_echo => link.trail.stale.saturating_add(1).max(Trail::STALE_RUN),
+            Some(print) if print.stale => link.trail.stale.saturating_add(1),
+            _ => 0,
+        });
         findings.annotations = Annotations { stale, error: reading.handled.error.clone(), ..Annotations::default() };
         let unclaimed = reading.handled.handler.is_none() && !matches!(link.kind, Kind::Asset | Kind::Probe);
         findings.unread = reading.handled.unread || unclaimed;
+        findings.unclaimed = (unclaimed && !response.body.is_empty()).then(|| reading.page.mime.clone());
         findings.dense = reading.was_coded || mime::is_media(&reading.page.mime) && !reading.page.mime.contains("xml");
         // A host that answers the guess with a page has no sitemap there, and the page's links lead astray.
         if link.kind != Kind::Probe || findings.fingerprint.is_none() {

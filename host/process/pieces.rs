@@ -1,6 +1,8 @@
 //! Cuts text into pieces: its lines, and long lines at points that their own content picks, so that an
 //! edit changes only the pieces that it touches.
 
+use std::borrow::Cow;
+
 use wide::u8x16;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -16,6 +18,21 @@ pub struct Piece {
     /// Bytes, digits aside.
     pub weight: u32,
     pub line: u32,
+    /// Where it lies, in the title if its line is 0 and otherwise in the words.
+    start: u32,
+    end: u32,
+}
+
+impl Piece {
+    pub fn has_numbers(&self) -> bool {
+        self.exact != self.blurred
+    }
+
+    /// Give it what it was cut from.
+    pub fn text<'a>(&self, title: &'a str, words: &'a str) -> Cow<'a, str> {
+        let source = if self.line == 0 { title } else { words };
+        String::from_utf8_lossy(&source.as_bytes()[self.start as usize..self.end as usize])
+    }
 }
 
 /// What a block of text has, a bit for each byte.
@@ -113,7 +130,7 @@ fn cut(text: &[u8], mut line: u32, keep: &mut impl FnMut(Piece)) -> u32 {
                 let (piece, exact) = (&text[start..end], xxh3_64(&text[start..end]));
                 let plain = if varies { blur(piece, &mut scratch) } else { piece };
                 let blurred = if varies { xxh3_64(plain) } else { exact };
-                keep(Piece { exact, blurred, weight: plain.len() as u32, line });
+                keep(Piece { exact, blurred, weight: plain.len() as u32, line, start: start as u32, end: end as u32 });
             }
             (start, varies, is_long, line) = (end + 1, false, !ends_line, line + u32::from(ends_line));
         }

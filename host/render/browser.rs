@@ -14,7 +14,7 @@ use chromiumoxide_cdp::cdp::browser_protocol::browser::{CloseParams, GetVersionP
 use rustix::process::{Pid, Signal};
 
 use super::protocol::Link;
-use super::{Setup, program};
+use super::{Setup, program, sandbox};
 use crate::sync::lock;
 use crate::terminal::clip;
 
@@ -30,10 +30,8 @@ pub struct Browser {
 impl Browser {
     /// The calling thread must last as long as the browser is wanted.
     fn start(setup: &Setup, profile: &Path) -> Result<Self> {
-        let _ = std::fs::remove_dir_all(profile);
-        std::fs::create_dir_all(profile)?;
-        let (mut command, (ours, theirs)) =
-            (program::command(setup, &std::path::absolute(profile)?), UnixStream::pair()?);
+        sandbox::make_profile(setup, profile)?;
+        let (mut command, (ours, theirs)) = (program::command(setup, profile), UnixStream::pair()?);
         command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs)).stderr(Stdio::piped());
         // In a group of its own, a Ctrl-C does not reach it, and one signal ends all of it.
         command.process_group(0);
@@ -65,6 +63,23 @@ impl Browser {
         let _ = rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL);
         let _ = child.wait();
     }
+}
+
+/// As root, tries whether the browser starts as another user and with its sandbox, before any page depends on that.
+pub fn check_sandbox(setup: &Setup) -> Result<()> {
+    if !sandbox::changes_user(setup) {
+        return Ok(());
+    }
+    let profile = sandbox::profile(setup, Path::new(&format!("trial-{}", fastrand::u64(..))))?;
+    let started = Browser::start(setup, &profile).map(|browser| browser.end());
+    let _ = std::fs::remove_dir_all(&profile);
+    started.map_err(|error| {
+        anyhow!(
+            "as root, {} runs as the user nobody so that its sandbox works, but it does not start that way: {error:#}; \
+             crawl as another user, or accept the risk with --no-browser-sandbox",
+            setup.program.display()
+        )
+    })
 }
 
 /// Reads a log to its end, for the line that best says why the browser stopped.

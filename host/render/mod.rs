@@ -5,6 +5,7 @@
 mod browser;
 mod program;
 mod protocol;
+mod sandbox;
 mod tab;
 mod visit;
 
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use browser::Keeper;
+pub use browser::check_sandbox;
 use bytes::Bytes;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use http::HeaderMap;
@@ -29,6 +31,7 @@ const IDLE_TIME: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub struct Setup {
     pub program: PathBuf,
+    pub has_sandbox: bool,
     pub tabs: usize,
     /// For a page, not counting its waits for what it loads.
     pub time: Duration,
@@ -50,9 +53,18 @@ pub struct Page {
     pub answers: Receiver<Answer>,
 }
 
+/// Something that a page asks for.
+pub struct Want {
+    pub url: String,
+    /// The request's `Origin`, which it has if CORS applies to it.
+    pub origin: Option<String>,
+    /// The archived response will not do, since it was not asked for with that origin.
+    pub is_reload: bool,
+}
+
 /// About the page with a number.
 pub enum News {
-    Wants(String),
+    Wants(Want),
     Done(Result<Rendering, String>),
 }
 
@@ -80,7 +92,7 @@ impl Tabs {
         tell: impl Fn(u64, News) + Send + Sync + 'static,
     ) -> Result<Self> {
         let (pages, queue) = crossbeam_channel::unbounded();
-        let (keeper, tell) = (Keeper::new(profile), Box::new(tell));
+        let (keeper, tell) = (Keeper::new(sandbox::profile(&setup, &profile)?), Box::new(tell));
         let shared = Arc::new(Shared { setup, keeper, archive, is_held: false.into(), tell });
         for _ in 0..shared.setup.tabs {
             let (shared, queue) = (shared.clone(), queue.clone());

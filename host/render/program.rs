@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use super::Setup;
+use super::{Setup, sandbox};
 
 const NAMES: [&str; 5] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
 const INSTALL: &str =
@@ -57,10 +57,8 @@ pub fn command(setup: &Setup, profile: &Path) -> Command {
     command.args(["-c", SHELL]).arg(&setup.program).args(NO_NETWORK).args(QUIET.split_whitespace()).arg(folder);
     command.arg(format!("--user-agent={}", setup.user_agent));
     command.args((!setup.assets).then_some("--blink-settings=imagesEnabled=false"));
-    if rustix::process::geteuid().is_root() {
-        command.arg("--no-sandbox");
-    }
     command.env_clear().envs(ENVIRONMENT.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     command.envs(["XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name, profile)));
+    sandbox::confine(&mut command, setup, profile);
     command
 }

@@ -44,6 +44,7 @@ pub struct Request {
     pub kind: ResourceType,
     pub method: String,
     pub url: String,
+    pub origin: Option<String>,
     pub accepts_anything: bool,
 }
 
@@ -114,6 +115,7 @@ impl Link {
                     kind: resource_type,
                     method: clip(&request.method, 16).into(),
                     url: clip(&request.url, 2 * MAX_URL_BYTES).into(),
+                    origin: request.headers.inner()["Origin"].as_str().map(|origin| clip(origin, 512).into()),
                     accepts_anything: request.headers.inner().get("Accept").is_none_or(|types| types == "*/*"),
                 })
             }

@@ -4,6 +4,7 @@
 //! choice of groups and its comparison of escapes depart from the RFC.
 
 mod parse;
+pub mod terms;
 
 use std::time::Duration;
 
@@ -20,6 +21,9 @@ pub struct RobotsFile {
     pub delay: Duration,
     /// As written, with bytes beyond ASCII escaped.
     pub sitemaps: Vec<String>,
+    /// The node that fetched the file journals these, so they are not sent to another.
+    #[serde(skip)]
+    pub terms: Vec<terms::Term>,
 }
 
 pub enum Rules {

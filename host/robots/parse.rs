@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::RobotsFile;
+use super::{RobotsFile, terms};
 use crate::link::{MAX_URL_BYTES, normalise};
 
 /// The RFC asks for at least 500 KiB.
@@ -52,10 +52,11 @@ pub fn parse(body: &[u8], agent: &str) -> RobotsFile {
     let (mut rules_apply, mut delay_applies) = ([false; 2], [false; 2]);
     let (mut named, mut after_rule, mut after_delay) = (false, false, false);
     let mut sitemaps = Vec::new();
+    let mut is_in_a_group = false;
     for (name, value) in body.split(|byte| matches!(byte, b'\n' | b'\r')).filter_map(field) {
         match name.as_slice() {
             b"user-agent" | b"useragent" | b"user agent" => {
-                // A delay does not end a group, but whoever wrote it meant the agents above it.
+                // A delay or a signal does not end a group, but whoever wrote it meant the agents above it.
                 if std::mem::take(&mut after_delay) || after_rule {
                     delay_applies = [false; 2];
                 }
@@ -67,6 +68,7 @@ pub fn parse(body: &[u8], agent: &str) -> RobotsFile {
                     (rules_apply[usize::from(!is_us)], delay_applies[usize::from(!is_us)]) = (true, true);
                 }
                 named |= is_us;
+                is_in_a_group = true;
             }
             b"allow" | b"disallow" | b"dissallow" | b"dissalow" | b"disalow" | b"diasllow" | b"disallaw" => {
                 after_rule = true;
@@ -80,14 +82,28 @@ pub fn parse(body: &[u8], agent: &str) -> RobotsFile {
                     file.delay = file.delay.max(delay(value).unwrap_or_default());
                 }
             }
+            b"content-signal" => {
+                after_delay = true;
+                let applies = if is_in_a_group { delay_applies } else { [false, true] };
+                for (file, applies) in files.iter_mut().zip(applies) {
+                    if applies && file.terms.len() < terms::MAX_TERMS {
+                        file.terms.extend(terms::of_signal(value));
+                    }
+                }
+            }
             b"sitemap" | b"sitemaps" | b"site-map" if sitemaps.len() < MAX_SITEMAPS && !value.is_empty() => {
                 sitemaps.push(percent_encoding::percent_encode(value, percent_encoding::CONTROLS).to_string());
             }
             _ => {}
         }
     }
+    for file in &mut files {
+        file.terms.sort_by_key(|term| (std::cmp::Reverse(term.path.len()), term.allowed));
+    }
     let [ours, everyones] = files;
-    RobotsFile { sitemaps, ..if named { ours } else { everyones } }
+    // A group of our own lifts everyone's rules, but only those of everyone's terms that it speaks of.
+    let terms = [ours.terms.as_slice(), &everyones.terms].concat();
+    RobotsFile { sitemaps, terms, ..if named { ours } else { everyones } }
 }
 
 /// A line's name in lower case, and its value. A forgotten colon is forgiven between two words.

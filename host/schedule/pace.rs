@@ -54,6 +54,20 @@ impl Pace {
         (self.last_contact, self.jitter) = (self.last_contact.max(now), rng.u8(..));
     }
 
+    /// If the last contact lies in the future, moves all times back by as much. Returns how much that was.
+    pub fn correct_clock(&mut self, now: Time) -> Duration {
+        let ahead = self.last_contact - now;
+        for time in [&mut self.last_contact, &mut self.rest_until, &mut self.closed_until] {
+            *time = time.less(ahead);
+        }
+        ahead
+    }
+
+    /// The host asked to be left alone until then.
+    pub fn close(&mut self, until: Time, now: Time) {
+        self.closed_until = self.closed_until.max(until.min(now + MAX_RETRY_AFTER));
+    }
+
     pub fn pause(&mut self, until: Time) {
         self.rest_until = self.rest_until.max(until);
     }
@@ -74,7 +88,7 @@ impl Pace {
     /// The host said that it is overloaded, or that we are too fast.
     pub fn refused(&mut self, now: Time, retry_after: Option<Duration>) {
         self.strain = (2 * self.strain).clamp(FIRST_STRAIN, MAX_STRAIN);
-        self.closed_until = self.closed_until.max(now + retry_after.unwrap_or_default().min(MAX_RETRY_AFTER));
+        self.close(now + retry_after.unwrap_or_default(), now);
     }
 
     /// `probe` says that the breaker was already open when the request started.

@@ -6,7 +6,7 @@
 //! another turn are skipped when they come up.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 use std::net::IpAddr;
 
 use foldhash::HashMap;
@@ -64,7 +64,8 @@ impl Scheduler {
 
     pub fn set_per_address(&mut self, per_address: u32) {
         self.per_address = per_address;
-        self.opened.extend(self.gates.keys());
+        // In a fixed order, so that a simulation can be repeated.
+        self.opened.extend(self.gates.keys().copied().collect::<BTreeSet<_>>());
     }
 
     pub fn is_blocked(&self, host: HostId) -> bool {

@@ -59,6 +59,8 @@ impl Options {
             (&mut self.assets, &mut self.no_assets),
             (&mut self.sitemaps, &mut self.no_sitemaps),
             (&mut self.allow_private, &mut self.no_allow_private),
+            (&mut self.ignore_nofollow, &mut self.obey_nofollow),
+            (&mut self.browser_sandbox, &mut self.no_browser_sandbox),
         ] {
             *switch = if std::mem::take(off) { Some(false) } else { *switch };
         }
@@ -108,7 +110,8 @@ impl Options {
 
     pub(super) fn given(&self) -> Result<toml::Table> {
         let mut table = toml::Table::try_from(self).context("a path is not valid Unicode; rename it")?;
-        let is_opposite_pair = |key: &str| ["assets", "sitemaps", "allow-private"].contains(&key);
+        let is_opposite_pair =
+            |key: &str| ["assets", "sitemaps", "allow-private", "ignore-nofollow", "browser-sandbox"].contains(&key);
         table.retain(|key, value| {
             value.as_array().is_none_or(|list| !list.is_empty())
                 && value.as_table().is_none_or(|table| !table.is_empty())

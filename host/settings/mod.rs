@@ -4,6 +4,7 @@ mod hosts;
 mod layers;
 mod options;
 mod overruling;
+mod proxy;
 mod sharing;
 mod tuning;
 pub mod values;
@@ -15,9 +16,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use http::{HeaderMap, HeaderValue};
 pub use options::Options;
-use url::Url;
 
-use crate::core::{Intervals, Policy};
+use crate::core::{Credentials, Intervals, Policy};
 use crate::fetch::Access;
 use crate::frontier::{MAX_ACTIVE, Overrides, Pacing};
 use crate::input::{List, blocked_domain};
@@ -25,6 +25,7 @@ use crate::plugin::{Limits, Selection};
 use crate::process::{Appetite, RenderRules};
 use crate::render;
 use crate::robots::product_token;
+use crate::web::headers;
 
 /// Stands in the crawl's settings for a password.
 const NOT_STORED: &str = "not-stored";
@@ -72,7 +73,10 @@ impl Options {
         let tabs = self.tabs.map_or(4, NonZeroU32::get) as usize;
         ensure!(tabs <= 256, "--tabs {tabs} is more than one browser can bear; give at most 256");
         let program = render::find(self.browser.as_deref().filter(|path| !path.as_os_str().is_empty()))?;
-        Ok(Some(render::Setup { program, tabs, time, user_agent: self.user_agent(), assets, max_size }))
+        let has_sandbox = self.browser_sandbox != Some(false);
+        let setup = render::Setup { program, has_sandbox, tabs, time, user_agent: self.user_agent(), assets, max_size };
+        render::check_sandbox(&setup)?;
+        Ok(Some(setup))
     }
 
     /// `sockets` is how many requests the process has descriptors for.
@@ -96,7 +100,10 @@ impl Options {
             retries: self.retries.unwrap_or(3).min(100),
             assets: self.assets.unwrap_or(false),
             allow_private: self.allow_private.unwrap_or(false),
-            proxied: self.proxy.as_ref().is_some_and(|proxy| !proxy.is_empty()),
+            obeys_nofollow: self.ignore_nofollow != Some(true),
+            // A crawl that fetches has had them checked by `access`.
+            proxies: self.proxies().unwrap_or_default(),
+            credentials: self.credentials(),
             agent: xxhash_rust::xxh3::xxh3_64(self.appetite().agent.as_bytes()),
             recrawl: self.recrawl.then(|| self.intervals()),
         }
@@ -141,7 +148,7 @@ impl Options {
                 .map(|(name, it)| Ok((name.clone(), it.headers(name)?)))
                 .collect::<Result<_>>()?,
             ca_file: self.ca_file.clone().filter(|path| !path.as_os_str().is_empty()),
-            proxy: self.proxy()?,
+            proxies: self.proxies()?,
             dns: self.dns.iter().map(server).collect::<Result<_>>()?,
             timeout,
         })
@@ -157,31 +164,47 @@ impl Options {
         hosts::parse_headers(&self.header)
     }
 
-    fn proxy(&self) -> Result<Option<Url>> {
-        let Some(text) = self.proxy.as_deref().filter(|text| !text.is_empty()) else { return Ok(None) };
-        // The proxy looks names up, as it does for HTTP.
-        let url = values::proxy_url(&text.replacen("socks5://", "socks5h://", 1));
-        let url = url.filter(|url| matches!(url.scheme(), "http" | "https" | "socks5h") && url.has_host());
-        let url =
-            url.context("--proxy is not an http, https or socks5 URL; write it like http://proxy.example:3128")?;
-        ensure!(
-            url.password() != Some(NOT_STORED),
-            "this crawl's proxy has a password, which is not stored; give --proxy again"
-        );
-        Ok(Some(url))
+    /// It knows remembered headers too, so it is the same for a crawl that is only looked at.
+    fn credentials(&self) -> Credentials {
+        let has_some = |lines: &[String], remembered: &[String]| {
+            let given = if lines.is_empty() { remembered } else { lines };
+            given.iter().any(|line| headers::may_be_credential(line.split(':').next().unwrap_or_default()))
+        };
+        let signed_in = self.hosts.iter().filter(|(_, host)| has_some(&host.header, &host.header_names));
+        let lines = self.header.iter().chain(self.hosts.values().flat_map(|host| &host.header));
+        let cookies = lines
+            .filter_map(|line| line.split_once(':'))
+            .filter(|(name, _)| name.trim().eq_ignore_ascii_case("cookie"));
+        let pairs = cookies.flat_map(|(_, value)| headers::cookie_pairs(value.as_bytes()));
+        Credentials {
+            for_seeds: has_some(&self.header, &self.header_names),
+            hosts: signed_in.map(|(name, _)| name.clone()).collect(),
+            cookie_names: pairs.map(|(name, _)| String::from_utf8_lossy(name).into_owned()).collect(),
+        }
     }
 
     /// Without the filter's lists, which only a crawl needs.
     pub fn handler_selection(&self) -> Result<Selection> {
         let mut requested = self.types.clone();
-        requested.extend(self.assets.unwrap_or(false).then(|| "css".into()));
+        if self.assets == Some(true) {
+            requested.extend(["css".into(), "js".into()]);
+        }
         let settings = self.set.iter().map(|text| values::assignment(text)).collect::<Result<_>>()?;
         let (disabled, disabled_before) = (self.disable.clone(), self.disable.clone());
-        Ok(Selection { plugins: self.plugins.clone(), disabled, disabled_before, requested, settings })
+        Ok(Selection {
+            plugins: self.plugins.clone(),
+            disabled,
+            disabled_before,
+            requested,
+            settings,
+            is_signed_in: false,
+        })
     }
 
     pub fn selection(&self) -> Result<Selection> {
         let mut selection = self.handler_selection()?;
+        let Credentials { for_seeds, hosts, .. } = self.credentials();
+        selection.is_signed_in = for_seeds || !hosts.is_empty();
         let mut rules = Vec::new();
         for (key, patterns) in [("filter.include", &self.include), ("filter.exclude", &self.exclude)] {
             rules.extend(patterns.iter().map(|pattern| (key.to_owned(), pattern.clone())));

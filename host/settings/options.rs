@@ -77,7 +77,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE", value_parser = path(), help_heading = "What to fetch")]
     #[serde(deserialize_with = "list")]
     pub blocklist: Vec<PathBuf>,
-    /// Also use these handlers, and fetch their types: pdf, image, css [default: html]
+    /// Also use these handlers, and fetch their types: pdf, image, css, js [default: html]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', help_heading = "What to fetch")]
     #[serde(deserialize_with = "list")]
     pub types: Vec<String>,
@@ -93,7 +93,7 @@ pub struct Options {
     /// Undo --assets
     #[arg(long, help_heading = "What to fetch")]
     pub no_assets: bool,
-    /// Do not look for sitemaps
+    /// Do not look for sitemaps, or for /.well-known/tdmrep.json
     #[arg(long, help_heading = "What to fetch")]
     pub no_sitemaps: bool,
     /// Undo --no-sitemaps
@@ -117,6 +117,18 @@ pub struct Options {
     /// Undo --allow-private
     #[arg(long, help_heading = "What to fetch")]
     pub no_allow_private: bool,
+    /// Follow links that are marked nofollow; for a site of your own
+    #[arg(
+        long,
+        num_args = 0,
+        default_missing_value = "true",
+        overrides_with = "obey_nofollow",
+        help_heading = "What to fetch"
+    )]
+    pub ignore_nofollow: Option<bool>,
+    /// Undo --ignore-nofollow
+    #[arg(long, help_heading = "What to fetch")]
+    pub obey_nofollow: bool,
     /// Fetch the URLs that the trap rules hold now
     #[arg(long, help_heading = "What to fetch")]
     pub release: bool,
@@ -127,6 +139,18 @@ pub struct Options {
     /// The Chromium or Chrome to use [default: the one on PATH]
     #[arg(long, value_name = "FILE", value_parser = path(), help_heading = "JavaScript")]
     pub browser: Option<PathBuf>,
+    /// Run the browser without its sandbox, so that a page which breaks in has this user's rights
+    #[arg(long, help_heading = "JavaScript")]
+    pub no_browser_sandbox: bool,
+    /// Undo --no-browser-sandbox
+    #[arg(
+        long,
+        num_args = 0,
+        default_missing_value = "true",
+        overrides_with = "no_browser_sandbox",
+        help_heading = "JavaScript"
+    )]
+    pub browser_sandbox: Option<bool>,
     /// Pages in the browser at once, up to 256 [default: 4]
     #[arg(long, value_name = "N", value_parser = at_least_one, help_heading = "JavaScript")]
     pub tabs: Option<NonZeroU32>,
@@ -198,7 +222,8 @@ pub struct Options {
     /// Also trust the certificate authorities in this file
     #[arg(long, value_name = "PEM", value_parser = path(), help_heading = "Network and storage")]
     pub ca_file: Option<PathBuf>,
-    /// Send everything through an http, https or socks5 proxy
+    /// Send everything through an http, https or socks5 proxy, or with '' through none [default: as http_proxy,
+    /// https_proxy and no_proxy say]
     #[arg(long, value_name = "URL", help_heading = "Network and storage")]
     pub proxy: Option<String>,
     /// Ask this name server; several take turns [default: the system's]

@@ -8,7 +8,7 @@ use crate::input::host_name;
 use crate::link::{Zones, domain_of};
 
 /// Each node's own, besides those that are about one run.
-const OWN: [&str; 18] = [
+const OWN: [&str; 19] = [
     "user-agent",
     "contact",
     "region",
@@ -24,6 +24,7 @@ const OWN: [&str; 18] = [
     "plugin-timeout",
     "plugin-memory",
     "browser",
+    "browser-sandbox",
     "tabs",
     "render-timeout",
     "demo-port",
@@ -107,7 +108,7 @@ impl Options {
         let limits = (policy.max_pages, policy.max_depth, policy.max_queue, policy.retries, appetite.max_size);
         let reach = (policy.reach, policy.assets, policy.allow_private, appetite.sitemaps, appetite.render.general);
         let revisits = (self.recrawl, intervals.min, intervals.start, intervals.max);
-        format!("{:?}", (pace, limits, reach, revisits, self.compression.unwrap_or_default()))
+        format!("{:?}", (pace, limits, reach, policy.obeys_nofollow, revisits, self.compression.unwrap_or_default()))
     }
 }
 

@@ -21,6 +21,8 @@ pub enum Space {
     Checkpoint = b'c',
     Host = b'h',
     Robots = b'r',
+    /// What a site last said of the use of its pages.
+    Terms = b'u',
     Lane = b'q',
     Manifest = b'm',
     Log = b'l',
@@ -69,7 +71,7 @@ impl Store {
     }
 
     /// sled's lock outlasts the folder's by a moment, until its threads or its process have ended.
-    fn await_closed(folder: &Path) {
+    pub fn await_closed(folder: &Path) {
         let Ok(file) = std::fs::File::open(folder.join("db")) else { return };
         let patience = std::iter::repeat_with(|| std::thread::sleep(std::time::Duration::from_millis(5)));
         patience.take(2000).any(|()| file.try_lock().is_ok());

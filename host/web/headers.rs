@@ -116,6 +116,33 @@ pub fn location(bytes: &[u8]) -> String {
     percent_encoding::percent_encode(bytes, &percent_encoding::AsciiSet::EMPTY).to_string()
 }
 
+/// Whether a header of this name, given by the user, could be what signs them in.
+pub fn may_be_credential(name: &str) -> bool {
+    const PLAIN: [&str; 13] = [
+        "cache-control",
+        "connection",
+        "content-type",
+        "dnt",
+        "from",
+        "host",
+        "origin",
+        "pragma",
+        "range",
+        "referer",
+        "upgrade-insecure-requests",
+        "user-agent",
+        "x-requested-with",
+    ];
+    let name = name.trim().to_ascii_lowercase();
+    !(name.is_empty() || name.starts_with("accept") || name.starts_with("sec-") || PLAIN.contains(&name.as_str()))
+}
+
+/// The `name=value` pairs of a `Cookie` header, each with its name.
+pub fn cookie_pairs(header: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let pairs = header.split(|byte| *byte == b';').map(<[u8]>::trim_ascii).filter(|pair| !pair.is_empty());
+    pairs.map(|pair| (pair.split(|byte| *byte == b'=').next().unwrap_or_default().trim_ascii(), pair))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::support::servers::Cluster;
-use crate::support::{Crawl, Site, prose, redirect, reply};
+use crate::support::{Crawl, Site, UNPROMPTED, prose, redirect, reply};
 use crate::{pins, pins_after};
 
 const ORIGIN: &str = "http://pinned.test";
@@ -78,7 +78,7 @@ fn exports_and_resumes(crawl: &Crawl, fetch: Run, read: Run) {
     assert!(read(&["get", &format!("{ORIGIN}/copy")]).contains("Page 1"));
 
     let asked = || {
-        let is_page = |url: &String| !url.ends_with("/robots.txt") && !url.ends_with("/sitemap.xml");
+        let is_page = |url: &String| !UNPROMPTED.iter().any(|path| url.ends_with(path));
         let mut urls: Vec<_> = site.asked().into_iter().filter(is_page).collect();
         urls.sort();
         urls

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use dns::Dns;
 pub use run::{Crawl, Outcome, Running};
-pub use site::{Hit, Site, html, page, prose, redirect, reply};
+pub use site::{Hit, Site, UNPROMPTED, html, page, prose, redirect, reply};
 
 /// The deadline is only there to end a test that has failed.
 #[track_caller]

@@ -53,6 +53,9 @@ impl Crawl {
     pub fn spawn(&self, program: &str, args: &[&str]) -> Running {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
         let mut command = Command::new(program);
+        for name in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
+            command.env_remove(name).env_remove(name.to_uppercase());
+        }
         command.args(args).current_dir(self.home.path()).stdin(Stdio::null()).envs(self.env.clone());
         command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
         command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));

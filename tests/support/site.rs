@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-const UNPROMPTED: [&str; 2] = ["/robots.txt", "/sitemap.xml"];
+/// What a crawl asks every site for.
+pub const UNPROMPTED: [&str; 3] = ["/robots.txt", "/sitemap.xml", "/.well-known/tdmrep.json"];
 
 #[derive(Clone, Debug)]
 pub struct Hit {
@@ -79,7 +80,7 @@ impl Site {
         self
     }
 
-    /// For any path without a route, but robots.txt and sitemap.xml.
+    /// For any path without a route, but the unprompted ones.
     pub fn otherwise(&self, route: impl Fn(&Hit) -> Vec<u8> + Send + Sync + 'static) -> &Self {
         self.on("", route)
     }
@@ -93,7 +94,7 @@ impl Site {
         self.script.hits.lock().unwrap().clone()
     }
 
-    /// In order, without robots.txt and sitemap.xml.
+    /// In order, without the unprompted ones.
     pub fn asked(&self) -> Vec<String> {
         let hits = self.script.hits.lock().unwrap();
         hits.iter().map(|hit| hit.path.clone()).filter(|path| !UNPROMPTED.contains(&path.as_str())).collect()

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::link::{Link, Place};
+use crate::robots::terms::Term;
 
 /// The rule that keeps a URL from being fetched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,11 +89,37 @@ pub enum Event {
     /// The page is archived, but no handler has given its links.
     Unread {
         url: String,
+        /// Given if its body is there, and no handler in use takes the type.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mime: Option<String>,
     },
     /// The URL's latest capture was removed from the archive.
     Pruned {
         link: Link,
         place: Place,
+    },
+    /// It is queued, and the page that it was found on is about to be pruned.
+    Queued {
+        link: Link,
+    },
+    /// A `--refresh` was asked for. Captures from this archive file on are its work.
+    Refresh {
+        first_file: u32,
+    },
+    /// That refresh has come to its end.
+    Refreshed {
+        first_file: u32,
+    },
+    /// The host asked, by `Retry-After`, to be left alone until then.
+    Closed {
+        host: String,
+        until: String,
+    },
+    /// What this robots.txt or tdmrep.json says of the use of its site's pages, from the time of a fetch on.
+    Terms {
+        url: String,
+        since: String,
+        terms: Vec<Term>,
     },
     Parked {
         host: String,

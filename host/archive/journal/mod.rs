@@ -5,7 +5,9 @@ mod event;
 
 use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 pub use event::{Action, Cause, Entry, Event};
@@ -13,6 +15,7 @@ use serde::Deserialize;
 
 use super::members::{Damage, Members};
 use super::{Codec, Packer};
+use crate::clock::timestamp;
 
 const FRAME_BYTES: usize = 512 << 10;
 
@@ -81,6 +84,13 @@ impl Appender {
         self.len
     }
 
+    /// For an event that must be on disk before a crawl goes on.
+    pub fn append_event(&mut self, event: Event) -> Result<()> {
+        let mut encoder = Encoder::new(self.len)?;
+        encoder.push(&timestamp(SystemTime::now()), event)?;
+        self.append(&encoder.take()?.0)
+    }
+
     /// Returns once the frames would survive a power cut.
     pub fn append(&mut self, frames: &[u8]) -> Result<()> {
         if frames.is_empty() {
@@ -131,6 +141,13 @@ impl Reader {
         })
     }
 
+    /// Only the events of one kind, given by its name in the journal.
+    pub fn next_of_kind(&mut self, kind: &str) -> Result<Option<Frame>> {
+        let field = format!(r#"Z","{kind}":"#);
+        let field = memchr::memmem::Finder::new(&field);
+        self.next_where(|line| field.find(line).is_some())
+    }
+
     fn next_where(&mut self, is_wanted: impl Fn(&[u8]) -> bool) -> Result<Option<Frame>> {
         if self.at >= self.members.len {
             return Ok(None);
@@ -148,22 +165,51 @@ impl Reader {
     }
 }
 
-/// Cuts off a last frame that a kill left torn, so that the next one can be found.
+/// Calls `visit` for each event of one kind, until it returns true. Returns whether it did.
+pub fn any_of_kind(path: &Path, kind: &str, mut visit: impl FnMut(Event) -> bool) -> Result<bool> {
+    let mut reader = Reader::from(path, 0)?;
+    while let Some(frame) = reader.next_of_kind(kind)? {
+        if let Frame::Entries(entries) = frame
+            && entries.into_iter().any(|entry| visit(entry.event))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Cuts off a last frame that a kill left torn, or that a power cut left as zeros, so that the next one can be found.
 pub fn mend(path: &Path) -> Result<()> {
     let mut members = Members::open(path, Codec::Zstd)?;
+    let written = length_without_zeros(path).with_context(|| format!("cannot read {}", path.display()))?;
     // No frame is this long, so one starts within it.
-    let tail = members.len.saturating_sub(4 * FRAME_BYTES as u64);
+    let tail = written.saturating_sub(4 * FRAME_BYTES as u64);
     let mut at = if tail == 0 { 0 } else { members.damage_at(tail, is_frame)?.end };
     while at < members.len {
         at = match members.read(at)? {
             Some((_, next)) => next,
             None => match members.damage_at(at, is_frame)? {
-                damage if damage.at_end && damage.torn => return damage.cut_off(),
+                damage if damage.at_end && (damage.torn || written < members.len) => return damage.cut_off(),
                 damage => damage.end,
             },
         };
     }
     Ok(())
+}
+
+fn length_without_zeros(path: &Path) -> std::io::Result<u64> {
+    let file = File::open(path)?;
+    let mut end = file.metadata()?.len();
+    while end > 0 {
+        let start = end.saturating_sub(64 << 10);
+        let mut block = vec![0; (end - start) as usize];
+        file.read_exact_at(&mut block, start)?;
+        if let Some(last) = block.iter().rposition(|byte| *byte != 0) {
+            return Ok(start + last as u64 + 1);
+        }
+        end = start;
+    }
+    Ok(0)
 }
 
 fn is_frame(_offset: u64, lines: Vec<u8>) -> bool {

@@ -23,10 +23,11 @@ pub fn download(link: Link, options: &Options) -> Result<(Link, Response)> {
 
 async fn follow(mut link: Link, options: &Options) -> Result<(Link, Response)> {
     let access = options.access()?;
+    let proxies = access.proxies.clone();
     let (dns, client) = (Dns::new(&access.dns)?, Client::new(access, 1)?);
     let (named_host, limit) = (link.parts().host.to_owned(), options.appetite().max_size);
     for _ in 0..=MAX_REDIRECTS {
-        let addresses = addresses(&link, &dns).await?;
+        let addresses = addresses(&link, &dns, proxies.apply_to(&link.parts())).await?;
         // As in a crawl, only the user may point us at a private address.
         ensure!(
             link.parts().host == named_host || addresses.iter().all(|found| address::is_public(*found)),
@@ -34,8 +35,16 @@ async fn follow(mut link: Link, options: &Options) -> Result<(Link, Response)> {
             link.url
         );
         let id = UrlId::of(&link.url);
-        let ticket = Ticket { id, link: link.clone(), purpose: Purpose::Page, claim: None, probe: false };
-        let order = Fetch { ticket, addresses, cookie: None, trusted: false };
+        let ticket = Ticket {
+            id,
+            link: link.clone(),
+            purpose: Purpose::Page,
+            claim: None,
+            probe: false,
+            has_spare_cookies: false,
+        };
+        let order =
+            Fetch { ticket, addresses, cookie: None, trusted: false, is_downgrade: false, needs_new_connection: true };
         let fetched = fetch(&client, &order, &mut Budget::new().open(), |_| Some(limit)).await;
         let (reply, exchange) = fetched.map_err(|failure| anyhow!(failure.message))?;
         let Some(location) = reply.location else {
@@ -50,11 +59,12 @@ async fn follow(mut link: Link, options: &Options) -> Result<(Link, Response)> {
     bail!("it redirects more than {MAX_REDIRECTS} times; save the page, and give the file")
 }
 
-async fn addresses(link: &Link, dns: &Dns) -> Result<Vec<IpAddr>> {
+async fn addresses(link: &Link, dns: &Dns, is_proxied: bool) -> Result<Vec<IpAddr>> {
     let parts = link.parts();
     match parts.address() {
         Some(literal) => Ok(vec![literal]),
         None if address::is_local_name(parts.host) => Ok(vec![Ipv4Addr::LOCALHOST.into()]),
+        None if is_proxied => Ok(dns.resolve_if_possible(parts.host).await.0),
         None => Ok(dns.resolve(parts.host).await.map_err(|failure| anyhow!(failure.message))?.0),
     }
 }

@@ -141,7 +141,7 @@ impl Node {
                 match self.round(&remote) {
                     _ if self.fate.is_some() => {
                         self.gate.lease_until(Duration::ZERO);
-                        remote.abandon();
+                        remote.fail(anyhow::anyhow!(Ended));
                         return self;
                     }
                     Err(error) if error.is::<Ended>() => return self,

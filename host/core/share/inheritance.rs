@@ -14,8 +14,9 @@ use crate::link::{HostId, Key, Link, Partitions};
 
 const DAMAGED: &str = "a checkpoint in the store is damaged";
 /// The settings or the filters may have changed while no node had the partitions.
-const REVIEWED: [Cause; 8] = [
+const REVIEWED: [Cause; 9] = [
     Cause::Scope,
+    Cause::Nofollow,
     Cause::Depth,
     Cause::QueueFull,
     Cause::Robots,

@@ -115,9 +115,7 @@ impl Core {
     /// No new request goes to their hosts. A later handover releases them, once those under way have ended.
     pub fn surrender(&mut self, partitions: Partitions, now: Time) -> Result<()> {
         self.share.iter_mut().for_each(|share| share.owned = share.owned - partitions);
-        let leaving: Vec<_> =
-            self.frontier.in_memory().map(|(id, _)| id).filter(|id| partitions.has(id.partition())).collect();
-        for id in leaving {
+        for id in self.frontier.in_memory_where(|id, _| partitions.has(id.partition())) {
             let host = self.frontier.host(&self.store, id)?;
             host.now.awaits_robots = false;
             for errand in std::mem::take(&mut host.now.errands) {
@@ -145,7 +143,7 @@ impl Core {
     }
 
     fn has_work(&self) -> bool {
-        self.frontier.active().len() > 0 || self.frontier.has_waiting() || self.review_may_be_due()
+        self.frontier.active_count() > 0 || self.frontier.has_waiting() || self.review_may_be_due()
     }
 
     /// Whether only its share of the page limit keeps it from some work.
@@ -191,7 +189,7 @@ impl Core {
                 (&link.url, Subject::Url)
             }
             Event::Lowered { url, .. } => (url, Subject::Lowered),
-            Event::Unread { url } => (url, Subject::Unread),
+            Event::Unread { url, .. } => (url, Subject::Unread),
             _ => return Ok(()),
         };
         let (key, entry) = (UrlId::of(url).key, Some(serde_json::to_string(entry)?));

@@ -19,7 +19,7 @@ fn carry_out(core: &mut Core, order: Order, captures: &mut u32, now: Time) -> an
     let mut ticket = match order {
         Order::Judge(links) => return core.judged(links.iter().map(|_| Judgement::Accepted(None)).collect(), now),
         // The addresses are never connected to.
-        Order::Resolve(id, _) => {
+        Order::Resolve { host: id, .. } => {
             let address = IpAddr::from((0x0b00_0000 | id.0 as u32 >> 8).to_be_bytes());
             return core.resolved(id, Ok((vec![address], Duration::from_hours(1))), now);
         }

@@ -166,7 +166,7 @@ impl Simulation {
     fn deliver(&mut self, due: Due) -> anyhow::Result<()> {
         let now = self.now;
         match due {
-            Due::Order(Order::Resolve(id, name)) => {
+            Due::Order(Order::Resolve { host: id, name, .. }) => {
                 let answer = self.web.resolve(&name, now);
                 self.core().resolved(id, answer, now)
             }
@@ -196,7 +196,7 @@ impl Simulation {
                     let delay = self.web.tell_delay(first_asked);
                     self.uncommitted.push(first_asked.into());
                     findings.robots =
-                        Some(RobotsFile { rules: "Disallow: /private\n".into(), delay, sitemaps: Vec::new() });
+                        Some(RobotsFile { rules: "Disallow: /private\n".into(), delay, ..RobotsFile::default() });
                 }
                 self.archive.push((Link { earlier: None, ..link.clone() }, status, now));
                 let stored = stored(self.archive.len() as u32 - 1, now);

@@ -59,7 +59,7 @@ fn site_of(host: &str) -> usize {
 }
 
 fn failure<T>(trouble: Trouble) -> Result<T, Failure> {
-    Err(Failure { trouble, message: format!("{trouble:?}") })
+    Err(Failure::new(trouble, format!("{trouble:?}")))
 }
 
 impl Web {

@@ -11,11 +11,11 @@ use chromiumoxide_cdp::cdp::browser_protocol::network::{ErrorReason, ResourceTyp
 use foldhash::HashMap;
 use http::HeaderMap;
 
-use crate::archive::{Place, Rendering, read_capture};
-use crate::link::{MAX_URL_BYTES, fetchable};
+use crate::archive::{Place, Rendering, read_capture, request_header};
+use crate::link::{MAX_URL_BYTES, Parts, fetchable};
 use crate::render::protocol::Request;
 use crate::render::tab::Tab;
-use crate::render::{Answer, News, Page, Shared};
+use crate::render::{Answer, News, Page, Shared, Want};
 use crate::terminal::clip;
 use crate::web::coding;
 
@@ -26,13 +26,21 @@ const SHIPPING_TIME: Duration = Duration::from_secs(60);
 /// Besides those for CORS. The others describe a transfer that is over, or would have the browser do more.
 const HEADERS: [&str; 4] = ["content-type", "location", "set-cookie", "link"];
 
+/// The requests for one URL that the crawl has yet to answer.
+#[derive(Default)]
+struct Waiting {
+    requests: Vec<RequestId>,
+    origin: Option<String>,
+    was_reloaded: bool,
+}
+
 pub struct Requests<'a> {
     shared: &'a Shared,
     tab: &'a Tab,
     page: &'a Page,
     has_document: bool,
     /// By URL.
-    out: HashMap<String, Vec<RequestId>>,
+    out: HashMap<String, Waiting>,
     taken: usize,
     pub answered: u64,
     rendering: Rendering,
@@ -69,7 +77,7 @@ impl<'a> Requests<'a> {
             _ if !is_needed => self.refuse(request.id),
             _ if self.taken > MAX_REQUESTS => self.fail(&url, vec![request.id], "the page made too many requests"),
             _ if url.len() > MAX_URL_BYTES => self.fail(&url, vec![request.id], "the URL is too long"),
-            // The request that follows is sent as a plain GET, to which the server's own rules for CORS still apply.
+            // The request that follows is sent as a GET with its `Origin`, to which the server's rules apply.
             "OPTIONS" => {
                 let anything = |name: &str| Some((name.parse().ok()?, "*".parse().ok()?));
                 let names = ["access-control-allow-origin", "access-control-allow-headers"];
@@ -77,8 +85,14 @@ impl<'a> Requests<'a> {
             }
             "GET" if url == self.page.url => self.fulfil(request.id, 200, &self.page.headers, &self.page.body),
             "GET" => {
-                (!self.out.contains_key(&url)).then(|| (self.shared.tell)(self.page.number, News::Wants(url.clone())));
-                self.out.entry(url).or_default().push(request.id);
+                // A browser also sends its origin for a module or a font of the page's own.
+                let origin = request.origin.filter(|origin| origin != Parts::of(&url).origin);
+                if !self.out.contains_key(&url) {
+                    self.ask(&url, origin.clone(), false);
+                }
+                let waiting = self.out.entry(url).or_default();
+                waiting.requests.push(request.id);
+                waiting.origin = waiting.origin.take().or(origin);
             }
             method => self.fail(&url, vec![request.id], &format!("it is a {method} request, and only GET is sent")),
         }
@@ -96,16 +110,34 @@ impl<'a> Requests<'a> {
         }
     }
 
+    fn ask(&self, url: &str, origin: Option<String>, is_reload: bool) {
+        (self.shared.tell)(self.page.number, News::Wants(Want { url: url.into(), origin, is_reload }));
+    }
+
     pub fn answer(&mut self, (url, place): Answer) {
-        let Some(requests) = self.out.remove(&url) else { return };
+        let Some(waiting) = self.out.remove(&url) else { return };
         self.answered += 1;
-        match place.and_then(|place| self.read(place).map_err(|error| format!("{error:#}"))) {
-            Ok((status, headers, body)) => {
-                (status >= 400).then(|| self.note(&url, &format!("status {status}")));
-                requests.into_iter().for_each(|request| self.fulfil(request, status, &headers, &body));
-            }
-            Err(why) => self.fail(&url, requests, &why),
+        let read = place.and_then(|place| Ok((place, self.read(place).map_err(|error| format!("{error:#}"))?)));
+        let (place, (status, headers, body)) = match read {
+            Ok(response) => response,
+            Err(why) => return self.fail(&url, waiting.requests, &why),
+        };
+        let allowed = headers.get("access-control-allow-origin");
+        let refused = waiting.origin.as_ref().filter(|origin| !allowed.is_some_and(|it| it == "*" || it == *origin));
+        if let Some(origin) = refused
+            && !waiting.was_reloaded
+            && request_header(&self.shared.archive, place, "origin").as_ref() != Some(origin)
+        {
+            self.ask(&url, Some(origin.clone()), true);
+            self.out.insert(url, Waiting { was_reloaded: true, ..waiting });
+            return;
         }
+        if status >= 400 {
+            self.note(&url, &format!("status {status}"));
+        } else if refused.is_some() {
+            self.note(&url, "its server does not let this page read it (CORS)");
+        }
+        waiting.requests.into_iter().for_each(|request| self.fulfil(request, status, &headers, &body));
     }
 
     fn read(&self, place: Place) -> Result<(u16, HeaderMap, Bytes)> {
@@ -150,7 +182,7 @@ impl<'a> Requests<'a> {
     }
 
     pub fn finish(mut self, dom: Bytes) -> Rendering {
-        for (url, requests) in std::mem::take(&mut self.out) {
+        for (url, Waiting { requests, .. }) in std::mem::take(&mut self.out) {
             self.fail(&url, requests, "it had not come by the deadline");
         }
         Rendering { dom, ..self.rendering }
