@@ -1,9 +1,9 @@
 //! `--store` on one machine.
 
-use std::time::SystemTime;
+use rustix::process::Signal;
 
 use crate::support::servers::{self, file_store};
-use crate::support::{Crawl, Site, html, paths, prose, reply};
+use crate::support::{Crawl, Site, html, now, paths, prose, reply, wait_for};
 use crate::{NONE, rows_in};
 
 fn local_bytes(crawl: &Crawl) -> u64 {
@@ -25,7 +25,7 @@ fn is_moved_read_revisited_and_pruned(crawl: &Crawl, store: &str) {
     let rows = crawl.rows();
     assert!(rows.len() == 32 && rows == rows_in(crawl, store));
 
-    let between = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+    let between = now();
     crawl.run(&["--refresh"]);
     assert_eq!(rows_in(crawl, store)[&site.url("/p/7")]["text"], rows[&site.url("/p/7")]["text"]);
     for place in [&["--store", store], &["--dir", "crawl"]] {
@@ -66,6 +66,37 @@ fn a_new_folder_takes_a_stored_crawl_over_and_the_old_one_is_refused() {
     site.assert_crawled(&paths("p", 5));
     assert_eq!(rows_in(&crawl, &store).len(), 6);
     crawl.command(&[]).expect(2).says(&["another folder"]);
+}
+
+#[test]
+fn a_running_crawl_stops_once_a_new_folder_has_taken_its_store() {
+    let site = Site::linking_to(&paths("p", 200));
+    let crawl = Crawl::new();
+    let store = file_store(&crawl);
+    crawl.run(&["--store", &store, "--max-pages", "3", &site.url("/")]);
+    let old = crawl.start(&["--max-pages", "none", "--delay", "0.1"]);
+    wait_for("the old folder to go on", || site.asked().len() > 4);
+    crawl.run(&["--dir", "elsewhere", "--store", &store, "--max-pages", "none"]);
+    let stored = crawl.files("store");
+    old.signal(Signal::INT);
+    old.finish().expect(1).says(&["written by another folder"]);
+    assert!(crawl.files("store") == stored);
+    assert_eq!(rows_in(&crawl, &store).len(), 201);
+}
+
+#[test]
+fn a_folder_from_a_backup_may_not_write_over_later_work() {
+    let site = Site::linking_to(&paths("p", 9));
+    let crawl = Crawl::new();
+    let store = file_store(&crawl);
+    crawl.run(&["--store", &store, "--max-pages", "3", &site.url("/")]);
+    crawl.copy_folder("crawl", "backup");
+    crawl.run(&["--max-pages", "none"]);
+    crawl.copy_folder("backup", "crawl");
+    let stored = crawl.files("store");
+    let outcome = crawl.start(&["--max-pages", "5"]).finish();
+    assert!(outcome.status != Some(0) && crawl.files("store") == stored);
+    outcome.says(&["a later copy", "a new --dir"]);
 }
 
 #[test]

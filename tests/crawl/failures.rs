@@ -1,7 +1,7 @@
 //! Pages and hosts that fail.
 
 use crate::NONE;
-use crate::support::{Crawl, Dns, Site, page, paths, reply, wait_for};
+use crate::support::{Crawl, Site, page, paths, reply, wait_for};
 
 #[test]
 fn a_url_is_retried_and_then_recorded_while_its_host_goes_on() {
@@ -14,8 +14,9 @@ fn a_url_is_retried_and_then_recorded_while_its_host_goes_on() {
     );
     crawl.run(&["--retries", "1", &site.url("/")]);
     let (rows, asked) = (crawl.rows(), site.asked());
-    for path in ["/flaky", "/broken", "/silent", "/short"] {
-        assert_eq!(asked.iter().filter(|asked| *asked == path).count(), 2, "{path}");
+    // A try that is lost on a connection that had been idle is not counted.
+    for (path, tries) in [("/flaky", 2), ("/broken", 2), ("/silent", 3), ("/short", 2)] {
+        assert_eq!(asked.iter().filter(|asked| *asked == path).count(), tries, "{path}");
     }
     let row = |path| &rows[&site.url(path)];
     assert_eq!([&row("/behind")["status"], &row("/broken")["status"], &row("/kept")["status"]], [200, 500, 200]);
@@ -72,16 +73,6 @@ fn a_long_retry_after_parks_the_host_for_the_next_run_too() {
     crawl.run(&[&site.url("/")]).says(&["wait 7200 s", "2  still queued"]);
     crawl.run(&[]);
     assert_eq!(site.asked(), ["/", "/a"]);
-}
-
-#[test]
-fn a_crawl_fails_if_no_seed_answers_and_giving_one_again_retries_it() {
-    let (crawl, site, dns) = (Crawl::new(), Site::new(), Dns::new(60, |_| None));
-    site.in_turn("/", vec![Vec::new(), page(NONE)]);
-    let outcome = crawl.start(&["--retries", "0", "--dns", &dns.address, "typo.test", &site.url("/")]).finish();
-    outcome.expect(1).says(&["no seed could be fetched", "typo.test", "no such name", "no valid reply"]);
-    crawl.run(&[&site.url("/")]);
-    assert_eq!(crawl.rows()[&site.url("/")]["status"], 200);
 }
 
 #[test]

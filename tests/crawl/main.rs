@@ -5,19 +5,32 @@ mod support;
 
 mod archive;
 mod bad_calls;
+mod changes;
+mod cookies;
+mod corpus;
+mod discovery;
+mod dns;
 mod duplicates;
+mod exit_status;
 mod exports;
 mod failures;
 mod guards;
 mod limits;
+mod lost_work;
 mod network;
 mod politeness;
+mod proxies;
 mod recovery;
 mod replay;
 mod replies;
 mod retention;
 mod revisits;
 mod rust_docs;
+mod scope;
+mod secrets;
+mod slips;
+mod terms;
+mod tls;
 mod traps;
 
 /// The links of a page that has none.

@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use crate::support::{Crawl, Site, html, page, paths, prose, redirect, wait_for};
 
 /// A tree of `size` pages, so that a page whose links are lost takes others with it.
-fn tree(size: usize, latency: Duration) -> (Site, Vec<String>) {
+pub fn tree(size: usize, latency: Duration) -> (Site, Vec<String>) {
     let (site, all) = (Site::linking_to(&["/n/0"]), paths("n", size));
     for (n, path) in all.iter().enumerate() {
         let children = all.iter().skip(3 * n + 1).take(3).map(|child| format!("<a href={child}>on</a>"));
@@ -93,22 +93,17 @@ fn too_few_descriptors_only_slow_it_down() {
     sites.iter().for_each(|site| site.assert_crawled(&["/a", "/b"]));
 }
 
-fn copy_folder(crawl: &Crawl, from: &str, to: &str) {
-    let _ = fs::remove_dir_all(crawl.path(to));
-    crawl.spawn("cp", &["-r", from, to]).finish().expect(0);
-}
-
 #[test]
 fn a_deleted_stale_or_corrupt_state_is_rebuilt_and_nothing_is_fetched_twice() {
     let (crawl, (site, mut all)) = (Crawl::new(), tree(60, Duration::ZERO));
-    site.put("/", page(&["/n/0", "/moved", "/silent", "/x.zip"]))
+    site.put("/", page(&["/n/0", "/moved", "/garbled", "/x.zip"]))
         .put("/moved", redirect(301, "/n/1"))
-        .put("/silent", Vec::new());
-    all.extend(["/moved".into(), "/silent".into()]);
+        .put("/garbled", b"garbage\r\n\r\n".into());
+    all.extend(["/moved".into(), "/garbled".into()]);
     crawl.run(&["--retries", "0", "--max-pages", "10", &site.url("/")]);
-    copy_folder(&crawl, "crawl/state", "old");
+    crawl.copy_folder("crawl/state", "old");
     let faults: [&dyn Fn(); 3] = [
-        &|| copy_folder(&crawl, "old", "crawl/state"),
+        &|| crawl.copy_folder("old", "crawl/state"),
         &|| fs::remove_dir_all(crawl.path("crawl/state")).unwrap(),
         &|| ["conf", "db"].iter().for_each(|file| _ = crawl.write(&format!("crawl/state/{file}"), prose(1, 5000))),
     ];

@@ -1,14 +1,8 @@
 //! `crawlhost prune`.
 
-use std::time::SystemTime;
-
 use crate::NONE;
 use crate::revisits::tagged;
-use crate::support::{Crawl, Site, html, page};
-
-fn now() -> String {
-    humantime::format_rfc3339_millis(SystemTime::now()).to_string()
-}
+use crate::support::{Crawl, Site, html, now, page};
 
 fn holds(crawl: &Crawl, text: &str) -> bool {
     crawl.records().iter().any(|(_, block)| block.ends_with(text.as_bytes()))
@@ -54,10 +48,9 @@ fn a_page_that_is_pruned_whole_is_fetched_again_only_by_a_revisit() {
         assert!(crawl.rows().is_empty());
         if repair {
             crawl.command(&["repair"]).expect(0);
-        } else {
-            crawl.run(&["--max-pages", "none"]);
-            site.assert_crawled(&["/a", "/b", "/c"]);
         }
+        crawl.run(&["--max-pages", "none"]);
+        site.assert_crawled(&["/a", "/b", "/c"]);
         crawl.run(&["--max-pages", "none", "--refresh"]);
         assert_eq!(crawl.rows().len(), 4);
     }

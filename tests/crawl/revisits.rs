@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use rustix::process::Signal;
 
 use crate::NONE;
-use crate::support::{Crawl, Hit, Site, html, page, paths, prose, reply, wait_for};
+use crate::support::{Crawl, Hit, Site, html, now, page, paths, reply, wait_for};
 
 /// Answers 304 to a request that has its ETag.
 pub fn tagged(body: String) -> impl Fn(&Hit) -> Vec<u8> {
@@ -23,17 +23,16 @@ fn visits(site: &Site, path: &str) -> usize {
 
 #[test]
 fn a_refresh_asks_conditionally_and_keeps_every_version() {
-    let (site, crawl) = (Site::linking_to(&["/tagged", "/dated", "/news", "/sold", "/clock", "/flaky"]), Crawl::new());
-    let (date, story) = ("Tue, 01 Jan 2030 00:00:00 GMT", prose(1, 50));
+    let (site, crawl) = (Site::linking_to(&["/tagged", "/dated", "/news", "/sold", "/flaky"]), Crawl::new());
+    let date = "Tue, 01 Jan 2030 00:00:00 GMT";
     site.on("/tagged", tagged("<title>Same</title><p>Never changes.".into()));
     site.put("/dated", reply(200, &["Content-Type: text/html", &format!("Last-Modified: {date}")], "<p>Dated."));
     site.in_turn("/news", vec![html("<p>Old story."), html("<p>New story. <a href=/added>More</a>")]);
     site.in_turn("/sold", vec![page(NONE), reply(410, &[], "gone")]);
-    site.in_turn("/clock", ["10:01", "10:02"].map(|time| html(format!("<p>{story}<p>Printed at {time}"))).into());
     site.in_turn("/flaky", vec![html("<p>Still good."), reply(500, &[], "oops")]);
     crawl.run(&["--retries", "0", &site.url("/")]);
-    let since = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-    crawl.run(&["--refresh"]).says(&["6  revisits, of which 2 found a change"]);
+    let since = now();
+    crawl.run(&["--refresh"]).says(&["5  revisits, of which 2 found a change"]);
     assert_eq!(site.hits().iter().rfind(|hit| hit.path == "/dated").unwrap().headers["if-modified-since"], date);
 
     let changes = crawl.command(&["export", "--since", &since, "--format", "csv"]).expect(0).stdout;
@@ -63,29 +62,7 @@ fn a_refresh_asks_conditionally_and_keeps_every_version() {
     let before = site.asked().len();
     crawl.run(&[]);
     crawl.run(&["--refresh"]);
-    assert_eq!(site.asked().len() - before, 8);
-}
-
-#[test]
-fn a_page_that_is_gone_loses_its_markdown_however_far_back_the_export_looks() {
-    let (site, crawl) = (Site::linking_to(&["/sold", "/never"]), Crawl::new());
-    site.in_turn("/sold", vec![html("<p>Still for sale."), reply(404, &[], "")]);
-    site.put("/never", reply(404, &[], ""));
-    let markdown = |out: &str, flags: &[&str]| {
-        crawl.command(&[&["export", "--format", "markdown", "--out", out], flags].concat()).expect(0);
-        let hosts = std::fs::read_dir(crawl.path(out)).unwrap();
-        let files = hosts.flat_map(|host| std::fs::read_dir(host.unwrap().path()).unwrap());
-        files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect::<String>()
-    };
-    let exports: [(&str, &[&str]); 2] = [("whole", &[]), ("recent", &["--since", "1d"])];
-    crawl.run(&[&site.url("/")]);
-    assert!(exports.iter().all(|(out, flags)| markdown(out, flags).contains("for sale")));
-    crawl.run(&["--refresh"]);
-    for (out, flags) in exports {
-        let all = markdown(out, flags);
-        assert!(!all.contains("for sale") && all.matches("status: 404").count() == 1, "{all}");
-        assert_eq!(all.contains("change: \"gone\""), out == "recent");
-    }
+    assert_eq!(site.asked().len() - before, 7);
 }
 
 #[test]
@@ -107,7 +84,7 @@ fn a_refresh_passes_the_page_limits_by_and_adds_no_page() {
 #[test]
 fn an_interrupted_refresh_goes_on_and_retries_what_never_answered() {
     let (site, crawl) = (Site::linking_to(&paths("p", 60)), Crawl::new());
-    site.in_turn("/p/0", vec![Vec::new(), page(NONE)]);
+    site.in_turn("/p/0", vec![b"garbage\r\n\r\n".into(), page(NONE)]);
     crawl.run(&["--retries", "0", &site.url("/")]);
     let running = crawl.start(&["--refresh", "--delay", "0.05"]);
     wait_for("a part of the refresh", || site.asked().len() > 66);

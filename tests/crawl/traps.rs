@@ -107,3 +107,35 @@ fn a_catalogue_whose_listings_say_nothing_new_is_crawled_whole() {
     });
     crawl.run(&["--per-host", "4", &site.url("/")]).says(&["Finished: 600 pages"]);
 }
+
+#[test]
+fn parts_that_differ_only_in_their_numbers_are_neither_a_trap_nor_duplicates() {
+    let site = Site::new();
+    site.otherwise(|hit| {
+        let part = number(hit);
+        let sizes =
+            format!("Bolt M{}, {} mm long, {}.{:02} EUR", 3 + part % 9, 100 + 7 * part, part / 3, part * 13 % 100);
+        templated(&sizes, (part < 299).then(|| format!("/part/{}", part + 1)))
+    });
+    let crawl = Crawl::new();
+    crawl.run(&[&site.url("/")]).says(&["Finished: 300 pages"]);
+    assert!(crawl.rows().values().all(|row| row["near_duplicate_of"].is_null()));
+}
+
+#[test]
+fn a_counter_ends_whatever_it_works_out() {
+    let site = Site::new();
+    site.otherwise(|hit| {
+        let count = number(hit);
+        templated(&format!("The square of {count} is {}", count * count), [format!("/count/{}", count + 1)])
+    });
+    assert_ends(&site, &[&site.url("/")], 200);
+}
+
+#[test]
+fn a_site_that_answers_every_path_with_its_home_page_ends() {
+    let site = Site::new();
+    let sections = ["shop/", "news/", "about/team", "help/", "jobs/", "press/"].map(String::from);
+    site.otherwise(move |_| templated("Welcome", sections.clone()));
+    assert_ends(&site, &[&site.url("/")], 100);
+}

@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::support::servers::Cluster;
-use crate::support::{Crawl, Site, UNPROMPTED, prose, redirect, reply};
+use crate::support::{Crawl, Site, UNPROMPTED, now, prose, redirect, reply};
 use crate::{pins, pins_after};
 
 const ORIGIN: &str = "http://pinned.test";
@@ -17,25 +17,29 @@ const PATHS: [&str; 10] = ["/", "/a", "/copy", "/events.ics", "/moved", "/b", "/
 /// The same in every folder, since NATS knows a crawl by its store's URL.
 const STORE: &str = "file:///proc/self/cwd/store";
 
+/// Each page ends in `last`.
+fn answer(url: &str, last: &str) -> Vec<u8> {
+    let page = |seed, links: &[&str]| {
+        let links: String = links.iter().map(|path| format!("<a href={path}>link</a>")).collect();
+        let body = format!("<title>Page {seed}</title><p>{}</p>{links}{last}", prose(seed, 40));
+        reply(200, &["Content-Type: text/html", "ETag: \"1\""], body)
+    };
+    match url.strip_prefix(ORIGIN).unwrap() {
+        "/robots.txt" => reply(200, &[], "User-agent: *\nDisallow: /private"),
+        "/" => page(0, &["/a", "/copy", "/events.ics", "/private", "/deep", "/moved", "/c", "/d"]),
+        "/a" | "/copy" => page(1, &[]),
+        "/events.ics" => reply(200, &["Content-Type: text/calendar"], "SUMMARY:Fair\n"),
+        "/moved" => redirect(301, "/b"),
+        "/deep" => page(2, &["/deeper"]),
+        path => PATHS.iter().position(|it| *it == path).map_or(reply(404, &[], ""), |n| page(10 + n as u64, &[])),
+    }
+}
+
 fn site() -> Site {
     let site = Site::new();
-    site.otherwise(|hit| {
-        let page = |seed, links: &[&str]| {
-            let links: String = links.iter().map(|path| format!("<a href={path}>link</a>")).collect();
-            let body = format!("<title>Page {seed}</title><p>{}</p>{links}", prose(seed, 40));
-            reply(200, &["Content-Type: text/html", "ETag: \"1\""], body)
-        };
-        match hit.path.strip_prefix(ORIGIN).unwrap() {
-            _ if hit.headers.contains_key("if-none-match") => reply(304, &[], ""),
-            "/robots.txt" => reply(200, &[], "User-agent: *\nDisallow: /private"),
-            "/" => page(0, &["/a", "/copy", "/events.ics", "/private", "/deep", "/moved", "/c", "/d"]),
-            "/a" | "/copy" => page(1, &[]),
-            "/events.ics" => reply(200, &["Content-Type: text/calendar"], "SUMMARY:Fair\n"),
-            "/moved" => redirect(301, "/b"),
-            "/deep" => page(2, &["/deeper"]),
-            path => PATHS.iter().position(|it| *it == path).map_or(reply(404, &[], ""), |n| page(10 + n as u64, &[])),
-        }
-    });
+    site.otherwise(
+        |hit| if hit.header("if-none-match").is_empty() { answer(&hit.path, "") } else { reply(304, &[], "") },
+    );
     site
 }
 
@@ -108,6 +112,23 @@ fn a_released_folder_opens_exports_and_resumes_with_its_state_or_without() {
             assert!(run(&["why", &format!("{ORIGIN}/private")]).contains("Disallow: /private"));
             exports_and_resumes(&crawl, &run, &run);
         }
+    }
+}
+
+#[test]
+fn a_released_folder_is_refreshed_without_finding_its_pages_changed() {
+    for pin in pins("folder.tar.gz") {
+        let crawl = unpack(&pin);
+        // Each page comes whole and with other bytes, so that it has to be compared with what the release stored.
+        let site = Site::new();
+        site.otherwise(|hit| {
+            let edit = if hit.path.ends_with("/deep") { "<p>An edit." } else { "<!-- built anew -->" };
+            answer(&hit.path, edit)
+        });
+        let since = now();
+        crawl.command(&["--proxy", &site.url(""), "--refresh"]).expect(0).says(&["6  revisits, of which 1 found"]);
+        let changes = crawl.command(&["export", "--since", &since]).expect(0).stdout;
+        assert!(changes.lines().count() == 1 && changes.contains("An edit."), "{changes}");
     }
 }
 

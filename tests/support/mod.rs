@@ -7,9 +7,9 @@ mod run;
 pub mod servers;
 mod site;
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-pub use dns::Dns;
+pub use dns::{Dns, DnsAnswer};
 pub use run::{Crawl, Outcome, Running};
 pub use site::{Hit, Site, UNPROMPTED, html, page, prose, redirect, reply};
 
@@ -21,6 +21,11 @@ pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "waited in vain for {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
+}
+
+/// As `--since` and `--older-than` take it.
+pub fn now() -> String {
+    humantime::format_rfc3339_millis(SystemTime::now()).to_string()
 }
 
 /// `/PREFIX/0`, `/PREFIX/1` and so on.

@@ -90,6 +90,29 @@ impl Crawl {
         rows
     }
 
+    /// Every file below a folder, by its path from there.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        let mut folders = vec![self.path(folder)];
+        while let Some(next) = folders.pop() {
+            for path in next.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+                if path.is_dir() {
+                    folders.push(path);
+                } else if path.is_file() {
+                    let name = path.strip_prefix(self.path(folder)).unwrap().to_str().unwrap().to_owned();
+                    files.insert(name, fs::read(&path).unwrap());
+                }
+            }
+        }
+        files
+    }
+
+    /// Replaces the folder `to`.
+    pub fn copy_folder(&self, from: &str, to: &str) {
+        let _ = fs::remove_dir_all(self.path(to));
+        self.spawn("cp", &["-r", from, to]).finish().expect(0);
+    }
+
     pub fn journal(&self) -> Vec<Value> {
         let lines = zstd::decode_all(File::open(self.path("crawl/journal.jsonl.zst")).unwrap()).unwrap();
         serde_json::Deserializer::from_slice(&lines).into_iter().map(Result::unwrap).collect()

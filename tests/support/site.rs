@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use super::Dns;
+
 /// What a crawl asks every site for.
 pub const UNPROMPTED: [&str; 3] = ["/robots.txt", "/sitemap.xml", "/.well-known/tdmrep.json"];
 
@@ -20,6 +22,18 @@ pub struct Hit {
     pub start: Instant,
     /// Taken just before the reply is written.
     pub end: Option<Instant>,
+}
+
+impl Hit {
+    /// Empty if the request has none of that name.
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", String::as_str)
+    }
+
+    /// The name that was asked for, without the port.
+    pub fn host(&self) -> &str {
+        self.header("host").split(':').next().unwrap()
+    }
 }
 
 /// Gives the bytes to send. The connection is then closed if they are empty or say `Connection: close`.
@@ -63,6 +77,17 @@ impl Site {
 
     pub fn url(&self, path: &str) -> String {
         format!("http://{}{path}", self.address)
+    }
+
+    /// A name server that leads every name here. A request's `host` header then tells which name was asked for.
+    pub fn dns(&self) -> Dns {
+        let address = self.address.ip();
+        Dns::new(600, move |_| Some(address))
+    }
+
+    /// The URL of a path under a name that [`Self::dns`] leads here.
+    pub fn url_at(&self, name: &str, path: &str) -> String {
+        format!("http://{name}:{}{path}", self.address.port())
     }
 
     pub fn put(&self, path: &str, reply: Vec<u8>) -> &Self {

@@ -56,11 +56,9 @@ fn assert_complete(simulation: &mut Simulation) {
     assert_eq!((status.totals.pages, status.queued, status.failed), (expected.len() as u64, 0, 0));
 }
 
-/// `SIMULATION_SEED` picks another web and other accidents.
-#[test]
-fn days_of_failures_swaps_and_kills_lose_nothing_and_break_no_delay() {
-    let seed = std::env::var("SIMULATION_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let (mut rng, hosts) = (fastrand::Rng::with_seed(seed), 2000);
+/// Crawls a web of failing sites to its end, through swaps and kills. The seed picks the web and the accidents.
+fn crawl_through_accidents(seed: u64, hosts: usize) -> Simulation {
+    let mut rng = fastrand::Rng::with_seed(seed);
     let start = crate::clock::Time(0) + Duration::from_hours(1000);
     let sites = (0..hosts).map(|_| {
         let mut site = Site::new(if rng.u8(..100) == 0 { 260 } else { rng.u32(1..10) }, rng.u32(..700));
@@ -99,9 +97,27 @@ fn days_of_failures_swaps_and_kills_lose_nothing_and_break_no_delay() {
         }
         (kills, swaps) = (kills + u32::from(roll == 0), swaps + u32::from(roll == 1));
     }
+    assert!(kills > 5 && swaps > 5);
+    simulation
+}
+
+fn seed() -> u64 {
+    std::env::var("SIMULATION_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
+#[test]
+fn days_of_failures_swaps_and_kills_lose_nothing_and_break_no_delay() {
+    let mut simulation = crawl_through_accidents(seed(), 2000);
     assert_complete(&mut simulation);
-    assert!(kills > 5 && swaps > 5 && simulation.now - start > Duration::from_hours(48));
+    assert!(simulation.now - simulation.web.served[0].0 > Duration::from_hours(48));
     assert!(simulation.journal.iter().any(|event| matches!(event, Event::Parked { .. })));
+}
+
+#[test]
+fn one_seed_gives_the_same_requests_at_the_same_times() {
+    let [first, second] = [(); 2].map(|()| crawl_through_accidents(seed(), 400).web.served);
+    assert_eq!(first.iter().zip(&second).find(|(one, other)| one != other), None);
+    assert_eq!(first.len(), second.len());
 }
 
 #[test]

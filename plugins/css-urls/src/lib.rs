@@ -5,7 +5,8 @@ mod tests;
 
 /// Calls `found` with each URL, unescaped, and what it is loaded as: `style`, `font` or `image`.
 ///
-/// URLs that need no request (`data:`, or only a fragment) are left out.
+/// URLs that need no request (`data:`, or only a fragment) are left out. So is one that the text ends in,
+/// which may be half a URL.
 pub fn find(css: &str, mut found: impl FnMut(String, &'static str)) {
     let mut input = Cursor(css);
     let mut rule = Rule::Other;
@@ -144,36 +145,37 @@ impl Cursor<'_> {
         code.and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER)
     }
 
-    /// Reads from an opening quote. A string that a newline cuts short has no value.
+    /// Reads from an opening quote. A string that a newline or the end cuts short has no value.
     fn string(&mut self) -> Option<String> {
         let quote = self.next()?;
         let mut value = String::new();
-        while let Some(next) = self.next().filter(|&next| next != quote) {
-            match next {
-                _ if NEWLINES.contains(&next) => return None,
-                '\\' if self.0.is_empty() || self.eat_newline() => {}
+        loop {
+            match self.next()? {
+                next if next == quote => return Some(value),
+                next if NEWLINES.contains(&next) => return None,
+                '\\' if self.eat_newline() => {}
                 '\\' => value.push(self.escape()),
-                _ => value.push(next),
+                next => value.push(next),
             }
         }
-        Some(value)
     }
 
-    /// Reads an unquoted URL and its closing parenthesis. A malformed one has no value.
+    /// Reads an unquoted URL and its closing parenthesis. A malformed or unclosed one has no value.
     fn bare_url(&mut self) -> Option<String> {
         let mut value = String::new();
         let mut well_formed = true;
-        while let Some(next) = self.next().filter(|&next| next != ')') {
+        loop {
+            let next = self.next()?;
             match next {
+                ')' => return well_formed.then_some(value),
                 '\\' if !self.0.starts_with(NEWLINES) => value.push(self.escape()),
                 _ if next.is_ascii_whitespace() => {
                     self.skip_space();
-                    well_formed &= matches!(self.peek(), None | Some(')'));
+                    well_formed &= self.peek() == Some(')');
                 }
                 '"' | '\'' | '(' | '\\' | '\x01'..' ' | '\x7f' => well_formed = false,
                 _ => value.push(next),
             }
         }
-        well_formed.then_some(value)
     }
 }

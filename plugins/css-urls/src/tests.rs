@@ -29,7 +29,19 @@ fn escapes_are_undone() {
 #[test]
 fn a_malformed_token_spoils_only_itself() {
     check("p{x:url(a b) url(c'd) url(e)}", &["image e"]);
-    check("@import 'a\n; p{x:url(b", &["image b"]);
+    check("@import 'a\n; p{x:url(b)", &["image b"]);
+}
+
+#[test]
+fn a_sheet_that_breaks_off_gives_no_half_url() {
+    let css = r#"@import "a.whole"; p{x:url(b\ c.whole) url( 'd.whole' ) image-set("e.whole" 1x)}"#;
+    let mut urls = Vec::new();
+    for end in 0..=css.len() {
+        urls.clear();
+        super::find(&css[..end], |url, _| urls.push(url));
+        assert!(urls.iter().all(|url| url.ends_with(".whole")), "{urls:?}");
+    }
+    assert_eq!(urls.len(), 4);
 }
 
 #[test]

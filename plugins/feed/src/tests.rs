@@ -59,6 +59,17 @@ fn a_cut_feed_keeps_its_whole_entries() {
 }
 
 #[test]
+fn no_cut_gives_half_a_url() {
+    for feed in [RSS_2, RSS_1, ATOM_1] {
+        let whole = handle(feed).unwrap();
+        for end in 0..feed.len() {
+            let found = handle(&feed.as_bytes()[..end]).unwrap_or_default();
+            assert!(found.hrefs(Kind::Page).iter().all(|href| whole.hrefs(Kind::Page).contains(href)), "{found:?}");
+        }
+    }
+}
+
+#[test]
 fn sniffing_claims_only_feeds() {
     let sniff = |head: &str| Feed.sniff(head.as_bytes(), Kind::Page);
     assert_eq!([RSS_2, RSS_1, ATOM_1].map(sniff), [Some(RSS), Some(RSS), Some(ATOM)]);

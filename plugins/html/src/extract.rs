@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 
+use crawlhost_js_urls::Navigation;
 use crawlhost_sdk::{Kind, Output};
+use foldhash::{HashSet, HashSetExt};
 
-use crate::charset;
 use crate::element::Role;
-use crate::links::{Links, plain_href};
+use crate::links::{Links, MAX_LINKS, bounded, plain_href};
 use crate::microsyntax::{self, has_token};
 use crate::references::decode_attribute;
 use crate::scan::Options;
+use crate::scripts::{self, Language};
 use crate::tag::Tag;
 use crate::words::{Syntax, Words, shorten};
+use crate::{charset, label, lazy, stub};
 
 const MAX_TITLE_BYTES: usize = 2_048;
 const MAX_DIRECTIVES: usize = 64;
@@ -34,6 +37,8 @@ pub struct Found<'a> {
     /// What a `<source>` is loaded as: the last of `audio` and `video` to open.
     media: &'static str,
     has_refresh: bool,
+    /// Where scripts send the reader without a click. Only the whole page tells whether that is a redirect.
+    departures: Vec<String>,
 }
 
 impl<'a> Found<'a> {
@@ -50,6 +55,16 @@ impl<'a> Found<'a> {
             anchor: None,
             media: "video",
             has_refresh: false,
+            departures: Vec::new(),
+        }
+    }
+
+    pub fn finish(&mut self) {
+        self.close_anchor();
+        let is_redirect = self.departures.len() == 1 && stub::is_stub(self.source, self.words.text());
+        let kind = if is_redirect { Kind::Redirect } else { Kind::Page };
+        for url in std::mem::take(&mut self.departures) {
+            self.link(kind, Some(url.into()), None);
         }
     }
 
@@ -132,7 +147,58 @@ impl<'a> Found<'a> {
             _ if is("image") || is("use") || is("feimage") => self.asset(href, "image"),
             _ => {}
         }
-        self.style(&style.unwrap_or_default());
+        self.style_attribute(&style.unwrap_or_default());
+    }
+
+    /// The links in a tag's event handlers and `javascript:` URL. Their text is read no further than `text_limit`.
+    #[cold]
+    pub fn handlers(&mut self, tag: Tag, text_limit: usize) {
+        let source = self.source;
+        let is_body = tag.name(source.as_bytes()).eq_ignore_ascii_case(b"body");
+        let mut urls = Vec::new();
+        let mut names = HashSet::new();
+        tag.each_attribute(source.as_bytes(), |name, value| {
+            // Of two attributes with one name, the first counts.
+            if !scripts::may_hold_code(name) || !names.insert(name.to_ascii_lowercase()) {
+                return;
+            }
+            let runs_at_once = is_body && name.eq_ignore_ascii_case(b"onload");
+            scripts::navigations_of_attribute(name, &decode_attribute(source, value), |url, navigation| {
+                if runs_at_once { self.unprompted(url, navigation) } else { urls.push(url) }
+            });
+        });
+        if urls.is_empty() {
+            return;
+        }
+        let [rel] = self.attributes(tag, ["rel"]);
+        let rel = bounded(rel.unwrap_or_default());
+        let text = label::of(source, tag, text_limit);
+        for url in urls {
+            let place = self.links.add(Kind::Page, url.into(), rel.clone());
+            self.offer_alt(place, Some(text.clone().into()));
+        }
+    }
+
+    #[inline(never)]
+    pub fn script(&mut self, tag: Tag, text: &str, may_navigate: bool) {
+        // A browser ignores the text of a script that has a `src`.
+        let [kind, None] = self.attributes(tag, ["type", "src"]) else { return };
+        let language = Language::of(&kind.unwrap_or_default());
+        if may_navigate && language.is_code() {
+            crawlhost_js_urls::navigations(text, |url, navigation| self.unprompted(url, navigation));
+        }
+        if self.options.assets {
+            scripts::imports(language, text, |url| self.asset(Some(url.into()), "script"));
+        }
+    }
+
+    /// A URL in code that may run as the page loads.
+    fn unprompted(&mut self, url: String, navigation: Navigation) {
+        if navigation == Navigation::Open {
+            self.link(Kind::Page, Some(url.into()), None);
+        } else if self.departures.last() != Some(&url) && self.departures.len() < MAX_LINKS {
+            self.departures.push(url);
+        }
     }
 
     fn link(&mut self, kind: Kind, href: Value<'a>, rel: Value<'a>) -> Option<usize> {
@@ -240,7 +306,32 @@ impl<'a> Found<'a> {
             Role::Plain => self.asset(background, "image"),
             _ => {}
         }
-        self.style(&style.unwrap_or_default());
+        self.style_attribute(&style.unwrap_or_default());
+        let source = self.source;
+        tag.each_attribute(source.as_bytes(), |name, value| {
+            if let Some(attribute) = lazy::Attribute::named(name) {
+                self.lazy_asset(role, attribute, decode_attribute(source, value).trim_ascii());
+            }
+        });
+    }
+
+    fn lazy_asset(&mut self, role: Role, attribute: lazy::Attribute, value: &str) {
+        let loaded_as = match attribute {
+            lazy::Attribute::Srcset => {
+                for url in microsyntax::srcset(value).filter(|url| lazy::is_url(url)) {
+                    self.asset(Some(url.to_owned().into()), "image");
+                }
+                return;
+            }
+            lazy::Attribute::Picture if value.contains("url(") => return self.style_attribute(value),
+            lazy::Attribute::Picture => Some("image"),
+            // On an element that has no `src`, the address may as well be a page's or an action's.
+            lazy::Attribute::Source if lazy::is_image_url(value) => Some("image"),
+            lazy::Attribute::Source => lazy::loaded_as(role, self.media),
+        };
+        if let Some(loaded_as) = loaded_as.filter(|_| lazy::is_url(value)) {
+            self.asset(Some(value.to_owned().into()), loaded_as);
+        }
     }
 
     fn asset(&mut self, href: Value<'a>, loaded_as: &'static str) {
@@ -250,6 +341,13 @@ impl<'a> Found<'a> {
     fn srcset(&mut self, srcset: Value) {
         for url in microsyntax::srcset(&srcset.unwrap_or_default()) {
             self.asset(Some(url.to_owned().into()), "image");
+        }
+    }
+
+    /// An attribute is never cut short, so a last `url(` that is not closed is a slip, which browsers forgive.
+    fn style_attribute(&mut self, css: &str) {
+        if css.contains('(') {
+            self.style(&format!("{css})"));
         }
     }
 

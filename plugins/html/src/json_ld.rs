@@ -12,12 +12,14 @@ const MAX_AUTHORS: usize = 32;
 pub struct JsonLd {
     items: Vec<Value>,
     bytes: usize,
+    is_cut: bool,
 }
 
 impl JsonLd {
     /// Adds the text of a script, unless it is invalid or too large.
     pub fn add(&mut self, script: &str) {
         if self.bytes + script.len() > MAX_BYTES {
+            self.is_cut = true;
             return;
         }
         self.bytes += script.len();
@@ -30,6 +32,11 @@ impl JsonLd {
         if let Ok(Value::Array(values)) = serde_json::from_str(&format!("[{json}]")) {
             self.items.extend(values.iter().flat_map(each).filter(|item| item.is_object()).cloned());
         }
+    }
+
+    /// Says so if a script was left out for its size.
+    pub fn shortfall(&self) -> Option<String> {
+        self.is_cut.then(|| format!("its JSON-LD is over {} KiB; some was left out", MAX_BYTES >> 10))
     }
 
     pub fn to_json(&self) -> Option<String> {

@@ -12,10 +12,10 @@ use crate::simd::{WIDTH, find, find_by};
 use crate::words::{Words, shorten};
 
 /// One more than the host keeps, so that it marks the page.
-const MAX_LINKS: usize = 100_001;
+pub const MAX_LINKS: usize = 100_001;
 /// Well above the host's limit on a URL, since resolving can shorten an href.
 const MAX_HREF_BYTES: usize = 8_192;
-const MAX_TEXT_BYTES: usize = 256;
+pub const MAX_TEXT_BYTES: usize = 256;
 
 pub struct Link<'a> {
     kind: Kind,
@@ -93,7 +93,7 @@ impl<'a> Links<'a> {
 }
 
 /// Of an absurdly long `rel`, keeps only what the host acts on, as each repeat of the link reads it again.
-fn bounded(detail: Cow<str>) -> Cow<str> {
+pub fn bounded(detail: Cow<str>) -> Cow<str> {
     match detail.len() {
         ..=MAX_TEXT_BYTES => detail,
         _ if has_token(&detail, "nofollow") => "nofollow".into(),

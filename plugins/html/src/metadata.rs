@@ -125,6 +125,9 @@ impl<'a> Metadata<'a> {
         if let Some(json) = self.json_ld.to_json() {
             out.set_field_json("json_ld", &json);
         }
+        if let Some(shortfall) = self.json_ld.shortfall() {
+            out.set_field("incomplete", shortfall);
+        }
         // If the two disagree, the cautious reading is that the rights are reserved.
         let mut reservations = page.header("tdm-reservation").into_iter().chain(self.first(&["tdm-reservation"]));
         if reservations.any(|value| value.trim() == "1") {

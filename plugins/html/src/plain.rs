@@ -20,12 +20,15 @@ pub fn scan(scanner: &mut Scanner, mut at: usize) -> usize {
     let mut memo = Memo::new();
     while at < last {
         assert!(source.is_char_boundary(at));
+        // The lane skips attributes, so it must stop short of any that may hold a script's link.
+        let hint = scanner.hints.next_from(at);
+        let limit = hint.saturating_sub(REACH);
         // The lane writes no more than it reads, but for a separator and a chunk that it does not keep.
         let (out, gap) = scanner.found.words.lend(source.len() - at + REACH);
-        // SAFETY: `last` is `REACH` before the end, and the words have the room just asked for.
+        // SAFETY: `limit` is at least `REACH` before the end, and the words have the room just asked for.
         unsafe {
             let mut lane = Lane { at: source.as_ptr().add(at), out, gap: gap.into() };
-            lane.run(source.as_ptr().add(last), &memo);
+            lane.run(source.as_ptr().add(limit), &memo);
             let stop = lane.at.offset_from_unsigned(source.as_ptr());
             at = source.floor_char_boundary(stop);
             scanner.found.words.take_back(lane.out.sub(stop - at), lane.gap as u8);
@@ -35,7 +38,10 @@ pub fn scan(scanner: &mut Scanner, mut at: usize) -> usize {
                 scanner.found.close_anchor();
                 at + 4
             }
-            [b'<', b'a', b' ', ..] if let Some(tag) = Tag::evident(source.as_bytes(), at + 1, at + 2) => {
+            [b'<', b'a', b' ', ..]
+                if let Some(tag) = Tag::evident(source.as_bytes(), at + 1, at + 2)
+                    && tag.end <= hint =>
+            {
                 scanner.found.anchor(tag);
                 tag.end
             }

@@ -3,6 +3,7 @@
 use crate::element::{BLOCK, Element, Role, SPACED};
 use crate::extract::Found;
 use crate::foreign::Foreign;
+use crate::hints::Hints;
 use crate::simd::find;
 use crate::tag::Tag;
 use crate::words::Syntax;
@@ -19,12 +20,20 @@ pub struct Options<'a> {
 pub fn scan<'a>(source: &'a str, options: Options<'a>) -> Found<'a> {
     let bytes = source.as_bytes();
     let found = Found::new(source, options);
-    let mut scanner = Scanner { source, options, found, foreign: Foreign::new(bytes), templates: 0, inert_from: None };
+    let mut scanner = Scanner {
+        source,
+        options,
+        found,
+        hints: Hints::new(bytes),
+        foreign: Foreign::new(bytes),
+        templates: 0,
+        inert_from: None,
+    };
     let mut at = if options.assets { 0 } else { plain::scan(&mut scanner, 0) };
     while at < bytes.len() {
         at = scanner.advance(at);
     }
-    scanner.found.close_anchor();
+    scanner.found.finish();
     scanner.found
 }
 
@@ -33,6 +42,7 @@ pub struct Scanner<'a> {
     pub source: &'a str,
     options: Options<'a>,
     pub found: Found<'a>,
+    pub hints: Hints<'a>,
     foreign: Foreign<'a>,
     /// How many templates are open.
     templates: usize,
@@ -106,6 +116,10 @@ impl Scanner<'_> {
 
     #[inline(always)]
     fn start_tag(&mut self, tag: Tag) -> usize {
+        if self.hints.any_in(tag.name_end..tag.end) && self.is_live() {
+            // Each label ends by the next hint, so that no text is read twice.
+            self.found.handlers(tag, self.hints.next_from(tag.end));
+        }
         let element = Element::of(self.source.as_bytes(), tag);
         if matches!(element.role, Role::Plain | Role::Unknown) && !self.foreign.is_open() && !self.options.assets {
             self.separate(element);
@@ -151,6 +165,12 @@ impl Scanner<'_> {
         match element.role {
             Role::Title if self.is_live() => self.found.title(&self.source[tag.end..content_end]),
             Role::Style if self.is_live() => self.found.style(&self.source[tag.end..content_end]),
+            Role::Script if self.is_live() => {
+                let may_navigate = self.hints.any_in(tag.end..content_end);
+                if may_navigate || self.options.assets {
+                    self.found.script(tag, &self.source[tag.end..content_end], may_navigate);
+                }
+            }
             Role::Textarea => self.literal_text(tag.end, content_end, Syntax::Escapable),
             Role::Plaintext | Role::Xmp => self.literal_text(tag.end, content_end, Syntax::Raw),
             _ => {}

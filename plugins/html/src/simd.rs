@@ -102,6 +102,44 @@ pub fn find_by(bytes: &[u8], at: usize, test: impl Fn(Chunk) -> u32) -> usize {
     bytes.len().min(next + test(Chunk::load_tail(bytes, next)).trailing_zeros() as usize)
 }
 
+/// The first position from `at` that holds `first`, with one of `pairs` one and three bytes later, or else the length.
+/// It is made for long stretches without a match.
+#[inline(always)]
+pub fn find_pattern<const N: usize>(bytes: &[u8], mut at: usize, first: u8, pairs: [[u8; 2]; N]) -> usize {
+    const BLOCK: usize = 4 * WIDTH;
+    while at < bytes.len() {
+        while let Some(block) = bytes[at..].first_chunk::<{ BLOCK + 3 }>() {
+            let lanes = pattern_lanes(block, 0, first, pairs)
+                | pattern_lanes(block, WIDTH, first, pairs)
+                | pattern_lanes(block, 2 * WIDTH, first, pairs)
+                | pattern_lanes(block, 3 * WIDTH, first, pairs);
+            if lanes.to_bitmask() != 0 {
+                break;
+            }
+            at += BLOCK;
+        }
+        for start in (at..at + BLOCK).step_by(WIDTH) {
+            let bits = pattern_lanes(bytes, start, first, pairs).to_bitmask();
+            if bits != 0 {
+                return start + bits.trailing_zeros() as usize;
+            }
+        }
+        at += BLOCK;
+    }
+    bytes.len()
+}
+
+#[inline(always)]
+fn pattern_lanes<const N: usize>(bytes: &[u8], at: usize, first: u8, pairs: [[u8; 2]; N]) -> u8x16 {
+    let seconds = Chunk::load(bytes, at + 1);
+    let fourths = Chunk::load(bytes, at + 3);
+    let mut lanes = u8x16::splat(0);
+    for [second, fourth] in pairs {
+        lanes |= seconds.lanes_in([second]) & fourths.lanes_in([fourth]);
+    }
+    lanes & Chunk::load(bytes, at).lanes_in([first])
+}
+
 /// Whether part of `bytes` holds one of `set`. Faster than searching a slice, whose last chunk needs padding.
 #[inline(always)]
 pub fn holds<const N: usize>(bytes: &[u8], part: Range<usize>, set: [u8; N]) -> bool {

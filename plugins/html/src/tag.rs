@@ -63,6 +63,23 @@ impl Tag {
     #[inline(always)]
     pub fn values<const N: usize>(self, bytes: &[u8], names: [&str; N]) -> [Option<Range<usize>>; N] {
         let mut values = [const { None }; N];
+        self.each_attribute(
+            bytes,
+            #[inline(always)]
+            |name, value| {
+                for (wanted, found) in names.iter().zip(&mut values) {
+                    if same_name(name, wanted.as_bytes()) && found.is_none() {
+                        *found = Some(value.clone());
+                    }
+                }
+            },
+        );
+        values
+    }
+
+    /// Gives `visit` each attribute's name as it was written, and where its value lies.
+    #[inline(always)]
+    pub fn each_attribute(self, bytes: &[u8], mut visit: impl FnMut(&[u8], Range<usize>)) {
         let mut at = self.name_end;
         loop {
             at += usize::from(bytes[at] == b' ');
@@ -70,7 +87,7 @@ impl Tag {
                 at += 1;
             }
             if bytes[at] == b'>' {
-                return values;
+                return;
             }
             let start = at;
             at = find_by(bytes, at + 1, |chunk| chunk.up_to_or(b' ', *b"/>="));
@@ -82,11 +99,7 @@ impl Tag {
             if bytes[at] == b'=' {
                 (value, at) = read_value(bytes, at + 1);
             }
-            for (wanted, found) in names.iter().zip(&mut values) {
-                if same_name(name, wanted.as_bytes()) && found.is_none() {
-                    *found = Some(value.clone());
-                }
-            }
+            visit(name, value);
         }
     }
 }

@@ -13,6 +13,7 @@ use hayro_interpret::hayro_syntax::{self as syntax, DecryptionError, LoadPdfErro
 
 const MIME: &str = "application/pdf";
 const DAMAGED: &str = "the PDF is damaged";
+const MAX_TEXT_BYTES: usize = 8 << 20;
 
 struct Pdf;
 
@@ -48,9 +49,18 @@ impl Handler for Pdf {
             out.set_title(&strings::decode(title).split_whitespace().collect::<Vec<_>>().join(" "));
         }
         add_links(&pdf, out);
-        out.set_words(&words::of(&pdf));
-        Ok(())
+        let text = words::of(&pdf, MAX_TEXT_BYTES);
+        out.set_words(&text.words);
+        // The host keeps what a handler found before its error.
+        match text.cut_on_page {
+            Some(page) => Err(cut_message(page, pdf.pages().len()).into()),
+            None => Ok(()),
+        }
     }
+}
+
+fn cut_message(page: usize, pages: usize) -> String {
+    format!("the text is over {} MiB, and was cut on page {page} of {pages}", MAX_TEXT_BYTES >> 20)
 }
 
 fn add_links(pdf: &syntax::Pdf, out: &mut Output) {

@@ -45,6 +45,15 @@ fn gaps_part_words_and_paragraphs() {
 }
 
 #[test]
+fn text_is_cut_only_if_some_is_left_out() {
+    let file = syntax::Pdf::new(pdf("(Tide tables ) Tj", "")).unwrap();
+    let cut = words::of(&file, 4);
+    assert_eq!((cut.words.as_str(), cut.cut_on_page), ("Tide", Some(1)));
+    let whole = words::of(&file, "Tide tables".len());
+    assert_eq!((whole.words.as_str(), whole.cut_on_page), ("Tide tables", None));
+}
+
+#[test]
 fn strings_decode_by_their_mark() {
     assert_eq!([strings::decode(b"\xfe\xff\x04\x2f"), strings::decode(b"\xa0\xa1\x9e")], ["Я", "€¡ž"]);
 }

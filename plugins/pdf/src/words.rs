@@ -16,22 +16,27 @@ const UNITS_PER_EM: f64 = 1_000.0;
 const WORD_GAP: f64 = 0.15;
 const LINE_GAP: f64 = 0.7;
 const PARAGRAPH_GAP: f64 = 1.6;
-/// Pages after this much text are not read.
-const MAX_BYTES: usize = 8 << 20;
 
-pub fn of(pdf: &Pdf) -> String {
-    let (cache, mut words) = (InterpreterCache::new(), Words::default());
-    for page in pdf.pages().iter() {
-        if words.text.len() >= MAX_BYTES {
-            break;
-        }
+pub struct Text {
+    pub words: String,
+    /// The page on which the words reached their limit, from 1. The rest were not read.
+    pub cut_on_page: Option<usize>,
+}
+
+pub fn of(pdf: &Pdf, max_bytes: usize) -> Text {
+    let cache = InterpreterCache::new();
+    let mut words = Words { max_bytes, ..Words::default() };
+    for (index, page) in pdf.pages().iter().enumerate() {
         let area = page.media_box();
         let area = Rect::new(area.x0, area.y0, area.x1, area.y1);
         let mut context = Context::new(Affine::IDENTITY, area, &cache, pdf.xref(), InterpreterSettings::default());
         interpret_page(page, &mut context, &mut words);
-        words = Words { text: words.text, gap: Gap::Paragraph, ..Words::default() };
+        if words.is_cut {
+            return Text { words: words.text, cut_on_page: Some(index + 1) };
+        }
+        words = Words { text: words.text, max_bytes, gap: Gap::Paragraph, ..Words::default() };
     }
-    words.text
+    Text { words: words.text, cut_on_page: None }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,6 +51,9 @@ enum Gap {
 #[derive(Default)]
 struct Words {
     text: String,
+    max_bytes: usize,
+    /// Whether a character was left out for want of room.
+    is_cut: bool,
     /// The widest since the last character.
     gap: Gap,
     /// Where the last glyph ended, and one em along its baseline.
@@ -78,7 +86,11 @@ impl Words {
             self.gap = self.gap.max(Gap::Word);
             return;
         }
-        if character.is_control() || self.text.len() >= MAX_BYTES {
+        if character.is_control() {
+            return;
+        }
+        if self.text.len() >= self.max_bytes {
+            self.is_cut = true;
             return;
         }
         let is_hyphenated = || self.text.strip_suffix('-').is_some_and(|word| word.ends_with(char::is_lowercase));

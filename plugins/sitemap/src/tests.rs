@@ -74,6 +74,27 @@ fn a_cut_list_ends_at_its_last_whole_line() {
 }
 
 #[test]
+fn no_cut_gives_half_a_url() {
+    let list = URLS.join("\n");
+    for whole in [URLSET.into(), gzip(URLSET), gzip(list)] {
+        for end in 0..whole.len() {
+            let found = handle(&whole[..end]).unwrap_or_default();
+            assert!(URLS.starts_with(&found.hrefs(Kind::Page)), "{found:?}");
+        }
+    }
+}
+
+#[test]
+fn the_size_limit_gives_no_half_url() {
+    let start = "http://a.test/1\n#";
+    let half = "\nhttp://a.test/2";
+    let padding = "x".repeat(MAX_BYTES - start.len() - half.len());
+    let found = handle(gzip([start, &padding, half, "345\n"].concat())).unwrap();
+    assert_eq!(found.hrefs(Kind::Page), ["http://a.test/1"]);
+    assert!(found.fields["incomplete"].contains("more than 50 MiB"));
+}
+
+#[test]
 fn a_file_with_nothing_to_keep_is_an_error() {
     let error = |body: &[u8]| handle(body).unwrap_err().message().to_owned();
     assert_eq!(error(b"<html><url><loc>x</loc></url></html>"), "it is not a sitemap: its root element is <html>");

@@ -1,12 +1,13 @@
 use std::time::{Duration, Instant};
 
+use crawlhost_sdk::testing::FakePage;
 use crawlhost_sdk::{Handler, Kind};
 use fastrand::Rng;
 
 use super::handle;
 use super::oracle::difference;
-use crate::Html;
 use crate::scan::{Options, scan};
+use crate::{HTML, Html};
 
 /// Pieces that may come in any order. `|` parts them, and `@` becomes a number.
 const SOUP: &str = "<a href=@>|<A HREF='@'|<a href=\"@|</a>|<area href=@ href=x>|<a |href|=|=|'|\"|>|>|/>|/|<|</| | |\n|\r\n|\x0c|\t|\0|\x0b|\
@@ -14,6 +15,7 @@ const SOUP: &str = "<a href=@>|<A HREF='@'|<a href=\"@|</a>|<area href=@ href=x>
     <!--|-->|--!>|<!-->|<!--->|-|--|<!|<?|<!DOCTYPE html>|<![CDATA[|]]>|<script>|</script>|</SCRIPT |<script |</scripts>|<style>|</style>|\
     <title>|</title>|<textarea>|</textarea>|<xmp>|</xmp>|<iframe src=@>|</iframe>|<noembed>|</noembed>|<noframes>|</noframes>|\
     <noscript>|</noscript>|<template>|</template>|<base href=@>|<link rel=next href=@>|\
+    <p onclick=\"location=&#39;/@&#39;\">|<a href=\"javascript:top.open(`@`)\">|;location.href='/@';|\
     <p a=\"b\">|<a href=\"@\">|<a href=\"@#x\" b=\">\">|&|&amp|&amp;|&lt;|&not|&notin;|&copy|&nGt;|&Tab;|&#|&#x|&#65|&#x1F600;|&#128;|&#xD800;|&#0;|&#99999999999;|;|1";
 
 /// Elements for nested foreign content. HTML ones are chosen to need no implied end tags.
@@ -70,6 +72,8 @@ fn the_fast_lane_finds_what_the_full_rules_do() {
         let html: String = (0..3).map(|_| soup(&mut random, &pieces)).collect();
         let [fast, full] = [false, true].map(|assets| scan(&html, Options { agent: "", assets, xml: false }));
         assert_eq!(fast.words.text(), full.words.text(), "{html:?}");
+        let fast = FakePage::new(HTML, &html).without_links(Kind::Asset).handle(&mut Html).unwrap();
+        assert_eq!(fast.links(Kind::Page), handle(&html).links(Kind::Page), "{html:?}");
     }
 }
 
@@ -114,6 +118,9 @@ fn repetition_costs_linear_time() {
         ("<a href=x ", "a=b ", ">"),
         ("<script>", "<!--<script>", "</script"),
         ("<!--", "->", "-"),
+        ("", "<b onclick=location='/'>", "<i>"),
+        ("<b onclick=\"", "location='/';", "\"><i "),
+        ("", "location ", "<script>location='/'</script>"),
         ("", "&aaaaaaaa", "&#1"),
         ("<a href=x rel='", "a ", "nofollow'><a href=x rel=nofollow>"),
         ("<svg><style>", "<![CDATA[]]]>", "url(<g>"),

@@ -70,3 +70,10 @@ fn mining_rights_are_reserved_by_an_element_or_a_header() {
     assert_eq!(found.directives, ["tdm-reservation"]);
     assert_eq!(fields(&found), json!({ "tdm_policy": "https://a.test/p", "language": "de" }));
 }
+
+#[test]
+fn json_ld_that_is_left_out_for_its_size_is_reported() {
+    let page = |bytes| format!(r#"<script type=application/ld+json>{{"name": "{}"}}</script>"#, "x".repeat(bytes));
+    assert_eq!(export(&page(600_000)).fields["incomplete"], r#""its JSON-LD is over 512 KiB; some was left out""#);
+    assert!(!export(&page(600)).fields.contains_key("incomplete"));
+}

@@ -4,6 +4,7 @@ mod generated;
 mod markdown;
 mod metadata;
 mod oracle;
+mod scripted;
 
 use crawlhost_sdk::testing::{FakePage, Found};
 

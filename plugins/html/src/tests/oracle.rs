@@ -8,11 +8,15 @@ use std::{env, fs};
 use crawlhost_sdk::Kind;
 use html5ever::tendril::TendrilSink;
 use html5ever::{ParseOpts, ns, parse_document};
-use markup5ever_rcdom::{NodeData, RcDom};
+use markup5ever_rcdom::{Node, NodeData, RcDom};
+
+use crate::scripts::{self, Language};
 
 #[derive(Default)]
 struct Summary {
     links: BTreeSet<String>,
+    /// From every handler and script, whereas the scan reads only those that its search points to.
+    scripted: BTreeSet<String>,
     base: Option<String>,
     title: Option<String>,
     text: String,
@@ -34,6 +38,19 @@ fn by_html5ever(html: &str) -> Summary {
                 let is_html = name.ns == ns!(html);
                 let is_feed = get("type").is_some_and(|mime| mime.ends_with("+xml") && !mime.contains("html"));
                 let is_translation = has_rel("alternate") && get("hreflang").is_some() && !is_feed;
+                let mut add_scripted = |url, _| {
+                    summary.scripted.insert(url);
+                };
+                for attribute in attrs.borrow().iter().filter(|it| it.name.ns == ns!()) {
+                    let key = attribute.name.local.as_bytes();
+                    if scripts::may_hold_code(key) {
+                        scripts::navigations_of_attribute(key, &attribute.value, &mut add_scripted);
+                    }
+                }
+                let is_inline_script = is_html && &*name.local == "script" && get("src").is_none();
+                if is_inline_script && Language::of(&get("type").unwrap_or_default()).is_code() {
+                    crawlhost_js_urls::navigations(&first_text(&node), add_scripted);
+                }
                 match (is_html, &*name.local) {
                     (_, "a") if name.ns != ns!(mathml) => summary.links.extend(get("href")),
                     (true, "area") => summary.links.extend(get("href")),
@@ -42,12 +59,7 @@ fn by_html5ever(html: &str) -> Summary {
                         summary.links.extend(get("href"));
                     }
                     (true, "base") => summary.base = summary.base.or(get("href")),
-                    (true, "title") if summary.title.is_none() => {
-                        summary.title = Some(match node.children.borrow().first().map(|child| &child.data) {
-                            Some(NodeData::Text { contents }) => contents.borrow().to_string(),
-                            _ => String::new(),
-                        });
-                    }
+                    (true, "title") if summary.title.is_none() => summary.title = Some(first_text(&node)),
                     _ => {}
                 }
                 visible &= !matches!(
@@ -62,6 +74,13 @@ fn by_html5ever(html: &str) -> Summary {
         pending.extend(node.children.borrow().iter().rev().map(|child| (child.clone(), visible)));
     }
     summary
+}
+
+fn first_text(node: &Node) -> String {
+    match node.children.borrow().first().map(|child| &child.data) {
+        Some(NodeData::Text { contents }) => contents.borrow().to_string(),
+        _ => String::new(),
+    }
 }
 
 /// Leaves out what the scan treats as layout: spaces, controls, soft hyphens and what a NUL becomes.
@@ -79,7 +98,10 @@ fn resources<'a>(hrefs: impl IntoIterator<Item = &'a str>) -> BTreeSet<String> {
 /// How the two differ on a page, if they do.
 pub fn difference(html: &str) -> Option<String> {
     let (ours, theirs) = (super::handle(html), by_html5ever(html));
-    let links = (resources(ours.hrefs(Kind::Page)), resources(theirs.links.iter().map(String::as_str)));
+    let scripted = resources(theirs.scripted.iter().map(String::as_str));
+    let by_redirect = &resources(ours.hrefs(Kind::Redirect)) & &scripted;
+    let our_links = &resources(ours.hrefs(Kind::Page)) | &by_redirect;
+    let their_links = &resources(theirs.links.iter().map(String::as_str)) | &scripted;
     let (mut our_text, mut their_text) = (letters(&ours.words), letters(&theirs.text));
     if html.to_ascii_lowercase().contains("<table") {
         // The tree builder moves stray text out of a table, to before it.
@@ -87,8 +109,8 @@ pub fn difference(html: &str) -> Option<String> {
         their_text.sort_unstable();
     }
     let their_title = letters(theirs.title.as_deref().unwrap_or_default());
-    if links.0 != links.1 {
-        Some(format!("links {:?}", links.0.symmetric_difference(&links.1).collect::<Vec<_>>()))
+    if our_links != their_links {
+        Some(format!("links {:?}", our_links.symmetric_difference(&their_links).collect::<Vec<_>>()))
     } else if ours.base != theirs.base {
         Some(format!("base {:?}, not {:?}", ours.base, theirs.base))
     } else if letters(&ours.title) != their_title {

@@ -21,6 +21,7 @@ pub fn named(name: &str) -> Option<fn(&[u8])> {
         "journal" => journal::journal,
         "html" => handlers::html,
         "css" => syntax::css,
+        "js" => syntax::js,
         "xml" => syntax::xml,
         "sitemap" => handlers::sitemap,
         "feed" => handlers::feed,

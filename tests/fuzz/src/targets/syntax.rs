@@ -1,4 +1,4 @@
-//! The CSS and XML readers that several plugins share.
+//! The CSS, JavaScript and XML readers that several plugins share.
 
 use crawlhost_xml::{self as xml, Event};
 
@@ -18,6 +18,23 @@ pub fn css(data: &[u8]) {
     let escape = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { format!("\\{:x} ", u32::from(c)) };
     let escaped: String = text.chars().map(escape).collect();
     assert_eq!(css_urls(&format!("url(/{escaped}) url('/{escaped}')")), [format!("/{text}"), format!("/{text}")]);
+}
+
+fn js_urls(script: &str) -> Vec<String> {
+    let mut urls = Vec::new();
+    crawlhost_js_urls::imports(script, |url| urls.push(url));
+    crawlhost_js_urls::navigations(script, |url, _| urls.push(url));
+    urls
+}
+
+pub fn js(data: &[u8]) {
+    let script = String::from_utf8_lossy(data);
+    assert!(js_urls(&script).iter().all(|url| !url.is_empty()));
+    assert_eq!(js_urls(&format!("/* {} */ import './only'", script.replace("*/", "* /"))), ["./only"]);
+
+    // Escapes make a text longer, and a literal that is too long for a URL has no value.
+    let text: String = script.chars().take(500).collect();
+    assert_eq!(js_urls(&format!("import '/{}'", text.escape_unicode())), [format!("/{text}")]);
 }
 
 pub fn xml(data: &[u8]) {
