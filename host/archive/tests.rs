@@ -17,7 +17,7 @@ fn link(n: usize) -> Link {
 }
 
 fn response(body: &[u8]) -> Response {
-    let headers = [("set-cookie", "a=1"), ("set-cookie", "b=2"), ("x-empty", "")];
+    let headers = [("link", "<a>"), ("link", "<b>"), ("x-empty", "")];
     let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
     Response { status: 200, headers, body: body.to_vec().into(), ..Response::default() }
 }

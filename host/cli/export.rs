@@ -211,6 +211,11 @@ fn prepare(
 fn make_folder(out: Option<&Path>) -> Result<&Path> {
     let folder =
         out.context("markdown is a file for each page; give their folder with --out, or one file as --out NAME.md")?;
+    ensure!(
+        !Folder::new(Some(folder)).exists().unwrap_or(false),
+        "--out {0} is a crawl's own folder; to export that crawl give --dir {0}, and another --out",
+        folder.display()
+    );
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder --out {}", folder.display()))?;
     Ok(folder)
 }

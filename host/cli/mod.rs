@@ -21,6 +21,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use target::Target;
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::driver::Ending;
 use crate::logging;
@@ -106,7 +107,17 @@ fn runtime() -> anyhow::Result<tokio::runtime::Runtime> {
         .build()?)
 }
 
+/// With a handler for its signal, a limit on file size is an error like a full disk rather than a sudden death.
+fn survive_file_size_limit() -> std::io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let _context = runtime.enter();
+    // The handler stays for the life of the process.
+    signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)
+}
+
 pub fn run() -> ExitCode {
+    // It fails only if the process has no descriptors left, which the command itself then reports.
+    let _ = survive_file_size_limit();
     let Cli { command, options } =
         Cli::parse_from(order::command_first(&Cli::command(), std::env::args_os().collect()));
     let configured = options.clone().with_config();

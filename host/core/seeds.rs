@@ -98,5 +98,8 @@ impl Core {
 }
 
 pub(super) fn refusal(cause: Cause, detail: &str) -> String {
-    format!("it is {}", cause.explain(detail))
+    match cause {
+        Cause::Scope => "a seed redirects to it, but it is outside the scope; to crawl it, give it as a seed".into(),
+        _ => format!("it is {}", cause.explain(detail)),
+    }
 }

@@ -129,7 +129,5 @@ fn forward_signals(runtime: &tokio::runtime::Runtime, outbox: Sender<Message>) -
         let (mut signals, outbox) = (signal(kind)?, outbox.clone());
         runtime.spawn(async move { while signals.recv().await.is_some() && outbox.send(Message::Stop).is_ok() {} });
     }
-    // With a handler, a limit on file size is an error like a full disk rather than a sudden death.
-    signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)?;
     Ok(())
 }

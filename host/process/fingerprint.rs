@@ -174,7 +174,8 @@ impl Familiar {
         for (piece, earlier_pages) in pieces {
             let text = piece.text(page.title, page.words);
             for number in stamps::numbers(&text).filter(|number| !in_urls.explain(number)) {
-                all = Some(xxh3_64_with_seed(number.as_bytes(), all.unwrap_or_default()));
+                // With a seed of 0, a lone number would have the hash of its piece, which has been counted already.
+                all = Some(xxh3_64_with_seed(number.as_bytes(), all.unwrap_or(1)));
                 if earlier_pages == 0 && is_no_part_of_a_date(number) {
                     convincing.insert(xxh3_64(number.as_bytes()));
                 }

@@ -85,18 +85,27 @@ fn a_running_crawl_stops_once_a_new_folder_has_taken_its_store() {
 }
 
 #[test]
-fn a_folder_from_a_backup_may_not_write_over_later_work() {
-    let site = Site::linking_to(&paths("p", 9));
-    let crawl = Crawl::new();
-    let store = file_store(&crawl);
-    crawl.run(&["--store", &store, "--max-pages", "3", &site.url("/")]);
-    crawl.copy_folder("crawl", "backup");
-    crawl.run(&["--max-pages", "none"]);
-    crawl.copy_folder("backup", "crawl");
-    let stored = crawl.files("store");
-    let outcome = crawl.start(&["--max-pages", "5"]).finish();
-    assert!(outcome.status != Some(0) && crawl.files("store") == stored);
-    outcome.says(&["a later copy", "a new --dir"]);
+fn a_folder_from_a_backup_catches_up_or_is_refused_but_writes_over_nothing() {
+    for journal_has_grown in [false, true] {
+        let site = Site::linking_to(&paths("p", 9));
+        if journal_has_grown {
+            site.put("/p/8", html("<a href=//out-of-scope.test/>away</a>"));
+        }
+        let crawl = Crawl::new();
+        let store = file_store(&crawl);
+        crawl.run(&["--store", &store, "--max-pages", "3", &site.url("/")]);
+        crawl.copy_folder("crawl", "backup");
+        crawl.run(&["--max-pages", "none"]);
+        crawl.copy_folder("backup", "crawl");
+        let outcome = crawl.start(&["--max-pages", "none"]).finish();
+        if journal_has_grown {
+            outcome.expect(2).says(&["a later copy", "a new --dir"]);
+        } else {
+            outcome.expect(0);
+        }
+        assert_eq!(rows_in(&crawl, &store).len(), 10);
+        site.assert_crawled(&paths("p", 9));
+    }
 }
 
 #[test]

@@ -78,7 +78,8 @@ fn a_seed_moves_the_scope_only_within_its_domain_or_for_good() {
         let (address, port) = (site.address.ip(), site.address.port());
         let dns = Dns::new(60, move |_| Some(address));
         site.put("/", page(&["/in"])).put("/start", redirect(status, &format!("http://{target}:{port}/")));
-        crawl.run(&["--dns", &dns.address, &format!("http://a.test:{port}/start")]);
+        let outcome = crawl.start(&["--dns", &dns.address, &format!("http://a.test:{port}/start")]).finish();
+        outcome.expect(if followed { 0 } else { 1 }).says(&[if followed { "Finished" } else { "give it as a seed" }]);
         assert_eq!(site.asked().contains(&"/in".into()), followed, "{status} {target}");
     }
 }

@@ -20,9 +20,9 @@ fn old_versions_go_and_the_bodies_of_later_ones_stay() {
     let between = now();
     crawl.run(&["--refresh"]);
     let rows = crawl.rows();
-    crawl.command(&["prune", "--older-than", &between, "--dry-run"]).expect(0).says(&["Would remove 3 captures"]);
+    crawl.command(&["prune", "--older-than", &between, "--dry-run"]).expect(0).says(&["Would remove 4 captures"]);
     assert!(holds(&crawl, "Old story"));
-    crawl.command(&["prune", "--older-than", &between]).expect(0).says(&["Removed 3 captures", "3  are older"]);
+    crawl.command(&["prune", "--older-than", &between]).expect(0).says(&["Removed 4 captures", "3  are older"]);
     assert!(!holds(&crawl, "Old story"));
     assert_eq!(crawl.rows(), rows);
     assert_eq!(rows[&site.url("/copy")]["text"], "Shared");

@@ -35,7 +35,11 @@ fn issuer_at(url: &str) -> CustomExtension {
 
 impl Authority {
     pub fn root() -> Self {
-        Self(CertifiedIssuer::self_signed(params("root", true), KeyPair::generate().unwrap()).unwrap())
+        Self::self_signed("root")
+    }
+
+    fn self_signed(name: &str) -> Self {
+        Self(CertifiedIssuer::self_signed(params(name, true), KeyPair::generate().unwrap()).unwrap())
     }
 
     fn intermediate(&self) -> Self {
@@ -144,7 +148,7 @@ fn a_missing_intermediate_is_fetched_under_the_guard_and_adds_no_trust() {
         http2_site(&runtime, issuer.certify(Some(&publisher.url(path))), |_| None)
     };
     let honest = site_under(&root.intermediate(), "/intermediate.cer");
-    let forged = site_under(&Authority::root(), "/forged.cer");
+    let forged = site_under(&Authority::self_signed("stranger"), "/forged.cer");
     let crawl_of = |url: &str, flags: &[&str]| {
         let crawl = Crawl::new();
         crawl.write("ca.pem", root.pem());

@@ -16,7 +16,7 @@ fn a_finished_crawl_is_counted_with_or_without_its_saved_report() {
     for status in [status, json(&crawl, &["status"])] {
         assert_eq!(
             [&status["fetched"], &status["queued"], &status["held"], &status["known"]],
-            [3, 1, 1, 6],
+            [3, 1, 1, 7],
             "{status}"
         );
         assert_eq!(
@@ -46,7 +46,7 @@ fn each_host_says_what_it_waits_for() {
     let host = json(&crawl, &["status", &slow.url("/any/page")]);
     assert_eq!(
         (&host["waits_for"], &host["delay_seconds"], &host["queued"]),
-        (&json!("crawl-delay"), &json!(7200.0), &json!(2))
+        (&json!("crawl-delay"), &json!(7200.0), &json!(3))
     );
     assert!(crawl.command(&["status", &closed.url("/")]).expect(0).stdout.contains("Retry-After"));
 }

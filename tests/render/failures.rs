@@ -7,9 +7,19 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::app;
 use crate::support::{Crawl, Site, html, page, wait_for};
 
+/// The folder that the crawl's browser has its files in. Root's browser runs as another user, and so elsewhere.
+fn profile(crawl: &Crawl) -> String {
+    let own = crawl.path("crawl/browser").display().to_string();
+    if is_root() { format!("/tmp/crawlhost-browser-{:016x}", xxhash_rust::xxh3::xxh3_64(own.as_bytes())) } else { own }
+}
+
+fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
 /// Those that have the crawl's profile on their command line.
 fn browser_processes(crawl: &Crawl) -> Vec<Pid> {
-    let profile = crawl.path("crawl/browser").display().to_string();
+    let profile = profile(crawl);
     let is_ours = |entry: &std::fs::DirEntry| {
         std::fs::read(entry.path().join("cmdline")).is_ok_and(|line| String::from_utf8_lossy(&line).contains(&profile))
     };
@@ -32,7 +42,12 @@ fn a_browser_that_does_not_start_costs_no_page() {
     let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
     let browser = crawl.write("browser", "#!/bin/sh\necho Chromium 1; echo 'FATAL: No usable sandbox' >&2");
     std::fs::set_permissions(browser, PermissionsExt::from_mode(0o755)).unwrap();
-    crawl.run(&["--render", "always", "--browser", "./browser", &site.url("/")]).says(&["No usable sandbox"]);
+    let flags = ["--render", "always", "--browser", "./browser", &site.url("/")];
+    if is_root() {
+        crawl.command(&flags).expect(2).says(&["as root", "--no-browser-sandbox"]);
+        assert!(site.hits().is_empty());
+    }
+    crawl.run(&[&flags[..], &["--no-browser-sandbox"]].concat()).says(&["No usable sandbox"]);
     let rows = crawl.rows();
     assert!(rows.len() == 2 && rows.values().all(|row| row["error"].as_str().unwrap().contains("does not start")));
 }
@@ -74,7 +89,13 @@ fn a_page_outlives_a_crash_of_the_browser_but_the_browser_not_a_kill_of_the_craw
     browser_processes(&crawl).into_iter().for_each(|process| _ = kill_process(process, Signal::KILL));
     drop(open);
     wait_for("the next page to spin", || site.asked().last().is_some_and(|path| path == "/spinning"));
-    assert!(!browser_processes(&crawl).is_empty());
+    let processes = browser_processes(&crawl);
+    assert!(!processes.is_empty());
+    for process in processes {
+        let about = |file| std::fs::read_to_string(format!("/proc/{}/{file}", process.as_raw_nonzero()));
+        assert!(!about("cmdline").unwrap_or_default().contains("--no-sandbox"));
+        assert!(!about("status").unwrap_or_default().contains("Uid:\t0\t"));
+    }
     drop(running);
     wait_for("the browser to end", || browser_processes(&crawl).is_empty());
     assert_eq!(site.asked(), ["/", "/app.js", "/data/", "/spins", "/spinning"]);

@@ -96,3 +96,18 @@ fn with_assets_each_is_fetched_once_and_through_the_proxy() {
     assert_eq!(proxy.asked(), ["/robots.txt", "/", "/app.js", "/a.svg", "/next"].map(site));
     assert_eq!(crawl.rows().len(), 4);
 }
+
+#[test]
+#[ignore = "needs chromium"]
+fn another_origin_hears_who_asks_and_its_refusal_is_reported() {
+    let api = Site::new();
+    api.on("/open", |hit| reply(200, &[&format!("Access-Control-Allow-Origin: {}", hit.header("origin"))], "Tides"));
+    api.put("/closed", reply(200, &[], "Secret"));
+    let site = Site::new();
+    let show = |path| format!("fetch('{}').then(r => r.text()).then(t => root.append(t));", api.url(path));
+    site.put("/", html(format!("<div id=root></div><script>{}{}</script>", show("/open"), show("/closed"))));
+    let crawl = Crawl::new();
+    crawl.run(&["--render", "always", "--allow-private", &site.url("/")]);
+    let row = &crawl.rows()[&site.url("/")];
+    assert!(row["text"] == "Tides" && row["fields"]["not_loaded"].to_string().contains("CORS"), "{row}");
+}
