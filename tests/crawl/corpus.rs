@@ -102,7 +102,7 @@ fn a_file_that_no_export_wrote_is_left_alone() {
 #[test]
 fn an_export_that_runs_out_of_room_leaves_the_earlier_one_whole() {
     let site = Site::linking_to(&["/long"]);
-    site.in_turn("/long", vec![html("<p>Short at first."), html(prose(1, 50_000))]);
+    site.in_turn("/long", vec![html("<p>Short at first."), html(prose(1, 250_000))]);
     let crawl = Crawl::new();
     crawl.run(&[&site.url("/")]);
     let outputs = ["pages/", "pages/all.jsonl", "pages/all.md"];
@@ -112,7 +112,7 @@ fn an_export_that_runs_out_of_room_leaves_the_earlier_one_whole() {
     let before = crawl.files("pages");
     crawl.run(&["--refresh"]);
     for out in outputs {
-        let limited = ["-c", "ulimit -f 100 && exec \"$0\" export --out $1", Crawl::BINARY, out];
+        let limited = ["-c", "ulimit -f 1100 && exec \"$0\" export --out $1", Crawl::BINARY, out];
         crawl.spawn("bash", &limited).finish().expect(1).says(&["not complete"]);
     }
     assert!(crawl.files("pages") == before);
