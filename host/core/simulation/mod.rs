@@ -108,6 +108,9 @@ fn seed() -> u64 {
 #[test]
 fn days_of_failures_swaps_and_kills_lose_nothing_and_break_no_delay() {
     let mut simulation = crawl_through_accidents(seed(), 2000);
+    // A change that should not alter the core's decisions must leave this as it was.
+    let digest = xxhash_rust::xxh3::xxh3_64(format!("{:?}", simulation.web.served).as_bytes());
+    println!("digest of all requests and their times: {digest:016x}");
     assert_complete(&mut simulation);
     assert!(simulation.now - simulation.web.served[0].0 > Duration::from_hours(48));
     assert!(simulation.journal.iter().any(|event| matches!(event, Event::Parked { .. })));
