@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 use zstd::zstd_safe::CParameter;
 
-use super::gzip;
-use super::record::END;
+use crate::gzip;
+use crate::record::END;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Codec {
     #[default]
@@ -39,20 +39,29 @@ impl Codec {
     pub(super) fn unpack(self, input: impl BufRead, limit: u64) -> io::Result<Vec<u8>> {
         let mut data = Vec::new();
         match self {
-            Codec::Gzip => flate2::bufread::GzDecoder::new(input).take(limit).read_to_end(&mut data)?,
-            Codec::Zstd => zstd::Decoder::with_buffer(input)?.single_frame().take(limit).read_to_end(&mut data)?,
+            Codec::Gzip => flate2::bufread::GzDecoder::new(input)
+                .take(limit)
+                .read_to_end(&mut data)?,
+            Codec::Zstd => zstd::Decoder::with_buffer(input)?
+                .single_frame()
+                .take(limit)
+                .read_to_end(&mut data)?,
         };
-        if data.len() as u64 == limit { Err(io::ErrorKind::InvalidData.into()) } else { Ok(data) }
+        if data.len() as u64 == limit {
+            Err(io::ErrorKind::InvalidData.into())
+        } else {
+            Ok(data)
+        }
     }
 }
 
 /// A compressor and its working memory. Both are set for speed: higher levels cost far more than they save.
-pub enum Packer {
+pub enum Compressor {
     Gzip(gzip::Encoder),
     Zstd(zstd::bulk::Compressor<'static>),
 }
 
-impl Packer {
+impl Compressor {
     pub fn new(codec: Codec) -> Result<Self> {
         if codec == Codec::Gzip {
             return Ok(Self::Gzip(gzip::Encoder::new()));
@@ -81,7 +90,9 @@ impl Packer {
         Ok(match self {
             Self::Gzip(_) if dense => gzip::store(&[&start(&Sha1::digest(payload)), payload, END]),
             Self::Gzip(gzip) => gzip.compress_with_digest(start, payload, END),
-            Self::Zstd(zstd) => zstd.compress(&[&start(&Sha1::digest(payload)), payload, END].concat())?,
+            Self::Zstd(zstd) => {
+                zstd.compress(&[&start(&Sha1::digest(payload)), payload, END].concat())?
+            }
         })
     }
 }

@@ -6,28 +6,38 @@
 
 use std::fmt::Write;
 
-use super::record::Record;
+use crate::record::WarcRecord;
 
 const FIELD: &str = "crawlhost-run: ";
 
 /// Empty for a file as it was written.
 #[derive(Default)]
-pub(super) struct Layout(Vec<(u32, u64)>);
+pub(super) struct OffsetMap(Vec<(u32, u64)>);
 
-impl Layout {
+impl OffsetMap {
     /// `info` ends at `start`.
-    pub fn parse(info: &Record, start: u64) -> Self {
+    pub fn parse(info: &WarcRecord, start: u64) -> Self {
         let run = |line: &str| {
             let (place, distance) = line.strip_prefix(FIELD)?.split_once(' ')?;
-            Some((place.parse().ok()?, start.checked_add(distance.parse().ok()?)?))
+            Some((
+                place.parse().ok()?,
+                start.checked_add(distance.parse().ok()?)?,
+            ))
         };
-        Self(String::from_utf8_lossy(&info.block).lines().filter_map(run).collect())
+        Self(
+            String::from_utf8_lossy(&info.block)
+                .lines()
+                .filter_map(run)
+                .collect(),
+        )
     }
 
     /// Where the capture of this place is, if it was kept.
     pub fn offset_of(&self, place: u32) -> u64 {
         let run = self.0[..self.0.partition_point(|(first, _)| *first <= place)].last();
-        run.map_or(place.into(), |(first, offset)| offset.saturating_add((place - first).into()))
+        run.map_or(place.into(), |(first, offset)| {
+            offset.saturating_add((place - first).into())
+        })
     }
 
     /// The lines for a file that has these captures, by place and size, and no others.

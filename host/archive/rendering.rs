@@ -1,32 +1,34 @@
-//! What a browser made of a page, which is a `conversion` record after the page's response.
+//! The `conversion` record that follows a rendered page's response.
 
-use bytes::Bytes;
+use crawlhost_model::response::Rendering;
 
-use super::record::{Record, RecordBuilder, new_id};
+use crate::record::{RecordBuilder, WarcRecord, new_id};
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Rendering {
-    /// HTML, in UTF-8.
-    pub dom: Bytes,
-    /// Where a script tried to take the browser.
-    pub moves_to: Option<String>,
-    /// URLs that the page asked for in vain, each with the reason.
-    pub not_loaded: Vec<String>,
+/// `source` is the ID of the response's record.
+pub(super) fn to_record(rendering: &Rendering, url: &str, source: &str, date: &str) -> Vec<u8> {
+    let mut record = RecordBuilder::new("conversion", &new_id(), date, rendering.dom.len());
+    record
+        .field("WARC-Target-URI", url)
+        .field("WARC-Refers-To", source);
+    record.optional("Crawlhost-Moves-To", rendering.moves_to.as_ref());
+    for note in &rendering.not_loaded {
+        record.field("Crawlhost-Not-Loaded", note);
+    }
+    record.finish("text/html; charset=utf-8", &[&rendering.dom])
 }
 
-impl Rendering {
-    /// `source` is the ID of the response's record.
-    pub(super) fn record(&self, url: &str, source: &str, date: &str) -> Vec<u8> {
-        let mut record = RecordBuilder::new("conversion", &new_id(), date, self.dom.len());
-        record.field("WARC-Target-URI", url).field("WARC-Refers-To", source);
-        record.optional("Crawlhost-Moves-To", self.moves_to.as_ref());
-        self.not_loaded.iter().for_each(|note| _ = record.field("Crawlhost-Not-Loaded", note));
-        record.finish("text/html; charset=utf-8", &[&self.dom])
+pub(super) fn from_record(record: WarcRecord, source: &str) -> Option<Rendering> {
+    if record.field("WARC-Refers-To")? != source {
+        return None;
     }
-
-    pub(super) fn parse(record: Record, source: &str) -> Option<Self> {
-        let moves_to = record.field("Crawlhost-Moves-To").map(String::from);
-        let not_loaded = record.fields("Crawlhost-Not-Loaded").map(String::from).collect();
-        (record.field("WARC-Refers-To")? == source).then(|| Self { dom: record.block.into(), moves_to, not_loaded })
-    }
+    let moves_to = record.field("Crawlhost-Moves-To").map(String::from);
+    let not_loaded = record
+        .fields("Crawlhost-Not-Loaded")
+        .map(String::from)
+        .collect();
+    Some(Rendering {
+        dom: record.block.into(),
+        moves_to,
+        not_loaded,
+    })
 }

@@ -1,11 +1,10 @@
 //! Keeps cookies out of the archive and of packages. Any of them may be a session, and nothing tells which.
 
+use crawlhost_model::response::NOT_STORED;
 use http::HeaderMap;
 
-use super::record::{Record, RecordBuilder};
+use crate::record::{RecordBuilder, WarcRecord};
 
-/// Stands in a stored head for a secret value.
-pub const NOT_STORED: &[u8] = b"(not stored)";
 /// Stands for a `Set-Cookie` header, and has only the cookie's name. Under the header's own name, a replay tool
 /// would set a cookie that the site never did.
 const SET_COOKIE: &str = "x-crawlhost-set-cookie";
@@ -14,7 +13,8 @@ const SET_COOKIE: &str = "x-crawlhost-set-cookie";
 pub fn stored_header<'a>(name: &'a [u8], value: &'a [u8]) -> (&'a [u8], &'a [u8]) {
     if name.eq_ignore_ascii_case(b"set-cookie") || name.eq_ignore_ascii_case(b"set-cookie2") {
         let pair = value.split(|byte| *byte == b';').next().unwrap_or_default();
-        let cookie_name = memchr::memchr(b'=', pair).map_or(NOT_STORED, |end| pair[..end].trim_ascii());
+        let cookie_name =
+            memchr::memchr(b'=', pair).map_or(NOT_STORED, |end| pair[..end].trim_ascii());
         (SET_COOKIE.as_bytes(), cookie_name)
     } else if name.eq_ignore_ascii_case(b"cookie") {
         (name, NOT_STORED)
@@ -29,9 +29,13 @@ pub fn sets_cookie(headers: &HeaderMap) -> bool {
 }
 
 /// A request, response or revisit record without the cookies that 0.1.0 stored. `None` if it has none.
-pub(super) fn without_cookies(record: &Record) -> Option<Vec<u8>> {
-    let (head, rest) = record.block.split_at(memchr::memmem::find(&record.block, b"\r\n\r\n")?);
-    let mut lines = head.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+pub(super) fn without_cookies(record: &WarcRecord) -> Option<Vec<u8>> {
+    let (head, rest) = record
+        .block
+        .split_at(memchr::memmem::find(&record.block, b"\r\n\r\n")?);
+    let mut lines = head
+        .split(|byte| *byte == b'\n')
+        .map(|line| line.strip_suffix(b"\r").unwrap_or(line));
     let mut clean = lines.next()?.to_vec();
     for line in lines {
         let (name, value) = line.split_at(memchr::memchr(b':', line).unwrap_or(line.len()));

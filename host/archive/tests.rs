@@ -2,27 +2,54 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::journal::{self, Event, Frame};
-use super::members::Damage;
+use crawlhost_model::journal::JournalEvent;
+use crawlhost_model::link::{CaptureLocation, Link, LinkKind, Provenance};
+use crawlhost_model::page::Annotations;
+use crawlhost_model::response::{Exchange, Response};
+
 use super::*;
-use crate::link::{Kind, Link, Trail};
+use crate::journal;
+use crate::journal::Frame;
+use crate::members::Damage;
 
 fn local(folder: &Path) -> Archive {
     Archive::new(folder, None)
 }
 
 fn link(n: usize) -> Link {
-    let trail = Trail { depth: 3, hops: 1, ..Trail::default() };
-    Link { trail, referrer: Some("http://a.test/".into()), ..Link::new(format!("http://a.test/{n}"), Kind::Page) }
+    let trail = Provenance {
+        depth: 3,
+        hops: 1,
+        ..Provenance::default()
+    };
+    Link {
+        trail,
+        referrer: Some("http://a.test/".into()),
+        ..Link::new(format!("http://a.test/{n}"), LinkKind::Page)
+    }
 }
 
 fn response(body: &[u8]) -> Response {
     let headers = [("link", "<a>"), ("link", "<b>"), ("x-empty", "")];
-    let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-    Response { status: 200, headers, body: body.to_vec().into(), ..Response::default() }
+    let headers = headers
+        .iter()
+        .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+        .collect();
+    Response {
+        status: 200,
+        headers,
+        body: body.to_vec().into(),
+        ..Response::default()
+    }
 }
 
-fn append(writer: &mut Writer, codec: Codec, n: usize, body: &[u8], mut annotations: Annotations) -> Place {
+fn append(
+    writer: &mut WarcWriter,
+    codec: Codec,
+    n: usize,
+    body: &[u8],
+    mut annotations: Annotations,
+) -> CaptureLocation {
     let exchange = Exchange {
         started: SystemTime::now(),
         request_head: b"GET / HTTP/1.1\r\n\r\n".to_vec(),
@@ -31,22 +58,33 @@ fn append(writer: &mut Writer, codec: Codec, n: usize, body: &[u8], mut annotati
         peer: None,
         response: response(body),
     };
-    let packed = Packed::new(&link(n), exchange, true, &mut Packer::new(codec).unwrap()).unwrap();
+    let packed = EncodedCapture::new(
+        &link(n),
+        exchange,
+        true,
+        &mut Compressor::new(codec).unwrap(),
+    )
+    .unwrap();
     let (place, _) = writer.append(&link(n), packed, &mut annotations).unwrap();
     writer.flush().unwrap();
     place
 }
 
 /// Writes a capture for each body, and returns the file and where each capture starts.
-fn write(folder: &Path, codec: Codec, bodies: &[&[u8]]) -> (PathBuf, Vec<Place>) {
-    let mut writer = Writer::open(&local(folder), codec, Place::default()).unwrap();
-    let append = |(n, body): (usize, &&[u8])| append(&mut writer, codec, n, body, Annotations::default());
+fn write(folder: &Path, codec: Codec, bodies: &[&[u8]]) -> (PathBuf, Vec<CaptureLocation>) {
+    let mut writer = WarcWriter::open(&local(folder), codec, CaptureLocation::default()).unwrap();
+    let append =
+        |(n, body): (usize, &&[u8])| append(&mut writer, codec, n, body, Annotations::default());
     let places = bodies.iter().enumerate().map(append).collect();
     (folder.join(file_name(1, codec)), places)
 }
 
-fn scan(folder: &Path) -> (Vec<Place>, Vec<Damage>) {
-    let (mut scan, mut places, mut damages) = (Scan::from(&local(folder), Place::default()).unwrap(), vec![], vec![]);
+fn scan(folder: &Path) -> (Vec<CaptureLocation>, Vec<Damage>) {
+    let (mut scan, mut places, mut damages) = (
+        Scan::from(&local(folder), CaptureLocation::default()).unwrap(),
+        vec![],
+        vec![],
+    );
     while let Some(item) = scan.next().unwrap() {
         match item {
             Scanned::Capture(capture) => places.push(capture.place),
@@ -60,12 +98,22 @@ fn scan(folder: &Path) -> (Vec<Place>, Vec<Damage>) {
 fn a_capture_and_its_revisit_read_back_as_written() {
     for codec in Codec::ALL {
         let folder = tempfile::tempdir().unwrap();
-        let mut writer = Writer::open(&local(folder.path()), codec, Place::default()).unwrap();
+        let mut writer =
+            WarcWriter::open(&local(folder.path()), codec, CaptureLocation::default()).unwrap();
         let body = b"one\r\n\r\n\xff";
         let first = append(&mut writer, codec, 1, body, Annotations::default());
         let error = Some("line\r\nWARC-Type: forged".into());
-        let second =
-            append(&mut writer, codec, 2, body, Annotations { original: Some(first), error, ..Default::default() });
+        let second = append(
+            &mut writer,
+            codec,
+            2,
+            body,
+            Annotations {
+                original: Some(first),
+                error,
+                ..Default::default()
+            },
+        );
         let copy = read_capture(&local(folder.path()), second).unwrap();
         assert_eq!((&copy.link, &copy.response), (&link(2), &response(body)));
         assert_eq!(copy.duplicate_of, Some(link(1).url));
@@ -82,7 +130,10 @@ fn a_file_cut_anywhere_keeps_its_whole_captures() {
         for length in places[1].offset as usize + 1..whole.len() {
             fs::write(&path, &whole[..length]).unwrap();
             let (found, damages) = scan(folder.path());
-            assert!(found == places[..1] && damages[0].at_end && damages[0].torn, "{codec:?} {length}: {damages:?}");
+            assert!(
+                found == places[..1] && damages[0].at_end && damages[0].torn,
+                "{codec:?} {length}: {damages:?}"
+            );
             damages[0].cut_off().unwrap();
             assert_eq!(fs::read(&path).unwrap(), whole[..places[1].offset as usize]);
         }
@@ -98,10 +149,17 @@ fn damage_costs_one_capture_even_if_its_body_is_an_archive() {
         let whole = fs::read(&path).unwrap();
         for at in (places[1].offset as usize + 12..places[2].offset as usize).step_by(41) {
             let mut damaged = whole.clone();
-            damaged[at..at + 12].iter_mut().take(places[2].offset as usize - at).for_each(|byte| *byte ^= 0x55);
+            damaged[at..at + 12]
+                .iter_mut()
+                .take(places[2].offset as usize - at)
+                .for_each(|byte| *byte ^= 0x55);
             fs::write(&path, damaged).unwrap();
             let (found, damages) = scan(folder.path());
-            assert_eq!((found, damages.len()), (vec![places[0], places[2]], 1), "{codec:?} {at}");
+            assert_eq!(
+                (found, damages.len()),
+                (vec![places[0], places[2]], 1),
+                "{codec:?} {at}"
+            );
         }
     }
 }
@@ -111,16 +169,25 @@ fn a_torn_journal_is_mended_and_goes_on() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("journal");
     let frame = |url: &str| {
-        let mut encoder = journal::Encoder::new(0).unwrap();
-        encoder.push("now", Event::Seed(url.into())).unwrap();
+        let mut encoder = journal::JournalEncoder::new(0).unwrap();
+        encoder.push("now", JournalEvent::Seed(url.into())).unwrap();
         encoder.take().unwrap().0
     };
     fs::write(&path, [frame("a"), frame("b")[..20].to_vec()].concat()).unwrap();
     journal::mend(&path).unwrap();
-    journal::Appender::open(&path).unwrap().append(&frame("c")).unwrap();
-    let (mut reader, mut events) = (journal::Reader::from(&path, 0).unwrap(), Vec::new());
+    journal::JournalWriter::open(&path)
+        .unwrap()
+        .append(&frame("c"))
+        .unwrap();
+    let (mut reader, mut events) = (journal::JournalReader::from(&path, 0).unwrap(), Vec::new());
     while let Some(Frame::Entries(entries)) = reader.next().unwrap() {
         events.extend(entries.into_iter().map(|entry| entry.event));
     }
-    assert_eq!(events, [Event::Seed("a".into()), Event::Seed("c".into())]);
+    assert_eq!(
+        events,
+        [
+            JournalEvent::Seed("a".into()),
+            JournalEvent::Seed("c".into())
+        ]
+    );
 }

@@ -8,93 +8,138 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use crawlhost_model::link::{CaptureLocation, Link};
+use crawlhost_model::page::Annotations;
 
-use super::reader::read_request;
-use super::record::{Record, warcinfo};
-use super::{Annotations, Archive, Codec, Packed, Packer, Place, file_name};
-use crate::link::Link;
+use crate::reader::read_request;
+use crate::record::{WarcRecord, warcinfo};
+use crate::{Archive, Codec, Compressor, EncodedCapture, file_name};
 
 const FILE_BYTES: u32 = 1_000_000_000;
 const ORIGINALS: usize = 1024;
 
 /// A capture can be read back, and survives a kill, once it has been flushed.
-pub struct Writer {
+pub struct WarcWriter {
     archive: Archive,
     /// Of captures that others turned out to copy. Reading one again may mean asking the shelf.
-    originals: HashMap<Place, Record>,
+    originals: HashMap<CaptureLocation, WarcRecord>,
     /// False in a cluster, which hands out the numbers of files.
     numbers_files: bool,
     codec: Codec,
-    packer: Packer,
+    packer: Compressor,
     /// Made at the first capture, so that a run that fetches nothing leaves no file.
     file: Option<Arc<File>>,
-    end: Place,
+    end: CaptureLocation,
     /// The members before `end` that are not in the file yet. One write for several pages costs far less.
     unwritten: Vec<Vec<u8>>,
     unsynced: Vec<Arc<File>>,
 }
 
-impl Writer {
+impl WarcWriter {
     /// `after` is the furthest that the archive is known to have reached.
-    pub fn open(archive: &Archive, codec: Codec, after: Place) -> Result<Self> {
+    pub fn open(archive: &Archive, codec: Codec, after: CaptureLocation) -> Result<Self> {
         let unused = after.file + u32::from(after.offset > 0);
         let file = unused.max(archive.files()?.keys().last().unwrap_or(&0) + 1);
-        Ok(Self { numbers_files: true, ..Self::at(archive, codec, file)? })
+        Ok(Self {
+            numbers_files: true,
+            ..Self::at(archive, codec, file)?
+        })
     }
 
     /// It stays with this file until [`Self::finish_file`].
     pub fn at(archive: &Archive, codec: Codec, number: u32) -> Result<Self> {
         // Every page passes this one thread, and an original that cannot be read only costs a second copy.
-        let (archive, packer) = (archive.clone().with_patience(Duration::ZERO), Packer::new(codec)?);
-        let ((file, originals, unwritten, unsynced), end) = (Default::default(), Place { file: number, offset: 0 });
-        Ok(Self { archive, originals, numbers_files: false, codec, packer, file, end, unwritten, unsynced })
+        let (archive, packer) = (
+            archive.clone().with_patience(Duration::ZERO),
+            Compressor::new(codec)?,
+        );
+        let ((file, originals, unwritten, unsynced), end) = (
+            Default::default(),
+            CaptureLocation {
+                file: number,
+                offset: 0,
+            },
+        );
+        Ok(Self {
+            archive,
+            originals,
+            numbers_files: false,
+            codec,
+            packer,
+            file,
+            end,
+            unwritten,
+            unsynced,
+        })
     }
 
     /// Further captures go to the file of this number, or else to the one after this.
     pub fn finish_file(&mut self, next: Option<u32>) -> Result<()> {
         self.flush()?;
         let following = self.end.file + u32::from(self.file.take().is_some());
-        self.end = Place { file: next.unwrap_or(following), offset: 0 };
+        self.end = CaptureLocation {
+            file: next.unwrap_or(following),
+            offset: 0,
+        };
         Ok(())
     }
 
-    pub fn end(&self) -> Place {
+    pub fn end(&self) -> CaptureLocation {
         self.end
     }
 
     /// The URL of an earlier capture, if it can still be read.
-    pub fn url_at(&mut self, place: Place) -> Result<Option<String>> {
-        Ok(self.request_at(place)?.and_then(|request| request.field("WARC-Target-URI").map(String::from)))
+    pub fn url_at(&mut self, place: CaptureLocation) -> Result<Option<String>> {
+        Ok(self
+            .request_at(place)?
+            .and_then(|request| request.field("WARC-Target-URI").map(String::from)))
     }
 
-    fn request_at(&mut self, place: Place) -> Result<Option<Record>> {
+    fn request_at(&mut self, place: CaptureLocation) -> Result<Option<WarcRecord>> {
         if !self.originals.contains_key(&place) {
             self.flush()?;
             (self.originals.len() >= ORIGINALS).then(|| self.originals.clear());
-            self.originals.extend(read_request(&self.archive, place).map(|request| (place, request)));
+            self.originals
+                .extend(read_request(&self.archive, place).map(|request| (place, request)));
         }
         Ok(self.originals.get(&place).cloned())
     }
 
     /// Returns the capture's place and size. If the original in `annotations` can no longer be read,
     /// it is removed from them and the payload is stored again.
-    pub fn append(&mut self, link: &Link, packed: Packed, annotations: &mut Annotations) -> Result<(Place, u64)> {
+    pub fn append(
+        &mut self,
+        link: &Link,
+        packed: EncodedCapture,
+        annotations: &mut Annotations,
+    ) -> Result<(CaptureLocation, u64)> {
         if self.end.offset >= FILE_BYTES && self.numbers_files {
             self.finish_file(None)?;
         }
         if self.file.is_none() {
             self.start_file()?;
         }
-        let original = annotations.original.map(|place| self.request_at(place)).transpose()?.flatten();
+        let original = annotations
+            .original
+            .map(|place| self.request_at(place))
+            .transpose()?
+            .flatten();
         annotations.original.take_if(|_| original.is_none());
         let place = self.end;
         // Deflating a record this short would save a hundred bytes, at a cost to the one thread that all pages pass.
-        let request = self.packer.pack(&packed.request(place, link, annotations), true)?;
+        let request = self
+            .packer
+            .pack(&packed.request(place, link, annotations), true)?;
         let answer = match original {
-            Some(original) => self.packer.pack(&packed.revisit(&link.url, &original), false)?,
+            Some(original) => self
+                .packer
+                .pack(&packed.revisit(&link.url, &original), false)?,
             None => packed.response,
         };
-        [request, answer].into_iter().chain(packed.conversion).try_for_each(|member| self.add(member))?;
+        [request, answer]
+            .into_iter()
+            .chain(packed.conversion)
+            .try_for_each(|member| self.add(member))?;
         Ok((place, (self.end.offset - place.offset).into()))
     }
 
@@ -104,14 +149,25 @@ impl Writer {
     }
 
     fn path(&self) -> PathBuf {
-        self.archive.folder.join(file_name(self.end.file, self.codec))
+        self.archive
+            .folder
+            .join(file_name(self.end.file, self.codec))
     }
 
     fn start_file(&mut self) -> Result<()> {
-        let file = File::options().append(true).create_new(true).open(self.path());
-        self.file = Some(Arc::new(file.with_context(|| format!("cannot create {}", self.path().display()))?));
-        self.unsynced.push(Arc::new(File::open(&self.archive.folder)?));
-        let member = self.packer.pack(&warcinfo(&file_name(self.end.file, self.codec), ""), false)?;
+        let file = File::options()
+            .append(true)
+            .create_new(true)
+            .open(self.path());
+        self.file =
+            Some(Arc::new(file.with_context(|| {
+                format!("cannot create {}", self.path().display())
+            })?));
+        self.unsynced
+            .push(Arc::new(File::open(&self.archive.folder)?));
+        let member = self
+            .packer
+            .pack(&warcinfo(&file_name(self.end.file, self.codec), ""), false)?;
         self.add(member)
     }
 
@@ -123,15 +179,29 @@ impl Writer {
 
     /// After an error the writer is of no more use.
     pub fn flush(&mut self) -> Result<()> {
-        let Some(file) = self.file.as_ref().filter(|_| !self.unwritten.is_empty()) else { return Ok(()) };
-        let mut members: Vec<_> = self.unwritten.iter().map(|member| IoSlice::new(member)).collect();
-        let start = u64::from(self.end.offset) - members.iter().map(|member| member.len() as u64).sum::<u64>();
+        let Some(file) = self.file.as_ref().filter(|_| !self.unwritten.is_empty()) else {
+            return Ok(());
+        };
+        let mut members: Vec<_> = self
+            .unwritten
+            .iter()
+            .map(|member| IoSlice::new(member))
+            .collect();
+        let start = u64::from(self.end.offset)
+            - members
+                .iter()
+                .map(|member| member.len() as u64)
+                .sum::<u64>();
         if let Err(error) = write_all(file, &mut members) {
             // A full disk leaves a valid archive behind. Should this fail too, the next run does it.
             let _ = file.set_len(start);
             return Err(error).with_context(|| format!("cannot write {}", self.path().display()));
         }
-        if !self.unsynced.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
+        if !self
+            .unsynced
+            .last()
+            .is_some_and(|last| Arc::ptr_eq(last, file))
+        {
             self.unsynced.push(file.clone());
         }
         self.unwritten.clear();
@@ -139,10 +209,10 @@ impl Writer {
     }
 }
 
-/// For a file from [`Writer::take_unsynced`]. All but its end then leaves the system's cache.
+/// For a file from [`WarcWriter::take_unsynced`]. All but its end then leaves the system's cache.
 pub fn sync(file: &File) -> io::Result<()> {
     file.sync_data()?;
-    crate::disk::uncache(file, file.metadata()?.len().saturating_sub(16 << 20));
+    crawlhost_util::disk::uncache(file, file.metadata()?.len().saturating_sub(16 << 20));
     Ok(())
 }
 

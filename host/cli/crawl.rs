@@ -3,24 +3,28 @@
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use crawlhost_archive::journal;
+use crawlhost_engine::config::Options;
+use crawlhost_engine::control::{Controller, SocketGuard};
+use crawlhost_engine::crawl_dir::{CrawlDir, Lock};
+use crawlhost_engine::driver::{Driver, FetchPermit, Network, NoPage, Plan, StopReason, Uploader};
+use crawlhost_engine::{control, driver};
+use crawlhost_plugin::{Registry, Selection};
+use crawlhost_util::format::count;
 use tokio::runtime::Runtime;
 
+use super::listen::Listener;
 use super::seeds::Seeds;
-use super::{Stop, demo, node};
-use crate::archive::journal;
-use crate::control::{self, Desk, Serving};
-use crate::driver::{self, Driver, Ending, Gate, Network, NoPage, Plan, Shipper};
-use crate::folder::{Folder, Lock};
-use crate::listen::Listener;
-use crate::plugin::{self, Registry, Selection};
-use crate::settings::Options;
-use crate::terminal::{count, say};
+use super::{CliError, demo, node};
 
-pub fn run(given: Options) -> Result<Ending, Stop> {
+pub fn run(given: Options) -> Result<StopReason, CliError> {
     let runtime = super::runtime()?;
-    let listener = given.listen.as_ref().map(|listen| Listener::bind(&runtime, listen, &given.listen_name));
-    let listener = listener.transpose().map_err(Stop::Usage)?;
-    let call = Call::new(given).map_err(Stop::Usage)?;
+    let listener = given
+        .listen
+        .as_ref()
+        .map(|listen| Listener::bind(&runtime, listen, &given.listen_name));
+    let listener = listener.transpose().map_err(CliError::Usage)?;
+    let call = Invocation::new(given).map_err(CliError::Usage)?;
     let ending = match call.given.cluster.as_deref().or(call.before.cluster()) {
         None | Some("") => run_alone(call, listener, &runtime),
         Some(_) => node::run(call, listener, &runtime),
@@ -30,29 +34,43 @@ pub fn run(given: Options) -> Result<Ending, Stop> {
 }
 
 /// What was asked for, and what the folder remembers.
-pub(super) struct Call {
+pub(super) struct Invocation {
     pub given: Options,
     pub before: Options,
     pub seeds: Seeds,
-    pub folder: Folder,
+    pub folder: CrawlDir,
     /// `None` until the folder is made.
     pub lock: Option<Lock>,
 }
 
-impl Call {
+impl Invocation {
     fn new(given: Options) -> Result<Self> {
-        let folder = Folder::new(given.dir.as_deref());
+        let folder = CrawlDir::new(given.dir.as_deref());
         let seeds = Seeds::open(&given.urls, &given.seeds)?;
         let lock = folder.exists()?.then(|| folder.lock()).transpose()?;
-        let before =
-            if lock.is_some() { folder.remembered()? } else { folder.check_unused().map(|()| Options::default())? };
-        Ok(Self { given, before, seeds, folder, lock })
+        let before = if lock.is_some() {
+            folder.remembered()?
+        } else {
+            folder.check_unused().map(|()| Options::default())?
+        };
+        Ok(Self {
+            given,
+            before,
+            seeds,
+            folder,
+            lock,
+        })
     }
 }
 
-fn run_alone(call: Call, listener: Option<Listener>, runtime: &Runtime) -> Result<Ending, Stop> {
-    let gate = Arc::new(Gate::open());
-    let (plan, options, seeds, _lock) = prepare(call, gate.clone(), runtime).map_err(Stop::Usage)?;
+fn run_alone(
+    call: Invocation,
+    listener: Option<Listener>,
+    runtime: &Runtime,
+) -> Result<StopReason, CliError> {
+    let gate = Arc::new(FetchPermit::open());
+    let (plan, options, seeds, _lock) =
+        prepare(call, gate.clone(), runtime).map_err(CliError::Usage)?;
     seeds.note_as_unread(&plan.folder)?;
     plan.folder.remember(&options)?;
     let added = seeds.journal(&plan.folder)?;
@@ -60,19 +78,38 @@ fn run_alone(call: Call, listener: Option<Listener>, runtime: &Runtime) -> Resul
     match (plan.journal_before, added) {
         _ if plan.quiet => {}
         (0, _) => {
-            say!("Crawling from {} into {root}. Ctrl-C stops, and the same command resumes.", count(added, "seed"))
+            tracing::info!(
+                "Crawling from {} into {root}. Ctrl-C stops, and the same command resumes.",
+                count(added, "seed")
+            )
         }
-        (_, 0) => say!("Resuming the crawl in {root}."),
-        _ => say!("Resuming the crawl in {root}. Of the {} given, any new one joins it.", count(added, "seed")),
+        (_, 0) => tracing::info!("Resuming the crawl in {root}."),
+        _ => tracing::info!(
+            "Resuming the crawl in {root}. Of the {} given, any new one joins it.",
+            count(added, "seed")
+        ),
     }
-    let shipper = Shipper::new(&plan.folder, options.cache_bytes())?;
+    let shipper = Uploader::new(&plan.folder, options.cache_bytes())?;
     let (driver, _, _serving) = start(plan, options, listener, runtime)?;
-    let shipping = shipper.map(|shipper| shipper.start(driver.remote(), gate)).transpose()?;
+    let shipping = shipper
+        .map(|shipper| shipper.start(driver.remote(), gate))
+        .transpose()?;
     let ending = driver.run();
-    let shipper = shipping.map(|thread| thread.join().map_err(|_| anyhow!("shipping hit a bug in crawlhost")));
+    let shipper = shipping.map(|thread| {
+        thread
+            .join()
+            .map_err(|_| anyhow!("shipping hit a bug in crawlhost"))
+    });
     // After a failure the last file may be torn, and the next run mends that before it ships.
-    if ending.as_ref().err().is_none_or(|error| error.is::<NoPage>()) {
-        shipper.transpose()?.iter_mut().try_for_each(Shipper::finish)?;
+    if ending
+        .as_ref()
+        .err()
+        .is_none_or(|error| error.is::<NoPage>())
+    {
+        shipper
+            .transpose()?
+            .iter_mut()
+            .try_for_each(Uploader::finish)?;
     }
     Ok(ending?)
 }
@@ -83,13 +120,18 @@ pub(super) fn start(
     options: Options,
     listener: Option<Listener>,
     runtime: &Runtime,
-) -> Result<(Driver, Arc<Desk>, Option<Serving>)> {
+) -> Result<(Driver, Arc<Controller>, Option<SocketGuard>)> {
     let (folder, registry, quiet) = (plan.folder.clone(), plan.registry.clone(), plan.quiet);
     if let Some(notice) = options.proxy_notice().filter(|_| !quiet) {
-        say!("{notice}");
+        tracing::info!("{notice}");
     }
     let driver = Driver::start(plan, runtime)?;
-    let desk = Arc::new(Desk::new(driver.remote(), folder.clone(), options, registry));
+    let desk = Arc::new(Controller::new(
+        driver.remote(),
+        folder.clone(),
+        options,
+        registry,
+    ));
     let serving = control::serve(&folder, desk.clone()).inspect_err(|error| {
         tracing::warn!(
             "cannot make a socket in {}: {error:#}; why, get and ctl will not reach this run",
@@ -97,7 +139,7 @@ pub(super) fn start(
         );
     });
     if let Some(listener) = listener {
-        (!quiet).then(|| say!("The dashboard is at http://{}/", listener.address));
+        (!quiet).then(|| tracing::info!("The dashboard is at http://{}/", listener.address));
         listener.serve(runtime, desk.clone());
     }
     Ok((driver, desk, serving.ok()))
@@ -105,17 +147,26 @@ pub(super) fn start(
 
 /// Checks all settings and plugins, and writes nothing.
 pub(super) fn plan(
-    folder: Folder,
+    folder: CrawlDir,
     options: &Options,
     before: &Options,
-    gate: Arc<Gate>,
+    gate: Arc<FetchPermit>,
     runtime: &Runtime,
 ) -> Result<Plan> {
     options.check_intervals()?;
     let sockets = driver::socket_budget();
-    let network = Network::new(runtime.handle(), options.access()?, options.appetite(), sockets, gate)?;
-    let sandbox = plugin::Runtime::new(options.plugin_limits(), false)?;
-    let selection = Selection { disabled_before: before.disable.clone(), ..options.selection()? };
+    let network = Network::new(
+        runtime.handle(),
+        options.access()?,
+        options.appetite(),
+        sockets,
+        gate,
+    )?;
+    let sandbox = crawlhost_plugin::Runtime::new(options.plugin_limits(), false)?;
+    let selection = Selection {
+        disabled_before: before.disable.clone(),
+        ..options.selection()?
+    };
     Ok(Plan {
         policy: options.policy(sockets),
         appetite: options.appetite(),
@@ -133,10 +184,23 @@ pub(super) fn plan(
     })
 }
 
-fn prepare(call: Call, gate: Arc<Gate>, runtime: &Runtime) -> Result<(Plan, Options, Seeds, Lock)> {
-    let Call { given, mut before, mut seeds, folder, mut lock } = call;
+fn prepare(
+    call: Invocation,
+    gate: Arc<FetchPermit>,
+    runtime: &Runtime,
+) -> Result<(Plan, Options, Seeds, Lock)> {
+    let Invocation {
+        given,
+        mut before,
+        mut seeds,
+        folder,
+        mut lock,
+    } = call;
     let root = folder.root.display().to_string();
-    ensure!(before.cluster().is_none(), "{root} is the folder of a cluster's node; give another --dir");
+    ensure!(
+        before.cluster().is_none(),
+        "{root} is the folder of a cluster's node; give another --dir"
+    );
     ensure!(
         given.region.is_none() && given.region_rule.is_empty(),
         "regions are for the nodes of a cluster; give --cluster"
@@ -158,10 +222,16 @@ fn prepare(call: Call, gate: Arc<Gate>, runtime: &Runtime) -> Result<(Plan, Opti
     }
     seeds.add_unread(&folder)?;
     let folder = folder.with_store(&given.over(&before)?)?;
-    let is_in_store = folder.depot.as_ref().map(|depot| depot.writer()).transpose()?.flatten().is_some();
+    let is_in_store = folder
+        .depot
+        .as_ref()
+        .map(|depot| depot.writer())
+        .transpose()?
+        .flatten()
+        .is_some();
     if is_in_store && folder.journal_len() == 0 {
         lock = Some(lock.map_or_else(|| folder.lock(), Ok)?);
-        Shipper::attach(&folder)?;
+        Uploader::attach(&folder)?;
         before = folder.remembered()?;
     }
     ensure!(
@@ -172,7 +242,13 @@ fn prepare(call: Call, gate: Arc<Gate>, runtime: &Runtime) -> Result<(Plan, Opti
     let plan = plan(folder, &options, &before, gate, runtime)?;
     if options.demo || options.demo_port.is_some() {
         let port = demo::serve(runtime, options.demo_port)?;
-        seeds.ready.extend(options.demo_port.replace(port).is_none().then(|| format!("http://127.0.0.1:{port}/")));
+        seeds.ready.extend(
+            options
+                .demo_port
+                .replace(port)
+                .is_none()
+                .then(|| format!("http://127.0.0.1:{port}/")),
+        );
     }
     if lock.is_some() {
         warn_of_earlier_pages(&options, &before, &plan.folder.flag());
@@ -180,17 +256,36 @@ fn prepare(call: Call, gate: Arc<Gate>, runtime: &Runtime) -> Result<(Plan, Opti
 
     let lock = lock.map_or_else(|| plan.folder.lock(), Ok)?;
     journal::mend(&plan.folder.journal())?;
-    Shipper::attach(&plan.folder)?;
-    Ok((Plan { journal_before: plan.folder.journal_len(), ..plan }, options, seeds, lock))
+    Uploader::attach(&plan.folder)?;
+    Ok((
+        Plan {
+            journal_before: plan.folder.journal_len(),
+            ..plan
+        },
+        options,
+        seeds,
+        lock,
+    ))
 }
 
 /// Most changed settings reach the whole crawl. These do not.
 fn warn_of_earlier_pages(options: &Options, before: &Options, flag: &str) {
-    let wider = |options: &Options| options.assets == Some(true) || options.types.iter().any(|name| name == "image");
+    let wider = |options: &Options| {
+        options.assets == Some(true) || options.types.iter().any(|name| name == "image")
+    };
     if wider(options) && !wider(before) {
-        tracing::warn!("pages that are already fetched give up their assets only after: crawlhost repair{flag}");
+        tracing::warn!(
+            "pages that are already fetched give up their assets only after: crawlhost repair{flag}"
+        );
     }
-    if options.appetite().render.reach_beyond(&before.appetite().render) && !options.refresh {
-        tracing::warn!("pages that are already fetched are rendered only by: crawlhost{flag} --refresh");
+    if options
+        .appetite()
+        .render
+        .reach_beyond(&before.appetite().render)
+        && !options.refresh
+    {
+        tracing::warn!(
+            "pages that are already fetched are rendered only by: crawlhost{flag} --refresh"
+        );
     }
 }

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use crawlhost_engine::control::ControlRequest;
+use crawlhost_model::input::host_name;
+use crawlhost_model::journal::Action;
+use crawlhost_util::format::count;
 use serde_json::json;
 
-use super::output::{self, Sheet};
+use super::client::CrawlClient;
+use super::output::Table;
 use super::seeds::Seeds;
-use super::session::Session;
-use super::{Stop, Target};
-use crate::archive::journal::Action;
-use crate::control::Request;
-use crate::input::host_name;
-use crate::terminal::count;
+use super::{CliError, Target, output};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -93,18 +93,33 @@ enum Command {
     },
 }
 
-pub fn run(Args { command, target, json }: Args) -> Result<(), Stop> {
+pub fn run(
+    Args {
+        command,
+        target,
+        json,
+    }: Args,
+) -> Result<(), CliError> {
     // With a node's --dir, only that node stops.
-    let mut session = if matches!(command, Command::Stop) { target.local_session() } else { target.session() }?;
+    let mut session = if matches!(command, Command::Stop) {
+        target.local_session()
+    } else {
+        target.session()
+    }?;
     if matches!(command, Command::Stop) {
         session.await_start()?;
     }
     let action = match command {
         Command::Add { urls, seeds } => {
-            let done = add(&mut session, Seeds::open(&urls, &seeds).map_err(Stop::Usage)?)?;
+            let done = add(
+                &mut session,
+                Seeds::open(&urls, &seeds).map_err(CliError::Usage)?,
+            )?;
             return Ok(tell(&done, &session, json)?);
         }
-        Command::Stop if !session.is_running() => return Ok(tell("There is nothing to stop.", &session, json)?),
+        Command::Stop if !session.is_running() => {
+            return Ok(tell("There is nothing to stop.", &session, json)?);
+        }
         Command::Stop => Action::Stop,
         Command::Pause => Action::Pause,
         Command::Resume => Action::Resume,
@@ -113,36 +128,54 @@ pub fn run(Args { command, target, json }: Args) -> Result<(), Stop> {
         Command::Release { host } => Action::Release(host),
         Command::Set { settings, host } => Action::Set { host, settings },
         Command::Load { plugin, set } => {
-            let is_shipped = crate::plugin::is_shipped(&plugin);
-            let plugin = if is_shipped { plugin } else { std::path::absolute(plugin).map_err(anyhow::Error::from)? };
-            Action::Load { plugin, settings: set }
+            let is_shipped = crawlhost_plugin::is_shipped(&plugin);
+            let plugin = if is_shipped {
+                plugin
+            } else {
+                std::path::absolute(plugin).map_err(anyhow::Error::from)?
+            };
+            Action::Load {
+                plugin,
+                settings: set,
+            }
         }
         Command::Unload { name } => Action::Unload(name),
     };
-    let done: String = session.ask(Request::Act(action.clone())).map_err(Stop::Usage)?;
+    let done: String = session
+        .ask(ControlRequest::Act(action.clone()))
+        .map_err(CliError::Usage)?;
     if action == Action::Stop {
         session.await_end()?;
     }
     Ok(tell(&done, &session, json)?)
 }
 
-fn add(session: &mut Session, seeds: Seeds) -> Result<String> {
+fn add(session: &mut CrawlClient, seeds: Seeds) -> Result<String> {
     let mut batch = Vec::new();
     let added = seeds.for_each(|url| {
         batch.push(url);
-        if batch.len() < SEEDS_AT_ONCE { Ok(()) } else { session.ask(Request::Add(std::mem::take(&mut batch))) }
+        if batch.len() < SEEDS_AT_ONCE {
+            Ok(())
+        } else {
+            session.ask(ControlRequest::Add(std::mem::take(&mut batch)))
+        }
     })?;
-    session.ask(Request::Add(batch)).map(|()| format!("Added {}.", count(added, "seed")))
+    session
+        .ask(ControlRequest::Add(batch))
+        .map(|()| format!("Added {}.", count(added, "seed")))
 }
 
-fn tell(done: &str, session: &Session, json: bool) -> Result<()> {
+fn tell(done: &str, session: &CrawlClient, json: bool) -> Result<()> {
     if json {
         return output::json(&json!({ "done": done, "running": session.is_running() }));
     }
-    let mut sheet = Sheet::default();
+    let mut sheet = Table::default();
     sheet.line(done);
     if !session.is_running() {
-        sheet.line(&format!("The crawl is not running. To go on: crawlhost{}", session.flag()));
+        sheet.line(&format!(
+            "The crawl is not running. To go on: crawlhost{}",
+            session.flag()
+        ));
     }
     sheet.print()
 }

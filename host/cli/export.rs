@@ -4,19 +4,19 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use crawlhost_archive::{Codec, journal};
+use crawlhost_engine::config::Options;
+use crawlhost_engine::config::values::TimeArg;
+use crawlhost_engine::crawl_dir::CrawlDir;
+use crawlhost_engine::export::{Edit, Export, RowFilter, Sink, Skip, names_a_folder};
+use crawlhost_model::journal::JournalEvent;
+use crawlhost_model::link::UrlParts;
+use crawlhost_plugin::{Registry, Runtime};
+use crawlhost_util::format::{count, number};
 use tempfile::TempDir;
 
-use super::target::Readable;
-use super::{Stop, Target};
-use crate::archive::Codec;
-use crate::archive::journal::{self, Event};
-use crate::export::{Edit, Export, Selection, Sink, Skip, names_a_folder};
-use crate::folder::Folder;
-use crate::link::Parts;
-use crate::plugin::{Registry, Runtime};
-use crate::settings::Options;
-use crate::settings::values::Moment;
-use crate::terminal::{count, number, say};
+use super::target::OpenCrawl;
+use super::{CliError, Target};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -37,7 +37,7 @@ pub struct Args {
     out: Option<PathBuf>,
     /// Only what is new, changed or gone since then: 2030-01-31, 2030-01-31T12:00Z, or an age such as 7d
     #[arg(long, value_name = "TIME")]
-    since: Option<Moment>,
+    since: Option<TimeArg>,
     /// Leave these out
     #[arg(long, value_name = "WHAT,...", value_delimiter = ',')]
     skip: Vec<Skip>,
@@ -78,7 +78,10 @@ enum Format {
 fn extension(path: &Path) -> Option<String> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
     let (_, extensions) = name.split_once('.')?;
-    extensions.rsplit('.').find(|part| !["gz", "zst", "zstd"].contains(part)).map(String::from)
+    extensions
+        .rsplit('.')
+        .find(|part| !["gz", "zst", "zstd"].contains(part))
+        .map(String::from)
 }
 
 fn is_markdown_file(path: &Path) -> bool {
@@ -92,7 +95,10 @@ impl Format {
             Some("csv") => Self::Csv,
             Some("cdxj") => Self::Cdxj,
             Some("wacz") => Self::Wacz,
-            Some(other @ ("htm" | "html" | "parquet" | "pdf" | "sqlite" | "tsv" | "warc" | "xls" | "xlsx" | "xml")) => {
+            Some(
+                other @ ("htm" | "html" | "parquet" | "pdf" | "sqlite" | "tsv" | "warc" | "xls"
+                | "xlsx" | "xml"),
+            ) => {
                 bail!(
                     "--out {}: there is no export to .{other}; end the name in .jsonl, .csv, .md or .wacz, or give --format",
                     path.display()
@@ -103,27 +109,33 @@ impl Format {
     }
 }
 
-pub fn run(mut args: Args) -> Result<(), Stop> {
+pub fn run(mut args: Args) -> Result<(), CliError> {
     let out = args.out.take().filter(|path| path.as_os_str() != "-");
     let format = match (args.format, &out) {
         (Some(format), _) => format,
-        (None, Some(path)) => Format::of(path).map_err(Stop::Usage)?,
+        (None, Some(path)) => Format::of(path).map_err(CliError::Usage)?,
         (None, None) => Format::Jsonl,
     };
     let is_folder = format == Format::Markdown && !out.as_deref().is_some_and(is_markdown_file);
     if args.list_changes && !is_folder {
-        return Err(Stop::Usage(anyhow!("--list-changes is for a folder of Markdown; give --out FOLDER/")));
+        return Err(CliError::Usage(anyhow!(
+            "--list-changes is for a folder of Markdown; give --out FOLDER/"
+        )));
     }
     // Progress would break up rows that go to the same screen.
     args.quiet |= out.is_none() && std::io::stdout().is_terminal();
     let (quiet, list_changes) = (args.quiet, args.list_changes);
-    let (export, _copy) = prepare(args, format).map_err(Stop::Usage)?;
+    let (export, _copy) = prepare(args, format).map_err(CliError::Usage)?;
     let report = match is_folder {
-        true => to_folder(&export, make_folder(out.as_deref()).map_err(Stop::Usage)?, list_changes)?,
+        true => to_folder(
+            &export,
+            make_folder(out.as_deref()).map_err(CliError::Usage)?,
+            list_changes,
+        )?,
         false => to_file(&export, format, out.as_deref())?,
     };
     if out.is_some() && !quiet {
-        say!("{report}");
+        tracing::info!("{report}");
     }
     Ok(())
 }
@@ -131,9 +143,14 @@ pub fn run(mut args: Args) -> Result<(), Stop> {
 /// Returns what to tell the user.
 fn to_folder(export: &Export, folder: &Path, list_changes: bool) -> Result<String> {
     let mut list = list_changes.then(|| Sink::open(None)).transpose()?;
-    let edits = export.markdown_folder(folder, list.as_mut()).context("the export is not complete")?;
+    let edits = export
+        .markdown_folder(folder, list.as_mut())
+        .context("the export is not complete")?;
     list.map(Sink::finish).transpose()?;
-    let written = count(edits.count(Edit::Added) + edits.count(Edit::Modified), "page");
+    let written = count(
+        edits.count(Edit::Added) + edits.count(Edit::Modified),
+        "page",
+    );
     let mut report = format!("Wrote {written} to {}.", folder.display());
     for (edit, what) in [(Edit::Deleted, "Removed"), (Edit::Unchanged, "Unchanged")] {
         if edits.count(edit) > 0 {
@@ -144,12 +161,23 @@ fn to_folder(export: &Export, folder: &Path, list_changes: bool) -> Result<Strin
 }
 
 /// Returns what to tell the user.
-fn to_file(export: &Export, format: Format, out: Option<&Path>) -> Result<String, Stop> {
-    let mut sink = Sink::open(out).map_err(Stop::Usage)?;
+fn to_file(export: &Export, format: Format, out: Option<&Path>) -> Result<String, CliError> {
+    let mut sink = Sink::open(out).map_err(CliError::Usage)?;
     let (written, noun) = match format {
         Format::Wacz => {
-            let needs_file = || Stop::Usage(anyhow!("a WACZ package is one plain file; give --out NAME.wacz"));
-            (export.wacz(sink.file().filter(|_| out.is_some()).ok_or_else(needs_file)?), "page")
+            let needs_file = || {
+                CliError::Usage(anyhow!(
+                    "a WACZ package is one plain file; give --out NAME.wacz"
+                ))
+            };
+            (
+                export.wacz(
+                    sink.file()
+                        .filter(|_| out.is_some())
+                        .ok_or_else(needs_file)?,
+                ),
+                "page",
+            )
         }
         Format::Markdown => (export.markdown_file(&mut sink), "page"),
         Format::Cdxj => (export.cdxj(&mut sink), "capture"),
@@ -159,37 +187,72 @@ fn to_file(export: &Export, format: Format, out: Option<&Path>) -> Result<String
     };
     let written = written.and_then(|written| Ok(sink.finish().map(|()| written)?));
     let written = count(written.context("the export is not complete")?, noun);
-    let Some(path) = out else { return Ok(String::new()) };
+    let Some(path) = out else {
+        return Ok(String::new());
+    };
     let is_surprise = format == Format::Jsonl && extension(path).as_deref() != Some("jsonl");
-    Ok(format!("Wrote {written} to {}{}.", path.display(), if is_surprise { ", as JSON Lines" } else { "" }))
+    Ok(format!(
+        "Wrote {written} to {}{}.",
+        path.display(),
+        if is_surprise { ", as JSON Lines" } else { "" }
+    ))
 }
 
 /// Whether a PDF was fetched that the crawl's handlers left unread, as a seed is without `--types pdf`.
-fn has_unread_pdf(folder: &Folder) -> Result<bool> {
+fn has_unread_pdf(folder: &CrawlDir) -> Result<bool> {
     // 0.1.0 did not journal the type.
-    let is_pdf = |url: &str| Parts::of(url).extension().is_some_and(|it| it.eq_ignore_ascii_case("pdf"));
+    let is_pdf = |url: &str| {
+        UrlParts::of(url)
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("pdf"))
+    };
     journal::any_of_kind(&folder.journal(), "unread", |event| match event {
-        Event::Unread { mime: Some(mime), .. } => mime == "application/pdf",
-        Event::Unread { url, mime: None } => is_pdf(&url),
+        JournalEvent::Unread {
+            mime: Some(mime), ..
+        } => mime == "application/pdf",
+        JournalEvent::Unread { url, mime: None } => is_pdf(&url),
         _ => false,
     })
 }
 
 fn prepare(
-    Args { target, since, skip, plugins, types, set, quiet, .. }: Args,
+    Args {
+        target,
+        since,
+        skip,
+        plugins,
+        types,
+        set,
+        quiet,
+        ..
+    }: Args,
     format: Format,
 ) -> Result<(Export, Option<TempDir>)> {
-    let selection = Selection { since: since.map(|moment| moment.0), skip };
+    let selection = RowFilter {
+        since: since.map(|moment| moment.0),
+        skip,
+    };
     ensure!(
         selection.is_everything() || !matches!(format, Format::Cdxj | Format::Wacz),
         "--since and --skip pick rows, but cdxj and wacz cover the whole archive; leave them out, or see crawlhost prune"
     );
-    let Readable { folder, copy } = target.readable()?;
+    let OpenCrawl { folder, copy } = target.readable()?;
     // A cluster's settings name its own copies of the plugins.
     let has_own = !plugins.is_empty()
-        || folder.depot.as_ref().filter(|_| copy.is_some()).map_or(Ok(false), |it| it.is_cluster())?;
+        || folder
+            .depot
+            .as_ref()
+            .filter(|_| copy.is_some())
+            .map_or(Ok(false), |it| it.is_cluster())?;
     let picks_types = !types.is_empty();
-    let mut options = Options { plugins, types, set, ..Options::default() }.over(&folder.remembered()?)?.cleared();
+    let mut options = Options {
+        plugins,
+        types,
+        set,
+        ..Options::default()
+    }
+    .over(&folder.remembered()?)?
+    .cleared();
     if !picks_types && format != Format::Cdxj && has_unread_pdf(&folder)? {
         options.types.push("pdf".into());
     }
@@ -201,21 +264,40 @@ fn prepare(
         );
     }
     if format == Format::Cdxj && options.compression == Some(Codec::Zstd) {
-        tracing::warn!("this archive is in zstd, which replay tools do not read; --format wacz converts it");
+        tracing::warn!(
+            "this archive is in zstd, which replay tools do not read; --format wacz converts it"
+        );
     }
-    let (sandbox, chosen) = (Runtime::new(options.plugin_limits(), false)?, options.handler_selection()?);
-    let registry = if has_own { Registry::load } else { Registry::as_kept }(sandbox, chosen, &folder.plugins())?;
-    Ok((Export::new(folder, options.appetite(), registry.lineup(), selection, quiet)?, copy))
+    let (sandbox, chosen) = (
+        Runtime::new(options.plugin_limits(), false)?,
+        options.handler_selection()?,
+    );
+    let registry = if has_own {
+        Registry::load
+    } else {
+        Registry::as_kept
+    }(sandbox, chosen, &folder.plugins())?;
+    Ok((
+        Export::new(
+            folder,
+            options.appetite(),
+            registry.lineup(),
+            selection,
+            quiet,
+        )?,
+        copy,
+    ))
 }
 
 fn make_folder(out: Option<&Path>) -> Result<&Path> {
     let folder =
         out.context("markdown is a file for each page; give their folder with --out, or one file as --out NAME.md")?;
     ensure!(
-        !Folder::new(Some(folder)).exists().unwrap_or(false),
+        !CrawlDir::new(Some(folder)).exists().unwrap_or(false),
         "--out {0} is a crawl's own folder; to export that crawl give --dir {0}, and another --out",
         folder.display()
     );
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder --out {}", folder.display()))?;
+    std::fs::create_dir_all(folder)
+        .with_context(|| format!("cannot make the folder --out {}", folder.display()))?;
     Ok(folder)
 }

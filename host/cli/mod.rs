@@ -1,10 +1,13 @@
 //! The commands, and their exit statuses.
 
+mod authoring;
+mod client;
 mod crawl;
 mod ctl;
 mod demo;
 mod export;
 mod get;
+mod listen;
 mod node;
 mod order;
 mod output;
@@ -12,7 +15,6 @@ mod plugin;
 mod prune;
 mod repair;
 mod seeds;
-mod session;
 mod status;
 mod target;
 mod why;
@@ -20,12 +22,11 @@ mod why;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use crawlhost_engine::config::Options;
+use crawlhost_engine::driver::StopReason;
+use crawlhost_engine::logging;
 use target::Target;
 use tokio::signal::unix::{SignalKind, signal};
-
-use crate::driver::Ending;
-use crate::logging;
-use crate::settings::Options;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,20 +81,23 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-pub enum Stop {
+pub enum CliError {
     /// The call was wrong, and nothing was done.
     Usage(anyhow::Error),
     Failure(anyhow::Error),
 }
 
-impl From<anyhow::Error> for Stop {
+impl From<anyhow::Error> for CliError {
     fn from(error: anyhow::Error) -> Self {
         Self::Failure(error)
     }
 }
 
 fn command_names() -> Vec<String> {
-    Cli::command().get_subcommands().map(|command| command.get_name().into()).collect()
+    Cli::command()
+        .get_subcommands()
+        .map(|command| command.get_name().into())
+        .collect()
 }
 
 fn runtime() -> anyhow::Result<tokio::runtime::Runtime> {
@@ -102,14 +106,16 @@ fn runtime() -> anyhow::Result<tokio::runtime::Runtime> {
     Ok(tokio::runtime::Builder::new_multi_thread()
         .worker_threads(threads)
         .thread_name("network")
-        .thread_stack_size(crate::plugin::STACK_BYTES)
+        .thread_stack_size(crawlhost_plugin::STACK_BYTES)
         .enable_all()
         .build()?)
 }
 
 /// With a handler for its signal, a limit on file size is an error like a full disk rather than a sudden death.
 fn survive_file_size_limit() -> std::io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_io()
+        .build()?;
     let _context = runtime.enter();
     // The handler stays for the life of the process.
     signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)
@@ -118,35 +124,46 @@ fn survive_file_size_limit() -> std::io::Result<()> {
 pub fn run() -> ExitCode {
     // It fails only if the process has no descriptors left, which the command itself then reports.
     let _ = survive_file_size_limit();
-    let Cli { command, options } =
-        Cli::parse_from(order::command_first(&Cli::command(), std::env::args_os().collect()));
+    let Cli { command, options } = Cli::parse_from(order::command_first(
+        &Cli::command(),
+        std::env::args_os().collect(),
+    ));
     let configured = options.clone().with_config();
-    let Options { verbose, log_format, .. } = configured.as_ref().unwrap_or(&options);
+    let Options {
+        verbose,
+        log_format,
+        ..
+    } = configured.as_ref().unwrap_or(&options);
     logging::start(*verbose, log_format.unwrap_or_default());
     let result = match command {
-        None => configured.map_err(Stop::Usage).and_then(crawl::run),
-        Some(Command::Status(args)) => status::run(args).map(|()| Ending::Finished),
-        Some(Command::Why(args)) => why::run(args).map(|()| Ending::Finished),
-        Some(Command::Get(args)) => get::run(args).map(|()| Ending::Finished),
-        Some(Command::Ctl(args)) => ctl::run(args).map(|()| Ending::Finished),
+        None => configured.map_err(CliError::Usage).and_then(crawl::run),
+        Some(Command::Status(args)) => status::run(args).map(|()| StopReason::Finished),
+        Some(Command::Why(args)) => why::run(args).map(|()| StopReason::Finished),
+        Some(Command::Get(args)) => get::run(args).map(|()| StopReason::Finished),
+        Some(Command::Ctl(args)) => ctl::run(args).map(|()| StopReason::Finished),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "crawlhost", &mut script);
-            output::bytes(&script).map(|()| Ending::Finished).map_err(Stop::Failure)
+            output::bytes(&script)
+                .map(|()| StopReason::Finished)
+                .map_err(CliError::Failure)
         }
-        Some(Command::Export(args)) => export::run(args).map(|()| Ending::Finished),
-        Some(Command::Plugin(command)) => plugin::run(command).map(|()| Ending::Finished),
+        Some(Command::Export(args)) => export::run(args).map(|()| StopReason::Finished),
+        Some(Command::Plugin(command)) => plugin::run(command).map(|()| StopReason::Finished),
         Some(Command::Prune(args)) => prune::run(args),
         Some(Command::Repair(dir)) => repair::run(dir),
     };
     let (status, error) = match result {
-        Ok(Ending::Finished | Ending::Stopped) => return ExitCode::SUCCESS,
-        Ok(Ending::Interrupted) => return ExitCode::from(130),
-        Err(Stop::Failure(error)) => (1, error),
-        Err(Stop::Usage(error)) => (2, error),
+        Ok(StopReason::Finished | StopReason::Stopped) => return ExitCode::SUCCESS,
+        Ok(StopReason::Interrupted) => return ExitCode::from(130),
+        Err(CliError::Failure(error)) => (1, error),
+        Err(CliError::Usage(error)) => (2, error),
     };
     // A reader that has seen enough, as `head` does, is no failure.
-    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+    if error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+    {
         return ExitCode::SUCCESS;
     }
     tracing::error!("{error:#}");

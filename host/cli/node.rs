@@ -5,16 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use crawlhost_cluster::{Nats, Node, NodeExit, SettingsChanged, SharedSettings};
+use crawlhost_engine::config::Options;
+use crawlhost_engine::crawl_dir::Lock;
+use crawlhost_engine::driver::{FetchPermit, Plan, StopReason, summary};
 use tokio::runtime::Runtime;
 
-use super::Stop;
-use super::crawl::{self, Call};
-use crate::cluster::{Agreement, Nats, Node, Outcome, Outdated};
-use crate::driver::{Ending, Gate, Plan, summary};
-use crate::folder::Lock;
-use crate::listen::Listener;
-use crate::settings::Options;
-use crate::terminal::say;
+use super::crawl::Invocation;
+use super::listen::Listener;
+use super::{CliError, crawl};
 
 /// Set for a node that was given up for dead and has started itself afresh, to the crawl's count of halts before.
 const REJOINING: &str = "CRAWLHOST_REJOINING";
@@ -27,61 +26,108 @@ struct Joined {
     _lock: Lock,
 }
 
-pub fn run(mut call: Call, listener: Option<Listener>, runtime: &Runtime) -> Result<Ending, Stop> {
-    let gate = Arc::new(Gate::shut());
-    let rejoining = std::env::var(REJOINING).ok().and_then(|halts| halts.parse::<u64>().ok());
+pub fn run(
+    mut call: Invocation,
+    listener: Option<Listener>,
+    runtime: &Runtime,
+) -> Result<StopReason, CliError> {
+    let gate = Arc::new(FetchPermit::shut());
+    let rejoining = std::env::var(REJOINING)
+        .ok()
+        .and_then(|halts| halts.parse::<u64>().ok());
     let joined = loop {
         match join(&mut call, rejoining, &gate, runtime) {
             // Its settings were good before, so it is NATS or the store that is away.
-            Err(error) if rejoining.is_some() => tracing::warn!("{error:#}; this node waits, and tries again"),
-            joined => break joined.map_err(Stop::Usage)?,
+            Err(error) if rejoining.is_some() => {
+                tracing::warn!("{error:#}; this node waits, and tries again")
+            }
+            joined => break joined.map_err(CliError::Usage)?,
         }
         std::thread::sleep(REJOIN_INTERVAL);
     };
-    let Some(Joined { node, plan, options, _lock }) = joined else {
-        return Ok(Ending::Finished);
+    let Some(Joined {
+        node,
+        plan,
+        options,
+        _lock,
+    }) = joined
+    else {
+        return Ok(StopReason::Finished);
     };
     let (folder, quiet) = (plan.folder.clone(), plan.quiet);
     folder.remember(&options)?;
     call.seeds.journal(&folder)?;
-    (!quiet).then(|| say!("Joined the crawl as {}. Ctrl-C hands its hosts to the others.", node.describe()));
+    (!quiet).then(|| {
+        tracing::info!(
+            "Joined the crawl as {}. Ctrl-C hands its hosts to the others.",
+            node.describe()
+        )
+    });
     let (driver, desk, serving) = crawl::start(plan, options, listener, runtime)?;
     let rounds = node.start(desk, call.given.plugins)?;
     let result = driver.run_as_node();
-    let node = rounds.join().map_err(|_| anyhow!("the cluster's thread hit a bug in crawlhost"))?;
+    let node = rounds
+        .join()
+        .map_err(|_| anyhow!("the cluster's thread hit a bug in crawlhost"))?;
     let was_told_to_end = result.is_ok();
-    let ending = result.as_ref().map_or(Ending::Interrupted, |(ending, _)| *ending);
+    let ending = result
+        .as_ref()
+        .map_or(StopReason::Interrupted, |(ending, _)| *ending);
     match node.leave(result.map(|(_, sealed)| sealed))? {
-        Outcome::Left(totals, counts, at_limit) => {
-            (!quiet).then(|| summary::print_for_cluster(&totals, counts, at_limit, ending, &folder));
-            if ending == Ending::Finished {
+        NodeExit::Left(totals, counts, at_limit) => {
+            (!quiet)
+                .then(|| summary::print_for_cluster(&totals, counts, at_limit, ending, &folder));
+            if ending == StopReason::Finished {
                 summary::check_seeds(&totals, counts, at_limit)?;
             }
             Ok(ending)
         }
-        Outcome::Evicted(_) if was_told_to_end => Ok(ending),
-        Outcome::Evicted(halts) => {
-            tracing::warn!("the other nodes gave this one up for dead, and have its hosts; it joins again");
+        NodeExit::Evicted(_) if was_told_to_end => Ok(ending),
+        NodeExit::Evicted(halts) => {
+            tracing::warn!(
+                "the other nodes gave this one up for dead, and have its hosts; it joins again"
+            );
             drop(serving);
             // A new process is the one sure way to be rid of all that this one believed.
-            let mut command = std::process::Command::new(std::env::current_exe().map_err(anyhow::Error::from)?);
-            let error = command.args(std::env::args_os().skip(1)).env(REJOINING, halts.to_string()).exec();
+            let mut command =
+                std::process::Command::new(std::env::current_exe().map_err(anyhow::Error::from)?);
+            let error = command
+                .args(std::env::args_os().skip(1))
+                .env(REJOINING, halts.to_string())
+                .exec();
             Err(anyhow!("cannot start crawlhost again: {error}").into())
         }
     }
 }
 
 /// `None` if the crawl ended while this node was away.
-fn join(call: &mut Call, rejoining: Option<u64>, gate: &Arc<Gate>, runtime: &Runtime) -> Result<Option<Joined>> {
-    let Call { given, before, seeds, folder, lock } = call;
+fn join(
+    call: &mut Invocation,
+    rejoining: Option<u64>,
+    gate: &Arc<FetchPermit>,
+    runtime: &Runtime,
+) -> Result<Option<Joined>> {
+    let Invocation {
+        given,
+        before,
+        seeds,
+        folder,
+        lock,
+    } = call;
     let root = folder.root.display();
     ensure!(
         before.cluster().is_some() || folder.journal_len() == 0,
         "{root} holds one machine's crawl, which cannot join a cluster; give another --dir"
     );
-    ensure!(!given.demo, "--demo serves one machine only; for a cluster, try examples/cluster");
+    ensure!(
+        !given.demo,
+        "--demo serves one machine only; for a cluster, try examples/cluster"
+    );
     let mut given = given.over(&before.only_own()?)?;
-    (given.release, given.refresh) = (given.release && rejoining.is_none(), given.refresh && rejoining.is_none());
+    (given.release, given.refresh) = (
+        given.release && rejoining.is_none(),
+        given.refresh && rejoining.is_none(),
+    );
     let folder = folder.clone().with_store(&given)?;
     let depot = folder
         .depot
@@ -92,7 +138,8 @@ fn join(call: &mut Call, rejoining: Option<u64>, gate: &Arc<Gate>, runtime: &Run
     folder.remember(&given.only_own()?)?;
     folder.clear()?;
     for _ in 0..10 {
-        let agreement = Agreement::reach(nats.clone(), &folder, given.clone(), rejoining.is_none())?;
+        let agreement =
+            SharedSettings::reach(nats.clone(), &folder, given.clone(), rejoining.is_none())?;
         let (halts, has_begun) = agreement.history()?;
         ensure!(
             has_begun || !seeds.is_empty(),
@@ -104,14 +151,24 @@ fn join(call: &mut Call, rejoining: Option<u64>, gate: &Arc<Gate>, runtime: &Run
         let options = agreement.options.clone();
         let plan = crawl::plan(folder.clone(), &options, &options, gate.clone(), runtime)?;
         match Node::join(agreement, gate.clone()) {
-            Err(error) if error.is::<Outdated>() => {}
+            Err(error) if error.is::<SettingsChanged>() => {}
             joined => {
                 let node = joined?;
-                let plan =
-                    Plan { first_file: Some(node.first_file()?), stays: true, release: false, refresh: false, ..plan };
-                return Ok(Some(Joined { node, plan, options, _lock: lock }));
+                let plan = Plan {
+                    first_file: Some(node.first_file()?),
+                    stays: true,
+                    release: false,
+                    refresh: false,
+                    ..plan
+                };
+                return Ok(Some(Joined {
+                    node,
+                    plan,
+                    options,
+                    _lock: lock,
+                }));
             }
         }
     }
-    Err(Outdated.into())
+    Err(SettingsChanged.into())
 }

@@ -7,8 +7,12 @@ pub fn command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Vec<O
     let commands = || std::iter::once(cli).chain(cli.get_subcommands());
     let takes_value = |flag: &str| {
         let is_it = |argument: &&clap::Arg| argument.get_long() == Some(flag);
-        let argument = commands().flat_map(clap::Command::get_arguments).find(is_it);
-        argument.is_some_and(|it| it.get_action().takes_values() && it.get_num_args().is_none_or(|n| n.takes_values()))
+        let argument = commands()
+            .flat_map(clap::Command::get_arguments)
+            .find(is_it);
+        argument.is_some_and(|it| {
+            it.get_action().takes_values() && it.get_num_args().is_none_or(|n| n.takes_values())
+        })
     };
     let mut position = 1;
     while let Some(word) = arguments.get(position).and_then(|word| word.to_str()) {
@@ -29,16 +33,36 @@ mod tests {
     use clap::CommandFactory;
 
     fn reordered(line: &str) -> String {
-        let arguments = ["crawlhost"].into_iter().chain(line.split(' ')).map(Into::into).collect();
-        super::command_first(&crate::cli::Cli::command(), arguments)[1..].join(" ".as_ref()).into_string().unwrap()
+        let arguments = ["crawlhost"]
+            .into_iter()
+            .chain(line.split(' '))
+            .map(Into::into)
+            .collect();
+        super::command_first(&crate::cli::Cli::command(), arguments)[1..]
+            .join(" ".as_ref())
+            .into_string()
+            .unwrap()
     }
 
     #[test]
     fn a_command_moves_but_a_value_with_its_name_does_not() {
-        assert_eq!(reordered("--dir a -q export --out x"), "export --dir a -q --out x");
-        assert_eq!(reordered("--dir=a --json ctl pause"), "ctl --dir=a --json pause");
-        assert_eq!(reordered("--dir export --out status export"), "export --dir export --out status");
-        for unchanged in ["--dir export a.test", "--assets a.test status", "export --dir a"] {
+        assert_eq!(
+            reordered("--dir a -q export --out x"),
+            "export --dir a -q --out x"
+        );
+        assert_eq!(
+            reordered("--dir=a --json ctl pause"),
+            "ctl --dir=a --json pause"
+        );
+        assert_eq!(
+            reordered("--dir export --out status export"),
+            "export --dir export --out status"
+        );
+        for unchanged in [
+            "--dir export a.test",
+            "--assets a.test status",
+            "export --dir a",
+        ] {
             assert_eq!(reordered(unchanged), unchanged);
         }
     }

@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::Stop;
-use crate::authoring::{Circumstances, Language, Misuse, Project, Scaffold, Target, Trial, inspect};
-use crate::plugin::Role;
-use crate::settings::Options;
+use crawlhost_engine::config::Options;
+use crawlhost_plugin::Role;
+
+use super::CliError;
+use super::authoring::{
+    Language, Project, Scaffold, Target, TestContext, TestRun, UsageError, inspect,
+};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -21,7 +24,7 @@ pub enum Command {
         /// Of the plugin and its folder: lower-case letters, digits, - and _
         name: String,
         /// What it does; may be repeated
-        #[arg(long, required = true, value_delimiter = ',')]
+        #[arg(long, required = true, value_delimiter = ',', value_parser = super::authoring::role_parser())]
         role: Vec<Role>,
         /// What it is written in
         #[arg(long, default_value = "rust")]
@@ -47,7 +50,7 @@ pub enum Command {
         #[arg(value_name = "FILE|URL")]
         subject: String,
         #[command(flatten)]
-        circumstances: Box<Circumstances>,
+        circumstances: Box<TestContext>,
     },
     /// Print a plugin's name, hash, roles, types, settings and imports
     Inspect {
@@ -56,20 +59,28 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command) -> Result<(), Stop> {
+pub fn run(command: Command) -> Result<(), CliError> {
     let limits = Options::default().plugin_limits();
     match command {
-        Command::New { name, role, lang } => Ok(Scaffold::claim(name, &role, lang).map_err(Stop::Usage)?.write()?),
-        Command::Build { dir, out, target } => {
-            Ok(Project::open(dir, target).map_err(Stop::Usage)?.build(out, limits)?)
-        }
-        Command::Test { plugin, subject, circumstances } => {
-            Trial::run(&plugin, &subject, *circumstances).map_err(blame)
-        }
+        Command::New { name, role, lang } => Ok(Scaffold::claim(name, &role, lang)
+            .map_err(CliError::Usage)?
+            .write()?),
+        Command::Build { dir, out, target } => Ok(Project::open(dir, target)
+            .map_err(CliError::Usage)?
+            .build(out, limits)?),
+        Command::Test {
+            plugin,
+            subject,
+            circumstances,
+        } => TestRun::run(&plugin, &subject, *circumstances).map_err(blame),
         Command::Inspect { plugin } => inspect(&plugin, limits).map_err(blame),
     }
 }
 
-fn blame(error: anyhow::Error) -> Stop {
-    error.downcast().map_or_else(Stop::Failure, |Misuse(error)| Stop::Usage(error))
+fn blame(error: anyhow::Error) -> CliError {
+    error
+        .downcast()
+        .map_or_else(CliError::Failure, |UsageError(error)| {
+            CliError::Usage(error)
+        })
 }

@@ -5,16 +5,18 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail};
+use crawlhost_archive::journal;
+use crawlhost_engine::crawl_dir::CrawlDir;
+use crawlhost_model::input;
+use crawlhost_model::input::List;
+use crawlhost_model::journal::JournalEvent;
+use crawlhost_model::link::UrlParts;
+use crawlhost_util::clock::timestamp;
+use crawlhost_util::disk;
+use crawlhost_util::format::suggestion;
 use serde::{Deserialize, Serialize};
 
 use super::command_names;
-use crate::archive::journal::{self, Event};
-use crate::clock::timestamp;
-use crate::disk;
-use crate::folder::Folder;
-use crate::input::{self, List};
-use crate::link::Parts;
-use crate::terminal::suggestion;
 
 const STDIN: &str = "-";
 
@@ -34,36 +36,61 @@ struct Unread {
 
 impl Seeds {
     pub fn open(words: &[String], files: &[PathBuf]) -> Result<Self> {
-        let ready: Vec<_> = words.iter().map(|word| seed_from_word(word)).collect::<Result<_>>()?;
-        let mut seeds = Self { ready, lists: Vec::new(), paths: Vec::new() };
+        let ready: Vec<_> = words
+            .iter()
+            .map(|word| seed_from_word(word))
+            .collect::<Result<_>>()?;
+        let mut seeds = Self {
+            ready,
+            lists: Vec::new(),
+            paths: Vec::new(),
+        };
         files.iter().try_for_each(|path| seeds.add_list(path))?;
         Ok(seeds)
     }
 
     fn add_list(&mut self, path: &Path) -> Result<()> {
         let mut list = List::open(path, input::seed)?;
-        let Some(first) = list.next()? else { bail!("{} holds no URL; put one on each line", path.display()) };
+        let Some(first) = list.next()? else {
+            bail!("{} holds no URL; put one on each line", path.display())
+        };
         self.lists.push((first, list));
         // A pipe cannot be read again, and /dev/stdin names another file in the next process.
-        let lasting = path.canonicalize().ok().filter(|it| it.is_file() && path.as_os_str() != STDIN);
+        let lasting = path
+            .canonicalize()
+            .ok()
+            .filter(|it| it.is_file() && path.as_os_str() != STDIN);
         self.paths.push(lasting.unwrap_or_else(|| STDIN.into()));
         Ok(())
     }
 
     /// Adds those of an earlier call that was cut short while it read its lists.
-    pub fn add_unread(&mut self, folder: &Folder) -> Result<()> {
+    pub fn add_unread(&mut self, folder: &CrawlDir) -> Result<()> {
         let note = folder.unread_seeds();
-        let Some(json) = disk::read_if_exists(&note)? else { return Ok(()) };
-        let unread: Unread = serde_json::from_slice(&json)
-            .with_context(|| format!("{} is damaged; delete it and give --seeds again", note.display()))?;
+        let Some(json) = disk::read_if_exists(&note)? else {
+            return Ok(());
+        };
+        let unread: Unread = serde_json::from_slice(&json).with_context(|| {
+            format!(
+                "{} is damaged; delete it and give --seeds again",
+                note.display()
+            )
+        })?;
         let has_substitute = !self.lists.is_empty();
         for path in unread.lists {
             let is_there = path.as_os_str() != STDIN && path.is_file();
             if is_there && !self.paths.contains(&path) {
-                tracing::warn!("the last run ended while it read {}, so that is read again", path.display());
+                tracing::warn!(
+                    "the last run ended while it read {}, so that is read again",
+                    path.display()
+                );
                 self.add_list(&path)?;
             } else if !is_there && !has_substitute {
-                let list = if path.as_os_str() == STDIN { "a pipe".into() } else { path.display().to_string() };
+                let list = if path.as_os_str() == STDIN {
+                    "a pipe".into()
+                } else {
+                    path.display().to_string()
+                };
                 bail!(
                     "the last run ended while it read its seeds from {list}, so some are missing; give them again \
                      with --seeds, or delete {} to go on without",
@@ -76,26 +103,33 @@ impl Seeds {
     }
 
     /// Call before the folder is changed in any other way. [`Self::journal`] takes the note away.
-    pub fn note_as_unread(&self, folder: &Folder) -> Result<()> {
+    pub fn note_as_unread(&self, folder: &CrawlDir) -> Result<()> {
         if self.lists.is_empty() {
             return Ok(());
         }
-        let unread = Unread { urls: self.ready.clone(), lists: self.paths.clone() };
-        let json = serde_json::to_vec(&unread).context("the path of --seeds is not valid Unicode; rename it")?;
+        let unread = Unread {
+            urls: self.ready.clone(),
+            lists: self.paths.clone(),
+        };
+        let json = serde_json::to_vec(&unread)
+            .context("the path of --seeds is not valid Unicode; rename it")?;
         disk::replace(&folder.unread_seeds(), &json)
     }
 
     /// One of the crawl's seeds, if none of these, or of their lists' first, is on a site that it has a seed on.
-    pub fn are_foreign_to(&self, folder: &Folder) -> Result<Option<String>> {
+    pub fn are_foreign_to(&self, folder: &CrawlDir) -> Result<Option<String>> {
         let site = |url: &str| {
-            let parts = Parts::of(url);
+            let parts = UrlParts::of(url);
             (parts.host.trim_start_matches("www.").to_owned(), parts.port)
         };
-        let given = self.ready.iter().chain(self.lists.iter().map(|(first, _)| first));
+        let given = self
+            .ready
+            .iter()
+            .chain(self.lists.iter().map(|(first, _)| first));
         let sites: HashSet<_> = given.map(|url| site(url)).collect();
         let mut first = None;
         let shares_a_site = journal::any_of_kind(&folder.journal(), "seed", |event| match event {
-            Event::Seed(url) => {
+            JournalEvent::Seed(url) => {
                 first.get_or_insert_with(|| url.clone());
                 sites.contains(&site(&url))
             }
@@ -123,12 +157,19 @@ impl Seeds {
     }
 
     /// Streams them into the journal, from where the crawl takes them up.
-    pub fn journal(self, folder: &Folder) -> Result<u64> {
-        let mut appender = journal::Appender::open(&folder.journal())?;
-        let (mut encoder, at) = (journal::Encoder::new(appender.len())?, timestamp(SystemTime::now()));
+    pub fn journal(self, folder: &CrawlDir) -> Result<u64> {
+        let mut appender = journal::JournalWriter::open(&folder.journal())?;
+        let (mut encoder, at) = (
+            journal::JournalEncoder::new(appender.len())?,
+            timestamp(SystemTime::now()),
+        );
         let seeds = self.for_each(|url| {
-            encoder.push(&at, Event::Seed(url))?;
-            if encoder.has_whole_frame() { appender.append(&encoder.take()?.0) } else { Ok(()) }
+            encoder.push(&at, JournalEvent::Seed(url))?;
+            if encoder.has_whole_frame() {
+                appender.append(&encoder.take()?.0)
+            } else {
+                Ok(())
+            }
         })?;
         appender.append(&encoder.take()?.0)?;
         if folder.unread_seeds().exists() {
@@ -144,14 +185,28 @@ fn seed_from_word(word: &str) -> Result<String> {
         bail!("'{word}' must come first: crawlhost {word} [flags]");
     }
     if !word.contains("://") && std::path::Path::new(word).is_file() {
-        let flag = if word.ends_with(".wasm") { "--plugins" } else { "--seeds" };
-        bail!("'{word}' is a file; give it as {flag} {word}, or write https://{word} if the site is meant");
+        let flag = if word.ends_with(".wasm") {
+            "--plugins"
+        } else {
+            "--seeds"
+        };
+        bail!(
+            "'{word}' is a file; give it as {flag} {word}, or write https://{word} if the site is meant"
+        );
     }
     if !input::looks_like_seed(word) {
-        let hint = Some(suggestion(word, commands.iter().map(String::as_str))).filter(|hint| !hint.is_empty());
-        bail!("'{word}' is neither a command nor a URL{}", hint.unwrap_or("; see crawlhost --help".into()));
+        let hint = Some(suggestion(word, commands.iter().map(String::as_str)))
+            .filter(|hint| !hint.is_empty());
+        bail!(
+            "'{word}' is neither a command nor a URL{}",
+            hint.unwrap_or("; see crawlhost --help".into())
+        );
     }
     // What stands before an @ may be a password.
-    input::seed(word)
-        .map_err(|problem| anyhow!("cannot crawl '{}': {problem}", word.rsplit('@').next().unwrap_or(word)))
+    input::seed(word).map_err(|problem| {
+        anyhow!(
+            "cannot crawl '{}': {problem}",
+            word.rsplit('@').next().unwrap_or(word)
+        )
+    })
 }

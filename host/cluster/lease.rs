@@ -4,16 +4,17 @@
 //! value has not changed for `EVICTION` after it was *read*, and by a write that fails if it has been renewed.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use crawlhost_engine::driver::FetchPermit;
+use crawlhost_util::clock::uptime;
 use foldhash::HashMap;
 
-use super::Nats;
-use super::roster::{Member, Roster, Term};
-use crate::clock::uptime;
-use crate::driver::Gate;
+use crate::Nats;
+use crate::membership::{ClusterState, FencingToken, Member};
 
 const RENEWAL: Duration = Duration::from_secs(1);
 const LEASE: Duration = Duration::from_secs(8);
@@ -35,21 +36,31 @@ pub struct Lease {
 
 impl Lease {
     /// It is renewed on a thread of its own, whatever else the node is waiting for.
-    pub fn take(nats: &Nats, gate: Arc<Gate>) -> Result<Arc<Self>> {
-        let lease = Arc::new(Self { is_lost: false.into(), faltered_at: 0.into(), token: fastrand::u64(..) });
-        let mut revision = nats.swap(&key(lease.token), ALIVE.into(), 0)?.unwrap_or_default();
+    pub fn take(nats: &Nats, gate: Arc<FetchPermit>) -> Result<Arc<Self>> {
+        let lease = Arc::new(Self {
+            is_lost: false.into(),
+            faltered_at: 0.into(),
+            token: fastrand::u64(..),
+        });
+        let mut revision = nats
+            .swap(&key(lease.token), ALIVE.into(), 0)?
+            .unwrap_or_default();
         let (nats, renewed) = (nats.clone(), lease.clone());
-        std::thread::Builder::new().name("lease".into()).spawn(move || {
-            while !renewed.is_lost() {
-                let sent = uptime();
-                match renewed.renew(&nats, &mut revision) {
-                    Ok(true) => gate.lease_until(sent + LEASE),
-                    Ok(false) | Err(_) => renewed.faltered_at.store(uptime().as_millis() as u64, SeqCst),
+        std::thread::Builder::new()
+            .name("lease".into())
+            .spawn(move || {
+                while !renewed.is_lost() {
+                    let sent = uptime();
+                    match renewed.renew(&nats, &mut revision) {
+                        Ok(true) => gate.lease_until(sent + LEASE),
+                        Ok(false) | Err(_) => renewed
+                            .faltered_at
+                            .store(uptime().as_millis() as u64, SeqCst),
+                    }
+                    std::thread::sleep((sent + RENEWAL).saturating_sub(uptime()));
                 }
-                std::thread::sleep((sent + RENEWAL).saturating_sub(uptime()));
-            }
-            gate.lease_until(Duration::ZERO);
-        })?;
+                gate.lease_until(Duration::ZERO);
+            })?;
         Ok(lease)
     }
 
@@ -58,7 +69,10 @@ impl Lease {
             *revision = next;
             return Ok(true);
         }
-        match nats.get(&key(self.token))?.filter(|entry| entry.value == ALIVE) {
+        match nats
+            .get(&key(self.token))?
+            .filter(|entry| entry.value == ALIVE)
+        {
             // A renewal that seemed to time out has arrived after all.
             Some(entry) => *revision = entry.revision,
             None => self.is_lost.store(true, SeqCst),
@@ -81,17 +95,29 @@ pub fn forget(nats: &Nats, token: u64) -> Result<()> {
 }
 
 /// Whether it renews its lease. This takes a few seconds if it does not.
-pub fn any_is_alive<'a>(nats: &Nats, members: impl Iterator<Item = &'a Member> + Clone) -> Result<bool> {
+pub fn any_is_alive<'a>(
+    nats: &Nats,
+    members: impl Iterator<Item = &'a Member> + Clone,
+) -> Result<bool> {
     let revisions = || -> Result<Vec<_>> {
         members
             .clone()
-            .map(|it| Ok(nats.get(&key(it.token))?.filter(|it| it.value == ALIVE).map(|it| it.revision)))
+            .map(|it| {
+                Ok(nats
+                    .get(&key(it.token))?
+                    .filter(|it| it.value == ALIVE)
+                    .map(|it| it.revision))
+            })
             .collect()
     };
     let (first, start) = (revisions()?, Instant::now());
     while first.iter().any(Option::is_some) && start.elapsed() < 3 * RENEWAL {
         std::thread::sleep(RENEWAL / 5);
-        if revisions()?.iter().zip(&first).any(|(now, then)| now.is_some() && now != then) {
+        if revisions()?
+            .iter()
+            .zip(&first)
+            .any(|(now, then)| now.is_some() && now != then)
+        {
             return Ok(true);
         }
     }
@@ -99,22 +125,32 @@ pub fn any_is_alive<'a>(nats: &Nats, members: impl Iterator<Item = &'a Member> +
 }
 
 #[derive(Default)]
-pub struct Watch {
+pub struct FailureDetector {
     /// Each member's latest revision, and when it was first read.
-    seen: HashMap<Term, (u64, Instant)>,
+    seen: HashMap<FencingToken, (u64, Instant)>,
     looked: Option<Instant>,
 }
 
-impl Watch {
+impl FailureDetector {
     /// The other members whose leases are over for good.
-    pub fn evict(&mut self, nats: &Nats, roster: &Roster, own: &Lease) -> Result<Vec<Term>> {
+    pub fn evict(
+        &mut self,
+        nats: &Nats,
+        roster: &ClusterState,
+        own: &Lease,
+    ) -> Result<Vec<FencingToken>> {
         let mut evicted = Vec::new();
         if self.looked.is_some_and(|looked| looked.elapsed() < RENEWAL) {
             return Ok(evicted);
         }
         self.looked = Some(Instant::now());
-        self.seen.retain(|term, _| roster.members.contains_key(term));
-        for (term, member) in roster.members.iter().filter(|(_, member)| member.token != own.token) {
+        self.seen
+            .retain(|term, _| roster.members.contains_key(term));
+        for (term, member) in roster
+            .members
+            .iter()
+            .filter(|(_, member)| member.token != own.token)
+        {
             let entry = nats.get(&key(member.token))?;
             let revision = entry.as_ref().map_or(0, |entry| entry.revision);
             let seen = self.seen.entry(*term).or_insert((revision, Instant::now()));
@@ -124,7 +160,12 @@ impl Watch {
             let is_stale = seen.1.elapsed() >= EVICTION && own.is_steady();
             let is_over = match entry {
                 Some(entry) if entry.value != ALIVE => true,
-                Some(_) => is_stale && nats.swap(&key(member.token), b"evicted".into(), revision)?.is_some(),
+                Some(_) => {
+                    is_stale
+                        && nats
+                            .swap(&key(member.token), b"evicted".into(), revision)?
+                            .is_some()
+                }
                 None => is_stale,
             };
             evicted.extend(is_over.then_some(*term));

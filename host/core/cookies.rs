@@ -8,12 +8,14 @@
 //! partition. On a domain that gets the user's credentials, the jars are in memory only.
 
 use anyhow::Result;
+use crawlhost_model::link::{HostId, Link, UrlParts, domain_of, is_within};
+use crawlhost_model::request::{ActiveRequest, Purpose, ResponseMeta};
 use foldhash::HashMap;
 use url::Url;
 
-use super::{Core, Purpose, Reply, Ticket};
-use crate::frontier::cookies::{self, Cookie, Cookies};
-use crate::link::{HostId, Link, Parts, domain_of, is_within};
+use crate::Core;
+use crate::frontier::cookies;
+use crate::frontier::cookies::{Cookie, Cookies};
 
 const MAX_SECRET_JARS: usize = 100_000;
 /// Parts of the names of cookies that hold a visitor's choice of how pages look.
@@ -63,10 +65,15 @@ enum Fate {
 
 impl Core {
     /// The header for a request.
-    pub(super) fn cookies_for(&mut self, id: HostId, link: &Link, with_spare: bool) -> Result<Option<String>> {
+    pub(super) fn cookies_for(
+        &mut self,
+        id: HostId,
+        link: &Link,
+        with_spare: bool,
+    ) -> Result<Option<String>> {
         let parts = link.parts();
         let domain = domain_of(parts.host);
-        let domain_id = (domain != parts.host).then(|| HostId::of(domain));
+        let domain_id = (domain != parts.host).then(|| self.policy.partitioner.host_id(domain));
         let mut matching = Vec::new();
         if self.is_signed_in(&parts)? {
             if self.scope.is_downgrade(id, &parts)? {
@@ -74,22 +81,38 @@ impl Core {
             }
             // What is stored is from a time without credentials, or from a release that stored sessions.
             self.frontier.host(&self.store, id)?.cookies = Cookies::default();
-            let jars = domain_id.iter().chain([&id]).filter_map(|owner| self.secret_jars.0.get(owner));
+            let jars = domain_id
+                .iter()
+                .chain([&id])
+                .filter_map(|owner| self.secret_jars.0.get(owner));
             matching.extend(jars.flat_map(|jar| jar.matching(&link.url)));
         } else {
             for owner in domain_id.into_iter().chain([id]) {
-                matching.extend(self.frontier.peek(&self.store, owner, |host| host.cookies.matching(&link.url))?);
+                matching.extend(
+                    self.frontier
+                        .peek(&self.store, owner, |host| host.cookies.matching(&link.url))?,
+                );
             }
         }
         if with_spare {
-            matching.extend(self.frontier.host(&self.store, id)?.now.spare_cookies.matching(&link.url));
+            matching.extend(
+                self.frontier
+                    .host(&self.store, id)?
+                    .now
+                    .spare_cookies
+                    .matching(&link.url),
+            );
         }
         Ok(cookies::header(matching))
     }
 
     /// Takes in a reply's cookies. Returns whether to ask for its URL again, this time with the spare ones.
-    pub(super) fn take_cookies(&mut self, ticket: &Ticket, reply: &Reply) -> Result<bool> {
-        let Ticket { id, link, .. } = ticket;
+    pub(super) fn take_cookies(
+        &mut self,
+        ticket: &ActiveRequest,
+        reply: &ResponseMeta,
+    ) -> Result<bool> {
+        let ActiveRequest { id, link, .. } = ticket;
         let is_refusal = matches!(reply.status, 401 | 403);
         let host = self.frontier.host(&self.store, id.host)?;
         let spare = if is_refusal || ticket.has_spare_cookies {
@@ -99,41 +122,73 @@ impl Core {
         };
         let has_served = host.pages > 0;
         let is_page = matches!(ticket.purpose, Purpose::Page);
-        let is_worth_a_try = is_page && is_refusal && !ticket.has_spare_cookies && !spare.is_empty();
+        let is_worth_a_try =
+            is_page && is_refusal && !ticket.has_spare_cookies && !spare.is_empty();
         let has_helped = is_page && ticket.has_spare_cookies && reply.status < 300;
         if reply.set_cookies.is_empty() && !has_helped {
             return Ok(is_worth_a_try);
         }
-        let Ok(url) = Url::parse(&link.url) else { return Ok(false) };
+        let Ok(url) = Url::parse(&link.url) else {
+            return Ok(false);
+        };
         for cookie in spare.into_iter().filter(|_| has_helped) {
             self.jar_for(&cookie, id.host, link)?.insert(cookie, &url);
         }
         for cookie in cookies::parse(&url, &reply.set_cookies) {
-            let is_given = self.policy.credentials.cookie_names.iter().any(|name| name == cookie.name());
-            let kept = self.jar_for(&cookie, id.host, link)?.value_of(cookie.name());
+            let is_given = self
+                .policy
+                .credentials
+                .cookie_names
+                .iter()
+                .any(|name| name == cookie.name());
+            let kept = self
+                .jar_for(&cookie, id.host, link)?
+                .value_of(cookie.name());
             let is_unchanged = kept == Some(cookie.value());
             let lets_in = is_given || kept.is_some() || !has_served;
-            match if is_unchanged { Fate::Kept } else { fate(&cookie, link, reply, lets_in) } {
+            match if is_unchanged {
+                Fate::Kept
+            } else {
+                fate(&cookie, link, reply, lets_in)
+            } {
                 Fate::Kept => self.jar_for(&cookie, id.host, link)?.insert(cookie, &url),
-                Fate::Spare => self.frontier.host(&self.store, id.host)?.now.spare_cookies.insert(cookie, &url),
+                Fate::Spare => self
+                    .frontier
+                    .host(&self.store, id.host)?
+                    .now
+                    .spare_cookies
+                    .insert(cookie, &url),
                 Fate::Ignored => {}
             }
         }
         Ok(is_worth_a_try)
     }
 
-    fn is_signed_in(&mut self, parts: &Parts) -> Result<bool> {
-        let Credentials { for_seeds, hosts, .. } = &self.policy.credentials;
+    fn is_signed_in(&mut self, parts: &UrlParts) -> Result<bool> {
+        let Credentials {
+            for_seeds, hosts, ..
+        } = &self.policy.credentials;
         let shares_domain = |name: &String| is_within(parts.host, domain_of(name));
         Ok(hosts.iter().any(shares_domain) || *for_seeds && self.scope.has_domain_of(parts)?)
     }
 
     fn jar_for(&mut self, cookie: &Cookie, host: HostId, link: &Link) -> Result<&mut Cookies> {
         let parts = link.parts();
-        let name = if cookies::is_for_domain(cookie) { domain_of(parts.host) } else { parts.host };
-        let owner = if name == parts.host { host } else { HostId::of(name) };
+        let name = if cookies::is_for_domain(cookie) {
+            domain_of(parts.host)
+        } else {
+            parts.host
+        };
+        let owner = if name == parts.host {
+            host
+        } else {
+            self.policy.partitioner.host_id(name)
+        };
         if !self.is_signed_in(&parts)? {
-            return Ok(&mut self.frontier.named_host(&self.store, owner, &format!("http://{name}/"))?.cookies);
+            return Ok(&mut self
+                .frontier
+                .named_host(&self.store, owner, &format!("http://{name}/"))?
+                .cookies);
         }
         let jars = &mut self.secret_jars.0;
         if jars.len() >= MAX_SECRET_JARS && !jars.contains_key(&owner) {
@@ -144,12 +199,16 @@ impl Core {
 }
 
 /// `lets_in` says that it renews a cookie, or comes before the host has served any page.
-fn fate(cookie: &Cookie, link: &Link, reply: &Reply, lets_in: bool) -> Fate {
+fn fate(cookie: &Cookie, link: &Link, reply: &ResponseMeta, lets_in: bool) -> Fate {
     let was_redirected = link.trail.hops > 0;
     // A gate sends the visitor back to the URL that sent them to it.
-    let target = reply.location.as_ref().and_then(|location| Url::parse(&link.url).ok()?.join(location).ok());
+    let target = reply
+        .location
+        .as_ref()
+        .and_then(|location| Url::parse(&link.url).ok()?.join(location).ok());
     let is_gate = target.is_some_and(|target| {
-        target.as_str() == link.url || was_redirected && link.referrer.as_deref() == Some(target.as_str())
+        target.as_str() == link.url
+            || was_redirected && link.referrer.as_deref() == Some(target.as_str())
     });
     if link.trail.from_seed || is_gate {
         Fate::Kept
@@ -163,41 +222,63 @@ fn fate(cookie: &Cookie, link: &Link, reply: &Reply, lets_in: bool) -> Fate {
 }
 
 /// Its name says so, or the link chose its value, as `/switch/de` and `?sort=price` do.
-fn is_preference(cookie: &Cookie, url: &Parts) -> bool {
+fn is_preference(cookie: &Cookie, url: &UrlParts) -> bool {
     let name = cookie.name().to_ascii_lowercase();
     let value = cookie.value().to_ascii_lowercase();
     if PASSES.iter().any(|part| name.contains(part)) {
         return false;
     }
     let choice = value.split(['-', '_']).next().unwrap_or_default();
-    let may_be_choice = (2..=MAX_CHOICE_BYTES).contains(&choice.len()) && !ASSENTS.contains(&choice);
-    let is_in_url =
-        || url.target.split(['/', '?', '&', '=', '-', '_', '.']).any(|word| word.eq_ignore_ascii_case(choice));
+    let may_be_choice =
+        (2..=MAX_CHOICE_BYTES).contains(&choice.len()) && !ASSENTS.contains(&choice);
+    let is_in_url = || {
+        url.target
+            .split(['/', '?', '&', '=', '-', '_', '.'])
+            .any(|word| word.eq_ignore_ascii_case(choice))
+    };
     PREFERENCES.iter().any(|part| name.contains(part)) || may_be_choice && is_in_url()
 }
 
 #[cfg(test)]
 mod tests {
+    use crawlhost_model::link::LinkKind;
+
     use super::*;
-    use crate::link::Kind;
 
     fn fate_of(target: &str, line: &str, location: Option<&str>, lets_in: bool) -> Fate {
-        let link = Link::new(format!("http://a.test{target}"), Kind::Page);
+        let link = Link::new(format!("http://a.test{target}"), LinkKind::Page);
         let cookie = cookies::parse(&Url::parse(&link.url).unwrap(), &[line.into()]).remove(0);
-        fate(&cookie, &link, &Reply { location: location.map(Into::into), ..Reply::default() }, lets_in)
+        fate(
+            &cookie,
+            &link,
+            &ResponseMeta {
+                location: location.map(Into::into),
+                ..ResponseMeta::default()
+            },
+            lets_in,
+        )
     }
 
     #[test]
     fn a_choice_is_ignored_however_it_is_set_unless_a_gate_demands_it() {
         assert_eq!(fate_of("/?lang=de", "lang=de", None, true), Fate::Ignored);
-        assert_eq!(fate_of("/switch/7", "site_locale=3", Some("/"), false), Fate::Ignored);
-        assert_eq!(fate_of("/to/fr?back=/", "l=fr_FR", Some("/"), false), Fate::Ignored);
+        assert_eq!(
+            fate_of("/switch/7", "site_locale=3", Some("/"), false),
+            Fate::Ignored
+        );
+        assert_eq!(
+            fate_of("/to/fr?back=/", "l=fr_FR", Some("/"), false),
+            Fate::Ignored
+        );
         assert_eq!(fate_of("/a", "lang=en", Some("/a"), false), Fate::Kept);
     }
 
     #[test]
     fn a_redirect_or_a_renewal_lets_in_and_any_other_is_spare() {
-        assert_eq!(fate_of("/enter?agree=yes", "adult=yes", Some("/"), false), Fate::Kept);
+        assert_eq!(
+            fate_of("/enter?agree=yes", "adult=yes", Some("/"), false),
+            Fate::Kept
+        );
         assert_eq!(fate_of("/a", "id=2", None, true), Fate::Kept);
         assert_eq!(fate_of("/a", "last=a7", None, false), Fate::Spare);
     }

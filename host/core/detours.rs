@@ -4,14 +4,15 @@
 //! and its URL is held. So the other host adds no page to the crawl, and none of its links.
 
 use anyhow::Result;
+use crawlhost_model::journal::RefusalCause;
+use crawlhost_model::link::{HostId, Link, Note, domain_of};
+use crawlhost_model::page::Outlink;
+use crawlhost_model::request::{ActiveRequest, ResponseMeta};
 use foldhash::HashMap;
 use percent_encoding::percent_decode_str;
 
-use super::{Core, Reply, Ticket};
-use crate::admit::Known;
-use crate::archive::journal::Cause;
-use crate::link::{HostId, Link, Note, domain_of};
-use crate::process::Found;
+use crate::Core;
+use crate::admit::UrlRecord;
 
 /// A host that has kept so many in a row is not tried again in this run.
 const MAX_DEAD_ENDS: u8 = 3;
@@ -23,7 +24,12 @@ pub(super) struct DeadEnds(HashMap<HostId, u8>);
 
 impl Core {
     /// Call for the target of each redirect. It marks those that start a detour or go on with one.
-    pub(super) fn mark_detour(&mut self, from: (HostId, &Link), status: u16, target: &mut Found) -> Result<()> {
+    pub(super) fn mark_detour(
+        &mut self,
+        from: (HostId, &Link),
+        status: u16,
+        target: &mut Outlink,
+    ) -> Result<()> {
         let (source_host, source) = from;
         if let Some(home) = source.note(Note::Detour) {
             if domain_of(target.link.parts().host) == domain_of(home) {
@@ -34,27 +40,49 @@ impl Core {
         }
         let is_temporary = matches!(status, 302 | 303 | 307);
         let may_return = source.trail.from_seed || names_the_way_back(&target.link, source);
-        if is_temporary && may_return && source.kind.is_page() && !self.scope.covers(target.id.host, &target.link)? {
+        if is_temporary
+            && may_return
+            && source.kind.is_page()
+            && !self.scope.covers(target.id.host, &target.link)?
+        {
             target.link.add_note(Note::Detour, source.parts().host);
         }
         Ok(())
     }
 
     pub(super) fn may_make_detour(&self, host: HostId, link: &Link) -> bool {
-        link.note(Note::Detour).is_some() && self.dead_ends.0.get(&host).is_none_or(|count| *count < MAX_DEAD_ENDS)
+        link.note(Note::Detour).is_some()
+            && self
+                .dead_ends
+                .0
+                .get(&host)
+                .is_none_or(|count| *count < MAX_DEAD_ENDS)
     }
 
-    pub(super) fn is_outside_on_detour(&mut self, host: HostId, link: &Link, known: &Known) -> Result<bool> {
-        Ok(link.note(Note::Detour).is_some() && !known.is(Known::SEED) && !self.scope.covers(host, link)?)
+    pub(super) fn is_outside_on_detour(
+        &mut self,
+        host: HostId,
+        link: &Link,
+        known: &UrlRecord,
+    ) -> Result<bool> {
+        Ok(link.note(Note::Detour).is_some()
+            && !known.is(UrlRecord::SEED)
+            && !self.scope.covers(host, link)?)
     }
 
     /// Holds the URL if this reply is the end of a detour that has not come back. Returns whether it did.
-    pub(super) fn end_detour(&mut self, ticket: &Ticket, reply: &Reply) -> Result<bool> {
-        let Ticket { id, link, .. } = ticket;
+    pub(super) fn end_detour(
+        &mut self,
+        ticket: &ActiveRequest,
+        reply: &ResponseMeta,
+    ) -> Result<bool> {
+        let ActiveRequest { id, link, .. } = ticket;
         if reply.location.is_some() || link.note(Note::Detour).is_none() {
             return Ok(false);
         }
-        let Some(known) = self.seen.get(id.key)? else { return Ok(false) };
+        let Some(known) = self.seen.get(id.key)? else {
+            return Ok(false);
+        };
         if !self.is_outside_on_detour(id.host, link, &known)? {
             return Ok(false);
         }
@@ -64,14 +92,25 @@ impl Core {
         let count = self.dead_ends.0.entry(id.host).or_default();
         *count = count.saturating_add(1);
         self.untake(*id)?;
-        self.hold(*id, Link { attributes: Vec::new(), ..link.clone() }, known, Cause::Scope, None);
+        self.hold(
+            *id,
+            Link {
+                attributes: Vec::new(),
+                ..link.clone()
+            },
+            known,
+            RefusalCause::Scope,
+            None,
+        );
         Ok(true)
     }
 }
 
 /// Whether the target's query has the host or the path of the page that redirects to it.
 fn names_the_way_back(target: &Link, source: &Link) -> bool {
-    let Some(query) = target.parts().query else { return false };
+    let Some(query) = target.parts().query else {
+        return false;
+    };
     let query = percent_decode_str(query).decode_utf8_lossy();
     let source = source.parts();
     query.contains(source.host) || source.path != "/" && query.contains(source.path)

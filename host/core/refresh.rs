@@ -5,13 +5,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use crawlhost_model::journal::{JournalEvent, RefusalCause};
+use crawlhost_state::{Db, Keyspace};
+use crawlhost_util::clock::Time;
 
-use super::Core;
-use super::seeds::{SeedResults, Task};
-use crate::admit::Known;
-use crate::archive::journal::{Cause, Event};
-use crate::clock::Time;
-use crate::state::{Space, Store};
+use crate::Core;
+use crate::admit::UrlRecord;
+use crate::seeds::{SeedResults, Task};
 
 #[derive(Default)]
 pub(super) struct Refresh {
@@ -23,20 +23,26 @@ pub(super) struct Refresh {
 }
 
 fn key() -> Vec<u8> {
-    Space::Checkpoint.key(&[b"refresh"])
+    Keyspace::Checkpoint.key(&[b"refresh"])
 }
 
 impl Refresh {
-    pub fn open(store: &Store) -> Result<Self> {
-        Ok(Self { first_file: store.load(&key())?.flatten(), asked_again: None })
+    pub fn open(store: &Db) -> Result<Self> {
+        Ok(Self {
+            first_file: store.load(&key())?.flatten(),
+            asked_again: None,
+        })
     }
 
-    pub fn commit(&self, store: &mut Store) -> Result<()> {
+    pub fn commit(&self, store: &mut Db) -> Result<()> {
         store.save(key(), &self.first_file)
     }
 
-    pub fn has_visited(&self, known: &Known) -> bool {
-        known.place.zip(self.first_file).is_some_and(|(place, first_file)| place.file >= first_file)
+    pub fn has_visited(&self, known: &UrlRecord) -> bool {
+        known
+            .place
+            .zip(self.first_file)
+            .is_some_and(|(place, first_file)| place.file >= first_file)
     }
 }
 
@@ -58,8 +64,14 @@ impl Core {
             return Ok(false);
         }
         let is_earlier = is_called || self.refresh.first_file != asked;
-        self.refresh.asked_again = asked.filter(|_| is_earlier).map(|file| (file, self.ledger.totals.revisits));
-        self.seeds = SeedResults::new(if is_earlier { Task::RestOfRefresh } else { Task::Refresh });
+        self.refresh.asked_again = asked
+            .filter(|_| is_earlier)
+            .map(|file| (file, self.ledger.totals.revisits));
+        self.seeds = SeedResults::new(if is_earlier {
+            Task::RestOfRefresh
+        } else {
+            Task::Refresh
+        });
         if !is_called {
             self.call_all()?;
         }
@@ -69,7 +81,9 @@ impl Core {
     fn call_all(&mut self) -> Result<()> {
         self.ledger.revisits.call_all(&mut self.store)?;
         self.ledger.reviews.ask_for_uncaptured();
-        self.ledger.reviews.ask(&[Cause::Robots], Time(0), Duration::ZERO);
+        self.ledger
+            .reviews
+            .ask(&[RefusalCause::Robots], Time(0), Duration::ZERO);
         Ok(())
     }
 
@@ -80,13 +94,22 @@ impl Core {
             return Ok(());
         }
         self.ledger.revisits.refreshing = false;
-        self.events.extend(self.refresh.first_file.take().map(|first_file| Event::Refreshed { first_file }));
+        self.events.extend(
+            self.refresh
+                .first_file
+                .take()
+                .map(|first_file| JournalEvent::Refreshed { first_file }),
+        );
         let revisits = self.ledger.totals.revisits;
-        if let Some((first_file, _)) = self.refresh.asked_again.take().filter(|(_, before)| *before == revisits)
+        if let Some((first_file, _)) = self
+            .refresh
+            .asked_again
+            .take()
+            .filter(|(_, before)| *before == revisits)
             && self.ledger.totals.troubles.is_empty()
         {
             self.refresh.first_file = Some(first_file);
-            self.events.push(Event::Refresh { first_file });
+            self.events.push(JournalEvent::Refresh { first_file });
             self.seeds = SeedResults::new(Task::Refresh);
             self.call_all()?;
         }

@@ -1,12 +1,12 @@
 //! Whether a run's seeds gave a page. If none did, the run has failed, and whoever scheduled it must hear of that.
 
 use anyhow::Result;
+use crawlhost_model::journal::RefusalCause;
+use crawlhost_model::link::{Link, UrlId};
+use crawlhost_model::page::ParsedPage;
 
-use super::Core;
-use crate::admit::Known;
-use crate::archive::journal::Cause;
-use crate::link::{Link, UrlId};
-use crate::process::Findings;
+use crate::Core;
+use crate::admit::UrlRecord;
 
 const MAX_PROBLEMS: usize = 5;
 
@@ -32,10 +32,20 @@ pub(super) struct SeedResults {
 
 impl SeedResults {
     pub fn new(task: Task) -> Self {
-        Self { task, gave_a_page: false, any_page: false, problems: Vec::new() }
+        Self {
+            task,
+            gave_a_page: false,
+            any_page: false,
+            problems: Vec::new(),
+        }
     }
 
-    pub fn note_problem(&mut self, link: &Link, known: &Known, problem: impl FnOnce() -> String) {
+    pub fn note_problem(
+        &mut self,
+        link: &Link,
+        known: &UrlRecord,
+        problem: impl FnOnce() -> String,
+    ) {
         if is_seed(link, known) && self.problems.len() < MAX_PROBLEMS {
             let problem = format!("{}: {}", link.url, problem());
             self.problems.retain(|earlier| *earlier != problem);
@@ -43,7 +53,7 @@ impl SeedResults {
         }
     }
 
-    pub fn note_capture(&mut self, link: &Link, known: &Known, findings: &Findings) {
+    pub fn note_capture(&mut self, link: &Link, known: &UrlRecord, findings: &ParsedPage) {
         if findings.status >= 400 {
             self.note_problem(link, known, || format!("status {}", findings.status));
         } else if !findings.is_redirect && link.kind.is_counted() {
@@ -53,26 +63,38 @@ impl SeedResults {
     }
 }
 
-pub(super) fn is_seed(link: &Link, known: &Known) -> bool {
-    link.trail.from_seed || known.is(Known::SEED | Known::SEED_TARGET)
+pub(super) fn is_seed(link: &Link, known: &UrlRecord) -> bool {
+    link.trail.from_seed || known.is(UrlRecord::SEED | UrlRecord::SEED_TARGET)
 }
 
 impl Core {
     /// Call once the target of a seed's redirect has been met.
     pub(super) fn mark_seed_target(&mut self, id: UrlId, link: &Link) -> Result<()> {
-        let Some(mut known) = self.seen.get(id.key)?.filter(|_| self.owns(id.host.partition())) else { return Ok(()) };
-        if known.mark(Known::SEED_TARGET) {
+        let Some(mut known) = self
+            .seen
+            .get(id.key)?
+            .filter(|_| self.owns(id.host.partition()))
+        else {
+            return Ok(());
+        };
+        if known.mark(UrlRecord::SEED_TARGET) {
             self.seen.set(id.key, known, known.state);
         }
         if let Some(reason) = self.seen.reason_of(known.state) {
-            self.seeds.note_problem(link, &known, || refusal(reason.cause, &reason.detail));
+            self.seeds
+                .note_problem(link, &known, || refusal(reason.cause, &reason.detail));
         }
         Ok(())
     }
 
     /// Why the run has failed, if it has. Ask once it is out of work.
     pub fn seed_failure(&self) -> Option<String> {
-        let SeedResults { task, gave_a_page, any_page, problems } = &self.seeds;
+        let SeedResults {
+            task,
+            gave_a_page,
+            any_page,
+            problems,
+        } = &self.seeds;
         let troubles = &self.ledger.totals.troubles;
         let is_cut_short = self.is_at_page_limit() || self.frontier.retired_hosts() > 0;
         let got_nothing = !any_page && !troubles.is_empty();
@@ -84,7 +106,12 @@ impl Core {
             Task::Resume => false,
         };
         let mut causes = problems.clone();
-        causes.extend(troubles.iter().filter(|trouble| !problems.contains(trouble)).cloned());
+        causes.extend(
+            troubles
+                .iter()
+                .filter(|trouble| !problems.contains(trouble))
+                .cloned(),
+        );
         if causes.is_empty() {
             causes.push(match self.seen.queued() + self.seen.failed() {
                 0 if self.ledger.totals.pages > 0 && self.ledger.totals.answered == 0 => {
@@ -97,9 +124,12 @@ impl Core {
     }
 }
 
-pub(super) fn refusal(cause: Cause, detail: &str) -> String {
+pub(super) fn refusal(cause: RefusalCause, detail: &str) -> String {
     match cause {
-        Cause::Scope => "a seed redirects to it, but it is outside the scope; to crawl it, give it as a seed".into(),
+        RefusalCause::Scope => {
+            "a seed redirects to it, but it is outside the scope; to crawl it, give it as a seed"
+                .into()
+        }
         _ => format!("it is {}", cause.explain(detail)),
     }
 }

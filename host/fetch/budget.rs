@@ -20,7 +20,7 @@ const LARGE_BODY: usize = 1 << 20;
 /// While this much, for each core, is whole and awaits the workers, further bodies are left in their sockets.
 const BACKED_UP: usize = 8 << 20;
 
-pub struct Budget {
+pub struct MemoryBudget {
     held: AtomicUsize,
     /// The part of that which is whole.
     arrived: AtomicUsize,
@@ -30,12 +30,18 @@ pub struct Budget {
     permits: [Arc<Semaphore>; 2],
 }
 
-impl Budget {
+impl MemoryBudget {
     pub fn new() -> Arc<Self> {
         let permits = TIERS.map(|(_, at_once)| Arc::new(Semaphore::new(at_once)));
         let backed_up = BACKED_UP * std::thread::available_parallelism().map_or(1, usize::from);
         let (held, arrived, caught_up) = Default::default();
-        Arc::new(Self { held, arrived, backed_up, caught_up, permits })
+        Arc::new(Self {
+            held,
+            arrived,
+            backed_up,
+            caught_up,
+            permits,
+        })
     }
 
     pub fn is_full(&self) -> bool {
@@ -50,29 +56,42 @@ impl Budget {
         (!self.is_backed_up()).then(|| self.caught_up.notify_one());
     }
 
-    pub fn open(self: &Arc<Self>) -> Charge {
-        Charge { budget: self.clone(), bytes: 0, arrived: 0, permits: Vec::new() }
+    pub fn open(self: &Arc<Self>) -> Reservation {
+        Reservation {
+            budget: self.clone(),
+            bytes: 0,
+            arrived: 0,
+            permits: Vec::new(),
+        }
     }
 }
 
 /// One body's share, given back when this is dropped.
-pub struct Charge {
-    budget: Arc<Budget>,
+pub struct Reservation {
+    budget: Arc<MemoryBudget>,
     bytes: usize,
     arrived: usize,
     permits: Vec<OwnedSemaphorePermit>,
 }
 
-impl Charge {
+impl Reservation {
     /// Makes room in the body for `more` bytes, which do not take it past `limit`. Returns how long that had
     /// to wait, which is not the server's fault.
-    pub(super) async fn make_room(&mut self, body: &mut Vec<u8>, more: usize, stated: usize, limit: usize) -> Duration {
+    pub(super) async fn make_room(
+        &mut self,
+        body: &mut Vec<u8>,
+        more: usize,
+        stated: usize,
+        limit: usize,
+    ) -> Duration {
         let (needed, budget) = (body.len() + more, &self.budget);
         if needed <= body.capacity() {
             return Duration::ZERO;
         }
         let start = Instant::now();
-        let doubled = (2 * body.capacity()).min(if stated >= needed { stated } else { limit }).max(needed);
+        let doubled = (2 * body.capacity())
+            .min(if stated >= needed { stated } else { limit })
+            .max(needed);
         if self.bytes <= SMALL_BODY && doubled > SMALL_BODY && budget.is_backed_up() {
             while budget.is_backed_up() {
                 budget.caught_up.notified().await;
@@ -87,7 +106,11 @@ impl Charge {
             }
         }
         let is_trusted = budget.held.load(Relaxed) < CALM || !self.permits.is_empty();
-        let capacity = if is_trusted { doubled.max(stated.min(LARGE_BODY)) } else { doubled };
+        let capacity = if is_trusted {
+            doubled.max(stated.min(LARGE_BODY))
+        } else {
+            doubled
+        };
         body.reserve_exact(capacity - body.len());
         budget.held.fetch_add(capacity - self.bytes, Relaxed);
         self.bytes = capacity;
@@ -101,7 +124,7 @@ impl Charge {
     }
 }
 
-impl Drop for Charge {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.budget.held.fetch_sub(self.bytes, Relaxed);
         self.budget.arrived.fetch_sub(self.arrived, SeqCst);

@@ -8,27 +8,28 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crawlhost_model::link::UrlParts;
+use crawlhost_model::proxies::Proxies;
+use crawlhost_model::request::{FetchError, FetchErrorKind, PreparedRequest};
+use crawlhost_util::sync::lock;
 use foldhash::{HashMap, HashSet};
 use http::header::HOST;
 use http::{HeaderMap, HeaderValue, Request, Response};
 use hyper::client::conn::{TrySendError, http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 
-use super::Issuers;
-use super::connect::Connector;
-use super::download::{Carrier, Download};
-use super::failure::{self, Cause};
-use super::pool::{Connection, Pool, Wire};
-use crate::core::{Failure, Fetch, Proxies, Trouble};
-use crate::link::Parts;
-use crate::sync::lock;
+use crate::body::{Body, BodyConnection};
+use crate::connect::Connector;
+use crate::error::BoxError;
+use crate::pool::{Connection, Pool, Protocol};
+use crate::{Issuers, error};
 
 const MAX_HEADERS: usize = 1000;
 const HTTP1_ORIGINS_KEPT: usize = 16_384;
 
 /// How to reach sites and what to tell them.
 #[derive(Clone)]
-pub struct Access {
+pub struct ClientConfig {
     pub user_agent: HeaderValue,
     /// Only for the seeds' sites.
     pub headers: HeaderMap,
@@ -41,7 +42,7 @@ pub struct Access {
 }
 
 pub struct Client {
-    pub(super) access: Access,
+    pub(super) access: ClientConfig,
     pub(super) connector: Connector,
     pub(super) pool: Pool,
     pub issuers: Arc<Issuers>,
@@ -53,18 +54,21 @@ pub struct Client {
 
 enum Failed {
     /// The request never left, or the server says that it did nothing with it (RFC 9113, 8.7).
-    Unprocessed(Cause),
+    Unprocessed(BoxError),
     /// The same, and it asks for HTTP/1.1.
-    NeedsHttp1(Cause),
+    NeedsHttp1(BoxError),
     /// The connection ended with no reply.
-    Closed(Cause),
-    Unanswered(Cause),
+    Closed(BoxError),
+    Unanswered(BoxError),
 }
 
 impl Client {
     /// At most `idle_sockets` connections are kept open between requests. Call within a runtime.
-    pub fn new(access: Access, idle_sockets: usize) -> anyhow::Result<Self> {
-        let (mut http1, mut http2) = (http1::Builder::new(), http2::Builder::new(TokioExecutor::new()));
+    pub fn new(access: ClientConfig, idle_sockets: usize) -> anyhow::Result<Self> {
+        let (mut http1, mut http2) = (
+            http1::Builder::new(),
+            http2::Builder::new(TokioExecutor::new()),
+        );
         http1
             .title_case_headers(true)
             .allow_obsolete_multiline_headers_in_responses(true)
@@ -73,8 +77,12 @@ impl Client {
             .max_headers(MAX_HEADERS);
         // A stream's window is what a body can pile up while it waits for the budget. The connection's is so much
         // larger that those that wait leave room for one that does not.
-        http2.initial_stream_window_size(256 << 10).initial_connection_window_size(64 << 20);
-        http2.timer(TokioTimer::new()).max_header_list_size(256 << 10);
+        http2
+            .initial_stream_window_size(256 << 10)
+            .initial_connection_window_size(64 << 20);
+        http2
+            .timer(TokioTimer::new())
+            .max_header_list_size(256 << 10);
         let issuers = Arc::<Issuers>::default();
         Ok(Self {
             connector: Connector::new(&access, issuers.clone())?,
@@ -88,9 +96,13 @@ impl Client {
     }
 
     /// Returns once the head of the response is in.
-    pub(super) async fn get(&self, order: &Fetch, headers: &HeaderMap) -> Result<Response<Download>, Failure> {
+    pub(super) async fn get(
+        &self,
+        order: &PreparedRequest,
+        headers: &HeaderMap,
+    ) -> Result<Response<Body>, FetchError> {
         let url = &order.ticket.link.url;
-        let parts = Parts::of(url);
+        let parts = UrlParts::of(url);
         if !order.needs_new_connection {
             let used = self.pool.take(parts.origin);
             let was_used = used.is_some();
@@ -103,35 +115,58 @@ impl Client {
                 Err(Failed::NeedsHttp1(_)) => self.keep_to_http1(parts.origin),
                 // The server may have seen it, so it is for the core to repeat, after the host's delay.
                 Err(Failed::Closed(cause)) if was_used => {
-                    return Err(Failure { trouble: Trouble::IdleClosed, ..failure::unanswered(&*cause) });
+                    return Err(FetchError {
+                        trouble: FetchErrorKind::IdleClosed,
+                        ..error::unanswered(&*cause)
+                    });
                 }
                 sent => return sent.map_err(Failed::explain),
             }
         }
         // This one is not shared until it has answered, so that no other request can use up the server's patience.
         let connection = self.connect(&parts, &order.addresses).await?;
-        self.send(connection, url, headers).await.map_err(Failed::explain)
+        self.send(connection, url, headers)
+            .await
+            .map_err(Failed::explain)
     }
 
-    async fn connect(&self, parts: &Parts<'_>, addresses: &[IpAddr]) -> Result<Connection, Failure> {
+    async fn connect(
+        &self,
+        parts: &UrlParts<'_>,
+        addresses: &[IpAddr],
+    ) -> Result<Connection, FetchError> {
         let offers_http2 = !parts.https || !lock(&self.http1_origins).contains(parts.origin);
         let connect = async {
             let opened = self.connector.open(parts, addresses, offers_http2).await?;
             if !opened.is_http2 {
-                return Ok::<_, Cause>(Connection { wire: Wire::Http1(opened.stream), peer: opened.peer });
+                return Ok::<_, BoxError>(Connection {
+                    wire: Protocol::Http1(opened.stream),
+                    peer: opened.peer,
+                });
             }
             let (sender, connection) = self.http2.handshake(TokioIo::new(opened.stream)).await?;
             tokio::spawn(connection);
-            Ok(Connection { wire: Wire::Http2(sender), peer: opened.peer })
+            Ok(Connection {
+                wire: Protocol::Http2(sender),
+                peer: opened.peer,
+            })
         };
         // Boxed, or each request would carry the room for a handshake.
-        Box::pin(connect).await.map_err(|cause| failure::unconnected(&*cause, self.access.proxies.apply_to(parts)))
+        Box::pin(connect)
+            .await
+            .map_err(|cause| error::unconnected(&*cause, self.access.proxies.apply_to(parts)))
     }
 
     /// Lets other requests use a new connection at once, if its protocol can.
     fn share(&self, connection: Connection, origin: &str) -> Connection {
-        if let Wire::Http2(sender) = &connection.wire {
-            self.pool.put(origin, Connection { wire: Wire::Http2(sender.clone()), peer: connection.peer });
+        if let Protocol::Http2(sender) = &connection.wire {
+            self.pool.put(
+                origin,
+                Connection {
+                    wire: Protocol::Http2(sender.clone()),
+                    peer: connection.peer,
+                },
+            );
         }
         connection
     }
@@ -145,16 +180,27 @@ impl Client {
         origins.insert(origin.into());
     }
 
-    async fn send(&self, connection: Connection, url: &str, headers: &HeaderMap) -> Result<Response<Download>, Failed> {
-        let is_http2 = matches!(connection.wire, Wire::Http2(_));
-        let request = self.request(url, headers, is_http2).map_err(Failed::Unanswered)?;
+    async fn send(
+        &self,
+        connection: Connection,
+        url: &str,
+        headers: &HeaderMap,
+    ) -> Result<Response<Body>, Failed> {
+        let is_http2 = matches!(connection.wire, Protocol::Http2(_));
+        let request = self
+            .request(url, headers, is_http2)
+            .map_err(Failed::Unanswered)?;
         let (response, carrier) = match connection.wire {
-            Wire::Http2(mut sender) => (sender.try_send_request(request).await?, Carrier::Http2(sender)),
-            Wire::Http1(stream) => {
+            Protocol::Http2(mut sender) => (
+                sender.try_send_request(request).await?,
+                BodyConnection::Http2(sender),
+            ),
+            Protocol::Http1(stream) => {
                 let ready = self.http1.handshake(TokioIo::new(stream)).await;
-                let (mut sender, connection) = ready.map_err(|error| Failed::Unprocessed(error.into()))?;
+                let (mut sender, connection) =
+                    ready.map_err(|error| Failed::Unprocessed(error.into()))?;
                 let mut response = pin!(sender.try_send_request(request));
-                let mut carrier = Carrier::Http1(sender, Box::new(connection));
+                let mut carrier = BodyConnection::Http1(sender, Box::new(connection));
                 let response = poll_fn(|context| {
                     carrier.drive(context);
                     response.as_mut().poll(context)
@@ -163,15 +209,24 @@ impl Client {
             }
         };
         let (head, body) = response.into_parts();
-        let download = Download::new(&head, body, carrier, connection.peer);
+        let download = Body::new(&head, body, carrier, connection.peer);
         Ok(Response::from_parts(head, download))
     }
 
-    fn request(&self, url: &str, headers: &HeaderMap, is_http2: bool) -> Result<Request<String>, Cause> {
-        let parts = Parts::of(url);
+    fn request(
+        &self,
+        url: &str,
+        headers: &HeaderMap,
+        is_http2: bool,
+    ) -> Result<Request<String>, BoxError> {
+        let parts = UrlParts::of(url);
         let for_proxy = self.connector.forwarding(&parts);
-        let mut request =
-            Request::get(if is_http2 || for_proxy.is_some() { url } else { parts.target }).body("".into())?;
+        let mut request = Request::get(if is_http2 || for_proxy.is_some() {
+            url
+        } else {
+            parts.target
+        })
+        .body("".into())?;
         let sent = request.headers_mut();
         if !is_http2 {
             sent.insert(HOST, parts.authority().parse()?);
@@ -186,9 +241,13 @@ impl From<TrySendError<Request<String>>> for Failed {
     fn from(error: TrySendError<Request<String>>) -> Self {
         let was_sent = error.message().is_none();
         let error = error.into_error();
-        let variant = match failure::said_in_http2(&error) {
+        let variant = match error::said_in_http2(&error) {
             Some(said) if said.reason() == Some(h2::Reason::HTTP_1_1_REQUIRED) => Self::NeedsHttp1,
-            Some(said) if said.is_go_away() || said.reason() == Some(h2::Reason::REFUSED_STREAM) => Self::Unprocessed,
+            Some(said)
+                if said.is_go_away() || said.reason() == Some(h2::Reason::REFUSED_STREAM) =>
+            {
+                Self::Unprocessed
+            }
             _ if !was_sent => Self::Unprocessed,
             None if !error.is_parse() => Self::Closed,
             _ => Self::Unanswered,
@@ -198,8 +257,11 @@ impl From<TrySendError<Request<String>>> for Failed {
 }
 
 impl Failed {
-    fn explain(self) -> Failure {
-        let (Self::Unprocessed(cause) | Self::NeedsHttp1(cause) | Self::Closed(cause) | Self::Unanswered(cause)) = self;
-        failure::unanswered(&*cause)
+    fn explain(self) -> FetchError {
+        let (Self::Unprocessed(cause)
+        | Self::NeedsHttp1(cause)
+        | Self::Closed(cause)
+        | Self::Unanswered(cause)) = self;
+        error::unanswered(&*cause)
     }
 }

@@ -5,14 +5,14 @@ use std::net::SocketAddr;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crawlhost_model::request::FetchErrorKind;
+use crawlhost_util::sync::lock;
 use foldhash::HashSet;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::net::TcpStream;
 
-use super::failure::local_trouble;
-use crate::core::Trouble;
-use crate::sync::lock;
+use crate::error::local_trouble;
 
 /// How long an attempt has to itself before the next address is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(250);
@@ -35,9 +35,16 @@ impl Dialer {
         let mut attempts = FuturesUnordered::new();
         let mut failure = io::Error::from(io::ErrorKind::AddrNotAvailable);
         loop {
-            attempts
-                .extend(waiting.next().map(|(position, address)| async move { (position, connect(address).await) }));
-            let head_start = if waiting.len() > 0 { HEAD_START } else { Duration::MAX };
+            attempts.extend(
+                waiting
+                    .next()
+                    .map(|(position, address)| async move { (position, connect(address).await) }),
+            );
+            let head_start = if waiting.len() > 0 {
+                HEAD_START
+            } else {
+                Duration::MAX
+            };
             match tokio::time::timeout(head_start, attempts.next()).await {
                 Ok(Some((position, Ok(stream)))) => {
                     self.note_winner(addresses[position], &addresses[..position]);
@@ -45,7 +52,7 @@ impl Dialer {
                 }
                 // That this machine lacks one family says less than what happened in the other.
                 Ok(Some((position, Err(error)))) => {
-                    if position == 0 || local_trouble(&error) != Some(Trouble::NoNetwork) {
+                    if position == 0 || local_trouble(&error) != Some(FetchErrorKind::NoNetwork) {
                         failure = error;
                     }
                 }
@@ -91,7 +98,8 @@ mod tests {
 
     #[test]
     fn families_take_turns_and_a_loser_goes_last() {
-        let [a, b, c, six] = ["127.0.0.1:1", "127.0.0.2:1", "127.0.0.3:1", "[::1]:1"].map(|it| it.parse().unwrap());
+        let [a, b, c, six] =
+            ["127.0.0.1:1", "127.0.0.2:1", "127.0.0.3:1", "[::1]:1"].map(|it| it.parse().unwrap());
         let dialer = Dialer::default();
         let mut addresses = vec![a, b, c, six];
         dialer.put_in_order(&mut addresses);

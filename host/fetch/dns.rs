@@ -2,10 +2,12 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use crawlhost_model::request::{FetchError, FetchErrorKind};
 use hickory_resolver::config::{NameServerConfig, ResolverConfig, ServerOrderingStrategy};
 use hickory_resolver::lookup::Lookup;
 use hickory_resolver::net::NetError;
@@ -15,8 +17,7 @@ use hickory_resolver::proto::rr::{Name, RecordType};
 use hickory_resolver::{Hosts, TokioResolver, system_conf};
 use tokio::time::timeout;
 
-use super::failure::local_trouble;
-use crate::core::{Failure, Trouble};
+use crate::error::local_trouble;
 
 /// How long IPv4 addresses wait for the IPv6 ones. Some servers never answer for those.
 const IPV6_GRACE: Duration = Duration::from_millis(100);
@@ -46,12 +47,22 @@ impl Dns {
     pub fn new(servers: &[SocketAddr]) -> Result<Self> {
         let given = |address: &SocketAddr| {
             let mut server = NameServerConfig::udp_and_tcp(address.ip());
-            server.connections.iter_mut().for_each(|connection| connection.port = address.port());
+            server
+                .connections
+                .iter_mut()
+                .for_each(|connection| connection.port = address.port());
             server
         };
-        let system = if servers.is_empty() { system_conf::read_system_conf().ok() } else { None };
+        let system = if servers.is_empty() {
+            system_conf::read_system_conf().ok()
+        } else {
+            None
+        };
         let (list, search) = match system {
-            Some((config, _)) => (config.name_servers, config.search.into_iter().chain(config.domain).collect()),
+            Some((config, _)) => (
+                config.name_servers,
+                config.search.into_iter().chain(config.domain).collect(),
+            ),
             None => (servers.iter().map(given).collect(), Vec::new()),
         };
         Ok(Self {
@@ -66,28 +77,48 @@ impl Dns {
     }
 
     /// The addresses, never none, and how long they may be used.
-    pub async fn resolve(&self, host: &str) -> Result<Answer, Failure> {
-        let fail = |trouble, why: &str| Failure::new(trouble, format!("cannot look up {host}: {why}"));
-        let name =
-            Name::from_ascii(format!("{host}.")).map_err(|_| fail(Trouble::Rejected, "it is not a valid name"))?;
+    pub async fn resolve(&self, host: &str) -> Result<Answer, FetchError> {
+        let fail =
+            |trouble, why: &str| FetchError::new(trouble, format!("cannot look up {host}: {why}"));
+        let name = Name::from_ascii(format!("{host}."))
+            .map_err(|_| fail(FetchErrorKind::Rejected, "it is not a valid name"))?;
         if let Some(answer) = self.in_hosts_file(&name) {
             return Ok(answer);
         }
         if !self.has_servers {
-            return Err(fail(Trouble::Rejected, "this machine names no DNS server; give --dns"));
+            return Err(fail(
+                FetchErrorKind::Rejected,
+                "this machine names no DNS server; give --dns",
+            ));
         }
         for name in candidates(host, name, &self.search) {
             match self.ask(name).await {
                 Ok(answer) if !answer.0.is_empty() => return Ok(answer),
                 Ok(_) => {}
-                Err(NetError::Timeout) => return Err(fail(Trouble::Unreachable, "the DNS server did not answer")),
-                Err(NetError::Io(error)) => {
-                    return Err(fail(local_trouble(&error).unwrap_or(Trouble::Unreachable), &error.to_string()));
+                Err(NetError::Timeout) => {
+                    return Err(fail(
+                        FetchErrorKind::Unreachable,
+                        "the DNS server did not answer",
+                    ));
                 }
-                Err(error) => return Err(fail(Trouble::Unreachable, &format!("DNS failed ({error})"))),
+                Err(NetError::Io(error)) => {
+                    return Err(fail(
+                        local_trouble(&error).unwrap_or(FetchErrorKind::Unreachable),
+                        &error.to_string(),
+                    ));
+                }
+                Err(error) => {
+                    return Err(fail(
+                        FetchErrorKind::Unreachable,
+                        &format!("DNS failed ({error})"),
+                    ));
+                }
             }
         }
-        Err(fail(Trouble::Rejected, "no such name; check its spelling"))
+        Err(fail(
+            FetchErrorKind::Rejected,
+            "no such name; check its spelling",
+        ))
     }
 
     /// For a name that a proxy will resolve. There are no addresses if this machine cannot find any.
@@ -95,7 +126,9 @@ impl Dns {
         if self.has_answered.load(Relaxed) || self.failures.load(Relaxed) < FAILURES_WITHOUT_DNS {
             match self.resolve(host).await {
                 Ok(answer) => return answer,
-                Err(failure) if failure.trouble == Trouble::Unreachable => _ = self.failures.fetch_add(1, Relaxed),
+                Err(failure) if failure.trouble == FetchErrorKind::Unreachable => {
+                    _ = self.failures.fetch_add(1, Relaxed)
+                }
                 Err(_) => {}
             }
         }
@@ -104,9 +137,17 @@ impl Dns {
 
     /// As for any other program, a name that the file has is not asked about, in either family.
     fn in_hosts_file(&self, name: &Name) -> Option<Answer> {
-        let find = |kind| self.hosts_file.lookup_static_host(&Query::query(name.clone(), kind));
-        let found = [RecordType::A, RecordType::AAAA].into_iter().filter_map(find).map(|lookup| addresses(&lookup));
-        found.reduce(merge).filter(|(addresses, _)| !addresses.is_empty())
+        let find = |kind| {
+            self.hosts_file
+                .lookup_static_host(&Query::query(name.clone(), kind))
+        };
+        let found = [RecordType::A, RecordType::AAAA]
+            .into_iter()
+            .filter_map(find)
+            .map(|lookup| addresses(&lookup));
+        found
+            .reduce(merge)
+            .filter(|(addresses, _)| !addresses.is_empty())
     }
 
     /// Asks for both families at once. No addresses means that the servers said that there are none.
@@ -151,9 +192,14 @@ fn resolver(servers: Vec<NameServerConfig>, take_turns: bool) -> Result<TokioRes
 /// The names to try, in order. Search domains are only for names that cannot be public, such as `wiki` and
 /// `wiki.office`. A dead public name must not be found on the local network.
 fn candidates(host: &str, absolute: Name, search: &[Name]) -> Vec<Name> {
-    let is_public = host.contains('.') && psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.is_known());
-    let domains = search.iter().filter(|domain| !is_public && !domain.is_root());
-    let mut names: Vec<_> = domains.filter_map(|domain| absolute.clone().append_domain(domain).ok()).collect();
+    let is_public =
+        host.contains('.') && psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.is_known());
+    let domains = search
+        .iter()
+        .filter(|domain| !is_public && !domain.is_root());
+    let mut names: Vec<_> = domains
+        .filter_map(|domain| absolute.clone().append_domain(domain).ok())
+        .collect();
     names.insert(if host.contains('.') { 0 } else { names.len() }, absolute);
     names
 }
@@ -168,8 +214,17 @@ fn understand(lookup: Result<Lookup, NetError>) -> Result<Answer, NetError> {
 }
 
 fn addresses(lookup: &Lookup) -> Answer {
-    let addresses = lookup.answers().iter().filter_map(|record| record.data.ip_addr()).collect();
-    (addresses, lookup.valid_until().saturating_duration_since(Instant::now()))
+    let addresses = lookup
+        .answers()
+        .iter()
+        .filter_map(|record| record.data.ip_addr())
+        .collect();
+    (
+        addresses,
+        lookup
+            .valid_until()
+            .saturating_duration_since(Instant::now()),
+    )
 }
 
 fn merge(first: Answer, second: Answer) -> Answer {
@@ -188,7 +243,10 @@ mod tests {
             names.iter().map(Name::to_ascii).collect::<Vec<_>>()
         };
         assert_eq!(tried("wiki"), ["wiki.corp.example.", "wiki."]);
-        assert_eq!(tried("wiki.floor2"), ["wiki.floor2.", "wiki.floor2.corp.example."]);
+        assert_eq!(
+            tried("wiki.floor2"),
+            ["wiki.floor2.", "wiki.floor2.corp.example."]
+        );
         assert_eq!(tried("dead.example.com"), ["dead.example.com."]);
     }
 }

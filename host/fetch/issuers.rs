@@ -3,13 +3,12 @@
 
 use std::sync::Mutex;
 
+use crawlhost_model::link::{MAX_URL_BYTES, fetchable};
+use crawlhost_util::sync::lock;
 use foldhash::HashMap;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use url::Url;
-
-use crate::link::{MAX_URL_BYTES, fetchable};
-use crate::sync::lock;
 
 const URLS_KEPT: usize = 1024;
 /// The most certificates that are taken from one file, and that are added to one chain.
@@ -44,8 +43,12 @@ impl Issuers {
         let longest = chain.len() + MAX_CERTIFICATES;
         let mut missing = None;
         for position in 0..longest {
-            let Some(certificate) = chain.get(position) else { break };
-            let Some(url) = issuer_url(certificate) else { continue };
+            let Some(certificate) = chain.get(position) else {
+                break;
+            };
+            let Some(url) = issuer_url(certificate) else {
+                continue;
+            };
             let Some(issuers) = known.get(&url) else {
                 missing.get_or_insert(url);
                 continue;
@@ -65,7 +68,9 @@ impl Issuers {
 fn issuer_url(certificate: &[u8]) -> Option<String> {
     memchr::memmem::find_iter(certificate, CA_ISSUERS).find_map(|at| {
         let (length, rest) = match &certificate[at + CA_ISSUERS.len()..] {
-            [length @ ..=0x7f, rest @ ..] | [0x81, length, rest @ ..] => (usize::from(*length), rest),
+            [length @ ..=0x7f, rest @ ..] | [0x81, length, rest @ ..] => {
+                (usize::from(*length), rest)
+            }
             _ => return None,
         };
         let url = Url::parse(str::from_utf8(rest.get(..length)?).ok()?).ok()?;
@@ -78,7 +83,22 @@ fn certificates_in(file: &[u8]) -> Vec<CertificateDer<'static>> {
     let pem = CertificateDer::pem_slice_iter(file).map_while(Result::ok);
     let der = (0..file.len()).filter_map(|at| match file[at..] {
         // A sequence that starts with a sequence that starts with version 3.
-        [0x30, 0x82, high, low, 0x30, 0x82, _, _, 0xa0, 3, 2, 1, 2, ..]
+        [
+            0x30,
+            0x82,
+            high,
+            low,
+            0x30,
+            0x82,
+            _,
+            _,
+            0xa0,
+            3,
+            2,
+            1,
+            2,
+            ..,
+        ]
         | [0x30, 0x82, high, low, 0x30, 0x81, _, 0xa0, 3, 2, 1, 2, ..] => {
             let length = 4 + usize::from(u16::from_be_bytes([high, low]));
             Some(CertificateDer::from(file.get(at..at + length)?.to_vec()))

@@ -7,7 +7,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, OtherError, SignatureScheme};
 
-use super::Issuers;
+use crate::Issuers;
 
 /// The system's verifier, with two additions: it fills gaps in a chain, and it believes a site's own certificate if
 /// that is in `--ca-file`.
@@ -39,20 +39,32 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        match self.system.verify_server_cert(own, intermediates, name, ocsp, now) {
+        match self
+            .system
+            .verify_server_cert(own, intermediates, name, ocsp, now)
+        {
             Err(Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
                 let mut chain: Vec<_> = [own].into_iter().chain(intermediates).cloned().collect();
                 let missing = self.issuers.extend(&mut chain);
-                match (self.system.verify_server_cert(own, &chain[1..], name, ocsp, now), missing) {
-                    (Err(Error::InvalidCertificate(CertificateError::UnknownIssuer)), Some(url)) => {
-                        Err(CertificateError::Other(OtherError(Arc::new(MissingIssuer(url)))).into())
-                    }
+                match (
+                    self.system
+                        .verify_server_cert(own, &chain[1..], name, ocsp, now),
+                    missing,
+                ) {
+                    (
+                        Err(Error::InvalidCertificate(CertificateError::UnknownIssuer)),
+                        Some(url),
+                    ) => Err(
+                        CertificateError::Other(OtherError(Arc::new(MissingIssuer(url)))).into(),
+                    ),
                     (verdict, _) => verdict,
                 }
             }
             // `openssl req -x509` marks a certificate as an authority, which a site's own may not be. That is found
             // after its dates are checked, so only its name is left to check.
-            Err(Error::InvalidCertificate(CertificateError::Other(_))) if self.given.iter().any(|it| it == own) => {
+            Err(Error::InvalidCertificate(CertificateError::Other(_)))
+                if self.given.iter().any(|it| it == own) =>
+            {
                 rustls::client::verify_server_name(&ParsedCertificate::try_from(own)?, name)?;
                 Ok(ServerCertVerified::assertion())
             }
@@ -66,7 +78,8 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.system.verify_tls12_signature(message, certificate, signature)
+        self.system
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -75,7 +88,8 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.system.verify_tls13_signature(message, certificate, signature)
+        self.system
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

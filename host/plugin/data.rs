@@ -4,15 +4,15 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
+use crawlhost_model::link::rank::Ranks;
+use crawlhost_model::link::{Link, LinkKind, MAX_URL_BYTES};
+use crawlhost_model::web::charset;
+use crawlhost_util::format::clip;
 use encoding_rs::Encoding;
 use http::HeaderMap;
 use serde_json::{Map, Value};
 
-pub use super::bindings::crawlhost::plugin::types::Link as RawLink;
-use crate::link::rank::Ranks;
-use crate::link::{Kind, Link, MAX_URL_BYTES};
-use crate::terminal::clip;
-use crate::web::charset;
+pub use crate::bindings::crawlhost::plugin::types::Link as RawLink;
 
 const MAX_LINKS: usize = 100_000;
 const MAX_LINK_BYTES: usize = 32 << 20;
@@ -27,7 +27,7 @@ pub struct Page {
     pub url: String,
     pub status: u16,
     pub mime: String,
-    pub found_as: Kind,
+    pub found_as: LinkKind,
     pub agent: String,
     pub headers: HeaderMap,
     /// Without its content coding.
@@ -40,7 +40,7 @@ pub struct Page {
 impl Page {
     pub(super) fn text(&self, declared: Option<&str>) -> Cow<'_, str> {
         let (text, encoding) = charset::decode(&self.body, self.charset.as_deref(), declared);
-        *super::lock(&self.last_decoding) = Some(encoding);
+        *crawlhost_util::sync::lock(&self.last_decoding) = Some(encoding);
         text
     }
 
@@ -51,7 +51,7 @@ impl Page {
 
     /// The one that its text was last read in.
     pub fn encoding(&self) -> &'static Encoding {
-        super::lock(&self.last_decoding).unwrap_or(encoding_rs::UTF_8)
+        crawlhost_util::sync::lock(&self.last_decoding).unwrap_or(encoding_rs::UTF_8)
     }
 }
 
@@ -66,13 +66,19 @@ pub struct Wants {
 }
 
 impl Wants {
-    pub const ALL: Wants = Wants { content: true, pages: true, assets: true, sitemaps: true, feeds: true };
+    pub const ALL: Wants = Wants {
+        content: true,
+        pages: true,
+        assets: true,
+        sitemaps: true,
+        feeds: true,
+    };
 
-    pub fn links(&self, kind: Kind) -> bool {
+    pub fn links(&self, kind: LinkKind) -> bool {
         match kind {
-            Kind::Asset => self.assets,
-            Kind::Sitemap => self.sitemaps,
-            Kind::Feed => self.feeds,
+            LinkKind::Asset => self.assets,
+            LinkKind::Sitemap => self.sitemaps,
+            LinkKind::Feed => self.feeds,
             // Analysers must see at export the links that they judged by in the crawl.
             _ => self.pages || self.content,
         }
@@ -83,7 +89,7 @@ impl Wants {
 pub struct Output {
     pub wants: Wants,
     pub base: Option<String>,
-    pub links: Vec<(Kind, RawLink)>,
+    pub links: Vec<(LinkKind, RawLink)>,
     pub title: Option<String>,
     pub words: Option<Arc<String>>,
     pub content: Option<String>,
@@ -99,7 +105,10 @@ pub struct Output {
 
 impl Output {
     pub fn new(wants: Wants) -> Self {
-        Self { wants, ..Self::default() }
+        Self {
+            wants,
+            ..Self::default()
+        }
     }
 
     pub fn words(&self) -> &str {
@@ -107,14 +116,20 @@ impl Output {
     }
 
     /// Undoes whatever `change` did, if it fails.
-    pub(super) fn attempt<E>(&mut self, change: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
+    pub(super) fn attempt<E>(
+        &mut self,
+        change: impl FnOnce(&mut Self) -> Result<(), E>,
+    ) -> Result<(), E> {
         // Links are only ever appended, and the words are shared, so a crawl copies neither.
         let links = std::mem::take(&mut self.links);
         let (before, count) = (self.clone(), links.len());
         self.links = links;
         change(self).inspect_err(|_| {
             self.links.truncate(count);
-            *self = Self { links: std::mem::take(&mut self.links), ..before };
+            *self = Self {
+                links: std::mem::take(&mut self.links),
+                ..before
+            };
         })
     }
 
@@ -123,27 +138,41 @@ impl Output {
     }
 
     pub(super) fn add_links(&mut self, kind: &str, links: Vec<RawLink>) {
-        let Some(kind) = Kind::from_plugin(kind) else {
-            return self.complain(|| format!("gave links of the unknown kind '{}'", clip(kind, 40)));
+        let Some(kind) = LinkKind::from_plugin(kind) else {
+            return self
+                .complain(|| format!("gave links of the unknown kind '{}'", clip(kind, 40)));
         };
         if !self.wants.links(kind) {
             return;
         }
         for mut link in links {
             if self.links.len() >= MAX_LINKS || self.link_bytes >= MAX_LINK_BYTES {
-                return self
-                    .complain(|| "gave more than 100,000 links or 32 MiB of them; the rest were left out".into());
+                return self.complain(|| {
+                    "gave more than 100,000 links or 32 MiB of them; the rest were left out".into()
+                });
             }
             if link.href.len() > MAX_URL_BYTES {
                 // Padding and fragments do not count. Whatever is still too long stays so, and is refused later.
-                link.href = link.href.trim_ascii().split('#').next().unwrap_or_default().into();
+                link.href = link
+                    .href
+                    .trim_ascii()
+                    .split('#')
+                    .next()
+                    .unwrap_or_default()
+                    .into();
             }
             link.attributes.truncate(MAX_ATTRIBUTES);
             link.attributes.shrink_to_fit();
             // An attribute costs memory even if it is empty.
             self.link_bytes += size_of_val(link.attributes.as_slice());
-            let labels = link.attributes.iter_mut().flat_map(|(name, value)| [name, value]).chain([&mut link.text]);
-            self.link_bytes += labels.map(|label| shorten(label, MAX_LABEL_BYTES)).sum::<usize>();
+            let labels = link
+                .attributes
+                .iter_mut()
+                .flat_map(|(name, value)| [name, value])
+                .chain([&mut link.text]);
+            self.link_bytes += labels
+                .map(|label| shorten(label, MAX_LABEL_BYTES))
+                .sum::<usize>();
             self.link_bytes += shorten(&mut link.href, 4 * MAX_URL_BYTES);
             self.links.push((kind, link));
         }
@@ -161,18 +190,31 @@ impl Output {
         // An entry costs memory even if its text is short.
         let size = name.len() + json.len() + 64;
         if self.field_bytes + size > MAX_FIELD_BYTES {
-            return self.complain(|| format!("set over 1 MiB of fields; '{}' was left out", clip(&name, 40)));
+            return self.complain(|| {
+                format!(
+                    "set over 1 MiB of fields; '{}' was left out",
+                    clip(&name, 40)
+                )
+            });
         }
         match serde_json::from_str(json) {
             Ok(value) => drop(self.fields.insert(name, value)),
-            Err(error) => self.complain(|| format!("set the field '{}' to invalid JSON: {error}", clip(&name, 40))),
+            Err(error) => self.complain(|| {
+                format!(
+                    "set the field '{}' to invalid JSON: {error}",
+                    clip(&name, 40)
+                )
+            }),
         }
         self.field_bytes += size;
     }
 
     pub fn add_directive(&mut self, directive: &str) {
         let directive = clip(directive.trim(), MAX_LABEL_BYTES).to_lowercase();
-        if !directive.is_empty() && self.directives.len() < MAX_DIRECTIVES && !self.directives.contains(&directive) {
+        if !directive.is_empty()
+            && self.directives.len() < MAX_DIRECTIVES
+            && !self.directives.contains(&directive)
+        {
             self.directives.push(directive);
         }
     }
@@ -195,7 +237,7 @@ fn shorten(text: &mut String, limit: usize) -> usize {
 
 /// Some of the URLs to judge.
 #[derive(Clone, Default)]
-pub struct Batch {
+pub struct LinkBatch {
     pub(super) all: Arc<Vec<Link>>,
     /// Positions in `all`.
     pub(super) rows: Vec<usize>,
@@ -204,13 +246,23 @@ pub struct Batch {
     pub(super) claimed: Arc<[String]>,
 }
 
-impl Batch {
+impl LinkBatch {
     pub fn new(all: Arc<Vec<Link>>, ranks: Option<Arc<Ranks>>, claimed: Arc<[String]>) -> Self {
-        Self { rows: (0..all.len()).collect(), all, ranks, claimed }
+        Self {
+            rows: (0..all.len()).collect(),
+            all,
+            ranks,
+            claimed,
+        }
     }
 
     pub(super) fn with_rows(&self, rows: Vec<usize>) -> Self {
-        Self { all: self.all.clone(), rows, ranks: self.ranks.clone(), claimed: self.claimed.clone() }
+        Self {
+            all: self.all.clone(),
+            rows,
+            ranks: self.ranks.clone(),
+            claimed: self.claimed.clone(),
+        }
     }
 
     pub(super) fn column<T>(&self, cell: impl Fn(&Link) -> T) -> Vec<T> {

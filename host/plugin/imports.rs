@@ -6,18 +6,18 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use crawlhost_model::link::{LinkKind, MAX_URL_BYTES};
+use crawlhost_util::clock::Time;
+use crawlhost_util::format::clip;
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, Resource};
 
-use super::bindings::crawlhost::plugin::{host, types};
-use super::data::{Batch, Output, Page, RawLink};
-use super::instance::Sandbox;
-use super::log::Log;
-use super::saved::Saved;
-use super::version::{Manifest, Setting};
-use crate::clock::Time;
-use crate::link::{Kind, MAX_URL_BYTES};
-use crate::terminal::clip;
+use crate::bindings::crawlhost::plugin::{host, types};
+use crate::data::{LinkBatch, Output, Page, RawLink};
+use crate::instance::Sandbox;
+use crate::kv::KvStore;
+use crate::log::Log;
+use crate::version::{Manifest, Setting};
 
 /// Per manifest, for settings, types and each type's extensions.
 const MAX_DECLARATIONS: usize = 256;
@@ -25,18 +25,26 @@ const MAX_DECLARATIONS: usize = 256;
 pub struct Imports {
     pub page: Arc<Page>,
     pub output: Output,
-    pub batch: Batch,
+    pub batch: LinkBatch,
     pub manifest: Manifest,
     pub log: Arc<Log>,
-    pub saved: Arc<Saved>,
+    pub saved: Arc<KvStore>,
     /// The page's text, if that is not its body as it stands.
     pub recoded: String,
 }
 
 impl Imports {
-    pub fn new(log: Arc<Log>, saved: Arc<Saved>) -> Self {
+    pub fn new(log: Arc<Log>, saved: Arc<KvStore>) -> Self {
         let (page, output, batch, manifest) = Default::default();
-        Self { page, output, batch, manifest, log, saved, recoded: String::new() }
+        Self {
+            page,
+            output,
+            batch,
+            manifest,
+            log,
+            saved,
+            recoded: String::new(),
+        }
     }
 }
 
@@ -56,7 +64,10 @@ pub fn lend_text(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
         // plugin's allocator, which may call no import, so both of the places that it can lie in stay as they are.
         Ok((unsafe { &*std::ptr::from_ref(text) } as &'static str,))
     };
-    linker.allow_shadowing(true).instance("crawlhost:plugin/types@1.0.0")?.func_wrap("[method]page.text", text)
+    linker
+        .allow_shadowing(true)
+        .instance("crawlhost:plugin/types@1.0.0")?
+        .func_wrap("[method]page.text", text)
 }
 
 impl types::Host for Imports {}
@@ -111,7 +122,7 @@ resource! { HostPage for Page:
 
 resource! { HostOutput for Output:
     fn wants_content(it) -> bool { it.output.wants.content }
-    fn wants_links(it, kind: String) -> bool { Kind::from_plugin(&kind).is_some_and(|kind| it.output.wants.links(kind)) }
+    fn wants_links(it, kind: String) -> bool { LinkKind::from_plugin(&kind).is_some_and(|kind| it.output.wants.links(kind)) }
     fn set_base(it, href: String) { it.output.base = Some(clip(&href, 2 * MAX_URL_BYTES).into()) }
     fn add_links(it, kind: String, links: Vec<RawLink>) { it.output.add_links(&kind, links) }
     fn set_title(it, title: String) { it.output.set_title(title) }
@@ -137,10 +148,10 @@ resource! { HostDocument for Document:
         words[within(offset)..within(offset.saturating_add(length))].into()
     }
     fn link_count(it, kind: String) -> u32 {
-        let kind = Kind::from_plugin(&kind);
+        let kind = LinkKind::from_plugin(&kind);
         it.output.links.iter().filter(|(found, _)| Some(*found) == kind).count() as u32
     }
-    fn links_per_domain(it) -> Vec<u32> { super::domains::links_per_domain(&it.page.url, &it.output.links) }
+    fn links_per_domain(it) -> Vec<u32> { crate::domains::links_per_domain(&it.page.url, &it.output.links) }
 }
 
 resource! { HostBatch for Batch:
@@ -150,7 +161,7 @@ resource! { HostBatch for Batch:
     fn depths(it) -> Vec<u32> { it.batch.column(|link| link.trail.depth.into()) }
     fn texts(it) -> Vec<String> { it.batch.column(|link| link.text.clone()) }
     fn attribute(it, name: String) -> Vec<Option<String>> { it.batch.column(|link| link.attribute(&name).map(Into::into)) }
-    fn claimed(it) -> Vec<bool> { it.batch.column(|link| super::lineup::claims(&it.batch.claimed, &link.url)) }
+    fn claimed(it) -> Vec<bool> { it.batch.column(|link| crate::set::claims(&it.batch.claimed, &link.url)) }
     fn in_links(it) -> Vec<u32> {
         it.batch.column(|link| it.batch.ranks.as_ref().map_or(0, |ranks| ranks.of(&link.url).in_links))
     }

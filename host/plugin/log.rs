@@ -3,23 +3,29 @@
 use std::sync::Mutex;
 use std::time::Instant;
 
-pub use super::bindings::crawlhost::plugin::host::Level;
-use super::lock;
-use crate::terminal::{clip, say};
+use crawlhost_util::format::clip;
+use crawlhost_util::sync::lock;
+
+pub use crate::bindings::crawlhost::plugin::host::Level;
 
 pub const MAX_LINE_BYTES: usize = 1000;
 
 /// Lets a burst through, then one line in ten seconds.
-struct Budget {
+struct RateLimiter {
     lines: f64,
     burst: f64,
     at: Instant,
     warned: bool,
 }
 
-impl Budget {
+impl RateLimiter {
     fn new(burst: f64) -> Mutex<Self> {
-        Mutex::new(Self { lines: burst, burst, at: Instant::now(), warned: false })
+        Mutex::new(Self {
+            lines: burst,
+            burst,
+            at: Instant::now(),
+            warned: false,
+        })
     }
 
     fn spend(&mut self, name: &str, line: impl FnOnce() -> String) {
@@ -27,9 +33,9 @@ impl Budget {
         self.lines = (self.lines + (self.at - since).as_secs_f64() / 10.0).min(self.burst);
         if self.lines >= 1.0 {
             self.lines -= 1.0;
-            say!(plugin = name, "plugin {name}: {}", line());
+            tracing::info!(plugin = name, "plugin {name}: {}", line());
         } else if !std::mem::replace(&mut self.warned, true) {
-            say!("plugin {name}: too many messages; from here on most are left out");
+            tracing::info!("plugin {name}: too many messages; from here on most are left out");
         }
     }
 }
@@ -37,9 +43,9 @@ impl Budget {
 pub struct Log {
     name: String,
     debug: bool,
-    own: Mutex<Budget>,
+    own: Mutex<RateLimiter>,
     /// Apart, so that a plugin cannot drown out the report of its own faults.
-    faults: Mutex<Budget>,
+    faults: Mutex<RateLimiter>,
 }
 
 impl Log {
@@ -47,8 +53,8 @@ impl Log {
         Self {
             name: name.into(),
             debug,
-            own: Budget::new(if debug { 1000.0 } else { 100.0 }),
-            faults: Budget::new(5.0),
+            own: RateLimiter::new(if debug { 1000.0 } else { 100.0 }),
+            faults: RateLimiter::new(5.0),
         }
     }
 
@@ -60,7 +66,9 @@ impl Log {
             Level::Warning => "warning: ",
             Level::Error => "error: ",
         };
-        lock(&self.own).spend(&self.name, || format!("{label}{}", clip(message.trim_end(), MAX_LINE_BYTES)));
+        lock(&self.own).spend(&self.name, || {
+            format!("{label}{}", clip(message.trim_end(), MAX_LINE_BYTES))
+        });
     }
 
     pub fn fault(&self, message: impl FnOnce() -> String) {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::shipped::{SHIPPED, Shipped, When, shipped_bytes};
+use crate::shipped::{LoadPolicy, SHIPPED, Shipped, shipped_bytes};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
@@ -26,14 +26,16 @@ pub struct Selection {
 
 impl Selection {
     pub(super) fn names(&self, shipped: &Shipped) -> bool {
-        self.plugins.iter().any(|path| path.as_os_str() == shipped.name)
+        self.plugins
+            .iter()
+            .any(|path| path.as_os_str() == shipped.name)
     }
 
     pub(super) fn loads(&self, shipped: &Shipped) -> bool {
         match shipped.when {
-            When::Always | When::Requested => true,
-            When::Named => self.names(shipped),
-            When::SignedIn => self.is_signed_in || self.names(shipped),
+            LoadPolicy::Always | LoadPolicy::Requested => true,
+            LoadPolicy::Named => self.names(shipped),
+            LoadPolicy::SignedIn => self.is_signed_in || self.names(shipped),
         }
     }
 
@@ -45,11 +47,23 @@ impl Selection {
                 files.push(path.clone());
                 continue;
             }
-            let entries = path.read_dir().with_context(|| format!("cannot read the folder {}", path.display()))?;
-            let visible = entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-            let is_wasm = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "wasm");
+            let entries = path
+                .read_dir()
+                .with_context(|| format!("cannot read the folder {}", path.display()))?;
+            let visible = entries
+                .flatten()
+                .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+            let is_wasm = |path: &PathBuf| {
+                path.extension()
+                    .is_some_and(|extension| extension == "wasm")
+            };
             let mut found: Vec<_> = visible.map(|entry| entry.path()).filter(is_wasm).collect();
-            found.sort_by_cached_key(|path| (path.metadata().and_then(|about| about.modified()).ok(), path.clone()));
+            found.sort_by_cached_key(|path| {
+                (
+                    path.metadata().and_then(|about| about.modified()).ok(),
+                    path.clone(),
+                )
+            });
             files.extend(found);
         }
         let mut seen = std::collections::HashSet::new();
@@ -65,12 +79,26 @@ pub fn is_shipped(source: impl AsRef<Path>) -> bool {
 
 /// Of a file, or of a shipped plugin.
 pub fn bytes_of(source: &Path) -> Result<Vec<u8>> {
-    source.to_str().and_then(shipped_bytes).map_or_else(|| read(source), |bytes| Ok(bytes.into()))
+    source
+        .to_str()
+        .and_then(shipped_bytes)
+        .map_or_else(|| read(source), |bytes| Ok(bytes.into()))
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let shipped = || SHIPPED.iter().map(|shipped| shipped.name).collect::<Vec<_>>().join(", ");
-    let about = path.metadata().map_err(|error| anyhow!("{error}; give a .wasm file, or one of {}", shipped()))?;
-    ensure!(about.is_file() && about.len() <= MAX_FILE_BYTES, "it is not a file of at most 256 MiB");
+    let shipped = || {
+        SHIPPED
+            .iter()
+            .map(|shipped| shipped.name)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let about = path
+        .metadata()
+        .map_err(|error| anyhow!("{error}; give a .wasm file, or one of {}", shipped()))?;
+    ensure!(
+        about.is_file() && about.len() <= MAX_FILE_BYTES,
+        "it is not a file of at most 256 MiB"
+    );
     Ok(std::fs::read(path)?)
 }

@@ -3,12 +3,12 @@
 pub struct Shipped {
     pub name: &'static str,
     pub bytes: &'static [u8],
-    pub when: When,
+    pub when: LoadPolicy,
 }
 
 /// When a shipped plugin is loaded. It is known here so that one that is not needed is not compiled.
 #[derive(PartialEq)]
-pub enum When {
+pub enum LoadPolicy {
     Always,
     /// If `--plugins` names it.
     Named,
@@ -22,8 +22,8 @@ macro_rules! shipped {
     ($($name:literal: $when:ident),*) => {
         &[$(Shipped {
             name: $name,
-            bytes: include_bytes!(concat!("../../plugins/", $name, ".wasm")),
-            when: When::$when,
+            bytes: include_bytes!(concat!("shipped/", $name, ".wasm")),
+            when: LoadPolicy::$when,
         }),*]
     };
 }
@@ -34,7 +34,10 @@ pub const SHIPPED: &[Shipped] = shipped![
 ];
 
 pub fn shipped_bytes(name: &str) -> Option<&'static [u8]> {
-    SHIPPED.iter().find(|shipped| shipped.name == name).map(|shipped| shipped.bytes)
+    SHIPPED
+        .iter()
+        .find(|shipped| shipped.name == name)
+        .map(|shipped| shipped.bytes)
 }
 
 pub fn name_of(bytes: &[u8]) -> Option<&'static Shipped> {

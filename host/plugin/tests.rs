@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use wasmtime::component::{HasSelf, Linker, Resource};
 
-use super::bindings::crawlhost::plugin::{host, types};
-use super::imports::Imports;
-use super::instance::Sandbox;
-use super::{Instance, Limits, Output, Page, Plugin, Runtime, Wants, shipped::shipped_bytes};
+use crate::bindings::crawlhost::plugin::{host, types};
+use crate::imports::Imports;
+use crate::instance::Sandbox;
+use crate::shipped::shipped_bytes;
+use crate::{Instance, Limits, Output, Page, Plugin, Runtime, Wants};
 
 fn imports(sandbox: &mut Sandbox) -> &mut Imports {
     &mut sandbox.imports
@@ -16,14 +17,23 @@ fn imports(sandbox: &mut Sandbox) -> &mut Imports {
 
 /// The real imports and one more method, under this version and no other.
 fn host_of_version(version: &str) -> wasmtime::Result<Runtime> {
-    let runtime = Runtime::new(Limits { time: Duration::from_secs(60), memory: 64 << 20 }, false).unwrap();
+    let runtime = Runtime::new(
+        Limits {
+            time: Duration::from_secs(60),
+            memory: 64 << 20,
+        },
+        false,
+    )
+    .unwrap();
     let mut linker = Linker::new(runtime.linker.engine());
     let mut interface = linker.instance(&format!("crawlhost:plugin/types@{version}"))?;
     types::add_to_linker_instance::<_, HasSelf<_>>(&mut interface, imports)?;
-    interface.func_wrap("[method]page.language", |_, _: (Resource<types::Page>,)| Ok(("en",)))?;
+    interface.func_wrap("[method]page.language", |_, _: (Resource<types::Page>,)| {
+        Ok(("en",))
+    })?;
     let mut interface = linker.instance(&format!("crawlhost:plugin/host@{version}"))?;
     host::add_to_linker_instance::<_, HasSelf<_>>(&mut interface, imports)?;
-    super::wasi::link(&mut linker)?;
+    crate::wasi::link(&mut linker)?;
     Ok(Runtime { linker, ..runtime })
 }
 
@@ -31,13 +41,29 @@ fn host_of_version(version: &str) -> wasmtime::Result<Runtime> {
 fn a_plugin_built_for_1_0_runs_on_a_host_whose_wit_has_gained_a_method() {
     let bytes = shipped_bytes("css").unwrap();
     let plugin = Plugin::compile(&host_of_version("1.1.0").unwrap(), bytes, None).unwrap();
-    assert!(plugin.imports().contains(&"crawlhost:plugin/types@1.0.0".into()));
+    assert!(
+        plugin
+            .imports()
+            .contains(&"crawlhost:plugin/types@1.0.0".into())
+    );
     // The bindings of such a host would look the exports up under its own version.
-    assert!(plugin.code.component().get_export_index(None, "crawlhost:plugin/handler@1.1.0").is_some());
+    assert!(
+        plugin
+            .code
+            .component()
+            .get_export_index(None, "crawlhost:plugin/handler@1.1.0")
+            .is_some()
+    );
 
-    let page = Arc::new(Page { body: "a { background: url(dot.png) }".into(), ..Page::default() });
+    let page = Arc::new(Page {
+        body: "a { background: url(dot.png) }".into(),
+        ..Page::default()
+    });
     let mut output = Output::new(Wants::ALL);
-    Instance::start(&plugin).unwrap().handle(&page, &mut output).unwrap();
+    Instance::start(&plugin)
+        .unwrap()
+        .handle(&page, &mut output)
+        .unwrap();
     assert_eq!(output.links[0].1.href, "dot.png");
 
     assert!(Plugin::compile(&host_of_version("2.0.0").unwrap(), bytes, None).is_err());

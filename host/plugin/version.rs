@@ -4,16 +4,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
+use crawlhost_util::format::suggestion;
 use sha2::{Digest, Sha256};
 use wasmtime::component::InstancePre;
 
-use super::health::{Health, Usage};
-use super::imports::Imports;
-use super::instance::{Instance, Sandbox};
-use super::log::Log;
-use super::runtime::{Limits, PACKAGE, Runtime};
-use super::saved::Saved;
-use crate::terminal::suggestion;
+use crate::health::{Health, Usage};
+use crate::imports::Imports;
+use crate::instance::{Instance, Sandbox};
+use crate::kv::KvStore;
+use crate::log::Log;
+use crate::runtime::{Limits, PACKAGE, Runtime};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -25,10 +25,22 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Role; 5] = [Role::Handler, Role::Analyser, Role::Filter, Role::Prioritizer, Role::Recrawler];
+    pub const ALL: [Role; 5] = [
+        Role::Handler,
+        Role::Analyser,
+        Role::Filter,
+        Role::Prioritizer,
+        Role::Recrawler,
+    ];
 
     pub fn interface(self) -> &'static str {
-        ["handler", "analyser", "url-filter", "prioritizer", "recrawler"][self as usize]
+        [
+            "handler",
+            "analyser",
+            "url-filter",
+            "prioritizer",
+            "recrawler",
+        ][self as usize]
     }
 }
 
@@ -60,7 +72,7 @@ pub struct Plugin {
     pub(super) code: InstancePre<Sandbox>,
     pub(super) limits: Limits,
     pub(super) settings: Vec<(String, String)>,
-    pub(super) saved: Arc<Saved>,
+    pub(super) saved: Arc<KvStore>,
     pub(super) log: Arc<Log>,
     pub usage: Usage,
     pub(super) health: Mutex<Health>,
@@ -87,17 +99,29 @@ impl Plugin {
         let code = runtime.compile(bytes)?;
         let kind = code.component().component_type();
         let exports = |interface: &str| {
-            kind.exports(code.engine()).any(|(name, _)| name.starts_with(&format!("{PACKAGE}{interface}@")))
+            kind.exports(code.engine())
+                .any(|(name, _)| name.starts_with(&format!("{PACKAGE}{interface}@")))
         };
-        let roles: Vec<_> = Role::ALL.into_iter().filter(|role| exports(role.interface())).collect();
+        let roles: Vec<_> = Role::ALL
+            .into_iter()
+            .filter(|role| exports(role.interface()))
+            .collect();
         ensure!(
             exports("lifecycle") && !roles.is_empty(),
             "it is a component, but not a crawlhost plugin: it must export {PACKAGE}lifecycle and a role; \
              'crawlhost plugin new' writes one that does"
         );
-        let file_name = file.as_ref().and_then(|path| path.file_name()).map(|name| name.to_string_lossy());
+        let file_name = file
+            .as_ref()
+            .and_then(|path| path.file_name())
+            .map(|name| name.to_string_lossy());
         let log = Log::new(file_name.as_deref().unwrap_or("(built in)"), runtime.debug);
-        let instance = Instance::blank(&code, &roles, Imports::new(Arc::new(log), Arc::default()), runtime.limits)?;
+        let instance = Instance::blank(
+            &code,
+            &roles,
+            Imports::new(Arc::new(log), Arc::default()),
+            runtime.limits,
+        )?;
         let manifest = instance.describe().context("describe failed")?;
         let allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
         ensure!(
@@ -111,7 +135,7 @@ impl Plugin {
             hash: hash(bytes),
             roles,
             file,
-            shipped: super::shipped::name_of(bytes).is_some(),
+            shipped: crate::shipped::name_of(bytes).is_some(),
             code,
             limits: runtime.limits,
             settings: Vec::new(),
@@ -127,13 +151,27 @@ impl Plugin {
     /// Takes its own from among `(PLUGIN.KEY, VALUE)` pairs.
     pub fn configure(&mut self, all: &[(String, String)]) -> Result<()> {
         let Manifest { name, settings, .. } = &self.manifest;
-        let own =
-            |(key, value): &(String, String)| Some((key.strip_prefix(name)?.strip_prefix('.')?.into(), value.clone()));
+        let own = |(key, value): &(String, String)| {
+            Some((
+                key.strip_prefix(name)?.strip_prefix('.')?.into(),
+                value.clone(),
+            ))
+        };
         let mut given: Vec<(String, String)> = all.iter().filter_map(own).collect();
-        let known: Vec<_> = settings.iter().map(|setting| setting.name.as_str()).collect();
+        let known: Vec<_> = settings
+            .iter()
+            .map(|setting| setting.name.as_str())
+            .collect();
         if let Some((key, _)) = given.iter().find(|(key, _)| !known.contains(&key.as_str())) {
-            let has = if known.is_empty() { "none".into() } else { known.join(", ") };
-            bail!("{name} has no setting '{key}' (it has {has}){}", suggestion(key, known));
+            let has = if known.is_empty() {
+                "none".into()
+            } else {
+                known.join(", ")
+            };
+            bail!(
+                "{name} has no setting '{key}' (it has {has}){}",
+                suggestion(key, known)
+            );
         }
         for Setting { name, default, .. } in settings {
             if !given.iter().any(|(key, _)| key == name) {
@@ -146,7 +184,11 @@ impl Plugin {
 
     /// How closely the best of its types fits this one, if any does.
     pub(super) fn fit(&self, mime: &str) -> Option<u8> {
-        self.manifest.types.iter().filter_map(|(pattern, _)| fit(pattern, mime)).max()
+        self.manifest
+            .types
+            .iter()
+            .filter_map(|(pattern, _)| fit(pattern, mime))
+            .max()
     }
 
     pub fn name(&self) -> &str {
@@ -163,6 +205,11 @@ impl Plugin {
     }
 
     pub fn imports(&self) -> Vec<String> {
-        self.code.component().component_type().imports(self.code.engine()).map(|(name, _)| name.into()).collect()
+        self.code
+            .component()
+            .component_type()
+            .imports(self.code.engine())
+            .map(|(name, _)| name.into())
+            .collect()
     }
 }

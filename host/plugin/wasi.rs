@@ -11,8 +11,8 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 use wasmtime_wasi::{ResourceTable, WasiCtx, WasiCtxView, WasiView};
 
-use super::instance::Sandbox;
-use super::log::{Level, Log, MAX_LINE_BYTES};
+use crate::instance::Sandbox;
+use crate::log::{Level, Log, MAX_LINE_BYTES};
 
 /// The version that wasmtime-wasi defines. The test with a sleeping plugin fails if this falls behind.
 const MONOTONIC_CLOCK: &str = "wasi:clocks/monotonic-clock@0.2.12";
@@ -25,17 +25,27 @@ pub struct Wasi {
 impl Wasi {
     pub fn new(log: &Arc<Log>) -> Self {
         let mut builder = WasiCtx::builder();
-        builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).max_random_size(1 << 20);
+        builder
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .max_random_size(1 << 20);
         builder.stdout(ToLog::new(log)).stderr(ToLog::new(log));
         let mut table = ResourceTable::new();
         table.set_max_capacity(1000);
-        Self { context: builder.build(), table }
+        Self {
+            context: builder.build(),
+            table,
+        }
     }
 }
 
 impl WasiView for Sandbox {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi.context, table: &mut self.wasi.table }
+        WasiCtxView {
+            ctx: &mut self.wasi.context,
+            table: &mut self.wasi.table,
+        }
     }
 }
 
@@ -69,12 +79,18 @@ impl ToLog {
     const MAX_WRITE: usize = 64 << 10;
 
     fn new(log: &Arc<Log>) -> Self {
-        Self { log: log.clone(), line: Vec::new() }
+        Self {
+            log: log.clone(),
+            line: Vec::new(),
+        }
     }
 
     fn take(&mut self, bytes: &[u8]) {
-        for piece in bytes[..bytes.len().min(Self::MAX_WRITE)].split_inclusive(|byte| *byte == b'\n') {
-            self.line.extend_from_slice(&piece[..piece.len().min(MAX_LINE_BYTES)]);
+        for piece in
+            bytes[..bytes.len().min(Self::MAX_WRITE)].split_inclusive(|byte| *byte == b'\n')
+        {
+            self.line
+                .extend_from_slice(&piece[..piece.len().min(MAX_LINE_BYTES)]);
             if piece.ends_with(b"\n") || self.line.len() >= MAX_LINE_BYTES {
                 self.end_line();
             }
@@ -83,7 +99,8 @@ impl ToLog {
 
     fn end_line(&mut self) {
         if !self.line.trim_ascii().is_empty() {
-            self.log.write(Level::Info, &String::from_utf8_lossy(&self.line));
+            self.log
+                .write(Level::Info, &String::from_utf8_lossy(&self.line));
         }
         self.line.clear();
     }
@@ -132,7 +149,11 @@ impl OutputStream for ToLog {
 }
 
 impl tokio::io::AsyncWrite for ToLog {
-    fn poll_write(mut self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<std::io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        _: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<std::io::Result<usize>> {
         self.take(bytes);
         Poll::Ready(Ok(bytes.len()))
     }

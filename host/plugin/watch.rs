@@ -7,10 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::lock;
-use super::registry::Registry;
-use super::selection::read;
-use super::version::{Plugin, hash};
+use crawlhost_util::sync::lock;
+
+use crate::registry::Registry;
+use crate::selection::read;
+use crate::version::{Plugin, hash};
 
 /// A file that cannot be loaded may still be being written, so that is reported only after this many polls.
 const POLLS_BEFORE_REFUSAL: u32 = 8;
@@ -21,7 +22,9 @@ const MAX_EARLIER: usize = 3;
 type Stamp = Option<(u64, u64, i64, i64)>;
 
 fn stamp(path: &Path) -> Stamp {
-    path.metadata().ok().map(|about| (about.ino(), about.len(), about.ctime(), about.ctime_nsec()))
+    path.metadata()
+        .ok()
+        .map(|about| (about.ino(), about.len(), about.ctime(), about.ctime_nsec()))
 }
 
 pub struct Watched {
@@ -38,7 +41,14 @@ pub struct Watched {
 
 impl Watched {
     pub fn new(path: PathBuf) -> Self {
-        Self { stamp: stamp(&path), path, current: None, earlier: Vec::new(), unsettled: None, problem: None }
+        Self {
+            stamp: stamp(&path),
+            path,
+            current: None,
+            earlier: Vec::new(),
+            unsettled: None,
+            problem: None,
+        }
     }
 
     /// Whether the current version was swapped in, so that there is something to go back to.
@@ -52,16 +62,28 @@ impl Watched {
     }
 
     /// Puts a version on trial.
-    pub fn take_on(&mut self, plugin: Arc<Plugin>) -> Change {
+    pub fn take_on(&mut self, plugin: Arc<Plugin>) -> PluginEvent {
         let old = self.current.replace(plugin.clone());
-        let instead = old.as_ref().map(|old| format!(" in place of {}", old.label())).unwrap_or_default();
+        let instead = old
+            .as_ref()
+            .map(|old| format!(" in place of {}", old.label()))
+            .unwrap_or_default();
         self.earlier.push(old);
         if self.earlier.len() > MAX_EARLIER {
             // The first stays, as the one that the crawl was started with.
             self.earlier.remove(1);
         }
-        let message = format!("{}: now using {}{instead}", self.path.display(), plugin.label());
-        Change { action: Swap::Swapped, file: self.path.clone(), plugin: Some(plugin), message }
+        let message = format!(
+            "{}: now using {}{instead}",
+            self.path.display(),
+            plugin.label()
+        );
+        PluginEvent {
+            action: Swap::Swapped,
+            file: self.path.clone(),
+            plugin: Some(plugin),
+            message,
+        }
     }
 
     /// Newest first.
@@ -79,7 +101,7 @@ pub enum Swap {
     RolledBack,
 }
 
-pub struct Change {
+pub struct PluginEvent {
     pub action: Swap,
     pub file: PathBuf,
     /// The version that came or went.
@@ -89,16 +111,21 @@ pub struct Change {
 
 impl Registry {
     /// Call some twenty times a second, from a thread that may block while a version compiles.
-    pub fn poll(&self) -> Vec<Change> {
+    pub fn poll(&self) -> Vec<PluginEvent> {
         let mut files = lock(&self.files);
         for path in self.selection().files().unwrap_or_default() {
             // A folder that is gone is listed as if it were a file.
             if !files.iter().any(|file| file.path == path) && path.exists() {
-                files.push(Watched { stamp: None, ..Watched::new(path) });
+                files.push(Watched {
+                    stamp: None,
+                    ..Watched::new(path)
+                });
             }
         }
-        let changes: Vec<_> =
-            files.iter_mut().filter_map(|file| roll_back(file).or_else(|| self.look_at(file))).collect();
+        let changes: Vec<_> = files
+            .iter_mut()
+            .filter_map(|file| roll_back(file).or_else(|| self.look_at(file)))
+            .collect();
         for change in changes.iter().filter(|change| change.plugin.is_some()) {
             // The version that came last wins its name.
             files.sort_by_key(|file| file.path == change.file && file.is_on_trial());
@@ -107,13 +134,16 @@ impl Registry {
         changes
     }
 
-    fn look_at(&self, file: &mut Watched) -> Option<Change> {
+    fn look_at(&self, file: &mut Watched) -> Option<PluginEvent> {
         let now = stamp(&file.path);
         if std::mem::replace(&mut file.stamp, now) != now {
             (file.unsettled, file.problem) = (Some(0), None);
             return None;
         }
-        let polls = file.unsettled.as_mut().map(|polls| std::mem::replace(polls, *polls + 1))?;
+        let polls = file
+            .unsettled
+            .as_mut()
+            .map(|polls| std::mem::replace(polls, *polls + 1))?;
         if polls == 0 {
             match self.swap(file) {
                 Ok(change) => return file.unsettled.take().and(change),
@@ -123,14 +153,27 @@ impl Registry {
         }
         let problem = file.problem.take_if(|_| polls >= POLLS_BEFORE_REFUSAL)?;
         file.unsettled = None;
-        let stays = file.current.as_ref().map(|old| format!("; {} carries on", old.label())).unwrap_or_default();
+        let stays = file
+            .current
+            .as_ref()
+            .map(|old| format!("; {} carries on", old.label()))
+            .unwrap_or_default();
         let message = format!("cannot load {}: {problem}{stays}", file.path.display());
-        Some(Change { action: Swap::Refused, file: file.path.clone(), plugin: None, message })
+        Some(PluginEvent {
+            action: Swap::Refused,
+            file: file.path.clone(),
+            plugin: None,
+            message,
+        })
     }
 
-    fn swap(&self, file: &mut Watched) -> anyhow::Result<Option<Change>> {
+    fn swap(&self, file: &mut Watched) -> anyhow::Result<Option<PluginEvent>> {
         let bytes = read(&file.path)?;
-        if file.current.as_ref().is_some_and(|current| current.hash == hash(&bytes)) {
+        if file
+            .current
+            .as_ref()
+            .is_some_and(|current| current.hash == hash(&bytes))
+        {
             return Ok(None);
         }
         let Some(plugin) = self.prepare(bytes, Some(&file.path))? else {
@@ -140,10 +183,21 @@ impl Registry {
     }
 }
 
-fn roll_back(file: &mut Watched) -> Option<Change> {
+fn roll_back(file: &mut Watched) -> Option<PluginEvent> {
     let fault = lock(&file.current.as_ref()?.health).ailment()?;
     let failed = std::mem::replace(&mut file.current, file.earlier.pop()?)?;
-    let outcome = file.current.as_ref().map_or("unloaded it".into(), |old| format!("rolled back to {}", old.label()));
-    let message = format!("{}: {} keeps failing, lately as it {fault}; {outcome}", file.path.display(), failed.label());
-    Some(Change { action: Swap::RolledBack, file: file.path.clone(), plugin: Some(failed), message })
+    let outcome = file.current.as_ref().map_or("unloaded it".into(), |old| {
+        format!("rolled back to {}", old.label())
+    });
+    let message = format!(
+        "{}: {} keeps failing, lately as it {fault}; {outcome}",
+        file.path.display(),
+        failed.label()
+    );
+    Some(PluginEvent {
+        action: Swap::RolledBack,
+        file: file.path.clone(),
+        plugin: Some(failed),
+        message,
+    })
 }

@@ -13,9 +13,8 @@
 //!
 //! Format 1 wrote a count in two bytes, whole keys, an end for each key, and the values. Such blocks are still read.
 
+use crawlhost_model::link::Key;
 use sled::IVec;
-
-use crate::link::Key;
 
 const KEY_BYTES: usize = size_of::<Key>();
 const PACKED: u8 = 0x80;
@@ -41,7 +40,11 @@ impl Block {
         let (count, is_packed) = (usize::from(count), form >= PACKED);
         let shared = usize::from(form % PACKED);
         let (keys, stride, distinct) = match is_packed {
-            true => (3 + shared, KEY_BYTES.checked_sub(shared)? + 1, distinct.into()),
+            true => (
+                3 + shared,
+                KEY_BYTES.checked_sub(shared)? + 1,
+                distinct.into(),
+            ),
             false => (2, KEY_BYTES, count),
         };
         let ends = keys + count * stride;
@@ -59,7 +62,10 @@ impl Block {
     }
 
     pub fn key(&self, index: usize) -> Option<Key> {
-        let (mut key, rest) = ([0; KEY_BYTES], (index < self.count).then(|| self.rest_of_key(index))?);
+        let (mut key, rest) = (
+            [0; KEY_BYTES],
+            (index < self.count).then(|| self.rest_of_key(index))?,
+        );
         key[..self.shared].copy_from_slice(&self.bytes[self.keys - self.shared..self.keys]);
         key[self.shared..].copy_from_slice(rest);
         Some(Key(key))
@@ -73,19 +79,32 @@ impl Block {
         let (mut low, mut high) = (0, self.count);
         while low < high {
             let middle = low.midpoint(high);
-            if self.rest_of_key(middle) < &key.0[self.shared..] { low = middle + 1 } else { high = middle }
+            if self.rest_of_key(middle) < &key.0[self.shared..] {
+                low = middle + 1
+            } else {
+                high = middle
+            }
         }
         (self.key(low)? == key).then(|| self.value(low))
     }
 
     /// Empty if the block is damaged there.
     pub fn value(&self, index: usize) -> &[u8] {
-        let number = if self.is_packed { self.bytes[self.keys + (index + 1) * self.stride - 1].into() } else { index };
+        let number = if self.is_packed {
+            self.bytes[self.keys + (index + 1) * self.stride - 1].into()
+        } else {
+            index
+        };
         let end = |number: usize| {
-            let bytes = self.bytes.get(self.ends + 2 * number..).and_then(<[u8]>::first_chunk);
+            let bytes = self
+                .bytes
+                .get(self.ends + 2 * number..)
+                .and_then(<[u8]>::first_chunk);
             self.values + bytes.map_or(0, |bytes| usize::from(u16::from_le_bytes(*bytes)))
         };
-        self.bytes.get(number.checked_sub(1).map_or(self.values, end)..end(number)).unwrap_or_default()
+        self.bytes
+            .get(number.checked_sub(1).map_or(self.values, end)..end(number))
+            .unwrap_or_default()
     }
 }
 
@@ -111,8 +130,15 @@ impl BlockBuilder {
     /// Keys must come in ascending order, and values be far below 64 KiB.
     pub fn push(&mut self, key: Key, value: &[u8]) {
         let number = &mut self.numbers[xxhash_rust::xxh3::xxh3_64(value) as usize % 32];
-        let start = number.checked_sub(1).and_then(|before| self.ends.get(usize::from(before))).map_or(0, |end| *end);
-        if self.ends.get(usize::from(*number)).is_none_or(|end| self.values[start.into()..(*end).into()] != *value) {
+        let start = number
+            .checked_sub(1)
+            .and_then(|before| self.ends.get(usize::from(before)))
+            .map_or(0, |end| *end);
+        if self
+            .ends
+            .get(usize::from(*number))
+            .is_none_or(|end| self.values[start.into()..(*end).into()] != *value)
+        {
             *number = self.ends.len() as u8;
             self.values.extend_from_slice(value);
             self.ends.push(self.values.len() as u16);
@@ -123,9 +149,17 @@ impl BlockBuilder {
     /// Leaves it empty. At least one key must have been pushed.
     pub fn take(&mut self) -> Vec<u8> {
         let (Key(first), Key(last)) = (self.entries[0].0, self.entries[self.entries.len() - 1].0);
-        let shared = first.iter().zip(last).take_while(|(first, last)| *first == last).count();
+        let shared = first
+            .iter()
+            .zip(last)
+            .take_while(|(first, last)| *first == last)
+            .count();
         let mut block = Vec::with_capacity(2 * FULL_BYTES);
-        block.extend([self.entries.len() as u8, PACKED + shared as u8, self.ends.len() as u8]);
+        block.extend([
+            self.entries.len() as u8,
+            PACKED + shared as u8,
+            self.ends.len() as u8,
+        ]);
         block.extend_from_slice(&first[..shared]);
         for (key, number) in self.entries.drain(..) {
             block.extend_from_slice(&key.0[shared..]);
@@ -149,10 +183,22 @@ mod tests {
             builder.push(keys[keys.len() - 1], &[keys.len() as u8 % 2; 8]);
         }
         let bytes = builder.take();
-        assert!(bytes.len() < 9 * keys.len() + 40, "{} for {}", bytes.len(), keys.len());
+        assert!(
+            bytes.len() < 9 * keys.len() + 40,
+            "{} for {}",
+            bytes.len(),
+            keys.len()
+        );
         let block = Block::read(bytes.into()).unwrap();
-        assert!((1u8..).zip(&keys).all(|(count, key)| block.find(*key) == Some(&[count % 2; 8])));
-        assert_eq!([block.find(Key::new(8, 0)), block.find(Key::new(7, 1))], [None; 2]);
+        assert!(
+            (1u8..)
+                .zip(&keys)
+                .all(|(count, key)| block.find(*key) == Some(&[count % 2; 8]))
+        );
+        assert_eq!(
+            [block.find(Key::new(8, 0)), block.find(Key::new(7, 1))],
+            [None; 2]
+        );
     }
 
     #[test]
@@ -160,7 +206,13 @@ mod tests {
         let (first, second) = (Key::new(1, 2), Key::new(3, 4));
         let bytes = [&[2, 0][..], &first.0, &second.0, &[2, 0, 5, 0], b"abcde"].concat();
         let block = Block::read(bytes.into()).unwrap();
-        assert_eq!([block.key(0), block.key(1), block.key(2)], [Some(first), Some(second), None]);
-        assert_eq!([first, second, Key::new(2, 0)].map(|key| block.find(key)), [Some(&b"ab"[..]), Some(b"cde"), None]);
+        assert_eq!(
+            [block.key(0), block.key(1), block.key(2)],
+            [Some(first), Some(second), None]
+        );
+        assert_eq!(
+            [first, second, Key::new(2, 0)].map(|key| block.find(key)),
+            [Some(&b"ab"[..]), Some(b"cde"), None]
+        );
     }
 }

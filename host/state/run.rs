@@ -2,11 +2,11 @@
 //! first key.
 
 use anyhow::{Context, Result};
+use crawlhost_model::link::Key;
 use fastbloom::BloomFilter;
 
-use super::block::{Block, BlockBuilder};
-use super::{Space, series};
-use crate::link::Key;
+use crate::block::{Block, BlockBuilder};
+use crate::{Keyspace, series};
 
 const BLOOM_BITS_PER_KEY: usize = 12;
 const BLOOM_HASHES: u32 = 6;
@@ -25,16 +25,24 @@ pub struct RunName {
 
 impl RunName {
     pub fn prefix(self) -> Vec<u8> {
-        Space::Run.key(&[&[self.table], &self.id.to_be_bytes()])
+        Keyspace::Run.key(&[&[self.table], &self.id.to_be_bytes()])
     }
 
     fn key(self, part: u8, number: usize) -> Vec<u8> {
         [&self.prefix(), &[part][..], &(number as u32).to_be_bytes()].concat()
     }
 
-    fn read_part<const N: usize, T>(self, db: &sled::Db, part: u8, item: fn([u8; N]) -> T) -> Result<Vec<T>> {
+    fn read_part<const N: usize, T>(
+        self,
+        db: &sled::Db,
+        part: u8,
+        item: fn([u8; N]) -> T,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
-        for piece in db.scan_prefix([self.prefix(), vec![part]].concat()).values() {
+        for piece in db
+            .scan_prefix([self.prefix(), vec![part]].concat())
+            .values()
+        {
             items.extend(piece?.as_chunks().0.iter().copied().map(item));
         }
         items.shrink_to_fit();
@@ -50,7 +58,10 @@ impl RunName {
         bytes: fn(&T) -> [u8; N],
     ) -> Result<()> {
         for (number, piece) in items.chunks(PIECE_BYTES / N).enumerate() {
-            db.insert(self.key(part, number), piece.iter().flat_map(bytes).collect::<Vec<u8>>())?;
+            db.insert(
+                self.key(part, number),
+                piece.iter().flat_map(bytes).collect::<Vec<u8>>(),
+            )?;
         }
         Ok(())
     }
@@ -64,8 +75,14 @@ pub struct Run {
 
 impl Run {
     pub fn open(db: &sled::Db, name: RunName) -> Result<Self> {
-        let bloom = BloomFilter::from_vec(name.read_part(db, BLOOM, u64::from_le_bytes)?).seed(&0).hashes(BLOOM_HASHES);
-        Ok(Self { name, bloom, fences: name.read_part(db, FENCES, Key)? })
+        let bloom = BloomFilter::from_vec(name.read_part(db, BLOOM, u64::from_le_bytes)?)
+            .seed(&0)
+            .hashes(BLOOM_HASHES);
+        Ok(Self {
+            name,
+            bloom,
+            fences: name.read_part(db, FENCES, Key)?,
+        })
     }
 
     /// The number of keys that it was sized for.
@@ -73,26 +90,50 @@ impl Run {
         self.bloom.num_bits() / BLOOM_BITS_PER_KEY
     }
 
-    pub fn get<T>(&self, db: &sled::Db, key: Key, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<Option<T>> {
+    pub fn get<T>(
+        &self,
+        db: &sled::Db,
+        key: Key,
+        read: impl FnOnce(&[u8]) -> Result<T>,
+    ) -> Result<Option<T>> {
         if !self.bloom.contains_hash(key.mixed_bits()) {
             return Ok(None);
         }
         // The filter only says "perhaps". The block decides.
-        let Some(number) = self.fences.partition_point(|first| *first <= key).checked_sub(1) else { return Ok(None) };
+        let Some(number) = self
+            .fences
+            .partition_point(|first| *first <= key)
+            .checked_sub(1)
+        else {
+            return Ok(None);
+        };
         self.block(db, number)?.find(key).map(read).transpose()
     }
 
     fn block(&self, db: &sled::Db, number: usize) -> Result<Block> {
-        db.get(self.name.key(BLOCKS, number))?.and_then(Block::read).context("a block is missing from the state")
+        db.get(self.name.key(BLOCKS, number))?
+            .and_then(Block::read)
+            .context("a block is missing from the state")
     }
 
     /// One run with the keys of all. Where they disagree, the later run wins.
     pub fn merge(db: &sled::Db, name: RunName, runs: &[&Run]) -> Result<Self> {
         let mut builder = RunBuilder::new(db, name, runs.iter().map(|run| run.capacity()).sum());
-        let mut cursors = runs.iter().rev().map(|run| Cursor::at_block(db, run, 0)).collect::<Result<Vec<_>>>()?;
-        while let Some((key, newest)) = cursors.iter().filter_map(|at| Some((at.key?, at))).min_by_key(|at| at.0) {
+        let mut cursors = runs
+            .iter()
+            .rev()
+            .map(|run| Cursor::at_block(db, run, 0))
+            .collect::<Result<Vec<_>>>()?;
+        while let Some((key, newest)) = cursors
+            .iter()
+            .filter_map(|at| Some((at.key?, at)))
+            .min_by_key(|at| at.0)
+        {
             builder.push(key, newest.block.value(newest.index))?;
-            cursors.iter_mut().filter(|at| at.key == Some(key)).try_for_each(|at| at.advance(db))?;
+            cursors
+                .iter_mut()
+                .filter(|at| at.key == Some(key))
+                .try_for_each(|at| at.advance(db))?;
         }
         builder.finish()
     }
@@ -110,7 +151,13 @@ struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     fn at_block(db: &sled::Db, run: &'a Run, number: usize) -> Result<Self> {
         let block = run.block(db, number)?;
-        Ok(Self { run, number, index: 0, key: block.key(0), block })
+        Ok(Self {
+            run,
+            number,
+            index: 0,
+            key: block.key(0),
+            block,
+        })
     }
 
     fn advance(&mut self, db: &sled::Db) -> Result<()> {
@@ -132,8 +179,18 @@ pub struct RunBuilder<'a> {
 
 impl<'a> RunBuilder<'a> {
     pub fn new(db: &'a sled::Db, name: RunName, capacity: usize) -> Self {
-        let bloom = BloomFilter::with_num_bits(capacity.max(8) * BLOOM_BITS_PER_KEY).seed(&0).hashes(BLOOM_HASHES);
-        Self { db, run: Run { name, bloom, fences: Vec::new() }, block: BlockBuilder::default() }
+        let bloom = BloomFilter::with_num_bits(capacity.max(8) * BLOOM_BITS_PER_KEY)
+            .seed(&0)
+            .hashes(BLOOM_HASHES);
+        Self {
+            db,
+            run: Run {
+                name,
+                bloom,
+                fences: Vec::new(),
+            },
+            block: BlockBuilder::default(),
+        }
     }
 
     /// Keys must come in ascending order, and values be far below 64 KiB.
@@ -152,8 +209,14 @@ impl<'a> RunBuilder<'a> {
     /// At least one key must have been pushed.
     pub fn finish(mut self) -> Result<Run> {
         self.write_block()?;
-        self.run.name.write_part(self.db, BLOOM, self.run.bloom.as_slice(), |word| word.to_le_bytes())?;
-        self.run.name.write_part(self.db, FENCES, &self.run.fences, |key| key.0)?;
+        self.run
+            .name
+            .write_part(self.db, BLOOM, self.run.bloom.as_slice(), |word| {
+                word.to_le_bytes()
+            })?;
+        self.run
+            .name
+            .write_part(self.db, FENCES, &self.run.fences, |key| key.0)?;
         Ok(self.run)
     }
 

@@ -13,7 +13,9 @@ const STEP: u32 = 16;
 
 /// `key` ends in its number, in four bytes.
 pub fn append(db: &sled::Db, key: &[u8], value: IVec) -> Result<()> {
-    if let Some((prefix, number)) = key.split_last_chunk().map(|(prefix, number)| (prefix, u32::from_be_bytes(*number)))
+    if let Some((prefix, number)) = key
+        .split_last_chunk()
+        .map(|(prefix, number)| (prefix, u32::from_be_bytes(*number)))
         && number.is_multiple_of(STEP)
     {
         for later in number..number.saturating_add(2 * STEP) {

@@ -10,14 +10,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sled::IVec;
 
-use super::series;
+use crate::series;
 
 const CACHE_BYTES: u64 = 48 << 20;
 
 /// The first byte of every key. A host's id, and so its partition, comes next wherever there is one.
 #[derive(Clone, Copy)]
 #[repr(u8)]
-pub enum Space {
+pub enum Keyspace {
     Checkpoint = b'c',
     Host = b'h',
     Robots = b'r',
@@ -29,7 +29,7 @@ pub enum Space {
     Run = b't',
 }
 
-impl Space {
+impl Keyspace {
     pub fn key(self, parts: &[&[u8]]) -> Vec<u8> {
         let mut key = Vec::with_capacity(24);
         key.push(self as u8);
@@ -42,7 +42,7 @@ type Changes = HashMap<Vec<u8>, Option<IVec>>;
 
 /// What goes with a batch, but need not be atomic.
 #[derive(Default)]
-struct Errands {
+struct Maintenance {
     /// Keys among the changes that nothing on disk refers to yet, and whether each is in a long series. They are
     /// written first and in order, so that what dies together lies together in sled's file.
     appended: BTreeMap<Vec<u8>, bool>,
@@ -52,28 +52,34 @@ struct Errands {
 }
 
 /// Reads see every earlier write, whether or not its batch has been applied yet.
-pub struct Store {
+pub struct Db {
     pub(super) db: sled::Db,
     open: Changes,
     sealed: Arc<Changes>,
-    errands: Errands,
+    errands: Maintenance,
     packer: zstd::bulk::Compressor<'static>,
     unpacker: zstd::bulk::Decompressor<'static>,
 }
 
-impl Store {
+impl Db {
     pub fn open(folder: &Path) -> Result<Self> {
         Self::await_closed(folder);
         // sled panics on some kinds of damage, where it should fail.
-        let config = sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).flush_every_ms(Some(2000));
+        let config = sled::Config::new()
+            .path(folder)
+            .cache_capacity(CACHE_BYTES)
+            .flush_every_ms(Some(2000));
         let opened = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| config.open()));
         Self::over(opened.ok().context("it is damaged")??)
     }
 
     /// sled's lock outlasts the folder's by a moment, until its threads or its process have ended.
     pub fn await_closed(folder: &Path) {
-        let Ok(file) = std::fs::File::open(folder.join("db")) else { return };
-        let patience = std::iter::repeat_with(|| std::thread::sleep(std::time::Duration::from_millis(5)));
+        let Ok(file) = std::fs::File::open(folder.join("db")) else {
+            return;
+        };
+        let patience =
+            std::iter::repeat_with(|| std::thread::sleep(std::time::Duration::from_millis(5)));
         patience.take(2000).any(|()| file.try_lock().is_ok());
     }
 
@@ -82,7 +88,7 @@ impl Store {
             db,
             open: Changes::default(),
             sealed: Arc::default(),
-            errands: Errands::default(),
+            errands: Maintenance::default(),
             packer: zstd::bulk::Compressor::new(1)?,
             unpacker: zstd::bulk::Decompressor::new()?,
         })
@@ -90,20 +96,30 @@ impl Store {
 
     /// For reading on another thread. It may see later commits, and so miss blocks that they removed.
     pub fn view(&self) -> Result<Self> {
-        Ok(Self { open: self.open.clone(), sealed: self.sealed.clone(), ..Self::over(self.db.clone())? })
+        Ok(Self {
+            open: self.open.clone(),
+            sealed: self.sealed.clone(),
+            ..Self::over(self.db.clone())?
+        })
     }
 
     /// The values of a space that have reached the disk, in the order of their keys.
-    pub fn committed<T: DeserializeOwned>(&self, space: Space) -> impl Iterator<Item = T> {
-        self.db.scan_prefix([space as u8]).values().filter_map(|bytes| postcard::from_bytes(&bytes.ok()?).ok())
+    pub fn committed<T: DeserializeOwned>(&self, space: Keyspace) -> impl Iterator<Item = T> {
+        self.db
+            .scan_prefix([space as u8])
+            .values()
+            .filter_map(|bytes| postcard::from_bytes(&bytes.ok()?).ok())
     }
 
     pub fn load<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>> {
-        self.get(key)?.map(|bytes| postcard::from_bytes(&bytes).context("the state is damaged")).transpose()
+        self.get(key)?
+            .map(|bytes| postcard::from_bytes(&bytes).context("the state is damaged"))
+            .transpose()
     }
 
     pub fn save<T: Serialize + ?Sized>(&mut self, key: Vec<u8>, value: &T) -> Result<()> {
-        self.open.insert(key, Some(postcard::to_stdvec(value)?.into()));
+        self.open
+            .insert(key, Some(postcard::to_stdvec(value)?.into()));
         Ok(())
     }
 
@@ -112,9 +128,13 @@ impl Store {
     }
 
     /// The previous batch must have been applied before the next is sealed.
-    pub fn seal(&mut self) -> Batch {
+    pub fn seal(&mut self) -> WriteBatch {
         self.sealed = Arc::new(std::mem::take(&mut self.open));
-        Batch { db: self.db.clone(), changes: self.sealed.clone(), errands: std::mem::take(&mut self.errands) }
+        WriteBatch {
+            db: self.db.clone(),
+            changes: self.sealed.clone(),
+            errands: std::mem::take(&mut self.errands),
+        }
     }
 
     fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
@@ -125,15 +145,22 @@ impl Store {
     }
 
     pub(super) fn load_block(&mut self, key: &[u8]) -> Result<Vec<u8>> {
-        let packed = self.get(key)?.context("a block is missing from the state")?;
-        let size = zstd::zstd_safe::get_frame_content_size(&packed).ok().flatten().context("the state is damaged")?;
+        let packed = self
+            .get(key)?
+            .context("a block is missing from the state")?;
+        let size = zstd::zstd_safe::get_frame_content_size(&packed)
+            .ok()
+            .flatten()
+            .context("the state is damaged")?;
         Ok(self.unpacker.decompress(&packed, size.try_into()?)?)
     }
 
     /// `hastily` leaves out the coding of single bytes, whose tables are most of the work on a small block.
     pub(super) fn save_block(&mut self, key: Vec<u8>, block: &[u8], hastily: bool) -> Result<()> {
-        self.packer.set_compression_level(if hastily { -1 } else { 1 })?;
-        self.open.insert(key, Some(self.packer.compress(block)?.into()));
+        self.packer
+            .set_compression_level(if hastily { -1 } else { 1 })?;
+        self.open
+            .insert(key, Some(self.packer.compress(block)?.into()));
         Ok(())
     }
 
@@ -157,15 +184,19 @@ impl Store {
 }
 
 /// One commit's changes, to be applied on any thread.
-pub struct Batch {
+pub struct WriteBatch {
     db: sled::Db,
     changes: Arc<Changes>,
-    errands: Errands,
+    errands: Maintenance,
 }
 
-impl Batch {
+impl WriteBatch {
     pub fn apply(self) -> Result<()> {
-        let Errands { appended, ended, obsolete } = &self.errands;
+        let Maintenance {
+            appended,
+            ended,
+            obsolete,
+        } = &self.errands;
         for (key, is_long) in appended {
             match self.changes.get(key).cloned().flatten() {
                 Some(value) if *is_long => series::append(&self.db, key, value)?,
@@ -174,7 +205,11 @@ impl Batch {
             }
         }
         let mut batch = sled::Batch::default();
-        for (key, value) in self.changes.iter().filter(|(key, value)| value.is_none() || !appended.contains_key(*key)) {
+        for (key, value) in self
+            .changes
+            .iter()
+            .filter(|(key, value)| value.is_none() || !appended.contains_key(*key))
+        {
             match value {
                 Some(value) => batch.insert(key.as_slice(), value.clone()),
                 None => batch.remove(key.as_slice()),
@@ -182,8 +217,12 @@ impl Batch {
         }
         self.db.apply_batch(batch)?;
         self.db.flush()?;
-        ended.iter().try_for_each(|prefix| series::trim(&self.db, prefix))?;
-        obsolete.iter().try_for_each(|prefix| remove_prefix(&self.db, prefix))
+        ended
+            .iter()
+            .try_for_each(|prefix| series::trim(&self.db, prefix))?;
+        obsolete
+            .iter()
+            .try_for_each(|prefix| remove_prefix(&self.db, prefix))
     }
 }
 
@@ -201,12 +240,12 @@ mod tests {
     #[test]
     fn opening_waits_for_a_holder_that_is_ending() {
         let folder = tempfile::tempdir().unwrap();
-        let ending = Store::open(folder.path()).unwrap();
+        let ending = Db::open(folder.path()).unwrap();
         let holder = std::thread::spawn(move || {
             std::thread::sleep(std::time::Duration::from_millis(100));
             drop(ending);
         });
-        assert!(Store::open(folder.path()).is_ok());
+        assert!(Db::open(folder.path()).is_ok());
         holder.join().unwrap();
     }
 }

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use anyhow::{Context, Result, anyhow};
+use crawlhost_model::link::Key;
 use foldhash::HashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::run::{Run, RunBuilder, RunName};
-use super::store::remove_prefix;
-use super::{Space, Store};
-use crate::link::Key;
+use crate::run::{Run, RunBuilder, RunName};
+use crate::store::remove_prefix;
+use crate::{Db, Keyspace};
 
 const MERGE_WIDTH: usize = 4;
 const LOG_CHUNK: usize = 1024;
@@ -33,20 +33,20 @@ struct Manifest {
 }
 
 /// Entries on their way into a run.
-struct Frozen<V> {
+struct FrozenMemtable<V> {
     entries: Arc<HashMap<Key, V>>,
     log_end: u64,
     writing: JoinHandle<Result<Run>>,
 }
 
-pub struct Table<V> {
+pub struct DiskMap<V> {
     id: u8,
     db: sled::Db,
     manifest: Manifest,
     fresh: HashMap<Key, V>,
     fresh_limit: usize,
     unlogged: Vec<(Key, V)>,
-    frozen: Option<Frozen<V>>,
+    frozen: Option<FrozenMemtable<V>>,
     /// In the manifest's order.
     runs: Vec<Arc<Run>>,
     /// The position of the first run being merged.
@@ -55,24 +55,53 @@ pub struct Table<V> {
     recent: Vec<Option<(Key, V)>>,
 }
 
-impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> Table<V> {
+impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> {
     /// Keeps about `fresh_limit` entries in memory.
-    pub fn open(store: &Store, id: u8, fresh_limit: usize) -> Result<Self> {
+    pub fn open(store: &Db, id: u8, fresh_limit: usize) -> Result<Self> {
         let db = store.db.clone();
-        let manifest: Manifest = store.load(&Space::Manifest.key(&[&[id]]))?.unwrap_or_default();
+        let manifest: Manifest = store
+            .load(&Keyspace::Manifest.key(&[&[id]]))?
+            .unwrap_or_default();
         sweep(&db, id, &manifest)?;
-        let open = |(run, _): &(u32, u8)| Run::open(&db, RunName { table: id, id: *run }).map(Arc::new);
+        let open = |(run, _): &(u32, u8)| {
+            Run::open(
+                &db,
+                RunName {
+                    table: id,
+                    id: *run,
+                },
+            )
+            .map(Arc::new)
+        };
         let runs = manifest.runs.iter().map(open).collect::<Result<_>>()?;
         let mut fresh = HashMap::default();
         for chunk in manifest.log_start..manifest.log_end {
-            fresh.extend(store.load::<Vec<(Key, V)>>(&log_key(id, chunk))?.context("a log is missing from the state")?);
+            fresh.extend(
+                store
+                    .load::<Vec<(Key, V)>>(&log_key(id, chunk))?
+                    .context("a log is missing from the state")?,
+            );
         }
         let (unlogged, recent) = Default::default();
-        Ok(Self { id, db, manifest, fresh, fresh_limit, unlogged, frozen: None, runs, merging: None, recent })
+        Ok(Self {
+            id,
+            db,
+            manifest,
+            fresh,
+            fresh_limit,
+            unlogged,
+            frozen: None,
+            runs,
+            merging: None,
+            recent,
+        })
     }
 
     pub fn get(&mut self, key: Key) -> Result<Option<V>> {
-        let in_memory = self.fresh.get(&key).or_else(|| self.frozen.as_ref()?.entries.get(&key));
+        let in_memory = self
+            .fresh
+            .get(&key)
+            .or_else(|| self.frozen.as_ref()?.entries.get(&key));
         if in_memory.is_some() || self.runs.is_empty() {
             return Ok(in_memory.copied());
         }
@@ -82,7 +111,9 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> Table<V> {
             return Ok(Some(value));
         }
         for run in self.runs.iter().rev() {
-            let read = |bytes: &[u8]| postcard::from_bytes(bytes).context("a table in the state is damaged");
+            let read = |bytes: &[u8]| {
+                postcard::from_bytes(bytes).context("a table in the state is damaged")
+            };
             if let Some(value) = run.get(&self.db, key, read)? {
                 *slot = Some((key, value));
                 return Ok(Some(value));
@@ -92,7 +123,10 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> Table<V> {
     }
 
     pub fn put(&mut self, key: Key, value: V) {
-        if let Some(slot) = self.recent.get_mut(key.mixed_bits() as usize % RECENT_SLOTS) {
+        if let Some(slot) = self
+            .recent
+            .get_mut(key.mixed_bits() as usize % RECENT_SLOTS)
+        {
             slot.take_if(|(cached, _)| *cached == key);
         }
         self.fresh.insert(key, value);
@@ -100,7 +134,7 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> Table<V> {
     }
 
     /// Adds this table's changes to the store's next batch, and moves its background work on.
-    pub fn commit(&mut self, store: &mut Store) -> Result<()> {
+    pub fn commit(&mut self, store: &mut Db) -> Result<()> {
         for chunk in std::mem::take(&mut self.unlogged).chunks(LOG_CHUNK) {
             store.will_append(&log_key(self.id, self.manifest.log_end), true);
             store.save(log_key(self.id, self.manifest.log_end), chunk)?;
@@ -114,15 +148,19 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> Table<V> {
         if self.merging.is_none() {
             self.start_merging();
         }
-        store.save(Space::Manifest.key(&[&[self.id]]), &self.manifest)
+        store.save(Keyspace::Manifest.key(&[&[self.id]]), &self.manifest)
     }
 
-    fn adopt_finished_runs(&mut self, store: &mut Store) -> Result<()> {
+    fn adopt_finished_runs(&mut self, store: &mut Db) -> Result<()> {
         // Waiting here is the back pressure that keeps memory flat when the disk falls behind.
         let overfull = self.fresh.len() >= 2 * self.fresh_limit;
-        if let Some(frozen) = self.frozen.take_if(|frozen| overfull || frozen.writing.is_finished()) {
+        if let Some(frozen) = self
+            .frozen
+            .take_if(|frozen| overfull || frozen.writing.is_finished())
+        {
             let run = join(frozen.writing)?;
-            (self.manifest.log_start..frozen.log_end).for_each(|chunk| store.delete(log_key(self.id, chunk)));
+            (self.manifest.log_start..frozen.log_end)
+                .for_each(|chunk| store.delete(log_key(self.id, chunk)));
             self.manifest.log_start = frozen.log_end;
             self.manifest.runs.push((run.name.id, 0));
             self.runs.push(Arc::new(run));
@@ -130,15 +168,22 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> Table<V> {
         if let Some((first, merging)) = self.merging.take_if(|(_, merging)| merging.is_finished()) {
             let (run, span) = (join(merging)?, first..first + MERGE_WIDTH);
             let level = self.manifest.runs[first].1 + 1;
-            self.manifest.runs.splice(span.clone(), [(run.name.id, level)]);
-            self.runs.splice(span, [Arc::new(run)]).for_each(|old| store.discard(old.name.prefix()));
+            self.manifest
+                .runs
+                .splice(span.clone(), [(run.name.id, level)]);
+            self.runs
+                .splice(span, [Arc::new(run)])
+                .for_each(|old| store.discard(old.name.prefix()));
         }
         Ok(())
     }
 
     fn name_next_run(&mut self) -> RunName {
         self.manifest.next_run += 1;
-        RunName { table: self.id, id: self.manifest.next_run }
+        RunName {
+            table: self.id,
+            id: self.manifest.next_run,
+        }
     }
 
     fn start_writing(&mut self) {
@@ -153,14 +198,25 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> Table<V> {
             }
             builder.finish()
         });
-        self.frozen = Some(Frozen { entries, log_end: self.manifest.log_end, writing });
+        self.frozen = Some(FrozenMemtable {
+            entries,
+            log_end: self.manifest.log_end,
+            writing,
+        });
     }
 
     fn start_merging(&mut self) {
         let same_level = |runs: &[(u32, u8)]| runs.iter().all(|(_, level)| *level == runs[0].1);
-        let Some(first) = self.manifest.runs.windows(MERGE_WIDTH).position(same_level) else { return };
-        let (db, name, runs) = (self.db.clone(), self.name_next_run(), self.runs[first..][..MERGE_WIDTH].to_vec());
-        let merge = move || Run::merge(&db, name, &runs.iter().map(Arc::as_ref).collect::<Vec<_>>());
+        let Some(first) = self.manifest.runs.windows(MERGE_WIDTH).position(same_level) else {
+            return;
+        };
+        let (db, name, runs) = (
+            self.db.clone(),
+            self.name_next_run(),
+            self.runs[first..][..MERGE_WIDTH].to_vec(),
+        );
+        let merge =
+            move || Run::merge(&db, name, &runs.iter().map(Arc::as_ref).collect::<Vec<_>>());
         self.merging = Some((first, std::thread::spawn(merge)));
     }
 }
@@ -170,14 +226,19 @@ fn join(thread: JoinHandle<Result<Run>>) -> Result<Run> {
 }
 
 fn log_key(table: u8, chunk: u64) -> Vec<u8> {
-    Space::Log.key(&[&[table], &chunk.to_be_bytes()])
+    Keyspace::Log.key(&[&[table], &chunk.to_be_bytes()])
 }
 
 /// Removes the runs that a stopped process left half written or half deleted.
 fn sweep(db: &sled::Db, table: u8, manifest: &Manifest) -> Result<()> {
-    let (prefix, mut from) = (Space::Run.key(&[&[table]]), 0);
+    let (prefix, mut from) = (Keyspace::Run.key(&[&[table]]), 0);
     while let Some((key, _)) = db.get_gt(RunName { table, id: from }.prefix())? {
-        let Some(id) = key.strip_prefix(prefix.as_slice()).and_then(<[u8]>::first_chunk) else { break };
+        let Some(id) = key
+            .strip_prefix(prefix.as_slice())
+            .and_then(<[u8]>::first_chunk)
+        else {
+            break;
+        };
         let id = u32::from_be_bytes(*id);
         if !manifest.runs.iter().any(|(named, _)| *named == id) {
             remove_prefix(db, &RunName { table, id }.prefix())?;
@@ -198,8 +259,8 @@ mod tests {
     #[test]
     fn it_is_an_exact_map_through_runs_merges_and_restarts() {
         let folder = tempfile::tempdir().unwrap();
-        let mut store = Store::open(folder.path()).unwrap();
-        let mut table = Table::<u64>::open(&store, 1, 300).unwrap();
+        let mut store = Db::open(folder.path()).unwrap();
+        let mut table = DiskMap::<u64>::open(&store, 1, 300).unwrap();
         let (mut model, mut rng) = (HashMap::default(), fastrand::Rng::with_seed(4));
         for round in 0..90 {
             for _ in 0..400 {
@@ -213,11 +274,14 @@ mod tests {
             if round % 30 == 29 {
                 table.put(key(99_999), 1);
                 drop((table, store));
-                store = Store::open(folder.path()).unwrap();
-                table = Table::open(&store, 1, 300).unwrap();
+                store = Db::open(folder.path()).unwrap();
+                table = DiskMap::open(&store, 1, 300).unwrap();
             }
         }
-        assert!(table.manifest.runs.iter().any(|(_, level)| *level > 0), "nothing was merged");
+        assert!(
+            table.manifest.runs.iter().any(|(_, level)| *level > 0),
+            "nothing was merged"
+        );
         // Enough absent keys for hundreds of the filters' false positives.
         for n in 0..100_000 {
             assert_eq!(table.get(key(n)).unwrap(), model.get(&n).copied());

@@ -11,19 +11,37 @@ use crate::workshop::{Prints, command, finish, run};
 /// A working folder that has the example in `plugin.wasm`.
 fn with_example(example: &str) -> Crawl {
     let (home, project) = (Crawl::new(), format!("{CHECKOUT}/examples/{example}"));
-    finish(&mut command(&home.path(""), Crawl::BINARY, &["plugin", "build", &project, "--out", "plugin.wasm"]))
-        .expect(0);
+    finish(&mut command(
+        &home.path(""),
+        Crawl::BINARY,
+        &["plugin", "build", &project, "--out", "plugin.wasm"],
+    ))
+    .expect(0);
     home
 }
 
 #[test]
 fn every_example_is_listed_and_tested() {
-    let (readme, tests) = (include_str!("../../examples/README.md"), include_str!("examples.rs"));
+    let (readme, tests) = (
+        include_str!("../../examples/README.md"),
+        include_str!("examples.rs"),
+    );
     for language in ["rust", "python"] {
-        for entry in Path::new(CHECKOUT).join("examples").join(language).read_dir().unwrap() {
+        for entry in Path::new(CHECKOUT)
+            .join("examples")
+            .join(language)
+            .read_dir()
+            .unwrap()
+        {
             let example = format!("{language}/{}", entry.unwrap().file_name().display());
-            assert!(readme.contains(&format!("`{example}`")), "examples/README.md lacks {example}");
-            assert!(tests.contains(&format!("with_example(\"{example}\")")), "no test builds {example}");
+            assert!(
+                readme.contains(&format!("`{example}`")),
+                "examples/README.md lacks {example}"
+            );
+            assert!(
+                tests.contains(&format!("with_example(\"{example}\")")),
+                "no test builds {example}"
+            );
         }
     }
 }
@@ -34,21 +52,38 @@ fn ics_finds_the_page_that_only_a_calendar_links_to() {
     let home = with_example("rust/ics");
     home.run(&["--demo", "--plugins", "plugin.wasm"]);
     let rows = home.rows();
-    let row = |path| rows.iter().find(|(url, _)| url.ends_with(path)).unwrap_or_else(|| panic!("no {path}")).1;
-    assert_eq!(row("/events.ics")["fields"], json!({"events": ["Summer regatta"]}));
+    let row = |path| {
+        rows.iter()
+            .find(|(url, _)| url.ends_with(path))
+            .unwrap_or_else(|| panic!("no {path}"))
+            .1
+    };
+    assert_eq!(
+        row("/events.ics")["fields"],
+        json!({"events": ["Summer regatta"]})
+    );
     assert_eq!(row("/regatta")["referrer"], row("/events.ics")["url"]);
 }
 
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn playlist_reads_a_mislabelled_list() {
-    let (home, site) = (with_example("rust/playlist"), Site::linking_to(&["/radio/list.m3u"]));
+    let (home, site) = (
+        with_example("rust/playlist"),
+        Site::linking_to(&["/radio/list.m3u"]),
+    );
     let list = "#EXTM3U\n#PLAYLIST:Shanties\nhaul-away\n";
-    site.put("/radio/list.m3u", reply(200, &["Content-Type: application/octet-stream"], list));
+    site.put(
+        "/radio/list.m3u",
+        reply(200, &["Content-Type: application/octet-stream"], list),
+    );
     home.run(&["--plugins", "plugin.wasm", &site.url("/")]);
     site.assert_crawled(&["/radio/list.m3u", "/radio/haul-away"]);
     let row = &home.rows()[&site.url("/radio/list.m3u")];
-    assert_eq!([&row["title"], &row["mime"]], ["Shanties", "audio/x-mpegurl"]);
+    assert_eq!(
+        [&row["title"], &row["mime"]],
+        ["Shanties", "audio/x-mpegurl"]
+    );
 }
 
 #[test]
@@ -56,23 +91,45 @@ fn playlist_reads_a_mislabelled_list() {
 fn reading_time_adds_its_field() {
     let (home, site) = (with_example("rust/reading-time"), Site::new());
     site.put("/", html(prose(1, 250)));
-    home.run(&["--plugins", "plugin.wasm", "--set", "reading-time.speed=100", &site.url("/")]);
+    home.run(&[
+        "--plugins",
+        "plugin.wasm",
+        "--set",
+        "reading-time.speed=100",
+        &site.url("/"),
+    ]);
     assert_eq!(home.rows()[&site.url("/")]["fields"]["minutes"], 3);
 }
 
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn path_depth_refuses_deep_paths() {
-    let (home, site) = (with_example("rust/path-depth"), Site::linking_to(&["/a/b", "/a/b/c"]));
-    home.run(&["--plugins", "plugin.wasm", "--set", "path-depth.max=2", &site.url("/")]);
+    let (home, site) = (
+        with_example("rust/path-depth"),
+        Site::linking_to(&["/a/b", "/a/b/c"]),
+    );
+    home.run(&[
+        "--plugins",
+        "plugin.wasm",
+        "--set",
+        "path-depth.max=2",
+        &site.url("/"),
+    ]);
     site.assert_crawled(&["/a/b"]);
-    assert!(home.journal().iter().any(|line| line.to_string().contains("path too deep")));
+    assert!(
+        home.journal()
+            .iter()
+            .any(|line| line.to_string().contains("path too deep"))
+    );
 }
 
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn newest_first_orders_the_crawl() {
-    let (home, site) = (with_example("rust/newest-first"), Site::linking_to(&["/1995/a", "/2030/b", "/2010/c"]));
+    let (home, site) = (
+        with_example("rust/newest-first"),
+        Site::linking_to(&["/1995/a", "/2030/b", "/2010/c"]),
+    );
     home.run(&["--plugins", "plugin.wasm", "--no-sitemaps", &site.url("/")]);
     assert_eq!(site.asked(), ["/", "/2030/b", "/2010/c", "/1995/a"]);
 }
@@ -81,24 +138,51 @@ fn newest_first_orders_the_crawl() {
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn back_off_starts_at_an_hour_and_joins_a_crawl() {
     let (home, site) = (with_example("rust/back-off"), Site::linking_to(&["/a"]));
-    home.command(&["plugin", "test", "plugin.wasm", "https://a.test/"]).prints(&["in 1h     https://a.test/"]);
+    home.command(&["plugin", "test", "plugin.wasm", "https://a.test/"])
+        .prints(&["in 1h     https://a.test/"]);
     home.run(&["--plugins", "plugin.wasm", &site.url("/")]);
     site.assert_crawled(&["/a"]);
     // Without it the next visit would be a day away.
     let recrawl = home.start(&["--recrawl"]);
-    wait_for("the time of the next visit", || recrawl.stderr().contains("next in "));
-    assert!(["next in 1:", "next in 2:00"].iter().any(|soon| recrawl.stderr().contains(soon)), "{}", recrawl.stderr());
+    wait_for("the time of the next visit", || {
+        recrawl.stderr().contains("next in ")
+    });
+    assert!(
+        ["next in 1:", "next in 2:00"]
+            .iter()
+            .any(|soon| recrawl.stderr().contains(soon)),
+        "{}",
+        recrawl.stderr()
+    );
 }
 
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn on_topic_passes_a_rating_from_one_role_to_the_other() {
     let (home, site) = (with_example("rust/on-topic"), Site::new());
-    site.put("/", html("Tides at the harbour: <a href=/golf>one</a> <a href=/sea>two</a>"));
-    site.put("/golf", html("Nine holes by the dunes. <a href=/clubs>More</a>"));
-    site.put("/sea", html("Spring TIDES run high. <a href=/tables>More</a>")).otherwise(|_| page(&["/"]));
-    home.command(&["--plugins", "plugin.wasm", &site.url("/")]).expect(2).says(&["setting `word` is needed"]);
-    home.run(&["--plugins", "plugin.wasm", "--set", "on-topic.word=tides", &site.url("/")]);
+    site.put(
+        "/",
+        html("Tides at the harbour: <a href=/golf>one</a> <a href=/sea>two</a>"),
+    );
+    site.put(
+        "/golf",
+        html("Nine holes by the dunes. <a href=/clubs>More</a>"),
+    );
+    site.put(
+        "/sea",
+        html("Spring TIDES run high. <a href=/tables>More</a>"),
+    )
+    .otherwise(|_| page(&["/"]));
+    home.command(&["--plugins", "plugin.wasm", &site.url("/")])
+        .expect(2)
+        .says(&["setting `word` is needed"]);
+    home.run(&[
+        "--plugins",
+        "plugin.wasm",
+        "--set",
+        "on-topic.word=tides",
+        &site.url("/"),
+    ]);
     site.assert_crawled(&["/golf", "/sea", "/tables"]);
 }
 
@@ -106,17 +190,27 @@ fn on_topic_passes_a_rating_from_one_role_to_the_other() {
 #[ignore = "needs componentize-py"]
 fn csv_table_runs_on_real_wasi() {
     let project = Path::new(CHECKOUT).join("examples/python/csv-table");
-    run(&project, "python3 -m unittest").expect(0).says(&["Ran 1 test"]);
-    let (home, site) = (with_example("python/csv-table"), Site::linking_to(&["/broken.csv", "/fees.csv"]));
+    run(&project, "python3 -m unittest")
+        .expect(0)
+        .says(&["Ran 1 test"]);
+    let (home, site) = (
+        with_example("python/csv-table"),
+        Site::linking_to(&["/broken.csv", "/fees.csv"]),
+    );
     home.command(&["plugin", "inspect", "plugin.wasm"])
         .prints(&["wasi:clocks/monotonic-clock@0.2", "wasi:cli/stdout@0.2"]);
 
     let csv = |body| reply(200, &["Content-Type: text/csv"], body);
-    site.put("/fees.csv", csv("length,\"fee, daily\"\n8 m,12\n12 m,20\n")).put("/broken.csv", csv("a,\"b\"c\n"));
+    site.put("/fees.csv", csv("length,\"fee, daily\"\n8 m,12\n12 m,20\n"))
+        .put("/broken.csv", csv("a,\"b\"c\n"));
     let printed = format!("plugin csv-table: read {} in ", site.url("/fees.csv"));
-    home.run(&["--plugins", "plugin.wasm", &site.url("/")]).says(&[&printed]);
+    home.run(&["--plugins", "plugin.wasm", &site.url("/")])
+        .says(&[&printed]);
     let rows = home.rows();
-    assert_eq!(rows[&site.url("/fees.csv")]["fields"], json!({"columns": ["length", "fee, daily"], "rows": 2}));
+    assert_eq!(
+        rows[&site.url("/fees.csv")]["fields"],
+        json!({"columns": ["length", "fee, daily"], "rows": 2})
+    );
     let error = rows[&site.url("/broken.csv")]["error"].to_string();
     assert!(error.contains("not valid CSV"), "{error}");
 }

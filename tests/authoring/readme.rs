@@ -11,17 +11,37 @@ const README: &str = include_str!("../../README.md");
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn the_readmes_commands_work_as_written() {
     let (home, site) = (Crawl::new(), Site::linking_to(&paths("docs", 3)));
-    site.put("/docs/", html(format!("<h1>Guide</h1><p>{}</p><a href=0>Next</a>", prose(1, 50))));
+    site.put(
+        "/docs/",
+        html(format!(
+            "<h1>Guide</h1><p>{}</p><a href=0>Next</a>",
+            prose(1, 50)
+        )),
+    );
     let (parts, mut background): (Vec<_>, _) = (README.split("\n```").collect(), Vec::new());
     for pair in parts[1..].chunks_exact(2) {
-        let (Some(block), after) = (pair[0].strip_prefix("sh\n"), pair[1].trim_start()) else { continue };
+        let (Some(block), after) = (pair[0].strip_prefix("sh\n"), pair[1].trim_start()) else {
+            continue;
+        };
         let lines = block.lines().filter(|line| !line.starts_with("cargo "));
-        let script = lines.map(|line| line.replace("https://example.com", &site.url("")) + "\n").collect::<String>();
+        let script = lines
+            .map(|line| line.replace("https://example.com", &site.url("")) + "\n")
+            .collect::<String>();
         let (before, stays) = (site.asked().len(), after.starts_with("While that runs"));
         if stays || after.starts_with("Kill it") {
-            let mut child = command(&home.path(""), "bash", &["-ec", &format!("exec {script}")]).spawn().unwrap();
-            let folder = script.split("--dir ").nth(1).unwrap().split(' ').next().unwrap();
-            wait_for("a crawl to start", || home.path(folder).join("control/socket").exists());
+            let mut child = command(&home.path(""), "bash", &["-ec", &format!("exec {script}")])
+                .spawn()
+                .unwrap();
+            let folder = script
+                .split("--dir ")
+                .nth(1)
+                .unwrap()
+                .split(' ')
+                .next()
+                .unwrap();
+            wait_for("a crawl to start", || {
+                home.path(folder).join("control/socket").exists()
+            });
             if !stays {
                 wait_for("a page", || site.asked().len() > before);
                 child.kill().unwrap();
@@ -32,7 +52,9 @@ fn the_readmes_commands_work_as_written() {
             finish(&mut command(&home.path(""), "bash", &["-ec", &script])).prints(&[]);
         }
     }
-    background.iter_mut().for_each(|child| assert!(child.wait().unwrap().success()));
+    background
+        .iter_mut()
+        .for_each(|child| assert!(child.wait().unwrap().success()));
     let shell = |script| finish(&mut command(&home.path(""), "bash", &["-ec", script]));
     shell("grep -r '^# Guide' pages").prints(&[".md"]);
     shell("crawlhost export --dir harbour").prints(&[r#""handler":{"name":"tables""#]);

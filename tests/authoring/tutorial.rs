@@ -21,8 +21,11 @@ fn steps() -> (String, Vec<&'static str>) {
             }
             "text" => *outputs.last_mut().unwrap() = body,
             _ => {
-                let name = prose.strip_suffix("`:").and_then(|rest| rest.rsplit('`').next());
-                let name = name.unwrap_or_else(|| panic!("no file is named for the block after:{prose}"));
+                let name = prose
+                    .strip_suffix("`:")
+                    .and_then(|rest| rest.rsplit('`').next());
+                let name =
+                    name.unwrap_or_else(|| panic!("no file is named for the block after:{prose}"));
                 script += &format!("cat >{name} <<'END_OF_FILE'\n{body}\nEND_OF_FILE\n");
             }
         }
@@ -32,9 +35,15 @@ fn steps() -> (String, Vec<&'static str>) {
 
 /// `…` stands for any text.
 fn matches(pattern: &str, line: &str) -> bool {
-    let Some((start, pattern)) = pattern.split_once('…') else { return pattern == line };
-    let Some(rest) = line.strip_prefix(start) else { return false };
-    (0..=rest.len()).filter_map(|skipped| rest.get(skipped..)).any(|rest| matches(pattern, rest))
+    let Some((start, pattern)) = pattern.split_once('…') else {
+        return pattern == line;
+    };
+    let Some(rest) = line.strip_prefix(start) else {
+        return false;
+    };
+    (0..=rest.len())
+        .filter_map(|skipped| rest.get(skipped..))
+        .any(|rest| matches(pattern, rest))
 }
 
 #[test]
@@ -42,13 +51,21 @@ fn matches(pattern: &str, line: &str) -> bool {
 fn the_tutorial_works_as_written() {
     let (home, (script, outputs)) = (Crawl::new(), steps());
     home.write("tutorial.sh", script);
-    let printed = finish(&mut command(&home.path(""), "bash", &["-e", "-o", "pipefail", "tutorial.sh"])).prints(&[]);
+    let printed = finish(&mut command(
+        &home.path(""),
+        "bash",
+        &["-e", "-o", "pipefail", "tutorial.sh"],
+    ))
+    .prints(&[]);
     let blocks: Vec<_> = printed.stdout.split(NEXT).skip(1).collect();
     assert_eq!(blocks.len(), TUTORIAL.matches("```sh").count());
     for (expected, block) in outputs.into_iter().zip(blocks) {
         let mut lines = block.lines();
         for pattern in expected.lines() {
-            assert!(lines.any(|line| matches(pattern, line)), "no line like '{pattern}' in:{block}");
+            assert!(
+                lines.any(|line| matches(pattern, line)),
+                "no line like '{pattern}' in:{block}"
+            );
         }
     }
 }

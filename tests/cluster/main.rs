@@ -19,9 +19,16 @@ const NONE: &[&str] = &[];
 /// The export by URL, from nothing but the store. No URL may come twice.
 #[track_caller]
 fn rows_in(crawl: &Crawl, store: &str) -> BTreeMap<String, Value> {
-    let exported = crawl.command(&["export", "--store", store]).expect(0).stdout;
-    let rows = exported.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let rows: BTreeMap<_, _> = rows.map(|row| (row["url"].as_str().unwrap().to_owned(), row)).collect();
+    let exported = crawl
+        .command(&["export", "--store", store])
+        .expect(0)
+        .stdout;
+    let rows = exported
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let rows: BTreeMap<_, _> = rows
+        .map(|row| (row["url"].as_str().unwrap().to_owned(), row))
+        .collect();
     assert_eq!(rows.len(), exported.lines().count(), "{exported}");
     rows
 }

@@ -15,22 +15,53 @@ fn version(number: u8) -> Vec<u8> {
 
 fn versions_of_keywords(status: &Value) -> Vec<Value> {
     let plugins = status["plugins"].as_array().unwrap().iter();
-    plugins.filter(|plugin| plugin["name"] == "keywords").map(|plugin| plugin["hash"].clone()).collect()
+    plugins
+        .filter(|plugin| plugin["name"] == "keywords")
+        .map(|plugin| plugin["hash"].clone())
+        .collect()
 }
 
 #[test]
 #[ignore = "needs nats-server"]
 fn questions_orders_and_swaps_reach_every_node_and_late_ones() {
-    let (cluster, sites) = (Cluster::new(), [(); 12].map(|()| Site::linking_to(&paths("p", 2))));
-    cluster.crawl.write("seeds.txt", sites.iter().map(|site| site.url("/") + "\n").collect::<String>());
+    let (cluster, sites) = (
+        Cluster::new(),
+        [(); 12].map(|()| Site::linking_to(&paths("p", 2))),
+    );
+    cluster.crawl.write(
+        "seeds.txt",
+        sites
+            .iter()
+            .map(|site| site.url("/") + "\n")
+            .collect::<String>(),
+    );
     cluster.crawl.write("mine.wasm", version(1));
-    let flags =
-        ["--seeds", "seeds.txt", "--delay", "1h", "--plugins", "mine.wasm", "--exclude", "/p/1$", "--no-sitemaps"];
+    let flags = [
+        "--seeds",
+        "seeds.txt",
+        "--delay",
+        "1h",
+        "--plugins",
+        "mine.wasm",
+        "--exclude",
+        "/p/1$",
+        "--no-sitemaps",
+    ];
     let mut nodes = vec![cluster.join("a", &flags), cluster.join("b", NONE)];
-    cluster.start("c", &["--scope", "all"]).finish().expect(2).says(&["scope is the default in the crawl", "\"all\""]);
+    cluster
+        .start("c", &["--scope", "all"])
+        .finish()
+        .expect(2)
+        .says(&["scope is the default in the crawl", "\"all\""]);
     cluster.await_nodes(2);
-    wait_for("the seeds to be counted", || cluster.json(&["status"])["queued"] == 12);
-    assert!(sites.iter().all(|site| cluster.json(&["why", &site.url("/")])["state"] == "queued"));
+    wait_for("the seeds to be counted", || {
+        cluster.json(&["status"])["queued"] == 12
+    });
+    assert!(
+        sites
+            .iter()
+            .all(|site| cluster.json(&["why", &site.url("/")])["state"] == "queued")
+    );
 
     let first = versions_of_keywords(&cluster.json(&["status"]));
     assert_eq!(first.len(), 1);
@@ -40,50 +71,88 @@ fn questions_orders_and_swaps_reach_every_node_and_late_ones() {
         || matches!(&versions_of_keywords(&cluster.json(&["status"]))[..], [hash] if *hash != first[0]),
     );
     cluster.crawl.write("bad.wasm", "no plugin");
-    cluster.command(&["ctl", "load", "bad.wasm"]).expect(2).says(&["not a WebAssembly"]);
+    cluster
+        .command(&["ctl", "load", "bad.wasm"])
+        .expect(2)
+        .says(&["not a WebAssembly"]);
     cluster.command(&["ctl", "pause"]).expect(0);
     cluster.command(&["ctl", "set", "delay=0"]).expect(0);
-    cluster.command(&["ctl", "block", &sites[0].address.ip().to_string()]).expect(0);
+    cluster
+        .command(&["ctl", "block", &sites[0].address.ip().to_string()])
+        .expect(0);
     nodes.push(cluster.join("c", NONE));
     cluster.await_nodes(3);
     let status = cluster.json(&["status"]);
-    assert!(status["paused"] == true && versions_of_keywords(&status).len() == 1, "{status}");
+    assert!(
+        status["paused"] == true && versions_of_keywords(&status).len() == 1,
+        "{status}"
+    );
     assert!(sites.iter().all(|site| site.hits().is_empty()));
 
     cluster.command(&["ctl", "resume"]).expect(0);
-    nodes.into_iter().for_each(|node| drop(node.finish().expect(0)));
+    nodes
+        .into_iter()
+        .for_each(|node| drop(node.finish().expect(0)));
     assert!(sites[0].hits().is_empty());
-    sites[1..].iter().for_each(|site| site.assert_crawled(&["/p/0"]));
+    sites[1..]
+        .iter()
+        .for_each(|site| site.assert_crawled(&["/p/0"]));
     let status = cluster.json(&["status"]);
-    assert_eq!([&status["fetched"], &status["held"], &status["queued"]], [22, 12, 0]);
+    assert_eq!(
+        [&status["fetched"], &status["held"], &status["queued"]],
+        [22, 12, 0]
+    );
     assert_eq!(rows_in(&cluster.crawl, &cluster.store).len(), 22);
-    assert!(cluster.command(&["get", &sites[1].url("/")]).expect(0).stdout.contains("/p/0"));
+    assert!(
+        cluster
+            .command(&["get", &sites[1].url("/")])
+            .expect(0)
+            .stdout
+            .contains("/p/0")
+    );
 }
 
 #[test]
 #[ignore = "needs nats-server"]
 fn stop_ends_one_node_by_its_folder_and_all_by_the_cluster() {
     let (cluster, site) = (Cluster::new(), Site::linking_to(NONE));
-    let [a, b, c] = ["a", "b", "c"].map(|name| cluster.join(name, &["--delay", "1h", &site.url("/")]));
-    cluster.command(&["prune", "--older-than", "1d"]).expect(2).says(&["stop it first"]);
-    cluster.crawl.command(&["ctl", "--dir", "a", "stop"]).expect(0);
+    let [a, b, c] =
+        ["a", "b", "c"].map(|name| cluster.join(name, &["--delay", "1h", &site.url("/")]));
+    cluster
+        .command(&["prune", "--older-than", "1d"])
+        .expect(2)
+        .says(&["stop it first"]);
+    cluster
+        .crawl
+        .command(&["ctl", "--dir", "a", "stop"])
+        .expect(0);
     a.finish().expect(0);
     cluster.await_nodes(2);
     cluster.command(&["ctl", "stop"]).expect(0);
-    [b, c].into_iter().for_each(|node| drop(node.finish().expect(0)));
+    [b, c]
+        .into_iter()
+        .for_each(|node| drop(node.finish().expect(0)));
     assert_eq!(cluster.json(&["status"])["state"], "stopped");
-    cluster.command(&["why", &site.url("/")]).expect(1).says(&["no node"]);
+    cluster
+        .command(&["why", &site.url("/")])
+        .expect(1)
+        .says(&["no node"]);
 
     // The stop may have caught the seed anywhere on its way to its node.
     let _node = cluster.join("d", NONE);
-    wait_for("the seed to be queued", || cluster.json(&["status"])["queued"] == 1);
+    wait_for("the seed to be queued", || {
+        cluster.json(&["status"])["queued"] == 1
+    });
 }
 
 #[test]
 #[ignore = "needs nats-server"]
 fn a_crawl_is_not_finished_while_a_url_waits_in_the_mail() {
     let (cluster, [first, second]) = (Cluster::new(), [(); 2].map(|()| Site::linking_to(NONE)));
-    cluster.start("a", &["--delay", "0", &first.url("/")]).finish().expect(0);
+    cluster
+        .start("a", &["--delay", "0", &first.url("/")])
+        .finish()
+        .expect(0);
     assert_eq!(cluster.json(&["status"])["state"], "finished");
     cluster.command(&["ctl", "add", &second.url("/")]).expect(0);
     assert_eq!(cluster.json(&["status"])["state"], "stopped");

@@ -7,7 +7,11 @@ use crate::support::{Crawl, Site, html, now, paths, prose, reply, wait_for};
 use crate::{NONE, rows_in};
 
 fn local_bytes(crawl: &Crawl) -> u64 {
-    crawl.archives().iter().map(|path| path.metadata().unwrap().len()).sum()
+    crawl
+        .archives()
+        .iter()
+        .map(|path| path.metadata().unwrap().len())
+        .sum()
 }
 
 fn is_moved_read_revisited_and_pruned(crawl: &Crawl, store: &str) {
@@ -16,10 +20,20 @@ fn is_moved_read_revisited_and_pruned(crawl: &Crawl, store: &str) {
     let site = Site::linking_to(&[pages.clone(), vec!["/large".into()]].concat());
     site.otherwise(|hit| match hit.headers.get("if-none-match") {
         Some(_) => reply(304, &[], ""),
-        None => reply(200, &["Content-Type: text/html", "ETag: \"1\""], prose(hit.path[3..].parse().unwrap(), 2000)),
+        None => reply(
+            200,
+            &["Content-Type: text/html", "ETag: \"1\""],
+            prose(hit.path[3..].parse().unwrap(), 2000),
+        ),
     });
     site.in_turn("/p/0", vec![html("Old story"), html("New story")]);
-    site.in_turn("/large", vec![reply(200, &["Content-Type: text/plain"], noise), html("Small now")]);
+    site.in_turn(
+        "/large",
+        vec![
+            reply(200, &["Content-Type: text/plain"], noise),
+            html("Small now"),
+        ],
+    );
     crawl.run(&["--store", store, "--cache-size", "40kB", &site.url("/")]);
     assert!(local_bytes(crawl) <= 40_000);
     let rows = crawl.rows();
@@ -27,15 +41,28 @@ fn is_moved_read_revisited_and_pruned(crawl: &Crawl, store: &str) {
 
     let between = now();
     crawl.run(&["--refresh"]);
-    assert_eq!(rows_in(crawl, store)[&site.url("/p/7")]["text"], rows[&site.url("/p/7")]["text"]);
+    assert_eq!(
+        rows_in(crawl, store)[&site.url("/p/7")]["text"],
+        rows[&site.url("/p/7")]["text"]
+    );
     for place in [&["--store", store], &["--dir", "crawl"]] {
-        let get =
-            |back| crawl.command(&[&["get", &site.url("/p/0"), "--back", back], &place[..]].concat()).expect(0).stdout;
+        let get = |back| {
+            crawl
+                .command(&[&["get", &site.url("/p/0"), "--back", back], &place[..]].concat())
+                .expect(0)
+                .stdout
+        };
         assert_eq!([get("0"), get("1")], ["New story", "Old story"]);
     }
     let rows = rows_in(crawl, store);
-    crawl.command(&["prune", "--older-than", &between]).expect(0).says(&["Removed", "9.0 MB"]);
-    crawl.command(&["get", &site.url("/p/0"), "--back", "1", "--store", store]).expect(1).says(&["1 capture"]);
+    crawl
+        .command(&["prune", "--older-than", &between])
+        .expect(0)
+        .says(&["Removed", "9.0 MB"]);
+    crawl
+        .command(&["get", &site.url("/p/0"), "--back", "1", "--store", store])
+        .expect(1)
+        .says(&["1 capture"]);
     assert!(rows_in(crawl, store) == rows);
 }
 
@@ -62,7 +89,14 @@ fn a_new_folder_takes_a_stored_crawl_over_and_the_old_one_is_refused() {
     let (crawl, site) = (Crawl::new(), Site::linking_to(&paths("p", 5)));
     let store = file_store(&crawl);
     crawl.run(&["--store", &store, "--max-pages", "3", &site.url("/")]);
-    crawl.run(&["--dir", "elsewhere", "--store", &store, "--max-pages", "none"]);
+    crawl.run(&[
+        "--dir",
+        "elsewhere",
+        "--store",
+        &store,
+        "--max-pages",
+        "none",
+    ]);
     site.assert_crawled(&paths("p", 5));
     assert_eq!(rows_in(&crawl, &store).len(), 6);
     crawl.command(&[]).expect(2).says(&["another folder"]);
@@ -76,7 +110,14 @@ fn a_running_crawl_stops_once_a_new_folder_has_taken_its_store() {
     crawl.run(&["--store", &store, "--max-pages", "3", &site.url("/")]);
     let old = crawl.start(&["--max-pages", "none", "--delay", "0.1"]);
     wait_for("the old folder to go on", || site.asked().len() > 4);
-    crawl.run(&["--dir", "elsewhere", "--store", &store, "--max-pages", "none"]);
+    crawl.run(&[
+        "--dir",
+        "elsewhere",
+        "--store",
+        &store,
+        "--max-pages",
+        "none",
+    ]);
     let stored = crawl.files("store");
     old.signal(Signal::INT);
     old.finish().expect(1).says(&["written by another folder"]);
@@ -111,12 +152,26 @@ fn a_folder_from_a_backup_catches_up_or_is_refused_but_writes_over_nothing() {
 #[test]
 fn without_credentials_it_fails_before_any_request() {
     let (mut crawl, endpoint, site) = (Crawl::new(), Site::new(), Site::linking_to(NONE));
-    crawl.env.extend([("AWS_ENDPOINT_URL", endpoint.url("")), ("AWS_METADATA_ENDPOINT", endpoint.url(""))]);
-    crawl.env.extend(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"].map(|name| (name, String::new())));
-    for args in [&[site.url("/").as_str(), "--store", "s3://b/c"], &["export", "--store", "s3://b/c"]] {
-        crawl.command(args).expect(2).says(&["AWS_ACCESS_KEY_ID", "credentials=ambient"]);
+    crawl.env.extend([
+        ("AWS_ENDPOINT_URL", endpoint.url("")),
+        ("AWS_METADATA_ENDPOINT", endpoint.url("")),
+    ]);
+    crawl
+        .env
+        .extend(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"].map(|name| (name, String::new())));
+    for args in [
+        &[site.url("/").as_str(), "--store", "s3://b/c"],
+        &["export", "--store", "s3://b/c"],
+    ] {
+        crawl
+            .command(args)
+            .expect(2)
+            .says(&["AWS_ACCESS_KEY_ID", "credentials=ambient"]);
     }
-    crawl.command(&[&site.url("/"), "--store", "ftp://b/c"]).expect(2).says(&["s3://", "file://"]);
+    crawl
+        .command(&[&site.url("/"), "--store", "ftp://b/c"])
+        .expect(2)
+        .says(&["s3://", "file://"]);
     assert!(endpoint.hits().is_empty() && site.hits().is_empty() && !crawl.path("crawl").exists());
 }
 
@@ -124,8 +179,14 @@ fn without_credentials_it_fails_before_any_request() {
 fn reading_a_mistyped_store_makes_no_folder() {
     let crawl = Crawl::new();
     let store = format!("file://{}", crawl.path("mistyped").display());
-    crawl.command(&["export", "--store", &store]).expect(2).says(&["no crawl in", "check --store"]);
-    crawl.command(&["--store", &store]).expect(2).says(&["no crawl in"]);
+    crawl
+        .command(&["export", "--store", &store])
+        .expect(2)
+        .says(&["no crawl in", "check --store"]);
+    crawl
+        .command(&["--store", &store])
+        .expect(2)
+        .says(&["no crawl in"]);
     assert!(!crawl.path("mistyped").exists());
 }
 

@@ -7,27 +7,45 @@ use crate::support::{Crawl, Site, html, page, reply};
 #[test]
 fn the_demo_runs_with_every_shipped_file_and_resumes() {
     let crawl = Crawl::new();
-    crawl.run(&["--plugins", concat!(env!("CARGO_MANIFEST_DIR"), "/plugins"), "--demo"]).says(&[
-        "Finished: 9 pages",
-        "forbidden by robots.txt",
-        "outside the scope",
-        "crawlhost export",
-    ]);
+    crawl
+        .run(&[
+            "--plugins",
+            concat!(env!("CARGO_MANIFEST_DIR"), "/plugins"),
+            "--demo",
+        ])
+        .says(&[
+            "Finished: 9 pages",
+            "forbidden by robots.txt",
+            "outside the scope",
+            "crawlhost export",
+        ]);
     crawl.run(&["--demo"]).says(&["0 more", "9 pages in all"]);
-    assert!(crawl.rows().values().any(|row| row["title"] == "History"), "the sitemap was not followed");
+    assert!(
+        crawl.rows().values().any(|row| row["title"] == "History"),
+        "the sitemap was not followed"
+    );
 }
 
 #[test]
 fn a_body_is_archived_as_it_came_but_for_its_chunks() {
     let (crawl, site) = (Crawl::new(), Site::new());
     let head = "HTTP/1.1 200 Fine\r\nContent-Type: text/html\r\nTransfer-Encoding: chunked\r\n\r\n";
-    site.put("/", [head.as_bytes(), b"3\r\n<p>\r\n5\r\n\xff\r\n\r\n\r\n0\r\n\r\n"].concat());
+    site.put(
+        "/",
+        [
+            head.as_bytes(),
+            b"3\r\n<p>\r\n5\r\n\xff\r\n\r\n\r\n0\r\n\r\n",
+        ]
+        .concat(),
+    );
     crawl.run(&[&site.url("/")]);
     let records = crawl.records();
     assert!(records[0].0.contains("WARC-Type: warcinfo"));
     let target = format!("WARC-Target-URI: {}\r\n", site.url("/"));
-    let [(request, _), (response, block)] =
-        records.iter().filter(|(head, _)| head.contains(&target)).collect::<Vec<_>>()[..]
+    let [(request, _), (response, block)] = records
+        .iter()
+        .filter(|(head, _)| head.contains(&target))
+        .collect::<Vec<_>>()[..]
     else {
         panic!("not one request and one response");
     };
@@ -41,13 +59,19 @@ fn a_body_is_archived_as_it_came_but_for_its_chunks() {
 fn a_row_has_every_field_in_either_compression() {
     for compression in ["gzip", "zstd"] {
         let (crawl, site) = (Crawl::new(), Site::new());
-        let body =
-            "<title>Fish &amp; chips</title><meta name=robots content=NoIndex><p>Served daily.<script>x</script>";
-        let headers = ["Content-Type: text/html; charset=utf-8", "X-Robots-Tag: noai"];
-        site.put("/", page(&["/menu", "/gone"])).put("/menu", reply(200, &headers, body));
+        let body = "<title>Fish &amp; chips</title><meta name=robots content=NoIndex><p>Served daily.<script>x</script>";
+        let headers = [
+            "Content-Type: text/html; charset=utf-8",
+            "X-Robots-Tag: noai",
+        ];
+        site.put("/", page(&["/menu", "/gone"]))
+            .put("/menu", reply(200, &headers, body));
         crawl.run(&["--compression", compression, &site.url("/")]);
         let mut rows = crawl.rows();
-        assert_eq!((rows.len(), &rows[&site.url("/gone")]["status"]), (3, &json!(404)));
+        assert_eq!(
+            (rows.len(), &rows[&site.url("/gone")]["status"]),
+            (3, &json!(404))
+        );
         let row = rows.get_mut(&site.url("/menu")).unwrap();
         assert_eq!(row["changed_at"].take(), row["fetched_at"]);
         assert!(humantime::parse_rfc3339(row["fetched_at"].take().as_str().unwrap()).is_ok());
@@ -65,11 +89,20 @@ fn a_row_has_every_field_in_either_compression() {
 
 #[test]
 fn a_closed_pipe_ends_an_export_quietly() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&crate::support::paths("p", 30)));
+    let (crawl, site) = (
+        Crawl::new(),
+        Site::linking_to(&crate::support::paths("p", 30)),
+    );
     site.otherwise(|hit| html(format!("{} {}", hit.path, "word ".repeat(20_000))));
     crawl.run(&[&site.url("/")]);
     let script = "set -o pipefail; \"$0\" export | head -n 1";
-    let outcome = crawl.spawn("bash", &["-c", script, Crawl::BINARY]).finish().expect(0);
+    let outcome = crawl
+        .spawn("bash", &["-c", script, Crawl::BINARY])
+        .finish()
+        .expect(0);
     assert_eq!(outcome.stderr, "");
-    assert_eq!(serde_json::from_str::<Value>(&outcome.stdout).unwrap()["url"], site.url("/"));
+    assert_eq!(
+        serde_json::from_str::<Value>(&outcome.stdout).unwrap()["url"],
+        site.url("/")
+    );
 }

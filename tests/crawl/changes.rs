@@ -13,16 +13,27 @@ fn changed_by(site: &Site, edit: impl FnOnce()) -> BTreeSet<String> {
     let since = now();
     edit();
     crawl.run(&["--refresh"]);
-    let rows = crawl.command(&["export", "--since", &since]).expect(0).stdout;
+    let rows = crawl
+        .command(&["export", "--since", &since])
+        .expect(0)
+        .stdout;
     let path = |row: Value| row["url"].as_str().unwrap().replace(&site.url(""), "");
-    rows.lines().map(|line| path(serde_json::from_str(line).unwrap())).collect()
+    rows.lines()
+        .map(|line| path(serde_json::from_str(line).unwrap()))
+        .collect()
 }
 
 fn article(number: usize, middle: &str, footer: &str) -> Vec<u8> {
-    let paragraphs = |first: u64| (first..first + 5).map(|n| format!("<p>{}</p>", prose(n, 30))).collect::<String>();
+    let paragraphs = |first: u64| {
+        (first..first + 5)
+            .map(|n| format!("<p>{}</p>", prose(n, 30)))
+            .collect::<String>()
+    };
     let before = paragraphs(10 * number as u64);
     let after = paragraphs(10 * number as u64 + 5);
-    html(format!("<title>Notice</title><main>{before}{middle}{after}</main><footer>{footer}</footer>"))
+    html(format!(
+        "<title>Notice</title><main>{before}{middle}{after}</main><footer>{footer}</footer>"
+    ))
 }
 
 #[test]
@@ -30,11 +41,23 @@ fn any_edit_of_a_pages_own_content_is_a_change() {
     let edits = [
         ("<p>Apply by 3 March 2031.", "<p>Apply by 17 March 2031."),
         ("<p>Doors open at 19:30.", "<p>Doors open at 20:00."),
-        ("<p>Return it within 30 days.", "<p>Return it within 14 days."),
+        (
+            "<p>Return it within 30 days.",
+            "<p>Return it within 14 days.",
+        ),
         ("<p>Pay into 40061234567890.", "<p>Pay into 40069876543210."),
-        ("<p>Our key is a81f03c4d95e7b2260aa.", "<p>Our key is 0c2277e1b4a95d8f3e61."),
-        ("<p>Get <a href=//x.test/v1>the form</a>.", "<p>Get <a href=//x.test/v2>the form</a>."),
-        ("<pre>if a:\n    b()\n    c()</pre>", "<pre>if a:\n    b()\nc()</pre>"),
+        (
+            "<p>Our key is a81f03c4d95e7b2260aa.",
+            "<p>Our key is 0c2277e1b4a95d8f3e61.",
+        ),
+        (
+            "<p>Get <a href=//x.test/v1>the form</a>.",
+            "<p>Get <a href=//x.test/v2>the form</a>.",
+        ),
+        (
+            "<pre>if a:\n    b()\n    c()</pre>",
+            "<pre>if a:\n    b()\nc()</pre>",
+        ),
         ("<p>Same.", "<meta name=robots content=noindex><p>Same."),
     ];
     let all = paths("notice", edits.len());
@@ -58,25 +81,53 @@ fn a_deadline_that_moves_on_every_page_is_a_change_but_a_stamp_in_the_footer_is_
         let publish = |deadline: &str, time: &str| {
             for (number, path) in all.iter().enumerate() {
                 let footer = format!("Generated at {time}:0{number} in 0.0{number}1s");
-                site.put(path, article(number, &format!("<p>Apply by {deadline}."), &footer));
+                site.put(
+                    path,
+                    article(number, &format!("<p>Apply by {deadline}."), &footer),
+                );
             }
         };
         publish("3 March 2031", "10:01");
-        assert_eq!(changed_by(&site, || publish(deadline, "11:47")), BTreeSet::from_iter(expected));
+        assert_eq!(
+            changed_by(&site, || publish(deadline, "11:47")),
+            BTreeSet::from_iter(expected)
+        );
     }
 }
 
 #[test]
 fn markup_and_tracking_parameters_are_no_change_but_a_directive_in_a_header_is() {
     let site = Site::linking_to(&["/restyled", "/withdrawn", "/withdrawn-by-304"]);
-    let link = |class: &str, source: &str| format!("<p class={class}><a href=//x.test/?utm_source={source}>On</a>");
+    let link = |class: &str, source: &str| {
+        format!("<p class={class}><a href=//x.test/?utm_source={source}>On</a>")
+    };
     site.put("/restyled", article(0, &link("old", "spring"), ""));
     site.put("/withdrawn", html("<p>Text."));
-    site.put("/withdrawn-by-304", reply(200, &["Content-Type: text/html", "ETag: \"1\""], "<p>Other text."));
+    site.put(
+        "/withdrawn-by-304",
+        reply(
+            200,
+            &["Content-Type: text/html", "ETag: \"1\""],
+            "<p>Other text.",
+        ),
+    );
     let changed = changed_by(&site, || {
-        site.put("/restyled", article(0, &link("new", "autumn"), "<script>nonce = 7</script>"));
-        site.put("/withdrawn", reply(200, &["Content-Type: text/html", "X-Robots-Tag: noindex"], "<p>Text."));
-        site.put("/withdrawn-by-304", reply(304, &["X-Robots-Tag: noindex"], ""));
+        site.put(
+            "/restyled",
+            article(0, &link("new", "autumn"), "<script>nonce = 7</script>"),
+        );
+        site.put(
+            "/withdrawn",
+            reply(
+                200,
+                &["Content-Type: text/html", "X-Robots-Tag: noindex"],
+                "<p>Text.",
+            ),
+        );
+        site.put(
+            "/withdrawn-by-304",
+            reply(304, &["X-Robots-Tag: noindex"], ""),
+        );
     });
     assert_eq!(Vec::from_iter(changed), ["/withdrawn", "/withdrawn-by-304"]);
 }

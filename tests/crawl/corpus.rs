@@ -8,7 +8,10 @@ use crate::support::{Crawl, Site, html, now, page, paths, prose, redirect, reply
 
 /// Exports to `pages`. Returns each edit as its letter and the start of its file's name, such as `D old`.
 fn export(crawl: &Crawl, flags: &[&str]) -> Vec<String> {
-    let list = crawl.command(&[&["export", "--out", "pages/", "--list-changes"], flags].concat()).expect(0).stdout;
+    let list = crawl
+        .command(&[&["export", "--out", "pages/", "--list-changes"], flags].concat())
+        .expect(0)
+        .stdout;
     let edit = |line: &str| format!("{} {}", &line[..1], stem(line));
     Vec::from_iter(list.lines().map(edit).collect::<BTreeSet<_>>())
 }
@@ -18,7 +21,14 @@ fn stem(path: &str) -> &str {
 }
 
 fn file_named(crawl: &Crawl, name: &str) -> String {
-    format!("pages/{}", crawl.files("pages").into_keys().find(|path| stem(path) == name).unwrap())
+    format!(
+        "pages/{}",
+        crawl
+            .files("pages")
+            .into_keys()
+            .find(|path| stem(path) == name)
+            .unwrap()
+    )
 }
 
 #[test]
@@ -30,15 +40,32 @@ fn what_is_gone_moved_or_withdrawn_leaves_and_nothing_else_is_touched() {
         crawl.run(&[&site.url("/")]);
         let skip = ["--skip", "errors,noindex"];
         assert_eq!(export(&crawl, &skip).len(), 6);
-        let inode = || crawl.path(&file_named(&crawl, "same")).metadata().unwrap().ino();
+        let inode = || {
+            crawl
+                .path(&file_named(&crawl, "same"))
+                .metadata()
+                .unwrap()
+                .ino()
+        };
         let before = inode();
 
         let since = now();
-        site.put("/deleted", reply(404, &[], "")).put("/moved", redirect(301, "/new"));
-        site.put("/withdrawn", html("<meta name=robots content=noindex><p>Not for you."));
+        site.put("/deleted", reply(404, &[], ""))
+            .put("/moved", redirect(301, "/new"));
+        site.put(
+            "/withdrawn",
+            html("<meta name=robots content=noindex><p>Not for you."),
+        );
         crawl.run(&["--refresh"]);
-        let flags = if looks_back { [&skip[..], &["--since", &since]].concat() } else { skip.into() };
-        assert_eq!(export(&crawl, &flags), ["A new", "D deleted", "D moved", "D withdrawn", "M edited"]);
+        let flags = if looks_back {
+            [&skip[..], &["--since", &since]].concat()
+        } else {
+            skip.into()
+        };
+        assert_eq!(
+            export(&crawl, &flags),
+            ["A new", "D deleted", "D moved", "D withdrawn", "M edited"]
+        );
         assert_eq!((crawl.files("pages").len(), inode()), (4, before));
         assert!(export(&crawl, &flags).is_empty());
     }
@@ -47,14 +74,21 @@ fn what_is_gone_moved_or_withdrawn_leaves_and_nothing_else_is_touched() {
 #[test]
 fn a_new_folder_of_changes_shows_what_is_gone() {
     let site = Site::linking_to(&["/sold", "/never"]);
-    site.in_turn("/sold", vec![html("<p>Still for sale."), reply(404, &[], "")]).put("/never", reply(404, &[], ""));
+    site.in_turn(
+        "/sold",
+        vec![html("<p>Still for sale."), reply(404, &[], "")],
+    )
+    .put("/never", reply(404, &[], ""));
     let crawl = Crawl::new();
     crawl.run(&[&site.url("/")]);
     let since = now();
     crawl.run(&["--refresh"]);
     assert_eq!(export(&crawl, &["--since", &since]), ["A sold"]);
     let file = fs::read_to_string(crawl.path(&file_named(&crawl, "sold"))).unwrap();
-    assert!(file.contains("change: \"gone\"") && !file.contains("for sale"), "{file}");
+    assert!(
+        file.contains("change: \"gone\"") && !file.contains("for sale"),
+        "{file}"
+    );
 }
 
 #[test]
@@ -77,7 +111,9 @@ fn a_renamed_page_takes_the_place_of_its_old_name() {
     crawl.run(&[&site.url("/")]);
     let skip = ["--skip", "errors,near-duplicates"];
     export(&crawl, &skip);
-    site.put("/", page(&["/new"])).put("/new", text).put("/old", reply(404, &[], ""));
+    site.put("/", page(&["/new"]))
+        .put("/new", text)
+        .put("/old", reply(404, &[], ""));
     crawl.run(&["--refresh"]);
     assert_eq!(export(&crawl, &skip), ["A new", "D old", "M index"]);
     assert!(crawl.rows()[&site.url("/new")]["duplicate_of"].is_null());
@@ -89,20 +125,30 @@ fn a_file_that_no_export_wrote_is_left_alone() {
     let crawl = Crawl::new();
     crawl.run(&[&site.url("/")]);
     export(&crawl, &[]);
-    for name in [file_named(&crawl, "edited"), file_named(&crawl, "deleted"), "pages/notes.md".into()] {
+    for name in [
+        file_named(&crawl, "edited"),
+        file_named(&crawl, "deleted"),
+        "pages/notes.md".into(),
+    ] {
         crawl.write(&name, "My own notes");
     }
     site.put("/deleted", reply(404, &[], ""));
     crawl.run(&["--refresh"]);
     let before = crawl.files("pages");
-    crawl.command(&["export", "--out", "pages/"]).expect(0).says(&["was not written by an export"]);
+    crawl
+        .command(&["export", "--out", "pages/"])
+        .expect(0)
+        .says(&["was not written by an export"]);
     assert_eq!(crawl.files("pages"), before);
 }
 
 #[test]
 fn an_export_that_runs_out_of_room_leaves_the_earlier_one_whole() {
     let site = Site::linking_to(&["/long"]);
-    site.in_turn("/long", vec![html("<p>Short at first."), html(prose(1, 250_000))]);
+    site.in_turn(
+        "/long",
+        vec![html("<p>Short at first."), html(prose(1, 250_000))],
+    );
     let crawl = Crawl::new();
     crawl.run(&[&site.url("/")]);
     let outputs = ["pages/", "pages/all.jsonl", "pages/all.md"];
@@ -112,8 +158,17 @@ fn an_export_that_runs_out_of_room_leaves_the_earlier_one_whole() {
     let before = crawl.files("pages");
     crawl.run(&["--refresh"]);
     for out in outputs {
-        let limited = ["-c", "ulimit -f 1100 && exec \"$0\" export --out $1", Crawl::BINARY, out];
-        crawl.spawn("bash", &limited).finish().expect(1).says(&["not complete"]);
+        let limited = [
+            "-c",
+            "ulimit -f 1100 && exec \"$0\" export --out $1",
+            Crawl::BINARY,
+            out,
+        ];
+        crawl
+            .spawn("bash", &limited)
+            .finish()
+            .expect(1)
+            .says(&["not complete"]);
     }
     assert!(crawl.files("pages") == before);
 }
@@ -126,12 +181,26 @@ fn exports_to_one_file_do_not_mix_and_keep_its_permissions() {
     let path = crawl.write("out/rows", "");
     fs::set_permissions(&path, Permissions::from_mode(0o600)).unwrap();
     let formats = ["jsonl", "csv", "jsonl", "csv"];
-    let running =
-        formats.map(|format| crawl.spawn(Crawl::BINARY, &["export", "--format", format, "--out", "out/rows"]));
+    let running = formats.map(|format| {
+        crawl.spawn(
+            Crawl::BINARY,
+            &["export", "--format", format, "--out", "out/rows"],
+        )
+    });
     for export in running {
         export.finish().expect(0);
     }
     let written = fs::read_to_string(&path).unwrap();
-    assert!(formats[..2].iter().any(|format| crawl.command(&["export", "--format", format]).stdout == written));
-    assert_eq!((crawl.files("out").len(), path.metadata().unwrap().mode() & 0o777), (1, 0o600));
+    assert!(
+        formats[..2]
+            .iter()
+            .any(|format| crawl.command(&["export", "--format", format]).stdout == written)
+    );
+    assert_eq!(
+        (
+            crawl.files("out").len(),
+            path.metadata().unwrap().mode() & 0o777
+        ),
+        (1, 0o600)
+    );
 }

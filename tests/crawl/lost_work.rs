@@ -24,14 +24,20 @@ enum Accident {
 }
 
 fn exported_pages(crawl: &Crawl) -> BTreeSet<String> {
-    crawl.rows().into_iter().filter(|(_, row)| row["status"] == 200).map(|(url, _)| url).collect()
+    crawl
+        .rows()
+        .into_iter()
+        .filter(|(_, row)| row["status"] == 200)
+        .map(|(url, _)| url)
+        .collect()
 }
 
 /// `CRASH_TEST_ROUNDS=20` makes it the full test, and `CRASH_TEST_SEED` picks other orders.
 #[test]
 fn accidents_in_any_order_lose_nothing() {
     use Accident::*;
-    let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
+    let setting =
+        |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let rounds = setting("CRASH_TEST_ROUNDS", 2);
     let mut rng = fastrand::Rng::with_seed(setting("CRASH_TEST_SEED", 1));
     let (site, all) = tree(500 * rounds as usize, Duration::from_millis(5));
@@ -73,8 +79,13 @@ fn accidents_in_any_order_lose_nothing() {
                 Prune => drop(crawl.command(&["prune", "--older-than", &now()]).expect(0)),
                 Repair => drop(crawl.command(&["repair"]).expect(0)),
                 FullDisk => {
-                    let script = format!("ulimit -f {} && exec timeout 2 \"$0\" --max-pages none", rng.u32(1..600));
-                    crawl.spawn("bash", &["-c", &script, Crawl::BINARY]).finish();
+                    let script = format!(
+                        "ulimit -f {} && exec timeout 2 \"$0\" --max-pages none",
+                        rng.u32(1..600)
+                    );
+                    crawl
+                        .spawn("bash", &["-c", &script, Crawl::BINARY])
+                        .finish();
                 }
                 Reading => assert_reading_writes_nothing(&crawl, &site),
                 Backup => crawl.copy_folder("crawl", "backup"),
@@ -83,18 +94,30 @@ fn accidents_in_any_order_lose_nothing() {
             }
         }
     }
-    let expected: BTreeSet<_> = all.iter().map(|path| site.url(path)).chain([site.url("/")]).collect();
+    let expected: BTreeSet<_> = all
+        .iter()
+        .map(|path| site.url(path))
+        .chain([site.url("/")])
+        .collect();
     crawl.run(&["--max-pages", "none", "--per-host", "16"]);
     let kept = &exported_pages(&crawl) | &pruned;
     assert_eq!(Vec::from_iter(expected.difference(&kept)), [""; 0]);
     crawl.run(&["--refresh"]);
-    assert_eq!(Vec::from_iter(expected.difference(&exported_pages(&crawl))), [""; 0]);
+    assert_eq!(
+        Vec::from_iter(expected.difference(&exported_pages(&crawl))),
+        [""; 0]
+    );
 }
 
 fn assert_reading_writes_nothing(crawl: &Crawl, site: &Site) {
     let before = crawl.files("crawl");
     let home = site.url("/");
-    for args in [&["status"][..], &["why", &home], &["export"], &["prune", "--older-than", "0s", "--dry-run"]] {
+    for args in [
+        &["status"][..],
+        &["why", &home],
+        &["export"],
+        &["prune", "--older-than", "0s", "--dry-run"],
+    ] {
         crawl.command(args).expect(0);
     }
     // It fails if the page has been pruned.
@@ -113,23 +136,39 @@ fn a_refresh_goes_on_after_a_kill_and_a_repair() {
     crawl.command(&["repair"]).expect(0);
     crawl.run(&[]).says(&["Going on with the refresh"]);
     assert_eq!(BTreeSet::from_iter(&site.asked()[41..]).len(), 41);
-    assert!(site.asked().len() < 2 * 41 + 5, "{} requests", site.asked().len());
+    assert!(
+        site.asked().len() < 2 * 41 + 5,
+        "{} requests",
+        site.asked().len()
+    );
 }
 
 #[test]
 fn seeds_that_a_kill_cut_short_are_read_again_or_asked_for() {
     let site = Site::linking_to(NONE);
     let crawl = Crawl::new();
-    let list = |count| paths("p", count).iter().map(|path| site.url(path) + "\n").collect::<String>();
+    let list = |count| {
+        paths("p", count)
+            .iter()
+            .map(|path| site.url(path) + "\n")
+            .collect::<String>()
+    };
     // The pipe stays open, so the kill surely comes before the list's end.
     crawl.write("first.txt", list(300));
     crawl.write("second.txt", site.url("/"));
     let script = "exec \"$0\" --delay 0 --seeds <(cat first.txt; sleep 20) --seeds second.txt";
     let running = crawl.spawn("bash", &["-c", script, Crawl::BINARY]);
-    wait_for("the reading to start", || crawl.path("crawl/settings.toml").exists());
+    wait_for("the reading to start", || {
+        crawl.path("crawl/settings.toml").exists()
+    });
     drop(running);
-    crawl.command(&[]).expect(2).says(&["some are missing", "--seeds"]);
-    crawl.run(&["--seeds", "first.txt"]).says(&["second.txt, so that is read again"]);
+    crawl
+        .command(&[])
+        .expect(2)
+        .says(&["some are missing", "--seeds"]);
+    crawl
+        .run(&["--seeds", "first.txt"])
+        .says(&["second.txt, so that is read again"]);
     site.assert_crawled(&paths("p", 300));
 }
 
@@ -141,7 +180,14 @@ fn a_journal_that_a_power_cut_left_ending_in_zeros_is_mended() {
     let journal = fs::read(crawl.path("crawl/journal.jsonl.zst")).unwrap();
     crawl.write("crawl/journal.jsonl.zst", [journal, vec![0; 5000]].concat());
     crawl.run(&["--max-pages", "none", &site.url("/b")]);
-    assert_eq!(crawl.journal().iter().filter(|entry| entry["seed"].is_string()).count(), 2);
+    assert_eq!(
+        crawl
+            .journal()
+            .iter()
+            .filter(|entry| entry["seed"].is_string())
+            .count(),
+        2
+    );
     site.assert_crawled(&["/a", "/b"]);
 }
 

@@ -12,8 +12,16 @@ use crate::support::{Crawl, Site, html, page, paths, prose, redirect, wait_for};
 pub fn tree(size: usize, latency: Duration) -> (Site, Vec<String>) {
     let (site, all) = (Site::linking_to(&["/n/0"]), paths("n", size));
     for (n, path) in all.iter().enumerate() {
-        let children = all.iter().skip(3 * n + 1).take(3).map(|child| format!("<a href={child}>on</a>"));
-        let reply = html(format!("<p>{}{}", prose(n as u64, 300), children.collect::<String>()));
+        let children = all
+            .iter()
+            .skip(3 * n + 1)
+            .take(3)
+            .map(|child| format!("<a href={child}>on</a>"));
+        let reply = html(format!(
+            "<p>{}{}",
+            prose(n as u64, 300),
+            children.collect::<String>()
+        ));
         site.on(path, move |_| {
             std::thread::sleep(latency);
             reply.clone()
@@ -25,11 +33,20 @@ pub fn tree(size: usize, latency: Duration) -> (Site, Vec<String>) {
 /// The archive is valid, and it and the export have each page exactly once.
 #[track_caller]
 fn assert_whole(crawl: &Crawl, site: &Site, all: &[String]) {
-    let expected: BTreeSet<_> = all.iter().map(|path| site.url(path)).chain([site.url("/")]).collect();
-    let rows = crawl.rows().into_iter().filter(|(_, row)| row["status"] == 200 && row["error"].is_null());
+    let expected: BTreeSet<_> = all
+        .iter()
+        .map(|path| site.url(path))
+        .chain([site.url("/")])
+        .collect();
+    let rows = crawl
+        .rows()
+        .into_iter()
+        .filter(|(_, row)| row["status"] == 200 && row["error"].is_null());
     assert_eq!(rows.map(|(url, _)| url).collect::<BTreeSet<_>>(), expected);
-    let stored =
-        crawl.records().into_iter().filter(|(head, _)| head.contains("WARC-Type: response") && head.contains("/n/"));
+    let stored = crawl
+        .records()
+        .into_iter()
+        .filter(|(head, _)| head.contains("WARC-Type: response") && head.contains("/n/"));
     assert_eq!(stored.count(), all.len());
 }
 
@@ -65,19 +82,37 @@ fn kills_at_random_moments_lose_nothing() {
         if mended {
             crawl.run(&["--max-pages", "0"]);
         }
-        crawl.archives().iter().rev().skip((!mended).into()).take(2).for_each(|file| _ = Crawl::records_in(file));
+        crawl
+            .archives()
+            .iter()
+            .rev()
+            .skip((!mended).into())
+            .take(2)
+            .for_each(|file| _ = Crawl::records_in(file));
     }
     crawl.run(&["--max-pages", "none", "--per-host", "64"]);
     assert_whole(&crawl, &site, &all);
-    assert!(site.asked().len() <= all.len() + 1 + 64 * kills, "{} requests", site.asked().len());
+    assert!(
+        site.asked().len() <= all.len() + 1 + 64 * kills,
+        "{} requests",
+        site.asked().len()
+    );
 }
 
 #[test]
 fn a_full_disk_stops_the_crawl_and_it_resumes_whole() {
     let (crawl, (site, all)) = (Crawl::new(), tree(1000, Duration::ZERO));
     crawl.run(&["--max-pages", "1", &site.url("/")]);
-    let limited = ["-c", "ulimit -f 1100 && exec \"$0\" --max-pages none", Crawl::BINARY];
-    crawl.spawn("bash", &limited).finish().expect(1).says(&["disk is full", "nothing is lost"]);
+    let limited = [
+        "-c",
+        "ulimit -f 1100 && exec \"$0\" --max-pages none",
+        Crawl::BINARY,
+    ];
+    crawl
+        .spawn("bash", &limited)
+        .finish()
+        .expect(1)
+        .says(&["disk is full", "nothing is lost"]);
     assert!(!crawl.records().is_empty());
     crawl.run(&[]);
     assert_whole(&crawl, &site, &all);
@@ -85,12 +120,27 @@ fn a_full_disk_stops_the_crawl_and_it_resumes_whole() {
 
 #[test]
 fn too_few_descriptors_only_slow_it_down() {
-    let (crawl, sites) = (Crawl::new(), Vec::from_iter((0..80).map(|_| Site::linking_to(&["/a", "/b"]))));
-    crawl.write("seeds.txt", sites.iter().map(|site| site.url("/\n")).collect::<String>());
-    let limited =
-        ["-c", "ulimit -n 48 && exec \"$0\" --delay 0 --retries 0 --per-host 2 --seeds seeds.txt", Crawl::BINARY];
-    crawl.spawn("bash", &limited).finish().expect(0).says(&["Finished: 240 pages"]);
-    sites.iter().for_each(|site| site.assert_crawled(&["/a", "/b"]));
+    let (crawl, sites) = (
+        Crawl::new(),
+        Vec::from_iter((0..80).map(|_| Site::linking_to(&["/a", "/b"]))),
+    );
+    crawl.write(
+        "seeds.txt",
+        sites.iter().map(|site| site.url("/\n")).collect::<String>(),
+    );
+    let limited = [
+        "-c",
+        "ulimit -n 48 && exec \"$0\" --delay 0 --retries 0 --per-host 2 --seeds seeds.txt",
+        Crawl::BINARY,
+    ];
+    crawl
+        .spawn("bash", &limited)
+        .finish()
+        .expect(0)
+        .says(&["Finished: 240 pages"]);
+    sites
+        .iter()
+        .for_each(|site| site.assert_crawled(&["/a", "/b"]));
 }
 
 #[test]
@@ -105,16 +155,26 @@ fn a_deleted_stale_or_corrupt_state_is_rebuilt_and_nothing_is_fetched_twice() {
     let faults: [&dyn Fn(); 3] = [
         &|| crawl.copy_folder("old", "crawl/state"),
         &|| fs::remove_dir_all(crawl.path("crawl/state")).unwrap(),
-        &|| ["conf", "db"].iter().for_each(|file| _ = crawl.write(&format!("crawl/state/{file}"), prose(1, 5000))),
+        &|| {
+            ["conf", "db"]
+                .iter()
+                .for_each(|file| _ = crawl.write(&format!("crawl/state/{file}"), prose(1, 5000)))
+        },
     ];
     for (fault, pages) in faults.iter().zip([20, 30, 40]) {
         crawl.run(&["--max-pages", &pages.to_string()]);
         let before = crawl.rows();
         fault();
-        crawl.command(&["repair"]).expect(0).says(&[&format!("{pages} pages")]);
+        crawl
+            .command(&["repair"])
+            .expect(0)
+            .says(&[&format!("{pages} pages")]);
         assert_eq!((crawl.rows(), before.len()), (before.clone(), pages));
     }
-    crawl.write("crawl/state/conf", "nonsense that is long enough to be checked");
+    crawl.write(
+        "crawl/state/conf",
+        "nonsense that is long enough to be checked",
+    );
     crawl.command(&[]).expect(1).says(&["crawlhost repair"]);
     crawl.command(&["repair"]).expect(0);
     crawl.run(&["--max-pages", "none"]);
@@ -128,9 +188,14 @@ fn a_damaged_record_is_reported_skipped_and_fetched_again() {
     let path = &crawl.archives()[0];
     let mut bytes = fs::read(path).unwrap();
     let middle = bytes.len() / 2;
-    bytes[middle..middle + 8].iter_mut().for_each(|byte| *byte ^= 0xff);
+    bytes[middle..middle + 8]
+        .iter_mut()
+        .for_each(|byte| *byte ^= 0xff);
     fs::write(path, &bytes).unwrap();
-    crawl.command(&["export"]).expect(0).says(&["crawl-00001.warc.gz", "damaged"]);
+    crawl
+        .command(&["export"])
+        .expect(0)
+        .says(&["crawl-00001.warc.gz", "damaged"]);
     assert_eq!(crawl.rows().len(), 20);
     crawl.command(&["repair"]).expect(0).says(&["damaged"]);
     assert_eq!(fs::read(path).unwrap(), bytes);

@@ -5,24 +5,37 @@ use crate::revisits::tagged;
 use crate::support::{Crawl, Site, html, now, page};
 
 fn holds(crawl: &Crawl, text: &str) -> bool {
-    crawl.records().iter().any(|(_, block)| block.ends_with(text.as_bytes()))
+    crawl
+        .records()
+        .iter()
+        .any(|(_, block)| block.ends_with(text.as_bytes()))
 }
 
 #[test]
 fn old_versions_go_and_the_bodies_of_later_ones_stay() {
-    let (site, crawl) = (Site::linking_to(&["/news", "/original", "/copy"]), Crawl::new());
+    let (site, crawl) = (
+        Site::linking_to(&["/news", "/original", "/copy"]),
+        Crawl::new(),
+    );
     site.in_turn("/news", vec![html("Old story"), html("New story")]);
     // The copy's 304 leads to its first capture, and only that leads to the body.
-    site.in_turn("/original", vec![html("Shared"), html("Rewritten")]).on("/copy", tagged("Shared".into()));
+    site.in_turn("/original", vec![html("Shared"), html("Rewritten")])
+        .on("/copy", tagged("Shared".into()));
     // In two runs, so that the original is surely archived before its copy.
     crawl.run(&["--max-pages", "3", &site.url("/")]);
     crawl.run(&["--max-pages", "none"]);
     let between = now();
     crawl.run(&["--refresh"]);
     let rows = crawl.rows();
-    crawl.command(&["prune", "--older-than", &between, "--dry-run"]).expect(0).says(&["Would remove 4 captures"]);
+    crawl
+        .command(&["prune", "--older-than", &between, "--dry-run"])
+        .expect(0)
+        .says(&["Would remove 4 captures"]);
     assert!(holds(&crawl, "Old story"));
-    crawl.command(&["prune", "--older-than", &between]).expect(0).says(&["Removed 4 captures", "3  are older"]);
+    crawl
+        .command(&["prune", "--older-than", &between])
+        .expect(0)
+        .says(&["Removed 4 captures", "3  are older"]);
     assert!(!holds(&crawl, "Old story"));
     assert_eq!(crawl.rows(), rows);
     assert_eq!(rows[&site.url("/copy")]["text"], "Shared");
@@ -30,11 +43,16 @@ fn old_versions_go_and_the_bodies_of_later_ones_stay() {
     // Captures that have moved are still found, by the state as it was and by one that is rebuilt.
     for step in ["export", "repair"] {
         crawl.command(&[step]).expect(0);
-        let outcome = crawl.run(&["--refresh"]).says(&["4  revisits, of which 0 found a change"]);
+        let outcome = crawl
+            .run(&["--refresh"])
+            .says(&["4  revisits, of which 0 found a change"]);
         assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
     }
     // A second prune starts from a file that the first has changed.
-    crawl.command(&["prune", "--older-than", &between]).expect(0).says(&["Removed 0 captures"]);
+    crawl
+        .command(&["prune", "--older-than", &between])
+        .expect(0)
+        .says(&["Removed 0 captures"]);
     assert_eq!(crawl.rows()[&site.url("/copy")]["text"], "Shared");
 }
 
@@ -44,7 +62,10 @@ fn a_page_that_is_pruned_whole_is_fetched_again_only_by_a_revisit() {
         let (site, crawl) = (Site::linking_to(&["/a", "/b", "/c"]), Crawl::new());
         site.put("/a", page(NONE));
         crawl.run(&["--max-pages", "2", &site.url("/")]);
-        crawl.command(&["prune", "--older-than", "0s"]).expect(0).says(&["0 stay", "2  URL(s) have no capture"]);
+        crawl
+            .command(&["prune", "--older-than", "0s"])
+            .expect(0)
+            .says(&["0 stay", "2  URL(s) have no capture"]);
         assert!(crawl.rows().is_empty());
         if repair {
             crawl.command(&["repair"]).expect(0);

@@ -9,10 +9,16 @@ fn another_site_joins_the_default_folders_crawl_only_if_that_is_named() {
     let second = Site::linking_to(NONE);
     let crawl = Crawl::new();
     crawl.run(&[&first.url("/")]);
-    crawl.start(&[&second.url("/")]).finish().expect(2).says(&[&first.url("/"), "--dir crawl"]);
+    crawl
+        .start(&[&second.url("/")])
+        .finish()
+        .expect(2)
+        .says(&[&first.url("/"), "--dir crawl"]);
     assert!(second.hits().is_empty());
     crawl.run(&[&first.url("/more")]);
-    crawl.run(&["--dir", "crawl", &second.url("/")]).says(&["joins it"]);
+    crawl
+        .run(&["--dir", "crawl", &second.url("/")])
+        .says(&["joins it"]);
     assert_eq!(crawl.rows().len(), 3);
 }
 
@@ -21,13 +27,31 @@ fn the_name_of_the_output_picks_the_format_and_flags_may_come_first() {
     let site = Site::linking_to(&["/a"]);
     let crawl = Crawl::new();
     crawl.run(&["--dir", "a", &site.url("/")]);
-    crawl.command(&["--dir", "a", "export", "--out", "out/pages.md"]).expect(0).says(&["2 pages"]);
+    crawl
+        .command(&["--dir", "a", "export", "--out", "out/pages.md"])
+        .expect(0)
+        .says(&["2 pages"]);
     let single = std::fs::read_to_string(crawl.path("out/pages.md")).unwrap();
     assert_eq!(single.matches("---\nurl: ").count(), 2);
-    crawl.command(&["--dir", "a", "export", "--out", "pages/"]).expect(0);
-    assert_eq!(crawl.files("pages").keys().filter(|name| name.ends_with(".md")).count(), 2);
-    crawl.command(&["--dir", "a", "export", "--out", "pages.xlsx"]).expect(2).says(&[".xlsx", ".csv"]);
-    crawl.command(&["--dir", "a", "export", "--out", "pages.txt"]).expect(0).says(&["as JSON Lines"]);
+    crawl
+        .command(&["--dir", "a", "export", "--out", "pages/"])
+        .expect(0);
+    assert_eq!(
+        crawl
+            .files("pages")
+            .keys()
+            .filter(|name| name.ends_with(".md"))
+            .count(),
+        2
+    );
+    crawl
+        .command(&["--dir", "a", "export", "--out", "pages.xlsx"])
+        .expect(2)
+        .says(&[".xlsx", ".csv"]);
+    crawl
+        .command(&["--dir", "a", "export", "--out", "pages.txt"])
+        .expect(0)
+        .says(&["as JSON Lines"]);
 }
 
 #[test]
@@ -37,14 +61,25 @@ fn a_pdf_seed_is_exported_with_its_text() {
     let objects = [
         "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>".into(),
-        format!("<< /Type /Page /Parent 2 0 R /MediaBox [0 0 200 200] /Contents 4 0 R /Resources {font} >>"),
+        format!(
+            "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 200 200] /Contents 4 0 R /Resources {font} >>"
+        ),
         format!("<< /Length {} >>\nstream\n{text}\nendstream", text.len()),
     ];
-    let body: String = objects.iter().zip(1..).map(|(object, n)| format!("{n} 0 obj\n{object}\nendobj\n")).collect();
+    let body: String = objects
+        .iter()
+        .zip(1..)
+        .map(|(object, n)| format!("{n} 0 obj\n{object}\nendobj\n"))
+        .collect();
     let site = Site::new();
     let file = format!("%PDF-1.4\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF");
-    site.put("/report", reply(200, &["Content-Type: application/pdf"], file));
+    site.put(
+        "/report",
+        reply(200, &["Content-Type: application/pdf"], file),
+    );
     let crawl = Crawl::new();
-    crawl.run(&[&site.url("/report")]).says(&["A seed is a PDF", "--types pdf"]);
+    crawl
+        .run(&[&site.url("/report")])
+        .says(&["A seed is a PDF", "--types pdf"]);
     assert_eq!(crawl.rows()[&site.url("/report")]["text"], "Tide tables");
 }

@@ -13,16 +13,34 @@ pub struct Browser {
 impl Browser {
     pub fn open(crawl: &Crawl, url: &str) -> Self {
         let driver = crawl.spawn("sh", &["-c", "exec chromedriver --port=0 >&2"]);
-        let port = || Some(driver.stderr().split_once("successfully on port ")?.1.split_once('.')?.0.to_owned());
+        let port = || {
+            Some(
+                driver
+                    .stderr()
+                    .split_once("successfully on port ")?
+                    .1
+                    .split_once('.')?
+                    .0
+                    .to_owned(),
+            )
+        };
         wait_for("chromedriver", || port().is_some());
-        let mut browser =
-            Self { address: format!("127.0.0.1:{}", port().unwrap()), session: String::new(), _driver: driver };
-        let quiet =
-            "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run";
-        let mut args: Vec<_> =
-            quiet.split(' ').chain(["--headless", "--disable-gpu", "--window-size=1360,1200"]).collect();
+        let mut browser = Self {
+            address: format!("127.0.0.1:{}", port().unwrap()),
+            session: String::new(),
+            _driver: driver,
+        };
+        let quiet = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run";
+        let mut args: Vec<_> = quiet
+            .split(' ')
+            .chain(["--headless", "--disable-gpu", "--window-size=1360,1200"])
+            .collect();
         args.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
-        args.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        args.extend(
+            rustix::process::geteuid()
+                .is_root()
+                .then_some("--no-sandbox"),
+        );
         let wanted = json!({ "goog:chromeOptions": { "args": args }, "goog:loggingPrefs": { "browser": "ALL" } });
         let session = browser.post("", json!({ "capabilities": { "alwaysMatch": wanted } }));
         browser.session = format!("/{}", session["sessionId"].as_str().unwrap());
@@ -43,27 +61,55 @@ impl Browser {
     }
 
     pub fn eval(&self, expression: &str) -> Value {
-        self.post("/execute/sync", json!({ "script": format!("return {expression}"), "args": [] }))
+        self.post(
+            "/execute/sync",
+            json!({ "script": format!("return {expression}"), "args": [] }),
+        )
     }
 
     pub fn text(&self, selector: &str) -> String {
-        self.eval(&format!("document.querySelector('{selector}')?.textContent ?? ''")).as_str().unwrap().into()
+        self.eval(&format!(
+            "document.querySelector('{selector}')?.textContent ?? ''"
+        ))
+        .as_str()
+        .unwrap()
+        .into()
     }
 
     #[track_caller]
     pub fn await_text(&self, selector: &str, text: &str) {
-        wait_for(&format!("'{text}' in {selector}"), || self.text(selector).contains(text));
+        wait_for(&format!("'{text}' in {selector}"), || {
+            self.text(selector).contains(text)
+        });
     }
 
     pub fn type_into(&self, selector: &str, text: &str) {
-        let found = self.post("/element", json!({ "using": "css selector", "value": selector }));
-        let element = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
-        self.post(&format!("/element/{element}/value"), json!({ "text": text }));
+        let found = self.post(
+            "/element",
+            json!({ "using": "css selector", "value": selector }),
+        );
+        let element = found
+            .as_object()
+            .unwrap()
+            .values()
+            .next()
+            .unwrap()
+            .as_str()
+            .unwrap();
+        self.post(
+            &format!("/element/{element}/value"),
+            json!({ "text": text }),
+        );
     }
 }
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        crate::http(&self.address, &self.address, &format!("DELETE /session{}", self.session), "");
+        crate::http(
+            &self.address,
+            &self.address,
+            &format!("DELETE /session{}", self.session),
+            "",
+        );
     }
 }

@@ -10,9 +10,21 @@ const ENTER: char = '\u{e007}';
 #[test]
 #[ignore = "needs chromium and chromedriver"]
 fn it_follows_a_live_crawl_and_shows_crawled_markup_as_text() {
-    let (crawl, site, done) = (Crawl::new(), Site::linking_to(&paths("p", 5000)), Site::linking_to(NONE));
-    site.put("/robots.txt", reply(200, &[], "User-agent: *\nDisallow: /private"));
-    site.otherwise(|_| html(format!("<title>{MARKUP}</title>{}<a href=/private>x</a>", prose(fastrand::u64(..), 40))));
+    let (crawl, site, done) = (
+        Crawl::new(),
+        Site::linking_to(&paths("p", 5000)),
+        Site::linking_to(NONE),
+    );
+    site.put(
+        "/robots.txt",
+        reply(200, &[], "User-agent: *\nDisallow: /private"),
+    );
+    site.otherwise(|_| {
+        html(format!(
+            "<title>{MARKUP}</title>{}<a href=/private>x</a>",
+            prose(fastrand::u64(..), 40)
+        ))
+    });
     let running = start(&crawl, &["--delay", "0.1", &site.url("/"), &done.url("/")]);
     let browser = Browser::open(&crawl, &format!("http://{}/", address(&running)));
 
@@ -30,11 +42,18 @@ fn it_follows_a_live_crawl_and_shows_crawled_markup_as_text() {
     browser.await_text("#rate .swap", "swapped keywords");
 
     let [busy, finished] = [&site, &done].map(|site| site.address.ip().to_string());
-    [&busy, &finished].iter().for_each(|host| browser.await_text("#hosts", host));
+    [&busy, &finished]
+        .iter()
+        .for_each(|host| browser.await_text("#hosts", host));
     browser.type_into("#host-search", &finished);
     let names = "[...document.querySelectorAll('#hosts td.wide')].map((cell) => cell.textContent)";
     wait_for("the search", || {
-        !browser.eval(names).as_array().unwrap().contains(&json!(busy)) || busy.contains(&finished)
+        !browser
+            .eval(names)
+            .as_array()
+            .unwrap()
+            .contains(&json!(busy))
+            || busy.contains(&finished)
     });
     browser.await_text("#hosts", &finished);
 
@@ -43,7 +62,10 @@ fn it_follows_a_live_crawl_and_shows_crawled_markup_as_text() {
 
     let colours = ["light", "dark"].map(|value| {
         let features = json!({ "features": [{ "name": "prefers-color-scheme", "value": value }] });
-        browser.post("/goog/cdp/execute", json!({ "cmd": "Emulation.setEmulatedMedia", "params": features }));
+        browser.post(
+            "/goog/cdp/execute",
+            json!({ "cmd": "Emulation.setEmulatedMedia", "params": features }),
+        );
         browser.eval("getComputedStyle(document.body).backgroundColor")
     });
     assert_ne!(colours[0], colours[1]);
@@ -51,7 +73,10 @@ fn it_follows_a_live_crawl_and_shows_crawled_markup_as_text() {
         browser.eval("[document.title, document.images.length, document.scripts.length]"),
         json!(["crawlhost", 0, 1])
     );
-    assert_eq!(browser.post("/se/log", json!({ "type": "browser" })), json!([]));
+    assert_eq!(
+        browser.post("/se/log", json!({ "type": "browser" })),
+        json!([])
+    );
 
     ctl(&crawl, &["stop"]);
     browser.await_text("#state", "not running");

@@ -24,7 +24,13 @@ const STANDSTILL: [&str; 2] = ["--delay", "1h"];
 
 #[track_caller]
 fn json(crawl: &Crawl, args: &[&str]) -> Value {
-    serde_json::from_str(&crawl.command(&[args, &["--json"]].concat()).expect(0).stdout).unwrap()
+    serde_json::from_str(
+        &crawl
+            .command(&[args, &["--json"]].concat())
+            .expect(0)
+            .stdout,
+    )
+    .unwrap()
 }
 
 #[track_caller]
@@ -36,12 +42,22 @@ fn ctl(crawl: &Crawl, args: &[&str]) -> String {
 #[track_caller]
 fn start(crawl: &Crawl, args: &[&str]) -> Running {
     let running = crawl.start(&[args, &["--listen", "0"]].concat());
-    wait_for("the crawl to listen", || running.stderr().contains("The dashboard is at"));
+    wait_for("the crawl to listen", || {
+        running.stderr().contains("The dashboard is at")
+    });
     running
 }
 
 fn address(running: &Running) -> String {
-    running.stderr().split("is at http://").nth(1).unwrap().split('/').next().unwrap().into()
+    running
+        .stderr()
+        .split("is at http://")
+        .nth(1)
+        .unwrap()
+        .split('/')
+        .next()
+        .unwrap()
+        .into()
 }
 
 #[track_caller]
@@ -57,11 +73,23 @@ fn await_status(crawl: &Crawl, what: &str, condition: impl Fn(&Value) -> bool) -
 /// `start` is a method and a path. Returns the status and the body.
 fn http(address: &str, host: &str, start: &str, body: &str) -> (u16, String) {
     let mut stream = TcpStream::connect(address).unwrap();
-    write!(stream, "{start} HTTP/1.1\r\nHost: {host}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    write!(
+        stream,
+        "{start} HTTP/1.1\r\nHost: {host}\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .unwrap();
     let mut reader = BufReader::new(stream);
-    let head: Vec<_> =
-        reader.by_ref().lines().map(|line| line.unwrap().to_lowercase()).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok()).unwrap();
+    let head: Vec<_> = reader
+        .by_ref()
+        .lines()
+        .map(|line| line.unwrap().to_lowercase())
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head
+        .iter()
+        .find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok())
+        .unwrap();
     let mut body = String::new();
     reader.take(length).read_to_string(&mut body).unwrap();
     (head[0][9..12].parse().unwrap(), body)

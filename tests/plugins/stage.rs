@@ -26,7 +26,11 @@ impl Gate {
             let mut counts = gate.0.lock().unwrap();
             counts.arrived += 1;
             let turn = counts.arrived;
-            drop(gate.1.wait_while(counts, |counts| counts.allowed < turn).unwrap());
+            drop(
+                gate.1
+                    .wait_while(counts, |counts| counts.allowed < turn)
+                    .unwrap(),
+            );
             route(hit)
         }
     }
@@ -39,7 +43,9 @@ impl Gate {
     /// Lets requests through until the one with this number, counted from 1, is waiting.
     pub fn advance_to(&self, number: usize) {
         self.allow(number - 1);
-        wait_for("a request at the gate", || self.0.0.lock().unwrap().arrived >= number);
+        wait_for("a request at the gate", || {
+            self.0.0.lock().unwrap().arrived >= number
+        });
     }
 
     pub fn open(&self) {
@@ -56,9 +62,15 @@ pub struct Stage {
 impl Stage {
     /// A home page that links to these paths, which are behind the gate. Any other path is a page that is not.
     pub fn new(paths: &[impl AsRef<str>]) -> Self {
-        let stage = Self { crawl: Crawl::new(), site: Site::linking_to(paths), gate: Gate::default() };
+        let stage = Self {
+            crawl: Crawl::new(),
+            site: Site::linking_to(paths),
+            gate: Gate::default(),
+        };
         for path in paths {
-            stage.site.on(path.as_ref(), stage.gate.before(|_| page(NONE)));
+            stage
+                .site
+                .on(path.as_ref(), stage.gate.before(|_| page(NONE)));
         }
         fs::create_dir(stage.crawl.path("plugins")).unwrap();
         stage
@@ -66,7 +78,14 @@ impl Stage {
 
     /// Returns once the first request is at the gate.
     pub fn start(&self, args: &[&str]) -> Running {
-        let always = [&self.site.url("/"), "--no-sitemaps", "--timeout", "600", "--plugins", "plugins"];
+        let always = [
+            &self.site.url("/"),
+            "--no-sitemaps",
+            "--timeout",
+            "600",
+            "--plugins",
+            "plugins",
+        ];
         let running = self.crawl.start(&[&always, args].concat());
         self.gate.advance_to(1);
         running
@@ -91,8 +110,14 @@ impl Stage {
     /// The journal's record of plugins, as actions and hashes.
     pub fn swaps(&self) -> Vec<(String, String)> {
         let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
-        let events = self.crawl.journal().into_iter().filter_map(|entry| entry.get("plugin").cloned());
-        events.map(|event| (text(&event["action"]), text(&event["hash"]))).collect()
+        let events = self
+            .crawl
+            .journal()
+            .into_iter()
+            .filter_map(|entry| entry.get("plugin").cloned());
+        events
+            .map(|event| (text(&event["action"]), text(&event["hash"])))
+            .collect()
     }
 }
 
@@ -102,12 +127,17 @@ pub fn hash(bytes: &[u8]) -> String {
 
 #[track_caller]
 pub fn await_words(running: &Running, words: &str) {
-    wait_for(&format!("the words '{words}'"), || running.stderr().contains(words));
+    wait_for(&format!("the words '{words}'"), || {
+        running.stderr().contains(words)
+    });
 }
 
 #[track_caller]
 pub fn await_swap(running: &Running, bytes: &[u8]) {
     let hash = hash(bytes);
-    let announces = |line: &str| line.split_once("now using ").is_some_and(|(_, rest)| rest.contains(&hash[..12]));
+    let announces = |line: &str| {
+        line.split_once("now using ")
+            .is_some_and(|(_, rest)| rest.contains(&hash[..12]))
+    };
     wait_for("the swap", || running.stderr().lines().any(announces));
 }

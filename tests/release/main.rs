@@ -6,7 +6,6 @@
 mod support;
 
 mod flags;
-mod layers;
 mod names;
 mod plugins;
 mod stored;
@@ -21,7 +20,10 @@ fn pins_folder() -> PathBuf {
 
 /// This file from every version that has it.
 fn pins(name: &str) -> Vec<PathBuf> {
-    let all = pins_folder().read_dir().unwrap().map(|version| version.unwrap().path().join(name));
+    let all = pins_folder()
+        .read_dir()
+        .unwrap()
+        .map(|version| version.unwrap().path().join(name));
     let all: Vec<_> = all.filter(|path| path.exists()).collect();
     assert!(!all.is_empty(), "no version has {name}");
     all

@@ -10,14 +10,30 @@ use crate::support::{Crawl, Site, prose, reply};
 #[ignore = "needs chromium and npm"]
 fn a_react_app_is_crawled_whole() {
     let (crawl, site) = (Crawl::new(), Site::new());
-    for file in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/render/shop").read_dir().unwrap().flatten() {
-        crawl.write(file.file_name().to_str().unwrap(), std::fs::read(file.path()).unwrap());
+    for file in Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/render/shop")
+        .read_dir()
+        .unwrap()
+        .flatten()
+    {
+        crawl.write(
+            file.file_name().to_str().unwrap(),
+            std::fs::read(file.path()).unwrap(),
+        );
     }
-    crawl.spawn("npm", &["install", "--no-package-lock", "--no-audit", "--no-fund"]).finish().expect(0);
+    crawl
+        .spawn(
+            "npm",
+            &["install", "--no-package-lock", "--no-audit", "--no-fund"],
+        )
+        .finish()
+        .expect(0);
     crawl.spawn("npm", &["run", "build"]).finish().expect(0);
     let built = crawl.path("dist");
     site.otherwise(move |hit| {
-        let data = |value: serde_json::Value| reply(200, &["Content-Type: application/json"], value.to_string());
+        let data = |value: serde_json::Value| {
+            reply(200, &["Content-Type: application/json"], value.to_string())
+        };
         let file = |name: &str, mime| reply(200, &[mime], std::fs::read(built.join(name)).unwrap());
         match hit.path.split('/').collect::<Vec<_>>()[1..] {
             ["api", "shelves", shelf] => data(json!([0, 1, 2, 3].map(|n| format!("{shelf}{n}")))),
@@ -33,7 +49,8 @@ fn a_react_app_is_crawled_whole() {
     for item in (1..=3).flat_map(|shelf| 10 * shelf..10 * shelf + 4) {
         let row = &rows[&site.url(&format!("/items/{item}"))];
         assert!(
-            row["title"] == format!("Item {item}") && row["text"].as_str().unwrap().contains(&prose(item, 60)),
+            row["title"] == format!("Item {item}")
+                && row["text"].as_str().unwrap().contains(&prose(item, 60)),
             "{row}"
         );
     }

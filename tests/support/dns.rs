@@ -29,9 +29,15 @@ impl Dns {
     }
 
     /// `script` gets each query's name and type.
-    pub fn scripted(ttl: u32, mut script: impl FnMut(&str, RecordType) -> DnsAnswer + Send + 'static) -> Self {
+    pub fn scripted(
+        ttl: u32,
+        mut script: impl FnMut(&str, RecordType) -> DnsAnswer + Send + 'static,
+    ) -> Self {
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
-        let dns = Self { address: socket.local_addr().unwrap().to_string(), queries: Arc::default() };
+        let dns = Self {
+            address: socket.local_addr().unwrap().to_string(),
+            queries: Arc::default(),
+        };
         let queries = dns.queries.clone();
         std::thread::spawn(move || {
             let mut packet = [0; 1500];
@@ -46,12 +52,21 @@ impl Dns {
                         if wants_ipv4 {
                             queries.lock().unwrap().push(name);
                         }
-                        for address in addresses.into_iter().filter(|address| address.is_ipv4() == wants_ipv4) {
-                            answer.add_answer(Record::from_rdata(query.name().clone(), ttl, RData::from(address)));
+                        for address in addresses
+                            .into_iter()
+                            .filter(|address| address.is_ipv4() == wants_ipv4)
+                        {
+                            answer.add_answer(Record::from_rdata(
+                                query.name().clone(),
+                                ttl,
+                                RData::from(address),
+                            ));
                         }
                     }
                     DnsAnswer::NoSuchName => answer.metadata.response_code = ResponseCode::NXDomain,
-                    DnsAnswer::ServerFailure => answer.metadata.response_code = ResponseCode::ServFail,
+                    DnsAnswer::ServerFailure => {
+                        answer.metadata.response_code = ResponseCode::ServFail
+                    }
                 }
                 answer.add_query(query);
                 socket.send_to(&answer.to_vec().unwrap(), peer).unwrap();

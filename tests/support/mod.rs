@@ -1,6 +1,10 @@
 //! Runs the real binary against scripted sites on loopback.
 
-#![allow(dead_code, unused_imports, reason = "each test program uses a part of this")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "each test program uses a part of this"
+)]
 
 mod dns;
 mod run;

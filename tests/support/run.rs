@@ -36,7 +36,10 @@ impl Crawl {
     pub const BINARY: &str = env!("CARGO_BIN_EXE_crawlhost");
 
     pub fn new() -> Self {
-        Self { home: tempfile::tempdir().unwrap(), env: Vec::new() }
+        Self {
+            home: tempfile::tempdir().unwrap(),
+            env: Vec::new(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -56,11 +59,27 @@ impl Crawl {
         for name in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
             command.env_remove(name).env_remove(name.to_uppercase());
         }
-        command.args(args).current_dir(self.home.path()).stdin(Stdio::null()).envs(self.env.clone());
-        command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
-        command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
-        let child = command.spawn().unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
-        Running { child, command: format!("{program} {}", args.join(" ")), stdout, stderr }
+        command
+            .args(args)
+            .current_dir(self.home.path())
+            .stdin(Stdio::null())
+            .envs(self.env.clone());
+        command
+            .stdout(stdout.reopen().unwrap())
+            .stderr(stderr.reopen().unwrap());
+        command.env(
+            "XDG_CACHE_HOME",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
+        );
+        let child = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
+        Running {
+            child,
+            command: format!("{program} {}", args.join(" ")),
+            stdout,
+            stderr,
+        }
     }
 
     /// Runs crawlhost with exactly these arguments.
@@ -85,7 +104,11 @@ impl Crawl {
         let mut rows = BTreeMap::new();
         for line in self.command(&["export"]).expect(0).stdout.lines() {
             let row: Value = serde_json::from_str(line).unwrap();
-            assert!(rows.insert(row["url"].as_str().unwrap().to_owned(), row).is_none(), "exported twice: {line}");
+            assert!(
+                rows.insert(row["url"].as_str().unwrap().to_owned(), row)
+                    .is_none(),
+                "exported twice: {line}"
+            );
         }
         rows
     }
@@ -99,7 +122,12 @@ impl Crawl {
                 if path.is_dir() {
                     folders.push(path);
                 } else if path.is_file() {
-                    let name = path.strip_prefix(self.path(folder)).unwrap().to_str().unwrap().to_owned();
+                    let name = path
+                        .strip_prefix(self.path(folder))
+                        .unwrap()
+                        .to_str()
+                        .unwrap()
+                        .to_owned();
                     files.insert(name, fs::read(&path).unwrap());
                 }
             }
@@ -114,19 +142,30 @@ impl Crawl {
     }
 
     pub fn journal(&self) -> Vec<Value> {
-        let lines = zstd::decode_all(File::open(self.path("crawl/journal.jsonl.zst")).unwrap()).unwrap();
-        serde_json::Deserializer::from_slice(&lines).into_iter().map(Result::unwrap).collect()
+        let lines =
+            zstd::decode_all(File::open(self.path("crawl/journal.jsonl.zst")).unwrap()).unwrap();
+        serde_json::Deserializer::from_slice(&lines)
+            .into_iter()
+            .map(Result::unwrap)
+            .collect()
     }
 
     pub fn archives(&self) -> Vec<PathBuf> {
-        let mut files: Vec<_> =
-            self.path("crawl/archive").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        let mut files: Vec<_> = self
+            .path("crawl/archive")
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect();
         files.sort();
         files
     }
 
     pub fn records(&self) -> Vec<(String, Vec<u8>)> {
-        self.archives().iter().flat_map(|path| Self::records_in(path)).collect()
+        self.archives()
+            .iter()
+            .flat_map(|path| Self::records_in(path))
+            .collect()
     }
 
     /// Each WARC record's head and block, read strictly and without the crawler's own reader.
@@ -135,10 +174,19 @@ impl Crawl {
         let mut rest = bytes.as_slice();
         while !rest.is_empty() {
             let mut member = Vec::new();
-            flate2::bufread::GzDecoder::new(&mut rest).read_to_end(&mut member).unwrap();
-            let (head, block) = member.split_at(memchr::memmem::find(&member, b"\r\n\r\n").unwrap() + 4);
-            let (head, block) = (String::from_utf8(head.into()).unwrap(), block.strip_suffix(b"\r\n\r\n").unwrap());
-            assert!(head.starts_with("WARC/1.1\r\n") && head.contains(&format!("\nContent-Length: {}\r", block.len())));
+            flate2::bufread::GzDecoder::new(&mut rest)
+                .read_to_end(&mut member)
+                .unwrap();
+            let (head, block) =
+                member.split_at(memchr::memmem::find(&member, b"\r\n\r\n").unwrap() + 4);
+            let (head, block) = (
+                String::from_utf8(head.into()).unwrap(),
+                block.strip_suffix(b"\r\n\r\n").unwrap(),
+            );
+            assert!(
+                head.starts_with("WARC/1.1\r\n")
+                    && head.contains(&format!("\nContent-Length: {}\r", block.len()))
+            );
             records.push((head, block.to_vec()));
         }
         records
@@ -162,7 +210,9 @@ impl Running {
     /// The most memory that has been resident so far, in bytes. Linux only.
     pub fn peak_memory(&self) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+        let kilobytes = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
         kilobytes.unwrap().parse::<u64>().unwrap() << 10
     }
 
@@ -174,8 +224,16 @@ impl Running {
     pub fn finish(mut self) -> Outcome {
         let command = self.command.clone();
         super::wait_for(&format!("the end of {command}"), || self.has_ended());
-        let (status, stdout) = (self.child.wait().unwrap().code(), fs::read_to_string(self.stdout.path()).unwrap());
-        Outcome { command, status, stdout, stderr: self.stderr() }
+        let (status, stdout) = (
+            self.child.wait().unwrap().code(),
+            fs::read_to_string(self.stdout.path()).unwrap(),
+        );
+        Outcome {
+            command,
+            status,
+            stdout,
+            stderr: self.stderr(),
+        }
     }
 }
 
@@ -193,7 +251,13 @@ impl Drop for Running {
 impl Outcome {
     #[track_caller]
     pub fn expect(self, status: i32) -> Self {
-        assert_eq!(self.status, Some(status), "{} said:\n{}", self.command, self.stderr);
+        assert_eq!(
+            self.status,
+            Some(status),
+            "{} said:\n{}",
+            self.command,
+            self.stderr
+        );
         self
     }
 
@@ -201,7 +265,12 @@ impl Outcome {
     #[track_caller]
     pub fn says(self, phrases: &[&str]) -> Self {
         for phrase in phrases {
-            assert!(self.stderr.contains(phrase), "{} did not say '{phrase}':\n{}", self.command, self.stderr);
+            assert!(
+                self.stderr.contains(phrase),
+                "{} did not say '{phrase}':\n{}",
+                self.command,
+                self.stderr
+            );
         }
         self
     }

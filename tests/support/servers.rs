@@ -7,7 +7,11 @@ use serde_json::Value;
 use super::{Crawl, Outcome, Running, wait_for};
 
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 pub fn file_store(crawl: &Crawl) -> String {
@@ -29,8 +33,20 @@ pub fn s3(crawl: &mut Crawl) -> Running {
         ("AWS_ENDPOINT_URL", format!("http://{address}")),
         ("AWS_ALLOW_HTTP", "true".into()),
     ]);
-    let server = crawl.spawn("minio", &["server", "--address", &address, "--certs-dir", "certs", "s3"]);
-    wait_for("minio to listen", || server.stderr().contains("API:") || server.stdout().contains("API:"));
+    let server = crawl.spawn(
+        "minio",
+        &[
+            "server",
+            "--address",
+            &address,
+            "--certs-dir",
+            "certs",
+            "s3",
+        ],
+    );
+    wait_for("minio to listen", || {
+        server.stderr().contains("API:") || server.stdout().contains("API:")
+    });
     server
 }
 
@@ -49,10 +65,23 @@ impl Cluster {
     /// `start` is the URL up to the address.
     pub fn with(crawl: Crawl, start: &str, flags: &[&str]) -> Self {
         let port = free_port().to_string();
-        let server =
-            crawl.spawn("nats-server", &[&["-js", "-a", "127.0.0.1", "-p", &port, "-sd", "nats"], flags].concat());
-        wait_for("NATS to listen", || TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
-        Self { nats: format!("{start}127.0.0.1:{port}"), store: file_store(&crawl), crawl, server }
+        let server = crawl.spawn(
+            "nats-server",
+            &[
+                &["-js", "-a", "127.0.0.1", "-p", &port, "-sd", "nats"],
+                flags,
+            ]
+            .concat(),
+        );
+        wait_for("NATS to listen", || {
+            TcpStream::connect(format!("127.0.0.1:{port}")).is_ok()
+        });
+        Self {
+            nats: format!("{start}127.0.0.1:{port}"),
+            store: file_store(&crawl),
+            crawl,
+            server,
+        }
     }
 
     pub fn start(&self, name: &str, args: &[&str]) -> Running {
@@ -72,12 +101,15 @@ impl Cluster {
     /// Returns once it has joined.
     pub fn join(&self, name: &str, args: &[&str]) -> Running {
         let node = self.start(name, args);
-        wait_for("a node to join", || node.stderr().contains("Joined the crawl"));
+        wait_for("a node to join", || {
+            node.stderr().contains("Joined the crawl")
+        });
         node
     }
 
     pub fn command(&self, args: &[&str]) -> Outcome {
-        self.crawl.command(&[args, &["--cluster", &self.nats, "--store", &self.store]].concat())
+        self.crawl
+            .command(&[args, &["--cluster", &self.nats, "--store", &self.store]].concat())
     }
 
     #[track_caller]
@@ -89,9 +121,15 @@ impl Cluster {
     pub fn await_nodes(&self, count: usize) {
         wait_for("the partitions to be dealt out", || {
             let status = self.json(&["status"]);
-            let shares: Vec<_> =
-                status["nodes"].as_array().unwrap().iter().map(|it| it["partitions"].as_u64().unwrap()).collect();
-            shares.len() == count && shares.iter().sum::<u64>() == 1024 && shares.iter().all(|share| *share > 100)
+            let shares: Vec<_> = status["nodes"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it["partitions"].as_u64().unwrap())
+                .collect();
+            shares.len() == count
+                && shares.iter().sum::<u64>() == 1024
+                && shares.iter().all(|share| *share > 100)
         });
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -56,11 +57,21 @@ impl Site {
     pub fn new() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         let n = NEXT.fetch_add(1, SeqCst);
-        let listener = TcpListener::bind((Ipv4Addr::new(127, 3, (n / 250) as u8, (n % 250 + 1) as u8), 0)).unwrap();
-        let site = Self { address: listener.local_addr().unwrap(), script: Arc::default() };
+        let listener = TcpListener::bind((
+            Ipv4Addr::new(127, 3, (n / 250) as u8, (n % 250 + 1) as u8),
+            0,
+        ))
+        .unwrap();
+        let site = Self {
+            address: listener.local_addr().unwrap(),
+            script: Arc::default(),
+        };
         let script = Arc::downgrade(&site.script);
         std::thread::spawn(move || {
-            for (stream, script) in listener.incoming().flatten().map_while(|stream| Some((stream, script.upgrade()?)))
+            for (stream, script) in listener
+                .incoming()
+                .flatten()
+                .map_while(|stream| Some((stream, script.upgrade()?)))
             {
                 std::thread::spawn(move || script.serve(stream));
             }
@@ -97,11 +108,17 @@ impl Site {
     /// Gives each reply once, and then the last for ever.
     pub fn in_turn(&self, path: &str, replies: Vec<Vec<u8>>) -> &Self {
         let turn = AtomicU32::new(0);
-        self.on(path, move |_| replies[(turn.fetch_add(1, SeqCst) as usize).min(replies.len() - 1)].clone())
+        self.on(path, move |_| {
+            replies[(turn.fetch_add(1, SeqCst) as usize).min(replies.len() - 1)].clone()
+        })
     }
 
     pub fn on(&self, path: &str, route: impl Fn(&Hit) -> Vec<u8> + Send + Sync + 'static) -> &Self {
-        self.script.routes.lock().unwrap().insert(path.into(), Arc::new(route));
+        self.script
+            .routes
+            .lock()
+            .unwrap()
+            .insert(path.into(), Arc::new(route));
         self
     }
 
@@ -122,7 +139,10 @@ impl Site {
     /// In order, without the unprompted ones.
     pub fn asked(&self) -> Vec<String> {
         let hits = self.script.hits.lock().unwrap();
-        hits.iter().map(|hit| hit.path.clone()).filter(|path| !UNPROMPTED.contains(&path.as_str())).collect()
+        hits.iter()
+            .map(|hit| hit.path.clone())
+            .filter(|path| !UNPROMPTED.contains(&path.as_str()))
+            .collect()
     }
 
     /// It was asked for `/` and for exactly these paths, once each.
@@ -138,12 +158,26 @@ impl Site {
 impl Script {
     fn serve(&self, mut stream: TcpStream) -> Option<()> {
         stream.set_nodelay(true).ok()?;
-        let mut lines = BufReader::new(stream.try_clone().ok()?).lines().map_while(Result::ok);
+        let mut lines = BufReader::new(stream.try_clone().ok()?)
+            .lines()
+            .map_while(Result::ok);
         loop {
             let (path, start) = (lines.next()?.split(' ').nth(1)?.to_owned(), Instant::now());
-            let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.into()));
-            let (headers, port) = (lines.by_ref().map_while(header).collect(), stream.peer_addr().ok()?.port());
-            let hit = Hit { path, headers, port, start, end: None };
+            let header = |line: String| {
+                line.split_once(": ")
+                    .map(|(name, value)| (name.to_lowercase(), value.into()))
+            };
+            let (headers, port) = (
+                lines.by_ref().map_while(header).collect(),
+                stream.peer_addr().ok()?.port(),
+            );
+            let hit = Hit {
+                path,
+                headers,
+                port,
+                start,
+                end: None,
+            };
             if self.down.load(SeqCst) {
                 return None;
             }
@@ -154,12 +188,19 @@ impl Script {
             };
             let route = {
                 let routes = self.routes.lock().unwrap();
-                routes.get(&hit.path).or(routes.get("").filter(|_| !UNPROMPTED.contains(&hit.path.as_str()))).cloned()
+                routes
+                    .get(&hit.path)
+                    .or(routes
+                        .get("")
+                        .filter(|_| !UNPROMPTED.contains(&hit.path.as_str())))
+                    .cloned()
             };
             let bytes = route.map_or_else(|| reply(404, &[], "not found"), |route| route(&hit));
             self.hits.lock().unwrap()[index].end = Some(Instant::now());
             stream.write_all(&bytes).ok()?;
-            if bytes.is_empty() || memchr::memmem::find(&bytes, b"\r\nConnection: close\r\n").is_some() {
+            if bytes.is_empty()
+                || memchr::memmem::find(&bytes, b"\r\nConnection: close\r\n").is_some()
+            {
                 return None;
             }
         }
@@ -169,7 +210,10 @@ impl Script {
 /// `headers` are whole lines, such as `Content-Type: text/html`.
 pub fn reply(status: u16, headers: &[&str], body: impl AsRef<[u8]>) -> Vec<u8> {
     let lines: String = headers.iter().map(|line| format!("{line}\r\n")).collect();
-    let head = format!("HTTP/1.1 {status} Scripted\r\n{lines}Content-Length: {}\r\n\r\n", body.as_ref().len());
+    let head = format!(
+        "HTTP/1.1 {status} Scripted\r\n{lines}Content-Length: {}\r\n\r\n",
+        body.as_ref().len()
+    );
     [head.as_bytes(), body.as_ref()].concat()
 }
 
@@ -180,8 +224,14 @@ pub fn html(body: impl AsRef<[u8]>) -> Vec<u8> {
 /// A page with these links, and text that no other has.
 pub fn page(links: &[impl AsRef<str>]) -> Vec<u8> {
     static PAGES: AtomicU64 = AtomicU64::new(1 << 32);
-    let anchors: String = links.iter().map(|href| format!("<a href=\"{}\">link</a>\n", href.as_ref())).collect();
-    html(format!("<!doctype html><title>Page</title><p>{}</p>{anchors}", prose(PAGES.fetch_add(1, SeqCst), 40)))
+    let anchors: String = links
+        .iter()
+        .map(|href| format!("<a href=\"{}\">link</a>\n", href.as_ref()))
+        .collect();
+    html(format!(
+        "<!doctype html><title>Page</title><p>{}</p>{anchors}",
+        prose(PAGES.fetch_add(1, SeqCst), 40)
+    ))
 }
 
 pub fn redirect(status: u16, to: &str) -> Vec<u8> {
@@ -191,5 +241,8 @@ pub fn redirect(status: u16, to: &str) -> Vec<u8> {
 /// The same words for the same seed.
 pub fn prose(seed: u64, words: usize) -> String {
     let mut rng = fastrand::Rng::with_seed(seed);
-    (0..words).map(|_| (0..rng.usize(3..9)).map(|_| rng.lowercase()).collect()).collect::<Vec<String>>().join(" ")
+    (0..words)
+        .map(|_| (0..rng.usize(3..9)).map(|_| rng.lowercase()).collect())
+        .collect::<Vec<String>>()
+        .join(" ")
 }

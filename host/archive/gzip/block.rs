@@ -5,7 +5,9 @@ use super::tokens::{DISTANCE_CODES, Token};
 
 const END: usize = 256;
 const SYMBOLS: usize = 286;
-const LENGTH_ORDER: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
+const LENGTH_ORDER: [usize; 19] = [
+    16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15,
+];
 
 /// The most that a block of so many tokens takes.
 pub const fn max_bytes(tokens: usize) -> usize {
@@ -29,10 +31,16 @@ impl Bits<'_> {
     /// Always stores a whole word, as a branch on the count would be guessed wrong.
     #[inline(always)]
     fn put(&mut self, bits: u64, count: u32) {
-        let (bits, count) = (self.pending.bits | bits << self.pending.count, self.pending.count + count);
+        let (bits, count) = (
+            self.pending.bits | bits << self.pending.count,
+            self.pending.count + count,
+        );
         self.out[self.at..self.at + 8].copy_from_slice(&bits.to_le_bytes());
         self.at += count as usize / 8;
-        self.pending = Pending { bits: bits >> (count & 56), count: count % 8 };
+        self.pending = Pending {
+            bits: bits >> (count & 56),
+            count: count % 8,
+        };
     }
 
     #[inline(always)]
@@ -45,8 +53,16 @@ impl Bits<'_> {
 static HEADS: [(u16, u8); 512] = {
     let (mut heads, mut head) = ([(0, 0); 512], 0);
     while head < 512 {
-        let extra = if head < 256 { 0 } else { ((head - 256) | 4u16).ilog2() as u16 - 2 };
-        let symbol = if head < 256 { head } else { 257 + 4 * extra + ((head - 256) >> extra) };
+        let extra = if head < 256 {
+            0
+        } else {
+            ((head - 256) | 4u16).ilog2() as u16 - 2
+        };
+        let symbol = if head < 256 {
+            head
+        } else {
+            257 + 4 * extra + ((head - 256) >> extra)
+        };
         heads[head as usize] = (symbol, extra as u8);
         head += 1;
     }
@@ -54,28 +70,54 @@ static HEADS: [(u16, u8); 512] = {
 };
 
 /// Returns the whole bytes of the block, which for the last are all of it.
-pub fn write<'a>(tokens: &[Token], is_last: bool, pending: &mut Pending, out: &'a mut [u8]) -> &'a [u8] {
+pub fn write<'a>(
+    tokens: &[Token],
+    is_last: bool,
+    pending: &mut Pending,
+    out: &'a mut [u8],
+) -> &'a [u8] {
     let (symbols, distances) = choose_codes(tokens);
-    let mut bits = Bits { out, at: 0, pending: *pending };
+    let mut bits = Bits {
+        out,
+        at: 0,
+        pending: *pending,
+    };
     bits.put(0b100 | u64::from(is_last), 3);
     describe(&mut bits, &symbols, &distances);
 
     let heads: [(u32, u32); 512] = std::array::from_fn(|head| {
         let (symbol, extra) = HEADS[head];
         let Code { bits, length } = symbols[usize::from(symbol)];
-        (u32::from(bits) | (head as u32 % (1 << extra)) << length, u32::from(length + extra))
+        (
+            u32::from(bits) | (head as u32 % (1 << extra)) << length,
+            u32::from(length + extra),
+        )
     });
     // A code's least distance is taken off here, so that adding a distance leaves its extra bits.
     let tails: [(u32, u16, u16); 32] = std::array::from_fn(|code| {
-        let Some(&Code { bits, length }) = distances.get(code) else { return (0, 0, 0) };
+        let Some(&Code { bits, length }) = distances.get(code) else {
+            return (0, 0, 0);
+        };
         let extra = (code as u16 / 2).saturating_sub(1);
-        let least = if code < 2 { code as u32 } else { (2 + code as u32 % 2) << extra };
-        (u32::from(bits).wrapping_sub(least << length), length.into(), u16::from(length) + extra)
+        let least = if code < 2 {
+            code as u32
+        } else {
+            (2 + code as u32 % 2) << extra
+        };
+        (
+            u32::from(bits).wrapping_sub(least << length),
+            length.into(),
+            u16::from(length) + extra,
+        )
     });
     for token in tokens {
-        let ((head, head_bits), (code, code_bits, tail_bits)) = (heads[token.head()], tails[token.distance_code()]);
+        let ((head, head_bits), (code, code_bits, tail_bits)) =
+            (heads[token.head()], tails[token.distance_code()]);
         let tail = code.wrapping_add(token.back() << code_bits);
-        bits.put(u64::from(head) | u64::from(tail) << head_bits, head_bits + u32::from(tail_bits));
+        bits.put(
+            u64::from(head) | u64::from(tail) << head_bits,
+            head_bits + u32::from(tail_bits),
+        );
     }
     bits.put_code(symbols[END]);
     bits.put(0, if is_last { 7 } else { 0 });
@@ -96,17 +138,33 @@ fn choose_codes(tokens: &[Token]) -> ([Code; SYMBOLS], [Code; DISTANCE_CODES]) {
     fours.iter().for_each(|four| count(four));
     count(rest);
     let mut symbols = [0; SYMBOLS];
-    HEADS.iter().zip(heads).for_each(|((symbol, _), count)| symbols[usize::from(*symbol)] += count);
+    HEADS
+        .iter()
+        .zip(heads)
+        .for_each(|((symbol, _), count)| symbols[usize::from(*symbol)] += count);
     symbols[END] = 1;
-    (codes(&symbols, 15), codes(&std::array::from_fn(|code| tails.iter().map(|tally| tally[code]).sum()), 15))
+    (
+        codes(&symbols, 15),
+        codes(
+            &std::array::from_fn(|code| tails.iter().map(|tally| tally[code]).sum()),
+            15,
+        ),
+    )
 }
 
 #[inline(always)]
 fn describe(out: &mut Bits, symbols: &[Code], distances: &[Code]) {
-    let lengths: Vec<u8> = symbols.iter().chain(distances).map(|code| code.length).collect();
+    let lengths: Vec<u8> = symbols
+        .iter()
+        .chain(distances)
+        .map(|code| code.length)
+        .collect();
     // Each is a symbol, then the value and the number of its extra bits.
     let mut items: Vec<(u8, usize, u32)> = Vec::with_capacity(lengths.len());
-    for run in lengths.chunk_by(|a, b| a | b == 0).flat_map(|run| run.chunks(138)) {
+    for run in lengths
+        .chunk_by(|a, b| a | b == 0)
+        .flat_map(|run| run.chunks(138))
+    {
         match run.len() {
             ..3 => items.extend(run.iter().map(|length| (*length, 0, 0))),
             zeros @ 3..11 => items.push((17, zeros - 3, 3)),
@@ -114,7 +172,9 @@ fn describe(out: &mut Bits, symbols: &[Code], distances: &[Code]) {
         }
     }
     let mut counts = [0; LENGTH_ORDER.len()];
-    items.iter().for_each(|(symbol, ..)| counts[usize::from(*symbol)] += 1);
+    items
+        .iter()
+        .for_each(|(symbol, ..)| counts[usize::from(*symbol)] += 1);
     let codes = codes(&counts, 7);
     out.put((SYMBOLS - 257) as u64, 5);
     out.put((DISTANCE_CODES - 1) as u64, 5);

@@ -1,8 +1,10 @@
 //! Gathers tokens, and writes a block whenever there are enough.
 
-use super::block::{self, Pending};
+use crawlhost_util::memory::SKEW;
+
+use super::block;
+use super::block::Pending;
 use super::tokens::{Token, Tokenizer};
-use crate::memory::SKEW;
 
 const BLOCK_TOKENS: usize = 1 << 14;
 
@@ -16,8 +18,17 @@ pub struct Deflater {
 
 impl Deflater {
     pub fn new() -> Self {
-        let (tokens, block) = (vec![Token::default(); BLOCK_TOKENS], vec![0; SKEW + block::max_bytes(BLOCK_TOKENS)]);
-        Self { tokens, count: 0, block, pending: Pending::default(), out: Vec::new() }
+        let (tokens, block) = (
+            vec![Token::default(); BLOCK_TOKENS],
+            vec![0; SKEW + block::max_bytes(BLOCK_TOKENS)],
+        );
+        Self {
+            tokens,
+            count: 0,
+            block,
+            pending: Pending::default(),
+            out: Vec::new(),
+        }
     }
 
     /// The stream will follow what `out` has.
@@ -57,6 +68,11 @@ impl Deflater {
 
     fn write(&mut self, is_last: bool) {
         let tokens = &self.tokens[..std::mem::take(&mut self.count)];
-        self.out.extend(block::write(tokens, is_last, &mut self.pending, &mut self.block[SKEW..]));
+        self.out.extend(block::write(
+            tokens,
+            is_last,
+            &mut self.pending,
+            &mut self.block[SKEW..],
+        ));
     }
 }

@@ -46,27 +46,41 @@ fn lengths(leaves: &[u32], max_length: usize) -> [u16; 16] {
     // The leaves' queue ends in a node that is never the lighter.
     let count = leaves.len();
     let mut weights = [u32::MAX; NODES];
-    weights.iter_mut().zip(leaves).for_each(|(weight, leaf)| *weight = leaf >> 9);
+    weights
+        .iter_mut()
+        .zip(leaves)
+        .for_each(|(weight, leaf)| *weight = leaf >> 9);
     let (mut parents, mut leaf, mut inner) = ([0; NODES], 0, count + 1);
     for node in count + 1..2 * count {
         let mut weight = 0;
         for _ in 0..2 {
             let takes_leaf = weights[leaf] <= weights[inner];
             let child = if takes_leaf { leaf } else { inner };
-            (leaf, inner) = (leaf + usize::from(takes_leaf), inner + usize::from(!takes_leaf));
+            (leaf, inner) = (
+                leaf + usize::from(takes_leaf),
+                inner + usize::from(!takes_leaf),
+            );
             (weight, parents[child]) = (weight + weights[child], node);
         }
         weights[node] = weight;
     }
     let mut depths = [0; NODES];
-    (count + 1..2 * count - 1).rev().for_each(|node| depths[node] = depths[parents[node]] + 1);
+    (count + 1..2 * count - 1)
+        .rev()
+        .for_each(|node| depths[node] = depths[parents[node]] + 1);
     let mut per_length = [0u16; 16];
-    parents[..count].iter().for_each(|parent| per_length[max_length.min(depths[*parent] + 1)] += 1);
+    parents[..count]
+        .iter()
+        .for_each(|parent| per_length[max_length.min(depths[*parent] + 1)] += 1);
 
     // Codes that were cut to the limit oversubscribe it. Each round pairs one with a shorter code.
-    let space: usize = (1..=max_length).map(|length| usize::from(per_length[length]) << (max_length - length)).sum();
+    let space: usize = (1..=max_length)
+        .map(|length| usize::from(per_length[length]) << (max_length - length))
+        .sum();
     for _ in 1 << max_length..space {
-        let shorter = (1..max_length).rfind(|length| per_length[*length] > 0).expect("the limit leaves room for all");
+        let shorter = (1..max_length)
+            .rfind(|length| per_length[*length] > 0)
+            .expect("the limit leaves room for all");
         per_length[shorter] -= 1;
         per_length[shorter + 1] += 2;
         per_length[max_length] -= 1;
@@ -83,7 +97,13 @@ mod tests {
         let counts: [u32; 22] = std::array::from_fn(|symbol| 1 << symbol);
         for limit in [5, 7, 15] {
             let codes = codes(&counts, limit);
-            assert_eq!(codes.iter().map(|code| 1 << (limit - usize::from(code.length))).sum::<usize>(), 1 << limit);
+            assert_eq!(
+                codes
+                    .iter()
+                    .map(|code| 1 << (limit - usize::from(code.length)))
+                    .sum::<usize>(),
+                1 << limit
+            );
             assert!(codes.is_sorted_by_key(|code| std::cmp::Reverse(code.length)));
         }
     }

@@ -25,7 +25,10 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn new() -> Self {
-        Self { deflater: Deflater::new(), early: vec![Token::default(); EARLY_TOKENS] }
+        Self {
+            deflater: Deflater::new(),
+            early: vec![Token::default(); EARLY_TOKENS],
+        }
     }
 
     pub fn compress(&mut self, data: &[u8]) -> Vec<u8> {
@@ -38,7 +41,12 @@ impl Encoder {
     ///
     /// Hashing and the search for repeats both spend their time waiting for their last step, in different parts
     /// of the processor. Done in turns, they overlap, which saves half of the time that the hash takes.
-    pub fn compress_with_digest(&mut self, head: impl FnOnce(&[u8]) -> Vec<u8>, body: &[u8], tail: &[u8]) -> Vec<u8> {
+    pub fn compress_with_digest(
+        &mut self,
+        head: impl FnOnce(&[u8]) -> Vec<u8>,
+        body: &[u8],
+        tail: &[u8],
+    ) -> Vec<u8> {
         let (mut tokenizer, mut sha1, mut unhashed) = (Tokenizer::new(body), Sha1::new(), body);
         let count = tokenizer.fill(&mut self.early, || {
             if let Some((block, rest)) = unhashed.split_first_chunk::<64>() {
@@ -57,7 +65,11 @@ impl Encoder {
 }
 
 fn finish_or_store(member: Vec<u8>, parts: &[&[u8]]) -> Vec<u8> {
-    if member.len() - HEADER.len() < length(parts) { finish(member, parts) } else { store(parts) }
+    if member.len() - HEADER.len() < length(parts) {
+        finish(member, parts)
+    } else {
+        store(parts)
+    }
 }
 
 /// A member that is not compressed.
@@ -68,7 +80,11 @@ pub fn store(parts: &[&[u8]]) -> Vec<u8> {
     while let Some(block) = next {
         next = blocks.next();
         member.push(next.is_none().into());
-        member.extend([block.len() as u16, !(block.len() as u16)].map(u16::to_le_bytes).as_flattened());
+        member.extend(
+            [block.len() as u16, !(block.len() as u16)]
+                .map(u16::to_le_bytes)
+                .as_flattened(),
+        );
         member.extend(block);
     }
     finish(member, parts)
@@ -87,7 +103,11 @@ fn begin(room: usize) -> Vec<u8> {
 fn finish(mut member: Vec<u8>, parts: &[&[u8]]) -> Vec<u8> {
     let mut crc = crc32fast::Hasher::new();
     parts.iter().for_each(|part| crc.update(part));
-    member.extend([crc.finalize(), length(parts) as u32].map(u32::to_le_bytes).as_flattened());
+    member.extend(
+        [crc.finalize(), length(parts) as u32]
+            .map(u32::to_le_bytes)
+            .as_flattened(),
+    );
     member
 }
 
@@ -112,7 +132,9 @@ mod tests {
         ];
         for member in &members {
             let (mut rest, mut unpacked) = (member.as_slice(), Vec::new());
-            flate2::bufread::GzDecoder::new(&mut rest).read_to_end(&mut unpacked).unwrap();
+            flate2::bufread::GzDecoder::new(&mut rest)
+                .read_to_end(&mut unpacked)
+                .unwrap();
             assert!(unpacked == data && rest.is_empty(), "{} bytes", data.len());
         }
         assert!(members[0].len() <= members[1].len());
@@ -122,7 +144,10 @@ mod tests {
     #[test]
     fn another_reader_gets_back_copies_of_every_length_and_distance() {
         let (mut encoder, mut rng) = (Encoder::new(), fastrand::Rng::with_seed(1));
-        for size in (0..600).chain([65_535, 65_536, 131_070]).chain((1..40).map(|n| 9001 * n)) {
+        for size in (0..600)
+            .chain([65_535, 65_536, 131_070])
+            .chain((1..40).map(|n| 9001 * n))
+        {
             let (mut data, alphabet, noise) = (Vec::new(), rng.u8(..), 1 << rng.u8(..12));
             while data.len() < size {
                 data.extend((0..rng.usize(1..=noise)).map(|_| rng.u8(..=alphabet)));
@@ -141,6 +166,11 @@ mod tests {
         assert!(round_trip(&mut encoder, &noise) < 200_055);
         assert!(round_trip(&mut encoder, &noise[..32_768].repeat(2)) <= 65_575);
         assert!(round_trip(&mut encoder, &vec![b' '; 1_000_000]) < 10_000);
-        assert!(round_trip(&mut encoder, &b"<li class=item><a href=/page>A page</a>".repeat(1000)) < 500);
+        assert!(
+            round_trip(
+                &mut encoder,
+                &b"<li class=item><a href=/page>A page</a>".repeat(1000)
+            ) < 500
+        );
     }
 }

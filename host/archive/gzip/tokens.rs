@@ -22,7 +22,11 @@ pub struct Token(u32);
 static DISTANCE_CODE: [u8; 512] = {
     let (mut codes, mut index) = ([0; 512], 0);
     while index < 512 {
-        let distance: usize = if index < 256 { index } else { (index - 256) << 7 };
+        let distance: usize = if index < 256 {
+            index
+        } else {
+            (index - 256) << 7
+        };
         let extra = (distance | 2).ilog2() - 1;
         codes[index] = 2 * extra as u8 + (distance >> extra) as u8;
         index += 1;
@@ -40,7 +44,8 @@ impl Token {
     #[inline(always)]
     fn copy(length: usize, distance: usize) -> Self {
         let back = distance - 1;
-        let code = DISTANCE_CODE[std::hint::select_unpredictable(back < 256, back, 256 + (back >> 7)) % 512];
+        let code = DISTANCE_CODE
+            [std::hint::select_unpredictable(back < 256, back, 256 + (back >> 7)) % 512];
         Self((back << 17 | (length - 3 + 256) << 8) as u32 | u32::from(code))
     }
 
@@ -76,14 +81,25 @@ fn word(data: &[u8], at: usize) -> u64 {
 /// How many of the next [`STRIDE`] bytes agree.
 #[inline(always)]
 fn agreement(data: &[u8], a: usize, b: usize) -> usize {
-    let (a, b) = (data[a..a + STRIDE].as_chunks().0, data[b..b + STRIDE].as_chunks().0);
-    let same = |half: usize| u8x16::from_array(a[half]).simd_eq(u8x16::from_array(b[half])).to_bitmask();
+    let (a, b) = (
+        data[a..a + STRIDE].as_chunks().0,
+        data[b..b + STRIDE].as_chunks().0,
+    );
+    let same = |half: usize| {
+        u8x16::from_array(a[half])
+            .simd_eq(u8x16::from_array(b[half]))
+            .to_bitmask()
+    };
     (same(0) | same(1) << 16).trailing_ones() as usize
 }
 
 impl<'a> Tokenizer<'a> {
     pub fn new(data: &'a [u8]) -> Self {
-        Self { data, at: 0, latest: [0; 1 << HASH_BITS] }
+        Self {
+            data,
+            at: 0,
+            latest: [0; 1 << HASH_BITS],
+        }
     }
 
     pub fn is_done(&self) -> bool {
@@ -93,7 +109,8 @@ impl<'a> Tokenizer<'a> {
     /// Notes a position after the first, and returns the distance to a likely repeat of what is there.
     #[inline(always)]
     fn note(&mut self, at: usize, word: u64) -> usize {
-        let hash = word.wrapping_mul(0x9e37_79b1_85eb_ca87 << (64 - 8 * HASHED_BYTES)) >> (64 - HASH_BITS);
+        let hash =
+            word.wrapping_mul(0x9e37_79b1_85eb_ca87 << (64 - 8 * HASHED_BYTES)) >> (64 - HASH_BITS);
         let earlier = std::mem::replace(&mut self.latest[hash as usize], at as u16);
         usize::from((at as u16).wrapping_sub(earlier).wrapping_sub(1)) % WINDOW + 1
     }
@@ -126,7 +143,9 @@ impl<'a> Tokenizer<'a> {
                 break;
             }
             aside();
-            group.iter_mut().for_each(|token| (*token, at) = self.token_at(data, at));
+            group
+                .iter_mut()
+                .for_each(|token| (*token, at) = self.token_at(data, at));
             count += GROUP;
         }
         while at + MARGIN < data.len() && count < tokens.len() {
@@ -135,11 +154,13 @@ impl<'a> Tokenizer<'a> {
         }
         while at < data.len() && count < tokens.len() {
             let distance = (at + 8 <= data.len()).then(|| self.note(at, word(data, at)));
-            let repeats = |distance: usize| data[at..].iter().zip(&data[at - distance..]).take(LONGEST);
-            (tokens[count], at) = match distance.map(|it| (repeats(it).take_while(|(a, b)| a == b).count(), it)) {
-                Some((length @ 4.., distance)) => (Token::copy(length, distance), at + length),
-                _ => (Token::literal(data[at]), at + 1),
-            };
+            let repeats =
+                |distance: usize| data[at..].iter().zip(&data[at - distance..]).take(LONGEST);
+            (tokens[count], at) =
+                match distance.map(|it| (repeats(it).take_while(|(a, b)| a == b).count(), it)) {
+                    Some((length @ 4.., distance)) => (Token::copy(length, distance), at + length),
+                    _ => (Token::literal(data[at]), at + 1),
+                };
             count += 1;
         }
         self.at = at;

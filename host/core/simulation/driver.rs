@@ -3,36 +3,39 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crawlhost_model::journal::JournalEvent;
+use crawlhost_model::link::{
+    CaptureLocation, History, Link, LinkKind, Partitioner, PreviousCapture, Provenance,
+};
+use crawlhost_model::page::{Outlink, ParsedPage};
+use crawlhost_model::request::{ActiveRequest, FetchError, ResponseMeta};
+use crawlhost_model::robots::RobotsFile;
+use crawlhost_model::verdict::Verdict;
+use crawlhost_state::Db;
+use crawlhost_util::clock::Time;
+
 use super::web::Web;
-use crate::archive::Place;
-use crate::archive::journal::Event;
-use crate::clock::Time;
-use crate::core::{Checkpoint, Core, Digests, Failure, Order, Policy, Recalled, Reply, Stored, Ticket};
-use crate::link::{Earlier, History, Kind, Link, Trail};
-use crate::plugin::Judgement;
-use crate::process::{Findings, Found};
-use crate::robots::RobotsFile;
-use crate::state::Store;
+use crate::{CaptureInfo, Command, CommitPoint, Core, CoreConfig, PluginHashes, Revisit};
 
 const MOMENT: Duration = Duration::from_millis(1);
 
 enum Due {
-    Order(Order),
-    Fetched(Ticket, Result<Reply, Failure>),
-    Processed(Ticket, u16),
+    Order(Command),
+    Fetched(ActiveRequest, Result<ResponseMeta, FetchError>),
+    Processed(ActiveRequest, u16),
 }
 
 pub struct Simulation {
     pub web: Web,
     pub now: Time,
     pub archive: Vec<(Link, u16, Time)>,
-    pub journal: Vec<Event>,
+    pub journal: Vec<JournalEvent>,
     /// Stands for the prioritizer, and is given its version.
     pub score: fn(&Link, u64) -> f32,
     /// URLs that were under way at a kill, and so may be asked for again.
     pub interrupted: Vec<String>,
     version: u64,
-    policy: Policy,
+    policy: CoreConfig,
     core: Option<Core>,
     folder: tempfile::TempDir,
     due: BTreeMap<(Time, u64), Due>,
@@ -42,8 +45,11 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    pub fn new(web: Web, policy: Policy, seeds: Vec<String>) -> Self {
-        let (journal, folder) = (seeds.into_iter().map(Event::Seed).collect(), tempfile::tempdir().unwrap());
+    pub fn new(web: Web, policy: CoreConfig, seeds: Vec<String>) -> Self {
+        let (journal, folder) = (
+            seeds.into_iter().map(JournalEvent::Seed).collect(),
+            tempfile::tempdir().unwrap(),
+        );
         let (archive, interrupted, version, core, due, serial, uncommitted) = Default::default();
         let (now, score) = (Time(0) + Duration::from_hours(1000), |_: &Link, _| 0.5);
         let mut it = Self {
@@ -72,14 +78,29 @@ impl Simulation {
     pub fn commit(&mut self) {
         let core = self.core.as_mut().unwrap();
         self.journal.append(&mut core.events);
-        let archive = Place { file: 1, offset: self.archive.len() as u32 };
-        core.commit(Checkpoint { archive, journal: self.journal.len() as u64 }).unwrap().apply().unwrap();
+        let archive = CaptureLocation {
+            file: 1,
+            offset: self.archive.len() as u32,
+        };
+        core.commit(CommitPoint {
+            archive,
+            journal: self.journal.len() as u64,
+        })
+        .unwrap()
+        .apply()
+        .unwrap();
         self.uncommitted.clear();
     }
 
     pub fn swap_prioritizer(&mut self) {
         self.version += 1;
-        let (digests, now) = (Digests { judges: self.version, ..Digests::default() }, self.now);
+        let (digests, now) = (
+            PluginHashes {
+                judges: self.version,
+                ..PluginHashes::default()
+            },
+            self.now,
+        );
         self.core().set_plugins(digests, now).unwrap();
     }
 
@@ -94,12 +115,26 @@ impl Simulation {
                 self.uncommitted.push(ticket.link.url);
             }
         }
-        self.uncommitted.drain(..).for_each(|url| self.web.excuse_forgetting(&url));
+        self.uncommitted
+            .drain(..)
+            .for_each(|url| self.web.excuse_forgetting(&url));
         let (resumed, now) = (self.core.take().is_some(), self.now);
-        let mut core =
-            Core::open(Store::open(self.folder.path()).unwrap(), self.policy.clone(), resumed, now, self.serial)
-                .unwrap();
-        core.set_plugins(Digests { judges: self.version, ..Digests::default() }, now).unwrap();
+        let mut core = Core::open(
+            Db::open(self.folder.path()).unwrap(),
+            self.policy.clone(),
+            resumed,
+            now,
+            self.serial,
+        )
+        .unwrap();
+        core.set_plugins(
+            PluginHashes {
+                judges: self.version,
+                ..PluginHashes::default()
+            },
+            now,
+        )
+        .unwrap();
         let from = core.checkpoint();
         self.journal[from.journal as usize..]
             .iter()
@@ -107,24 +142,67 @@ impl Simulation {
         for offset in from.archive.offset..self.archive.len() as u32 {
             let (link, status, at) = self.archive[offset as usize].clone();
             let findings = self.findings(&link, status);
-            core.record(Found::new(link), stored(offset, at), findings, now).unwrap();
+            core.record(
+                Outlink::new(link, &Partitioner::default()),
+                stored(offset, at),
+                findings,
+                now,
+            )
+            .unwrap();
         }
         self.core = Some(core);
     }
 
-    fn findings(&self, from: &Link, status: u16) -> Findings {
-        let trail = Trail { depth: from.trail.depth + 1, ..Trail::default() };
-        let urls = if from.kind == Kind::Robots || status != 200 { Vec::new() } else { self.web.links(&from.url) };
-        let links = urls.into_iter().map(|url| Found::new(Link { trail, ..Link::new(url, Kind::Page) })).collect();
-        Findings { status, is_redirect: status == 301, links, ..Findings::default() }
+    fn findings(&self, from: &Link, status: u16) -> ParsedPage {
+        let trail = Provenance {
+            depth: from.trail.depth + 1,
+            ..Provenance::default()
+        };
+        let urls = if from.kind == LinkKind::Robots || status != 200 {
+            Vec::new()
+        } else {
+            self.web.links(&from.url)
+        };
+        let links = urls
+            .into_iter()
+            .map(|url| {
+                Outlink::new(
+                    Link {
+                        trail,
+                        ..Link::new(url, LinkKind::Page)
+                    },
+                    &Partitioner::default(),
+                )
+            })
+            .collect();
+        ParsedPage {
+            status,
+            is_redirect: status == 301,
+            links,
+            ..ParsedPage::default()
+        }
     }
 
     /// No recrawler answers, so each page keeps to the first interval.
-    fn recall(&self, place: Place) -> Recalled {
+    fn recall(&self, place: CaptureLocation) -> Revisit {
         let (link, _, at) = self.archive[place.offset as usize].clone();
         let (digest, etag, last_modified, stamp, prompted) = Default::default();
-        let earlier = Earlier { place, digest, etag, last_modified, history: History::begin(at), stamp, prompted };
-        Recalled { link: Link { earlier: Some(Box::new(earlier)), ..link }, interval: None }
+        let earlier = PreviousCapture {
+            place,
+            digest,
+            etag,
+            last_modified,
+            history: History::begin(at),
+            stamp,
+            prompted,
+        };
+        Revisit {
+            link: Link {
+                earlier: Some(Box::new(earlier)),
+                ..link
+            },
+            interval: None,
+        }
     }
 
     fn schedule(&mut self, at: Time, due: Due) {
@@ -138,10 +216,14 @@ impl Simulation {
         loop {
             let now = self.now;
             let wakeup = self.core().poll(now, 64).unwrap();
-            polls_in_vain = if wakeup == Some(now) && self.core().orders.is_empty() { polls_in_vain + 1 } else { 0 };
+            polls_in_vain = if wakeup == Some(now) && self.core().orders.is_empty() {
+                polls_in_vain + 1
+            } else {
+                0
+            };
             assert!(polls_in_vain < 100, "the core spins");
             for order in std::mem::take(&mut self.core().orders) {
-                if let Order::Fetch(fetch) = order {
+                if let Command::Fetch(fetch) = order {
                     let (outcome, end) = self.web.begin(&fetch.ticket.link.url, now);
                     self.schedule(end, Due::Fetched(fetch.ticket, outcome));
                 } else {
@@ -151,12 +233,26 @@ impl Simulation {
             if self.core().is_idle() && !self.core().awaits_revisits() {
                 return true;
             }
-            let next = self.due.keys().next().map(|(at, _)| *at).into_iter().chain(wakeup).min();
-            self.now = next.expect("the crawl has work, but waits for nothing").max(now).min(until);
+            let next = self
+                .due
+                .keys()
+                .next()
+                .map(|(at, _)| *at)
+                .into_iter()
+                .chain(wakeup)
+                .min();
+            self.now = next
+                .expect("the crawl has work, but waits for nothing")
+                .max(now)
+                .min(until);
             if self.now == until {
                 return false;
             }
-            while let Some(entry) = self.due.first_entry().filter(|entry| entry.key().0 <= self.now) {
+            while let Some(entry) = self
+                .due
+                .first_entry()
+                .filter(|entry| entry.key().0 <= self.now)
+            {
                 let due = entry.remove();
                 self.deliver(due).unwrap();
             }
@@ -166,17 +262,23 @@ impl Simulation {
     fn deliver(&mut self, due: Due) -> anyhow::Result<()> {
         let now = self.now;
         match due {
-            Due::Order(Order::Resolve { host: id, name, .. }) => {
+            Due::Order(Command::Resolve { host: id, name, .. }) => {
                 let answer = self.web.resolve(&name, now);
                 self.core().resolved(id, answer, now)
             }
-            Due::Order(Order::Judge(links)) => {
-                let scores =
-                    links.iter().map(|link| Judgement::Accepted(Some((self.score)(link, self.version)))).collect();
+            Due::Order(Command::Judge(links)) => {
+                let scores = links
+                    .iter()
+                    .map(|link| Verdict::Accepted(Some((self.score)(link, self.version))))
+                    .collect();
                 self.core().judged(scores, now)
             }
-            Due::Order(Order::Recall(recall)) => {
-                let results = recall.places.into_iter().map(|place| Some(self.recall(place?))).collect();
+            Due::Order(Command::Recall(recall)) => {
+                let results = recall
+                    .places
+                    .into_iter()
+                    .map(|place| Some(self.recall(place?)))
+                    .collect();
                 self.core().recalled(results, now)
             }
             Due::Order(_) => unreachable!("nothing here is stale or too deep"),
@@ -191,14 +293,24 @@ impl Simulation {
             }
             Due::Processed(ticket, status) => {
                 let (link, mut findings) = (&ticket.link, self.findings(&ticket.link, status));
-                if link.kind == Kind::Robots && status == 200 {
+                if link.kind == LinkKind::Robots && status == 200 {
                     let first_asked = link.referrer.as_deref().unwrap_or(&link.url);
                     let delay = self.web.tell_delay(first_asked);
                     self.uncommitted.push(first_asked.into());
-                    findings.robots =
-                        Some(RobotsFile { rules: "Disallow: /private\n".into(), delay, ..RobotsFile::default() });
+                    findings.robots = Some(RobotsFile {
+                        rules: "Disallow: /private\n".into(),
+                        delay,
+                        ..RobotsFile::default()
+                    });
                 }
-                self.archive.push((Link { earlier: None, ..link.clone() }, status, now));
+                self.archive.push((
+                    Link {
+                        earlier: None,
+                        ..link.clone()
+                    },
+                    status,
+                    now,
+                ));
                 let stored = stored(self.archive.len() as u32 - 1, now);
                 self.core().captured(ticket, stored, findings, now)
             }
@@ -206,6 +318,11 @@ impl Simulation {
     }
 }
 
-pub fn stored(offset: u32, at: Time) -> Stored {
-    Stored { place: Place { file: 1, offset }, size: 0, payload: None, at }
+pub fn stored(offset: u32, at: Time) -> CaptureInfo {
+    CaptureInfo {
+        place: CaptureLocation { file: 1, offset },
+        size: 0,
+        payload: None,
+        at,
+    }
 }

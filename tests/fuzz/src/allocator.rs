@@ -12,7 +12,11 @@ static ALLOCATOR: Capped = Capped;
 // SAFETY: every call goes to the system's allocator, or reports failure with a null pointer.
 unsafe impl GlobalAlloc for Capped {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if layout.size() > MAX_BLOCK { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
+        if layout.size() > MAX_BLOCK {
+            std::ptr::null_mut()
+        } else {
+            unsafe { System.alloc(layout) }
+        }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

@@ -14,7 +14,12 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Role; 4] = [Role::Handler, Role::Analyser, Role::Filter, Role::Prioritizer];
+    pub const ALL: [Role; 4] = [
+        Role::Handler,
+        Role::Analyser,
+        Role::Filter,
+        Role::Prioritizer,
+    ];
 
     /// Its interface, and the functions in that.
     fn export(self) -> (&'static str, &'static [&'static str]) {
@@ -50,30 +55,54 @@ impl Guest {
     pub fn new(name: &str, role: Role, each: &str) -> Self {
         let (init, imports) = Default::default();
         let (name, each, mime) = (name.into(), each.into(), "text/html".into());
-        Self { name, role, each, init, mime, imports, wit: WIT.into(), version: "1.0.0".into() }
+        Self {
+            name,
+            role,
+            each,
+            init,
+            mime,
+            imports,
+            wit: WIT.into(),
+            version: "1.0.0".into(),
+        }
     }
 
     pub fn init(self, code: &str) -> Self {
-        Self { init: code.into(), ..self }
+        Self {
+            init: code.into(),
+            ..self
+        }
     }
 
     pub fn handling(self, mime: &str) -> Self {
-        Self { mime: mime.into(), ..self }
+        Self {
+            mime: mime.into(),
+            ..self
+        }
     }
 
     /// `function` is as in WAT, such as `$now (result i64)`.
     pub fn import(mut self, interface: &str, name: &str, function: &str) -> Self {
-        self.imports.push((interface.into(), format!("(import \"{interface}\" \"{name}\" (func {function}))")));
+        self.imports.push((
+            interface.into(),
+            format!("(import \"{interface}\" \"{name}\" (func {function}))"),
+        ));
         self
     }
 
     pub fn built_for(self, version: &str) -> Self {
-        Self { version: version.into(), ..self.with_wit("@1.0.0;", &format!("@{version};")) }
+        Self {
+            version: version.into(),
+            ..self.with_wit("@1.0.0;", &format!("@{version};"))
+        }
     }
 
     pub fn with_wit(self, old: &str, new: &str) -> Self {
         assert!(self.wit.contains(old), "the WIT has no '{old}'");
-        Self { wit: self.wit.replace(old, new), ..self }
+        Self {
+            wit: self.wit.replace(old, new),
+            ..self
+        }
     }
 
     fn interface(&self, name: &str) -> String {
@@ -82,12 +111,19 @@ impl Guest {
 
     pub fn core_module(&self) -> Vec<u8> {
         let mut exports = String::new();
-        for (interface, functions) in [("lifecycle", &["describe", "init"][..]), self.role.export()] {
+        for (interface, functions) in [("lifecycle", &["describe", "init"][..]), self.role.export()]
+        {
             let interface = self.interface(interface);
-            exports.extend(functions.iter().map(|name| format!("(export \"{interface}#{name}\" (func ${name}))")));
+            exports.extend(
+                functions
+                    .iter()
+                    .map(|name| format!("(export \"{interface}#{name}\" (func ${name}))")),
+            );
         }
         let imports: String = self.imports.iter().map(|(_, wat)| wat.as_str()).collect();
-        let lines = include_str!("module.wat").lines().filter(|line| !line.trim_start().starts_with(";;"));
+        let lines = include_str!("module.wat")
+            .lines()
+            .filter(|line| !line.trim_start().starts_with(";;"));
         let frame = (lines.collect::<Vec<_>>().join("\n"))
             .replace("{types}", &self.interface("types"))
             .replace("{host}", &self.interface("host"))
@@ -101,16 +137,36 @@ impl Guest {
     }
 
     pub fn build(&self) -> Vec<u8> {
-        let foreign = self.imports.iter().map(|(interface, _)| interface).filter(|it| !it.starts_with("crawlhost:"));
+        let foreign = self
+            .imports
+            .iter()
+            .map(|(interface, _)| interface)
+            .filter(|it| !it.starts_with("crawlhost:"));
         let imports = foreign.map(|interface| format!("import {interface};"));
-        let imports: String = imports.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
-        let world = format!("world guest {{ include base; {imports} export {}; }}", self.role.export().0);
+        let imports: String = imports
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect();
+        let world = format!(
+            "world guest {{ include base; {imports} export {}; }}",
+            self.role.export().0
+        );
         let mut resolve = Resolve::default();
-        let package = resolve.push_str("guest.wit", &[&self.wit, &world, include_str!("imports.wit")].concat());
-        let world = resolve.select_world(&[package.unwrap()], Some("guest")).unwrap();
+        let package = resolve.push_str(
+            "guest.wit",
+            &[&self.wit, &world, include_str!("imports.wit")].concat(),
+        );
+        let world = resolve
+            .select_world(&[package.unwrap()], Some("guest"))
+            .unwrap();
         let mut module = self.core_module();
         embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
-        ComponentEncoder::default().module(&module).unwrap().validate(true).encode().unwrap()
+        ComponentEncoder::default()
+            .module(&module)
+            .unwrap()
+            .validate(true)
+            .encode()
+            .unwrap()
     }
 }
 
@@ -121,7 +177,11 @@ fn place_texts(source: &str) -> String {
         if index % 2 == 0 {
             code += piece;
         } else {
-            code += &format!("(i32.const {}) (i32.const {})", 1024 + data.len(), piece.len());
+            code += &format!(
+                "(i32.const {}) (i32.const {})",
+                1024 + data.len(),
+                piece.len()
+            );
             data.extend(piece.bytes());
         }
     }

@@ -11,7 +11,11 @@ struct BackOff;
 
 impl Plugin for BackOff {
     fn manifest() -> Manifest {
-        Manifest::new("back-off", "0.1.0", "Visits a page less often while it stays the same")
+        Manifest::new(
+            "back-off",
+            "0.1.0",
+            "Visits a page less often while it stays the same",
+        )
     }
 
     fn new(_: &Settings) -> Result<Self> {
@@ -21,7 +25,12 @@ impl Plugin for BackOff {
 
 impl Recrawler for BackOff {
     fn next_visit(&mut self, url: &Candidate) -> Result<Option<Duration>> {
-        let unchanged = url.history().iter().rev().take_while(|visit| !visit.changed).count();
+        let unchanged = url
+            .history()
+            .iter()
+            .rev()
+            .take_while(|visit| !visit.changed)
+            .count();
         Ok(Some(HOUR * (1 << unchanged.min(MAX_DOUBLINGS))))
     }
 }
@@ -30,8 +39,15 @@ crawlhost_sdk::plugin!(BackOff: Recrawler);
 
 #[test]
 fn a_change_resets_the_wait() -> Result {
-    let quiet = crawlhost_sdk::testing::FakeUrl::new("https://a.test/").visited(9 * HOUR, false).visited(HOUR, false);
+    let quiet = crawlhost_sdk::testing::FakeUrl::new("https://a.test/")
+        .visited(9 * HOUR, false)
+        .visited(HOUR, false);
     assert_eq!(quiet.next_visit(&mut BackOff)?, Some(4 * HOUR));
-    assert_eq!(quiet.visited(Duration::ZERO, true).next_visit(&mut BackOff)?, Some(HOUR));
+    assert_eq!(
+        quiet
+            .visited(Duration::ZERO, true)
+            .next_visit(&mut BackOff)?,
+        Some(HOUR)
+    );
     Ok(())
 }

@@ -17,9 +17,13 @@ impl Plugin for NewestFirst {
 impl Prioritizer for NewestFirst {
     fn prioritize(&mut self, url: &Candidate) -> Result<Option<f32>> {
         let dated = url.attribute("lastmod").unwrap_or(url.path());
-        let mut numbers = dated.split(['/', '-']).filter_map(|part| part.parse::<u16>().ok());
+        let mut numbers = dated
+            .split(['/', '-'])
+            .filter_map(|part| part.parse::<u16>().ok());
         // Without a year it abstains, and the other prioritizers decide.
-        Ok(numbers.find(|year| (1990..=2040).contains(year)).map(|year| f32::from(year - 1990) / 50.0))
+        Ok(numbers
+            .find(|year| (1990..=2040).contains(year))
+            .map(|year| f32::from(year - 1990) / 50.0))
     }
 }
 
@@ -30,7 +34,14 @@ fn later_years_score_higher() -> Result {
     use crawlhost_sdk::testing::FakeUrl;
     let old = FakeUrl::new("https://a.test/2000/05/post");
     assert_eq!(old.prioritize(&mut NewestFirst)?, Some(0.2));
-    assert_eq!(old.attribute("lastmod", "2030-01-01").prioritize(&mut NewestFirst)?, Some(0.8));
-    assert_eq!(FakeUrl::new("https://a.test/item/7").prioritize(&mut NewestFirst)?, None);
+    assert_eq!(
+        old.attribute("lastmod", "2030-01-01")
+            .prioritize(&mut NewestFirst)?,
+        Some(0.8)
+    );
+    assert_eq!(
+        FakeUrl::new("https://a.test/item/7").prioritize(&mut NewestFirst)?,
+        None
+    );
     Ok(())
 }

@@ -13,14 +13,24 @@ impl Plugin for PathDepth {
     }
 
     fn new(settings: &Settings) -> Result<Self> {
-        Ok(Self { max: settings.require("max")? })
+        Ok(Self {
+            max: settings.require("max")?,
+        })
     }
 }
 
 impl Filter for PathDepth {
     fn filter(&mut self, url: &Candidate) -> Result<Verdict> {
-        let segments = url.path().split('/').filter(|segment| !segment.is_empty()).count();
-        Ok(if segments > self.max { Verdict::refuse("path too deep") } else { Verdict::Accept })
+        let segments = url
+            .path()
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .count();
+        Ok(if segments > self.max {
+            Verdict::refuse("path too deep")
+        } else {
+            Verdict::Accept
+        })
     }
 }
 
@@ -30,7 +40,13 @@ crawlhost_sdk::plugin!(PathDepth: Filter);
 fn only_segments_of_the_path_count() -> Result {
     use crawlhost_sdk::testing::{FakeUrl, start};
     let mut plugin = start::<PathDepth>(&[("max", "2")])?;
-    assert_eq!(FakeUrl::new("https://a.test/a/b/?c/d").filter(&mut plugin)?, Verdict::Accept);
-    assert_eq!(FakeUrl::new("https://a.test/a/b/c").filter(&mut plugin)?, Verdict::refuse("path too deep"));
+    assert_eq!(
+        FakeUrl::new("https://a.test/a/b/?c/d").filter(&mut plugin)?,
+        Verdict::Accept
+    );
+    assert_eq!(
+        FakeUrl::new("https://a.test/a/b/c").filter(&mut plugin)?,
+        Verdict::refuse("path too deep")
+    );
     Ok(())
 }

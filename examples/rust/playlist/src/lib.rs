@@ -8,7 +8,8 @@ struct Playlist;
 
 impl Plugin for Playlist {
     fn manifest() -> Manifest {
-        Manifest::new("playlist", "0.1.0", "Follows the entries of M3U playlists").handles(M3U, &["m3u"])
+        Manifest::new("playlist", "0.1.0", "Follows the entries of M3U playlists")
+            .handles(M3U, &["m3u"])
     }
 
     fn new(_: &Settings) -> Result<Self> {
@@ -22,7 +23,12 @@ impl Handler for Playlist {
     }
 
     fn handle(&mut self, page: &Page, out: &mut Output) -> Result {
-        for line in page.text().lines().map(str::trim).filter(|line| !line.is_empty()) {
+        for line in page
+            .text()
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+        {
             if let Some(title) = line.strip_prefix("#PLAYLIST:") {
                 out.set_title(title);
             } else if !line.starts_with('#') {
@@ -41,6 +47,9 @@ fn a_playlist_is_recognised_and_read() -> Result {
     assert_eq!(Playlist.sniff(body.as_bytes(), Kind::Page), Some(M3U));
     assert_eq!(Playlist.sniff(b"<!doctype html>", Kind::Page), None);
     let found = crawlhost_sdk::testing::FakePage::new(M3U, body).handle(&mut Playlist)?;
-    assert_eq!((found.title.as_str(), found.hrefs(Kind::Page)), ("Shanties", vec!["haul-away"]));
+    assert_eq!(
+        (found.title.as_str(), found.hrefs(Kind::Page)),
+        ("Shanties", vec!["haul-away"])
+    );
     Ok(())
 }

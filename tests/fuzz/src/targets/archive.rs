@@ -4,16 +4,21 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::archive::{
-    Annotations, Archive, Capture, Codec, Exchange, Packed, Packer, Place, Response, Scan, Scanned, Writer,
-    read_capture,
+use crawlhost_archive::{
+    Archive, Capture, Codec, Compressor, EncodedCapture, Scan, Scanned, WarcWriter, read_capture,
 };
-use crate::link::{Kind, Link};
+use crawlhost_model::link::CaptureLocation;
+use crawlhost_model::link::{Link, LinkKind};
+use crawlhost_model::page::Annotations;
+use crawlhost_model::response::{Exchange, Response};
 
 pub fn archive(data: &[u8]) {
     let folder = tempfile::tempdir().unwrap();
     let mut dice = super::dice(data);
-    let (codec, name) = [(Codec::Gzip, "crawl-00001.warc.gz"), (Codec::Zstd, "crawl-00001.warc.zst")][dice.usize(..2)];
+    let (codec, name) = [
+        (Codec::Gzip, "crawl-00001.warc.gz"),
+        (Codec::Zstd, "crawl-00001.warc.zst"),
+    ][dice.usize(..2)];
     let path = folder.path().join(name);
     damage_costs_only_what_it_touches(&path, codec, data, &mut dice);
 
@@ -23,7 +28,13 @@ pub fn archive(data: &[u8]) {
         Codec::Gzip => super::gzip(piece),
         Codec::Zstd => zstd::bulk::compress(piece, 1).unwrap(),
     };
-    fs::write(&path, data.split(|byte| *byte == b'\x0c').flat_map(pack).collect::<Vec<_>>()).unwrap();
+    fs::write(
+        &path,
+        data.split(|byte| *byte == b'\x0c')
+            .flat_map(pack)
+            .collect::<Vec<_>>(),
+    )
+    .unwrap();
     for mut capture in scan(folder.path()).0 {
         capture.payload_key();
         let _ = capture.load_payload(&Archive::new(folder.path(), None));
@@ -32,8 +43,11 @@ pub fn archive(data: &[u8]) {
 
 /// The captures, and the number of damaged stretches.
 fn scan(folder: &Path) -> (Vec<Capture>, usize) {
-    let (mut scan, mut captures, mut damages) =
-        (Scan::from(&Archive::new(folder, None), Place::default()).unwrap(), Vec::new(), 0);
+    let (mut scan, mut captures, mut damages) = (
+        Scan::from(&Archive::new(folder, None), CaptureLocation::default()).unwrap(),
+        Vec::new(),
+        0,
+    );
     loop {
         let before = scan.position();
         match scan.next().unwrap() {
@@ -47,14 +61,34 @@ fn scan(folder: &Path) -> (Vec<Capture>, usize) {
     }
 }
 
-fn damage_costs_only_what_it_touches(path: &Path, codec: Codec, data: &[u8], dice: &mut fastrand::Rng) {
+fn damage_costs_only_what_it_touches(
+    path: &Path,
+    codec: Codec,
+    data: &[u8],
+    dice: &mut fastrand::Rng,
+) {
     let folder = path.parent().unwrap();
-    let (mut writer, mut packer) =
-        (Writer::open(&Archive::new(folder, None), codec, Place::default()).unwrap(), Packer::new(codec).unwrap());
+    let (mut writer, mut packer) = (
+        WarcWriter::open(
+            &Archive::new(folder, None),
+            codec,
+            CaptureLocation::default(),
+        )
+        .unwrap(),
+        Compressor::new(codec).unwrap(),
+    );
     let value = http::HeaderValue::from_bytes(super::first_line(data).0.trim_ascii());
-    let headers = value.into_iter().map(|value| (http::header::SERVER, value)).collect();
-    let response = Response { status: 200, headers, body: data.to_vec().into(), ..Response::default() };
-    let link = Link::new("http://a.test/".into(), Kind::Page);
+    let headers = value
+        .into_iter()
+        .map(|value| (http::header::SERVER, value))
+        .collect();
+    let response = Response {
+        status: 200,
+        headers,
+        body: data.to_vec().into(),
+        ..Response::default()
+    };
+    let link = Link::new("http://a.test/".into(), LinkKind::Page);
     let written = [(); 3].map(|()| {
         let exchange = Exchange {
             started: SystemTime::UNIX_EPOCH,
@@ -64,13 +98,21 @@ fn damage_costs_only_what_it_touches(path: &Path, codec: Codec, data: &[u8], dic
             peer: None,
             response: response.clone(),
         };
-        let packed = Packed::new(&link, exchange, dice.bool(), &mut packer).unwrap();
-        let mut notes = Annotations { error: Some(String::from_utf8_lossy(data).into()), ..Annotations::default() };
+        let packed = EncodedCapture::new(&link, exchange, dice.bool(), &mut packer).unwrap();
+        let mut notes = Annotations {
+            error: Some(String::from_utf8_lossy(data).into()),
+            ..Annotations::default()
+        };
         let appended = writer.append(&link, packed, &mut notes).unwrap();
         writer.flush().unwrap();
         appended
     });
-    assert_eq!(read_capture(&Archive::new(folder, None), written[1].0).unwrap().response, response);
+    assert_eq!(
+        read_capture(&Archive::new(folder, None), written[1].0)
+            .unwrap()
+            .response,
+        response
+    );
 
     let mut bytes = fs::read(path).unwrap();
     let start = dice.usize(..bytes.len());
@@ -78,10 +120,17 @@ fn damage_costs_only_what_it_touches(path: &Path, codec: Codec, data: &[u8], dic
     bytes[start..end].copy_from_slice(&data[..end - start]);
     fs::write(path, bytes).unwrap();
     let (captures, damages) = scan(folder);
-    assert!(captures.len() >= written.len() || damages > 0, "a loss went unreported");
+    assert!(
+        captures.len() >= written.len() || damages > 0,
+        "a loss went unreported"
+    );
     for (place, size) in written {
-        let is_untouched = end <= place.offset as usize || place.offset as usize + size as usize <= start;
+        let is_untouched =
+            end <= place.offset as usize || place.offset as usize + size as usize <= start;
         let found = captures.iter().find(|capture| capture.place == place);
-        assert!(!is_untouched || found.is_some_and(|capture| capture.response == response), "{place} was lost");
+        assert!(
+            !is_untouched || found.is_some_and(|capture| capture.response == response),
+            "{place} was lost"
+        );
     }
 }

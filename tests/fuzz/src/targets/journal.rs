@@ -3,10 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use crate::archive::journal::{Encoder, Event, Frame, Reader, mend};
+use crawlhost_archive::journal::{Frame, JournalEncoder, JournalReader, mend};
+use crawlhost_model::journal::JournalEvent;
 
-fn events(path: &Path) -> Vec<Event> {
-    let (mut reader, mut events, mut position) = (Reader::from(path, 0).unwrap(), Vec::new(), 0);
+fn events(path: &Path) -> Vec<JournalEvent> {
+    let (mut reader, mut events, mut position) =
+        (JournalReader::from(path, 0).unwrap(), Vec::new(), 0);
     while let Some(frame) = reader.next().unwrap() {
         assert!(reader.position() > position);
         position = reader.position();
@@ -17,9 +19,11 @@ fn events(path: &Path) -> Vec<Event> {
     events
 }
 
-fn frame(events: &[Event]) -> Vec<u8> {
-    let mut encoder = Encoder::new(0).unwrap();
-    events.iter().for_each(|event| encoder.push("now", event.clone()).unwrap());
+fn frame(events: &[JournalEvent]) -> Vec<u8> {
+    let mut encoder = JournalEncoder::new(0).unwrap();
+    events
+        .iter()
+        .for_each(|event| encoder.push("now", event.clone()).unwrap());
     encoder.take().unwrap().0
 }
 
@@ -33,18 +37,26 @@ pub fn journal(data: &[u8]) {
 
     // As lines: what is understood is written back the same.
     let mut understood = read(&zstd::bulk::compress(data, 1).unwrap());
-    understood.push(Event::Seed(String::from_utf8_lossy(data).into()));
+    understood.push(JournalEvent::Seed(String::from_utf8_lossy(data).into()));
     let whole = frame(&understood);
     assert_eq!(read(&whole), understood);
 
     // As a write that a kill cut short: mending removes just that.
-    fs::write(path, [&whole, &whole[..super::dice(data).usize(..whole.len())]].concat()).unwrap();
+    fs::write(
+        path,
+        [&whole, &whole[..super::dice(data).usize(..whole.len())]].concat(),
+    )
+    .unwrap();
     mend(path).unwrap();
     assert_eq!(fs::read(path).unwrap(), whole);
 
     // As rubbish between frames: both survive, and mending loses nothing.
     let found = read(&[&whole, data, &whole].concat());
-    assert!(found.starts_with(&understood) && found.ends_with(&understood) && found.len() >= 2 * understood.len());
+    assert!(
+        found.starts_with(&understood)
+            && found.ends_with(&understood)
+            && found.len() >= 2 * understood.len()
+    );
     mend(path).unwrap();
     assert_eq!(events(path), found);
 }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::input::{List, blocked_domain, seed};
-use crate::link::MAX_URL_BYTES;
+use crawlhost_model::input::{List, blocked_domain, seed};
+use crawlhost_model::link::MAX_URL_BYTES;
 
 type Parser = fn(&str) -> Result<String, String>;
 
@@ -15,12 +15,21 @@ fn entries(path: &Path, content: &[u8], parse: Parser) -> Option<Vec<String>> {
 
 pub fn list(data: &[u8]) {
     let mut dice = super::dice(data);
-    let file = tempfile::Builder::new().suffix(if dice.bool() { ".csv" } else { ".txt" }).tempfile().unwrap();
+    let file = tempfile::Builder::new()
+        .suffix(if dice.bool() { ".csv" } else { ".txt" })
+        .tempfile()
+        .unwrap();
     let parse: Parser = if dice.bool() { seed } else { blocked_domain };
-    let Some(found) = entries(file.path(), data, parse) else { return };
+    let Some(found) = entries(file.path(), data, parse) else {
+        return;
+    };
     for entry in &found {
         assert!(entry.is_ascii() && entry.len() <= MAX_URL_BYTES);
-        let url = if entry.contains("://") { entry.clone() } else { format!("http://{entry}") };
+        let url = if entry.contains("://") {
+            entry.clone()
+        } else {
+            format!("http://{entry}")
+        };
         assert_eq!(parse(&url).as_ref(), Ok(entry));
     }
     if let Ok(text) = str::from_utf8(data)

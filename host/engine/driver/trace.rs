@@ -1,0 +1,28 @@
+//! What `--verbose` adds: a line for each request, and for what the journal says of URLs and hosts.
+
+use crawlhost_model::journal::JournalEvent;
+use crawlhost_model::request::{FetchError, ResponseMeta};
+use tracing::debug;
+
+pub fn request(url: &str, outcome: &Result<ResponseMeta, FetchError>) {
+    match outcome {
+        Ok(reply) => {
+            debug!(%url, status = reply.status, ms = reply.latency.as_millis() as u64, "fetched")
+        }
+        Err(failure) => debug!(%url, error = failure.message, "not fetched"),
+    }
+}
+
+pub fn event(event: &JournalEvent) {
+    match event {
+        JournalEvent::Refused {
+            link,
+            cause,
+            detail,
+        } => debug!(url = %link.url, why = cause.explain(detail), "held"),
+        JournalEvent::Retry { url, error } => debug!(%url, error, "will retry"),
+        JournalEvent::Failed { link, error } => debug!(url = %link.url, error, "gave up"),
+        JournalEvent::Parked { host, cause } => debug!(%host, cause, "parked"),
+        _ => {}
+    }
+}

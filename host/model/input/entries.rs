@@ -1,0 +1,213 @@
+//! What a person may write for a seed or a blocked domain.
+
+use url::{Host, Url};
+
+use crate::link::{MAX_URL_BYTES, address, fetchable};
+
+const EXAMPLE: &str = "write it like https://example.com/docs/";
+
+/// Without the quotes, brackets and invisible spaces that come with copying.
+fn bare(text: &str) -> &str {
+    let text = text.trim_matches(|c: char| {
+        c.is_whitespace() || matches!(c, '\u{200b}' | '\u{200e}' | '\u{feff}')
+    });
+    let pairs = [('"', '"'), ('\'', '\''), ('<', '>'), ('“', '”'), ('‘', '’')];
+    pairs
+        .into_iter()
+        .find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close))
+        .unwrap_or(text)
+        .trim()
+}
+
+fn has_scheme(text: &str) -> bool {
+    text.split_once("://")
+        .is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+}
+
+fn authority(text: &str) -> &str {
+    text.split(['/', '?', '#']).next().unwrap_or_default()
+}
+
+fn has_port(authority: &str) -> bool {
+    authority
+        .rsplit_once(':')
+        .is_some_and(|(_, port)| port.parse::<u16>().is_ok())
+}
+
+/// Whether a word was meant as a seed rather than, say, a command.
+pub fn looks_like_seed(word: &str) -> bool {
+    let site = authority(word);
+    has_scheme(word)
+        || site.trim_matches('.').contains('.')
+        || has_port(site)
+        || site.starts_with('[')
+        || site == "localhost"
+}
+
+/// The URL to fetch, or what is wrong with the text.
+pub fn seed(text: &str) -> Result<String, String> {
+    let text = bare(text);
+    // The URL parser would join what stands on either side.
+    if text.contains(['\t', '\n']) {
+        return Err("it holds a tab or a line break; put one URL on each line".into());
+    }
+    let mut url = if has_scheme(text) {
+        Url::parse(text)
+    } else {
+        Ok(guess_scheme(text.trim_start_matches('/'), text)?)
+    }
+    .map_err(|error| format!("it is not a URL ({error}); {EXAMPLE}"))?;
+    if let Some(Host::Domain(name)) = url.host()
+        && !is_host_name(name)
+    {
+        return Err(format!("'{name}' is not a host name; {EXAMPLE}"));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(
+            "it holds a user name or password; give those as --header 'Authorization: ...'".into(),
+        );
+    }
+    url.set_fragment(None);
+    match fetchable(url) {
+        None => Err("only http and https can be crawled".into()),
+        Some(url) if url.len() > MAX_URL_BYTES => Err("it is longer than 2,048 bytes".into()),
+        Some(url) => Ok(url),
+    }
+}
+
+fn is_host_name(name: &str) -> bool {
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
+    };
+    name.strip_suffix('.')
+        .unwrap_or(name)
+        .split('.')
+        .all(is_label)
+}
+
+/// HTTPS, unless it is an address, this machine, or on a port other than 443.
+fn guess_scheme(text: &str, original: &str) -> Result<Url, String> {
+    let not_a_url = || format!("it is not a URL; {EXAMPLE}");
+    let mut url = Url::parse(&format!("http://{text}")).map_err(|_| not_a_url())?;
+    let site = authority(text);
+    // A number such as 3.14 would be read as an address, and a path as a host.
+    let is_number =
+        matches!(url.host(), Some(Host::Ipv4(address)) if !site.starts_with(&address.to_string()));
+    let is_path = original.starts_with('/') && !original.starts_with("//");
+    if !looks_like_seed(text) || is_number || is_path || site.contains('@') {
+        return Err(not_a_url());
+    }
+    let public_name =
+        matches!(url.host(), Some(Host::Domain(name)) if !address::is_local_name(name));
+    if site.ends_with(":443") || public_name && !has_port(site) {
+        url.set_scheme("https").map_err(|()| not_a_url())?;
+    }
+    Ok(url)
+}
+
+pub(super) fn name_in_hosts_line(line: &str) -> Option<&str> {
+    let (address, name) = line.trim().split_once([' ', '\t'])?;
+    matches!(address, "0.0.0.0" | "127.0.0.1" | "::" | "::1").then(|| name.trim())
+}
+
+/// The host in a line of a blocklist, in lower-case ASCII. It may be a name, a URL, `*.name`, a line
+/// of a hosts file, or an ad blocker's `||name^`.
+pub fn blocked_domain(text: &str) -> Result<String, String> {
+    let text = bare(text);
+    let text = name_in_hosts_line(text).unwrap_or(text);
+    // Read as a URL, a rule that hides an element or blocks one path would block the whole site.
+    if ["##", "#@#", "#?#", "#$#"]
+        .iter()
+        .any(|mark| text.contains(mark))
+        || text.starts_with("||") && text.trim_end_matches(['^', '/']).contains('/')
+    {
+        return Err(
+            "it is an ad blocker's rule for part of a site; only whole domains can be blocked"
+                .into(),
+        );
+    }
+    let text = text
+        .trim_start_matches(['|', '*', '.'])
+        .trim_end_matches('^');
+    let url = seed(text).map_err(|_| "it is not a domain; write it like example.com")?;
+    Ok(crate::link::UrlParts::of(&url).host.into())
+}
+
+/// For one host that the user names. Unlike in a list, where it is likely a heading, a single word will do.
+pub fn host_name(text: &str) -> Result<String, String> {
+    let word = text.trim_start_matches(['*', '.']);
+    if is_host_name(word)
+        && word.starts_with(|c: char| c.is_ascii_alphabetic())
+        && !word.contains('.')
+    {
+        return Ok(word.to_ascii_lowercase());
+    }
+    blocked_domain(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_scheme_is_guessed() {
+        for (text, url) in [
+            ("Example.COM", "https://example.com/"),
+            (" <example.com:443/a#b> ", "https://example.com/a"),
+            ("example.com:80", "http://example.com/"),
+            (
+                "example.com:8080/a?u=http://b",
+                "http://example.com:8080/a?u=http://b",
+            ),
+            ("//bücher.example/é", "https://xn--bcher-kva.example/%C3%A9"),
+            ("localhost", "http://localhost/"),
+            ("wiki:3000", "http://wiki:3000/"),
+            ("127.0.0.1/x", "http://127.0.0.1/x"),
+            ("[::1]:81", "http://[::1]:81/"),
+        ] {
+            assert_eq!(seed(text).as_deref(), Ok(url));
+        }
+    }
+
+    #[test]
+    fn what_is_no_seed_is_refused() {
+        for text in [
+            "exprot",
+            "3.14",
+            "me@example.com",
+            "ftp://a.test/",
+            "http://[oops",
+            "a.test,1",
+            "/a.html",
+            "./a",
+            "https://a.test/\tShop",
+            "http://u:p@a.test",
+        ] {
+            assert!(seed(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn blocklists_come_in_many_forms() {
+        for text in [
+            "SPAM.test.",
+            "*.spam.test",
+            "0.0.0.0 spam.test",
+            "||spam.test^",
+            "https://spam.test:8/x",
+        ] {
+            assert_eq!(blocked_domain(text).as_deref(), Ok("spam.test"));
+        }
+        for text in [
+            "news.test##.advert",
+            "news.test#@#.advert",
+            "||news.test/ads/*",
+            "@@||news.test^",
+        ] {
+            assert!(blocked_domain(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The shares in which a cluster deals out hosts.
+
+use std::ops::{BitAnd, BitOr, Sub};
+
+use serde::{Deserialize, Serialize};
+
+pub const PARTITION_BITS: u32 = 10;
+pub const PARTITIONS: u16 = 1 << PARTITION_BITS;
+const WORDS: usize = PARTITIONS as usize / 64;
+
+/// A set of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Partitions([u64; WORDS]);
+
+impl Partitions {
+    pub const ALL: Self = Self([u64::MAX; WORDS]);
+
+    pub fn has(&self, partition: u16) -> bool {
+        self.0[usize::from(partition / 64) % WORDS] >> (partition % 64) & 1 != 0
+    }
+
+    pub fn len(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = u16> {
+        (0..PARTITIONS).filter(move |partition| self.has(*partition))
+    }
+
+    fn combine(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self(std::array::from_fn(|word| {
+            combine(self.0[word], other.0[word])
+        }))
+    }
+}
+
+impl FromIterator<u16> for Partitions {
+    fn from_iter<I: IntoIterator<Item = u16>>(partitions: I) -> Self {
+        let mut set = Self::default();
+        partitions
+            .into_iter()
+            .for_each(|it| set.0[usize::from(it / 64) % WORDS] |= 1 << (it % 64));
+        set
+    }
+}
+
+impl BitAnd for Partitions {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        self.combine(other, |a, b| a & b)
+    }
+}
+
+impl BitOr for Partitions {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        self.combine(other, |a, b| a | b)
+    }
+}
+
+impl Sub for Partitions {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self.combine(other, |a, b| a & !b)
+    }
+}

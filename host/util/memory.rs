@@ -1,0 +1,64 @@
+//! Memory laid out to suit the processor.
+
+use std::sync::atomic::{AtomicU16, AtomicU64};
+
+use memmap2::MmapMut;
+
+/// Where to start the data in a large buffer that will be copied. Such buffers start on a page, and the copy often
+/// lands a header's length into another. AMD's Zen 3 copies 20 times slower if that shift is under 32 bytes.
+pub const SKEW: usize = 64;
+
+/// # Safety
+/// Zero bytes must be a value of the type, and it must need no dropping.
+pub unsafe trait Slot: Sync {}
+unsafe impl Slot for AtomicU16 {}
+unsafe impl Slot for AtomicU64 {}
+
+/// A table of a fixed size that threads share without a lock, and look into at random. It starts as zeros.
+///
+/// Nearly every access misses the processor's caches, and on ordinary pages the translation of its address too,
+/// which is the greater cost. So it asks for huge pages.
+pub struct Slots<T, const N: usize> {
+    slots: *const [T; N],
+    _memory: MmapMut,
+}
+
+// SAFETY: it only lends out shared references to what is `Sync`.
+unsafe impl<T: Slot, const N: usize> Send for Slots<T, N> {}
+unsafe impl<T: Slot, const N: usize> Sync for Slots<T, N> {}
+
+impl<T: Slot, const N: usize> Slots<T, N> {
+    pub fn new() -> Self {
+        let layout = std::alloc::Layout::new::<[T; N]>();
+        let mut memory = MmapMut::map_anon(layout.size())
+            .unwrap_or_else(|_| std::alloc::handle_alloc_error(layout));
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        Self {
+            slots: memory.as_mut_ptr().cast(),
+            _memory: memory,
+        }
+    }
+
+    #[inline(always)]
+    pub fn all(&self) -> &[T; N] {
+        // SAFETY: the mapping is aligned to a page, holds valid values, and lives as long as `self`.
+        unsafe { &*self.slots }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, hash: u64) -> &T {
+        &self.all()[hash as usize % N]
+    }
+
+    /// Starts fetching a slot that will be needed soon.
+    #[inline(always)]
+    pub fn expect(&self, hash: u64) {
+        let _slot = std::ptr::from_ref(self.at(hash));
+        // SAFETY: every x86-64 processor has the instruction, and it is only a hint.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_slot.cast());
+        }
+    }
+}
