@@ -114,7 +114,8 @@ impl Source {
             for (_, extent) in captures {
                 out.write_all(&self.read(extent.request, extent.end)?)?;
             }
-            out.into_inner()?.sync_data()?;
+            let file = out.into_inner().map_err(|error| error.into_error())?;
+            file.sync_data()?;
             self.archive.replace(&name, Some(&scratch))
         };
         let written = write().inspect_err(|_| drop(std::fs::remove_file(&scratch)));

@@ -6,6 +6,7 @@
 mod capture;
 mod codec;
 mod encode;
+mod error;
 mod extract;
 mod files;
 mod gzip;
@@ -21,13 +22,14 @@ mod writer;
 pub use capture::Capture;
 pub use codec::{Codec, Compressor};
 pub use encode::EncodedCapture;
+pub use error::ArchiveTooShort;
 pub use extract::Source;
 use files::file_name;
 pub use files::{Archive, ArchiveFile, RemoteFiles, StoreUnavailable, file_number};
 pub use reader::{
     Scan, Scanned, read_as_stored, read_capture, recall, referrer_at, request_header, versions,
 };
-pub use writer::{WarcWriter, sync};
+pub use writer::{StoredRequest, WarcWriter, read_request_at, sync};
 
 /// Where a capture's records lie in its file now.
 #[derive(Clone, Copy, Debug)]

@@ -18,11 +18,25 @@ use crate::{Archive, Codec, Compressor, EncodedCapture, file_name};
 const FILE_BYTES: u32 = 1_000_000_000;
 const ORIGINALS: usize = 1024;
 
+/// The request record of an earlier capture, on its way from [`read_request_at`] to [`WarcWriter::cache_request`].
+pub struct StoredRequest(WarcRecord);
+
+/// Reads the request record of the capture at `location`, or returns `None` if it cannot be read.
+///
+/// This may wait for the object store, so call it on a worker thread. A failure is not retried: an original that
+/// cannot be read only costs a second copy of its payload.
+pub fn read_request_at(archive: &Archive, location: CaptureLocation) -> Option<StoredRequest> {
+    let archive = archive.clone().with_patience(Duration::ZERO);
+    read_request(&archive, location).map(StoredRequest)
+}
+
 /// A capture can be read back, and survives a kill, once it has been flushed.
 pub struct WarcWriter {
     archive: Archive,
     /// Of captures that others turned out to copy. Reading one again may mean asking the shelf.
     originals: HashMap<CaptureLocation, WarcRecord>,
+    /// Locations that a worker failed to read. They are not tried again until after the next append.
+    unreadable: Vec<CaptureLocation>,
     /// False in a cluster, which hands out the numbers of files.
     numbers_files: bool,
     codec: Codec,
@@ -63,6 +77,7 @@ impl WarcWriter {
         Ok(Self {
             archive,
             originals,
+            unreadable: Vec::new(),
             numbers_files: false,
             codec,
             packer,
@@ -88,6 +103,39 @@ impl WarcWriter {
         self.end
     }
 
+    /// Returns whether [`Self::url_at`] or [`Self::append`] would have to ask the object store for the request
+    /// record at `location`. If the record is in a local file, this caches it.
+    ///
+    /// If it returns true, call [`read_request_at`] on another thread and give the result to
+    /// [`Self::cache_request`]. After that, or if it returns false, they do not wait for the store on account of
+    /// this location, up to and including the next append.
+    pub fn needs_remote_read(&mut self, location: CaptureLocation) -> Result<bool> {
+        if !self.archive.has_shelf() || self.is_cached(location) {
+            return Ok(false);
+        }
+        self.flush()?;
+        let local = self.archive.clone().only_local();
+        let Some(request) = read_request(&local, location) else {
+            return Ok(true);
+        };
+        self.originals.insert(location, request);
+        Ok(false)
+    }
+
+    /// Caches what [`read_request_at`] returned for `location`.
+    pub fn cache_request(&mut self, location: CaptureLocation, request: Option<StoredRequest>) {
+        match request {
+            Some(StoredRequest(record)) => {
+                self.originals.insert(location, record);
+            }
+            None => self.unreadable.push(location),
+        }
+    }
+
+    fn is_cached(&self, location: CaptureLocation) -> bool {
+        self.originals.contains_key(&location) || self.unreadable.contains(&location)
+    }
+
     /// The URL of an earlier capture, if it can still be read.
     pub fn url_at(&mut self, place: CaptureLocation) -> Result<Option<String>> {
         Ok(self
@@ -96,9 +144,8 @@ impl WarcWriter {
     }
 
     fn request_at(&mut self, place: CaptureLocation) -> Result<Option<WarcRecord>> {
-        if !self.originals.contains_key(&place) {
+        if !self.is_cached(place) {
             self.flush()?;
-            (self.originals.len() >= ORIGINALS).then(|| self.originals.clear());
             self.originals
                 .extend(read_request(&self.archive, place).map(|request| (place, request)));
         }
@@ -125,6 +172,10 @@ impl WarcWriter {
             .transpose()?
             .flatten();
         annotations.original.take_if(|_| original.is_none());
+        self.unreadable.clear();
+        if self.originals.len() >= ORIGINALS {
+            self.originals.clear();
+        }
         let place = self.end;
         // Deflating a record this short would save a hundred bytes, at a cost to the one thread that all pages pass.
         let request = self

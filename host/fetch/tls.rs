@@ -12,20 +12,25 @@ use rustls::{ClientConfig, RootCertStore};
 use crate::Issuers;
 use crate::verifier::Verifier;
 
-/// Libraries that make TLS clients of their own look for this.
-pub fn install_crypto() -> Arc<CryptoProvider> {
+fn crypto_provider() -> CryptoProvider {
     #[expect(
         deprecated,
         reason = "ring has no post-quantum key exchange, but it builds fast with only a C compiler"
     )]
-    let provider = rustls::crypto::ring::default_provider();
-    let _ = provider.clone().install_default();
-    Arc::new(provider)
+    rustls::crypto::ring::default_provider()
+}
+
+/// Makes ring the process's default TLS provider, unless there is a default already.
+///
+/// This crate does not need a default. Call it before using a library that builds its own TLS client, such as
+/// the object store's.
+pub fn install_crypto() {
+    let _ = crypto_provider().install_default();
 }
 
 /// `issuers` fill the gaps in servers' chains.
 pub fn config(ca_file: Option<&Path>, issuers: Arc<Issuers>) -> Result<ClientConfig> {
-    let provider = install_crypto();
+    let provider = Arc::new(crypto_provider());
     let given =
         ca_file.map(|path| read(path).with_context(|| format!("--ca-file {}", path.display())));
     let given = given.transpose()?.unwrap_or_default();

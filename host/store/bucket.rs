@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -19,28 +19,20 @@ use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::io::AsyncWriteExt;
-use tokio::runtime::Runtime;
 use url::Url;
+
+use crate::runtime::StoreRuntime;
 
 const PART_BYTES: u64 = 8 << 20;
 const PARTS_AT_ONCE: usize = 4;
 /// After a failure, a call with no patience is not even tried for this long.
 const REST: Duration = Duration::from_secs(10);
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    builder
-        .worker_threads(1)
-        .thread_name("store")
-        .enable_all()
-        .build()
-        .expect("a thread can be started")
-});
-
 /// Each call that takes a `patience` tries again for that long.
 #[derive(Clone)]
 pub struct Bucket {
     store: Arc<dyn ObjectStore>,
+    runtime: Arc<StoreRuntime>,
     /// Without a final slash or a query.
     pub url: String,
     /// With its query, for opening it again.
@@ -84,6 +76,8 @@ fn s3(url: &Url) -> Result<Arc<dyn ObjectStore>> {
         max_retries: 1,
         ..RetryConfig::default()
     };
+    // The library's HTTP client panics if the process has no default TLS provider.
+    crawlhost_fetch::install_crypto();
     let store = AmazonS3Builder::from_env()
         .with_bucket_name(name)
         .with_retry(retry)
@@ -127,6 +121,7 @@ impl Bucket {
             };
             Ok(Self {
                 store,
+                runtime: Arc::new(StoreRuntime::start()?),
                 url: Self::name_of(text),
                 given: text.into(),
                 failed_at: Arc::default(),
@@ -165,7 +160,7 @@ impl Bucket {
             self.url
         );
         loop {
-            let error = match RUNTIME.block_on(call(&path)) {
+            let error = match self.runtime.block_on(call(&path)) {
                 Err(object_store::Error::NotFound { .. })
                     if matches!(doing, Operation::Read | Operation::Remove) =>
                 {
@@ -188,12 +183,13 @@ impl Bucket {
                 .iter()
                 .any(|it| cause.contains(it));
             if start.elapsed() >= patience || is_lasting && patience < Duration::MAX {
-                bail!(
-                    "cannot {} {}: {}",
-                    name_of(doing),
-                    self.url_of(name),
-                    clip(said.unwrap_or(&cause), 300)
-                );
+                let what = format!("cannot {} {}", name_of(doing), self.url_of(name));
+                // Callers recognise a full disk by its I/O error.
+                let io_error = error.root_cause().downcast_ref::<std::io::Error>();
+                if let Some(code) = io_error.and_then(std::io::Error::raw_os_error) {
+                    return Err(std::io::Error::from_raw_os_error(code)).context(what);
+                }
+                bail!("{what}: {}", clip(said.unwrap_or(&cause), 300));
             }
             std::thread::sleep(Duration::from_millis(500));
         }

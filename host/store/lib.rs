@@ -2,6 +2,7 @@
 
 mod bucket;
 mod reader;
+mod runtime;
 
 use std::collections::HashSet;
 use std::fs::File;
