@@ -10,8 +10,6 @@
 //! | for each key | The rest of it, and then the number of its value in one byte |
 //! | 2 for each value | Where it ends |
 //! | the rest | The values |
-//!
-//! Format 1 wrote a count in two bytes, whole keys, an end for each key, and the values. Such blocks are still read.
 
 use crawlhost_model::link::Key;
 use sled::IVec;
@@ -30,26 +28,20 @@ pub struct Block {
     values: usize,
     /// From one key to the next.
     stride: usize,
-    is_packed: bool,
 }
 
 impl Block {
     /// `None` if it is damaged.
     pub fn read(bytes: IVec) -> Option<Self> {
         let &[count, form, distinct] = bytes.first_chunk()?;
-        let (count, is_packed) = (usize::from(count), form >= PACKED);
-        let shared = usize::from(form % PACKED);
-        let (keys, stride, distinct) = match is_packed {
-            true => (
-                3 + shared,
-                KEY_BYTES.checked_sub(shared)? + 1,
-                distinct.into(),
-            ),
-            false => (2, KEY_BYTES, count),
-        };
+        let count = usize::from(count);
+        let distinct = usize::from(distinct);
+        let shared = usize::from(form.checked_sub(PACKED)?);
+        let keys = 3 + shared;
+        let stride = KEY_BYTES.checked_sub(shared)? + 1;
         let ends = keys + count * stride;
         let values = ends + 2 * distinct;
-        (values <= bytes.len() && (is_packed || form == 0)).then_some(Self {
+        (values <= bytes.len()).then_some(Self {
             bytes,
             count,
             shared,
@@ -57,7 +49,6 @@ impl Block {
             ends,
             values,
             stride,
-            is_packed,
         })
     }
 
@@ -90,11 +81,7 @@ impl Block {
 
     /// Empty if the block is damaged there.
     pub fn value(&self, index: usize) -> &[u8] {
-        let number = if self.is_packed {
-            self.bytes[self.keys + (index + 1) * self.stride - 1].into()
-        } else {
-            index
-        };
+        let number = usize::from(self.bytes[self.keys + (index + 1) * self.stride - 1]);
         let end = |number: usize| {
             let bytes = self
                 .bytes
@@ -198,21 +185,6 @@ mod tests {
         assert_eq!(
             [block.find(Key::new(8, 0)), block.find(Key::new(7, 1))],
             [None; 2]
-        );
-    }
-
-    #[test]
-    fn a_block_of_format_1_is_read() {
-        let (first, second) = (Key::new(1, 2), Key::new(3, 4));
-        let bytes = [&[2, 0][..], &first.0, &second.0, &[2, 0, 5, 0], b"abcde"].concat();
-        let block = Block::read(bytes.into()).unwrap();
-        assert_eq!(
-            [block.key(0), block.key(1), block.key(2)],
-            [Some(first), Some(second), None]
-        );
-        assert_eq!(
-            [first, second, Key::new(2, 0)].map(|key| block.find(key)),
-            [Some(&b"ab"[..]), Some(b"cde"), None]
         );
     }
 }

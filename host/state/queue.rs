@@ -2,11 +2,11 @@
 
 use std::marker::PhantomData;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Db, Keyspace};
+use crate::{Db, Keyspace, StateDamaged};
 
 const FULL_BLOCK: usize = 16 << 10;
 /// A last block below this size is rewritten with what follows it, so a trickle leaves no tiny entries.
@@ -199,7 +199,8 @@ impl<T: Serialize + DeserializeOwned> DiskQueue<T> {
 }
 
 fn take<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8])> {
-    postcard::take_from_bytes(bytes).context("a queue in the state is damaged")
+    postcard::take_from_bytes(bytes)
+        .map_err(|error| StateDamaged::with_source("a queue in the state is damaged", error).into())
 }
 
 #[cfg(test)]

@@ -1,11 +1,13 @@
 //! An immutable sorted run of a table: blocks in sled, and in memory a Bloom filter and each block's
 //! first key.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use crawlhost_model::link::Key;
 use fastbloom::BloomFilter;
 
+use crate::background::CancelFlag;
 use crate::block::{Block, BlockBuilder};
+use crate::error::{StateDamaged, from_sled};
 use crate::{Keyspace, series};
 
 const BLOOM_BITS_PER_KEY: usize = 12;
@@ -43,10 +45,21 @@ impl RunName {
             .scan_prefix([self.prefix(), vec![part]].concat())
             .values()
         {
-            items.extend(piece?.as_chunks().0.iter().copied().map(item));
+            items.extend(
+                piece
+                    .map_err(from_sled)?
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .copied()
+                    .map(item),
+            );
         }
         items.shrink_to_fit();
-        anyhow::ensure!(!items.is_empty(), "a run is missing from the state");
+        anyhow::ensure!(
+            !items.is_empty(),
+            StateDamaged::new("a run is missing from the state")
+        );
         Ok(items)
     }
 
@@ -61,7 +74,8 @@ impl RunName {
             db.insert(
                 self.key(part, number),
                 piece.iter().flat_map(bytes).collect::<Vec<u8>>(),
-            )?;
+            )
+            .map_err(from_sled)?;
         }
         Ok(())
     }
@@ -111,14 +125,20 @@ impl Run {
     }
 
     fn block(&self, db: &sled::Db, number: usize) -> Result<Block> {
-        db.get(self.name.key(BLOCKS, number))?
+        db.get(self.name.key(BLOCKS, number))
+            .map_err(from_sled)?
             .and_then(Block::read)
-            .context("a block is missing from the state")
+            .ok_or_else(|| StateDamaged::new("a block is missing from the state").into())
     }
 
     /// One run with the keys of all. Where they disagree, the later run wins.
-    pub fn merge(db: &sled::Db, name: RunName, runs: &[&Run]) -> Result<Self> {
-        let mut builder = RunBuilder::new(db, name, runs.iter().map(|run| run.capacity()).sum());
+    pub fn merge(db: &sled::Db, name: RunName, runs: &[&Run], cancel: &CancelFlag) -> Result<Self> {
+        let mut builder = RunBuilder::new(
+            db,
+            name,
+            runs.iter().map(|run| run.capacity()).sum(),
+            cancel,
+        );
         let mut cursors = runs
             .iter()
             .rev()
@@ -174,11 +194,12 @@ impl<'a> Cursor<'a> {
 pub struct RunBuilder<'a> {
     db: &'a sled::Db,
     run: Run,
+    cancel: &'a CancelFlag,
     block: BlockBuilder,
 }
 
 impl<'a> RunBuilder<'a> {
-    pub fn new(db: &'a sled::Db, name: RunName, capacity: usize) -> Self {
+    pub fn new(db: &'a sled::Db, name: RunName, capacity: usize, cancel: &'a CancelFlag) -> Self {
         let bloom = BloomFilter::with_num_bits(capacity.max(8) * BLOOM_BITS_PER_KEY)
             .seed(&0)
             .hashes(BLOOM_HASHES);
@@ -189,6 +210,7 @@ impl<'a> RunBuilder<'a> {
                 bloom,
                 fences: Vec::new(),
             },
+            cancel,
             block: BlockBuilder::default(),
         }
     }
@@ -221,6 +243,7 @@ impl<'a> RunBuilder<'a> {
     }
 
     fn write_block(&mut self) -> Result<()> {
+        self.cancel.check()?;
         let (name, number) = (self.run.name, self.run.fences.len() - 1);
         series::append(self.db, &name.key(BLOCKS, number), self.block.take().into())
     }

@@ -8,6 +8,8 @@
 use anyhow::Result;
 use sled::IVec;
 
+use crate::error::from_sled;
+
 /// How often keys are put in ahead. Twice as many are, so that the next page to be filled has split already.
 const STEP: u32 = 16;
 
@@ -21,17 +23,20 @@ pub fn append(db: &sled::Db, key: &[u8], value: IVec) -> Result<()> {
         for later in number..number.saturating_add(2 * STEP) {
             let key = [prefix, &later.to_be_bytes()].concat();
             // It fails for a key that is there already.
-            let _ = db.compare_and_swap(key, None::<IVec>, Some(IVec::default()))?;
+            let _ = db
+                .compare_and_swap(key, None::<IVec>, Some(IVec::default()))
+                .map_err(from_sled)?;
         }
     }
-    Ok(db.insert(key, value).map(drop)?)
+    db.insert(key, value).map_err(from_sled)?;
+    Ok(())
 }
 
 /// Removes the keys that were put in ahead, for a series that has ended.
 pub fn trim(db: &sled::Db, prefix: &[u8]) -> Result<()> {
     for entry in db.scan_prefix(prefix).rev() {
-        match entry? {
-            (key, value) if value.is_empty() => drop(db.remove(key)?),
+        match entry.map_err(from_sled)? {
+            (key, value) if value.is_empty() => drop(db.remove(key).map_err(from_sled)?),
             _ => break,
         }
     }

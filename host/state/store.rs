@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sled::IVec;
 
+use crate::error::{StateDamaged, from_sled, from_sled_open};
 use crate::series;
 
 const CACHE_BYTES: u64 = 48 << 20;
@@ -70,7 +71,11 @@ impl Db {
             .cache_capacity(CACHE_BYTES)
             .flush_every_ms(Some(2000));
         let opened = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| config.open()));
-        Self::over(opened.ok().context("it is damaged")??)
+        Self::over(
+            opened
+                .map_err(|_panic| StateDamaged::new("it is damaged"))?
+                .map_err(from_sled_open)?,
+        )
     }
 
     /// sled's lock outlasts the folder's by a moment, until its threads or its process have ended.
@@ -113,7 +118,11 @@ impl Db {
 
     pub fn load<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>> {
         self.get(key)?
-            .map(|bytes| postcard::from_bytes(&bytes).context("the state is damaged"))
+            .map(|bytes| {
+                postcard::from_bytes(&bytes).map_err(|error| {
+                    StateDamaged::with_source("the state is damaged", error).into()
+                })
+            })
             .transpose()
     }
 
@@ -140,19 +149,22 @@ impl Db {
     fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
         match self.open.get(key).or_else(|| self.sealed.get(key)) {
             Some(value) => Ok(value.clone()),
-            None => Ok(self.db.get(key)?),
+            None => self.db.get(key).map_err(from_sled),
         }
     }
 
     pub(super) fn load_block(&mut self, key: &[u8]) -> Result<Vec<u8>> {
         let packed = self
             .get(key)?
-            .context("a block is missing from the state")?;
+            .ok_or_else(|| StateDamaged::new("a block is missing from the state"))?;
         let size = zstd::zstd_safe::get_frame_content_size(&packed)
             .ok()
             .flatten()
-            .context("the state is damaged")?;
-        Ok(self.unpacker.decompress(&packed, size.try_into()?)?)
+            .ok_or_else(|| StateDamaged::new("the state is damaged"))?;
+        Ok(self
+            .unpacker
+            .decompress(&packed, size.try_into()?)
+            .map_err(StateDamaged::new)?)
     }
 
     /// `hastily` leaves out the coding of single bytes, whose tables are most of the work on a small block.
@@ -200,7 +212,7 @@ impl WriteBatch {
         for (key, is_long) in appended {
             match self.changes.get(key).cloned().flatten() {
                 Some(value) if *is_long => series::append(&self.db, key, value)?,
-                Some(value) => drop(self.db.insert(key, value)?),
+                Some(value) => drop(self.db.insert(key, value).map_err(from_sled)?),
                 None => {}
             }
         }
@@ -215,8 +227,8 @@ impl WriteBatch {
                 None => batch.remove(key.as_slice()),
             }
         }
-        self.db.apply_batch(batch)?;
-        self.db.flush()?;
+        self.db.apply_batch(batch).map_err(from_sled)?;
+        self.db.flush().map_err(from_sled)?;
         ended
             .iter()
             .try_for_each(|prefix| series::trim(&self.db, prefix))?;
@@ -228,7 +240,7 @@ impl WriteBatch {
 
 pub(super) fn remove_prefix(db: &sled::Db, prefix: &[u8]) -> Result<()> {
     for key in db.scan_prefix(prefix).keys() {
-        db.remove(key?)?;
+        db.remove(key.map_err(from_sled)?).map_err(from_sled)?;
     }
     Ok(())
 }

@@ -5,14 +5,15 @@
 //! Each run has its own Bloom filter, so the filters grow with the table and are never rebuilt.
 
 use std::sync::Arc;
-use std::thread::JoinHandle;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
 use crawlhost_model::link::Key;
 use foldhash::HashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::background::BackgroundTask;
+use crate::error::{StateDamaged, from_sled};
 use crate::run::{Run, RunBuilder, RunName};
 use crate::store::remove_prefix;
 use crate::{Db, Keyspace};
@@ -36,7 +37,7 @@ struct Manifest {
 struct FrozenMemtable<V> {
     entries: Arc<HashMap<Key, V>>,
     log_end: u64,
-    writing: JoinHandle<Result<Run>>,
+    writing: BackgroundTask<Run>,
 }
 
 pub struct DiskMap<V> {
@@ -50,7 +51,7 @@ pub struct DiskMap<V> {
     /// In the manifest's order.
     runs: Vec<Arc<Run>>,
     /// The position of the first run being merged.
-    merging: Option<(usize, JoinHandle<Result<Run>>)>,
+    merging: Option<(usize, BackgroundTask<Run>)>,
     /// Entries lately read from runs. Most links on a page were also on the page before.
     recent: Vec<Option<(Key, V)>>,
 }
@@ -79,7 +80,7 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
             fresh.extend(
                 store
                     .load::<Vec<(Key, V)>>(&log_key(id, chunk))?
-                    .context("a log is missing from the state")?,
+                    .ok_or_else(|| StateDamaged::new("a log is missing from the state"))?,
             );
         }
         let (unlogged, recent) = Default::default();
@@ -112,7 +113,9 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
         }
         for run in self.runs.iter().rev() {
             let read = |bytes: &[u8]| {
-                postcard::from_bytes(bytes).context("a table in the state is damaged")
+                postcard::from_bytes(bytes).map_err(|error| {
+                    StateDamaged::with_source("a table in the state is damaged", error).into()
+                })
             };
             if let Some(value) = run.get(&self.db, key, read)? {
                 *slot = Some((key, value));
@@ -158,7 +161,7 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
             .frozen
             .take_if(|frozen| overfull || frozen.writing.is_finished())
         {
-            let run = join(frozen.writing)?;
+            let run = frozen.writing.join()?;
             (self.manifest.log_start..frozen.log_end)
                 .for_each(|chunk| store.delete(log_key(self.id, chunk)));
             self.manifest.log_start = frozen.log_end;
@@ -166,7 +169,7 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
             self.runs.push(Arc::new(run));
         }
         if let Some((first, merging)) = self.merging.take_if(|(_, merging)| merging.is_finished()) {
-            let (run, span) = (join(merging)?, first..first + MERGE_WIDTH);
+            let (run, span) = (merging.join()?, first..first + MERGE_WIDTH);
             let level = self.manifest.runs[first].1 + 1;
             self.manifest
                 .runs
@@ -189,10 +192,11 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
     fn start_writing(&mut self) {
         let entries = Arc::new(std::mem::take(&mut self.fresh));
         let (db, name, source) = (self.db.clone(), self.name_next_run(), entries.clone());
-        let writing = std::thread::spawn(move || {
+        let writing = BackgroundTask::spawn(move |cancel| {
             let mut sorted: Vec<_> = source.iter().map(|(key, value)| (*key, value)).collect();
             sorted.sort_unstable_by_key(|(key, _)| *key);
-            let (mut builder, mut buffer) = (RunBuilder::new(&db, name, sorted.len()), [0; 256]);
+            let (mut builder, mut buffer) =
+                (RunBuilder::new(&db, name, sorted.len(), cancel), [0; 256]);
             for (key, value) in sorted {
                 builder.push(key, postcard::to_slice(value, &mut buffer)?)?;
             }
@@ -215,14 +219,16 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
             self.name_next_run(),
             self.runs[first..][..MERGE_WIDTH].to_vec(),
         );
-        let merge =
-            move || Run::merge(&db, name, &runs.iter().map(Arc::as_ref).collect::<Vec<_>>());
-        self.merging = Some((first, std::thread::spawn(merge)));
+        let merge = BackgroundTask::spawn(move |cancel| {
+            Run::merge(
+                &db,
+                name,
+                &runs.iter().map(Arc::as_ref).collect::<Vec<_>>(),
+                cancel,
+            )
+        });
+        self.merging = Some((first, merge));
     }
-}
-
-fn join(thread: JoinHandle<Result<Run>>) -> Result<Run> {
-    thread.join().map_err(|_| anyhow!("the state is damaged"))?
 }
 
 fn log_key(table: u8, chunk: u64) -> Vec<u8> {
@@ -232,7 +238,10 @@ fn log_key(table: u8, chunk: u64) -> Vec<u8> {
 /// Removes the runs that a stopped process left half written or half deleted.
 fn sweep(db: &sled::Db, table: u8, manifest: &Manifest) -> Result<()> {
     let (prefix, mut from) = (Keyspace::Run.key(&[&[table]]), 0);
-    while let Some((key, _)) = db.get_gt(RunName { table, id: from }.prefix())? {
+    while let Some((key, _)) = db
+        .get_gt(RunName { table, id: from }.prefix())
+        .map_err(from_sled)?
+    {
         let Some(id) = key
             .strip_prefix(prefix.as_slice())
             .and_then(<[u8]>::first_chunk)

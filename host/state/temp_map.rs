@@ -17,6 +17,15 @@ pub struct TempMap<V> {
     spilled: Option<(DiskMap<V>, Db, TempDir)>,
 }
 
+impl<V> Default for TempMap<V> {
+    fn default() -> Self {
+        Self {
+            latest: HashMap::default(),
+            spilled: None,
+        }
+    }
+}
+
 impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> TempMap<V> {
     pub fn new() -> Self {
         Self {
