@@ -3,18 +3,15 @@
 //! A plugin only ever borrows a resource, and only one of each type during a call. So handles carry
 //! nothing: the data lies in the store, where the caller put it.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use crawlhost_model::link::{LinkKind, MAX_URL_BYTES};
 use crawlhost_util::clock::Time;
 use crawlhost_util::format::clip;
-use wasmtime::StoreContextMut;
-use wasmtime::component::{Linker, Resource};
+use wasmtime::component::Resource;
 
 use crate::bindings::crawlhost::plugin::{host, types};
 use crate::data::{LinkBatch, Output, Page, RawLink};
-use crate::instance::Sandbox;
 use crate::kv::KvStore;
 use crate::log::Log;
 use crate::version::{Manifest, Setting};
@@ -29,8 +26,6 @@ pub struct Imports {
     pub manifest: Manifest,
     pub log: Arc<Log>,
     pub saved: Arc<KvStore>,
-    /// The page's text, if that is not its body as it stands.
-    pub recoded: String,
 }
 
 impl Imports {
@@ -43,31 +38,8 @@ impl Imports {
             manifest,
             log,
             saved,
-            recoded: String::new(),
         }
     }
-}
-
-/// Replaces the bindings' `page.text`, which must return a copy of the body only for that to be copied in turn.
-pub fn lend_text(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
-    type Arguments = (Resource<types::Page>, Option<String>);
-    let text = |mut store: StoreContextMut<Sandbox>, (_, declared): Arguments| {
-        let Imports { page, recoded, .. } = &mut store.data_mut().imports;
-        let text: &str = match page.text(declared.as_deref()) {
-            Cow::Borrowed(text) => text,
-            Cow::Owned(text) => {
-                *recoded = text;
-                recoded
-            }
-        };
-        // SAFETY: wasmtime copies it into the plugin and forgets it. The only code that runs before then is the
-        // plugin's allocator, which may call no import, so both of the places that it can lie in stay as they are.
-        Ok((unsafe { &*std::ptr::from_ref(text) } as &'static str,))
-    };
-    linker
-        .allow_shadowing(true)
-        .instance("crawlhost:plugin/types@1.0.0")?
-        .func_wrap("[method]page.text", text)
 }
 
 impl types::Host for Imports {}

@@ -356,7 +356,7 @@ impl Instance {
         std::mem::swap(&mut self.imports().output, output);
         let result = self.call(page.body.len(), call);
         std::mem::swap(&mut self.imports().output, output);
-        (self.imports().page, self.imports().recoded) = (idle, String::new());
+        self.imports().page = idle;
         result?.map_err(declined)
     }
 

@@ -41,7 +41,6 @@ impl Runtime {
         EveryRole::add_to_linker::<_, HasSelf<_>>(&mut linker, |sandbox: &mut Sandbox| {
             &mut sandbox.imports
         })
-        .and_then(|()| crate::imports::lend_text(&mut linker))
         .and_then(|()| crate::wasi::link(&mut linker))
         .map_err(plain)?;
         let weak = engine.weak();
