@@ -1,4 +1,7 @@
-//! The browser's processes. They end with ours: the browser quits when its pipe closes, and Linux kills it besides.
+//! Starts and stops the browser's processes.
+//!
+//! They never outlive ours: the browser quits when its pipe closes, and on Linux the kernel also
+//! kills it.
 
 use std::io::{BufRead, BufReader, Read};
 use std::os::fd::OwnedFd;
@@ -10,75 +13,66 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use chromiumoxide_cdp::cdp::browser_protocol::browser::{CloseParams, GetVersionParams};
 use crawlhost_util::format::clip;
 use crawlhost_util::sync::lock;
 use rustix::process::{Pid, Signal};
 
-use crate::protocol::CdpConnection;
-use crate::{RenderConfig, launch, sandbox};
+use crate::config::RenderConfig;
+use crate::connection::CdpConnection;
+use crate::messages::{CloseBrowser, GetVersion};
+use crate::{launch, sandbox};
 
-const CLOSING_TIME: Duration = Duration::from_secs(2);
-/// After the browser has failed to start, pages fall back at once for this long.
-const REST: Duration = Duration::from_secs(60);
+/// How long the browser gets to exit before it is killed.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+/// The time between a failed start and the next attempt. Meanwhile pages fail at once.
+const RESTART_DELAY: Duration = Duration::from_secs(60);
 
+/// A running browser.
 pub struct Browser {
-    pub link: Arc<CdpConnection>,
+    pub connection: Arc<CdpConnection>,
+    /// `None` once the browser has been stopped.
     child: Mutex<Option<Child>>,
 }
 
 impl Browser {
-    /// The calling thread must last as long as the browser is wanted.
-    fn start(setup: &RenderConfig, profile: &Path) -> Result<Self> {
-        sandbox::make_profile(setup, profile)?;
-        let (mut command, (ours, theirs)) = (launch::command(setup, profile), UnixStream::pair()?);
-        command
-            .stdin(OwnedFd::from(theirs.try_clone()?))
-            .stdout(OwnedFd::from(theirs))
-            .stderr(Stdio::piped());
-        // In a group of its own, a Ctrl-C does not reach it, and one signal ends all of it.
-        command.process_group(0);
-        // SAFETY: the closure makes one system call, and neither allocates nor locks.
-        #[cfg(target_os = "linux")]
-        unsafe {
-            command.pre_exec(|| {
-                Ok(rustix::process::set_parent_process_death_signal(Some(
-                    Signal::KILL,
-                ))?)
-            });
-        }
-        let mut child = command.spawn()?;
-        drop(command);
-        let (complaints, (tell, last_words)) = (child.stderr.take(), crossbeam_channel::bounded(1));
+    /// Starts a browser with an empty profile, and waits until it answers.
+    ///
+    /// On Linux the browser is killed when the calling thread exits, so that thread must last as
+    /// long as the browser is needed.
+    fn start(config: &RenderConfig, profile: &Path) -> Result<Self> {
+        sandbox::create_profile_dir(config, profile)?;
+        let (our_end, browser_end) = UnixStream::pair()?;
+        let mut child = spawn(config, profile, browser_end)?;
+
+        let stderr = child.stderr.take();
+        let (reason_sender, exit_reason) = crossbeam_channel::bounded(1);
         std::thread::Builder::new()
             .name("browser-log".into())
-            .spawn(move || tell.send(complaints.map(cause_in)))?;
+            .spawn(move || reason_sender.send(stderr.and_then(read_exit_reason)))?;
+
         let browser = Self {
-            link: CdpConnection::open(ours, setup.max_size)?,
+            connection: CdpConnection::open(our_end, config.max_size)?,
             child: Mutex::new(Some(child)),
         };
-        if let Err(error) = browser.link.call(None, &GetVersionParams::default()) {
-            browser.end();
-            let said = last_words
-                .recv_timeout(CLOSING_TIME)
-                .ok()
-                .flatten()
-                .filter(|said| !said.is_empty());
-            return Err(said.map_or(error, |said| anyhow!(said)));
+        if let Err(error) = browser.connection.call(None, &GetVersion {}) {
+            browser.stop();
+            return Err(match exit_reason.recv_timeout(EXIT_TIMEOUT) {
+                Ok(Some(reason)) => anyhow!(reason),
+                _ => error,
+            });
         }
         Ok(browser)
     }
 
-    pub fn end(&self) {
+    /// Asks the browser to exit, then kills whatever is left of it.
+    fn stop(&self) {
         let Some(mut child) = lock(&self.child).take() else {
             return;
         };
-        // Left to itself, it also removes what it has put in the system's temporary folder.
-        let (_, asked) = (
-            self.link.send(None, &CloseParams::default(), None),
-            Instant::now(),
-        );
-        while self.link.is_open() && asked.elapsed() < CLOSING_TIME {
+        // A browser that exits by itself also removes its files from the temporary directory.
+        self.connection.send(None, &CloseBrowser {}, None);
+        let asked_at = Instant::now();
+        while self.connection.is_open() && asked_at.elapsed() < EXIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(5));
         }
         let _ = rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL);
@@ -86,49 +80,75 @@ impl Browser {
     }
 }
 
-/// As root, tries whether the browser starts as another user and with its sandbox, before any page depends on that.
-pub fn check_sandbox(setup: &RenderConfig) -> Result<()> {
-    if !sandbox::changes_user(setup) {
-        return Ok(());
+/// Spawns the browser's process. Our copies of `pipe` are closed on return, so that the other end
+/// sees the browser exit.
+fn spawn(config: &RenderConfig, profile: &Path, pipe: UnixStream) -> std::io::Result<Child> {
+    let mut command = launch::command(config, profile);
+    command
+        .stdin(OwnedFd::from(pipe.try_clone()?))
+        .stdout(OwnedFd::from(pipe))
+        .stderr(Stdio::piped());
+    // In a process group of its own, Ctrl-C does not reach it, and one signal kills all of it.
+    command.process_group(0);
+    // SAFETY: the closure makes one system call, and neither allocates nor locks.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        command.pre_exec(|| {
+            rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+            Ok(())
+        });
     }
-    let profile = sandbox::profile(setup, Path::new(&format!("trial-{}", fastrand::u64(..))))?;
-    let started = Browser::start(setup, &profile).map(|browser| browser.end());
-    let _ = std::fs::remove_dir_all(&profile);
-    started.map_err(|error| {
-        anyhow!(
-            "as root, {} runs as the user nobody so that its sandbox works, but it does not start that way: {error:#}; \
-             crawl as another user, or accept the risk with --no-browser-sandbox",
-            setup.program.display()
-        )
-    })
+    command.spawn()
 }
 
-/// Reads a log to its end, for the line that best says why the browser stopped.
-fn cause_in(log: impl Read) -> String {
-    let (mut log, mut line, mut cause) = (BufReader::new(log), Vec::new(), String::new());
-    while log
-        .by_ref()
-        .take(4096)
-        .read_until(b'\n', &mut line)
-        .is_ok_and(|read| read > 0)
-    {
+/// Checks that the browser starts as another user and with its sandbox, before any page depends on
+/// that. Does nothing unless we are root.
+pub fn check_sandbox(config: &RenderConfig) -> Result<()> {
+    if !sandbox::changes_user(config) {
+        return Ok(());
+    }
+    let unique_name = format!("trial-{}", fastrand::u64(..));
+    let profile = sandbox::profile_dir(config, Path::new(&unique_name))?;
+    let result = match Browser::start(config, &profile) {
+        Ok(browser) => {
+            browser.stop();
+            Ok(())
+        }
+        Err(error) => Err(anyhow!(
+            "as root, {} runs as the user nobody so that its sandbox works, but it does not start that way: {error:#}; \
+             crawl as another user, or accept the risk with --no-browser-sandbox",
+            config.program.display()
+        )),
+    };
+    let _ = std::fs::remove_dir_all(&profile);
+    result
+}
+
+/// Reads the browser's log to its end, and returns the line that best explains why it exited: the
+/// first fatal error, or else the last line.
+fn read_exit_reason(log: impl Read) -> Option<String> {
+    let mut log = BufReader::new(log);
+    let mut line = Vec::new();
+    let mut reason: Option<String> = None;
+    while let Ok(1..) = log.by_ref().take(4096).read_until(b'\n', &mut line) {
         let text = String::from_utf8_lossy(line.trim_ascii());
-        if !text.is_empty() && !cause.contains("FATAL") {
-            cause = clip(&text, 400).into();
+        let found_fatal = reason.as_ref().is_some_and(|reason| reason.contains("FATAL"));
+        if !text.is_empty() && !found_fatal {
+            reason = Some(clip(&text, 400).into());
         }
         line.clear();
     }
-    cause
+    reason
 }
 
 enum State {
-    Unstarted,
+    NotStarted,
     Running(Arc<Browser>),
-    Failed(Instant, String),
+    FailedToStart { at: Instant, reason: String },
     Closed,
 }
 
-/// Has one browser at a time, and starts another if that one dies.
+/// Runs one browser at a time, and starts another if that one dies.
 pub struct Supervisor {
     profile: PathBuf,
     state: Mutex<State>,
@@ -138,39 +158,61 @@ impl Supervisor {
     pub fn new(profile: PathBuf) -> Self {
         Self {
             profile,
-            state: Mutex::new(State::Unstarted),
+            state: Mutex::new(State::NotStarted),
         }
     }
 
-    pub fn browser(&self, setup: &RenderConfig) -> Result<Arc<Browser>, String> {
+    /// Returns the running browser, after starting one if there is none.
+    pub fn browser(&self, config: &RenderConfig) -> Result<Arc<Browser>, String> {
         let mut state = lock(&self.state);
         match &*state {
-            State::Running(browser) if browser.link.is_open() => return Ok(browser.clone()),
-            State::Running(browser) => browser.end(),
-            State::Failed(at, why) if at.elapsed() < REST => return Err(why.clone()),
-            State::Closed => return Err("the crawl has ended".into()),
-            State::Unstarted | State::Failed(..) => {}
-        }
-        let started = Browser::start(setup, &self.profile).map(Arc::new);
-        let started = started
-            .map_err(|error| format!("{} does not start: {error:#}", setup.program.display()));
-        *state = match &started {
-            Ok(browser) => State::Running(browser.clone()),
-            Err(why) => {
-                tracing::warn!(
-                    "{why}; pages are stored as they came, and --refresh renders them once that is mended"
-                );
-                State::Failed(Instant::now(), why.clone())
+            State::Running(browser) if browser.connection.is_open() => return Ok(browser.clone()),
+            State::Running(browser) => browser.stop(),
+            State::FailedToStart { at, reason } if at.elapsed() < RESTART_DELAY => {
+                return Err(reason.clone());
             }
-        };
-        started
+            State::Closed => return Err("the crawl has ended".into()),
+            State::NotStarted | State::FailedToStart { .. } => {}
+        }
+        match Browser::start(config, &self.profile) {
+            Ok(browser) => {
+                let browser = Arc::new(browser);
+                *state = State::Running(browser.clone());
+                Ok(browser)
+            }
+            Err(error) => {
+                let reason = format!("{} does not start: {error:#}", config.program.display());
+                tracing::warn!(
+                    "{reason}; pages are stored as they came, and --refresh renders them once that is mended"
+                );
+                *state = State::FailedToStart {
+                    at: Instant::now(),
+                    reason: reason.clone(),
+                };
+                Err(reason)
+            }
+        }
     }
 
+    /// Stops the browser for good, and removes its profile.
     pub fn close(&self) {
         let mut state = lock(&self.state);
         if let State::Running(browser) = std::mem::replace(&mut *state, State::Closed) {
-            browser.end();
+            browser.stop();
         }
         let _ = std::fs::remove_dir_all(&self.profile);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_exit_reason_is_the_first_fatal_line_or_else_the_last() {
+        let reason = |log: &str| read_exit_reason(log.as_bytes());
+        assert_eq!(reason("one\ntwo\n\n").unwrap(), "two");
+        assert_eq!(reason("one\nFATAL: a\nFATAL: b\nend").unwrap(), "FATAL: a");
+        assert_eq!(reason(" \n"), None);
     }
 }

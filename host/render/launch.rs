@@ -1,23 +1,29 @@
-//! Finding the browser, and the command line that cuts it off from the network.
+//! Finds the browser, and builds the command line that cuts it off from the network.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::{RenderConfig, sandbox};
+use crate::config::RenderConfig;
+use crate::sandbox;
 
-const NAMES: [&str; 5] = [
+/// The programs to look for on `PATH`, best first.
+const PROGRAM_NAMES: [&str; 5] = [
     "chromium",
     "chromium-browser",
     "google-chrome",
     "google-chrome-stable",
     "chrome",
 ];
-const INSTALL: &str = "install Chromium (on Debian: apt install chromium), give its path with --browser, or use --render off";
+/// A browser that is based on Chromium has one of these in its output for `--version`.
+const PRODUCT_NAMES: [&str; 3] = ["Chrom", "Edge", "Brave"];
+const INSTALL_ADVICE: &str = "install Chromium (on Debian: apt install chromium), give its path with --browser, or use --render off";
 
-/// No name resolves, not even an address, and all traffic is meant for a proxy that therefore cannot be found.
-const NO_NETWORK: [&str; 7] = [
+/// Flags that cut off the network. No host resolves, not even an IP address, and all traffic goes
+/// to a proxy, which therefore cannot be found.
+const NO_NETWORK_FLAGS: [&str; 7] = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--proxy-server=http://nowhere.invalid:9",
     "--proxy-bypass-list=<-loopback>",
@@ -26,70 +32,101 @@ const NO_NETWORK: [&str; 7] = [
     "--disable-quic",
     "--disable-background-networking",
 ];
-const QUIET: &str = "--headless --remote-debugging-pipe --no-startup-window --no-first-run --no-default-browser-check \
-    --disable-component-update --disable-sync --disable-extensions --disable-default-apps --disable-breakpad \
-    --disable-component-extensions-with-background-pages --disable-crash-reporter --disable-domain-reliability \
-    --disable-gpu --disable-dev-shm-usage --mute-audio --password-store=basic --deny-permission-prompts \
-    --block-new-web-contents --no-pings --disable-background-timer-throttling --disable-renderer-backgrounding \
-    --disable-backgrounding-occluded-windows --js-flags=--max-old-space-size=512 \
-    --disable-features=BackForwardCache,MediaRouter,HttpsUpgrades,Translate,OptimizationHints,SpareRendererForSitePerProcess";
-/// The browser takes its orders on descriptors 3 and 4. The limit, in KiB, covers what V8's own does not.
-const SHELL: &str = r#"ulimit -d 2097152; exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null"#;
-/// It runs strangers' code, so it gets none of the keys that the environment may hold.
-const ENVIRONMENT: [&str; 6] = ["PATH", "HOME", "TMPDIR", "LANG", "TZ", "LD_LIBRARY_PATH"];
+/// Flags that run the browser without a window, and turn off what a crawl has no use for.
+const HEADLESS_FLAGS: &[&str] = &[
+    "--headless",
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-extensions",
+    "--disable-default-apps",
+    "--disable-breakpad",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-crash-reporter",
+    "--disable-domain-reliability",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--mute-audio",
+    "--password-store=basic",
+    "--deny-permission-prompts",
+    "--block-new-web-contents",
+    "--no-pings",
+    "--disable-background-timer-throttling",
+    "--disable-renderer-backgrounding",
+    "--disable-backgrounding-occluded-windows",
+    "--js-flags=--max-old-space-size=512",
+    "--disable-features=BackForwardCache,MediaRouter,HttpsUpgrades,Translate,OptimizationHints,SpareRendererForSitePerProcess",
+];
+/// The shell script that runs the browser. It moves standard input and output to descriptors 3 and
+/// 4, where the browser expects its DevTools pipe. The memory limit, in KiB, covers what V8's own
+/// does not.
+const WRAPPER_SCRIPT: &str = r#"ulimit -d 2097152; exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null"#;
+/// The only environment variables that the browser inherits. It runs untrusted code, and others
+/// may hold secrets.
+const INHERITED_VARIABLES: [&str; 6] = ["PATH", "HOME", "TMPDIR", "LANG", "TZ", "LD_LIBRARY_PATH"];
 
-/// `given` is `--browser`.
+/// Returns the browser's executable, after checking that it is Chromium. `given` is `--browser`;
+/// without it, `PATH` is searched.
+#[deprecated(note = "rename: find_browser")]
 pub fn find(given: Option<&Path>) -> Result<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let on_path = |name| {
-        std::env::split_paths(&path)
-            .map(|folder| folder.join(name))
-            .find(|file| file.is_file())
+    let program = match given {
+        Some(program) => program.to_owned(),
+        None => search_path().with_context(|| {
+            format!("--render needs a browser, and there is none on PATH; {INSTALL_ADVICE}")
+        })?,
     };
-    let found = given
-        .map(Into::into)
-        .or_else(|| NAMES.into_iter().find_map(on_path));
-    let program = found.with_context(|| {
-        format!("--render needs a browser, and there is none on PATH; {INSTALL}")
-    })?;
-    let asked = Command::new(&program)
+    let output = Command::new(&program)
         .arg("--version")
         .stdin(Stdio::null())
-        .output();
-    let said = asked
-        .map_err(|error| anyhow::anyhow!("cannot run {}: {error}; {INSTALL}", program.display()))?;
-    let version = String::from_utf8_lossy(&said.stdout);
+        .output()
+        .map_err(|error| anyhow!("cannot run {}: {error}; {INSTALL_ADVICE}", program.display()))?;
+    let version = String::from_utf8_lossy(&output.stdout);
     ensure!(
-        ["Chrom", "Edge", "Brave"]
-            .iter()
-            .any(|name| version.contains(name)),
-        "{} is not Chromium, by what it says to --version; {INSTALL}",
+        PRODUCT_NAMES.iter().any(|name| version.contains(name)),
+        "{} is not Chromium, by what it says to --version; {INSTALL_ADVICE}",
         program.display()
     );
     Ok(program)
 }
 
-/// Its standard input and output become the protocol's.
-pub fn command(setup: &RenderConfig, profile: &Path) -> Command {
-    let (mut command, mut folder) = (
-        Command::new("/bin/sh"),
-        std::ffi::OsString::from("--user-data-dir="),
-    );
-    folder.push(profile);
+fn search_path() -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    PROGRAM_NAMES.into_iter().find_map(|name| {
+        std::env::split_paths(&path)
+            .map(|dir| dir.join(name))
+            .find(|file| file.is_file())
+    })
+}
+
+/// Builds the command that runs the browser. Its standard input and output become the DevTools pipe.
+pub fn command(config: &RenderConfig, profile: &Path) -> Command {
+    let mut profile_flag = OsString::from("--user-data-dir=");
+    profile_flag.push(profile);
+
+    let mut command = Command::new("/bin/sh");
     command
-        .args(["-c", SHELL])
-        .arg(&setup.program)
-        .args(NO_NETWORK)
-        .args(QUIET.split_whitespace())
-        .arg(folder);
-    command.arg(format!("--user-agent={}", setup.user_agent));
-    command.args((!setup.assets).then_some("--blink-settings=imagesEnabled=false"));
-    command.env_clear().envs(
-        ENVIRONMENT
-            .iter()
-            .filter_map(|name| Some((name, std::env::var_os(name)?))),
-    );
-    command.envs(["XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name, profile)));
-    sandbox::confine(&mut command, setup, profile);
+        .args(["-c", WRAPPER_SCRIPT])
+        .arg(&config.program)
+        .args(NO_NETWORK_FLAGS)
+        .args(HEADLESS_FLAGS)
+        .arg(profile_flag)
+        .arg(format!("--user-agent={}", config.user_agent));
+    if !config.assets {
+        command.arg("--blink-settings=imagesEnabled=false");
+    }
+
+    command.env_clear();
+    for name in INHERITED_VARIABLES {
+        if let Some(value) = std::env::var_os(name) {
+            command.env(name, value);
+        }
+    }
+    command.env("XDG_CONFIG_HOME", profile);
+    command.env("XDG_CACHE_HOME", profile);
+
+    sandbox::confine(&mut command, config, profile);
     command
 }

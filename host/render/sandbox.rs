@@ -1,46 +1,52 @@
-//! Chromium's sandbox does not work for root. So root runs the browser as a user who has no rights.
+//! Keeps Chromium's sandbox working. It does not work for root, so root runs the browser as the
+//! user `nobody`.
 
+use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::RenderConfig;
+use crate::config::RenderConfig;
 
-/// The user and the group `nobody`.
+/// The id of the user and of the group `nobody`.
 const NOBODY: u32 = 65_534;
 
-pub fn changes_user(setup: &RenderConfig) -> bool {
-    setup.has_sandbox && rustix::process::geteuid().is_root()
+/// Whether the browser runs as `nobody`.
+pub fn changes_user(config: &RenderConfig) -> bool {
+    config.has_sandbox && rustix::process::geteuid().is_root()
 }
 
-/// Where the browser's files go, given the place for them in the crawl's folder. Another user may be unable to reach
-/// that, or root's `TMPDIR`. The name is the same in each run, so that the next removes what a kill leaves behind.
-pub fn profile(setup: &RenderConfig, in_crawl: &Path) -> std::io::Result<PathBuf> {
-    let own = std::path::absolute(in_crawl)?;
-    let hash = xxhash_rust::xxh3::xxh3_64(own.as_os_str().as_encoded_bytes());
-    Ok(if changes_user(setup) {
-        format!("/tmp/crawlhost-browser-{hash:016x}").into()
-    } else {
-        own
-    })
+/// Returns the directory for the browser's files. That is `preferred`, in the crawl's directory,
+/// unless the browser runs as `nobody`.
+///
+/// `nobody` may be unable to reach the crawl's directory or root's `TMPDIR`, so it gets a directory
+/// in `/tmp`. The name is the same in each run, so that the next removes what a kill leaves behind.
+pub fn profile_dir(config: &RenderConfig, preferred: &Path) -> io::Result<PathBuf> {
+    let preferred = std::path::absolute(preferred)?;
+    if !changes_user(config) {
+        return Ok(preferred);
+    }
+    let hash = xxhash_rust::xxh3::xxh3_64(preferred.as_os_str().as_encoded_bytes());
+    Ok(format!("/tmp/crawlhost-browser-{hash:016x}").into())
 }
 
-/// Makes it anew. That fails if anyone else has put something in its place.
-pub fn make_profile(setup: &RenderConfig, profile: &Path) -> std::io::Result<()> {
+/// Replaces the profile directory with an empty one that only the browser's user can read. Fails
+/// if someone else puts something in its place.
+pub fn create_profile_dir(config: &RenderConfig, profile: &Path) -> io::Result<()> {
     let _ = std::fs::remove_dir_all(profile);
     std::fs::DirBuilder::new().mode(0o700).create(profile)?;
-    if changes_user(setup) {
-        std::os::unix::fs::lchown(profile, Some(NOBODY), Some(NOBODY))
-    } else {
-        Ok(())
+    if changes_user(config) {
+        std::os::unix::fs::lchown(profile, Some(NOBODY), Some(NOBODY))?;
     }
+    Ok(())
 }
 
-pub fn confine(command: &mut Command, setup: &RenderConfig, profile: &Path) {
-    if !setup.has_sandbox {
+/// Makes the browser's command run as `nobody`, or without the sandbox, if either is called for.
+pub fn confine(command: &mut Command, config: &RenderConfig, profile: &Path) {
+    if !config.has_sandbox {
         command.arg("--no-sandbox");
-    } else if changes_user(setup) {
+    } else if changes_user(config) {
         command
             .uid(NOBODY)
             .gid(NOBODY)

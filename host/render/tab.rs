@@ -1,108 +1,101 @@
-//! A tab, with cookies and storage of its own that last only as long as it does.
+//! Opens and closes a tab.
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use chromiumoxide_cdp::cdp::browser_protocol::browser::{
-    BrowserContextId, SetDownloadBehaviorBehavior, SetDownloadBehaviorParams,
-};
-use chromiumoxide_cdp::cdp::browser_protocol::target::{
-    AttachToTargetParams, CreateBrowserContextParams, CreateTargetParams,
-    DisposeBrowserContextParams,
-};
-use chromiumoxide_cdp::cdp::browser_protocol::{fetch, inspector, page};
-use chromiumoxide_types::Command;
 use crawlhost_model::link::UrlParts;
 use crossbeam_channel::Receiver;
 
 use crate::browser::Browser;
-use crate::protocol::CdpEvent;
+use crate::connection::{CdpConnection, CdpEvent};
+use crate::messages::{
+    AttachToTarget, CdpCommand, CreateBrowserContext, CreateTarget, DisposeBrowserContext,
+    DownloadBehavior, EnableFetch, EnableInspector, EnablePage, SetDownloadBehavior,
+};
 
-/// Starting a tab costs more than most pages do, but one that is kept for long only grows.
+/// How many pages a tab renders before it is replaced. Opening a tab costs more than most pages
+/// do, but a tab's memory only grows.
 const PAGES_PER_TAB: u32 = 50;
 
+/// A tab for the pages of one origin. Its cookies and storage are its own, and are deleted when it
+/// is dropped.
 pub struct Tab {
-    pub browser: Arc<Browser>,
-    context: BrowserContextId,
-    pub session: String,
-    pub frame: page::FrameId,
+    browser: Arc<Browser>,
+    browser_context_id: String,
+    pub session_id: String,
+    pub main_frame_id: String,
     pub events: Receiver<CdpEvent>,
     origin: String,
-    pub pages: u32,
+    pub pages_loaded: u32,
 }
 
 impl Tab {
-    /// For pages from this URL's origin.
+    /// Opens a blank tab for pages from the origin of `url`. All its requests are intercepted.
     pub fn open(browser: Arc<Browser>, url: &str) -> Result<Self> {
-        let link = browser.link.clone();
-        let context = link
-            .call(None, &CreateBrowserContextParams::default())?
-            .browser_context_id;
-        let ((session, frame), origin) = (Default::default(), UrlParts::of(url).origin.into());
+        let connection = browser.connection.clone();
+        let context = connection.call(None, &CreateBrowserContext {})?;
+        // If a later step fails, dropping this disposes of the context.
         let mut tab = Self {
             browser,
-            context,
-            session,
-            frame,
+            browser_context_id: context.browser_context_id,
+            session_id: String::new(),
+            main_frame_id: String::new(),
             events: crossbeam_channel::never(),
-            origin,
-            pages: 0,
+            origin: UrlParts::of(url).origin.into(),
+            pages_loaded: 0,
         };
 
-        let browser_context_id = Some(tab.context.clone());
-        let deny = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
-        link.call(
-            None,
-            &SetDownloadBehaviorParams {
-                browser_context_id: browser_context_id.clone(),
-                ..deny
-            },
-        )?;
-        let (width, height) = (Some(1280), Some(1024));
-        let blank = CreateTargetParams {
-            browser_context_id,
-            width,
-            height,
-            ..CreateTargetParams::new("about:blank")
+        let deny_downloads = SetDownloadBehavior {
+            behavior: DownloadBehavior::Deny,
+            browser_context_id: &tab.browser_context_id,
         };
-        let target_id = link.call(None, &blank)?.target_id;
-        tab.frame = page::FrameId::new(target_id.inner());
-        tab.session = link
-            .call(
-                None,
-                &AttachToTargetParams {
-                    target_id,
-                    flatten: Some(true),
-                },
-            )?
-            .session_id
-            .into();
-        tab.events = link.subscribe(&tab.session);
-        tab.send(&inspector::EnableParams::default());
-        tab.send(&page::EnableParams::default());
-        link.call(Some(&tab.session), &fetch::EnableParams::default())?;
+        connection.call(None, &deny_downloads)?;
+
+        let create = CreateTarget {
+            url: "about:blank",
+            width: 1280,
+            height: 1024,
+            browser_context_id: &tab.browser_context_id,
+        };
+        let target_id = connection.call(None, &create)?.target_id;
+        let attach = AttachToTarget {
+            target_id: &target_id,
+            flatten: true,
+        };
+        tab.session_id = connection.call(None, &attach)?.session_id;
+        // A tab's main frame has the id of the tab itself.
+        tab.main_frame_id = target_id;
+
+        tab.events = connection.subscribe(&tab.session_id);
+        tab.send(&EnableInspector {});
+        tab.send(&EnablePage {});
+        connection.call(Some(&tab.session_id), &EnableFetch {})?;
         Ok(tab)
     }
 
-    pub fn suits(&self, url: &str) -> bool {
-        self.pages < PAGES_PER_TAB
-            && self.origin == UrlParts::of(url).origin
-            && self.browser.link.is_open()
+    pub fn connection(&self) -> &CdpConnection {
+        &self.browser.connection
     }
 
-    /// Its reply is not waited for.
-    pub fn send(&self, command: &impl Command) {
-        self.browser.link.send(Some(&self.session), command, None);
+    /// Whether the page at `url` may be this tab's next.
+    pub fn can_reuse_for(&self, url: &str) -> bool {
+        self.pages_loaded < PAGES_PER_TAB
+            && self.origin == UrlParts::of(url).origin
+            && self.connection().is_open()
+    }
+
+    /// Sends a command to this tab, without waiting for the reply.
+    pub fn send(&self, command: &impl CdpCommand) {
+        self.connection().send(Some(&self.session_id), command, None);
     }
 }
 
 impl Drop for Tab {
     fn drop(&mut self) {
-        self.browser.link.unsubscribe(&self.session);
-        self.browser.link.send(
-            None,
-            &DisposeBrowserContextParams::new(self.context.clone()),
-            None,
-        );
+        self.connection().unsubscribe(&self.session_id);
+        let dispose = DisposeBrowserContext {
+            browser_context_id: &self.browser_context_id,
+        };
+        self.connection().send(None, &dispose, None);
     }
 }

@@ -1,4 +1,4 @@
-//! One page in a tab: waiting until it is quiet, within its deadlines, and taking its DOM.
+//! Loads one page in a tab, waits until it stops changing or runs out of time, and takes its DOM.
 
 mod requests;
 
@@ -6,88 +6,126 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use chromiumoxide_cdp::cdp::browser_protocol::page::{CreateIsolatedWorldParams, NavigateParams};
-use chromiumoxide_cdp::cdp::js_protocol::runtime::{EvaluateParams, ExecutionContextId};
-use chromiumoxide_types::Command;
 use crawlhost_model::response::Rendering;
 use crossbeam_channel::{Receiver, select};
 use requests::Interceptor;
 use serde_json::Value;
 
-use crate::protocol::{CRASHED, CdpEvent, CdpReply, understand};
+use crate::connection::{CRASHED, CdpEvent, CdpReply, parse_reply};
+use crate::job::PageJob;
+use crate::messages::{CdpCommand, CreateIsolatedWorld, Evaluate, ExecutionContextId, Navigate};
+use crate::shared::Shared;
 use crate::tab::Tab;
-use crate::{PageJob, Shared};
 
-const WATCHER: &str = include_str!("watcher.js");
-/// Quiet is counted in looks at the page, and not in time, so that a busy machine only makes it take longer.
-const LOOK_INTERVAL: Duration = Duration::from_millis(100);
-const QUIET_LOOKS: u32 = 5;
-/// For a page that still shows next to nothing, which is likely to have a timer running.
-const BLANK_LOOKS: u32 = 25;
-/// With its waits for what it loads, which go at their hosts' pace.
-const LONGEST_VISIT: Duration = Duration::from_mins(5);
-/// After a deadline, to hand over its DOM as it is.
-const GRACE: Duration = Duration::from_secs(3);
+/// Defines `countChanges`, `isBlank` and `serialise`.
+const WATCHER_SCRIPT: &str = include_str!("watcher.js");
+/// The time between two polls of a page for changes.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// A page is done after this many polls in a row without a change. Counting polls and not time
+/// means that a busy machine only makes a page take longer.
+const QUIET_POLLS: u32 = 5;
+/// The same for a page that is still nearly blank, since it is likely to have a timer running.
+const QUIET_POLLS_IF_BLANK: u32 = 25;
+/// The time limit for a page including its waits for subresources, which are fetched only as fast
+/// as their hosts allow.
+const MAX_TOTAL_TIME: Duration = Duration::from_mins(5);
+/// The extra time that a page gets after a deadline, to return its DOM as it is.
+const GRACE_PERIOD: Duration = Duration::from_secs(3);
 
-struct PageLoad<'a> {
-    shared: &'a Shared,
-    tab: &'a Tab,
-    page: &'a PageJob,
-    requests: Interceptor<'a>,
-    /// The time so far, without and with its waits for answers.
-    spent: (Duration, Duration),
-}
-
+/// Renders a page in a tab.
 pub fn render(shared: &Shared, tab: &mut Tab, page: &PageJob) -> Result<Rendering> {
-    tab.pages += 1;
+    tab.pages_loaded += 1;
+    // Any events that are already here come from the tab's previous page.
     for event in tab.events.try_iter() {
         let CdpEvent::Request(request) = event else {
             bail!("the tab's last page has left it unfit")
         };
         requests::abort(tab, request.id);
     }
-    let mut visit = PageLoad {
+    let mut load = PageLoad {
         shared,
         tab,
         page,
-        requests: Interceptor::new(shared, tab, page),
-        spent: Default::default(),
+        interceptor: Interceptor::new(shared, tab, page),
+        active_time: Duration::ZERO,
+        total_time: Duration::ZERO,
     };
-    let dom = visit.run()?;
-    Ok(visit.requests.finish(dom.into()))
+    let world = load.navigate()?;
+    load.wait_until_quiet(world)?;
+    let dom = load.serialise_dom(world)?;
+    Ok(load.interceptor.finish(dom.into()))
+}
+
+/// A page that is being rendered.
+struct PageLoad<'a> {
+    shared: &'a Shared,
+    tab: &'a Tab,
+    page: &'a PageJob,
+    interceptor: Interceptor<'a>,
+    /// The time so far, without waits for subresources.
+    active_time: Duration,
+    /// The time so far, with those waits except while the crawl is paused.
+    total_time: Duration,
+}
+
+/// Counters that stay the same for as long as a loaded page is quiet.
+#[derive(PartialEq)]
+struct Activity {
+    dom_changes: u64,
+    subresources_received: u64,
 }
 
 impl PageLoad<'_> {
-    fn run(&mut self) -> Result<String> {
-        if let Some(error) = self.call(&NavigateParams::new(&self.page.url))?.error_text {
+    /// Opens the page, and returns the context in which the watcher script runs.
+    fn navigate(&mut self) -> Result<ExecutionContextId> {
+        let navigate = Navigate { url: &self.page.url };
+        if let Some(error) = self.call(&navigate)?.error_text {
             bail!("the browser cannot open it: {error}");
         }
-        // The page's scripts can neither see nor change what runs in a world of its own.
-        let world = self
-            .call(&CreateIsolatedWorldParams::new(self.tab.frame.clone()))?
-            .execution_context_id;
-        self.evaluate(world, WATCHER)?;
-        let (mut last, mut quiet) = (None, 0);
-        while quiet < BLANK_LOOKS && !self.is_overdue(Duration::ZERO) {
-            let next_look = Instant::now() + LOOK_INTERVAL;
-            while Instant::now() < next_look {
-                self.attend(&crossbeam_channel::never(), next_look)?;
+        // The page's scripts can neither see nor change what runs in an isolated world.
+        let create_world = CreateIsolatedWorld { frame_id: &self.tab.main_frame_id };
+        let world = self.call(&create_world)?.execution_context_id;
+        self.evaluate(world, WATCHER_SCRIPT)?;
+        Ok(world)
+    }
+
+    /// Polls the page until it has stopped changing, or a deadline has passed.
+    fn wait_until_quiet(&mut self, world: ExecutionContextId) -> Result<()> {
+        let mut previous = None;
+        let mut quiet_polls = 0;
+        while quiet_polls < QUIET_POLLS_IF_BLANK && !self.is_overdue(Duration::ZERO) {
+            let next_poll = Instant::now() + POLL_INTERVAL;
+            while Instant::now() < next_poll {
+                self.handle_next_event(&crossbeam_channel::never(), next_poll)?;
             }
-            let changes = self.evaluate(world, "countChanges()")?.as_u64();
-            let state = changes
-                .filter(|_| !self.requests.are_out())
-                .zip(Some(self.requests.answered));
-            quiet = if state.is_some() && state == last {
-                quiet + 1
+            let activity = self.poll_activity(world)?;
+            if activity.is_some() && activity == previous {
+                quiet_polls += 1;
             } else {
-                0
-            };
-            last = state;
-            if quiet == QUIET_LOOKS && self.evaluate(world, "isBlank()")? == false {
+                quiet_polls = 0;
+            }
+            previous = activity;
+            if quiet_polls == QUIET_POLLS && self.evaluate(world, "isBlank()")? == false {
                 break;
             }
         }
-        let limit = self.shared.setup.max_size;
+        Ok(())
+    }
+
+    /// Returns the page's counters, or `None` while it is loading or waits for a subresource.
+    fn poll_activity(&mut self, world: ExecutionContextId) -> Result<Option<Activity>> {
+        let dom_changes = self.evaluate(world, "countChanges()")?.as_u64();
+        if self.interceptor.has_pending() {
+            return Ok(None);
+        }
+        Ok(dom_changes.map(|dom_changes| Activity {
+            dom_changes,
+            subresources_received: self.interceptor.results_received,
+        }))
+    }
+
+    fn serialise_dom(&mut self, world: ExecutionContextId) -> Result<String> {
+        let limit = self.shared.config.max_size;
         match self.evaluate(world, &format!("serialise({limit})"))? {
             Value::String(dom) if dom.len() <= limit => Ok(dom),
             _ => bail!("its DOM is larger than --max-size"),
@@ -95,62 +133,72 @@ impl PageLoad<'_> {
     }
 
     fn is_overdue(&self, grace: Duration) -> bool {
-        self.spent.0 >= self.shared.setup.time + grace || self.spent.1 >= LONGEST_VISIT + grace
+        self.active_time >= self.shared.config.time + grace
+            || self.total_time >= MAX_TOTAL_TIME + grace
     }
 
     fn evaluate(&mut self, world: ExecutionContextId, script: &str) -> Result<Value> {
-        let (context_id, return_by_value) = (Some(world), Some(true));
-        let returned = self.call(&EvaluateParams {
-            context_id,
-            return_by_value,
-            ..EvaluateParams::new(script)
+        let evaluated = self.call(&Evaluate {
+            expression: script,
+            context_id: world,
+            return_by_value: true,
         })?;
-        ensure!(
-            returned.exception_details.is_none(),
-            "its DOM cannot be read"
-        );
-        Ok(returned.result.value.unwrap_or_default())
+        ensure!(evaluated.exception_details.is_none(), "its DOM cannot be read");
+        Ok(evaluated.result.value)
     }
 
-    /// The page may need answers before it can reply, so they are seen to meanwhile.
-    fn call<C: Command>(&mut self, command: &C) -> Result<C::Response> {
-        let (link, (tell, reply)) = (&self.tab.browser.link, crossbeam_channel::bounded(1));
-        let call = link.send(Some(&self.tab.session), command, Some(tell));
+    /// Sends a command to the tab and waits for its response. The page's requests are handled
+    /// meanwhile, since the page may need them answered before it can respond.
+    fn call<C: CdpCommand>(&mut self, command: &C) -> Result<C::Response> {
+        let connection = self.tab.connection();
+        let (reply_to, replies) = crossbeam_channel::bounded(1);
+        let call_id = connection.send(Some(&self.tab.session_id), command, Some(reply_to));
         loop {
-            let attended = self
-                .attend(&reply, Instant::now() + LOOK_INTERVAL)
-                .inspect_err(|_| link.forget(call));
-            if let Some(reply) = attended? {
-                return understand::<C>(reply);
+            match self.handle_next_event(&replies, Instant::now() + POLL_INTERVAL) {
+                Ok(Some(reply)) => return parse_reply::<C>(reply),
+                Ok(None) => {}
+                Err(error) => {
+                    connection.abandon(call_id);
+                    return Err(error);
+                }
             }
         }
     }
 
-    /// Deals with the next thing that happens.
-    fn attend(&mut self, reply: &Receiver<CdpReply>, until: Instant) -> Result<Option<CdpReply>> {
+    /// Waits for one reply, subresource or tab event, but not past `deadline`. A reply is returned,
+    /// and the others are handled.
+    fn handle_next_event(
+        &mut self,
+        replies: &Receiver<CdpReply>,
+        deadline: Instant,
+    ) -> Result<Option<CdpReply>> {
         ensure!(
-            !self.is_overdue(GRACE),
+            !self.is_overdue(GRACE_PERIOD),
             "it kept the browser busy for longer than --render-timeout"
         );
-        let (start, was_waiting, mut replied) = (Instant::now(), self.requests.are_out(), None);
+        let start = Instant::now();
+        let was_waiting = self.interceptor.has_pending();
+        let mut reply = None;
         select! {
-            recv(reply) -> reply => replied = Some(reply.ok().context(CRASHED)?),
-            recv(self.page.answers) -> answer => self.requests.answer(answer.ok().context("it was called off")?),
+            recv(replies) -> received => reply = Some(received.ok().context(CRASHED)?),
+            recv(self.page.answers) -> result => {
+                self.interceptor.on_result(result.ok().context("it was called off")?);
+            }
             recv(self.tab.events) -> event => match event.ok().context(CRASHED)? {
-                CdpEvent::Request(request) => self.requests.take(request),
+                CdpEvent::Request(request) => self.interceptor.on_request(request),
                 CdpEvent::Dialog => bail!("it opened a dialog"),
                 CdpEvent::Crash => bail!("it ran out of memory, or crashed its tab"),
             },
-            default(until.saturating_duration_since(start)) => {}
+            default(deadline.saturating_duration_since(start)) => {}
         }
-        // Anything longer was spent on the archive, or with this process stopped.
-        let spent = start.elapsed().min(2 * LOOK_INTERVAL);
+        // Any longer was spent on reading the archive, or with this process suspended.
+        let elapsed = start.elapsed().min(2 * POLL_INTERVAL);
         if !was_waiting {
-            self.spent.0 += spent;
+            self.active_time += elapsed;
         }
-        if !was_waiting || !self.shared.is_held.load(Relaxed) {
-            self.spent.1 += spent;
+        if !was_waiting || !self.shared.is_paused.load(Relaxed) {
+            self.total_time += elapsed;
         }
-        Ok(replied)
+        Ok(reply)
     }
 }

@@ -1,39 +1,42 @@
-// Runs beside each rendered page, in a world of its own. mod.rs calls the three functions.
+// Watches a rendered page from an isolated world. mod.rs calls the three functions.
 /* exported countChanges, isBlank, serialise */
 
 let changes = 0;
 const watched = { subtree: true, childList: true, characterData: true, attributeFilter: ["href"] };
 new MutationObserver(() => changes++).observe(document, watched);
 
-/** Null while the page is loading. */
+/** Returns how often the DOM has changed, or null while the page is loading. */
 function countChanges() {
   return document.readyState === "complete" ? changes : null;
 }
 
-/** "Loading, please wait" counts as blank. */
+/** Whether the page has no link and next to no text. "Loading, please wait" counts as blank. */
 function isBlank() {
   const root = flatten();
   root.querySelectorAll("head, script, style").forEach((unseen) => unseen.remove());
   return !root.querySelector("a[href]") && (root.textContent ?? "").trim().length < 32;
 }
 
-/** @param {number} limit */
+/**
+ * Returns the DOM as HTML, or null if that is longer than the limit.
+ * @param {number} limit
+ */
 function serialise(limit) {
   const html = `<!DOCTYPE html>${flatten().outerHTML}`;
   return html.length <= limit ? html.toWellFormed() : null;
 }
 
-/** A copy that has its open shadow trees in line, and lacks what is only shown when scripts are off. */
+/** Returns a copy of the DOM with its open shadow trees inlined, and without `noscript` elements. */
 function flatten() {
   const inert = document.implementation.createHTMLDocument();
   /** @type {(node: Node) => Node} */
   const copy = (node) => {
-    const twin = inert.importNode(node, false);
+    const clone = inert.importNode(node, false);
     const shadow = node instanceof Element ? (node.shadowRoot?.childNodes ?? []) : [];
     for (const child of [...shadow, ...node.childNodes]) {
-      if (child.nodeName !== "NOSCRIPT") twin.appendChild(copy(child));
+      if (child.nodeName !== "NOSCRIPT") clone.appendChild(copy(child));
     }
-    return twin;
+    return clone;
   };
   return /** @type {Element} */ (copy(document.documentElement));
 }

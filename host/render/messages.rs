@@ -1,0 +1,403 @@
+//! The messages of the Chrome DevTools Protocol (CDP) that this crate uses.
+//!
+//! Each type has only the fields that we send or read. Other fields in what the browser sends are
+//! ignored, so a newer browser may add some.
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// The parameters of a method that the browser can be asked to run.
+///
+/// They must serialise as a JSON object, so a command without parameters is `struct Name {}`.
+pub trait CdpCommand: Serialize {
+    const METHOD: &'static str;
+    type Response: DeserializeOwned;
+}
+
+/// Implements [`CdpCommand`] for each `type: method => response`.
+macro_rules! commands {
+    ($($command:ty: $method:literal => $response:ty,)*) => {
+        $(impl CdpCommand for $command {
+            const METHOD: &'static str = $method;
+            type Response = $response;
+        })*
+    };
+}
+
+commands! {
+    GetVersion: "Browser.getVersion" => IgnoredAny,
+    CloseBrowser: "Browser.close" => IgnoredAny,
+    SetDownloadBehavior<'_>: "Browser.setDownloadBehavior" => IgnoredAny,
+    CreateBrowserContext: "Target.createBrowserContext" => CreatedBrowserContext,
+    DisposeBrowserContext<'_>: "Target.disposeBrowserContext" => IgnoredAny,
+    CreateTarget<'_>: "Target.createTarget" => CreatedTarget,
+    AttachToTarget<'_>: "Target.attachToTarget" => AttachedTarget,
+    EnableInspector: "Inspector.enable" => IgnoredAny,
+    EnablePage: "Page.enable" => IgnoredAny,
+    Navigate<'_>: "Page.navigate" => Navigated,
+    CreateIsolatedWorld<'_>: "Page.createIsolatedWorld" => CreatedWorld,
+    Evaluate<'_>: "Runtime.evaluate" => Evaluated,
+    EnableFetch: "Fetch.enable" => IgnoredAny,
+    FailRequest: "Fetch.failRequest" => IgnoredAny,
+    FulfillRequest<'_>: "Fetch.fulfillRequest" => IgnoredAny,
+}
+
+/// The event for an `alert`, `confirm`, `prompt` or `beforeunload` dialog.
+pub const DIALOG_OPENING: &str = "Page.javascriptDialogOpening";
+/// The event for a tab whose process has died.
+pub const TARGET_CRASHED: &str = "Inspector.targetCrashed";
+/// The event whose parameters are a [`RequestPaused`].
+pub const REQUEST_PAUSED: &str = "Fetch.requestPaused";
+
+/// Identifies a paused request.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct RequestId(String);
+
+/// Identifies a JavaScript context in a tab.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct ExecutionContextId(i64);
+
+#[derive(Serialize)]
+pub struct GetVersion {}
+
+#[derive(Serialize)]
+pub struct CloseBrowser {}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetDownloadBehavior<'a> {
+    pub behavior: DownloadBehavior,
+    pub browser_context_id: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum DownloadBehavior {
+    Deny,
+}
+
+/// Creates a browser context: a set of cookies and storage, like that of a private window.
+#[derive(Serialize)]
+pub struct CreateBrowserContext {}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CreatedBrowserContext {
+    pub browser_context_id: String,
+}
+
+/// Deletes a browser context, and closes its tabs.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DisposeBrowserContext<'a> {
+    pub browser_context_id: &'a str,
+}
+
+/// Opens a tab.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CreateTarget<'a> {
+    pub url: &'a str,
+    pub width: u32,
+    pub height: u32,
+    pub browser_context_id: &'a str,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CreatedTarget {
+    pub target_id: String,
+}
+
+/// Starts a session, through which commands reach one tab.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AttachToTarget<'a> {
+    pub target_id: &'a str,
+    /// Whether the session's messages are ordinary ones with a `sessionId`, and not wrapped.
+    pub flatten: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AttachedTarget {
+    pub session_id: String,
+}
+
+/// Turns on [`TARGET_CRASHED`].
+#[derive(Serialize)]
+pub struct EnableInspector {}
+
+/// Turns on [`DIALOG_OPENING`].
+#[derive(Serialize)]
+pub struct EnablePage {}
+
+#[derive(Serialize)]
+pub struct Navigate<'a> {
+    pub url: &'a str,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Navigated {
+    /// Present if the navigation failed.
+    pub error_text: Option<String>,
+}
+
+/// Creates a JavaScript context that shares a frame's DOM, but none of its scripts' objects.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CreateIsolatedWorld<'a> {
+    pub frame_id: &'a str,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CreatedWorld {
+    pub execution_context_id: ExecutionContextId,
+}
+
+/// Runs a script.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Evaluate<'a> {
+    pub expression: &'a str,
+    pub context_id: ExecutionContextId,
+    /// Whether the result comes as JSON, and not as a reference to an object.
+    pub return_by_value: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Evaluated {
+    pub result: RemoteObject,
+    /// Present if the script threw.
+    pub exception_details: Option<IgnoredAny>,
+}
+
+/// A JavaScript value.
+#[derive(Deserialize)]
+pub struct RemoteObject {
+    /// `Null` also for `undefined`.
+    #[serde(default)]
+    pub value: Value,
+}
+
+/// Pauses each request of the tab, and reports it with [`REQUEST_PAUSED`].
+#[derive(Serialize)]
+pub struct EnableFetch {}
+
+/// Answers a paused request with a network error.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FailRequest {
+    pub request_id: RequestId,
+    pub error_reason: ErrorReason,
+}
+
+#[derive(Serialize)]
+pub enum ErrorReason {
+    Aborted,
+    BlockedByClient,
+}
+
+/// Answers a paused request with a response.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FulfillRequest<'a> {
+    pub request_id: RequestId,
+    pub response_code: u16,
+    pub response_phrase: &'a str,
+    pub response_headers: Vec<HeaderEntry<'a>>,
+    /// The body, in Base64.
+    pub body: String,
+}
+
+#[derive(Serialize)]
+pub struct HeaderEntry<'a> {
+    pub name: &'a str,
+    pub value: String,
+}
+
+/// The parameters of [`REQUEST_PAUSED`].
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestPaused {
+    pub request_id: RequestId,
+    pub request: NetworkRequest,
+    pub frame_id: String,
+    pub resource_type: ResourceType,
+}
+
+#[derive(Deserialize)]
+pub struct NetworkRequest {
+    /// The URL, without its fragment.
+    pub url: String,
+    pub method: String,
+    pub headers: Map<String, Value>,
+}
+
+/// What a page wants a request for.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+pub enum ResourceType {
+    Document,
+    Stylesheet,
+    Image,
+    Media,
+    Font,
+    Script,
+    TextTrack,
+    #[serde(rename = "XHR")]
+    Xhr,
+    Fetch,
+    Preflight,
+    /// The protocol's own `Other`, which covers icons and workers' scripts.
+    Other,
+    /// Any type that is not listed above, such as `Ping` or one that a newer browser has added.
+    #[serde(other)]
+    Unsupported,
+}
+
+/// The error that the browser returns in place of a command's result.
+#[derive(Deserialize)]
+pub struct CommandError {
+    pub message: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[track_caller]
+    fn check<C: CdpCommand>(command: C, method: &str, params: Value) {
+        assert_eq!(C::METHOD, method);
+        assert_eq!(json!(command), params);
+    }
+
+    #[track_caller]
+    fn parse<T: DeserializeOwned>(json: Value) -> T {
+        serde_json::from_value(json).unwrap()
+    }
+
+    #[test]
+    fn commands_without_parameters_send_an_empty_object() {
+        check(GetVersion {}, "Browser.getVersion", json!({}));
+        check(CloseBrowser {}, "Browser.close", json!({}));
+        check(CreateBrowserContext {}, "Target.createBrowserContext", json!({}));
+        check(EnableInspector {}, "Inspector.enable", json!({}));
+        check(EnablePage {}, "Page.enable", json!({}));
+        check(EnableFetch {}, "Fetch.enable", json!({}));
+    }
+
+    #[test]
+    fn commands_for_tabs_use_the_protocols_names() {
+        check(
+            SetDownloadBehavior { behavior: DownloadBehavior::Deny, browser_context_id: "C" },
+            "Browser.setDownloadBehavior",
+            json!({ "behavior": "deny", "browserContextId": "C" }),
+        );
+        check(
+            CreateTarget { url: "about:blank", width: 4, height: 3, browser_context_id: "C" },
+            "Target.createTarget",
+            json!({ "url": "about:blank", "width": 4, "height": 3, "browserContextId": "C" }),
+        );
+        check(
+            AttachToTarget { target_id: "T", flatten: true },
+            "Target.attachToTarget",
+            json!({ "targetId": "T", "flatten": true }),
+        );
+        check(
+            DisposeBrowserContext { browser_context_id: "C" },
+            "Target.disposeBrowserContext",
+            json!({ "browserContextId": "C" }),
+        );
+    }
+
+    #[test]
+    fn commands_for_pages_use_the_protocols_names() {
+        check(Navigate { url: "http://a.test/" }, "Page.navigate", json!({ "url": "http://a.test/" }));
+        check(CreateIsolatedWorld { frame_id: "F" }, "Page.createIsolatedWorld", json!({ "frameId": "F" }));
+        check(
+            Evaluate { expression: "1", context_id: ExecutionContextId(7), return_by_value: true },
+            "Runtime.evaluate",
+            json!({ "expression": "1", "contextId": 7, "returnByValue": true }),
+        );
+    }
+
+    #[test]
+    fn commands_for_requests_use_the_protocols_names() {
+        for (error_reason, name) in [
+            (ErrorReason::Aborted, "Aborted"),
+            (ErrorReason::BlockedByClient, "BlockedByClient"),
+        ] {
+            check(
+                FailRequest { request_id: RequestId("R".into()), error_reason },
+                "Fetch.failRequest",
+                json!({ "requestId": "R", "errorReason": name }),
+            );
+        }
+        check(
+            FulfillRequest {
+                request_id: RequestId("R".into()),
+                response_code: 200,
+                response_phrase: "-",
+                response_headers: vec![HeaderEntry { name: "link", value: "</a>".into() }],
+                body: "aGk=".into(),
+            },
+            "Fetch.fulfillRequest",
+            json!({
+                "requestId": "R",
+                "responseCode": 200,
+                "responsePhrase": "-",
+                "responseHeaders": [{ "name": "link", "value": "</a>" }],
+                "body": "aGk=",
+            }),
+        );
+    }
+
+    #[test]
+    fn responses_may_have_unknown_fields() {
+        let context: CreatedBrowserContext = parse(json!({ "browserContextId": "C", "new": 1 }));
+        assert_eq!(context.browser_context_id, "C");
+        let target: CreatedTarget = parse(json!({ "targetId": "T", "new": 1 }));
+        assert_eq!(target.target_id, "T");
+        let attached: AttachedTarget = parse(json!({ "sessionId": "S", "new": 1 }));
+        assert_eq!(attached.session_id, "S");
+        let world: CreatedWorld = parse(json!({ "executionContextId": 7, "new": 1 }));
+        assert_eq!(world.execution_context_id.0, 7);
+
+        let loaded: Navigated = parse(json!({ "frameId": "F", "loaderId": "L" }));
+        assert_eq!(loaded.error_text, None);
+        let failed: Navigated = parse(json!({ "frameId": "F", "errorText": "net::ERR_ABORTED" }));
+        assert_eq!(failed.error_text.unwrap(), "net::ERR_ABORTED");
+    }
+
+    #[test]
+    fn a_script_returns_a_value_or_nothing_or_throws() {
+        let number: Evaluated = parse(json!({ "result": { "type": "number", "value": 3 } }));
+        assert_eq!(number.result.value, 3);
+        assert!(number.exception_details.is_none());
+
+        let undefined: Evaluated = parse(json!({ "result": { "type": "undefined" } }));
+        assert_eq!(undefined.result.value, Value::Null);
+
+        let thrown: Evaluated = parse(json!({
+            "result": { "type": "object", "subtype": "error" },
+            "exceptionDetails": { "exceptionId": 1, "text": "Uncaught" },
+        }));
+        assert!(thrown.exception_details.is_some());
+    }
+
+    #[test]
+    fn an_unknown_resource_type_is_not_an_error_and_not_other() {
+        let resource_type = |name: &str| parse::<ResourceType>(json!(name));
+        assert_eq!(resource_type("XHR"), ResourceType::Xhr);
+        assert_eq!(resource_type("TextTrack"), ResourceType::TextTrack);
+        assert_eq!(resource_type("Other"), ResourceType::Other);
+        assert_eq!(resource_type("Ping"), ResourceType::Unsupported);
+        assert_eq!(resource_type("NotYetInvented"), ResourceType::Unsupported);
+    }
+}

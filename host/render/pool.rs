@@ -1,0 +1,142 @@
+//! The pool of tabs. Each tab has a thread, which takes pages from a common queue.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::Result;
+use crawlhost_archive::Archive;
+use crawlhost_model::response::Rendering;
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+
+use crate::browser::Supervisor;
+use crate::config::RenderConfig;
+use crate::job::{PageJob, TabEvent};
+use crate::shared::Shared;
+use crate::tab::Tab;
+use crate::{page_load, sandbox};
+
+/// How long a tab stays open with no next page. It is short, because the last page's scripts run
+/// for as long as the tab is open.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// A browser, and a fixed number of tabs that render pages in it.
+///
+/// The browser starts with the first page. Dropping the pool stops the browser and removes its
+/// files. The pool's threads then fail the pages that are left, and exit. They are not joined,
+/// since one may be reading from a remote store.
+pub struct TabPool {
+    pages: Sender<PageJob>,
+    shared: Arc<Shared>,
+}
+
+impl TabPool {
+    /// Starts the tabs' threads, which call `on_event` with the id of a page and an event about it.
+    ///
+    /// The browser's files go in `profile`, which is emptied.
+    pub fn new(
+        config: RenderConfig,
+        profile: PathBuf,
+        archive: Archive,
+        on_event: impl Fn(u64, TabEvent) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let supervisor = Supervisor::new(sandbox::profile_dir(&config, &profile)?);
+        let shared = Arc::new(Shared {
+            config,
+            supervisor,
+            archive,
+            is_paused: AtomicBool::new(false),
+            on_event: Box::new(on_event),
+        });
+        let (pages, queue) = crossbeam_channel::unbounded();
+        for _ in 0..shared.config.tabs {
+            let shared = shared.clone();
+            let queue = queue.clone();
+            std::thread::Builder::new()
+                .name("tab".into())
+                .spawn(move || run_tab(&shared, &queue))?;
+        }
+        Ok(Self { pages, shared })
+    }
+
+    /// Returns how many pages can be rendered at once.
+    #[deprecated(note = "rename: tab_count")]
+    pub fn count(&self) -> usize {
+        self.shared.config.tabs
+    }
+
+    /// Queues a page for the next free tab. Every page ends with a [`TabEvent::Done`].
+    #[deprecated(note = "rename: submit")]
+    pub fn open(&self, page: PageJob) {
+        let _ = self.pages.send(page);
+    }
+
+    /// Tells the tabs whether the crawl has stopped making requests. While it has, waiting for a
+    /// subresource does not count against a page.
+    #[deprecated(note = "rename: set_paused")]
+    pub fn set_held(&self, is_paused: bool) {
+        self.shared.is_paused.store(is_paused, Relaxed);
+    }
+}
+
+impl Drop for TabPool {
+    fn drop(&mut self) {
+        self.shared.supervisor.close();
+    }
+}
+
+/// Renders pages from the queue until the pool is dropped.
+fn run_tab(shared: &Shared, queue: &Receiver<PageJob>) {
+    let mut idle_tab = None;
+    loop {
+        match queue.recv_timeout(IDLE_TIMEOUT) {
+            Ok(page) => {
+                let render = AssertUnwindSafe(|| render_with_retry(shared, &mut idle_tab, &page));
+                let result =
+                    catch_unwind(render).unwrap_or_else(|_| Err("it hit a bug in crawlhost".into()));
+                (shared.on_event)(page.number, TabEvent::Done(result));
+            }
+            Err(RecvTimeoutError::Timeout) => idle_tab = None,
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+    }
+}
+
+/// Renders a page, in `idle_tab` if that can be reused. After a success the tab is left there.
+///
+/// A failure may have been caused by the tab's previous page, or by a page in another tab that
+/// crashed the browser. In those cases the page gets a second try, in a new tab.
+fn render_with_retry(
+    shared: &Shared,
+    idle_tab: &mut Option<Tab>,
+    page: &PageJob,
+) -> Result<Rendering, String> {
+    let mut is_retry = false;
+    loop {
+        let reusable = idle_tab.take().filter(|tab| tab.can_reuse_for(&page.url));
+        let is_reused = reusable.is_some();
+        let mut tab = match reusable {
+            Some(tab) => tab,
+            None => {
+                let browser = shared.supervisor.browser(&shared.config)?;
+                Tab::open(browser, &page.url).map_err(|error| format!("{error:#}"))?
+            }
+        };
+        match page_load::render(shared, &mut tab, page) {
+            Ok(rendering) => {
+                *idle_tab = Some(tab);
+                return Ok(rendering);
+            }
+            Err(error) => {
+                let may_have_other_cause = is_reused || !tab.connection().is_open();
+                if is_retry || !may_have_other_cause {
+                    return Err(format!("{error:#}"));
+                }
+                is_retry = true;
+            }
+        }
+    }
+}
