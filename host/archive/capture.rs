@@ -56,7 +56,7 @@ impl Capture {
             )?)),
             None => None,
         };
-        let trail = Provenance {
+        let provenance = Provenance {
             depth: request.field("Crawlhost-Depth")?.parse().ok()?,
             hops: count("Crawlhost-Hops"),
             stale: count("Crawlhost-Stale"),
@@ -67,13 +67,13 @@ impl Capture {
             text("WARC-Target-URI")?,
             LinkKind::named(request.field("Crawlhost-Found-As")?)?,
         );
-        let cut = answer
+        let truncation = answer
             .field("WARC-Truncated")
             .filter(|_| answer.is("response"));
-        let cut = Truncation::ALL
+        let truncation = Truncation::ALL
             .iter()
-            .find(|(_, name, _)| cut == Some(name))
-            .map(|(cut, ..)| *cut);
+            .find(|(_, name, _)| truncation == Some(name))
+            .map(|(truncation, ..)| *truncation);
         let priority = request
             .field("Crawlhost-Priority")
             .and_then(|priority| priority.parse().ok());
@@ -81,7 +81,7 @@ impl Capture {
             place: CaptureLocation::parse(request.field("Crawlhost-Place")?)?,
             extent,
             link: Link {
-                trail,
+                provenance,
                 priority,
                 referrer: request.field("Crawlhost-Referrer").map(Into::into),
                 ..link
@@ -98,7 +98,7 @@ impl Capture {
                 history: request.field("Crawlhost-History").and_then(History::parse),
                 near_duplicate_of: text("Crawlhost-Near-Duplicate-Of"),
                 soft_404: flag("Crawlhost-Soft-404"),
-                stale: trail.stale,
+                stale: provenance.stale,
                 error: text("Crawlhost-Error"),
                 unrendered: text("Crawlhost-Unrendered"),
             },
@@ -110,7 +110,7 @@ impl Capture {
                     Some(url.as_str()) != request.field("WARC-Target-URI") && rendering.is_none()
                 }),
             response: Response {
-                cut,
+                truncation,
                 rendering,
                 ..parse_response(answer.block.into())?
             },
@@ -159,7 +159,7 @@ impl Capture {
 
     /// What a revisit has to know. `place` is where its response came from.
     pub(super) fn as_earlier(&self, place: CaptureLocation) -> PreviousCapture {
-        let is_whole = self.response.is_success() && self.response.cut.is_none();
+        let is_whole = self.response.is_success() && self.response.truncation.is_none();
         let validator = |name| {
             let value = self
                 .response
@@ -171,7 +171,7 @@ impl Capture {
         let (etag, last_modified) = (validator("etag"), validator("last-modified"));
         let (digest, history) = (self.digest.clone(), self.history());
         PreviousCapture {
-            place,
+            location: place,
             digest,
             etag,
             last_modified,

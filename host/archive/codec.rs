@@ -72,9 +72,9 @@ impl Compressor {
     }
 
     /// `dense` says that the data is compressed already, so that trying again would be wasted.
-    pub(super) fn pack(&mut self, data: &[u8], dense: bool) -> Result<Vec<u8>> {
+    pub(super) fn pack(&mut self, data: &[u8], is_compressed: bool) -> Result<Vec<u8>> {
         Ok(match self {
-            Self::Gzip(_) if dense => gzip::store(&[data]),
+            Self::Gzip(_) if is_compressed => gzip::store(&[data]),
             Self::Gzip(gzip) => gzip.compress(data),
             Self::Zstd(zstd) => zstd.compress(data)?,
         })
@@ -85,10 +85,10 @@ impl Compressor {
         &mut self,
         start: impl FnOnce(&[u8]) -> Vec<u8>,
         payload: &[u8],
-        dense: bool,
+        is_compressed: bool,
     ) -> Result<Vec<u8>> {
         Ok(match self {
-            Self::Gzip(_) if dense => gzip::store(&[&start(&Sha1::digest(payload)), payload, END]),
+            Self::Gzip(_) if is_compressed => gzip::store(&[&start(&Sha1::digest(payload)), payload, END]),
             Self::Gzip(gzip) => gzip.compress_with_digest(start, payload, END),
             Self::Zstd(zstd) => {
                 zstd.compress(&[&start(&Sha1::digest(payload)), payload, END].concat())?

@@ -37,7 +37,7 @@ impl EncodedCapture {
     pub fn new(
         link: &Link,
         exchange: Exchange,
-        dense: bool,
+        is_compressed: bool,
         packer: &mut Compressor,
     ) -> Result<Self> {
         let response = &exchange.response;
@@ -61,11 +61,11 @@ impl EncodedCapture {
             let mut record = packed.begin("response", url, packed.response_head.len());
             record.optional(
                 "WARC-Truncated",
-                response.cut.map(|cut| Truncation::ALL[cut as usize].1),
+                response.truncation.map(|truncation| Truncation::ALL[truncation as usize].1),
             );
             record.up_to_payload(HTTP_RESPONSE, &[&packed.response_head], response.body.len())
         };
-        packed.response = packer.pack_payload(start, &response.body, dense)?;
+        packed.response = packer.pack_payload(start, &response.body, is_compressed)?;
         let conversion = response
             .rendering
             .as_ref()
@@ -74,8 +74,8 @@ impl EncodedCapture {
             .map(|record| packer.pack(&record, false))
             .transpose()?;
         // Only now, since the response above stands alone if the earlier capture is lost.
-        if let Some(earlier) = unmodified {
-            packed.digest.clone_from(&earlier.digest);
+        if let Some(previous) = unmodified {
+            packed.digest.clone_from(&previous.digest);
         }
         Ok(packed)
     }
@@ -123,12 +123,12 @@ impl EncodedCapture {
             .field("WARC-Concurrent-To", &self.id)
             .field("Crawlhost-Place", place)
             .field("Crawlhost-Found-As", link.kind.name())
-            .field("Crawlhost-Depth", link.trail.depth)
+            .field("Crawlhost-Depth", link.provenance.depth)
             .optional("Crawlhost-Referrer", link.referrer.as_ref())
             .optional("Crawlhost-Priority", link.priority)
-            .optional("Crawlhost-Hops", nonzero(link.trail.hops))
-            .optional("Crawlhost-From-Seed", link.trail.from_seed.then_some(true))
-            .optional("Crawlhost-After-Cookie", link.trail.cookie.then_some(true))
+            .optional("Crawlhost-Hops", nonzero(link.provenance.hops))
+            .optional("Crawlhost-From-Seed", link.provenance.from_seed.then_some(true))
+            .optional("Crawlhost-After-Cookie", link.provenance.cookie.then_some(true))
             .optional("Crawlhost-Stale", nonzero(notes.stale))
             .optional("Crawlhost-Original", notes.original)
             .optional("Crawlhost-Replaces", notes.replaces)

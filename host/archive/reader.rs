@@ -179,7 +179,7 @@ pub fn recall(archive: &Archive, place: CaptureLocation) -> Result<Link> {
         source = original;
     }
     Ok(Link {
-        earlier: Some(Box::new(capture.as_earlier(source))),
+        previous: Some(Box::new(capture.as_earlier(source))),
         ..capture.link
     })
 }

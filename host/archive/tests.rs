@@ -17,13 +17,13 @@ fn local(folder: &Path) -> Archive {
 }
 
 fn link(n: usize) -> Link {
-    let trail = Provenance {
+    let provenance = Provenance {
         depth: 3,
         hops: 1,
         ..Provenance::default()
     };
     Link {
-        trail,
+        provenance,
         referrer: Some("http://a.test/".into()),
         ..Link::new(format!("http://a.test/{n}"), LinkKind::Page)
     }

@@ -111,7 +111,7 @@ pub fn run(
         (!response.is_success()).then(|| format!("this came with status {}", response.status));
     for problem in [
         status,
-        response.cut.map(Truncation::explain).map(String::from),
+        response.truncation.map(Truncation::explain).map(String::from),
         decoded.problem,
     ]
     .into_iter()

@@ -95,7 +95,7 @@ impl Core {
         if link.nofollow && self.policy.obeys_nofollow || self.is_loaded_asset(&link, &known) {
             return Ok(());
         }
-        if link.trail.hops > 0 && self.follows_again(&link, &mut known) {
+        if link.provenance.hops > 0 && self.follows_again(&link, &mut known) {
             return self.admit(id, link, known);
         }
         if known.state == UrlState::Fetched && !link.attributes.is_empty() {
@@ -103,7 +103,7 @@ impl Core {
         }
         match known.state {
             UrlState::Fetched | UrlState::Redirected | UrlState::Failed
-                if link.trail.depth < known.depth =>
+                if link.provenance.depth < known.depth =>
             {
                 self.lower(id, &link, known)
             }
@@ -114,10 +114,10 @@ impl Core {
                 let newly_needed = link.kind == LinkKind::Asset && !known.is(UrlRecord::ASSET);
                 let before = (known.depth, known.stale);
                 (known.depth, known.stale) = match cause {
-                    Some(RefusalCause::Nofollow) => (link.trail.depth, link.trail.stale),
+                    Some(RefusalCause::Nofollow) => (link.provenance.depth, link.provenance.stale),
                     _ => (
-                        known.depth.min(link.trail.depth),
-                        known.stale.min(link.trail.stale),
+                        known.depth.min(link.provenance.depth),
+                        known.stale.min(link.provenance.stale),
                     ),
                 };
                 if before != (known.depth, known.stale) {
@@ -144,7 +144,7 @@ impl Core {
 
     /// Whether a redirect is followed although its target has a result.
     fn follows_again(&self, link: &Link, known: &mut UrlRecord) -> bool {
-        let retries_seed = link.trail.from_seed && self.has_only_failed(known);
+        let retries_seed = link.provenance.from_seed && self.has_only_failed(known);
         match known.state {
             UrlState::Fetched => retries_seed,
             // The cookie that an earlier run got by a detour may have expired.
@@ -160,17 +160,17 @@ impl Core {
     /// Gives a queued URL a second entry, in the band that its rank now earns. The later of the two is skipped.
     fn promote(&mut self, id: UrlId, mut link: Link, known: UrlRecord) {
         if link.kind == LinkKind::Page
-            && link.trail.hops == 0
+            && link.provenance.hops == 0
             && !known.is(UrlRecord::SPECIAL | UrlRecord::REVISIT)
         {
-            link.trail.depth = known.depth;
+            link.provenance.depth = known.depth;
             self.ledger.judging.push(id.host, link);
         }
     }
 
     /// Queues the URL if the rules allow, and otherwise holds it.
     pub(super) fn admit(&mut self, id: UrlId, mut link: Link, mut known: UrlRecord) -> Result<()> {
-        link.trail.depth = known.depth;
+        link.provenance.depth = known.depth;
         let mut refusal = self.rule_against(id, &link, &known)?;
         if refusal.is_none() && !known.is(UrlRecord::RELEASED) {
             let queued = self.frontier.host(&self.store, id.host)?.queue.len()
@@ -199,7 +199,7 @@ impl Core {
         known: &UrlRecord,
     ) -> Result<Option<RefusalCause>> {
         let parts = link.parts();
-        let released = known.is(UrlRecord::RELEASED) || link.earlier.is_some();
+        let released = known.is(UrlRecord::RELEASED) || link.previous.is_some();
         Ok(Some(
             if self.ledger.steering.block_on(parts.host).is_some() {
                 RefusalCause::Blocked
@@ -211,7 +211,7 @@ impl Core {
                 RefusalCause::Scope
             } else if link.url.len() > MAX_URL_BYTES {
                 RefusalCause::TooLong
-            } else if link.trail.hops > MAX_HOPS {
+            } else if link.provenance.hops > MAX_HOPS {
                 RefusalCause::Redirects
             } else if known.depth > self.policy.max_depth {
                 RefusalCause::Depth
@@ -237,16 +237,16 @@ impl Core {
             LinkKind::Asset => self.policy.assets,
             // A revisit has no notes, but its first visit was allowed.
             LinkKind::Sitemap | LinkKind::Probe => {
-                link.note(Note::OwnSitemap).is_some() || link.earlier.is_some()
+                link.note(Note::OwnSitemap).is_some() || link.previous.is_some()
             }
             _ => self.may_make_detour(id.host, link),
         }
     }
 
     pub(super) fn enqueue(&mut self, id: UrlId, mut link: Link, known: UrlRecord) {
-        link.earlier
+        link.previous
             .iter_mut()
-            .for_each(|earlier| earlier.stamp = known.stamp);
+            .for_each(|previous| previous.stamp = known.stamp);
         link.promoted = false;
         self.mark_queued(id, &link, known);
         self.ledger.judging.push(id.host, link);
@@ -255,9 +255,9 @@ impl Core {
     pub(super) fn mark_queued(&mut self, id: UrlId, link: &Link, mut known: UrlRecord) {
         known.flag(
             UrlRecord::SPECIAL,
-            link.kind != LinkKind::Page || link.trail.hops > 0,
+            link.kind != LinkKind::Page || link.provenance.hops > 0,
         );
-        known.flag(UrlRecord::REVISIT, link.earlier.is_some());
+        known.flag(UrlRecord::REVISIT, link.previous.is_some());
         self.seen.set(id.key, known, UrlState::Queued);
         self.note_queued(id, link);
     }
@@ -310,7 +310,7 @@ impl Core {
     /// A settled URL is nearer a seed than was thought. That reaches its links only if some URL is held
     /// for its depth, since passing it on means reading the page again.
     fn lower(&mut self, id: UrlId, link: &Link, known: UrlRecord) {
-        let depth = link.trail.depth.min(known.depth);
+        let depth = link.provenance.depth.min(known.depth);
         self.seen
             .set(id.key, UrlRecord { depth, ..known }, known.state);
         if let Some(place) = known.place.filter(|_| depth < known.depth) {
@@ -333,5 +333,5 @@ fn may_return(link: &Link, known: &mut UrlRecord) -> bool {
     let respelt = link.referrer.as_ref().is_some_and(|source| {
         **source != link.url && Key::of_url(source) == Key::of_url(&link.url)
     });
-    link.trail.cookie && known.mark(UrlRecord::COOKIE) || respelt && known.mark(UrlRecord::RESPELT)
+    link.provenance.cookie && known.mark(UrlRecord::COOKIE) || respelt && known.mark(UrlRecord::RESPELT)
 }

@@ -39,18 +39,18 @@ impl Core {
         }
         let known = self.seen.get(id.key)?;
         findings.annotations.replaces = known.and_then(|known| known.place);
-        if link.earlier.is_none() {
+        if link.previous.is_none() {
             findings
                 .annotations
                 .original
                 .take_if(|original| findings.annotations.replaces == Some(*original));
         }
-        let gain = known.map_or(0, |known| link.trail.depth.saturating_sub(known.depth));
-        link.trail.depth -= gain;
+        let gain = known.map_or(0, |known| link.provenance.depth.saturating_sub(known.depth));
+        link.provenance.depth -= gain;
         findings
             .links
             .iter_mut()
-            .for_each(|found| found.link.trail.depth = found.link.trail.depth.saturating_sub(gain));
+            .for_each(|found| found.link.provenance.depth = found.link.provenance.depth.saturating_sub(gain));
         let Some(print) = findings
             .fingerprint
             .as_ref()
@@ -143,18 +143,18 @@ impl Core {
             let mut known = self.seen.get(id.key)?.unwrap_or(UrlRecord::new(&link));
             self.forget_load(&link.url, &mut known);
             let had_failed = known.place.is_none() && known.visited > 0;
-            let earlier = known
+            let previous = known
                 .place
                 .replace(stored.place)
-                .filter(|earlier| *earlier != stored.place);
-            if earlier.is_some() || had_failed {
+                .filter(|previous| *previous != stored.place);
+            if previous.is_some() || had_failed {
                 self.events.push(JournalEvent::Replaced {
                     url: link.url.clone(),
-                    place: earlier,
+                    place: previous,
                 });
             }
             (known.depth, known.stale) = (
-                known.depth.min(link.trail.depth),
+                known.depth.min(link.provenance.depth),
                 findings.annotations.stale,
             );
             self.settle(id, &link, &mut known)?;
@@ -169,9 +169,9 @@ impl Core {
             }
             if let Some(changed) = changed.filter(|_| !link.is_tdmrep()) {
                 let prompted = link
-                    .earlier
+                    .previous
                     .as_ref()
-                    .is_some_and(|earlier| earlier.prompted);
+                    .is_some_and(|previous| previous.prompted);
                 known.flag(
                     UrlRecord::DOUBTED,
                     !changed && (prompted || known.is(UrlRecord::DOUBTED)),
@@ -337,19 +337,19 @@ impl Core {
                 .get_or_insert(self.ledger.checkpoint.journal);
             self.events.push(JournalEvent::Unread {
                 url: source.url.clone(),
-                mime: findings.unclaimed,
+                mime: findings.unhandled_type,
             });
         }
         for mut found in findings.links {
-            if found.link.trail.from_seed {
+            if found.link.provenance.from_seed {
                 let (from, to) = (
                     (id.host, &source.parts()),
                     (found.id.host, &found.link.parts()),
                 );
-                found.link.trail.from_seed =
+                found.link.provenance.from_seed =
                     self.scope
                         .follow(from, to, matches!(findings.status, 301 | 308))?;
-                if found.link.trail.from_seed && !self.owns(found.id.host.partition()) {
+                if found.link.provenance.from_seed && !self.owns(found.id.host.partition()) {
                     self.post(found.id.host, HostMessage::Reached(found.link.url.clone()));
                 }
                 self.scope_has_grown(now);

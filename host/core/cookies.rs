@@ -200,7 +200,7 @@ impl Core {
 
 /// `lets_in` says that it renews a cookie, or comes before the host has served any page.
 fn fate(cookie: &Cookie, link: &Link, reply: &ResponseMeta, lets_in: bool) -> Fate {
-    let was_redirected = link.trail.hops > 0;
+    let was_redirected = link.provenance.hops > 0;
     // A gate sends the visitor back to the URL that sent them to it.
     let target = reply
         .location
@@ -210,7 +210,7 @@ fn fate(cookie: &Cookie, link: &Link, reply: &ResponseMeta, lets_in: bool) -> Fa
         target.as_str() == link.url
             || was_redirected && link.referrer.as_deref() == Some(target.as_str())
     });
-    if link.trail.from_seed || is_gate {
+    if link.provenance.from_seed || is_gate {
         Fate::Kept
     } else if is_preference(cookie, &link.parts()) {
         Fate::Ignored

@@ -39,7 +39,7 @@ impl Core {
             return Ok(());
         }
         let is_temporary = matches!(status, 302 | 303 | 307);
-        let may_return = source.trail.from_seed || names_the_way_back(&target.link, source);
+        let may_return = source.provenance.from_seed || names_the_way_back(&target.link, source);
         if is_temporary
             && may_return
             && source.kind.is_page()

@@ -148,9 +148,9 @@ impl Core {
                 self.ledger.judging.push(host_id, link);
                 continue;
             }
-            (link.trail.depth, link.trail.stale) = (known.depth, known.stale);
-            if known.is(UrlRecord::SEED) && link.trail.hops == 0 {
-                (link.kind, link.trail.from_seed) = (LinkKind::Seed, true);
+            (link.provenance.depth, link.provenance.stale) = (known.depth, known.stale);
+            if known.is(UrlRecord::SEED) && link.provenance.hops == 0 {
+                (link.kind, link.provenance.from_seed) = (LinkKind::Seed, true);
             } else if known.is(UrlRecord::ASSET) {
                 link.kind = LinkKind::Asset;
             }
@@ -261,7 +261,7 @@ impl Core {
         now: Time,
     ) -> Result<()> {
         let is_downgrade = self.scope.is_downgrade(id.host, &link.parts())?;
-        let trusted = !is_downgrade && self.scope.is_seed_site(id.host, &link.parts())?;
+        let is_trusted = !is_downgrade && self.scope.is_seed_site(id.host, &link.parts())?;
         let taken = self
             .frontier
             .host(&self.store, id.host)?
@@ -273,7 +273,7 @@ impl Core {
             spare_cookies,
         } = taken.map(|url| url.next_try).unwrap_or_default();
         // A page's own requests get all that a browser would have been given with the page.
-        let has_spare_cookies = spare_cookies || matches!(purpose, Purpose::Load);
+        let has_spare_cookies = spare_cookies || matches!(purpose, Purpose::Subresource);
         let cookie = self.cookies_for(id.host, &link, has_spare_cookies)?;
         let host = self.frontier.host(&self.store, id.host)?;
         host.pace.contact(now, &mut self.rng);
@@ -293,7 +293,7 @@ impl Core {
             ticket,
             addresses,
             cookie,
-            trusted,
+            is_trusted,
             is_downgrade,
             needs_new_connection: new_connection,
         };
@@ -333,7 +333,7 @@ impl Core {
             self.send(
                 UrlId::on(witness.host, &link.url),
                 link,
-                Purpose::Witness,
+                Purpose::ConnectivityProbe,
                 vec![witness.address],
                 now,
             )?;

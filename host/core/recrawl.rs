@@ -244,23 +244,23 @@ impl Core {
             else {
                 continue;
             };
-            let (timetable, Some(earlier)) =
-                (&mut self.ledger.revisits.timetable, &mut link.earlier)
+            let (timetable, Some(previous)) =
+                (&mut self.ledger.revisits.timetable, &mut link.previous)
             else {
                 continue;
             };
             match self.policy.recrawl {
                 _ if !to_plan => {
-                    earlier.prompted = appointment.prompted;
+                    previous.prompted = appointment.prompted;
                     self.enqueue(self.policy.partitioner.url_id(&link.url), link, known);
                 }
                 Some(Intervals { min, start, max }) => {
                     let interval = interval
-                        .or(earlier.history.last_interval())
+                        .or(previous.history.last_interval())
                         .unwrap_or(start)
                         .clamp(min, max);
                     // A visit that failed left no capture.
-                    let since = earlier
+                    let since = previous
                         .history
                         .latest()
                         .at

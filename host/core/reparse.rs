@@ -46,11 +46,11 @@ impl Core {
             return Ok(());
         };
         let id = self.policy.partitioner.url_id(&link.url);
-        findings.refetch &= self.owns(id.host.partition());
+        findings.needs_refetch &= self.owns(id.host.partition());
         if let Some(known) = self
             .seen
             .get(id.key)?
-            .filter(|known| findings.refetch && known.state == UrlState::Fetched)
+            .filter(|known| findings.needs_refetch && known.state == UrlState::Fetched)
         {
             self.enqueue(id, link, known);
             return Ok(());

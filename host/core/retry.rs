@@ -24,7 +24,7 @@ pub(super) fn is_passing(status: u16) -> bool {
 }
 
 fn error_name(outcome: &Result<ResponseMeta, FetchError>) -> String {
-    let name = match outcome.as_ref().map_err(|failure| failure.trouble) {
+    let name = match outcome.as_ref().map_err(|failure| failure.kind) {
         Ok(reply) if reply.status >= 400 => return format!("http-{}", reply.status),
         Ok(_) => "cut-off",
         Err(FetchErrorKind::Exhausted) => "out-of-sockets",
@@ -77,7 +77,7 @@ impl Core {
         };
         let keep = match (&ticket.purpose, setback) {
             _ if is_dead_end => false,
-            (Purpose::Witness, _) => {
+            (Purpose::ConnectivityProbe, _) => {
                 if outcome.is_err() {
                     self.outage.probe_failed(now);
                 }
@@ -86,8 +86,8 @@ impl Core {
             (Purpose::Robots(errand), setback) => {
                 self.robots_fetched(errand, outcome.ok(), setback, now)?
             }
-            (Purpose::Page | Purpose::Load, None) => true,
-            (Purpose::Load, Some(setback)) => {
+            (Purpose::Page | Purpose::Subresource, None) => true,
+            (Purpose::Subresource, Some(setback)) => {
                 self.load_failed(ticket, setback, now).map(|()| false)?
             }
             (Purpose::Page, Some(setback)) => self.retry_or_give_up(ticket, setback, now)?,
@@ -138,7 +138,7 @@ impl Core {
                 });
             }
         }
-        let message = match (reply.broken, reply.retry_after) {
+        let message = match (reply.cut_short, reply.retry_after) {
             (_, Some(wait)) if is_passing(reply.status) => {
                 format!(
                     "status {}, with a request to wait {} s",
@@ -167,7 +167,7 @@ impl Core {
     }
 
     pub(super) fn setback(&mut self, failure: &FetchError, now: Time) -> FailedAttempt {
-        match failure.trouble {
+        match failure.kind {
             FetchErrorKind::Exhausted => {
                 self.load.capacity = ((self.load.requests + self.load.lookups) * 3 / 4).max(1)
             }
@@ -176,9 +176,9 @@ impl Core {
                 .outage
                 .unanswered(trouble == FetchErrorKind::NoNetwork, now),
         }
-        let excused = failure.trouble.is_blameless() || self.outage.is_suspected();
+        let excused = failure.kind.is_blameless() || self.outage.is_suspected();
         FailedAttempt {
-            trouble: Some(failure.trouble),
+            trouble: Some(failure.kind),
             message: failure.message.clone(),
             excused,
         }
@@ -236,7 +236,7 @@ impl Core {
             let known = self.seen.get(id.key)?.unwrap_or(UrlRecord::new(link));
             self.seeds.note_problem(link, &known, || message.clone());
             // An outage is no reason to show an error page in place of a good capture.
-            if trouble.is_none() && link.earlier.is_none() {
+            if trouble.is_none() && link.previous.is_none() {
                 return Ok(true);
             }
         }

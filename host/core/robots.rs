@@ -22,15 +22,15 @@ const REVIEW_AFTER: Duration = Duration::from_hours(1);
 
 impl Core {
     pub(super) fn ask_for_robots(&mut self, id: HostId, wanted: &Link) -> Result<()> {
-        let (parts, trail) = (
+        let (parts, provenance) = (
             wanted.parts(),
             Provenance {
-                depth: wanted.trail.depth,
+                depth: wanted.provenance.depth,
                 ..Provenance::default()
             },
         );
         let link = Link {
-            trail,
+            provenance,
             ..Link::new(format!("{}/robots.txt", parts.origin), LinkKind::Robots)
         };
         let host = self.frontier.host(&self.store, id)?;
@@ -105,7 +105,7 @@ impl Core {
             .ok()
             .and_then(fetchable);
         let Some(url) =
-            target.filter(|url| from.trail.hops < MAX_REDIRECTS && url.len() <= MAX_URL_BYTES)
+            target.filter(|url| from.provenance.hops < MAX_REDIRECTS && url.len() <= MAX_URL_BYTES)
         else {
             // The RFC lets a file that redirects lead nowhere count as missing.
             return self.robots_read(errand, &RobotsFile::default(), now);
@@ -117,9 +117,9 @@ impl Core {
             .or_else(|| Some(from.url.as_str().into()));
         let link = Link {
             referrer,
-            trail: Provenance {
-                hops: from.trail.hops + 1,
-                ..from.trail
+            provenance: Provenance {
+                hops: from.provenance.hops + 1,
+                ..from.provenance
             },
             ..Link::new(url, LinkKind::Robots)
         };

@@ -48,7 +48,7 @@ impl SeedResults {
     ) {
         if is_seed(link, known) && self.problems.len() < MAX_PROBLEMS {
             let problem = format!("{}: {}", link.url, problem());
-            self.problems.retain(|earlier| *earlier != problem);
+            self.problems.retain(|previous| *previous != problem);
             self.problems.push(problem);
         }
     }
@@ -64,7 +64,7 @@ impl SeedResults {
 }
 
 pub(super) fn is_seed(link: &Link, known: &UrlRecord) -> bool {
-    link.trail.from_seed || known.is(UrlRecord::SEED | UrlRecord::SEED_TARGET)
+    link.provenance.from_seed || known.is(UrlRecord::SEED | UrlRecord::SEED_TARGET)
 }
 
 impl Core {

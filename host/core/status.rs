@@ -253,7 +253,7 @@ impl Core {
             LinkKind::Page
         };
         let link = Link {
-            trail: Provenance {
+            provenance: Provenance {
                 depth: 1,
                 ..Provenance::default()
             },

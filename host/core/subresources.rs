@@ -121,7 +121,7 @@ impl Core {
         };
         self.frontier.host(&self.store, host)?.now.loads.pop_front();
         match verdict {
-            Ok(addresses) => self.send(id, link, Purpose::Load, addresses, now)?,
+            Ok(addresses) => self.send(id, link, Purpose::Subresource, addresses, now)?,
             Err(why) => self.end_load(id.key, Err(why)),
         }
         Ok(Turn::Over)
@@ -201,7 +201,7 @@ impl Core {
                 place: Some(stored.place),
             });
         } else {
-            known.place.take_if(|earlier| *earlier == stored.place);
+            known.place.take_if(|previous| *previous == stored.place);
             self.forget_load(&link.url, &mut known);
             (known.place, known.visited) = (Some(stored.place), stored.at.as_seconds());
             known.mark(UrlRecord::LOADED);

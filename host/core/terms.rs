@@ -48,7 +48,7 @@ impl Core {
             vec![source.first_robots_url().to_owned()]
         } else {
             // After a redirect, the file also speaks for the site that sent us to it.
-            let sender = source.referrer.as_deref().filter(|_| source.trail.hops > 0);
+            let sender = source.referrer.as_deref().filter(|_| source.provenance.hops > 0);
             let on_site = |url| format!("{}{TDMREP_PATH}", UrlParts::of(url).origin);
             [source.url.as_str()]
                 .into_iter()

@@ -70,7 +70,7 @@ impl Survey {
             .as_ref()
             .is_none_or(|history| history.latest().changed);
         let sets_scope =
-            capture.link.trail.from_seed && capture.response.location().is_some() && is_news;
+            capture.link.provenance.from_seed && capture.response.location().is_some() && is_news;
         Ok(sets_scope || self.originals.get(capture.place.key())?.is_some())
     }
 
@@ -81,7 +81,7 @@ impl Survey {
             timestamp(SystemTime::now()),
         );
         Frontier::for_each_queued(state, |link| {
-            let Some(page) = link.referrer.as_ref().filter(|_| link.earlier.is_none()) else {
+            let Some(page) = link.referrer.as_ref().filter(|_| link.previous.is_none()) else {
                 return Ok(());
             };
             if self.old_urls.get(Key::of_url(page))?.is_some() {

@@ -116,7 +116,7 @@ impl Client {
                 // The server may have seen it, so it is for the core to repeat, after the host's delay.
                 Err(Failed::Closed(cause)) if was_used => {
                     return Err(FetchError {
-                        trouble: FetchErrorKind::IdleClosed,
+                        kind: FetchErrorKind::IdleClosed,
                         ..error::unanswered(&*cause)
                     });
                 }

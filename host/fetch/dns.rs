@@ -79,7 +79,7 @@ impl Dns {
     /// The addresses, never none, and how long they may be used.
     pub async fn resolve(&self, host: &str) -> Result<Answer, FetchError> {
         let fail =
-            |trouble, why: &str| FetchError::new(trouble, format!("cannot look up {host}: {why}"));
+            |kind, why: &str| FetchError::new(kind, format!("cannot look up {host}: {why}"));
         let name = Name::from_ascii(format!("{host}."))
             .map_err(|_| fail(FetchErrorKind::Rejected, "it is not a valid name"))?;
         if let Some(answer) = self.in_hosts_file(&name) {
@@ -126,7 +126,7 @@ impl Dns {
         if self.has_answered.load(Relaxed) || self.failures.load(Relaxed) < FAILURES_WITHOUT_DNS {
             match self.resolve(host).await {
                 Ok(answer) => return answer,
-                Err(failure) if failure.trouble == FetchErrorKind::Unreachable => {
+                Err(failure) if failure.kind == FetchErrorKind::Unreachable => {
                     _ = self.failures.fetch_add(1, Relaxed)
                 }
                 Err(_) => {}

@@ -67,20 +67,20 @@ pub async fn fetch(
     };
     let headers: HeaderMap = head.headers.iter().filter_map(own).collect();
     drop(head);
-    let (body, cut) = match body_limit(&headers) {
+    let (body, truncation) = match body_limit(&headers) {
         Some(limit) => read_body(&mut download, limit, deadline, charge).await,
         None => (Bytes::new(), Some(Truncation::Unwanted)),
     };
     charge.complete();
-    match cut {
-        Some(cut) if cut.is_accident() => client.pool.forget(parts.origin),
+    match truncation {
+        Some(truncation) if truncation.is_accident() => client.pool.forget(parts.origin),
         _ => download.finish(&client.pool, parts.origin),
     }
     let response = Response {
         status: status.as_u16(),
         headers,
         body,
-        cut,
+        truncation,
         rendering: None,
     };
     let cookies = response.headers.get_all("set-cookie").into_iter();
@@ -92,8 +92,8 @@ pub async fn fetch(
             .map(|cookie| String::from_utf8_lossy(cookie.as_bytes()).into_owned())
             .collect(),
         location: response.location().map(headers::location),
-        broken: cut
-            .filter(|cut| cut.is_accident() && status.is_success())
+        cut_short: truncation
+            .filter(|truncation| truncation.is_accident() && status.is_success())
             .map(Truncation::explain),
     };
     Ok((
@@ -127,10 +127,10 @@ fn request_headers(client: &Client, order: &PreparedRequest) -> HeaderMap {
             headers.insert(name, value);
         }
     }
-    if let Some(earlier) = &link.earlier {
+    if let Some(previous) = &link.previous {
         for (name, validator) in [
-            (IF_NONE_MATCH, &earlier.etag),
-            (IF_MODIFIED_SINCE, &earlier.last_modified),
+            (IF_NONE_MATCH, &previous.etag),
+            (IF_MODIFIED_SINCE, &previous.last_modified),
         ] {
             headers.extend(
                 validator
@@ -139,7 +139,7 @@ fn request_headers(client: &Client, order: &PreparedRequest) -> HeaderMap {
             );
         }
     }
-    if order.trusted {
+    if order.is_trusted {
         headers.extend(client.access.headers.clone());
     }
     let names: Vec<_> = with_parents(link.parts().host)
@@ -231,8 +231,8 @@ async fn read_body(
         }
         Ok(())
     };
-    let cut = read.await.err();
-    (Bytes::from(body).slice(SKEW..), cut)
+    let truncation = read.await.err();
+    (Bytes::from(body).slice(SKEW..), truncation)
 }
 
 async fn within<T>(

@@ -20,13 +20,13 @@ pub struct ParsedPage {
     pub terms: Option<Vec<Term>>,
     pub annotations: Annotations,
     /// The type of a body that no handler in use takes.
-    pub unclaimed: Option<String>,
+    pub unhandled_type: Option<String>,
     /// Another handler might find links in it.
     pub unread: bool,
     /// Its body was left alone, but a handler now wants it.
-    pub refetch: bool,
+    pub needs_refetch: bool,
     /// Its bytes are compressed already.
-    pub dense: bool,
+    pub is_compressed: bool,
     /// It has to go to the browser first, and nothing else has been found or learnt yet.
     pub shell: Option<Box<RenderCandidate>>,
     /// Of a page that was rendered.
@@ -38,7 +38,7 @@ impl ParsedPage {
     pub fn leave_scope_alone(&mut self) {
         self.links
             .iter_mut()
-            .for_each(|found| found.link.trail.from_seed = false);
+            .for_each(|found| found.link.provenance.from_seed = false);
     }
 
     /// Pages that came as the same shell need not show the same.

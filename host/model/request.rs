@@ -21,7 +21,7 @@ pub struct PreparedRequest {
     pub addresses: Vec<IpAddr>,
     pub cookie: Option<String>,
     /// The user's extra headers may go with it.
-    pub trusted: bool,
+    pub is_trusted: bool,
     /// It is plain HTTP to a site that the user named with HTTPS only, so none of their headers go with it.
     pub is_downgrade: bool,
     /// Its last try was lost on a connection that had been used before.
@@ -44,15 +44,15 @@ pub enum Purpose {
     Page,
     Robots(RobotsFetch),
     /// For the browser.
-    Load,
+    Subresource,
     /// To learn whether our network is up.
-    Witness,
+    ConnectivityProbe,
 }
 
 impl ActiveRequest {
     /// Whether the request should also fail if the name servers do not answer.
     pub fn tests_network(&self) -> bool {
-        matches!(self.purpose, Purpose::Witness)
+        matches!(self.purpose, Purpose::ConnectivityProbe)
     }
 }
 
@@ -65,7 +65,7 @@ pub struct ResponseMeta {
     pub set_cookies: Vec<String>,
     pub location: Option<String>,
     /// Why the body ended early, if another try might get all of it.
-    pub broken: Option<&'static str>,
+    pub cut_short: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -107,16 +107,16 @@ impl FetchErrorKind {
 
 #[derive(Clone, Debug)]
 pub struct FetchError {
-    pub trouble: FetchErrorKind,
+    pub kind: FetchErrorKind,
     pub message: String,
     /// The URL of a certificate that might make the server's own one trusted.
     pub missing_issuer: Option<String>,
 }
 
 impl FetchError {
-    pub fn new(trouble: FetchErrorKind, message: String) -> Self {
+    pub fn new(kind: FetchErrorKind, message: String) -> Self {
         Self {
-            trouble,
+            kind,
             message,
             missing_issuer: None,
         }

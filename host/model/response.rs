@@ -73,7 +73,7 @@ pub struct Response {
     pub headers: HeaderMap,
     /// Without its transfer coding, but with its content coding.
     pub body: Bytes,
-    pub cut: Option<Truncation>,
+    pub truncation: Option<Truncation>,
     /// Handlers read this in place of the body.
     pub rendering: Option<Box<Rendering>>,
 }
@@ -95,7 +95,7 @@ impl Response {
     /// What two responses share if one may stand for the other. An error page never stands for a good
     /// one, and a second hash is mixed in because SHA-1 collisions are public.
     pub fn payload_key(&self, sha1: &[u8]) -> Option<Key> {
-        let comparable = !self.body.is_empty() && self.cut.is_none() && self.location().is_none();
+        let comparable = !self.body.is_empty() && self.truncation.is_none() && self.location().is_none();
         let second = xxhash_rust::xxh3::xxh3_64_with_seed(&self.body, self.is_success().into());
         comparable.then_some(Key::new(u32::from_be_bytes(*sha1.first_chunk()?), second))
     }

@@ -130,7 +130,7 @@ resource! { HostBatch for Batch:
     fn size(it) -> u32 { it.batch.rows.len() as u32 }
     fn urls(it) -> Vec<String> { it.batch.column(|link| link.url.clone()) }
     fn kinds(it) -> Vec<String> { it.batch.column(|link| link.kind.name_for_plugins().into()) }
-    fn depths(it) -> Vec<u32> { it.batch.column(|link| link.trail.depth.into()) }
+    fn depths(it) -> Vec<u32> { it.batch.column(|link| link.provenance.depth.into()) }
     fn texts(it) -> Vec<String> { it.batch.column(|link| link.text.clone()) }
     fn attribute(it, name: String) -> Vec<Option<String>> { it.batch.column(|link| link.attribute(&name).map(Into::into)) }
     fn claimed(it) -> Vec<bool> { it.batch.column(|link| crate::set::claims(&it.batch.claimed, &link.url)) }
@@ -144,7 +144,7 @@ resource! { HostBatch for Batch:
     fn histories(it) -> Vec<Vec<types::Visit>> {
         let now = Time::from(std::time::SystemTime::now());
         it.batch.column(|link| {
-            let visits = link.earlier.iter().flat_map(|earlier| earlier.history.visits());
+            let visits = link.previous.iter().flat_map(|previous| previous.history.visits());
             visits.map(|visit| types::Visit { age_seconds: (now - visit.at).as_secs_f64(), changed: visit.changed }).collect()
         })
     }

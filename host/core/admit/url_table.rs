@@ -70,7 +70,7 @@ impl UrlRecord {
     pub const SEED_TARGET: u16 = 1024;
 
     pub fn new(link: &Link) -> Self {
-        let Provenance { depth, stale, .. } = link.trail;
+        let Provenance { depth, stale, .. } = link.provenance;
         Self {
             state: UrlState::Dropped,
             depth,
@@ -106,7 +106,7 @@ impl UrlRecord {
 
     /// Whether a queue's entry is one that it waits in now, and not one from before its last result.
     pub fn awaits(&self, link: &Link) -> bool {
-        let stamp = link.earlier.as_ref().map(|earlier| earlier.stamp);
+        let stamp = link.previous.as_ref().map(|previous| previous.stamp);
         self.state == UrlState::Queued && stamp == self.is(Self::REVISIT).then_some(self.stamp)
     }
 

@@ -19,7 +19,7 @@ pub enum Eligibility {
 
 impl Eligibility {
     pub fn covers(self, link: &Link) -> bool {
-        self == Self::Any || link.earlier.is_some()
+        self == Self::Any || link.previous.is_some()
     }
 }
 
@@ -186,7 +186,7 @@ impl Queue {
     }
 
     fn bands_for(&mut self, link: &Link) -> &mut Vec<(Band, DiskQueue<Link>)> {
-        if link.earlier.is_some() {
+        if link.previous.is_some() {
             &mut self.revisits.lanes
         } else {
             &mut self.new.lanes

@@ -56,11 +56,11 @@ impl Core {
     pub(crate) fn post_link(&mut self, Outlink { id, link }: Outlink) {
         // It is sent before any checkpoint that has a later page, so that page need not repeat it.
         if link.kind == LinkKind::Page
-            && link.trail.hops == 0
-            && link.trail.stale == 0
+            && link.provenance.hops == 0
+            && link.provenance.stale == 0
             && !link.nofollow
         {
-            self.met.add(&link.url, link.trail.depth);
+            self.met.add(&link.url, link.provenance.depth);
         }
         self.post(id.host, HostMessage::Link(link));
     }

@@ -154,8 +154,8 @@ impl Simulation {
     }
 
     fn findings(&self, from: &Link, status: u16) -> ParsedPage {
-        let trail = Provenance {
-            depth: from.trail.depth + 1,
+        let provenance = Provenance {
+            depth: from.provenance.depth + 1,
             ..Provenance::default()
         };
         let urls = if from.kind == LinkKind::Robots || status != 200 {
@@ -168,7 +168,7 @@ impl Simulation {
             .map(|url| {
                 Outlink::new(
                     Link {
-                        trail,
+                        provenance,
                         ..Link::new(url, LinkKind::Page)
                     },
                     &Partitioner::default(),
@@ -187,7 +187,7 @@ impl Simulation {
     fn recall(&self, place: CaptureLocation) -> Revisit {
         let (link, _, at) = self.archive[place.offset as usize].clone();
         let (digest, etag, last_modified, stamp, prompted) = Default::default();
-        let earlier = PreviousCapture {
+        let previous = PreviousCapture {
             place,
             digest,
             etag,
@@ -198,7 +198,7 @@ impl Simulation {
         };
         Revisit {
             link: Link {
-                earlier: Some(Box::new(earlier)),
+                previous: Some(Box::new(previous)),
                 ..link
             },
             interval: None,
@@ -305,7 +305,7 @@ impl Simulation {
                 }
                 self.archive.push((
                     Link {
-                        earlier: None,
+                        previous: None,
                         ..link.clone()
                     },
                     status,

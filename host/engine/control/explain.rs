@@ -171,7 +171,7 @@ impl Attempt {
                 }
                 .into()
             }),
-            response.cut.map(|cut| cut.explain().into()),
+            response.truncation.map(|cut| cut.explain().into()),
             annotations.error.clone(),
             response
                 .rendering
@@ -346,7 +346,7 @@ fn obstacle(
 
 fn ask_filters(url: &str, desk: &Controller) -> Option<(RefusalCause, String)> {
     let link = Link {
-        trail: Provenance {
+        provenance: Provenance {
             depth: 1,
             ..Provenance::default()
         },

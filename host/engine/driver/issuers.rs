@@ -79,7 +79,7 @@ impl Driver {
                     &format!(" (its issuer's certificate is not to be had from {url}: {problem})");
             }
             Some(request) if now - request.at < PATIENCE => {
-                failure.trouble = FetchErrorKind::AwaitsIssuer
+                failure.kind = FetchErrorKind::AwaitsIssuer
             }
             _ => {}
         }

@@ -456,9 +456,9 @@ impl Driver {
             .writer
             .append(&ticket.link, packed, &mut findings.annotations)?;
         if let Some(mime) = findings
-            .unclaimed
+            .unhandled_type
             .as_ref()
-            .filter(|_| ticket.link.trail.from_seed)
+            .filter(|_| ticket.link.provenance.from_seed)
         {
             self.progress.unread_seeds.insert(mime.clone());
         }

@@ -165,7 +165,7 @@ impl FetchContext {
             && url.address().is_none()
             && !self.proxies.apply_to(&url)
             && let Err(failure) = Box::pin(self.dns.resolve(url.host)).await
-            && failure.trouble != FetchErrorKind::Rejected
+            && failure.kind != FetchErrorKind::Rejected
         {
             return Err(failure);
         }

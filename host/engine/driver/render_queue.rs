@@ -267,15 +267,15 @@ impl Driver {
                 Some(ActiveRender { sitter, .. }),
             ) => {
                 let source = &sitter.ticket.link;
-                let (trail, referrer) = (
+                let (provenance, referrer) = (
                     Provenance {
-                        depth: source.trail.depth,
+                        depth: source.provenance.depth,
                         ..Provenance::default()
                     },
                     &*source.url,
                 );
                 let mut link = Link {
-                    trail,
+                    provenance,
                     referrer: Some(referrer.into()),
                     ..Link::new(url, LinkKind::Resource)
                 };
@@ -318,7 +318,7 @@ impl Driver {
         else {
             return Ok(());
         };
-        let is_revisit = ticket.link.earlier.is_some();
+        let is_revisit = ticket.link.previous.is_some();
         let needs_new = is_revisit || link.note(Note::Reload).is_some();
         let answer = match (refusal(judgement), recent.get(&link.url)) {
             (Some(why), _) => Err(why),

@@ -64,7 +64,7 @@ impl Worker {
                 shell: *shell,
             })));
         }
-        let packed = EncodedCapture::new(&ticket.link, exchange, findings.dense, &mut self.packer)?;
+        let packed = EncodedCapture::new(&ticket.link, exchange, findings.is_compressed, &mut self.packer)?;
         Ok(Message::Processed(Box::new(Processed {
             ticket,
             packed,
@@ -119,7 +119,7 @@ impl Worker {
         let mut capture = capture
             .inspect_err(|error| tracing::warn!("{error:#}"))
             .ok()?;
-        (capture.link.trail.depth, capture.annotations.stale) = (order.depth, order.stale);
+        (capture.link.provenance.depth, capture.annotations.stale) = (order.depth, order.stale);
         let findings = self.processor.reprocess(&capture);
         Some(Box::new((capture.link, findings)))
     }

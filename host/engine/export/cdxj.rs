@@ -14,7 +14,7 @@ use super::{ArchiveScan, Export, Sink, surt};
 /// `None` for a capture that would be replayed as an empty page.
 pub fn line(capture: &Capture, filename: &str, offset: u64, length: u64) -> Option<String> {
     let Capture { link, response, .. } = capture;
-    if response.status == 304 || response.cut == Some(Truncation::Unwanted) {
+    if response.status == 304 || response.truncation == Some(Truncation::Unwanted) {
         return None;
     }
     let mime = match capture.annotations.original {

@@ -87,7 +87,7 @@ impl Corrections {
         match self.captures.get(capture.place.key())? {
             Some(Correction::Replaced) => return Ok(false),
             Some(Correction::Depth(depth)) => {
-                capture.link.trail.depth = capture.link.trail.depth.min(depth)
+                capture.link.provenance.depth = capture.link.provenance.depth.min(depth)
             }
             None => {}
         }

@@ -63,13 +63,13 @@ impl Row {
         );
         let Link {
             url,
-            trail,
+            provenance,
             referrer,
             ..
         } = link;
         Self {
             url,
-            depth: trail.depth,
+            depth: provenance.depth,
             referrer,
             fetched_at,
             changed_at,

@@ -79,13 +79,13 @@ impl<'a> Resolver<'a> {
         let mut url = plain.or_else(|| fetchable(self.join(href)?))?;
         // Enough of it to be refused by name.
         url.truncate(MAX_URL_BYTES + 1);
-        let (from, stale) = (self.source.trail, self.stale);
+        let (from, stale) = (self.source.provenance, self.stale);
         let hop = Provenance {
             hops: from.hops.saturating_add(1),
             stale,
             ..from
         };
-        let (kind, trail) = match (kind, self.source.kind) {
+        let (kind, provenance) = match (kind, self.source.kind) {
             (LinkKind::Redirect, LinkKind::Seed) => (LinkKind::Redirect, hop),
             (LinkKind::Redirect, inherited) => (inherited, hop),
             (LinkKind::Asset, LinkKind::Asset) => (
@@ -114,7 +114,7 @@ impl<'a> Resolver<'a> {
         Some(Link {
             url,
             kind,
-            trail,
+            provenance,
             ..Link::default()
         })
     }
@@ -160,7 +160,7 @@ pub fn redirect(source: &Link, response: &Response, stale: u8) -> Vec<Link> {
     {
         return Vec::new();
     }
-    target.trail.cookie |= secrets::sets_cookie(&response.headers);
+    target.provenance.cookie |= secrets::sets_cookie(&response.headers);
     target.add_note(
         Note::FirstReferrer,
         source.referring_page().unwrap_or_default(),

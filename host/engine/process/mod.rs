@@ -155,7 +155,7 @@ impl Processor {
             learn: true,
             render,
         };
-        let Some(earlier) = &link.earlier else {
+        let Some(previous) = &link.previous else {
             return self.find(link, response, occasion);
         };
         if link.unmodified(response.status).is_some() {
@@ -163,14 +163,14 @@ impl Processor {
             let changed = change::DIRECTIVE_HEADERS
                 .iter()
                 .any(|name| response.headers.contains_key(*name))
-                && read_as_stored(archive, earlier.place)
+                && read_as_stored(archive, previous.location)
                     .is_ok_and(|old| change::updates_directives(&old.response, response));
             let (original, history) =
-                (Some(earlier.place), Some(earlier.history.then(at, changed)));
+                (Some(previous.location), Some(previous.history.then(at, changed)));
             let annotations = Annotations {
                 original,
                 history,
-                stale: link.trail.stale,
+                stale: link.provenance.stale,
                 ..Annotations::default()
             };
             return ParsedPage {
@@ -191,10 +191,10 @@ impl Processor {
         if findings.shell.is_some() {
             return findings;
         }
-        findings.annotations.stale = findings.annotations.stale.min(link.trail.stale);
-        let changed = self.differs(link, earlier, response, archive);
+        findings.annotations.stale = findings.annotations.stale.min(link.provenance.stale);
+        let changed = self.differs(link, previous, response, archive);
         self.shared.samples.add(link);
-        findings.annotations.history = Some(earlier.history.then(at, changed));
+        findings.annotations.history = Some(previous.history.then(at, changed));
         findings
     }
 
@@ -202,11 +202,11 @@ impl Processor {
     fn differs(
         &mut self,
         link: &Link,
-        earlier: &PreviousCapture,
+        previous: &PreviousCapture,
         new: &Response,
         archive: &Archive,
     ) -> bool {
-        let Ok(Capture { response: old, .. }) = read_capture(archive, earlier.place) else {
+        let Ok(Capture { response: old, .. }) = read_capture(archive, previous.location) else {
             return true;
         };
         if (old.status, old.location()) != (new.status, new.location()) {
@@ -272,7 +272,7 @@ impl Processor {
         };
         let findings = self.find(link, response, occasion);
         ParsedPage {
-            refetch: response.cut == Some(Truncation::Unwanted) && wanted,
+            needs_refetch: response.truncation == Some(Truncation::Unwanted) && wanted,
             ..findings
         }
     }
@@ -290,13 +290,13 @@ impl Processor {
         }
         let is_plain = |link: &Link| {
             link.kind == LinkKind::Page
-                && link.trail.hops == 0
+                && link.provenance.hops == 0
                 && link.attribute("lastmod").is_none()
         };
         let mut is_met = |link: &Link| {
             marks
                 .next()
-                .is_some_and(|mark| met.has(mark, link.trail.depth))
+                .is_some_and(|mark| met.has(mark, link.provenance.depth))
         };
         links.retain(|link| !is_met(link) || link.promoted || !is_plain(link));
         links::identify(source, links, &self.reader.appetite.partitioner)
@@ -310,12 +310,12 @@ impl Processor {
     /// A shell stays the same while what it shows changes, so its revisit must not be conditional.
     pub fn drop_validators_of_shell(&mut self, link: &mut Link, archive: &Archive) {
         let render = self.reader.appetite.render.of(link);
-        let earlier = link
-            .earlier
+        let previous = link
+            .previous
             .as_ref()
-            .filter(|earlier| render != RenderMode::Off && earlier.is_conditional());
+            .filter(|previous| render != RenderMode::Off && previous.is_conditional());
         let Some(Ok(Capture { response, .. })) =
-            earlier.map(|earlier| read_capture(archive, earlier.place))
+            previous.map(|previous| read_capture(archive, previous.location))
         else {
             return;
         };
@@ -326,9 +326,9 @@ impl Processor {
         if response.rendering.is_some()
             || render_check::candidate(&self.reader.read(link, &response, wants), render).is_some()
         {
-            link.earlier
+            link.previous
                 .iter_mut()
-                .for_each(|earlier| (earlier.etag, earlier.last_modified) = (None, None));
+                .for_each(|previous| (previous.etag, previous.last_modified) = (None, None));
         }
     }
 
@@ -386,12 +386,12 @@ impl Processor {
         // The browser follows its redirects, and asks for whatever else it needs.
         if link.kind == LinkKind::Resource {
             return ParsedPage {
-                dense: response.headers.contains_key("content-encoding"),
+                is_compressed: response.headers.contains_key("content-encoding"),
                 ..findings
             };
         }
         if is_redirect {
-            findings.annotations.stale = known_stale.unwrap_or(link.trail.stale);
+            findings.annotations.stale = known_stale.unwrap_or(link.provenance.stale);
             let target = links::redirect(link, response, findings.annotations.stale);
             return ParsedPage {
                 links: self.news(link, target, learn),
@@ -431,11 +431,11 @@ impl Processor {
         }
         let stale = known_stale.unwrap_or(match &findings.fingerprint {
             Some(print) if print.is_echo => link
-                .trail
+                .provenance
                 .stale
                 .saturating_add(1)
                 .max(Provenance::STALE_RUN),
-            Some(print) if print.stale => link.trail.stale.saturating_add(1),
+            Some(print) if print.stale => link.provenance.stale.saturating_add(1),
             _ => 0,
         });
         findings.annotations = Annotations {
@@ -443,12 +443,12 @@ impl Processor {
             error: reading.handled.error.clone(),
             ..Annotations::default()
         };
-        let unclaimed = reading.handled.handler.is_none()
+        let unhandled_type = reading.handled.handler.is_none()
             && !matches!(link.kind, LinkKind::Asset | LinkKind::Probe);
-        findings.unread = reading.handled.unread || unclaimed;
-        findings.unclaimed =
-            (unclaimed && !response.body.is_empty()).then(|| reading.page.mime.clone());
-        findings.dense = reading.was_coded
+        findings.unread = reading.handled.unread || unhandled_type;
+        findings.unhandled_type =
+            (unhandled_type && !response.body.is_empty()).then(|| reading.page.mime.clone());
+        findings.is_compressed = reading.was_coded
             || mime::is_media(&reading.page.mime) && !reading.page.mime.contains("xml");
         // A host that answers the guess with a page has no sitemap there, and the page's links lead astray.
         if link.kind != LinkKind::Probe || findings.fingerprint.is_none() {

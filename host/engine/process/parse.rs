@@ -89,7 +89,7 @@ impl Parser {
             handled.output.add_directive("tdm-reservation");
         }
         let incomplete = response
-            .cut
+            .truncation
             .map(Truncation::explain)
             .map(String::from)
             .or(decoded.problem);

@@ -87,7 +87,7 @@ pub struct Samples(Mutex<HashMap<HostId, VecDeque<Arc<Sample>>>>);
 
 impl Samples {
     pub fn add(&self, link: &Link) {
-        let Some(earlier) = link.earlier.as_ref().filter(|_| link.kind.is_page()) else {
+        let Some(previous) = link.previous.as_ref().filter(|_| link.kind.is_page()) else {
             return;
         };
         let url = Partitioner::default().url_id(&link.url);
@@ -96,12 +96,12 @@ impl Samples {
             hosts.clear();
         }
         let samples = hosts.entry(url.host).or_default();
-        if samples.iter().all(|sample| sample.place != earlier.place) {
+        if samples.iter().all(|sample| sample.place != previous.location) {
             samples.retain(|sample| sample.url != url);
             samples.truncate(SAMPLES_PER_HOST - 1);
             samples.push_front(Arc::new(Sample {
                 url,
-                place: earlier.place,
+                place: previous.location,
                 lines: OnceLock::new(),
             }));
         }

@@ -109,7 +109,8 @@ impl fmt::Display for History {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PreviousCapture {
     /// Its latest capture that was not a 304.
-    pub place: CaptureLocation,
+    #[serde(rename = "place")]
+    pub location: CaptureLocation,
     pub digest: String,
     pub etag: Option<String>,
     pub last_modified: Option<String>,

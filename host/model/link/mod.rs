@@ -141,7 +141,8 @@ pub struct Link {
     /// As [`fetchable`] returns it.
     pub url: String,
     pub kind: LinkKind,
-    pub trail: Provenance,
+    #[serde(rename = "trail")]
+    pub provenance: Provenance,
     pub referrer: Option<Arc<str>>,
     pub text: String,
     pub attributes: Vec<(String, String)>,
@@ -153,7 +154,8 @@ pub struct Link {
     /// Its URL has grown enough in rank to be scored again, if it is queued already.
     pub promoted: bool,
     /// For a page that is visited again.
-    pub earlier: Option<Box<PreviousCapture>>,
+    #[serde(rename = "earlier")]
+    pub previous: Option<Box<PreviousCapture>>,
 }
 
 impl Link {
@@ -161,7 +163,7 @@ impl Link {
         Self {
             url,
             kind,
-            trail: Provenance {
+            provenance: Provenance {
                 from_seed: kind == LinkKind::Seed,
                 ..Provenance::default()
             },
@@ -184,14 +186,14 @@ impl Link {
 
     /// Whether fetching it adds to the count that the page limits hold to.
     pub fn is_new_page(&self) -> bool {
-        self.kind.is_counted() && self.earlier.is_none()
+        self.kind.is_counted() && self.previous.is_none()
     }
 
     /// The version that a reply with this status says is still current.
     pub fn unmodified(&self, status: u16) -> Option<&PreviousCapture> {
-        self.earlier
+        self.previous
             .as_deref()
-            .filter(|earlier| status == 304 && earlier.is_conditional())
+            .filter(|previous| status == 304 && previous.is_conditional())
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {

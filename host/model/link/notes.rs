@@ -49,7 +49,7 @@ impl Link {
 
     /// The page from which a browser would have asked for it. Redirects do not count as pages.
     pub fn referring_page(&self) -> Option<&str> {
-        if self.trail.from_seed
+        if self.provenance.from_seed
             || matches!(
                 self.kind,
                 LinkKind::Seed | LinkKind::Robots | LinkKind::Probe | LinkKind::Sitemap

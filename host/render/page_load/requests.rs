@@ -252,7 +252,7 @@ impl<'a> Interceptor<'a> {
         self.wait_for_upload(location);
         let response = read_capture(&self.shared.archive, location)?.response;
         let decoded = coding::decode(&response.headers, response.body, self.shared.config.max_size);
-        if let Some(truncation) = response.cut {
+        if let Some(truncation) = response.truncation {
             bail!("{}", truncation.explain());
         }
         if let Some(problem) = decoded.problem {

@@ -50,7 +50,7 @@ async fn follow(mut link: Link, options: &Options) -> Result<(Link, Response)> {
             ticket,
             addresses,
             cookie: None,
-            trusted: false,
+            is_trusted: false,
             is_downgrade: false,
             needs_new_connection: true,
         };

@@ -30,7 +30,7 @@ impl TestInput {
         );
         let link = |url| {
             let mut link = Link::new(url, LinkKind::Page);
-            (link.text, link.trail.depth) = (given.text.clone(), given.depth);
+            (link.text, link.provenance.depth) = (given.text.clone(), given.depth);
             link
         };
         // A scheme is required, so that a mistyped file name is never looked up as a host.
@@ -79,12 +79,12 @@ fn read(path: &Path, limit: usize) -> Result<Response> {
         !body.is_empty(),
         "it is empty, and a crawl gives an empty body to no plugin"
     );
-    let cut = (body.len() > limit).then_some(Truncation::TooLong);
+    let truncation = (body.len() > limit).then_some(Truncation::TooLong);
     body.truncate(limit);
     Ok(Response {
         status: 200,
         body: body.into(),
-        cut,
+        truncation,
         ..Response::default()
     })
 }
