@@ -1,61 +1,58 @@
-//! Takes the links from archived pages again, when a depth, a staleness or a handler has changed.
+//! The archived pages whose links must be taken again, since a depth, a staleness or a handler
+//! has changed.
 
-use anyhow::Result;
-use crawlhost_model::link::{Key, Link};
-use crawlhost_model::page::ParsedPage;
-use crawlhost_util::clock::Time;
+use std::collections::VecDeque;
 
-use crate::admit::{UrlRecord, UrlState};
-use crate::{Command, Core, Reparse};
+use crawlhost_model::link::Key;
+use serde::{Deserialize, Serialize};
 
-const REREADS_OUT: usize = 16;
+use crate::command::{Command, Reparse};
+use crate::tables::urls::UrlRecord;
 
-impl Core {
-    pub(super) fn ask_for_reread(&mut self, key: Key, known: UrlRecord) {
-        self.ledger.rereads.extend(known.place.map(|place| Reparse {
-            key,
-            place,
-            depth: known.depth,
-            stale: known.stale,
-        }));
+const MAX_STARTED: usize = 16;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ReparseQueue {
+    jobs: VecDeque<Reparse>,
+    /// How many jobs at the front the driver has been given.
+    #[serde(skip)]
+    started: usize,
+}
+
+impl ReparseQueue {
+    pub fn len(&self) -> usize {
+        self.jobs.len()
     }
 
-    pub(super) fn order_rereads(&mut self) {
-        let ledger = &mut self.ledger;
-        let due = ledger
-            .rereads
-            .iter()
-            .take(REREADS_OUT)
-            .skip(ledger.rereads_out);
-        self.orders.extend(due.copied().map(Command::Reread));
-        ledger.rereads_out = ledger.rereads.len().min(REREADS_OUT);
+    /// Adds a job for the URL's latest capture, if it has one.
+    pub fn push(&mut self, key: Key, record: &UrlRecord) {
+        if let Some(location) = record.location {
+            self.jobs.push_back(Reparse {
+                key,
+                location,
+                depth: record.depth,
+                stale: record.stale,
+            });
+        }
     }
 
-    /// `result` is `None` if the capture could not be read.
-    pub fn reread(
-        &mut self,
-        order: Reparse,
-        result: Option<(Link, ParsedPage)>,
-        now: Time,
-    ) -> Result<()> {
-        if let Some(index) = self.ledger.rereads.iter().position(|asked| *asked == order) {
-            self.ledger.rereads.remove(index);
-            self.ledger.rereads_out -= 1;
+    pub fn start_jobs(&mut self, commands: &mut Vec<Command>) {
+        let due = self.jobs.iter().take(MAX_STARTED).skip(self.started);
+        commands.extend(due.copied().map(Command::Reparse));
+        self.started = self.jobs.len().min(MAX_STARTED);
+    }
+
+    pub fn finish(&mut self, job: Reparse) {
+        if let Some(index) = self.jobs.iter().position(|other| *other == job) {
+            self.jobs.remove(index);
+            self.started -= 1;
         }
-        let Some((link, mut findings)) = result else {
-            return Ok(());
-        };
-        let id = self.policy.partitioner.url_id(&link.url);
-        findings.needs_refetch &= self.owns(id.host.partition());
-        if let Some(known) = self
-            .seen
-            .get(id.key)?
-            .filter(|known| findings.needs_refetch && known.state == UrlState::Fetched)
-        {
-            self.enqueue(id, link, known);
-            return Ok(());
+    }
+
+    /// Queues the started jobs once more. Call after a swap, since the old handlers have those.
+    pub fn repeat_started(&mut self) {
+        for index in 0..self.started {
+            self.jobs.push_back(self.jobs[index]);
         }
-        findings.leave_scope_alone();
-        self.follow(id, &link, findings, now)
     }
 }

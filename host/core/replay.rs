@@ -1,92 +1,120 @@
 //! Brings the state up to date with the journal, at a start or in a repair.
 
 use anyhow::Result;
-use crawlhost_model::journal::JournalEvent;
+use crawlhost_model::journal::{Action, JournalEvent, RefusalCause};
 use crawlhost_model::link::{CaptureLocation, Link, LinkKind};
-use crawlhost_util::clock::{Time, parse_w3c};
+use crawlhost_util::clock::parse_w3c;
 
-use crate::Core;
-use crate::admit::{UrlRecord, UrlState};
+use crate::admission::Admission;
+use crate::capture::{settle, terms};
+use crate::context::Context;
+use crate::hosts::Hosts;
+use crate::recheck::wanted::Release;
+use crate::tables::urls::UrlState;
 
-impl Core {
-    /// Applies a journal event that the state may not reflect yet. Applying one twice does no harm.
-    /// `offset` is where its frame starts.
-    pub fn replay(&mut self, event: JournalEvent, offset: u64, now: Time) -> Result<()> {
-        let reviews = &mut self.ledger.reviews;
-        match event {
-            JournalEvent::Seed(url) => self.add_seed(url, now)?,
-            JournalEvent::Failed { link, .. } => {
-                let id = self.policy.partitioner.url_id(&link.url);
-                if self
-                    .seen
-                    .get(id.key)?
-                    .is_none_or(|known| known.place.is_none())
-                {
-                    self.fail(id, &link, now)?;
-                    self.plan(id.host, now)?;
-                }
+/// Applies a journal event whose frame starts at `offset`. Applying one twice does no harm.
+pub fn apply(
+    event: JournalEvent,
+    offset: u64,
+    admission: &mut Admission,
+    hosts: &mut Hosts,
+    cx: &mut Context,
+) -> Result<()> {
+    match event {
+        JournalEvent::Seed(url) => admission.add_seed(url, hosts, cx)?,
+        JournalEvent::Failed { link, .. } => {
+            let id = cx.url_id(&link.url);
+            if cx.record_or_new(id, &link)?.location.is_none() {
+                settle::fail(id, &link, hosts, cx)?;
+                hosts.schedule(id.host, cx)?;
             }
-            JournalEvent::Refused {
-                link,
-                cause,
-                detail,
-            } => {
-                let id = self.policy.partitioner.url_id(&link.url);
-                let mut known = self.seen.get(id.key)?.unwrap_or(UrlRecord::new(&link));
-                known.note(offset);
-                // One that is queued will meet the rule again.
-                if matches!(known.state, UrlState::Dropped | UrlState::Held(_)) {
-                    let state = self.seen.held_for(cause, &detail, &link.url, offset);
-                    self.seen.set(id.key, known, state);
-                }
-            }
-            JournalEvent::Queued { link } => {
-                let id = self.policy.partitioner.url_id(&link.url);
-                let known = self.seen.get(id.key)?.unwrap_or(UrlRecord::new(&link));
-                if matches!(known.state, UrlState::Dropped | UrlState::Held(_)) {
-                    self.enqueue(id, link, known);
-                }
-            }
-            JournalEvent::Refresh { first_file } => self.replay_refresh(first_file),
-            JournalEvent::Refreshed { .. } => self.replay_refreshed(),
-            JournalEvent::Closed { host, until } => {
-                if let Some(until) = parse_w3c(&until).filter(|until| *until > now) {
-                    self.frontier
-                        .host(&self.store, self.policy.partitioner.host_id(&host))?
-                        .pace
-                        .close(until, now);
-                }
-            }
-            JournalEvent::Terms { url, terms, .. } => self.keep_terms(&url, &terms)?,
-            JournalEvent::Control(action) => self.apply(&action, offset, now)?,
-            JournalEvent::Pruned { link, place } => self.forget_capture(&link, place)?,
-            JournalEvent::Lowered { .. } => drop(reviews.lowered_from.get_or_insert(offset)),
-            JournalEvent::Unread { .. } => drop(reviews.unread_from.get_or_insert(offset)),
-            _ => {}
         }
-        Ok(())
-    }
-
-    /// The URL stays fetched, so that only a revisit fetches it again.
-    fn forget_capture(&mut self, link: &Link, place: CaptureLocation) -> Result<()> {
-        let id = self.policy.partitioner.url_id(&link.url);
-        let mut known = self.seen.get(id.key)?.unwrap_or(UrlRecord::new(link));
-        if link.kind == LinkKind::Resource {
-            known.place.take_if(|latest| *latest == place);
-            self.seen.set(id.key, known, known.state);
-        } else if known.place.is_none_or(|latest| latest == place) {
-            known.place = None;
-            self.settle(id, link, &mut known)?;
-            self.seen.set(id.key, known, UrlState::Fetched);
-            self.ledger.totals.pruned += 1;
+        JournalEvent::Refused {
+            link,
+            cause,
+            detail,
+        } => {
+            let id = cx.url_id(&link.url);
+            let mut record = cx.record_or_new(id, &link)?;
+            // A URL that is queued will meet the rule again when its turn comes.
+            if matches!(record.state, UrlState::Dropped | UrlState::Held(_)) {
+                record.set_journal_offset(offset);
+                let state = cx.urls.held_state(cause, &detail, &link.url, offset);
+                cx.urls.set_state(id.key, record, state);
+            }
         }
-        Ok(())
+        JournalEvent::Queued { link } => {
+            let id = cx.url_id(&link.url);
+            let record = cx.record_or_new(id, &link)?;
+            if matches!(record.state, UrlState::Dropped | UrlState::Held(_)) {
+                admission.enqueue(id, link, record, cx);
+            }
+        }
+        JournalEvent::Closed { host, until } => {
+            if let Some(until) = parse_w3c(&until)
+                && until > cx.now
+            {
+                let host = hosts.get(cx.host_id(&host), cx)?;
+                host.politeness.close_until(until, cx.now);
+            }
+        }
+        JournalEvent::Terms { url, terms, .. } => terms::save(&url, &terms, cx)?,
+        JournalEvent::Control(action) => apply_control(&action, offset, hosts, cx)?,
+        JournalEvent::Pruned { link, place } => forget_capture(&link, place, hosts, cx)?,
+        JournalEvent::Lowered { .. } => cx.rechecks.note_lowered(offset),
+        JournalEvent::Unread { .. } => cx.rechecks.note_unread(offset),
+        _ => {}
     }
+    Ok(())
+}
 
-    /// The replay is over. What is held from here on is held under today's settings, and needs no review.
-    pub fn replay_ended(&mut self) {
-        let reviews = &mut self.ledger.reviews;
-        reviews.causes.retain(|cause| self.seen.holds(*cause));
-        reviews.unread &= reviews.unread_from.is_some();
+/// Applies a `ctl` command that was given when the journal had the length `offset`.
+pub fn apply_control(
+    action: &Action,
+    offset: u64,
+    hosts: &mut Hosts,
+    cx: &mut Context,
+) -> Result<()> {
+    let frontier = hosts.frontier_mut();
+    match action {
+        Action::Pause => cx.controls.set_paused(true),
+        Action::Resume => cx.controls.set_paused(false),
+        // Queues need no change, since every request is checked just before it is made.
+        Action::Block(domain) => cx.controls.block(domain),
+        Action::Unblock(domain) => {
+            cx.controls.unblock(domain);
+            cx.recheck_now(&[RefusalCause::Blocked]);
+            frontier.recall_parked(&mut cx.db, Some(domain))?;
+        }
+        Action::Release(domain) => {
+            let release = Release::new(domain.clone(), offset);
+            cx.rechecks.add_release(release, cx.now);
+            frontier.recall_parked(&mut cx.db, domain.as_deref())?;
+        }
+        // These are kept in the settings, or do not outlast the run.
+        Action::Stop | Action::Set { .. } | Action::Load { .. } | Action::Unload(_) => {}
     }
+    Ok(())
+}
+
+/// Notes that a capture was pruned. Its URL stays fetched, so that only a revisit fetches it again.
+pub fn forget_capture(
+    link: &Link,
+    location: CaptureLocation,
+    hosts: &mut Hosts,
+    cx: &mut Context,
+) -> Result<()> {
+    let id = cx.url_id(&link.url);
+    let mut record = cx.record_or_new(id, link)?;
+    if record.location == Some(location) {
+        record.location = None;
+    }
+    if link.kind == LinkKind::Resource {
+        cx.urls.update(id.key, record);
+    } else if record.location.is_none() {
+        settle::settle(id, link, &mut record, hosts, cx)?;
+        cx.urls.set_state(id.key, record, UrlState::Fetched);
+        cx.totals.pruned += 1;
+    }
+    Ok(())
 }

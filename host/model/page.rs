@@ -16,37 +16,42 @@ pub struct ParsedPage {
     pub links: Vec<Outlink>,
     pub fingerprint: Option<Fingerprint>,
     pub robots: Option<RobotsFile>,
-    /// From a robots.txt or a tdmrep.json, even one that is missing.
+    /// The terms of use from a robots.txt or a tdmrep.json. Empty if the file is missing.
     pub terms: Option<Vec<Term>>,
     pub annotations: Annotations,
     /// The type of a body that no handler in use takes.
     pub unhandled_type: Option<String>,
-    /// Another handler might find links in it.
+    /// True if another handler might find links in the body.
+    // RENAME: is_unread
     pub unread: bool,
-    /// Its body was left alone, but a handler now wants it.
+    /// True if the body was not downloaded, and a handler now wants it.
     pub needs_refetch: bool,
-    /// Its bytes are compressed already.
+    /// True if the body is in a compressed format, so the archive need not try hard on it.
     pub is_compressed: bool,
-    /// It has to go to the browser first, and nothing else has been found or learnt yet.
+    /// Set if the page must go to the browser first. No other field is filled in then.
+    // RENAME: render_candidate
     pub shell: Option<Box<RenderCandidate>>,
-    /// Of a page that was rendered.
+    /// For a page that was rendered, how much the handler found in it.
     pub rendered: Option<ContentSize>,
 }
 
 impl ParsedPage {
-    /// For a page that is read again: where its seed led was settled the first time.
+    /// Keeps the links from widening the scope. This is for a page that is parsed again, since
+    /// the scope followed its seed's redirects the first time.
     pub fn leave_scope_alone(&mut self) {
-        self.links
-            .iter_mut()
-            .for_each(|found| found.link.provenance.from_seed = false);
+        for outlink in &mut self.links {
+            outlink.link.provenance.from_seed = false;
+        }
     }
 
-    /// Pages that came as the same shell need not show the same.
+    /// Whether an earlier capture has the same payload. A rendered page is never a copy, since
+    /// pages with the same HTML can show different content.
     pub fn is_copy(&self) -> bool {
         self.annotations.original.is_some() && self.rendered.is_none()
     }
 }
 
+/// A link that was found on a page, with its id.
 #[derive(Clone)]
 pub struct Outlink {
     pub id: UrlId,
@@ -70,20 +75,20 @@ pub struct Annotations {
     pub original: Option<CaptureLocation>,
     /// The URL's capture before this one.
     pub replaces: Option<CaptureLocation>,
-    /// Of a revisit, with this visit as the latest.
+    /// For a revisit, the URL's visits, with this one as the latest.
     pub history: Option<History>,
     pub near_duplicate_of: Option<String>,
-    /// It is what its host answers to any path.
+    /// True if the page is what its host answers to any path.
     pub soft_404: bool,
     /// Stale pages in a row, this one included.
     pub stale: u8,
     /// What went wrong in a plugin.
     pub error: Option<String>,
-    /// Why the browser gave nothing for it.
+    /// Why the browser could not render the page.
     pub unrendered: Option<String>,
 }
 
-/// What a handler found in a page.
+/// How much text and how many links a handler found in a page.
 #[derive(Clone, Copy, Default)]
 pub struct ContentSize {
     pub text: usize,
@@ -91,20 +96,22 @@ pub struct ContentSize {
 }
 
 impl ContentSize {
-    /// A date or a counter that a script fills in is no gain.
+    /// Whether rendering added content. A date or a counter that a script fills in is too little.
     pub fn adds_to(self, plain: Self) -> bool {
         self.links > plain.links || self.text > plain.text + plain.text / 10 + 16
     }
 }
 
-/// A page for the browser.
+/// A page that may need the browser.
 pub struct RenderCandidate {
-    /// Without its content coding.
+    /// The body without its content coding.
     pub body: Bytes,
-    /// With the encoding that the handler read it in, which the browser might not guess.
+    /// The type, with the encoding that the handler read it in, which the browser might not guess.
     pub content_type: String,
+    /// What the handler found without rendering.
     pub plain: ContentSize,
     pub is_forced: bool,
-    /// It has no place for an app, and the server wrote a main part with a heading.
+    /// True if the page may simply be short: it has no element for an app to fill, and the server
+    /// wrote a main part with a heading.
     pub may_be_short: bool,
 }

@@ -7,46 +7,60 @@ use serde::{Deserialize, Serialize};
 
 use crate::link::{HostId, Link, OriginId, UrlId};
 
-/// One step in getting a robots.txt. After a redirect it is run by another host than its owner.
+/// A request that the core wants to make, before any check.
+pub struct Request {
+    pub id: UrlId,
+    pub link: Link,
+    pub purpose: Purpose,
+}
+
+/// Why a request is made. This decides which checks apply, and who gets the response.
+#[derive(Clone)]
+pub enum Purpose {
+    /// A URL from a host's queue.
+    Page,
+    Robots(RobotsFetch),
+    /// Something that a page in the browser asked for.
+    Subresource,
+    /// A test of whether our own network is up.
+    ConnectivityProbe,
+}
+
+/// One request on the way to a robots.txt. After a redirect, `link` may be on another host.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RobotsFetch {
     pub link: Link,
+    /// The host that the rules are for.
     pub owner: HostId,
     pub origin: OriginId,
 }
 
+/// A request that has passed every check, with all that is needed to send it.
 pub struct PreparedRequest {
-    pub ticket: ActiveRequest,
-    /// The only ones to connect to. Empty if a proxy is to find them.
+    pub request: ActiveRequest,
+    /// The only addresses that may be connected to. Empty if a proxy resolves the name.
     pub addresses: Vec<IpAddr>,
     pub cookie: Option<String>,
-    /// The user's extra headers may go with it.
+    /// True if the user's extra headers may go with the request.
     pub is_trusted: bool,
-    /// It is plain HTTP to a site that the user named with HTTPS only, so none of their headers go with it.
+    /// True for plain HTTP to a site that the user named with HTTPS only. None of the user's
+    /// headers go with such a request.
     pub is_downgrade: bool,
-    /// Its last try was lost on a connection that had been used before.
+    /// True if the last try was lost on a connection that had been used before.
     pub needs_new_connection: bool,
 }
 
-/// Goes with a request from start to end.
+/// A request that is in flight. The driver hands it back to the core with the result.
 pub struct ActiveRequest {
     pub id: UrlId,
     pub link: Link,
     pub purpose: Purpose,
-    pub claim: Option<IpAddr>,
-    /// The host's breaker was open.
-    pub probe: bool,
-    /// The host's spare cookies went with it.
+    /// The address whose `--per-ip` limit the request counts against.
+    pub ip_slot: Option<IpAddr>,
+    /// True if the host's circuit breaker was open when the request started.
+    pub is_breaker_probe: bool,
+    /// True if the host's spare cookies went with the request.
     pub has_spare_cookies: bool,
-}
-
-pub enum Purpose {
-    Page,
-    Robots(RobotsFetch),
-    /// For the browser.
-    Subresource,
-    /// To learn whether our network is up.
-    ConnectivityProbe,
 }
 
 impl ActiveRequest {
@@ -56,10 +70,11 @@ impl ActiveRequest {
     }
 }
 
+/// What the core needs to know of a response before it is parsed.
 #[derive(Default)]
 pub struct ResponseMeta {
     pub status: u16,
-    /// Until the headers came.
+    /// The time until the headers came.
     pub latency: Duration,
     pub retry_after: Option<Duration>,
     pub set_cookies: Vec<String>,
@@ -68,6 +83,7 @@ pub struct ResponseMeta {
     pub cut_short: Option<&'static str>,
 }
 
+/// Why a request or a DNS look-up gave no answer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FetchErrorKind {
     /// This process is out of sockets or ports.

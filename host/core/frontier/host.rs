@@ -1,63 +1,64 @@
-//! Everything that the crawl keeps per host, and what follows from it for the host's next move.
+//! Everything that the crawl keeps for one host, and what follows from it for the host's next move.
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use crawlhost_model::link::{HostId, Key, Link, OriginId};
+use crawlhost_model::link::{HostId, Key, Link, LinkKind, OriginId, Provenance};
 use crawlhost_model::request::RobotsFetch;
 use crawlhost_util::clock::Time;
 use serde::{Deserialize, Serialize};
 
-use super::cookies::Cookies;
+use super::cookie_jar::CookieJar;
 use super::limits::{HostLimits, HostOverride};
 use super::origin::Origin;
-use super::queue::{Eligibility, Queue};
-use crate::admit::traps::TrapStats;
-use crate::schedule::{Band, Politeness};
+use super::queue::{Eligibility, HostQueue};
+use super::traps::TrapStats;
+use crate::schedule::politeness::Politeness;
+use crate::schedule::round_robin::Band;
 
 const MAX_ORIGINS: usize = 64;
 /// With this many URLs awaiting a retry, a host starts no new ones.
 const MAX_RETRYING: usize = 64;
-/// Requests after which an active host makes way for a waiting one.
-const TURN: u32 = 200;
+/// After this many requests, an active host makes way for a waiting one.
+const REQUESTS_PER_ACTIVATION: u32 = 200;
 /// A host that asks us to stay away for longer than this is parked, so that the crawl can end.
-const LONG_CLOSURE: Duration = Duration::from_mins(15);
+const MAX_RETRY_AFTER_WAIT: Duration = Duration::from_mins(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum HostState {
-    /// It has nothing queued.
+    /// The host has nothing queued.
     Idle,
-    /// It has work, but there is no room among the active hosts.
+    /// The host has work, but there is no room among the active hosts.
     Waiting,
     Active,
-    /// It keeps failing, and is left alone for a while with its queue.
+    /// The host keeps failing, and is left alone for a while with its queue.
     Parked,
-    /// It has used up its budget.
+    /// The host has reached its page limit.
     Retired,
 }
 
-/// A URL that has left the queue and is not settled yet.
+/// A URL that has left the queue and has no result yet.
 #[derive(Serialize, Deserialize)]
 pub struct PendingUrl {
     pub key: Key,
     pub link: Link,
-    /// Failures that may be this URL's own.
+    /// Failures after the request was sent, which may be this URL's own.
     pub attempts: u8,
-    /// Failures to connect, which are not.
-    pub misses: u8,
+    pub connect_failures: u8,
     pub due: Time,
-    /// Stand for the filters that accepted it, and the handlers in use when it was taken.
+    /// Hash of the filters that accepted the URL.
     pub filters: u64,
+    /// Hash of the handlers that were in use when it left the queue.
     pub handlers: u64,
-    /// It is being fetched or processed. After a restart it is simply due.
+    /// True while the URL is being fetched or processed. After a restart it is simply due.
     #[serde(skip)]
-    pub out: bool,
+    pub in_flight: bool,
     #[serde(skip)]
     pub next_try: NextTry,
 }
 
-/// What is to be different when a URL is asked for again.
+/// What is to be different when a URL is requested again.
 #[derive(Clone, Copy, Default)]
 pub struct NextTry {
     pub new_connection: bool,
@@ -65,288 +66,338 @@ pub struct NextTry {
 }
 
 impl PendingUrl {
-    /// It is due at once. `filters` and `handlers` stand for those in use.
+    /// A URL that is due at once. `filters` and `handlers` are the hashes of the plugins in use.
     pub fn new(key: Key, link: Link, filters: u64, handlers: u64) -> Self {
         Self {
             key,
             link,
             attempts: 0,
-            misses: 0,
+            connect_failures: 0,
             due: Time(0),
             filters,
             handlers,
-            out: false,
+            in_flight: false,
             next_try: NextTry::default(),
         }
+    }
+
+    pub fn failures(&self) -> u8 {
+        self.attempts.saturating_add(self.connect_failures)
+    }
+
+    /// Whether the URL is in flight, and will count towards the page limits.
+    pub fn is_page_in_flight(&self) -> bool {
+        self.in_flight && self.link.is_new_page()
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct DnsEntry {
-    pub list: Vec<IpAddr>,
+    pub addresses: Vec<IpAddr>,
     pub refresh_at: Time,
     pub expires: Time,
-    /// The name servers may differ in another run.
+    /// The run that got the answer. Another run may have other name servers.
     pub run: u32,
 }
 
+/// What a host can do next.
 pub enum Readiness {
-    Work {
-        band: Band,
-        at: Time,
-    },
+    /// A request of this priority can start at that time.
+    Work { band: Band, at: Time },
     /// Nothing can start until something that is under way ends.
     Busy,
+    /// The host should leave the active ones, for this state.
     Leave(HostState),
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Host {
-    /// Empty until it has had something to fetch.
+    /// Empty until the host has had something to fetch.
     pub name: String,
-    pub standing: HostState,
-    pub queue: Queue,
-    pub taken: Vec<PendingUrl>,
-    pub pace: Politeness,
+    pub state: HostState,
+    pub queue: HostQueue,
+    pub pending: Vec<PendingUrl>,
+    pub politeness: Politeness,
     origins: Vec<Origin>,
-    pub cookies: Cookies,
-    pub yields: TrapStats,
-    pub addresses: Option<DnsEntry>,
-    /// Its name once led to a public address, so a private one is a rebinding.
+    pub cookies: CookieJar,
+    pub trap_stats: TrapStats,
+    pub dns: Option<DnsEntry>,
+    /// True if the name once led to a public address, so that a private one is a rebinding.
     pub was_public: bool,
-    /// The outline of the page that it gives for a path that does not exist.
+    /// The outline hash of the page that the host gives for a path that does not exist.
     pub catch_all: Option<u64>,
     pub pages: u64,
+    /// How often in a row the host has been parked.
     pub times_parked: u8,
-    /// The number of recalls of retired hosts when it last joined their roster.
-    pub(super) retired_after: Option<u32>,
-    /// What last went wrong.
-    pub trouble: Option<String>,
+    /// The count of recalls of retired hosts when this one was last put on their list.
+    pub(super) retired_at_recall: Option<u32>,
+    pub last_error: Option<String>,
     #[serde(skip)]
-    pub own: HostOverride,
+    pub overrides: HostOverride,
     #[serde(skip)]
-    pub now: HostRuntime,
+    pub runtime: HostRuntime,
 }
 
-/// What does not outlive the process.
+/// The part of a host's state that is not stored.
 #[derive(Default)]
 pub struct HostRuntime {
     pub in_flight: u32,
-    pub errands: VecDeque<RobotsFetch>,
-    /// What the browser wants from it.
-    pub loads: VecDeque<Link>,
+    /// Requests for a robots.txt on this host. After a redirect, the rules are another host's.
+    pub robots_fetches: VecDeque<RobotsFetch>,
+    /// What the browser wants from this host.
+    pub subresources: VecDeque<Link>,
     pub awaits_robots: bool,
+    /// True while too many of the host's pages wait for the browser.
     pub awaits_browser: bool,
-    pub resolving: bool,
-    /// There is no address to use while the look-up is out.
-    pub awaits_address: bool,
+    pub is_resolving: bool,
+    /// True if there is no cached address to use while the look-up is in flight.
+    pub awaits_dns: bool,
     pub failed_lookups: u8,
-    pub nameless: bool,
-    pub requests_this_turn: u32,
+    pub is_unresolvable: bool,
+    pub requests_since_activation: u32,
     /// Cookies that the site has not shown a need for.
-    pub spare_cookies: Cookies,
+    pub spare_cookies: CookieJar,
 }
 
 impl Host {
     pub fn new(id: HostId) -> Self {
         Self {
             name: String::new(),
-            standing: HostState::Idle,
-            queue: Queue::new(id),
-            taken: Vec::new(),
-            pace: Politeness::default(),
+            state: HostState::Idle,
+            queue: HostQueue::new(id),
+            pending: Vec::new(),
+            politeness: Politeness::default(),
             origins: Vec::new(),
-            cookies: Cookies::default(),
-            yields: TrapStats::default(),
-            addresses: None,
+            cookies: CookieJar::default(),
+            trap_stats: TrapStats::default(),
+            dns: None,
             was_public: false,
             catch_all: None,
             pages: 0,
             times_parked: 0,
-            retired_after: None,
-            trouble: None,
-            own: HostOverride::default(),
-            now: HostRuntime::default(),
+            retired_at_recall: None,
+            last_error: None,
+            overrides: HostOverride::default(),
+            runtime: HostRuntime::default(),
         }
     }
 
-    pub(super) fn transplanted(self, id: HostId, own: HostOverride) -> Self {
-        Self {
-            standing: HostState::Idle,
-            queue: Queue::new(id),
-            addresses: None,
-            retired_after: None,
-            own,
-            ..self
-        }
+    /// Clears what only made sense on the node that this host came from.
+    pub(super) fn forget_node(&mut self, id: HostId) {
+        self.state = HostState::Idle;
+        self.queue = HostQueue::new(id);
+        self.dns = None;
+        self.retired_at_recall = None;
     }
 
+    /// The origin with this id, which is added if it is new.
     pub fn origin(&mut self, id: OriginId) -> &mut Origin {
-        if self.origins.iter().all(|origin| origin.id != id) {
-            self.origins.truncate(MAX_ORIGINS - 1);
-            self.origins.insert(0, Origin::new(id));
+        if let Some(index) = self.origins.iter().position(|origin| origin.id == id) {
+            return &mut self.origins[index];
         }
-        self.origins
-            .iter_mut()
-            .find(|origin| origin.id == id)
-            .expect("it was just added")
+        self.origins.truncate(MAX_ORIGINS - 1);
+        self.origins.insert(0, Origin::new(id));
+        &mut self.origins[0]
     }
 
     pub fn known_origin(&self, id: OriginId) -> Option<&Origin> {
         self.origins.iter().find(|origin| origin.id == id)
     }
 
-    fn crawl_delay(&self) -> Duration {
-        self.origins
+    /// Queues a request for the robots.txt that applies to `wanted`. `id` is this host's.
+    pub fn request_robots(&mut self, id: HostId, wanted: &Link) {
+        let url = wanted.parts();
+        let link = Link {
+            provenance: Provenance {
+                depth: wanted.provenance.depth,
+                ..Provenance::default()
+            },
+            ..Link::new(format!("{}/robots.txt", url.origin), LinkKind::Robots)
+        };
+        self.runtime.awaits_robots = true;
+        self.runtime.robots_fetches.push_back(RobotsFetch {
+            link,
+            owner: id,
+            origin: OriginId::of(&url),
+        });
+    }
+
+    pub fn pending(&self, key: Key) -> Option<&PendingUrl> {
+        self.pending.iter().find(|url| url.key == key)
+    }
+
+    pub fn pending_mut(&mut self, key: Key) -> Option<&mut PendingUrl> {
+        self.pending.iter_mut().find(|url| url.key == key)
+    }
+
+    pub fn remove_pending(&mut self, key: Key) -> Option<PendingUrl> {
+        let index = self.pending.iter().position(|url| url.key == key)?;
+        Some(self.pending.remove(index))
+    }
+
+    /// The pending URLs that wait for another try.
+    pub fn retries(&self, eligibility: Eligibility) -> impl Iterator<Item = &PendingUrl> {
+        self.pending
             .iter()
-            .map(|origin| origin.crawl_delay)
-            .max()
-            .unwrap_or_default()
+            .filter(move |url| !url.in_flight && eligibility.covers(&url.link))
     }
 
-    pub fn delay(&self, pacing: &HostLimits) -> Duration {
-        self.own.over(pacing).delay.max(self.crawl_delay())
+    pub fn may_take_more(&self, eligibility: Eligibility) -> bool {
+        self.retries(eligibility).count() < MAX_RETRYING
     }
 
-    /// Whether something that refers to it is under way.
+    /// Whether a request is in flight, or a page is being processed.
+    pub fn has_requests_under_way(&self) -> bool {
+        self.runtime.in_flight > 0 || self.pending.iter().any(|url| url.in_flight)
+    }
+
+    /// Whether anything that refers to the host is under way, so that it must stay in memory.
     pub fn is_busy(&self) -> bool {
-        self.now.in_flight > 0
-            || self.now.resolving
-            || self.now.awaits_robots
-            || self.taken.iter().any(|url| url.out)
+        self.has_requests_under_way() || self.runtime.is_resolving || self.runtime.awaits_robots
     }
 
-    /// Whether it has requests to make that are not from its queue.
-    pub fn has_chores(&self) -> bool {
-        !self.now.errands.is_empty() || !self.now.loads.is_empty()
+    /// Whether the host has requests that go ahead of its queue.
+    pub fn has_urgent_requests(&self) -> bool {
+        !self.runtime.robots_fetches.is_empty() || !self.runtime.subresources.is_empty()
     }
 
+    /// Whether the host should be parked.
     pub fn is_given_up(&self, now: Time) -> bool {
-        self.pace.is_hopeless() || self.now.nameless || self.pace.closed_until > now + LONG_CLOSURE
+        self.politeness.is_hopeless()
+            || self.runtime.is_unresolvable
+            || self.politeness.closed_until() > now + MAX_RETRY_AFTER_WAIT
     }
 
+    /// Whether the host answers, although URLs on one of its ports have been set aside.
     pub fn has_only_a_dead_port(&self, now: Time) -> bool {
-        self.queue.has_shelved()
+        self.queue.has_deferred()
             && !self.is_given_up(now)
             && self.origins.iter().any(Origin::has_answered)
     }
 
     /// Gives a parked host another chance.
-    pub fn forgive(&mut self) {
-        self.pace.forgive();
-        self.origins.iter_mut().for_each(Origin::forgive);
-        self.queue.unshelve();
-        (self.now.nameless, self.now.failed_lookups) = (false, 0);
+    pub fn reset_failures(&mut self) {
+        self.politeness.reset_breaker();
+        for origin in &mut self.origins {
+            origin.reset_unreachable();
+        }
+        self.queue.restore_deferred();
+        self.runtime.is_unresolvable = false;
+        self.runtime.failed_lookups = 0;
     }
 
-    /// Call before it is planned. An earlier run whose clock was ahead has left times that are too late by as much.
+    /// Moves back the times that were stored by a run whose clock was ahead.
     pub fn correct_clock(&mut self, now: Time) {
-        let ahead = self.pace.correct_clock(now);
-        self.taken
-            .iter_mut()
-            .for_each(|url| url.due = url.due.less(ahead));
+        let ahead = self.politeness.correct_clock(now);
+        for url in &mut self.pending {
+            url.due = url.due.less(ahead);
+        }
     }
 
-    pub fn allowance(&self, pacing: &HostLimits) -> Eligibility {
-        let out = || {
-            self.taken
-                .iter()
-                .filter(|url| url.out && url.link.is_new_page())
-                .count() as u64
+    /// Which URLs the host's page limit still allows.
+    pub fn eligibility(&self, limits: &HostLimits) -> Eligibility {
+        let Some(max_pages) = self.overrides.apply_to(limits).max_pages else {
+            return Eligibility::Any;
         };
-        if self
-            .own
-            .over(pacing)
-            .budget
-            .is_some_and(|budget| self.pages + out() >= budget)
-        {
+        let in_flight = self.pending.iter().filter(|url| url.is_page_in_flight());
+        if self.pages + in_flight.count() as u64 >= max_pages {
             Eligibility::Revisits
         } else {
             Eligibility::Any
         }
     }
 
-    pub fn retries(&self, allowance: Eligibility) -> impl Iterator<Item = &PendingUrl> {
-        self.taken
-            .iter()
-            .filter(move |url| !url.out && allowance.covers(&url.link))
+    fn crawl_delay(&self) -> Duration {
+        let delays = self.origins.iter().map(|origin| origin.crawl_delay);
+        delays.max().unwrap_or_default()
     }
 
-    pub fn may_take_more(&self, allowance: Eligibility) -> bool {
-        self.retries(allowance).count() < MAX_RETRYING
+    /// The delay between requests: that of the settings, or `Crawl-delay` if it is longer.
+    pub fn delay(&self, limits: &HostLimits) -> Duration {
+        self.overrides
+            .apply_to(limits)
+            .delay
+            .max(self.crawl_delay())
     }
 
-    pub fn untake(&mut self, key: Key) -> Option<PendingUrl> {
-        self.taken
-            .iter()
-            .position(|url| url.key == key)
-            .map(|index| self.taken.remove(index))
+    /// The earliest time for another request. `unseen_contact` is a time at which a request that
+    /// we have no record of may have ended.
+    pub fn not_before(&self, limits: &HostLimits, unseen_contact: Time) -> Time {
+        let delay = self.delay(limits);
+        self.politeness
+            .not_before(delay)
+            .max(unseen_contact + delay)
     }
 
-    /// `floor` is a time at which a request from an earlier run may have ended unrecorded.
-    pub fn not_before(&self, pacing: &HostLimits, floor: Time) -> Time {
-        self.pace
-            .not_before(self.delay(pacing))
-            .max(floor + self.delay(pacing))
+    fn max_in_flight(&self, limits: &HostLimits) -> u32 {
+        if self.politeness.is_breaker_open() || !self.crawl_delay().is_zero() {
+            1
+        } else {
+            self.overrides.apply_to(limits).per_host
+        }
     }
 
-    pub fn outlook(
+    /// `others_wait` says that other hosts are in line to become active.
+    pub fn readiness(
         &self,
-        pacing: &HostLimits,
-        floor: Time,
+        limits: &HostLimits,
+        unseen_contact: Time,
         others_wait: bool,
         now: Time,
     ) -> Readiness {
-        let has_urls = !self.taken.is_empty() || self.queue.len() > 0;
-        let leave = |standing| match self.is_busy() {
-            true => Readiness::Busy,
-            false => Readiness::Leave(if has_urls { standing } else { HostState::Idle }),
-        };
-        let work = |band, at: Time| Readiness::Work {
+        let work = |band, due: Time| Readiness::Work {
             band,
-            at: at.max(self.not_before(pacing, floor)),
+            at: due.max(self.not_before(limits, unseen_contact)),
         };
+        let runtime = &self.runtime;
         if self.is_given_up(now) {
-            return leave(HostState::Parked);
+            return self.leave_as(HostState::Parked);
         }
-        let one_at_a_time = self.pace.is_open() || !self.crawl_delay().is_zero();
-        let at_once = if one_at_a_time {
-            1
+        if runtime.in_flight >= self.max_in_flight(limits) || runtime.awaits_dns {
+            return Readiness::Busy;
+        }
+        if !runtime.robots_fetches.is_empty() {
+            return work(Band::TOP, now);
+        }
+        if runtime.awaits_robots {
+            return Readiness::Busy;
+        }
+        if !runtime.subresources.is_empty() {
+            return work(Band::TOP, now);
+        }
+        if runtime.awaits_browser {
+            return Readiness::Busy;
+        }
+        if others_wait && runtime.requests_since_activation >= REQUESTS_PER_ACTIVATION {
+            return self.leave_as(HostState::Waiting);
+        }
+
+        let eligibility = self.eligibility(limits);
+        if let Some(band) = self.queue.best_band(eligibility)
+            && self.may_take_more(eligibility)
+        {
+            work(band, now)
+        } else if let Some(due) = self.retries(eligibility).map(|url| url.due).min() {
+            work(Band::MIDDLE, due)
+        } else if self.queue.has_outdated() {
+            Readiness::Busy
+        } else if eligibility == Eligibility::Revisits {
+            self.leave_as(HostState::Retired)
+        } else if self.queue.has_deferred() {
+            self.leave_as(HostState::Parked)
         } else {
-            self.own.over(pacing).per_host
-        };
-        if self.now.in_flight >= at_once || self.now.awaits_address {
-            return Readiness::Busy;
+            self.leave_as(HostState::Idle)
         }
-        if !self.now.errands.is_empty() {
-            return work(Band::TOP, now);
-        }
-        if self.now.awaits_robots {
-            return Readiness::Busy;
-        }
-        if !self.now.loads.is_empty() {
-            return work(Band::TOP, now);
-        }
-        if self.now.awaits_browser {
-            return Readiness::Busy;
-        }
-        if others_wait && self.now.requests_this_turn >= TURN {
-            return leave(HostState::Waiting);
-        }
-        let allowance = self.allowance(pacing);
-        match (
-            self.queue.best_band(allowance),
-            self.retries(allowance).map(|url| url.due).min(),
-        ) {
-            (Some(band), _) if self.may_take_more(allowance) => work(band, now),
-            (_, Some(due)) => work(Band::MIDDLE, due),
-            _ if self.queue.has_outdated() => Readiness::Busy,
-            _ if allowance == Eligibility::Revisits => leave(HostState::Retired),
-            _ => leave(if self.queue.has_shelved() {
-                HostState::Parked
-            } else {
-                HostState::Idle
-            }),
+    }
+
+    /// A host leaves only once nothing is under way, and is simply idle if it has no URL left.
+    fn leave_as(&self, state: HostState) -> Readiness {
+        if self.is_busy() {
+            Readiness::Busy
+        } else if self.pending.is_empty() && self.queue.len() == 0 {
+            Readiness::Leave(HostState::Idle)
+        } else {
+            Readiness::Leave(state)
         }
     }
 }

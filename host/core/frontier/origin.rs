@@ -9,32 +9,34 @@ use crawlhost_state::{Db, Keyspace};
 use crawlhost_util::clock::Time;
 use serde::{Deserialize, Serialize};
 
-const ROBOTS_LIFE: Duration = Duration::from_hours(24);
+const ROBOTS_TTL: Duration = Duration::from_hours(24);
 /// How long old rules go on being used when new ones cannot be had (RFC 9309, section 2.4).
 const ROBOTS_EXTENSION: Duration = Duration::from_hours(1);
 const CLOCK_SLACK: Duration = Duration::from_mins(10);
 
+/// What robots.txt says of a URL.
 #[derive(PartialEq)]
 pub enum Permission {
     Allowed,
     Forbidden,
     /// robots.txt must be fetched first.
     Unknown,
-    /// It could not be fetched, so nothing is allowed for now.
+    /// robots.txt could not be fetched, so nothing is allowed for now.
     Unreachable,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Origin {
     pub id: OriginId,
-    /// `None` until a robots.txt has been read.
+    /// When the rules expire. `None` until a robots.txt has been read.
     expires: Option<Time>,
-    /// The product token that the rules were picked for.
-    agent: u64,
+    /// Hash of the product token that the rules were picked for.
+    agent_hash: u64,
     pub crawl_delay: Duration,
+    /// Failures in a row to fetch robots.txt.
     failures: u8,
-    unreachable: bool,
-    /// The rules' text is stored apart, as it may be large and rarely changes.
+    is_unreachable: bool,
+    /// Compiled on first use. The text is stored apart, as it may be large and rarely changes.
     #[serde(skip)]
     rules: Option<Rules>,
 }
@@ -44,10 +46,10 @@ impl Origin {
         Self {
             id,
             expires: None,
-            agent: 0,
+            agent_hash: 0,
             crawl_delay: Duration::ZERO,
             failures: 0,
-            unreachable: false,
+            is_unreachable: false,
             rules: None,
         }
     }
@@ -60,77 +62,80 @@ impl Origin {
         ])
     }
 
+    fn load_text(&self, db: &Db, host: HostId) -> Result<String> {
+        Ok(db.load(&self.key(host))?.unwrap_or_default())
+    }
+
+    /// `target` is a URL's path and query.
     pub fn permission(
         &mut self,
-        store: &Db,
+        db: &Db,
         host: HostId,
-        agent: u64,
+        agent_hash: u64,
         target: &str,
         now: Time,
     ) -> Result<Permission> {
-        if self.unreachable {
+        if self.is_unreachable {
             return Ok(Permission::Unreachable);
         }
-        self.expires.take_if(|_| self.agent != agent);
+        if self.agent_hash != agent_hash {
+            self.expires = None;
+        }
         // Rules that seem to have been read in the future were read under a wrong clock.
-        if self
-            .expires
-            .is_none_or(|expires| expires <= now || expires > now + ROBOTS_LIFE + CLOCK_SLACK)
-        {
+        let is_current = |expires| now < expires && expires <= now + ROBOTS_TTL + CLOCK_SLACK;
+        if !self.expires.is_some_and(is_current) {
             return Ok(Permission::Unknown);
         }
         if self.rules.is_none() {
-            self.rules = Some(Rules::compile(
-                &store.load::<String>(&self.key(host))?.unwrap_or_default(),
-            ));
+            self.rules = Some(Rules::compile(&self.load_text(db, host)?));
         }
-        Ok(
-            if self.rules.as_ref().is_some_and(|rules| rules.allow(target)) {
-                Permission::Allowed
-            } else {
-                Permission::Forbidden
-            },
-        )
+        if self.rules.as_ref().is_some_and(|rules| rules.allow(target)) {
+            Ok(Permission::Allowed)
+        } else {
+            Ok(Permission::Forbidden)
+        }
     }
 
-    /// The rules last read for us, however old.
-    pub fn rules(&self, store: &Db, host: HostId) -> Result<Option<String>> {
-        self.expires
-            .map(|_| Ok(store.load(&self.key(host))?.unwrap_or_default()))
-            .transpose()
+    /// The text of the rules that were last read, however old.
+    pub fn rules_text(&self, db: &Db, host: HostId) -> Result<Option<String>> {
+        if !self.has_answered() {
+            return Ok(None);
+        }
+        self.load_text(db, host).map(Some)
     }
 
-    /// The rules that another node read, for a host that comes from there.
-    pub fn adopt_rules(&self, store: &mut Db, host: HostId, rules: &str) -> Result<()> {
-        store.save(self.key(host), rules)
+    /// Stores the rules that another node read, for a host that comes from there.
+    pub fn adopt_rules(&self, db: &mut Db, host: HostId, rules: &str) -> Result<()> {
+        db.save(self.key(host), rules)
     }
 
-    /// Returns whether the rules differ from earlier ones.
-    pub fn learn(
+    /// Takes a new robots.txt. Returns whether its rules differ from earlier ones.
+    pub fn set_rules(
         &mut self,
-        store: &mut Db,
+        db: &mut Db,
         host: HostId,
-        agent: u64,
+        agent_hash: u64,
         file: &RobotsFile,
-        now: Time,
+        fetched_at: Time,
     ) -> Result<bool> {
-        let old = store.load::<String>(&self.key(host))?.unwrap_or_default();
+        let old = self.load_text(db, host)?;
         if file.rules.is_empty() && !old.is_empty() {
-            store.delete(self.key(host));
+            db.delete(self.key(host));
         } else if file.rules != old {
-            store.save(self.key(host), &file.rules)?;
+            db.save(self.key(host), &file.rules)?;
         }
         *self = Self {
-            expires: Some(now + ROBOTS_LIFE),
-            agent,
+            expires: Some(fetched_at + ROBOTS_TTL),
+            agent_hash,
             crawl_delay: file.delay,
             ..Self::new(self.id)
         };
         Ok(!old.is_empty() && old != file.rules)
     }
 
-    /// robots.txt could not be fetched. Returns how many times in a row, if it is to be tried again.
-    pub fn fail(&mut self, retries: u8, now: Time) -> Option<u8> {
+    /// Counts a failure to fetch robots.txt. If it is to be tried again, returns how many there
+    /// have been in a row.
+    pub fn on_failure(&mut self, retries: u8, now: Time) -> Option<u8> {
         self.failures = self.failures.saturating_add(1);
         if self.failures <= retries {
             return Some(self.failures);
@@ -138,21 +143,23 @@ impl Origin {
         self.failures = 0;
         match &mut self.expires {
             Some(expires) => *expires = now + ROBOTS_EXTENSION,
-            None => self.unreachable = true,
+            None => self.is_unreachable = true,
         }
         None
     }
 
-    /// Has robots.txt read again before the next request.
+    /// Has robots.txt fetched again before the next request.
     pub fn expire(&mut self) {
-        self.expires = self.expires.map(|_| Time(0));
+        if let Some(expires) = &mut self.expires {
+            *expires = Time(0);
+        }
     }
 
     pub fn has_answered(&self) -> bool {
         self.expires.is_some()
     }
 
-    pub fn forgive(&mut self) {
-        self.unreachable = false;
+    pub fn reset_unreachable(&mut self) {
+        self.is_unreachable = false;
     }
 }

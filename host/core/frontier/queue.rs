@@ -1,4 +1,4 @@
-//! One host's URLs, in priority bands.
+//! One host's URLs, with a FIFO queue on disk for each priority band.
 
 use std::collections::VecDeque;
 
@@ -7,13 +7,13 @@ use crawlhost_model::link::{HostId, Link, UrlId, UrlParts};
 use crawlhost_state::{Db, DiskQueue};
 use serde::{Deserialize, Serialize};
 
-use crate::schedule::{Band, WeightedRoundRobin};
+use crate::schedule::round_robin::{Band, WeightedRoundRobin};
 
 /// Which URLs a host may fetch.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Eligibility {
     Any,
-    /// A page limit is reached, and visiting a page again adds none.
+    /// A page limit is reached. Revisits go on, since they add no page.
     Revisits,
 }
 
@@ -25,237 +25,228 @@ impl Eligibility {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Bands {
-    lanes: Vec<(Band, DiskQueue<Link>)>,
-    rota: WeightedRoundRobin,
+    queues: Vec<(Band, DiskQueue<Link>)>,
+    round_robin: WeightedRoundRobin,
 }
 
 impl Bands {
     fn best(&self) -> Option<Band> {
-        self.lanes.iter().map(|(band, _)| *band).max()
+        self.queues.iter().map(|(band, _)| *band).max()
     }
 
-    fn pop(&mut self, store: &mut Db) -> Result<Option<Link>> {
-        let picked = self
-            .rota
-            .pick(self.lanes.iter().map(|(band, _)| band.index()));
-        let Some(index) = self
-            .lanes
-            .iter()
-            .position(|(band, _)| Some(band.index()) == picked)
-        else {
+    fn pop(&mut self, db: &mut Db) -> Result<Option<Link>> {
+        let mut bands = self.queues.iter().map(|(band, _)| band.index());
+        let picked = self.round_robin.pick(bands.clone());
+        let Some(index) = bands.position(|band| Some(band) == picked) else {
             return Ok(None);
         };
-        let (_, lane) = &mut self.lanes[index];
-        let link = lane.pop(store)?;
-        if lane.is_empty() {
-            self.lanes.swap_remove(index);
+        let (_, queue) = &mut self.queues[index];
+        let link = queue.pop(db)?;
+        if queue.is_empty() {
+            self.queues.swap_remove(index);
         }
         Ok(link)
     }
 
-    /// Only the best band keeps its head in memory.
-    fn flush(&mut self, store: &mut Db) -> Result<()> {
+    fn flush(&mut self, db: &mut Db) -> Result<()> {
         let best = self.best();
-        self.lanes
-            .iter_mut()
-            .filter(|(band, _)| Some(*band) != best)
-            .for_each(|(_, lane)| lane.rest());
-        self.lanes
-            .iter_mut()
-            .try_for_each(|(_, lane)| lane.flush(store))
+        for (band, queue) in &mut self.queues {
+            // Only the best band keeps its first block in memory.
+            if Some(*band) != best {
+                queue.rest();
+            }
+            queue.flush(db)?;
+        }
+        Ok(())
     }
 }
 
-/// Invariant: no lane here is empty.
+/// Invariant: no disk queue here is empty.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Queue {
-    owner: HostId,
-    lanes_made: u32,
-    /// Stands for the filters and prioritizers that the bands were sorted by.
-    judges: u64,
-    /// These two take turns, so that neither starves however many the other has.
+pub struct HostQueue {
+    host: HostId,
+    last_queue_id: u32,
+    /// Hash of the filters and prioritizers by which the bands were sorted.
+    scorers: u64,
+    /// New pages and revisits take turns, so that neither starves however many the other has.
     new: Bands,
     revisits: Bands,
-    revisit_next: bool,
-    /// Sorted by other judges, the best first. Nothing is fetched from here before it is judged again.
+    is_revisits_turn: bool,
+    /// URLs that other plugins sorted, the best first. They are scored again before any is fetched.
     outdated: VecDeque<DiskQueue<Link>>,
     /// URLs on a port that does not answer, set aside so that the host's other ports can go on.
-    shelf: Option<DiskQueue<Link>>,
+    deferred: Option<DiskQueue<Link>>,
 }
 
-impl Queue {
-    pub fn new(owner: HostId) -> Self {
-        let (new, revisits, outdated) = Default::default();
+impl HostQueue {
+    pub fn new(host: HostId) -> Self {
         Self {
-            owner,
-            lanes_made: 0,
-            judges: 0,
-            new,
-            revisits,
-            revisit_next: false,
-            outdated,
-            shelf: None,
+            host,
+            last_queue_id: 0,
+            scorers: 0,
+            new: Bands::default(),
+            revisits: Bands::default(),
+            is_revisits_turn: false,
+            outdated: VecDeque::new(),
+            deferred: None,
         }
     }
 
-    fn new_lane(&mut self) -> DiskQueue<Link> {
-        self.lanes_made = self.lanes_made.wrapping_add(1);
-        DiskQueue::new(self.owner.0, self.lanes_made)
+    fn new_queue(&mut self) -> DiskQueue<Link> {
+        self.last_queue_id = self.last_queue_id.wrapping_add(1);
+        DiskQueue::new(self.host.0, self.last_queue_id)
     }
 
-    fn lanes(&self) -> impl Iterator<Item = &DiskQueue<Link>> {
-        let sorted = self
-            .new
-            .lanes
-            .iter()
-            .chain(&self.revisits.lanes)
-            .map(|(_, lane)| lane);
-        sorted.chain(&self.outdated).chain(&self.shelf)
+    fn queues(&self) -> impl Iterator<Item = &DiskQueue<Link>> {
+        let sorted = self.new.queues.iter().chain(&self.revisits.queues);
+        let sorted = sorted.map(|(_, queue)| queue);
+        sorted.chain(&self.outdated).chain(&self.deferred)
+    }
+
+    fn take_sorted(&mut self) -> Vec<(Band, DiskQueue<Link>)> {
+        let mut sorted = std::mem::take(&mut self.new.queues);
+        sorted.append(&mut self.revisits.queues);
+        sorted
     }
 
     pub fn len(&self) -> u64 {
-        self.lanes().map(DiskQueue::len).sum()
+        self.queues().map(DiskQueue::len).sum()
     }
 
-    /// The URL's best entry. It reads the whole queue, so call it on a copy and off the core's thread.
-    pub fn find(&self, store: &mut Db, url: &str) -> Option<Link> {
-        let id = UrlId::on(self.owner, url);
-        let mut search = |clue: &str| {
-            let is_it =
-                |link: &Link| link.url.contains(clue) && UrlId::on(self.owner, &link.url) == id;
-            self.lanes()
-                .filter_map(|lane| lane.find(store, clue.as_bytes(), is_it))
+    /// The URL's best entry. This reads the whole queue, so call it on a copy, and not on the
+    /// core's thread.
+    pub fn find(&self, db: &mut Db, url: &str) -> Option<Link> {
+        let id = UrlId::on(self.host, url);
+        let mut search = |text: &str| {
+            let is_match =
+                |link: &Link| link.url.contains(text) && UrlId::on(self.host, &link.url) == id;
+            self.queues()
+                .filter_map(|queue| queue.find(db, text.as_bytes(), is_match))
                 .max_by_key(|link| link.priority)
         };
-        // Another spelling nearly always has the same path, and keys cost far more than a search for that.
+        // Another spelling nearly always has the same path, and looking for that costs far less
+        // than working out every entry's key.
         search(UrlParts::of(url).path).or_else(|| search(""))
     }
 
-    /// Empties it, in no order.
-    pub fn drain(
-        &mut self,
-        store: &mut Db,
-        mut visit: impl FnMut(Link) -> Result<()>,
-    ) -> Result<()> {
-        let sorted = self
-            .new
-            .lanes
-            .drain(..)
-            .chain(self.revisits.lanes.drain(..))
-            .map(|(_, lane)| lane);
-        for mut lane in sorted
+    /// Empties the queue, in no particular order.
+    pub fn drain(&mut self, db: &mut Db, mut visit: impl FnMut(Link) -> Result<()>) -> Result<()> {
+        let sorted = self.take_sorted().into_iter().map(|(_, queue)| queue);
+        for mut queue in sorted
             .chain(self.outdated.drain(..))
-            .chain(self.shelf.take())
+            .chain(self.deferred.take())
         {
-            while let Some(link) = lane.pop(store)? {
+            while let Some(link) = queue.pop(db)? {
                 visit(link)?;
             }
         }
         Ok(())
     }
 
-    pub fn best_band(&self, allowance: Eligibility) -> Option<Band> {
-        self.new
-            .best()
-            .filter(|_| allowance == Eligibility::Any)
-            .max(self.revisits.best())
-    }
-
-    pub fn has_outdated(&self) -> bool {
-        !self.outdated.is_empty()
-    }
-
-    pub fn has_shelved(&self) -> bool {
-        self.shelf.is_some()
-    }
-
-    /// Takes no time however long the queue is: lanes change hands, and no URL moves.
-    pub fn set_judges(&mut self, judges: u64) {
-        if std::mem::replace(&mut self.judges, judges) != judges {
-            let mut lanes: Vec<_> = self
-                .new
-                .lanes
-                .drain(..)
-                .chain(self.revisits.lanes.drain(..))
-                .collect();
-            lanes.sort_by_key(|(band, _)| *band);
-            lanes
-                .into_iter()
-                .for_each(|(_, lane)| self.outdated.push_front(lane));
+    pub fn best_band(&self, eligibility: Eligibility) -> Option<Band> {
+        match eligibility {
+            Eligibility::Any => self.new.best().max(self.revisits.best()),
+            Eligibility::Revisits => self.revisits.best(),
         }
     }
 
-    fn bands_for(&mut self, link: &Link) -> &mut Vec<(Band, DiskQueue<Link>)> {
+    /// Marks all URLs as outdated if other plugins sorted them. Whole queues move, so this takes
+    /// no time for any size.
+    pub fn set_scorers(&mut self, scorers: u64) {
+        if self.scorers == scorers {
+            return;
+        }
+        self.scorers = scorers;
+        let mut sorted = self.take_sorted();
+        sorted.sort_by_key(|(band, _)| *band);
+        for (_, queue) in sorted {
+            self.outdated.push_front(queue);
+        }
+    }
+
+    fn bands_for(&mut self, link: &Link) -> &mut Bands {
         if link.previous.is_some() {
-            &mut self.revisits.lanes
-        } else {
-            &mut self.new.lanes
-        }
-    }
-
-    pub fn push(&mut self, store: &mut Db, band: Band, link: &Link) -> Result<()> {
-        if let Some((_, lane)) = self
-            .bands_for(link)
-            .iter_mut()
-            .find(|(own, _)| *own == band)
-        {
-            return lane.push(store, link);
-        }
-        let mut lane = self.new_lane();
-        lane.push(store, link)?;
-        self.bands_for(link).push((band, lane));
-        Ok(())
-    }
-
-    fn next_bands(&mut self, allowance: Eligibility) -> &mut Bands {
-        self.revisit_next ^= true;
-        let their_turn = self.revisit_next && !self.revisits.lanes.is_empty();
-        if their_turn || allowance == Eligibility::Revisits || self.new.lanes.is_empty() {
             &mut self.revisits
         } else {
             &mut self.new
         }
     }
 
-    pub fn pop(&mut self, store: &mut Db, allowance: Eligibility) -> Result<Option<Link>> {
-        self.next_bands(allowance).pop(store)
+    pub fn push(&mut self, db: &mut Db, band: Band, link: &Link) -> Result<()> {
+        let mut queues = self.bands_for(link).queues.iter_mut();
+        if let Some((_, queue)) = queues.find(|(other, _)| *other == band) {
+            return queue.push(db, link);
+        }
+        let mut queue = self.new_queue();
+        queue.push(db, link)?;
+        self.bands_for(link).queues.push((band, queue));
+        Ok(())
     }
 
-    /// A copy of any URL that is ready.
+    fn next_bands(&mut self, eligibility: Eligibility) -> &mut Bands {
+        self.is_revisits_turn = !self.is_revisits_turn;
+        let prefers_revisit = self.is_revisits_turn && !self.revisits.queues.is_empty();
+        if prefers_revisit || eligibility == Eligibility::Revisits || self.new.queues.is_empty() {
+            &mut self.revisits
+        } else {
+            &mut self.new
+        }
+    }
+
+    pub fn pop(&mut self, db: &mut Db, eligibility: Eligibility) -> Result<Option<Link>> {
+        self.next_bands(eligibility).pop(db)
+    }
+
+    /// A copy of a random URL that is ready to be fetched.
     pub fn sample(
         &mut self,
-        store: &mut Db,
-        allowance: Eligibility,
+        db: &mut Db,
+        eligibility: Eligibility,
         rng: &mut fastrand::Rng,
     ) -> Result<Option<Link>> {
-        rng.choice(&mut self.next_bands(allowance).lanes)
-            .map_or(Ok(None), |(_, lane)| lane.sample(store, rng))
+        match rng.choice(&mut self.next_bands(eligibility).queues) {
+            Some((_, queue)) => queue.sample(db, rng),
+            None => Ok(None),
+        }
     }
 
-    pub fn pop_outdated(&mut self, store: &mut Db) -> Result<Option<Link>> {
-        let Some(lane) = self.outdated.front_mut() else {
+    pub fn has_outdated(&self) -> bool {
+        !self.outdated.is_empty()
+    }
+
+    pub fn pop_outdated(&mut self, db: &mut Db) -> Result<Option<Link>> {
+        let Some(queue) = self.outdated.front_mut() else {
             return Ok(None);
         };
-        let link = lane.pop(store)?;
-        self.outdated.pop_front_if(|lane| lane.is_empty());
+        let link = queue.pop(db)?;
+        if queue.is_empty() {
+            self.outdated.pop_front();
+        }
         Ok(link)
     }
 
-    pub fn shelve(&mut self, store: &mut Db, link: &Link) -> Result<()> {
-        let shelf = self.shelf.take().unwrap_or_else(|| self.new_lane());
-        self.shelf.insert(shelf).push(store, link)
+    pub fn has_deferred(&self) -> bool {
+        self.deferred.is_some()
     }
 
-    pub fn unshelve(&mut self) {
-        self.outdated.extend(self.shelf.take());
+    pub fn defer(&mut self, db: &mut Db, link: &Link) -> Result<()> {
+        let queue = self.deferred.take().unwrap_or_else(|| self.new_queue());
+        self.deferred.insert(queue).push(db, link)
     }
 
-    pub fn flush(&mut self, store: &mut Db) -> Result<()> {
-        self.new.flush(store)?;
-        self.revisits.flush(store)?;
-        self.outdated
-            .iter_mut()
-            .chain(&mut self.shelf)
-            .try_for_each(|lane| lane.flush(store))
+    /// Has the deferred URLs scored and queued again.
+    pub fn restore_deferred(&mut self) {
+        if let Some(queue) = self.deferred.take() {
+            self.outdated.push_back(queue);
+        }
+    }
+
+    pub fn flush(&mut self, db: &mut Db) -> Result<()> {
+        self.new.flush(db)?;
+        self.revisits.flush(db)?;
+        for queue in self.outdated.iter_mut().chain(&mut self.deferred) {
+            queue.flush(db)?;
+        }
+        Ok(())
     }
 }

@@ -3,7 +3,8 @@
 use crawlhost_util::clock::Time;
 use serde::{Deserialize, Serialize};
 
-use super::{Host, HostLimits, HostState, Readiness};
+use super::host::{Host, HostState, Readiness};
+use super::limits::HostLimits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -59,41 +60,55 @@ impl Wait {
     }
 }
 
-impl Host {
-    /// Also when the wait ends, if it is for a time.
-    pub fn wait(&self, pacing: &HostLimits, floor: Time, now: Time) -> (Wait, Option<Time>) {
-        let untimed = match (self.standing, self.outlook(pacing, floor, false, now)) {
-            (HostState::Waiting, _) => Wait::Room,
-            (HostState::Parked, _) | (_, Readiness::Leave(HostState::Parked))
-                if self.pace.closed_until > now =>
-            {
-                return (Wait::RetryAfter, Some(self.pace.closed_until));
+/// What the host waits for, and until when if it waits for a time.
+pub fn of_host(
+    host: &Host,
+    limits: &HostLimits,
+    unseen_contact: Time,
+    now: Time,
+) -> (Wait, Option<Time>) {
+    let readiness = host.readiness(limits, unseen_contact, false, now);
+    let closed_until = host.politeness.closed_until();
+    let wait = match (host.state, readiness) {
+        (HostState::Waiting, _) => Wait::Room,
+        (HostState::Parked, _) | (_, Readiness::Leave(HostState::Parked)) => {
+            if closed_until > now {
+                return (Wait::RetryAfter, Some(closed_until));
             }
-            (HostState::Parked, _) | (_, Readiness::Leave(HostState::Parked)) => Wait::Parked,
-            (HostState::Retired, _) | (_, Readiness::Leave(HostState::Retired)) => Wait::HostLimit,
-            (HostState::Idle, _) | (_, Readiness::Leave(_)) => Wait::Nothing,
-            (_, Readiness::Busy) if self.now.awaits_address => Wait::Dns,
-            (_, Readiness::Busy) if self.now.in_flight > 0 => Wait::Reply,
-            (_, Readiness::Busy) if self.now.awaits_robots => Wait::Robots,
-            (_, Readiness::Busy) if self.now.awaits_browser => Wait::Browser,
-            (_, Readiness::Busy) => Wait::Processing,
-            (_, Readiness::Work { at, .. }) if at <= now => Wait::Turn,
-            (_, Readiness::Work { at, .. }) => return (self.rest(pacing, floor, at), Some(at)),
-        };
-        (untimed, None)
-    }
-
-    fn rest(&self, pacing: &HostLimits, floor: Time, until: Time) -> Wait {
-        match () {
-            () if self.pace.closed_until >= until => Wait::RetryAfter,
-            () if self.now.failed_lookups > 0 => Wait::Dns,
-            () if self.pace.is_open() => Wait::Breaker,
-            () if self.pace.rest_until >= until || self.not_before(pacing, floor) < until => {
-                Wait::Retry
-            }
-            () if self.pace.strain > self.delay(pacing) / 2 => Wait::Strain,
-            () if self.delay(pacing) > self.own.over(pacing).delay => Wait::CrawlDelay,
-            () => Wait::Delay,
+            Wait::Parked
         }
+        (HostState::Retired, _) | (_, Readiness::Leave(HostState::Retired)) => Wait::HostLimit,
+        (HostState::Idle, _) | (_, Readiness::Leave(_)) => Wait::Nothing,
+        (_, Readiness::Busy) if host.runtime.awaits_dns => Wait::Dns,
+        (_, Readiness::Busy) if host.runtime.in_flight > 0 => Wait::Reply,
+        (_, Readiness::Busy) if host.runtime.awaits_robots => Wait::Robots,
+        (_, Readiness::Busy) if host.runtime.awaits_browser => Wait::Browser,
+        (_, Readiness::Busy) => Wait::Processing,
+        (_, Readiness::Work { at, .. }) if at <= now => Wait::Turn,
+        (_, Readiness::Work { at, .. }) => {
+            return (reason_for_rest(host, limits, unseen_contact, at), Some(at));
+        }
+    };
+    (wait, None)
+}
+
+fn reason_for_rest(host: &Host, limits: &HostLimits, unseen_contact: Time, until: Time) -> Wait {
+    let politeness = &host.politeness;
+    let delay = host.delay(limits);
+    if politeness.closed_until() >= until {
+        Wait::RetryAfter
+    } else if host.runtime.failed_lookups > 0 {
+        Wait::Dns
+    } else if politeness.is_breaker_open() {
+        Wait::Breaker
+    } else if politeness.paused_until() >= until || host.not_before(limits, unseen_contact) < until
+    {
+        Wait::Retry
+    } else if politeness.strain() > delay / 2 {
+        Wait::Strain
+    } else if delay > host.overrides.apply_to(limits).delay {
+        Wait::CrawlDelay
+    } else {
+        Wait::Delay
     }
 }

@@ -1,11 +1,14 @@
-//! A partition's state, as it travels from node to node through the store. This is a part of the store's format.
+//! A partition's state, as it travels from node to node through the store.
+//!
+//! This is part of the store's format, so fields and variants must keep their order.
 
 use crawlhost_model::link::{Key, OriginId};
 use serde::{Deserialize, Serialize};
 
-use crate::admit::{DedupEntry, UrlRecord, UrlState};
+use crate::tables::dedup::DedupEntry;
+use crate::tables::urls::{UrlRecord, UrlState};
 
-/// A host comes after its rules, so that it finds them.
+/// Records are applied in this order, so a host finds its rules in place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum DeltaKind {
     Scope,
@@ -20,77 +23,75 @@ pub enum DeltaKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct DeltaKey {
     pub partition: u16,
-    pub(super) subject: DeltaKind,
+    pub(super) kind: DeltaKind,
     pub(super) key: Key,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum DeltaValue {
-    /// What is `None` stays as an older change left it. There is no record of queues: a URL that is queued has
-    /// its link here, and is queued again by whoever takes it over.
-    Url {
-        known: Option<UrlRecord>,
-        link: Option<Vec<u8>>,
-        /// The line of the journal that says why it is held, or has no capture.
-        entry: Option<String>,
-    },
+    Url(UrlDelta),
+    /// A serialised `Host`.
     Host(Vec<u8>),
     Rules(OriginId, String),
     Scope(u32),
     Content(DedupEntry),
 }
 
+/// A change to a URL. A field that is `None` stays as an older change left it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct UrlDelta {
+    pub record: Option<UrlRecord>,
+    /// The serialised link by which the URL is queued. Queues themselves do not travel: whoever
+    /// takes the partition over queues these links again.
+    pub link: Option<Vec<u8>>,
+    /// The line of the journal that says why the URL is held, or has no capture.
+    pub journal_line: Option<String>,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct DeltaRecord {
     pub name: DeltaKey,
-    pub(super) change: DeltaValue,
+    pub(super) value: DeltaValue,
 }
 
 impl DeltaValue {
+    /// Merges this change with an older one to the same thing.
     pub fn over(self, older: Option<Self>) -> Self {
         match (self, older) {
-            (
-                Self::Url { known, link, entry },
-                Some(Self::Url {
-                    known: before,
-                    link: old_link,
-                    entry: old_entry,
-                }),
-            ) => Self::Url {
-                known: known.or(before),
-                link: link.or(old_link),
-                entry: entry.or(old_entry),
-            },
+            (Self::Url(newer), Some(Self::Url(older))) => Self::Url(UrlDelta {
+                record: newer.record.or(older.record),
+                link: newer.link.or(older.link),
+                journal_line: newer.journal_line.or(older.journal_line),
+            }),
             (newer, _) => newer,
         }
     }
 }
 
 impl DeltaRecord {
-    /// Leaves out what its URL's state has made useless.
+    /// Merges this record with an older one, and leaves out what the URL's state has made useless.
     pub fn over(self, older: Option<Self>) -> Self {
-        let mut change = self.change.over(older.map(|older| older.change));
-        if let DeltaValue::Url {
-            known: Some(known),
-            link,
-            entry,
-        } = &mut change
+        let mut value = self.value.over(older.map(|older| older.value));
+        if let DeltaValue::Url(url) = &mut value
+            && let Some(record) = url.record
         {
-            link.take_if(|_| known.state != UrlState::Queued);
-            entry.take_if(|_| {
-                !matches!(known.state, UrlState::Held(_))
-                    && (known.place.is_some() || known.state == UrlState::Queued)
-            });
+            let is_queued = record.state == UrlState::Queued;
+            let is_held = matches!(record.state, UrlState::Held(_));
+            if !is_queued {
+                url.link = None;
+            }
+            if !is_held && (is_queued || record.location.is_some()) {
+                url.journal_line = None;
+            }
         }
-        Self { change, ..self }
+        Self { value, ..self }
     }
 
-    /// The link by which its URL is queued, if it is.
+    /// Takes the serialised link by which the record's URL is queued, if it is.
     pub fn take_link(&mut self) -> Option<Vec<u8>> {
-        if let DeltaValue::Url { link, .. } = &mut self.change {
-            link.take()
-        } else {
-            None
+        match &mut self.value {
+            DeltaValue::Url(url) => url.link.take(),
+            _ => None,
         }
     }
 }

@@ -1,174 +1,104 @@
-//! Taking partitions over: first all their records, then the partitions themselves, and last their queued links.
+//! Writes the records of a partition that another node had into this node's tables.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result};
-use crawlhost_model::journal::{JournalEntry, JournalEvent, RefusalCause};
-use crawlhost_model::link::{HostId, Key, Link, Partitions};
+use anyhow::{Context as _, Result};
+use crawlhost_model::journal::{JournalEntry, JournalEvent};
+use crawlhost_model::link::{HostId, Key};
 use crawlhost_util::clock::Time;
 
 use super::record::{DeltaKey, DeltaKind, DeltaRecord, DeltaValue};
-use crate::Core;
-use crate::admit::{UrlRecord, UrlState};
-use crate::frontier::{DueRevisit, Origin};
+use crate::context::Context;
+use crate::frontier::origin::Origin;
+use crate::hosts::Hosts;
+use crate::tables::dedup::DedupIndex;
+use crate::tables::revisits::DueRevisit;
+use crate::tables::urls::{UrlRecord, UrlState};
 
-const DAMAGED: &str = "a checkpoint in the store is damaged";
-/// The settings or the filters may have changed while no node had the partitions.
-const REVIEWED: [RefusalCause; 9] = [
-    RefusalCause::Scope,
-    RefusalCause::Nofollow,
-    RefusalCause::Depth,
-    RefusalCause::QueueFull,
-    RefusalCause::Robots,
-    RefusalCause::Private,
-    RefusalCause::Filter,
-    RefusalCause::Unjudged,
-    RefusalCause::Blocked,
-];
+pub const DAMAGED: &str = "a checkpoint in the store is damaged";
 
-impl Core {
-    /// Pages that are taken over from now on are visited again at once, unless that was done since then.
-    pub fn refresh_since(&mut self, since: Option<Time>) {
-        self.share
-            .iter_mut()
-            .for_each(|share| share.refresh_since = since);
-    }
-
-    /// Each record must be whole, and come once. Returns entries for this node's journal, where reviews look.
-    pub fn inherit(&mut self, records: Vec<DeltaRecord>, now: Time) -> Result<Vec<JournalEntry>> {
-        let (mut entries, journal) = (Vec::new(), self.ledger.checkpoint.journal);
-        self.share
-            .iter_mut()
-            .for_each(|share| share.is_inheriting = true);
-        for DeltaRecord {
-            name: DeltaKey { subject, key, .. },
-            change,
-        } in records
-        {
-            let host = HostId(key.mixed_bits());
-            match change {
-                DeltaValue::Scope(value) => self.scope.adopt(key, value),
-                DeltaValue::Content(sighting) => self.content.adopt(key, sighting),
-                DeltaValue::Rules(origin, rules) => {
-                    Origin::new(origin).adopt_rules(&mut self.store, host, &rules)?
+/// Adopts one record, and returns the journal entry that came with it. A page that was last
+/// visited before `refreshes_since` is due at once.
+pub fn adopt(
+    record: DeltaRecord,
+    refreshes_since: Option<Time>,
+    dedup: &mut DedupIndex,
+    hosts: &mut Hosts,
+    cx: &mut Context,
+) -> Result<Option<JournalEntry>> {
+    let DeltaKey { kind, key, .. } = record.name;
+    // The key of a host's or its rules' record holds the host's id.
+    let host_id = HostId(key.mixed_bits());
+    match record.value {
+        DeltaValue::Scope(value) => cx.scope.adopt(key, value),
+        DeltaValue::Content(entry) => dedup.adopt(key, entry),
+        DeltaValue::Rules(origin, rules) => {
+            Origin::new(origin).adopt_rules(&mut cx.db, host_id, &rules)?;
+        }
+        DeltaValue::Host(bytes) => {
+            let host = postcard::from_bytes(&bytes).context(DAMAGED)?;
+            hosts
+                .frontier_mut()
+                .adopt(&mut cx.db, host_id, host, cx.now)?;
+        }
+        DeltaValue::Url(url) => {
+            let entry: Option<JournalEntry> = match url.journal_line {
+                Some(line) => Some(serde_json::from_str(&line).context(DAMAGED)?),
+                None => None,
+            };
+            let event = entry.as_ref().map(|entry| &entry.event);
+            match (kind, url.record) {
+                (DeltaKind::Url, Some(record)) => {
+                    adopt_url(key, record, event, refreshes_since, cx)?
                 }
-                DeltaValue::Host(bytes) => {
-                    self.frontier.adopt(
-                        &mut self.store,
-                        host,
-                        postcard::from_bytes(&bytes).context(DAMAGED)?,
-                        now,
-                    )?;
-                }
-                DeltaValue::Url { known, entry, .. } => {
-                    let entry: Option<JournalEntry> = entry
-                        .map(|line| serde_json::from_str(&line))
-                        .transpose()
-                        .context(DAMAGED)?;
-                    match (subject, known) {
-                        (DeltaKind::Url, Some(known)) => {
-                            self.inherit_url(key, known, entry.as_ref())?
-                        }
-                        (DeltaKind::Lowered, _) => {
-                            _ = self.ledger.reviews.lowered_from.get_or_insert(journal)
-                        }
-                        (DeltaKind::Unread, _) => {
-                            _ = self.ledger.reviews.unread_from.get_or_insert(journal)
-                        }
-                        _ => {}
-                    }
-                    entries.extend(entry);
-                }
+                (DeltaKind::Lowered, _) => cx.rechecks.note_lowered(cx.journal_offset()),
+                (DeltaKind::Unread, _) => cx.rechecks.note_unread(cx.journal_offset()),
+                _ => {}
             }
-        }
-        Ok(entries)
-    }
-
-    fn inherit_url(
-        &mut self,
-        key: Key,
-        mut known: UrlRecord,
-        entry: Option<&JournalEntry>,
-    ) -> Result<()> {
-        let journal = self.ledger.checkpoint.journal;
-        // The numbers of reasons and the offsets in the journal are each node's own.
-        known.noted = None;
-        entry.is_some().then(|| known.note(journal));
-        known.state = match (known.state, entry.map(|entry| &entry.event)) {
-            (
-                UrlState::Held(_),
-                Some(JournalEvent::Refused {
-                    link,
-                    cause,
-                    detail,
-                }),
-            ) => self.seen.held_for(*cause, detail, &link.url, journal),
-            (UrlState::Held(_), _) => UrlState::Dropped,
-            (state, _) => state,
-        };
-        self.ledger.totals.pruned += u64::from(matches!(
-            entry,
-            Some(JournalEntry {
-                event: JournalEvent::Pruned { .. },
-                ..
-            })
-        ));
-        self.seen.adopt(key, known);
-        let Some(share) = &mut self.share else {
-            return Ok(());
-        };
-        *share
-            .counts
-            .entry((key.partition(), known.state))
-            .or_default() += 1;
-        let (timetable, appointment) = (
-            &mut self.ledger.revisits.timetable,
-            DueRevisit {
-                key,
-                stamp: known.stamp,
-                prompted: false,
-            },
-        );
-        match share.refresh_since {
-            _ if known.place.is_none() || known.visited == 0 || known.state == UrlState::Queued => {
-                Ok(())
-            }
-            Some(since) if known.visited <= since.as_seconds() => {
-                timetable.call(&mut self.store, appointment)
-            }
-            _ => timetable.add(&mut self.store, appointment),
+            return Ok(entry);
         }
     }
+    Ok(None)
+}
 
-    pub fn take_over(&mut self, partitions: Partitions, now: Time) -> Result<()> {
-        self.gather_changes()?;
-        let Some(share) = &mut self.share else {
-            return Ok(());
+fn adopt_url(
+    key: Key,
+    mut record: UrlRecord,
+    event: Option<&JournalEvent>,
+    refreshes_since: Option<Time>,
+    cx: &mut Context,
+) -> Result<()> {
+    // Offsets in the journal, and the numbers of the reasons for holding, are each node's own.
+    let offset = cx.journal_offset();
+    match event {
+        Some(_) => record.set_journal_offset(offset),
+        None => record.clear_journal_offset(),
+    }
+    if let UrlState::Held(_) = record.state {
+        record.state = match event {
+            Some(JournalEvent::Refused {
+                link,
+                cause,
+                detail,
+            }) => cx.urls.held_state(*cause, detail, &link.url, offset),
+            _ => UrlState::Dropped,
         };
-        (share.owned, share.held) = (share.owned | partitions, share.held | partitions);
-        share.is_inheriting = false;
-        if share.refresh_since.is_some() {
-            self.ledger.revisits.refreshing = true;
-            self.ledger.reviews.ask_for_uncaptured();
-        }
-        // Their last holder may have made requests that no checkpoint tells of.
-        self.floor = now;
-        self.met.clear();
-        self.ledger
-            .reviews
-            .ask(&REVIEWED, now, Duration::from_mins(10));
-        self.ledger.reviews.ask_for_unread_later();
-        Ok(())
+    }
+    if let Some(JournalEvent::Pruned { .. }) = event {
+        cx.totals.pruned += 1;
+    }
+    cx.urls.adopt(key, record);
+    if let Some(delta) = &mut cx.delta {
+        delta.count(key, record.state, 1);
     }
 
-    /// As [`DeltaRecord::take_link`] gave them.
-    pub fn requeue(&mut self, links: Vec<Vec<u8>>) -> Result<()> {
-        for bytes in links {
-            let link: Link = postcard::from_bytes(&bytes).context(DAMAGED)?;
-            self.ledger
-                .judging
-                .push(self.policy.partitioner.host_id_of_url(&link.url), link);
-        }
-        Ok(())
+    let can_be_revisited =
+        record.location.is_some() && record.visited > 0 && record.state != UrlState::Queued;
+    if !can_be_revisited {
+        return Ok(());
+    }
+    let revisit = DueRevisit::new(key, record.stamp);
+    if refreshes_since.is_some_and(|since| record.visited <= since.as_seconds()) {
+        cx.revisits.push_forced(&mut cx.db, revisit)
+    } else {
+        cx.revisits.push_unplanned(&mut cx.db, revisit)
     }
 }

@@ -1,11 +1,6 @@
-//! Politeness: which host may be asked, and when. Nothing here does I/O or reads a clock.
+//! Politeness: which host may be asked, and when. Nothing here touches the database.
 
-mod outage;
-mod politeness;
-mod round_robin;
-mod scheduler;
-
-pub use outage::OutageDetector;
-pub use politeness::{Politeness, backoff};
-pub use round_robin::{BANDS, Band, WeightedRoundRobin};
-pub use scheduler::Scheduler;
+pub mod outage;
+pub mod politeness;
+pub mod round_robin;
+pub mod scheduler;

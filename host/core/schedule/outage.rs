@@ -1,7 +1,7 @@
 //! Tells our own network being down from hosts being dead.
 //!
-//! When nothing answers, we ask witnesses: hosts that answered lately. Until one does, no other
-//! request starts and no failure is held against a host or a URL.
+//! When nothing answers, we probe hosts that answered lately. Until one does, no other request
+//! starts, and no failure is held against a host or a URL.
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
@@ -10,17 +10,19 @@ use std::time::Duration;
 use crawlhost_model::link::HostId;
 use crawlhost_util::clock::Time;
 
-const WITNESSES: usize = 4;
+const MAX_TARGETS: usize = 4;
 /// Fewer unrelated hosts than this can plausibly fail together.
-const QUORUM: usize = 3;
+const MIN_TARGETS: usize = 3;
+/// This many failures in a row, over all hosts, suggest an outage.
 const SUSPICIOUS_FAILURES: u32 = 3;
-const MAX_PAUSE: Duration = Duration::from_secs(15);
-/// A witness's answer is good for this long, so that a run of dead hosts does not pester it.
-const VOUCHED: Duration = Duration::from_secs(10);
-/// After this long the witnesses are taken to be dead themselves, so that the crawl can end.
-const PATIENCE: Duration = Duration::from_secs(24 * 3600);
+const PROBE_STEP: Duration = Duration::from_millis(250);
+const MAX_PROBE_INTERVAL: Duration = Duration::from_secs(15);
+/// A good probe holds for this long, so that a run of dead hosts does not pester its target.
+const PROBE_VALIDITY: Duration = Duration::from_secs(10);
+/// After this long the targets are taken to be dead themselves, so that the crawl can end.
+const MAX_OUTAGE: Duration = Duration::from_hours(24);
 
-#[derive(Clone)]
+/// A host that answered lately.
 pub struct ProbeTarget {
     pub host: HostId,
     pub origin: String,
@@ -29,84 +31,87 @@ pub struct ProbeTarget {
 
 struct SuspectedOutage {
     since: Time,
-    probes: u32,
-    /// `None` while a probe is out.
+    failed_probes: u32,
+    /// `None` while a probe is in flight.
     next_probe: Option<Time>,
 }
 
 #[derive(Default)]
 pub struct OutageDetector {
-    /// On different addresses, the latest first.
-    witnesses: VecDeque<ProbeTarget>,
+    /// Each on another address, the newest first.
+    targets: VecDeque<ProbeTarget>,
     failures: u32,
-    vouched_until: Time,
-    suspicion: Option<SuspectedOutage>,
+    known_up_until: Time,
+    outage: Option<SuspectedOutage>,
 }
 
 impl OutageDetector {
     pub fn is_suspected(&self) -> bool {
-        self.suspicion.is_some()
+        self.outage.is_some()
     }
 
-    /// Every witness has been asked in vain.
+    /// Whether every target has been probed in vain.
     pub fn is_confirmed(&self) -> bool {
-        self.suspicion
+        self.outage
             .as_ref()
-            .is_some_and(|suspicion| suspicion.probes as usize >= self.witnesses.len())
+            .is_some_and(|outage| outage.failed_probes as usize >= self.targets.len())
     }
 
-    /// Some host answered, whatever it said.
-    pub fn answered(&mut self, host: HostId, origin: &str, address: IpAddr, now: Time) {
+    /// Call when any host answers, whatever it says.
+    pub fn on_answer(&mut self, host: HostId, origin: &str, address: IpAddr, now: Time) {
         self.failures = 0;
-        if self.suspicion.take().is_some() {
-            self.vouched_until = now + VOUCHED;
+        if self.outage.is_some() {
+            self.outage = None;
+            self.known_up_until = now + PROBE_VALIDITY;
         }
-        if self.witnesses.iter().all(|known| known.address != address) {
-            self.witnesses.push_front(ProbeTarget {
+        if self.targets.iter().all(|target| target.address != address) {
+            self.targets.push_front(ProbeTarget {
                 host,
                 origin: origin.into(),
                 address,
             });
-            self.witnesses.truncate(WITNESSES);
+            self.targets.truncate(MAX_TARGETS);
         }
     }
 
-    /// A request or look-up got no answer. `local` says that this machine reported having no network.
-    pub fn unanswered(&mut self, local: bool, now: Time) {
+    /// Call when a request or a look-up gets no answer. `is_local` says that this machine
+    /// reported having no network.
+    pub fn on_no_answer(&mut self, is_local: bool, now: Time) {
         self.failures = self.failures.saturating_add(1);
-        let witnessed = self.witnesses.len() >= if local { 1 } else { QUORUM };
-        if witnessed && self.failures >= SUSPICIOUS_FAILURES && now >= self.vouched_until {
-            self.suspicion.get_or_insert(SuspectedOutage {
+        let min_targets = if is_local { 1 } else { MIN_TARGETS };
+        let is_suspicious = self.targets.len() >= min_targets
+            && self.failures >= SUSPICIOUS_FAILURES
+            && now >= self.known_up_until;
+        if is_suspicious && self.outage.is_none() {
+            self.outage = Some(SuspectedOutage {
                 since: now,
-                probes: 0,
+                failed_probes: 0,
                 next_probe: Some(now),
             });
         }
     }
 
-    /// Whom to ask next, and when.
+    /// Which host to probe next, and when.
     pub fn next_probe(&self) -> Option<(&ProbeTarget, Time)> {
-        let suspicion = self.suspicion.as_ref()?;
-        Some((
-            &self.witnesses[suspicion.probes as usize % self.witnesses.len()],
-            suspicion.next_probe?,
-        ))
+        let outage = self.outage.as_ref()?;
+        let target = &self.targets[outage.failed_probes as usize % self.targets.len()];
+        Some((target, outage.next_probe?))
     }
 
-    pub fn probe_sent(&mut self) {
-        if let Some(suspicion) = &mut self.suspicion {
-            suspicion.next_probe = None;
+    pub fn on_probe_sent(&mut self) {
+        if let Some(outage) = &mut self.outage {
+            outage.next_probe = None;
         }
     }
 
-    pub fn probe_failed(&mut self, now: Time) {
-        let Some(suspicion) = &mut self.suspicion else {
+    pub fn on_probe_failed(&mut self, now: Time) {
+        let Some(outage) = &mut self.outage else {
             return;
         };
-        suspicion.probes += 1;
-        suspicion.next_probe =
-            Some(now + (Duration::from_millis(250) * suspicion.probes).min(MAX_PAUSE));
-        if now - suspicion.since > PATIENCE {
+        outage.failed_probes += 1;
+        let interval = (PROBE_STEP * outage.failed_probes).min(MAX_PROBE_INTERVAL);
+        outage.next_probe = Some(now + interval);
+        if now - outage.since > MAX_OUTAGE {
             *self = Self::default();
         }
     }

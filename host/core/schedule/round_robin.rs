@@ -36,13 +36,13 @@ impl WeightedRoundRobin {
     pub fn pick(&mut self, waiting: impl Iterator<Item = usize> + Clone) -> Option<usize> {
         let best = waiting.clone().max()?;
         self.turn = (self.turn + 1) % ROUND;
-        let lower = waiting.filter(|band| *band < best && self.turn == 0);
-        let Some(band) = lower
-            .clone()
-            .filter(|band| *band < self.last_lower.into())
-            .max()
-            .or(lower.max())
-        else {
+        if self.turn != 0 {
+            return Some(best);
+        }
+        // Go down from the lower band that had the last such turn, and start over at the top.
+        let lower = waiting.filter(|band| *band < best);
+        let below_last = lower.clone().filter(|band| *band < self.last_lower.into());
+        let Some(band) = below_last.max().or(lower.max()) else {
             return Some(best);
         };
         self.last_lower = band as u8;
@@ -56,8 +56,10 @@ mod tests {
 
     #[test]
     fn the_best_band_is_favoured_and_none_starves() {
-        let mut rota = WeightedRoundRobin::default();
-        let picks: Vec<_> = (0..1500).map(|_| rota.pick(0..BANDS).unwrap()).collect();
+        let mut round_robin = WeightedRoundRobin::default();
+        let picks: Vec<_> = (0..1500)
+            .map(|_| round_robin.pick(0..BANDS).unwrap())
+            .collect();
         assert_eq!(
             picks.iter().filter(|band| **band == BANDS - 1).count(),
             1350

@@ -1,9 +1,8 @@
 //! Decides whose turn it is among the hosts that have work.
 //!
-//! Invariants: a host is in at most one [`QueueState`]; it is never offered before the time it asked for;
-//! and no address has more than `per_address` claims out, unless a host is allowed more by name.
-//! Queue entries whose host has since moved to
-//! another turn are skipped when they come up.
+//! Invariants: a host is in at most one [`QueueState`], and never gets a turn before the time that
+//! it asked for. No address has more than `per_ip` slots taken, unless a host is allowed more by
+//! name. An entry in a queue whose host has since moved to another state is skipped.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
@@ -13,7 +12,7 @@ use crawlhost_model::link::HostId;
 use crawlhost_util::clock::Time;
 use foldhash::HashMap;
 
-use super::{BANDS, Band, WeightedRoundRobin};
+use super::round_robin::{BANDS, Band, WeightedRoundRobin};
 
 #[derive(Clone, Copy, PartialEq)]
 enum QueueState {
@@ -22,7 +21,7 @@ enum QueueState {
         band: Band,
     },
     Ready(Band),
-    /// Other hosts are using all of its address's claims.
+    /// Other hosts have all the slots of its address.
     Blocked,
 }
 
@@ -33,97 +32,98 @@ struct IpSlots {
 }
 
 pub struct Scheduler {
-    per_address: u32,
-    turns: HashMap<HostId, QueueState>,
+    per_ip: u32,
+    states: HashMap<HostId, QueueState>,
     snoozed: BinaryHeap<Reverse<(Time, HostId)>>,
     ready: [VecDeque<HostId>; BANDS],
-    rota: WeightedRoundRobin,
-    gates: HashMap<IpAddr, IpSlots>,
+    round_robin: WeightedRoundRobin,
+    ip_slots: HashMap<IpAddr, IpSlots>,
     /// Addresses that may have room for a blocked host.
-    opened: VecDeque<IpAddr>,
+    freed: VecDeque<IpAddr>,
 }
 
 impl Scheduler {
-    pub fn new(per_address: u32) -> Self {
-        let (turns, snoozed, ready, rota, gates, opened) = Default::default();
+    pub fn new(per_ip: u32) -> Self {
         Self {
-            per_address,
-            turns,
-            snoozed,
-            ready,
-            rota,
-            gates,
-            opened,
+            per_ip,
+            states: HashMap::default(),
+            snoozed: BinaryHeap::new(),
+            ready: Default::default(),
+            round_robin: WeightedRoundRobin::default(),
+            ip_slots: HashMap::default(),
+            freed: VecDeque::new(),
         }
     }
 
-    /// The host has work of this band that can start at `at`. This replaces what it asked for before.
+    /// Notes that the host has work of this band from `at` on. This replaces its earlier offer.
     pub fn offer(&mut self, host: HostId, band: Band, at: Time, now: Time) {
-        let turn = if at <= now {
+        let state = if at <= now {
             QueueState::Ready(band)
         } else {
             QueueState::Snoozed { until: at, band }
         };
-        match (self.turns.get(&host), turn) {
+        match (self.states.get(&host), state) {
             (Some(QueueState::Blocked), QueueState::Ready(_)) => return,
-            (Some(QueueState::Ready(held)), QueueState::Ready(_)) if *held >= band => return,
+            (Some(QueueState::Ready(offered)), QueueState::Ready(_)) if *offered >= band => return,
             (Some(QueueState::Snoozed { until, .. }), QueueState::Snoozed { .. })
                 if *until == at => {}
             (_, QueueState::Ready(_)) => self.ready[band.index()].push_back(host),
             _ => self.snoozed.push(Reverse((at, host))),
         }
-        self.turns.insert(host, turn);
+        self.states.insert(host, state);
     }
 
-    pub fn set_per_address(&mut self, per_address: u32) {
-        self.per_address = per_address;
+    pub fn set_per_ip(&mut self, per_ip: u32) {
+        self.per_ip = per_ip;
         // In a fixed order, so that a simulation can be repeated.
-        self.opened
-            .extend(self.gates.keys().copied().collect::<BTreeSet<_>>());
+        self.freed
+            .extend(self.ip_slots.keys().copied().collect::<BTreeSet<_>>());
     }
 
     pub fn is_blocked(&self, host: HostId) -> bool {
-        self.turns.get(&host) == Some(&QueueState::Blocked)
+        self.states.get(&host) == Some(&QueueState::Blocked)
     }
 
     pub fn withdraw(&mut self, host: HostId) {
-        self.turns.remove(&host);
+        self.states.remove(&host);
     }
 
     /// Takes the next host whose turn it is. It gets no other until it is offered again.
-    pub fn next(&mut self, now: Time) -> Option<HostId> {
-        while let Some(Reverse((due, host))) =
-            self.snoozed.peek().copied().filter(|next| next.0.0 <= now)
+    pub fn next_turn(&mut self, now: Time) -> Option<HostId> {
+        while let Some(&Reverse((due, host))) = self.snoozed.peek()
+            && due <= now
         {
             self.snoozed.pop();
-            if let Some(&QueueState::Snoozed { until, band }) = self.turns.get(&host)
+            if let Some(&QueueState::Snoozed { until, band }) = self.states.get(&host)
                 && until == due
             {
                 self.offer(host, band, now, now);
             }
         }
         let host = self.next_unblocked().or_else(|| self.next_ready())?;
-        self.turns.remove(&host);
+        self.states.remove(&host);
         Some(host)
     }
 
     fn next_unblocked(&mut self) -> Option<HostId> {
-        while let Some(&address) = self.opened.front() {
-            if let Some(gate) = self
-                .gates
+        while let Some(&address) = self.freed.front() {
+            if let Some(slots) = self
+                .ip_slots
                 .get_mut(&address)
-                .filter(|gate| gate.claims < self.per_address)
+                .filter(|slots| slots.claims < self.per_ip)
             {
-                match gate.blocked.pop_front() {
-                    Some(host) if self.turns.get(&host) == Some(&QueueState::Blocked) => {
+                match slots.blocked.pop_front() {
+                    Some(host) if self.states.get(&host) == Some(&QueueState::Blocked) => {
                         return Some(host);
                     }
                     Some(_) => continue,
-                    None if gate.claims == 0 => drop(self.gates.remove(&address)),
+                    None if slots.claims == 0 => {
+                        self.ip_slots.remove(&address);
+                    }
                     None => {}
                 }
             }
-            self.opened.pop_front();
+            self.freed.pop_front();
         }
         None
     }
@@ -131,47 +131,49 @@ impl Scheduler {
     fn next_ready(&mut self) -> Option<HostId> {
         loop {
             let band = self
-                .rota
+                .round_robin
                 .pick((0..BANDS).filter(|band| !self.ready[*band].is_empty()))?;
             let host = self.ready[band].pop_front()?;
-            if matches!(self.turns.get(&host), Some(QueueState::Ready(held)) if held.index() == band)
+            if matches!(self.states.get(&host), Some(QueueState::Ready(offered)) if offered.index() == band)
             {
                 return Some(host);
             }
         }
     }
 
-    /// Claims the address for one request. If that fails, the host's turn comes again when there is room.
-    pub fn claim(&mut self, host: HostId, address: IpAddr, allowed: Option<u32>) -> bool {
-        let claimed = self.try_claim(address, allowed);
+    /// Takes one of the address's slots. If that fails, the host's turn comes again when there is room.
+    pub fn claim(&mut self, host: HostId, address: IpAddr, own_limit: Option<u32>) -> bool {
+        let claimed = self.try_claim(address, own_limit);
         if !claimed {
-            self.gates
+            self.ip_slots
                 .entry(address)
                 .or_default()
                 .blocked
                 .push_back(host);
-            self.turns.insert(host, QueueState::Blocked);
+            self.states.insert(host, QueueState::Blocked);
         }
         claimed
     }
 
-    pub fn try_claim(&mut self, address: IpAddr, allowed: Option<u32>) -> bool {
-        let gate = self.gates.entry(address).or_default();
-        let room = gate.claims < self.per_address.max(allowed.unwrap_or(0));
-        gate.claims += u32::from(room);
-        room
+    pub fn try_claim(&mut self, address: IpAddr, own_limit: Option<u32>) -> bool {
+        let slots = self.ip_slots.entry(address).or_default();
+        let has_room = slots.claims < self.per_ip.max(own_limit.unwrap_or(0));
+        if has_room {
+            slots.claims += 1;
+        }
+        has_room
     }
 
     pub fn release(&mut self, address: IpAddr) {
-        if let Some(gate) = self.gates.get_mut(&address) {
-            gate.claims -= 1;
-            self.opened.push_back(address);
+        if let Some(slots) = self.ip_slots.get_mut(&address) {
+            slots.claims -= 1;
+            self.freed.push_back(address);
         }
     }
 
-    /// When [`Self::next`], having returned nothing, may next return a host without any other call.
+    /// When [`Self::next_turn`], having returned nothing, may next return a host without any other call.
     pub fn next_wakeup(&self) -> Option<Time> {
-        self.snoozed.peek().map(|next| next.0.0)
+        self.snoozed.peek().map(|Reverse((due, _))| *due)
     }
 }
 
@@ -188,10 +190,10 @@ mod tests {
         let mut scheduler = Scheduler::new(1);
         scheduler.offer(A, Band::TOP, Time(5), Time(0));
         scheduler.offer(A, Band::TOP, Time(9), Time(0));
-        assert_eq!(scheduler.next(Time(8)), None);
+        assert_eq!(scheduler.next_turn(Time(8)), None);
         assert_eq!(scheduler.next_wakeup(), Some(Time(9)));
         assert_eq!(
-            [scheduler.next(Time(9)), scheduler.next(Time(99))],
+            [scheduler.next_turn(Time(9)), scheduler.next_turn(Time(99))],
             [Some(A), None]
         );
     }
@@ -208,24 +210,25 @@ mod tests {
             scheduler.offer(host, band, Time(0), Time(0));
         }
         assert_eq!(
-            std::iter::from_fn(|| scheduler.next(Time(0))).collect::<Vec<_>>(),
+            std::iter::from_fn(|| scheduler.next_turn(Time(0))).collect::<Vec<_>>(),
             [C, A, B]
         );
     }
 
     #[test]
     fn a_blocked_host_that_passes_its_turn_does_not_strand_the_next() {
-        let (mut scheduler, address) = (Scheduler::new(1), IpAddr::from([127, 0, 0, 1]));
+        let mut scheduler = Scheduler::new(1);
+        let address = IpAddr::from([127, 0, 0, 1]);
         assert_eq!(
             [A, B, C].map(|host| scheduler.claim(host, address, None)),
             [true, false, false]
         );
-        assert_eq!(scheduler.next(Time(0)), None);
+        assert_eq!(scheduler.next_turn(Time(0)), None);
         scheduler.release(address);
         assert_eq!(
-            std::iter::from_fn(|| scheduler.next(Time(0))).collect::<Vec<_>>(),
+            std::iter::from_fn(|| scheduler.next_turn(Time(0))).collect::<Vec<_>>(),
             [B, C]
         );
-        assert!(scheduler.gates.is_empty());
+        assert!(scheduler.ip_slots.is_empty());
     }
 }

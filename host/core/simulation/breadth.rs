@@ -1,113 +1,119 @@
-//! Very many hosts. The driver here remembers nothing, so the process's memory is the core's and the store's.
+//! Very many hosts. The driver here remembers nothing, so the process's memory is that of the core
+//! and its database.
 
 use std::net::IpAddr;
 use std::time::Duration;
 
+use anyhow::Result;
 use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{Link, LinkKind, Partitioner};
 use crawlhost_model::page::{Outlink, ParsedPage};
-use crawlhost_model::request::ResponseMeta;
+use crawlhost_model::request::{ActiveRequest, ResponseMeta};
 use crawlhost_model::robots::RobotsFile;
 use crawlhost_model::verdict::Verdict;
 use crawlhost_state::Db;
 use crawlhost_util::clock::Time;
 
-use super::driver::stored;
-use crate::{Command, CommitPoint, Core};
+use super::driver::{capture_info, default_config};
+use crate::{Command, CommitPoint, Core, Event};
 
-/// Answers at once: each home page has one link, and there is no other page.
-fn carry_out(core: &mut Core, order: Command, captures: &mut u32, now: Time) -> anyhow::Result<()> {
-    let mut ticket = match order {
-        Command::Judge(links) => {
-            return core.judged(links.iter().map(|_| Verdict::Accepted(None)).collect(), now);
+/// Answers a command at once.
+fn carry_out(core: &mut Core, command: Command, captures: &mut u32, now: Time) -> Result<()> {
+    let event = match command {
+        Command::Score(links) => {
+            Event::Scored(links.iter().map(|_| Verdict::Accepted(None)).collect())
         }
-        // The addresses are never connected to.
-        Command::Resolve { host: id, .. } => {
-            let address = IpAddr::from((0x0b00_0000 | id.0 as u32 >> 8).to_be_bytes());
-            return core.resolved(id, Ok((vec![address], Duration::from_hours(1))), now);
+        Command::Resolve { host, .. } => {
+            // The addresses are never connected to.
+            let address = IpAddr::from((0x0b00_0000 | host.0 as u32 >> 8).to_be_bytes());
+            let answer = Ok((vec![address], Duration::from_hours(1)));
+            Event::Resolved { host, answer }
         }
-        Command::Fetch(fetch) => fetch.ticket,
+        Command::Fetch(fetch) => {
+            *captures += 1;
+            serve(core, fetch.request, *captures, now)?
+        }
         _ => unreachable!("nothing is read again"),
     };
-    assert!(core.fetched(
-        &ticket,
-        Ok(ResponseMeta {
-            status: 200,
-            ..ResponseMeta::default()
-        }),
-        now
-    )?);
-    let Link { url, kind, .. } = &ticket.link;
-    let links = (*kind == LinkKind::Seed).then(|| {
-        Outlink::new(
-            Link::new(format!("{url}about"), LinkKind::Page),
-            &Partitioner::default(),
-        )
-    });
-    let robots = (*kind == LinkKind::Robots).then(|| RobotsFile {
-        rules: "Disallow: /x\n".into(),
-        ..Default::default()
-    });
-    let mut findings = ParsedPage {
-        status: 200,
-        links: links.into_iter().collect(),
-        robots,
-        ..ParsedPage::default()
-    };
-    core.annotate(&mut ticket, None, &mut findings)?;
-    *captures += 1;
-    core.captured(ticket, stored(*captures, now), findings, now)
+    core.handle(event, now)
 }
 
-/// `SIMULATION_HOSTS=1000000` makes it a benchmark of memory.
+/// Each home page has one link, and the page behind that has none.
+fn serve(core: &mut Core, mut request: ActiveRequest, offset: u32, now: Time) -> Result<Event> {
+    let response = ResponseMeta {
+        status: 200,
+        ..ResponseMeta::default()
+    };
+    assert!(core.finish_request(&request, Ok(response), now)?);
+    let mut page = ParsedPage {
+        status: 200,
+        ..ParsedPage::default()
+    };
+    if request.link.kind == LinkKind::Seed {
+        let about = Link::new(format!("{}about", request.link.url), LinkKind::Page);
+        page.links
+            .push(Outlink::new(about, &Partitioner::default()));
+    } else if request.link.kind == LinkKind::Robots {
+        page.robots = Some(RobotsFile {
+            rules: "Disallow: /x\n".into(),
+            ..RobotsFile::default()
+        });
+    }
+    core.annotate(&mut request, None, &mut page)?;
+    Ok(Event::Captured {
+        request,
+        info: capture_info(offset, now),
+        page,
+    })
+}
+
+#[expect(
+    clippy::disallowed_methods,
+    reason = "this measures the core, and is no part of it"
+)]
+fn print_peak_memory() {
+    let process = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    if let Some(peak) = process.lines().find(|line| line.starts_with("VmHWM")) {
+        println!("{peak}");
+    }
+}
+
+/// With `SIMULATION_HOSTS=1000000` this is a benchmark of memory.
 #[test]
-fn hosts_beyond_the_active_ones_wait_on_disk() {
+fn hosts_beyond_the_active_ones_wait_on_disk() -> Result<()> {
     let hosts = std::env::var("SIMULATION_HOSTS").map_or(3000, |hosts| hosts.parse().unwrap());
-    let mut policy = super::default_policy();
-    policy.max_active_hosts = policy.max_active_hosts.min(hosts / 10);
-    let (folder, mut now, max_active) = (
-        tempfile::tempdir().unwrap(),
-        Time::from_seconds(1000),
-        policy.max_active_hosts,
-    );
-    let mut core = Core::open(Db::open(folder.path()).unwrap(), policy, false, now, 1).unwrap();
-    let (mut seeds, mut captures) = (0..hosts, 0);
+    let mut config = default_config();
+    config.max_active_hosts = config.max_active_hosts.min(hosts / 10);
+    let max_active = config.max_active_hosts;
+    let folder = tempfile::tempdir()?;
+    let mut now = Time::from_seconds(1000);
+    let mut core = Core::open(Db::open(folder.path())?, config, false, now, 1)?;
+    let mut seeds = 0..hosts;
+    let mut captures = 0;
     for step in 1.. {
         for host in seeds.by_ref().take(1024) {
-            core.replay(
-                JournalEvent::Seed(format!("https://www.site{host}.test/")),
-                0,
-                now,
-            )
-            .unwrap();
+            let event = JournalEvent::Seed(format!("https://www.site{host}.test/"));
+            core.handle(Event::ReplayEvent { event, offset: 0 }, now)?;
         }
-        let wakeup = core
-            .poll(now, if seeds.is_empty() { 1024 } else { 0 })
-            .unwrap();
-        if core.orders.is_empty() {
+        let room = if seeds.is_empty() { 1024 } else { 0 };
+        let wakeup = core.poll(now, room)?;
+        if !core.view().has_commands() {
             now = wakeup.unwrap_or(now) + Duration::from_millis(100);
         }
-        std::mem::take(&mut core.orders)
-            .into_iter()
-            .for_each(|it| carry_out(&mut core, it, &mut captures, now).unwrap());
-        if step % 32 == 0 {
-            core.commit(CommitPoint::default())
-                .unwrap()
-                .apply()
-                .unwrap();
-            assert!(core.frontier.in_memory().count() <= max_active);
+        for command in core.take_commands() {
+            carry_out(&mut core, command, &mut captures, now)?;
         }
-        if seeds.is_empty() && core.is_idle() {
+        if step % 32 == 0 {
+            core.commit(CommitPoint::default())?.apply()?;
+            let (hosts, _) = core.internals();
+            assert!(hosts.frontier().in_memory().count() <= max_active);
+        }
+        if seeds.is_empty() && core.view().is_idle() {
             break;
         }
     }
-    assert_eq!(
-        (core.status().totals.pages, captures),
-        (2 * hosts as u64, 3 * hosts as u32)
-    );
-    let about_process = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    about_process
-        .lines()
-        .filter(|line| line.starts_with("VmHWM"))
-        .for_each(|peak| println!("{peak}"));
+    assert_eq!(core.view().totals().pages, 2 * hosts as u64);
+    assert_eq!(captures, 3 * hosts as u32);
+    print_peak_memory();
+    Ok(())
 }

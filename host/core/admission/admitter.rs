@@ -1,0 +1,534 @@
+//! Decides whether a link is queued or held, and takes it through scoring to its host's queue.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use crawlhost_model::journal::{JournalEvent, RefusalCause};
+use crawlhost_model::link::{
+    CaptureLocation, HostId, Key, Link, LinkKind, Note, OriginId, UrlId, domain_of, pattern,
+};
+use crawlhost_model::page::Outlink;
+use crawlhost_model::request::{ActiveRequest, ResponseMeta};
+use crawlhost_model::seen_cache::SeenCache;
+use crawlhost_model::verdict::Verdict;
+use crawlhost_util::clock::Time;
+
+use super::detours::{self, Detours};
+use super::rules;
+use super::scoring::{BATCH_SIZE, ScoringQueue};
+use super::seeds::{RunGoal, SeedResults};
+use crate::context::Context;
+use crate::hosts::Hosts;
+use crate::revisit::lastmod;
+use crate::router::HostMessage;
+use crate::schedule::round_robin::Band;
+use crate::tables::urls::{UrlRecord, UrlState};
+
+/// How many links one host hands in for scoring again before the next host does.
+const RESCORED_PER_TURN: usize = 64;
+/// When to ask a filter again that failed to answer.
+const RETRY_UNJUDGED: Duration = Duration::from_mins(10);
+
+pub struct Admission {
+    scoring: ScoringQueue,
+    seen_cache: Arc<SeenCache>,
+    detours: Detours,
+    seeds: SeedResults,
+    /// Where the archive ended, according to the state, when this run began.
+    archive_end_at_start: CaptureLocation,
+}
+
+impl Admission {
+    pub fn new(mut scoring: ScoringQueue, cx: &Context) -> Self {
+        scoring.restart();
+        let goal = if cx.totals.has_pages() {
+            RunGoal::Resume
+        } else {
+            RunGoal::Start
+        };
+        Self {
+            scoring,
+            seen_cache: Arc::new(SeenCache::new()),
+            detours: Detours::default(),
+            seeds: SeedResults::new(goal),
+            archive_end_at_start: cx.committed.archive,
+        }
+    }
+
+    pub fn scoring(&self) -> &ScoringQueue {
+        &self.scoring
+    }
+
+    pub fn seen_cache(&self) -> &Arc<SeenCache> {
+        &self.seen_cache
+    }
+
+    pub fn detours(&self) -> &Detours {
+        &self.detours
+    }
+
+    pub fn detours_mut(&mut self) -> &mut Detours {
+        &mut self.detours
+    }
+
+    pub fn seeds(&self) -> &SeedResults {
+        &self.seeds
+    }
+
+    pub fn seeds_mut(&mut self) -> &mut SeedResults {
+        &mut self.seeds
+    }
+
+    pub fn add_seed(&mut self, url: String, hosts: &mut Hosts, cx: &mut Context) -> Result<()> {
+        let id = cx.url_id(&url);
+        let Some(url) = cx.router.route(id.host, url, HostMessage::Seed) else {
+            return Ok(());
+        };
+        let link = Link::new(url, LinkKind::Seed);
+        let mut record = cx.record_or_new(id, &link)?;
+        let is_new = record.insert(UrlRecord::SEED);
+        if is_new {
+            cx.totals.seeds += 1;
+            cx.scope.add_seed(id.host, &link.parts())?;
+            cx.recheck_now(&[RefusalCause::Scope, RefusalCause::Private]);
+        }
+        if cx.urls.cause_of(record.state) == Some(RefusalCause::Robots) {
+            // Whoever gives the seed again may have just changed its robots.txt.
+            let origin = OriginId::of(&link.parts());
+            hosts.get(id.host, cx)?.origin(origin).expire();
+        }
+        match record.state {
+            UrlState::Fetched | UrlState::Redirected if !self.is_failed_start(&record, cx) => {
+                lower_depth(id, &link, record, cx);
+            }
+            UrlState::Queued if !is_new => {}
+            // Giving a seed again is how users retry one that failed or was refused.
+            _ => {
+                record.depth = 0;
+                record.stale = 0;
+                self.enqueue(id, link, record, cx);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the URL's result is from an earlier run of a crawl that has yet to get any page.
+    fn is_failed_start(&self, record: &UrlRecord, cx: &Context) -> bool {
+        !cx.router.is_in_cluster() && !cx.totals.has_pages() && self.is_from_earlier_run(record)
+    }
+
+    fn is_from_earlier_run(&self, record: &UrlRecord) -> bool {
+        record
+            .location
+            .is_some_and(|location| location < self.archive_end_at_start)
+    }
+
+    /// Takes a link that was found on a page.
+    pub fn add_link(
+        &mut self,
+        outlink: Outlink,
+        hosts: &mut Hosts,
+        cx: &mut Context,
+    ) -> Result<()> {
+        let Outlink { id, link } = outlink;
+        let Some(link) = cx.router.route(id.host, link, |link| {
+            // The message is sent before any checkpoint that has a later page, so later pages
+            // need not repeat it.
+            if is_plain_page_link(&link) {
+                self.seen_cache.add(&link.url, link.provenance.depth);
+            }
+            HostMessage::Link(link)
+        }) else {
+            return Ok(());
+        };
+        let Some(mut record) = cx.urls.get(id.key)? else {
+            let record = UrlRecord::new(&link);
+            return self.admit(id, link, record, hosts, cx);
+        };
+        if only_depth_can_change(&record, cx) {
+            self.seen_cache.add(&link.url, record.depth);
+        }
+        let is_nofollow = link.nofollow && cx.config.obeys_nofollow;
+        if is_nofollow || rules::is_archived_asset(&link, &record, cx) {
+            return Ok(());
+        }
+        if link.provenance.hops > 0 && self.follows_redirect_again(&link, &mut record, cx) {
+            return self.admit(id, link, record, hosts, cx);
+        }
+        if !record.has_result() {
+            return self.add_link_to_unfetched(id, link, record, hosts, cx);
+        }
+        if record.state == UrlState::Fetched {
+            lastmod::schedule_if_changed(id.key, &link, &record, cx)?;
+        }
+        if link.provenance.depth < record.depth {
+            lower_depth(id, &link, record, cx);
+        }
+        Ok(())
+    }
+
+    /// Takes another link to a URL that is queued, held or dropped.
+    fn add_link_to_unfetched(
+        &mut self,
+        id: UrlId,
+        link: Link,
+        mut record: UrlRecord,
+        hosts: &mut Hosts,
+        cx: &mut Context,
+    ) -> Result<()> {
+        let cause = cx.urls.cause_of(record.state);
+        let mut depth = link.provenance.depth;
+        let mut stale = link.provenance.stale;
+        // A nofollow link was no way to the URL, so its depth does not count.
+        if cause != Some(RefusalCause::Nofollow) {
+            depth = depth.min(record.depth);
+            stale = stale.min(record.stale);
+        }
+        if depth != record.depth || stale != record.stale {
+            record.depth = depth;
+            record.stale = stale;
+            cx.urls.update(id.key, record);
+        }
+
+        // A filter may accept as an asset what it would refuse as a page.
+        let is_new_asset = link.kind == LinkKind::Asset && !record.has(UrlRecord::ASSET);
+        let is_dropped = record.state == UrlState::Dropped && link.kind != LinkKind::Probe;
+        let may_pass_now = match cause {
+            None => is_dropped || is_new_asset,
+            Some(RefusalCause::Filter | RefusalCause::Unjudged) => is_new_asset,
+            Some(RefusalCause::Robots | RefusalCause::Private) => false,
+            Some(_) => true,
+        };
+        if may_pass_now {
+            self.admit(id, link, record, hosts, cx)?;
+        } else if link.promoted && record.state == UrlState::Queued {
+            self.promote(id, link, &record);
+        }
+        Ok(())
+    }
+
+    /// Whether a redirect is followed although its target already has a result.
+    fn follows_redirect_again(&self, link: &Link, record: &mut UrlRecord, cx: &Context) -> bool {
+        let retries_seed = link.provenance.from_seed && self.is_failed_start(record, cx);
+        match record.state {
+            UrlState::Fetched => retries_seed,
+            UrlState::Redirected => {
+                // The cookie that an earlier run got by a detour may have expired.
+                let repeats_detour =
+                    link.note(Note::Detour).is_some() && self.is_from_earlier_run(record);
+                retries_seed || repeats_detour || take_second_visit(link, record)
+            }
+            _ => false,
+        }
+    }
+
+    /// Gives a queued URL a second entry, in the band that its rank now earns. Whichever entry
+    /// comes up later is skipped.
+    fn promote(&mut self, id: UrlId, mut link: Link, record: &UrlRecord) {
+        let is_ordinary = link.kind == LinkKind::Page && link.provenance.hops == 0;
+        if is_ordinary && !record.has(UrlRecord::SPECIAL | UrlRecord::REVISIT) {
+            link.provenance.depth = record.depth;
+            self.scoring.push(id.host, link);
+        }
+    }
+
+    /// Queues the URL if the rules allow, and otherwise holds it.
+    pub fn admit(
+        &mut self,
+        id: UrlId,
+        mut link: Link,
+        mut record: UrlRecord,
+        hosts: &mut Hosts,
+        cx: &mut Context,
+    ) -> Result<()> {
+        link.provenance.depth = record.depth;
+        let mut refusal = rules::refusal(id, &link, &record, &self.detours, hosts, cx)?;
+        if refusal.is_none() && !record.has(UrlRecord::RELEASED) {
+            let queued = hosts.get(id.host, cx)?.queue.len() + self.scoring.count_for(id.host);
+            if queued >= cx.config.max_queue {
+                refusal = Some(RefusalCause::QueueFull);
+            }
+        }
+        match refusal {
+            // The state that it has is better than being held.
+            Some(_) if matches!(record.state, UrlState::Queued | UrlState::Redirected) => {}
+            Some(cause) => self.hold(id, link, record, cause, cx),
+            None => {
+                if link.kind == LinkKind::Asset {
+                    record.insert(UrlRecord::ASSET);
+                }
+                self.enqueue(id, link, record, cx);
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues the URL, by way of the filters and prioritizers.
+    pub fn enqueue(&mut self, id: UrlId, mut link: Link, record: UrlRecord, cx: &mut Context) {
+        if let Some(previous) = &mut link.previous {
+            previous.stamp = record.stamp;
+        }
+        link.promoted = false;
+        mark_queued(id, &link, record, cx);
+        self.scoring.push(id.host, link);
+    }
+
+    /// Sends a URL that is already marked as queued through the filters and prioritizers again.
+    pub fn rescore(&mut self, host: HostId, link: Link) {
+        self.scoring.push(host, link);
+    }
+
+    /// Keeps the URL from being fetched. The journal gets what is needed to take it up again.
+    pub fn hold(
+        &mut self,
+        id: UrlId,
+        link: Link,
+        record: UrlRecord,
+        cause: RefusalCause,
+        cx: &mut Context,
+    ) {
+        if cx.urls.cause_of(record.state) != Some(cause) {
+            let detail = refusal_detail(cause, &link, cx);
+            self.hold_with_detail(id, link, record, cause, detail, cx);
+        }
+    }
+
+    fn hold_with_detail(
+        &mut self,
+        id: UrlId,
+        link: Link,
+        mut record: UrlRecord,
+        cause: RefusalCause,
+        detail: String,
+        cx: &mut Context,
+    ) {
+        // A probe was only our own guess, so its refusal is no news to the user.
+        if link.kind == LinkKind::Probe && cause != RefusalCause::Depth {
+            cx.urls.set_state(id.key, record, UrlState::Dropped);
+            return;
+        }
+        self.seeds.on_refusal(&link, &record, cause, &detail);
+        let offset = cx.journal_offset();
+        let state = cx.urls.held_state(cause, &detail, &link.url, offset);
+        record.set_journal_offset(offset);
+        cx.urls.set_state(id.key, record, state);
+        cx.events.push(JournalEvent::Refused {
+            link,
+            cause,
+            detail,
+        });
+    }
+
+    /// Holds the URL if this response ends a detour that has not come back into the scope.
+    /// Returns whether it did.
+    pub fn hold_if_dead_end(
+        &mut self,
+        request: &ActiveRequest,
+        response: &ResponseMeta,
+        hosts: &mut Hosts,
+        cx: &mut Context,
+    ) -> Result<bool> {
+        let ActiveRequest { id, link, .. } = request;
+        if response.location.is_some() || link.note(Note::Detour).is_none() {
+            return Ok(false);
+        }
+        let Some(record) = cx.urls.get(id.key)? else {
+            return Ok(false);
+        };
+        if !detours::is_outside_scope(id.host, link, &record, cx)? {
+            return Ok(false);
+        }
+        self.detours.count_dead_end(id.host);
+        hosts.remove_pending(*id, cx)?;
+        let without_notes = Link {
+            attributes: Vec::new(),
+            ..link.clone()
+        };
+        self.hold(*id, without_notes, record, RefusalCause::Scope, cx);
+        Ok(true)
+    }
+
+    pub fn on_scope_grown(&mut self, cx: &mut Context) {
+        self.seen_cache.clear();
+        cx.recheck_within(&[RefusalCause::Scope], Duration::from_mins(10));
+    }
+
+    /// Sends batches of links to be scored. Returns when to call again, if it held links back.
+    pub fn start_scoring(
+        &mut self,
+        more_links_are_coming: bool,
+        is_halted: bool,
+        hosts: &mut Hosts,
+        cx: &mut Context,
+    ) -> Result<Option<Time>> {
+        while self.scoring.may_start_batch() {
+            while !is_halted
+                && self.scoring.waiting() < BATCH_SIZE
+                && let Some((host, links)) = hosts.take_outdated(RESCORED_PER_TURN, cx)?
+            {
+                for link in links {
+                    self.scoring.push(host, link);
+                }
+            }
+            if self.scoring.waiting() == 0 {
+                break;
+            }
+            if let Some(until) = self.scoring.linger(more_links_are_coming, cx.now) {
+                return Ok(Some(until));
+            }
+            self.scoring.start_batch(cx);
+        }
+        Ok(None)
+    }
+
+    /// Takes the verdicts on the oldest batch, and queues or holds each link.
+    pub fn finish_scoring(
+        &mut self,
+        verdicts: Vec<Verdict>,
+        hosts: &mut Hosts,
+        cx: &mut Context,
+    ) -> Result<()> {
+        let Some(links) = self.scoring.finish_batch(cx.plugins.scorers) else {
+            return Ok(());
+        };
+        let mut to_wake = Vec::new();
+        for ((host, link), verdict) in links.zip(verdicts) {
+            // The URL's record goes with its partition, whose next owner scores it.
+            if !cx.router.owns(host) {
+                continue;
+            }
+            match verdict {
+                Verdict::Accepted(score) => {
+                    push_to_queue(host, link, score, hosts, cx)?;
+                    if to_wake.last() != Some(&host) {
+                        to_wake.push(host);
+                    }
+                }
+                // The entry by which the URL was first queued still stands.
+                Verdict::Refused(_) | Verdict::Unjudged(_) if link.promoted => {}
+                Verdict::Refused(reason) => {
+                    self.hold_filtered(host, link, RefusalCause::Filter, reason, cx)?;
+                }
+                Verdict::Unjudged(filter) => {
+                    cx.recheck_within(&[RefusalCause::Unjudged], RETRY_UNJUDGED);
+                    self.hold_filtered(host, link, RefusalCause::Unjudged, filter, cx)?;
+                }
+            }
+        }
+        for host in to_wake {
+            hosts.wake(host, cx)?;
+        }
+        Ok(())
+    }
+
+    fn hold_filtered(
+        &mut self,
+        host: HostId,
+        link: Link,
+        cause: RefusalCause,
+        detail: String,
+        cx: &mut Context,
+    ) -> Result<()> {
+        let id = UrlId::on(host, &link.url);
+        let Some(record) = cx.urls.get(id.key)? else {
+            return Ok(());
+        };
+        // As a seed or an asset the URL has another entry, which gets its own verdict.
+        let has_other_entry = record.has(UrlRecord::SEED)
+            || (record.has(UrlRecord::ASSET) && link.kind != LinkKind::Asset);
+        if record.is_queued_as(&link) && !has_other_entry {
+            self.hold_with_detail(id, link, record, cause, detail, cx);
+        }
+        Ok(())
+    }
+}
+
+/// Records that the URL is queued by this link. The caller must put the link in some queue.
+pub fn mark_queued(id: UrlId, link: &Link, mut record: UrlRecord, cx: &mut Context) {
+    let is_special = link.kind != LinkKind::Page || link.provenance.hops > 0;
+    record.set(UrlRecord::SPECIAL, is_special);
+    record.set(UrlRecord::REVISIT, link.previous.is_some());
+    cx.urls.set_state(id.key, record, UrlState::Queued);
+    if let Some(delta) = &mut cx.delta {
+        delta.add_queued_link(id, link);
+    }
+}
+
+fn push_to_queue(
+    host: HostId,
+    mut link: Link,
+    score: Option<f32>,
+    hosts: &mut Hosts,
+    cx: &mut Context,
+) -> Result<()> {
+    link.priority = score.map(|score| (score * 100.0).round() as u8);
+    let queue = &mut hosts.get_for_url(host, &link.url, cx)?.queue;
+    queue.set_scorers(cx.plugins.scorers);
+    queue.push(&mut cx.db, score.map_or(Band::MIDDLE, Band::of), &link)
+}
+
+fn is_plain_page_link(link: &Link) -> bool {
+    link.kind == LinkKind::Page
+        && link.provenance.hops == 0
+        && link.provenance.stale == 0
+        && !link.nofollow
+}
+
+/// Whether another link to the URL could change nothing but its depth.
+fn only_depth_can_change(record: &UrlRecord, cx: &Context) -> bool {
+    use RefusalCause::{Filter, Private, Robots, Scope};
+    match record.state {
+        UrlState::Fetched => true,
+        UrlState::Queued => record.stale == 0 && !record.has(UrlRecord::SPECIAL),
+        // Whatever lifts one of these causes asks for a recheck, so no new link is needed.
+        state => {
+            let cause = cx.urls.cause_of(state);
+            record.stale == 0 && matches!(cause, Some(Robots | Private | Filter | Scope))
+        }
+    }
+}
+
+/// Whether a redirect to a URL that itself redirected is worth following. It is once if a cookie
+/// was set on the way, and once if the server wants another spelling that has the same key. The
+/// record is marked, so that neither can loop.
+fn take_second_visit(link: &Link, record: &mut UrlRecord) -> bool {
+    if link.provenance.cookie && record.insert(UrlRecord::COOKIE) {
+        return true;
+    }
+    let is_respelt = link
+        .referrer
+        .as_deref()
+        .is_some_and(|source| source != link.url && Key::of_url(source) == Key::of_url(&link.url));
+    is_respelt && record.insert(UrlRecord::RESPELT)
+}
+
+/// What the summary groups a refusal by, besides its cause.
+fn refusal_detail(cause: RefusalCause, link: &Link, cx: &Context) -> String {
+    let url = link.parts();
+    match cause {
+        RefusalCause::Stale => format!("{}{}", domain_of(url.host), pattern(&url)),
+        RefusalCause::RepeatingPath | RefusalCause::QueueFull => url.host.into(),
+        RefusalCause::Blocked => cx.controls.blocked_as(url.host).unwrap_or_default().into(),
+        _ => String::new(),
+    }
+}
+
+/// Records that a URL which has a result is nearer to a seed than was thought.
+///
+/// Passing that on to the page's links means parsing it again. So it is only journalled here, and
+/// a recheck does the rest if some URL is held for its depth.
+fn lower_depth(id: UrlId, link: &Link, record: UrlRecord, cx: &mut Context) {
+    let depth = link.provenance.depth.min(record.depth);
+    cx.urls.update(id.key, record.with_depth(depth));
+    if depth < record.depth
+        && let Some(location) = record.location
+    {
+        cx.rechecks.note_lowered(cx.journal_offset());
+        cx.events.push(JournalEvent::Lowered {
+            url: link.url.clone(),
+            place: location,
+            depth,
+        });
+    }
+}

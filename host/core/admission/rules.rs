@@ -1,0 +1,77 @@
+//! The host's own rules for which URLs may be fetched. Filter plugins come after these.
+
+use anyhow::Result;
+use crawlhost_model::journal::RefusalCause;
+use crawlhost_model::link::{Link, LinkKind, MAX_URL_BYTES, Note, UrlId};
+
+use super::detours::Detours;
+use crate::context::Context;
+use crate::frontier::traps;
+use crate::hosts::Hosts;
+use crate::tables::urls::UrlRecord;
+
+const MAX_HOPS: u8 = 10;
+
+/// The first rule that keeps the URL from being fetched, if any does.
+///
+/// This is asked when a URL is met, and again just before it is fetched. So new settings also
+/// apply to what is already queued.
+pub fn refusal(
+    id: UrlId,
+    link: &Link,
+    record: &UrlRecord,
+    detours: &Detours,
+    hosts: &mut Hosts,
+    cx: &mut Context,
+) -> Result<Option<RefusalCause>> {
+    let url = link.parts();
+    if cx.controls.blocked_as(url.host).is_some() {
+        return Ok(Some(RefusalCause::Blocked));
+    }
+    if record.has(UrlRecord::SEED) {
+        return Ok(None);
+    }
+    if link.nofollow && cx.config.obeys_nofollow {
+        return Ok(Some(RefusalCause::Nofollow));
+    }
+    if !may_leave_scope(id, link, detours, cx) && !cx.scope.covers(id.host, link)? {
+        return Ok(Some(RefusalCause::Scope));
+    }
+    if link.url.len() > MAX_URL_BYTES {
+        return Ok(Some(RefusalCause::TooLong));
+    }
+    if link.provenance.hops > MAX_HOPS {
+        return Ok(Some(RefusalCause::Redirects));
+    }
+    if record.depth > cx.config.max_depth {
+        return Ok(Some(RefusalCause::Depth));
+    }
+    // The trap rules do not apply to what the user has released, or to a revisit.
+    if record.has(UrlRecord::RELEASED) || link.previous.is_some() {
+        return Ok(None);
+    }
+    if traps::repeats_itself(url.path) {
+        return Ok(Some(RefusalCause::RepeatingPath));
+    }
+    if record.stale > 0 && hosts.get(id.host, cx)?.trap_stats.holds(&url, record.stale) {
+        return Ok(Some(RefusalCause::Stale));
+    }
+    Ok(None)
+}
+
+fn may_leave_scope(id: UrlId, link: &Link, detours: &Detours, cx: &Context) -> bool {
+    match link.kind {
+        LinkKind::Asset => cx.config.fetches_assets,
+        // A revisit has no notes, but its first visit was allowed.
+        LinkKind::Sitemap | LinkKind::Probe => {
+            link.note(Note::OwnSitemap).is_some() || link.previous.is_some()
+        }
+        _ => detours.allows(id.host, link),
+    }
+}
+
+/// Whether the link is to an asset that the browser has already fetched. An asset is wanted only
+/// for replay, and that capture serves as well.
+pub fn is_archived_asset(link: &Link, record: &UrlRecord, cx: &Context) -> bool {
+    cx.config.fetches_assets && link.kind == LinkKind::Asset && record.has(UrlRecord::SUBRESOURCE)
+}

@@ -1,0 +1,5 @@
+//! What a URL's result changes in the state.
+
+pub mod recorder;
+pub mod settle;
+pub mod terms;

@@ -1,0 +1,160 @@
+//! The lists of hosts that have URLs queued but are not active. They are on disk, so they can be
+//! of any length.
+//!
+//! The lists only hold hints: a host may be on one twice, or have nothing left to do.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use crawlhost_model::link::HostId;
+use crawlhost_state::{Db, DiskQueue, Keyspace};
+use crawlhost_util::clock::Time;
+use serde::{Deserialize, Serialize};
+
+use super::host::{Host, HostState};
+
+/// How long a host stays parked the first time, the second, and so on. The last holds from then on.
+const PARKED_MINUTES: [u64; 7] = [5, 20, 80, 320, 1280, 5120, 20_480];
+const LEVELS: usize = PARKED_MINUTES.len();
+/// The owner id of these queues.
+const QUEUE_OWNER: u64 = 0;
+
+#[derive(Serialize, Deserialize)]
+pub struct InactiveHosts {
+    waiting: DiskQueue<HostId>,
+    retired: DiskQueue<HostId>,
+    /// Each host with the time that it is due. There is one queue for each length of stay, so each
+    /// is in order of time.
+    parked: [DiskQueue<(Time, HostId)>; LEVELS],
+    /// The first entry of each of those queues, taken off it to be looked at.
+    first_parked: [Option<(Time, HostId)>; LEVELS],
+    parked_hosts: u64,
+    retired_hosts: u64,
+    /// How often the retired hosts have been recalled.
+    recalls: u32,
+}
+
+fn key() -> Vec<u8> {
+    Keyspace::Checkpoint.key(&[b"rosters"])
+}
+
+impl InactiveHosts {
+    pub fn load(db: &Db) -> Result<Self> {
+        Ok(db.load(&key())?.unwrap_or_else(|| Self {
+            waiting: DiskQueue::new(QUEUE_OWNER, 0),
+            retired: DiskQueue::new(QUEUE_OWNER, 1),
+            parked: std::array::from_fn(|level| DiskQueue::new(QUEUE_OWNER, 2 + level as u32)),
+            first_parked: [None; LEVELS],
+            parked_hosts: 0,
+            retired_hosts: 0,
+            recalls: 0,
+        }))
+    }
+
+    pub fn commit(&mut self, db: &mut Db) -> Result<()> {
+        self.waiting.flush(db)?;
+        self.retired.flush(db)?;
+        for queue in &mut self.parked {
+            queue.flush(db)?;
+        }
+        db.save(key(), self)
+    }
+
+    pub fn waiting_hosts(&self) -> u64 {
+        self.waiting.len()
+    }
+
+    pub fn parked_hosts(&self) -> u64 {
+        self.parked_hosts
+    }
+
+    pub fn retired_hosts(&self) -> u64 {
+        self.retired_hosts
+    }
+
+    pub fn push_waiting(&mut self, db: &mut Db, id: HostId) -> Result<()> {
+        self.waiting.push(db, &id)
+    }
+
+    /// Takes a parked host that is due, or else the first that is waiting.
+    pub fn pop(&mut self, db: &mut Db, now: Time) -> Result<Option<HostId>> {
+        for (queue, first) in self.parked.iter_mut().zip(&mut self.first_parked) {
+            if first.is_none() {
+                *first = queue.pop(db)?;
+            }
+            if let Some((_, id)) = first.take_if(|(due, _)| *due <= now) {
+                return Ok(Some(id));
+            }
+        }
+        self.waiting.pop(db)
+    }
+
+    /// Changes a host's state, and puts it on the list for the new one.
+    pub fn set_state(
+        &mut self,
+        db: &mut Db,
+        id: HostId,
+        host: &mut Host,
+        state: HostState,
+        now: Time,
+    ) -> Result<()> {
+        match host.state {
+            HostState::Parked => self.parked_hosts = self.parked_hosts.saturating_sub(1),
+            HostState::Retired => self.retired_hosts = self.retired_hosts.saturating_sub(1),
+            HostState::Idle | HostState::Waiting | HostState::Active => {}
+        }
+        host.state = state;
+        match state {
+            HostState::Idle | HostState::Active => {}
+            HostState::Waiting => self.waiting.push(db, &id)?,
+            HostState::Retired => {
+                self.retired_hosts += 1;
+                // A retired host comes back for each revisit, and must be listed only once.
+                if host.retired_at_recall != Some(self.recalls) {
+                    host.retired_at_recall = Some(self.recalls);
+                    self.retired.push(db, &id)?;
+                }
+            }
+            HostState::Parked => {
+                self.parked_hosts += 1;
+                let level = usize::from(host.times_parked).min(LEVELS - 1);
+                host.times_parked = host.times_parked.saturating_add(1);
+                let due = now + Duration::from_mins(PARKED_MINUTES[level]);
+                self.parked[level].push(db, &(due, id))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the chosen parked hosts to the waiting list. The others keep their order.
+    pub fn recall_parked(
+        &mut self,
+        db: &mut Db,
+        is_chosen: impl Fn(&Db, HostId) -> Result<bool>,
+    ) -> Result<()> {
+        for (queue, first) in self.parked.iter_mut().zip(&mut self.first_parked) {
+            let count = queue.len() + u64::from(first.is_some());
+            for _ in 0..count {
+                let entry = match first.take() {
+                    Some(entry) => Some(entry),
+                    None => queue.pop(db)?,
+                };
+                let Some((due, id)) = entry else { break };
+                if is_chosen(db, id)? {
+                    self.waiting.push(db, &id)?;
+                } else {
+                    queue.push(db, &(due, id))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn recall_retired(&mut self, db: &mut Db) -> Result<()> {
+        self.recalls += 1;
+        while let Some(id) = self.retired.pop(db)? {
+            self.waiting.push(db, &id)?;
+        }
+        Ok(())
+    }
+}
