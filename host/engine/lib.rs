@@ -1,11 +1,15 @@
 //! Runs one crawl on one machine: it joins the core's decisions to threads, sockets, plugins and files.
+//!
+//! Nothing here is process-wide. It logs only through `tracing`, and leaves signals and the terminal to its caller.
 
 pub mod config;
 pub mod control;
 pub mod crawl_dir;
 pub mod driver;
+pub mod error;
 pub mod export;
-pub mod logging;
+pub mod launch;
+pub mod library;
 pub mod process;
 pub mod retention;
-pub mod terminal;
+mod thread;

@@ -1,14 +1,14 @@
 //! Which settings all the nodes of a cluster have in common.
 
-use anyhow::{Context, Result, ensure};
-use crawlhost_model::input::host_name;
-use crawlhost_model::link::{Partitioner, domain_of};
-use toml::Table;
+use anyhow::Result;
+use toml::{Table, Value};
 
-use super::{NOT_STORED, Options};
+use super::options::Options;
+use super::resolved::ResolvedConfig;
+use super::values::NOT_STORED;
 
-/// Each node's own, besides those that are about one run.
-const OWN: [&str; 19] = [
+/// The settings that each node has for itself, besides those that are about one run.
+const PER_NODE: [&str; 19] = [
     "user-agent",
     "contact",
     "region",
@@ -29,123 +29,92 @@ const OWN: [&str; 19] = [
     "render-timeout",
     "demo-port",
 ];
+/// The shared settings that [`Options::difference_from`] leaves out.
+const NOT_COMPARED: [&str; 3] = ["plugins", "blocklist", "overruled"];
 
 impl Options {
-    pub fn cluster(&self) -> Option<&str> {
-        self.cluster.as_deref().filter(|urls| !urls.is_empty())
-    }
-
+    /// Returns whether `cluster` was remembered without its password.
     pub fn lacks_cluster_password(&self) -> bool {
-        self.cluster()
+        self.cluster_urls()
             .is_some_and(|urls| urls.contains(&format!("{NOT_STORED}@")))
     }
 
-    pub fn cache_bytes(&self) -> u64 {
-        self.cache_size.map_or(2_000_000_000, |size| size.0)
-    }
-
-    pub fn zones(&self) -> Result<Partitioner> {
-        let rule = |text: &String| {
-            let parts = text
-                .split_once('=')
-                .filter(|(_, region)| !region.trim().is_empty());
-            let (suffix, region) = parts.context("write it as SUFFIX=REGION, like de=eu")?;
-            let suffix = host_name(suffix.trim()).map_err(anyhow::Error::msg)?;
-            ensure!(
-                domain_of(&suffix) == suffix,
-                "a domain's hosts stay together, so name all of {}",
-                domain_of(&suffix)
-            );
-            Ok((suffix, region.trim().to_owned()))
-        };
-        let rules = self.region_rule.iter().filter(|text| !text.is_empty());
-        let rules = rules.map(|text| rule(text).with_context(|| format!("--region-rule {text}")));
-        let zones = Partitioner::new(&rules.collect::<Result<Vec<_>>>()?);
-        ensure!(
-            zones.regions() <= Partitioner::MAX_REGIONS,
-            "--region-rule names over {} regions; join some",
-            Partitioner::MAX_REGIONS
-        );
-        Ok(zones)
-    }
-
-    /// Without secrets.
+    /// Returns the settings that all nodes share, without secrets.
     pub fn shared(&self) -> Result<Table> {
         let mut table: Table = toml::from_str(&self.to_remember()?)?;
-        table.retain(|key, _| !OWN.contains(&key));
-        table.extend(self.recrawl.then(|| ("recrawl".into(), true.into())));
+        table.retain(|key, _| !PER_NODE.contains(&key));
+        if self.recrawl {
+            table.insert("recrawl".into(), true.into());
+        }
         Ok(table)
     }
 
-    pub fn only_own(&self) -> Result<Self> {
+    /// Returns only the settings that each node has for itself.
+    pub fn per_node(&self) -> Result<Self> {
         let mut table = self.given()?;
-        table.retain(|key, _| OWN.contains(&key));
+        table.retain(|key, _| PER_NODE.contains(&key));
         Ok(table.try_into()?)
     }
 
-    /// The first setting that these would change in a running crawl, in words. Plugins and blocklists are left out.
+    /// Describes the first setting that these would change in a running crawl. Plugins and blocklists are left out.
     pub fn difference_from(&self, crawl: &Self) -> Result<Option<String>> {
-        let (ours, theirs) = (self.shared()?, crawl.shared()?);
-        let keys = ours
-            .keys()
-            .chain(theirs.keys())
-            .filter(|key| !["plugins", "blocklist", "overruled"].contains(&key.as_str()));
-        for key in keys.filter(|key| ours.get(*key) != theirs.get(*key)) {
-            let mut changed = theirs.clone();
-            changed.extend(ours.get(key).map(|value| (key.clone(), value.clone())));
-            // A flag may only state a default, or spell a value in another way.
-            let is_plain = ours
-                .get(key)
-                .is_some_and(|value| !value.is_array() && !value.is_table());
-            if !is_plain || changed.try_into::<Self>()?.effect() != crawl.effect() {
-                let [ours, theirs] = [&ours, &theirs].map(|it| {
-                    it.get(key)
-                        .map_or("the default".into(), ToString::to_string)
-                });
-                return Ok(Some(format!(
-                    "{key} is {theirs} in the crawl, and {ours} on this node"
-                )));
+        let ours = self.shared()?;
+        let theirs = crawl.shared()?;
+        for key in ours.keys().chain(theirs.keys()) {
+            if NOT_COMPARED.contains(&key.as_str()) || ours.get(key) == theirs.get(key) {
+                continue;
             }
+            // A flag may only state a default, or spell a value in another way.
+            if let Some(value) = ours.get(key)
+                && !value.is_array()
+                && !value.is_table()
+            {
+                let mut changed = theirs.clone();
+                changed.insert(key.clone(), value.clone());
+                if effect_of(changed.try_into()?)? == effect_of(crawl.clone())? {
+                    continue;
+                }
+            }
+            return Ok(Some(format!(
+                "{key} is {} in the crawl, and {} on this node",
+                describe(theirs.get(key)),
+                describe(ours.get(key))
+            )));
         }
         Ok(None)
     }
+}
 
-    /// What all the shared settings with a single value come to.
-    fn effect(&self) -> String {
-        let (policy, appetite, intervals) = (self.policy(1), self.appetite(), self.intervals());
-        let pace = (
-            policy.pacing.delay,
-            policy.pacing.per_host,
-            policy.pacing.budget,
-            self.timeout(),
-        );
-        let limits = (
-            policy.max_pages,
-            policy.max_depth,
-            policy.max_queue,
-            policy.retries,
-            appetite.max_size,
-        );
-        let reach = (
-            policy.reach,
-            policy.assets,
-            policy.allow_private,
-            appetite.sitemaps,
-            appetite.render.general,
-        );
-        let revisits = (self.recrawl, intervals.min, intervals.start, intervals.max);
-        format!(
-            "{:?}",
-            (
-                pace,
-                limits,
-                reach,
-                policy.obeys_nofollow,
-                revisits,
-                self.compression.unwrap_or_default()
-            )
-        )
-    }
+fn describe(value: Option<&Value>) -> String {
+    value.map_or("the default".into(), ToString::to_string)
+}
+
+/// Returns what the shared settings that have a single value come to, in a form that can be compared.
+fn effect_of(options: Options) -> Result<String> {
+    let config = ResolvedConfig::new(options)?;
+    let values: &[&dyn std::fmt::Debug] = &[
+        &config.core.pacing.delay,
+        &config.core.pacing.per_host,
+        &config.core.pacing.budget,
+        &config.core.max_pages,
+        &config.core.max_depth,
+        &config.core.max_queue,
+        &config.core.retries,
+        &config.core.reach,
+        &config.core.assets,
+        &config.core.allow_private,
+        &config.core.obeys_nofollow,
+        &config.core.recrawl.is_some(),
+        &config.content.max_size,
+        &config.content.sitemaps,
+        &config.content.render.general,
+        &config.intervals.min,
+        &config.intervals.start,
+        &config.intervals.max,
+        &config.timeout,
+        &config.codec,
+    ];
+    Ok(format!("{values:?}"))
 }
 
 #[cfg(test)]
@@ -153,59 +122,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_region_rule_takes_a_top_level_domain() {
-        let zones = |rule: &str| {
-            Options {
-                region_rule: vec![rule.into()],
-                ..Options::default()
-            }
-            .zones()
-        };
-        assert!(
-            ["de=eu", ".de=eu", "*.DE = eu"]
-                .iter()
-                .all(|rule| zones(rule).unwrap() == zones("de=eu").unwrap())
-        );
-        assert!(
-            ["de", "de=", "=eu", "www.example.de=eu"]
-                .iter()
-                .all(|rule| zones(rule).is_err())
-        );
-    }
-
-    #[test]
     fn only_a_setting_that_would_change_the_crawl_is_a_difference() {
         let options = |text| toml::from_str::<Options>(text).unwrap();
         let crawl = options("scope = 'domain'\nexclude = ['a']");
         let difference = |text| {
-            options(text)
-                .over(&crawl)
-                .unwrap()
-                .difference_from(&crawl)
-                .unwrap()
+            let node = options(text).over(&crawl).unwrap();
+            node.difference_from(&crawl).unwrap()
         };
-        assert_eq!(
-            difference(
-                "delay = 1\nuser-agent = 'other'\nregion = 'eu'\nconnections = 5\nexclude = 'a'"
-            ),
-            None
-        );
+        let harmless =
+            "delay = 1\nuser-agent = 'other'\nregion = 'eu'\nconnections = 5\nexclude = 'a'";
+        assert_eq!(difference(harmless), None);
         assert_eq!(
             difference("scope = 'all'").unwrap(),
             r#"scope is "domain" in the crawl, and "all" on this node"#
         );
-        for changed in [
+        for setting in [
             "delay = 2",
             "max-pages = 5",
             "exclude = 'b'",
             "recrawl = true",
             "compression = 'zstd'",
         ] {
-            assert!(
-                difference(changed)
-                    .unwrap()
-                    .starts_with(changed.split(' ').next().unwrap())
-            );
+            let (key, _) = setting.split_once(' ').unwrap();
+            assert!(difference(setting).unwrap().starts_with(key));
         }
     }
 }

@@ -1,15 +1,18 @@
-//! The settings that `ctl` changes.
+//! The settings that `ctl` changes while a crawl runs.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use crawlhost_util::format::suggestion;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::Options;
+use super::file::TomlProblem;
 use super::hosts::HostOptions;
+use super::options::Options;
 
-/// The first three can be given for one host.
-pub(super) const PACE: [&str; 6] = [
+/// The settings that `ctl set` can change for the whole crawl.
+pub const CRAWL_LIMITS: &[&str] = &[
     "delay",
     "per-host",
     "max-pages-per-host",
@@ -17,110 +20,122 @@ pub(super) const PACE: [&str; 6] = [
     "per-ip",
     "connections",
 ];
+/// The settings that `ctl set --host` can change.
+const HOST_LIMITS: &[&str] = &["delay", "per-host", "max-pages-per-host"];
 
 impl Options {
-    /// Each setting is `KEY=VALUE`. An empty value brings back the default, or for a host the crawl's own.
-    pub fn tuned(&self, host: Option<&str>, settings: &[String]) -> Result<Self> {
-        let mut tuned = self.clone();
+    /// Applies `ctl set`. Each setting is `KEY=VALUE`. An empty value brings back the default, or for a host the
+    /// crawl's own value.
+    pub fn with_limits(&self, host: Option<&str>, settings: &[String]) -> Result<Self> {
+        let mut changed = self.clone();
         for setting in settings {
             let (key, value) = setting.split_once('=').with_context(|| {
                 format!("'{setting}' is not KEY=VALUE; write it like delay=0.5")
             })?;
-            let key = if host.is_some() && key == "max-pages" {
-                "max-pages-per-host"
-            } else {
-                key
-            };
-            let keys = if host.is_some() { &PACE[..3] } else { &PACE };
-            let (hint, whose) = (
-                suggestion(key, keys.iter().copied()),
-                host.map_or("a crawl", |_| "a host"),
-            );
-            ensure!(
-                keys.contains(&key),
-                "ctl set changes {whose}'s {}, but not '{key}'{hint}",
-                keys.join(", ")
-            );
-            match host {
+            let result = match host {
                 Some(host) => {
-                    set::<HostOptions>(tuned.hosts.entry(host.into()).or_default(), key, value)
+                    let key = if key == "max-pages" {
+                        "max-pages-per-host"
+                    } else {
+                        key
+                    };
+                    check_key(key, HOST_LIMITS, "a host")?;
+                    set(changed.hosts.entry(host.into()).or_default(), key, value)
                 }
-                None => set(&mut tuned, key, value),
-            }
-            .with_context(|| setting.clone())?;
+                None => {
+                    check_key(key, CRAWL_LIMITS, "a crawl")?;
+                    set(&mut changed, key, value)
+                }
+            };
+            result.with_context(|| setting.clone())?;
         }
-        tuned
+        changed
             .hosts
             .retain(|_, options| *options != HostOptions::default());
-        Ok(tuned)
+        Ok(changed)
     }
 
+    /// Applies `ctl load` of the plugin `name` from `source`. A setting's key may leave the plugin's name out.
     pub fn with_plugin(
         &self,
         source: &Path,
         name: &str,
-        on_request: bool,
+        only_on_request: bool,
         settings: &[String],
     ) -> Result<Self> {
-        let own = |text: &String| {
-            if text.starts_with(&format!("{name}.")) {
-                text.clone()
+        let prefix = format!("{name}.");
+        let qualified = |setting: &String| {
+            if setting.starts_with(&prefix) {
+                setting.clone()
             } else {
-                format!("{name}.{text}")
+                format!("{prefix}{setting}")
             }
         };
-        let mut options = Self {
-            set: settings.iter().map(own).collect(),
+        let layer = Self {
+            set: settings.iter().map(qualified).collect(),
             ..Self::default()
-        }
-        .over(self)?
-        .cleared();
+        };
+        let mut options = layer.over(self)?.without_empty_values();
         options.plugins.retain(|path| path != source);
         options.plugins.push(source.into());
         options.disable.retain(|disabled| disabled != name);
-        options.types.extend(
-            (on_request && !options.types.iter().any(|it| it == name)).then(|| name.into()),
-        );
+        if only_on_request && !options.types.iter().any(|requested| requested == name) {
+            options.types.push(name.into());
+        }
         Ok(options)
     }
 
-    /// `files` are those that hold it. If it is the user's and they are all listed, leaving them out is enough.
+    /// Applies `ctl unload` of the plugin `name`, which `files` hold.
+    ///
+    /// If the plugin is the user's and those files are all listed by name, leaving them out is enough. Otherwise it
+    /// is disabled.
     pub fn without_plugin(&self, name: &str, is_shipped: bool, files: &[PathBuf]) -> Self {
         let mut options = self.clone();
         options
             .plugins
             .retain(|path| !files.contains(path) && path.as_os_str() != name);
-        let in_a_folder = |file: &PathBuf| {
+        let is_in_listed_folder = |file: &PathBuf| {
             options
                 .plugins
                 .iter()
                 .any(|folder| file.parent() == Some(folder))
         };
-        if is_shipped || files.iter().any(in_a_folder) {
+        if is_shipped || files.iter().any(is_in_listed_folder) {
             options.disable.push(name.into());
         }
-        options.types.retain(|requested| {
-            requested != name || !is_shipped && crawlhost_plugin::is_shipped(name)
-        });
+        let shipped_one_takes_over = !is_shipped && crawlhost_plugin::is_shipped(name);
+        if !shipped_one_takes_over {
+            options.types.retain(|requested| requested != name);
+        }
         options
     }
 }
 
-/// By way of TOML, so that a value is checked as it is in a file.
-fn set<T: serde::Serialize + serde::de::DeserializeOwned>(
-    options: &mut T,
-    key: &str,
-    value: &str,
-) -> Result<()> {
+fn check_key(key: &str, allowed: &[&str], owner: &str) -> Result<()> {
+    ensure!(
+        allowed.contains(&key),
+        "ctl set changes {owner}'s {}, but not '{key}'{}",
+        allowed.join(", "),
+        suggestion(key, allowed.iter().copied())
+    );
+    Ok(())
+}
+
+/// Sets one field by way of TOML, so that the value is checked as it is in a file.
+fn set<T: Serialize + DeserializeOwned>(options: &mut T, key: &str, value: &str) -> Result<()> {
     let mut table = toml::Table::try_from(&*options)?;
-    match value.parse() {
-        _ if value.is_empty() => table.remove(key),
-        Ok(number) => table.insert(key.into(), toml::Value::Integer(number)),
-        Err(_) => table.insert(key.into(), value.into()),
-    };
-    *options = table.try_into().map_err(|error| match error.message() {
-        message if message.contains("nonzero") => anyhow!("give a whole number of at least 1"),
-        message => anyhow!("{}", message.trim()),
-    })?;
+    if value.is_empty() {
+        table.remove(key);
+    } else if let Ok(number) = value.parse() {
+        table.insert(key.into(), toml::Value::Integer(number));
+    } else {
+        table.insert(key.into(), value.into());
+    }
+    *options = table
+        .try_into()
+        .map_err(|error| match TomlProblem::of(&error) {
+            TomlProblem::NotPositive => anyhow!("give a whole number of at least 1"),
+            _ => anyhow!("{}", error.message().trim()),
+        })?;
     Ok(())
 }

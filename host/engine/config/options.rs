@@ -10,11 +10,10 @@ use crawlhost_core::admit::Scope;
 use serde::{Deserialize, Serialize};
 
 use super::hosts::HostOptions;
-use super::values::{CountArg, DiskSize, DurationArg, Listen, Size, list};
-use crate::logging::LogFormat;
+use super::values::{CountArg, DiskSize, DurationArg, Listen, LogFormat, Size, list};
 use crate::process::RenderMode;
 
-/// Unlike clap's own, it takes the empty path, which is how a remembered one is cleared.
+/// Parses a path. Unlike clap's own parser it takes the empty path, which is how a remembered one is cleared.
 fn path() -> impl TypedValueParser<Value = PathBuf> {
     clap::builder::OsStringValueParser::new().map(PathBuf::from)
 }
@@ -33,11 +32,9 @@ fn one_of<T: Copy + Send + Sync>(
 ) -> impl TypedValueParser<Value = T> {
     let names = clap::builder::PossibleValuesParser::new(choices.iter().map(|(name, _)| *name));
     names.map(|given| {
-        choices
-            .iter()
-            .find(|(name, _)| *name == given)
-            .expect("clap has checked the name")
-            .1
+        let choice = choices.iter().find(|(name, _)| *name == given);
+        let (_, value) = choice.expect("clap has checked the name");
+        *value
     })
 }
 
@@ -46,7 +43,7 @@ fn at_least_one(text: &str) -> Result<NonZeroU32, &'static str> {
         .map_err(|_| "give a whole number of at least 1")
 }
 
-/// `None` and an empty list mean "not given", so that layers can be merged.
+/// One layer of settings. `None` and an empty list mean "not given", so that layers can be merged.
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Options {
@@ -327,16 +324,28 @@ pub struct Options {
     #[arg(long, value_name = "SIZE", help_heading = "Plugins")]
     pub plugin_memory: Option<Size>,
 
-    /// By host or domain. Only a file or `ctl set` can give them.
+    /// Settings by host or domain. Only a file or `ctl set` can give them.
     #[arg(skip)]
     pub hosts: BTreeMap<String, HostOptions>,
     /// The values that `ctl` replaced, by setting.
     #[arg(skip)]
     pub overruled: BTreeMap<String, String>,
-    /// Remembered in place of `header`.
+    /// The names in `header`, which are remembered in its place.
     #[arg(skip)]
     pub header_names: Vec<String>,
-    /// Remembered so that the demo site is at the same address on a resume.
+    /// The demo site's port, remembered so that the site is at the same address on a resume.
     #[arg(skip)]
     pub demo_port: Option<u16>,
+}
+
+/// In these, as in a flag, an empty value means that there is none.
+impl Options {
+    /// Returns the URLs of the cluster's NATS servers, separated by commas.
+    pub fn cluster_urls(&self) -> Option<&str> {
+        self.cluster.as_deref().filter(|urls| !urls.is_empty())
+    }
+
+    pub fn store_url(&self) -> Option<&str> {
+        self.store.as_deref().filter(|url| !url.is_empty())
+    }
 }

@@ -5,42 +5,51 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use toml::Table;
 
-use super::Options;
-use super::live::PACE;
+use super::layers::key_of;
+use super::live::CRAWL_LIMITS;
+use super::options::Options;
+
+/// The settings that `ctl load` and `ctl unload` change, besides `set`.
+const PLUGIN_LISTS: [&str; 3] = ["plugins", "disable", "types"];
 
 impl Options {
-    /// What `ctl` can change, as `KEY`, `set PLUGIN.KEY` and `hosts NAME KEY`.
-    fn steerable(&self) -> Result<BTreeMap<String, String>> {
-        let is_steerable =
-            |key: &str| PACE.contains(&key) || ["plugins", "disable", "types"].contains(&key);
-        let flat = |table: Table, prefix: String| {
-            let kept = table.into_iter().filter(|(key, _)| is_steerable(key));
-            kept.map(move |(key, value)| (format!("{prefix}{key}"), value.to_string()))
+    /// Returns the values that `ctl` can change, under the names `KEY`, `set PLUGIN.KEY` and `hosts NAME KEY`.
+    fn changeable_values(&self) -> Result<BTreeMap<String, String>> {
+        let mut values = BTreeMap::new();
+        let mut add_table = |table: Table, prefix: &str| {
+            for (key, value) in table {
+                if CRAWL_LIMITS.contains(&key.as_str()) || PLUGIN_LISTS.contains(&key.as_str()) {
+                    values.insert(format!("{prefix}{key}"), value.to_string());
+                }
+            }
         };
-        let mut all: BTreeMap<_, _> = flat(self.given()?, String::new()).collect();
+        add_table(self.given()?, "");
         for (name, options) in &self.hosts {
-            all.extend(flat(Table::try_from(options)?, format!("hosts {name} ")));
+            add_table(Table::try_from(options)?, &format!("hosts {name} "));
         }
-        let settings = self.set.iter().filter_map(|text| text.split_once('='));
-        all.extend(settings.map(|(key, value)| (format!("set {key}"), value.into())));
-        Ok(all)
+        for (key, value) in self.set.iter().filter_map(|text| text.split_once('=')) {
+            values.insert(format!("set {key}"), value.into());
+        }
+        Ok(values)
     }
 
-    /// For settings that `ctl` made out of `before`.
+    /// Records which values of `before` were replaced when `ctl` turned it into these settings.
     pub fn overruling(mut self, before: &Self) -> Result<Self> {
-        let now = self.steerable()?;
-        let mut replaced = before.steerable()?;
+        let current = self.changeable_values()?;
+        let mut replaced = before.changeable_values()?;
         replaced.extend(before.overruled.clone());
-        replaced.retain(|name, value| now.get(name) != Some(value));
+        replaced.retain(|name, value| current.get(name) != Some(value));
         self.overruled = replaced;
         Ok(self)
     }
 
-    /// These flags over what is `remembered`, but for those that only repeat a value that `ctl` replaced.
+    /// Merges these flags over what is `remembered`, but for those that only repeat a value that `ctl` replaced.
     pub fn resuming(&self, remembered: &Self) -> Result<Self> {
-        let (mut given, mut overruled) = (self.given()?, remembered.overruled.clone());
-        let (mut set, mut hosts) = (self.set.clone(), self.hosts.clone());
-        for (name, value) in self.steerable()? {
+        let mut overruled = remembered.overruled.clone();
+        let mut given = self.given()?;
+        let mut set = self.set.clone();
+        let mut hosts = self.hosts.clone();
+        for (name, value) in self.changeable_values()? {
             if overruled.get(&name) != Some(&value) {
                 overruled.remove(&name);
                 continue;
@@ -48,25 +57,28 @@ impl Options {
             tracing::warn!(
                 "{name} stays as crawlhost ctl left it, and is not {value}; use ctl to change it back"
             );
-            match name.split(' ').collect::<Vec<_>>()[..] {
-                ["set", key] => set.retain(|text| text.split('=').next() != Some(key)),
+            let words: Vec<_> = name.split(' ').collect();
+            match words[..] {
+                ["set", key] => set.retain(|setting| key_of(setting) != key),
                 ["hosts", host, key] => {
-                    let mut own = Table::try_from(&hosts[host])?;
-                    own.remove(key);
-                    hosts.insert(host.into(), own.try_into()?);
+                    let mut table = Table::try_from(&hosts[host])?;
+                    table.remove(key);
+                    hosts.insert(host.into(), table.try_into()?);
                 }
-                _ => drop(given.remove(&name)),
+                _ => {
+                    given.remove(&name);
+                }
             }
         }
+        let flags = Self {
+            set,
+            hosts,
+            ..given.try_into()?
+        };
+        let merged = flags.over(remembered)?.without_empty_values();
         Ok(Self {
             overruled,
-            ..Self {
-                set,
-                hosts,
-                ..given.try_into()?
-            }
-            .over(remembered)?
-            .cleared()
+            ..merged
         })
     }
 }
@@ -75,9 +87,12 @@ impl Options {
 mod tests {
     use super::*;
 
+    fn options(text: &str) -> Options {
+        toml::from_str(text).unwrap()
+    }
+
     #[test]
-    fn the_same_flags_leave_what_ctl_changed_and_other_values_do_not() {
-        let options = |text| toml::from_str::<Options>(text).unwrap();
+    fn the_same_flags_leave_what_ctl_changed_and_other_values_do_not() -> Result<()> {
         let flags =
             options("delay = 1\nper-ip = 2\nset = ['k.words=a']\n[hosts.'a.test']\ndelay = 3");
         let mut steered = flags.clone();
@@ -87,21 +102,20 @@ mod tests {
             (Some("a.test"), "delay="),
         ] {
             steered = steered
-                .tuned(host, &[setting.into()])
-                .unwrap()
-                .overruling(&steered)
-                .unwrap();
+                .with_limits(host, &[setting.into()])?
+                .overruling(&steered)?;
         }
-        let loaded = steered
-            .with_plugin("k.wasm".as_ref(), "k", false, &["words=b".into()])
-            .unwrap();
-        let steered: Options =
-            toml::from_str(&loaded.overruling(&steered).unwrap().to_remember().unwrap()).unwrap();
-        let resumed = flags.resuming(&steered).unwrap();
-        assert_eq!(resumed.steerable().unwrap(), steered.steerable().unwrap());
+        let loaded = steered.with_plugin("k.wasm".as_ref(), "k", false, &["words=b".into()])?;
+        let remembered = options(&loaded.overruling(&steered)?.to_remember()?);
+        let resumed = flags.resuming(&remembered)?;
+        assert_eq!(
+            resumed.changeable_values()?,
+            remembered.changeable_values()?
+        );
 
-        let changed = options("delay = 2").resuming(&resumed).unwrap();
-        assert!(changed.delay == options("delay = 2").delay);
-        assert!(flags.resuming(&changed).unwrap().delay == flags.delay);
+        let changed = options("delay = 2").resuming(&resumed)?;
+        assert_eq!(changed.delay, options("delay = 2").delay);
+        assert_eq!(flags.resuming(&changed)?.delay, flags.delay);
+        Ok(())
     }
 }

@@ -4,77 +4,94 @@ use anyhow::{Context, Result, ensure};
 use crawlhost_model::proxies::Proxies;
 use url::Url;
 
-use super::{NOT_STORED, Options, values};
+use super::options::Options;
+use super::values::NOT_STORED;
 
-impl Options {
-    pub(super) fn proxies(&self) -> Result<Proxies> {
-        self.proxies_given(|name| std::env::var(name).ok())
-    }
+/// A web server sets `HTTP_PROXY` for a CGI script from a request's header, so that spelling is not trusted.
+const HTTP_VARIABLES: &[&str] = &["http_proxy", "all_proxy", "ALL_PROXY"];
+const HTTPS_VARIABLES: &[&str] = &["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"];
+const EXEMPTION_VARIABLES: &[&str] = &["no_proxy", "NO_PROXY"];
 
-    fn proxies_given(&self, environment: impl Fn(&str) -> Option<String>) -> Result<Proxies> {
-        match self.proxy.as_deref() {
-            Some("") => return Ok(Proxies::default()),
-            Some(text) => {
-                let url = parse("--proxy", text)?;
-                ensure!(
-                    url.password() != Some(NOT_STORED),
-                    "this crawl's proxy has a password, which is not stored; give --proxy again"
-                );
-                return Ok(Proxies::new(Some(url.clone()), Some(url), ""));
-            }
-            None => {}
-        }
-        let first_set = |names: &[&'static str]| {
-            names.iter().find_map(|name| {
-                Some((*name, environment(name).filter(|value| !value.is_empty())?))
-            })
-        };
-        let proxy = |names| {
-            first_set(names)
-                .map(|(name, text)| parse(name, &text))
-                .transpose()
-        };
-        // A web server sets HTTP_PROXY for a CGI script from a request's header, so that spelling is not believed.
-        let http = proxy(&["http_proxy", "all_proxy", "ALL_PROXY"])?;
-        let https = proxy(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"])?;
-        let mut exempt = first_set(&["no_proxy", "NO_PROXY"])
-            .map(|(_, list)| list)
-            .unwrap_or_default();
-        if (self.demo || self.demo_port.is_some()) && exempt.trim() != "*" {
-            exempt.push_str(",127.0.0.1");
-        }
-        Ok(Proxies::new(http, https, &exempt))
-    }
-
-    /// What a crawl should say at its start about the proxies in the environment.
-    pub fn proxy_notice(&self) -> Option<String> {
-        let proxies = self.proxies().ok().filter(|_| self.proxy.is_none())?;
-        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-        if proxies.http.is_none() && is_set("HTTP_PROXY") && !is_set("http_proxy") {
-            return Some(
-                "As in curl, HTTP_PROXY is not read, so plain HTTP goes direct; set http_proxy."
-                    .into(),
-            );
-        }
-        let proxy = proxies.https.or(proxies.http)?;
-        Some(format!(
-            "Using the environment's proxy, {}. For none, give --proxy ''.",
-            proxy.host_str()?
-        ))
-    }
+pub fn proxies(options: &Options) -> Result<Proxies> {
+    proxies_with(options, |name| std::env::var(name).ok())
 }
 
-/// The text is not quoted back, as it may hold a password.
+fn proxies_with(options: &Options, environment: impl Fn(&str) -> Option<String>) -> Result<Proxies> {
+    if let Some(flag) = &options.proxy {
+        return from_flag(flag);
+    }
+    // Returns the name and the value of the first variable that is not empty.
+    let first_set = |names: &[&'static str]| {
+        names.iter().find_map(|name| {
+            let value = environment(name).filter(|value| !value.is_empty())?;
+            Some((*name, value))
+        })
+    };
+    let proxy_in = |names| match first_set(names) {
+        Some((name, value)) => parse(name, &value).map(Some),
+        None => Ok(None),
+    };
+    let http = proxy_in(HTTP_VARIABLES)?;
+    let https = proxy_in(HTTPS_VARIABLES)?;
+    let (_, mut exempt) = first_set(EXEMPTION_VARIABLES).unwrap_or_default();
+    let is_demo = options.demo || options.demo_port.is_some();
+    if is_demo && exempt.trim() != "*" {
+        exempt.push_str(",127.0.0.1");
+    }
+    Ok(Proxies::new(http, https, &exempt))
+}
+
+fn from_flag(flag: &str) -> Result<Proxies> {
+    if flag.is_empty() {
+        return Ok(Proxies::default());
+    }
+    let url = parse("--proxy", flag)?;
+    ensure!(
+        url.password() != Some(NOT_STORED),
+        "this crawl's proxy has a password, which is not stored; give --proxy again"
+    );
+    Ok(Proxies::new(Some(url.clone()), Some(url), ""))
+}
+
+/// Returns what a crawl should say at its start about the proxies in the environment.
+pub fn notice(options: &Options) -> Option<String> {
+    if options.proxy.is_some() {
+        return None;
+    }
+    let proxies = proxies(options).ok()?;
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if proxies.http.is_none() && is_set("HTTP_PROXY") && !is_set("http_proxy") {
+        return Some(
+            "As in curl, HTTP_PROXY is not read, so plain HTTP goes direct; set http_proxy.".into(),
+        );
+    }
+    let proxy = proxies.https.or(proxies.http)?;
+    Some(format!(
+        "Using the environment's proxy, {}. For none, give --proxy ''.",
+        proxy.host_str()?
+    ))
+}
+
+/// Parses a proxy's URL from the flag or variable `source`. An error does not quote it, as it may hold a password.
 fn parse(source: &str, text: &str) -> Result<Url> {
-    // The proxy looks names up, as it does for HTTP.
-    let url = values::proxy_url(&text.replacen("socks5://", "socks5h://", 1));
-    let url =
-        url.filter(|url| matches!(url.scheme(), "http" | "https" | "socks5h") && url.has_host());
-    url.with_context(|| {
-        format!(
-            "{source} is not an http, https or socks5 URL; write it like http://proxy.example:3128"
-        )
-    })
+    // With socks5h the proxy looks names up, as it does for HTTP.
+    let text = text.replacen("socks5://", "socks5h://", 1);
+    parse_with_default_scheme(&text)
+        .filter(|url| matches!(url.scheme(), "http" | "https" | "socks5h") && url.has_host())
+        .with_context(|| {
+            format!(
+                "{source} is not an http, https or socks5 URL; write it like http://proxy.example:3128"
+            )
+        })
+}
+
+/// Parses a URL, taking `http` for a missing scheme.
+pub fn parse_with_default_scheme(text: &str) -> Option<Url> {
+    if text.contains("://") {
+        Url::parse(text).ok()
+    } else {
+        Url::parse(&format!("http://{text}")).ok()
+    }
 }
 
 #[cfg(test)]
@@ -83,47 +100,39 @@ mod tests {
 
     use super::*;
 
-    fn proxies(flag: Option<&str>, variables: &[(&str, &str)]) -> Result<Proxies> {
-        let environment = |name: &str| {
-            variables
-                .iter()
-                .find(|(it, _)| *it == name)
-                .map(|(_, value)| value.to_string())
-        };
-        Options {
+    fn resolve(flag: Option<&str>, variables: &[(&str, &str)]) -> Result<Proxies> {
+        let options = Options {
             proxy: flag.map(Into::into),
             ..Options::default()
-        }
-        .proxies_given(environment)
+        };
+        proxies_with(&options, |wanted| {
+            let (_, value) = variables.iter().find(|(name, _)| *name == wanted)?;
+            Some(value.to_string())
+        })
     }
 
     #[test]
     fn the_flag_comes_first_then_each_scheme_has_its_variables() {
-        let all = [
+        let variables = [
             ("HTTP_PROXY", "a:1"),
             ("HTTPS_PROXY", "b:2"),
             ("all_proxy", "socks5://c"),
             ("NO_PROXY", "x.test"),
         ];
-        let found = proxies(None, &all).unwrap();
-        assert_eq!(
-            [&found.http, &found.https].map(|url| url.as_ref().unwrap().as_str()),
-            ["socks5h://c", "http://b:2/"]
-        );
-        assert!(!found.apply_to(&UrlParts::of("https://x.test/")));
-        assert!(
-            proxies(Some("d:4"), &all)
-                .unwrap()
-                .apply_to(&UrlParts::of("https://x.test/"))
-        );
-        assert!(proxies(Some(""), &all).unwrap().is_empty());
-        let error = proxies(None, &[("https_proxy", "ftp://me:secret@e")])
-            .err()
-            .unwrap()
-            .to_string();
-        assert!(
-            error.starts_with("https_proxy is not") && !error.contains("secret"),
-            "{error}"
-        );
+        let exempt = UrlParts::of("https://x.test/");
+        let found = resolve(None, &variables).unwrap();
+        assert_eq!(found.http.as_ref().unwrap().as_str(), "socks5h://c");
+        assert_eq!(found.https.as_ref().unwrap().as_str(), "http://b:2/");
+        assert!(!found.apply_to(&exempt));
+        assert!(resolve(Some("d:4"), &variables).unwrap().apply_to(&exempt));
+        assert!(resolve(Some(""), &variables).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_bad_proxy_is_named_but_not_quoted() {
+        let result = resolve(None, &[("https_proxy", "ftp://me:secret@e")]);
+        let error = result.err().unwrap().to_string();
+        assert!(error.starts_with("https_proxy is not"), "{error}");
+        assert!(!error.contains("secret"), "{error}");
     }
 }

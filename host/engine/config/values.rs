@@ -1,14 +1,38 @@
 //! Values that read the same on the command line and in a TOML file.
 
+use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
-use anyhow::Context;
 use crawlhost_util::clock::{Time, parse_w3c};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use url::Url;
 
+/// Stands for a password in a crawl's remembered settings.
+pub(super) const NOT_STORED: &str = "not-stored";
+
+const MAX_DURATION: Duration = Duration::from_hours(365 * 24);
+/// Each may be followed by a `b`.
+const SIZE_UNITS: [(&str, f64); 7] = [
+    ("", 1.0),
+    ("k", 1e3),
+    ("m", 1e6),
+    ("g", 1e9),
+    ("ki", 1024.0),
+    ("mi", 1_048_576.0),
+    ("gi", 1_073_741_824.0),
+];
+
+/// The format of the lines on standard error.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+/// A length of time: seconds, or a number with a unit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DurationArg(pub Duration);
 
@@ -16,18 +40,26 @@ impl FromStr for DurationArg {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let span = match text.trim().parse() {
+        let duration = match text.trim().parse() {
             Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
             Err(_) => humantime::parse_duration(text).ok(),
         };
-        let span = span.filter(|span| *span <= Duration::from_hours(365 * 24));
-        span.map(Self).ok_or_else(|| {
-            format!("'{text}' is not a length of time; write seconds such as 0.5, or 200ms, 2m, 1h")
-        })
+        match duration {
+            Some(duration) if duration <= MAX_DURATION => Ok(Self(duration)),
+            _ => Err(format!(
+                "'{text}' is not a length of time; write seconds such as 0.5, or 200ms, 2m, 1h"
+            )),
+        }
     }
 }
 
-/// A date, or an age that is counted back from now.
+impl fmt::Display for DurationArg {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.0.as_secs_f64())
+    }
+}
+
+/// A point in time: a date, or an age that is counted back from now.
 #[derive(Clone, Copy)]
 pub struct TimeArg(pub Time);
 
@@ -35,23 +67,22 @@ impl FromStr for TimeArg {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if let Some(date) = parse_w3c(text) {
+            return Ok(Self(date));
+        }
         // A bare number could be a year, days or seconds, and a wrong guess would prune everything.
-        let age = humantime::parse_duration(text)
-            .ok()
-            .filter(|_| text.contains(char::is_alphabetic));
-        let ago = age.map(|age| {
-            SystemTime::now()
-                .checked_sub(age)
-                .map_or(Time(0), Into::into)
-        });
-        parse_w3c(text).or(ago).map(Self).ok_or_else(|| {
-            format!(
-                "'{text}' is not a time; write a date such as 2030-01-31 or 2030-01-31T12:00Z, or an age such as 90d"
-            )
-        })
+        let has_unit = text.contains(char::is_alphabetic);
+        if has_unit && let Ok(age) = humantime::parse_duration(text) {
+            let then = SystemTime::now().checked_sub(age);
+            return Ok(Self(then.map_or(Time(0), Into::into)));
+        }
+        Err(format!(
+            "'{text}' is not a time; write a date such as 2030-01-31 or 2030-01-31T12:00Z, or an age such as 90d"
+        ))
     }
 }
 
+/// A number of bytes, from 1 up to `MAX_GIB` GiB.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Size<const MAX_GIB: u64 = 1>(pub u64);
 
@@ -61,32 +92,27 @@ impl<const MAX_GIB: u64> FromStr for Size<MAX_GIB> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let lower = text.trim().to_ascii_lowercase();
-        let number = lower.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-        let units = [
-            ("", 1.0),
-            ("k", 1e3),
-            ("m", 1e6),
-            ("g", 1e9),
-            ("ki", 1024.0),
-            ("mi", 1_048_576.0),
-            ("gi", 1_073_741_824.0),
-        ];
-        let unit = units
-            .iter()
-            .find(|(name, _)| *name == lower[number.len()..].trim_end_matches('b'));
-        let bytes = number
-            .trim()
-            .parse::<f64>()
-            .ok()
-            .zip(unit)
-            .map(|(number, (_, unit))| (number * unit) as u64);
-        let bytes = bytes.filter(|bytes| (1..=MAX_GIB << 30).contains(bytes));
-        bytes.map(Self).ok_or_else(|| {
-            format!(
+        match parse_bytes(text) {
+            Some(bytes) if (1..=MAX_GIB << 30).contains(&bytes) => Ok(Self(bytes)),
+            _ => Err(format!(
                 "'{text}' is not a size from 1 byte to {MAX_GIB} GiB; write it like 500KB or 10MB"
-            )
-        })
+            )),
+        }
+    }
+}
+
+fn parse_bytes(text: &str) -> Option<u64> {
+    let text = text.trim().to_ascii_lowercase();
+    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit = text[number.len()..].trim_end_matches('b');
+    let (_, factor) = SIZE_UNITS.iter().find(|(name, _)| *name == unit)?;
+    let number: f64 = number.trim().parse().ok()?;
+    Some((number * factor) as u64)
+}
+
+impl<const MAX_GIB: u64> fmt::Display for Size<MAX_GIB> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.0)
     }
 }
 
@@ -101,14 +127,25 @@ impl FromStr for CountArg {
         if text.eq_ignore_ascii_case("none") {
             return Ok(Self(None));
         }
-        let count = text.trim().replace('_', "").parse();
-        count
-            .map(|count| Self(Some(count)))
-            .map_err(|_| format!("'{text}' is not a count; write it like 5000, or none"))
+        match text.trim().replace('_', "").parse() {
+            Ok(count) => Ok(Self(Some(count))),
+            Err(_) => Err(format!(
+                "'{text}' is not a count; write it like 5000, or none"
+            )),
+        }
     }
 }
 
-/// Where to serve.
+impl fmt::Display for CountArg {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.0 {
+            Some(count) => write!(f, "{count}"),
+            None => f.write_str("none"),
+        }
+    }
+}
+
+/// The address on which to serve the dashboard.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Listen {
     pub host: String,
@@ -125,79 +162,61 @@ impl FromStr for Listen {
         } else {
             host.to_lowercase()
         };
-        let port = port.parse().ok().filter(|_| !host.contains('/'));
-        port.map(|port| Self { host, port }).ok_or_else(|| {
-            format!(
+        match port.parse() {
+            Ok(port) if !host.contains('/') => Ok(Self { host, port }),
+            _ => Err(format!(
                 "'{text}' is not a port or an address with one; write it like 9090 or 0.0.0.0:9090"
-            )
-        })
+            )),
+        }
     }
 }
 
-macro_rules! as_text {
-    ($($type:ty => $show:expr),*) => {$(
+impl fmt::Display for Listen {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.host, self.port)
+    }
+}
+
+/// Implements serde by way of `Display` and `FromStr`. A file may also give a bare number.
+macro_rules! serde_as_text {
+    ($($type:ty),*) => {$(
         impl Serialize for $type {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                let show: fn(&$type) -> String = $show;
-                serializer.serialize_str(&show(self))
+                serializer.serialize_str(&self.to_string())
             }
         }
 
         impl<'de> Deserialize<'de> for $type {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                match toml::Value::deserialize(deserializer)? {
-                    toml::Value::String(text) => text.parse(),
-                    number => number.to_string().parse(),
-                }
-                .map_err(D::Error::custom)
+                let text = match toml::Value::deserialize(deserializer)? {
+                    toml::Value::String(text) => text,
+                    number => number.to_string(),
+                };
+                text.parse().map_err(D::Error::custom)
             }
         }
     )*};
 }
 
-as_text!(
-    DurationArg => |span| span.0.as_secs_f64().to_string(),
-    Listen => |listen| format!("{}:{}", listen.host, listen.port),
-    Size => |size| size.0.to_string(),
-    DiskSize => |size| size.0.to_string(),
-    CountArg => |limit| limit.0.map_or("none".into(), |count| count.to_string())
-);
+serde_as_text!(DurationArg, Listen, Size, DiskSize, CountArg);
 
-/// Lets a file give a list of one as just the value.
-pub fn list<'de, D: Deserializer<'de>, T: From<String>>(
+/// Deserializes a list of strings. A file may give a list of one as just the value.
+pub(super) fn list<'de, D: Deserializer<'de>, T: From<String>>(
     deserializer: D,
 ) -> Result<Vec<T>, D::Error> {
     let items = match toml::Value::deserialize(deserializer)? {
         toml::Value::Array(items) => items,
         item => vec![item],
     };
-    let text = |item: toml::Value| item.as_str().map(|text| text.to_owned().into());
     items
         .into_iter()
-        .map(text)
-        .collect::<Option<_>>()
-        .ok_or_else(|| D::Error::custom("expected text in quotes, or a list of such"))
-}
-
-/// `PLUGIN.KEY=VALUE`, split at the `=`.
-pub fn assignment(text: &str) -> anyhow::Result<(String, String)> {
-    let has_both = |key: &str| {
-        key.split_once('.')
-            .is_some_and(|(plugin, key)| !plugin.is_empty() && !key.is_empty())
-    };
-    let (key, value) =
-        (text.split_once('=').filter(|(key, _)| has_both(key))).with_context(|| {
-            format!("--set {text}: write it as PLUGIN.KEY=VALUE, like keywords.words=rust")
-        })?;
-    Ok((key.trim().into(), value.into()))
-}
-
-pub fn proxy_url(text: &str) -> Option<Url> {
-    Url::parse(&format!(
-        "{}{text}",
-        if text.contains("://") { "" } else { "http://" }
-    ))
-    .ok()
+        .map(|item| match item {
+            toml::Value::String(text) => Ok(text.into()),
+            _ => Err(D::Error::custom(
+                "expected text in quotes, or a list of such",
+            )),
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -205,26 +224,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn spans_and_sizes_take_units() {
-        assert_eq!(
-            ["0.5", "500ms"].map(str::parse),
-            [
-                Ok(DurationArg(Duration::from_millis(500))),
-                Ok(DurationArg(Duration::from_millis(500)))
-            ]
-        );
-        assert_eq!(
-            ["2048", "2 KiB", "2.048kb"].map(|text| text.parse::<Size>().unwrap().0),
-            [2048; 3]
-        );
-        assert!("2GB".parse::<Size>().is_err() && "2GB".parse::<DiskSize>().is_ok());
+    fn durations_and_sizes_take_units() {
+        for text in ["0.5", "500ms"] {
+            assert_eq!(text.parse(), Ok(DurationArg(Duration::from_millis(500))));
+        }
+        for text in ["2048", "2 KiB", "2.048kb"] {
+            assert_eq!(text.parse::<Size>(), Ok(Size(2048)));
+        }
+        assert!("2GB".parse::<Size>().is_err());
+        assert!("2GB".parse::<DiskSize>().is_ok());
+    }
+
+    #[test]
+    fn what_is_no_plain_number_is_refused() {
         for text in ["-1", "NaN", "inf", "1,5", "soon", ""] {
-            assert!(
-                text.parse::<DurationArg>().is_err()
-                    && text.parse::<Size>().is_err()
-                    && text.parse::<CountArg>().is_err(),
-                "{text}"
-            );
+            assert!(text.parse::<DurationArg>().is_err(), "{text}");
+            assert!(text.parse::<Size>().is_err(), "{text}");
+            assert!(text.parse::<CountArg>().is_err(), "{text}");
         }
     }
 }

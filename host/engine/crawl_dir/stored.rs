@@ -1,4 +1,4 @@
-//! A folder whose crawl is in a store, and which has copies of some of that.
+//! A folder whose crawl is in an object store, and which caches parts of it.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -7,47 +7,65 @@ use anyhow::{Context, Result};
 use crawlhost_store::{PATIENCE, RemoteStore};
 use crawlhost_util::disk;
 
-use super::CrawlDir;
+use super::layout::CrawlDir;
 
 impl CrawlDir {
-    pub fn store(&self) -> Result<&Arc<RemoteStore>> {
-        self.depot
+    /// Lets the archive be read from the store at `url` too. A folder that already has a store keeps it.
+    pub fn with_store(mut self, url: Option<&str>) -> Result<Self> {
+        if self.store.is_none()
+            && let Some(url) = url
+        {
+            // The client for S3 needs a default TLS provider.
+            crawlhost_fetch::install_crypto();
+            self.store = Some(Arc::new(RemoteStore::open(url)?));
+        }
+        Ok(self)
+    }
+
+    pub fn require_store(&self) -> Result<&Arc<RemoteStore>> {
+        self.store
             .as_ref()
             .context("give the store's URL after --store")
     }
 
-    /// Gives an empty folder all that the store has but the archive, which it then reads from there.
+    /// Copies everything but the archive from the store into an empty folder. The archive is read from the store.
     pub fn fill_from_store(&self) -> Result<()> {
-        let (depot, scratch) = (self.store()?, self.journal().with_added_extension("new"));
-        let mut journal = File::create(&scratch)?;
-        depot.copy_journal(&mut journal)?;
+        let store = self.require_store()?;
+        let partial = self.journal().with_added_extension("new");
+        let mut journal = File::create(&partial)?;
+        store.copy_journal(&mut journal)?;
         self.copy_from_store("settings.toml")?;
-        for kind in ["plugins", "shared"] {
-            for (name, _) in depot.bucket.list(kind, PATIENCE)? {
-                self.copy_from_store(&format!("{kind}/{name}"))?;
+        for prefix in ["plugins", "shared"] {
+            for (name, _) in store.bucket.list(prefix, PATIENCE)? {
+                self.copy_from_store(&format!("{prefix}/{name}"))?;
             }
         }
         journal.sync_data()?;
-        Ok(std::fs::rename(scratch, self.journal())?)
+        std::fs::rename(partial, self.journal())?;
+        Ok(())
     }
 
-    /// For a small object, which gets the same name here. Returns whether there is one.
+    /// Copies a small object to the same name in the folder. Returns whether the store has it.
     pub fn copy_from_store(&self, name: &str) -> Result<bool> {
-        let Some(bytes) = self.store()?.bucket.get(name, PATIENCE)? else {
+        let Some(bytes) = self.require_store()?.bucket.get(name, PATIENCE)? else {
             return Ok(false);
         };
         let path = self.root.join(name);
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        disk::replace(&path, &bytes).map(|()| true)
+        if let Some(parent) = path.parent() {
+            std::fs::create_dir_all(parent)?;
+        }
+        disk::replace(&path, &bytes)?;
+        Ok(true)
     }
 
-    /// Removes the oldest of the files that `is_stored` accepts, until the archive here is within `limit`.
+    /// Removes the oldest archive files whose numbers `is_stored` accepts, until those in the folder fit in `limit`
+    /// bytes.
     pub fn trim_cache(&self, limit: u64, is_stored: impl Fn(u32) -> bool) -> Result<()> {
         let archive = self.archive();
         let files = archive.local_files()?;
         let mut total: u64 = files.values().map(|(_, size)| size).sum();
-        for (_, (name, size)) in files.into_iter().filter(|(number, _)| is_stored(*number)) {
-            if total > limit {
+        for (number, (name, size)) in files {
+            if total > limit && is_stored(number) {
                 std::fs::remove_file(archive.folder.join(name))?;
                 total -= size;
             }
