@@ -132,7 +132,9 @@ fn read_exit_reason(log: impl Read) -> Option<String> {
     let mut reason: Option<String> = None;
     while let Ok(1..) = log.by_ref().take(4096).read_until(b'\n', &mut line) {
         let text = String::from_utf8_lossy(line.trim_ascii());
-        let found_fatal = reason.as_ref().is_some_and(|reason| reason.contains("FATAL"));
+        let found_fatal = reason
+            .as_ref()
+            .is_some_and(|reason| reason.contains("FATAL"));
         if !text.is_empty() && !found_fatal {
             reason = Some(clip(&text, 400).into());
         }

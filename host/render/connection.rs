@@ -131,7 +131,9 @@ impl CdpConnection {
             sessions: Mutex::default(),
         });
         // JSON may spend six bytes on a character.
-        let max_message_bytes = (max_text_bytes as u64).saturating_mul(6).saturating_add(1 << 20);
+        let max_message_bytes = (max_text_bytes as u64)
+            .saturating_mul(6)
+            .saturating_add(1 << 20);
         let reader = connection.clone();
         std::thread::Builder::new()
             .name("devtools".into())
@@ -147,7 +149,10 @@ impl CdpConnection {
     fn read_messages(&self, mut pipe: BufReader<UnixStream>, max_message_bytes: u64) {
         loop {
             let mut bytes = Vec::new();
-            let read = pipe.by_ref().take(max_message_bytes).read_until(0, &mut bytes);
+            let read = pipe
+                .by_ref()
+                .take(max_message_bytes)
+                .read_until(0, &mut bytes);
             if read.is_err() || bytes.is_empty() {
                 break;
             }
@@ -182,7 +187,7 @@ impl CdpConnection {
         }
     }
 
-    /// Sends a command to a session, or with `None` to the browser itself, and returns the call's id.
+    /// Sends a command to a session, or with `None` to the browser, and returns the call's id.
     ///
     /// The reply goes to `reply_to`, which is dropped if the browser exits first.
     pub fn send<C: CdpCommand>(
@@ -217,7 +222,11 @@ impl CdpConnection {
     /// Sends a command and waits for its response.
     ///
     /// If none comes in time the connection is closed, so the next page starts another browser.
-    pub fn call<C: CdpCommand>(&self, session_id: Option<&str>, command: &C) -> Result<C::Response> {
+    pub fn call<C: CdpCommand>(
+        &self,
+        session_id: Option<&str>,
+        command: &C,
+    ) -> Result<C::Response> {
         let (reply_to, replies) = crossbeam_channel::bounded(1);
         self.send(session_id, command, Some(reply_to));
         let Ok(reply) = replies.recv_timeout(BROWSER_TIMEOUT) else {
@@ -265,7 +274,9 @@ mod tests {
     }
 
     fn write_message(browser: &mut UnixStream, message: Value) {
-        browser.write_all(format!("{message}\0").as_bytes()).unwrap();
+        browser
+            .write_all(format!("{message}\0").as_bytes())
+            .unwrap();
     }
 
     #[test]
@@ -292,9 +303,7 @@ mod tests {
     fn events_reach_their_session_and_other_messages_are_skipped() {
         let (connection, mut browser) = connect();
         let events = connection.subscribe("S");
-        let event = |session: &str, method: &str, params: Value| {
-            json!({ "sessionId": session, "method": method, "params": params })
-        };
+        let event = |session: &str, method: &str, params: Value| json!({ "sessionId": session, "method": method, "params": params });
         let paused = json!({
             "requestId": "R",
             "frameId": "F",
@@ -313,7 +322,11 @@ mod tests {
             event("other", "Inspector.targetCrashed", json!({})),
             event("S", "Inspector.targetCrashed", too_long),
             event("S", "Fetch.requestPaused", paused),
-            event("S", "Page.javascriptDialogOpening", json!({ "type": "alert" })),
+            event(
+                "S",
+                "Page.javascriptDialogOpening",
+                json!({ "type": "alert" }),
+            ),
             event("S", "Inspector.targetCrashed", json!({})),
         ] {
             write_message(&mut browser, message);
@@ -321,7 +334,12 @@ mod tests {
         drop(browser);
 
         let events: Vec<_> = events.iter().collect();
-        let [CdpEvent::Request(request), CdpEvent::Dialog, CdpEvent::Crash] = &events[..] else {
+        let [
+            CdpEvent::Request(request),
+            CdpEvent::Dialog,
+            CdpEvent::Crash,
+        ] = &events[..]
+        else {
             panic!("these are not the expected events");
         };
         assert_eq!(request.frame_id, "F");

@@ -9,14 +9,14 @@ use http::HeaderMap;
 /// A fetched page to render.
 pub struct PageJob {
     /// Identifies the page in the [`TabEvent`]s about it.
-    #[deprecated(note = "rename: id")]
+    // RENAME: id
     pub number: u64,
     pub url: String,
     pub headers: HeaderMap,
     /// The body, with its content coding removed.
     pub body: Bytes,
     /// The result of each [`SubresourceRequest`]. Dropping the sender cancels the page.
-    #[deprecated(note = "rename: subresources")]
+    // RENAME: subresources
     pub answers: Receiver<SubresourceResult>,
 }
 
@@ -36,7 +36,7 @@ pub type SubresourceResult = (String, Result<CaptureLocation, String>);
 /// What a tab reports about its page.
 pub enum TabEvent {
     /// The page waits for a subresource.
-    #[deprecated(note = "rename: NeedsSubresource")]
+    // RENAME: NeedsSubresource
     Wants(SubresourceRequest),
     /// The page is rendered, or has failed. This is its last event.
     Done(Result<Rendering, String>),

@@ -70,7 +70,7 @@ const INHERITED_VARIABLES: [&str; 6] = ["PATH", "HOME", "TMPDIR", "LANG", "TZ", 
 
 /// Returns the browser's executable, after checking that it is Chromium. `given` is `--browser`;
 /// without it, `PATH` is searched.
-#[deprecated(note = "rename: find_browser")]
+// RENAME: find_browser
 pub fn find(given: Option<&Path>) -> Result<PathBuf> {
     let program = match given {
         Some(program) => program.to_owned(),
@@ -82,7 +82,12 @@ pub fn find(given: Option<&Path>) -> Result<PathBuf> {
         .arg("--version")
         .stdin(Stdio::null())
         .output()
-        .map_err(|error| anyhow!("cannot run {}: {error}; {INSTALL_ADVICE}", program.display()))?;
+        .map_err(|error| {
+            anyhow!(
+                "cannot run {}: {error}; {INSTALL_ADVICE}",
+                program.display()
+            )
+        })?;
     let version = String::from_utf8_lossy(&output.stdout);
     ensure!(
         PRODUCT_NAMES.iter().any(|name| version.contains(name)),
@@ -101,7 +106,8 @@ fn search_path() -> Option<PathBuf> {
     })
 }
 
-/// Builds the command that runs the browser. Its standard input and output become the DevTools pipe.
+/// Builds the command that runs the browser. Its standard input and output become the DevTools
+/// pipe.
 pub fn command(config: &RenderConfig, profile: &Path) -> Command {
     let mut profile_flag = OsString::from("--user-data-dir=");
     profile_flag.push(profile);

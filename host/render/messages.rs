@@ -286,7 +286,11 @@ mod tests {
     fn commands_without_parameters_send_an_empty_object() {
         check(GetVersion {}, "Browser.getVersion", json!({}));
         check(CloseBrowser {}, "Browser.close", json!({}));
-        check(CreateBrowserContext {}, "Target.createBrowserContext", json!({}));
+        check(
+            CreateBrowserContext {},
+            "Target.createBrowserContext",
+            json!({}),
+        );
         check(EnableInspector {}, "Inspector.enable", json!({}));
         check(EnablePage {}, "Page.enable", json!({}));
         check(EnableFetch {}, "Fetch.enable", json!({}));
@@ -295,22 +299,35 @@ mod tests {
     #[test]
     fn commands_for_tabs_use_the_protocols_names() {
         check(
-            SetDownloadBehavior { behavior: DownloadBehavior::Deny, browser_context_id: "C" },
+            SetDownloadBehavior {
+                behavior: DownloadBehavior::Deny,
+                browser_context_id: "C",
+            },
             "Browser.setDownloadBehavior",
             json!({ "behavior": "deny", "browserContextId": "C" }),
         );
         check(
-            CreateTarget { url: "about:blank", width: 4, height: 3, browser_context_id: "C" },
+            CreateTarget {
+                url: "about:blank",
+                width: 4,
+                height: 3,
+                browser_context_id: "C",
+            },
             "Target.createTarget",
             json!({ "url": "about:blank", "width": 4, "height": 3, "browserContextId": "C" }),
         );
         check(
-            AttachToTarget { target_id: "T", flatten: true },
+            AttachToTarget {
+                target_id: "T",
+                flatten: true,
+            },
             "Target.attachToTarget",
             json!({ "targetId": "T", "flatten": true }),
         );
         check(
-            DisposeBrowserContext { browser_context_id: "C" },
+            DisposeBrowserContext {
+                browser_context_id: "C",
+            },
             "Target.disposeBrowserContext",
             json!({ "browserContextId": "C" }),
         );
@@ -318,10 +335,24 @@ mod tests {
 
     #[test]
     fn commands_for_pages_use_the_protocols_names() {
-        check(Navigate { url: "http://a.test/" }, "Page.navigate", json!({ "url": "http://a.test/" }));
-        check(CreateIsolatedWorld { frame_id: "F" }, "Page.createIsolatedWorld", json!({ "frameId": "F" }));
         check(
-            Evaluate { expression: "1", context_id: ExecutionContextId(7), return_by_value: true },
+            Navigate {
+                url: "http://a.test/",
+            },
+            "Page.navigate",
+            json!({ "url": "http://a.test/" }),
+        );
+        check(
+            CreateIsolatedWorld { frame_id: "F" },
+            "Page.createIsolatedWorld",
+            json!({ "frameId": "F" }),
+        );
+        check(
+            Evaluate {
+                expression: "1",
+                context_id: ExecutionContextId(7),
+                return_by_value: true,
+            },
             "Runtime.evaluate",
             json!({ "expression": "1", "contextId": 7, "returnByValue": true }),
         );
@@ -334,7 +365,10 @@ mod tests {
             (ErrorReason::BlockedByClient, "BlockedByClient"),
         ] {
             check(
-                FailRequest { request_id: RequestId("R".into()), error_reason },
+                FailRequest {
+                    request_id: RequestId("R".into()),
+                    error_reason,
+                },
                 "Fetch.failRequest",
                 json!({ "requestId": "R", "errorReason": name }),
             );
@@ -344,7 +378,10 @@ mod tests {
                 request_id: RequestId("R".into()),
                 response_code: 200,
                 response_phrase: "-",
-                response_headers: vec![HeaderEntry { name: "link", value: "</a>".into() }],
+                response_headers: vec![HeaderEntry {
+                    name: "link",
+                    value: "</a>".into(),
+                }],
                 body: "aGk=".into(),
             },
             "Fetch.fulfillRequest",

@@ -63,20 +63,20 @@ impl TabPool {
     }
 
     /// Returns how many pages can be rendered at once.
-    #[deprecated(note = "rename: tab_count")]
+    // RENAME: tab_count
     pub fn count(&self) -> usize {
         self.shared.config.tabs
     }
 
     /// Queues a page for the next free tab. Every page ends with a [`TabEvent::Done`].
-    #[deprecated(note = "rename: submit")]
+    // RENAME: submit
     pub fn open(&self, page: PageJob) {
         let _ = self.pages.send(page);
     }
 
     /// Tells the tabs whether the crawl has stopped making requests. While it has, waiting for a
     /// subresource does not count against a page.
-    #[deprecated(note = "rename: set_paused")]
+    // RENAME: set_paused
     pub fn set_held(&self, is_paused: bool) {
         self.shared.is_paused.store(is_paused, Relaxed);
     }
@@ -95,8 +95,8 @@ fn run_tab(shared: &Shared, queue: &Receiver<PageJob>) {
         match queue.recv_timeout(IDLE_TIMEOUT) {
             Ok(page) => {
                 let render = AssertUnwindSafe(|| render_with_retry(shared, &mut idle_tab, &page));
-                let result =
-                    catch_unwind(render).unwrap_or_else(|_| Err("it hit a bug in crawlhost".into()));
+                let result = catch_unwind(render)
+                    .unwrap_or_else(|_| Err("it hit a bug in crawlhost".into()));
                 (shared.on_event)(page.number, TabEvent::Done(result));
             }
             Err(RecvTimeoutError::Timeout) => idle_tab = None,

@@ -86,7 +86,8 @@ impl Tab {
 
     /// Sends a command to this tab, without waiting for the reply.
     pub fn send(&self, command: &impl CdpCommand) {
-        self.connection().send(Some(&self.session_id), command, None);
+        self.connection()
+            .send(Some(&self.session_id), command, None);
     }
 }
 

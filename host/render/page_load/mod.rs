@@ -78,12 +78,16 @@ struct Activity {
 impl PageLoad<'_> {
     /// Opens the page, and returns the context in which the watcher script runs.
     fn navigate(&mut self) -> Result<ExecutionContextId> {
-        let navigate = Navigate { url: &self.page.url };
+        let navigate = Navigate {
+            url: &self.page.url,
+        };
         if let Some(error) = self.call(&navigate)?.error_text {
             bail!("the browser cannot open it: {error}");
         }
         // The page's scripts can neither see nor change what runs in an isolated world.
-        let create_world = CreateIsolatedWorld { frame_id: &self.tab.main_frame_id };
+        let create_world = CreateIsolatedWorld {
+            frame_id: &self.tab.main_frame_id,
+        };
         let world = self.call(&create_world)?.execution_context_id;
         self.evaluate(world, WATCHER_SCRIPT)?;
         Ok(world)
@@ -143,7 +147,10 @@ impl PageLoad<'_> {
             context_id: world,
             return_by_value: true,
         })?;
-        ensure!(evaluated.exception_details.is_none(), "its DOM cannot be read");
+        ensure!(
+            evaluated.exception_details.is_none(),
+            "its DOM cannot be read"
+        );
         Ok(evaluated.result.value)
     }
 

@@ -129,7 +129,8 @@ impl<'a> Interceptor<'a> {
             self.fulfil_with_page(request.id);
             return;
         }
-        let can_follow = request.method == "GET" && url != self.page.url && url.len() <= MAX_URL_BYTES;
+        let can_follow =
+            request.method == "GET" && url != self.page.url && url.len() <= MAX_URL_BYTES;
         if can_follow && self.rendering.moves_to.is_none() {
             self.rendering.moves_to = Some(url);
         }
@@ -182,7 +183,9 @@ impl<'a> Interceptor<'a> {
     /// Makes a request wait for the crawl, which is asked for the URL unless it already has been.
     fn add_pending(&mut self, request: PausedRequest, url: String) {
         // A browser also sends `Origin` for a module or a font from the page's own origin.
-        let origin = request.origin.filter(|origin| origin != UrlParts::of(&url).origin);
+        let origin = request
+            .origin
+            .filter(|origin| origin != UrlParts::of(&url).origin);
         if !self.pending.contains_key(&url) {
             self.ask_crawl(SubresourceRequest {
                 url: url.clone(),
@@ -207,8 +210,10 @@ impl<'a> Interceptor<'a> {
             return;
         };
         self.results_received += 1;
-        let response = location
-            .and_then(|location| self.read_response(location).map_err(|error| format!("{error:#}")));
+        let response = location.and_then(|location| {
+            self.read_response(location)
+                .map_err(|error| format!("{error:#}"))
+        });
         let response = match response {
             Ok(response) => response,
             Err(reason) => {
@@ -217,7 +222,10 @@ impl<'a> Interceptor<'a> {
             }
         };
 
-        let refused_origin = pending.origin.as_deref().filter(|origin| !response.allows_origin(origin));
+        let refused_origin = pending
+            .origin
+            .as_deref()
+            .filter(|origin| !response.allows_origin(origin));
         // A server may allow only the origin that a request names, so it gets one more request.
         if let Some(origin) = refused_origin
             && !pending.was_reloaded
@@ -239,7 +247,12 @@ impl<'a> Interceptor<'a> {
             self.record_failure(&url, "its server does not let this page read it (CORS)");
         }
         for request_id in pending.ids {
-            self.fulfil(request_id, response.status, &response.headers, &response.body);
+            self.fulfil(
+                request_id,
+                response.status,
+                &response.headers,
+                &response.body,
+            );
         }
     }
 
@@ -251,7 +264,11 @@ impl<'a> Interceptor<'a> {
     fn read_response(&self, location: CaptureLocation) -> Result<ArchivedResponse> {
         self.wait_for_upload(location);
         let response = read_capture(&self.shared.archive, location)?.response;
-        let decoded = coding::decode(&response.headers, response.body, self.shared.config.max_size);
+        let decoded = coding::decode(
+            &response.headers,
+            response.body,
+            self.shared.config.max_size,
+        );
         if let Some(truncation) = response.truncation {
             bail!("{}", truncation.explain());
         }
@@ -270,7 +287,8 @@ impl<'a> Interceptor<'a> {
     fn wait_for_upload(&self, location: CaptureLocation) {
         let archive = &self.shared.archive;
         let start = Instant::now();
-        while archive.has_shelf() && !archive.reaches(location) && start.elapsed() < UPLOAD_TIMEOUT {
+        while archive.has_shelf() && !archive.reaches(location) && start.elapsed() < UPLOAD_TIMEOUT
+        {
             std::thread::sleep(Duration::from_millis(250));
         }
     }

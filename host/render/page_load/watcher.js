@@ -26,7 +26,7 @@ function serialise(limit) {
   return html.length <= limit ? html.toWellFormed() : null;
 }
 
-/** Returns a copy of the DOM with its open shadow trees inlined, and without `noscript` elements. */
+/** Returns a copy of the DOM with its open shadow trees inlined, and without `noscript`. */
 function flatten() {
   const inert = document.implementation.createHTMLDocument();
   /** @type {(node: Node) => Node} */
