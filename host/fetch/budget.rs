@@ -1,4 +1,4 @@
-//! Counts the memory of bodies from their first packet until they are archived.
+//! Limits the memory that response bodies take, from their first packet until they are archived.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -7,127 +7,176 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
-/// Up to this a body gets the room that it says it needs at once, which saves moving it as it grows.
-const CALM: usize = 32 << 20;
-/// Above this no new request starts.
-const FULL: usize = 96 << 20;
-/// Above this a body needs a permit to grow past each of the sizes below, and the others wait for one.
-const CROWDED: usize = 128 << 20;
-/// Each size, and how many bodies may pass it at once. A body takes permits in this order, so none waits for ever.
-const TIERS: [(usize, usize); 2] = [(SMALL_BODY, 128), (LARGE_BODY, 8)];
+/// While less than this is reserved, a body's buffer is sized by its `Content-Length` at once,
+/// which saves moving it as it grows.
+const PREALLOCATE_BELOW: usize = 32 << 20;
+/// While more than this is reserved, no new request starts.
+const FULL_ABOVE: usize = 96 << 20;
+/// While more than this is reserved, a body needs a permit to grow past each of the [`TIERS`].
+const PERMITS_ABOVE: usize = 128 << 20;
+/// While complete bodies of more than this many bytes for each core await the workers, further
+/// bodies are left in their sockets.
+const MAX_BACKLOG_PER_CORE: usize = 8 << 20;
+
 const SMALL_BODY: usize = 4 << 10;
 const LARGE_BODY: usize = 1 << 20;
-/// While this much, for each core, is whole and awaits the workers, further bodies are left in their sockets.
-const BACKED_UP: usize = 8 << 20;
 
+/// A body size, and how many bodies may grow past it at once.
+struct Tier {
+    size: usize,
+    permits: usize,
+}
+
+/// Every body takes its permits in this order, so there is no deadlock.
+const TIERS: [Tier; 2] = [
+    Tier {
+        size: SMALL_BODY,
+        permits: 128,
+    },
+    Tier {
+        size: LARGE_BODY,
+        permits: 8,
+    },
+];
+
+/// The memory for bodies, shared by all the requests of a crawl.
 pub struct MemoryBudget {
-    held: AtomicUsize,
-    /// The part of that which is whole.
-    arrived: AtomicUsize,
-    backed_up: usize,
+    reserved_bytes: AtomicUsize,
+    /// The part of `reserved_bytes` that belongs to complete bodies.
+    backlog_bytes: AtomicUsize,
+    max_backlog_bytes: usize,
     /// Wakes one body that was left in its socket, which wakes the next if there is still room.
-    caught_up: Notify,
-    permits: [Arc<Semaphore>; 2],
+    backlog_drained: Notify,
+    /// The permits for each of the [`TIERS`].
+    semaphores: [Arc<Semaphore>; 2],
 }
 
 impl MemoryBudget {
     pub fn new() -> Arc<Self> {
-        let permits = TIERS.map(|(_, at_once)| Arc::new(Semaphore::new(at_once)));
-        let backed_up = BACKED_UP * std::thread::available_parallelism().map_or(1, usize::from);
-        let (held, arrived, caught_up) = Default::default();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Arc::new(Self {
-            held,
-            arrived,
-            backed_up,
-            caught_up,
-            permits,
+            reserved_bytes: AtomicUsize::new(0),
+            backlog_bytes: AtomicUsize::new(0),
+            max_backlog_bytes: MAX_BACKLOG_PER_CORE * cores,
+            backlog_drained: Notify::new(),
+            semaphores: TIERS.map(|tier| Arc::new(Semaphore::new(tier.permits))),
         })
     }
 
+    /// Whether so much is reserved that no new request should start.
     pub fn is_full(&self) -> bool {
-        self.held.load(Relaxed) > FULL
+        self.reserved_bytes.load(Relaxed) > FULL_ABOVE
     }
 
-    fn is_backed_up(&self) -> bool {
-        self.arrived.load(SeqCst) > self.backed_up
-    }
-
-    fn wake_next(&self) {
-        (!self.is_backed_up()).then(|| self.caught_up.notify_one());
-    }
-
+    /// Returns an empty reservation for one body.
+    // RENAME: reserve
     pub fn open(self: &Arc<Self>) -> Reservation {
         Reservation {
             budget: self.clone(),
-            bytes: 0,
-            arrived: 0,
+            reserved_bytes: 0,
+            backlog_bytes: 0,
             permits: Vec::new(),
         }
     }
+
+    fn is_backed_up(&self) -> bool {
+        self.backlog_bytes.load(SeqCst) > self.max_backlog_bytes
+    }
+
+    fn wake_next(&self) {
+        if !self.is_backed_up() {
+            self.backlog_drained.notify_one();
+        }
+    }
+
+    async fn wait_for_backlog(&self) {
+        while self.is_backed_up() {
+            self.backlog_drained.notified().await;
+        }
+        self.wake_next();
+    }
 }
 
-/// One body's share, given back when this is dropped.
+/// One body's share of the budget, which is given back when this is dropped.
 pub struct Reservation {
     budget: Arc<MemoryBudget>,
-    bytes: usize,
-    arrived: usize,
+    reserved_bytes: usize,
+    backlog_bytes: usize,
     permits: Vec<OwnedSemaphorePermit>,
 }
 
 impl Reservation {
-    /// Makes room in the body for `more` bytes, which do not take it past `limit`. Returns how long that had
-    /// to wait, which is not the server's fault.
-    pub(super) async fn make_room(
+    /// Grows `buffer` to hold `additional` more bytes, which must not take it past `max_len`.
+    /// `expected_len` is its final length according to the server.
+    ///
+    /// Returns how long that had to wait for the budget, which is not the server's fault.
+    pub(crate) async fn make_room(
         &mut self,
-        body: &mut Vec<u8>,
-        more: usize,
-        stated: usize,
-        limit: usize,
+        buffer: &mut Vec<u8>,
+        additional: usize,
+        expected_len: usize,
+        max_len: usize,
     ) -> Duration {
-        let (needed, budget) = (body.len() + more, &self.budget);
-        if needed <= body.capacity() {
+        let needed = buffer.len() + additional;
+        if needed <= buffer.capacity() {
             return Duration::ZERO;
         }
         let start = Instant::now();
-        let doubled = (2 * body.capacity())
-            .min(if stated >= needed { stated } else { limit })
-            .max(needed);
-        if self.bytes <= SMALL_BODY && doubled > SMALL_BODY && budget.is_backed_up() {
-            while budget.is_backed_up() {
-                budget.caught_up.notified().await;
-            }
-            budget.wake_next();
-        }
-        if budget.held.load(Relaxed) > CROWDED {
-            for ((size, _), permits) in TIERS.iter().zip(&budget.permits).skip(self.permits.len()) {
-                if doubled > *size {
-                    self.permits.extend(permits.clone().acquire_owned().await);
-                }
-            }
-        }
-        let is_trusted = budget.held.load(Relaxed) < CALM || !self.permits.is_empty();
-        let capacity = if is_trusted {
-            doubled.max(stated.min(LARGE_BODY))
+        let ceiling = if expected_len >= needed {
+            expected_len
         } else {
-            doubled
+            max_len
         };
-        body.reserve_exact(capacity - body.len());
-        budget.held.fetch_add(capacity - self.bytes, Relaxed);
-        self.bytes = capacity;
+        let mut capacity = (2 * buffer.capacity()).min(ceiling).max(needed);
+
+        let outgrows_small = self.reserved_bytes <= SMALL_BODY && capacity > SMALL_BODY;
+        if outgrows_small && self.budget.is_backed_up() {
+            self.budget.wait_for_backlog().await;
+        }
+        if self.budget.reserved_bytes.load(Relaxed) > PERMITS_ABOVE {
+            self.acquire_permits(capacity).await;
+        }
+
+        let total = &self.budget.reserved_bytes;
+        let may_preallocate = total.load(Relaxed) < PREALLOCATE_BELOW || !self.permits.is_empty();
+        if may_preallocate {
+            capacity = capacity.max(expected_len.min(LARGE_BODY));
+        }
+        buffer.reserve_exact(capacity - buffer.len());
+        total.fetch_add(capacity - self.reserved_bytes, Relaxed);
+        self.reserved_bytes = capacity;
         start.elapsed()
     }
 
-    /// No more of the body will come.
-    pub(super) fn complete(&mut self) {
-        self.arrived = self.bytes;
-        self.budget.arrived.fetch_add(self.arrived, Relaxed);
+    /// Waits for the permits that a buffer of this capacity needs and does not have yet.
+    async fn acquire_permits(&mut self, capacity: usize) {
+        let tiers = TIERS.iter().zip(&self.budget.semaphores);
+        for (tier, semaphore) in tiers.skip(self.permits.len()) {
+            if capacity > tier.size
+                && let Ok(permit) = semaphore.clone().acquire_owned().await
+            {
+                self.permits.push(permit);
+            }
+        }
+    }
+
+    /// Records that no more of the body will come, so that it counts towards the backlog.
+    pub(crate) fn complete(&mut self) {
+        self.backlog_bytes = self.reserved_bytes;
+        self.budget
+            .backlog_bytes
+            .fetch_add(self.backlog_bytes, Relaxed);
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.budget.held.fetch_sub(self.bytes, Relaxed);
-        self.budget.arrived.fetch_sub(self.arrived, SeqCst);
+        self.budget
+            .reserved_bytes
+            .fetch_sub(self.reserved_bytes, Relaxed);
+        self.budget
+            .backlog_bytes
+            .fetch_sub(self.backlog_bytes, SeqCst);
         self.budget.wake_next();
     }
 }

@@ -1,133 +1,117 @@
-//! The HTTP client. It follows no redirect, decodes nothing and looks nothing up. It repeats a request only if the
-//! server is known not to have processed it.
+//! The HTTP client. It follows no redirect, decodes nothing and looks up no name. It repeats a
+//! request only if the server is known not to have processed it.
 
 use std::future::poll_fn;
-use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
+use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use crawlhost_model::link::UrlParts;
-use crawlhost_model::proxies::Proxies;
 use crawlhost_model::request::{FetchError, FetchErrorKind, PreparedRequest};
 use crawlhost_util::sync::lock;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use http::header::HOST;
-use http::{HeaderMap, HeaderValue, Request, Response};
+use http::{HeaderMap, Request, Response};
 use hyper::client::conn::{TrySendError, http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 
 use crate::body::{Body, BodyConnection};
+use crate::config::ClientConfig;
 use crate::connect::Connector;
-use crate::error::BoxError;
+use crate::error::{self, BoxError};
+use crate::issuers::Issuers;
 use crate::pool::{Connection, Pool, Protocol};
-use crate::{Issuers, error};
 
 const MAX_HEADERS: usize = 1000;
-const HTTP1_ORIGINS_KEPT: usize = 16_384;
+const MAX_HTTP1_ORIGINS: usize = 16_384;
 
-/// How to reach sites and what to tell them.
-#[derive(Clone)]
-pub struct ClientConfig {
-    pub user_agent: HeaderValue,
-    /// Only for the seeds' sites.
-    pub headers: HeaderMap,
-    /// By host or domain.
-    pub host_headers: HashMap<String, HeaderMap>,
-    pub ca_file: Option<PathBuf>,
-    pub proxies: Proxies,
-    pub dns: Vec<SocketAddr>,
-    pub timeout: Duration,
-}
-
+/// An HTTP/1.1 and HTTP/2 client, with its pool of idle connections.
 pub struct Client {
-    pub(super) access: ClientConfig,
-    pub(super) connector: Connector,
-    pub(super) pool: Pool,
+    pub(crate) config: ClientConfig,
+    pub(crate) connector: Connector,
+    pub(crate) pool: Pool,
+    /// The intermediate certificates with which this client completes servers' chains.
     pub issuers: Arc<Issuers>,
-    /// Those that offer HTTP/2, and then ask for HTTP/1.1.
+    /// The origins that offer HTTP/2, but then ask for HTTP/1.1.
     http1_origins: Mutex<HashSet<String>>,
     http1: http1::Builder,
     http2: http2::Builder<TokioExecutor>,
 }
 
-enum Failed {
-    /// The request never left, or the server says that it did nothing with it (RFC 9113, 8.7).
-    Unprocessed(BoxError),
-    /// The same, and it asks for HTTP/1.1.
-    NeedsHttp1(BoxError),
-    /// The connection ended with no reply.
-    Closed(BoxError),
-    Unanswered(BoxError),
-}
-
 impl Client {
-    /// At most `idle_sockets` connections are kept open between requests. Call within a runtime.
-    pub fn new(access: ClientConfig, idle_sockets: usize) -> anyhow::Result<Self> {
-        let (mut http1, mut http2) = (
-            http1::Builder::new(),
-            http2::Builder::new(TokioExecutor::new()),
-        );
+    /// Creates a client that keeps at most `max_idle` connections open between requests. Must be
+    /// called within a Tokio runtime.
+    pub fn new(config: ClientConfig, max_idle: usize) -> anyhow::Result<Self> {
+        let mut http1 = http1::Builder::new();
         http1
             .title_case_headers(true)
             .allow_obsolete_multiline_headers_in_responses(true)
             .allow_spaces_after_header_name_in_responses(true)
             .ignore_invalid_headers_in_responses(true)
             .max_headers(MAX_HEADERS);
-        // A stream's window is what a body can pile up while it waits for the budget. The connection's is so much
-        // larger that those that wait leave room for one that does not.
+
+        // A stream's window bounds what piles up while its body waits for the memory budget. The
+        // connection's window is much larger, so that waiting streams leave room for the others.
+        let mut http2 = http2::Builder::new(TokioExecutor::new());
         http2
             .initial_stream_window_size(256 << 10)
-            .initial_connection_window_size(64 << 20);
-        http2
+            .initial_connection_window_size(64 << 20)
             .timer(TokioTimer::new())
             .max_header_list_size(256 << 10);
+
         let issuers = Arc::<Issuers>::default();
         Ok(Self {
-            connector: Connector::new(&access, issuers.clone())?,
-            pool: Pool::new(idle_sockets),
+            connector: Connector::new(&config, issuers.clone())?,
+            pool: Pool::new(max_idle),
             http1_origins: Mutex::default(),
             issuers,
-            access,
+            config,
             http1,
             http2,
         })
     }
 
-    /// Returns once the head of the response is in.
-    pub(super) async fn get(
+    /// Sends a GET request, and returns once the head of the response has arrived.
+    pub(crate) async fn get(
         &self,
-        order: &PreparedRequest,
+        request: &PreparedRequest,
         headers: &HeaderMap,
     ) -> Result<Response<Body>, FetchError> {
-        let url = &order.ticket.link.url;
+        let url = &request.ticket.link.url;
         let parts = UrlParts::of(url);
-        if !order.needs_new_connection {
-            let used = self.pool.take(parts.origin);
-            let was_used = used.is_some();
-            let connection = match used {
+        if !request.needs_new_connection {
+            let pooled = self.pool.take(parts.origin);
+            let is_reused = pooled.is_some();
+            let connection = match pooled {
                 Some(connection) => connection,
-                None => self.share(self.connect(&parts, &order.addresses).await?, parts.origin),
+                None => {
+                    let connection = self.connect(&parts, &request.addresses).await?;
+                    // Other requests may use an HTTP/2 connection at once.
+                    if let Some(shared) = connection.share() {
+                        self.pool.put(parts.origin, shared);
+                    }
+                    connection
+                }
             };
             match self.send(connection, url, headers).await {
-                Err(Failed::Unprocessed(_)) => self.pool.forget(parts.origin),
-                Err(Failed::NeedsHttp1(_)) => self.keep_to_http1(parts.origin),
-                // The server may have seen it, so it is for the core to repeat, after the host's delay.
-                Err(Failed::Closed(cause)) if was_used => {
+                Ok(response) => return Ok(response),
+                Err(SendError::Unprocessed(_)) => self.pool.evict(parts.origin),
+                Err(SendError::NeedsHttp1(_)) => self.require_http1(parts.origin),
+                // The server may have seen the request, so it is for the core to repeat it, after
+                // the host's delay.
+                Err(SendError::Closed(cause)) if is_reused => {
                     return Err(FetchError {
                         kind: FetchErrorKind::IdleClosed,
-                        ..error::unanswered(&*cause)
+                        ..error::from_send(&*cause)
                     });
                 }
-                sent => return sent.map_err(Failed::explain),
+                Err(error) => return Err(error.into()),
             }
         }
-        // This one is not shared until it has answered, so that no other request can use up the server's patience.
-        let connection = self.connect(&parts, &order.addresses).await?;
-        self.send(connection, url, headers)
-            .await
-            .map_err(Failed::explain)
+        // This connection is not shared until it has answered, so that other requests cannot use
+        // up the number that the server allows on it.
+        let connection = self.connect(&parts, &request.addresses).await?;
+        Ok(self.send(connection, url, headers).await?)
     }
 
     async fn connect(
@@ -135,46 +119,38 @@ impl Client {
         parts: &UrlParts<'_>,
         addresses: &[IpAddr],
     ) -> Result<Connection, FetchError> {
-        let offers_http2 = !parts.https || !lock(&self.http1_origins).contains(parts.origin);
-        let connect = async {
-            let opened = self.connector.open(parts, addresses, offers_http2).await?;
-            if !opened.is_http2 {
-                return Ok::<_, BoxError>(Connection {
-                    wire: Protocol::Http1(opened.stream),
-                    peer: opened.peer,
-                });
-            }
+        let offer_http2 = !parts.https || !lock(&self.http1_origins).contains(parts.origin);
+        // Boxed, or the future of every request would be large enough for a handshake.
+        Box::pin(self.open_connection(parts, addresses, offer_http2))
+            .await
+            .map_err(|cause| error::from_connect(&*cause, self.config.proxies.apply_to(parts)))
+    }
+
+    async fn open_connection(
+        &self,
+        parts: &UrlParts<'_>,
+        addresses: &[IpAddr],
+        offer_http2: bool,
+    ) -> Result<Connection, BoxError> {
+        let opened = self.connector.open(parts, addresses, offer_http2).await?;
+        let protocol = if opened.is_http2 {
             let (sender, connection) = self.http2.handshake(TokioIo::new(opened.stream)).await?;
             tokio::spawn(connection);
-            Ok(Connection {
-                wire: Protocol::Http2(sender),
-                peer: opened.peer,
-            })
+            Protocol::Http2(sender)
+        } else {
+            Protocol::Http1(opened.stream)
         };
-        // Boxed, or each request would carry the room for a handshake.
-        Box::pin(connect)
-            .await
-            .map_err(|cause| error::unconnected(&*cause, self.access.proxies.apply_to(parts)))
+        Ok(Connection {
+            protocol,
+            peer: opened.peer,
+        })
     }
 
-    /// Lets other requests use a new connection at once, if its protocol can.
-    fn share(&self, connection: Connection, origin: &str) -> Connection {
-        if let Protocol::Http2(sender) = &connection.wire {
-            self.pool.put(
-                origin,
-                Connection {
-                    wire: Protocol::Http2(sender.clone()),
-                    peer: connection.peer,
-                },
-            );
-        }
-        connection
-    }
-
-    fn keep_to_http1(&self, origin: &str) {
-        self.pool.forget(origin);
+    /// Stops offering HTTP/2 to an origin.
+    fn require_http1(&self, origin: &str) {
+        self.pool.evict(origin);
         let mut origins = lock(&self.http1_origins);
-        if origins.len() >= HTTP1_ORIGINS_KEPT {
+        if origins.len() >= MAX_HTTP1_ORIGINS {
             origins.clear();
         }
         origins.insert(origin.into());
@@ -185,83 +161,103 @@ impl Client {
         connection: Connection,
         url: &str,
         headers: &HeaderMap,
-    ) -> Result<Response<Body>, Failed> {
-        let is_http2 = matches!(connection.wire, Protocol::Http2(_));
+    ) -> Result<Response<Body>, SendError> {
+        let is_http2 = matches!(connection.protocol, Protocol::Http2(_));
         let request = self
-            .request(url, headers, is_http2)
-            .map_err(Failed::Unanswered)?;
-        let (response, carrier) = match connection.wire {
-            Protocol::Http2(mut sender) => (
-                sender.try_send_request(request).await?,
-                BodyConnection::Http2(sender),
-            ),
+            .build_request(url, headers, is_http2)
+            .map_err(SendError::Other)?;
+        let mut body_connection;
+        let response = match connection.protocol {
+            Protocol::Http2(mut sender) => {
+                let response = sender.try_send_request(request).await?;
+                body_connection = BodyConnection::Http2(sender);
+                response
+            }
             Protocol::Http1(stream) => {
-                let ready = self.http1.handshake(TokioIo::new(stream)).await;
+                let handshake = self.http1.handshake(TokioIo::new(stream)).await;
                 let (mut sender, connection) =
-                    ready.map_err(|error| Failed::Unprocessed(error.into()))?;
+                    handshake.map_err(|error| SendError::Unprocessed(error.into()))?;
                 let mut response = pin!(sender.try_send_request(request));
-                let mut carrier = BodyConnection::Http1(sender, Box::new(connection));
-                let response = poll_fn(|context| {
-                    carrier.drive(context);
+                body_connection = BodyConnection::Http1(sender, Box::new(connection));
+                poll_fn(|context| {
+                    body_connection.drive(context);
                     response.as_mut().poll(context)
-                });
-                (response.await?, carrier)
+                })
+                .await?
             }
         };
-        let (head, body) = response.into_parts();
-        let download = Body::new(&head, body, carrier, connection.peer);
-        Ok(Response::from_parts(head, download))
+        let (head, incoming) = response.into_parts();
+        let body = Body::new(&head, incoming, body_connection, connection.peer);
+        Ok(Response::from_parts(head, body))
     }
 
-    fn request(
+    fn build_request(
         &self,
         url: &str,
         headers: &HeaderMap,
         is_http2: bool,
     ) -> Result<Request<String>, BoxError> {
         let parts = UrlParts::of(url);
-        let for_proxy = self.connector.forwarding(&parts);
-        let mut request = Request::get(if is_http2 || for_proxy.is_some() {
+        let proxy_headers = self.connector.forward_proxy_headers(&parts);
+        let needs_absolute_url = is_http2 || proxy_headers.is_some();
+        let target = if needs_absolute_url {
             url
         } else {
             parts.target
-        })
-        .body("".into())?;
-        let sent = request.headers_mut();
+        };
+
+        let mut request = Request::get(target).body(String::new())?;
+        let all_headers = request.headers_mut();
         if !is_http2 {
-            sent.insert(HOST, parts.authority().parse()?);
+            all_headers.insert(HOST, parts.authority().parse()?);
         }
-        sent.extend(for_proxy.cloned().unwrap_or_default());
-        sent.extend(headers.clone());
+        if let Some(proxy_headers) = proxy_headers {
+            all_headers.extend(proxy_headers.clone());
+        }
+        all_headers.extend(headers.clone());
         Ok(request)
     }
 }
 
-impl From<TrySendError<Request<String>>> for Failed {
+/// Why a request got no response, which decides whether it may be repeated.
+enum SendError {
+    /// The request never left, or the server says that it did nothing with it (RFC 9113, 8.7).
+    Unprocessed(BoxError),
+    /// The server did nothing with the request, and asks for HTTP/1.1.
+    NeedsHttp1(BoxError),
+    /// The connection ended with no response.
+    Closed(BoxError),
+    Other(BoxError),
+}
+
+impl From<TrySendError<Request<String>>> for SendError {
     fn from(error: TrySendError<Request<String>>) -> Self {
         let was_sent = error.message().is_none();
         let error = error.into_error();
-        let variant = match error::said_in_http2(&error) {
-            Some(said) if said.reason() == Some(h2::Reason::HTTP_1_1_REQUIRED) => Self::NeedsHttp1,
-            Some(said)
-                if said.is_go_away() || said.reason() == Some(h2::Reason::REFUSED_STREAM) =>
-            {
-                Self::Unprocessed
-            }
-            _ if !was_sent => Self::Unprocessed,
-            None if !error.is_parse() => Self::Closed,
-            _ => Self::Unanswered,
-        };
-        variant(error.into())
+        let remote = error::remote_http2_error(&error);
+        let reason = remote.and_then(h2::Error::reason);
+        let was_refused =
+            remote.is_some_and(h2::Error::is_go_away) || reason == Some(h2::Reason::REFUSED_STREAM);
+
+        if reason == Some(h2::Reason::HTTP_1_1_REQUIRED) {
+            Self::NeedsHttp1(error.into())
+        } else if was_refused || !was_sent {
+            Self::Unprocessed(error.into())
+        } else if remote.is_none() && !error.is_parse() {
+            Self::Closed(error.into())
+        } else {
+            Self::Other(error.into())
+        }
     }
 }
 
-impl Failed {
-    fn explain(self) -> FetchError {
-        let (Self::Unprocessed(cause)
-        | Self::NeedsHttp1(cause)
-        | Self::Closed(cause)
-        | Self::Unanswered(cause)) = self;
-        error::unanswered(&*cause)
+impl From<SendError> for FetchError {
+    fn from(error: SendError) -> Self {
+        match error {
+            SendError::Unprocessed(cause)
+            | SendError::NeedsHttp1(cause)
+            | SendError::Closed(cause)
+            | SendError::Other(cause) => error::from_send(&*cause),
+        }
     }
 }

@@ -1,239 +1,172 @@
-//! Opens connections: TCP to the addresses that passed the guard, or through a proxy, and then TLS.
+//! Opens connections: TCP to the addresses that the core has vetted, or to a proxy, and then TLS.
 
-use std::convert::Infallible;
-use std::future::{Ready, ready};
-use std::net::IpAddr;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use crawlhost_model::link::UrlParts;
 use crawlhost_model::proxies::Proxies;
-use http::header::PROXY_AUTHORIZATION;
-use http::{HeaderMap, Uri};
-use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
-use hyper_util::rt::TokioIo;
-use percent_encoding::percent_decode_str;
+use http::HeaderMap;
 use rustls::pki_types::ServerName;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsConnector;
-use tower_service::Service;
-use url::Url;
 
+use crate::config::ClientConfig;
 use crate::dial::Dialer;
 use crate::error::BoxError;
-use crate::{ClientConfig, Issuers, tls};
+use crate::issuers::Issuers;
+use crate::proxy::Proxy;
+use crate::stream::Stream;
+use crate::tls;
 
-const SOCKS_PORT: u16 = 1080;
+const MAX_CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
-pub trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
-pub type Stream = Box<dyn Io>;
-
+/// A new connection, over which no HTTP has been sent to the site yet.
 pub struct Opened {
     pub stream: Stream,
-    /// Unknown behind a proxy.
+    /// The server's address, which is unknown behind a proxy.
     pub peer: Option<IpAddr>,
     pub is_http2: bool,
 }
 
+/// Opens connections to sites.
 pub struct Connector {
     tls: TlsConnector,
-    /// It offers no HTTP/2: for proxies, whose tunnels are asked for in HTTP/1.1, and servers that require that.
+    /// TLS that does not offer HTTP/2. It is for proxies, whose tunnels are requested in HTTP/1.1,
+    /// and for servers that require HTTP/1.1.
     http1_tls: TlsConnector,
     dialer: Dialer,
     proxies: Proxies,
     http_proxy: Option<Proxy>,
     https_proxy: Option<Proxy>,
-    /// Ends before the whole request's timeout, so that the host and not the URL gets the blame.
+    /// The time limit for connecting. It is shorter than that for the whole request, so that a
+    /// failure counts against the host and not the URL.
     timeout: Duration,
 }
 
-struct Proxy {
-    url: Url,
-    login: Option<(String, String)>,
-    headers: HeaderMap,
-}
-
 impl Connector {
-    pub fn new(access: &ClientConfig, issuers: Arc<Issuers>) -> anyhow::Result<Self> {
-        let http1_config = tls::config(access.ca_file.as_deref(), issuers)?;
-        let mut config = http1_config.clone();
-        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+    pub fn new(config: &ClientConfig, issuers: Arc<Issuers>) -> anyhow::Result<Self> {
+        let http1_tls = tls::tls_config(config.ca_file.as_deref(), issuers)?;
+        let mut tls = http1_tls.clone();
+        tls.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         Ok(Self {
-            tls: Arc::new(config).into(),
-            http1_tls: Arc::new(http1_config).into(),
+            tls: Arc::new(tls).into(),
+            http1_tls: Arc::new(http1_tls).into(),
             dialer: Dialer::default(),
-            proxies: access.proxies.clone(),
-            http_proxy: access.proxies.http.clone().map(Proxy::new).transpose()?,
-            https_proxy: access.proxies.https.clone().map(Proxy::new).transpose()?,
-            timeout: (access.timeout * 9 / 10).min(Duration::from_secs(15)),
+            proxies: config.proxies.clone(),
+            http_proxy: config.proxies.http.clone().map(Proxy::new).transpose()?,
+            https_proxy: config.proxies.https.clone().map(Proxy::new).transpose()?,
+            timeout: (config.timeout * 9 / 10).min(MAX_CONNECT_TIMEOUT),
         })
     }
 
     fn proxy_for(&self, parts: &UrlParts) -> Option<&Proxy> {
         let proxy = if parts.https {
-            &self.https_proxy
+            self.https_proxy.as_ref()?
         } else {
-            &self.http_proxy
+            self.http_proxy.as_ref()?
         };
-        proxy.as_ref().filter(|_| self.proxies.apply_to(parts))
+        self.proxies.apply_to(parts).then_some(proxy)
     }
 
-    /// The headers for a proxy that is itself sent the requests for this URL, in place of tunnelling them.
-    pub fn forwarding(&self, parts: &UrlParts) -> Option<&HeaderMap> {
-        self.proxy_for(parts)
-            .filter(|proxy| !parts.https && !proxy.is_socks())
-            .map(|proxy| &proxy.headers)
+    /// Returns the headers for the proxy, if one forwards the requests for this URL. Returns `None`
+    /// for a direct connection or a tunnel.
+    pub fn forward_proxy_headers(&self, parts: &UrlParts) -> Option<&HeaderMap> {
+        let proxy = self.proxy_for(parts)?;
+        proxy.forwards(parts).then_some(&proxy.headers)
     }
 
-    /// Nothing is looked up but a proxy's name: a second look-up could give other addresses than the guard saw.
+    /// Connects to a site at one of `addresses`, or through its proxy.
+    ///
+    /// Only a proxy's name is looked up. A second look-up of the site's name could give other
+    /// addresses than those that were vetted.
     pub async fn open(
         &self,
         parts: &UrlParts<'_>,
         addresses: &[IpAddr],
-        offers_http2: bool,
+        offer_http2: bool,
     ) -> Result<Opened, BoxError> {
-        let late = |_| std::io::Error::from(std::io::ErrorKind::TimedOut);
         tokio::time::timeout(
             self.timeout,
-            self.open_untimed(parts, addresses, offers_http2),
+            self.open_without_timeout(parts, addresses, offer_http2),
         )
         .await
-        .map_err(late)?
+        .map_err(|_| io::Error::from(io::ErrorKind::TimedOut))?
     }
 
-    async fn open_untimed(
+    async fn open_without_timeout(
         &self,
         parts: &UrlParts<'_>,
         addresses: &[IpAddr],
-        offers_http2: bool,
+        offer_http2: bool,
     ) -> Result<Opened, BoxError> {
-        let (stream, peer): (Stream, _) = match self.proxy_for(parts) {
-            Some(proxy) => (
-                proxy.reach(parts, self.connect_to(proxy).await?).await?,
-                None,
-            ),
+        let mut opened = match self.proxy_for(parts) {
+            Some(proxy) => self.open_through_proxy(proxy, parts).await?,
             None => {
-                let addresses = addresses
-                    .iter()
-                    .map(|address| (*address, parts.port_or_default()).into());
-                let stream = self.dialer.dial(addresses.collect()).await?;
-                let peer = stream.peer_addr().ok().map(|peer| peer.ip());
-                (Box::new(stream), peer)
+                self.open_directly(addresses, parts.port_or_default())
+                    .await?
             }
         };
-        if !parts.https {
-            return Ok(Opened {
-                stream,
-                peer,
-                is_http2: false,
-            });
+        if parts.https {
+            let tls = if offer_http2 {
+                &self.tls
+            } else {
+                &self.http1_tls
+            };
+            let stream = tls.connect(server_name(parts.host)?, opened.stream).await?;
+            let (_, session) = stream.get_ref();
+            opened.is_http2 = session.alpn_protocol() == Some(b"h2");
+            opened.stream = Box::new(stream);
         }
-        let tls = if offers_http2 {
-            &self.tls
-        } else {
-            &self.http1_tls
-        };
-        let stream = tls.connect(server_name(parts.host)?, stream).await?;
-        let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+        Ok(opened)
+    }
+
+    async fn open_directly(&self, addresses: &[IpAddr], port: u16) -> io::Result<Opened> {
+        let addresses = addresses
+            .iter()
+            .map(|ip| SocketAddr::new(*ip, port))
+            .collect();
+        let stream = self.dialer.dial(addresses).await?;
         Ok(Opened {
+            peer: stream.peer_addr().ok().map(|peer| peer.ip()),
             stream: Box::new(stream),
-            peer,
-            is_http2,
+            is_http2: false,
         })
     }
 
-    async fn connect_to(&self, proxy: &Proxy) -> Result<Stream, BoxError> {
-        let host = proxy.url.host_str().unwrap_or_default();
-        let port = proxy.url.port_or_known_default().unwrap_or(SOCKS_PORT);
-        let addresses = tokio::net::lookup_host((unbracketed(host), port)).await?;
-        let stream = self.dialer.dial(addresses.collect()).await?;
-        if proxy.url.scheme() == "https" {
-            return Ok(Box::new(
-                self.http1_tls.connect(server_name(host)?, stream).await?,
-            ));
-        }
-        Ok(Box::new(stream))
-    }
-}
-
-impl Proxy {
-    fn new(url: Url) -> anyhow::Result<Self> {
-        let plain = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let has_login = !url.username().is_empty() || url.password().is_some();
-        let login = has_login.then(|| {
-            (
-                plain(url.username()),
-                plain(url.password().unwrap_or_default()),
+    async fn open_through_proxy(
+        &self,
+        proxy: &Proxy,
+        site: &UrlParts<'_>,
+    ) -> Result<Opened, BoxError> {
+        let addresses =
+            tokio::net::lookup_host((without_brackets(proxy.host()), proxy.port())).await?;
+        let tcp = self.dialer.dial(addresses.collect()).await?;
+        let mut stream: Stream = if proxy.uses_tls() {
+            Box::new(
+                self.http1_tls
+                    .connect(server_name(proxy.host())?, tcp)
+                    .await?,
             )
-        });
-        let mut headers = HeaderMap::new();
-        if let Some((user, password)) = &login {
-            let token = data_encoding::BASE64.encode(format!("{user}:{password}").as_bytes());
-            headers.insert(PROXY_AUTHORIZATION, format!("Basic {token}").parse()?);
-        }
-        Ok(Self {
-            url,
-            login,
-            headers,
-        })
-    }
-
-    fn is_socks(&self) -> bool {
-        self.url.scheme().starts_with("socks")
-    }
-
-    /// Makes a stream to the proxy lead to the site, unless the proxy forwards requests itself.
-    async fn reach(&self, site: &UrlParts<'_>, stream: Stream) -> Result<Stream, BoxError> {
-        if !site.https && !self.is_socks() {
-            return Ok(stream);
-        }
-        let (open, unused) = (Preresolved(Some(TokioIo::new(stream))), Uri::default());
-        let site = Uri::try_from(format!("http://{}:{}", site.host, site.port_or_default()))?;
-        let stream = match (self.is_socks(), self.login.clone()) {
-            (true, Some((user, password))) => {
-                SocksV5::new(unused, open)
-                    .with_auth(user, password)
-                    .call(site)
-                    .await?
-            }
-            (true, None) => SocksV5::new(unused, open).call(site).await?,
-            (false, _) => {
-                let login = self.headers.get(PROXY_AUTHORIZATION).cloned();
-                login
-                    .into_iter()
-                    .fold(Tunnel::new(unused, open), Tunnel::with_auth)
-                    .call(site)
-                    .await?
-            }
+        } else {
+            Box::new(tcp)
         };
-        Ok(stream.into_inner())
+        if !proxy.forwards(site) {
+            stream = proxy.tunnel(site, stream).await?;
+        }
+        Ok(Opened {
+            stream,
+            peer: None,
+            is_http2: false,
+        })
     }
 }
 
-fn unbracketed(host: &str) -> &str {
+/// Removes the brackets that a URL has around an IPv6 address.
+fn without_brackets(host: &str) -> &str {
     host.trim_matches(['[', ']'])
 }
 
 fn server_name(host: &str) -> Result<ServerName<'static>, BoxError> {
-    Ok(ServerName::try_from(unbracketed(host).to_owned())?)
-}
-
-/// Stands where a library expects a connector, and answers once with what we have already.
-#[derive(Clone)]
-struct Preresolved<T>(Option<T>);
-
-impl<T, Request> Service<Request> for Preresolved<T> {
-    type Response = T;
-    type Error = Infallible;
-    type Future = Ready<Result<T, Infallible>>;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, _: Request) -> Self::Future {
-        ready(Ok(self.0.take().expect("each is made for one call")))
-    }
+    Ok(ServerName::try_from(without_brackets(host).to_owned())?)
 }

@@ -1,4 +1,4 @@
-//! Connects to whichever of a name's addresses answers first, in the manner of RFC 8305.
+//! Connects to whichever of a name's addresses answers first, like Happy Eyeballs (RFC 8305).
 
 use std::io;
 use std::net::SocketAddr;
@@ -12,77 +12,81 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::net::TcpStream;
 
-use crate::error::local_trouble;
+use crate::error::local_error_kind;
 
-/// How long an attempt has to itself before the next address is tried beside it.
+/// How long an attempt runs before the next address is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(250);
-const LOSERS_KEPT: usize = 65_536;
+const MAX_SLOW_ADDRESSES: usize = 65_536;
 
+/// Opens TCP connections, and remembers which addresses were slow.
 #[derive(Default)]
 pub struct Dialer {
-    /// Addresses that one tried after them has beaten. They are tried last, so a dead one costs a single wait.
-    losers: Mutex<HashSet<SocketAddr>>,
+    /// Addresses that were beaten by one that was tried later. They are tried last from then on,
+    /// so a dead one costs a single wait.
+    slow_addresses: Mutex<HashSet<SocketAddr>>,
 }
 
 impl Dialer {
-    /// It has no time limit of its own.
+    /// Connects to one of the addresses. The caller must set a time limit.
     pub async fn dial(&self, mut addresses: Vec<SocketAddr>) -> io::Result<TcpStream> {
         if let [only] = addresses[..] {
             return connect(only).await;
         }
-        self.put_in_order(&mut addresses);
-        let mut waiting = addresses.iter().copied().enumerate();
+        self.sort(&mut addresses);
+        let mut untried = addresses.iter().copied().enumerate();
         let mut attempts = FuturesUnordered::new();
-        let mut failure = io::Error::from(io::ErrorKind::AddrNotAvailable);
+        let mut last_error = io::Error::from(io::ErrorKind::AddrNotAvailable);
         loop {
-            attempts.extend(
-                waiting
-                    .next()
-                    .map(|(position, address)| async move { (position, connect(address).await) }),
-            );
-            let head_start = if waiting.len() > 0 {
+            if let Some((index, address)) = untried.next() {
+                attempts.push(async move { (index, connect(address).await) });
+            }
+            let head_start = if untried.len() > 0 {
                 HEAD_START
             } else {
                 Duration::MAX
             };
-            match tokio::time::timeout(head_start, attempts.next()).await {
-                Ok(Some((position, Ok(stream)))) => {
-                    self.note_winner(addresses[position], &addresses[..position]);
+            let Ok(finished) = tokio::time::timeout(head_start, attempts.next()).await else {
+                continue;
+            };
+            match finished {
+                Some((index, Ok(stream))) => {
+                    self.record_winner(addresses[index], &addresses[..index]);
                     return Ok(stream);
                 }
-                // That this machine lacks one family says less than what happened in the other.
-                Ok(Some((position, Err(error)))) => {
-                    if position == 0 || local_trouble(&error) != Some(FetchErrorKind::NoNetwork) {
-                        failure = error;
+                Some((index, Err(error))) => {
+                    // An error in one address family says more than this machine's lack of the
+                    // other.
+                    let lacks_family = local_error_kind(&error) == Some(FetchErrorKind::NoNetwork);
+                    if index == 0 || !lacks_family {
+                        last_error = error;
                     }
                 }
-                Ok(None) => return Err(failure),
-                Err(_) => {}
+                None => return Err(last_error),
             }
         }
     }
 
-    /// The families take turns, IPv4 first.
-    fn put_in_order(&self, addresses: &mut Vec<SocketAddr>) {
-        let losers = lock(&self.losers);
-        let mut counts = [0; 2];
+    /// Sorts addresses into the order to try them in: IPv4 and IPv6 in turn, and slow ones last.
+    fn sort(&self, addresses: &mut Vec<SocketAddr>) {
+        let slow_addresses = lock(&self.slow_addresses);
+        let mut count_by_family = [0; 2];
         let mut ranked = Vec::new();
         for address in addresses.drain(..) {
-            let count = &mut counts[usize::from(address.is_ipv6())];
-            ranked.push((losers.contains(&address), *count, address));
+            let count = &mut count_by_family[usize::from(address.is_ipv6())];
+            ranked.push((slow_addresses.contains(&address), *count, address));
             *count += 1;
         }
         ranked.sort_unstable();
         addresses.extend(ranked.into_iter().map(|(.., address)| address));
     }
 
-    fn note_winner(&self, winner: SocketAddr, beaten: &[SocketAddr]) {
-        let mut losers = lock(&self.losers);
-        if losers.len() >= LOSERS_KEPT {
-            losers.clear();
+    fn record_winner(&self, winner: SocketAddr, beaten: &[SocketAddr]) {
+        let mut slow_addresses = lock(&self.slow_addresses);
+        if slow_addresses.len() >= MAX_SLOW_ADDRESSES {
+            slow_addresses.clear();
         }
-        losers.remove(&winner);
-        losers.extend(beaten);
+        slow_addresses.remove(&winner);
+        slow_addresses.extend(beaten);
     }
 }
 
@@ -97,15 +101,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn families_take_turns_and_a_loser_goes_last() {
-        let [a, b, c, six] =
-            ["127.0.0.1:1", "127.0.0.2:1", "127.0.0.3:1", "[::1]:1"].map(|it| it.parse().unwrap());
+    fn families_take_turns_and_a_slow_address_goes_last() {
+        let [a, b, c, ipv6] = ["127.0.0.1:1", "127.0.0.2:1", "127.0.0.3:1", "[::1]:1"]
+            .map(|address| address.parse().unwrap());
         let dialer = Dialer::default();
-        let mut addresses = vec![a, b, c, six];
-        dialer.put_in_order(&mut addresses);
-        assert_eq!(addresses, [a, six, b, c]);
-        dialer.note_winner(b, &[a, six]);
-        dialer.put_in_order(&mut addresses);
-        assert_eq!(addresses, [b, c, a, six]);
+        let mut addresses = vec![a, b, c, ipv6];
+        dialer.sort(&mut addresses);
+        assert_eq!(addresses, [a, ipv6, b, c]);
+
+        dialer.record_winner(b, &[a, ipv6]);
+        dialer.sort(&mut addresses);
+        assert_eq!(addresses, [b, c, a, ipv6]);
     }
 }

@@ -1,4 +1,4 @@
-//! Sorts network errors by who is to blame, and puts them in words.
+//! Converts network errors into [`FetchError`]s, which say who is to blame and what to do.
 
 use std::error::Error;
 use std::io;
@@ -13,7 +13,8 @@ use crate::verifier::MissingIssuer;
 
 pub type BoxError = Box<dyn Error + Send + Sync>;
 
-pub fn local_trouble(error: &io::Error) -> Option<FetchErrorKind> {
+/// Returns the kind of an error that this machine caused, or `None` if the server may be to blame.
+pub fn local_error_kind(error: &io::Error) -> Option<FetchErrorKind> {
     match Errno::from_io_error(error)? {
         Errno::MFILE | Errno::NFILE | Errno::NOBUFS | Errno::NOMEM | Errno::ADDRINUSE => {
             Some(FetchErrorKind::Exhausted)
@@ -23,7 +24,8 @@ pub fn local_trouble(error: &io::Error) -> Option<FetchErrorKind> {
     }
 }
 
-/// An I/O error's own `source` skips the error that it wraps.
+/// Iterates over an error and its causes. That includes the error which an I/O error wraps, though
+/// its `source` method skips that one.
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |error| {
         match error.downcast_ref::<io::Error>() {
@@ -39,59 +41,60 @@ fn has_io_error(error: &(dyn Error + 'static), kind: io::ErrorKind) -> bool {
         .any(|io| io.kind() == kind)
 }
 
+/// Whether the server closed the connection without ending TLS first.
 pub fn is_abrupt_close(error: &hyper::Error) -> bool {
     has_io_error(error, io::ErrorKind::UnexpectedEof)
 }
 
+/// Returns the message of the innermost cause, without the system's error number.
 fn root_cause(error: &(dyn Error + 'static)) -> String {
     let cause = causes(error)
         .last()
         .map(ToString::to_string)
         .unwrap_or_default();
-    clip(cause.split(" (os error").next().unwrap_or_default(), 300).into()
+    let message = cause.split(" (os error").next().unwrap_or_default();
+    clip(message, 300).into()
 }
 
-pub fn unconnected(error: &(dyn Error + 'static), proxied: bool) -> FetchError {
+/// Converts a failure to connect.
+pub fn from_connect(error: &(dyn Error + 'static), is_proxied: bool) -> FetchError {
     if let Some(error) = causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
-        return of_tls(error);
+        return from_tls(error);
     }
-    let connect = if proxied {
+    let prefix = if is_proxied {
         "cannot connect through the proxy"
     } else {
         "cannot connect"
     };
     if has_io_error(error, io::ErrorKind::TimedOut) {
-        return FetchError::new(FetchErrorKind::Unreachable, format!("{connect}: timed out"));
+        return FetchError::new(FetchErrorKind::Unreachable, format!("{prefix}: timed out"));
     }
-    let local = causes(error).find_map(|cause| local_trouble(cause.downcast_ref()?));
+    let local = causes(error).find_map(|cause| local_error_kind(cause.downcast_ref()?));
     FetchError::new(
         local.unwrap_or(FetchErrorKind::Unreachable),
-        format!("{connect}: {}", root_cause(error)),
+        format!("{prefix}: {}", root_cause(error)),
     )
 }
 
-fn of_tls(error: &rustls::Error) -> FetchError {
+fn from_tls(error: &rustls::Error) -> FetchError {
     use rustls::AlertDescription::{HandshakeFailure, InsufficientSecurity, ProtocolVersion};
     let cause = root_cause(error);
-    match error {
-        rustls::Error::InvalidCertificate(problem) => of_certificate(problem, &cause),
+    let message = match error {
+        rustls::Error::InvalidCertificate(problem) => return from_certificate(problem, &cause),
         rustls::Error::AlertReceived(HandshakeFailure | InsufficientSecurity | ProtocolVersion)
-        | rustls::Error::PeerIncompatible(_) => FetchError::new(
-            FetchErrorKind::Unreachable,
-            format!(
-                "TLS failed ({cause}); the server may want a client certificate, or have only old ciphers, \
-                 where crawlhost needs TLS 1.2 or later with ECDHE and AES-GCM or ChaCha20"
-            ),
+        | rustls::Error::PeerIncompatible(_) => format!(
+            "TLS failed ({cause}); the server may want a client certificate, or have only old ciphers, \
+             where crawlhost needs TLS 1.2 or later with ECDHE and AES-GCM or ChaCha20"
         ),
-        rustls::Error::InvalidMessage(_) => FetchError::new(
-            FetchErrorKind::Unreachable,
-            format!("TLS failed ({cause}); if the site has no HTTPS, write http://"),
-        ),
-        _ => FetchError::new(FetchErrorKind::Unreachable, format!("TLS failed ({cause})")),
-    }
+        rustls::Error::InvalidMessage(_) => {
+            format!("TLS failed ({cause}); if the site has no HTTPS, write http://")
+        }
+        _ => format!("TLS failed ({cause})"),
+    };
+    FetchError::new(FetchErrorKind::Unreachable, message)
 }
 
-fn of_certificate(problem: &CertificateError, cause: &str) -> FetchError {
+fn from_certificate(problem: &CertificateError, cause: &str) -> FetchError {
     const UNTRUSTED: &str =
         "no trusted authority signed its certificate; if a private one did, give --ca-file";
     let rejected = |message: String| FetchError::new(FetchErrorKind::Rejected, message);
@@ -118,38 +121,42 @@ fn of_certificate(problem: &CertificateError, cause: &str) -> FetchError {
     }
 }
 
-pub fn unanswered(error: &(dyn Error + 'static)) -> FetchError {
+/// Converts a failure to get a response over an open connection.
+pub fn from_send(error: &(dyn Error + 'static)) -> FetchError {
     FetchError::new(
         FetchErrorKind::Unanswered,
         format!("no valid reply: {}", root_cause(error)),
     )
 }
 
-/// What an HTTP/2 server said when it ended the stream or the connection.
-pub fn said_in_http2<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a h2::Error> {
+/// Returns the error with which an HTTP/2 server ended the stream or the connection, if it did.
+pub fn remote_http2_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a h2::Error> {
     causes(error)
         .find_map(|cause| cause.downcast_ref::<h2::Error>())
         .filter(|error| error.is_remote())
 }
 
-/// A reply to a forwarded request that is the proxy's own, and says nothing about the site.
-pub fn of_proxy(status: StatusCode, headers: &HeaderMap) -> Option<FetchError> {
-    // The header of RFC 9209 may also come from the site's own proxies, so it counts only for a failed gateway.
+/// Returns an error if the response to a forwarded request is the proxy's own, and so says nothing
+/// about the site.
+pub fn from_proxy_response(status: StatusCode, headers: &HeaderMap) -> Option<FetchError> {
+    if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+        let message =
+            "the proxy refused the login (status 407); check the user and password in its URL";
+        return Some(FetchError::new(FetchErrorKind::ProxyLogin, message.into()));
+    }
+    // `Proxy-Status` (RFC 9209) may also come from the site's own proxies, so it counts only with
+    // a server error.
     let names_error =
         |value: &HeaderValue| value.to_str().is_ok_and(|value| value.contains("error="));
     let gateway_failed =
         status.is_server_error() && headers.get_all("proxy-status").iter().any(names_error);
-    if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
-        let message =
-            "the proxy refused the login (status 407); check the user and password in its URL";
-        Some(FetchError::new(FetchErrorKind::ProxyLogin, message.into()))
-    } else if gateway_failed || status.as_u16() >= 400 && headers.contains_key("x-squid-error") {
-        let message = format!(
-            "the proxy did not pass the request on (status {})",
-            status.as_u16()
-        );
-        Some(FetchError::new(FetchErrorKind::Unreachable, message))
-    } else {
-        None
+    let squid_failed = status.as_u16() >= 400 && headers.contains_key("x-squid-error");
+    if !gateway_failed && !squid_failed {
+        return None;
     }
+    let message = format!(
+        "the proxy did not pass the request on (status {})",
+        status.as_u16()
+    );
+    Some(FetchError::new(FetchErrorKind::Unreachable, message))
 }

@@ -1,90 +1,118 @@
-//! One request, within its limits of time and size.
+//! Makes one request, within its limits of time and size.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use crawlhost_model::link::{Note, UrlParts, with_parents};
 use crawlhost_model::request::{FetchError, FetchErrorKind, PreparedRequest, ResponseMeta};
-use crawlhost_model::response::{Exchange, NOT_STORED, Response, Truncation};
-use crawlhost_model::web::{coding, headers};
+use crawlhost_model::response::{Exchange, Response, Truncation};
+use crawlhost_model::web::headers;
 use crawlhost_util::memory::SKEW;
-use http::header::{
-    ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, ORIGIN, REFERER, USER_AGENT,
-};
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, response};
+use hyper::ext::ReasonPhrase;
 use tokio::time::{Instant, timeout_at};
 
 use crate::body::Body;
-use crate::{Client, Reservation, error};
+use crate::budget::Reservation;
+use crate::client::Client;
+use crate::error;
+use crate::headers::{archived_request_head, copy_response_headers, request_headers};
 
-const PAGES: &str = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8";
-
-/// `body_limit` gives the most to download for these headers, or `None` to leave the body alone.
+/// Sends a request and downloads the response. Returns a summary for the core, and the whole
+/// exchange for the archive.
+///
+/// `body_limit` is given the response's headers. It returns the most bytes to download, or `None`
+/// to skip the body.
 pub async fn fetch(
     client: &Client,
-    order: &PreparedRequest,
-    charge: &mut Reservation,
+    request: &PreparedRequest,
+    reservation: &mut Reservation,
     body_limit: impl FnOnce(&HeaderMap) -> Option<usize>,
 ) -> Result<(ResponseMeta, Exchange), FetchError> {
-    let (started, asked) = (SystemTime::now(), Instant::now());
-    let (access, link) = (&client.access, &order.ticket.link);
-    let (deadline, parts) = (asked + access.timeout, link.parts());
-    let request_headers = request_headers(client, order);
-    let request_head = request_head(&parts, &request_headers);
-    let late = |_| {
-        let message = format!("no reply within {:?} (see --timeout)", access.timeout);
-        Err(FetchError::new(FetchErrorKind::Unanswered, message))
-    };
-    let answer = timeout_at(deadline, client.get(order, &request_headers)).await;
-    let answer = answer
-        .unwrap_or_else(late)
-        .inspect_err(|_| client.pool.forget(parts.origin))?;
+    let started = SystemTime::now();
+    let sent_at = Instant::now();
+    let deadline = sent_at + client.config.timeout;
+    let parts = request.ticket.link.parts();
+    let request_headers = request_headers(&client.config, request);
+    let request_head = archived_request_head(&parts, &request_headers);
 
-    let (latency, (head, mut download)) = (asked.elapsed(), answer.into_parts());
-    let (status, version, peer) = (head.status, head.version, download.peer);
-    if client.connector.forwarding(&parts).is_some()
-        && let Some(failure) = error::of_proxy(status, &head.headers)
-    {
-        return Err(failure);
+    let result = timeout_at(deadline, client.get(request, &request_headers))
+        .await
+        .unwrap_or_else(|_| Err(timeout_error(client.config.timeout)));
+    if result.is_err() {
+        client.pool.evict(parts.origin);
     }
-    let reason = head
-        .extensions
-        .get::<hyper::ext::ReasonPhrase>()
-        .map(|reason| reason.as_bytes());
-    let reason = reason
-        .or(status.canonical_reason().map(str::as_bytes))
-        .unwrap_or_default()
-        .to_vec();
-    // The originals are slices of the connection's read buffer, all of which they would keep alive.
-    let own = |(name, value): (&http::HeaderName, &HeaderValue)| {
-        let mut value = HeaderValue::from_bytes(value.as_bytes()).ok()?;
-        // Some sites repeat a token, or renew it, under the name that it was sent by.
-        let was_secret = request_headers
-            .get(name)
-            .is_some_and(HeaderValue::is_sensitive);
-        value.set_sensitive(was_secret && headers::may_be_credential(name.as_str()));
-        Some((name.clone(), value))
-    };
-    let headers: HeaderMap = head.headers.iter().filter_map(own).collect();
+    let (head, mut download) = result?.into_parts();
+    let latency = sent_at.elapsed();
+    if client.connector.forward_proxy_headers(&parts).is_some()
+        && let Some(error) = error::from_proxy_response(head.status, &head.headers)
+    {
+        return Err(error);
+    }
+
+    let status = head.status.as_u16();
+    let version = head.version;
+    let reason = reason_phrase(&head).to_vec();
+    let headers = copy_response_headers(&head.headers, &request_headers);
+    // The head keeps the connection's read buffer alive.
     drop(head);
+
+    let peer = download.peer;
     let (body, truncation) = match body_limit(&headers) {
-        Some(limit) => read_body(&mut download, limit, deadline, charge).await,
+        Some(limit) => read_body(&mut download, limit, deadline, reservation).await,
         None => (Bytes::new(), Some(Truncation::Unwanted)),
     };
-    charge.complete();
-    match truncation {
-        Some(truncation) if truncation.is_accident() => client.pool.forget(parts.origin),
-        _ => download.finish(&client.pool, parts.origin),
+    reservation.complete();
+    if truncation.is_some_and(|truncation| truncation.is_accident()) {
+        client.pool.evict(parts.origin);
+    } else {
+        download.finish(&client.pool, parts.origin);
     }
+
     let response = Response {
-        status: status.as_u16(),
+        status,
         headers,
         body,
         truncation,
         rendering: None,
     };
+    let meta = summarise(&response, latency);
+    let exchange = Exchange {
+        started,
+        request_head,
+        version,
+        reason,
+        peer,
+        response,
+    };
+    Ok((meta, exchange))
+}
+
+fn timeout_error(timeout: Duration) -> FetchError {
+    let message = format!("no reply within {timeout:?} (see --timeout)");
+    FetchError::new(FetchErrorKind::Unanswered, message)
+}
+
+/// Returns the server's own reason phrase, or else the standard one for the status.
+fn reason_phrase(head: &response::Parts) -> &[u8] {
+    match head.extensions.get::<ReasonPhrase>() {
+        Some(reason) => reason.as_bytes(),
+        None => head
+            .status
+            .canonical_reason()
+            .unwrap_or_default()
+            .as_bytes(),
+    }
+}
+
+fn summarise(response: &Response, latency: Duration) -> ResponseMeta {
     let cookies = response.headers.get_all("set-cookie").into_iter();
-    let reply = ResponseMeta {
+    let cut_short = match response.truncation {
+        Some(truncation) if truncation.is_accident() && response.is_success() => {
+            Some(truncation.explain())
+        }
+        _ => None,
+    };
+    ResponseMeta {
         status: response.status,
         latency,
         retry_after: headers::retry_after(&response.headers, SystemTime::now()),
@@ -92,155 +120,62 @@ pub async fn fetch(
             .map(|cookie| String::from_utf8_lossy(cookie.as_bytes()).into_owned())
             .collect(),
         location: response.location().map(headers::location),
-        cut_short: truncation
-            .filter(|truncation| truncation.is_accident() && status.is_success())
-            .map(Truncation::explain),
-    };
-    Ok((
-        reply,
-        Exchange {
-            started,
-            request_head,
-            version,
-            reason,
-            peer,
-            response,
-        },
-    ))
+        cut_short,
+    }
 }
 
-fn request_headers(client: &Client, order: &PreparedRequest) -> HeaderMap {
-    let mut headers = HeaderMap::with_capacity(6);
-    let is_page = order.ticket.link.kind.is_page();
-    headers.insert(USER_AGENT, client.access.user_agent.clone());
-    headers.insert(
-        ACCEPT,
-        HeaderValue::from_static(if is_page { PAGES } else { "*/*" }),
-    );
-    headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(coding::ACCEPTED));
-    let link = &order.ticket.link;
-    for (name, value) in [
-        (REFERER, link.referer_header()),
-        (ORIGIN, link.note(Note::Origin)),
-    ] {
-        if let Some(value) = value.and_then(|value| value.parse().ok()) {
-            headers.insert(name, value);
-        }
-    }
-    if let Some(previous) = &link.previous {
-        for (name, validator) in [
-            (IF_NONE_MATCH, &previous.etag),
-            (IF_MODIFIED_SINCE, &previous.last_modified),
-        ] {
-            headers.extend(
-                validator
-                    .as_ref()
-                    .and_then(|value| Some((name, value.parse().ok()?))),
-            );
-        }
-    }
-    if order.is_trusted {
-        headers.extend(client.access.headers.clone());
-    }
-    let names: Vec<_> = with_parents(link.parts().host)
-        .filter(|_| !order.is_downgrade)
-        .collect();
-    for own in names
-        .into_iter()
-        .rev()
-        .filter_map(|name| client.access.host_headers.get(name))
-    {
-        headers.extend(own.clone());
-    }
-    if let Some(cookies) = order
-        .cookie
-        .as_ref()
-        .and_then(|kept| cookie_header(&headers, kept))
-    {
-        headers.insert(COOKIE, cookies);
-    }
-    headers
-}
-
-/// The crawl's cookies, after those of the user's that the site has not renewed.
-fn cookie_header(given: &HeaderMap, kept: &str) -> Option<HeaderValue> {
-    let kept: Vec<_> = headers::cookie_pairs(kept.as_bytes()).collect();
-    let given = given
-        .get_all(COOKIE)
-        .into_iter()
-        .flat_map(|value| headers::cookie_pairs(value.as_bytes()));
-    let current = given.filter(|(name, _)| kept.iter().all(|(renewed, _)| renewed != name));
-    let pairs: Vec<_> = current
-        .chain(kept.iter().copied())
-        .map(|(_, pair)| pair)
-        .collect();
-    let mut header = HeaderValue::from_bytes(&pairs.join(b"; ".as_slice())).ok()?;
-    header.set_sensitive(true);
-    Some(header)
-}
-
-/// For the archive, and so without the values of cookies and of the user's own headers.
-fn request_head(parts: &UrlParts, headers: &HeaderMap) -> Vec<u8> {
-    let mut head = Vec::with_capacity(256 + parts.target.len());
-    let start = [
-        "GET ",
-        parts.target,
-        " HTTP/1.1\r\nhost: ",
-        parts.authority(),
-        "\r\n",
-    ];
-    start
-        .iter()
-        .for_each(|part| head.extend_from_slice(part.as_bytes()));
-    for (name, value) in headers {
-        let value = if value.is_sensitive() {
-            NOT_STORED
-        } else {
-            value.as_bytes()
-        };
-        [name.as_str().as_bytes(), b": ", value, b"\r\n"]
-            .iter()
-            .for_each(|part| head.extend_from_slice(part));
-    }
-    head.extend_from_slice(b"\r\n");
-    head
-}
-
+/// Downloads at most `limit` bytes of a body. Returns what arrived, and why if that is not all.
 async fn read_body(
     download: &mut Body,
     limit: usize,
     deadline: Instant,
-    charge: &mut Reservation,
+    reservation: &mut Reservation,
 ) -> (Bytes, Option<Truncation>) {
-    let (mut body, mut deadline, limit) = (vec![0; SKEW], deadline, limit.saturating_add(SKEW));
-    let stated = download
-        .stated_length
-        .unwrap_or(0)
-        .saturating_add(SKEW as u64)
-        .min(limit as u64) as usize;
-    let read = async {
-        while let more @ 1.. = within(deadline, download.next_size()).await? {
-            let allowed = Some(limit - body.len())
-                .filter(|allowed| *allowed > 0)
-                .ok_or(Truncation::TooLong)?;
-            deadline += charge
-                .make_room(&mut body, more.min(allowed), stated, limit)
-                .await;
-            let room = allowed.min(body.capacity() - body.len());
-            within(deadline, download.append_to(&mut body, room)).await?;
-        }
-        Ok(())
-    };
-    let truncation = read.await.err();
-    (Bytes::from(body).slice(SKEW..), truncation)
+    let mut buffer = vec![0; SKEW];
+    let max_len = limit.saturating_add(SKEW);
+    let result = fill_buffer(download, &mut buffer, max_len, deadline, reservation).await;
+    (Bytes::from(buffer).slice(SKEW..), result.err())
 }
 
-async fn within<T>(
+/// Appends a body to `buffer`, which holds [`SKEW`] bytes of padding and may grow to `max_len`.
+async fn fill_buffer(
+    download: &mut Body,
+    buffer: &mut Vec<u8>,
+    max_len: usize,
+    mut deadline: Instant,
+    reservation: &mut Reservation,
+) -> Result<(), Truncation> {
+    let content_length = download.content_length.unwrap_or(0);
+    let expected_len = content_length
+        .saturating_add(SKEW as u64)
+        .min(max_len as u64) as usize;
+    loop {
+        let available = with_deadline(deadline, download.next_size()).await?;
+        if available == 0 {
+            return Ok(());
+        }
+        let allowed = max_len - buffer.len();
+        if allowed == 0 {
+            return Err(Truncation::TooLong);
+        }
+        let additional = available.min(allowed);
+        let waited = reservation
+            .make_room(buffer, additional, expected_len, max_len)
+            .await;
+        deadline += waited;
+        let max_bytes = allowed.min(buffer.capacity() - buffer.len());
+        with_deadline(deadline, download.append_to(buffer, max_bytes)).await?;
+    }
+}
+
+/// Awaits a read of the body, and converts a timeout or an error into a reason for truncation.
+async fn with_deadline<T>(
     deadline: Instant,
-    step: impl Future<Output = std::io::Result<T>>,
+    read: impl Future<Output = std::io::Result<T>>,
 ) -> Result<T, Truncation> {
-    timeout_at(deadline, step)
-        .await
-        .map_err(|_| Truncation::TimedOut)?
-        .map_err(|_| Truncation::Disconnected)
+    match timeout_at(deadline, read).await {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(_)) => Err(Truncation::Disconnected),
+        Err(_) => Err(Truncation::TimedOut),
+    }
 }

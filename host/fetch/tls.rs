@@ -1,15 +1,16 @@
-//! Whose certificates are believed: the system's authorities, and those in `--ca-file`.
+//! Configures TLS to trust the system's certificate authorities, and those in `--ca-file`.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::Verifier as SystemVerifier;
 
-use crate::Issuers;
+use crate::issuers::Issuers;
 use crate::verifier::Verifier;
 
 fn crypto_provider() -> CryptoProvider {
@@ -22,32 +23,35 @@ fn crypto_provider() -> CryptoProvider {
 
 /// Makes ring the process's default TLS provider, unless there is a default already.
 ///
-/// This crate does not need a default. Call it before using a library that builds its own TLS client, such as
-/// the object store's.
+/// This crate does not need a default. Call it before using a library that builds its own TLS
+/// client, such as the object store's.
 pub fn install_crypto() {
     let _ = crypto_provider().install_default();
 }
 
-/// `issuers` fill the gaps in servers' chains.
-pub fn config(ca_file: Option<&Path>, issuers: Arc<Issuers>) -> Result<ClientConfig> {
+/// Builds a TLS client's configuration. `issuers` fill the gaps in servers' certificate chains.
+pub fn tls_config(ca_file: Option<&Path>, issuers: Arc<Issuers>) -> Result<ClientConfig> {
+    let extra_roots = match ca_file {
+        Some(path) => {
+            read_ca_file(path).with_context(|| format!("--ca-file {}", path.display()))?
+        }
+        None => Vec::new(),
+    };
     let provider = Arc::new(crypto_provider());
-    let given =
-        ca_file.map(|path| read(path).with_context(|| format!("--ca-file {}", path.display())));
-    let given = given.transpose()?.unwrap_or_default();
     let builder = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()?;
-    let builder = match rustls_platform_verifier::Verifier::new_with_extra_roots(
-        given.clone(),
-        provider,
-    ) {
-        Ok(system) => builder
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier {
+    let builder = match SystemVerifier::new_with_extra_roots(extra_roots.clone(), provider) {
+        Ok(system) => {
+            let verifier = Verifier {
                 system,
-                given,
+                extra_roots,
                 issuers,
-            })),
-        // It fails only if it has no authority at all.
+            };
+            builder
+                .dangerous()
+                .with_custom_certificate_verifier(Arc::new(verifier))
+        }
+        // The system's verifier fails only if it has no authority at all.
         Err(_) => {
             tracing::warn!(
                 "this machine has no CA certificates, so HTTPS will fail; install ca-certificates"
@@ -58,21 +62,19 @@ pub fn config(ca_file: Option<&Path>, issuers: Arc<Issuers>) -> Result<ClientCon
     Ok(builder.with_no_client_auth())
 }
 
-fn read(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+fn read_ca_file(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let text = crawlhost_model::input::read_text(path)?;
-    let certificates =
-        CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
-    let certificates = certificates
-        .ok()
-        .context("a certificate in it is cut short or damaged; copy it again")?;
+    let certificates: Vec<_> = CertificateDer::pem_slice_iter(text.as_bytes())
+        .collect::<Result<_, _>>()
+        .map_err(|_| anyhow!("a certificate in it is cut short or damaged; copy it again"))?;
     ensure!(
         !certificates.is_empty(),
         "it holds no certificate; give a PEM file"
     );
-    let (_, unusable) =
+    let (_, invalid_count) =
         RootCertStore::empty().add_parsable_certificates(certificates.iter().cloned());
     ensure!(
-        unusable == 0,
+        invalid_count == 0,
         "a certificate in it is not valid X.509; copy it again"
     );
     Ok(certificates)

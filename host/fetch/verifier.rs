@@ -7,18 +7,20 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, OtherError, SignatureScheme};
 
-use crate::Issuers;
+use crate::issuers::Issuers;
 
-/// The system's verifier, with two additions: it fills gaps in a chain, and it believes a site's own certificate if
-/// that is in `--ca-file`.
+/// The system's verifier, with two additions: it fills gaps in a chain, and it trusts a site's own
+/// certificate if that is in `--ca-file`.
 #[derive(Debug)]
 pub struct Verifier {
     pub system: rustls_platform_verifier::Verifier,
-    pub given: Vec<CertificateDer<'static>>,
+    /// The certificates in `--ca-file`.
+    pub extra_roots: Vec<CertificateDer<'static>>,
     pub issuers: Arc<Issuers>,
 }
 
-/// The chain ends at no trusted authority, but might with the certificate at this URL.
+/// The error for a chain that ends at no trusted authority, but might with the certificate at this
+/// URL.
 #[derive(Debug)]
 pub struct MissingIssuer(pub String);
 
@@ -33,43 +35,41 @@ impl std::error::Error for MissingIssuer {}
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
-        own: &CertificateDer,
+        leaf: &CertificateDer,
         intermediates: &[CertificateDer],
         name: &ServerName,
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        match self
-            .system
-            .verify_server_cert(own, intermediates, name, ocsp, now)
-        {
-            Err(Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
-                let mut chain: Vec<_> = [own].into_iter().chain(intermediates).cloned().collect();
-                let missing = self.issuers.extend(&mut chain);
-                match (
-                    self.system
-                        .verify_server_cert(own, &chain[1..], name, ocsp, now),
-                    missing,
-                ) {
-                    (
-                        Err(Error::InvalidCertificate(CertificateError::UnknownIssuer)),
-                        Some(url),
-                    ) => Err(
-                        CertificateError::Other(OtherError(Arc::new(MissingIssuer(url)))).into(),
-                    ),
-                    (verdict, _) => verdict,
-                }
-            }
-            // `openssl req -x509` marks a certificate as an authority, which a site's own may not be. That is found
-            // after its dates are checked, so only its name is left to check.
-            Err(Error::InvalidCertificate(CertificateError::Other(_)))
-                if self.given.iter().any(|it| it == own) =>
+        let verify = |intermediates: &[CertificateDer]| {
+            self.system
+                .verify_server_cert(leaf, intermediates, name, ocsp, now)
+        };
+        let result = verify(intermediates);
+
+        if is_unknown_issuer(&result) {
+            let mut chain = vec![leaf.clone()];
+            chain.extend_from_slice(intermediates);
+            let missing_url = self.issuers.complete_chain(&mut chain);
+            let result = verify(&chain[1..]);
+            if is_unknown_issuer(&result)
+                && let Some(url) = missing_url
             {
-                rustls::client::verify_server_name(&ParsedCertificate::try_from(own)?, name)?;
-                Ok(ServerCertVerified::assertion())
+                let error = OtherError(Arc::new(MissingIssuer(url)));
+                return Err(CertificateError::Other(error).into());
             }
-            verdict => verdict,
+            return result;
         }
+
+        // `openssl req -x509` marks a certificate as an authority, which a site's own may not be.
+        // That error is found after the dates are checked, so only the name is left to check.
+        if let Err(Error::InvalidCertificate(CertificateError::Other(_))) = result
+            && self.extra_roots.iter().any(|root| root == leaf)
+        {
+            rustls::client::verify_server_name(&ParsedCertificate::try_from(leaf)?, name)?;
+            return Ok(ServerCertVerified::assertion());
+        }
+        result
     }
 
     fn verify_tls12_signature(
@@ -95,4 +95,11 @@ impl ServerCertVerifier for Verifier {
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.system.supported_verify_schemes()
     }
+}
+
+fn is_unknown_issuer(result: &Result<ServerCertVerified, Error>) -> bool {
+    matches!(
+        result,
+        Err(Error::InvalidCertificate(CertificateError::UnknownIssuer))
+    )
 }
