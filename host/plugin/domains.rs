@@ -6,8 +6,10 @@ use crawlhost_model::link::{LinkKind, UrlParts, domain_of};
 use crawlhost_model::web::headers::has_token;
 use foldhash::HashMap;
 
-use crate::data::RawLink;
+use crate::output::RawLink;
 
+/// Returns how many links go to each registrable domain but the page's own, in no particular order.
+/// Only links to pages count, and not those marked `nofollow`.
 pub fn links_per_domain(page_url: &str, links: &[(LinkKind, RawLink)]) -> Vec<u32> {
     let page = UrlParts::of(page_url);
     let is_local = |href: &str| {
@@ -17,7 +19,7 @@ pub fn links_per_domain(page_url: &str, links: &[(LinkKind, RawLink)]) -> Vec<u3
     let hosts: Vec<_> = links
         .iter()
         .filter(|(kind, link)| *kind == LinkKind::Page && !is_local(&link.href))
-        .filter_map(|(_, link)| host_of(&link.href).filter(|_| !is_nofollow(link)))
+        .filter_map(|(_, link)| followed_host(link))
         .collect();
     let mut counts = HashMap::<&str, u32>::default();
     for host in &hosts {
@@ -27,35 +29,44 @@ pub fn links_per_domain(page_url: &str, links: &[(LinkKind, RawLink)]) -> Vec<u3
     counts.into_values().collect()
 }
 
+/// Returns the host that a link names, unless the link is `nofollow`.
+fn followed_host(link: &RawLink) -> Option<Cow<'_, str>> {
+    let host = host_of(&link.href)?;
+    if is_nofollow(link) {
+        return None;
+    }
+    Some(host)
+}
+
 fn is_nofollow(link: &RawLink) -> bool {
     link.attributes
         .iter()
         .any(|(name, value)| name == "rel" && has_token(value, "nofollow"))
 }
 
-/// In lower case. `None` for a relative link, or another scheme than HTTP's.
+/// Returns a link's host in lower case, or `None` if the link is relative or is not for HTTP.
 fn host_of(href: &str) -> Option<Cow<'_, str>> {
-    let after = |start: &str| {
-        href.split_at_checked(start.len())
-            .filter(|(head, _)| head.eq_ignore_ascii_case(start))
-            .map(|(_, rest)| rest)
-    };
-    let authority = ["https://", "http://", "//"]
+    let after_scheme = ["https://", "http://", "//"]
         .into_iter()
-        .find_map(after)?
-        .split(['/', '?', '#'])
-        .next()?;
-    let host = authority.rsplit('@').next()?;
-    let host = host
-        .rsplit_once(':')
-        .filter(|_| !host.ends_with(']'))
-        .map_or(host, |(host, _port)| host);
+        .find_map(|prefix| strip_prefix_ignoring_case(href, prefix))?;
+    let authority = after_scheme.split(['/', '?', '#']).next()?;
+    let host_and_port = authority.rsplit('@').next()?;
+    let host = match host_and_port.rsplit_once(':') {
+        // The colons in an IPv6 address do not start a port.
+        Some((host, _port)) if !host_and_port.ends_with(']') => host,
+        _ => host_and_port,
+    };
     let host = host.trim_end_matches('.');
-    Some(if host.bytes().any(|byte| byte.is_ascii_uppercase()) {
-        host.to_ascii_lowercase().into()
+    if host.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        Some(host.to_ascii_lowercase().into())
     } else {
-        host.into()
-    })
+        Some(host.into())
+    }
+}
+
+fn strip_prefix_ignoring_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(prefix.len())?;
+    start.eq_ignore_ascii_case(prefix).then_some(rest)
 }
 
 #[cfg(test)]

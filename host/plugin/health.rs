@@ -1,110 +1,85 @@
-//! How a version has behaved lately, on all threads.
+//! Tracks a version's recent failures on all threads, to decide when to suspend it or roll it back.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use crate::instance::CallError;
-use crate::version::Role;
+use crate::error::CallError;
+use crate::role::Role;
 
-/// A fault adds this many demerits and a good call takes one away, so failing on one call in four is noticed too.
-const DEMERITS_PER_FAULT: u32 = 4;
-const DEMERITS_TO_AIL: u32 = 3 * DEMERITS_PER_FAULT;
-const TIMEOUTS_TO_REST: u32 = 3;
-const SHORTEST_REST: Duration = Duration::from_secs(10);
+/// A failure adds this much to the penalty and a good call subtracts one, so that failing on one
+/// call in four is noticed too.
+const PENALTY_PER_FAILURE: u32 = 4;
+/// From this penalty on, a version counts as one that keeps failing.
+const FAILING_PENALTY: u32 = 3 * PENALTY_PER_FAILURE;
+/// This many timeouts with no good call between them suspend a version.
+const TIMEOUTS_TO_SUSPEND: u32 = 3;
+const MIN_SUSPENSION: Duration = Duration::from_secs(10);
 
-/// A kind of call. Each has its own record, so that good calls of one kind do not hide the faults of
-/// another, and faults of one do not keep a plugin from the others.
+/// A kind of call. Each has its own record, so that good calls of one kind do not hide the failures
+/// of another, and failures of one do not suspend the others.
 #[derive(Clone, Copy)]
 pub enum CallKind {
     Sniff,
-    Fill(Role),
+    /// The main function of a role.
+    Role(Role),
 }
 
 #[derive(Default)]
 struct Record {
-    demerits: u32,
-    last_fault: Option<CallError>,
+    penalty: u32,
+    last_error: Option<CallError>,
     timeouts_in_a_row: u32,
-    rest_until: Option<Instant>,
+    suspended_until: Option<Instant>,
 }
 
+/// A version's record for each [`CallKind`].
 #[derive(Default)]
 pub struct Health([Record; Role::ALL.len() + 1]);
 
 impl Health {
-    fn record(&mut self, duty: CallKind) -> &mut Record {
-        &mut self.0[if let CallKind::Fill(role) = duty {
-            role as usize
-        } else {
-            Role::ALL.len()
-        }]
+    fn record_for(&mut self, kind: CallKind) -> &mut Record {
+        let index = match kind {
+            CallKind::Role(role) => role as usize,
+            CallKind::Sniff => Role::ALL.len(),
+        };
+        &mut self.0[index]
     }
 
-    pub fn passed(&mut self, duty: CallKind) {
-        let record = self.record(duty);
-        (record.demerits, record.timeouts_in_a_row, record.rest_until) =
-            (record.demerits.saturating_sub(1), 0, None);
+    pub fn on_success(&mut self, kind: CallKind) {
+        let record = self.record_for(kind);
+        record.penalty = record.penalty.saturating_sub(1);
+        record.timeouts_in_a_row = 0;
+        record.suspended_until = None;
     }
 
-    pub fn failed(&mut self, duty: CallKind, fault: &CallError) {
-        let record = self.record(duty);
-        record.demerits = record.demerits.saturating_add(DEMERITS_PER_FAULT);
-        record.last_fault = Some(fault.clone());
-        if let CallError::Timeout(limit) = fault {
+    pub fn on_failure(&mut self, kind: CallKind, error: &CallError) {
+        let record = self.record_for(kind);
+        record.penalty = record.penalty.saturating_add(PENALTY_PER_FAILURE);
+        record.last_error = Some(error.clone());
+        if let CallError::Timeout(limit) = error {
             record.timeouts_in_a_row += 1;
-            if record.timeouts_in_a_row >= TIMEOUTS_TO_REST {
-                record.rest_until = Some(Instant::now() + (*limit * 10).max(SHORTEST_REST));
+            if record.timeouts_in_a_row >= TIMEOUTS_TO_SUSPEND {
+                record.suspended_until = Some(Instant::now() + (*limit * 10).max(MIN_SUSPENSION));
             }
         }
     }
 
-    /// A plugin that hangs on everything would set the pace of the whole crawl, so it is passed over for a while.
-    pub fn check_awake(&mut self, duty: CallKind) -> Result<(), CallError> {
-        match self.record(duty).rest_until {
-            Some(until) if Instant::now() < until => Err(CallError::Broke(
+    /// Fails while calls of this kind are suspended. A plugin that hangs on everything would set
+    /// the pace of the whole crawl, so it is skipped for a while.
+    pub fn check_not_suspended(&mut self, kind: CallKind) -> Result<(), CallError> {
+        match self.record_for(kind).suspended_until {
+            Some(until) if Instant::now() < until => Err(CallError::Fault(
                 "was not asked, as it keeps running out of time".into(),
             )),
             _ => Ok(()),
         }
     }
 
-    /// Its latest fault, if it keeps failing.
-    pub fn ailment(&self) -> Option<CallError> {
-        self.0
+    /// Returns the latest error, if the version keeps failing.
+    pub fn persistent_error(&self) -> Option<CallError> {
+        let failing = self
+            .0
             .iter()
-            .find(|record| record.demerits >= DEMERITS_TO_AIL)?
-            .last_fault
-            .clone()
-    }
-}
-
-/// A version's work in this run.
-#[derive(Default)]
-pub struct Usage {
-    calls: AtomicU64,
-    nanoseconds: AtomicU64,
-    traps: AtomicU64,
-}
-
-impl Usage {
-    pub(super) fn add(&self, time: Duration, trapped: bool) {
-        self.calls.fetch_add(1, Relaxed);
-        self.nanoseconds.fetch_add(time.as_nanos() as u64, Relaxed);
-        self.traps.fetch_add(trapped.into(), Relaxed);
-    }
-
-    pub fn calls(&self) -> u64 {
-        self.calls.load(Relaxed)
-    }
-
-    /// Processor time, with what the host did for it.
-    pub fn time(&self) -> Duration {
-        Duration::from_nanos(self.nanoseconds.load(Relaxed))
-    }
-
-    /// Timeouts and invalid answers count too.
-    pub fn traps(&self) -> u64 {
-        self.traps.load(Relaxed)
+            .find(|record| record.penalty >= FAILING_PENALTY)?;
+        failing.last_error.clone()
     }
 }

@@ -1,43 +1,53 @@
-//! The host's side of `wit/plugin.wit`.
+//! The host's side of `wit/plugin.wit`, which documents each function.
 //!
-//! A plugin only ever borrows a resource, and only one of each type during a call. So handles carry
-//! nothing: the data lies in the store, where the caller put it.
+//! A plugin only ever borrows a resource, and only one of each type during a call. So the handles
+//! carry nothing and there is nothing to drop: the data is in [`Imports`], where the caller put it.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use crawlhost_model::link::{LinkKind, MAX_URL_BYTES};
 use crawlhost_util::clock::Time;
 use crawlhost_util::format::clip;
 use wasmtime::component::Resource;
 
+use crate::batch::{LinkBatch, has_extension};
 use crate::bindings::crawlhost::plugin::{host, types};
-use crate::data::{LinkBatch, Output, Page, RawLink};
+use crate::domains::links_per_domain;
 use crate::kv::KvStore;
 use crate::log::Log;
-use crate::version::{Manifest, Setting};
+use crate::manifest::{Manifest, Setting};
+use crate::output::{Output, RawLink};
+use crate::page::Page;
 
-/// Per manifest, for settings, types and each type's extensions.
+/// The most settings and types in a manifest, and the most extensions for each type.
 const MAX_DECLARATIONS: usize = 256;
 
+type PageHandle = Resource<types::Page>;
+type OutputHandle = Resource<types::Output>;
+type DocumentHandle = Resource<types::Document>;
+type BatchHandle = Resource<types::Batch>;
+type ManifestHandle = Resource<types::Manifest>;
+
+/// The data that an instance reads and writes through its imports.
 pub struct Imports {
     pub page: Arc<Page>,
     pub output: Output,
     pub batch: LinkBatch,
     pub manifest: Manifest,
     pub log: Arc<Log>,
-    pub saved: Arc<KvStore>,
+    pub kv_store: Arc<KvStore>,
 }
 
 impl Imports {
-    pub fn new(log: Arc<Log>, saved: Arc<KvStore>) -> Self {
-        let (page, output, batch, manifest) = Default::default();
+    pub fn new(log: Arc<Log>, kv_store: Arc<KvStore>) -> Self {
         Self {
-            page,
-            output,
-            batch,
-            manifest,
+            page: Arc::default(),
+            output: Output::default(),
+            batch: LinkBatch::default(),
+            manifest: Manifest::default(),
             log,
-            saved,
+            kv_store,
         }
     }
 }
@@ -50,126 +60,272 @@ impl host::Host for Imports {
     }
 
     fn load(&mut self, key: String) -> Option<Vec<u8>> {
-        self.saved.load(&key)
+        self.kv_store.load(&key)
     }
 
     fn save(&mut self, key: String, value: Vec<u8>) -> Result<(), String> {
-        self.saved.save(key, value)
+        self.kv_store.save(key, value)
     }
 }
 
-/// Implements a resource's trait, adding the handle parameter and the `drop` that nothing needs.
-macro_rules! resource {
-    ($trait:ident for $type:ident: $(fn $name:ident($this:ident $(, $arg:ident: $ty:ty)*) $(-> $result:ty)? $body:block)*) => {
-        impl types::$trait for Imports {
-            $(fn $name(&mut self, _: Resource<types::$type> $(, $arg: $ty)*) $(-> $result)? {
-                let $this = self;
-                $body
-            })*
+impl types::HostPage for Imports {
+    fn url(&mut self, _: PageHandle) -> String {
+        self.page.url.clone()
+    }
 
-            fn drop(&mut self, _: Resource<types::$type>) -> wasmtime::Result<()> {
-                Ok(())
-            }
-        }
-    };
+    fn status(&mut self, _: PageHandle) -> u16 {
+        self.page.status
+    }
+
+    fn mime(&mut self, _: PageHandle) -> String {
+        self.page.mime.clone()
+    }
+
+    fn found_as(&mut self, _: PageHandle) -> String {
+        self.page.found_as.name_for_plugins().into()
+    }
+
+    fn agent(&mut self, _: PageHandle) -> String {
+        self.page.agent.clone()
+    }
+
+    fn header(&mut self, _: PageHandle, name: String) -> Vec<String> {
+        let values = self.page.headers.get_all(name.as_str()).into_iter();
+        values
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+            .collect()
+    }
+
+    fn size(&mut self, _: PageHandle) -> u64 {
+        self.page.body.len() as u64
+    }
+
+    fn read(&mut self, _: PageHandle, offset: u64, length: u64) -> Vec<u8> {
+        let body = &self.page.body;
+        let clamp = |position: u64| position.min(body.len() as u64) as usize;
+        body[clamp(offset)..clamp(offset.saturating_add(length))].to_vec()
+    }
+
+    fn text(&mut self, _: PageHandle, declared: Option<String>) -> String {
+        self.page.text(declared.as_deref()).into_owned()
+    }
+
+    fn drop(&mut self, _: PageHandle) -> wasmtime::Result<()> {
+        Ok(())
+    }
 }
 
-resource! { HostPage for Page:
-    fn url(it) -> String { it.page.url.clone() }
-    fn status(it) -> u16 { it.page.status }
-    fn mime(it) -> String { it.page.mime.clone() }
-    fn found_as(it) -> String { it.page.found_as.name_for_plugins().into() }
-    fn agent(it) -> String { it.page.agent.clone() }
-    fn header(it, name: String) -> Vec<String> {
-        let values = it.page.headers.get_all(name.as_str()).into_iter();
-        values.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect()
+impl types::HostOutput for Imports {
+    fn wants_content(&mut self, _: OutputHandle) -> bool {
+        self.output.wants.content
     }
-    fn size(it) -> u64 { it.page.body.len() as u64 }
-    fn read(it, offset: u64, length: u64) -> Vec<u8> {
-        let within = |position: u64| position.min(it.page.body.len() as u64) as usize;
-        it.page.body[within(offset)..within(offset.saturating_add(length))].to_vec()
+
+    fn wants_links(&mut self, _: OutputHandle, kind: String) -> bool {
+        LinkKind::from_plugin(&kind).is_some_and(|kind| self.output.wants.links(kind))
     }
-    fn text(it, declared: Option<String>) -> String { it.page.text(declared.as_deref()).into_owned() }
+
+    fn set_base(&mut self, _: OutputHandle, href: String) {
+        self.output.base = Some(clip(&href, 2 * MAX_URL_BYTES).into());
+    }
+
+    fn add_links(&mut self, _: OutputHandle, kind: String, links: Vec<RawLink>) {
+        self.output.add_links(&kind, links);
+    }
+
+    fn set_title(&mut self, _: OutputHandle, title: String) {
+        self.output.set_title(title);
+    }
+
+    fn set_words(&mut self, _: OutputHandle, text: String) {
+        self.output.words = Some(text.into());
+    }
+
+    fn set_content(&mut self, _: OutputHandle, text: String, markdown: Option<String>) {
+        self.output.content = Some(text);
+        self.output.markdown = markdown;
+    }
+
+    fn set_field(&mut self, _: OutputHandle, name: String, json: String) {
+        self.output.set_field(name, &json);
+    }
+
+    fn add_directive(&mut self, _: OutputHandle, directive: String) {
+        self.output.add_directive(&directive);
+    }
+
+    fn set_quality(&mut self, _: OutputHandle, quality: f32) {
+        self.output.set_quality(quality);
+    }
+
+    fn drop(&mut self, _: OutputHandle) -> wasmtime::Result<()> {
+        Ok(())
+    }
 }
 
-resource! { HostOutput for Output:
-    fn wants_content(it) -> bool { it.output.wants.content }
-    fn wants_links(it, kind: String) -> bool { LinkKind::from_plugin(&kind).is_some_and(|kind| it.output.wants.links(kind)) }
-    fn set_base(it, href: String) { it.output.base = Some(clip(&href, 2 * MAX_URL_BYTES).into()) }
-    fn add_links(it, kind: String, links: Vec<RawLink>) { it.output.add_links(&kind, links) }
-    fn set_title(it, title: String) { it.output.set_title(title) }
-    fn set_words(it, text: String) { it.output.words = Some(text.into()) }
-    fn set_content(it, text: String, markdown: Option<String>) {
-        (it.output.content, it.output.markdown) = (Some(text), markdown)
+/// A document is an analyser's read-only view of the output so far.
+impl types::HostDocument for Imports {
+    fn title(&mut self, _: DocumentHandle) -> String {
+        self.output.title.clone().unwrap_or_default()
     }
-    fn set_field(it, name: String, json: String) { it.output.set_field(name, &json) }
-    fn add_directive(it, directive: String) { it.output.add_directive(&directive) }
-    fn set_quality(it, quality: f32) { it.output.set_quality(quality) }
-}
 
-resource! { HostDocument for Document:
-    fn title(it) -> String { it.output.title.clone().unwrap_or_default() }
-    fn words(it) -> String { it.output.words().into() }
-    fn links(it, kind: String) -> Vec<RawLink> {
-        it.output.links.iter().filter(|(found, _)| found.name() == kind).map(|(_, link)| link.clone()).collect()
+    fn words(&mut self, _: DocumentHandle) -> String {
+        self.output.words().into()
     }
-    fn words_size(it) -> u64 { it.output.words().len() as u64 }
-    fn read_words(it, offset: u64, length: u64) -> String {
-        let words = it.output.words();
-        let within = |position: u64| words.floor_char_boundary(position.min(words.len() as u64) as usize);
-        words[within(offset)..within(offset.saturating_add(length))].into()
+
+    fn links(&mut self, _: DocumentHandle, kind: String) -> Vec<RawLink> {
+        let links = self.output.links.iter();
+        links
+            .filter(|(link_kind, _)| link_kind.name() == kind)
+            .map(|(_, link)| link.clone())
+            .collect()
     }
-    fn link_count(it, kind: String) -> u32 {
+
+    fn words_size(&mut self, _: DocumentHandle) -> u64 {
+        self.output.words().len() as u64
+    }
+
+    fn read_words(&mut self, _: DocumentHandle, offset: u64, length: u64) -> String {
+        let words = self.output.words();
+        let clamp =
+            |position: u64| words.floor_char_boundary(position.min(words.len() as u64) as usize);
+        words[clamp(offset)..clamp(offset.saturating_add(length))].into()
+    }
+
+    fn link_count(&mut self, _: DocumentHandle, kind: String) -> u32 {
         let kind = LinkKind::from_plugin(&kind);
-        it.output.links.iter().filter(|(found, _)| Some(*found) == kind).count() as u32
+        let links = self.output.links.iter();
+        links
+            .filter(|(link_kind, _)| Some(*link_kind) == kind)
+            .count() as u32
     }
-    fn links_per_domain(it) -> Vec<u32> { crate::domains::links_per_domain(&it.page.url, &it.output.links) }
+
+    fn links_per_domain(&mut self, _: DocumentHandle) -> Vec<u32> {
+        links_per_domain(&self.page.url, &self.output.links)
+    }
+
+    fn drop(&mut self, _: DocumentHandle) -> wasmtime::Result<()> {
+        Ok(())
+    }
 }
 
-resource! { HostBatch for Batch:
-    fn size(it) -> u32 { it.batch.rows.len() as u32 }
-    fn urls(it) -> Vec<String> { it.batch.column(|link| link.url.clone()) }
-    fn kinds(it) -> Vec<String> { it.batch.column(|link| link.kind.name_for_plugins().into()) }
-    fn depths(it) -> Vec<u32> { it.batch.column(|link| link.provenance.depth.into()) }
-    fn texts(it) -> Vec<String> { it.batch.column(|link| link.text.clone()) }
-    fn attribute(it, name: String) -> Vec<Option<String>> { it.batch.column(|link| link.attribute(&name).map(Into::into)) }
-    fn claimed(it) -> Vec<bool> { it.batch.column(|link| crate::set::claims(&it.batch.claimed, &link.url)) }
-    fn in_links(it) -> Vec<u32> {
-        it.batch.column(|link| it.batch.ranks.as_ref().map_or(0, |ranks| ranks.of(&link.url).in_links))
+impl types::HostBatch for Imports {
+    fn size(&mut self, _: BatchHandle) -> u32 {
+        self.batch.rows.len() as u32
     }
-    fn ranks(it) -> Vec<f32> {
-        it.batch.column(|link| it.batch.ranks.as_ref().map_or(1.0, |ranks| ranks.of(&link.url).rank))
+
+    fn urls(&mut self, _: BatchHandle) -> Vec<String> {
+        self.batch.column(|link| link.url.clone())
     }
-    fn source_qualities(it) -> Vec<f32> { it.batch.column(|link| f32::from(link.quality.unwrap_or(255)) / 255.0) }
-    fn histories(it) -> Vec<Vec<types::Visit>> {
-        let now = Time::from(std::time::SystemTime::now());
-        it.batch.column(|link| {
-            let visits = link.previous.iter().flat_map(|previous| previous.history.visits());
-            visits.map(|visit| types::Visit { age_seconds: (now - visit.at).as_secs_f64(), changed: visit.changed }).collect()
+
+    fn kinds(&mut self, _: BatchHandle) -> Vec<String> {
+        self.batch
+            .column(|link| link.kind.name_for_plugins().into())
+    }
+
+    fn depths(&mut self, _: BatchHandle) -> Vec<u32> {
+        self.batch.column(|link| link.provenance.depth.into())
+    }
+
+    fn texts(&mut self, _: BatchHandle) -> Vec<String> {
+        self.batch.column(|link| link.text.clone())
+    }
+
+    fn attribute(&mut self, _: BatchHandle, name: String) -> Vec<Option<String>> {
+        self.batch
+            .column(|link| link.attribute(&name).map(Into::into))
+    }
+
+    fn claimed(&mut self, _: BatchHandle) -> Vec<bool> {
+        self.batch
+            .column(|link| has_extension(&link.url, &self.batch.claimed_extensions))
+    }
+
+    fn in_links(&mut self, _: BatchHandle) -> Vec<u32> {
+        let ranks = self.batch.ranks.as_ref();
+        self.batch
+            .column(|link| ranks.map_or(0, |ranks| ranks.of(&link.url).in_links))
+    }
+
+    fn ranks(&mut self, _: BatchHandle) -> Vec<f32> {
+        let ranks = self.batch.ranks.as_ref();
+        self.batch
+            .column(|link| ranks.map_or(1.0, |ranks| ranks.of(&link.url).rank))
+    }
+
+    fn source_qualities(&mut self, _: BatchHandle) -> Vec<f32> {
+        self.batch
+            .column(|link| f32::from(link.quality.unwrap_or(255)) / 255.0)
+    }
+
+    fn histories(&mut self, _: BatchHandle) -> Vec<Vec<types::Visit>> {
+        let now = Time::from(SystemTime::now());
+        self.batch.column(|link| {
+            link.previous
+                .iter()
+                .flat_map(|previous| previous.history.visits())
+                .map(|visit| types::Visit {
+                    age_seconds: (now - visit.at).as_secs_f64(),
+                    changed: visit.changed,
+                })
+                .collect()
         })
     }
+
+    fn drop(&mut self, _: BatchHandle) -> wasmtime::Result<()> {
+        Ok(())
+    }
 }
 
-fn short(text: &str) -> String {
+impl types::HostManifest for Imports {
+    fn identify(&mut self, _: ManifestHandle, name: String, version: String, about: String) {
+        self.manifest.name = clip_description(&name);
+        self.manifest.version = clip_description(&version);
+        self.manifest.about = clip_description(&about);
+    }
+
+    fn add_setting(
+        &mut self,
+        _: ManifestHandle,
+        name: String,
+        help: String,
+        default: Option<String>,
+    ) {
+        if self.manifest.settings.len() < MAX_DECLARATIONS {
+            self.manifest.settings.push(Setting {
+                name: clip_description(&name),
+                help: clip_description(&help),
+                default: default.map(|default| clip(&default, 64 << 10).into()),
+            });
+        }
+    }
+
+    fn add_type(&mut self, _: ManifestHandle, mime: String, extensions: Vec<String>) {
+        if self.manifest.types.len() < MAX_DECLARATIONS {
+            let extensions = extensions
+                .iter()
+                .take(MAX_DECLARATIONS)
+                .map(|extension| normalise_type(extension))
+                .collect();
+            self.manifest
+                .types
+                .push((normalise_type(&mime), extensions));
+        }
+    }
+
+    fn only_on_request(&mut self, _: ManifestHandle) {
+        self.manifest.only_on_request = true;
+    }
+
+    fn drop(&mut self, _: ManifestHandle) -> wasmtime::Result<()> {
+        Ok(())
+    }
+}
+
+fn clip_description(text: &str) -> String {
     clip(text, 500).into()
 }
 
-resource! { HostManifest for Manifest:
-    fn identify(it, name: String, version: String, about: String) {
-        (it.manifest.name, it.manifest.version, it.manifest.about) = (short(&name), short(&version), short(&about))
-    }
-    fn add_setting(it, name: String, help: String, default: Option<String>) {
-        if it.manifest.settings.len() < MAX_DECLARATIONS {
-            let default = default.map(|default| clip(&default, 64 << 10).into());
-            it.manifest.settings.push(Setting { name: short(&name), help: short(&help), default });
-        }
-    }
-    fn add_type(it, mime: String, extensions: Vec<String>) {
-        if it.manifest.types.len() < MAX_DECLARATIONS {
-            let tidy = |text: &str| clip(text.trim().trim_start_matches('.'), 128).to_ascii_lowercase();
-            let extensions = extensions.iter().take(MAX_DECLARATIONS).map(|extension| tidy(extension)).collect();
-            it.manifest.types.push((tidy(&mime), extensions));
-        }
-    }
-    fn only_on_request(it) { it.manifest.only_on_request = true }
+/// Normalises a MIME type or a file extension: trimmed, in lower case, and with no leading dot.
+fn normalise_type(text: &str) -> String {
+    clip(text.trim().trim_start_matches('.'), 128).to_ascii_lowercase()
 }

@@ -1,41 +1,51 @@
-//! The sandbox. Only this folder knows wasmtime.
+//! The WebAssembly sandbox in which plugins run. Only this crate knows wasmtime.
 //!
-//! A [`Plugin`] is one version of one component. The [`Registry`] knows which versions are in use and
-//! publishes them as a [`PluginSet`]. Each thread calls them through a [`Invoker`] of its own.
+//! A [`Plugin`] is one version of one component. The [`Registry`] knows which versions are in use,
+//! and publishes them as a [`PluginSet`]. Each thread calls them through its own [`Invoker`].
 
-mod data;
+mod batch;
+mod bindings;
+mod copies;
 mod domains;
+mod error;
+mod event;
 mod health;
 mod imports;
 mod instance;
 mod invoker;
 mod kv;
+mod limits;
 mod load;
 mod log;
+mod manifest;
+mod output;
+mod page;
+mod plugin;
 mod registry;
+mod role;
 mod runtime;
+mod sandbox;
 mod selection;
 mod set;
 mod shipped;
 #[cfg(test)]
 mod tests;
-mod version;
+mod usage;
 mod wasi;
 mod watch;
+mod watched_file;
 
-pub use data::{LinkBatch, Output, Page, RawLink, Wants};
-pub use instance::{CallError, Instance};
+pub use batch::LinkBatch;
+pub use error::CallError;
+pub use event::{PluginEvent, Swap};
+pub use instance::Instance;
 pub use invoker::{HandlerResult, Invoker};
+pub use limits::{Limits, STACK_BYTES};
+pub use output::{Output, RawLink, Wants};
+pub use page::Page;
+pub use plugin::Plugin;
 pub use registry::Registry;
-pub use runtime::{Limits, Runtime};
-pub use selection::{Selection, bytes_of, is_shipped};
+pub use role::Role;
+pub use runtime::Runtime;
+pub use selection::{Selection, is_shipped, read_source};
 pub use set::PluginSet;
-pub use version::{Plugin, Role, fit};
-pub use watch::{PluginEvent, Swap};
-
-/// For a thread that calls plugins: room for Wasm's own stack limit, and for the host's frames on top of it.
-pub const STACK_BYTES: usize = 8 << 20;
-
-mod bindings {
-    wasmtime::component::bindgen!({ path: "wit", world: "every-role" });
-}

@@ -1,4 +1,7 @@
-//! Loads and unloads a plugin at an operator's word. The new selection is one that would do the same at a start.
+//! Loads and unloads a plugin on an operator's command.
+//!
+//! With each command the caller passes a new selection, which would give the same plugins when a
+//! crawl starts.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,103 +9,105 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use crawlhost_util::sync::lock;
 
+use crate::event::{PluginEvent, Swap};
+use crate::manifest::Manifest;
+use crate::plugin::Plugin;
 use crate::registry::Registry;
-use crate::selection::{Selection, bytes_of};
-use crate::shipped::shipped_bytes;
-use crate::version::{Manifest, Plugin};
-use crate::watch::{PluginEvent, Swap, Watched};
-
-fn provides(file: &Watched, name: &str) -> bool {
-    file.current
-        .as_ref()
-        .is_some_and(|plugin| plugin.name() == name)
-}
+use crate::selection::{Selection, read_source};
+use crate::shipped;
+use crate::watched_file::WatchedFile;
 
 impl Registry {
-    /// `source` is a file, or a shipped plugin's name.
+    /// Returns the manifest of `source`, which is a file or the name of a shipped plugin.
     pub fn describe(&self, source: &Path) -> Result<Manifest> {
-        Ok(Plugin::compile(&self.runtime, &bytes_of(source)?, None)?.manifest)
+        let plugin = Plugin::compile(&self.runtime, &read_source(source)?, None)?;
+        Ok(plugin.manifest)
     }
 
+    /// Returns the files whose current version has this name.
     pub fn files_of(&self, name: &str) -> Vec<PathBuf> {
         lock(&self.files)
             .iter()
-            .filter(|file| provides(file, name))
+            .filter(|file| file.provides(name))
             .map(|file| file.path.clone())
             .collect()
     }
 
-    /// If it fails, nothing has changed.
+    /// Loads a file or a shipped plugin. If that fails, nothing has changed.
+    // RENAME: load_plugin
     pub fn load_now(&self, source: &Path, selection: Selection) -> Result<PluginEvent> {
-        let (mut files, name) = (
-            lock(&self.files),
-            source.to_str().filter(|name| shipped_bytes(name).is_some()),
-        );
-        let replaces = |file: &&Watched| {
-            let differs =
-                file.is_on_trial() || file.current.as_ref().is_some_and(|plugin| !plugin.shipped);
-            name.is_some_and(|name| provides(file, name)) && differs
-        };
-        if let Some(file) = files.iter().find(replaces) {
-            bail!(
-                "{} stands in for it; unload that first",
-                file.path.display()
-            );
-        }
-        let before = std::mem::replace(&mut *lock(&self.selection), Arc::new(selection));
-        let prepare = || {
-            self.prepare(bytes_of(source)?, name.is_none().then_some(source))?
-                .context("it is left out")
-        };
-        let plugin = prepare().inspect_err(|_| *lock(&self.selection) = before)?;
-        let change = if name.is_some() {
-            let mut built_in = lock(&self.built_in);
-            built_in.retain(|old| old.name() != plugin.name());
-            built_in.push(plugin.clone());
-            let message = format!("now using {}", plugin.label());
-            PluginEvent {
-                action: Swap::Swapped,
-                file: source.into(),
-                plugin: Some(plugin),
-                message,
-            }
+        let mut files = lock(&self.files);
+        let event = if let Some(shipped) = shipped::find_by_name(source) {
+            check_not_replaced(shipped.name, &files)?;
+            let plugin = self.prepare_with_selection(source, None, selection)?;
+            self.add_built_in(source, plugin)
         } else {
-            let watched = files
-                .iter()
-                .position(|file| file.path == source)
-                .map(|index| files.remove(index));
-            files
-                .push_mut(watched.unwrap_or_else(|| Watched::new(source.into())))
-                .take_on(plugin)
+            let plugin = self.prepare_with_selection(source, Some(source), selection)?;
+            // The file goes last, so that it wins over others with its plugin's name.
+            let mut file = match files.iter().position(|file| file.path == source) {
+                Some(index) => files.remove(index),
+                None => WatchedFile::new(source.into()),
+            };
+            let event = file.swap_in(plugin);
+            files.push(file);
+            event
         };
         self.publish(&files);
-        Ok(change)
+        Ok(event)
     }
 
+    /// Switches to a new selection and prepares a plugin under it. A failure restores the old one.
+    fn prepare_with_selection(
+        &self,
+        source: &Path,
+        file: Option<&Path>,
+        selection: Selection,
+    ) -> Result<Arc<Plugin>> {
+        let previous = std::mem::replace(&mut *lock(&self.selection), Arc::new(selection));
+        let result = read_source(source)
+            .and_then(|bytes| self.prepare(bytes, file))
+            .and_then(|plugin| plugin.context("it is left out"));
+        if result.is_err() {
+            *lock(&self.selection) = previous;
+        }
+        result
+    }
+
+    fn add_built_in(&self, source: &Path, plugin: Arc<Plugin>) -> PluginEvent {
+        let mut built_in = lock(&self.built_in);
+        built_in.retain(|old| old.name() != plugin.name());
+        built_in.push(plugin.clone());
+        PluginEvent {
+            action: Swap::Swapped,
+            file: source.into(),
+            message: format!("now using {}", plugin.label()),
+            plugin: Some(plugin),
+        }
+    }
+
+    /// Unloads a plugin. A shipped one of the same name takes its place, unless that is disabled.
+    // RENAME: unload_plugin
     pub fn unload_now(&self, plugin: Arc<Plugin>, selection: Selection) -> PluginEvent {
-        let (mut files, name) = (lock(&self.files), plugin.name());
-        // One in a watched folder stays watched, as it would be at a start.
+        let mut files = lock(&self.files);
+        let name = plugin.name();
+        // A file in a watched directory stays watched, as it would be at a start.
         let still_listed = selection.files().unwrap_or_default();
-        files.retain(|file| !provides(file, name) || still_listed.contains(&file.path));
-        files
-            .iter_mut()
-            .filter(|file| provides(file, name))
-            .for_each(|file| *file = Watched::new(file.path.clone()));
-        if selection.disabled.iter().any(|disabled| disabled == name) {
+        files.retain(|file| !file.provides(name) || still_listed.contains(&file.path));
+        for file in files.iter_mut() {
+            if file.provides(name) {
+                *file = WatchedFile::new(file.path.clone());
+            }
+        }
+        if selection.disables(name) {
             lock(&self.built_in).retain(|shipped| shipped.name() != name);
         }
         *lock(&self.selection) = Arc::new(selection);
         self.publish(&files);
-        let is_back = self.lineup().plugins().any(|other| other.name() == name);
-        let message = format!(
-            "unloaded {}{}",
-            plugin.label(),
-            if is_back {
-                "; the shipped one is back"
-            } else {
-                ""
-            }
-        );
+
+        let mut message = format!("unloaded {}", plugin.label());
+        if self.lineup().plugins().any(|other| other.name() == name) {
+            message += "; the shipped one is back";
+        }
         PluginEvent {
             action: Swap::Unloaded,
             file: plugin.file.clone().unwrap_or(name.into()),
@@ -110,4 +115,18 @@ impl Registry {
             message,
         }
     }
+}
+
+/// Fails if one of the user's files takes the place of a shipped plugin.
+fn check_not_replaced(name: &str, files: &[WatchedFile]) -> Result<()> {
+    for file in files.iter().filter(|file| file.provides(name)) {
+        let is_modified = file.current.as_ref().is_some_and(|plugin| !plugin.shipped);
+        if is_modified || file.was_swapped() {
+            bail!(
+                "{} stands in for it; unload that first",
+                file.path.display()
+            );
+        }
+    }
+    Ok(())
 }

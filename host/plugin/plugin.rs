@@ -1,6 +1,6 @@
 //! One version of one plugin: compiled, described and configured.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,202 +8,133 @@ use crawlhost_util::format::suggestion;
 use sha2::{Digest, Sha256};
 use wasmtime::component::InstancePre;
 
-use crate::health::{Health, Usage};
+use crate::bindings::PACKAGE;
+use crate::error::CallError;
+use crate::health::Health;
 use crate::imports::Imports;
-use crate::instance::{Instance, Sandbox};
+use crate::instance::Instance;
 use crate::kv::KvStore;
+use crate::limits::Limits;
 use crate::log::Log;
-use crate::runtime::{Limits, PACKAGE, Runtime};
+use crate::manifest::Manifest;
+use crate::role::Role;
+use crate::runtime::Runtime;
+use crate::sandbox::Sandbox;
+use crate::shipped;
+use crate::usage::Usage;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
-    Handler,
-    Analyser,
-    Filter,
-    Prioritizer,
-    Recrawler,
-}
-
-impl Role {
-    pub const ALL: [Role; 5] = [
-        Role::Handler,
-        Role::Analyser,
-        Role::Filter,
-        Role::Prioritizer,
-        Role::Recrawler,
-    ];
-
-    pub fn interface(self) -> &'static str {
-        [
-            "handler",
-            "analyser",
-            "url-filter",
-            "prioritizer",
-            "recrawler",
-        ][self as usize]
-    }
-}
-
-#[derive(Default)]
-pub struct Manifest {
-    pub name: String,
-    pub version: String,
-    pub about: String,
-    pub settings: Vec<Setting>,
-    /// MIME types or patterns, each with its extensions.
-    pub types: Vec<(String, Vec<String>)>,
-    pub only_on_request: bool,
-}
-
-pub struct Setting {
-    pub name: String,
-    pub help: String,
-    pub default: Option<String>,
-}
-
+/// A compiled version of a plugin, from which any thread can start an [`Instance`].
 pub struct Plugin {
     pub manifest: Manifest,
-    /// SHA-256 of the file, in hex.
+    /// The SHA-256 of the component, in hex.
     pub hash: String,
     pub roles: Vec<Role>,
-    /// `None` for a copy that is built in.
+    /// The file that it was loaded from, or `None` if it came from our binary.
     pub file: Option<PathBuf>,
+    /// Whether its bytes are those of a shipped plugin, wherever they were loaded from.
     pub shipped: bool,
-    pub(super) code: InstancePre<Sandbox>,
-    pub(super) limits: Limits,
-    pub(super) settings: Vec<(String, String)>,
-    pub(super) saved: Arc<KvStore>,
-    pub(super) log: Arc<Log>,
     pub usage: Usage,
-    pub(super) health: Mutex<Health>,
-    /// The file's bytes, until the crawl has its own copy.
-    pub(super) unkept: Mutex<Option<Vec<u8>>>,
-}
-
-pub(super) fn hash(bytes: &[u8]) -> String {
-    data_encoding::HEXLOWER.encode(&Sha256::digest(bytes))
-}
-
-/// How closely a handler's pattern fits a type, if at all.
-pub fn fit(pattern: &str, mime: &str) -> Option<u8> {
-    match pattern.strip_suffix('*') {
-        None => (pattern == mime).then_some(2),
-        Some("*/" | "") => Some(0),
-        Some(major) => mime.starts_with(major).then_some(1),
-    }
+    pub(crate) code: InstancePre<Sandbox>,
+    pub(crate) limits: Limits,
+    /// The keys and values for `init`.
+    pub(crate) settings: Vec<(String, String)>,
+    pub(crate) kv_store: Arc<KvStore>,
+    pub(crate) log: Arc<Log>,
+    pub(crate) health: Mutex<Health>,
+    /// The component's bytes, until the crawl's directory has a copy.
+    pub(crate) bytes_to_store: Mutex<Option<Vec<u8>>>,
 }
 
 impl Plugin {
-    /// The result has its default settings, and saves to nowhere.
+    /// Compiles a component and reads its manifest. The result has its default settings, and a
+    /// key-value store that is only in memory.
     pub fn compile(runtime: &Runtime, bytes: &[u8], file: Option<PathBuf>) -> Result<Self> {
         let code = runtime.compile(bytes)?;
-        let kind = code.component().component_type();
-        let exports = |interface: &str| {
-            kind.exports(code.engine())
-                .any(|(name, _)| name.starts_with(&format!("{PACKAGE}{interface}@")))
-        };
-        let roles: Vec<_> = Role::ALL
-            .into_iter()
-            .filter(|role| exports(role.interface()))
-            .collect();
-        ensure!(
-            exports("lifecycle") && !roles.is_empty(),
-            "it is a component, but not a crawlhost plugin: it must export {PACKAGE}lifecycle and a role; \
-             'crawlhost plugin new' writes one that does"
-        );
-        let file_name = file
-            .as_ref()
-            .and_then(|path| path.file_name())
-            .map(|name| name.to_string_lossy());
-        let log = Log::new(file_name.as_deref().unwrap_or("(built in)"), runtime.debug);
-        let instance = Instance::blank(
-            &code,
-            &roles,
-            Imports::new(Arc::new(log), Arc::default()),
-            runtime.limits,
-        )?;
-        let manifest = instance.describe().context("describe failed")?;
-        let allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
-        ensure!(
-            (1..=64).contains(&manifest.name.len()) && manifest.name.bytes().all(allowed),
-            "its name is '{}'; give it one of up to 64 lower-case letters, digits, '-' and '_'",
-            manifest.name
-        );
+        let roles = exported_roles(&code)?;
+        let manifest = read_manifest(runtime, &code, &roles, file.as_deref())?;
         let mut plugin = Self {
-            log: Arc::new(Log::new(&manifest.name, runtime.debug)),
+            log: Arc::new(Log::new(&manifest.name, runtime.shows_debug)),
             manifest,
-            hash: hash(bytes),
+            hash: sha256_hex(bytes),
             roles,
             file,
-            shipped: crate::shipped::name_of(bytes).is_some(),
+            shipped: shipped::find_by_bytes(bytes).is_some(),
+            usage: Usage::default(),
             code,
             limits: runtime.limits,
             settings: Vec::new(),
-            saved: Arc::default(),
-            usage: Usage::default(),
+            kv_store: Arc::default(),
             health: Mutex::default(),
-            unkept: Mutex::default(),
+            bytes_to_store: Mutex::default(),
         };
         plugin.configure(&[])?;
         Ok(plugin)
     }
 
-    /// Takes its own from among `(PLUGIN.KEY, VALUE)` pairs.
-    pub fn configure(&mut self, all: &[(String, String)]) -> Result<()> {
-        let Manifest { name, settings, .. } = &self.manifest;
-        let own = |(key, value): &(String, String)| {
-            Some((
-                key.strip_prefix(name)?.strip_prefix('.')?.into(),
-                value.clone(),
-            ))
-        };
-        let mut given: Vec<(String, String)> = all.iter().filter_map(own).collect();
-        let known: Vec<_> = settings
-            .iter()
-            .map(|setting| setting.name.as_str())
-            .collect();
-        if let Some((key, _)) = given.iter().find(|(key, _)| !known.contains(&key.as_str())) {
-            let has = if known.is_empty() {
-                "none".into()
-            } else {
-                known.join(", ")
-            };
-            bail!(
-                "{name} has no setting '{key}' (it has {has}){}",
-                suggestion(key, known)
-            );
-        }
-        for Setting { name, default, .. } in settings {
-            if !given.iter().any(|(key, _)| key == name) {
-                given.extend(default.clone().map(|default| (name.clone(), default)));
+    /// Takes this plugin's settings from `(PLUGIN.KEY, VALUE)` pairs, and adds its defaults for the
+    /// rest. Fails on a key that it does not declare.
+    pub fn configure(&mut self, all_settings: &[(String, String)]) -> Result<()> {
+        let prefix = format!("{}.", self.name());
+        let mut settings = Vec::new();
+        for (key, value) in all_settings {
+            if let Some(key) = key.strip_prefix(&prefix) {
+                self.check_setting_exists(key)?;
+                settings.push((key.to_owned(), value.clone()));
             }
         }
-        self.settings = given;
+        for declared in &self.manifest.settings {
+            let is_set = settings.iter().any(|(key, _)| *key == declared.name);
+            if !is_set && let Some(default) = &declared.default {
+                settings.push((declared.name.clone(), default.clone()));
+            }
+        }
+        self.settings = settings;
         Ok(())
     }
 
-    /// How closely the best of its types fits this one, if any does.
-    pub(super) fn fit(&self, mime: &str) -> Option<u8> {
-        self.manifest
-            .types
+    fn check_setting_exists(&self, key: &str) -> Result<()> {
+        let declared = &self.manifest.settings;
+        let known: Vec<_> = declared
             .iter()
-            .filter_map(|(pattern, _)| fit(pattern, mime))
-            .max()
+            .map(|setting| setting.name.as_str())
+            .collect();
+        if known.contains(&key) {
+            return Ok(());
+        }
+        let list = if known.is_empty() {
+            "none".into()
+        } else {
+            known.join(", ")
+        };
+        bail!(
+            "{} has no setting '{key}' (it has {list}){}",
+            self.name(),
+            suggestion(key, known)
+        );
+    }
+
+    /// Starts an instance, and calls its `init`.
+    pub fn start(&self) -> Result<Instance, CallError> {
+        let imports = Imports::new(self.log.clone(), self.kv_store.clone());
+        let mut instance = Instance::new(&self.code, &self.roles, imports, self.limits)?;
+        instance.init(&self.settings)?;
+        Ok(instance)
     }
 
     pub fn name(&self) -> &str {
         &self.manifest.name
     }
 
-    pub fn has(&self, role: Role) -> bool {
+    pub fn has_role(&self, role: Role) -> bool {
         self.roles.contains(&role)
     }
 
-    /// Its name and the start of its hash.
+    /// Returns the name and the start of the hash, which identify this version in messages.
     pub fn label(&self) -> String {
         format!("{}@{}", self.name(), &self.hash[..12])
     }
 
+    /// Returns the names of the interfaces that the component imports.
     pub fn imports(&self) -> Vec<String> {
         self.code
             .component()
@@ -212,4 +143,55 @@ impl Plugin {
             .map(|(name, _)| name.into())
             .collect()
     }
+}
+
+pub fn sha256_hex(bytes: &[u8]) -> String {
+    data_encoding::HEXLOWER.encode(&Sha256::digest(bytes))
+}
+
+/// Returns the roles whose interfaces a component exports. Fails if it is not a plugin.
+fn exported_roles(code: &InstancePre<Sandbox>) -> Result<Vec<Role>> {
+    let component_type = code.component().component_type();
+    let exports = |interface: &str| {
+        let prefix = format!("{PACKAGE}{interface}@");
+        component_type
+            .exports(code.engine())
+            .any(|(name, _)| name.starts_with(&prefix))
+    };
+    let roles: Vec<_> = Role::ALL
+        .into_iter()
+        .filter(|role| exports(role.interface()))
+        .collect();
+    ensure!(
+        exports("lifecycle") && !roles.is_empty(),
+        "it is a component, but not a crawlhost plugin: it must export {PACKAGE}lifecycle and a role; \
+         'crawlhost plugin new' writes one that does"
+    );
+    Ok(roles)
+}
+
+/// Gets the manifest from a temporary instance, and checks the name in it.
+fn read_manifest(
+    runtime: &Runtime,
+    code: &InstancePre<Sandbox>,
+    roles: &[Role],
+    file: Option<&Path>,
+) -> Result<Manifest> {
+    // The plugin's name is not known yet, so its messages are logged under that of its file.
+    let log_name = match file.and_then(Path::file_name) {
+        Some(name) => name.to_string_lossy(),
+        None => "(built in)".into(),
+    };
+    let log = Log::new(&log_name, runtime.shows_debug);
+    let imports = Imports::new(Arc::new(log), Arc::default());
+    let instance = Instance::new(code, roles, imports, runtime.limits)?;
+    let manifest = instance.describe().context("describe failed")?;
+
+    let is_allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
+    ensure!(
+        (1..=64).contains(&manifest.name.len()) && manifest.name.bytes().all(is_allowed),
+        "its name is '{}'; give it one of up to 64 lower-case letters, digits, '-' and '_'",
+        manifest.name
+    );
+    Ok(manifest)
 }

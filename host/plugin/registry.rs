@@ -1,364 +1,359 @@
-//! Which plugins a crawl uses: ours, less those disabled or replaced, plus the user's files.
+//! Decides which plugins a crawl uses: the shipped ones that are neither disabled nor replaced, and
+//! the user's files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use crawlhost_util::disk;
+use anyhow::{Context, Result, anyhow, bail};
 use crawlhost_util::format::suggestion;
 use crawlhost_util::sync::lock;
 
-use crate::instance::Instance;
+use crate::copies::{self, Source};
 use crate::kv::KvStore;
+use crate::plugin::Plugin;
+use crate::role::Role;
 use crate::runtime::Runtime;
-use crate::selection::{Selection, read};
+use crate::selection::{Selection, is_shipped, read_file};
 use crate::set::{PluginSet, PluginSlot};
-use crate::shipped;
-use crate::shipped::{LoadPolicy, SHIPPED, shipped_bytes};
-use crate::version::{Plugin, Role};
-use crate::watch::Watched;
+use crate::shipped::{self, LoadPolicy, SHIPPED, Shipped};
+use crate::watched_file::WatchedFile;
 
-/// In the crawl's plugin folder: the hash of the version in use of each of the user's files.
-const IN_USE: &str = "in-use.json";
-
+/// The loaded plugins of one crawl.
+///
+/// `watch.rs` has the methods that follow changes to files, and `load.rs` those for an operator's
+/// commands.
 pub struct Registry {
-    pub(super) runtime: Runtime,
-    /// Changed only while `files` is held.
-    pub(super) selection: Mutex<Arc<Selection>>,
-    /// Where the crawl keeps versions and saved values.
-    folder: PathBuf,
-    /// Whether that folder may be written to.
-    keeps: bool,
-    pub(super) built_in: Mutex<Vec<Arc<Plugin>>>,
-    /// Of two with one name, the later wins.
-    pub(super) files: Mutex<Vec<Watched>>,
-    saved: Mutex<BTreeMap<String, Arc<KvStore>>>,
-    /// The names of plugins that were found but not loaded.
-    left_out: Mutex<BTreeSet<String>>,
-    lineup: Mutex<Arc<PluginSet>>,
+    pub(crate) runtime: Runtime,
+    /// Changed only while `files` is locked.
+    pub(crate) selection: Mutex<Arc<Selection>>,
+    /// Where the crawl stores its copies of plugins, and their key-value stores.
+    dir: PathBuf,
+    /// Whether `dir` may be written to.
+    is_writable: bool,
+    /// The shipped plugins that are loaded, including those that a file replaces.
+    pub(crate) built_in: Mutex<Vec<Arc<Plugin>>>,
+    /// The user's files. Of two whose plugins have one name, the later wins.
+    pub(crate) files: Mutex<Vec<WatchedFile>>,
+    /// Each plugin's key-value store, by name.
+    kv_stores: Mutex<BTreeMap<String, Arc<KvStore>>>,
+    /// The names of plugins that were compiled, but that the selection excludes.
+    excluded: Mutex<BTreeSet<String>>,
+    published: Mutex<Arc<PluginSet>>,
 }
 
 impl Registry {
-    /// For a crawl: the user's files as they are now. Writes nothing before [`Self::keep`].
-    pub fn load(runtime: Runtime, selection: Selection, folder: &Path) -> Result<Self> {
-        let kept = read_in_use(folder)?;
+    /// Loads the plugins for a crawl, from the user's files as they are now. Nothing is written
+    /// until the registry is asked to.
+    pub fn load(runtime: Runtime, selection: Selection, dir: &Path) -> Result<Self> {
+        let all_copies = copies::list(dir)?;
         let mut sources = Vec::new();
         for path in selection.files()? {
-            let copies: Vec<_> = kept
+            // A directory that is gone is listed as one path, and may have several copies.
+            let copies: Vec<_> = all_copies
                 .iter()
-                .filter(|(file, _)| file.starts_with(&path))
+                .filter(|copy| copy.path.starts_with(&path))
+                .cloned()
                 .collect();
             if path.exists() || copies.is_empty() {
-                sources.push((path.clone(), path));
-                continue;
+                sources.push(Source::original(path));
+            } else {
+                tracing::warn!(
+                    "{} is gone, so the crawl's own copy of it is used",
+                    path.display()
+                );
+                sources.extend(copies);
             }
-            tracing::warn!(
-                "{} is gone, so the crawl's own copy of it is used",
-                path.display()
-            );
-            sources.extend(
-                copies
-                    .into_iter()
-                    .map(|(file, hash)| (file.clone(), kept_path(folder, hash))),
-            );
         }
-        let registry = Self::assemble(runtime, selection, folder, true, sources)?;
-        registry.check_names()?;
+        let registry = Self::from_sources(runtime, selection, dir, true, sources)?;
+        registry.check_selection()?;
         Ok(registry)
     }
 
-    /// For reading a crawl: today's shipped plugins, and the versions of the user's that it last used.
-    pub fn as_kept(runtime: Runtime, selection: Selection, folder: &Path) -> Result<Self> {
-        let sources = read_in_use(folder)?
-            .into_iter()
-            .map(|(file, hash)| (file, kept_path(folder, &hash)))
-            .collect();
-        Self::assemble(runtime, selection, folder, false, sources)
+    /// Loads the plugins for reading a crawl's archive: this binary's shipped plugins, and the
+    /// versions of the user's that the crawl last used. The result never writes.
+    // RENAME: load_for_reading
+    pub fn as_kept(runtime: Runtime, selection: Selection, dir: &Path) -> Result<Self> {
+        Self::from_sources(runtime, selection, dir, false, copies::list(dir)?)
     }
 
-    /// For steering a stopped crawl: the versions that it last used, whatever has become of the user's files.
-    pub fn as_left(runtime: Runtime, selection: Selection, folder: &Path) -> Result<Self> {
-        let kept = read_in_use(folder)?;
-        let is_ours =
-            |path: &PathBuf| read(path).is_ok_and(|bytes| shipped::name_of(&bytes).is_some());
-        let ours = selection
-            .files()?
-            .into_iter()
-            .filter(|path| kept.iter().all(|(file, _)| file != path));
-        let mut sources: Vec<_> = ours
-            .filter(is_ours)
-            .map(|path| (path.clone(), path))
-            .collect();
-        sources.extend(
-            kept.into_iter()
-                .map(|(file, hash)| (file, kept_path(folder, &hash))),
-        );
-        Self::assemble(runtime, selection, folder, true, sources)
+    /// Loads the plugins for controlling a stopped crawl: the versions that it last used, whatever
+    /// has become of the user's files.
+    // RENAME: load_last_used
+    pub fn as_left(runtime: Runtime, selection: Selection, dir: &Path) -> Result<Self> {
+        let copies = copies::list(dir)?;
+        let mut sources = Vec::new();
+        // A file that holds a shipped plugin is not listed among the copies.
+        for path in selection.files()? {
+            let has_copy = copies.iter().any(|copy| copy.path == path);
+            if !has_copy && holds_shipped_plugin(&path) {
+                sources.push(Source::original(path));
+            }
+        }
+        sources.extend(copies);
+        Self::from_sources(runtime, selection, dir, true, sources)
     }
 
-    /// The same, for a command that only looks at the crawl, and so writes nothing.
-    pub fn as_left_read_only(
-        runtime: Runtime,
-        selection: Selection,
-        folder: &Path,
-    ) -> Result<Self> {
+    /// Loads the versions that a stopped crawl last used, for a command that must write nothing.
+    // RENAME: load_last_used_read_only
+    pub fn as_left_read_only(runtime: Runtime, selection: Selection, dir: &Path) -> Result<Self> {
         Ok(Self {
-            keeps: false,
-            ..Self::as_left(runtime, selection, folder)?
+            is_writable: false,
+            ..Self::as_left(runtime, selection, dir)?
         })
     }
 
-    fn assemble(
+    fn from_sources(
         runtime: Runtime,
         selection: Selection,
-        folder: &Path,
-        keeps: bool,
-        sources: Vec<(PathBuf, PathBuf)>,
+        dir: &Path,
+        is_writable: bool,
+        sources: Vec<Source>,
     ) -> Result<Self> {
-        let (built_in, files, saved, left_out, lineup) = Default::default();
-        let selection = Mutex::new(Arc::new(selection));
+        let selection = Arc::new(selection);
         let registry = Self {
             runtime,
-            selection,
-            folder: folder.into(),
-            keeps,
-            built_in,
-            files,
-            saved,
-            left_out,
-            lineup,
+            selection: Mutex::new(selection.clone()),
+            dir: dir.into(),
+            is_writable,
+            built_in: Mutex::default(),
+            files: Mutex::default(),
+            kv_stores: Mutex::default(),
+            excluded: Mutex::default(),
+            published: Mutex::default(),
         };
-        for (path, source) in sources {
-            let mut watched = Watched::new(path);
-            let loaded =
-                read(&source).and_then(|bytes| registry.prepare(bytes, Some(&watched.path)));
-            watched.current =
-                loaded.with_context(|| format!("cannot load {}", watched.path.display()))?;
-            lock(&registry.files).push(watched);
+        let mut files = Vec::new();
+        for source in sources {
+            let mut file = WatchedFile::new(source.path);
+            file.current = read_file(&source.read_from)
+                .and_then(|bytes| registry.prepare(bytes, Some(&file.path)))
+                .with_context(|| format!("cannot load {}", file.path.display()))?;
+            files.push(file);
         }
-        // A replaced one is still needed, for when its replacement is swapped for something else.
-        for shipped in SHIPPED
-            .iter()
-            .filter(|shipped| registry.selection().loads(shipped))
-        {
-            let files = lock(&registry.files);
-            let same_name = files
-                .iter()
-                .flat_map(|file| &file.current)
-                .find(|plugin| plugin.name() == shipped.name);
-            let plugin = match same_name.cloned() {
-                Some(copy) if copy.shipped => Some(copy),
-                Some(_) => registry
-                    .prepare(shipped.bytes.into(), None)
-                    .unwrap_or_default(),
-                None => registry
-                    .prepare(shipped.bytes.into(), None)
-                    .with_context(|| format!("plugin {}", shipped.name))?,
-            };
-            lock(&registry.built_in).extend(plugin);
+        for shipped in SHIPPED {
+            if selection.may_load(shipped)
+                && let Some(plugin) = registry.prepare_shipped(shipped, &files)?
+            {
+                lock(&registry.built_in).push(plugin);
+            }
         }
-        registry.publish(&lock(&registry.files));
+        registry.publish(&files);
+        *lock(&registry.files) = files;
         Ok(registry)
     }
 
-    /// Compiles, configures and tries a version. `None` if the selection leaves it out.
-    pub(super) fn prepare(
+    /// Prepares a shipped plugin, even if one of `files` replaces it. It is needed again when that
+    /// file is swapped for something else.
+    fn prepare_shipped(
+        &self,
+        shipped: &Shipped,
+        files: &[WatchedFile],
+    ) -> Result<Option<Arc<Plugin>>> {
+        let replacement = files
+            .iter()
+            .filter_map(|file| file.current.as_ref())
+            .find(|plugin| plugin.name() == shipped.name);
+        match replacement {
+            Some(identical) if identical.shipped => Ok(Some(identical.clone())),
+            // The settings are meant for the replacement, so the shipped one may refuse them.
+            Some(_) => Ok(self.prepare(shipped.bytes.into(), None).unwrap_or(None)),
+            None => self
+                .prepare(shipped.bytes.into(), None)
+                .with_context(|| format!("plugin {}", shipped.name)),
+        }
+    }
+
+    /// Compiles and configures a version, and checks that it starts. Returns `None` if the
+    /// selection excludes it.
+    pub(crate) fn prepare(
         &self,
         bytes: Vec<u8>,
         file: Option<&Path>,
     ) -> Result<Option<Arc<Plugin>>> {
         let selection = self.selection();
-        let left_out = |name: &str, on_request: bool| {
-            let among = |names: &[String]| names.iter().any(|listed| listed == name);
-            among(&selection.disabled) || on_request && !among(&selection.requested)
-        };
-        if shipped::name_of(&bytes)
-            .is_some_and(|shipped| left_out(shipped.name, shipped.when == LoadPolicy::Requested))
+        if let Some(shipped) = shipped::find_by_bytes(&bytes)
+            && selection.excludes(shipped.name, shipped.policy == LoadPolicy::Requested)
         {
             return Ok(None);
         }
         let mut plugin = Plugin::compile(&self.runtime, &bytes, file.map(Into::into))?;
-        if left_out(
-            plugin.name(),
-            plugin.manifest.only_on_request && plugin.roles == [Role::Handler],
-        ) {
-            lock(&self.left_out).insert(plugin.name().into());
+        let only_on_request = plugin.manifest.only_on_request && plugin.roles == [Role::Handler];
+        if selection.excludes(plugin.name(), only_on_request) {
+            lock(&self.excluded).insert(plugin.name().into());
             return Ok(None);
         }
         plugin.configure(&selection.settings)?;
-        // A version that is refused must leave the running one's values as they were.
-        let saved = self.saved_of(plugin.name())?;
-        plugin.saved = Arc::new(saved.scratch());
-        Instance::start(&plugin).map_err(|fault| anyhow!("init failed: {fault}"))?;
-        plugin.saved = saved;
-        plugin.unkept = Mutex::new(self.keeps.then_some(bytes));
+
+        // A version that fails to start must leave the running one's values as they were.
+        let kv_store = self.kv_store(plugin.name())?;
+        plugin.kv_store = Arc::new(kv_store.copy_in_memory());
+        plugin
+            .start()
+            .map_err(|error| anyhow!("init failed: {error}"))?;
+        plugin.kv_store = kv_store;
+
+        if self.is_writable {
+            plugin.bytes_to_store = Mutex::new(Some(bytes));
+        }
         Ok(Some(Arc::new(plugin)))
     }
 
-    fn saved_of(&self, name: &str) -> Result<Arc<KvStore>> {
-        let mut all = lock(&self.saved);
-        if !all.contains_key(name) {
-            all.insert(
-                name.into(),
-                Arc::new(KvStore::open(self.folder.join(format!("{name}.saved")))?),
-            );
+    /// Returns a plugin's key-value store, which is opened on first use.
+    fn kv_store(&self, name: &str) -> Result<Arc<KvStore>> {
+        let mut stores = lock(&self.kv_stores);
+        if let Some(store) = stores.get(name) {
+            return Ok(store.clone());
         }
-        Ok(all[name].clone())
+        let store = Arc::new(KvStore::open(self.dir.join(format!("{name}.saved")))?);
+        stores.insert(name.into(), store.clone());
+        Ok(store)
     }
 
-    fn check_names(&self) -> Result<()> {
-        let lineup = self.lineup();
-        let loaded: Vec<_> = lineup.plugins().map(|plugin| plugin.name()).collect();
-        let handlers: Vec<_> = lineup
-            .in_role(Role::Handler)
-            .map(|member| member.plugin.name())
-            .collect();
+    /// Fails if the selection names a plugin that does not exist, and warns of options that have
+    /// no effect.
+    fn check_selection(&self) -> Result<()> {
         let selection = self.selection();
-        let Selection {
-            requested,
-            disabled,
-            disabled_before,
-            settings,
-            ..
-        } = &*selection;
-        if let Some(name) = requested
+        let plugins = self.lineup();
+        let loaded: Vec<_> = plugins.plugins().map(|plugin| plugin.name()).collect();
+        let excluded = lock(&self.excluded);
+        check_requested(&selection, &plugins)?;
+        check_disabled(&selection, &loaded, &excluded)?;
+        warn_of_unused_options(&selection, &loaded, &excluded);
+        Ok(())
+    }
+
+    pub(crate) fn selection(&self) -> Arc<Selection> {
+        lock(&self.selection).clone()
+    }
+
+    /// Returns the plugins that are in use now.
+    // RENAME: plugin_set
+    pub fn lineup(&self) -> Arc<PluginSet> {
+        lock(&self.published).clone()
+    }
+
+    /// Builds a new set from the shipped plugins and `files`, and makes it the one in use.
+    pub(crate) fn publish(&self, files: &[WatchedFile]) {
+        let mut slots: Vec<_> = lock(&self.built_in)
             .iter()
-            .find(|name| !handlers.contains(&name.as_str()) && !disabled.contains(name))
-        {
-            let hint = suggestion(
-                name,
-                handlers
-                    .iter()
-                    .copied()
-                    .chain(["pdf", "image", "css", "js"]),
-            );
+            .map(|plugin| PluginSlot {
+                plugin: plugin.clone(),
+                fallbacks: Vec::new(),
+            })
+            .collect();
+        for file in files {
+            add_slot(&mut slots, file);
+        }
+        *lock(&self.published) = Arc::new(PluginSet::new(slots));
+    }
+
+    /// Copies the versions in use into the crawl's directory, and records which are the user's.
+    // RENAME: store_copies
+    pub fn keep(&self) -> Result<()> {
+        if !self.is_writable {
+            return Ok(());
+        }
+        // The lock keeps two threads from writing at once.
+        let _files = lock(&self.files);
+        copies::store(&self.dir, &self.lineup())
+    }
+
+    /// Writes the key-value stores that have changed.
+    // RENAME: persist_kv_stores
+    pub fn persist(&self) -> Result<()> {
+        if !self.is_writable {
+            return Ok(());
+        }
+        for store in lock(&self.kv_stores).values() {
+            store.persist()?;
+        }
+        Ok(())
+    }
+}
+
+fn holds_shipped_plugin(path: &Path) -> bool {
+    read_file(path).is_ok_and(|bytes| shipped::find_by_bytes(&bytes).is_some())
+}
+
+/// Adds a slot for a file's plugin, in place of any that has the same name.
+fn add_slot(slots: &mut Vec<PluginSlot>, file: &WatchedFile) {
+    let Some(plugin) = file.current.clone() else {
+        return;
+    };
+    let mut fallbacks: Vec<_> = file.previous_versions().cloned().collect();
+    if let Some(index) = slots
+        .iter()
+        .position(|slot| slot.plugin.name() == plugin.name())
+    {
+        // A mere copy of a shipped plugin replaces nothing, unless it was swapped in.
+        if plugin.shipped && !file.was_swapped() {
+            return;
+        }
+        let replaced = slots.remove(index);
+        // Another's verdicts are no substitute for those of a filter that the crawl started with.
+        if file.was_added_later() || !plugin.has_role(Role::Filter) {
+            fallbacks.push(replaced.plugin);
+            fallbacks.extend(replaced.fallbacks);
+        }
+    }
+    fallbacks.retain(|fallback| fallback.hash != plugin.hash);
+    slots.push(PluginSlot { plugin, fallbacks });
+}
+
+/// Checks that each name in `--types` is that of a handler.
+fn check_requested(selection: &Selection, plugins: &PluginSet) -> Result<()> {
+    let handlers: Vec<_> = plugins
+        .in_role(Role::Handler)
+        .map(|slot| slot.plugin.name())
+        .collect();
+    for name in &selection.requested {
+        if !handlers.contains(&name.as_str()) && !selection.disables(name) {
+            let known = handlers
+                .iter()
+                .copied()
+                .chain(["pdf", "image", "css", "js"]);
+            let hint = suggestion(name, known);
             bail!(
                 "--types {name}: no handler has that name; give html, pdf, image, css, js or one from --plugins{hint}"
             );
         }
-        for name in disabled
-            .iter()
-            .filter(|name| shipped_bytes(name).is_none() && !disabled_before.contains(name))
-        {
+    }
+    Ok(())
+}
+
+/// Checks that each name in `--disable` is that of a plugin.
+fn check_disabled(
+    selection: &Selection,
+    loaded: &[&str],
+    excluded: &BTreeSet<String>,
+) -> Result<()> {
+    for name in &selection.disabled {
+        let is_known =
+            is_shipped(name) || selection.disabled_before.contains(name) || excluded.contains(name);
+        if !is_known {
             let hint = suggestion(name, loaded.iter().copied());
-            ensure!(
-                lock(&self.left_out).contains(name),
-                "--disable {name}: no plugin has that name{hint}"
-            );
+            bail!("--disable {name}: no plugin has that name{hint}");
         }
-        let named = SHIPPED
-            .iter()
-            .filter(|shipped| selection.names(shipped))
-            .map(|shipped| shipped.name.into());
-        let unrequested =
-            |name: &String| !loaded.contains(&name.as_str()) && !disabled.contains(name);
-        for name in named
-            .chain(lock(&self.left_out).clone())
-            .filter(unrequested)
-        {
+    }
+    Ok(())
+}
+
+fn warn_of_unused_options(selection: &Selection, loaded: &[&str], excluded: &BTreeSet<String>) {
+    let listed = SHIPPED
+        .iter()
+        .filter(|shipped| selection.lists(shipped))
+        .map(|shipped| shipped.name);
+    for name in listed.chain(excluded.iter().map(String::as_str)) {
+        if !loaded.contains(&name) && !selection.disables(name) {
             tracing::warn!("plugin {name} is used only on request; add --types {name}");
         }
-        for (key, _) in settings {
-            let name = key.split('.').next().unwrap_or_default();
-            if !loaded.contains(&name) {
-                tracing::warn!(
-                    "{key} is set, but no plugin '{name}' is loaded; it will apply if one is swapped in"
-                );
-            }
+    }
+    for (key, _) in &selection.settings {
+        let name = key.split('.').next().unwrap_or_default();
+        if !loaded.contains(&name) {
+            tracing::warn!(
+                "{key} is set, but no plugin '{name}' is loaded; it will apply if one is swapped in"
+            );
         }
-        Ok(())
     }
-
-    pub(super) fn selection(&self) -> Arc<Selection> {
-        lock(&self.selection).clone()
-    }
-
-    pub fn lineup(&self) -> Arc<PluginSet> {
-        lock(&self.lineup).clone()
-    }
-
-    pub(super) fn publish(&self, files: &[Watched]) {
-        let mut members: Vec<_> = lock(&self.built_in)
-            .iter()
-            .map(|plugin| PluginSlot {
-                plugin: plugin.clone(),
-                understudies: Vec::new(),
-            })
-            .collect();
-        for file in files {
-            let Some(plugin) = file.current.clone() else {
-                continue;
-            };
-            let replaced = members
-                .iter()
-                .position(|member| member.plugin.name() == plugin.name());
-            if replaced.is_some() && plugin.shipped && !file.is_on_trial() {
-                continue;
-            }
-            let mut understudies: Vec<_> = file.earlier().cloned().collect();
-            // Another's verdicts are no substitute for those of a filter that the crawl was started with.
-            let stands_in = |_: &PluginSlot| file.is_newcomer() || !plugin.has(Role::Filter);
-            if let Some(old) = replaced
-                .map(|index| members.remove(index))
-                .filter(stands_in)
-            {
-                understudies.extend([old.plugin].into_iter().chain(old.understudies));
-            }
-            understudies.retain(|old| old.hash != plugin.hash);
-            members.push(PluginSlot {
-                plugin,
-                understudies,
-            });
-        }
-        *lock(&self.lineup) = Arc::new(PluginSet::new(members));
-    }
-
-    /// Copies the versions in use into the crawl's folder, and records which of them are the user's.
-    pub fn keep(&self) -> Result<()> {
-        if !self.keeps {
-            return Ok(());
-        }
-        let _one_at_a_time = lock(&self.files);
-        let lineup = self.lineup();
-        for plugin in lineup.plugins() {
-            let path = kept_path(&self.folder, &plugin.hash);
-            if let Some(bytes) = lock(&plugin.unkept).take().filter(|_| !path.exists()) {
-                disk::replace(&path, &bytes)?;
-            }
-        }
-        let own = lineup.plugins().filter(|plugin| !plugin.shipped);
-        let in_use: Vec<_> = own
-            .filter_map(|plugin| Some((plugin.file.as_ref()?, &plugin.hash)))
-            .collect();
-        disk::replace(
-            &self.folder.join(IN_USE),
-            &serde_json::to_vec_pretty(&in_use)?,
-        )
-    }
-
-    /// Writes what the plugins have saved since the last time.
-    pub fn persist(&self) -> Result<()> {
-        lock(&self.saved)
-            .values()
-            .filter(|_| self.keeps)
-            .try_for_each(|saved| saved.persist())
-    }
-}
-
-fn kept_path(folder: &Path, hash: &str) -> PathBuf {
-    folder.join(format!("{hash}.wasm"))
-}
-
-fn read_in_use(folder: &Path) -> Result<Vec<(PathBuf, String)>> {
-    let path = folder.join(IN_USE);
-    let Some(json) = disk::read_if_exists(&path)? else {
-        return Ok(Vec::new());
-    };
-    serde_json::from_slice(&json).with_context(|| {
-        format!(
-            "{} is damaged; delete it and give --plugins",
-            path.display()
-        )
-    })
 }

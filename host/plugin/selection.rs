@@ -1,103 +1,116 @@
-//! Which plugins the user asked for, and their bytes.
+//! Which plugins the user asked for, and where their bytes are.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::shipped::{LoadPolicy, SHIPPED, Shipped, shipped_bytes};
+use crate::shipped::{self, LoadPolicy, SHIPPED, Shipped};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
-/// What the user asked for.
+/// The options that choose and configure plugins.
 #[derive(Clone, Default)]
 pub struct Selection {
-    /// Files, folders and the names of shipped plugins.
+    /// The files, directories and names of shipped plugins in `--plugins`.
     pub plugins: Vec<PathBuf>,
+    /// The names in `--disable`.
     pub disabled: Vec<String>,
-    /// Those of them that were disabled in an earlier run, and whose files may be gone since.
+    /// The names that were disabled in an earlier run. Their files may be gone by now.
     pub disabled_before: Vec<String>,
-    /// Handlers to use although they are only on request.
+    /// The handlers in `--types`, which are used even if they are only on request.
     pub requested: Vec<String>,
-    /// `(PLUGIN.KEY, VALUE)`.
+    /// The settings of all plugins, as `(PLUGIN.KEY, VALUE)`.
     pub settings: Vec<(String, String)>,
-    /// The crawl sends credentials.
+    /// Whether the crawl sends credentials.
     pub is_signed_in: bool,
 }
 
 impl Selection {
-    pub(super) fn names(&self, shipped: &Shipped) -> bool {
+    /// Whether `--plugins` names a shipped plugin.
+    pub(crate) fn lists(&self, shipped: &Shipped) -> bool {
         self.plugins
             .iter()
             .any(|path| path.as_os_str() == shipped.name)
     }
 
-    pub(super) fn loads(&self, shipped: &Shipped) -> bool {
-        match shipped.when {
+    pub(crate) fn disables(&self, name: &str) -> bool {
+        self.disabled.iter().any(|disabled| disabled == name)
+    }
+
+    /// Whether a shipped plugin is a candidate for loading. [`Self::excludes`] has the last word.
+    pub(crate) fn may_load(&self, shipped: &Shipped) -> bool {
+        match shipped.policy {
             LoadPolicy::Always | LoadPolicy::Requested => true,
-            LoadPolicy::Named => self.names(shipped),
-            LoadPolicy::SignedIn => self.is_signed_in || self.names(shipped),
+            LoadPolicy::Named => self.lists(shipped),
+            LoadPolicy::SignedIn => self.is_signed_in || self.lists(shipped),
         }
     }
 
-    /// Every file that is named or lies in a named folder. Within a folder, the newest comes last.
+    /// Whether a plugin is left out, because it is disabled or needs a request that it lacks.
+    pub(crate) fn excludes(&self, name: &str, only_on_request: bool) -> bool {
+        let is_requested = self.requested.iter().any(|requested| requested == name);
+        self.disables(name) || (only_on_request && !is_requested)
+    }
+
+    /// Returns every file that is named or is in a named directory. Within a directory, the newest
+    /// comes last.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for path in self.plugins.iter().filter(|path| !is_shipped(path)) {
-            if !path.is_dir() {
+            if path.is_dir() {
+                files.extend(wasm_files_in(path)?);
+            } else {
                 files.push(path.clone());
-                continue;
             }
-            let entries = path
-                .read_dir()
-                .with_context(|| format!("cannot read the folder {}", path.display()))?;
-            let visible = entries
-                .flatten()
-                .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-            let is_wasm = |path: &PathBuf| {
-                path.extension()
-                    .is_some_and(|extension| extension == "wasm")
-            };
-            let mut found: Vec<_> = visible.map(|entry| entry.path()).filter(is_wasm).collect();
-            found.sort_by_cached_key(|path| {
-                (
-                    path.metadata().and_then(|about| about.modified()).ok(),
-                    path.clone(),
-                )
-            });
-            files.extend(found);
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         files.retain(|path| seen.insert(path.clone()));
         Ok(files)
     }
 }
 
-/// Whether a word of `--plugins` is the name of a shipped plugin, and not a path.
+/// Lists a directory's `.wasm` files, oldest first and without hidden ones.
+fn wasm_files_in(dir: &Path) -> Result<Vec<PathBuf>> {
+    let entries = dir
+        .read_dir()
+        .with_context(|| format!("cannot read the folder {}", dir.display()))?;
+    let mut files: Vec<_> = entries
+        .flatten()
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .map(|entry| entry.path())
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "wasm")
+        })
+        .collect();
+    files.sort_by_cached_key(|path| {
+        let modified = path.metadata().and_then(|metadata| metadata.modified());
+        (modified.ok(), path.clone())
+    });
+    Ok(files)
+}
+
+/// Whether an item of `--plugins` is the name of a shipped plugin, and not a path.
 pub fn is_shipped(source: impl AsRef<Path>) -> bool {
-    source.as_ref().to_str().and_then(shipped_bytes).is_some()
+    shipped::find_by_name(source.as_ref()).is_some()
 }
 
-/// Of a file, or of a shipped plugin.
-pub fn bytes_of(source: &Path) -> Result<Vec<u8>> {
-    source
-        .to_str()
-        .and_then(shipped_bytes)
-        .map_or_else(|| read(source), |bytes| Ok(bytes.into()))
+/// Returns the bytes of a shipped plugin if `source` names one, and otherwise those of the file.
+pub fn read_source(source: &Path) -> Result<Vec<u8>> {
+    match shipped::find_by_name(source) {
+        Some(shipped) => Ok(shipped.bytes.into()),
+        None => read_file(source),
+    }
 }
 
-pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let shipped = || {
-        SHIPPED
-            .iter()
-            .map(|shipped| shipped.name)
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let about = path
-        .metadata()
-        .map_err(|error| anyhow!("{error}; give a .wasm file, or one of {}", shipped()))?;
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let metadata = path.metadata().map_err(|error| {
+        let names: Vec<_> = SHIPPED.iter().map(|shipped| shipped.name).collect();
+        anyhow!("{error}; give a .wasm file, or one of {}", names.join(", "))
+    })?;
     ensure!(
-        about.is_file() && about.len() <= MAX_FILE_BYTES,
+        metadata.is_file() && metadata.len() <= MAX_FILE_BYTES,
         "it is not a file of at most 256 MiB"
     );
     Ok(std::fs::read(path)?)

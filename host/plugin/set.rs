@@ -1,119 +1,122 @@
-//! The plugins in use at one moment. A swap makes a new lineup; none is ever changed.
+//! The plugins in use at one moment. A set is never changed: a swap makes a new one.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crawlhost_model::link::UrlParts;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::version::{Plugin, Role};
+use crate::batch::has_extension;
+use crate::plugin::Plugin;
+use crate::role::Role;
 
+/// The current version of a plugin, and its fallbacks.
 #[derive(Clone)]
 pub struct PluginSlot {
     pub plugin: Arc<Plugin>,
-    /// The versions that it replaced, newest first. They are asked in turn whenever it fails.
-    pub understudies: Vec<Arc<Plugin>>,
+    /// The versions that it replaced, newest first. They are tried in turn whenever it fails.
+    pub fallbacks: Vec<Arc<Plugin>>,
 }
 
 impl PluginSlot {
-    pub(super) fn versions(&self, role: Role) -> impl Iterator<Item = &Arc<Plugin>> {
-        [&self.plugin]
-            .into_iter()
-            .chain(&self.understudies)
-            .filter(move |plugin| plugin.has(role))
+    /// Iterates over the versions that have a role, in the order to try them in.
+    pub(crate) fn versions(&self, role: Role) -> impl Iterator<Item = &Arc<Plugin>> {
+        std::iter::once(&self.plugin)
+            .chain(&self.fallbacks)
+            .filter(move |plugin| plugin.has_role(role))
     }
 }
 
+/// A snapshot of the plugins in use.
 #[derive(Default)]
 pub struct PluginSet {
-    /// The user's first, then ours.
-    pub(super) members: Vec<PluginSlot>,
-    /// The extensions that the handlers name.
+    /// The user's plugins, followed by the shipped ones.
+    slots: Vec<PluginSlot>,
+    /// The file extensions that the handlers declare.
+    // RENAME: claimed_extensions
     pub claimed: Arc<[String]>,
 }
 
-pub(super) fn claims(extensions: &[String], url: &str) -> bool {
-    UrlParts::of(url).extension().is_some_and(|found| {
-        extensions
-            .iter()
-            .any(|known| known.eq_ignore_ascii_case(found))
-    })
-}
-
 impl PluginSet {
-    pub(super) fn new(mut members: Vec<PluginSlot>) -> Self {
-        members.sort_by_key(|member| member.plugin.shipped);
-        let mut lineup = Self {
-            members,
+    pub(crate) fn new(mut slots: Vec<PluginSlot>) -> Self {
+        slots.sort_by_key(|slot| slot.plugin.shipped);
+        let mut set = Self {
+            slots,
             claimed: Arc::default(),
         };
-        lineup.claimed = lineup
-            .types()
+        set.claimed = set
+            .handled_types()
             .flat_map(|(_, extensions)| extensions.iter().cloned())
             .collect();
-        lineup
+        set
     }
 
+    /// Iterates over the current version of each plugin.
     pub fn plugins(&self) -> impl Iterator<Item = &Arc<Plugin>> {
-        self.members.iter().map(|member| &member.plugin)
+        self.slots.iter().map(|slot| &slot.plugin)
     }
 
-    pub(super) fn in_role(&self, role: Role) -> impl Iterator<Item = &PluginSlot> {
-        self.members
+    pub(crate) fn in_role(&self, role: Role) -> impl Iterator<Item = &PluginSlot> {
+        self.slots
             .iter()
-            .filter(move |member| member.plugin.has(role))
+            .filter(move |slot| slot.plugin.has_role(role))
     }
 
-    fn types(&self) -> impl Iterator<Item = &(String, Vec<String>)> {
+    fn handled_types(&self) -> impl Iterator<Item = &(String, Vec<String>)> {
         self.in_role(Role::Handler)
-            .flat_map(|member| &member.plugin.manifest.types)
+            .flat_map(|slot| &slot.plugin.manifest.types)
     }
 
-    /// Best first: the most specific type, then the user's over ours. Understudies follow their plugin.
-    pub(super) fn handlers_for(&self, mime: &str) -> Vec<&Arc<Plugin>> {
-        let mut members: Vec<_> = self
+    /// Returns the handlers for a MIME type, best first: by the most specific match, and then the
+    /// user's before shipped ones. Each is followed by its fallbacks.
+    pub(crate) fn handlers_for(&self, mime: &str) -> Vec<&Arc<Plugin>> {
+        let mut slots: Vec<_> = self
             .in_role(Role::Handler)
-            .filter(|member| member.plugin.fit(mime).is_some())
+            .filter(|slot| slot.plugin.manifest.accepts(mime))
             .collect();
-        members.sort_by_key(|member| std::cmp::Reverse(member.plugin.fit(mime)));
-        let versions = members
+        slots.sort_by_key(|slot| Reverse(slot.plugin.manifest.best_match(mime)));
+        slots
             .into_iter()
-            .flat_map(|member| member.versions(Role::Handler));
-        versions
-            .filter(|plugin| plugin.fit(mime).is_some())
+            .flat_map(|slot| slot.versions(Role::Handler))
+            .filter(|plugin| plugin.manifest.accepts(mime))
             .collect()
     }
 
+    /// Whether a handler takes this MIME type.
     pub fn handles(&self, mime: &str) -> bool {
         self.in_role(Role::Handler)
-            .any(|member| member.plugin.fit(mime).is_some())
+            .any(|slot| slot.plugin.manifest.accepts(mime))
     }
 
-    /// Whether a handler takes some type such as `image/png`, given `image`.
+    /// Whether a handler declares a type under this top-level one, as `image/png` is under `image`.
+    // RENAME: handles_major_type
     pub fn handles_any(&self, major: &str) -> bool {
-        self.types()
+        self.handled_types()
             .any(|(pattern, _)| pattern.split('/').next() == Some(major))
     }
 
+    /// Whether a handler declares the file extension of this URL.
     pub fn claims(&self, url: &str) -> bool {
-        claims(&self.claimed, url)
+        has_extension(url, &self.claimed)
     }
 
-    /// Changes whenever a plugin in one of these roles might answer differently.
+    /// Returns a hash that changes whenever a plugin in one of these roles might answer
+    /// differently.
     pub fn digest(&self, roles: &[Role]) -> u64 {
-        let mut digest = Xxh3::new();
-        for plugin in self
-            .plugins()
-            .filter(|plugin| roles.iter().any(|role| plugin.has(*role)))
-        {
-            // What it failed on for want of time or memory is worth another try with more.
-            digest.update(&plugin.limits.time.as_millis().to_le_bytes());
-            digest.update(&(plugin.limits.memory as u64).to_le_bytes());
+        let mut hasher = Xxh3::new();
+        for plugin in self.plugins() {
+            if !roles.iter().any(|role| plugin.has_role(*role)) {
+                continue;
+            }
+            // What failed for lack of time or memory is worth another try with more.
+            hasher.update(&plugin.limits.time.as_millis().to_le_bytes());
+            hasher.update(&(plugin.limits.memory as u64).to_le_bytes());
             let settings = plugin.settings.iter().flat_map(|(key, value)| [key, value]);
             for text in settings.chain([&plugin.hash]).chain(self.claimed.iter()) {
-                digest.update(text.as_bytes());
-                digest.update(&[0xff]);
+                hasher.update(text.as_bytes());
+                // UTF-8 never has this byte, so it separates the texts.
+                hasher.update(&[0xff]);
             }
         }
-        digest.digest()
+        hasher.digest()
     }
 }

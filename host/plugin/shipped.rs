@@ -1,45 +1,56 @@
 //! The plugins that are built into the binary. They run in the same sandbox as any other.
 
+use std::ffi::OsStr;
+
+/// A plugin that is built into the binary.
 pub struct Shipped {
     pub name: &'static str,
     pub bytes: &'static [u8],
-    pub when: LoadPolicy,
+    pub policy: LoadPolicy,
 }
 
-/// When a shipped plugin is loaded. It is known here so that one that is not needed is not compiled.
+/// When a shipped plugin is loaded. Knowing this without its manifest saves compiling a plugin that
+/// is not needed.
 #[derive(PartialEq)]
 pub enum LoadPolicy {
     Always,
     /// If `--plugins` names it.
     Named,
-    /// If `--types` does.
+    /// If `--types` names it.
     Requested,
-    /// If it is named, or the crawl sends credentials.
+    /// If `--plugins` names it, or the crawl sends credentials.
     SignedIn,
 }
 
 macro_rules! shipped {
-    ($($name:literal: $when:ident),*) => {
-        &[$(Shipped {
+    ($name:literal, $policy:expr) => {
+        Shipped {
             name: $name,
             bytes: include_bytes!(concat!("shipped/", $name, ".wasm")),
-            when: LoadPolicy::$when,
-        }),*]
+            policy: $policy,
+        }
     };
 }
 
-pub const SHIPPED: &[Shipped] = shipped![
-    "html": Always, "sitemap": Always, "feed": Always, "filter": Always, "priority": Always, "spam": Always,
-    "keywords": Named, "signout": SignedIn, "css": Requested, "js": Requested, "pdf": Requested, "image": Requested
+pub const SHIPPED: &[Shipped] = &[
+    shipped!("html", LoadPolicy::Always),
+    shipped!("sitemap", LoadPolicy::Always),
+    shipped!("feed", LoadPolicy::Always),
+    shipped!("filter", LoadPolicy::Always),
+    shipped!("priority", LoadPolicy::Always),
+    shipped!("spam", LoadPolicy::Always),
+    shipped!("keywords", LoadPolicy::Named),
+    shipped!("signout", LoadPolicy::SignedIn),
+    shipped!("css", LoadPolicy::Requested),
+    shipped!("js", LoadPolicy::Requested),
+    shipped!("pdf", LoadPolicy::Requested),
+    shipped!("image", LoadPolicy::Requested),
 ];
 
-pub fn shipped_bytes(name: &str) -> Option<&'static [u8]> {
-    SHIPPED
-        .iter()
-        .find(|shipped| shipped.name == name)
-        .map(|shipped| shipped.bytes)
+pub fn find_by_name(name: impl AsRef<OsStr>) -> Option<&'static Shipped> {
+    SHIPPED.iter().find(|shipped| name.as_ref() == shipped.name)
 }
 
-pub fn name_of(bytes: &[u8]) -> Option<&'static Shipped> {
+pub fn find_by_bytes(bytes: &[u8]) -> Option<&'static Shipped> {
     SHIPPED.iter().find(|shipped| shipped.bytes == bytes)
 }

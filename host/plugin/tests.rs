@@ -1,4 +1,5 @@
-//! What the real binary cannot show, as it has only one version of the WIT. The rest is in `tests/plugins`.
+//! Tests compatibility between versions of the WIT, which the real binary cannot show since it has
+//! only one. The other tests are in `tests/plugins`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,24 +8,25 @@ use wasmtime::component::{HasSelf, Linker, Resource};
 
 use crate::bindings::crawlhost::plugin::{host, types};
 use crate::imports::Imports;
-use crate::instance::Sandbox;
-use crate::shipped::shipped_bytes;
-use crate::{Instance, Limits, Output, Page, Plugin, Runtime, Wants};
+use crate::limits::Limits;
+use crate::output::{Output, Wants};
+use crate::page::Page;
+use crate::plugin::Plugin;
+use crate::runtime::Runtime;
+use crate::sandbox::Sandbox;
+use crate::{shipped, wasi};
 
 fn imports(sandbox: &mut Sandbox) -> &mut Imports {
     &mut sandbox.imports
 }
 
-/// The real imports and one more method, under this version and no other.
+/// Returns a runtime that has the real imports and one more method, under this version only.
 fn host_of_version(version: &str) -> wasmtime::Result<Runtime> {
-    let runtime = Runtime::new(
-        Limits {
-            time: Duration::from_secs(60),
-            memory: 64 << 20,
-        },
-        false,
-    )
-    .unwrap();
+    let limits = Limits {
+        time: Duration::from_secs(60),
+        memory: 64 << 20,
+    };
+    let runtime = Runtime::new(limits, false).unwrap();
     let mut linker = Linker::new(runtime.linker.engine());
     let mut interface = linker.instance(&format!("crawlhost:plugin/types@{version}"))?;
     types::add_to_linker_instance::<_, HasSelf<_>>(&mut interface, imports)?;
@@ -33,13 +35,13 @@ fn host_of_version(version: &str) -> wasmtime::Result<Runtime> {
     })?;
     let mut interface = linker.instance(&format!("crawlhost:plugin/host@{version}"))?;
     host::add_to_linker_instance::<_, HasSelf<_>>(&mut interface, imports)?;
-    crate::wasi::link(&mut linker)?;
+    wasi::add_to_linker(&mut linker)?;
     Ok(Runtime { linker, ..runtime })
 }
 
 #[test]
 fn a_plugin_built_for_1_0_runs_on_a_host_whose_wit_has_gained_a_method() {
-    let bytes = shipped_bytes("css").unwrap();
+    let bytes = shipped::find_by_name("css").unwrap().bytes;
     let plugin = Plugin::compile(&host_of_version("1.1.0").unwrap(), bytes, None).unwrap();
     assert!(
         plugin
@@ -60,10 +62,7 @@ fn a_plugin_built_for_1_0_runs_on_a_host_whose_wit_has_gained_a_method() {
         ..Page::default()
     });
     let mut output = Output::new(Wants::ALL);
-    Instance::start(&plugin)
-        .unwrap()
-        .handle(&page, &mut output)
-        .unwrap();
+    plugin.start().unwrap().handle(&page, &mut output).unwrap();
     assert_eq!(output.links[0].1.href, "dot.png");
 
     assert!(Plugin::compile(&host_of_version("2.0.0").unwrap(), bytes, None).is_err());

@@ -1,4 +1,5 @@
-//! WASI for the languages that need it: clocks and randomness, but no files, network or environment.
+//! Provides WASI to the languages that need it. It has clocks and randomness, but no files, network
+//! or environment.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -11,12 +12,13 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 use wasmtime_wasi::{ResourceTable, WasiCtx, WasiCtxView, WasiView};
 
-use crate::instance::Sandbox;
 use crate::log::{Level, Log, MAX_LINE_BYTES};
 
-/// The version that wasmtime-wasi defines. The test with a sleeping plugin fails if this falls behind.
+/// The clock's interface, in the version that wasmtime-wasi defines. The test with a sleeping
+/// plugin fails if this falls behind.
 const MONOTONIC_CLOCK: &str = "wasi:clocks/monotonic-clock@0.2.12";
 
+/// The WASI state of one instance.
 pub struct Wasi {
     context: WasiCtx,
     table: ResourceTable,
@@ -30,7 +32,9 @@ impl Wasi {
             .allow_udp(false)
             .allow_ip_name_lookup(false)
             .max_random_size(1 << 20);
-        builder.stdout(ToLog::new(log)).stderr(ToLog::new(log));
+        builder
+            .stdout(LogStream::new(log))
+            .stderr(LogStream::new(log));
         let mut table = ResourceTable::new();
         table.set_max_capacity(1000);
         Self {
@@ -38,44 +42,43 @@ impl Wasi {
             table,
         }
     }
-}
 
-impl WasiView for Sandbox {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
+    pub fn view(&mut self) -> WasiCtxView<'_> {
         WasiCtxView {
-            ctx: &mut self.wasi.context,
-            table: &mut self.wasi.table,
+            ctx: &mut self.context,
+            table: &mut self.table,
         }
     }
 }
 
-pub fn link(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
+/// Adds WASI's interfaces to a linker.
+pub fn add_to_linker<T: WasiView>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
-    // The time limit cannot interrupt a plugin that waits in the host, so every timer is due at once.
-    let due = |mut store: StoreContextMut<Sandbox>, _: (u64,)| {
-        let table = &mut store.data_mut().wasi.table;
-        let timer = table.push(Due)?;
+    // The time limit cannot interrupt a plugin that waits in the host, so timers expire at once.
+    let subscribe = |mut store: StoreContextMut<T>, _: (u64,)| {
+        let table = store.data_mut().ctx().table;
+        let timer = table.push(ExpiredTimer)?;
         Ok((wasmtime_wasi::p2::subscribe(table, timer)?,))
     };
     let mut clock = linker.allow_shadowing(true).instance(MONOTONIC_CLOCK)?;
-    clock.func_wrap("subscribe-duration", due)?;
-    clock.func_wrap("subscribe-instant", due)
+    clock.func_wrap("subscribe-duration", subscribe)?;
+    clock.func_wrap("subscribe-instant", subscribe)
 }
 
-struct Due;
+struct ExpiredTimer;
 
 #[wasmtime_wasi::async_trait]
-impl Pollable for Due {
+impl Pollable for ExpiredTimer {
     async fn ready(&mut self) {}
 }
 
-/// Standard output and error, sent to the log line by line.
-struct ToLog {
+/// A standard output or error stream that sends each line to the log.
+struct LogStream {
     log: Arc<Log>,
     line: Vec<u8>,
 }
 
-impl ToLog {
+impl LogStream {
     const MAX_WRITE: usize = 64 << 10;
 
     fn new(log: &Arc<Log>) -> Self {
@@ -85,13 +88,12 @@ impl ToLog {
         }
     }
 
-    fn take(&mut self, bytes: &[u8]) {
-        for piece in
-            bytes[..bytes.len().min(Self::MAX_WRITE)].split_inclusive(|byte| *byte == b'\n')
-        {
+    fn append(&mut self, bytes: &[u8]) {
+        let bytes = &bytes[..bytes.len().min(Self::MAX_WRITE)];
+        for part in bytes.split_inclusive(|byte| *byte == b'\n') {
             self.line
-                .extend_from_slice(&piece[..piece.len().min(MAX_LINE_BYTES)]);
-            if piece.ends_with(b"\n") || self.line.len() >= MAX_LINE_BYTES {
+                .extend_from_slice(&part[..part.len().min(MAX_LINE_BYTES)]);
+            if part.ends_with(b"\n") || self.line.len() >= MAX_LINE_BYTES {
                 self.end_line();
             }
         }
@@ -106,19 +108,19 @@ impl ToLog {
     }
 }
 
-impl Drop for ToLog {
+impl Drop for LogStream {
     fn drop(&mut self) {
         self.end_line();
     }
 }
 
-impl IsTerminal for ToLog {
+impl IsTerminal for LogStream {
     fn is_terminal(&self) -> bool {
         false
     }
 }
 
-impl StdoutStream for ToLog {
+impl StdoutStream for LogStream {
     fn async_stream(&self) -> Box<dyn tokio::io::AsyncWrite + Send + Sync> {
         Box::new(Self::new(&self.log))
     }
@@ -129,13 +131,13 @@ impl StdoutStream for ToLog {
 }
 
 #[wasmtime_wasi::async_trait]
-impl Pollable for ToLog {
+impl Pollable for LogStream {
     async fn ready(&mut self) {}
 }
 
-impl OutputStream for ToLog {
+impl OutputStream for LogStream {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.take(&bytes);
+        self.append(&bytes);
         Ok(())
     }
 
@@ -148,13 +150,13 @@ impl OutputStream for ToLog {
     }
 }
 
-impl tokio::io::AsyncWrite for ToLog {
+impl tokio::io::AsyncWrite for LogStream {
     fn poll_write(
         mut self: Pin<&mut Self>,
         _: &mut Context,
         bytes: &[u8],
     ) -> Poll<std::io::Result<usize>> {
-        self.take(bytes);
+        self.append(bytes);
         Poll::Ready(Ok(bytes.len()))
     }
 

@@ -1,58 +1,63 @@
-//! Shows what a component is, without giving it settings or pages.
+//! Shows what a plugin declares and imports, without giving it settings or pages.
 
+use std::io;
 use std::path::Path;
 
 use anyhow::Result;
 use crawlhost_plugin::{Limits, Plugin};
 use crawlhost_util::format::size;
 
+use super::error::UsageError;
+use super::load::load;
 use super::report::{heading, row, rows};
-use super::{UsageError, load, role_names};
+use super::roles::role_names;
 
+/// Runs `crawlhost plugin inspect`.
 pub fn inspect(source: &Path, limits: Limits) -> Result<()> {
-    let (plugin, bytes) = load(source, limits).map_err(UsageError)?;
-    show(&plugin, bytes)
-}
-
-fn show(plugin: &Plugin, bytes: usize) -> Result<()> {
+    let (plugin, file_size) = load(source, limits).map_err(UsageError)?;
     let manifest = &plugin.manifest;
-    let types = manifest
-        .types
-        .iter()
-        .map(|(mime, extensions)| match &extensions[..] {
-            [] => mime.clone(),
-            _ => format!("{mime} (.{})", extensions.join(", .")),
-        });
-    let on_request = manifest
-        .only_on_request
-        .then(|| format!("fetched only with --types {}", manifest.name));
-    let settings = manifest.settings.iter().map(|setting| {
-        let default = setting
-            .default
-            .as_ref()
-            .map(|default| format!(" [default: {default}]"));
-        format!(
-            "{}.{}: {}{}",
-            manifest.name,
-            setting.name,
-            setting.help,
-            default.unwrap_or_default()
-        )
-    });
-    let or_none = |list: Vec<String>| {
-        if list.is_empty() {
-            vec!["none".into()]
-        } else {
-            list
-        }
-    };
-
     heading(format_args!("{} {}", manifest.name, manifest.version))?;
     row("about", &manifest.about)?;
     row("sha256", &plugin.hash)?;
-    row("size", size(bytes as u64))?;
+    row("size", size(file_size as u64))?;
     row("roles", role_names(&plugin.roles))?;
-    rows("types", or_none(types.chain(on_request).collect()))?;
-    rows("settings", or_none(settings.collect()))?;
-    Ok(rows("imports", or_none(plugin.imports()))?)
+    rows_or_none("types", &describe_types(&plugin))?;
+    rows_or_none("settings", &describe_settings(&plugin))?;
+    rows_or_none("imports", &plugin.imports())?;
+    Ok(())
+}
+
+fn describe_types(plugin: &Plugin) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (mime, extensions) in &plugin.manifest.types {
+        if extensions.is_empty() {
+            lines.push(mime.clone());
+        } else {
+            lines.push(format!("{mime} (.{})", extensions.join(", .")));
+        }
+    }
+    if plugin.manifest.only_on_request {
+        lines.push(format!("fetched only with --types {}", plugin.name()));
+    }
+    lines
+}
+
+fn describe_settings(plugin: &Plugin) -> Vec<String> {
+    let mut lines = Vec::new();
+    for setting in &plugin.manifest.settings {
+        let mut line = format!("{}.{}: {}", plugin.name(), setting.name, setting.help);
+        if let Some(default) = &setting.default {
+            line += &format!(" [default: {default}]");
+        }
+        lines.push(line);
+    }
+    lines
+}
+
+fn rows_or_none(label: &str, values: &[String]) -> io::Result<()> {
+    if values.is_empty() {
+        row(label, "none")
+    } else {
+        rows(label, values)
+    }
 }

@@ -1,4 +1,5 @@
-//! Labelled lines on standard output. Whatever a page or a plugin wrote stays text.
+//! Prints labelled lines to standard output. Text from a page or a plugin is made printable first,
+//! so that it cannot control the terminal.
 
 use std::fmt::Display;
 use std::io::{Result, Write, stdout};
@@ -13,10 +14,11 @@ pub fn row(label: &str, value: impl Display) -> Result<()> {
     heading(format_args!("  {label:<9} {value}"))
 }
 
-/// The label stands only before the first.
-pub fn rows(label: &str, values: impl IntoIterator<Item: Display>) -> Result<()> {
-    values
-        .into_iter()
-        .enumerate()
-        .try_for_each(|(index, value)| row(if index == 0 { label } else { "" }, value))
+/// Prints a row for each value, with the label only on the first.
+pub fn rows(mut label: &str, values: impl IntoIterator<Item: Display>) -> Result<()> {
+    for value in values {
+        row(label, value)?;
+        label = "";
+    }
+    Ok(())
 }

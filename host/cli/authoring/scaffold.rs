@@ -7,22 +7,24 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use crawlhost_plugin::{Role, is_shipped};
 
-use super::{role_names, sdk, template};
+use super::roles::role_names;
+use super::{sdk, template};
 
+/// A language that a new project can be written in.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Language {
     Rust,
     Python,
 }
 
-const RUST: &[(&str, &str)] = &[
+const RUST_TEMPLATES: &[(&str, &str)] = &[
     (".gitignore", include_str!("templates/rust/gitignore.in")),
     ("Cargo.toml", include_str!("templates/rust/Cargo.toml.in")),
     ("src/lib.rs", include_str!("templates/rust/lib.rs.in")),
     ("src/tests.rs", include_str!("templates/rust/tests.rs.in")),
 ];
 
-const PYTHON: &[(&str, &str)] = &[
+const PYTHON_TEMPLATES: &[(&str, &str)] = &[
     (".gitignore", include_str!("templates/python/gitignore.in")),
     (
         "pyproject.toml",
@@ -35,6 +37,7 @@ const PYTHON: &[(&str, &str)] = &[
     ),
 ];
 
+/// A new project, whose directory exists but is still empty.
 pub struct Scaffold {
     name: String,
     roles: Vec<Role>,
@@ -42,14 +45,15 @@ pub struct Scaffold {
 }
 
 impl Scaffold {
-    /// Makes the project's folder, which must be new, in the working directory.
+    /// Creates the project's directory, which must not exist yet, in the working directory.
+    // RENAME: create
     pub fn claim(name: String, roles: &[Role], language: Language) -> Result<Self> {
-        // Narrower than what the host allows, since it also names a package and a type.
-        let allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
+        // This is stricter than the host's rule, since the name is also a package's and a type's.
+        let is_allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
         ensure!(
             name.starts_with(|first: char| first.is_ascii_lowercase())
                 && name.len() <= 64
-                && name.bytes().all(allowed),
+                && name.bytes().all(is_allowed),
             "'{name}' cannot name a plugin; use up to 64 lower-case letters, digits, '-' and '_', \
              starting with a letter, as in my-plugin"
         );
@@ -69,33 +73,33 @@ impl Scaffold {
         })
     }
 
+    /// Writes the project's files, and tells the user what to do next.
     pub fn write(&self) -> Result<()> {
         let root = Path::new(&self.name);
-        let write = |(path, text): (String, String)| {
+        for (path, text) in self.files() {
             let path = root.join(path);
-            let written = fs::create_dir_all(path.parent().unwrap_or(root))
-                .and_then(|()| fs::write(&path, text));
-            written.with_context(|| format!("cannot write {}", path.display()))
-        };
-        // Half a project would stand in the way of the next try.
-        self.files()
-            .into_iter()
-            .try_for_each(write)
-            .inspect_err(|_| drop(fs::remove_dir_all(root)))?;
-        self.advise();
+            if let Err(error) = write_with_parents(&path, &text) {
+                // Half a project would stand in the way of the next try.
+                let _ = fs::remove_dir_all(root);
+                return Err(error).with_context(|| format!("cannot write {}", path.display()));
+            }
+        }
+        self.print_next_steps();
         Ok(())
     }
 
+    /// Returns the relative path and the text of each file.
     fn files(&self) -> Vec<(String, String)> {
-        let (templates, mut files): (_, Vec<_>) = match self.language {
-            Language::Rust => (
-                RUST,
-                sdk::files()
-                    .into_iter()
-                    .map(|(path, text)| (format!("sdk/{path}"), text))
-                    .collect(),
-            ),
-            Language::Python => (PYTHON, vec![("wit/plugin.wit".into(), sdk::WIT.into())]),
+        let mut files = match self.language {
+            Language::Rust => sdk::files()
+                .into_iter()
+                .map(|(path, text)| (format!("sdk/{path}"), text))
+                .collect(),
+            Language::Python => vec![("wit/plugin.wit".into(), sdk::WIT.into())],
+        };
+        let templates = match self.language {
+            Language::Rust => RUST_TEMPLATES,
+            Language::Python => PYTHON_TEMPLATES,
         };
         for (path, text) in templates.iter().copied().chain(self.samples()) {
             files.push((path.into(), template::render(text, &self.name, &self.roles)));
@@ -103,7 +107,7 @@ impl Scaffold {
         files
     }
 
-    /// Something for `plugin test` to give to each role.
+    /// Returns the name and text of a file for `plugin test` to give to each role.
     fn samples(&self) -> Vec<(&'static str, &'static str)> {
         let sample = |role: &Role| match role {
             Role::Handler => ("sample.csv", include_str!("templates/samples/sample.csv")),
@@ -115,15 +119,19 @@ impl Scaffold {
         samples
     }
 
-    fn advise(&self) {
+    fn print_next_steps(&self) {
         let Self {
             name,
             roles,
             language,
         } = self;
-        let (source, unit_test) = match language {
-            Language::Rust => ("src/lib.rs", "cargo test"),
-            Language::Python => ("app.py", "python3 -m unittest"),
+        let source = match language {
+            Language::Rust => "src/lib.rs",
+            Language::Python => "app.py",
+        };
+        let unit_test = match language {
+            Language::Rust => "cargo test",
+            Language::Python => "python3 -m unittest",
         };
         tracing::info!(
             "Wrote the plugin {name} ({}). Its code is in {name}/{source}. Next:",
@@ -143,4 +151,11 @@ impl Scaffold {
             tracing::info!("note: a crawl consults recrawlers only with --recrawl");
         }
     }
+}
+
+fn write_with_parents(path: &Path, text: &str) -> std::io::Result<()> {
+    if let Some(parent) = path.parent() {
+        fs::create_dir_all(parent)?;
+    }
+    fs::write(path, text)
 }

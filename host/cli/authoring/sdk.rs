@@ -1,7 +1,7 @@
 //! The SDK and the WIT, as files to copy into a new project. The SDK is on no registry.
 //!
-//! `sdk/` holds symlinks into `plugins/sdk`, because `cargo package` leaves out any folder that has a
-//! `Cargo.toml`.
+//! `sdk/` holds symlinks into `plugins/sdk`, because `cargo package` leaves out any directory that
+//! has a `Cargo.toml`.
 
 pub const WIT: &str = include_str!("../../../wit/plugin.wit");
 
@@ -9,6 +9,7 @@ macro_rules! sources {
     ($($path:literal,)*) => { &[$(($path, include_str!(concat!("sdk/src/", $path)))),*] };
 }
 
+/// The path and text of each of the SDK's source files.
 const SOURCES: &[(&str, &str)] = sources![
     "candidate.rs",
     "error.rs",
@@ -31,10 +32,21 @@ const SOURCES: &[(&str, &str)] = sources![
     "wasm/mod.rs",
 ];
 
-/// A crate that stands alone, by path and content.
+/// Returns the path and text of each file of the SDK, as a crate that needs no workspace.
 pub fn files() -> Vec<(String, String)> {
+    let mut files: Vec<_> = SOURCES
+        .iter()
+        .map(|(path, text)| (format!("src/{path}"), (*text).into()))
+        .collect();
+    files.push(("Cargo.toml".into(), standalone_manifest()));
+    files.push(("wit/plugin.wit".into(), WIT.into()));
+    files
+}
+
+/// Returns the SDK's `Cargo.toml`, with the values that it inherits from our workspace filled in.
+fn standalone_manifest() -> String {
     let mut manifest = include_str!("sdk/manifest.toml").to_owned();
-    // `rust-version` ends in `version`, hence the line break.
+    // The patterns start with a line break, or `version` would also match `rust-version`.
     for (key, value) in [
         ("version", env!("CARGO_PKG_VERSION")),
         ("edition", "2024"),
@@ -46,13 +58,5 @@ pub fn files() -> Vec<(String, String)> {
             &format!("\n{key} = \"{value}\""),
         );
     }
-    let sources = SOURCES
-        .iter()
-        .map(|(path, text)| (format!("src/{path}"), (*text).into()));
-    sources
-        .chain([
-            ("Cargo.toml".into(), manifest),
-            ("wit/plugin.wit".into(), WIT.into()),
-        ])
-        .collect()
+    manifest
 }

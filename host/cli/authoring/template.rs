@@ -5,34 +5,32 @@
 
 use crawlhost_plugin::Role;
 
-use super::role_name;
+use super::roles::role_name;
 
+/// Fills in a template for a plugin with this name and these roles.
 pub fn render(template: &str, name: &str, roles: &[Role]) -> String {
-    let (mut lines, mut keeping) = (Vec::new(), true);
+    let roles: Vec<_> = roles.iter().copied().map(role_name).collect();
+    let mut lines = Vec::new();
+    let mut is_included = true;
     for line in template.lines() {
-        match line.strip_prefix("@if ") {
-            Some(any) => {
-                keeping = any
-                    .split(' ')
-                    .any(|word| roles.iter().any(|role| role_name(*role) == word))
-            }
-            None if line == "@end" => keeping = true,
-            None => lines.extend(keeping.then_some(line)),
+        if let Some(condition) = line.strip_prefix("@if ") {
+            is_included = condition.split(' ').any(|role| roles.contains(&role));
+        } else if line == "@end" {
+            is_included = true;
+        } else if is_included {
+            lines.push(line);
         }
     }
-    let list = |item: fn(&str) -> String| {
-        roles
-            .iter()
-            .map(|role| item(role_name(*role)))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
+
     // The suffix keeps a name such as `page` or `self` from clashing with the SDK or the language.
+    let type_name = format!("{}Plugin", camel_case(name));
+    let traits: Vec<_> = roles.iter().copied().map(camel_case).collect();
+    let quoted_roles: Vec<_> = roles.iter().map(|role| format!("\"{role}\"")).collect();
     format!("{}\n", lines.join("\n").trim_end())
         .replace("@name@", name)
-        .replace("@Type@", &format!("{}Plugin", camel_case(name)))
-        .replace("@Traits@", &list(camel_case))
-        .replace("@roles@", &list(|role| format!("\"{role}\"")))
+        .replace("@Type@", &type_name)
+        .replace("@Traits@", &traits.join(", "))
+        .replace("@roles@", &quoted_roles.join(", "))
 }
 
 fn camel_case(name: &str) -> String {

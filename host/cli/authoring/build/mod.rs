@@ -1,74 +1,79 @@
-//! From a project to a component that is known to load.
+//! Builds a project into a component, and checks that it loads.
 
 mod python;
 mod rust;
+mod tool;
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use crawlhost_plugin::{CallError, Instance, Limits, Plugin, Role, Runtime};
+use anyhow::{Context, Result, bail, ensure};
+use crawlhost_plugin::{CallError, Limits, Plugin, Role, Runtime};
 use crawlhost_util::disk;
 use crawlhost_util::format::size;
 pub use rust::Target;
 
-use super::role_names;
+use super::roles::role_names;
 
+/// A plugin's source directory.
 pub struct Project {
-    folder: PathBuf,
-    recipe: Recipe,
+    dir: PathBuf,
+    kind: ProjectKind,
 }
 
-enum Recipe {
-    Rust(Option<Target>),
-    Python(Vec<Role>),
+enum ProjectKind {
+    Rust { target: Option<Target> },
+    Python { roles: Vec<Role> },
 }
 
 impl Project {
-    pub fn open(folder: PathBuf, target: Option<Target>) -> Result<Self> {
-        let recipe = if folder.join("Cargo.toml").is_file() {
-            Recipe::Rust(target)
-        } else if folder.join("pyproject.toml").is_file() {
+    /// Detects the language of the project in `dir`. `target` is only for Rust.
+    pub fn open(dir: PathBuf, target: Option<Target>) -> Result<Self> {
+        let kind = if dir.join("Cargo.toml").is_file() {
+            ProjectKind::Rust { target }
+        } else if dir.join("pyproject.toml").is_file() {
             ensure!(
                 target.is_none(),
                 "--target is for Rust, and {} is a Python project; leave it out",
-                folder.display()
+                dir.display()
             );
-            Recipe::Python(python::roles(&folder)?)
+            ProjectKind::Python {
+                roles: python::roles(&dir)?,
+            }
         } else {
             bail!(
                 "there is no Cargo.toml or pyproject.toml in '{}'; give a plugin's folder, \
                  or write one with 'crawlhost plugin new'",
-                folder.display()
+                dir.display()
             )
         };
-        Ok(Self { folder, recipe })
+        Ok(Self { dir, kind })
     }
 
-    /// A crawl may be watching the result, so it is replaced in one step, and only by one that loads.
+    /// Builds the plugin, and writes it to `out` or else into the project.
+    ///
+    /// A crawl may be watching the file, so it is replaced atomically, and only by one that loads.
     pub fn build(&self, out: Option<PathBuf>, limits: Limits) -> Result<()> {
-        let component = match &self.recipe {
-            Recipe::Rust(target) => rust::build(&self.folder, *target)?,
-            Recipe::Python(roles) => python::build(&self.folder, roles)?,
+        let component = match &self.kind {
+            ProjectKind::Rust { target } => rust::build(&self.dir, *target)?,
+            ProjectKind::Python { roles } => python::build(&self.dir, roles)?,
         };
         let plugin =
-            check(&component, limits).context("the plugin was built, but does not load")?;
-        let file = format!("{}.wasm", plugin.name());
+            check_loads(&component, limits).context("the plugin was built, but does not load")?;
+
+        let file_name = format!("{}.wasm", plugin.name());
         let path = match out {
-            Some(out) if out.is_dir() || out.as_os_str().as_encoded_bytes().ends_with(b"/") => {
-                out.join(file)
-            }
+            Some(out) if names_directory(&out) => out.join(file_name),
             Some(out) => out,
-            None => self.folder.join(file),
+            None => self.dir.join(file_name),
         };
-        let folder = path.parent().unwrap_or(Path::new(""));
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        let parent = path.parent().unwrap_or(Path::new(""));
+        std::fs::create_dir_all(parent)
+            .with_context(|| format!("cannot make the folder {}", parent.display()))?;
         disk::replace(&path, &component)?;
-        let shown = path.strip_prefix(".").unwrap_or(&path).display();
+
+        let short_path = path.strip_prefix(".").unwrap_or(&path).display();
         tracing::info!(
-            "Built {shown} ({}; {}).",
+            "Built {short_path} ({}; {}).",
             role_names(&plugin.roles),
             size(component.len() as u64)
         );
@@ -76,27 +81,21 @@ impl Project {
     }
 }
 
-/// This also leaves the compiled code in the cache, where a crawl finds it.
-fn check(component: &[u8], limits: Limits) -> Result<Plugin> {
-    let plugin = Plugin::compile(&Runtime::new(limits, false)?, component, None)?;
-    match Instance::start(&plugin) {
-        Ok(_) => {}
-        Err(CallError::Declined(why)) => tracing::info!(
-            "note: {} does not start with its default settings: {why}",
-            plugin.name()
-        ),
-        Err(fault) => bail!("init {fault}"),
-    }
-    Ok(plugin)
+/// Whether a path is a directory, or ends in a slash.
+fn names_directory(path: &Path) -> bool {
+    path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
-/// Runs a tool to its end. `remedy` says how to install it.
-fn run(command: &mut Command, remedy: &str) -> Result<Output> {
-    command.output().map_err(|error| {
-        let tool = command.get_program().display();
-        match error.kind() {
-            ErrorKind::NotFound => anyhow!("{tool} is not on the PATH; {remedy}"),
-            _ => anyhow!("cannot run {tool}: {error}"),
-        }
-    })
+/// Compiles and starts a component. That also leaves its code in the cache, where a crawl finds it.
+fn check_loads(component: &[u8], limits: Limits) -> Result<Plugin> {
+    let plugin = Plugin::compile(&Runtime::new(limits, false)?, component, None)?;
+    match plugin.start() {
+        Ok(_) => {}
+        Err(CallError::Returned(reason)) => tracing::info!(
+            "note: {} does not start with its default settings: {reason}",
+            plugin.name()
+        ),
+        Err(error) => bail!("init {error}"),
+    }
+    Ok(plugin)
 }

@@ -3,92 +3,101 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use crawlhost_model::input::read_text;
 use crawlhost_plugin::Role;
 
-use super::run;
-use crate::cli::authoring::{role_named, role_names};
+use super::tool;
+use crate::cli::authoring::roles::{parse_role, role_names};
 
-const GET_IT: &str =
+const INSTALL_ADVICE: &str =
     "run 'pip install componentize-py' in a virtual environment, or 'pipx install componentize-py'";
-/// For editors and type checkers. The build makes its own copy.
-const BINDINGS: &str = ".bindings";
+/// Where bindings are written for editors and type checkers. The build makes its own copy.
+const BINDINGS_DIR: &str = ".bindings";
 
-/// The roles that pyproject.toml lists.
-pub fn roles(folder: &Path) -> Result<Vec<Role>> {
-    let path = folder.join("pyproject.toml");
-    let read = || {
-        let project: toml::Table = read_text(&path)?
-            .parse()
-            .map_err(|error: toml::de::Error| anyhow!("{}", error.message()))?;
-        let listed = project
-            .get("tool")
-            .and_then(|tool| tool.get("crawlhost")?.get("roles")?.as_array());
-        let listed = (listed.filter(|roles| !roles.is_empty()))
-            .context("it lists no roles; add a table [tool.crawlhost] with a line like roles = [\"handler\"]")?;
-        let role = |value: &toml::Value| {
-            let role = value.as_str().and_then(role_named);
-            role.with_context(|| {
-                format!(
-                    "{value} is not a role; choose from {}",
-                    role_names(&Role::ALL)
-                )
-            })
-        };
-        listed.iter().map(role).collect::<Result<_>>()
-    };
-    read().with_context(|| format!("cannot use {}", path.display()))
+/// Returns the roles that the project's `pyproject.toml` lists.
+pub fn roles(dir: &Path) -> Result<Vec<Role>> {
+    let path = dir.join("pyproject.toml");
+    read_roles(&path).with_context(|| format!("cannot use {}", path.display()))
 }
 
-pub fn build(folder: &Path, roles: &[Role]) -> Result<Vec<u8>> {
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
-    let [wit, component] = ["plugin.wit", "plugin.wasm"].map(|name| scratch.path().join(name));
-    fs::write(&wit, with_world(folder, roles)?)
+fn read_roles(pyproject: &Path) -> Result<Vec<Role>> {
+    let project: toml::Table = read_text(pyproject)?
+        .parse()
+        .map_err(|error: toml::de::Error| anyhow!("{}", error.message()))?;
+    let values = project
+        .get("tool")
+        .and_then(|tool| tool.get("crawlhost")?.get("roles")?.as_array())
+        .filter(|values| !values.is_empty())
+        .context("it lists no roles; add a table [tool.crawlhost] with a line like roles = [\"handler\"]")?;
+    let mut roles = Vec::new();
+    for value in values {
+        let role = value.as_str().and_then(parse_role).with_context(|| {
+            format!(
+                "{value} is not a role; choose from {}",
+                role_names(&Role::ALL)
+            )
+        })?;
+        roles.push(role);
+    }
+    Ok(roles)
+}
+
+/// Builds the project, and returns the component's bytes.
+pub fn build(dir: &Path, roles: &[Role]) -> Result<Vec<u8>> {
+    let temp_dir = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+    let wit = temp_dir.path().join("plugin.wit");
+    fs::write(&wit, wit_with_world(dir, roles)?)
         .with_context(|| format!("cannot write {}", wit.display()))?;
-    let componentize = |args: &[&OsStr]| {
-        let mut tool = Command::new("componentize-py");
-        tool.args(["--quiet", "--world", "these-roles", "--wit-path"])
-            .arg(&wit);
-        let ended = run(
-            tool.args(args).current_dir(folder).stderr(Stdio::inherit()),
-            GET_IT,
-        )?;
-        ensure!(
-            ended.status.success(),
-            "componentize-py could not build the plugin; mend the errors above"
-        );
-        Ok(())
-    };
-    // It does not write over old bindings.
-    let _ = fs::remove_dir_all(folder.join(BINDINGS));
-    componentize(&["bindings", BINDINGS].map(OsStr::new))?;
+
+    // componentize-py does not overwrite old bindings.
+    let _ = fs::remove_dir_all(dir.join(BINDINGS_DIR));
+    componentize_py(dir, &wit, &["bindings", BINDINGS_DIR].map(OsStr::new))?;
 
     tracing::info!(
         "Building with componentize-py. The result holds a whole interpreter, so it is slow to compile."
     );
-    componentize(&[
+    let component = temp_dir.path().join("plugin.wasm");
+    let args = [
         "componentize".as_ref(),
         "app".as_ref(),
         "--output".as_ref(),
-        component.as_ref(),
-    ])?;
+        component.as_os_str(),
+    ];
+    componentize_py(dir, &wit, &args)?;
     fs::read(&component).context("cannot read what componentize-py built")
 }
 
-/// The project's WIT, and one world for all its roles: componentize-py 0.25 panics if it is given several.
-fn with_world(folder: &Path, roles: &[Role]) -> Result<String> {
-    let path = folder.join("wit/plugin.wit");
+fn componentize_py(dir: &Path, wit: &Path, args: &[&OsStr]) -> Result<()> {
+    let mut command = Command::new("componentize-py");
+    command
+        .args(["--quiet", "--world", "these-roles", "--wit-path"])
+        .arg(wit)
+        .args(args)
+        .current_dir(dir);
+    let output = tool::run(&mut command, INSTALL_ADVICE)?;
+    ensure!(
+        output.status.success(),
+        "componentize-py could not build the plugin; mend the errors above"
+    );
+    Ok(())
+}
+
+/// Returns the project's WIT, plus one world that has all its roles. componentize-py 0.25 panics if
+/// it is given several worlds.
+fn wit_with_world(dir: &Path, roles: &[Role]) -> Result<String> {
+    let path = dir.join("wit/plugin.wit");
     let wit = fs::read_to_string(&path).map_err(|error| {
         anyhow!(
             "cannot read {}: {error}; 'crawlhost plugin new --lang python' writes one to copy",
             path.display()
         )
     })?;
-    let filled = Role::ALL.into_iter().filter(|role| roles.contains(role));
-    let exports: String = filled
+    let exports: String = Role::ALL
+        .into_iter()
+        .filter(|role| roles.contains(role))
         .map(|role| format!(" export {};", role.interface()))
         .collect();
     Ok(format!(

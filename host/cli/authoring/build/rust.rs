@@ -1,19 +1,21 @@
 //! Builds a Rust project with cargo, for whichever Wasm target is installed.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
 use serde::Deserialize;
 use wit_component::ComponentEncoder;
 
-use super::run;
+use super::tool;
 
-const GET_RUST: &str =
+const INSTALL_ADVICE: &str =
     "install Rust from https://rustup.rs, then run 'rustup target add wasm32-unknown-unknown'";
+/// How a core module starts, as opposed to a component.
 const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
 
+/// A Rust target that a plugin can be built for.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Target {
     /// Has a clock, random numbers and println!
@@ -32,36 +34,41 @@ impl Target {
         }
     }
 
-    /// Asked in the project's folder, which may pin a toolchain of its own.
-    fn is_installed(self, folder: &Path) -> Result<bool> {
+    /// Whether the target's standard library is installed. rustc is asked in the project's
+    /// directory, which may pin a toolchain of its own.
+    fn is_installed(self, dir: &Path) -> Result<bool> {
         let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
         rustc
             .args(["--print", "target-libdir", "--target", self.triple()])
-            .current_dir(folder);
-        let answer = run(rustc.stderr(Stdio::inherit()), GET_RUST)?;
+            .current_dir(dir);
+        let output = tool::run(&mut rustc, INSTALL_ADVICE)?;
         ensure!(
-            answer.status.success(),
-            "rustc does not work here, for the reason above; {GET_RUST}"
+            output.status.success(),
+            "rustc does not work here, for the reason above; {INSTALL_ADVICE}"
         );
-        let libraries = PathBuf::from(String::from_utf8_lossy(&answer.stdout).trim());
-        Ok(libraries
+        let library_dir = PathBuf::from(String::from_utf8_lossy(&output.stdout).trim());
+        Ok(library_dir
             .read_dir()
             .is_ok_and(|mut entries| entries.next().is_some()))
     }
 }
 
-fn choose_target(folder: &Path, wanted: Option<Target>) -> Result<Target> {
-    let choices = wanted.map_or(vec![Target::Wasip2, Target::Unknown], |target| vec![target]);
-    for target in &choices {
-        if target.is_installed(folder)? {
-            return Ok(*target);
+/// Returns the requested target or else the best one, after checking that it is installed.
+fn choose_target(dir: &Path, requested: Option<Target>) -> Result<Target> {
+    let candidates = match requested {
+        Some(target) => vec![target],
+        None => vec![Target::Wasip2, Target::Unknown],
+    };
+    for target in candidates {
+        if target.is_installed(dir)? {
+            return Ok(target);
         }
     }
-    let triple = wanted.unwrap_or(Target::Unknown).triple();
+    let triple = requested.unwrap_or(Target::Unknown).triple();
     bail!(
         "this Rust toolchain has no {} target; run 'rustup target add {triple}', \
          or without rustup, install your package manager's Rust standard library for {triple}",
-        wanted.map_or("Wasm", Target::triple)
+        requested.map_or("Wasm", Target::triple)
     )
 }
 
@@ -72,35 +79,22 @@ struct Artifact {
     filenames: Vec<PathBuf>,
 }
 
-pub fn build(folder: &Path, wanted: Option<Target>) -> Result<Vec<u8>> {
-    let target = choose_target(folder, wanted)?;
+/// Builds the project, and returns the component's bytes.
+pub fn build(dir: &Path, requested: Option<Target>) -> Result<Vec<u8>> {
+    let target = choose_target(dir, requested)?;
     let mut cargo = Command::new("cargo");
-    cargo.args(["build", "--release", "--lib", "--target", target.triple()]);
     cargo
+        .args(["build", "--release", "--lib", "--target", target.triple()])
         .args(["--message-format", "json-render-diagnostics"])
-        .current_dir(folder)
-        .stderr(Stdio::inherit());
-    let built = run(&mut cargo, GET_RUST)?;
+        .current_dir(dir);
+    let output = tool::run(&mut cargo, INSTALL_ADVICE)?;
     ensure!(
-        built.status.success(),
+        output.status.success(),
         "cargo could not build the plugin; mend the errors above"
     );
 
-    let manifest = folder.join("Cargo.toml").canonicalize()?;
-    let path = (built.stdout.split(|byte| *byte == b'\n'))
-        .filter_map(|line| serde_json::from_slice::<Artifact>(line).ok())
-        .filter(|artifact| {
-            artifact
-                .manifest_path
-                .canonicalize()
-                .is_ok_and(|path| path == manifest)
-        })
-        .flat_map(|artifact| artifact.filenames)
-        .find(|file| {
-            file.extension()
-                .is_some_and(|extension| extension == "wasm")
-        });
-    let path = path.with_context(|| {
+    let manifest = dir.join("Cargo.toml").canonicalize()?;
+    let path = find_wasm_file(&output.stdout, &manifest).with_context(|| {
         format!(
             "{} makes no .wasm file; give it a [lib] with crate-type = [\"cdylib\"]",
             manifest.display()
@@ -109,13 +103,32 @@ pub fn build(folder: &Path, wanted: Option<Target>) -> Result<Vec<u8>> {
     let wasm = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     // The linker of wasm32-wasip2 has made a component already.
     if wasm.starts_with(CORE_MODULE) {
-        wrap(&wasm)
+        module_to_component(&wasm)
     } else {
         Ok(wasm)
     }
 }
 
-fn wrap(module: &[u8]) -> Result<Vec<u8>> {
+/// Finds the `.wasm` file of the package with this manifest, in cargo's JSON messages.
+fn find_wasm_file(messages: &[u8], manifest: &Path) -> Option<PathBuf> {
+    let is_ours = |artifact: &Artifact| {
+        artifact
+            .manifest_path
+            .canonicalize()
+            .is_ok_and(|path| path == manifest)
+    };
+    messages
+        .split(|byte| *byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .filter(is_ours)
+        .flat_map(|artifact| artifact.filenames)
+        .find(|file| {
+            file.extension()
+                .is_some_and(|extension| extension == "wasm")
+        })
+}
+
+fn module_to_component(module: &[u8]) -> Result<Vec<u8>> {
     let mentions = |text: &str| memmem::find(module, text.as_bytes()).is_some();
     ensure!(
         mentions("crawlhost:plugin/lifecycle"),

@@ -12,54 +12,41 @@ use url::Url;
 
 const MAX_REDIRECTS: usize = 10;
 
-/// Returns where the redirects ended, and the successful response from there.
+/// Returns the link at which the redirects ended, and the successful response from there.
 pub fn download(link: Link, options: &Options) -> Result<(Link, Response)> {
-    let asked = link.url.clone();
+    let first_url = link.url.clone();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
     runtime
-        .block_on(follow(link, options))
-        .with_context(|| format!("cannot fetch {asked}"))
+        .block_on(follow_redirects(link, options))
+        .with_context(|| format!("cannot fetch {first_url}"))
 }
 
-async fn follow(mut link: Link, options: &Options) -> Result<(Link, Response)> {
-    let access = options.access()?;
-    let proxies = access.proxies.clone();
-    let (dns, client) = (Dns::new(&access.dns)?, Client::new(access, 1)?);
-    let (named_host, limit) = (link.parts().host.to_owned(), options.appetite().max_size);
+async fn follow_redirects(mut link: Link, options: &Options) -> Result<(Link, Response)> {
+    let config = options.access()?;
+    let proxies = config.proxies.clone();
+    let dns = Dns::new(&config.dns)?;
+    let client = Client::new(config, 1)?;
+    let first_host = link.parts().host.to_owned();
+    let max_size = options.appetite().max_size;
+
     for _ in 0..=MAX_REDIRECTS {
-        let addresses = addresses(&link, &dns, proxies.apply_to(&link.parts())).await?;
+        let addresses = resolve(&link, &dns, proxies.apply_to(&link.parts())).await?;
         // As in a crawl, only the user may point us at a private address.
+        let is_public = addresses.iter().all(|ip| address::is_public(*ip));
         ensure!(
-            link.parts().host == named_host
-                || addresses.iter().all(|found| address::is_public(*found)),
+            link.parts().host == first_host || is_public,
             "it redirects to {}, which is a private address; give that URL itself if you mean it",
             link.url
         );
-        let id = Partitioner::default().url_id(&link.url);
-        let ticket = ActiveRequest {
-            id,
-            link: link.clone(),
-            purpose: Purpose::Page,
-            claim: None,
-            probe: false,
-            has_spare_cookies: false,
-        };
-        let order = PreparedRequest {
-            ticket,
-            addresses,
-            cookie: None,
-            is_trusted: false,
-            is_downgrade: false,
-            needs_new_connection: true,
-        };
-        let fetched = fetch(&client, &order, &mut MemoryBudget::new().open(), |_| {
-            Some(limit)
-        })
-        .await;
-        let (reply, exchange) = fetched.map_err(|failure| anyhow!(failure.message))?;
-        let Some(location) = reply.location else {
+
+        let request = prepare_request(&link, addresses);
+        let mut reservation = MemoryBudget::new().open();
+        let (meta, exchange) = fetch(&client, &request, &mut reservation, |_| Some(max_size))
+            .await
+            .map_err(|error| anyhow!(error.message))?;
+        let Some(location) = meta.location else {
             let response = exchange.response;
             ensure!(
                 response.is_success(),
@@ -68,27 +55,51 @@ async fn follow(mut link: Link, options: &Options) -> Result<(Link, Response)> {
             );
             return Ok((link, response));
         };
-        let target = Url::parse(&link.url)?
-            .join(&location)
-            .ok()
-            .and_then(fetchable);
+
+        let target = Url::parse(&link.url)?.join(&location);
         link.url = target
+            .ok()
+            .and_then(fetchable)
             .with_context(|| format!("it redirects to '{location}', which is not a web address"))?;
         tracing::info!("Redirected to {}", link.url);
     }
     bail!("it redirects more than {MAX_REDIRECTS} times; save the page, and give the file")
 }
 
-async fn addresses(link: &Link, dns: &Dns, is_proxied: bool) -> Result<Vec<IpAddr>> {
-    let parts = link.parts();
-    match parts.address() {
-        Some(literal) => Ok(vec![literal]),
-        None if address::is_local_name(parts.host) => Ok(vec![Ipv4Addr::LOCALHOST.into()]),
-        None if is_proxied => Ok(dns.resolve_if_possible(parts.host).await.0),
-        None => Ok(dns
-            .resolve(parts.host)
-            .await
-            .map_err(|failure| anyhow!(failure.message))?
-            .0),
+/// Builds a plain request for a page, with no cookies and none of the user's headers.
+fn prepare_request(link: &Link, addresses: Vec<IpAddr>) -> PreparedRequest {
+    PreparedRequest {
+        ticket: ActiveRequest {
+            id: Partitioner::default().url_id(&link.url),
+            link: link.clone(),
+            purpose: Purpose::Page,
+            claim: None,
+            probe: false,
+            has_spare_cookies: false,
+        },
+        addresses,
+        cookie: None,
+        is_trusted: false,
+        is_downgrade: false,
+        needs_new_connection: true,
     }
+}
+
+/// Returns the addresses of a link's host. There may be none if a proxy is to find them.
+async fn resolve(link: &Link, dns: &Dns, is_proxied: bool) -> Result<Vec<IpAddr>> {
+    let parts = link.parts();
+    if let Some(literal) = parts.address() {
+        return Ok(vec![literal]);
+    }
+    if address::is_local_name(parts.host) {
+        return Ok(vec![Ipv4Addr::LOCALHOST.into()]);
+    }
+    let (addresses, _ttl) = if is_proxied {
+        dns.resolve_if_possible(parts.host).await
+    } else {
+        dns.resolve(parts.host)
+            .await
+            .map_err(|error| anyhow!(error.message))?
+    };
+    Ok(addresses)
 }

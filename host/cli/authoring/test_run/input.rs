@@ -1,4 +1,4 @@
-//! Decides what the word after the plugin means: a page to read, or URLs to judge.
+//! Decides whether the `FILE|URL` argument is a page to read, or URLs to judge.
 
 use std::fs::File;
 use std::io::Read;
@@ -12,9 +12,11 @@ use crawlhost_model::response::{Response, Truncation};
 use crawlhost_plugin::{Plugin, Role};
 use url::Url;
 
-use super::TestContext;
+use super::context::TestContext;
 
+/// What a plugin is tested on.
 pub enum TestInput {
+    /// A page that has been read from a file.
     File(Link, Response),
     /// A page that is yet to be fetched.
     Remote(Link),
@@ -22,65 +24,77 @@ pub enum TestInput {
 }
 
 impl TestInput {
-    pub fn open(word: &str, plugin: &Plugin, given: &TestContext) -> Result<Self> {
-        let reads = |role: &Role| matches!(role, Role::Handler | Role::Analyser);
-        let (reads_pages, judges_urls) = (
-            plugin.roles.iter().any(reads),
-            !plugin.roles.iter().all(reads),
-        );
-        let link = |url| {
-            let mut link = Link::new(url, LinkKind::Page);
-            (link.text, link.provenance.depth) = (given.text.clone(), given.depth);
-            link
-        };
+    /// Interprets the argument according to the plugin's roles.
+    pub fn open(argument: &str, plugin: &Plugin, context: &TestContext) -> Result<Self> {
+        let is_page_role = |role: &Role| matches!(role, Role::Handler | Role::Analyser);
+        let reads_pages = plugin.roles.iter().any(is_page_role);
+        let judges_urls = !plugin.roles.iter().all(is_page_role);
+
         // A scheme is required, so that a mistyped file name is never looked up as a host.
-        if word.contains("://") {
-            let link = link(
-                input::seed(word).map_err(|problem| anyhow!("cannot use that URL: {problem}"))?,
-            );
-            return Ok(if reads_pages {
-                Self::Remote(link)
-            } else {
-                Self::Urls(vec![link])
-            });
+        if argument.contains("://") {
+            let url = input::seed(argument)
+                .map_err(|problem| anyhow!("cannot use that URL: {problem}"))?;
+            let link = new_link(url, context);
+            if reads_pages {
+                return Ok(Self::Remote(link));
+            }
+            return Ok(Self::Urls(vec![link]));
         }
-        let path = Path::new(word);
+
+        let path = Path::new(argument);
         ensure!(
             path.exists(),
-            "there is no file '{word}'; give one, or a URL that starts with http:// or https://"
+            "there is no file '{argument}'; give one, or a URL that starts with http:// or https://"
         );
         if reads_pages {
-            let response = read(path, given.options().appetite().max_size)
+            let response = read_as_response(path, context.options().appetite().max_size)
                 .with_context(|| format!("cannot read {}", path.display()))?;
-            if !(judges_urls && given.mime.is_none() && is_list(&response.body)) {
-                return Ok(Self::File(
-                    link(given.url.clone().map_or_else(|| address_of(path), Ok)?),
-                    response,
-                ));
+            let use_as_list = judges_urls && context.mime.is_none() && is_url_list(&response.body);
+            if !use_as_list {
+                let url = match &context.url {
+                    Some(url) => url.clone(),
+                    None => default_url(path)?,
+                };
+                return Ok(Self::File(new_link(url, context), response));
             }
         }
+
         let mut list = List::open(path, input::seed)?;
-        let urls: Vec<_> = std::iter::from_fn(|| list.next().transpose()).collect::<Result<_>>()?;
+        let mut links = Vec::new();
+        while let Some(url) = list.next()? {
+            links.push(new_link(url, context));
+        }
         ensure!(
-            !urls.is_empty(),
-            "{word} holds no URL, and {} judges only URLs; put one on each line",
+            !links.is_empty(),
+            "{argument} holds no URL, and {} judges only URLs; put one on each line",
             plugin.name()
         );
-        Ok(Self::Urls(urls.into_iter().map(link).collect()))
+        Ok(Self::Urls(links))
     }
 }
 
-fn read(path: &Path, limit: usize) -> Result<Response> {
+fn new_link(url: String, context: &TestContext) -> Link {
+    let mut link = Link::new(url, LinkKind::Page);
+    link.text = context.text.clone();
+    link.provenance.depth = context.depth;
+    link
+}
+
+/// Reads a file as the body of a response that has no headers.
+fn read_as_response(path: &Path, max_size: usize) -> Result<Response> {
     let mut body = Vec::new();
     File::open(path)?
-        .take((limit as u64).saturating_add(1))
+        .take((max_size as u64).saturating_add(1))
         .read_to_end(&mut body)?;
     ensure!(
         !body.is_empty(),
         "it is empty, and a crawl gives an empty body to no plugin"
     );
-    let truncation = (body.len() > limit).then_some(Truncation::TooLong);
-    body.truncate(limit);
+    let mut truncation = None;
+    if body.len() > max_size {
+        body.truncate(max_size);
+        truncation = Some(Truncation::TooLong);
+    }
     Ok(Response {
         status: 200,
         body: body.into(),
@@ -89,7 +103,8 @@ fn read(path: &Path, limit: usize) -> Result<Response> {
     })
 }
 
-fn is_list(body: &[u8]) -> bool {
+/// Whether a file has at least one URL, and nothing else but comments and blank lines.
+fn is_url_list(body: &[u8]) -> bool {
     let text = String::from_utf8_lossy(body);
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
     let mut entries = lines
@@ -99,8 +114,8 @@ fn is_list(body: &[u8]) -> bool {
         && entries.all(|line| line.starts_with("http://") || line.starts_with("https://"))
 }
 
-/// Plugins are promised a web address, and relative links need one.
-fn address_of(path: &Path) -> Result<String> {
+/// Makes up a URL for a file. Plugins are promised a web address, and relative links need one.
+fn default_url(path: &Path) -> Result<String> {
     let mut url = Url::parse("https://example.test/")?;
     url.set_path(&path.file_name().unwrap_or_default().to_string_lossy());
     Ok(url.into())

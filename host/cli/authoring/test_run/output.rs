@@ -11,144 +11,119 @@ use crawlhost_util::format::{clip, count};
 
 use crate::cli::authoring::report::{row, rows};
 
+/// How much of a text is printed without `--full`.
 const MAX_LINES: usize = 10;
 const MAX_LINE_BYTES: usize = 200;
 
-/// An output as it was before a call, since an analyser writes into its handler's.
-pub struct Mark {
-    texts: [Option<String>; 5],
-    links: usize,
-    directives: usize,
-    fields: Vec<String>,
-    quality: Option<f32>,
+/// Prints the differences between two states of an output. An analyser adds to its handler's
+/// output, so `before` need not be empty.
+pub fn print_changes(
+    source: &Link,
+    page: &Page,
+    before: &Output,
+    after: &Output,
+    full: bool,
+) -> Result<()> {
+    for ((label, old), (_, new)) in texts(before).into_iter().zip(texts(after)) {
+        if new != old {
+            print_text(label, new.map_or("", String::as_str), full)?;
+        }
+    }
+
+    let links = resolve_links(source, page, after, before.links.len());
+    for link in &links {
+        row("link", describe_link(link))?;
+    }
+    let dropped = after
+        .links
+        .len()
+        .saturating_sub(before.links.len() + links.len());
+    if dropped > 0 {
+        let dropped = count(dropped as u64, "link");
+        row(
+            "dropped",
+            format_args!("{dropped} to no http or https address"),
+        )?;
+    }
+
+    for (name, value) in &after.fields {
+        if !before.fields.contains_key(name) {
+            row("field", format_args!("{name} = {value}"))?;
+        }
+    }
+    for directive in &after.directives[before.directives.len()..] {
+        row("directive", directive)?;
+    }
+    if after.quality != before.quality
+        && let Some(quality) = after.quality
+    {
+        row("quality", quality)?;
+    }
+    Ok(())
 }
 
+/// Returns an output's texts, each with its label.
 fn texts(output: &Output) -> [(&'static str, Option<&String>); 5] {
-    let Output {
-        title,
-        base,
-        words,
-        content,
-        markdown,
-        ..
-    } = output;
-    let [title, base, content, markdown] = [title, base, content, markdown].map(Option::as_ref);
     [
-        ("title", title),
-        ("base", base),
-        ("words", words.as_deref()),
-        ("content", content),
-        ("markdown", markdown),
+        ("title", output.title.as_ref()),
+        ("base", output.base.as_ref()),
+        ("words", output.words.as_deref()),
+        ("content", output.content.as_ref()),
+        ("markdown", output.markdown.as_ref()),
     ]
 }
 
-impl Mark {
-    pub fn of(output: &Output) -> Self {
-        Self {
-            texts: texts(output).map(|(_, text)| text.cloned()),
-            links: output.links.len(),
-            directives: output.directives.len(),
-            fields: output.fields.keys().cloned().collect(),
-            quality: output.quality,
-        }
+fn print_text(label: &str, text: &str, full: bool) -> Result<()> {
+    if full {
+        return rows(label, text.lines());
     }
+    let mut lines: Vec<_> = text
+        .lines()
+        .take(MAX_LINES)
+        .map(|line| clip(line, MAX_LINE_BYTES))
+        .collect();
+    let has_more_lines = text.lines().nth(MAX_LINES).is_some();
+    let has_long_line = text.lines().any(|line| line.len() > MAX_LINE_BYTES);
+    if has_more_lines || has_long_line {
+        lines.push("(cut short; --full shows all)");
+    }
+    rows(label, lines)
 }
 
-pub fn show(source: &Link, page: &Page, output: &Output, before: &Mark, full: bool) -> Result<()> {
-    for ((label, text), _) in texts(output)
-        .into_iter()
-        .zip(&before.texts)
-        .filter(|((_, new), old)| *new != old.as_ref())
-    {
-        show_text(label, text.map_or("", String::as_str), full)?;
+fn describe_link(link: &Link) -> String {
+    let mut description = format!("{} {}", link.kind.name(), link.url);
+    if !link.text.is_empty() {
+        description += &format!(" \"{}\"", link.text);
     }
-    let links = resolve(source, page, output, before.links);
-    for link in &links {
-        row("link", describe(link))?;
+    for (name, value) in &link.attributes {
+        description += &format!(" {name}={value}");
     }
-    if let dropped @ 1.. = output
-        .links
-        .len()
-        .saturating_sub(before.links + links.len())
-    {
-        row(
-            "dropped",
-            format_args!(
-                "{} to no http or https address",
-                count(dropped as u64, "link")
-            ),
-        )?;
-    }
-    for (name, value) in output
-        .fields
-        .iter()
-        .filter(|(name, _)| !before.fields.contains(name))
-    {
-        row("field", format_args!("{name} = {value}"))?;
-    }
-    for directive in &output.directives[before.directives..] {
-        row("directive", directive)?;
-    }
-    rows(
-        "quality",
-        output.quality.filter(|_| output.quality != before.quality),
-    )
+    description
 }
 
-fn show_text(label: &str, text: &str, full: bool) -> Result<()> {
-    let (lines, bytes) = if full {
-        (usize::MAX, usize::MAX)
-    } else {
-        (MAX_LINES, MAX_LINE_BYTES)
-    };
-    let is_cut = text.lines().nth(lines).is_some() || text.lines().any(|line| line.len() > bytes);
-    let shown = text.lines().take(lines).map(|line| clip(line, bytes));
-    rows(
-        label,
-        shown.chain(is_cut.then_some("(cut short; --full shows all)")),
-    )
-}
-
-fn describe(link: &Link) -> String {
-    let text = (!link.text.is_empty()).then(|| format!("\"{}\"", link.text));
-    let attributes = link
-        .attributes
-        .iter()
-        .map(|(name, value)| format!("{name}={value}"));
-    [link.kind.name().into(), link.url.clone()]
-        .into_iter()
-        .chain(text)
-        .chain(attributes)
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// The links from position `first` on, as a crawl that wants every kind would resolve them.
-pub fn resolve(source: &Link, page: &Page, output: &Output, first: usize) -> Vec<Link> {
-    let mut own = Output::new(output.wants);
-    (own.links, own.base, own.quality) = (
-        output.links[first..].to_vec(),
-        output.base.clone(),
-        output.quality,
-    );
-    // Without its headers, whose links are not the plugin's.
-    let page = Arc::new(Page {
+/// Resolves an output's links from index `first` on, as a crawl that wants every kind would.
+pub fn resolve_links(source: &Link, page: &Page, output: &Output, first: usize) -> Vec<Link> {
+    let mut links_only = Output::new(output.wants);
+    links_only.links = output.links[first..].to_vec();
+    links_only.base = output.base.clone();
+    links_only.quality = output.quality;
+    // The page's headers are left out, since the links in them are not the plugin's.
+    let page = Page {
         last_decoding: Mutex::new(Some(page.query_encoding())),
         ..Page::default()
-    });
-    let handled = HandlerResult {
-        output: own,
-        ..HandlerResult::default()
     };
-    let reading = ParseResult {
-        page,
-        handled,
+    let parsed = ParseResult {
+        page: Arc::new(page),
+        handled: HandlerResult {
+            output: links_only,
+            ..HandlerResult::default()
+        },
         was_coded: false,
         incomplete: None,
     };
-    let appetite = ContentConfig {
+    let config = ContentConfig {
         assets: true,
         ..Options::default().appetite()
     };
-    links::on_page(source, reading, 0, &appetite, &PluginSet::default())
+    links::on_page(source, parsed, 0, &config, &PluginSet::default())
 }

@@ -1,4 +1,4 @@
-//! Tries the roles that read a page: handler and analyser.
+//! Tests the roles that read a page: handler and analyser.
 
 use std::sync::Arc;
 
@@ -8,172 +8,181 @@ use crawlhost_model::link::Link;
 use crawlhost_model::response::Response;
 use crawlhost_model::web::mime;
 use crawlhost_plugin::{
-    CallError, Output, Page, Plugin, Registry, Role, Runtime, Selection, Wants, fit,
+    CallError, Output, Page, Plugin, Registry, Role, Runtime, Selection, Wants,
 };
 use crawlhost_util::format::size;
 use http::header::CONTENT_TYPE;
 
-use super::findings::Mark;
-use super::{TestRun, findings};
-use crate::cli::authoring::UsageError;
+use super::output::{print_changes, resolve_links};
+use super::runner::TestRun;
+use crate::cli::authoring::error::UsageError;
 
-/// The shipped handlers to add, in turn, until one takes the page. The last is slow to compile.
-const ON_REQUEST: [&[&str]; 3] = [&[], &["css", "image"], &["pdf"]];
+/// The sets of on-request handlers to try in turn, until one takes the page. The last is slow to
+/// compile.
+const EXTRA_HANDLERS: [&[&str]; 3] = [&[], &["css", "image"], &["pdf"]];
 
 impl TestRun {
-    /// Returns the page's links, for the plugin's other roles.
-    pub(super) fn read(&mut self, link: &Link, mut response: Response) -> Result<Vec<Link>> {
-        if let Some(mime) = self.given.mime.clone() {
+    /// Tests the plugin on a page. Returns the page's links, for the plugin's other roles.
+    pub(super) fn test_page(&mut self, link: &Link, mut response: Response) -> Result<Vec<Link>> {
+        if let Some(mime) = self.context.mime.clone() {
             response.headers.insert(CONTENT_TYPE, mime);
         }
-        label_by_extension(&mut response, link, [&self.plugin]);
+        set_type_from_extension(&mut response, link, [&self.plugin]);
         let mut page = self.decode(link, &response)?;
         let mut output = Output::new(Wants::ALL);
-        let declared = &self.plugin.manifest.types;
-        if self.plugin.has(Role::Handler)
-            && declared
-                .iter()
-                .any(|(pattern, _)| fit(pattern, &page.mime).is_some())
-        {
-            self.try_on_page(Role::Handler, link, &page, &mut output)?;
-        } else if self.plugin.has(Role::Analyser) {
-            let reading = self.read_with_shipped(link, response)?;
-            let reading =
-                reading.ok_or_else(|| UsageError(unwanted("no shipped handler takes", &page)))?;
-            (page, output) = (reading.page, reading.handled.output);
-        } else {
-            let types: Vec<_> = declared.iter().map(|(mime, _)| mime.as_str()).collect();
-            let types = if types.is_empty() {
-                "no type".into()
-            } else {
-                types.join(", ")
+
+        let is_analyser = self.plugin.has_role(Role::Analyser);
+        if self.plugin.has_role(Role::Handler) && self.plugin.manifest.accepts(&page.mime) {
+            self.test_page_role(Role::Handler, link, &page, &mut output)?;
+        } else if is_analyser {
+            let Some(parsed) = self.parse_with_shipped_handlers(link, response)? else {
+                return Err(wrong_type_error("no shipped handler takes", &page));
             };
-            return Err(UsageError(unwanted(
-                &format!(
-                    "{} declares {types}, so it is not given",
-                    self.plugin.name()
-                ),
-                &page,
-            ))
-            .into());
+            page = parsed.page;
+            output = parsed.handled.output;
+        } else {
+            let types = declared_types(&self.plugin);
+            let clause = format!(
+                "{} declares {types}, so it is not given",
+                self.plugin.name()
+            );
+            return Err(wrong_type_error(&clause, &page));
         }
-        if self.plugin.has(Role::Analyser) {
-            self.try_on_page(Role::Analyser, link, &page, &mut output)?;
+        if is_analyser {
+            self.test_page_role(Role::Analyser, link, &page, &mut output)?;
         }
-        Ok(findings::resolve(link, &page, &output, 0))
+        Ok(resolve_links(link, &page, &output, 0))
     }
 
-    /// A reader without plugins only decodes, which leaves the sniffing to the one on trial.
+    /// Converts a response into a page. Only the plugin under test is asked to detect its type.
     fn decode(&mut self, link: &Link, response: &Response) -> Result<Arc<Page>> {
-        let reading = Parser::new(self.given.options().appetite()).read(link, response, Wants::ALL);
-        if let Some(why) = reading.incomplete {
-            tracing::warn!("the body is not whole: {why}");
+        // A parser that has no plugins only decodes.
+        let mut parser = Parser::new(self.context.options().appetite());
+        let parsed = parser.read(link, response, Wants::ALL);
+        if let Some(reason) = parsed.incomplete {
+            tracing::warn!("the body is not whole: {reason}");
         }
-        let mut page = Arc::into_inner(reading.page).context("the page is still in use")?;
-        if self.plugin.has(Role::Handler) && (page.mime.is_empty() || mime::is_generic(&page.mime))
-        {
-            let sniffed = self.instance.sniff(&page.body, link.kind);
-            let sniffed = sniffed
-                .map_err(|fault| anyhow!("{} failed in sniff: {fault}", self.plugin.name()))?;
-            page.mime = sniffed.unwrap_or(page.mime);
+        let mut page = Arc::into_inner(parsed.page).context("the page is still in use")?;
+
+        let is_type_unknown = page.mime.is_empty() || mime::is_generic(&page.mime);
+        if is_type_unknown && self.plugin.has_role(Role::Handler) {
+            let sniffed = self
+                .instance
+                .sniff(&page.body, link.kind)
+                .map_err(|error| anyhow!("{} failed in sniff: {error}", self.plugin.name()))?;
+            if let Some(mime) = sniffed {
+                page.mime = mime;
+            }
         }
         Ok(Arc::new(page))
     }
 
-    fn read_with_shipped(
+    /// Parses a page as a crawl would before an analyser sees it. Returns `None` if no shipped
+    /// handler takes it.
+    fn parse_with_shipped_handlers(
         &self,
         link: &Link,
         mut response: Response,
     ) -> Result<Option<ParseResult>> {
-        let (options, no_crawl) = (self.given.options(), tempfile::tempdir()?);
-        for requested in ON_REQUEST {
+        let options = self.context.options();
+        let empty_dir = tempfile::tempdir()?;
+        for requested in EXTRA_HANDLERS {
             let selection = Selection {
                 requested: requested.iter().map(|name| (*name).into()).collect(),
                 disabled: vec!["filter".into(), "priority".into()],
                 ..Selection::default()
             };
-            let lineup = Registry::load(
-                Runtime::new(options.plugin_limits(), false)?,
-                selection,
-                no_crawl.path(),
-            )?
-            .lineup();
-            label_by_extension(&mut response, link, lineup.plugins().map(Arc::as_ref));
-            let mut reader = Parser::new(options.appetite());
-            reader.caller.adopt(lineup);
-            let reading = reader.read(link, &response, Wants::ALL);
-            if let Some(error) = &reading.handled.error {
+            let runtime = Runtime::new(options.plugin_limits(), false)?;
+            let plugins = Registry::load(runtime, selection, empty_dir.path())?.lineup();
+            set_type_from_extension(&mut response, link, plugins.plugins().map(Arc::as_ref));
+
+            let mut parser = Parser::new(options.appetite());
+            parser.caller.adopt(plugins);
+            let parsed = parser.read(link, &response, Wants::ALL);
+            if let Some(error) = &parsed.handled.error {
                 tracing::warn!("{error}");
             }
-            if reading.handled.handler.is_some() {
-                return Ok(Some(reading));
+            if parsed.handled.handler.is_some() {
+                return Ok(Some(parsed));
             }
         }
         Ok(None)
     }
 
-    fn try_on_page(
+    /// Calls the plugin as a handler or an analyser, and prints what it adds to `output`.
+    fn test_page_role(
         &mut self,
         role: Role,
         link: &Link,
         page: &Arc<Page>,
         output: &mut Output,
     ) -> Result<()> {
-        let (before, full) = (Mark::of(output), self.given.full);
-        let on = format!(
+        let before = output.clone();
+        let input_name = format!(
             "{} ({}, {})",
             page.url,
             page.mime,
             size(page.body.len() as u64)
         );
-        self.try_role(
-            role,
-            &on,
-            |instance| match role {
-                Role::Handler => (instance.handle(page, output), output),
-                _ => (instance.analyse(page, output), output),
-            },
-            |(result, output)| {
-                findings::show(link, page, output, &before, full)?;
-                Ok(result.and(
-                    output
-                        .complaint
-                        .take()
-                        .map_or(Ok(()), |complaint| Err(CallError::Broke(complaint))),
-                ))
-            },
-        )
+        let (result, call_time) = self.begin_role(role, &input_name, |instance| match role {
+            Role::Handler => instance.handle(page, output),
+            _ => instance.analyse(page, output),
+        })?;
+        print_changes(link, page, &before, output, self.context.full)?;
+        // Unlike a crawl, a test fails if any output had to be discarded.
+        let violation = output.violation.take().map(CallError::Fault);
+        self.end_role(role, call_time, result.err().or(violation))
     }
 }
 
-/// Stands in for a server. Only a file comes without any header.
-fn label_by_extension<'a>(
+/// Gives a file the `Content-Type` that a plugin declares for its extension, as a server would.
+fn set_type_from_extension<'a>(
     response: &mut Response,
     link: &Link,
     plugins: impl IntoIterator<Item = &'a Plugin>,
 ) {
-    let Some(found) = link
-        .parts()
-        .extension()
-        .filter(|_| response.headers.is_empty())
-    else {
+    // Only a file comes without any header.
+    if !response.headers.is_empty() {
+        return;
+    }
+    let Some(extension) = link.parts().extension() else {
         return;
     };
-    let mut types = plugins
+    let extension = extension.to_ascii_lowercase();
+    let declared = plugins
         .into_iter()
-        .flat_map(|plugin| &plugin.manifest.types);
-    let named = types
-        .find(|(mime, known)| !mime.contains('*') && known.contains(&found.to_ascii_lowercase()));
-    response
-        .headers
-        .extend(named.and_then(|(mime, _)| Some((CONTENT_TYPE, mime.parse().ok()?))));
+        .flat_map(|plugin| &plugin.manifest.types)
+        .find(|(mime, extensions)| !mime.contains('*') && extensions.contains(&extension));
+    if let Some((mime, _)) = declared
+        && let Ok(mime) = mime.parse()
+    {
+        response.headers.insert(CONTENT_TYPE, mime);
+    }
 }
 
-fn unwanted(clause: &str, page: &Page) -> anyhow::Error {
+/// Lists a plugin's MIME types for a message.
+fn declared_types(plugin: &Plugin) -> String {
+    let types: Vec<_> = plugin
+        .manifest
+        .types
+        .iter()
+        .map(|(mime, _)| mime.as_str())
+        .collect();
+    if types.is_empty() {
+        "no type".into()
+    } else {
+        types.join(", ")
+    }
+}
+
+/// Returns the usage error for a page that cannot be handled. Its message starts with `clause`.
+fn wrong_type_error(clause: &str, page: &Page) -> anyhow::Error {
     let mime = if page.mime.is_empty() {
         "unknown"
     } else {
         &page.mime
     };
-    anyhow!("{clause} this page, whose type is {mime}; if that is wrong, give --mime TYPE")
+    let error =
+        anyhow!("{clause} this page, whose type is {mime}; if that is wrong, give --mime TYPE");
+    UsageError(error).into()
 }

@@ -1,5 +1,6 @@
-//! Tries the roles that judge URLs: filter, prioritizer and recrawler.
+//! Tests the roles that judge URLs: filter, prioritizer and recrawler.
 
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,88 +9,89 @@ use crawlhost_model::link::Link;
 use crawlhost_plugin::{CallError, Instance, LinkBatch, Role};
 use crawlhost_util::format::count;
 
-use super::TestRun;
+use super::runner::TestRun;
 use crate::cli::authoring::report::row;
 
-/// The time limit is for one call, and a crawl never makes one with a whole list.
-const BATCH: usize = 1024;
+/// The most URLs in one call. The time limit is for one call, and a crawl never makes one with a
+/// whole list.
+const BATCH_SIZE: usize = 1024;
 
 impl TestRun {
-    /// Unlike a crawl, it shows each role every URL, even one that the filter refused.
-    pub(super) fn judge(&mut self, links: Vec<Link>) -> Result<()> {
-        self.try_on_urls(
-            Role::Filter,
-            &links,
-            Instance::filter,
-            |url, reason| match reason {
-                None => row("accept", url),
-                Some(reason) => row("refuse", format_args!("{url} ({reason})")),
-            },
-        )?;
-        self.try_on_urls(
-            Role::Prioritizer,
-            &links,
-            Instance::prioritize,
-            |url, score| {
-                row(
-                    &score.map_or("abstain".into(), |score| format!("{score:.3}")),
-                    url,
-                )
-            },
-        )?;
-        self.try_on_urls(
+    /// Tests the plugin on URLs. Unlike in a crawl, each role sees every URL, even one that the
+    /// filter has refused.
+    pub(super) fn test_urls(&mut self, links: &[Link]) -> Result<()> {
+        self.test_url_role(Role::Filter, links, Instance::filter, print_verdict)?;
+        self.test_url_role(Role::Prioritizer, links, Instance::prioritize, print_score)?;
+        self.test_url_role(
             Role::Recrawler,
-            &links,
+            links,
             Instance::next_visits,
-            |url, seconds| row(&seconds.map_or("abstain".into(), wait), url),
+            print_interval,
         )
     }
 
-    fn try_on_urls<T>(
+    /// Calls a role if the plugin has it, and prints its answer for each URL.
+    fn test_url_role<T>(
         &mut self,
         role: Role,
         links: &[Link],
-        call: fn(&mut Instance, LinkBatch) -> Result<Vec<T>, CallError>,
-        show: fn(&str, T) -> std::io::Result<()>,
+        method: fn(&mut Instance, LinkBatch) -> Result<Vec<T>, CallError>,
+        print: fn(&str, T) -> io::Result<()>,
     ) -> Result<()> {
-        if !self.plugin.has(role) {
+        if !self.plugin.has_role(role) {
             return Ok(());
         }
-        let claimed: Arc<[String]> = self
-            .plugin
-            .manifest
-            .types
+        let types = &self.plugin.manifest.types;
+        let extensions: Arc<[String]> = types
             .iter()
-            .flat_map(|(_, known)| known.clone())
+            .flat_map(|(_, extensions)| extensions.clone())
             .collect();
-        let batch =
-            |links: &[Link]| LinkBatch::new(Arc::new(links.to_vec()), None, claimed.clone());
-        let batches: Vec<_> = links.chunks(BATCH).map(batch).collect();
-        self.try_role(
-            role,
-            &count(links.len() as u64, "URL"),
-            |instance| {
-                batches
-                    .into_iter()
-                    .map(|batch| call(instance, batch))
-                    .collect::<Result<Vec<_>, _>>()
-            },
-            |answers| match answers {
-                Ok(answers) => {
-                    let mut pairs = links.iter().zip(answers.into_iter().flatten());
-                    Ok(Ok(
-                        pairs.try_for_each(|(link, answer)| show(&link.url, answer))?
-                    ))
+        let batches: Vec<_> = links
+            .chunks(BATCH_SIZE)
+            .map(|links| LinkBatch::new(Arc::new(links.to_vec()), None, extensions.clone()))
+            .collect();
+
+        let input_name = count(links.len() as u64, "URL");
+        let (result, call_time) = self.begin_role(role, &input_name, |instance| {
+            let mut answers = Vec::new();
+            for batch in batches {
+                answers.extend(method(instance, batch)?);
+            }
+            Ok(answers)
+        })?;
+        match result {
+            Ok(answers) => {
+                for (link, answer) in links.iter().zip(answers) {
+                    print(&link.url, answer)?;
                 }
-                Err(fault) => Ok(Err(fault)),
-            },
-        )
+                self.end_role(role, call_time, None)
+            }
+            Err(error) => self.end_role(role, call_time, Some(error)),
+        }
     }
 }
 
-fn wait(seconds: f64) -> String {
-    match Duration::try_from_secs_f64(seconds.round()) {
-        Ok(wait) => format!("in {}", humantime::format_duration(wait)),
-        Err(_) => format!("in {seconds:e} s"),
+fn print_verdict(url: &str, refusal: Option<String>) -> io::Result<()> {
+    match refusal {
+        Some(reason) => row("refuse", format_args!("{url} ({reason})")),
+        None => row("accept", url),
     }
+}
+
+fn print_score(url: &str, score: Option<f32>) -> io::Result<()> {
+    match score {
+        Some(score) => row(&format!("{score:.3}"), url),
+        None => row("abstain", url),
+    }
+}
+
+fn print_interval(url: &str, seconds: Option<f64>) -> io::Result<()> {
+    let Some(seconds) = seconds else {
+        return row("abstain", url);
+    };
+    let label = match Duration::try_from_secs_f64(seconds.round()) {
+        Ok(interval) => format!("in {}", humantime::format_duration(interval)),
+        Err(_) => format!("in {seconds:e} s"),
+    };
+    row(&label, url)
 }
