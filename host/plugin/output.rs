@@ -1,0 +1,210 @@
+//! What handlers and analysers find in a page, and the limits on its size.
+
+use std::sync::Arc;
+
+use crawlhost_model::link::{LinkKind, MAX_URL_BYTES};
+use crawlhost_util::format::clip;
+use serde_json::{Map, Value};
+
+pub use crate::bindings::crawlhost::plugin::types::Link as RawLink;
+
+const MAX_LINKS: usize = 100_000;
+const MAX_TOTAL_LINK_BYTES: usize = 32 << 20;
+const MAX_ATTRIBUTES: usize = 16;
+/// The limit for a link's text, an attribute's name or value, and a directive.
+const MAX_LABEL_BYTES: usize = 256;
+const MAX_TITLE_BYTES: usize = 2048;
+const MAX_TOTAL_FIELD_BYTES: usize = 1 << 20;
+/// The memory that a field is taken to cost besides its text.
+const FIELD_OVERHEAD_BYTES: usize = 64;
+const MAX_DIRECTIVES: usize = 64;
+
+/// The parts of an [`Output`] that the caller will use. Plugins may skip the others.
+#[derive(Clone, Copy, Default)]
+pub struct Wants {
+    pub content: bool,
+    pub pages: bool,
+    pub assets: bool,
+    pub sitemaps: bool,
+    pub feeds: bool,
+}
+
+impl Wants {
+    pub const ALL: Wants = Wants {
+        content: true,
+        pages: true,
+        assets: true,
+        sitemaps: true,
+        feeds: true,
+    };
+
+    /// Whether links of this kind are wanted.
+    pub fn links(&self, kind: LinkKind) -> bool {
+        match kind {
+            LinkKind::Asset => self.assets,
+            LinkKind::Sitemap => self.sitemaps,
+            LinkKind::Feed => self.feeds,
+            // In an export, analysers must see the same links as they did during the crawl.
+            _ => self.pages || self.content,
+        }
+    }
+}
+
+/// What a page's handler and analysers have found in it.
+#[derive(Clone, Default)]
+pub struct Output {
+    pub wants: Wants,
+    /// The base URL for relative links, if the page sets one.
+    pub base: Option<String>,
+    pub links: Vec<(LinkKind, RawLink)>,
+    pub title: Option<String>,
+    pub words: Option<Arc<String>>,
+    pub content: Option<String>,
+    pub markdown: Option<String>,
+    pub fields: Map<String, Value>,
+    pub directives: Vec<String>,
+    /// The lowest quality that any plugin has given, from 0 to 1.
+    pub quality: Option<f32>,
+    /// Describes the first value that was discarded for being invalid or over a limit.
+    pub violation: Option<String>,
+    link_bytes: usize,
+    field_bytes: usize,
+}
+
+impl Output {
+    pub fn new(wants: Wants) -> Self {
+        Self {
+            wants,
+            ..Self::default()
+        }
+    }
+
+    pub fn words(&self) -> &str {
+        self.words.as_deref().map_or("", String::as_str)
+    }
+
+    /// Runs `change`, and undoes whatever it did if it fails.
+    pub(crate) fn transaction<E>(
+        &mut self,
+        change: impl FnOnce(&mut Self) -> Result<(), E>,
+    ) -> Result<(), E> {
+        // Links are only ever appended, and the words are shared, so the snapshot copies neither.
+        let link_count = self.links.len();
+        let links = std::mem::take(&mut self.links);
+        let mut snapshot = self.clone();
+        self.links = links;
+
+        let result = change(self);
+        if result.is_err() {
+            snapshot.links = std::mem::take(&mut self.links);
+            snapshot.links.truncate(link_count);
+            *self = snapshot;
+        }
+        result
+    }
+
+    fn record_violation(&mut self, describe: impl FnOnce() -> String) {
+        self.violation.get_or_insert_with(describe);
+    }
+
+    pub(crate) fn add_links(&mut self, kind: &str, links: Vec<RawLink>) {
+        let Some(kind) = LinkKind::from_plugin(kind) else {
+            self.record_violation(|| {
+                format!("gave links of the unknown kind '{}'", clip(kind, 40))
+            });
+            return;
+        };
+        if !self.wants.links(kind) {
+            return;
+        }
+        for mut link in links {
+            if self.links.len() >= MAX_LINKS || self.link_bytes >= MAX_TOTAL_LINK_BYTES {
+                self.record_violation(|| {
+                    "gave more than 100,000 links or 32 MiB of them; the rest were left out".into()
+                });
+                return;
+            }
+            self.link_bytes += truncate_link(&mut link);
+            self.links.push((kind, link));
+        }
+    }
+
+    pub(crate) fn set_title(&mut self, mut title: String) {
+        truncate(&mut title, MAX_TITLE_BYTES);
+        self.title = Some(title);
+    }
+
+    /// Adds a field, unless one of that name is set already.
+    pub(crate) fn set_field(&mut self, name: String, json: &str) {
+        if self.fields.contains_key(&name) {
+            return;
+        }
+        let short_name = clip(&name, 40);
+        let size = name.len() + json.len() + FIELD_OVERHEAD_BYTES;
+        if self.field_bytes + size > MAX_TOTAL_FIELD_BYTES {
+            self.record_violation(|| {
+                format!("set over 1 MiB of fields; '{short_name}' was left out")
+            });
+            return;
+        }
+        self.field_bytes += size;
+        match serde_json::from_str(json) {
+            Ok(value) => {
+                self.fields.insert(name, value);
+            }
+            Err(error) => self.record_violation(|| {
+                format!("set the field '{short_name}' to invalid JSON: {error}")
+            }),
+        }
+    }
+
+    /// Adds a robots directive, such as `noindex`, unless it is there already.
+    pub fn add_directive(&mut self, directive: &str) {
+        let directive = clip(directive.trim(), MAX_LABEL_BYTES).to_lowercase();
+        if !directive.is_empty()
+            && self.directives.len() < MAX_DIRECTIVES
+            && !self.directives.contains(&directive)
+        {
+            self.directives.push(directive);
+        }
+    }
+
+    pub(crate) fn set_quality(&mut self, quality: f32) {
+        if quality.is_nan() {
+            self.record_violation(|| "set the quality to NaN".into());
+            return;
+        }
+        let lowest = self.quality.unwrap_or(1.0);
+        self.quality = Some(lowest.min(quality.max(0.0)));
+    }
+}
+
+/// Cuts each part of a link to its limit. Returns the bytes of memory that the link then holds.
+fn truncate_link(link: &mut RawLink) -> usize {
+    if link.href.len() > MAX_URL_BYTES {
+        // Padding and fragments do not count. A URL that is still too long stays so, and is
+        // refused later.
+        let without_fragment = link.href.trim_ascii().split('#').next();
+        link.href = without_fragment.unwrap_or_default().into();
+    }
+    link.attributes.truncate(MAX_ATTRIBUTES);
+    link.attributes.shrink_to_fit();
+
+    // An attribute costs memory even if it is empty.
+    let mut bytes = size_of_val(link.attributes.as_slice());
+    for (name, value) in &mut link.attributes {
+        bytes += truncate(name, MAX_LABEL_BYTES);
+        bytes += truncate(value, MAX_LABEL_BYTES);
+    }
+    bytes += truncate(&mut link.text, MAX_LABEL_BYTES);
+    bytes += truncate(&mut link.href, 4 * MAX_URL_BYTES);
+    bytes
+}
+
+/// Cuts a text to at most `max_bytes`, freeing the rest. Returns its new length.
+fn truncate(text: &mut String, max_bytes: usize) -> usize {
+    if text.len() > max_bytes {
+        *text = clip(text, max_bytes).into();
+    }
+    text.len()
+}
