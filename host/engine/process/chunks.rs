@@ -1,65 +1,74 @@
-//! Cuts text into pieces: its lines, and long lines at points that their own content picks, so that an
-//! edit changes only the pieces that it touches.
+//! Content-defined chunking of text.
+//!
+//! Each line is a chunk. A long line is split further, at boundaries that depend only on the bytes
+//! just before them, so that an edit changes only the chunks that it touches.
 
 use std::borrow::Cow;
 
 use wide::u8x16;
 use xxhash_rust::xxh3::xxh3_64;
 
-const LONG_LINE: usize = 80;
-const WIDTH: usize = 16;
-/// The bytes before a gap that decide whether to cut there.
-const ENDING: usize = 3;
+/// Only lines longer than this are split.
+const LONG_LINE_BYTES: usize = 80;
+/// Text is scanned in blocks, with one bit of a `u64` for each byte.
+const BLOCK_BYTES: usize = 64;
+/// The bytes in a SIMD vector.
+const LANES: usize = 16;
+/// The bytes before a space that decide whether it is a boundary.
+const LOOKBEHIND: usize = 3;
 
+/// A line of text, or a part of a long one.
 pub struct Chunk {
-    pub exact: u64,
-    /// Without its numbers, tokens and paths.
-    pub blurred: u64,
-    /// Bytes, digits aside.
+    pub exact_hash: u64,
+    /// The hash of the chunk without its numbers, tokens and paths.
+    pub masked_hash: u64,
+    /// The length in bytes of what `masked_hash` covers.
     pub weight: u32,
+    /// The number of the line. The title is line 0.
     pub line: u32,
-    /// Where it lies, in the title if its line is 0 and otherwise in the words.
+    /// The byte range of the chunk: in the title if `line` is 0, and otherwise in the words.
     start: u32,
     end: u32,
 }
 
 impl Chunk {
     pub fn has_numbers(&self) -> bool {
-        self.exact != self.blurred
+        self.exact_hash != self.masked_hash
     }
 
-    /// Give it what it was cut from.
+    /// Returns the chunk's text, given the title and words that it was split from.
     pub fn text<'a>(&self, title: &'a str, words: &'a str) -> Cow<'a, str> {
         let source = if self.line == 0 { title } else { words };
         String::from_utf8_lossy(&source.as_bytes()[self.start as usize..self.end as usize])
     }
 }
 
-/// What a block of text has, a bit for each byte.
+/// Classifies the bytes of one block of text. Each mask has a bit for each byte.
 #[derive(Default)]
 struct ByteMasks {
     line_ends: u64,
-    cuts: u64,
-    /// Digits and slashes.
-    varying: u64,
+    /// Where a long line may be split.
+    boundaries: u64,
+    /// Digits and slashes, which mark the words that vary from page to page.
+    variable: u64,
 }
 
 #[inline(always)]
-fn load(window: &[u8], at: usize) -> u8x16 {
-    u8x16::from_array(
-        *window[at..]
-            .first_chunk()
-            .expect("a window has room for each load"),
-    )
+fn load(window: &[u8], offset: usize) -> u8x16 {
+    let bytes = window[offset..]
+        .first_chunk()
+        .expect("a window has room for each load");
+    u8x16::from_array(*bytes)
 }
 
 #[inline(always)]
-fn is(bytes: u8x16, byte: u8) -> u8x16 {
+fn lanes_equal(bytes: u8x16, byte: u8) -> u8x16 {
     bytes.simd_eq(u8x16::splat(byte))
 }
 
+/// Selects the lanes that hold a slash or a digit. In ASCII these are the range `/` to `9`.
 #[inline(always)]
-fn varies(bytes: u8x16) -> u8x16 {
+fn lanes_variable(bytes: u8x16) -> u8x16 {
     let above_slash = bytes - u8x16::splat(b'/');
     above_slash
         .min(u8x16::splat(b'9' - b'/'))
@@ -67,161 +76,171 @@ fn varies(bytes: u8x16) -> u8x16 {
 }
 
 impl ByteMasks {
-    /// `window` has the block's 64 bytes after the ending that leads up to them.
+    /// Classifies a block. `window` holds the bytes that lead up to the block, and then the block.
     #[inline(always)]
-    fn of(window: &[u8; ENDING + 64]) -> Self {
-        let mut marks = Self::default();
-        for start in [0, WIDTH, 2 * WIDTH, 3 * WIDTH] {
-            let (first, second, last) = (
-                load(window, start),
-                load(window, start + 1),
-                load(window, start + 2),
-            );
-            let bytes = load(window, start + ENDING);
-            // The other two bytes end the CJK full stop and comma, in scripts that have no spaces.
-            let gaps = is(bytes, b' ') | is(bytes, 0x82) | is(bytes, 0x8c);
-            // One word ending in eight, but none that a changing number could move.
-            let picked = ((first + second + second + second + (last ^ first) + last + last)
-                & u8x16::splat(7))
-            .simd_eq(u8x16::splat(5));
-            let cuts = (gaps & picked).to_bitmask()
-                & !(varies(first) | varies(second) | varies(last)).to_bitmask();
-            marks.cuts |= u64::from(cuts) << start;
-            marks.line_ends |= u64::from(is(bytes, b'\n').to_bitmask()) << start;
-            marks.varying |= u64::from(varies(bytes).to_bitmask()) << start;
+    fn from_window(window: &[u8; LOOKBEHIND + BLOCK_BYTES]) -> Self {
+        let mut masks = Self::default();
+        for start in [0, LANES, 2 * LANES, 3 * LANES] {
+            // Each lane of these three holds one of the bytes before that lane of `bytes`.
+            let first = load(window, start);
+            let second = load(window, start + 1);
+            let last = load(window, start + 2);
+            let bytes = load(window, start + LOOKBEHIND);
+
+            // 0x82 and 0x8c end the CJK full stop and comma, in scripts that have no spaces.
+            let gaps =
+                lanes_equal(bytes, b' ') | lanes_equal(bytes, 0x82) | lanes_equal(bytes, 0x8c);
+            // A cheap hash picks one word ending in eight, but none that a changing number could
+            // move.
+            let hash = first + second + second + second + (last ^ first) + last + last;
+            let picked = lanes_equal(hash & u8x16::splat(7), 5);
+            let unstable = lanes_variable(first) | lanes_variable(second) | lanes_variable(last);
+            let boundaries = (gaps & picked).to_bitmask() & !unstable.to_bitmask();
+
+            masks.boundaries |= u64::from(boundaries) << start;
+            masks.line_ends |= u64::from(lanes_equal(bytes, b'\n').to_bitmask()) << start;
+            masks.variable |= u64::from(lanes_variable(bytes).to_bitmask()) << start;
         }
-        marks
+        masks
     }
 
+    /// Classifies the block of `text` that begins at `start`.
     #[inline(always)]
-    fn at(text: &[u8], start: usize) -> Self {
-        if let Some(window) = start
-            .checked_sub(ENDING)
-            .and_then(|from| text[from..].first_chunk())
+    fn for_block(text: &[u8], start: usize) -> Self {
+        if let Some(window_start) = start.checked_sub(LOOKBEHIND)
+            && let Some(window) = text[window_start..].first_chunk()
         {
-            return Self::of(window);
+            return Self::from_window(window);
         }
-        // As if the text stood between line ends.
-        let byte = |index: usize| {
-            (start + index)
-                .checked_sub(ENDING)
-                .and_then(|at| text.get(at).copied())
-        };
-        Self::of(&std::array::from_fn(|index| byte(index).unwrap_or(b'\n')))
+        // At either end of the text, the window is padded with line ends.
+        let byte_at = |index: usize| text.get((start + index).checked_sub(LOOKBEHIND)?).copied();
+        let window = std::array::from_fn(|index| byte_at(index).unwrap_or(b'\n'));
+        Self::from_window(&window)
     }
 }
 
-/// The title is line 0. `notice` sees each piece as soon as it is cut.
-pub fn pieces(title: &str, words: &str, notice: impl Fn(&Chunk)) -> Vec<Chunk> {
-    let mut pieces = Vec::with_capacity(words.len() / 16);
-    let mut keep = |piece| {
-        notice(&piece);
-        pieces.push(piece);
-    };
-    let lines = cut(title.replace('\n', " ").as_bytes(), 0, &mut keep);
-    cut(words.as_bytes(), lines, &mut keep);
-    pieces
+/// Splits a page's title and words into chunks.
+pub fn split(title: &str, words: &str) -> Vec<Chunk> {
+    split_and_inspect(title, words, |_| ())
 }
 
-/// Returns the number of the next line.
-fn cut(text: &[u8], mut line: u32, keep: &mut impl FnMut(Chunk)) -> u32 {
-    let (mut start, mut is_long, mut varies, mut scratch) = (0, false, false, Vec::new());
-    for block in (0..=text.len()).step_by(64) {
+/// Like [`split`], and also shows each chunk to `inspect` as soon as it is made.
+pub fn split_and_inspect(title: &str, words: &str, inspect: impl Fn(&Chunk)) -> Vec<Chunk> {
+    let mut chunks = Vec::with_capacity(words.len() / 16);
+    let mut emit = |chunk| {
+        inspect(&chunk);
+        chunks.push(chunk);
+    };
+    let next_line = split_text(title.replace('\n', " ").as_bytes(), 0, &mut emit);
+    split_text(words.as_bytes(), next_line, &mut emit);
+    chunks
+}
+
+/// Emits the chunks of a text whose first line is number `line`. Returns the next line's number.
+fn split_text(text: &[u8], mut line: u32, emit: &mut impl FnMut(Chunk)) -> u32 {
+    // These three describe the chunk that is being scanned.
+    let mut start = 0;
+    let mut is_in_long_line = false;
+    let mut has_variable = false;
+    let mut scratch = Vec::new();
+    for block_start in (0..=text.len()).step_by(BLOCK_BYTES) {
         let ByteMasks {
             line_ends,
-            cuts,
-            mut varying,
-        } = ByteMasks::at(text, block);
-        let mut ends = line_ends | cuts;
+            boundaries,
+            mut variable,
+        } = ByteMasks::for_block(text, block_start);
+        let mut ends = line_ends | boundaries;
         while ends != 0 {
-            let (bit, end) = (
-                ends & ends.wrapping_neg(),
-                block + ends.trailing_zeros() as usize,
-            );
-            ends ^= bit;
+            let lowest_bit = ends & ends.wrapping_neg();
+            let end = block_start + ends.trailing_zeros() as usize;
+            ends ^= lowest_bit;
             if end > text.len() {
                 break;
             }
-            let ends_line = line_ends & bit != 0;
-            if !ends_line && !is_long {
-                is_long = text
-                    .get(end..=start + LONG_LINE)
-                    .is_some_and(|rest| memchr::memchr(b'\n', rest).is_none());
-                is_long |= end > start + LONG_LINE;
-                if !is_long {
-                    continue;
-                }
+            let ends_line = line_ends & lowest_bit != 0;
+            if !ends_line && !is_in_long_line && !is_long_line(text, start, end) {
+                continue;
             }
-            varies |= varying & (bit - 1) != 0;
-            varying &= !(bit - 1);
+
+            let bits_before_end = lowest_bit - 1;
+            has_variable |= variable & bits_before_end != 0;
+            variable &= !bits_before_end;
             if end > start {
-                let (piece, exact) = (&text[start..end], xxh3_64(&text[start..end]));
-                let plain = if varies {
-                    blur(piece, &mut scratch)
+                let bytes = &text[start..end];
+                let exact_hash = xxh3_64(bytes);
+                let (masked_hash, weight) = if has_variable {
+                    let masked = mask_variable_words(bytes, &mut scratch);
+                    (xxh3_64(masked), masked.len())
                 } else {
-                    piece
+                    (exact_hash, bytes.len())
                 };
-                let blurred = if varies { xxh3_64(plain) } else { exact };
-                keep(Chunk {
-                    exact,
-                    blurred,
-                    weight: plain.len() as u32,
+                emit(Chunk {
+                    exact_hash,
+                    masked_hash,
+                    weight: weight as u32,
                     line,
                     start: start as u32,
                     end: end as u32,
                 });
             }
-            (start, varies, is_long, line) =
-                (end + 1, false, !ends_line, line + u32::from(ends_line));
+            start = end + 1;
+            has_variable = false;
+            is_in_long_line = !ends_line;
+            line += u32::from(ends_line);
         }
-        varies |= varying != 0;
+        has_variable |= variable != 0;
     }
     line
 }
 
-fn blur<'a>(piece: &[u8], blurred: &'a mut Vec<u8>) -> &'a [u8] {
-    let varies = |word: &[u8]| word.iter().any(|byte| (b'/'..=b'9').contains(byte));
-    blurred.clear();
-    for word in piece
-        .split(|byte| *byte == b' ')
-        .filter(|word| !(varies(word) && word.is_ascii()))
-    {
-        blurred.extend(word.iter().filter(|byte| !byte.is_ascii_digit()));
+/// Returns whether the line that begins at `start`, and has not ended by `scanned_to`, is long.
+#[inline(always)]
+fn is_long_line(text: &[u8], start: usize, scanned_to: usize) -> bool {
+    let limit = start + LONG_LINE_BYTES;
+    scanned_to > limit
+        || text
+            .get(scanned_to..=limit)
+            .is_some_and(|rest| memchr::memchr(b'\n', rest).is_none())
+}
+
+/// Copies a chunk to `masked` without its spaces and the ASCII words that have a digit or a slash.
+/// Words in other scripts, which may be whole sentences, lose only their digits.
+fn mask_variable_words<'a>(chunk: &[u8], masked: &'a mut Vec<u8>) -> &'a [u8] {
+    masked.clear();
+    for word in chunk.split(|byte| *byte == b' ') {
+        let is_variable = word.iter().any(|byte| (b'/'..=b'9').contains(byte));
+        if !(is_variable && word.is_ascii()) {
+            masked.extend(word.iter().filter(|byte| !byte.is_ascii_digit()));
+        }
     }
-    blurred
+    masked
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn random_line(rng: &mut fastrand::Rng) -> String {
+        let letters = ['a', 'e', 's', 't', 'n', 'r', 'o', ' ', ' ', '7', '。'];
+        let mut line = String::from("xyz");
+        for _ in 0..rng.usize(..200) {
+            line.push(*rng.choice(&letters).unwrap());
+        }
+        line
+    }
+
     #[test]
-    fn a_line_is_cut_the_same_way_wherever_it_lies() {
+    fn a_line_is_split_the_same_way_wherever_it_lies() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let essence = |piece: &Chunk| (piece.exact, piece.blurred, piece.weight);
+        let summary = |chunk: &Chunk| (chunk.exact_hash, chunk.masked_hash, chunk.weight);
         for _ in 0..300 {
-            let mut line = || -> String {
-                let letters = ['a', 'e', 's', 't', 'n', 'r', 'o', ' ', ' ', '7', '。'];
-                [
-                    "x".into(),
-                    (0..rng.usize(..200))
-                        .map(|_| *rng.choice(&letters).unwrap())
-                        .collect::<String>(),
-                ]
-                .join("yz")
-            };
-            let lines = [line(), line(), line()];
-            let together = pieces("", &lines.join("\n"), |_| ());
+            let lines: Vec<_> = (0..3).map(|_| random_line(&mut rng)).collect();
+            let together = split("", &lines.join("\n"));
             for (number, line) in (1..).zip(&lines) {
-                let alone = pieces("", line, |_| ());
-                assert!(line.len() > LONG_LINE || alone.len() == 1, "{line}");
-                assert!(
-                    together
-                        .iter()
-                        .filter(|piece| piece.line == number)
-                        .map(essence)
-                        .eq(alone.iter().map(essence))
-                );
+                let alone = split("", line);
+                assert!(line.len() > LONG_LINE_BYTES || alone.len() == 1, "{line}");
+                let in_context = together.iter().filter(|chunk| chunk.line == number);
+                assert!(in_context.map(summary).eq(alone.iter().map(summary)));
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Turns hrefs into links: resolved, fingerprinted, and marked with the way that led to them.
+//! Turns hrefs into links: resolves them, records their provenance, and computes their IDs.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -13,43 +13,41 @@ use crawlhost_model::response::Response;
 use crawlhost_model::robots::RobotsFile;
 use crawlhost_model::web::headers;
 use crawlhost_model::web::headers::has_token;
-use crawlhost_plugin::{PluginSet, RawLink};
+use crawlhost_plugin::PluginSet;
 use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use url::Url;
 
-use super::{ContentConfig, ParseResult};
+use super::content_config::ContentConfig;
+use super::parse::ParseResult;
 
-/// Adds each link's key, and the page that it is on.
-pub fn identify(source: &Link, links: Vec<Link>, partitioner: &Partitioner) -> Vec<Outlink> {
-    let (host, referrer) = (source.parts().host, Arc::<str>::from(source.url.as_str()));
-    let host_id = partitioner.host_id(host);
-    let identify = |link: Link| {
-        let other = link.parts().host;
-        let id = UrlId::on(
-            if other == host {
-                host_id
-            } else {
-                partitioner.host_id(other)
-            },
-            &link.url,
-        );
-        Outlink {
-            id,
-            link: Link {
-                referrer: Some(referrer.clone()),
-                ..link
-            },
-        }
+/// Gives each link its ID, and `source` as its referrer.
+pub fn to_outlinks(source: &Link, links: Vec<Link>, partitioner: &Partitioner) -> Vec<Outlink> {
+    let referrer = Arc::<str>::from(source.url.as_str());
+    let source_host = source.parts().host;
+    let source_host_id = partitioner.host_id(source_host);
+    let to_outlink = |mut link: Link| {
+        let host = link.parts().host;
+        let host_id = if host == source_host {
+            source_host_id
+        } else {
+            partitioner.host_id(host)
+        };
+        let id = UrlId::on(host_id, &link.url);
+        link.referrer = Some(referrer.clone());
+        Outlink { id, link }
     };
-    links.into_iter().map(identify).collect()
+    links.into_iter().map(to_outlink).collect()
 }
 
+/// Resolves the hrefs of one page.
 struct Resolver<'a> {
     source: &'a Link,
     base: Url,
-    /// The same, unless the page names another base.
-    own_base: Option<UrlParts<'a>>,
+    /// The base again, for the fast path. `None` if the page names a base other than its own URL.
+    base_parts: Option<UrlParts<'a>>,
+    /// The encoding of queries.
     encoding: &'static Encoding,
+    /// The number of stale pages in a row, up to and including this one.
     stale: u8,
 }
 
@@ -58,58 +56,44 @@ impl<'a> Resolver<'a> {
         Some(Self {
             source,
             base: Url::parse(&source.url).ok()?,
-            own_base: Some(source.parts()),
+            base_parts: Some(source.parts()),
             encoding: UTF_8,
             stale,
         })
     }
 
+    /// Applies the page's `<base href>`, unless browsers would ignore it.
+    fn set_base(&mut self, href: &str) {
+        if let Some(base) = self.join(href)
+            && !matches!(base.scheme(), "data" | "javascript")
+        {
+            self.base = base;
+            self.base_parts = None;
+        }
+    }
+
     fn join(&self, href: &str) -> Option<Url> {
         let encode: &dyn Fn(&str) -> Cow<[u8]> = &|query| encode_query(query, self.encoding).into();
-        let legacy = Some(encode).filter(|_| self.encoding != UTF_8);
-        Url::options()
-            .base_url(Some(&self.base))
-            .encoding_override(legacy)
-            .parse(href)
-            .ok()
+        let mut options = Url::options().base_url(Some(&self.base));
+        if self.encoding != UTF_8 {
+            options = options.encoding_override(Some(encode));
+        }
+        options.parse(href).ok()
     }
 
     fn resolve(&self, href: &str, kind: LinkKind) -> Option<Link> {
-        let plain = self.own_base.and_then(|base| join_plain(&base, href));
-        let mut url = plain.or_else(|| fetchable(self.join(href)?))?;
-        // Enough of it to be refused by name.
-        url.truncate(MAX_URL_BYTES + 1);
-        let (from, stale) = (self.source.provenance, self.stale);
-        let hop = Provenance {
-            hops: from.hops.saturating_add(1),
-            stale,
-            ..from
+        let mut url = match self.base_parts.and_then(|base| join_plain(&base, href)) {
+            Some(url) => url,
+            None => fetchable(self.join(href)?)?,
         };
-        let (kind, provenance) = match (kind, self.source.kind) {
-            (LinkKind::Redirect, LinkKind::Seed) => (LinkKind::Redirect, hop),
-            (LinkKind::Redirect, inherited) => (inherited, hop),
-            (LinkKind::Asset, LinkKind::Asset) => (
-                kind,
-                Provenance {
-                    from_seed: false,
-                    ..hop
-                },
-            ),
-            (LinkKind::Asset, _) => (
-                kind,
-                Provenance {
-                    depth: from.depth,
-                    ..Provenance::default()
-                },
-            ),
-            _ => (
-                kind,
-                Provenance {
-                    depth: from.depth.saturating_add(1),
-                    stale,
-                    ..Provenance::default()
-                },
-            ),
+        // Keep just enough of an overlong URL for the core to refuse it, and name it.
+        url.truncate(MAX_URL_BYTES + 1);
+        let provenance = self.provenance(kind);
+        // The target of a redirect is of the same kind as its source, unless that is a seed.
+        let kind = if kind == LinkKind::Redirect && self.source.kind != LinkKind::Seed {
+            self.source.kind
+        } else {
+            kind
         };
         Some(Link {
             url,
@@ -118,12 +102,39 @@ impl<'a> Resolver<'a> {
             ..Link::default()
         })
     }
+
+    /// Returns the provenance of a link of this kind on the page.
+    fn provenance(&self, kind: LinkKind) -> Provenance {
+        let parent = self.source.provenance;
+        let one_more_hop = Provenance {
+            hops: parent.hops.saturating_add(1),
+            stale: self.stale,
+            ..parent
+        };
+        match kind {
+            LinkKind::Redirect => one_more_hop,
+            LinkKind::Asset if self.source.kind == LinkKind::Asset => Provenance {
+                from_seed: false,
+                ..one_more_hop
+            },
+            LinkKind::Asset => Provenance {
+                depth: parent.depth,
+                ..Provenance::default()
+            },
+            _ => Provenance {
+                depth: parent.depth.saturating_add(1),
+                stale: self.stale,
+                ..Provenance::default()
+            },
+        }
+    }
 }
 
-/// As browsers do it: what the encoding lacks becomes a character reference, escaped so that its `&`
-/// does not split the query.
+/// Encodes a query as browsers do. A character that the encoding lacks becomes a character
+/// reference, escaped so that its `&` does not split the query.
 fn encode_query(mut query: &str, encoding: &'static Encoding) -> Vec<u8> {
-    let (mut encoder, mut bytes) = (encoding.new_encoder(), Vec::new());
+    let mut encoder = encoding.new_encoder();
+    let mut bytes = Vec::new();
     loop {
         bytes.reserve(4 * query.len() + 16);
         let (result, read) =
@@ -139,57 +150,47 @@ fn encode_query(mut query: &str, encoding: &'static Encoding) -> Vec<u8> {
     }
 }
 
-pub fn redirect(source: &Link, response: &Response, stale: u8) -> Vec<Link> {
-    let target = || {
-        Resolver::new(source, stale)?
-            .resolve(&headers::location(response.location()?), LinkKind::Redirect)
-    };
-    let Some(mut target) = target() else {
-        return Vec::new();
-    };
-    // Many hosts send any unknown path to their home page, which must not be spent on a guess.
-    let hints: &[&str] = if source.is_tdmrep() {
-        &["/tdmrep.json"]
-    } else {
-        &["sitemap", ".xml"]
-    };
-    if source.kind == LinkKind::Probe
-        && !hints
-            .iter()
-            .any(|hint| target.parts().path.to_ascii_lowercase().contains(hint))
-    {
-        return Vec::new();
+/// Returns the target of an HTTP redirect, if it should be followed.
+pub fn redirect(source: &Link, response: &Response, stale: u8) -> Option<Link> {
+    let href = headers::location(response.location()?);
+    let mut target = Resolver::new(source, stale)?.resolve(&href, LinkKind::Redirect)?;
+    // Many hosts redirect any unknown path to their home page, whose one fetch must not be spent on
+    // a guessed URL.
+    if source.kind == LinkKind::Probe && !could_be_probed_file(source, &target) {
+        return None;
     }
     target.provenance.cookie |= secrets::sets_cookie(&response.headers);
-    target.add_note(
-        Note::FirstReferrer,
-        source.referring_page().unwrap_or_default(),
-    );
-    vec![target]
+    let first_referrer = source.referring_page().unwrap_or_default();
+    target.add_note(Note::FirstReferrer, first_referrer);
+    Some(target)
 }
 
-/// The file in which the site of a robots.txt may reserve its rights. No limit on depth applies to it.
-pub fn tdmrep(source: &Link) -> Link {
-    Link::new(
-        format!(
-            "{}{TDMREP_PATH}",
-            UrlParts::of(source.first_robots_url()).origin
-        ),
-        LinkKind::Probe,
-    )
+/// Returns whether `target` has a path like that of the file that `probe` is looking for.
+fn could_be_probed_file(probe: &Link, target: &Link) -> bool {
+    let path = target.parts().path.to_ascii_lowercase();
+    if probe.is_tdmrep() {
+        path.contains("/tdmrep.json")
+    } else {
+        path.contains("sitemap") || path.contains(".xml")
+    }
 }
 
-/// The sitemaps that a robots.txt names, or else the usual place for one.
-pub fn sitemaps(source: &Link, file: &RobotsFile) -> Vec<Link> {
-    let Some(resolver) = Resolver::new(source, 0) else {
+/// Returns a link to the tdmrep.json in which the site of a robots.txt may reserve its rights. No
+/// limit on depth applies to that link.
+pub fn tdmrep(robots: &Link) -> Link {
+    let origin = UrlParts::of(robots.first_robots_url()).origin;
+    Link::new(format!("{origin}{TDMREP_PATH}"), LinkKind::Probe)
+}
+
+/// Returns the sitemaps that a robots.txt names, or else a probe of the usual path.
+pub fn sitemaps(robots: &Link, file: &RobotsFile) -> Vec<Link> {
+    let Some(resolver) = Resolver::new(robots, 0) else {
         return Vec::new();
     };
     if file.sitemaps.is_empty() {
-        let origin = UrlParts::of(source.first_robots_url()).origin;
-        return resolver
-            .resolve(&format!("{origin}/sitemap.xml"), LinkKind::Probe)
-            .into_iter()
-            .collect();
+        let origin = UrlParts::of(robots.first_robots_url()).origin;
+        let probe = resolver.resolve(&format!("{origin}/sitemap.xml"), LinkKind::Probe);
+        return Vec::from_iter(probe);
     }
     file.sitemaps
         .iter()
@@ -197,85 +198,98 @@ pub fn sitemaps(source: &Link, file: &RobotsFile) -> Vec<Link> {
         .collect()
 }
 
+/// Returns the links in a page's headers and body, of the kinds that the crawl wants.
 pub fn on_page(
     source: &Link,
-    reading: ParseResult,
+    result: ParseResult,
     stale: u8,
-    appetite: &ContentConfig,
-    lineup: &PluginSet,
+    config: &ContentConfig,
+    plugins: &PluginSet,
 ) -> Vec<Link> {
     let Some(mut resolver) = Resolver::new(source, stale) else {
         return Vec::new();
     };
-    let (page, output) = (reading.page, reading.handled.output);
-    let closed = output
+    let page = result.page;
+    let output = result.handled.output;
+    let is_nofollow_page = output
         .directives
         .iter()
         .any(|directive| directive == "nofollow" || directive == "none");
     let mut links = Vec::with_capacity(output.links.len());
+    add_header_links(&mut links, &resolver, &page.headers, is_nofollow_page);
 
-    links.extend(
-        headers::refresh(&page.headers)
-            .and_then(|href| resolver.resolve(&href, LinkKind::Redirect)),
-    );
-    for (href, relations) in headers::links(&page.headers) {
-        let kind = ["next", "prev", "previous"]
-            .map(|relation| (relation, LinkKind::Page))
-            .into_iter()
-            .chain([("canonical", LinkKind::Canonical)])
-            .find_map(|(relation, kind)| has_token(relations, relation).then_some(kind));
-        links.extend(
-            kind.and_then(|kind| resolver.resolve(&href, kind))
-                .map(|link| Link {
-                    nofollow: closed,
-                    ..link
-                }),
-        );
-    }
-
+    // The body's encoding and base do not apply to the headers.
     resolver.encoding = page.query_encoding();
-    let base = output.base.and_then(|href| resolver.join(&href));
-    if let Some(base) = base.filter(|base| !matches!(base.scheme(), "data" | "javascript")) {
-        (resolver.base, resolver.own_base) = (base, None);
+    if let Some(href) = &output.base {
+        resolver.set_base(href);
     }
     let quality = output.quality.map(|quality| (quality * 255.0) as u8);
-    for (
-        kind,
-        RawLink {
-            href,
-            text,
-            mut attributes,
-        },
-    ) in output.links
-    {
+    for (kind, raw) in output.links {
         // Where a body breaks off, so may the last URL in it.
-        if reading.incomplete.is_some() && page.body.ends_with(href.as_bytes()) {
+        if result.incomplete.is_some() && page.body.ends_with(raw.href.as_bytes()) {
             continue;
         }
-        attributes.retain(|(name, _)| !Note::reserves(name));
-        let Some(mut link) = resolver.resolve(&href, kind) else {
+        let Some(mut link) = resolver.resolve(&raw.href, kind) else {
             continue;
         };
-        (link.text, link.attributes, link.quality) = (text, attributes, quality);
-        let wanted = match kind {
-            LinkKind::Asset => {
-                appetite.assets
-                    || lineup.claims(&link.url)
-                    || link
-                        .attribute("as")
-                        .is_some_and(|role| lineup.handles_any(role))
-            }
-            // An index's parts are wanted even when sitemaps are not looked for.
-            LinkKind::Sitemap => appetite.sitemaps || page.mime.contains("sitemap"),
+        link.text = raw.text;
+        link.attributes = raw.attributes;
+        link.attributes.retain(|(name, _)| !Note::reserves(name));
+        link.quality = quality;
+        let obeys_nofollow = !matches!(kind, LinkKind::Asset | LinkKind::Redirect);
+        link.nofollow = obeys_nofollow && (is_nofollow_page || has_rel_nofollow(&link));
+        let is_wanted = match kind {
+            LinkKind::Asset => config.assets || is_asset_for_plugin(&link, plugins),
+            // The parts of a sitemap index are wanted even when sitemaps are not looked for.
+            LinkKind::Sitemap => config.sitemaps || page.mime.contains("sitemap"),
             _ => true,
         };
-        let marked = link
-            .attribute("rel")
-            .is_some_and(|relations| has_token(relations, "nofollow"));
-        link.nofollow = (closed || marked) && !matches!(kind, LinkKind::Asset | LinkKind::Redirect);
-        links.extend(wanted.then_some(link));
+        if is_wanted {
+            links.push(link);
+        }
     }
     links
+}
+
+/// Adds the links in the `Refresh` and `Link` headers.
+fn add_header_links(
+    links: &mut Vec<Link>,
+    resolver: &Resolver,
+    page_headers: &http::HeaderMap,
+    is_nofollow_page: bool,
+) {
+    if let Some(href) = headers::refresh(page_headers)
+        && let Some(link) = resolver.resolve(&href, LinkKind::Redirect)
+    {
+        links.push(link);
+    }
+    for (href, relations) in headers::links(page_headers) {
+        let has_relation = |relation| has_token(relations, relation);
+        let kind = if ["next", "prev", "previous"].into_iter().any(has_relation) {
+            LinkKind::Page
+        } else if has_relation("canonical") {
+            LinkKind::Canonical
+        } else {
+            continue;
+        };
+        if let Some(mut link) = resolver.resolve(&href, kind) {
+            link.nofollow = is_nofollow_page;
+            links.push(link);
+        }
+    }
+}
+
+fn has_rel_nofollow(link: &Link) -> bool {
+    link.attribute("rel")
+        .is_some_and(|relations| has_token(relations, "nofollow"))
+}
+
+/// Returns whether a handler takes this asset, going by its URL or its `as` attribute.
+fn is_asset_for_plugin(link: &Link, plugins: &PluginSet) -> bool {
+    plugins.claims(&link.url)
+        || link
+            .attribute("as")
+            .is_some_and(|major_type| plugins.handles_any(major_type))
 }
 
 #[cfg(test)]

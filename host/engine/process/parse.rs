@@ -1,103 +1,113 @@
-//! From a response to what its handler and the analysers make of it.
+//! Decodes a response, and runs its handler and the analysers over it.
 
 use std::sync::Arc;
 
 use crawlhost_model::link::{Link, LinkKind};
-use crawlhost_model::response::{Response, Truncation};
+use crawlhost_model::response::Response;
 use crawlhost_model::web::{coding, headers, mime};
-use crawlhost_plugin::{HandlerResult, Invoker, Page, Wants};
+use crawlhost_plugin::{HandlerResult, Invoker, Output, Page, Wants};
+use http::HeaderMap;
 
-use super::ContentConfig;
+use super::content_config::ContentConfig;
 
+/// Parses responses with plugins. Each thread needs its own.
 pub struct Parser {
+    // RENAME: invoker
     pub caller: Invoker,
-    pub appetite: ContentConfig,
+    pub(super) config: ContentConfig,
 }
 
+/// A decoded response, with what the plugins extracted from it.
 pub struct ParseResult {
-    /// Its type is empty if neither the header nor a handler gave one.
+    /// The page as the plugins saw it. Its MIME type is empty if neither the header nor a handler
+    /// gave one.
     pub page: Arc<Page>,
     pub handled: HandlerResult,
+    /// Whether the body had a content coding, such as gzip.
     pub was_coded: bool,
-    /// Why the body is not whole.
+    /// Why the body is incomplete, if it is.
     pub incomplete: Option<String>,
 }
 
 impl Parser {
-    pub fn new(appetite: ContentConfig) -> Self {
+    /// Creates a parser that has no plugins yet.
+    pub fn new(config: ContentConfig) -> Self {
         Self {
             caller: Invoker::default(),
-            appetite,
+            config,
         }
     }
 
+    /// Parses a response. If the page was rendered, its DOM takes the place of its body.
+    // RENAME: parse
     pub fn read(&mut self, link: &Link, response: &Response, wants: Wants) -> ParseResult {
-        let mut decoded = coding::decode(
-            &response.headers,
-            response.body.clone(),
-            self.appetite.max_size_of(link.kind),
-        );
-        let (mut labelled, mut page_headers) = (
-            mime::content_type(&response.headers),
-            response.headers.clone(),
-        );
+        let max_size = self.config.max_size_of(link.kind);
+        let mut decoded = coding::decode(&response.headers, response.body.clone(), max_size);
+        let mut declared = mime::content_type(&response.headers);
+        let mut page_headers = response.headers.clone();
         if let Some(rendering) = &response.rendering {
             decoded.body = rendering.dom.clone();
-            labelled = mime::ContentType {
+            declared = mime::ContentType {
                 mime: Some("text/html".into()),
                 charset: Some("utf-8".into()),
             };
-            let refresh = rendering
-                .moves_to
-                .as_ref()
-                .and_then(|url| format!("0; url={url}").parse().ok());
-            refresh.map(|value| page_headers.insert(http::header::REFRESH, value));
+            // A navigation by script is passed on as a Refresh header.
+            if let Some(url) = &rendering.moves_to
+                && let Ok(refresh) = format!("0; url={url}").parse()
+            {
+                page_headers.insert(http::header::REFRESH, refresh);
+            }
         }
-        let doubtful = matches!(
-            link.kind,
-            LinkKind::Sitemap | LinkKind::Probe | LinkKind::Feed
-        ) || labelled.mime.as_deref().is_none_or(mime::is_generic);
+
         let has_body = !decoded.body.is_empty();
-        let sniffed = (doubtful && has_body)
-            .then(|| self.caller.sniff(&link.url, &decoded.body, link.kind))
-            .flatten();
+        let sniffed = if has_body && needs_sniffing(link.kind, declared.mime.as_deref()) {
+            self.caller.sniff(&link.url, &decoded.body, link.kind)
+        } else {
+            None
+        };
         let page = Arc::new(Page {
             url: link.url.clone(),
             status: response.status,
-            mime: sniffed.or(labelled.mime).unwrap_or_default(),
+            mime: sniffed.or(declared.mime).unwrap_or_default(),
             found_as: link.kind,
-            agent: self.appetite.agent.clone(),
+            agent: self.config.agent.clone(),
             headers: page_headers,
             body: decoded.body,
-            charset: labelled.charset,
+            charset: declared.charset,
             last_decoding: Default::default(),
         });
+
         let mut handled = if has_body {
             self.caller.handle(&page, wants)
         } else {
             HandlerResult::default()
         };
-        for directive in headers::robots_directives(&response.headers, &self.appetite.agent) {
-            handled.output.add_directive(directive);
-        }
-        if response
-            .headers
-            .get_all("tdm-reservation")
-            .iter()
-            .any(|value| value == "1")
-        {
-            handled.output.add_directive("tdm-reservation");
-        }
-        let incomplete = response
-            .truncation
-            .map(Truncation::explain)
-            .map(String::from)
-            .or(decoded.problem);
+        add_header_directives(&mut handled.output, &response.headers, &self.config.agent);
+        let incomplete = match response.truncation {
+            Some(truncation) => Some(truncation.explain().into()),
+            None => decoded.problem,
+        };
         ParseResult {
             page,
             handled,
             was_coded: decoded.was_coded,
             incomplete,
         }
+    }
+}
+
+/// Returns whether the declared MIME type is too unreliable to choose a handler by.
+fn needs_sniffing(kind: LinkKind, declared: Option<&str>) -> bool {
+    matches!(kind, LinkKind::Sitemap | LinkKind::Probe | LinkKind::Feed)
+        || declared.is_none_or(mime::is_generic)
+}
+
+fn add_header_directives(output: &mut Output, response_headers: &HeaderMap, agent: &str) {
+    for directive in headers::robots_directives(response_headers, agent) {
+        output.add_directive(directive);
+    }
+    let reservations = response_headers.get_all("tdm-reservation");
+    if reservations.iter().any(|value| value == "1") {
+        output.add_directive("tdm-reservation");
     }
 }

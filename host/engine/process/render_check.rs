@@ -1,74 +1,26 @@
-//! Which pages go to the browser.
+//! Decides whether a page needs a browser. In `auto` mode only an *app shell* does: HTML with next
+//! to no content, which its scripts fill in.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use crawlhost_model::link::{Link, LinkKind, with_parents};
+use crawlhost_model::link::LinkKind;
 use crawlhost_model::page::{ContentSize, RenderCandidate};
 use crawlhost_plugin::Output;
-use serde::{Deserialize, Serialize};
 
-use super::ParseResult;
+use super::parse::ParseResult;
+use super::render_rules::RenderMode;
 
-/// With less text than this, and fewer links, a page that has a script is a shell.
-const BARE: ContentSize = ContentSize {
+/// A page that has a script, less text than this and fewer links is an app shell.
+const BARE_PAGE: ContentSize = ContentSize {
     text: 200,
     links: 3,
 };
-/// So is one with a menu and a footer around an empty place for an app, up to this much text.
-const FRAMED_TEXT: usize = 2000;
-const MOUNTS: [&str; 5] = ["root", "app", "__next", "__nuxt", "svelte"];
+/// A page with a menu and a footer around an empty mount point is an app shell too, up to this many
+/// bytes of text.
+const MAX_APP_SHELL_TEXT: usize = 2000;
+/// The IDs of the elements in which common frameworks mount an app.
+const MOUNT_IDS: [&str; 5] = ["root", "app", "__next", "__nuxt", "svelte"];
 
-// Each renders all that the one before it does.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, PartialOrd, clap::ValueEnum, Serialize, Deserialize,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum RenderMode {
-    #[default]
-    Off,
-    /// Pages that look like an empty shell, on hosts where that adds text or links
-    Auto,
-    /// Every HTML page
-    Always,
-}
-
-#[derive(Clone, Default)]
-pub struct RenderRules {
-    pub general: RenderMode,
-    /// By host or domain.
-    pub own: Arc<BTreeMap<String, RenderMode>>,
-}
-
-impl RenderRules {
-    pub fn need_a_browser(&self) -> bool {
-        self.own
-            .values()
-            .chain([&self.general])
-            .any(|render| *render != RenderMode::Off)
-    }
-
-    pub fn of(&self, link: &Link) -> RenderMode {
-        if !link.kind.is_page() || !self.need_a_browser() {
-            return RenderMode::Off;
-        }
-        self.on(link.parts().host)
-    }
-
-    fn on(&self, host: &str) -> RenderMode {
-        *with_parents(host)
-            .find_map(|name| self.own.get(name))
-            .unwrap_or(&self.general)
-    }
-
-    /// Whether some page that `earlier` left plain might be rendered now.
-    pub fn reach_beyond(&self, earlier: &Self) -> bool {
-        let mut hosts = self.own.keys().chain(earlier.own.keys());
-        self.general > earlier.general || hosts.any(|host| self.on(host) > earlier.on(host))
-    }
-}
-
-pub(super) fn content_size(output: &Output) -> ContentSize {
+/// Measures a page's text, and counts its links other than assets.
+pub fn content_size(output: &Output) -> ContentSize {
     let links = output
         .links
         .iter()
@@ -81,72 +33,81 @@ pub(super) fn content_size(output: &Output) -> ContentSize {
 }
 
 /// Returns the page as the browser needs it, if it should be rendered.
-pub(super) fn candidate(reading: &ParseResult, render: RenderMode) -> Option<RenderCandidate> {
-    let page = &reading.page;
-    let output = &reading.handled.output;
+pub fn candidate(result: &ParseResult, mode: RenderMode) -> Option<RenderCandidate> {
+    let page = &result.page;
+    let output = &result.handled.output;
     let is_html = matches!(page.mime.as_str(), "text/html" | "application/xhtml+xml");
-    if render == RenderMode::Off || !is_html || page.status != 200 || reading.incomplete.is_some() {
+    let is_renderable = is_html && page.status == 200 && result.incomplete.is_none();
+    if mode == RenderMode::Off || !is_renderable {
         return None;
     }
-    let plain = content_size(output);
-    let is_forced = render == RenderMode::Always;
-    let only_redirects = output
+    let unrendered_size = content_size(output);
+    let is_forced = mode == RenderMode::Always;
+    let redirects = output
         .links
         .iter()
         .any(|(kind, _)| *kind == LinkKind::Redirect);
-    if !is_forced && (only_redirects || !looks_empty(&page.body, plain)) {
+    if !is_forced && (redirects || !looks_like_app_shell(&page.body, unrendered_size)) {
         return None;
     }
-    let content_type = format!("{}; charset={}", page.mime, page.encoding().name());
     Some(RenderCandidate {
         body: page.body.clone(),
-        content_type,
-        plain,
+        content_type: format!("{}; charset={}", page.mime, page.encoding().name()),
+        plain: unrendered_size,
         is_forced,
         may_be_short: may_be_short(&page.body),
     })
 }
 
-fn looks_empty(html: &[u8], plain: ContentSize) -> bool {
-    let is_bare = plain.text < BARE.text && plain.links < BARE.links;
-    plain.text < FRAMED_TEXT
-        && (is_bare || has_empty_mount(html))
-        && after(html, "<script")
-            .chain(after(html, "<SCRIPT"))
-            .next()
-            .is_some()
+fn looks_like_app_shell(html: &[u8], size: ContentSize) -> bool {
+    if size.text >= MAX_APP_SHELL_TEXT {
+        return false;
+    }
+    let is_bare = size.text < BARE_PAGE.text && size.links < BARE_PAGE.links;
+    (is_bare || has_empty_mount(html)) && (contains(html, "<script") || contains(html, "<SCRIPT"))
 }
 
+/// Returns whether a page may be complete, and just short: it has a `<main>` with a heading, and no
+/// empty mount point.
 fn may_be_short(html: &[u8]) -> bool {
-    after(html, "<main")
-        .next()
-        .is_some_and(|main| after(main, "<h1").next().is_some())
-        && !has_empty_mount(html)
+    let main = after_each(html, "<main").next();
+    main.is_some_and(|main| contains(main, "<h1")) && !has_empty_mount(html)
 }
 
 fn has_empty_mount(html: &[u8]) -> bool {
-    let is_empty_mount = |id: &[u8]| {
-        let id = id
-            .strip_prefix(b"\"")
-            .or(id.strip_prefix(b"'"))
-            .unwrap_or(id);
-        let rest = MOUNTS
-            .iter()
-            .find_map(|name| id.strip_prefix(name.as_bytes()));
-        rest.filter(|rest| rest.first().is_some_and(|next| b"\"' >".contains(next)))
-            .is_some_and(ends_at_once)
+    after_each(html, " id=").any(is_id_of_empty_mount)
+        || after_each(html, "<app-root").any(is_empty_element)
+}
+
+/// Checks the HTML that follows an `id=`.
+fn is_id_of_empty_mount(html: &[u8]) -> bool {
+    let unquoted = html
+        .strip_prefix(b"\"")
+        .or(html.strip_prefix(b"'"))
+        .unwrap_or(html);
+    let after_id = MOUNT_IDS
+        .iter()
+        .find_map(|id| unquoted.strip_prefix(id.as_bytes()));
+    let Some(after_id) = after_id else {
+        return false;
     };
-    after(html, " id=").any(is_empty_mount) || after(html, "<app-root").any(ends_at_once)
+    let is_whole_id = after_id.first().is_some_and(|next| b"\"' >".contains(next));
+    is_whole_id && is_empty_element(after_id)
 }
 
-fn after<'a>(html: &'a [u8], mark: &'static str) -> impl Iterator<Item = &'a [u8]> {
-    memchr::memmem::find_iter(html, mark).map(move |at| &html[at + mark.len()..])
+/// Returns whether an end tag directly follows the start tag that `html` begins inside of.
+fn is_empty_element(html: &[u8]) -> bool {
+    let tag_end = html.iter().take(256).position(|byte| *byte == b'>');
+    tag_end.is_some_and(|end| html[end + 1..].trim_ascii_start().starts_with(b"</"))
 }
 
-/// For the rest of a start tag.
-fn ends_at_once(rest: &[u8]) -> bool {
-    let end = rest.iter().take(256).position(|byte| *byte == b'>');
-    end.is_some_and(|end| rest[end + 1..].trim_ascii_start().starts_with(b"</"))
+/// Returns the rest of `html` after each occurrence of `needle`.
+fn after_each<'a>(html: &'a [u8], needle: &'static str) -> impl Iterator<Item = &'a [u8]> {
+    memchr::memmem::find_iter(html, needle).map(move |start| &html[start + needle.len()..])
+}
+
+fn contains(html: &[u8], needle: &'static str) -> bool {
+    after_each(html, needle).next().is_some()
 }
 
 #[cfg(test)]
@@ -154,8 +115,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_shell_has_a_script_and_is_bare_or_has_an_empty_mount() {
-        for (html, text, links, is_shell) in [
+    fn an_app_shell_has_a_script_and_is_bare_or_has_an_empty_mount() {
+        for (html, text, links, expected) in [
             ("<script src=a.js></script>", 0, 0, true),
             ("<p>No script", 9, 0, false),
             ("<script></script>", 40, 12, false),
@@ -172,8 +133,8 @@ mod tests {
             ("<div id=app></div><script>", 9000, 40, false),
         ] {
             assert_eq!(
-                looks_empty(html.as_bytes(), ContentSize { text, links }),
-                is_shell,
+                looks_like_app_shell(html.as_bytes(), ContentSize { text, links }),
+                expected,
                 "{html}"
             );
         }

@@ -1,31 +1,37 @@
-//! Finds the words that a server may write anew for each request: times, dates, ages and tokens.
+//! Finds *stamps*: the words that a server may generate anew for each request, such as times,
+//! dates, ages and tokens.
 //!
-//! A deadline or an account number looks just the same. So this only says what *could* be noise, and each caller
-//! needs other evidence before it passes over a difference. Names of months and units are known in English only.
+//! A deadline or an account number looks just the same. So this module only says what *could* be
+//! noise, and each caller needs other evidence before it ignores a difference. Names of months and
+//! units are known in English only.
 
-/// A line's words without their punctuation, less those that look like a stamp.
+// Each of these lists is separated by spaces.
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
+const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
+/// Units of time without a final `s`, so `m` is for "ms".
+const UNITS: &str = "m millisecond sec second min minute hr hour day week month year";
+/// Words that are part of a stamp if they are next to one.
+const QUALIFIERS: &str = "am pm a.m p.m utc gmt ago at today yesterday";
+
+/// Returns a line's words, without their punctuation and without those that look like a stamp.
 pub fn without_stamps(line: &str) -> Vec<&str> {
     let words: Vec<_> = words(line).collect();
     let mut is_stamp: Vec<_> = words
         .iter()
         .map(|word| is_time(word) || is_token(word))
         .collect();
-    for (at, pair) in words.windows(2).enumerate() {
-        let (first, second) = (pair[0], pair[1]);
-        let is_age = (is_number(first) || among(first, "a an"))
-            && among(second.trim_end_matches('s'), UNITS);
-        if is_age || is_number(first) && is_month(second) || is_month(first) && is_number(second) {
-            is_stamp[at..at + 2].fill(true);
+    for (index, pair) in words.windows(2).enumerate() {
+        if is_age(pair[0], pair[1]) || is_day_and_month(pair[0], pair[1]) {
+            is_stamp[index..index + 2].fill(true);
         }
     }
-    // A year, a weekday or a time zone is part of the stamp that it stands beside.
-    for (from, to) in (1..words.len())
-        .map(|at| (at - 1, at))
-        .chain((1..words.len()).rev().map(|at| (at, at - 1)))
-    {
-        let is_year = words[to].len() == 4 && is_number(words[to]);
-        is_stamp[to] |=
-            is_stamp[from] && (is_year || is_weekday(words[to]) || among(words[to], BESIDE_STAMPS));
+    // Grow each stamp to the right, and then to the left.
+    for index in 1..words.len() {
+        is_stamp[index] |= is_stamp[index - 1] && extends_stamp(words[index]);
+    }
+    for index in (1..words.len()).rev() {
+        is_stamp[index - 1] |= is_stamp[index] && extends_stamp(words[index - 1]);
     }
     words
         .into_iter()
@@ -35,53 +41,73 @@ pub fn without_stamps(line: &str) -> Vec<&str> {
         .collect()
 }
 
-/// The words that have a digit, and do not look like a stamp.
+/// Returns the words that have a digit and do not look like a stamp.
 pub fn numbers(line: &str) -> impl Iterator<Item = &str> {
     without_stamps(line)
         .into_iter()
         .filter(|word| has_digit(word))
 }
 
+/// Returns a line's words, without their punctuation.
 pub fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split_whitespace().map(bare)
+    line.split_whitespace().map(trim_punctuation)
 }
 
 pub fn has_digit(text: &str) -> bool {
     text.bytes().any(|byte| byte.is_ascii_digit())
 }
 
-const UNITS: &str = "m millisecond sec second min minute hr hour day week month year";
-const BESIDE_STAMPS: &str = "am pm a.m p.m utc gmt ago at today yesterday";
+/// Returns whether a word contains something like `9:41`.
+pub fn has_clock_time(word: &str) -> bool {
+    word.as_bytes()
+        .windows(4)
+        .any(|four| matches!(four, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9']))
+}
 
-fn bare(word: &str) -> &str {
+/// Returns whether a word looks like a request ID, a nonce or a Unix timestamp.
+pub fn is_token(word: &str) -> bool {
+    let has_token_alphabet = word
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
+    let digits = word.bytes().filter(u8::is_ascii_digit).count();
+    has_token_alphabet && (digits >= 10 || (digits >= 2 && word.len() >= 16))
+}
+
+fn trim_punctuation(word: &str) -> &str {
     word.trim_matches(|c: char| matches!(c, '.' | ',' | ';' | '(' | ')' | '[' | ']'))
 }
 
-fn among(word: &str, list: &str) -> bool {
+fn is_one_of(word: &str, list: &str) -> bool {
     list.split(' ')
         .any(|known| known.eq_ignore_ascii_case(word))
 }
 
-/// The whole of one of these names, or its first three letters.
-fn names(word: &str, list: &str) -> bool {
-    list.split(' ')
+/// Returns whether a word is one of these names, or the first three letters of one.
+fn is_name_or_abbreviation(word: &str, names: &str) -> bool {
+    names
+        .split(' ')
         .any(|name| name.eq_ignore_ascii_case(word) || name[..3].eq_ignore_ascii_case(word))
 }
 
-fn is_month(word: &str) -> bool {
-    names(
-        word,
-        "january february march april may june july august september october november december",
-    )
+/// Matches pairs such as "59 minutes" and "an hour".
+fn is_age(amount: &str, unit: &str) -> bool {
+    let is_amount = is_number(amount) || is_one_of(amount, "a an");
+    is_amount && is_one_of(unit.trim_end_matches('s'), UNITS)
 }
 
-fn is_weekday(word: &str) -> bool {
-    names(
-        word,
-        "monday tuesday wednesday thursday friday saturday sunday",
-    )
+/// Matches pairs such as "31 Dec" and "December 31st".
+fn is_day_and_month(first: &str, second: &str) -> bool {
+    let is_month = |word| is_name_or_abbreviation(word, MONTHS);
+    (is_number(first) && is_month(second)) || (is_month(first) && is_number(second))
 }
 
+/// Returns whether a word is part of a stamp next to it, as a year, a weekday or a time zone is.
+fn extends_stamp(word: &str) -> bool {
+    let is_year = word.len() == 4 && is_number(word);
+    is_year || is_name_or_abbreviation(word, WEEKDAYS) || is_one_of(word, QUALIFIERS)
+}
+
+/// Matches decimals and ordinals, such as `0.5` and `31st`.
 fn is_number(word: &str) -> bool {
     let digits = ["st", "nd", "rd", "th"]
         .iter()
@@ -93,42 +119,33 @@ fn is_number(word: &str) -> bool {
             .all(|byte| byte.is_ascii_digit() || byte == b'.')
 }
 
-pub fn has_clock_time(word: &str) -> bool {
-    word.as_bytes()
-        .windows(4)
-        .any(|four| matches!(four, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9']))
+/// Matches a clock time, a date in figures, or a duration.
+fn is_time(word: &str) -> bool {
+    has_digit(word)
+        && (has_clock_time(word) || is_numeric_date(word) || is_cjk_date(word) || is_duration(word))
 }
 
-/// A clock time, a date in figures, or a duration such as `0.031s`.
-fn is_time(word: &str) -> bool {
-    if !has_digit(word) {
-        return false;
-    }
-    let is_date = |separator: char| {
-        let lengths = word
-            .split(separator)
-            .map(|part| part.parse::<u16>().map_or(0, |_| part.len()));
+/// Matches dates such as `2030-12-31`, `1.1.2031` and `12/31/30`.
+fn is_numeric_date(word: &str) -> bool {
+    let digit_count = |part: &str| part.parse::<u16>().map_or(0, |_| part.len());
+    ['-', '/', '.'].into_iter().any(|separator| {
+        let lengths: Vec<_> = word.split(separator).map(digit_count).collect();
         matches!(
-            lengths.collect::<Vec<_>>()[..],
+            lengths[..],
             [4, 1 | 2, 1 | 2] | [1 | 2, 1 | 2, 4] | [2, 2, 2]
         )
-    };
-    has_clock_time(word)
-        || ['-', '/', '.'].into_iter().any(is_date)
-        || word.contains('月') && word.contains('日') && word.chars().count() <= 16
-        || word
-            .strip_suffix("ms")
-            .or(word.strip_suffix('s'))
-            .is_some_and(is_number)
+    })
 }
 
-/// A request's ID, a nonce or a count of seconds since 1970.
-pub fn is_token(word: &str) -> bool {
-    let is_plain = word
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
-    let digits = word.bytes().filter(u8::is_ascii_digit).count();
-    is_plain && (digits >= 10 || digits >= 2 && word.len() >= 16)
+/// Matches dates such as `2030年12月31日`.
+fn is_cjk_date(word: &str) -> bool {
+    word.contains('月') && word.contains('日') && word.chars().count() <= 16
+}
+
+/// Matches durations such as `0.031s` and `12ms`.
+fn is_duration(word: &str) -> bool {
+    let amount = word.strip_suffix("ms").or(word.strip_suffix('s'));
+    amount.is_some_and(is_number)
 }
 
 #[cfg(test)]

@@ -1,0 +1,410 @@
+//! Turns a response into the [`ParsedPage`] that the core acts on.
+
+use std::sync::Arc;
+
+use crawlhost_archive::{Archive, Capture, read_as_stored, read_capture};
+use crawlhost_model::fingerprint::Fingerprint;
+use crawlhost_model::link::rank::Ranks;
+use crawlhost_model::link::{CaptureLocation, Link, LinkKind, PreviousCapture, Provenance};
+use crawlhost_model::page::{Annotations, Outlink, ParsedPage};
+use crawlhost_model::response::{Exchange, Response, Truncation};
+use crawlhost_model::robots;
+use crawlhost_model::robots::terms;
+use crawlhost_model::seen_cache::SeenCache;
+use crawlhost_model::web::{coding, mime};
+use crawlhost_plugin::{Invoker, PluginSet, Wants};
+use crawlhost_util::clock::Time;
+
+use super::content_config::ContentConfig;
+use super::fingerprint::{BoilerplateCounts, FingerprintInput};
+use super::parse::{ParseResult, Parser};
+use super::render_rules::RenderMode;
+use super::template::TemplateSamples;
+use super::{change, links, render_check};
+
+/// The state that all worker threads share.
+pub struct WorkerShared {
+    boilerplate: BoilerplateCounts,
+    samples: TemplateSamples,
+    pub ranks: Arc<Ranks>,
+    seen: Arc<SeenCache>,
+}
+
+impl WorkerShared {
+    pub fn new(ranks: Ranks, seen: Arc<SeenCache>) -> Self {
+        Self {
+            boilerplate: BoilerplateCounts::new(),
+            samples: TemplateSamples::default(),
+            ranks: Arc::new(ranks),
+            seen,
+        }
+    }
+}
+
+/// What differs between parsing a new response, a revisit and an archived capture.
+#[derive(Clone, Copy)]
+struct ParseMode {
+    /// The number of stale pages in a row that an archived capture's annotations record.
+    stored_stale: Option<u8>,
+    /// Whether to count the page's text and links. False if they have been counted before.
+    learn: bool,
+    render: RenderMode,
+}
+
+/// Processes responses. Each worker thread has one.
+pub struct Processor {
+    parser: Parser,
+    shared: Arc<WorkerShared>,
+}
+
+impl Processor {
+    pub fn new(config: ContentConfig, shared: Arc<WorkerShared>) -> Self {
+        Self {
+            parser: Parser::new(config),
+            shared,
+        }
+    }
+
+    /// Switches to another set of plugins.
+    // RENAME: set_plugins
+    pub fn adopt(&mut self, plugins: Arc<PluginSet>) {
+        self.parser.caller.adopt(plugins);
+    }
+
+    /// Returns the invoker that runs this thread's plugins.
+    // RENAME: invoker
+    pub fn caller(&mut self) -> &mut Invoker {
+        &mut self.parser.caller
+    }
+
+    /// Processes a response that has just come from the network or from the browser.
+    pub fn process(
+        &mut self,
+        link: &Link,
+        exchange: &Exchange,
+        may_render: bool,
+        archive: &Archive,
+    ) -> ParsedPage {
+        let response = &exchange.response;
+        let fetched_at = Time::from(exchange.started);
+        let render = if may_render {
+            self.parser.config.render.mode_for(link)
+        } else {
+            RenderMode::Off
+        };
+        let mode = ParseMode {
+            stored_stale: None,
+            // A page's own earlier versions must not turn its text into boilerplate.
+            learn: link.previous.is_none(),
+            render,
+        };
+        let Some(previous) = &link.previous else {
+            return self.parse(link, response, mode);
+        };
+        if link.unmodified(response.status).is_some() {
+            return not_modified(link, previous, response, fetched_at, archive);
+        }
+
+        let mut parsed = self.parse(link, response, mode);
+        if parsed.shell.is_some() {
+            return parsed;
+        }
+        parsed.annotations.stale = parsed.annotations.stale.min(link.provenance.stale);
+        let changed = self.has_changed(link, previous, response, archive);
+        self.shared.samples.add(link);
+        parsed.annotations.history = Some(previous.history.then(fetched_at, changed));
+        parsed
+    }
+
+    /// Processes an archived capture that this process has not seen yet. The capture keeps the
+    /// staleness that its annotations record.
+    pub fn replay(&mut self, capture: &Capture) -> ParsedPage {
+        let mode = ParseMode {
+            stored_stale: Some(capture.annotations.stale),
+            learn: capture.annotations.history.is_none(),
+            render: RenderMode::Off,
+        };
+        self.parse(&capture.link, &capture.response, mode)
+    }
+
+    /// Like [`Self::replay`], for a capture that this process may have seen already.
+    pub fn reprocess(&mut self, capture: &Capture) -> ParsedPage {
+        let Capture { link, response, .. } = capture;
+        let config = &self.parser.config;
+        let plugins = self.parser.caller.lineup();
+        let is_wanted = config.wants_body(link.kind, &response.headers, plugins);
+        let mode = ParseMode {
+            stored_stale: Some(capture.annotations.stale),
+            learn: false,
+            render: RenderMode::Off,
+        };
+        let mut parsed = self.parse(link, response, mode);
+        parsed.needs_refetch = is_wanted && response.truncation == Some(Truncation::Unwanted);
+        parsed
+    }
+
+    /// Notes that a page is due for a revisit, so that other pages of its host can be compared with
+    /// it. Call this for every such page.
+    pub fn expect_revisit(&self, link: &Link) {
+        self.shared.samples.add(link);
+    }
+
+    /// Makes the revisit of an app shell unconditional, because a shell's HTML stays the same while
+    /// the content that its scripts show changes.
+    // RENAME: drop_validators_if_app_shell
+    pub fn drop_validators_of_shell(&mut self, link: &mut Link, archive: &Archive) {
+        if self.was_app_shell_with_validators(link, archive)
+            && let Some(previous) = &mut link.previous
+        {
+            previous.etag = None;
+            previous.last_modified = None;
+        }
+    }
+
+    fn was_app_shell_with_validators(&mut self, link: &Link, archive: &Archive) -> bool {
+        let render = self.parser.config.render.mode_for(link);
+        let Some(previous) = &link.previous else {
+            return false;
+        };
+        if render == RenderMode::Off || !previous.is_conditional() {
+            return false;
+        }
+        let Ok(Capture { response, .. }) = read_capture(archive, previous.location) else {
+            return false;
+        };
+        if response.rendering.is_some() {
+            return true;
+        }
+        let wants = Wants {
+            pages: true,
+            ..Wants::default()
+        };
+        let result = self.parser.read(link, &response, wants);
+        render_check::candidate(&result, render).is_some()
+    }
+
+    /// Returns whether a page differs from its previous capture. The current handler parses both
+    /// versions, so that a new handler does not make pages look changed.
+    fn has_changed(
+        &mut self,
+        link: &Link,
+        previous: &PreviousCapture,
+        new: &Response,
+        archive: &Archive,
+    ) -> bool {
+        let Ok(Capture { response: old, .. }) = read_capture(archive, previous.location) else {
+            return true;
+        };
+        if old.status != new.status || old.location() != new.location() {
+            return true;
+        }
+        let same_headers = change::DIRECTIVE_HEADERS
+            .iter()
+            .all(|name| old.headers.get_all(*name) == new.headers.get_all(*name));
+        let is_identical = same_headers && old.body == new.body && old.rendering == new.rendering;
+        if is_identical || !new.is_success() || link.is_tdmrep() {
+            return false;
+        }
+        let old = self.parser.read(link, &old, change::WANTS);
+        let new = self.parser.read(link, new, change::WANTS);
+        let text_at = |location| archived_text(&mut self.parser, archive, location);
+        let load_template = || self.shared.samples.template_for(link, text_at);
+        change::has_changed(&old, &new, load_template)
+    }
+
+    fn parse(&mut self, link: &Link, response: &Response, mode: ParseMode) -> ParsedPage {
+        let mut parsed = ParsedPage {
+            status: response.status,
+            is_redirect: response.location().is_some(),
+            ..ParsedPage::default()
+        };
+        if link.kind == LinkKind::Robots {
+            self.parse_robots(link, response, &mut parsed);
+        } else if link.is_tdmrep() && !parsed.is_redirect {
+            parsed.terms = tdmrep_terms(response);
+        } else if link.kind == LinkKind::Resource {
+            // The browser follows a subresource's redirects, and requests whatever else it needs.
+            parsed.is_compressed = response.headers.contains_key("content-encoding");
+        } else if parsed.is_redirect {
+            let stale = mode.stored_stale.unwrap_or(link.provenance.stale);
+            parsed.annotations.stale = stale;
+            let target = links::redirect(link, response, stale);
+            parsed.links = self.new_outlinks(link, Vec::from_iter(target), mode.learn);
+        } else if (200..=300).contains(&response.status) {
+            // 300 is a list of choices. An error page is archived, but its links are not followed.
+            self.parse_content(link, response, mode, &mut parsed);
+        }
+        parsed
+    }
+
+    fn parse_robots(&self, link: &Link, response: &Response, parsed: &mut ParsedPage) {
+        let config = &self.parser.config;
+        let decoded = coding::decode(&response.headers, response.body.clone(), robots::MAX_BYTES);
+        let body: &[u8] = if response.is_success() {
+            &decoded.body
+        } else {
+            b""
+        };
+        let file = robots::parse(body, &config.agent);
+        if config.sitemaps && !parsed.is_redirect && response.status < 500 {
+            let mut site_files = if config.wants(self.parser.caller.lineup()).sitemaps {
+                links::sitemaps(link, &file)
+            } else {
+                Vec::new()
+            };
+            site_files.push(links::tdmrep(link));
+            parsed.links = links::to_outlinks(link, site_files, &config.partitioner);
+        }
+        if !parsed.is_redirect {
+            parsed.terms = Some(file.terms.clone());
+        }
+        parsed.robots = Some(file);
+    }
+
+    /// Runs the handler over a body, and fills `parsed` in from its output.
+    fn parse_content(
+        &mut self,
+        link: &Link,
+        response: &Response,
+        mode: ParseMode,
+        parsed: &mut ParsedPage,
+    ) {
+        let plugins = self.parser.caller.lineup().clone();
+        let wants = self.parser.config.wants(&plugins);
+        let result = self.parser.read(link, response, wants);
+        if let Some(candidate) = render_check::candidate(&result, mode.render) {
+            parsed.shell = Some(Box::new(candidate));
+            return;
+        }
+
+        let output = &result.handled.output;
+        if response.rendering.is_some() {
+            parsed.rendered = Some(render_check::content_size(output));
+        }
+        parsed.title.clone_from(&output.title);
+        parsed.fingerprint = self.fingerprint(link, &result, mode.learn);
+        let stale = mode
+            .stored_stale
+            .unwrap_or_else(|| stale_run(link, parsed.fingerprint.as_ref()));
+        parsed.annotations.stale = stale;
+        parsed.annotations.error.clone_from(&result.handled.error);
+
+        let mime = &result.page.mime;
+        let lacks_handler = result.handled.handler.is_none()
+            && !matches!(link.kind, LinkKind::Asset | LinkKind::Probe);
+        parsed.unread = result.handled.unread || lacks_handler;
+        if lacks_handler && !response.body.is_empty() {
+            parsed.unhandled_type = Some(mime.clone());
+        }
+        parsed.is_compressed = result.was_coded || (mime::is_media(mime) && !mime.contains("xml"));
+
+        // A host that answers a guessed sitemap URL with a page has no sitemap there, and that
+        // page's links would mislead the crawl.
+        let is_page_at_guessed_url = link.kind == LinkKind::Probe && parsed.fingerprint.is_some();
+        if !is_page_at_guessed_url {
+            let found = links::on_page(link, result, stale, &self.parser.config, &plugins);
+            parsed.links = self.new_outlinks(link, found, mode.learn);
+        }
+    }
+
+    /// Fingerprints a page's text. Returns `None` if it has none, or is a sitemap, feed or asset.
+    fn fingerprint(&self, link: &Link, result: &ParseResult, learn: bool) -> Option<Fingerprint> {
+        let is_other_kind = matches!(
+            link.kind,
+            LinkKind::Sitemap | LinkKind::Feed | LinkKind::Asset
+        );
+        if is_other_kind || result.page.mime.contains("sitemap") {
+            return None;
+        }
+        let output = &result.handled.output;
+        let input = FingerprintInput {
+            link,
+            title: output.title.as_deref().unwrap_or_default(),
+            words: output.words.as_ref()?,
+            links: &output.links,
+            learn,
+        };
+        Some(self.shared.boilerplate.fingerprint(input))
+    }
+
+    /// Converts links to outlinks. The links that would tell the core nothing new are dropped
+    /// first, which saves computing their keys.
+    fn new_outlinks(&self, source: &Link, mut links: Vec<Link>, learn: bool) -> Vec<Outlink> {
+        let seen = &self.shared.seen;
+        // Making all cache keys before any look-up lets their slots be prefetched together.
+        let cache_keys: Vec<_> = links.iter().map(|link| seen.mark(&link.url)).collect();
+        if learn {
+            self.shared.ranks.share(&source.url, &mut links);
+        }
+        let mut cache_keys = cache_keys.into_iter();
+        links.retain(|link| {
+            let is_seen = cache_keys
+                .next()
+                .is_some_and(|key| seen.has(key, link.provenance.depth));
+            !is_seen || link.promoted || !is_ordinary(link)
+        });
+        links::to_outlinks(source, links, &self.parser.config.partitioner)
+    }
+}
+
+/// Returns the result of a revisit that was answered with 304 Not Modified.
+fn not_modified(
+    link: &Link,
+    previous: &PreviousCapture,
+    response: &Response,
+    fetched_at: Time,
+    archive: &Archive,
+) -> ParsedPage {
+    // A 304 can bring new headers, which then replace the stored ones.
+    let has_directives = change::DIRECTIVE_HEADERS
+        .iter()
+        .any(|name| response.headers.contains_key(*name));
+    let changed = has_directives
+        && read_as_stored(archive, previous.location)
+            .is_ok_and(|old| change::updates_directives(&old.response, response));
+    ParsedPage {
+        status: 200,
+        annotations: Annotations {
+            original: Some(previous.location),
+            history: Some(previous.history.then(fetched_at, changed)),
+            stale: link.provenance.stale,
+            ..Annotations::default()
+        },
+        ..ParsedPage::default()
+    }
+}
+
+/// Returns the terms in a tdmrep.json. A missing file has none; any other error leaves them
+/// unknown.
+fn tdmrep_terms(response: &Response) -> Option<Vec<terms::Term>> {
+    let decoded = coding::decode(&response.headers, response.body.clone(), robots::MAX_BYTES);
+    match response.status {
+        200..300 => Some(terms::of_tdmrep(&decoded.body)),
+        404 | 410 => Some(Vec::new()),
+        _ => None,
+    }
+}
+
+/// Returns the visible text of an archived capture, or nothing if it cannot be read.
+fn archived_text(parser: &mut Parser, archive: &Archive, location: CaptureLocation) -> String {
+    let Ok(capture) = read_capture(archive, location) else {
+        return String::new();
+    };
+    let result = parser.read(&capture.link, &capture.response, Wants::default());
+    result.handled.output.words().into()
+}
+
+/// Returns the number of stale pages in a row on the path that ends with this page.
+fn stale_run(link: &Link, fingerprint: Option<&Fingerprint>) -> u8 {
+    let extended = link.provenance.stale.saturating_add(1);
+    match fingerprint {
+        Some(fingerprint) if fingerprint.is_echo => extended.max(Provenance::STALE_RUN),
+        Some(fingerprint) if fingerprint.stale => extended,
+        _ => 0,
+    }
+}
+
+/// Returns whether a link tells the core nothing but a page's URL and depth.
+fn is_ordinary(link: &Link) -> bool {
+    link.kind == LinkKind::Page && link.provenance.hops == 0 && link.attribute("lastmod").is_none()
+}
