@@ -1,12 +1,14 @@
 //! Removes old captures from the archive.
 //!
-//! A file is rewritten in one step, and only after the journal says which URLs lose their last capture.
-//! So a prune that is cut short leaves a sound crawl, and running it again finishes the work.
+//! A file is rewritten in one step, and only after the journal says which URLs lose their last
+//! capture. So an interrupted prune leaves a consistent crawl, and running it again finishes the
+//! work.
 
 use std::time::SystemTime;
 
 use anyhow::Result;
-use crawlhost_archive::{Capture, Source, journal, read_as_stored};
+use crawlhost_archive::journal::{JournalEncoder, JournalWriter};
+use crawlhost_archive::{Capture, Extent, Source, read_as_stored};
 use crawlhost_core::frontier::Frontier;
 use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{CaptureLocation, Key, Link, LinkKind};
@@ -16,145 +18,188 @@ use crawlhost_util::clock::{Time, timestamp};
 use crate::crawl_dir::CrawlDir;
 use crate::export::{ArchiveScan, Corrections};
 
+/// The totals of a prune.
 #[derive(Default)]
 pub struct Pruning {
+    /// The number of captures removed.
     pub removed: u64,
+    /// The size of the captures removed.
     pub bytes: u64,
+    /// The number of captures kept.
     pub kept: u64,
-    /// Of those kept, the ones that are old but hold the body of one that is not, or set the scope.
+    /// Of those kept, the ones that are old, but hold the body of a newer one or set the scope.
     pub needed: u64,
-    /// URLs that have no capture left.
+    /// The number of URLs that have no capture left.
     pub emptied: u64,
 }
 
-/// What one pass over the archive shows of the captures that are old.
-struct Survey {
-    /// By place, those that the ones to keep refer to.
-    originals: TempMap<()>,
-    /// By key, the URLs of all.
-    old_urls: TempMap<()>,
+impl Pruning {
+    /// Removes the captures from before `cutoff`. The caller must hold the crawl directory's lock.
+    ///
+    /// `db` must be up to date. A cluster passes `None`, because it is never repaired.
+    ///
+    /// `announce` is called before each file is rewritten, with the frames that were just appended
+    /// to the journal and the captures that those frames name.
+    pub fn run(
+        dir: &CrawlDir,
+        mut db: Option<&Db>,
+        cutoff: Time,
+        dry_run: bool,
+        mut announce: impl FnMut(Vec<u8>, Vec<(Link, CaptureLocation)>) -> Result<()>,
+    ) -> Result<Self> {
+        let mut planner = Planner::new(dir, cutoff)?;
+        let mut events = JournalEncoder::new(0)?;
+        let now = timestamp(SystemTime::now());
+        let mut captures = ArchiveScan::new(dir, "Pruning", false)?;
+        let mut next = captures.next()?;
+        while let Some(first) = &next {
+            let file = first.place.file;
+            let mut plan = FilePlan::default();
+            while let Some(capture) = next.take_if(|capture| capture.place.file == file) {
+                planner.add(capture, &mut plan)?;
+                next = captures.next()?;
+            }
+            if dry_run || !plan.removes_any {
+                continue;
+            }
+
+            for (link, location) in &plan.last_captures {
+                let event = JournalEvent::Pruned {
+                    link: link.clone(),
+                    place: *location,
+                };
+                events.push(&now, event)?;
+            }
+            let (frames, _) = events.take()?;
+            let mut journal = JournalWriter::open(&dir.journal())?;
+            // This is needed only once, before the first file is rewritten.
+            if let Some(db) = db.take() {
+                planner.journal_queued_links(db, &mut journal)?;
+            }
+            journal.append(&frames)?;
+            announce(frames, plan.last_captures)?;
+            let is_last_file = next.is_none();
+            Source::open(&dir.archive(), file)?.keep_only(&plan.kept, is_last_file)?;
+        }
+        Ok(planner.totals)
+    }
 }
 
-impl Survey {
-    fn of(folder: &CrawlDir, before: Time) -> Result<Self> {
-        let mut survey = Self {
-            originals: TempMap::new(),
-            old_urls: TempMap::new(),
-        };
-        let mut captures = ArchiveScan::new(folder, "Reading", false)?;
+/// What a prune will do to one archive file.
+#[derive(Default)]
+struct FilePlan {
+    /// The offset and extent of each capture to keep.
+    kept: Vec<(u32, Extent)>,
+    removes_any: bool,
+    /// The captures to remove that are the last of their URLs.
+    last_captures: Vec<(Link, CaptureLocation)>,
+}
+
+/// Decides which captures to remove.
+struct Planner {
+    cutoff: Time,
+    /// The locations of the captures that those from after the cutoff refer to.
+    referenced: TempMap<()>,
+    /// The keys of the URLs that have a capture from before the cutoff.
+    old_urls: TempMap<()>,
+    corrections: Corrections,
+    totals: Pruning,
+}
+
+impl Planner {
+    /// Makes a first pass over the archive and the journal.
+    fn new(dir: &CrawlDir, cutoff: Time) -> Result<Self> {
+        let mut referenced = TempMap::new();
+        let mut old_urls = TempMap::new();
+        let mut captures = ArchiveScan::new(dir, "Reading", false)?;
         while let Some(capture) = captures.next()? {
-            if capture.at() < before {
-                survey.old_urls.put(Key::of_url(&capture.link.url), ())?;
+            if capture.at() < cutoff {
+                old_urls.put(Key::of_url(&capture.link.url), ())?;
                 continue;
             }
             let Some(original) = capture.annotations.original else {
                 continue;
             };
-            // A 304 may stand for a capture that is itself a copy.
+            // A 304 may confirm a capture that is itself a duplicate, whose body is in a third.
             if capture.is_unmodified()
-                && let Ok(earlier) = read_as_stored(&folder.archive(), original)
-                && let Some(payload) = earlier.annotations.original
+                && let Ok(confirmed) = read_as_stored(&dir.archive(), original)
+                && let Some(payload) = confirmed.annotations.original
             {
-                survey.originals.put(payload.key(), ())?;
+                referenced.put(payload.key(), ())?;
             }
-            survey.originals.put(original.key(), ())?;
+            referenced.put(original.key(), ())?;
         }
-        Ok(survey)
+        // This clears the progress line before the journal is read.
+        drop(captures);
+        Ok(Self {
+            cutoff,
+            referenced,
+            old_urls,
+            corrections: Corrections::read(&dir.journal())?,
+            totals: Pruning::default(),
+        })
     }
 
-    /// Besides the originals, a repair needs the redirects that told where the seeds lead. They hold no content.
+    /// Decides whether to keep a capture, and records that in the plan of its file.
+    fn add(&mut self, capture: Capture, plan: &mut FilePlan) -> Result<()> {
+        let location = capture.place;
+        let is_old = capture.at() < self.cutoff;
+        if !is_old || self.is_needed(&capture)? {
+            self.totals.kept += 1;
+            self.totals.needed += u64::from(is_old);
+            plan.kept.push((location.offset, capture.extent));
+            return Ok(());
+        }
+
+        self.totals.removed += 1;
+        self.totals.bytes += capture.extent.size();
+        plan.removes_any = true;
+        let link = capture.link;
+        if link.kind != LinkKind::Robots && !self.corrections.is_replaced(location)? {
+            if !matches!(link.kind, LinkKind::Probe | LinkKind::Resource) {
+                self.totals.emptied += 1;
+            }
+            plan.last_captures.push((link, location));
+        }
+        Ok(())
+    }
+
+    /// Returns whether an old capture must stay.
+    ///
+    /// Besides the captures that newer ones refer to, a repair needs the redirects that showed
+    /// where the seeds lead. Those hold no content.
     fn is_needed(&mut self, capture: &Capture) -> Result<bool> {
-        let is_news = capture
-            .annotations
-            .history
-            .as_ref()
-            .is_none_or(|history| history.latest().changed);
-        let sets_scope =
-            capture.link.provenance.from_seed && capture.response.location().is_some() && is_news;
-        Ok(sets_scope || self.originals.get(capture.place.key())?.is_some())
+        let history = capture.annotations.history.as_ref();
+        let is_new_or_changed = history.is_none_or(|history| history.latest().changed);
+        let is_seed_redirect =
+            capture.link.provenance.from_seed && capture.response.location().is_some();
+        if is_seed_redirect && is_new_or_changed {
+            return Ok(true);
+        }
+        Ok(self.referenced.get(capture.place.key())?.is_some())
     }
 
-    /// A repair finds a queued link again on its page. Without the page, it needs the link in the journal.
-    fn journal_queued(&mut self, state: &Db, appender: &mut journal::JournalWriter) -> Result<()> {
-        let (mut events, now) = (
-            journal::JournalEncoder::new(appender.len())?,
-            timestamp(SystemTime::now()),
-        );
-        Frontier::for_each_queued(state, |link| {
-            let Some(page) = link.referrer.as_ref().filter(|_| link.previous.is_none()) else {
+    /// Journals the queued links that were found on old pages.
+    ///
+    /// A repair finds a queued link again on its page. Without the page, it needs the link in the
+    /// journal.
+    fn journal_queued_links(&mut self, db: &Db, journal: &mut JournalWriter) -> Result<()> {
+        let mut events = JournalEncoder::new(journal.len())?;
+        let now = timestamp(SystemTime::now());
+        Frontier::for_each_queued(db, |link| {
+            let (Some(referrer), None) = (&link.referrer, &link.previous) else {
                 return Ok(());
             };
-            if self.old_urls.get(Key::of_url(page))?.is_some() {
+            if self.old_urls.get(Key::of_url(referrer))?.is_some() {
                 events.push(&now, JournalEvent::Queued { link })?;
             }
             if events.has_whole_frame() {
-                appender.append(&events.take()?.0)
-            } else {
-                Ok(())
+                let (frames, _) = events.take()?;
+                journal.append(&frames)?;
             }
+            Ok(())
         })?;
-        appender.append(&events.take()?.0)
-    }
-}
-
-impl Pruning {
-    /// The caller holds the folder's lock. `state` is up to date; a cluster has none, as it is never repaired.
-    /// `announce` is called before each file is rewritten, with the frames that the journal has just got, and the
-    /// captures that they speak of.
-    pub fn run(
-        folder: &CrawlDir,
-        mut state: Option<&Db>,
-        before: Time,
-        dry_run: bool,
-        mut announce: impl FnMut(Vec<u8>, Vec<(Link, CaptureLocation)>) -> Result<()>,
-    ) -> Result<Self> {
-        let (mut survey, mut amendments) = (
-            Survey::of(folder, before)?,
-            Corrections::read(&folder.journal())?,
-        );
-        let (mut events, now) = (
-            journal::JournalEncoder::new(0)?,
-            timestamp(SystemTime::now()),
-        );
-        let (mut tally, mut captures) =
-            (Self::default(), ArchiveScan::new(folder, "Pruning", false)?);
-        let mut next = captures.next()?;
-        while let Some(file) = next.as_ref().map(|capture| capture.place.file) {
-            let (mut kept, mut emptied, removed_before) = (Vec::new(), Vec::new(), tally.removed);
-            while let Some(capture) = next.take_if(|capture| capture.place.file == file) {
-                let is_old = capture.at() < before;
-                let stays = !is_old || survey.is_needed(&capture)?;
-                let Capture {
-                    place,
-                    extent,
-                    link,
-                    ..
-                } = capture;
-                if stays {
-                    (tally.kept, tally.needed) = (tally.kept + 1, tally.needed + u64::from(is_old));
-                    kept.push((place.offset, extent));
-                } else {
-                    (tally.removed, tally.bytes) = (tally.removed + 1, tally.bytes + extent.size());
-                    if link.kind != LinkKind::Robots && !amendments.is_replaced(place)? {
-                        tally.emptied +=
-                            u64::from(!matches!(link.kind, LinkKind::Probe | LinkKind::Resource));
-                        emptied.push((link.clone(), place));
-                        events.push(&now, JournalEvent::Pruned { link, place })?;
-                    }
-                }
-                next = captures.next()?;
-            }
-            let (frames, _) = events.take()?;
-            if !dry_run && tally.removed > removed_before {
-                let mut appender = journal::JournalWriter::open(&folder.journal())?;
-                if let Some(state) = state.take() {
-                    survey.journal_queued(state, &mut appender)?;
-                }
-                appender.append(&frames)?;
-                announce(frames, emptied)?;
-                Source::open(&folder.archive(), file)?.keep_only(&kept, next.is_none())?;
-            }
-        }
-        Ok(tally)
+        let (frames, _) = events.take()?;
+        journal.append(&frames)
     }
 }

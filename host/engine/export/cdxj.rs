@@ -1,4 +1,5 @@
-//! The index that replay tools read: every version of every URL, and where it lies.
+//! CDXJ, the index that replay tools read: every capture of every URL, and where it is in the
+//! archive.
 
 use std::io::Write;
 
@@ -8,10 +9,13 @@ use crawlhost_model::response::Truncation;
 use crawlhost_model::web::mime;
 use serde_json::json;
 
+use super::context::ExportContext;
+use super::sink::Sink;
 use super::sorter::Sorter;
-use super::{ArchiveScan, Export, Sink, surt};
+use super::surt;
 
-/// `None` for a capture that would be replayed as an empty page.
+/// Returns the index line of a capture whose response record has this position in `filename`.
+/// Returns `None` for a capture that would be replayed as an empty page.
 pub fn line(capture: &Capture, filename: &str, offset: u64, length: u64) -> Option<String> {
     let Capture { link, response, .. } = capture;
     if response.status == 304 || response.truncation == Some(Truncation::Unwanted) {
@@ -23,6 +27,7 @@ pub fn line(capture: &Capture, filename: &str, offset: u64, length: u64) -> Opti
             .mime
             .unwrap_or("unk".into()),
     };
+    // YYYYMMDDhhmmss
     let time: String = capture
         .date
         .chars()
@@ -41,30 +46,30 @@ pub fn line(capture: &Capture, filename: &str, offset: u64, length: u64) -> Opti
     Some(format!("{} {time} {fields}", surt::key(&link.url)))
 }
 
-impl Export {
-    pub fn cdxj(&self, out: &mut Sink) -> Result<u64> {
-        let (mut captures, mut sorter) = (
-            ArchiveScan::new(&self.folder, "Indexing", self.quiet)?,
-            Sorter::default(),
-        );
-        let (mut file, mut name, mut written) = (0, String::new(), 0);
-        while let Some(capture) = captures.next()? {
-            let (number, extent) = (capture.place.file, capture.extent);
-            if std::mem::replace(&mut file, number) != number {
-                name = Source::open(&self.folder.archive(), number)?.name();
-            }
-            line(
-                &capture,
-                &name,
-                extent.answer,
-                extent.conversion - extent.answer,
-            )
-            .map_or(Ok(()), |line| sorter.push(line))?;
+/// Writes the sorted index, and returns the number of lines.
+pub fn export(context: &ExportContext, out: &mut Sink) -> Result<u64> {
+    let mut captures = context.scan("Indexing")?;
+    let mut sorter = Sorter::default();
+    // Archive files are numbered from 1.
+    let mut file_number = 0;
+    let mut file_name = String::new();
+    while let Some(capture) = captures.next()? {
+        if capture.place.file != file_number {
+            file_number = capture.place.file;
+            file_name = Source::open(&context.dir.archive(), file_number)?.name();
         }
-        sorter.finish(|line| {
-            written += 1;
-            Ok(writeln!(out, "{line}")?)
-        })?;
-        Ok(written)
+        let offset = capture.extent.answer;
+        let length = capture.extent.conversion - offset;
+        if let Some(line) = line(&capture, &file_name, offset, length) {
+            sorter.push(line)?;
+        }
     }
+
+    let mut written = 0;
+    sorter.finish(|line| {
+        writeln!(out, "{line}")?;
+        written += 1;
+        Ok(())
+    })?;
+    Ok(written)
 }

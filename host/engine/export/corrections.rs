@@ -1,4 +1,5 @@
-//! What the journal adds to the archive: later results, shorter paths, and failures.
+//! What the journal adds to the archive: which captures have been replaced, which were later
+//! reached by a shorter path, and which URLs failed.
 
 use std::path::Path;
 
@@ -14,111 +15,136 @@ use super::row::Row;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Correction {
+    /// The URL has a later result.
     Replaced,
+    /// The URL was later found at this lower depth.
     Depth(u16),
 }
 
+/// The journal's corrections to the archive, indexed for look-up.
 pub struct Corrections {
+    /// Keyed by the location of the capture.
     captures: TempMap<Correction>,
-    /// For each URL whose latest result is a failure, the number of that entry.
+    /// For each URL whose latest result is a failure, the number of that journal entry.
     failures: TempMap<Option<u64>>,
 }
 
-fn for_each_entry(
-    journal: &Path,
-    warn: bool,
-    mut visit: impl FnMut(u64, JournalEntry) -> Result<()>,
-) -> Result<()> {
-    let (mut reader, mut numbers) = (JournalReader::from(journal, 0)?, 0..);
-    while let Some(frame) = reader.next()? {
-        match frame {
-            Frame::Entries(entries) => entries
-                .into_iter()
-                .zip(&mut numbers)
-                .try_for_each(|(entry, n)| visit(n, entry))?,
-            Frame::Damage(damage) if warn && !damage.torn => tracing::warn!("{damage}"),
-            Frame::Damage(_) => {}
+impl Corrections {
+    /// Reads a journal, and warns of any damage to it.
+    pub fn read(journal: &Path) -> Result<Self> {
+        Self::from_journal(journal, true)
+    }
+
+    /// Reads a journal whose damage has been reported already.
+    pub(super) fn read_quietly(journal: &Path) -> Result<Self> {
+        Self::from_journal(journal, false)
+    }
+
+    fn from_journal(journal: &Path, warn_of_damage: bool) -> Result<Self> {
+        let mut corrections = Self {
+            captures: TempMap::new(),
+            failures: TempMap::new(),
+        };
+        for_each_entry(journal, warn_of_damage, |number, entry| {
+            corrections.record(number, entry.event)
+        })?;
+        Ok(corrections)
+    }
+
+    fn record(&mut self, entry_number: u64, event: JournalEvent) -> Result<()> {
+        match event {
+            JournalEvent::Failed { link, .. } if link.kind != LinkKind::Probe => self
+                .failures
+                .put(Key::of_url(&link.url), Some(entry_number)),
+            JournalEvent::Replaced { url, place } => match place {
+                Some(location) => self.captures.put(location.key(), Correction::Replaced),
+                None => self.failures.put(Key::of_url(&url), None),
+            },
+            JournalEvent::Lowered { place, depth, .. } => self.lower_depth(place, depth),
+            _ => Ok(()),
         }
     }
-    Ok(())
-}
 
-impl Corrections {
-    pub fn read(journal: &Path) -> Result<Self> {
-        Self::gather(journal, true)
+    fn lower_depth(&mut self, location: CaptureLocation, depth: u16) -> Result<()> {
+        match self.captures.get(location.key())? {
+            Some(Correction::Replaced) => Ok(()),
+            Some(Correction::Depth(lowest)) if lowest <= depth => Ok(()),
+            _ => self.captures.put(location.key(), Correction::Depth(depth)),
+        }
     }
 
-    /// For a second reading, which need not report damage again.
-    pub(super) fn read_quietly(journal: &Path) -> Result<Self> {
-        Self::gather(journal, false)
+    /// Returns whether the URL of this capture has a later result.
+    pub fn is_replaced(&mut self, location: CaptureLocation) -> Result<bool> {
+        Ok(self.captures.get(location.key())? == Some(Correction::Replaced))
     }
 
-    fn gather(journal: &Path, warn: bool) -> Result<Self> {
-        let (mut captures, mut failures) = (TempMap::new(), TempMap::new());
-        for_each_entry(journal, warn, |number, entry| match entry.event {
-            JournalEvent::Failed { link, .. } if link.kind != LinkKind::Probe => {
-                failures.put(Key::of_url(&link.url), Some(number))
-            }
-            JournalEvent::Replaced {
-                place: Some(place), ..
-            } => captures.put(place.key(), Correction::Replaced),
-            JournalEvent::Replaced { url, place: None } => failures.put(Key::of_url(&url), None),
-            JournalEvent::Lowered { place, depth, .. } => match captures.get(place.key())? {
-                Some(Correction::Replaced) => Ok(()),
-                Some(Correction::Depth(least)) if least <= depth => Ok(()),
-                _ => captures.put(place.key(), Correction::Depth(depth)),
-            },
-            _ => Ok(()),
-        })?;
-        Ok(Self { captures, failures })
-    }
-
-    pub fn is_replaced(&mut self, place: CaptureLocation) -> Result<bool> {
-        Ok(self.captures.get(place.key())? == Some(Correction::Replaced))
-    }
-
+    /// Returns whether the latest result of a URL is a failure.
     pub(super) fn has_failed(&mut self, url: Key) -> Result<bool> {
         Ok(self.failures.get(url)?.flatten().is_some())
     }
 
-    /// Returns whether it is its URL's latest capture. One that the journal has yet to hear of does not count,
-    /// or a running crawl would give two versions.
-    pub(super) fn amend(&mut self, capture: &mut Capture) -> Result<bool> {
+    /// Corrects a capture's depth, and returns whether it is the latest capture of its URL.
+    ///
+    /// A replacement that the journal does not have yet does not count, or the export of a running
+    /// crawl would have both versions.
+    pub(super) fn apply(&mut self, capture: &mut Capture) -> Result<bool> {
         match self.captures.get(capture.place.key())? {
             Some(Correction::Replaced) => return Ok(false),
             Some(Correction::Depth(depth)) => {
-                capture.link.provenance.depth = capture.link.provenance.depth.min(depth)
+                let provenance = &mut capture.link.provenance;
+                provenance.depth = provenance.depth.min(depth);
             }
             None => {}
         }
-        capture
-            .annotations
-            .replaces
-            .map_or(Ok(true), |earlier| self.is_replaced(earlier))
+        match capture.annotations.replaces {
+            Some(previous) => self.is_replaced(previous),
+            None => Ok(true),
+        }
     }
 
+    /// Passes `visit` a row for each URL whose latest result is a failure.
     pub(super) fn for_each_failure(
         &mut self,
         journal: &Path,
-        mut write: impl FnMut(Row) -> Result<()>,
+        mut visit: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
         if self.failures.is_empty() {
             return Ok(());
         }
-        for_each_entry(
-            journal,
-            false,
-            |number, JournalEntry { at, event }| match event {
-                JournalEvent::Failed { link, error }
-                    if self.failures.get(Key::of_url(&link.url))? == Some(Some(number)) =>
-                {
-                    write(Row {
-                        error: Some(error),
-                        ..Row::new(link, at)
-                    })
-                }
-                _ => Ok(()),
-            },
-        )
+        for_each_entry(journal, false, |number, entry| {
+            let JournalEvent::Failed { link, error } = entry.event else {
+                return Ok(());
+            };
+            let latest_failure = self.failures.get(Key::of_url(&link.url))?.flatten();
+            if latest_failure != Some(number) {
+                return Ok(());
+            }
+            let mut row = Row::new(link, entry.at);
+            row.error = Some(error);
+            visit(row)
+        })
     }
+}
+
+/// Passes each entry of a journal to `visit`, with its number.
+fn for_each_entry(
+    journal: &Path,
+    warn_of_damage: bool,
+    mut visit: impl FnMut(u64, JournalEntry) -> Result<()>,
+) -> Result<()> {
+    let mut reader = JournalReader::from(journal, 0)?;
+    let mut number = 0;
+    while let Some(frame) = reader.next()? {
+        match frame {
+            Frame::Entries(entries) => {
+                for entry in entries {
+                    visit(number, entry)?;
+                    number += 1;
+                }
+            }
+            Frame::Damage(damage) if warn_of_damage && !damage.torn => tracing::warn!("{damage}"),
+            Frame::Damage(_) => {}
+        }
+    }
+    Ok(())
 }

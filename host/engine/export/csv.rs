@@ -1,11 +1,11 @@
-//! RFC 4180, with cells that a spreadsheet takes as text.
+//! Writes CSV (RFC 4180), with cells that a spreadsheet never takes for a formula.
 
 use anyhow::Result;
 use serde_json::Value;
 
-use super::Row;
+use super::row::Row;
 
-/// The text comes last, where its length pushes nothing out of sight.
+/// The columns of a CSV export. The text comes last, where its length pushes nothing out of sight.
 pub const COLUMNS: [&str; 17] = [
     "url",
     "status",
@@ -26,42 +26,44 @@ pub const COLUMNS: [&str; 17] = [
     "text",
 ];
 
+/// Formats a row as a line with the [`COLUMNS`].
 pub fn row(row: &Row) -> Result<Vec<u8>> {
     let mut values = serde_json::to_value(row)?;
     values["directives"] = row.directives.join(", ").into();
-    values["handler"] = row
-        .handler
-        .as_ref()
-        .map(|handler| handler.name.as_str())
-        .into();
-    Ok(line(COLUMNS.map(|column| match values[column].take() {
+    let handler_name = row.handler.as_ref().map(|handler| handler.name.as_str());
+    values["handler"] = handler_name.into();
+    let cells = COLUMNS.map(|column| match values[column].take() {
         Value::Null => String::new(),
         Value::String(text) => text,
         other => other.to_string(),
-    })))
+    });
+    Ok(line(cells))
 }
 
+/// Escapes cells, and joins them into a line.
 pub fn line(cells: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<u8> {
-    let mut line = cells
+    let escaped: Vec<_> = cells
         .into_iter()
-        .map(|text| cell(text.as_ref()))
-        .collect::<Vec<_>>()
-        .join(",");
+        .map(|cell| escape(cell.as_ref()))
+        .collect();
+    let mut line = escaped.join(",");
     line.push_str("\r\n");
     line.into_bytes()
 }
 
-fn cell(text: &str) -> String {
-    // Many readers stop at a NUL, and the rest could steer a terminal.
+fn escape(text: &str) -> String {
+    // Many readers stop at a NUL, and other control characters could send commands to a terminal.
     let text = text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ");
     let is_formula = text
         .trim_start()
         .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     let guard = if is_formula { "'" } else { "" };
-    // In some countries a spreadsheet splits at semicolons, which would start a cell that has no guard.
-    match text.contains([',', '"', '\n', '\t', ';']) {
-        true => format!("\"{guard}{}\"", text.replace('"', "\"\"")),
-        false => format!("{guard}{text}"),
+    // In some countries a spreadsheet splits at semicolons, which would start a cell with no guard.
+    let needs_quotes = text.contains([',', '"', '\n', '\t', ';']);
+    if needs_quotes {
+        format!("\"{guard}{}\"", text.replace('"', "\"\""))
+    } else {
+        format!("{guard}{text}")
     }
 }
 

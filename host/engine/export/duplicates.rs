@@ -1,7 +1,7 @@
-//! Checks that a page is still a duplicate of the one that it was when it was fetched.
+//! Checks that a page which was a duplicate when it was fetched still is one.
 //!
-//! The original may since have changed or gone, or this export may leave it out. A copy that was left out too would
-//! take the text out of the corpus.
+//! The original may since have changed or gone, or this export may leave it out. Leaving the copy
+//! out too would drop the text from the export altogether.
 
 use std::sync::Mutex;
 
@@ -15,127 +15,162 @@ use crawlhost_util::sync::lock;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{ArchiveScan, Corrections, Export, Row};
+use super::context::ExportContext;
+use super::corrections::Corrections;
+use super::row::{ParsedCapture, Row};
 use crate::process::Parser;
-use crate::process::reprint::is_reprint;
+use crate::process::near_duplicate::is_near_duplicate;
 
-/// A URL's latest capture.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Latest {
-    place: CaptureLocation,
+struct LatestCapture {
+    location: CaptureLocation,
     payload: Key,
     changed_at: Time,
 }
 
+/// An index of the latest capture of each URL.
 struct Index {
-    by_url: TempMap<Latest>,
+    by_url: TempMap<LatestCapture>,
     /// Of the latest captures with each payload, the first in the archive.
     by_payload: TempMap<CaptureLocation>,
 }
 
-/// It takes a pass over the archive, which is made when the first duplicate turns up.
-#[derive(Default)]
-pub struct Originals(Mutex<Option<Index>>);
-
-/// An error page never stands for a good one with the same bytes.
-fn payload_key(capture: &Capture) -> Key {
-    let is_good = capture.response.is_success() || capture.is_unmodified();
-    Key::new(
-        0,
-        xxh3_64_with_seed(capture.digest.as_bytes(), is_good.into()),
-    )
+impl Index {
+    fn build(context: &ExportContext) -> Result<Self> {
+        let mut by_url = TempMap::new();
+        let mut by_payload = TempMap::new();
+        let mut corrections = Corrections::read_quietly(&context.dir.journal())?;
+        let mut captures = context.scan("Checking duplicates")?.without_warnings();
+        while let Some(mut capture) = captures.next()? {
+            if !capture.link.kind.is_counted() || !corrections.apply(&mut capture)? {
+                continue;
+            }
+            let payload = payload_key(&capture);
+            let latest = LatestCapture {
+                location: capture.place,
+                payload,
+                changed_at: capture.history().changed_at,
+            };
+            by_url.put(Key::of_url(&capture.link.url), latest)?;
+            if by_payload.get(payload)?.is_none() {
+                by_payload.put(payload, capture.place)?;
+            }
+        }
+        Ok(Self { by_url, by_payload })
+    }
 }
 
-impl Export {
+/// Returns the key of a capture's payload. An error page has another key than a good page with the
+/// same bytes, so that it is never taken for that page's original.
+fn payload_key(capture: &Capture) -> Key {
+    let is_good = capture.response.is_success() || capture.is_unmodified();
+    let hash = xxh3_64_with_seed(capture.digest.as_bytes(), is_good.into());
+    Key::new(0, hash)
+}
+
+/// Checks rows' claims to be duplicates. All threads of an export share one.
+pub struct DuplicateChecker<'a> {
+    context: &'a ExportContext,
+    /// Built when the first duplicate turns up, because it takes a pass over the archive.
+    index: Mutex<Option<Index>>,
+}
+
+impl<'a> DuplicateChecker<'a> {
+    pub fn new(context: &'a ExportContext) -> Self {
+        Self {
+            context,
+            index: Mutex::new(None),
+        }
+    }
+
     /// Corrects the row's `duplicate_of` and `near_duplicate_of`.
-    pub(super) fn check_duplicate(
-        &self,
-        row: &mut Row,
-        capture: &Capture,
-        reader: &mut Parser,
-    ) -> Result<()> {
-        let Some(url) = row.duplicate_of.as_ref().or(row.near_duplicate_of.as_ref()) else {
+    pub fn check(&self, parsed: &mut ParsedCapture, parser: &mut Parser) -> Result<()> {
+        let ParsedCapture { row, capture, .. } = parsed;
+        let Some(original_url) = row.duplicate_of.as_ref().or(row.near_duplicate_of.as_ref())
+        else {
             return Ok(());
         };
         let payload = payload_key(capture);
-        let (latest, first) = self.look_up(url, payload)?;
-        let is_exact = row.duplicate_of.take().is_some();
-        row.near_duplicate_of = None;
-        let place = match latest {
-            Some(latest) if !is_exact || latest.payload == payload => Some(latest.place),
-            // The first of the copies that are left takes the original's place.
-            _ => first.filter(|first| is_exact && *first != capture.place),
-        };
-        let archive = self.folder.archive();
-        if let Some(original) = place.and_then(|place| read_as_stored(&archive, place).ok()) {
-            if is_exact && !self.selection.skips_by_directive() {
-                row.duplicate_of = Some(original.link.url);
-                return Ok(());
-            }
-            let (original, ..) = self.unchecked_row(
-                original,
-                reader,
-                Wants {
-                    content: true,
-                    ..Wants::default()
-                },
-            );
-            if is_exact && !self.selection.refuses_directives_of(&original) {
-                row.duplicate_of = Some(original.url);
-                return Ok(());
-            }
-            // Two pages that were each taken for the other's reprint must not both be left out.
-            let stands = original.is_success()
-                && original.near_duplicate_of.is_none()
-                && !self.selection.skips(&original);
-            if !is_exact && stands && is_reprint(row.as_text(), original.as_text()) {
-                row.near_duplicate_of = Some(original.url);
-                return Ok(());
-            }
+        let (original, first_with_payload) = self.look_up(original_url, payload)?;
+
+        if row.duplicate_of.is_some() {
+            let location = match original {
+                Some(original) if original.payload == payload => Some(original.location),
+                // The first of the remaining copies becomes the original.
+                _ => first_with_payload.filter(|first| *first != capture.place),
+            };
+            row.duplicate_of = location.and_then(|location| self.confirm_exact(location, parser));
+            row.near_duplicate_of = None;
+        } else {
+            row.near_duplicate_of =
+                original.and_then(|original| self.confirm_near(row, original.location, parser));
         }
-        row.original_changed_at = latest.map(|latest| latest.changed_at);
+        if row.duplicate_of.is_none() && row.near_duplicate_of.is_none() {
+            row.original_changed_at = original.map(|original| original.changed_at);
+        }
         Ok(())
     }
 
+    /// Returns the latest capture of `url`, and the first capture with `payload`.
     fn look_up(
         &self,
         url: &str,
         payload: Key,
-    ) -> Result<(Option<Latest>, Option<CaptureLocation>)> {
-        let mut index = lock(&self.originals.0);
-        let index = match &mut *index {
+    ) -> Result<(Option<LatestCapture>, Option<CaptureLocation>)> {
+        let mut guard = lock(&self.index);
+        let index = match &mut *guard {
             Some(index) => index,
-            none => none.insert(self.index_latest()?),
+            None => guard.insert(Index::build(self.context)?),
         };
-        Ok((
-            index.by_url.get(Key::of_url(url))?,
-            index.by_payload.get(payload)?,
-        ))
+        let latest = index.by_url.get(Key::of_url(url))?;
+        let first_with_payload = index.by_payload.get(payload)?;
+        Ok((latest, first_with_payload))
     }
 
-    fn index_latest(&self) -> Result<Index> {
-        let mut index = Index {
-            by_url: TempMap::new(),
-            by_payload: TempMap::new(),
-        };
-        let mut amendments = Corrections::read_quietly(&self.folder.journal())?;
-        let mut captures =
-            ArchiveScan::new(&self.folder, "Checking duplicates", self.quiet)?.without_warnings();
-        while let Some(mut capture) = captures.next()? {
-            if !capture.link.kind.is_counted() || !amendments.amend(&mut capture)? {
-                continue;
-            }
-            let payload = payload_key(&capture);
-            let latest = Latest {
-                place: capture.place,
-                payload,
-                changed_at: capture.history().changed_at,
-            };
-            index.by_url.put(Key::of_url(&capture.link.url), latest)?;
-            if index.by_payload.get(payload)?.is_none() {
-                index.by_payload.put(payload, capture.place)?;
-            }
+    /// Returns the URL of an exact copy's original, unless its directives keep it out of the
+    /// export.
+    fn confirm_exact(&self, location: CaptureLocation, parser: &mut Parser) -> Option<String> {
+        let filter = &self.context.filter;
+        let capture = self.read(location)?;
+        if !filter.skips_any_directive() {
+            return Some(capture.link.url);
         }
-        Ok(index)
+        let original = self.row_with_content(capture, parser);
+        if filter.skips_for_directive(&original) {
+            return None;
+        }
+        Some(original.url)
+    }
+
+    /// Returns the URL of a near-duplicate's original, if it is exported and is still much the
+    /// same.
+    fn confirm_near(
+        &self,
+        copy: &Row,
+        location: CaptureLocation,
+        parser: &mut Parser,
+    ) -> Option<String> {
+        let original = self.row_with_content(self.read(location)?, parser);
+        // Two pages that were each taken for a near-duplicate of the other must not both be left
+        // out.
+        let is_exported = original.is_success()
+            && original.near_duplicate_of.is_none()
+            && !self.context.filter.skips(&original);
+        if !is_exported || !is_near_duplicate(copy.page_text(), original.page_text()) {
+            return None;
+        }
+        Some(original.url)
+    }
+
+    fn read(&self, location: CaptureLocation) -> Option<Capture> {
+        read_as_stored(&self.context.dir.archive(), location).ok()
+    }
+
+    fn row_with_content(&self, capture: Capture, parser: &mut Parser) -> Row {
+        let wants = Wants {
+            content: true,
+            ..Wants::default()
+        };
+        self.context.parse(capture, parser, wants).row
     }
 }

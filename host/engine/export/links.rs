@@ -1,4 +1,4 @@
-//! Every link of every page, with what became of its target.
+//! The `links` format: every link of every page, with the status of its target.
 
 use std::io::Write;
 
@@ -9,82 +9,96 @@ use crawlhost_model::page::Outlink;
 use crawlhost_plugin::Wants;
 use crawlhost_state::TempMap;
 
-use super::selection::RowVerdict;
-use super::{ArchiveScan, Corrections, Export, Sink, Skip, csv};
+use super::context::ExportContext;
+use super::corrections::Corrections;
+use super::csv;
+use super::duplicates::DuplicateChecker;
+use super::filter::{RowVerdict, Skip};
+use super::pipeline::{NEVER_FORCE, map_captures};
+use super::row::ParsedCapture;
+use super::sink::Sink;
 use crate::process::{Parser, links};
 
-impl Export {
-    pub fn links(&self, out: &mut Sink) -> Result<u64> {
-        let (mut statuses, mut written) = (self.statuses()?, 0);
-        let [amendments, failures] = [(); 2].map(|()| Corrections::read(&self.folder.journal()));
-        let mut failures = failures?;
-        out.write_all(&csv::line(["source", "target", "text", "kind", "status"]))?;
-        let write = |links: Vec<Outlink>| {
-            for Outlink { id, link } in links {
-                let status = match statuses.get(id.key)? {
-                    Some(status) => status.to_string(),
-                    None if failures.has_failed(id.key)? => "failed".into(),
-                    None => String::new(),
-                };
-                let source = link.referrer.as_deref().unwrap_or_default();
-                out.write_all(&csv::line([
-                    source,
-                    &link.url,
-                    &link.text,
-                    link.kind.name(),
-                    &status,
-                ]))?;
-                written += 1;
-            }
-            Ok(())
-        };
-        self.pages(
-            &mut amendments?,
-            &|_| false,
-            |capture, reader| self.links_of(capture, reader),
-            write,
-        )?;
-        Ok(written)
-    }
+/// Writes the table of links, and returns the number of links.
+pub fn export(context: &ExportContext, out: &mut Sink) -> Result<u64> {
+    let mut statuses = read_statuses(context)?;
+    // The thread that reads the archive and the one that writes each need their own.
+    let mut corrections = Corrections::read(&context.dir.journal())?;
+    let mut failures = Corrections::read(&context.dir.journal())?;
+    let duplicates = DuplicateChecker::new(context);
 
-    fn links_of(&self, capture: Capture, reader: &mut Parser) -> Result<Vec<Outlink>> {
-        // Only the main content can confirm a near-duplicate.
-        let content = self.selection.skip.contains(&Skip::NearDuplicates);
-        let wants = Wants {
-            content,
-            ..self.appetite.wants(&self.lineup)
-        };
-        let (mut row, reading, Capture { link, response, .. }) =
-            match self.selection.skip.is_empty() {
-                true => self.unchecked_row(capture, reader, wants),
-                false => self.row(capture, reader, wants)?,
+    out.write_all(&csv::line(["source", "target", "text", "kind", "status"]))?;
+    let mut written = 0;
+    let extract = |capture, parser: &mut Parser| outlinks(context, &duplicates, capture, parser);
+    let write = |outlinks: Vec<Outlink>| {
+        for Outlink { id, link } in outlinks {
+            let status = match statuses.get(id.key)? {
+                Some(status) => status.to_string(),
+                None if failures.has_failed(id.key)? => "failed".into(),
+                None => String::new(),
             };
-        let found = match self.selection.judge(&mut row, &self.terms) {
-            RowVerdict::Wanted if response.location().is_some() => {
-                let mut target = links::redirect(&link, &response, 0);
-                target
-                    .iter_mut()
-                    .for_each(|target| target.kind = LinkKind::Redirect);
-                target
-            }
-            RowVerdict::Wanted if row.is_success() => {
-                links::on_page(&link, reading, 0, &self.appetite, &self.lineup)
-            }
-            _ => Vec::new(),
-        };
-        Ok(links::identify(&link, found, &self.appetite.partitioner))
+            let source = link.referrer.as_deref().unwrap_or_default();
+            let cells = [source, &link.url, &link.text, link.kind.name(), &status];
+            out.write_all(&csv::line(cells))?;
+            written += 1;
+        }
+        Ok(())
+    };
+    map_captures(context, &mut corrections, NEVER_FORCE, extract, write)?;
+    Ok(written)
+}
+
+/// Returns the links of a capture, or none if the filter leaves it out.
+fn outlinks(
+    context: &ExportContext,
+    duplicates: &DuplicateChecker,
+    capture: Capture,
+    parser: &mut Parser,
+) -> Result<Vec<Outlink>> {
+    let filter = &context.filter;
+    let wants = Wants {
+        // Only the main content can confirm a near-duplicate.
+        content: filter.skip.contains(&Skip::NearDuplicates),
+        ..context.config.wants(&context.plugins)
+    };
+    let mut parsed = context.parse(capture, parser, wants);
+    if !filter.skip.is_empty() {
+        duplicates.check(&mut parsed, parser)?;
+    }
+    let ParsedCapture {
+        mut row,
+        result,
+        capture,
+    } = parsed;
+    if filter.apply(&mut row, &context.terms) != RowVerdict::Wanted {
+        return Ok(Vec::new());
     }
 
-    fn statuses(&self) -> Result<TempMap<u16>> {
-        let (mut statuses, mut captures) = (
-            TempMap::new(),
-            ArchiveScan::new(&self.folder, "Reading statuses", self.quiet)?,
-        );
-        while let Some(capture) = captures.next()? {
-            if !capture.is_unmodified() {
-                statuses.put(Key::of_url(&capture.link.url), capture.response.status)?;
-            }
+    let source = &capture.link;
+    let mut found = Vec::new();
+    if capture.response.location().is_some() {
+        if let Some(mut target) = links::redirect(source, &capture.response, 0) {
+            target.kind = LinkKind::Redirect;
+            found.push(target);
         }
-        Ok(statuses)
+    } else if row.is_success() {
+        found = links::on_page(source, result, 0, &context.config, &context.plugins);
     }
+    Ok(links::to_outlinks(
+        source,
+        found,
+        &context.config.partitioner,
+    ))
+}
+
+/// Returns the latest HTTP status of each URL, ignoring 304s.
+fn read_statuses(context: &ExportContext) -> Result<TempMap<u16>> {
+    let mut statuses = TempMap::new();
+    let mut captures = context.scan("Reading statuses")?;
+    while let Some(capture) = captures.next()? {
+        if !capture.is_unmodified() {
+            statuses.put(Key::of_url(&capture.link.url), capture.response.status)?;
+        }
+    }
+    Ok(statuses)
 }

@@ -1,4 +1,4 @@
-//! A page as a Markdown file, with its other columns as front matter, and that file's name.
+//! Formats a page as a Markdown file, with its other columns as front matter, and names that file.
 
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -9,10 +9,12 @@ use crawlhost_util::format::clip;
 use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};
 
-use super::Row;
+use super::row::Row;
 
+/// The folders of a URL's path beyond this depth are left out of its file's path.
 const MAX_FOLDERS: usize = 8;
 const MAX_NAME_BYTES: usize = 80;
+/// The columns that go in the front matter. [`is_export_of`] relies on `url` being first.
 const FRONT_MATTER: [&str; 11] = [
     "url",
     "title",
@@ -26,89 +28,103 @@ const FRONT_MATTER: [&str; 11] = [
     "directives",
     "fields",
 ];
-const ABOUT_THE_VISIT: [&str; 3] = ["fetched_at", "changed_at", "change"];
+/// The columns that describe a visit, and not the page.
+const VISIT_COLUMNS: [&str; 3] = ["fetched_at", "changed_at", "change"];
 
-/// The file of a row. `None` if the row is no page.
+/// Returns the Markdown file for a row, or `None` if the row is not a page.
 pub fn document(row: &Row) -> Result<Option<String>> {
-    let is_list = row
+    let is_sitemap = row
         .mime
         .as_ref()
         .is_some_and(|mime| mime.contains("sitemap"));
-    let body = match (&row.markdown, &row.text) {
-        _ if !row.is_success() || is_list => return Ok(None),
-        (Some(markdown), _) => markdown.clone(),
-        (None, Some(text)) => text
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(paragraph)
-            .collect(),
-        (None, None) => return Ok(None),
+    if !row.is_success() || is_sitemap {
+        return Ok(None);
+    }
+    let body = if let Some(markdown) = &row.markdown {
+        markdown.clone()
+    } else if let Some(text) = &row.text {
+        let lines = text.lines().filter(|line| !line.trim().is_empty());
+        lines.map(paragraph).collect()
+    } else {
+        return Ok(None);
     };
-    with_front_matter(row, &body).map(Some)
+    Ok(Some(with_front_matter(row, &body)?))
 }
 
 pub fn with_front_matter(row: &Row, body: &str) -> Result<String> {
-    Ok(format!(
-        "---\n{}---\n\n{}\n",
-        front_matter(row)?,
-        body.trim_end()
-    ))
+    let front_matter = front_matter(row)?;
+    Ok(format!("---\n{front_matter}---\n\n{}\n", body.trim_end()))
 }
 
-/// Whether an export wrote this for the URL, going by its first lines.
-pub fn is_for(file: &str, url: &str) -> bool {
+/// Returns whether an export wrote this file for `url`, going by its first two lines.
+pub fn is_export_of(file: &str, url: &str) -> bool {
     let mut lines = file.lines();
-    let named = |line: &str| serde_json::from_str::<String>(line.strip_prefix("url: ")?).ok();
-    lines.next() == Some("---")
-        && lines
-            .next()
-            .and_then(named)
-            .is_some_and(|named| named == url)
-}
-
-/// Whether two files differ in no more than when their page was visited.
-pub fn say_the_same(one: &str, other: &str) -> bool {
-    fn lasting(file: &str) -> (Vec<&str>, &str) {
-        let (front_matter, body) = file.split_once("\n---\n").unwrap_or(("", file));
-        let is_lasting = |line: &&str| {
-            !line
-                .split_once(": ")
-                .is_some_and(|(name, _)| ABOUT_THE_VISIT.contains(&name))
-        };
-        (front_matter.lines().filter(is_lasting).collect(), body)
+    if lines.next() != Some("---") {
+        return false;
     }
-    lasting(one) == lasting(other)
+    let Some(quoted_url) = lines.next().and_then(|line| line.strip_prefix("url: ")) else {
+        return false;
+    };
+    serde_json::from_str::<String>(quoted_url).is_ok_and(|file_url| file_url == url)
 }
 
-/// JSON is YAML, once the characters that YAML forbids or takes for line ends are escaped too.
+/// Returns whether two files differ in no more than when their page was visited.
+pub fn same_content(left: &str, right: &str) -> bool {
+    without_visit_columns(left) == without_visit_columns(right)
+}
+
+/// Returns the lines of a file's front matter that are about the page, and the file's body.
+fn without_visit_columns(file: &str) -> (Vec<&str>, &str) {
+    let (front_matter, body) = file.split_once("\n---\n").unwrap_or(("", file));
+    let is_about_visit = |line: &str| {
+        line.split_once(": ")
+            .is_some_and(|(name, _)| VISIT_COLUMNS.contains(&name))
+    };
+    let lines = front_matter.lines().filter(|line| !is_about_visit(line));
+    (lines.collect(), body)
+}
+
+/// Formats a row's columns as YAML. Each value is JSON, which is valid YAML once a few more
+/// characters are escaped.
 fn front_matter(row: &Row) -> Result<String> {
-    let (values, mut lines) = (serde_json::to_value(row)?, String::new());
-    for (name, value) in FRONT_MATTER.map(|name| (name, values[name].to_string())) {
-        if !["null", "[]", "{}"].contains(&value.as_str()) {
-            write!(lines, "{name}: ")?;
-            for c in value.chars() {
-                match c.is_control()
-                    || matches!(
-                        c,
-                        '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-                    ) {
-                    true => write!(lines, "\\u{:04x}", u32::from(c))?,
-                    false => lines.push(c),
-                }
-            }
-            lines.push('\n');
+    let values = serde_json::to_value(row)?;
+    let mut yaml = String::new();
+    for name in FRONT_MATTER {
+        let json = values[name].to_string();
+        if ["null", "[]", "{}"].contains(&json.as_str()) {
+            continue;
         }
+        write!(yaml, "{name}: ")?;
+        for c in json.chars() {
+            if needs_yaml_escape(c) {
+                write!(yaml, "\\u{:04x}", u32::from(c))?;
+            } else {
+                yaml.push(c);
+            }
+        }
+        yaml.push('\n');
     }
-    Ok(lines)
+    Ok(yaml)
 }
 
-/// A line of plain text, as Markdown that shows just that.
+/// Returns whether YAML forbids a character, or takes it for a line end.
+fn needs_yaml_escape(c: char) -> bool {
+    c.is_control()
+        || matches!(
+            c,
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
+}
+
+/// Escapes a line of plain text as a Markdown paragraph that shows just that text.
 fn paragraph(line: &str) -> String {
-    let (line, mut escaped) = (line.trim(), String::new());
-    let marker_at = line.find(|c: char| !c.is_ascii_digit());
-    for (at, c) in line.char_indices() {
-        let starts_block =
-            Some(at) == marker_at && if at == 0 { "#>-+=" } else { ".)" }.contains(c);
+    let line = line.trim();
+    let first_non_digit = line.find(|c: char| !c.is_ascii_digit());
+    let mut escaped = String::new();
+    for (index, c) in line.char_indices() {
+        // A block's marker is the first character, or follows the number of a list item.
+        let block_markers = if index == 0 { "#>-+=" } else { ".)" };
+        let starts_block = Some(index) == first_non_digit && block_markers.contains(c);
         if starts_block || "\\`*_[]<&|~".contains(c) {
             escaped.push('\\');
         }
@@ -117,44 +133,49 @@ fn paragraph(line: &str) -> String {
     escaped + "\n\n"
 }
 
-/// `example.com/docs/intro.html.0123456789abcdef.md`.
+/// Returns the path of a URL's file, such as `example.com/docs/intro.html.0123456789abcdef.md`.
 ///
-/// The hash of the whole URL keeps files apart whatever the names lose, on file systems that ignore case
-/// too. No folder ends in `.md`, so none takes a file's name.
+/// The hash of the whole URL keeps files apart whatever the names lose, even on file systems that
+/// ignore case.
 pub fn path_of(url: &str) -> PathBuf {
     let parts = UrlParts::of(url);
+    let host_and_port = parts.origin.rsplit('/').next().unwrap_or_default();
     let (folders, name) = parts.path.rsplit_once('/').unwrap_or_default();
-    let host = parts.origin.rsplit('/').next().unwrap_or_default();
-    let folders = [host].into_iter().chain(
-        folders
-            .split('/')
-            .filter(|name| !name.is_empty())
-            .take(MAX_FOLDERS),
-    );
-    let folder = |name| match safe_name(name) {
-        name if name.to_lowercase().ends_with(".md") => name + "_",
-        name => name,
-    };
+    let folders = folders.split('/').filter(|folder| !folder.is_empty());
+
+    let mut path = PathBuf::from(folder_name(host_and_port));
+    for folder in folders.take(MAX_FOLDERS) {
+        path.push(folder_name(folder));
+    }
     let name = if name.is_empty() {
         "index".into()
     } else {
         safe_name(name)
     };
     let hash = data_encoding::HEXLOWER.encode(&Sha256::digest(url)[..8]);
-    folders
-        .map(folder)
-        .chain([format!("{name}.{hash}.md")])
-        .collect()
+    path.push(format!("{name}.{hash}.md"));
+    path
 }
 
-/// Never empty, hidden, a way up or something that a shell would take for a flag.
+/// Returns a safe name that does not end in `.md`, so that no folder takes the name of a file.
+fn folder_name(segment: &str) -> String {
+    let mut name = safe_name(segment);
+    if name.to_lowercase().ends_with(".md") {
+        name.push('_');
+    }
+    name
+}
+
+/// Converts a path segment to a name that is never empty, hidden, `..` or like a command-line flag.
 fn safe_name(segment: &str) -> String {
     let is_safe = |c: char| c.is_alphanumeric() || matches!(c, '.' | '-');
     let name = percent_decode_str(segment)
         .decode_utf8_lossy()
         .replace(|c| !is_safe(c), "_");
-    let name = clip(&name, MAX_NAME_BYTES).trim_matches(['.', '-']);
-    if name.is_empty() { "_" } else { name }.into()
+    match clip(&name, MAX_NAME_BYTES).trim_matches(['.', '-']) {
+        "" => "_".into(),
+        name => name.into(),
+    }
 }
 
 #[cfg(test)]
@@ -180,46 +201,38 @@ mod tests {
             "%E6%97%A5",
             "\\",
         ];
-        let (mut rng, long) = (
-            fastrand::Rng::with_seed(1),
-            "/é".repeat(20) + &"é".repeat(300),
-        );
-        let mut url = || {
-            format!(
-                "http://a.test:81/{}",
-                (0..rng.usize(..5))
-                    .map(|_| *rng.choice(&pieces).unwrap())
-                    .collect::<String>()
-            )
-        };
-        let urls: HashSet<_> = (0..5000)
-            .map(|_| url())
-            .chain([format!("http://[::1]{long}")])
-            .collect();
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut urls = HashSet::new();
+        for _ in 0..5000 {
+            let mut url = String::from("http://a.test:81/");
+            for _ in 0..rng.usize(..5) {
+                url.push_str(rng.choice(&pieces).unwrap());
+            }
+            urls.insert(url);
+        }
+        urls.insert(format!(
+            "http://[::1]{}{}",
+            "/é".repeat(20),
+            "é".repeat(300)
+        ));
+
         let paths: HashSet<_> = urls
             .iter()
             .map(|url| PathBuf::from(path_of(url).to_str().unwrap().to_lowercase()))
             .collect();
         assert_eq!(paths.len(), urls.len());
         for path in &paths {
-            assert!(
-                path.components()
-                    .all(|part| matches!(part, Component::Normal(name) if name.len() < 128)),
-                "{path:?}"
-            );
-            assert!(
-                path.ancestors()
-                    .skip(1)
-                    .all(|folder| folder.extension().is_none_or(|it| it != "md")),
-                "{path:?}"
-            );
+            for component in path.components() {
+                let is_short_name =
+                    matches!(component, Component::Normal(name) if name.len() < 128);
+                assert!(is_short_name, "{path:?}");
+            }
+            for folder in path.ancestors().skip(1) {
+                assert_ne!(folder.extension(), Some("md".as_ref()), "{path:?}");
+            }
         }
-        assert!(
-            path_of("https://a.test/docs/caf%C3%A9.html?x")
-                .to_str()
-                .unwrap()
-                .starts_with("a.test/docs/café.html.")
-        );
+        let path = path_of("https://a.test/docs/caf%C3%A9.html?x");
+        assert!(path.to_str().unwrap().starts_with("a.test/docs/café.html."));
     }
 
     #[test]

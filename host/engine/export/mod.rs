@@ -1,85 +1,119 @@
-//! Turns a crawl into other formats. It reads only the archive and the journal, so it works while the crawl runs.
+//! Exports a crawl to other formats.
+//!
+//! An export reads only the archive and the journal, so it works while the crawl runs.
 
 mod cdxj;
-mod corpus;
+mod context;
 mod corrections;
 mod csv;
-mod draft;
 mod duplicates;
+mod filter;
 mod links;
 mod markdown;
+mod markdown_folder;
 mod pipeline;
 mod row;
 mod scan;
-mod selection;
 mod sink;
 mod sorter;
 mod surt;
+mod temp_output;
 mod terms;
 mod wacz;
 
+use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-pub use corpus::Edit;
-pub use corrections::Corrections;
 use crawlhost_plugin::PluginSet;
-use duplicates::Originals;
-use row::Row;
-pub use scan::ArchiveScan;
-pub use selection::{RowFilter, Skip};
-pub use sink::{Sink, names_a_folder};
-use terms::SiteTerms;
 
+use self::context::ExportContext;
+pub use self::corrections::Corrections;
+pub use self::filter::{RowFilter, Skip};
+pub use self::markdown_folder::{Edit, EditCounts};
+use self::row::Row;
+pub use self::scan::ArchiveScan;
+pub use self::sink::{Sink, names_a_folder};
+use self::terms::SiteTerms;
 use crate::crawl_dir::CrawlDir;
 use crate::process::ContentConfig;
 
-/// What an export reads, and with which plugins. Each format returns how many things it wrote.
+/// An export of one crawl, with a method for each format.
 pub struct Export {
-    folder: CrawlDir,
-    appetite: ContentConfig,
-    lineup: Arc<PluginSet>,
-    selection: RowFilter,
-    quiet: bool,
-    terms: SiteTerms,
-    originals: Originals,
+    context: ExportContext,
 }
 
 impl Export {
+    /// Prepares an export. With `quiet` it shows no progress.
     pub fn new(
-        folder: CrawlDir,
-        appetite: ContentConfig,
-        lineup: Arc<PluginSet>,
-        selection: RowFilter,
+        dir: CrawlDir,
+        config: ContentConfig,
+        plugins: Arc<PluginSet>,
+        filter: RowFilter,
         quiet: bool,
     ) -> Result<Self> {
-        let terms = SiteTerms::read(&folder.journal(), selection.since)?;
-        Ok(Self {
-            folder,
-            appetite,
-            lineup,
-            selection,
+        let terms = SiteTerms::read(&dir.journal(), filter.since)?;
+        let context = ExportContext {
+            dir,
+            config,
+            plugins,
+            filter,
             quiet,
             terms,
-            originals: Originals::default(),
-        })
+        };
+        Ok(Self { context })
     }
 
+    /// Writes one JSON object for each URL, and returns the number of rows.
     pub fn jsonl(&self, out: &mut Sink) -> Result<u64> {
-        let line = |row: Row| {
+        let format = |row: Row| {
             let mut line = serde_json::to_vec(&row)?;
             line.push(b'\n');
             Ok(Some(line))
         };
-        self.rows(line, |line| Ok(out.write_all(&line)?))
+        pipeline::write_wanted_rows(&self.context, format, |line| Ok(out.write_all(&line)?))
     }
 
+    /// Writes a header and one line for each URL, and returns the number of rows.
     pub fn csv(&self, out: &mut Sink) -> Result<u64> {
         out.write_all(&csv::line(csv::COLUMNS))?;
-        self.rows(
-            |row| csv::row(&row).map(Some),
-            |line| Ok(out.write_all(&line)?),
-        )
+        let format = |row| Ok(Some(csv::row(&row)?));
+        pipeline::write_wanted_rows(&self.context, format, |line| Ok(out.write_all(&line)?))
+    }
+
+    /// Writes all pages as Markdown, one after the other, and returns the number of pages.
+    pub fn markdown_file(&self, out: &mut Sink) -> Result<u64> {
+        let format = |row| markdown::document(&row);
+        let write = |document| Ok(writeln!(out, "{document}")?);
+        pipeline::write_wanted_rows(&self.context, format, write)
+    }
+
+    /// Brings a folder of Markdown files up to date with the crawl.
+    ///
+    /// `change_list` gets a line for each file that is touched: `A`, `M` or `D`, a tab, and its
+    /// path.
+    pub fn markdown_folder(
+        &self,
+        folder: &Path,
+        change_list: Option<&mut Sink>,
+    ) -> Result<EditCounts> {
+        markdown_folder::export(&self.context, folder, change_list)
+    }
+
+    /// Writes every link of every page as CSV, and returns the number of links.
+    pub fn links(&self, out: &mut Sink) -> Result<u64> {
+        links::export(&self.context, out)
+    }
+
+    /// Writes an index of the archive, and returns the number of captures in it.
+    pub fn cdxj(&self, out: &mut Sink) -> Result<u64> {
+        cdxj::export(&self.context, out)
+    }
+
+    /// Writes a WACZ package, and returns the number of pages that it lists.
+    pub fn wacz(&self, out: &mut File) -> Result<u64> {
+        wacz::export(&self.context, out)
     }
 }

@@ -1,4 +1,7 @@
-//! Runs the handlers over the latest capture of each URL, on every core, and keeps their results in order.
+//! Runs the handlers over the latest capture of each URL, on every core, and keeps the results in
+//! order.
+
+use std::thread;
 
 use anyhow::Result;
 use crawlhost_archive::{Capture, read_as_stored};
@@ -6,177 +9,173 @@ use crawlhost_model::link::LinkKind;
 use crawlhost_plugin::Wants;
 use crossbeam_channel::{Sender, bounded};
 
-use super::selection::RowVerdict;
-use super::{ArchiveScan, Corrections, Export, Row};
-use crate::process::{ParseResult, Parser};
+use super::context::ExportContext;
+use super::corrections::Corrections;
+use super::duplicates::DuplicateChecker;
+use super::filter::RowVerdict;
+use super::row::Row;
+use crate::process::Parser;
 
-/// Pages that each thread may be ahead of the output.
-const AHEAD: usize = 4;
+/// The length of each thread's queues, which limits how far it gets ahead of the output.
+const QUEUE_LENGTH: usize = 4;
 
-type CaptureTest<'a> = &'a (dyn Fn(&Capture) -> bool + Sync);
+/// Selects the captures to parse even though `--since` would leave them out.
+pub type ForceRead<'a> = &'a (dyn Fn(&Capture) -> bool + Sync);
 
-impl Export {
-    /// The rows that are wanted. `shape` runs on any thread. `write` gets its results in the order of fetching, then
-    /// those of the failures.
-    pub(super) fn rows<T: Send>(
-        &self,
-        shape: impl Fn(Row) -> Result<Option<T>> + Sync,
-        write: impl FnMut(T) -> Result<()>,
-    ) -> Result<u64> {
-        let shape = |row, verdict| {
-            if verdict == RowVerdict::Wanted {
-                shape(row)
-            } else {
-                Ok(None)
-            }
-        };
-        self.all_rows(&|_| false, shape, write)
-    }
+/// Leaves it to `--since` alone which captures are parsed.
+pub const NEVER_FORCE: ForceRead<'static> = &|_| false;
 
-    /// The same with the rows that are not wanted too, but for those that `--since` can leave unread.
-    pub(super) fn all_rows<T: Send>(
-        &self,
-        is_read_anyway: CaptureTest,
-        shape: impl Fn(Row, RowVerdict) -> Result<Option<T>> + Sync,
-        mut write: impl FnMut(T) -> Result<()>,
-    ) -> Result<u64> {
-        let (mut amendments, mut written) = (Corrections::read(&self.folder.journal())?, 0);
-        let mut write = |item: Option<T>| {
-            item.into_iter()
-                .inspect(|_| written += 1)
-                .try_for_each(&mut write)
-        };
-        let shape = |mut row: Row| {
-            let verdict = self.selection.judge(&mut row, &self.terms);
-            shape(row, verdict)
-        };
-        let wants = Wants {
-            content: true,
-            ..Wants::default()
-        };
-        let work = |capture: Capture, reader: &mut Parser| {
-            if self.is_read_in_vain(&capture, is_read_anyway) {
-                return Ok(None);
-            }
-            shape(self.row(capture, reader, wants)?.0)
-        };
-        self.pages(&mut amendments, is_read_anyway, work, &mut write)?;
-        amendments.for_each_failure(&self.folder.journal(), |row| write(shape(row)?))?;
-        Ok(written)
-    }
+/// Formats and writes the rows that pass the filter, and returns how many were written.
+///
+/// `format` runs on any thread, and may return `None` to drop a row. `write` gets the results in
+/// the order of fetching, and then those of the URLs that failed.
+pub fn write_wanted_rows<T: Send>(
+    context: &ExportContext,
+    format: impl Fn(Row) -> Result<Option<T>> + Sync,
+    write: impl FnMut(T) -> Result<()>,
+) -> Result<u64> {
+    let format_if_wanted = |row, verdict| match verdict {
+        RowVerdict::Wanted => format(row),
+        RowVerdict::Skipped | RowVerdict::Unchanged => Ok(None),
+    };
+    write_rows(context, NEVER_FORCE, format_if_wanted, write)
+}
 
-    /// Whether it is a 304 that `--since` let through only in case its page is a duplicate, which it is not.
-    fn is_read_in_vain(&self, capture: &Capture, is_read_anyway: CaptureTest) -> bool {
-        let is_old = self
-            .selection
-            .since
-            .is_some_and(|since| capture.history().changed_at < since);
-        let Some(place) = capture
-            .annotations
-            .original
-            .filter(|_| is_old && capture.is_unmodified())
-        else {
-            return false;
-        };
-        let is_no_duplicate =
-            |it: Capture| it.duplicate_of.is_none() && it.annotations.near_duplicate_of.is_none();
-        !self.terms.have_changed(&capture.link.url)
-            && !is_read_anyway(capture)
-            && read_as_stored(&self.folder.archive(), place).is_ok_and(is_no_duplicate)
-    }
+/// Like [`write_wanted_rows`], but `format` also gets the rows that the filter rejects, except
+/// those that `--since` rules out without parsing.
+pub fn write_rows<T: Send>(
+    context: &ExportContext,
+    force_read: ForceRead,
+    format: impl Fn(Row, RowVerdict) -> Result<Option<T>> + Sync,
+    mut write: impl FnMut(T) -> Result<()>,
+) -> Result<u64> {
+    let journal = context.dir.journal();
+    let mut corrections = Corrections::read(&journal)?;
+    let duplicates = DuplicateChecker::new(context);
+    let wants = Wants {
+        content: true,
+        ..Wants::default()
+    };
 
-    /// Also returns what is left of the reading, and the capture with its body.
-    pub(super) fn row(
-        &self,
-        capture: Capture,
-        reader: &mut Parser,
-        wants: Wants,
-    ) -> Result<(Row, ParseResult, Capture)> {
-        let (mut row, reading, capture) = self.unchecked_row(capture, reader, wants);
-        self.check_duplicate(&mut row, &capture, reader)?;
-        Ok((row, reading, capture))
-    }
-
-    /// It is a duplicate if the crawl took it for one.
-    pub(super) fn unchecked_row(
-        &self,
-        capture: Capture,
-        reader: &mut Parser,
-        wants: Wants,
-    ) -> (Row, ParseResult, Capture) {
-        let (mut row, reading, capture) =
-            Row::of_capture(capture, &self.folder.archive(), reader, wants);
-        for directive in self.terms.directives(&row.url) {
-            if row.directives.iter().all(|own| own != directive) {
-                row.directives.push(directive.into());
-            }
+    let filter_and_format = |mut row: Row| {
+        let verdict = context.filter.apply(&mut row, &context.terms);
+        format(row, verdict)
+    };
+    let format_capture = |capture: Capture, parser: &mut Parser| {
+        if is_needless_304(context, &capture, force_read) {
+            return Ok(None);
         }
-        (row, reading, capture)
-    }
-
-    pub(super) fn pages<T: Send>(
-        &self,
-        amendments: &mut Corrections,
-        is_read_anyway: CaptureTest,
-        work: impl Fn(Capture, &mut Parser) -> Result<T> + Sync,
-        mut write: impl FnMut(T) -> Result<()>,
-    ) -> Result<()> {
-        std::thread::scope(|scope| {
-            let work = &work;
-            // Captures are dealt out in turn and results collected in turn, which keeps them in order.
-            let (inputs, outputs): (Vec<_>, Vec<_>) = (0..std::thread::available_parallelism()
-                .map_or(1, usize::from))
-                .map(|_| {
-                    let ((input, captures), (results, output)) =
-                        (bounded::<Capture>(AHEAD), bounded(AHEAD));
-                    scope.spawn(move || {
-                        let mut reader = Parser::new(self.appetite.clone());
-                        reader.caller.adopt(self.lineup.clone());
-                        captures
-                            .iter()
-                            .try_for_each(|capture| results.send(work(capture, &mut reader)).ok())
-                    });
-                    (input, output)
-                })
-                .unzip();
-            let dealer = scope.spawn(|| self.deal(amendments, is_read_anyway, inputs));
-            outputs
-                .iter()
-                .cycle()
-                .map_while(|output| output.recv().ok())
-                .try_for_each(|result| write(result?))?;
-            drop(outputs);
-            dealer
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    }
-
-    fn deal(
-        &self,
-        amendments: &mut Corrections,
-        is_read_anyway: CaptureTest,
-        inputs: Vec<Sender<Capture>>,
-    ) -> Result<()> {
-        let (mut captures, mut turns) = (
-            ArchiveScan::new(&self.folder, "Exporting", self.quiet)?,
-            inputs.iter().cycle(),
-        );
-        while let Some(mut capture) = captures.next()? {
-            let has_row = match capture.link.kind {
-                LinkKind::Resource => self.appetite.assets,
-                kind => !matches!(kind, LinkKind::Robots | LinkKind::Probe),
-            };
-            if has_row
-                && (self.selection.may_take(&capture, &self.terms) || is_read_anyway(&capture))
-                && amendments.amend(&mut capture)?
-                && turns
-                    .next()
-                    .is_none_or(|input| input.send(capture).is_err())
-            {
-                break;
-            }
+        let mut parsed = context.parse(capture, parser, wants);
+        duplicates.check(&mut parsed, parser)?;
+        filter_and_format(parsed.row)
+    };
+    let mut written = 0;
+    let mut write_and_count = |item: Option<T>| {
+        if let Some(item) = item {
+            write(item)?;
+            written += 1;
         }
         Ok(())
+    };
+
+    map_captures(
+        context,
+        &mut corrections,
+        force_read,
+        format_capture,
+        &mut write_and_count,
+    )?;
+    corrections.for_each_failure(&journal, |row| write_and_count(filter_and_format(row)?))?;
+    Ok(written)
+}
+
+/// Returns whether a capture is a 304 that `--since` let through only in case its page is a
+/// duplicate, and the page is not one.
+fn is_needless_304(context: &ExportContext, capture: &Capture, force_read: ForceRead) -> bool {
+    let (Some(since), Some(original)) = (context.filter.since, capture.annotations.original) else {
+        return false;
+    };
+    let is_unchanged = capture.is_unmodified()
+        && capture.history().changed_at < since
+        && !context.terms.have_changed(&capture.link.url);
+    if !is_unchanged || force_read(capture) {
+        return false;
     }
+    read_as_stored(&context.dir.archive(), original).is_ok_and(|original| {
+        original.duplicate_of.is_none() && original.annotations.near_duplicate_of.is_none()
+    })
+}
+
+/// Runs `work` over the latest capture of each URL, on every core, and passes the results to
+/// `write` in the order of the archive.
+pub fn map_captures<T: Send>(
+    context: &ExportContext,
+    corrections: &mut Corrections,
+    force_read: ForceRead,
+    work: impl Fn(Capture, &mut Parser) -> Result<T> + Sync,
+    mut write: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let worker_count = thread::available_parallelism().map_or(1, usize::from);
+    let work = &work;
+    thread::scope(|scope| {
+        let mut inputs = Vec::new();
+        let mut outputs = Vec::new();
+        for _ in 0..worker_count {
+            let (input, captures) = bounded::<Capture>(QUEUE_LENGTH);
+            let (results, output) = bounded(QUEUE_LENGTH);
+            scope.spawn(move || {
+                let mut parser = context.new_parser();
+                for capture in &captures {
+                    if results.send(work(capture, &mut parser)).is_err() {
+                        break;
+                    }
+                }
+            });
+            inputs.push(input);
+            outputs.push(output);
+        }
+        let reader = scope.spawn(|| distribute(context, corrections, force_read, inputs));
+
+        // Captures go out round-robin and results are collected round-robin, which keeps their
+        // order.
+        for output in outputs.iter().cycle() {
+            let Ok(result) = output.recv() else {
+                break;
+            };
+            write(result?)?;
+        }
+        // If a worker has panicked, this makes the others and the reader stop.
+        drop(outputs);
+        reader
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// Reads the archive, and sends the captures that may yield a row to the workers in turn.
+fn distribute(
+    context: &ExportContext,
+    corrections: &mut Corrections,
+    force_read: ForceRead,
+    workers: Vec<Sender<Capture>>,
+) -> Result<()> {
+    let mut captures = context.scan("Exporting")?;
+    let mut next_worker = 0;
+    while let Some(mut capture) = captures.next()? {
+        let has_row = match capture.link.kind {
+            LinkKind::Robots | LinkKind::Probe => false,
+            LinkKind::Resource => context.config.assets,
+            _ => true,
+        };
+        let is_candidate =
+            has_row && (context.filter.may_want(&capture, &context.terms) || force_read(&capture));
+        if !is_candidate || !corrections.apply(&mut capture)? {
+            continue;
+        }
+        if workers[next_worker].send(capture).is_err() {
+            break;
+        }
+        next_worker = (next_worker + 1) % workers.len();
+    }
+    Ok(())
 }

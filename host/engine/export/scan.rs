@@ -1,4 +1,4 @@
-//! One pass over the whole archive, which says how far it has come and what it had to skip.
+//! Reads the whole archive, showing progress and warning of the damage that it skips.
 
 use anyhow::Result;
 use crawlhost_archive::{Capture, Scan, Scanned};
@@ -9,71 +9,75 @@ use crate::crawl_dir::CrawlDir;
 use crate::logging::Ticker;
 use crate::terminal;
 
+/// One pass over all captures, in the order of the archive.
 pub struct ArchiveScan {
     scan: Scan,
-    doing: &'static str,
+    label: &'static str,
     total_bytes: u64,
-    bytes: u64,
-    captures: u64,
+    bytes_read: u64,
+    captures_read: u64,
     ticker: Ticker,
-    warns: bool,
+    warn_of_damage: bool,
 }
 
 impl ArchiveScan {
-    pub fn new(folder: &CrawlDir, doing: &'static str, quiet: bool) -> Result<Self> {
-        let (scan, total_bytes) = (
-            Scan::from(&folder.archive(), CaptureLocation::default())?,
-            folder.archive().size()?,
-        );
+    /// Starts a pass. `label` names it in the progress line, as in "Exporting: 40%".
+    pub fn new(dir: &CrawlDir, label: &'static str, quiet: bool) -> Result<Self> {
+        let archive = dir.archive();
         Ok(Self {
-            scan,
-            doing,
-            total_bytes,
-            bytes: 0,
-            captures: 0,
+            scan: Scan::from(&archive, CaptureLocation::default())?,
+            label,
+            total_bytes: archive.size()?,
+            bytes_read: 0,
+            captures_read: 0,
             ticker: Ticker::new(quiet),
-            warns: true,
+            warn_of_damage: true,
         })
     }
 
-    /// For a second pass, which need not report damage again.
+    /// Turns off warnings, for a second pass that need not report damage again.
     pub fn without_warnings(mut self) -> Self {
-        self.warns = false;
+        self.warn_of_damage = false;
         self
     }
 
-    /// A revisit comes without its body.
+    /// Returns the next capture. A revisit record comes without its body.
+    #[expect(
+        clippy::should_implement_trait,
+        reason = "callers apply `?` to each step"
+    )]
     pub fn next(&mut self) -> Result<Option<Capture>> {
-        loop {
-            match self.scan.next()? {
-                None => return Ok(None),
-                Some(Scanned::Capture(capture)) => {
-                    (self.bytes, self.captures) =
-                        (self.bytes + capture.extent.size(), self.captures + 1);
-                    self.show();
+        while let Some(scanned) = self.scan.next()? {
+            match scanned {
+                Scanned::Capture(capture) => {
+                    self.bytes_read += capture.extent.size();
+                    self.captures_read += 1;
+                    self.show_progress();
                     return Ok(Some(*capture));
                 }
-                // The crawl is writing it, or will fetch it again.
-                Some(Scanned::Damage(end))
-                    if !self.warns || end.torn && self.scan.is_in_last_file() => {}
-                Some(Scanned::Damage(damage)) => tracing::warn!("{damage}"),
+                Scanned::Damage(damage) => {
+                    // The crawl is still writing a torn last record, or will fetch its URL again.
+                    let is_harmless = damage.torn && self.scan.is_in_last_file();
+                    if self.warn_of_damage && !is_harmless {
+                        tracing::warn!("{damage}");
+                    }
+                }
             }
         }
+        Ok(None)
     }
 
-    fn show(&mut self) {
-        if self.ticker.tick() {
-            let percent = (100 * self.bytes / self.total_bytes.max(1)).min(100);
-            let line = format!(
-                "{}: {percent}%, {}",
-                self.doing,
-                count(self.captures, "capture")
-            );
-            if self.ticker.is_live {
-                terminal::live_line(&line)
-            } else {
-                tracing::info!("{line}")
-            }
+    fn show_progress(&mut self) {
+        if !self.ticker.tick() {
+            return;
+        }
+        let percent = (100 * self.bytes_read / self.total_bytes.max(1)).min(100);
+        let captures = count(self.captures_read, "capture");
+        let line = format!("{}: {percent}%, {captures}", self.label);
+        if self.ticker.is_live {
+            terminal::live_line(&line);
+        } else {
+            tracing::info!("{line}");
         }
     }
 }

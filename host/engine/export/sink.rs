@@ -1,4 +1,4 @@
-//! Where an export goes: standard output, or a file that is compressed as its name says.
+//! The destination of an export: standard output, or a file that is compressed as its name says.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -8,7 +8,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use flate2::write::GzEncoder;
 
-use super::draft::{TempOutput, folder_of};
+use super::temp_output::{TempOutput, folder_of};
+
+const BUFFER_BYTES: usize = 256 << 10;
 
 enum Encoder {
     Plain(File),
@@ -25,26 +27,25 @@ impl Write for Encoder {
         }
     }
 
-    /// Only [`Sink::finish`] ends a stream.
+    /// Does nothing, because only [`Sink::finish`] may end a compressed stream.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }
 
+/// A buffered writer for an export. A regular file is replaced only by [`Sink::finish`].
 pub struct Sink {
     out: BufWriter<Encoder>,
-    draft: Option<TempOutput>,
+    /// `None` if the output is written in place.
+    temp: Option<TempOutput>,
 }
 
 impl Sink {
+    /// Opens the file at `path`, or standard output if there is none.
     pub fn open(path: Option<&Path>) -> Result<Self> {
-        let buffered = |encoder| BufWriter::with_capacity(256 << 10, encoder);
         let Some(path) = path else {
             let stdout = io::stdout().as_fd().try_clone_to_owned()?;
-            return Ok(Self {
-                out: buffered(Encoder::Plain(stdout.into())),
-                draft: None,
-            });
+            return Ok(Self::new(Encoder::Plain(stdout.into()), None));
         };
         let extension = path
             .extension()
@@ -56,69 +57,78 @@ impl Sink {
                 "--out {}: cannot compress as .{extension}; end the name in .gz or .zst",
                 path.display()
             );
-        } else if names_a_folder(path) {
+        }
+        if names_a_folder(path) {
             bail!(
                 "--out {} is a folder, which only markdown needs; give the name of a file",
                 path.display()
             );
         }
-        let (file, draft) =
+        let (file, temp) =
             create(path).with_context(|| format!("cannot write --out {}", path.display()))?;
         let encoder = match extension.as_str() {
             "gz" => Encoder::Gzip(GzEncoder::new(file, flate2::Compression::new(4))),
             "zst" | "zstd" => Encoder::Zstd(zstd::Encoder::new(file, 3)?),
             _ => Encoder::Plain(file),
         };
-        Ok(Self {
-            out: buffered(encoder),
-            draft,
-        })
+        Ok(Self::new(encoder, temp))
     }
 
-    /// For a format that has to seek. `None` if it is compressed, or not a file.
-    pub fn file(&mut self) -> Option<&mut File> {
-        match self.out.get_mut() {
-            Encoder::Plain(file) if file.metadata().is_ok_and(|about| about.is_file()) => {
-                Some(file)
-            }
-            _ => None,
+    fn new(encoder: Encoder, temp: Option<TempOutput>) -> Self {
+        Self {
+            out: BufWriter::with_capacity(BUFFER_BYTES, encoder),
+            temp,
         }
     }
 
+    /// Returns the underlying file, for a format that has to seek. Returns `None` if the output is
+    /// compressed, or is not a regular file.
+    pub fn file(&mut self) -> Option<&mut File> {
+        let Encoder::Plain(file) = self.out.get_mut() else {
+            return None;
+        };
+        let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file());
+        is_regular.then_some(file)
+    }
+
+    /// Ends the output, and moves the file into place.
     pub fn finish(self) -> io::Result<()> {
         let file = match self.out.into_inner()? {
             Encoder::Plain(file) => file,
             Encoder::Gzip(gzip) => gzip.finish()?,
             Encoder::Zstd(zstd) => zstd.finish()?,
         };
-        let Some(draft) = self.draft else {
+        let Some(temp) = self.temp else {
             return Ok(());
         };
-        // Some file systems tell only now that the disk is full.
+        // Some file systems report a full disk only now.
         file.sync_data()?;
-        draft.finish()
+        temp.persist()
     }
 }
 
-/// Whether it is one, or ends in a slash.
+/// Returns whether a path is an existing folder, or ends in a slash.
 pub fn names_a_folder(path: &Path) -> bool {
     path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
+/// Opens the file to write to, which is a temporary one unless `path` must be written in place.
 fn create(path: &Path) -> io::Result<(File, Option<TempOutput>)> {
     // A device or a pipe must be written to, not replaced. So must the file behind /dev/stdout.
-    let is_special = path.metadata().is_ok_and(|about| !about.is_file())
+    let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file())
         || path.starts_with("/dev/fd")
         || folder_of(path) == Path::new("/dev");
-    if is_special || path.is_symlink() && !path.exists() {
+    let is_dangling_symlink = path.is_symlink() && !path.exists();
+    if is_special || is_dangling_symlink {
         return Ok((File::create(path)?, None));
     }
-    // A link stays, and the file that it leads to is replaced.
+    // A symlink stays, and the file that it leads to is replaced.
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    std::fs::create_dir_all(folder_of(&path))?;
-    TempOutput::sweep(folder_of(&path));
-    let draft = TempOutput::of(&path)?;
-    Ok((draft.file.as_file().try_clone()?, Some(draft)))
+    let folder = folder_of(&path);
+    std::fs::create_dir_all(folder)?;
+    TempOutput::remove_abandoned(folder);
+    let temp = TempOutput::create(&path)?;
+    Ok((temp.file.as_file().try_clone()?, Some(temp)))
 }
 
 impl Write for Sink {

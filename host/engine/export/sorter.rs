@@ -1,4 +1,4 @@
-//! Sorts any number of lines in bounded memory, through temporary files.
+//! An external merge sort: sorts any number of lines in bounded memory, through temporary files.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -7,16 +7,17 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 
 use anyhow::{Context, Result};
 
+/// Once the lines in memory reach this size, they are written to a file as a sorted run.
 const RUN_BYTES: usize = if cfg!(test) { 200 } else { 48 << 20 };
-/// This many runs of one size are merged into one, which bounds the files that are open.
+/// This many runs of one level are merged into one, which bounds the number of open files.
 const MERGE_WIDTH: usize = 32;
 
 #[derive(Default)]
 pub struct Sorter {
     lines: Vec<String>,
     bytes: usize,
-    /// By how many merges deep they are.
-    runs: Vec<Vec<File>>,
+    /// The sorted runs, by the number of merges that each has been through.
+    levels: Vec<Vec<File>>,
 }
 
 impl Sorter {
@@ -30,29 +31,33 @@ impl Sorter {
             .context("cannot write a temporary file; set TMPDIR to a folder with room")
     }
 
+    /// Writes the lines in memory as a run, and merges each level that this fills into the next.
     fn spill(&mut self) -> Result<()> {
-        let (mut lines, mut merged) = (std::mem::take(&mut self.lines), Vec::new());
         self.bytes = 0;
-        for level in 0.. {
-            let mut run = BufWriter::new(tempfile::tempfile()?);
-            merge(std::mem::take(&mut lines), merged, |line| {
-                Ok(writeln!(run, "{line}")?)
-            })?;
-            self.runs
-                .resize_with(self.runs.len().max(level + 1), Vec::new);
-            self.runs[level].push(run.into_inner()?);
-            if self.runs[level].len() < MERGE_WIDTH {
-                break;
+        let mut run = write_run(std::mem::take(&mut self.lines), Vec::new())?;
+        for level in &mut self.levels {
+            level.push(run);
+            if level.len() < MERGE_WIDTH {
+                return Ok(());
             }
-            merged = std::mem::take(&mut self.runs[level]);
+            run = write_run(Vec::new(), std::mem::take(level))?;
         }
+        self.levels.push(vec![run]);
         Ok(())
     }
 
-    /// In the order of their bytes.
+    /// Passes all lines to `write`, in the order of their bytes.
     pub fn finish(self, write: impl FnMut(&str) -> Result<()>) -> Result<()> {
-        merge(self.lines, self.runs.into_iter().flatten().collect(), write)
+        let runs = self.levels.into_iter().flatten().collect();
+        merge(self.lines, runs, write)
     }
+}
+
+/// Merges unsorted lines and sorted runs into a new run.
+fn write_run(lines: Vec<String>, runs: Vec<File>) -> Result<File> {
+    let mut out = BufWriter::new(tempfile::tempfile()?);
+    merge(lines, runs, |line| Ok(writeln!(out, "{line}")?))?;
+    Ok(out.into_inner()?)
 }
 
 fn merge(
@@ -67,41 +72,37 @@ fn merge(
         run.rewind()?;
         sources.push(Box::new(BufReader::new(run).lines()));
     }
-    let mut heads = BinaryHeap::new();
+    // The heap holds the next line of each source, with the index of that source.
+    let mut heap = BinaryHeap::new();
     for (index, source) in sources.iter_mut().enumerate() {
-        heads.extend(
-            source
-                .next()
-                .transpose()?
-                .map(|line| Reverse((line, index))),
-        );
+        if let Some(first) = source.next() {
+            heap.push(Reverse((first?, index)));
+        }
     }
-    while let Some(Reverse((line, index))) = heads.pop() {
+    while let Some(Reverse((line, index))) = heap.pop() {
         write(&line)?;
-        heads.extend(
-            sources[index]
-                .next()
-                .transpose()?
-                .map(|line| Reverse((line, index))),
-        );
+        if let Some(next) = sources[index].next() {
+            heap.push(Reverse((next?, index)));
+        }
     }
     Ok(())
 }
 
 #[cfg(test)]
 mod tests {
+    use super::Sorter;
+
     #[test]
     fn lines_come_back_sorted_through_two_levels_of_runs() {
-        let (mut sorter, mut rng, mut sorted) = (
-            super::Sorter::default(),
-            fastrand::Rng::with_seed(1),
-            Vec::new(),
-        );
+        let mut rng = fastrand::Rng::with_seed(1);
         let mut lines: Vec<_> = (0..3000).map(|_| rng.u16(..).to_string()).collect();
-        lines
-            .iter()
-            .for_each(|line| sorter.push(line.clone()).unwrap());
-        assert_eq!(sorter.runs.len(), 2);
+        let mut sorter = Sorter::default();
+        for line in &lines {
+            sorter.push(line.clone()).unwrap();
+        }
+        assert_eq!(sorter.levels.len(), 2);
+
+        let mut sorted = Vec::new();
         let keep = |line: &str| {
             sorted.push(line.to_owned());
             Ok(())

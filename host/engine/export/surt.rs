@@ -1,45 +1,52 @@
-//! The key under which replay tools look a URL up. It loses much, so it never decides what is seen.
+//! SURT, the canonical form under which replay tools look a URL up.
+//!
+//! It loses much of a URL, so the crawler never uses it to decide whether a URL has been seen.
 
 use crawlhost_model::link::UrlParts;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'%');
 
-/// `https://www.Example.com/A/?b=2&a=1` as `com,example)/a?a=1&b=2`.
+/// Converts `https://www.Example.com/A/?b=2&a=1` to `com,example)/a?a=1&b=2`.
 pub fn key(url: &str) -> String {
     let parts = UrlParts::of(url);
-    let is_www = |label: &str| {
-        label
-            .strip_prefix("www")
-            .is_some_and(|rest| rest.bytes().all(|it| it.is_ascii_digit()))
-    };
-    let host = parts
-        .host
-        .split_once('.')
-        .filter(|(label, _)| is_www(label))
-        .map_or(parts.host, |(_, rest)| rest);
-    let mut key = host
-        .trim_matches(['[', ']'])
-        .rsplit('.')
-        .collect::<Vec<_>>()
-        .join(",");
-    key.extend(parts.port.map(|port| format!(":{port}")));
+    let host = without_www(parts.host).trim_matches(['[', ']']);
+    let mut key = host.rsplit('.').collect::<Vec<_>>().join(",");
+    if let Some(port) = parts.port {
+        key.push_str(&format!(":{port}"));
+    }
     key.push_str(")/");
-    key.push_str(&path(&respell(parts.path)));
-    let query = without_session(&respell(parts.query.unwrap_or_default()));
+    key.push_str(&canonical_path(&canonical_escapes(parts.path)));
+    let query = without_session_ids(&canonical_escapes(parts.query.unwrap_or_default()));
     if !query.is_empty() {
-        let mut pairs: Vec<_> = query.split('&').collect();
-        pairs.sort_by_key(|pair| {
-            pair.split_once('=')
-                .map_or((*pair, None), |(name, value)| (name, Some(value)))
-        });
-        key.extend(["?", &pairs.join("&")]);
+        key.push('?');
+        key.push_str(&sorted_query(&query));
     }
     key
 }
 
-/// In lower case, with escapes undone however deep they go, and redone only where they must be.
-fn respell(text: &str) -> String {
+/// Removes a first label such as `www` or `www2`.
+fn without_www(host: &str) -> &str {
+    if let Some((label, rest)) = host.split_once('.')
+        && let Some(number) = label.strip_prefix("www")
+        && number.bytes().all(|byte| byte.is_ascii_digit())
+    {
+        return rest;
+    }
+    host
+}
+
+fn sorted_query(query: &str) -> String {
+    let mut pairs: Vec<_> = query.split('&').collect();
+    pairs.sort_by_key(|pair| match pair.split_once('=') {
+        Some((name, value)) => (name, Some(value)),
+        None => (*pair, None),
+    });
+    pairs.join("&")
+}
+
+/// Undoes escapes however deeply they are nested, escapes only what must be, and lowers the case.
+fn canonical_escapes(text: &str) -> String {
     let mut bytes = text.as_bytes().to_vec();
     loop {
         let decoded: Vec<u8> = percent_decode(&bytes).collect();
@@ -52,70 +59,69 @@ fn respell(text: &str) -> String {
     }
 }
 
-/// Without slashes at its ends, dot segments or ASP.NET's session.
-fn path(path: &str) -> String {
-    let is_session = |segment: &str| {
-        let token = segment
-            .strip_prefix('(')
-            .and_then(|rest| rest.strip_suffix(')'))
-            .unwrap_or(segment);
-        let token = token
-            .get(1..)
-            .and_then(|rest| rest.strip_prefix('(')?.strip_suffix(')'))
-            .unwrap_or(token);
-        segment.starts_with('(')
-            && token.len() == 24
-            && token.bytes().all(|byte| byte.is_ascii_alphanumeric())
-    };
+/// Removes a path's outer slashes, its empty and dot segments, and ASP.NET's session ID.
+fn canonical_path(path: &str) -> String {
     let mut kept = Vec::new();
     for segment in path.split('/').skip(1) {
-        match segment {
-            "." => {}
-            ".." if kept.pop().is_some() => {}
-            _ if is_session(segment) && path.contains(".aspx") => {}
-            _ => kept.push(segment),
+        let is_session = is_aspnet_session(segment) && path.contains(".aspx");
+        if segment == ".." && !kept.is_empty() {
+            kept.pop();
+        } else if segment != "." && !is_session {
+            kept.push(segment);
         }
     }
     kept.retain(|segment| !segment.is_empty());
     kept.join("/")
 }
 
-/// Cuts where pywb does, which may leave a part of a name or a separator behind.
-fn without_session(query: &str) -> String {
-    let mut query = query.to_owned();
-    for (name, suffix, length) in [
-        ("jsessionid", 0, 32),
-        ("phpsessid", 0, 32),
-        ("sid", 0, 32),
-        ("aspsessionid", 8, 24),
-    ] {
-        let is_session = |(start, _): &(usize, &str)| {
-            let pair = query[start + name.len()..]
-                .split('&')
-                .next()
-                .and_then(|pair| pair.split_once('='));
-            let is_token = |token: &str| {
-                token.len() == length && token.bytes().all(|it| it.is_ascii_alphanumeric())
-            };
-            pair.is_some_and(|(rest, token)| rest.len() == suffix && is_token(token))
-        };
-        if let Some((start, _)) = query.rmatch_indices(name).find(is_session) {
-            query.replace_range(
-                start..query.len().min(start + name.len() + suffix + length + 2),
-                "",
-            );
-        }
+/// Matches the path segments `(TOKEN)` and `(s(TOKEN))`.
+fn is_aspnet_session(segment: &str) -> bool {
+    fn in_parentheses(text: &str) -> Option<&str> {
+        text.strip_prefix('(')?.strip_suffix(')')
     }
+    let inner = in_parentheses(segment).unwrap_or(segment);
+    let token = inner.get(1..).and_then(in_parentheses).unwrap_or(inner);
+    segment.starts_with('(') && is_token(token, 24)
+}
+
+fn is_token(text: &str, length: usize) -> bool {
+    text.len() == length && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+/// Removes session IDs from a query. It cuts where pywb does, which may leave a part of a name or a
+/// separator behind.
+fn without_session_ids(query: &str) -> String {
+    let mut query = query.to_owned();
+    remove_session_id(&mut query, "jsessionid", 0, 32);
+    remove_session_id(&mut query, "phpsessid", 0, 32);
+    remove_session_id(&mut query, "sid", 0, 32);
+    remove_session_id(&mut query, "aspsessionid", 8, 24);
+    // ColdFusion's session is two parameters in a row.
     if let Some(start) = query.rfind("cfid=") {
-        let mut pairs = query[start..].splitn(3, '&').skip(1);
-        if pairs
-            .next()
-            .is_some_and(|pair| pair.starts_with("cftoken="))
-        {
-            query = format!("{}{}", &query[..start], pairs.next().unwrap_or_default());
+        let mut pairs = query[start..].splitn(3, '&');
+        let second_pair = pairs.nth(1).unwrap_or_default();
+        let rest = pairs.next().unwrap_or_default();
+        if second_pair.starts_with("cftoken=") {
+            query = format!("{}{rest}", &query[..start]);
         }
     }
     query
+}
+
+/// Removes the last parameter that consists of `name`, `suffix_length` more bytes, `=` and a token.
+fn remove_session_id(query: &mut String, name: &str, suffix_length: usize, token_length: usize) {
+    let is_session_at = |start: &usize| {
+        let after_name = &query[start + name.len()..];
+        let parameter = after_name.split('&').next().unwrap_or_default();
+        parameter.split_once('=').is_some_and(|(suffix, token)| {
+            suffix.len() == suffix_length && is_token(token, token_length)
+        })
+    };
+    let mut starts = query.rmatch_indices(name).map(|(start, _)| start);
+    if let Some(start) = starts.find(is_session_at) {
+        let end = start + name.len() + suffix_length + "=".len() + token_length + "&".len();
+        query.replace_range(start..end.min(query.len()), "");
+    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! The directives that a page gets from its site's robots.txt and tdmrep.json, as the journal has them.
+//! The directives that a page gets from its site's robots.txt and tdmrep.json, as the journal
+//! records them.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,69 +8,80 @@ use anyhow::Result;
 use crawlhost_archive::journal;
 use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{TDMREP_PATH, UrlParts};
-use crawlhost_model::robots::terms;
-use crawlhost_model::robots::terms::Term;
+use crawlhost_model::robots::terms::{self, Term};
 use crawlhost_util::clock::{Time, parse_w3c};
 use foldhash::HashMap;
 
-/// By the URL of each file: its terms, and the time from which they hold.
-#[derive(Default)]
-struct Files(HashMap<String, (Time, Vec<Term>)>);
+/// The terms in one robots.txt or tdmrep.json.
+struct FileTerms {
+    valid_from: Time,
+    terms: Vec<Term>,
+}
 
-impl Files {
-    /// A repair may journal older terms again.
-    fn offer(&mut self, url: String, since: Time, terms: Vec<Term>) {
-        if self.0.get(&url).is_none_or(|(latest, _)| *latest <= since) {
-            self.0.insert(url, (since, terms));
+/// The terms of all sites at one point in time.
+#[derive(Default)]
+struct Snapshot {
+    by_file_url: HashMap<String, FileTerms>,
+}
+
+impl Snapshot {
+    /// Records a file's terms, unless newer ones are known. A repair may journal old terms again.
+    fn update(&mut self, url: String, valid_from: Time, terms: Vec<Term>) {
+        let known = self.by_file_url.get(&url);
+        if known.is_none_or(|known| known.valid_from <= valid_from) {
+            self.by_file_url
+                .insert(url, FileTerms { valid_from, terms });
         }
     }
 
     fn directives(&self, url: &str) -> BTreeSet<&'static str> {
-        if self.0.is_empty() {
-            return BTreeSet::new();
+        let mut directives = BTreeSet::new();
+        if self.by_file_url.is_empty() {
+            return directives;
         }
         let page = UrlParts::of(url);
-        let files =
-            ["/robots.txt", TDMREP_PATH].map(|path| self.0.get(&format!("{}{path}", page.origin)));
-        files
-            .into_iter()
-            .flatten()
-            .flat_map(|(_, terms)| terms::directives(terms, page.target))
-            .collect()
+        for path in ["/robots.txt", TDMREP_PATH] {
+            if let Some(file) = self.by_file_url.get(&format!("{}{path}", page.origin)) {
+                directives.extend(terms::directives(&file.terms, page.target));
+            }
+        }
+        directives
     }
 }
 
+/// The terms of use of every site in a crawl.
 pub struct SiteTerms {
-    latest: Files,
-    /// As they were at the time of `--since`.
-    earlier: Files,
+    latest: Snapshot,
+    /// The terms as they were at the time of `--since`.
+    baseline: Snapshot,
 }
 
 impl SiteTerms {
-    pub fn read(journal: &Path, as_of: Option<Time>) -> Result<Self> {
-        let mut all = Self {
-            latest: Files::default(),
-            earlier: Files::default(),
-        };
+    /// Reads the terms from a journal. `baseline_time` is the time of `--since`.
+    pub fn read(journal: &Path, baseline_time: Option<Time>) -> Result<Self> {
+        let mut latest = Snapshot::default();
+        let mut baseline = Snapshot::default();
         journal::any_of_kind(journal, "terms", |event| {
             if let JournalEvent::Terms { url, since, terms } = event {
-                let since = parse_w3c(&since).unwrap_or_default();
-                if as_of.is_some_and(|as_of| since < as_of) {
-                    all.earlier.offer(url.clone(), since, terms.clone());
+                let valid_from = parse_w3c(&since).unwrap_or_default();
+                if baseline_time.is_some_and(|time| valid_from < time) {
+                    baseline.update(url.clone(), valid_from, terms.clone());
                 }
-                all.latest.offer(url, since, terms);
+                latest.update(url, valid_from, terms);
             }
+            // Never reporting a match makes the search visit every event.
             false
         })?;
-        Ok(all)
+        Ok(Self { latest, baseline })
     }
 
+    /// Returns the directives that now apply to a page.
     pub fn directives(&self, url: &str) -> BTreeSet<&'static str> {
         self.latest.directives(url)
     }
 
-    /// Whether the page's directives have changed since the time of `--since`.
+    /// Returns whether a page's directives have changed since the time of `--since`.
     pub fn have_changed(&self, url: &str) -> bool {
-        self.latest.directives(url) != self.earlier.directives(url)
+        self.latest.directives(url) != self.baseline.directives(url)
     }
 }

@@ -1,4 +1,5 @@
-//! WACZ 1.1.1: the archive, its index and a list of pages, in one ZIP file that replay tools read in parts.
+//! WACZ 1.1.1: the archive, its index and a list of pages, in one ZIP file that replay tools read
+//! in parts.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -15,90 +16,189 @@ use sha2::{Digest, Sha256};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
+use super::cdxj;
+use super::context::ExportContext;
+use super::corrections::Corrections;
+use super::pipeline::{NEVER_FORCE, map_captures};
+use super::row::ParsedCapture;
 use super::sorter::Sorter;
-use super::{ArchiveScan, Corrections, Export, Row, cdxj};
 use crate::process::Parser;
 
-/// A reader fetches the index a block at a time.
+/// The lines in a block of the index. A replay tool fetches the index a block at a time.
 const BLOCK_LINES: usize = 1024;
 
-fn label(hash: Sha256) -> String {
-    format!(
-        "sha256:{}",
-        data_encoding::HEXLOWER.encode(&hash.finalize())
-    )
+/// Writes a package, and returns the number of pages that it lists.
+pub fn export(context: &ExportContext, out: &mut File) -> Result<u64> {
+    let mut package = Package::new(out);
+    // The pages come before the archive, so that a running crawl cannot add a page to the list that
+    // the package lacks.
+    let pages = write_page_list(context, &mut package)?;
+    let index = copy_archive(context, &mut package)?;
+    package.write_index(index)?;
+    package.finish()?;
+    Ok(pages)
 }
 
-/// Nothing is deflated, so that offsets in the index are offsets in the ZIP's entries.
+/// Writes `pages.jsonl`, and returns the number of pages.
+fn write_page_list(context: &ExportContext, package: &mut Package) -> Result<u64> {
+    let mut corrections = Corrections::read(&context.dir.journal())?;
+    package.start_entry("pages/pages.jsonl")?;
+    package
+        .write_json(&json!({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))?;
+    let mut pages = 0;
+    let describe = |capture, parser: &mut Parser| Ok(describe_page(context, capture, parser));
+    let write = |page: Option<Value>| {
+        if let Some(page) = page {
+            package.write_json(&page)?;
+            pages += 1;
+        }
+        Ok(())
+    };
+    map_captures(context, &mut corrections, NEVER_FORCE, describe, write)?;
+    Ok(pages)
+}
+
+/// Returns a capture's line in `pages.jsonl`, or `None` if it is not a page.
+fn describe_page(context: &ExportContext, capture: Capture, parser: &mut Parser) -> Option<Value> {
+    if matches!(
+        capture.link.kind,
+        LinkKind::Asset | LinkKind::Resource | LinkKind::Sitemap | LinkKind::Feed
+    ) {
+        return None;
+    }
+    let id = capture.place.to_string();
+    let row = ParsedCapture::new(capture, &context.dir.archive(), parser, Wants::default()).row;
+    if !row.is_success() || row.text.is_none() {
+        return None;
+    }
+    let title = row.title.as_ref().unwrap_or(&row.url);
+    Some(json!({"id": id, "url": row.url, "ts": row.fetched_at, "title": title}))
+}
+
+/// Copies the archive as gzipped WARC files, and returns the lines of their index.
+///
+/// Copying capture by capture leaves out damage, and the torn end of a running crawl.
+fn copy_archive(context: &ExportContext, package: &mut Package) -> Result<Sorter> {
+    let mut captures = context.scan("Packing")?;
+    let mut index = Sorter::default();
+    let mut gzip = Compressor::new(Codec::Gzip)?;
+    let mut next = captures.next()?;
+    while let Some(first) = &next {
+        let mut source = Source::open(&context.dir.archive(), first.place.file)?;
+        let (name, warcinfo) = source.begin_gzip(&mut gzip)?;
+        package.start_entry(&format!("archive/{name}"))?;
+        package.write(&warcinfo)?;
+        while let Some(capture) = next.take_if(|capture| capture.place.file == source.number) {
+            let [request, response, conversion] = source.gzip_members(&capture, &mut gzip)?;
+            package.write(&request)?;
+            let offset = package.write(&response)?;
+            if let Some(line) = cdxj::line(&capture, &name, offset, response.len() as u64) {
+                index.push(line)?;
+            }
+            package.write(&conversion)?;
+            next = captures.next()?;
+        }
+    }
+    Ok(index)
+}
+
+/// The entry of the ZIP file that is being written, with its hash and size so far.
+#[derive(Default)]
+struct Entry {
+    path: String,
+    hash: Sha256,
+    size: u64,
+}
+
+/// Writes the ZIP file. Nothing is deflated, so that offsets in the index are offsets in its
+/// entries.
 struct Package<'a> {
     zip: ZipWriter<BufWriter<&'a mut File>>,
-    /// The path, hash and size so far of the entry being written.
-    entry: (String, Sha256, u64),
+    entry: Entry,
+    /// The finished entries, as `datapackage.json` lists them.
     resources: Vec<Value>,
 }
 
-impl Package<'_> {
-    fn begin(&mut self, path: &str) -> Result<()> {
-        let (ended, hash, bytes) =
-            std::mem::replace(&mut self.entry, (path.into(), Sha256::new(), 0));
-        if let Some((_, name)) = ended.rsplit_once('/') {
-            self.resources
-                .push(json!({"name": name, "path": ended, "hash": label(hash), "bytes": bytes}));
+impl<'a> Package<'a> {
+    fn new(out: &'a mut File) -> Self {
+        Self {
+            zip: ZipWriter::new(BufWriter::new(out)),
+            entry: Entry::default(),
+            resources: Vec::new(),
         }
-        Ok(self
-            .zip
-            .start_file(path, SimpleFileOptions::default().large_file(true))?)
     }
 
-    /// Returns where in the entry it starts.
+    /// Finishes the current entry, and starts another.
+    fn start_entry(&mut self, path: &str) -> Result<()> {
+        let finished = std::mem::take(&mut self.entry);
+        // The entries at the top level are the manifest itself, and are not listed in it.
+        if let Some((_, name)) = finished.path.rsplit_once('/') {
+            self.resources.push(json!({
+                "name": name,
+                "path": finished.path,
+                "hash": format_hash(finished.hash),
+                "bytes": finished.size,
+            }));
+        }
+        self.entry.path = path.into();
+        let options = SimpleFileOptions::default().large_file(true);
+        self.zip.start_file(path, options)?;
+        Ok(())
+    }
+
+    /// Appends to the current entry, and returns the offset at which the bytes start.
     fn write(&mut self, bytes: &[u8]) -> Result<u64> {
+        let offset = self.entry.size;
         self.zip.write_all(bytes)?;
-        self.entry.1.update(bytes);
-        self.entry.2 += bytes.len() as u64;
-        Ok(self.entry.2 - bytes.len() as u64)
+        self.entry.hash.update(bytes);
+        self.entry.size += bytes.len() as u64;
+        Ok(offset)
     }
 
     fn write_json(&mut self, value: &Value) -> Result<()> {
-        self.write(format!("{value}\n").as_bytes()).map(drop)
+        self.write(format!("{value}\n").as_bytes())?;
+        Ok(())
     }
 
+    /// Writes the CDXJ index as gzipped blocks, and then a directory of those blocks.
     fn write_index(&mut self, index: Sorter) -> Result<()> {
-        self.begin("indexes/index.cdx.gz")?;
-        let mut blocks = format!(
-            "!meta 0 {}\n",
-            json!({"format": "cdxj-gzip-1.0", "filename": "index.cdx.gz"})
-        );
-        let mut write_block = |lines: &mut Vec<String>| -> Result<()> {
-            let Some(key) = lines.first().and_then(|line| line.split(" {").next()) else {
-                return Ok(());
-            };
-            let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::default());
-            lines.iter().try_for_each(|line| writeln!(gzip, "{line}"))?;
-            let block = gzip.finish()?;
-            let (offset, digest) = (self.write(&block)?, label(Sha256::new_with_prefix(&block)));
-            blocks += &format!(
-                "{key} {}\n",
-                json!({"offset": offset, "length": block.len(), "digest": digest})
-            );
-            lines.clear();
-            Ok(())
-        };
-        let mut lines = Vec::new();
+        self.start_entry("indexes/index.cdx.gz")?;
+        let meta = json!({"format": "cdxj-gzip-1.0", "filename": "index.cdx.gz"});
+        let mut directory = format!("!meta 0 {meta}\n");
+        let mut block = Vec::new();
         index.finish(|line| {
-            lines.push(line.to_owned());
-            if lines.len() == BLOCK_LINES {
-                write_block(&mut lines)
-            } else {
-                Ok(())
+            block.push(line.to_owned());
+            if block.len() == BLOCK_LINES {
+                directory += &self.write_index_block(&block)?;
+                block.clear();
             }
+            Ok(())
         })?;
-        write_block(&mut lines)?;
-        self.begin("indexes/index.idx")?;
-        self.write(blocks.as_bytes()).map(drop)
+        if !block.is_empty() {
+            directory += &self.write_index_block(&block)?;
+        }
+        self.start_entry("indexes/index.idx")?;
+        self.write(directory.as_bytes())?;
+        Ok(())
     }
 
+    /// Writes a block of at least one line, and returns its line in the directory.
+    fn write_index_block(&mut self, lines: &[String]) -> Result<String> {
+        let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::default());
+        for line in lines {
+            writeln!(gzip, "{line}")?;
+        }
+        let block = gzip.finish()?;
+        let offset = self.write(&block)?;
+        let digest = format_hash(Sha256::new_with_prefix(&block));
+        let first_key = lines[0].split(" {").next().unwrap_or_default();
+        let fields = json!({"offset": offset, "length": block.len(), "digest": digest});
+        Ok(format!("{first_key} {fields}\n"))
+    }
+
+    /// Writes the manifest and its digest, and ends the ZIP file.
     fn finish(mut self) -> Result<()> {
-        self.begin("datapackage.json")?;
+        self.start_entry("datapackage.json")?;
         self.write_json(&json!({
             "profile": "data-package",
             "wacz_version": "1.1.1",
@@ -106,83 +206,15 @@ impl Package<'_> {
             "software": concat!("crawlhost ", env!("CARGO_PKG_VERSION")),
             "resources": self.resources,
         }))?;
-        let hash = label(self.entry.1.clone());
-        self.begin("datapackage-digest.json")?;
+        let hash = format_hash(self.entry.hash.clone());
+        self.start_entry("datapackage-digest.json")?;
         self.write_json(&json!({"path": "datapackage.json", "hash": hash}))?;
-        Ok(self.zip.finish()?.flush()?)
+        self.zip.finish()?.flush()?;
+        Ok(())
     }
 }
 
-impl Export {
-    pub fn wacz(&self, out: &mut File) -> Result<u64> {
-        let mut package = Package {
-            zip: ZipWriter::new(BufWriter::new(out)),
-            entry: Default::default(),
-            resources: Vec::new(),
-        };
-        let mut amendments = Corrections::read(&self.folder.journal())?;
-        // Before the archive, so that a running crawl cannot list a page that the package lacks.
-        package.begin("pages/pages.jsonl")?;
-        package.write_json(
-            &json!({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}),
-        )?;
-        let mut pages = 0;
-        let write = |page: Option<Value>| {
-            page.iter()
-                .inspect(|_| pages += 1)
-                .try_for_each(|it| package.write_json(it))
-        };
-        self.pages(
-            &mut amendments,
-            &|_| false,
-            |capture, reader| Ok(self.page_entry(capture, reader)),
-            write,
-        )?;
-        let index = self.copy_archive(&mut package)?;
-        package.write_index(index)?;
-        package.finish().map(|()| pages)
-    }
-
-    fn page_entry(&self, capture: Capture, reader: &mut Parser) -> Option<Value> {
-        if matches!(
-            capture.link.kind,
-            LinkKind::Asset | LinkKind::Resource | LinkKind::Sitemap | LinkKind::Feed
-        ) {
-            return None;
-        }
-        let id = capture.place.to_string();
-        let (row, ..) = Row::of_capture(capture, &self.folder.archive(), reader, Wants::default());
-        let is_page = row.is_success() && row.text.is_some();
-        let title = row.title.as_ref().unwrap_or(&row.url);
-        is_page.then(|| json!({"id": id, "url": row.url, "ts": row.fetched_at, "title": title}))
-    }
-
-    /// Capture by capture, which leaves out damage and the torn end of a running crawl.
-    fn copy_archive(&self, package: &mut Package) -> Result<Sorter> {
-        let (mut captures, mut index) = (
-            ArchiveScan::new(&self.folder, "Packing", self.quiet)?,
-            Sorter::default(),
-        );
-        let (mut gzip, mut next) = (Compressor::new(Codec::Gzip)?, captures.next()?);
-        while let Some(first) = &next {
-            let mut source = Source::open(&self.folder.archive(), first.place.file)?;
-            let (name, info) = source.begin_gzip(&mut gzip)?;
-            package.begin(&format!("archive/{name}"))?;
-            package.write(&info)?;
-            while let Some(capture) = next.take_if(|capture| capture.place.file == source.number) {
-                let [request, answer, conversion] = source.gzip_members(&capture, &mut gzip)?;
-                package.write(&request)?;
-                let line = cdxj::line(
-                    &capture,
-                    &name,
-                    package.write(&answer)?,
-                    answer.len() as u64,
-                );
-                line.map_or(Ok(()), |line| index.push(line))?;
-                package.write(&conversion)?;
-                next = captures.next()?;
-            }
-        }
-        Ok(index)
-    }
+fn format_hash(hash: Sha256) -> String {
+    let hex = data_encoding::HEXLOWER.encode(&hash.finalize());
+    format!("sha256:{hex}")
 }

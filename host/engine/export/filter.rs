@@ -1,12 +1,14 @@
-//! Which rows an export leaves out.
+//! Decides which rows an export leaves out: `--since` and `--skip`.
 
 use crawlhost_archive::Capture;
 use crawlhost_util::clock::{Time, parse_w3c};
 
-use super::{Row, SiteTerms};
+use super::row::Row;
+use super::terms::SiteTerms;
 
 const LOW_QUALITY: f32 = 0.5;
 
+/// The values of `--skip`.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Skip {
     /// Pages that ask not to be indexed
@@ -31,15 +33,16 @@ impl Skip {
     }
 
     fn matches(self, row: &Row) -> bool {
-        let says = |word: &str| row.directives.iter().any(|directive| directive == word);
         match self {
-            Skip::Noindex => says("noindex") || says("none"),
+            Skip::Noindex => row.has_directive("noindex") || row.has_directive("none"),
             Skip::Noai => {
-                says("noai")
-                    || says("noimageai")
-                        && row.mime.as_ref().is_some_and(|it| it.starts_with("image/"))
+                let is_image = row
+                    .mime
+                    .as_ref()
+                    .is_some_and(|mime| mime.starts_with("image/"));
+                row.has_directive("noai") || (is_image && row.has_directive("noimageai"))
             }
-            Skip::Tdm => says("tdm-reservation"),
+            Skip::Tdm => row.has_directive("tdm-reservation"),
             Skip::Duplicates => row.duplicate_of.is_some(),
             Skip::NearDuplicates => row.duplicate_of.is_some() || row.near_duplicate_of.is_some(),
             Skip::Errors => !row.is_success() || row.error.is_some() || row.soft_404,
@@ -48,35 +51,42 @@ impl Skip {
     }
 }
 
+/// The options that select an export's rows.
 pub struct RowFilter {
     pub since: Option<Time>,
     pub skip: Vec<Skip>,
 }
 
+/// What a [`RowFilter`] makes of a row.
 #[derive(Clone, Copy, PartialEq)]
 pub enum RowVerdict {
     Wanted,
-    /// By `--skip`.
+    /// Left out by `--skip`.
     Skipped,
     /// Left out by `--since` alone.
     Unchanged,
 }
 
 impl RowFilter {
+    /// Returns whether the filter lets every row through.
+    // RENAME: keeps_everything
     pub fn is_everything(&self) -> bool {
         self.since.is_none() && self.skip.is_empty()
     }
 
-    pub fn skips_by_directive(&self) -> bool {
+    /// Returns whether `--skip` names a directive.
+    pub(super) fn skips_any_directive(&self) -> bool {
         self.skip.iter().any(|skip| skip.is_by_directive())
     }
 
-    pub(super) fn refuses_directives_of(&self, row: &Row) -> bool {
+    /// Returns whether `--skip` leaves this row out because of a directive.
+    pub(super) fn skips_for_directive(&self, row: &Row) -> bool {
         self.skip
             .iter()
             .any(|skip| skip.is_by_directive() && skip.matches(row))
     }
 
+    /// Returns whether `--skip` leaves this row out.
     pub(super) fn skips(&self, row: &Row) -> bool {
         self.skip.iter().any(|skip| skip.matches(row))
     }
@@ -87,8 +97,8 @@ impl RowFilter {
             .any(|skip| matches!(skip, Skip::Duplicates | Skip::NearDuplicates))
     }
 
-    /// What can be told before a handler runs.
-    pub(super) fn may_take(&self, capture: &Capture, terms: &SiteTerms) -> bool {
+    /// Returns false for a capture that `--since` rules out before its handler has run.
+    pub(super) fn may_want(&self, capture: &Capture, terms: &SiteTerms) -> bool {
         let Some(since) = self.since else { return true };
         // A 304 does not say whether the version that it confirms is a duplicate.
         let may_be_duplicate = capture.duplicate_of.is_some()
@@ -96,24 +106,13 @@ impl RowFilter {
             || capture.is_unmodified();
         capture.history().changed_at >= since
             || terms.have_changed(&capture.link.url)
-            || may_be_duplicate && self.skips_duplicates()
+            || (may_be_duplicate && self.skips_duplicates())
     }
 
-    /// Also sets the row's `change`.
-    pub(super) fn judge(&self, row: &mut Row, terms: &SiteTerms) -> RowVerdict {
+    /// Sets the row's `change`, and returns whether the row is wanted.
+    pub(super) fn apply(&self, row: &mut Row, terms: &SiteTerms) -> RowVerdict {
         if let Some(since) = self.since {
-            let changed_at = parse_w3c(&row.changed_at).unwrap_or_default();
-            let is_no_longer_skipped =
-                self.skips_duplicates() && row.original_changed_at >= Some(since);
-            row.change = match changed_at {
-                at if at < since => {
-                    (is_no_longer_skipped || terms.have_changed(&row.url)).then_some("changed")
-                }
-                // Even if it first came after `since`, an export in between may have had it.
-                at if at > row.first_at && row.is_missing() => Some("gone"),
-                _ if row.first_at >= since => Some("new"),
-                _ => Some("changed"),
-            };
+            row.change = self.change_since(since, row, terms);
         }
         if self.skips(row) {
             RowVerdict::Skipped
@@ -121,6 +120,26 @@ impl RowFilter {
             RowVerdict::Unchanged
         } else {
             RowVerdict::Wanted
+        }
+    }
+
+    fn change_since(&self, since: Time, row: &Row, terms: &SiteTerms) -> Option<&'static str> {
+        let changed_at = parse_w3c(&row.changed_at).unwrap_or_default();
+        if changed_at < since {
+            let is_no_longer_skipped =
+                self.skips_duplicates() && row.original_changed_at >= Some(since);
+            if is_no_longer_skipped || terms.have_changed(&row.url) {
+                Some("changed")
+            } else {
+                None
+            }
+        } else if changed_at > row.first_at && row.is_missing() {
+            // Even if the page first appeared after `since`, an export in between may have had it.
+            Some("gone")
+        } else if row.first_at >= since {
+            Some("new")
+        } else {
+            Some("changed")
         }
     }
 }

@@ -1,0 +1,52 @@
+//! The inputs that every export format shares.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use crawlhost_archive::Capture;
+use crawlhost_plugin::{PluginSet, Wants};
+
+use super::filter::RowFilter;
+use super::row::ParsedCapture;
+use super::scan::ArchiveScan;
+use super::terms::SiteTerms;
+use crate::crawl_dir::CrawlDir;
+use crate::process::{ContentConfig, Parser};
+
+/// The crawl that an export reads, with the plugins and the filter to apply.
+pub struct ExportContext {
+    pub dir: CrawlDir,
+    pub config: ContentConfig,
+    pub plugins: Arc<PluginSet>,
+    pub filter: RowFilter,
+    pub quiet: bool,
+    pub terms: SiteTerms,
+}
+
+impl ExportContext {
+    /// Starts a pass over the archive. `label` names it in the progress line.
+    pub fn scan(&self, label: &'static str) -> Result<ArchiveScan> {
+        ArchiveScan::new(&self.dir, label, self.quiet)
+    }
+
+    /// Creates a parser with the export's plugins.
+    pub fn new_parser(&self) -> Parser {
+        let mut parser = Parser::new(self.config.clone());
+        parser.caller.adopt(self.plugins.clone());
+        parser
+    }
+
+    /// Parses a capture, and adds its site's directives to its row.
+    ///
+    /// The row is marked as a duplicate if the crawl took it for one, which may no longer be true.
+    pub fn parse(&self, capture: Capture, parser: &mut Parser, wants: Wants) -> ParsedCapture {
+        let mut parsed = ParsedCapture::new(capture, &self.dir.archive(), parser, wants);
+        let row = &mut parsed.row;
+        for directive in self.terms.directives(&row.url) {
+            if !row.has_directive(directive) {
+                row.directives.push(directive.into());
+            }
+        }
+        parsed
+    }
+}
