@@ -1,179 +1,190 @@
-//! Makes what a node has done count. Each step can be made again after a failure.
+//! Makes a node's work durable, and visible to the rest of the cluster.
 //!
-//! The order is the protocol: letters are sent, files are uploaded, the roster names them, a mark in the store says
-//! so to those who have only the store, and last the letters that were read are acknowledged.
+//! The order of the steps is the protocol. Each can be repeated after a failure.
+//!
+//! 1. Outgoing messages are sent.
+//! 2. Files are uploaded to the store.
+//! 3. The cluster state names those files.
+//! 4. A marker in the store says the same, for readers that have only the store.
+//! 5. The messages that were received are acknowledged.
 
 use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::Result;
 use crawlhost_archive::RemoteFiles;
-use crawlhost_core::{NodeActivity, StateDelta, Totals};
+use crawlhost_core::{DeltaRecord, NodeActivity, StateDelta, Totals};
 use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_engine::driver::NodeSnapshot;
 use crawlhost_store::RemoteStore;
 
-use crate::Nats;
-use crate::membership::{ClusterState, FencingToken};
+use crate::membership::{ClusterState, FencingToken, Member};
+use crate::nats::Nats;
 use crate::segment::{SegmentFile, SegmentWriter};
 use crate::segment_list::Segment;
 use crate::transport::Transport;
 
-/// The node comes back to it, and has other things to see to meanwhile.
+/// A retry period so short that a call to the store makes one attempt. The node has other work to
+/// do meanwhile, and tries again in its next round.
 pub const ONE_TRY: Duration = Duration::from_nanos(1);
 
+/// A node's work since its last checkpoint, ready to be committed.
 pub struct Checkpoint {
-    /// Of its archive file, and so its own.
-    pub number: u32,
+    /// The number of the checkpoint's archive file, which also identifies the checkpoint.
+    file_number: u32,
+    /// The bytes of the local journal that the checkpoint covers.
     journal: Range<u64>,
-    state: Option<SegmentFile>,
+    /// The state records that changed, if any did.
+    segment: Option<SegmentFile>,
+    /// What changed in the core, less the records, which are in `segment`.
+    // RENAME: delta
     pub handover: StateDelta,
     pub totals: Totals,
-    activity: (NodeActivity, u64),
+    activity: NodeActivity,
+    actions_applied: u64,
     is_uploaded: bool,
 }
 
 impl Checkpoint {
-    /// `heard` is the orders that had been carried out before it was sealed.
+    /// Prepares a checkpoint. `actions_applied` is the number of control actions that the node had
+    /// applied before the snapshot was taken.
     pub fn new(
-        sealed: NodeSnapshot,
-        number: u32,
-        journal_from: u64,
-        heard: u64,
-        folder: &CrawlDir,
+        snapshot: NodeSnapshot,
+        file_number: u32,
+        journal_start: u64,
+        actions_applied: u64,
+        dir: &CrawlDir,
     ) -> Result<Self> {
-        let NodeSnapshot {
-            mark,
-            mut handover,
-            activity,
-            totals,
-            ..
-        } = sealed;
-        let records = std::mem::take(&mut handover.records);
-        let state = (!records.is_empty()).then(|| {
-            let mut builder = SegmentWriter::new(folder)?;
-            records
-                .into_iter()
-                .try_for_each(|record| builder.push(&record.over(None)))?;
-            builder.finish()
-        });
-        let (journal, state, activity) = (
-            journal_from..mark.journal,
-            state.transpose()?,
-            (activity, heard),
-        );
+        let mut delta = snapshot.handover;
+        let segment = write_segment(std::mem::take(&mut delta.records), dir)?;
         Ok(Self {
-            number,
-            journal,
-            state,
-            handover,
-            totals,
-            activity,
+            file_number,
+            journal: journal_start..snapshot.mark.journal,
+            segment,
+            handover: delta,
+            totals: snapshot.totals,
+            activity: snapshot.activity,
+            actions_applied,
             is_uploaded: false,
         })
     }
 
+    /// Returns the offset in the local journal at which the next checkpoint starts.
     pub fn journal_end(&self) -> u64 {
         self.journal.end
     }
 
-    /// `None` if the node is no longer a member, in which case none of it counts.
+    /// Runs the steps of the protocol, and returns the new cluster state.
+    ///
+    /// Returns `None` if the node is no longer a member, in which case the checkpoint is void.
     pub fn commit(
         &mut self,
-        term: FencingToken,
+        node: FencingToken,
         nats: &Nats,
-        mail: &mut Transport,
-        folder: &CrawlDir,
-        depot: &RemoteStore,
+        transport: &mut Transport,
+        dir: &CrawlDir,
+        store: &RemoteStore,
     ) -> Result<Option<ClusterState>> {
-        mail.send()?;
+        transport.send()?;
         if !self.is_uploaded {
-            self.upload(folder, depot, ONE_TRY)?;
+            self.upload(dir, store)?;
             self.is_uploaded = true;
         }
-        let roster = nats.amend(|roster| Ok(self.enter(roster, term)))?;
-        let Some((sequence, number)) = roster
-            .members
-            .get(&term)
-            .and_then(|member| member.checkpoint)
-        else {
+        let state = nats.amend(|state| Ok(self.record_in(state, node)))?;
+        let member = state.members.get(&node);
+        let Some((sequence, file_number)) = member.and_then(|member| member.checkpoint) else {
             return Ok(None);
         };
-        depot.confirm(sequence, number, ONE_TRY)?;
-        mail.acknowledge().map(|()| Some(roster))
+        store.confirm(sequence, file_number, ONE_TRY)?;
+        transport.acknowledge()?;
+        Ok(Some(state))
     }
 
-    fn upload(&self, folder: &CrawlDir, depot: &RemoteStore, patience: Duration) -> Result<()> {
-        let archive = folder.archive();
-        if let Some((name, _)) = archive.local_files()?.get(&self.number) {
-            depot.replace(name, Some(&archive.folder.join(name)), patience)?;
+    fn upload(&self, dir: &CrawlDir, store: &RemoteStore) -> Result<()> {
+        let archive = dir.archive();
+        if let Some((name, _)) = archive.local_files()?.get(&self.file_number) {
+            store.replace(name, Some(&archive.folder.join(name)), ONE_TRY)?;
         }
         if !self.journal.is_empty() {
-            let name = RemoteStore::journal_name(self.number.into());
-            depot.bucket.put_file(
-                &name,
-                &folder.journal(),
-                Some(self.journal.clone()),
-                patience,
-            )?;
+            let name = RemoteStore::journal_name(self.file_number.into());
+            let range = Some(self.journal.clone());
+            store
+                .bucket
+                .put_file(&name, &dir.journal(), range, ONE_TRY)?;
         }
-        self.state
-            .iter()
-            .try_for_each(|state| state.upload(&depot.bucket, patience))
+        if let Some(segment) = &self.segment {
+            segment.upload(&store.bucket, ONE_TRY)?;
+        }
+        Ok(())
     }
 
-    /// Returns whether that changed the roster.
-    fn enter(&self, roster: &mut ClusterState, term: FencingToken) -> bool {
-        if roster
-            .members
-            .get(&term)
-            .is_none_or(|member| member.files[0] != self.number)
-        {
+    /// Records the checkpoint in the cluster state. Returns false, and changes nothing, if it is
+    /// there already or the node is no longer a member.
+    fn record_in(&self, state: &mut ClusterState, node: FencingToken) -> bool {
+        let Some(member) = state.members.get(&node) else {
+            return false;
+        };
+        let [current_file, next_file] = member.files;
+        if current_file != self.file_number {
             return false;
         }
-        let StateDelta {
-            held,
-            released,
-            allowance,
-            wants_pages,
-            counts,
-            ..
-        } = self.handover;
-        roster.checkpoints += 1;
-        let (next_file, sequence, kept) = (
-            roster.next_file(),
-            roster.checkpoints,
-            allowance.unwrap_or(0),
-        );
-        roster.members.entry(term).and_modify(|member| {
-            (member.files, member.checkpoint) =
-                ([member.files[1], next_file], Some((sequence, self.number)));
-            (member.totals, member.activity, member.lot.counts) =
-                (self.totals.clone(), self.activity, counts);
-            // It has claimed partitions that it has not taken over yet.
-            if member.lot.partitions != held {
-                member.activity.0 = NodeActivity::Busy;
-            }
-            self.state.iter().for_each(|it| {
-                member.lot.chain.push(Segment {
-                    id: it.id,
-                    size: it.size,
-                    partitions: held,
-                })
-            });
-        });
-        // A limit may have been lowered since it was given what it has kept.
-        let kept = kept.min(roster.pages_for(term));
-        let granted = if wants_pages {
-            roster.grant(term, kept)
-        } else {
-            0
-        };
-        roster
-            .members
-            .entry(term)
-            .and_modify(|member| member.allowance = kept + granted);
-        roster.release(term, released);
+        state.checkpoints += 1;
+        let files = [next_file, state.next_file()];
+        if let Some(member) = state.members.get_mut(&node) {
+            member.files = files;
+            member.checkpoint = Some((state.checkpoints, self.file_number));
+            self.record_progress(member);
+        }
+        // This depends on the totals that were just recorded.
+        let allowance = self.new_allowance(state, node);
+        if let Some(member) = state.members.get_mut(&node) {
+            member.allowance = allowance;
+        }
+        state.release(node, self.handover.released);
         true
     }
+
+    fn record_progress(&self, member: &mut Member) {
+        let held = self.handover.held;
+        // A node that has claimed partitions, and has not taken them over yet, has work ahead.
+        let activity = if member.lot.partitions == held {
+            self.activity
+        } else {
+            NodeActivity::Busy
+        };
+        member.activity = (activity, self.actions_applied);
+        member.totals = self.totals.clone();
+        member.lot.counts = self.handover.counts;
+        if let Some(segment) = &self.segment {
+            member.lot.chain.push(Segment {
+                id: segment.id,
+                size: segment.size,
+                partitions: held,
+            });
+        }
+    }
+
+    /// Returns the pages that the node may fetch after this checkpoint.
+    fn new_allowance(&self, state: &ClusterState, node: FencingToken) -> u64 {
+        // The page limit may have been lowered since the node was given its allowance.
+        let unused = self.handover.allowance.unwrap_or(0);
+        let kept = unused.min(state.pages_available_to(node));
+        if self.handover.wants_pages {
+            kept + state.grant(node, kept)
+        } else {
+            kept
+        }
+    }
+}
+
+/// Writes state records to a segment. Returns `None` if there are none.
+fn write_segment(records: Vec<DeltaRecord>, dir: &CrawlDir) -> Result<Option<SegmentFile>> {
+    if records.is_empty() {
+        return Ok(None);
+    }
+    let mut writer = SegmentWriter::new(dir)?;
+    for record in records {
+        writer.push(&record.over(None))?;
+    }
+    Ok(Some(writer.finish()?))
 }

@@ -1,7 +1,10 @@
-//! Who is alive. No clocks are compared: each node times, by its own, how long a value has stayed the same.
+//! Leases, which show that a node is alive.
 //!
-//! A node may fetch until `LEASE` after it *sent* a renewal that succeeded. Another marks it as evicted only when the
-//! value has not changed for `EVICTION` after it was *read*, and by a write that fails if it has been renewed.
+//! No clocks are compared: each node times, by its own clock, how long a value has stayed the same.
+//!
+//! A node may fetch until `LEASE_DURATION` after it *sent* a renewal that succeeded. Another node
+//! marks it as evicted only when the value has not changed for `EVICTION_DELAY` after it was
+//! *read*, and by a write that fails if the lease has been renewed.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -13,163 +16,207 @@ use crawlhost_engine::driver::FetchPermit;
 use crawlhost_util::clock::uptime;
 use foldhash::HashMap;
 
-use crate::Nats;
 use crate::membership::{ClusterState, FencingToken, Member};
+use crate::nats::Nats;
 
-const RENEWAL: Duration = Duration::from_secs(1);
-const LEASE: Duration = Duration::from_secs(8);
-const EVICTION: Duration = Duration::from_secs(10);
-/// After NATS has been away, the others get this long to find it again.
-const GRACE: Duration = Duration::from_secs(5);
+const RENEWAL_INTERVAL: Duration = Duration::from_secs(1);
+const LEASE_DURATION: Duration = Duration::from_secs(8);
+const EVICTION_DELAY: Duration = Duration::from_secs(10);
+/// After NATS has been unreachable, the other nodes get this long to reconnect before any is
+/// evicted.
+const RECONNECT_GRACE: Duration = Duration::from_secs(5);
+
+// The two values that a lease's key can have.
 const ALIVE: &[u8] = b"alive";
+const EVICTED: &[u8] = b"evicted";
 
-fn key(token: u64) -> String {
-    format!("lease.{token:016x}")
+fn key(lease_id: u64) -> String {
+    format!("lease.{lease_id:016x}")
 }
 
+/// This node's own lease.
 pub struct Lease {
+    /// The random ID of the lease, which is in its key.
+    // RENAME: id
+    pub token: u64,
     is_lost: AtomicBool,
     /// The uptime, in milliseconds, of the latest renewal that failed.
-    faltered_at: AtomicU64,
-    pub token: u64,
+    last_failure_ms: AtomicU64,
 }
 
 impl Lease {
-    /// It is renewed on a thread of its own, whatever else the node is waiting for.
-    pub fn take(nats: &Nats, gate: Arc<FetchPermit>) -> Result<Arc<Self>> {
+    /// Creates a lease, and extends `permit` each time that the lease is renewed.
+    ///
+    /// Renewals have a thread of their own, so they go on whatever else the node is waiting for.
+    // RENAME: acquire
+    pub fn take(nats: &Nats, permit: Arc<FetchPermit>) -> Result<Arc<Self>> {
         let lease = Arc::new(Self {
-            is_lost: false.into(),
-            faltered_at: 0.into(),
             token: fastrand::u64(..),
+            is_lost: AtomicBool::new(false),
+            last_failure_ms: AtomicU64::new(0),
         });
-        let mut revision = nats
-            .swap(&key(lease.token), ALIVE.into(), 0)?
+        let revision = nats
+            .compare_and_set(&key(lease.token), ALIVE.into(), 0)?
             .unwrap_or_default();
-        let (nats, renewed) = (nats.clone(), lease.clone());
+        let nats = nats.clone();
+        let renewer = lease.clone();
         std::thread::Builder::new()
             .name("lease".into())
-            .spawn(move || {
-                while !renewed.is_lost() {
-                    let sent = uptime();
-                    match renewed.renew(&nats, &mut revision) {
-                        Ok(true) => gate.lease_until(sent + LEASE),
-                        Ok(false) | Err(_) => renewed
-                            .faltered_at
-                            .store(uptime().as_millis() as u64, SeqCst),
-                    }
-                    std::thread::sleep((sent + RENEWAL).saturating_sub(uptime()));
-                }
-                gate.lease_until(Duration::ZERO);
-            })?;
+            .spawn(move || renewer.renew_until_lost(&nats, &permit, revision))?;
         Ok(lease)
     }
 
+    /// Returns whether another node has evicted this one.
+    pub fn is_lost(&self) -> bool {
+        self.is_lost.load(SeqCst)
+    }
+
+    fn renew_until_lost(&self, nats: &Nats, permit: &FetchPermit, mut revision: u64) {
+        while !self.is_lost() {
+            let sent_at = uptime();
+            match self.renew(nats, &mut revision) {
+                Ok(true) => permit.lease_until(sent_at + LEASE_DURATION),
+                Ok(false) | Err(_) => {
+                    let now_ms = uptime().as_millis() as u64;
+                    self.last_failure_ms.store(now_ms, SeqCst);
+                }
+            }
+            std::thread::sleep((sent_at + RENEWAL_INTERVAL).saturating_sub(uptime()));
+        }
+        permit.lease_until(Duration::ZERO);
+    }
+
+    /// Makes one attempt to renew the lease, and returns whether it succeeded.
     fn renew(&self, nats: &Nats, revision: &mut u64) -> Result<bool> {
-        if let Some(next) = nats.swap(&key(self.token), ALIVE.into(), *revision)? {
-            *revision = next;
+        let key = key(self.token);
+        if let Some(new_revision) = nats.compare_and_set(&key, ALIVE.into(), *revision)? {
+            *revision = new_revision;
             return Ok(true);
         }
-        match nats
-            .get(&key(self.token))?
-            .filter(|entry| entry.value == ALIVE)
-        {
+        match live_revision(nats, self.token)? {
             // A renewal that seemed to time out has arrived after all.
-            Some(entry) => *revision = entry.revision,
+            Some(current) => *revision = current,
             None => self.is_lost.store(true, SeqCst),
         }
         Ok(false)
     }
 
-    pub fn is_lost(&self) -> bool {
-        self.is_lost.load(SeqCst)
-    }
-
-    fn is_steady(&self) -> bool {
-        uptime() > Duration::from_millis(self.faltered_at.load(SeqCst)) + GRACE
+    /// Returns whether a renewal failed so recently that other nodes may not have reconnected yet.
+    fn has_failed_recently(&self) -> bool {
+        uptime() <= Duration::from_millis(self.last_failure_ms.load(SeqCst)) + RECONNECT_GRACE
     }
 }
 
-/// For a member that is no longer on the roster.
-pub fn forget(nats: &Nats, token: u64) -> Result<()> {
-    nats.wait(async { Ok(nats.values.purge(key(token)).await?) })
+/// Returns the revision of a lease, or `None` if it is missing or marked as evicted.
+fn live_revision(nats: &Nats, lease_id: u64) -> Result<Option<u64>> {
+    match nats.get(&key(lease_id))? {
+        Some(entry) if entry.value == ALIVE => Ok(Some(entry.revision)),
+        _ => Ok(None),
+    }
 }
 
-/// Whether it renews its lease. This takes a few seconds if it does not.
+/// Deletes the lease of a node that is no longer a member.
+// RENAME: delete
+pub fn forget(nats: &Nats, lease_id: u64) -> Result<()> {
+    nats.wait(async { Ok(nats.bucket.purge(key(lease_id)).await?) })
+}
+
+/// Returns whether any of these members is renewing its lease. This takes a few seconds if none is.
 pub fn any_is_alive<'a>(
     nats: &Nats,
     members: impl Iterator<Item = &'a Member> + Clone,
 ) -> Result<bool> {
-    let revisions = || -> Result<Vec<_>> {
+    let read_revisions = || -> Result<Vec<_>> {
+        let members = members.clone();
         members
-            .clone()
-            .map(|it| {
-                Ok(nats
-                    .get(&key(it.token))?
-                    .filter(|it| it.value == ALIVE)
-                    .map(|it| it.revision))
-            })
+            .map(|member| live_revision(nats, member.token))
             .collect()
     };
-    let (first, start) = (revisions()?, Instant::now());
-    while first.iter().any(Option::is_some) && start.elapsed() < 3 * RENEWAL {
-        std::thread::sleep(RENEWAL / 5);
-        if revisions()?
-            .iter()
-            .zip(&first)
-            .any(|(now, then)| now.is_some() && now != then)
-        {
-            return Ok(true);
+    let initial = read_revisions()?;
+    if initial.iter().all(Option::is_none) {
+        return Ok(false);
+    }
+    let start = Instant::now();
+    while start.elapsed() < 3 * RENEWAL_INTERVAL {
+        std::thread::sleep(RENEWAL_INTERVAL / 5);
+        for (current, initial) in read_revisions()?.iter().zip(&initial) {
+            if current.is_some() && current != initial {
+                return Ok(true);
+            }
         }
     }
     Ok(false)
 }
 
+/// The latest revision of another member's lease.
+struct Observation {
+    revision: u64,
+    first_read_at: Instant,
+}
+
+/// Watches the other members' leases, and evicts the members that stop renewing theirs.
 #[derive(Default)]
 pub struct FailureDetector {
-    /// Each member's latest revision, and when it was first read.
-    seen: HashMap<FencingToken, (u64, Instant)>,
-    looked: Option<Instant>,
+    observations: HashMap<FencingToken, Observation>,
+    last_check: Option<Instant>,
 }
 
 impl FailureDetector {
-    /// The other members whose leases are over for good.
+    /// Marks expired leases as evicted, and returns the other members whose leases are over for
+    /// good.
     pub fn evict(
         &mut self,
         nats: &Nats,
-        roster: &ClusterState,
+        state: &ClusterState,
         own: &Lease,
     ) -> Result<Vec<FencingToken>> {
-        let mut evicted = Vec::new();
-        if self.looked.is_some_and(|looked| looked.elapsed() < RENEWAL) {
-            return Ok(evicted);
-        }
-        self.looked = Some(Instant::now());
-        self.seen
-            .retain(|term, _| roster.members.contains_key(term));
-        for (term, member) in roster
-            .members
-            .iter()
-            .filter(|(_, member)| member.token != own.token)
+        if self
+            .last_check
+            .is_some_and(|at| at.elapsed() < RENEWAL_INTERVAL)
         {
-            let entry = nats.get(&key(member.token))?;
-            let revision = entry.as_ref().map_or(0, |entry| entry.revision);
-            let seen = self.seen.entry(*term).or_insert((revision, Instant::now()));
-            if seen.0 != revision {
-                *seen = (revision, Instant::now());
+            return Ok(Vec::new());
+        }
+        self.last_check = Some(Instant::now());
+        self.observations
+            .retain(|node, _| state.members.contains_key(node));
+
+        let mut evicted = Vec::new();
+        for (&node, member) in &state.members {
+            if member.token == own.token {
+                continue;
             }
-            let is_stale = seen.1.elapsed() >= EVICTION && own.is_steady();
+            let key = key(member.token);
+            let entry = nats.get(&key)?;
+            let revision = entry.as_ref().map_or(0, |entry| entry.revision);
+            let unchanged_for = self.observe(node, revision);
+            let has_expired = unchanged_for >= EVICTION_DELAY && !own.has_failed_recently();
             let is_over = match entry {
                 Some(entry) if entry.value != ALIVE => true,
-                Some(_) => {
-                    is_stale
-                        && nats
-                            .swap(&key(member.token), b"evicted".into(), revision)?
-                            .is_some()
-                }
-                None => is_stale,
+                Some(_) if has_expired => nats
+                    .compare_and_set(&key, EVICTED.into(), revision)?
+                    .is_some(),
+                Some(_) => false,
+                None => has_expired,
             };
-            evicted.extend(is_over.then_some(*term));
+            if is_over {
+                evicted.push(node);
+            }
         }
         Ok(evicted)
+    }
+
+    /// Records the revision of a node's lease, and returns how long ago it was first read.
+    fn observe(&mut self, node: FencingToken, revision: u64) -> Duration {
+        if let Some(known) = self.observations.get(&node)
+            && known.revision == revision
+        {
+            return known.first_read_at.elapsed();
+        }
+        let observation = Observation {
+            revision,
+            first_read_at: Instant::now(),
+        };
+        self.observations.insert(node, observation);
+        Duration::ZERO
     }
 }

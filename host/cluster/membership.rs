@@ -1,6 +1,10 @@
-//! The one value that says who has which partitions, and where their state is. It changes only by compare-and-set.
+//! The cluster state: the one value in NATS that says which node owns which partitions, and where
+//! their state is stored. It changes only by compare-and-set. Messages to users call it the roster.
 //!
-//! Invariant: each partition is in exactly one lot, a member's or a free one, and that lot's chain has all of its state.
+//! Invariant: each partition is in exactly one [`Assignment`], a member's or a free one, and that
+//! assignment's segments hold all of the partition's state.
+//!
+//! The value is stored as JSON, so a field that is renamed needs `#[serde(rename)]`.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -14,77 +18,32 @@ use serde::{Deserialize, Serialize};
 use crate::segment_list::SegmentList;
 
 const FORMAT: u32 = 1;
-const ORDERS_KEPT: usize = 256;
+const MAX_JSON_BYTES: usize = 64 << 20;
+/// The length of the log of control actions.
+const ACTIONS_KEPT: usize = 256;
+const DAMAGED: &str = "the crawl's roster in NATS is damaged";
 
-/// The number of one node's one run. It is never used again, and so fences off a node that was given up for dead.
+/// Identifies one run of one node. A number is never used again, so it fences off a node that was
+/// given up for dead.
 pub type FencingToken = u64;
 
+/// A set of partitions, with the segments that hold their state.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Assignment {
     pub partitions: Partitions,
+    #[serde(rename = "chain")]
+    // RENAME: segments
     pub chain: SegmentList,
-    /// For `status`.
+    /// The counts of the partitions' URLs, for `status`.
     pub counts: UrlCounts,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Member {
-    /// Chosen by the node, which then knows whether a write that timed out has made it a member.
-    pub token: u64,
-    pub region: Option<String>,
-    /// Its mailbox. The next to join gets the lowest that is not in use.
-    pub slot: u64,
-    pub lot: Assignment,
-    /// It takes on nothing more.
-    pub is_leaving: bool,
-    /// The numbers of the archive file that it writes, and of its next.
-    pub files: [u32; 2],
-    /// The orders that it has carried out.
-    pub heard: u64,
-    /// The rest is as of its last checkpoint, which has this sequence and file number.
-    pub checkpoint: Option<(u64, u32)>,
-    pub totals: Totals,
-    /// With the orders that it had carried out by then.
-    pub activity: (NodeActivity, u64),
-    /// Pages that it may fetch beyond its totals.
-    pub allowance: u64,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct ClusterState {
-    format: u32,
-    pub store: String,
-    /// What all nodes go by, in TOML. Empty until the first has joined.
-    pub settings: String,
-    pub max_pages: Option<u64>,
-    pub zones: Partitioner,
-    pub refresh_since: Option<Time>,
-    pub paused: bool,
-    pub blocked: BTreeSet<String>,
-    /// How many there have been, and the latest, each with the node that has carried it out already.
-    pub order_count: u64,
-    orders: VecDeque<(Option<FencingToken>, Action)>,
-
-    pub members: BTreeMap<FencingToken, Member>,
-    pub free: Vec<Assignment>,
-    /// How often the crawl has run out of work. Each node ends when this moves on.
-    pub endings: u64,
-    /// No node has joined since it last did.
-    #[serde(default)]
-    pub has_ended: bool,
-    stops: u64,
-    /// Of the terms that are over.
-    past: Totals,
-    pub slots: u64,
-    terms: FencingToken,
-    files: u32,
-    pub checkpoints: u64,
-}
-
 impl Assignment {
+    /// Removes those of `partitions` that are in this assignment, and returns them as a new one.
     fn split_off(&mut self, partitions: Partitions) -> Self {
         let partitions = partitions & self.partitions;
         self.partitions = self.partitions - partitions;
+        // Counts are not kept by partition, so they move only with the last of them.
         let counts = if self.partitions.is_empty() {
             std::mem::take(&mut self.counts)
         } else {
@@ -98,111 +57,229 @@ impl Assignment {
     }
 }
 
+/// A node that has joined the cluster.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Member {
+    /// The ID of the node's lease. The node chooses it, and so can tell whether a write that timed
+    /// out has made it a member.
+    #[serde(rename = "token")]
+    // RENAME: lease_id
+    pub token: u64,
+    pub region: Option<String>,
+    /// The number of the node's mailbox. A node that joins gets the lowest that is not in use.
+    #[serde(rename = "slot")]
+    // RENAME: mailbox
+    pub slot: u64,
+    #[serde(rename = "lot")]
+    // RENAME: assignment
+    pub lot: Assignment,
+    /// True once the node takes on no more partitions or messages.
+    pub is_leaving: bool,
+    /// The numbers of the archive file that the node is writing, and of its next.
+    pub files: [u32; 2],
+    /// The number of control actions that the node has applied.
+    #[serde(rename = "heard")]
+    // RENAME: actions_applied
+    pub heard: u64,
+    /// The sequence number and file number of the node's last checkpoint. The fields below are as
+    /// of that checkpoint.
+    pub checkpoint: Option<(u64, u32)>,
+    pub totals: Totals,
+    /// What the node was doing, and the number of control actions that it had applied by then.
+    pub activity: (NodeActivity, u64),
+    /// The pages that the node may fetch beyond its totals.
+    pub allowance: u64,
+}
+
+/// Everything that the nodes of a crawl must agree on.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct ClusterState {
+    format: u32,
+    /// The URL of the crawl's store.
+    pub store: String,
+    /// The settings that all nodes share, in TOML. Empty until the first node has joined.
+    pub settings: String,
+    pub max_pages: Option<u64>,
+    #[serde(rename = "zones")]
+    // RENAME: partitioner
+    pub zones: Partitioner,
+    /// When the `--refresh` that is under way began.
+    pub refresh_since: Option<Time>,
+    pub paused: bool,
+    /// The domains that `ctl` has blocked.
+    pub blocked: BTreeSet<String>,
+    /// The number of control actions that there have ever been.
+    #[serde(rename = "order_count")]
+    // RENAME: action_count
+    pub order_count: u64,
+    /// The latest control actions, each with the node that applied it before it was logged.
+    #[serde(rename = "orders")]
+    actions: VecDeque<(Option<FencingToken>, Action)>,
+
+    pub members: BTreeMap<FencingToken, Member>,
+    /// The assignments that no member owns.
+    pub free: Vec<Assignment>,
+    /// How often the crawl has run out of work. Each node exits when this grows.
+    #[serde(rename = "endings")]
+    // RENAME: finish_count
+    pub endings: u64,
+    /// True if no node has joined since the crawl last ran out of work.
+    #[serde(default, rename = "has_ended")]
+    // RENAME: is_finished
+    pub has_ended: bool,
+    /// How often the crawl has been told to stop.
+    #[serde(rename = "stops")]
+    stop_count: u64,
+    /// The sum of the totals of all former members.
+    #[serde(rename = "past")]
+    former_totals: Totals,
+    /// The number of mailboxes that have ever been in use.
+    #[serde(rename = "slots")]
+    // RENAME: mailbox_count
+    pub slots: u64,
+    /// The latest fencing token that was issued.
+    #[serde(rename = "terms")]
+    last_token: FencingToken,
+    /// The latest archive file number that was issued.
+    #[serde(rename = "files")]
+    last_file: u32,
+    /// The number of checkpoints so far, which is the sequence number of the latest.
+    pub checkpoints: u64,
+}
+
 impl ClusterState {
+    /// Returns the state of a crawl that has not begun, in which every partition is free.
     pub fn new() -> Self {
+        let everything = Assignment {
+            partitions: Partitions::ALL,
+            ..Assignment::default()
+        };
         Self {
             format: FORMAT,
-            free: vec![Assignment {
-                partitions: Partitions::ALL,
-                ..Assignment::default()
-            }],
+            free: vec![everything],
             ..Self::default()
         }
     }
 
-    pub fn parse(json: &[u8]) -> Result<Self> {
+    /// Returns the bytes that NATS stores: JSON, compressed with zstd.
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        Ok(zstd::bulk::compress(&serde_json::to_vec(self)?, 1)?)
+    }
+
+    /// Reverses [`Self::encode`]. Fails on a format from a later version of crawlhost.
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
         }
-        let Version { format } =
-            serde_json::from_slice(json).context("the crawl's roster in NATS is damaged")?;
+        let json = zstd::bulk::decompress(bytes, MAX_JSON_BYTES)?;
+        let Version { format } = serde_json::from_slice(&json).context(DAMAGED)?;
         ensure!(
             format <= FORMAT,
             "the crawl is in format {format}, and this crawlhost has format {FORMAT}; upgrade it"
         );
-        serde_json::from_slice(json).context("the crawl's roster in NATS is damaged")
+        serde_json::from_slice(&json).context(DAMAGED)
     }
 
+    /// Issues a new archive file number.
+    // RENAME: allocate_file
     pub fn next_file(&mut self) -> u32 {
-        self.files += 1;
-        self.files
+        self.last_file += 1;
+        self.last_file
     }
 
-    pub fn term_of(&self, token: u64) -> Option<FencingToken> {
+    /// Returns the member that has this lease.
+    // RENAME: node_with_lease
+    pub fn term_of(&self, lease_id: u64) -> Option<FencingToken> {
         self.members
             .iter()
-            .find(|(_, member)| member.token == token)
-            .map(|(term, _)| *term)
+            .find(|(_, member)| member.token == lease_id)
+            .map(|(node, _)| *node)
     }
 
-    pub fn enrol(&mut self, token: u64, region: Option<String>) {
-        let slot = (0..)
-            .find(|slot| self.members.values().all(|member| member.slot != *slot))
-            .unwrap_or_default();
-        (self.terms, self.slots) = (self.terms + 1, self.slots.max(slot + 1));
+    /// Adds a member, with a new fencing token and no partitions.
+    // RENAME: add_member
+    pub fn enrol(&mut self, lease_id: u64, region: Option<String>) {
+        let mut mailbox = 0;
+        while self.mailbox_owner(mailbox).is_some() {
+            mailbox += 1;
+        }
+        self.slots = self.slots.max(mailbox + 1);
+        self.last_token += 1;
         self.has_ended = false;
-        let (files, heard) = ([self.next_file(), self.next_file()], self.order_count);
-        self.members.insert(
-            self.terms,
-            Member {
-                token,
-                region,
-                slot,
-                files,
-                heard,
-                ..Member::default()
-            },
-        );
+        let member = Member {
+            token: lease_id,
+            region,
+            slot: mailbox,
+            files: [self.next_file(), self.next_file()],
+            heard: self.order_count,
+            ..Member::default()
+        };
+        self.members.insert(self.last_token, member);
     }
 
-    /// Its partitions are free from here on, so it must have stopped fetching.
-    pub fn dismiss(&mut self, term: FencingToken) {
-        if let Some(member) = self.members.remove(&term) {
-            self.past.add(&member.totals);
-            self.free
-                .extend((!member.lot.partitions.is_empty()).then_some(member.lot));
+    /// Removes a member. Its partitions are free from here on, so it must have stopped fetching.
+    // RENAME: remove_member
+    pub fn dismiss(&mut self, node: FencingToken) {
+        if let Some(member) = self.members.remove(&node) {
+            self.former_totals.add(&member.totals);
+            self.add_free(member.lot);
         }
     }
 
-    /// Gives a member those of these that are free. Returns whether there were any.
-    pub fn claim(&mut self, term: FencingToken, wanted: Partitions) -> bool {
-        let Some(Member {
-            lot: own, activity, ..
-        }) = self.members.get_mut(&term)
-        else {
+    /// Gives a member those of the `wanted` partitions that are free. Returns whether there were
+    /// any.
+    pub fn claim(&mut self, node: FencingToken, wanted: Partitions) -> bool {
+        let Some(member) = self.members.get_mut(&node) else {
             return false;
         };
-        let before = own.partitions;
-        for taken in self.free.iter_mut().map(|lot| lot.split_off(wanted)) {
-            own.partitions = own.partitions | taken.partitions;
-            own.chain.append(taken.chain);
+        let before = member.lot.partitions;
+        for free in &mut self.free {
+            let taken = free.split_off(wanted);
+            member.lot.partitions = member.lot.partitions | taken.partitions;
+            member.lot.chain.append(taken.chain);
         }
-        self.free.retain(|lot| !lot.partitions.is_empty());
-        activity.0 = if own.partitions == before {
-            activity.0
-        } else {
-            NodeActivity::Busy
-        };
-        own.partitions != before
+        self.free.retain(|free| !free.partitions.is_empty());
+        let has_gained = member.lot.partitions != before;
+        if has_gained {
+            member.activity.0 = NodeActivity::Busy;
+        }
+        has_gained
     }
 
-    pub fn release(&mut self, term: FencingToken, partitions: Partitions) {
-        let released = self
-            .members
-            .get_mut(&term)
-            .map(|member| member.lot.split_off(partitions));
-        self.free
-            .extend(released.filter(|lot| !lot.partitions.is_empty()));
+    /// Frees some of a member's partitions.
+    pub fn release(&mut self, node: FencingToken, partitions: Partitions) {
+        if let Some(member) = self.members.get_mut(&node) {
+            let released = member.lot.split_off(partitions);
+            self.add_free(released);
+        }
     }
 
+    fn add_free(&mut self, assignment: Assignment) {
+        if !assignment.partitions.is_empty() {
+            self.free.push(assignment);
+        }
+    }
+
+    /// Returns the member that owns a partition, or `None` if the partition is free.
+    // RENAME: owner_of
     pub fn holder_of(&self, partition: u16) -> Option<(FencingToken, &Member)> {
         self.members
             .iter()
-            .map(|(term, member)| (*term, member))
-            .find(|(_, it)| it.lot.partitions.has(partition))
+            .find(|(_, member)| member.lot.partitions.has(partition))
+            .map(|(node, member)| (*node, member))
     }
 
+    /// Returns the member that has this mailbox.
+    pub fn mailbox_owner(&self, mailbox: u64) -> Option<FencingToken> {
+        self.members
+            .iter()
+            .find(|(_, member)| member.slot == mailbox)
+            .map(|(node, _)| *node)
+    }
+
+    /// Returns every assignment: the members' and the free ones.
+    // RENAME: assignments
     pub fn lots(&self) -> impl Iterator<Item = &Assignment> {
         self.members
             .values()
@@ -210,83 +287,112 @@ impl ClusterState {
             .chain(&self.free)
     }
 
-    /// As of the checkpoints, but for the members that `is_counted` turns down.
+    /// Sums the totals of all former members, and of the current ones that `is_counted` accepts, as
+    /// of their last checkpoints.
     pub fn totals(&self, is_counted: impl Fn(FencingToken) -> bool) -> Totals {
-        let mut totals = self.past.clone();
-        self.members
-            .iter()
-            .filter(|(term, _)| is_counted(**term))
-            .for_each(|(_, member)| totals.add(&member.totals));
+        let mut totals = self.former_totals.clone();
+        for (node, member) in &self.members {
+            if is_counted(*node) {
+                totals.add(&member.totals);
+            }
+        }
         totals
     }
 
+    fn pages_fetched(&self) -> u64 {
+        self.totals(|_| true).pages
+    }
+
+    /// Returns the pages left under the limit, or 0 if there is no limit.
     fn pages_left(&self) -> u64 {
-        self.max_pages
-            .unwrap_or(0)
-            .saturating_sub(self.totals(|_| true).pages)
-    }
-
-    /// Those of the limit that are neither fetched nor promised to another member.
-    pub fn pages_for(&self, term: FencingToken) -> u64 {
-        let others = self
-            .members
-            .iter()
-            .filter(|(other, _)| **other != term)
-            .map(|(_, member)| member.allowance);
-        others.fold(self.pages_left(), u64::saturating_sub)
-    }
-
-    /// The pages by which a member that has `kept` some of its allowance can be topped up to an even share.
-    pub fn grant(&self, term: FencingToken, kept: u64) -> u64 {
-        let share = self.pages_left().div_ceil(self.members.len().max(1) as u64);
-        self.pages_for(term).min(share).saturating_sub(kept)
-    }
-
-    /// How often all nodes have had to end. One that was away meanwhile must not carry on alone.
-    pub fn halts(&self) -> u64 {
-        self.endings + self.stops
+        let limit = self.max_pages.unwrap_or(0);
+        limit.saturating_sub(self.pages_fetched())
     }
 
     pub fn is_at_page_limit(&self) -> bool {
         self.max_pages
-            .is_some_and(|limit| self.totals(|_| true).pages >= limit)
+            .is_some_and(|limit| self.pages_fetched() >= limit)
     }
 
-    /// Whether no checkpoint tells of work that could be done. There may still be some in the mail.
+    /// Returns the pages under the limit that are neither fetched nor promised to another member.
+    pub fn pages_available_to(&self, node: FencingToken) -> u64 {
+        let mut available = self.pages_left();
+        for (other, member) in &self.members {
+            if *other != node {
+                available = available.saturating_sub(member.allowance);
+            }
+        }
+        available
+    }
+
+    /// Returns the pages that would top a member up to an even share, if it has `kept` that many of
+    /// its allowance.
+    // RENAME: grantable_pages
+    pub fn grant(&self, node: FencingToken, kept: u64) -> u64 {
+        let even_share = self.pages_left().div_ceil(self.members.len().max(1) as u64);
+        let target = self.pages_available_to(node).min(even_share);
+        target.saturating_sub(kept)
+    }
+
+    /// Returns how often all nodes have had to exit. A node that was away meanwhile must not carry
+    /// on alone.
+    // RENAME: halt_count
+    pub fn halts(&self) -> u64 {
+        self.endings + self.stop_count
+    }
+
+    /// Returns whether the checkpoints show no work that could be done. Messages that are still in
+    /// the queue may hold some.
+    // RENAME: is_idle
     pub fn is_at_rest(&self) -> bool {
-        let rests = |(activity, heard): (NodeActivity, u64)| {
-            heard == self.order_count
-                && (activity == NodeActivity::Idle
-                    || activity == NodeActivity::Halted && self.is_at_page_limit())
+        let is_member_idle = |member: &Member| {
+            let (activity, actions_applied) = member.activity;
+            if actions_applied != self.order_count {
+                return false;
+            }
+            match activity {
+                NodeActivity::Busy => false,
+                NodeActivity::Halted => self.is_at_page_limit(),
+                NodeActivity::Idle => true,
+            }
         };
-        self.free.is_empty() && self.members.values().all(|member| rests(member.activity))
+        self.free.is_empty() && self.members.values().all(is_member_idle)
     }
 
-    pub fn order(&mut self, done_by: Option<FencingToken>, action: Action) {
+    /// Logs a control action, for every node but `applied_by` to apply.
+    // RENAME: log_action
+    pub fn order(&mut self, applied_by: Option<FencingToken>, action: Action) {
         match &action {
-            Action::Pause | Action::Resume => self.paused = action == Action::Pause,
-            Action::Block(domain) => _ = self.blocked.insert(domain.clone()),
-            Action::Unblock(domain) => _ = self.blocked.remove(domain),
+            Action::Pause => self.paused = true,
+            Action::Resume => self.paused = false,
+            Action::Block(domain) => {
+                self.blocked.insert(domain.clone());
+            }
+            Action::Unblock(domain) => {
+                self.blocked.remove(domain);
+            }
             Action::Stop => {
-                self.stops += 1;
-                self.members
-                    .values_mut()
-                    .for_each(|member| member.is_leaving = true);
+                self.stop_count += 1;
+                for member in self.members.values_mut() {
+                    member.is_leaving = true;
+                }
             }
             _ => {}
         }
         self.order_count += 1;
-        self.orders.push_back((done_by, action));
-        (self.orders.len() > ORDERS_KEPT).then(|| self.orders.pop_front());
+        self.actions.push_back((applied_by, action));
+        if self.actions.len() > ACTIONS_KEPT {
+            self.actions.pop_front();
+        }
     }
 
-    /// The order that follows so many, if there is one and it is still kept.
-    pub fn order_after(&self, heard: u64) -> Option<&(Option<FencingToken>, Action)> {
-        self.orders.get(
-            self.orders
-                .len()
-                .checked_sub(usize::try_from(self.order_count.checked_sub(heard)?).ok()?)?,
-        )
+    /// Returns the control action that follows the first `applied`, if there is one and the log
+    /// still has it.
+    // RENAME: action_after
+    pub fn order_after(&self, applied: u64) -> Option<&(Option<FencingToken>, Action)> {
+        let pending = usize::try_from(self.order_count.checked_sub(applied)?).ok()?;
+        let index = self.actions.len().checked_sub(pending)?;
+        self.actions.get(index)
     }
 }
 
@@ -296,29 +402,50 @@ mod tests {
 
     #[test]
     fn allowances_never_add_up_to_more_than_the_limit_and_use_all_of_it() {
-        let (mut roster, mut rng) = (
-            ClusterState {
-                max_pages: Some(1000),
-                ..ClusterState::new()
-            },
-            fastrand::Rng::with_seed(1),
-        );
-        for token in 0..2000 {
-            if roster.members.len() < 5 {
-                roster.enrol(token, None);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut state = ClusterState::new();
+        state.max_pages = Some(1000);
+        for lease_id in 0..2000 {
+            if state.members.len() < 5 {
+                state.enrol(lease_id, None);
             }
-            let term = *rng.choice(roster.members.keys()).unwrap();
-            let member = roster.members.get_mut(&term).unwrap();
+            let node = *rng.choice(state.members.keys()).unwrap();
+            let member = state.members.get_mut(&node).unwrap();
             let used = rng.u64(..=member.allowance);
-            (member.totals.pages, member.allowance) =
-                (member.totals.pages + used, member.allowance - used);
+            member.totals.pages += used;
+            member.allowance -= used;
             let kept = member.allowance;
-            let granted = roster.grant(term, kept);
-            roster.members.get_mut(&term).unwrap().allowance += granted;
-            (rng.u8(..20) == 0).then(|| roster.dismiss(term));
-            let promised: u64 = roster.members.values().map(|member| member.allowance).sum();
-            assert!(roster.totals(|_| true).pages + promised <= 1000);
+            let granted = state.grant(node, kept);
+            state.members.get_mut(&node).unwrap().allowance += granted;
+            if rng.u8(..20) == 0 {
+                state.dismiss(node);
+            }
+            let promised: u64 = state.members.values().map(|member| member.allowance).sum();
+            assert!(state.pages_fetched() + promised <= 1000);
         }
-        assert!(roster.is_at_page_limit());
+        assert!(state.is_at_page_limit());
+    }
+
+    #[test]
+    fn the_stored_json_keeps_its_field_names() {
+        fn sorted_keys(value: impl Serialize) -> String {
+            let json = serde_json::to_value(value).unwrap();
+            let mut keys: Vec<_> = json.as_object().unwrap().keys().cloned().collect();
+            keys.sort();
+            keys.join(" ")
+        }
+        assert_eq!(
+            sorted_keys(ClusterState::new()),
+            "blocked checkpoints endings files format free has_ended max_pages members order_count \
+             orders past paused refresh_since settings slots stops store terms zones"
+        );
+        assert_eq!(
+            sorted_keys(Member::default()),
+            "activity allowance checkpoint files heard is_leaving lot region slot token totals"
+        );
+        assert_eq!(
+            sorted_keys(Assignment::default()),
+            "chain counts partitions"
+        );
     }
 }

@@ -1,89 +1,99 @@
-//! Pieces of state in the store: records in the order of their names, in blocks that each have one partition.
+//! Segments: the immutable files in the store that hold the crawl's state.
 //!
-//! A piece is its zstd blocks, an index of their partitions and sizes, and the index's length in four bytes.
+//! A segment has records in the order of their keys, in blocks that each belong to one partition.
+//! The file consists of:
+//!
+//! 1. the blocks, each a zstd frame of postcard records;
+//! 2. an index, which is a postcard list of each block's partition and compressed size;
+//! 3. the length of the index, as a little-endian `u32`.
 
 use std::collections::VecDeque;
 use std::io::{BufWriter, Write};
 use std::ops::Range;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use crawlhost_core::DeltaRecord;
 use crawlhost_engine::crawl_dir::CrawlDir;
-use crawlhost_model::link::Partitions;
 use crawlhost_store::Bucket;
 use tempfile::NamedTempFile;
 
-use crate::segment_list::Segment;
+use crate::segment_list::{Segment, partitions_of};
 
+/// A block ends once it has this many bytes, before compression.
 const BLOCK_BYTES: usize = 256 << 10;
-/// A record may be as large as a robots.txt or a host's cookies.
+/// The limit when reading a block. One record may be as large as a robots.txt or a host's cookies.
 const MAX_BLOCK_BYTES: usize = 64 << 20;
-/// Blocks that lie this close are read together.
-const READ_BYTES: u64 = 512 << 10;
+/// Blocks that lie within this many bytes are read in one request.
+const READ_AHEAD_BYTES: u64 = 512 << 10;
+/// The first request for a segment reads this much of its end, which usually covers the index.
+const TAIL_BYTES: u64 = 64 << 10;
 const DAMAGED: &str = "a checkpoint in the store is damaged";
 
+/// The partition and the compressed size of each block.
+type Index = Vec<(u16, u32)>;
+
+/// Returns the name of a segment's object in the store.
+// RENAME: object_name
 pub fn name(id: u64) -> String {
     format!("state/{id:016x}")
 }
 
+/// Writes a segment to a temporary file.
 pub struct SegmentWriter {
     file: BufWriter<NamedTempFile>,
-    packer: zstd::bulk::Compressor<'static>,
-    block: (u16, Vec<u8>),
-    index: Vec<(u16, u32)>,
-}
-
-/// It is removed when this is dropped.
-pub struct SegmentFile {
-    file: NamedTempFile,
-    pub id: u64,
-    pub size: u64,
+    compressor: zstd::bulk::Compressor<'static>,
+    /// The records of the block that is being filled, and their partition.
+    block: Vec<u8>,
+    block_partition: u16,
+    index: Index,
 }
 
 impl SegmentWriter {
-    pub fn new(folder: &CrawlDir) -> Result<Self> {
-        let (file, mut packer) = (
-            BufWriter::new(NamedTempFile::new_in(folder.scratch()?)?),
-            zstd::bulk::Compressor::new(1)?,
-        );
-        packer.include_checksum(true)?;
+    pub fn new(dir: &CrawlDir) -> Result<Self> {
+        let file = BufWriter::new(NamedTempFile::new_in(dir.scratch()?)?);
+        let mut compressor = zstd::bulk::Compressor::new(1)?;
+        compressor.include_checksum(true)?;
         Ok(Self {
             file,
-            packer,
-            block: Default::default(),
+            compressor,
+            block: Vec::new(),
+            block_partition: 0,
             index: Vec::new(),
         })
     }
 
+    /// Appends a record. Records must come in the order of their keys.
     pub fn push(&mut self, record: &DeltaRecord) -> Result<()> {
-        if self.block.0 != record.name.partition || self.block.1.len() >= BLOCK_BYTES {
-            self.close_block()?;
+        let partition = record.name.partition;
+        if partition != self.block_partition || self.block.len() >= BLOCK_BYTES {
+            self.finish_block()?;
         }
-        self.block = (
-            record.name.partition,
-            postcard::to_extend(record, std::mem::take(&mut self.block.1))?,
-        );
+        self.block_partition = partition;
+        self.block = postcard::to_extend(record, std::mem::take(&mut self.block))?;
         Ok(())
     }
 
-    fn close_block(&mut self) -> Result<()> {
-        if !self.block.1.is_empty() {
-            let packed = self.packer.compress(&self.block.1)?;
-            self.file.write_all(&packed)?;
-            self.index.push((self.block.0, packed.len().try_into()?));
-            self.block.1.clear();
+    fn finish_block(&mut self) -> Result<()> {
+        if self.block.is_empty() {
+            return Ok(());
         }
+        let compressed = self.compressor.compress(&self.block)?;
+        self.file.write_all(&compressed)?;
+        let size = u32::try_from(compressed.len())?;
+        self.index.push((self.block_partition, size));
+        self.block.clear();
         Ok(())
     }
 
+    /// Writes the index, and gives the segment a random ID.
     pub fn finish(mut self) -> Result<SegmentFile> {
-        self.close_block()?;
+        self.finish_block()?;
         let index = postcard::to_stdvec(&self.index)?;
+        let index_length = u32::try_from(index.len())?;
         self.file.write_all(&index)?;
-        self.file
-            .write_all(&u32::try_from(index.len())?.to_le_bytes())?;
+        self.file.write_all(&index_length.to_le_bytes())?;
         let file = self.file.into_inner().map_err(|error| error.into_error())?;
         Ok(SegmentFile {
             id: fastrand::u64(..),
@@ -93,137 +103,178 @@ impl SegmentWriter {
     }
 }
 
+/// A finished segment in a local file, which is removed when this is dropped.
+pub struct SegmentFile {
+    file: NamedTempFile,
+    pub id: u64,
+    pub size: u64,
+}
+
 impl SegmentFile {
-    pub fn upload(&self, bucket: &Bucket, patience: Duration) -> Result<()> {
-        bucket.put_file(&name(self.id), self.file.path(), None, patience)
+    pub fn upload(&self, bucket: &Bucket, retry_for: Duration) -> Result<()> {
+        bucket.put_file(&name(self.id), self.file.path(), None, retry_for)
     }
 }
 
-/// The wanted records of one piece.
-struct Cursor<'a> {
+/// Reads ranges of an object in the store, and keeps the latest response.
+struct RangeReader<'a> {
     bucket: &'a Bucket,
-    name: String,
-    blocks: VecDeque<(u16, Range<u64>)>,
-    /// The latest read, and where it starts.
-    window: (u64, Bytes),
+    object_name: String,
+    buffer: Bytes,
+    /// The offset of `buffer` in the object.
+    buffer_start: u64,
+}
+
+impl RangeReader<'_> {
+    /// Returns the bytes in `range`. If that takes a request, it asks for all up to
+    /// `read_ahead_to`.
+    fn read(&mut self, range: Range<u64>, read_ahead_to: u64) -> Result<Bytes> {
+        let buffer_end = self.buffer_start + self.buffer.len() as u64;
+        if range.start < self.buffer_start || range.end > buffer_end {
+            // Retry for ever: the partitions' owner can do nothing for them until this succeeds.
+            let request = range.start..read_ahead_to;
+            self.buffer = self
+                .bucket
+                .get_range(&self.object_name, request, Duration::MAX)?;
+            self.buffer_start = range.start;
+        }
+        let start = (range.start - self.buffer_start) as usize;
+        let end = (range.end - self.buffer_start) as usize;
+        ensure!(end <= self.buffer.len(), DAMAGED);
+        Ok(self.buffer.slice(start..end))
+    }
+}
+
+/// Reads the index of a segment that has `size` bytes.
+fn read_index(reader: &mut RangeReader, size: u64) -> Result<Index> {
+    let index_end = size.checked_sub(4).context(DAMAGED)?;
+    reader.read(size.saturating_sub(TAIL_BYTES)..size, size)?;
+    let footer = reader.read(index_end..size, size)?;
+    let index_length = u32::from_le_bytes(*footer.first_chunk().context(DAMAGED)?);
+    let index_start = index_end
+        .checked_sub(index_length.into())
+        .context(DAMAGED)?;
+    let index = reader.read(index_start..index_end, index_end)?;
+    postcard::from_bytes(&index).context(DAMAGED)
+}
+
+/// The position of a block in its segment.
+struct Block {
+    partition: u16,
+    range: Range<u64>,
+}
+
+/// Reads the records of one segment, for the partitions that it is needed for.
+struct Cursor<'a> {
+    reader: RangeReader<'a>,
+    unread_blocks: VecDeque<Block>,
+    /// What is left of the block that was read last.
     records: VecDeque<DeltaRecord>,
 }
 
 impl<'a> Cursor<'a> {
-    fn open(bucket: &'a Bucket, piece: &Segment) -> Result<Self> {
-        let mut cursor = Self {
+    fn open(bucket: &'a Bucket, segment: &Segment) -> Result<Self> {
+        let mut reader = RangeReader {
             bucket,
-            name: name(piece.id),
-            blocks: VecDeque::new(),
-            window: Default::default(),
-            records: VecDeque::new(),
+            object_name: name(segment.id),
+            buffer: Bytes::new(),
+            buffer_start: 0,
         };
-        let end = piece.size.checked_sub(4).context(DAMAGED)?;
-        cursor.read(piece.size.saturating_sub(64 << 10)..piece.size, piece.size)?;
-        let length = u32::from_le_bytes(
-            *cursor
-                .read(end..piece.size, piece.size)?
-                .first_chunk()
-                .context(DAMAGED)?,
-        );
-        let index = cursor.read(end.checked_sub(length.into()).context(DAMAGED)?..end, end)?;
-        let mut at = 0;
-        for (partition, size) in postcard::from_bytes::<Vec<(u16, u32)>>(&index).context(DAMAGED)? {
-            cursor.blocks.extend(
-                piece
-                    .partitions
-                    .has(partition)
-                    .then_some((partition, at..at + u64::from(size))),
-            );
-            at += u64::from(size);
+        let mut unread_blocks = VecDeque::new();
+        let mut offset = 0;
+        for (partition, size) in read_index(&mut reader, segment.size)? {
+            let range = offset..offset + u64::from(size);
+            offset = range.end;
+            if segment.partitions.has(partition) {
+                unread_blocks.push_back(Block { partition, range });
+            }
         }
-        Ok(cursor)
+        Ok(Self {
+            reader,
+            unread_blocks,
+            records: VecDeque::new(),
+        })
     }
 
-    /// If it has to ask the store, it asks for all up to `ahead`.
-    fn read(&mut self, range: Range<u64>, ahead: u64) -> Result<Bytes> {
-        if range.start < self.window.0 || range.end > self.window.0 + self.window.1.len() as u64 {
-            // Whoever holds the partitions can do nothing for them until this succeeds.
-            self.window = (
-                range.start,
-                self.bucket
-                    .get_range(&self.name, range.start..ahead, Duration::MAX)?,
-            );
-        }
-        let within = (range.start - self.window.0) as usize..(range.end - self.window.0) as usize;
-        anyhow::ensure!(within.end <= self.window.1.len(), DAMAGED);
-        Ok(self.window.1.slice(within))
+    fn is_at(&self, partition: u16) -> bool {
+        let next_block = self.unread_blocks.front();
+        next_block.is_some_and(|block| block.partition == partition)
     }
 
-    /// Has the partition's next record at the front, if there is one.
+    /// Makes sure that `records` starts with the partition's next record, if it has one.
     fn refill(&mut self, partition: u16) -> Result<()> {
-        let is_due = |(own, _): &mut (u16, _)| *own == partition && self.records.is_empty();
-        let Some((_, range)) = self.blocks.pop_front_if(is_due) else {
+        if !self.records.is_empty() {
+            return Ok(());
+        }
+        let is_wanted = |block: &mut Block| block.partition == partition;
+        let Some(Block { range, .. }) = self.unread_blocks.pop_front_if(is_wanted) else {
             return Ok(());
         };
-        let near = self
-            .blocks
+        let read_ahead_to = self
+            .unread_blocks
             .iter()
-            .map(|(_, later)| later.end)
-            .take_while(|end| *end <= range.start + READ_BYTES);
-        let packed = self.read(range.clone(), near.last().unwrap_or(range.end))?;
-        let size = zstd::zstd_safe::get_frame_content_size(&packed)
+            .map(|block| block.range.end)
+            .take_while(|end| *end <= range.start + READ_AHEAD_BYTES)
+            .last()
+            .unwrap_or(range.end);
+        let compressed = self.reader.read(range, read_ahead_to)?;
+        let size = zstd::zstd_safe::get_frame_content_size(&compressed)
             .ok()
             .flatten()
             .context(DAMAGED)?;
-        let block =
-            zstd::bulk::decompress(&packed, MAX_BLOCK_BYTES.min(size as usize)).context(DAMAGED)?;
-        let mut rest = block.as_slice();
-        while !rest.is_empty() {
-            let record;
-            (record, rest) = postcard::take_from_bytes(rest).context(DAMAGED)?;
+        let capacity = MAX_BLOCK_BYTES.min(size as usize);
+        let block = zstd::bulk::decompress(&compressed, capacity).context(DAMAGED)?;
+        let mut unread = block.as_slice();
+        while !unread.is_empty() {
+            let (record, rest) = postcard::take_from_bytes(unread).context(DAMAGED)?;
             self.records.push_back(record);
+            unread = rest;
         }
         Ok(())
     }
 }
 
-/// Passes on each name's record once, with the later pieces laid over the earlier.
+/// Merges segments, given oldest first. `emit` gets one record for each key, in which the later
+/// segments override the earlier.
 pub fn merge(
     bucket: &Bucket,
-    pieces: &[Segment],
-    mut take: impl FnMut(DeltaRecord) -> Result<()>,
+    segments: &[Segment],
+    mut emit: impl FnMut(DeltaRecord) -> Result<()>,
 ) -> Result<()> {
-    let mut cursors = pieces
-        .iter()
-        .map(|piece| Cursor::open(bucket, piece))
-        .collect::<Result<Vec<_>>>()?;
-    for partition in pieces
-        .iter()
-        .fold(Partitions::default(), |all, piece| all | piece.partitions)
-        .iter()
-    {
-        let has_it = |cursor: &&mut Cursor| {
-            cursor
-                .blocks
-                .front()
-                .is_some_and(|(first, _)| *first == partition)
-        };
-        let mut cursors: Vec<_> = cursors.iter_mut().filter(has_it).collect();
-        loop {
-            cursors
-                .iter_mut()
-                .try_for_each(|cursor| cursor.refill(partition))?;
-            let Some(name) = cursors
-                .iter()
-                .filter_map(|cursor| Some(cursor.records.front()?.name))
-                .min()
-            else {
-                break;
-            };
-            let versions = cursors
-                .iter_mut()
-                .filter_map(|cursor| cursor.records.pop_front_if(|it| it.name == name));
-            versions
-                .fold(None, |older, newer| Some(newer.over(older)))
-                .map(&mut take)
-                .transpose()?;
+    let mut cursors = Vec::new();
+    for segment in segments {
+        cursors.push(Cursor::open(bucket, segment)?);
+    }
+    for partition in partitions_of(segments).iter() {
+        let mut with_partition: Vec<_> = cursors
+            .iter_mut()
+            .filter(|cursor| cursor.is_at(partition))
+            .collect();
+        while let Some(record) = next_merged(&mut with_partition, partition)? {
+            emit(record)?;
         }
     }
     Ok(())
+}
+
+/// Takes the partition's lowest remaining key from every cursor that has it, and combines those
+/// records.
+fn next_merged(cursors: &mut [&mut Cursor], partition: u16) -> Result<Option<DeltaRecord>> {
+    for cursor in cursors.iter_mut() {
+        cursor.refill(partition)?;
+    }
+    let next_records = cursors.iter().filter_map(|cursor| cursor.records.front());
+    let Some(lowest_key) = next_records.map(|record| record.name).min() else {
+        return Ok(None);
+    };
+    let mut merged = None;
+    for cursor in cursors {
+        if let Some(newer) = cursor
+            .records
+            .pop_front_if(|record| record.name == lowest_key)
+        {
+            merged = Some(newer.over(merged));
+        }
+    }
+    Ok(merged)
 }

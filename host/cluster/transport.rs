@@ -1,7 +1,9 @@
-//! Letters between nodes, in compressed batches on a JetStream work queue.
+//! Carries messages between nodes, in compressed batches on a JetStream work queue.
 //!
-//! A batch goes to the mailbox of the node that holds its partitions. Whoever reads a letter that is not theirs sends
-//! it on, so a stale roster loses nothing. A batch is acknowledged only once a checkpoint has what came of it.
+//! Each node has a mailbox, which is a subject of that queue. A batch goes to the mailbox of the
+//! node that owns its partitions. A node that receives a message for another forwards it, so a
+//! stale cluster state loses nothing. A batch is acknowledged only once a checkpoint holds its
+//! effects.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -10,130 +12,149 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::message::{AckKind, Acker};
+use bytes::Bytes;
 use crawlhost_core::HostMessage;
 use crawlhost_model::link::PARTITIONS;
 use futures_util::StreamExt;
+use futures_util::future::try_join_all;
 
-use crate::Nats;
 use crate::membership::{ClusterState, FencingToken};
+use crate::nats::Nats;
 
-/// Before compression, and well within the megabyte that NATS takes.
+/// A batch ends at this size before compression, well within the megabyte that NATS accepts.
 const BATCH_BYTES: usize = 256 << 10;
+/// The limit when decompressing a batch.
 const MAX_BATCH_BYTES: usize = 8 << 20;
 const BATCHES_AT_ONCE: usize = 64;
-/// What a dead node had read comes again after this. A living one keeps saying that it is still at work.
+/// NATS redelivers a dead node's batches after this long. A live node keeps extending the deadline.
 const ACK_WAIT: Duration = Duration::from_secs(10);
-/// A server that was killed can come back with a consumer that has passed batches which the stream still has.
-/// A new one starts from the first, so none is kept for long.
-const CONSUMER_LIFE: Duration = Duration::from_secs(30);
+/// A server that was killed can come back with a consumer that has passed batches which the stream
+/// still has. A new consumer starts from the first batch, so each is replaced after this long.
+const CONSUMER_LIFETIME: Duration = Duration::from_secs(30);
 
+struct OutgoingBatch {
+    mailbox: u64,
+    compressed: Vec<u8>,
+}
+
+/// Reads one mailbox.
+struct Consumer {
+    inner: PullConsumer,
+    created_at: Instant,
+}
+
+/// One node's end of the message queue.
 pub struct Transport {
     nats: Nats,
-    consumers: BTreeMap<u64, (PullConsumer, Instant)>,
-    /// Each with its mailbox.
-    unsent: Vec<(u64, Vec<u8>)>,
-    read: Vec<Acker>,
-    /// Those that the checkpoint under way covers.
-    sealed: Vec<Acker>,
-    reassured: Instant,
+    /// The consumer of each mailbox that this node reads.
+    consumers: BTreeMap<u64, Consumer>,
+    unsent: Vec<OutgoingBatch>,
+    /// The batches that were received since the last checkpoint began.
+    received: Vec<Acker>,
+    /// The batches that the checkpoint under way covers.
+    in_checkpoint: Vec<Acker>,
+    deadlines_extended_at: Instant,
 }
 
 impl Transport {
     pub fn new(nats: Nats) -> Self {
-        let (consumers, unsent, read, sealed) = Default::default();
         Self {
             nats,
-            consumers,
-            unsent,
-            read,
-            sealed,
-            reassured: Instant::now(),
+            consumers: BTreeMap::new(),
+            unsent: Vec::new(),
+            received: Vec::new(),
+            in_checkpoint: Vec::new(),
+            deadlines_extended_at: Instant::now(),
         }
     }
 
-    /// What nobody holds goes to `spare`. Nothing is sent before [`Self::send`].
+    /// Batches messages for the owners of their partitions. Nothing is sent before [`Self::send`].
+    ///
+    /// The messages for a partition that has no owner go to `fallback_mailbox`.
+    // RENAME: enqueue
     pub fn post(
         &mut self,
-        letters: Vec<(u16, HostMessage)>,
-        roster: &ClusterState,
-        spare: u64,
+        messages: Vec<(u16, HostMessage)>,
+        state: &ClusterState,
+        fallback_mailbox: u64,
     ) -> Result<()> {
-        let mut slots = [None; PARTITIONS as usize];
-        let mut batches = BTreeMap::<u64, Vec<u8>>::new();
-        for (partition, letter) in letters {
-            let holder = || {
-                roster
-                    .holder_of(partition)
-                    .map_or(spare, |(_, member)| member.slot)
+        let mut mailbox_cache = [None; PARTITIONS as usize];
+        let mut open_batches = BTreeMap::<u64, Vec<u8>>::new();
+        for (partition, message) in messages {
+            let find_mailbox = || match state.holder_of(partition) {
+                Some((_, owner)) => owner.slot,
+                None => fallback_mailbox,
             };
-            let slot = *slots[usize::from(partition)].get_or_insert_with(holder);
-            let batch = postcard::to_extend(&letter, batches.remove(&slot).unwrap_or_default())?;
+            let mailbox = *mailbox_cache[usize::from(partition)].get_or_insert_with(find_mailbox);
+            let batch = open_batches.remove(&mailbox).unwrap_or_default();
+            let batch = postcard::to_extend(&message, batch)?;
             if batch.len() >= BATCH_BYTES {
-                self.pack(slot, &batch)?
+                self.finish_batch(mailbox, &batch)?;
             } else {
-                drop(batches.insert(slot, batch))
+                open_batches.insert(mailbox, batch);
             }
         }
-        batches
-            .into_iter()
-            .try_for_each(|(slot, batch)| self.pack(slot, &batch))
-    }
-
-    fn pack(&mut self, slot: u64, batch: &[u8]) -> Result<()> {
-        self.unsent.push((slot, zstd::bulk::compress(batch, 1)?));
+        for (mailbox, batch) in open_batches {
+            self.finish_batch(mailbox, &batch)?;
+        }
         Ok(())
     }
 
-    /// Returns once NATS has stored all that was posted.
+    fn finish_batch(&mut self, mailbox: u64, batch: &[u8]) -> Result<()> {
+        let compressed = zstd::bulk::compress(batch, 1)?;
+        self.unsent.push(OutgoingBatch {
+            mailbox,
+            compressed,
+        });
+        Ok(())
+    }
+
+    /// Sends all batches, and returns once NATS has stored them.
     pub fn send(&mut self) -> Result<()> {
         while !self.unsent.is_empty() {
             let count = self.unsent.len().min(BATCHES_AT_ONCE);
-            let publish = async |(slot, batch): &(u64, Vec<u8>)| {
-                anyhow::Ok(
-                    self.nats
-                        .jetstream
-                        .publish(self.nats.subject("mail", *slot), batch.clone().into())
-                        .await?
-                        .await?,
-                )
-            };
-            let all = self.unsent[..count].iter().map(publish);
-            self.nats.wait(futures_util::future::try_join_all(all))?;
+            let publishes = self.unsent[..count].iter().map(|batch| self.publish(batch));
+            self.nats.wait(try_join_all(publishes))?;
             self.unsent.drain(..count);
         }
         Ok(())
     }
 
-    /// From a member's own mailbox, and if it is the oldest, from those that have no node.
-    /// `deliver` returns whether there is room for more.
+    async fn publish(&self, batch: &OutgoingBatch) -> Result<()> {
+        let subject = self.nats.subject("mail", batch.mailbox);
+        let payload = batch.compressed.clone().into();
+        let stored = self.nats.jetstream.publish(subject, payload).await?;
+        stored.await?;
+        Ok(())
+    }
+
+    /// Passes the batches in a node's mailbox to `deliver`, which returns whether there is room for
+    /// more.
+    ///
+    /// The oldest node that is not leaving also reads the mailboxes that have no owner.
     pub fn receive(
         &mut self,
-        roster: &ClusterState,
-        term: FencingToken,
+        state: &ClusterState,
+        node: FencingToken,
         mut deliver: impl FnMut(Vec<HostMessage>) -> Result<bool>,
     ) -> Result<()> {
-        let is_oldest = roster
+        let oldest_node = state
             .members
             .iter()
             .find(|(_, member)| !member.is_leaving)
-            .is_some_and(|(first, _)| *first == term);
-        let reader = |slot: u64| {
-            roster
-                .members
-                .iter()
-                .find(|(_, member)| member.slot == slot)
-                .map(|(term, _)| *term)
-        };
-        for slot in (0..roster.slots)
-            .filter(|slot| reader(*slot).map_or(is_oldest, |reader| reader == term))
-        {
+            .map(|(oldest, _)| *oldest);
+        for mailbox in 0..state.slots {
+            let reader = state.mailbox_owner(mailbox).or(oldest_node);
+            if reader != Some(node) {
+                continue;
+            }
             let mut has_room = true;
-            for (batch, acker) in self.fetch(slot)? {
-                match unpack(&batch) {
-                    Ok(letters) => has_room = deliver(letters)?,
+            for (batch, acker) in self.fetch(mailbox)? {
+                match decode_batch(&batch) {
+                    Ok(messages) => has_room = deliver(messages)?,
                     Err(error) => tracing::warn!("{error:#}"),
                 }
-                self.read.push(acker);
+                self.received.push(acker);
             }
             if !has_room {
                 break;
@@ -142,76 +163,56 @@ impl Transport {
         Ok(())
     }
 
-    fn fetch(&mut self, slot: u64) -> Result<Vec<(bytes::Bytes, Acker)>> {
-        let Self {
-            nats,
-            consumers,
-            read,
-            sealed,
-            ..
-        } = self;
-        consumers.retain(|_, (_, made)| {
-            made.elapsed() < CONSUMER_LIFE || !read.is_empty() || !sealed.is_empty()
+    fn fetch(&mut self, mailbox: u64) -> Result<Vec<(Bytes, Acker)>> {
+        // A consumer must stay for as long as any batch awaits its acknowledgement.
+        if self.received.is_empty() && self.in_checkpoint.is_empty() {
+            self.consumers
+                .retain(|_, consumer| consumer.created_at.elapsed() < CONSUMER_LIFETIME);
+        }
+        let result = self.nats.wait(async {
+            let consumer = match self.consumers.entry(mailbox) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(Consumer::create(&self.nats, mailbox).await?),
+            };
+            consumer.fetch().await
         });
-        let fetched = nats.wait(async {
-            if let Entry::Vacant(vacant) = consumers.entry(slot) {
-                let (name, filter_subject) = (format!("slot-{slot}"), nats.subject("mail", slot));
-                let (durable_name, ack_wait) = (Some(name.clone()), ACK_WAIT);
-                let config = pull::Config {
-                    durable_name,
-                    filter_subject,
-                    ack_wait,
-                    max_ack_pending: -1,
-                    ..Default::default()
-                };
-                let _ = nats.mail.delete_consumer(&name).await;
-                vacant.insert((
-                    nats.mail.get_or_create_consumer(&name, config).await?,
-                    Instant::now(),
-                ));
-            }
-            let (mut messages, mut batches) = (
-                consumers[&slot]
-                    .0
-                    .fetch()
-                    .max_messages(BATCHES_AT_ONCE)
-                    .messages()
-                    .await?,
-                Vec::new(),
-            );
-            while let Some(Ok(message)) = messages.next().await {
-                let (message, acker) = message.split();
-                batches.push((message.payload, acker));
-            }
-            Ok(batches)
-        });
-        fetched.inspect_err(|_| self.consumers.clear())
+        if result.is_err() {
+            self.consumers.clear();
+        }
+        result
     }
 
+    /// Returns whether any batch has been received since the last checkpoint began.
     pub fn has_unacknowledged(&self) -> bool {
-        !self.read.is_empty()
+        !self.received.is_empty()
     }
 
-    /// Call as a checkpoint is sealed.
+    /// Assigns the batches received so far to the checkpoint that is beginning.
+    // RENAME: begin_checkpoint
     pub fn seal(&mut self) {
-        self.sealed.append(&mut self.read);
+        self.in_checkpoint.append(&mut self.received);
     }
 
-    /// Call once that checkpoint counts. An acknowledgement that is lost only brings its letters again.
+    /// Acknowledges the batches of a checkpoint that has been committed. If an acknowledgement is
+    /// lost, its messages only arrive again.
     pub fn acknowledge(&mut self) -> Result<()> {
-        let sealed = std::mem::take(&mut self.sealed);
-        self.tell(sealed.iter(), AckKind::Ack)
+        let ackers = std::mem::take(&mut self.in_checkpoint);
+        self.send_acks(ackers.iter(), AckKind::Ack)
     }
 
+    /// Tells NATS, when that is due, not to redeliver the batches that this node is still working
+    /// on.
+    // RENAME: extend_ack_deadlines
     pub fn reassure(&mut self) -> Result<()> {
-        if self.reassured.elapsed() < ACK_WAIT / 2 {
+        if self.deadlines_extended_at.elapsed() < ACK_WAIT / 2 {
             return Ok(());
         }
-        self.reassured = Instant::now();
-        self.tell(self.read.iter().chain(&self.sealed), AckKind::Progress)
+        self.deadlines_extended_at = Instant::now();
+        let ackers = self.received.iter().chain(&self.in_checkpoint);
+        self.send_acks(ackers, AckKind::Progress)
     }
 
-    fn tell<'a>(&self, ackers: impl Iterator<Item = &'a Acker>, kind: AckKind) -> Result<()> {
+    fn send_acks<'a>(&self, ackers: impl Iterator<Item = &'a Acker>, kind: AckKind) -> Result<()> {
         self.nats.wait(async {
             for acker in ackers {
                 acker
@@ -223,26 +224,59 @@ impl Transport {
         })
     }
 
-    /// The bytes of all batches that are not acknowledged.
+    /// Returns the size in bytes of all batches in the cluster that are not yet acknowledged.
     pub fn backlog(&self) -> Result<u64> {
         self.nats
-            .wait(async { Ok(self.nats.mail.get_info().await?.state.bytes) })
+            .wait(async { Ok(self.nats.queue.get_info().await?.state.bytes) })
     }
 }
 
-fn unpack(batch: &[u8]) -> Result<Vec<HostMessage>> {
+impl Consumer {
+    /// Replaces a mailbox's consumer on the server with a new one.
+    async fn create(nats: &Nats, mailbox: u64) -> Result<Self> {
+        let name = format!("slot-{mailbox}");
+        let config = pull::Config {
+            durable_name: Some(name.clone()),
+            filter_subject: nats.subject("mail", mailbox),
+            ack_wait: ACK_WAIT,
+            max_ack_pending: -1,
+            ..Default::default()
+        };
+        // This fails if there is no old consumer, which is fine.
+        let _ = nats.queue.delete_consumer(&name).await;
+        Ok(Self {
+            inner: nats.queue.get_or_create_consumer(&name, config).await?,
+            created_at: Instant::now(),
+        })
+    }
+
+    /// Returns the batches that are waiting, each with the means to acknowledge it.
+    async fn fetch(&self) -> Result<Vec<(Bytes, Acker)>> {
+        let request = self.inner.fetch().max_messages(BATCHES_AT_ONCE);
+        let mut messages = request.messages().await?;
+        let mut batches = Vec::new();
+        while let Some(Ok(message)) = messages.next().await {
+            let (message, acker) = message.split();
+            batches.push((message.payload, acker));
+        }
+        Ok(batches)
+    }
+}
+
+fn decode_batch(compressed: &[u8]) -> Result<Vec<HostMessage>> {
     const UNREADABLE: &str = "a batch of links in NATS cannot be read, and is left out";
-    let size = zstd::zstd_safe::get_frame_content_size(batch)
+    let size = zstd::zstd_safe::get_frame_content_size(compressed)
         .ok()
         .flatten()
         .context(UNREADABLE)?;
-    let bytes =
-        zstd::bulk::decompress(batch, MAX_BATCH_BYTES.min(size as usize)).context(UNREADABLE)?;
-    let (mut rest, mut letters) = (bytes.as_slice(), Vec::new());
-    while !rest.is_empty() {
-        let letter;
-        (letter, rest) = postcard::take_from_bytes(rest).context(UNREADABLE)?;
-        letters.push(letter);
+    let capacity = MAX_BATCH_BYTES.min(size as usize);
+    let bytes = zstd::bulk::decompress(compressed, capacity).context(UNREADABLE)?;
+    let mut messages = Vec::new();
+    let mut unread = bytes.as_slice();
+    while !unread.is_empty() {
+        let (message, rest) = postcard::take_from_bytes(unread).context(UNREADABLE)?;
+        messages.push(message);
+        unread = rest;
     }
-    Ok(letters)
+    Ok(messages)
 }
