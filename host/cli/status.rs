@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use crawlhost_core::HostView;
-use crawlhost_core::frontier::Wait;
+use crawlhost_core::Wait;
 use crawlhost_engine::control::ControlRequest;
 use crawlhost_engine::driver::{Phase, Report};
 use crawlhost_util::format::{clip, count, name_of, number, size, span};

@@ -12,7 +12,7 @@ use crawlhost_state::{Db, WriteBatch};
 use crawlhost_util::clock::Time;
 
 use crate::admission::{Admission, outlinks};
-use crate::capture::recorder::{Capture, CaptureInfo, Recorder};
+use crate::capture::recorder::{ParsedCapture, CaptureInfo, Recorder};
 use crate::capture::terms;
 use crate::command::{Command, Reparse};
 use crate::config::{CoreConfig, PluginHashes};
@@ -427,7 +427,7 @@ impl Core {
         if page.unread && pending.is_some_and(|url| url.handlers != cx.plugins.handlers) {
             cx.rechecks.add_unread(Some(cx.now));
         }
-        self.record(Capture {
+        self.record(ParsedCapture {
             id,
             link,
             info,
@@ -436,7 +436,7 @@ impl Core {
     }
 
     /// Applies a capture to the state. A replay takes the same steps as a live fetch.
-    fn record(&mut self, mut capture: Capture) -> Result<()> {
+    fn record(&mut self, mut capture: ParsedCapture) -> Result<()> {
         let Self {
             cx,
             hosts,
@@ -470,7 +470,7 @@ impl Core {
                 seed_target = capture.page.links.first().cloned();
             }
         }
-        let Capture { id, link, page, .. } = capture;
+        let ParsedCapture { id, link, page, .. } = capture;
         outlinks::follow(id, &link, page, admission, hosts, cx)?;
         if let Some(target) = seed_target {
             admission.seeds_mut().mark_redirect_target(&target, cx)?;

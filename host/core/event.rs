@@ -9,7 +9,7 @@ use crawlhost_model::page::ParsedPage;
 use crawlhost_model::request::{ActiveRequest, FetchError};
 use crawlhost_model::verdict::Verdict;
 
-use crate::capture::recorder::{Capture, CaptureInfo};
+use crate::capture::recorder::{ParsedCapture, CaptureInfo};
 use crate::command::{Reparse, Revisit};
 use crate::config::{CoreConfig, PluginHashes};
 use crate::router::{HostMessage, SubresourceRequest};
@@ -68,7 +68,7 @@ pub enum Event {
         offset: u64,
     },
     /// A capture that the state does not reflect yet.
-    ReplayCapture(Capture),
+    ReplayCapture(ParsedCapture),
     /// The state has caught up with the journal and the archive.
     ReplayEnded,
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 const MAX_EXAMPLES: usize = 5;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Totals {
     pub seeds: u64,
     /// URLs fetched or failed, as the page limits count them.

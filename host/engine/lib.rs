@@ -1,6 +1,8 @@
-//! Runs one crawl on one machine: it joins the core's decisions to threads, sockets, plugins and files.
+//! Runs one crawl on one machine. It joins the core's decisions to threads, sockets, plugins and
+//! files.
 //!
-//! Nothing here is process-wide. It logs only through `tracing`, and leaves signals and the terminal to its caller.
+//! Nothing here is process-wide. It logs only through `tracing`, and leaves signals and the
+//! terminal to its caller.
 
 pub mod config;
 pub mod control;
@@ -11,5 +13,8 @@ pub mod export;
 pub mod launch;
 pub mod library;
 pub mod process;
+pub mod resources;
 pub mod retention;
-mod thread;
+pub mod status;
+pub mod thread;
+pub mod uploader;

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use crawlhost_archive::journal::{JournalEncoder, JournalWriter};
 use crawlhost_archive::{Capture, Extent, Source, read_as_stored};
-use crawlhost_core::frontier::Frontier;
+use crawlhost_core::Frontier;
 use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{CaptureLocation, Key, Link, LinkKind};
 use crawlhost_state::{Db, TempMap};

@@ -1,9 +1,10 @@
-//! Threads that are joined when their owner is dropped.
+//! Threads that are joined when their owner is dropped, and queues of jobs for them.
 
 use std::io;
 use std::thread::JoinHandle;
 
 use crawlhost_plugin::STACK_BYTES;
+use crossbeam_channel::{Receiver, Sender};
 
 /// Returns a builder for a thread whose stack is large enough to run plugins.
 pub fn builder(name: &str) -> std::thread::Builder {
@@ -24,10 +25,6 @@ impl JoinOnDrop {
         Ok(Self(Some(handle)))
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.0.as_ref().is_none_or(JoinHandle::is_finished)
-    }
-
     /// Lets the thread run on without being joined.
     pub fn detach(mut self) {
         self.0 = None;
@@ -40,5 +37,40 @@ impl Drop for JoinOnDrop {
             // The panic hook has already reported a panic.
             let _ = handle.join();
         }
+    }
+}
+
+/// A queue of jobs for some threads. Dropping it discards the jobs that have not started, and so
+/// lets the threads end.
+pub struct JobQueue<T> {
+    sender: Sender<T>,
+    receiver: Receiver<T>,
+}
+
+impl<T> Default for JobQueue<T> {
+    fn default() -> Self {
+        let (sender, receiver) = crossbeam_channel::unbounded();
+        Self { sender, receiver }
+    }
+}
+
+impl<T> JobQueue<T> {
+    pub fn receiver(&self) -> Receiver<T> {
+        self.receiver.clone()
+    }
+
+    pub fn push(&self, job: T) {
+        // This cannot fail, since the queue has a receiver of its own.
+        let _ = self.sender.send(job);
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.sender.len()
+    }
+}
+
+impl<T> Drop for JobQueue<T> {
+    fn drop(&mut self) {
+        while self.receiver.try_recv().is_ok() {}
     }
 }

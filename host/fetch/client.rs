@@ -77,7 +77,7 @@ impl Client {
         request: &PreparedRequest,
         headers: &HeaderMap,
     ) -> Result<Response<Body>, FetchError> {
-        let url = &request.ticket.link.url;
+        let url = &request.request.link.url;
         let parts = UrlParts::of(url);
         if !request.needs_new_connection {
             let pooled = self.pool.take(parts.origin);

@@ -16,7 +16,7 @@ const ACCEPT_PAGE: &str = "text/html,application/xhtml+xml,application/xml;q=0.9
 
 /// Returns the headers to send with a request, apart from `Host` and those for a proxy.
 pub fn request_headers(config: &ClientConfig, request: &PreparedRequest) -> HeaderMap {
-    let link = &request.ticket.link;
+    let link = &request.request.link;
     let accept = if link.kind.is_page() {
         ACCEPT_PAGE
     } else {

@@ -31,7 +31,7 @@ pub async fn fetch(
     let started = SystemTime::now();
     let sent_at = Instant::now();
     let deadline = sent_at + client.config.timeout;
-    let parts = request.ticket.link.parts();
+    let parts = request.request.link.parts();
     let request_headers = request_headers(&client.config, request);
     let request_head = archived_request_head(&parts, &request_headers);
 

@@ -21,7 +21,7 @@ pub struct PageJob {
 }
 
 /// A page's request for a script, a style sheet or the like.
-pub struct SubresourceRequest {
+pub struct TabRequest {
     pub url: String,
     /// The request's `Origin` header, which it has if CORS applies to it.
     pub origin: Option<String>,
@@ -37,7 +37,7 @@ pub type SubresourceResult = (String, Result<CaptureLocation, String>);
 pub enum TabEvent {
     /// The page waits for a subresource.
     // RENAME: NeedsSubresource
-    Wants(SubresourceRequest),
+    Wants(TabRequest),
     /// The page is rendered, or has failed. This is its last event.
     Done(Result<Rendering, String>),
 }

@@ -30,14 +30,14 @@ pub struct CaptureInfo {
 }
 
 /// An archived response, with what was parsed from it.
-pub struct Capture {
+pub struct ParsedCapture {
     pub id: UrlId,
     pub link: Link,
     pub info: CaptureInfo,
     pub page: ParsedPage,
 }
 
-impl Capture {
+impl ParsedCapture {
     /// Whether the page differs from its last visit. `None` for a first visit.
     pub(crate) fn has_changed(&self) -> Option<bool> {
         let history = self.page.annotations.history.as_ref()?;
@@ -109,12 +109,12 @@ impl Recorder {
     /// Makes the capture its URL's result, and returns the URL's record.
     pub fn record(
         &mut self,
-        capture: &Capture,
+        capture: &ParsedCapture,
         reparses: &mut ReparseQueue,
         hosts: &mut Hosts,
         cx: &mut Context,
     ) -> Result<UrlRecord> {
-        let Capture {
+        let ParsedCapture {
             id,
             link,
             info,
@@ -164,12 +164,12 @@ impl Recorder {
     /// Feeds the indexes that find duplicates, soft 404s and traps.
     fn learn_from_content(
         &mut self,
-        capture: &Capture,
+        capture: &ParsedCapture,
         reparses: &mut ReparseQueue,
         hosts: &mut Hosts,
         cx: &mut Context,
     ) -> Result<()> {
-        let Capture {
+        let ParsedCapture {
             id,
             link,
             info,
@@ -222,7 +222,7 @@ fn lower_depths(link: &mut Link, page: &mut ParsedPage, known_depth: u16) {
 }
 
 /// Points the record at the new capture, and journals the capture or failure that it replaces.
-fn replace_result(capture: &Capture, record: &mut UrlRecord, cx: &mut Context) {
+fn replace_result(capture: &ParsedCapture, record: &mut UrlRecord, cx: &mut Context) {
     let url = &capture.link.url;
     let location = capture.info.location;
     settle::drop_subresource_capture(url, record, cx);
@@ -237,8 +237,8 @@ fn replace_result(capture: &Capture, record: &mut UrlRecord, cx: &mut Context) {
     }
 }
 
-fn is_worth_revisiting(capture: &Capture, record: &UrlRecord, cx: &mut Context) -> Result<bool> {
-    let Capture { id, link, page, .. } = capture;
+fn is_worth_revisiting(capture: &ParsedCapture, record: &UrlRecord, cx: &mut Context) -> Result<bool> {
+    let ParsedCapture { id, link, page, .. } = capture;
     // A site can reserve its rights at any time.
     if link.is_tdmrep() {
         return Ok(true);

@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::host::{Host, HostState, Readiness};
 use super::limits::HostLimits;
 
+/// What keeps a host from its next request. [`Wait::explain`] says what each means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Wait {
     Delay,
     CrawlDelay,
@@ -32,6 +34,7 @@ pub enum Wait {
 }
 
 impl Wait {
+    /// The wait in words. It reads after "the host is".
     pub fn explain(self) -> &'static str {
         match self {
             Self::Delay => "resting between requests (see --delay)",

@@ -151,7 +151,7 @@ impl Partitioning<'_> {
 
     /// Call for each entry that is written to the journal. Those that a recheck reads must travel
     /// with their partition.
-    pub fn note_journal_entry(self, entry: &JournalEntry) -> Result<()> {
+    pub fn note_journal_entry(&mut self, entry: &JournalEntry) -> Result<()> {
         let Some(delta) = &mut self.cx.delta else {
             return Ok(());
         };

@@ -14,7 +14,7 @@ use crawlhost_model::request::{ActiveRequest, Purpose, Request};
 use crawlhost_util::clock::Time;
 use foldhash::HashMap;
 
-use crate::capture::recorder::Capture;
+use crate::capture::recorder::ParsedCapture;
 use crate::capture::settle;
 use crate::command::Command;
 use crate::context::Context;
@@ -186,8 +186,8 @@ impl Subresources {
         Ok(())
     }
 
-    pub fn on_captured(&mut self, capture: Capture, cx: &mut Context) -> Result<()> {
-        let Capture { id, link, info, .. } = capture;
+    pub fn on_captured(&mut self, capture: ParsedCapture, cx: &mut Context) -> Result<()> {
+        let ParsedCapture { id, link, info, .. } = capture;
         let mut record = cx.record_or_new(id, &link)?;
         let has_own_capture = record.location.is_some() && !record.has(UrlRecord::SUBRESOURCE);
         if record.has_result() || has_own_capture {

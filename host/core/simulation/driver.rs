@@ -16,7 +16,7 @@ use crawlhost_util::clock::Time;
 
 use super::web::{RETRIES, Site, Web, url};
 use crate::{
-    Capture, CaptureInfo, Command, CommitPoint, Core, CoreConfig, Event, HostLimits, HostMessage,
+    ParsedCapture, CaptureInfo, Command, CommitPoint, Core, CoreConfig, Event, HostLimits, HostMessage,
     HostOverrides, MAX_ACTIVE_HOSTS, PluginHashes, Revisit, Scope,
 };
 
@@ -213,7 +213,7 @@ impl Simulation {
         }
         for offset in from.archive.offset..self.archive.len() as u32 {
             let Archived { link, status, at } = self.archive[offset as usize].clone();
-            let capture = Capture {
+            let capture = ParsedCapture {
                 id: self.config.partitioner.url_id(&link.url),
                 info: capture_info(offset, at),
                 page: self.parse(&link, status),

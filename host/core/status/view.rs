@@ -29,6 +29,7 @@ use crate::totals::Totals;
 const MAX_LINKS_TO_SCORE: usize = 16_384;
 const MAX_REPARSES: usize = 1024;
 
+#[derive(Debug)]
 pub struct Status {
     pub totals: Totals,
     pub known: u64,
@@ -45,20 +46,38 @@ pub struct Status {
     pub next_revisit: Option<Time>,
 }
 
-/// One host, as `status` shows it. The names of the fields are a promise to users.
-#[derive(Clone, Serialize, Deserialize)]
+impl Status {
+    /// The hosts at their own page limit. At the crawl's limit every host is retired, so none counts.
+    pub fn hosts_at_own_limit(&self) -> u64 {
+        if self.at_page_limit { 0 } else { self.retired_hosts }
+    }
+}
+
+/// One host of a crawl. It serialises to what `crawlhost status HOST --json` prints.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct HostView {
+    /// The host's name.
     pub host: String,
+    /// Its pages that were fetched or given up.
     pub fetched: u64,
+    /// Its URLs that wait to be fetched.
     pub queued: u64,
+    /// Its requests that are under way.
     pub in_flight: u32,
+    /// What keeps it from its next request.
     pub waits_for: Wait,
+    /// The same, in words.
     pub explanation: String,
+    /// How long that wait will last, if it is for a time.
     pub wait_seconds: Option<f64>,
-    /// The delay in force, including `Crawl-delay` and strain.
+    /// The delay in force, including `Crawl-delay` and what is added while the host struggles.
     pub delay_seconds: f64,
+    /// The most requests that it may have at once.
     pub per_host: u32,
+    /// Its page limit.
     pub max_pages: Option<u64>,
+    /// What last went wrong.
     pub last_error: Option<String>,
 }
 
@@ -97,6 +116,10 @@ impl<'a> View<'a> {
 
     pub fn has_journal_events(self) -> bool {
         !self.cx.events.is_empty()
+    }
+
+    pub fn requests_in_flight(self) -> usize {
+        self.dispatcher.requests_in_flight()
     }
 
     /// Whether every request has been answered, and its response recorded.

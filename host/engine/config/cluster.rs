@@ -93,15 +93,15 @@ fn describe(value: Option<&Value>) -> String {
 fn effect_of(options: Options) -> Result<String> {
     let config = ResolvedConfig::new(options)?;
     let values: &[&dyn std::fmt::Debug] = &[
-        &config.core.pacing.delay,
-        &config.core.pacing.per_host,
-        &config.core.pacing.budget,
+        &config.core.limits.delay,
+        &config.core.limits.per_host,
+        &config.core.limits.max_pages,
         &config.core.max_pages,
         &config.core.max_depth,
         &config.core.max_queue,
         &config.core.retries,
-        &config.core.reach,
-        &config.core.assets,
+        &config.core.scope,
+        &config.core.fetches_assets,
         &config.core.allow_private,
         &config.core.obeys_nofollow,
         &config.core.recrawl.is_some(),

@@ -8,10 +8,14 @@ use crawlhost_util::format::suggestion;
 
 use super::options::Options;
 
-/// Parses a file. An error names its line.
 pub fn read(path: &Path) -> Result<Options> {
     let text = read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
-    toml::from_str(&text).map_err(|error| {
+    parse(&text, &path.to_string_lossy())
+}
+
+/// Parses settings. An error starts with `source`, and names the line.
+pub fn parse(text: &str, source: &str) -> Result<Options> {
+    toml::from_str(text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
         let before = &text[..offset];
         let line_index = before.matches('\n').count();
@@ -19,7 +23,7 @@ pub fn read(path: &Path) -> Result<Options> {
         if let Some(artefact) = text.lines().nth(line_index).and_then(pasting_artefact) {
             problem += &format!(" (the line has {artefact})");
         }
-        anyhow!("{}:{}: {problem}", path.display(), line_index + 1)
+        anyhow!("{source}:{}: {problem}", line_index + 1)
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use crawlhost_core::frontier::HostOverride;
+use crawlhost_core::HostOverride;
 use serde::{Deserialize, Serialize};
 
 use super::values::{CountArg, DurationArg, list};
@@ -43,7 +43,7 @@ impl HostOptions {
         HostOverride {
             delay: self.delay.map(|delay| delay.0),
             per_host: self.per_host.map(Into::into),
-            budget: self.max_pages_per_host.map(|limit| limit.0),
+            max_pages: self.max_pages_per_host.map(|limit| limit.0),
         }
     }
 }

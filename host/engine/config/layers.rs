@@ -25,6 +25,11 @@ impl Options {
         file::read(path)?.normalised(path.parent().unwrap_or(Path::new("")))
     }
 
+    /// Parses a layer. Its relative paths start from the working directory.
+    pub fn from_toml_text(text: &str) -> Result<Self> {
+        file::parse(text, "the TOML settings")?.normalised(Path::new(""))
+    }
+
     /// Returns what this call asks for: these flags, over the config file that they name.
     pub fn with_config_file(self) -> Result<Self> {
         let from_file = match &self.config {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::builder::TypedValueParser;
 use crawlhost_archive::Codec;
-use crawlhost_core::admit::Scope;
+use crawlhost_core::Scope;
 use serde::{Deserialize, Serialize};
 
 use super::hosts::HostOptions;

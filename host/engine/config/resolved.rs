@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use crawlhost_archive::Codec;
-use crawlhost_core::frontier::{HostLimits, HostOverrides, MAX_ACTIVE};
+use crawlhost_core::{HostLimits, HostOverrides, MAX_ACTIVE_HOSTS};
 use crawlhost_core::{CoreConfig, Intervals};
 use crawlhost_fetch::ClientConfig;
 use crawlhost_model::input::{List, blocked_domain, host_name};
@@ -303,28 +303,28 @@ fn core_config(options: &Options, content: &ContentConfig) -> CoreConfig {
     let max_queue = options.max_queue.map_or(Some(MAX_QUEUE), |limit| limit.0);
     CoreConfig {
         partitioner: content.partitioner.clone(),
-        reach: options.scope.unwrap_or_default(),
-        pacing: HostLimits {
+        scope: options.scope.unwrap_or_default(),
+        limits: HostLimits {
             delay: duration_or(options.delay, DELAY),
             per_host,
-            budget: options.max_pages_per_host.and_then(|limit| limit.0),
-            exhausted: false,
+            max_pages: options.max_pages_per_host.and_then(|limit| limit.0),
+            is_crawl_full: false,
         },
         overrides: HostOverrides(host_limits.collect()),
-        per_address: options.per_ip.map_or(per_host.max(PER_IP), NonZeroU32::get),
+        per_ip: options.per_ip.map_or(per_host.max(PER_IP), NonZeroU32::get),
         connections: options.connections.map_or(CONNECTIONS, NonZeroU32::get) as usize,
-        max_active_hosts: MAX_ACTIVE,
+        max_active_hosts: MAX_ACTIVE_HOSTS,
         max_pages: options.max_pages.and_then(|limit| limit.0),
         max_depth: options.max_depth.unwrap_or(MAX_DEPTH),
         max_queue: max_queue.unwrap_or(u64::MAX),
         retries: options.retries.unwrap_or(RETRIES).min(MOST_RETRIES),
-        assets: content.assets,
+        fetches_assets: content.assets,
         allow_private: options.allow_private.unwrap_or(false),
         obeys_nofollow: !options.ignore_nofollow.unwrap_or(false),
         // Bad proxies matter only to a crawl that fetches, for which `client_config` reports them.
         proxies: proxy::proxies(options).unwrap_or_default(),
         credentials: headers::credentials(options),
-        agent: xxhash_rust::xxh3::xxh3_64(content.agent.as_bytes()),
+        agent_hash: xxhash_rust::xxh3::xxh3_64(content.agent.as_bytes()),
         recrawl: options.recrawl.then(|| intervals(options)),
     }
 }

@@ -3,79 +3,77 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use crawlhost_archive::journal;
-use crawlhost_plugin::{Registry, Selection};
-use tokio::runtime::Runtime;
+use crawlhost_plugin::{Registry, Runtime, Selection};
 
-use crate::config::Options;
+use super::service::Controller;
+use crate::config::{Options, ResolvedConfig};
 use crate::crawl_dir::CrawlDir;
-use crate::driver::{Driver, Plan};
+use crate::driver::{Driver, DriverConfig};
+
+/// One of [`Registry`]'s constructors, which differ in which versions of the plugins they take.
+type LoadPlugins = fn(Runtime, Selection, &Path) -> Result<Registry>;
 
 pub struct OfflineCrawl {
-    pub folder: CrawlDir,
-    pub options: Options,
-    pub registry: Arc<Registry>,
+    pub dir: CrawlDir,
+    pub settings: ResolvedConfig,
+    registry: Arc<Registry>,
 }
 
 impl OfflineCrawl {
     /// The caller holds the folder's lock.
-    pub fn open(
-        folder: CrawlDir,
-        load: fn(crawlhost_plugin::Runtime, Selection, &Path) -> Result<Registry>,
-    ) -> Result<Self> {
-        let options = folder.remembered()?;
-        let root = folder.root.display();
-        anyhow::ensure!(
-            options.cluster().is_none(),
-            "{root} is the folder of a cluster's node, which keeps nothing that lasts"
+    pub fn open(dir: CrawlDir, load_plugins: LoadPlugins) -> Result<Self> {
+        let mut options = Options::load(&dir)?;
+        ensure!(
+            options.cluster_urls().is_none(),
+            "{} is the folder of a cluster's node, which keeps nothing that lasts",
+            dir.root.display()
         );
-        let folder = folder.with_store(&options)?;
-        let sandbox = crawlhost_plugin::Runtime::new(options.plugin_limits(), false)?;
-        let selection = match options.selection() {
-            Err(error) if folder.is_read_only() => {
+        options.quiet = true;
+        let dir = dir.with_store(options.store_url())?;
+        let settings = ResolvedConfig::new(options)?;
+        let sandbox = Runtime::new(settings.plugin_limits, false)?;
+        let selection = match settings.plugin_selection() {
+            Err(error) if dir.is_read_only() => {
                 tracing::warn!("{error:#}; this answer leaves the blocklist out");
-                Options {
-                    blocklist: Vec::new(),
-                    ..options.clone()
-                }
-                .selection()?
+                settings.plugin_selection_without_blocklists()?
             }
             selection => selection?,
         };
-        let registry = Arc::new(load(sandbox, selection, &folder.plugins())?);
+        let registry = Arc::new(load_plugins(sandbox, selection, &dir.plugins())?);
         Ok(Self {
-            folder,
-            options,
+            dir,
+            settings,
             registry,
         })
     }
 
-    /// It brings the state up to the end of the archive and the journal, and then ends unless it `stays`.
-    pub fn driver(&self, runtime: &Runtime, quiet: bool, stays: bool) -> Result<Driver> {
-        let Self {
-            folder,
-            options,
-            registry,
-        } = self;
-        if !folder.is_read_only() {
-            journal::mend(&folder.journal())?;
+    /// A driver that brings the state up to the end of the archive and the journal, and then ends.
+    pub fn catch_up(&self) -> Result<Driver> {
+        self.start_driver(false)
+    }
+
+    /// A driver that catches up, and then answers the controller until it is stopped.
+    pub fn serve(self) -> Result<(Driver, Controller)> {
+        let driver = self.start_driver(true)?;
+        let controller = Controller::new(driver.handle(), self.dir, self.settings, self.registry, 1);
+        Ok((driver, controller))
+    }
+
+    fn start_driver(&self, stays_when_idle: bool) -> Result<Driver> {
+        if !self.dir.is_read_only() {
+            journal::mend(&self.dir.journal())?;
         }
-        let plan = Plan {
-            policy: options.policy(1),
-            appetite: options.appetite(),
-            codec: options.compression.unwrap_or_default(),
+        Driver::start(DriverConfig {
+            dir: self.dir.clone(),
+            settings: self.settings.clone(),
+            registry: self.registry.clone(),
             network: None,
             browser: None,
-            journal_before: folder.journal_len(),
-            release: false,
-            refresh: false,
-            registry: registry.clone(),
-            folder: folder.clone(),
-            quiet,
-            stays,
+            earlier_journal_len: self.dir.journal_len(),
+            stays_when_idle,
             first_file: None,
-        };
-        Driver::start(plan, runtime)
+        })
     }
 }

@@ -1,206 +1,231 @@
-//! Answers each request. Whatever takes time is done here, on the asker's thread, and not on the driver's.
+//! Answers questions and carries out commands. Whatever takes time is done here, on the asker's
+//! thread, and not on the driver's.
 
+use std::cmp::Reverse;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use crawlhost_core::HostView;
-use crawlhost_core::frontier::Frontier;
+use crawlhost_core::{Event, Frontier, HostView};
 use crawlhost_model::journal::Action;
-use crawlhost_plugin::{PluginEvent, Registry};
+use crawlhost_plugin::{PluginEvent, PluginSet, Registry};
 use crawlhost_util::format::suggestion;
 use crawlhost_util::sync::lock;
 use serde_json::{Value, to_value};
 
-use super::{ControlRequest, UrlReport};
-use crate::config::Options;
+use super::explain::Explainer;
+use super::request::ControlRequest;
+use super::url_report::UrlReport;
+use crate::config::{Options, ResolvedConfig};
 use crate::crawl_dir::CrawlDir;
-use crate::driver::{CrawlHandle, socket_budget};
+use crate::driver::DriverHandle;
+use crate::status::StopReason;
 
-const HOSTS_SHOWN: usize = 100;
-/// For looking through the hosts that are not active.
+const MAX_HOSTS_SHOWN: usize = 100;
+/// How long a search may look through the hosts that are not active.
 const SEARCH_TIME: Duration = Duration::from_millis(50);
 
+/// Some of the hosts that match a search.
+pub struct HostMatches {
+    pub hosts: Vec<HostView>,
+    pub may_have_more: bool,
+}
+
 pub struct Controller {
-    pub remote: CrawlHandle,
-    pub(super) folder: CrawlDir,
-    pub(super) registry: Arc<Registry>,
-    /// Held throughout an action, so that actions take turns.
-    options: Mutex<Options>,
+    driver: DriverHandle,
+    dir: CrawlDir,
+    registry: Arc<Registry>,
+    /// How many requests the process may have in flight.
+    sockets: usize,
+    /// This is locked throughout an action, so that actions take turns.
+    settings: Mutex<ResolvedConfig>,
 }
 
 impl Controller {
     pub fn new(
-        remote: CrawlHandle,
-        folder: CrawlDir,
-        options: Options,
+        driver: DriverHandle,
+        dir: CrawlDir,
+        settings: ResolvedConfig,
         registry: Arc<Registry>,
+        sockets: usize,
     ) -> Self {
         Self {
-            remote,
-            folder,
+            driver,
+            dir,
             registry,
-            options: Mutex::new(options),
+            sockets,
+            settings: Mutex::new(settings),
         }
     }
 
-    pub fn options(&self) -> Options {
-        lock(&self.options).clone()
+    pub fn driver(&self) -> &DriverHandle {
+        &self.driver
     }
 
+    pub fn dir(&self) -> &CrawlDir {
+        &self.dir
+    }
+
+    pub fn settings(&self) -> ResolvedConfig {
+        lock(&self.settings).clone()
+    }
+
+    pub fn plugins(&self) -> Arc<PluginSet> {
+        self.registry.lineup()
+    }
+
+    /// Answers another process. This may run plugins, so the thread needs a large stack.
     pub fn answer(&self, request: ControlRequest) -> Result<Value> {
         Ok(match request {
-            ControlRequest::Status => to_value(self.remote.report()?)?,
-            ControlRequest::Host(name) => to_value(
-                self.remote
-                    .ask(move |core, now| core.host_view(&name, now))?,
-            )?,
-            ControlRequest::Why(url) => to_value(UrlReport::of(&url, self)?)?,
-            ControlRequest::Locate(url) => to_value(
-                self.remote
-                    .ask(move |core, _| core.known(&url))?
-                    .and_then(|it| it.place),
-            )?,
-            ControlRequest::Add(urls) => {
-                self.remote.ask(|core, now| core.add_seeds(urls, now))?;
-                to_value(self.remote.commit()?)?
+            ControlRequest::Status => to_value(self.driver.report()?)?,
+            ControlRequest::Host(name) => to_value(self.driver.hosts(vec![name])?.pop())?,
+            ControlRequest::Why(url) => to_value(self.why(&url)?)?,
+            ControlRequest::Locate(url) => {
+                let record = self.driver.url_record(&url)?;
+                to_value(record.and_then(|record| record.location))?
             }
-            ControlRequest::Act(action) => to_value(self.act(action)?)?,
+            ControlRequest::Add(urls) => {
+                self.add_seeds(urls)?;
+                Value::Null
+            }
+            ControlRequest::Act(action) => Value::String(self.act(action)?),
         })
     }
 
-    /// Those whose names hold `text`: the busiest active ones, then the largest of the others.
-    /// Also whether there may be more.
-    pub fn hosts(&self, text: String) -> Result<(Vec<HostView>, bool)> {
-        let wanted = text.clone();
-        let (mut hosts, store) = self.remote.ask(move |core, now| {
-            Ok((
-                core.busiest_hosts(&wanted, HOSTS_SHOWN, now),
-                core.store_view()?,
-            ))
-        })?;
-        let (start, room) = (Instant::now(), HOSTS_SHOWN - hosts.len());
-        let stored =
-            Frontier::committed(&store).take_while(|_| room > 0 && start.elapsed() < SEARCH_TIME);
-        let mut others: Vec<_> = stored.filter(|(name, _)| name.contains(&text)).collect();
-        let more = room == 0 || start.elapsed() >= SEARCH_TIME || others.len() > HOSTS_SHOWN;
-        // A whole name is found however many hosts there are.
-        others.retain(|(name, _)| *name != text);
-        others.push((text, u64::MAX));
-        others.retain(|(name, _)| !name.is_empty() && hosts.iter().all(|host| host.host != *name));
-        others.sort_unstable_by(|a, b| (b.1, &a.0).cmp(&(a.1, &b.0)));
-        others.truncate(room + 1);
-        hosts.extend(self.remote.ask(move |core, now| {
-            others
-                .iter()
-                .filter_map(|(name, _)| core.host_view(name, now).transpose())
-                .collect::<Result<Vec<_>>>()
-        })?);
-        Ok((hosts, more))
+    pub fn why(&self, url: &str) -> Result<UrlReport> {
+        let explainer = Explainer {
+            driver: &self.driver,
+            dir: &self.dir,
+            plugins: self.plugins(),
+        };
+        explainer.explain(url)
     }
 
-    /// Returns once it is in effect and on disk, with words that say so.
-    fn act(&self, action: Action) -> Result<String> {
-        let mut options = lock(&self.options);
-        let done = match &action {
-            Action::Stop => return self.remote.stop().map(|()| "Stopped.".into()),
+    /// Returns once the seeds are on disk.
+    pub fn add_seeds(&self, urls: Vec<String>) -> Result<()> {
+        self.driver.apply(Event::Seeds(urls))?;
+        self.driver.commit()
+    }
+
+    /// The hosts whose names contain `text`: the busiest active ones, then the largest others.
+    pub fn search_hosts(&self, text: &str) -> Result<HostMatches> {
+        let (mut hosts, db) = self.driver.busiest_hosts(text, MAX_HOSTS_SHOWN)?;
+        let room = MAX_HOSTS_SHOWN - hosts.len();
+        let start = Instant::now();
+        let is_out_of_time = || start.elapsed() >= SEARCH_TIME;
+        let mut others: Vec<_> = Frontier::committed_hosts(&db)
+            .take_while(|_| room > 0 && !is_out_of_time())
+            .filter(|(name, _)| name.contains(text))
+            .collect();
+        let may_have_more = room == 0 || is_out_of_time() || others.len() > MAX_HOSTS_SHOWN;
+
+        others.retain(|(name, _)| name != text);
+        others.sort_by_cached_key(|(name, pages)| (Reverse(*pages), name.clone()));
+        // A whole name is always looked up, so that it is found however many hosts there are.
+        let names = std::iter::once(text.to_owned())
+            .chain(others.into_iter().map(|(name, _)| name))
+            .filter(|name| !name.is_empty() && hosts.iter().all(|host| host.host != *name))
+            .take(room + 1)
+            .collect();
+        hosts.extend(self.driver.hosts(names)?);
+        Ok(HostMatches { hosts, may_have_more })
+    }
+
+    /// Carries out a command. Returns once it is in effect and on disk, with words that say so.
+    pub fn act(&self, action: Action) -> Result<String> {
+        let mut settings = lock(&self.settings);
+        let message = match &action {
+            Action::Stop => {
+                self.driver.stop(StopReason::Stopped)?;
+                return Ok("Stopped.".into());
+            }
             Action::Pause => "Paused. No new request starts until crawlhost ctl resume.".into(),
             Action::Resume => "Resumed.".into(),
             Action::Block(domain) => {
                 format!("Blocked {domain} and its subdomains. Their URLs are held, not dropped.")
             }
-            Action::Unblock(domain) => self
-                .check_blocked(domain)
-                .map(|()| format!("Unblocked {domain}."))?,
-            Action::Release(domain) => {
-                let place = domain
-                    .as_ref()
-                    .map(|domain| format!(" on {domain}"))
-                    .unwrap_or_default();
-                format!("Released what trap rules hold{place}, and what is parked.")
+            Action::Unblock(domain) => {
+                self.check_blocked(domain)?;
+                format!("Unblocked {domain}.")
             }
-            Action::Set { host, settings } => {
-                let tuned = options
-                    .tuned(host.as_deref(), settings)?
-                    .overruling(&options)?;
-                self.folder.remember(&tuned)?;
-                let policy = tuned.policy(socket_budget());
-                *options = tuned;
-                self.remote.ask(|core, now| core.retune(policy, now))?;
-                format!(
-                    "Set {}{}.",
-                    settings.join(" "),
-                    host.as_ref()
-                        .map(|it| format!(" for {it}"))
-                        .unwrap_or_default()
-                )
+            Action::Release(None) => "Released what trap rules hold, and what is parked.".into(),
+            Action::Release(Some(domain)) => {
+                format!("Released what trap rules hold on {domain}, and what is parked.")
             }
-            Action::Load { plugin, settings } => {
-                let cannot = || format!("cannot load {}", plugin.display());
-                let manifest = self.registry.describe(plugin).with_context(cannot)?;
-                let changed = options.with_plugin(
-                    plugin,
-                    &manifest.name,
-                    manifest.only_on_request,
-                    settings,
-                )?;
-                let change = self
-                    .registry
-                    .load_now(plugin, changed.selection()?)
-                    .with_context(cannot)?;
-                *options = changed.overruling(&options)?;
-                return self.adopt(change, action, &options);
-            }
-            Action::Unload(name) => {
-                let lineup = self.registry.lineup();
-                let Some(plugin) = lineup.plugins().find(|plugin| plugin.name() == name) else {
-                    let loaded: Vec<_> = lineup.plugins().map(|plugin| plugin.name()).collect();
-                    bail!(
-                        "no plugin '{name}' is loaded (there are {}){}",
-                        loaded.join(", "),
-                        suggestion(name, loaded)
-                    );
-                };
-                let changed =
-                    options.without_plugin(name, plugin.shipped, &self.registry.files_of(name));
-                let change = self
-                    .registry
-                    .unload_now(plugin.clone(), changed.selection()?);
-                *options = changed.overruling(&options)?;
-                return self.adopt(change, action, &options);
-            }
+            Action::Set { host, settings: limits } => self.set_limits(host.as_deref(), limits, &mut settings)?,
+            Action::Load { plugin, settings: values } => self.load(plugin, values, &mut settings)?,
+            Action::Unload(name) => self.unload(name, &mut settings)?,
         };
-        if !options.quiet {
-            tracing::info!("{done}");
+        // The driver logs each change of plugins itself.
+        let is_logged = matches!(action, Action::Load { .. } | Action::Unload(_));
+        if !is_logged && !settings.quiet {
+            tracing::info!("{message}");
         }
-        self.record(action).map(|()| done)
+        self.driver.apply(Event::Control(action))?;
+        self.driver.commit()?;
+        Ok(message)
     }
 
     fn check_blocked(&self, domain: &str) -> Result<()> {
-        let name = domain.to_owned();
-        let block = self
-            .remote
-            .ask(move |core, _| Ok(core.block_on(&name).map(String::from)))?;
-        let block = block.with_context(|| {
-            format!("{domain} is not blocked by ctl block; see crawlhost status")
-        })?;
-        ensure!(
-            block == domain,
-            "{domain} is blocked as a part of {block}; unblock that"
-        );
+        let Some(blocked_as) = self.driver.blocked_as(domain)? else {
+            bail!("{domain} is not blocked by ctl block; see crawlhost status");
+        };
+        ensure!(blocked_as == domain, "{domain} is blocked as a part of {blocked_as}; unblock that");
         Ok(())
     }
 
-    fn adopt(&self, change: PluginEvent, action: Action, options: &Options) -> Result<String> {
-        let done = change.message.clone();
-        self.registry.keep()?;
-        self.folder.remember(options)?;
-        self.remote.note_plugin(change);
-        self.record(action).map(|()| done)
+    fn set_limits(&self, host: Option<&str>, limits: &[String], settings: &mut ResolvedConfig) -> Result<String> {
+        let changed = changed_to(settings.options().with_limits(host, limits)?, settings)?;
+        changed.options().save(&self.dir)?;
+        *settings = changed;
+        let core_config = settings.core_within(self.sockets);
+        self.driver.apply(Event::Reconfigured(Box::new(core_config)))?;
+        Ok(match host {
+            Some(host) => format!("Set {} for {host}.", limits.join(" ")),
+            None => format!("Set {}.", limits.join(" ")),
+        })
     }
 
-    fn record(&self, action: Action) -> Result<()> {
-        self.remote.ask(|core, now| core.steer(action, now))?;
-        self.remote.commit()
+    fn load(&self, path: &Path, values: &[String], settings: &mut ResolvedConfig) -> Result<String> {
+        let cannot_load = || format!("cannot load {}", path.display());
+        let manifest = self.registry.describe(path).with_context(cannot_load)?;
+        let options = settings
+            .options()
+            .with_plugin(path, &manifest.name, manifest.only_on_request, values)?;
+        let changed = changed_to(options, settings)?;
+        let selection = changed.plugin_selection()?;
+        let change = self.registry.load_now(path, selection).with_context(cannot_load)?;
+        *settings = changed;
+        self.announce(change, settings)
     }
+
+    fn unload(&self, name: &str, settings: &mut ResolvedConfig) -> Result<String> {
+        let plugins = self.plugins();
+        let Some(plugin) = plugins.plugins().find(|plugin| plugin.name() == name) else {
+            let loaded: Vec<_> = plugins.plugins().map(|plugin| plugin.name()).collect();
+            let list = loaded.join(", ");
+            bail!("no plugin '{name}' is loaded (there are {list}){}", suggestion(name, loaded));
+        };
+        let files = self.registry.files_of(name);
+        let changed = changed_to(settings.options().without_plugin(name, plugin.shipped, &files), settings)?;
+        let change = self.registry.unload_now(plugin.clone(), changed.plugin_selection()?);
+        *settings = changed;
+        self.announce(change, settings)
+    }
+
+    /// Stores a change of plugins, and then has the driver take it up.
+    fn announce(&self, change: PluginEvent, settings: &ResolvedConfig) -> Result<String> {
+        let message = change.message.clone();
+        self.registry.keep()?;
+        settings.options().save(&self.dir)?;
+        self.driver.note_plugin_change(change);
+        Ok(message)
+    }
+}
+
+/// Resolves options that `ctl` has changed. They note what they replace, so that the command that
+/// first started the crawl does not undo them when it is run again.
+fn changed_to(options: Options, current: &ResolvedConfig) -> Result<ResolvedConfig> {
+    ResolvedConfig::new(options.overruling(current.options())?)
 }

@@ -7,18 +7,26 @@ use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde_json::Value;
+use tokio::runtime::Handle;
+use tokio::task::AbortHandle;
 
-use super::{ControlRequest, Controller};
+use super::request::ControlRequest;
+use super::service::Controller;
 use crate::crawl_dir::CrawlDir;
-use crate::driver::Stopped;
+use crate::error::Stopped;
+use crate::thread;
 
 const MAX_PATH_BYTES: usize = 100;
+/// The wait after a failure to take a connection, such as for want of descriptors.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
-/// A socket's path must be short, so a long one goes by way of a descriptor for its folder.
+/// Calls `act` with the socket's path. That must be short, so a long one goes by way of a
+/// descriptor for its folder.
 fn with_path<T>(folder: &Path, act: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
     let path = folder.join("socket");
     if path.as_os_str().len() <= MAX_PATH_BYTES {
@@ -32,46 +40,60 @@ fn send(mut stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     stream.write_all(format!("{}\n", serde_json::to_string(message)?).as_bytes())
 }
 
-/// Removes the socket when it is dropped.
-pub struct SocketGuard(PathBuf);
+/// Closes and removes the socket when it is dropped.
+pub struct SocketGuard {
+    folder: PathBuf,
+    acceptor: Option<AbortHandle>,
+}
 
 impl Drop for SocketGuard {
     fn drop(&mut self) {
-        let _ = std::fs::remove_dir_all(&self.0);
+        if let Some(acceptor) = &self.acceptor {
+            acceptor.abort();
+        }
+        let _ = std::fs::remove_dir_all(&self.folder);
     }
 }
 
-/// The caller holds the folder's lock.
-pub fn serve(folder: &CrawlDir, desk: Arc<Controller>) -> Result<SocketGuard> {
-    drop(SocketGuard(folder.control()));
-    DirBuilder::new().mode(0o700).create(folder.control())?;
-    let serving = SocketGuard(folder.control());
-    let listener = with_path(&folder.control(), UnixListener::bind)?;
-    std::thread::Builder::new()
-        .name("control".into())
-        .spawn(move || {
-            for stream in listener.incoming() {
-                let desk = desk.clone();
-                // Plugins run on it, so it needs a stack as large as a worker's.
-                let thread = std::thread::Builder::new()
-                    .name("control".into())
-                    .stack_size(crawlhost_plugin::STACK_BYTES);
-                if stream
-                    .and_then(|stream| thread.spawn(move || attend(&stream, &desk)))
-                    .is_err()
-                {
-                    std::thread::sleep(std::time::Duration::from_millis(100));
-                }
+/// Lets other processes reach the controller. The caller holds the folder's lock.
+pub fn serve(controller: Arc<Controller>, runtime: &Handle) -> Result<SocketGuard> {
+    let folder = controller.dir().control();
+    // A run that was killed has left its socket behind.
+    let _ = std::fs::remove_dir_all(&folder);
+    DirBuilder::new().mode(0o700).create(&folder)?;
+    let mut guard = SocketGuard {
+        folder,
+        acceptor: None,
+    };
+    let listener = with_path(&guard.folder, UnixListener::bind)?;
+    listener.set_nonblocking(true)?;
+    let _context = runtime.enter();
+    let listener = tokio::net::UnixListener::from_std(listener)?;
+    let task = runtime.spawn(async move {
+        loop {
+            if accept(&listener, controller.clone()).await.is_err() {
+                tokio::time::sleep(ACCEPT_RETRY).await;
             }
-        })?;
-    Ok(serving)
+        }
+    });
+    guard.acceptor = Some(task.abort_handle());
+    Ok(guard)
 }
 
-fn attend(stream: &UnixStream, desk: &Controller) -> io::Result<()> {
+/// Each client gets a thread, since an answer may block or run plugins.
+async fn accept(listener: &tokio::net::UnixListener, controller: Arc<Controller>) -> io::Result<()> {
+    let (stream, _) = listener.accept().await?;
+    let stream = stream.into_std()?;
+    stream.set_nonblocking(false)?;
+    thread::builder("control").spawn(move || answer_client(&stream, &controller))?;
+    Ok(())
+}
+
+fn answer_client(stream: &UnixStream, controller: &Controller) -> io::Result<()> {
     for line in BufReader::new(stream).lines() {
         let request = serde_json::from_str(&line?)
             .context("the crawl runs another version of crawlhost; use that one");
-        match request.and_then(|request| desk.answer(request)) {
+        match request.and_then(|request| controller.answer(request)) {
             // Hanging up tells the client to turn to the folder.
             Err(error) if error.is::<Stopped>() => break,
             answer => send(stream, &answer.map_err(|error| format!("{error:#}")))?,
@@ -83,24 +105,23 @@ fn attend(stream: &UnixStream, desk: &Controller) -> io::Result<()> {
 pub struct ControlClient(BufReader<UnixStream>);
 
 impl ControlClient {
-    /// `None` if no crawl is listening.
-    pub fn connect(folder: &CrawlDir) -> Result<Option<Self>> {
-        match with_path(&folder.control(), UnixStream::connect) {
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(anyhow!(
-                "only the user who runs the crawl in {} can reach it",
-                folder.root.display()
-            )),
-            other => Ok(other.ok().map(|stream| Self(BufReader::new(stream)))),
+    /// Returns `None` if no crawl is listening.
+    pub fn connect(dir: &CrawlDir) -> Result<Option<Self>> {
+        match with_path(&dir.control(), UnixStream::connect) {
+            Ok(stream) => Ok(Some(Self(BufReader::new(stream)))),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                bail!("only the user who runs the crawl in {} can reach it", dir.root.display())
+            }
+            Err(_) => Ok(None),
         }
     }
 
+    /// Fails with [`Stopped`] if the crawl hangs up.
     pub fn ask(&mut self, request: &ControlRequest) -> Result<Value> {
+        send(self.0.get_ref(), request).context(Stopped)?;
         let mut line = String::new();
-        send(self.0.get_ref(), request)
-            .and_then(|()| self.0.read_line(&mut line))
-            .context(Stopped)?;
-        serde_json::from_str::<Result<Value, String>>(&line)
-            .context(Stopped)?
-            .map_err(anyhow::Error::msg)
+        self.0.read_line(&mut line).context(Stopped)?;
+        let answer: Result<Value, String> = serde_json::from_str(&line).context(Stopped)?;
+        answer.map_err(anyhow::Error::msg)
     }
 }

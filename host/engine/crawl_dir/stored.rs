@@ -15,8 +15,6 @@ impl CrawlDir {
         if self.store.is_none()
             && let Some(url) = url
         {
-            // The client for S3 needs a default TLS provider.
-            crawlhost_fetch::install_crypto();
             self.store = Some(Arc::new(RemoteStore::open(url)?));
         }
         Ok(self)

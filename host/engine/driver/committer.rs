@@ -1,109 +1,69 @@
 //! Makes a commit durable, on a thread of its own so that the crawl never waits for a sync.
 //!
-//! The order is the protocol: the archive, then the journal, then the state. So neither of the later
-//! two ever speaks of something that a power cut could take from an earlier one.
+//! The order is the protocol: the archive, then the journal, then the state. So neither of the
+//! later two ever speaks of something that a power cut could take from an earlier one.
 
 use std::fs::File;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use crawlhost_archive::journal::JournalWriter;
 use crawlhost_model::link::rank::Ranks;
 use crawlhost_state::WriteBatch;
 use crossbeam_channel::Sender;
 
-use super::messages::Message;
-use super::pool::spawn;
-use super::report::Report;
+use super::message::Message;
+use super::outbox::Outbox;
+use crate::crawl_dir::CrawlDir;
+use crate::status::Report;
+use crate::thread::JoinOnDrop;
 
 pub struct Commit {
-    pub archives: Vec<Arc<File>>,
-    pub frames: Vec<u8>,
-    pub batch: WriteBatch,
-    /// With the file to keep them in, now and then.
-    pub ranks: Option<(Arc<Ranks>, PathBuf)>,
-    pub report: (Report, PathBuf),
+    /// The files that have been written to since the last commit.
+    pub archive_files: Vec<Arc<File>>,
+    pub journal_frames: Vec<u8>,
+    pub state: WriteBatch,
+    pub report: Report,
+    /// Given only now and then, since the ranks are large.
+    pub ranks: Option<Arc<Ranks>>,
 }
 
-/// One commit at a time.
 pub struct Committer {
     commits: Sender<Commit>,
-    started: Instant,
-    busy: bool,
-    /// To be told when the next commit is on disk.
-    pub waiters: Vec<Sender<()>>,
-    told_of_this: Vec<Sender<()>>,
+    _thread: JoinOnDrop,
 }
 
 impl Committer {
-    pub fn start(mut journal: JournalWriter, outbox: Sender<Message>) -> Result<Self> {
+    pub fn start(mut journal: JournalWriter, dir: CrawlDir, outbox: &Outbox) -> Result<Self> {
         let (commits, queue) = crossbeam_channel::unbounded();
-        spawn("commit", outbox, move |outbox| {
-            for Commit {
-                archives,
-                frames,
-                batch,
-                ranks,
-                report: (report, report_path),
-            } in queue
-            {
-                let write = || {
-                    archives
-                        .iter()
-                        .try_for_each(|file| crawlhost_archive::sync(file))
-                        .context("cannot sync the archive")?;
-                    journal.append(&frames)?;
-                    batch.apply().context("cannot write the state")?;
-                    // It is not worth a sync: without it, `status` only takes longer.
-                    let scratch = report_path.with_added_extension("new");
-                    std::fs::write(&scratch, serde_json::to_vec(&report)?)
-                        .and_then(|()| std::fs::rename(&scratch, &report_path))
-                        .with_context(|| format!("cannot write {}", report_path.display()))?;
-                    ranks.map_or(Ok(()), |(ranks, path)| ranks.save(&path))
-                };
-                let _ = outbox.send(Message::Committed(write()));
+        let thread = outbox.spawn("commit", move |outbox| {
+            for commit in queue {
+                outbox.send(Message::Committed(write(commit, &mut journal, &dir)));
             }
             Ok(())
         })?;
         Ok(Self {
             commits,
-            started: Instant::now(),
-            busy: false,
-            waiters: Vec::new(),
-            told_of_this: Vec::new(),
+            _thread: thread,
         })
     }
 
-    pub fn begin(&mut self, commit: Commit) {
-        debug_assert!(!self.busy);
-        self.told_of_this = std::mem::take(&mut self.waiters);
-        (self.started, self.busy) = (Instant::now(), self.commits.send(commit).is_ok());
+    /// The driver gets [`Message::Committed`] once the commit is on disk.
+    pub fn submit(&self, commit: Commit) -> Result<()> {
+        let result = self.commits.send(commit);
+        result.map_err(|_| anyhow!("the commit thread has ended; run the same command to resume"))
     }
+}
 
-    pub fn finished(&mut self, result: Result<()>) -> Result<()> {
-        self.busy = false;
-        result.map(|()| {
-            self.told_of_this
-                .drain(..)
-                .for_each(|waiter| _ = waiter.send(()))
-        })
+fn write(commit: Commit, journal: &mut JournalWriter, dir: &CrawlDir) -> Result<()> {
+    for file in &commit.archive_files {
+        crawlhost_archive::sync(file).context("cannot sync the archive")?;
     }
-
-    pub fn is_busy(&self) -> bool {
-        self.busy
+    journal.append(&commit.journal_frames)?;
+    commit.state.apply().context("cannot write the state")?;
+    commit.report.save(dir)?;
+    if let Some(ranks) = commit.ranks {
+        ranks.save(&dir.ranks())?;
     }
-
-    pub fn since_start(&self) -> Duration {
-        self.started.elapsed()
-    }
-
-    pub fn busy_for(&self) -> Duration {
-        if self.busy {
-            self.since_start()
-        } else {
-            Duration::ZERO
-        }
-    }
+    Ok(())
 }

@@ -1,100 +1,147 @@
 //! How other threads look into a running driver and steer it.
 
-use anyhow::{Context, Result};
-use crawlhost_core::Core;
-use crawlhost_model::journal::Action;
+use anyhow::Result;
+use crawlhost_core::{Event, HostView, UrlRecord, UrlStatus};
 use crawlhost_plugin::PluginEvent;
-use crawlhost_util::clock::Time;
-use crossbeam_channel::Sender;
+use crawlhost_state::Db;
 
-use super::Driver;
-use super::messages::Message;
-use super::monitor::Charts;
-use super::report::Report;
+use super::message::Message;
+use super::outbox::Outbox;
+use super::request::{
+    ArchiveBoundary, HandleRequest, NodeSnapshot, NodeStatus, PartitionChange, Reply, RequestKind,
+};
+use crate::error::Stopped;
+use crate::status::{Charts, Progress, Report, StopReason};
 
-/// Run on the driver's thread, between events.
-pub struct HandleRequest {
-    /// It must wait until the state has caught up with the archive and the journal.
-    pub(super) needs_state: bool,
-    pub(super) run: Box<dyn FnOnce(&mut Driver) + Send>,
-}
-
+/// Each call blocks until the driver has answered, and fails with [`Stopped`] once it has ended.
 #[derive(Clone)]
-pub struct CrawlHandle(pub(super) Sender<Message>);
+pub struct DriverHandle(Outbox);
 
-/// The error of every call once the driver has stopped.
-#[derive(Debug)]
-pub struct Stopped;
-
-impl std::fmt::Display for Stopped {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("the crawl has stopped")
+impl DriverHandle {
+    pub(super) fn new(outbox: Outbox) -> Self {
+        Self(outbox)
     }
-}
 
-impl CrawlHandle {
-    pub(super) fn call<T: Send + 'static>(
-        &self,
-        needs_state: bool,
-        run: impl FnOnce(&mut Driver) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    fn call<T>(&self, needs_state: bool, kind: impl FnOnce(Reply<T>) -> RequestKind) -> Result<T> {
         let (reply, answer) = crossbeam_channel::bounded(1);
-        let _ = self.0.send(Message::Call(HandleRequest {
-            needs_state,
-            run: Box::new(move |driver| drop(reply.send(run(driver)))),
-        }));
-        answer.recv().ok().context(Stopped)?
+        let kind = kind(reply);
+        self.0
+            .send(Message::Request(Box::new(HandleRequest { needs_state, kind })));
+        answer.recv().map_err(|_| Stopped)?
+    }
+
+    /// Makes a request that is answered at once, even while the state is catching up.
+    fn call_now<T>(&self, kind: impl FnOnce(Reply<T>) -> RequestKind) -> Result<T> {
+        self.call(false, kind)
+    }
+
+    /// Makes a request that waits until the state knows every URL.
+    fn call_when_caught_up<T>(&self, kind: impl FnOnce(Reply<T>) -> RequestKind) -> Result<T> {
+        self.call(true, kind)
     }
 
     pub fn report(&self) -> Result<Report> {
-        self.call(false, |driver| driver.report())
+        self.call_now(RequestKind::Report)
     }
 
-    pub fn activity(&self) -> Result<Charts> {
-        self.call(false, |driver| Ok(driver.monitor.activity.clone()))
+    pub fn charts(&self) -> Result<Charts> {
+        self.call_now(RequestKind::Charts)
     }
 
-    /// `ask` holds up the crawl, so it must be quick.
-    pub fn ask<T: Send + 'static>(
-        &self,
-        ask: impl FnOnce(&mut Core, Time) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.call(true, |driver| ask(&mut driver.core, driver.clock.now()))
+    pub fn progress(&self) -> Result<Progress> {
+        self.call_now(RequestKind::Progress)
     }
 
-    /// Returns once all that has happened so far is on disk.
-    pub fn commit(&self) -> Result<()> {
-        self.await_commit(true)
+    /// Those of the named hosts that the crawl has had work for.
+    pub fn hosts(&self, names: Vec<String>) -> Result<Vec<HostView>> {
+        self.call_when_caught_up(|reply| RequestKind::Hosts(names, reply))
     }
 
-    /// The same, without waiting for the state to catch up first.
-    pub fn commit_soon(&self) -> Result<()> {
-        self.await_commit(false)
-    }
-
-    fn await_commit(&self, needs_state: bool) -> Result<()> {
-        let (done, wait) = crossbeam_channel::bounded(1);
-        self.call(needs_state, |driver| {
-            driver.committer.waiters.push(done);
-            Ok(())
-        })?;
-        wait.recv().ok().context(Stopped)
-    }
-
-    pub fn note_plugin(&self, change: PluginEvent) {
-        let _ = self.0.send(Message::Plugins(vec![change]));
-    }
-
-    /// Ends it with this error, and without a last commit, which is as safe as a kill.
-    pub fn fail(&self, error: anyhow::Error) {
-        let _ = self.0.send(Message::Failed(error));
-    }
-
-    /// As a first Ctrl-C does.
-    pub fn stop(&self) -> Result<()> {
-        self.call(false, |driver| {
-            (driver.stops, driver.stopped_as) = (driver.stops.max(1), super::StopReason::Stopped);
-            driver.core.steer(Action::Stop, driver.clock.now())
+    /// The active hosts with the longest queues, and a snapshot of the database.
+    pub fn busiest_hosts(&self, containing: &str, limit: usize) -> Result<(Vec<HostView>, Db)> {
+        self.call_when_caught_up(|reply| RequestKind::BusiestHosts {
+            containing: containing.into(),
+            limit,
+            reply,
         })
+    }
+
+    /// The name under which a host is blocked, if it is.
+    pub fn blocked_as(&self, host: &str) -> Result<Option<String>> {
+        self.call_when_caught_up(|reply| RequestKind::BlockedAs(host.into(), reply))
+    }
+
+    pub fn url_record(&self, url: &str) -> Result<Option<UrlRecord>> {
+        self.call_when_caught_up(|reply| RequestKind::UrlRecord(url.into(), reply))
+    }
+
+    pub fn url_status(&self, url: &str) -> Result<UrlStatus> {
+        self.call_when_caught_up(|reply| RequestKind::UrlStatus(url.into(), reply))
+    }
+
+    /// Gives the core an event, once the state has caught up.
+    pub fn apply(&self, event: Event) -> Result<()> {
+        self.call_when_caught_up(|reply| RequestKind::Apply(Box::new(event), reply))?;
+        Ok(())
+    }
+
+    /// Gives the core an event at once. Returns whether it has room for more.
+    pub fn apply_now(&self, event: Event) -> Result<bool> {
+        self.call_now(|reply| RequestKind::Apply(Box::new(event), reply))
+    }
+
+    /// Returns once the state has caught up, and all that has happened so far is on disk.
+    pub fn commit(&self) -> Result<()> {
+        self.call_when_caught_up(RequestKind::Commit)
+    }
+
+    /// Like [`Self::commit`], but does not wait for the state to catch up.
+    pub fn commit_now(&self) -> Result<()> {
+        self.call_now(RequestKind::Commit)
+    }
+
+    /// Has the run end once the requests in flight have ended.
+    pub fn stop(&self, reason: StopReason) -> Result<()> {
+        self.call_now(|reply| RequestKind::Stop(reason, reply))
+    }
+
+    /// Does what Ctrl-C does. This does not block.
+    pub fn interrupt(&self) {
+        self.0.send(Message::Interrupt);
+    }
+
+    /// Ends the run with this error and without a last commit, which is as safe as a kill.
+    pub fn fail(&self, error: anyhow::Error) {
+        self.0.send(Message::Failed(error));
+    }
+
+    /// Tells the driver that `ctl` has changed the registry's plugins.
+    pub fn note_plugin_change(&self, change: PluginEvent) {
+        self.0.send(Message::Plugins(vec![change]));
+    }
+
+    /// The size of the archive file that captures go to now.
+    pub fn file_size(&self) -> Result<u64> {
+        self.call_now(RequestKind::FileSize)
+    }
+
+    /// Ends that file. This waits for the state, since a replay may yet cut a torn end off an
+    /// earlier one.
+    pub fn finish_file(&self) -> Result<ArchiveBoundary> {
+        self.call_when_caught_up(RequestKind::FinishFile)
+    }
+
+    pub fn node_status(&self) -> Result<NodeStatus> {
+        self.call_now(RequestKind::NodeStatus)
+    }
+
+    /// The snapshot's part of the journal can be read once [`Self::commit_now`] has returned.
+    pub fn node_snapshot(&self, next_file: u32) -> Result<NodeSnapshot> {
+        self.call_now(|reply| RequestKind::NodeSnapshot { next_file, reply })
+    }
+
+    /// Returns whether the core has room for more.
+    pub fn change_partitions(&self, change: PartitionChange) -> Result<bool> {
+        self.call_now(|reply| RequestKind::ChangePartitions(change, reply))
     }
 }

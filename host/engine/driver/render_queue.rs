@@ -1,372 +1,340 @@
-//! The pages that wait for the browser or are in it, and the requests that pass between the tabs and the core.
+//! The pages that wait for the browser or are in it, and the requests that pass between the tabs
+//! and the core.
 //!
-//! A page is archived only once it is back, so to the core it is simply a reply that takes long to process.
+//! A page is archived only once it is back, so to the core it is simply a response that takes long
+//! to process.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use crawlhost_archive::Archive;
-use crawlhost_model::link::{
-    CaptureLocation, HostId, Key, Link, LinkKind, Note, Partitions, Provenance,
-};
-use crawlhost_model::page::{ParsedPage, RenderCandidate};
+use anyhow::Result;
+use crawlhost_core::{Core, Event, SubresourceRequest};
+use crawlhost_fetch::MemoryBudget;
+use crawlhost_model::link::{CaptureLocation, HostId, Key, Link, LinkKind, Note, Partitions};
+use crawlhost_model::page::{ContentSize, ParsedPage};
 use crawlhost_model::request::ActiveRequest;
-use crawlhost_model::response::{Exchange, Rendering};
-use crawlhost_model::verdict::Verdict;
-use crawlhost_render::{
-    PageJob, RenderConfig, SubresourceRequest, SubresourceResult, TabEvent, TabPool,
-};
+use crawlhost_model::response::Rendering;
+use crawlhost_render::{PageJob, RenderConfig, SubresourceResult, TabEvent, TabPool, TabRequest};
 use crawlhost_util::clock::Time;
 use crossbeam_channel::Sender;
 use foldhash::HashMap;
 
-use super::Driver;
-use super::messages::{Message, Received};
-use super::pool::{Asker, refusal};
+use super::message::{Message, Received, RenderJob, Requester};
+use super::outbox::Outbox;
 use super::render_stats::RenderStats;
 use super::worker::Job;
+use super::workers::Workers;
+use crate::crawl_dir::CrawlDir;
+use crate::status::RenderCounts;
 
-/// A host with this many pages here fetches no more, or with just one once so many wait that it is crowded.
-const PAGES_PER_HOST: usize = 32;
+/// A host with this many pages in the queue fetches no more.
+const MAX_PAGES_PER_HOST: usize = 32;
+/// With this many pages waiting, each host may have only one.
 const CROWDED: usize = 256;
-/// With this much waiting, no host does.
-const FULL_BYTES: usize = 128 << 20;
-/// So that a dead tracker does not hold up every page, and in a cluster a script is not asked after for each.
-const ANSWER_LIFE: Duration = Duration::from_mins(1);
-const ANSWERS_KEPT: usize = 4096;
+/// With this many bytes in the queue, no host fetches a page.
+const MAX_BYTES: usize = 128 << 20;
+/// Answers are cached, so that a dead tracker does not hold up every page, and so that a node does
+/// not ask another for the same script again and again.
+const ANSWER_TTL: Duration = Duration::from_mins(1);
+const MAX_CACHED_ANSWERS: usize = 4096;
 
-pub struct RenderJob {
-    pub ticket: ActiveRequest,
-    pub exchange: Exchange,
-    pub shell: RenderCandidate,
-}
+/// Where a subresource's response is, or why there is none.
+type Answer = Result<CaptureLocation, String>;
 
-impl RenderJob {
-    fn size(&self) -> usize {
-        self.exchange.response.body.len() + self.shell.body.len() + 4096
-    }
-}
-
+/// A page that is open in a tab.
 struct ActiveRender {
-    sitter: RenderJob,
+    job: RenderJob,
     answers: Sender<SubresourceResult>,
-    /// Its URLs that the filters have let through, and that the core has yet to answer.
+    /// The page's subresources that the core has yet to answer.
     wanted: Vec<String>,
+}
+
+/// A page that has left the browser, and is being processed.
+struct FinishedRender {
+    /// What the page had without rendering.
+    plain: ContentSize,
+    error: Option<String>,
 }
 
 pub struct RenderQueue {
     tabs: TabPool,
     busy_tabs: usize,
     waiting: VecDeque<RenderJob>,
-    /// By the number of each.
+    /// By id.
     open: HashMap<u64, ActiveRender>,
-    serial: u64,
-    /// Of those that wait or are open.
+    last_id: u64,
+    finished: HashMap<Key, FinishedRender>,
+    /// The size of the pages that are waiting or open.
     bytes: usize,
-    per_host: HashMap<HostId, usize>,
-    /// Those that are back and being processed, each with why it was not rendered, if so.
-    back: HashMap<Key, (RenderCandidate, Option<String>)>,
-    recent: HashMap<String, (Time, Result<CaptureLocation, String>)>,
-    lessons: RenderStats,
-    /// In this run: the pages that were rendered, and those that fell back.
-    pub counts: (u64, u64),
+    pages_per_host: HashMap<HostId, usize>,
+    /// By URL, each with the time at which it expires.
+    cached_answers: HashMap<String, (Time, Answer)>,
+    memory: Arc<MemoryBudget>,
+    stats: RenderStats,
+    counts: RenderCounts,
+}
+
+fn size_of_job(job: &RenderJob) -> usize {
+    job.exchange.response.body.len() + job.candidate.body.len() + 4096
 }
 
 impl RenderQueue {
-    pub fn new(
-        setup: RenderConfig,
-        profile: PathBuf,
-        archive: Archive,
-        outbox: Sender<Message>,
-    ) -> Result<Self> {
-        let tabs = TabPool::new(setup, profile, archive, move |page, news| {
-            drop(outbox.send(Message::Tab(page, news)))
-        })?;
-        let (busy_tabs, waiting, open, serial, bytes, per_host, back, recent, lessons, counts) =
-            Default::default();
+    pub fn new(config: RenderConfig, dir: &CrawlDir, memory: Arc<MemoryBudget>, outbox: &Outbox) -> Result<Self> {
+        let outbox = outbox.clone();
+        let on_event = move |page, event| outbox.send(Message::Tab(page, event));
         Ok(Self {
-            tabs,
-            busy_tabs,
-            waiting,
-            open,
-            serial,
-            bytes,
-            per_host,
-            back,
-            recent,
-            lessons,
-            counts,
+            tabs: TabPool::new(config, dir.browser(), dir.archive(), on_event)?,
+            busy_tabs: 0,
+            waiting: VecDeque::new(),
+            open: HashMap::default(),
+            last_id: 0,
+            finished: HashMap::default(),
+            bytes: 0,
+            pages_per_host: HashMap::default(),
+            cached_answers: HashMap::default(),
+            memory,
+            stats: RenderStats::default(),
+            counts: RenderCounts::default(),
         })
     }
 
-    pub fn loaded(&mut self, url: String, answer: Result<CaptureLocation, String>, now: Time) {
-        for ActiveRender {
-            answers, wanted, ..
-        } in self.open.values_mut()
-        {
-            if wanted.extract_if(.., |other| *other == url).count() > 0 {
-                let _ = answers.send((url.clone(), answer.clone()));
+    pub fn counts(&self) -> RenderCounts {
+        self.counts
+    }
+
+    /// While the crawl makes no requests, the tabs' time limits must not run.
+    pub fn set_paused(&self, is_paused: bool) {
+        self.tabs.set_held(is_paused);
+    }
+
+    pub fn enqueue(&mut self, job: RenderJob, workers: &Workers, core: &mut Core, now: Time) -> Result<()> {
+        let host = job.request.id.host;
+        *self.pages_per_host.entry(host).or_default() += 1;
+        self.bytes += size_of_job(&job);
+        self.report_backlog(host, core, now)?;
+        self.waiting.push_back(job);
+        self.fill_tabs(workers, core, now)
+    }
+
+    /// Takes a page that leaves the queue off the counts.
+    fn release(&mut self, job: &RenderJob, core: &mut Core, now: Time) -> Result<()> {
+        let host = job.request.id.host;
+        match self.pages_per_host.get_mut(&host) {
+            Some(pages) if *pages > 1 => *pages -= 1,
+            _ => {
+                self.pages_per_host.remove(&host);
             }
         }
-        (self.recent.len() >= ANSWERS_KEPT).then(|| self.recent.clear());
-        self.recent.insert(url, (now + ANSWER_LIFE, answer));
+        self.bytes -= size_of_job(job);
+        self.report_backlog(host, core, now)
     }
 
-    /// Call for every page that is about to be archived.
-    pub fn conclude(&mut self, ticket: &ActiveRequest, findings: &mut ParsedPage) {
-        let back =
-            (ticket.link.kind != LinkKind::Resource).then(|| self.back.remove(&ticket.id.key));
-        let Some((shell, failure)) = back.flatten() else {
-            if ticket.link.kind.is_page() && findings.status == 200 {
-                self.lessons.count_plain_page(ticket.id.host);
-            }
-            return;
-        };
-        *if failure.is_none() {
-            &mut self.counts.0
-        } else {
-            &mut self.counts.1
-        } += 1;
-        findings.annotations.unrendered = failure;
-        self.lessons.learn(
-            ticket.id.host,
-            findings
-                .rendered
-                .is_some_and(|rendered| rendered.adds_to(shell.plain)),
-        );
-    }
-
-    fn open(&mut self, sitter: RenderJob) {
-        let ((tell, answers), mut headers) = (
-            crossbeam_channel::unbounded(),
-            sitter.exchange.response.headers.clone(),
-        );
-        headers.extend(
-            sitter
-                .shell
-                .content_type
-                .parse()
-                .ok()
-                .map(|value| (http::header::CONTENT_TYPE, value)),
-        );
-        (self.serial, self.busy_tabs) = (self.serial + 1, self.busy_tabs + 1);
-        let (url, body) = (sitter.ticket.link.url.clone(), sitter.shell.body.clone());
-        self.tabs.open(PageJob {
-            number: self.serial,
-            url,
-            headers,
-            body,
-            answers,
-        });
-        self.open.insert(
-            self.serial,
-            ActiveRender {
-                sitter,
-                answers: tell,
-                wanted: Vec::new(),
-            },
-        );
-    }
-}
-
-impl Driver {
-    pub(super) fn seat(&mut self, sitter: RenderJob, now: Time) -> Result<()> {
-        self.count(&sitter, true, now)?;
-        self.studio
-            .as_mut()
-            .context("a page needs a browser, but there is none")?
-            .waiting
-            .push_back(sitter);
-        self.fill_tabs(now)
-    }
-
-    /// Call as a page comes and as it goes.
-    fn count(&mut self, sitter: &RenderJob, has_come: bool, now: Time) -> Result<()> {
-        let (Some(studio), host) = (&mut self.studio, sitter.ticket.id.host) else {
-            return Ok(());
-        };
-        let before = studio.per_host.remove(&host).unwrap_or(0);
-        let (pages, bytes) = match has_come {
-            true => (before + 1, studio.bytes + sitter.size()),
-            false => (before - 1, studio.bytes - sitter.size()),
-        };
-        studio.per_host.extend((pages > 0).then_some((host, pages)));
-        studio.bytes = bytes;
-        let limit = if studio.waiting.len() < CROWDED {
-            PAGES_PER_HOST.max(studio.tabs.count())
+    fn report_backlog(&self, host: HostId, core: &mut Core, now: Time) -> Result<()> {
+        let limit = if self.waiting.len() < CROWDED {
+            MAX_PAGES_PER_HOST.max(self.tabs.count())
         } else {
             1
         };
-        self.core.await_browser(Some(host), pages >= limit, now)?;
-        self.core.await_browser(None, bytes >= FULL_BYTES, now)
+        let for_host = Event::RenderBacklog {
+            host: Some(host),
+            is_full: self.pages_per_host.get(&host).is_some_and(|pages| *pages >= limit),
+        };
+        let for_all = Event::RenderBacklog {
+            host: None,
+            is_full: self.bytes >= MAX_BYTES,
+        };
+        core.handle(for_host, now)?;
+        core.handle(for_all, now)
     }
 
-    fn fill_tabs(&mut self, now: Time) -> Result<()> {
-        while let Some(studio) = self
-            .studio
-            .as_mut()
-            .filter(|studio| studio.busy_tabs < studio.tabs.count())
-            && let Some(sitter) = studio.waiting.pop_front()
+    fn fill_tabs(&mut self, workers: &Workers, core: &mut Core, now: Time) -> Result<()> {
+        while self.busy_tabs < self.tabs.count()
+            && let Some(job) = self.waiting.pop_front()
         {
-            let RenderJob { shell, ticket, .. } = &sitter;
-            match shell.is_forced
-                || studio
-                    .lessons
-                    .is_worth_a_try(ticket.id.host, shell.may_be_short)
-            {
-                true => studio.open(sitter),
-                false => self.send_back(sitter, None, now)?,
+            let host = job.request.id.host;
+            if job.candidate.is_forced || self.stats.is_worth_a_try(host, job.candidate.may_be_short) {
+                self.open_tab(job);
+            } else {
+                self.send_to_worker(job, workers, core, now)?;
             }
         }
         Ok(())
     }
 
-    /// `result` is `None` if the browser was not asked.
-    fn send_back(
+    fn open_tab(&mut self, job: RenderJob) {
+        let mut headers = job.exchange.response.headers.clone();
+        if let Ok(content_type) = job.candidate.content_type.parse() {
+            headers.insert(http::header::CONTENT_TYPE, content_type);
+        }
+        let (sender, answers) = crossbeam_channel::unbounded();
+        self.last_id += 1;
+        self.busy_tabs += 1;
+        self.tabs.open(PageJob {
+            number: self.last_id,
+            url: job.request.link.url.clone(),
+            headers,
+            body: job.candidate.body.clone(),
+            answers,
+        });
+        let render = ActiveRender {
+            job,
+            answers: sender,
+            wanted: Vec::new(),
+        };
+        self.open.insert(self.last_id, render);
+    }
+
+    fn send_to_worker(&mut self, job: RenderJob, workers: &Workers, core: &mut Core, now: Time) -> Result<()> {
+        self.release(&job, core, now)?;
+        workers.submit(Job::Process(Box::new(Received {
+            request: job.request,
+            exchange: job.exchange,
+            memory: self.memory.open(),
+            may_render: false,
+        })));
+        Ok(())
+    }
+
+    pub fn on_tab_event(
         &mut self,
-        sitter: RenderJob,
-        result: Option<Result<Rendering, String>>,
+        page: u64,
+        event: TabEvent,
+        workers: &Workers,
+        core: &mut Core,
         now: Time,
     ) -> Result<()> {
-        self.count(&sitter, false, now)?;
-        let RenderJob {
-            ticket,
-            mut exchange,
-            shell,
-        } = sitter;
-        if let Some((studio, result)) = self.studio.as_mut().zip(result) {
-            studio
-                .back
-                .insert(ticket.id.key, (shell, result.as_ref().err().cloned()));
-            exchange.response.rendering = result.ok().map(Box::new);
-        }
-        let received = Received {
-            ticket,
-            exchange,
-            charge: self.budget.open(),
-            may_render: false,
-        };
-        self.threads
-            .work(Job::Process(Box::new(received)), self.lineup.clone());
-        Ok(())
-    }
-
-    pub(super) fn hear_tab(&mut self, page: u64, news: TabEvent, now: Time) -> Result<()> {
-        let Some(studio) = &mut self.studio else {
-            return Ok(());
-        };
-        match (news, studio.open.get(&page)) {
-            (
-                TabEvent::Wants(SubresourceRequest {
-                    url,
-                    origin,
-                    is_reload,
-                }),
-                Some(ActiveRender { sitter, .. }),
-            ) => {
-                let source = &sitter.ticket.link;
-                let (provenance, referrer) = (
-                    Provenance {
-                        depth: source.provenance.depth,
-                        ..Provenance::default()
-                    },
-                    &*source.url,
-                );
-                let mut link = Link {
-                    provenance,
-                    referrer: Some(referrer.into()),
-                    ..Link::new(url, LinkKind::Resource)
-                };
-                if let Some(origin) = origin {
-                    link.add_note(Note::Origin, &origin);
+        match event {
+            TabEvent::Wants(request) => {
+                if let Some(render) = self.open.get(&page) {
+                    let link = subresource_link(request, &render.job.request.link);
+                    workers.filter(Requester::Page(page), link);
                 }
-                if is_reload {
-                    link.add_note(Note::Reload, "");
-                }
-                self.threads
-                    .vet(Asker::Page(page), link, self.lineup.clone());
+                Ok(())
             }
-            (TabEvent::Wants(_), None) => {}
-            (TabEvent::Done(result), _) => {
-                studio.busy_tabs -= 1;
-                if let Some(sitting) = studio.open.remove(&page) {
-                    self.send_back(sitting.sitter, Some(result), now)?;
+            TabEvent::Done(result) => {
+                self.busy_tabs -= 1;
+                // The page is not there if it was discarded meanwhile.
+                if let Some(ActiveRender { mut job, .. }) = self.open.remove(&page) {
+                    self.attach_rendering(&mut job, result);
+                    self.send_to_worker(job, workers, core, now)?;
                 }
-                self.fill_tabs(now)?;
+                self.fill_tabs(workers, core, now)
             }
         }
-        Ok(())
     }
 
-    pub(super) fn vetted(
+    fn attach_rendering(&mut self, job: &mut RenderJob, result: Result<Rendering, String>) {
+        let mut finished = FinishedRender {
+            plain: job.candidate.plain,
+            error: None,
+        };
+        match result {
+            Ok(rendering) => job.exchange.response.rendering = Some(Box::new(rendering)),
+            Err(error) => finished.error = Some(error),
+        }
+        self.finished.insert(job.request.id.key, finished);
+    }
+
+    /// Takes the filters' answer on a subresource. If it is wanted and not cached, asks the core.
+    pub fn on_filtered(
         &mut self,
         page: u64,
         link: Link,
-        judgement: Verdict,
+        refusal: Option<String>,
+        core: &mut Core,
         now: Time,
     ) -> Result<()> {
-        let Some(RenderQueue { open, recent, .. }) = &mut self.studio else {
+        let Some(render) = self.open.get_mut(&page) else {
             return Ok(());
         };
-        let Some(ActiveRender {
-            sitter: RenderJob { ticket, .. },
-            answers,
-            wanted,
-        }) = open.get_mut(&page)
-        else {
-            return Ok(());
-        };
-        let is_revisit = ticket.link.previous.is_some();
-        let needs_new = is_revisit || link.note(Note::Reload).is_some();
-        let answer = match (refusal(judgement), recent.get(&link.url)) {
-            (Some(why), _) => Err(why),
-            (_, Some((expires, answer))) if now < *expires && (!needs_new || answer.is_err()) => {
+        let request = &render.job.request;
+        let is_revisit = request.link.previous.is_some();
+        let needs_fresh = is_revisit || link.note(Note::Reload).is_some();
+        let answer = match (refusal, self.cached_answers.get(&link.url)) {
+            (Some(refusal), _) => Err(refusal),
+            (None, Some((expires, answer))) if now < *expires && (!needs_fresh || answer.is_err()) => {
                 answer.clone()
             }
-            _ => {
-                wanted.push(link.url.clone());
-                return self.core.load(link, ticket.id.host, is_revisit, now);
+            (None, _) => {
+                render.wanted.push(link.url.clone());
+                let wanted = SubresourceRequest {
+                    link,
+                    page_host: request.id.host,
+                    is_revisit,
+                };
+                return core.handle(Event::SubresourceWanted(wanted), now);
             }
         };
-        let _ = answers.send((link.url, answer));
+        let _ = render.answers.send((link.url, answer));
         Ok(())
     }
 
-    /// Call on every turn of the loop.
-    pub(super) fn mind_studio(&mut self, is_held: bool, now: Time) -> Result<()> {
-        let Some(studio) = &mut self.studio else {
-            return Ok(());
-        };
-        studio
-            .tabs
-            .set_held(is_held || self.core.is_paused() || self.core.is_offline());
-        // Their requests would never be made. They are fetched again, in the next run or by the next node.
-        let leaving = if self.stops > 0 {
-            Partitions::ALL
-        } else {
-            self.core.leaving()
-        };
-        if leaving.is_empty() {
-            return Ok(());
+    /// Gives the core's answer to every page that waits for it.
+    pub fn serve(&mut self, url: String, answer: Answer, now: Time) {
+        for render in self.open.values_mut() {
+            if render.wanted.contains(&url) {
+                render.wanted.retain(|other| *other != url);
+                let _ = render.answers.send((url.clone(), answer.clone()));
+            }
         }
-        let leaves = |sitter: &RenderJob| leaving.has(sitter.ticket.id.host.partition());
-        let (mut left, staying): (VecDeque<_>, _) = std::mem::take(&mut studio.waiting)
-            .into_iter()
-            .partition(leaves);
-        left.extend(
-            studio
-                .open
-                .extract_if(|_, sitting| leaves(&sitting.sitter))
-                .map(|(_, sitting)| sitting.sitter),
-        );
-        studio.waiting = staying;
-        for sitter in left {
-            self.count(&sitter, false, now)?;
-            self.core.put_back(&sitter.ticket, now)?;
-            self.changed = true;
+        if self.cached_answers.len() >= MAX_CACHED_ANSWERS {
+            self.cached_answers.clear();
         }
-        Ok(())
+        self.cached_answers.insert(url, (now + ANSWER_TTL, answer));
     }
+
+    /// Call for every response that is about to be archived, to learn whether rendering helps.
+    pub fn on_processed(&mut self, request: &ActiveRequest, page: &mut ParsedPage) {
+        let ActiveRequest { id, link, .. } = request;
+        // A subresource may have the URL of a page that is being rendered.
+        if link.kind == LinkKind::Resource {
+            return;
+        }
+        let Some(finished) = self.finished.remove(&id.key) else {
+            if link.kind.is_page() && page.status == 200 {
+                self.stats.count_plain_page(id.host);
+            }
+            return;
+        };
+        match finished.error {
+            None => self.counts.rendered += 1,
+            Some(_) => self.counts.failed += 1,
+        }
+        page.annotations.unrendered = finished.error;
+        let has_gained = page.rendered.is_some_and(|rendered| rendered.adds_to(finished.plain));
+        self.stats.count_render(id.host, has_gained);
+    }
+
+    /// Drops the pages in these partitions, whose subresources would never be fetched. The next
+    /// run or the next node fetches them again. Returns whether there were any.
+    pub fn discard(&mut self, partitions: Partitions, core: &mut Core, now: Time) -> Result<bool> {
+        if partitions.is_empty() {
+            return Ok(false);
+        }
+        let is_discarded = |job: &RenderJob| partitions.has(job.request.id.host.partition());
+        let (mut discarded, kept): (VecDeque<_>, _) = self.waiting.drain(..).partition(is_discarded);
+        self.waiting = kept;
+        let open = self.open.extract_if(|_, render| is_discarded(&render.job));
+        discarded.extend(open.map(|(_, render)| render.job));
+        let has_discarded = !discarded.is_empty();
+        for job in discarded {
+            self.release(&job, core, now)?;
+            core.handle(Event::Discarded(job.request), now)?;
+        }
+        Ok(has_discarded)
+    }
+}
+
+fn subresource_link(request: TabRequest, page: &Link) -> Link {
+    let mut link = Link::new(request.url, LinkKind::Resource);
+    link.provenance.depth = page.provenance.depth;
+    link.referrer = Some(page.url.as_str().into());
+    if let Some(origin) = request.origin {
+        link.add_note(Note::Origin, &origin);
+    }
+    if request.is_reload {
+        link.add_note(Note::Reload, "");
+    }
+    link
 }

@@ -3,12 +3,13 @@
 use crawlhost_model::link::HostId;
 use foldhash::HashMap;
 
-/// Pages in a row that may gain nothing: on a new host, and after one that did gain.
+/// How many renders in a row may gain nothing on a new host.
 const FIRST_TRIES: u8 = 3;
+/// The same, after a render that did gain.
 const LATER_TRIES: u8 = 20;
-/// After that, one shell in so many is still tried, in case the site has an app somewhere.
-const SAMPLE: u8 = 100;
-/// After so many pages that needed no browser, one that may just be short is taken to be, and only sampled.
+/// After that, one candidate in this many is still tried, in case the site has an app somewhere.
+const SAMPLE_EVERY: u8 = 100;
+/// After this many pages that needed no browser, a page that may just be short is only sampled.
 const PLAIN_PAGES: u8 = 100;
 const MAX_HOSTS: usize = 100_000;
 
@@ -16,7 +17,7 @@ const MAX_HOSTS: usize = 100_000;
 struct HostRenderStats {
     /// `None` until a page has been rendered.
     tries_left: Option<u8>,
-    passed_over: u8,
+    skipped_since_sample: u8,
     plain_pages: u8,
 }
 
@@ -25,38 +26,40 @@ pub struct RenderStats(HashMap<HostId, HostRenderStats>);
 
 impl RenderStats {
     pub fn is_worth_a_try(&mut self, host: HostId, may_be_short: bool) -> bool {
-        let lesson = self.of(host);
-        if lesson
-            .tries_left
-            .map_or(!may_be_short || lesson.plain_pages < PLAIN_PAGES, |left| {
-                left > 0
-            })
-        {
+        let stats = self.of(host);
+        let is_promising = match stats.tries_left {
+            Some(tries) => tries > 0,
+            None => !may_be_short || stats.plain_pages < PLAIN_PAGES,
+        };
+        if is_promising {
             return true;
         }
-        lesson.passed_over = (lesson.passed_over + 1) % SAMPLE;
-        lesson.passed_over == 0
+        stats.skipped_since_sample = (stats.skipped_since_sample + 1) % SAMPLE_EVERY;
+        stats.skipped_since_sample == 0
     }
 
-    pub fn learn(&mut self, host: HostId, has_gained: bool) {
-        let left = &mut self.of(host).tries_left;
-        *left = Some(if has_gained {
+    pub fn count_render(&mut self, host: HostId, has_gained: bool) {
+        let stats = self.of(host);
+        let tries = if has_gained {
             LATER_TRIES
         } else {
-            left.unwrap_or(FIRST_TRIES).saturating_sub(1)
-        });
+            stats.tries_left.unwrap_or(FIRST_TRIES).saturating_sub(1)
+        };
+        stats.tries_left = Some(tries);
     }
 
     pub fn count_plain_page(&mut self, host: HostId) {
-        let pages = &mut self.of(host).plain_pages;
-        *pages = pages.saturating_add(1);
+        let stats = self.of(host);
+        stats.plain_pages = stats.plain_pages.saturating_add(1);
     }
 
     fn of(&mut self, host: HostId) -> &mut HostRenderStats {
         if self.0.len() >= MAX_HOSTS {
-            // Those that took a browser to learn are kept while there is room.
-            self.0.retain(|_, lesson| lesson.tries_left.is_some());
-            (self.0.len() >= MAX_HOSTS / 2).then(|| self.0.clear());
+            // What took a browser to learn is kept, as long as that frees enough room.
+            self.0.retain(|_, stats| stats.tries_left.is_some());
+            if self.0.len() >= MAX_HOSTS / 2 {
+                self.0.clear();
+            }
         }
         self.0.entry(host).or_default()
     }
@@ -66,35 +69,37 @@ impl RenderStats {
 mod tests {
     use super::*;
 
+    const HOST: HostId = HostId(1);
+
+    fn renders_of_1000(stats: &mut RenderStats, has_gained: bool) -> usize {
+        let mut renders = 0;
+        for _ in 0..1000 {
+            if stats.is_worth_a_try(HOST, false) {
+                stats.count_render(HOST, has_gained);
+                renders += 1;
+            }
+        }
+        renders
+    }
+
     #[test]
     fn a_host_that_gains_nothing_is_only_sampled_until_it_does() {
-        let (mut lessons, host) = (RenderStats::default(), HostId(1));
-        let mut tries = |has_gained| {
-            (0..1000)
-                .filter(|_| {
-                    lessons
-                        .is_worth_a_try(host, false)
-                        .then(|| lessons.learn(host, has_gained))
-                        .is_some()
-                })
-                .count()
-        };
-        assert_eq!([tries(false), tries(true)], [12, 998]);
+        let mut stats = RenderStats::default();
+        assert_eq!(renders_of_1000(&mut stats, false), 12);
+        assert_eq!(renders_of_1000(&mut stats, true), 998);
     }
 
     #[test]
     fn short_pages_among_many_plain_ones_are_only_sampled_until_one_gains() {
-        let (mut lessons, host) = (RenderStats::default(), HostId(1));
-        assert!(lessons.is_worth_a_try(host, true));
-        (0..300).for_each(|_| lessons.count_plain_page(host));
-        assert!(lessons.is_worth_a_try(host, false));
-        assert_eq!(
-            (0..200)
-                .filter(|_| lessons.is_worth_a_try(host, true))
-                .count(),
-            2
-        );
-        lessons.learn(host, true);
-        assert!(lessons.is_worth_a_try(host, true));
+        let mut stats = RenderStats::default();
+        assert!(stats.is_worth_a_try(HOST, true));
+        for _ in 0..300 {
+            stats.count_plain_page(HOST);
+        }
+        assert!(stats.is_worth_a_try(HOST, false));
+        let tried = (0..200).filter(|_| stats.is_worth_a_try(HOST, true));
+        assert_eq!(tried.count(), 2);
+        stats.count_render(HOST, true);
+        assert!(stats.is_worth_a_try(HOST, true));
     }
 }

@@ -1,16 +1,17 @@
-//! Feeds the core from disk, a little at a time: at the start whatever the state does not reflect yet,
-//! and later the journal for a review.
+//! Feeds the core from disk, a little at a time.
 //!
-//! New seeds, recovery from a crash and `repair` are all the first of these, from different offsets.
+//! A run starts with a recovery, which replays whatever the state does not reflect yet. New seeds,
+//! a restart after a crash and `repair` are all this one path, from different offsets. Later, the
+//! journal is read for each recheck.
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use crawlhost_archive::journal::Frame;
-use crawlhost_archive::{Archive, Capture, Scan, Scanned, journal};
-use crawlhost_core::{CaptureInfo, CommitPoint, Core, RecheckPass};
+use crawlhost_archive::journal::{Frame, JournalReader};
+use crawlhost_archive::{Archive, Capture, Scan, Scanned};
+use crawlhost_core::{CaptureInfo, CommitPoint, Core, Event, ParsedCapture};
 use crawlhost_model::journal::JournalEvent;
-use crawlhost_model::page::{Outlink, ParsedPage};
+use crawlhost_model::page::ParsedPage;
 use crawlhost_plugin::PluginSet;
 use crawlhost_util::clock::Time;
 
@@ -20,53 +21,44 @@ use crate::process::Processor;
 const CAPTURES_PER_STEP: usize = 32;
 
 pub enum Replay {
-    Empty,
+    Idle,
     Recovery(Box<Recovery>),
-    Review(Box<(journal::JournalReader, RecheckPass)>),
+    /// A recheck will read from this offset, once the commit that is under way has put the
+    /// journal's latest events on disk.
+    AwaitingCommit { offset: u64 },
+    Recheck(Box<JournalReader>),
 }
 
-/// The journal comes first, since its seeds set the scope for the archive's links.
+/// The journal is replayed first, since its seeds set the scope for the archive's links.
 pub struct Recovery {
-    journal: journal::JournalReader,
+    journal: JournalReader,
     scan: Scan,
     archive: Archive,
     processor: Processor,
-    /// Nothing is known to have been committed, so damage at the end may be old.
-    from_zero: bool,
+    /// True if nothing is known to have been committed, so that damage at the end may be old.
+    is_from_start: bool,
     may_write: bool,
 }
 
 impl Replay {
-    pub fn recovery(
-        folder: &CrawlDir,
-        archive: Archive,
-        from: CommitPoint,
-        processor: Processor,
-    ) -> Result<Self> {
-        let journal = journal::JournalReader::from(&folder.journal(), from.journal)?;
-        let (scan, from_zero) = (
-            Scan::from(&archive, from.archive)?,
-            from == CommitPoint::default(),
-        );
+    pub fn recovery(dir: &CrawlDir, archive: Archive, from: CommitPoint, processor: Processor) -> Result<Self> {
         Ok(Self::Recovery(Box::new(Recovery {
-            journal,
-            scan,
+            journal: JournalReader::from(&dir.journal(), from.journal)?,
+            scan: Scan::from(&archive, from.archive)?,
             archive,
             processor,
-            from_zero,
-            may_write: !folder.is_read_only(),
+            is_from_start: from == CommitPoint::default(),
+            may_write: !dir.is_read_only(),
         })))
     }
 
-    pub fn review(folder: &CrawlDir, review: RecheckPass) -> Result<Self> {
-        Ok(Self::Review(Box::new((
-            journal::JournalReader::from(&folder.journal(), review.from)?,
-            review,
-        ))))
+    pub fn recheck(dir: &CrawlDir, offset: u64) -> Result<Self> {
+        let journal = JournalReader::from(&dir.journal(), offset)?;
+        Ok(Self::Recheck(Box::new(journal)))
     }
 
-    pub fn is_empty(&self) -> bool {
-        matches!(self, Self::Empty)
+    pub fn is_idle(&self) -> bool {
+        matches!(self, Self::Idle)
     }
 
     pub fn is_recovering(&self) -> bool {
@@ -84,35 +76,35 @@ impl Replay {
         })
     }
 
-    /// Returns whether it did anything.
-    pub fn feed(&mut self, core: &mut Core, lineup: &Arc<PluginSet>, now: Time) -> Result<bool> {
-        let more = match self {
-            Self::Empty => return Ok(false),
-            _ if !core.has_room() => return Ok(false),
-            Self::Recovery(recovery) => recovery.step(core, lineup, now)?,
-            Self::Review(review) => {
-                let more = read_frame(&mut review.0, |event| core.review(&review.1, event, now))?;
-                if !more {
-                    core.review_ended();
-                }
-                more
-            }
+    /// Takes one step, if the core has room for it. Returns whether it did.
+    pub fn feed(&mut self, core: &mut Core, plugins: &Arc<PluginSet>, now: Time) -> Result<bool> {
+        let (has_more, last_event) = match self {
+            Self::Idle | Self::AwaitingCommit { .. } => return Ok(false),
+            _ if !core.view().has_room() => return Ok(false),
+            Self::Recovery(recovery) => (recovery.step(core, plugins, now)?, Event::ReplayEnded),
+            Self::Recheck(journal) => (feed_frame(journal, Event::Recheck, core, now)?, Event::RecheckEnded),
         };
-        if !more {
-            *self = Self::Empty;
+        if !has_more {
+            *self = Self::Idle;
+            core.handle(last_event, now)?;
         }
         Ok(true)
     }
 }
 
-fn read_frame(
-    journal: &mut journal::JournalReader,
-    mut apply: impl FnMut(JournalEvent) -> Result<()>,
+/// Gives the core the events of the journal's next frame. Returns false at the journal's end.
+fn feed_frame(
+    journal: &mut JournalReader,
+    into_event: impl Fn(JournalEvent) -> Event,
+    core: &mut Core,
+    now: Time,
 ) -> Result<bool> {
     match journal.next()? {
-        Some(Frame::Entries(entries)) => entries
-            .into_iter()
-            .try_for_each(|entry| apply(entry.event))?,
+        Some(Frame::Entries(entries)) => {
+            for entry in entries {
+                core.handle(into_event(entry.event), now)?;
+            }
+        }
         // A command that only reads leaves a torn end for the next run to cut off.
         Some(Frame::Damage(damage)) if damage.torn => {}
         Some(Frame::Damage(damage)) => tracing::warn!("{damage}"),
@@ -122,57 +114,55 @@ fn read_frame(
 }
 
 impl Recovery {
-    fn step(&mut self, core: &mut Core, lineup: &Arc<PluginSet>, now: Time) -> Result<bool> {
+    /// Returns false once there is nothing more to replay.
+    fn step(&mut self, core: &mut Core, plugins: &Arc<PluginSet>, now: Time) -> Result<bool> {
         let offset = self.journal.position();
-        if read_frame(&mut self.journal, |event| core.replay(event, offset, now))? {
+        let into_event = |event| Event::ReplayEvent { event, offset };
+        if feed_frame(&mut self.journal, into_event, core, now)? {
             return Ok(true);
         }
-        self.processor.adopt(lineup.clone());
+        self.processor.adopt(plugins.clone());
         for _ in 0..CAPTURES_PER_STEP {
             match self.scan.next()? {
-                None => {
-                    core.replay_ended();
-                    return Ok(false);
-                }
-                Some(Scanned::Capture(capture)) => self.apply(core, *capture, now)?,
-                Some(Scanned::Damage(end))
-                    if end.at_end
-                        && self.scan.is_in_last_file()
-                        && (end.torn || !self.from_zero) =>
-                {
-                    if self.may_write {
-                        end.cut_off()?;
-                    }
-                }
+                None => return Ok(false),
+                Some(Scanned::Capture(capture)) => self.apply(*capture, core, now)?,
                 Some(Scanned::Damage(damage)) => {
-                    tracing::warn!("{damage}; what they held will be fetched again")
+                    let is_at_end = damage.at_end && self.scan.is_in_last_file();
+                    let is_from_crash = is_at_end && (damage.torn || !self.is_from_start);
+                    if !is_from_crash {
+                        tracing::warn!("{damage}; what they held will be fetched again");
+                    } else if self.may_write {
+                        damage.cut_off()?;
+                    }
                 }
             }
         }
         Ok(true)
     }
 
-    fn apply(&mut self, core: &mut Core, mut capture: Capture, now: Time) -> Result<()> {
+    fn apply(&mut self, mut capture: Capture, core: &mut Core, now: Time) -> Result<()> {
         if let Err(error) = capture.load_payload(&self.archive) {
             tracing::warn!("{error:#}; {} will be fetched again", capture.link.url);
-            core.push_event(JournalEvent::Replaced {
+            core.push_journal_event(JournalEvent::Replaced {
                 url: capture.link.url,
                 place: Some(capture.place),
             });
             return Ok(());
         }
-        let findings = ParsedPage {
-            annotations: capture.annotations.clone(),
-            ..self.processor.replay(&capture)
+        let parsed = ParsedCapture {
+            id: core.view().config().partitioner.url_id(&capture.link.url),
+            info: CaptureInfo {
+                location: capture.place,
+                size: capture.extent.size(),
+                payload: capture.payload_key(),
+                at: capture.at(),
+            },
+            page: ParsedPage {
+                annotations: capture.annotations.clone(),
+                ..self.processor.replay(&capture)
+            },
+            link: capture.link,
         };
-        let size = capture.extent.size();
-        let stored = CaptureInfo {
-            place: capture.place,
-            size,
-            payload: capture.payload_key(),
-            at: capture.at(),
-        };
-        let page = Outlink::new(capture.link, core.partitioner());
-        core.record(page, stored, findings, now)
+        core.handle(Event::ReplayCapture(parsed), now)
     }
 }

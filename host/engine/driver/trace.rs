@@ -4,12 +4,12 @@ use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::request::{FetchError, ResponseMeta};
 use tracing::debug;
 
-pub fn request(url: &str, outcome: &Result<ResponseMeta, FetchError>) {
-    match outcome {
-        Ok(reply) => {
-            debug!(%url, status = reply.status, ms = reply.latency.as_millis() as u64, "fetched")
+pub fn request(url: &str, result: &Result<ResponseMeta, FetchError>) {
+    match result {
+        Ok(response) => {
+            debug!(%url, status = response.status, ms = response.latency.as_millis() as u64, "fetched")
         }
-        Err(failure) => debug!(%url, error = failure.message, "not fetched"),
+        Err(error) => debug!(%url, error = error.message, "not fetched"),
     }
 }
 

@@ -4,123 +4,118 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use crawlhost_archive::{Archive, Compressor, EncodedCapture, read_capture, recall};
-use crawlhost_core::{LoadRevisits, Reparse, Revisit};
-use crawlhost_model::link::Link;
+use crawlhost_core::{Event, LoadRevisits, Reparse, Revisit};
 use crawlhost_model::link::rank::Ranks;
+use crawlhost_model::link::{CaptureLocation, Link};
 use crawlhost_model::page::ParsedPage;
 use crawlhost_plugin::{LinkBatch, PluginSet};
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Receiver;
 
-use super::messages::{Message, Processed, Received};
-use super::render_queue::RenderJob;
+use super::message::{Message, Processed, Received, RenderJob};
+use super::outbox::Outbox;
 use crate::process::Processor;
 
 pub enum Job {
     Process(Box<Received>),
-    Reread(Reparse),
-    Recall(LoadRevisits),
+    Reparse(Reparse),
+    LoadRevisits(LoadRevisits),
 }
 
 pub struct Worker {
     pub processor: Processor,
-    pub packer: Compressor,
+    pub compressor: Compressor,
     pub archive: Archive,
     pub ranks: Arc<Ranks>,
 }
 
 impl Worker {
-    pub fn run(
-        mut self,
-        jobs: Receiver<(Job, Arc<PluginSet>)>,
-        outbox: &Sender<Message>,
-    ) -> Result<()> {
-        for (job, lineup) in jobs {
-            self.processor.adopt(lineup);
-            let _ = outbox.send(match job {
-                Job::Process(received) => self.process(*received)?,
-                Job::Reread(order) => Message::Reread(order, self.reread(order)),
-                Job::Recall(order) => Message::Recalled(self.recall(order)),
-            });
+    pub fn run(mut self, jobs: Receiver<(Job, Arc<PluginSet>)>, outbox: &Outbox) -> Result<()> {
+        for (job, plugins) in jobs {
+            self.processor.adopt(plugins);
+            match job {
+                Job::Process(received) => outbox.send(self.process(*received)?),
+                Job::Reparse(job) => {
+                    let result = self.reparse(job);
+                    outbox.send(Event::Reparsed { job, result });
+                }
+                Job::LoadRevisits(job) => outbox.send(Event::RevisitsLoaded(self.load_revisits(job))),
+            }
         }
         Ok(())
     }
 
-    fn process(
-        &mut self,
-        Received {
-            ticket,
+    fn process(&mut self, received: Received) -> Result<Message> {
+        let Received {
+            request,
             exchange,
-            charge,
+            memory,
             may_render,
-        }: Received,
-    ) -> Result<Message> {
-        let mut findings =
-            self.processor
-                .process(&ticket.link, &exchange, may_render, &self.archive);
-        if let Some(shell) = findings.shell.take() {
-            return Ok(Message::Shell(Box::new(RenderJob {
-                ticket,
+        } = received;
+        let link = &request.link;
+        let mut page = self.processor.process(link, &exchange, may_render, &self.archive);
+        if let Some(candidate) = page.shell.take() {
+            return Ok(Message::NeedsRender(Box::new(RenderJob {
+                request,
                 exchange,
-                shell: *shell,
+                candidate: *candidate,
             })));
         }
-        let packed = EncodedCapture::new(&ticket.link, exchange, findings.is_compressed, &mut self.packer)?;
+        let encoded = EncodedCapture::new(link, exchange, page.is_compressed, &mut self.compressor)?;
         Ok(Message::Processed(Box::new(Processed {
-            ticket,
-            packed,
-            findings,
-            _charge: charge,
+            request,
+            encoded,
+            page,
+            _memory: memory,
         })))
     }
 
-    fn recall(&mut self, LoadRevisits { places, to_plan }: LoadRevisits) -> Vec<Option<Revisit>> {
-        let warn = |error: &anyhow::Error| {
-            tracing::warn!("{error:#}; to fetch it again, run crawlhost repair")
-        };
-        let mut links: Vec<_> = places
+    fn load_revisits(&mut self, job: LoadRevisits) -> Vec<Option<Revisit>> {
+        let mut revisits: Vec<_> = job
+            .locations
             .iter()
-            .map(|place| recall(&self.archive, (*place)?).inspect_err(warn).ok())
+            .map(|location| self.load_revisit((*location)?, job.is_for_planning))
             .collect();
-        for link in links.iter_mut().flatten().filter(|_| !to_plan) {
-            self.processor.drop_validators_of_shell(link, &self.archive);
+        if job.is_for_planning {
+            let links = revisits.iter().flatten().map(|revisit| revisit.link.clone());
+            let invoker = self.processor.caller();
+            let extensions = invoker.lineup().claimed.clone();
+            let batch = LinkBatch::new(Arc::new(links.collect()), Some(self.ranks.clone()), extensions);
+            for (revisit, interval) in revisits.iter_mut().flatten().zip(invoker.next_visits(batch)) {
+                revisit.interval = interval;
+            }
         }
-        links
-            .iter()
-            .flatten()
-            .for_each(|link| self.processor.expect_revisit(link));
-        let (caller, asked) = (
-            self.processor.caller(),
-            links
-                .iter()
-                .flatten()
-                .filter(|_| to_plan)
-                .cloned()
-                .collect(),
-        );
-        let batch = LinkBatch::new(
-            Arc::new(asked),
-            Some(self.ranks.clone()),
-            caller.lineup().claimed.clone(),
-        );
-        let mut intervals = caller.next_visits(batch).into_iter();
-        links
-            .into_iter()
-            .map(|link| {
-                Some(Revisit {
-                    link: link?,
-                    interval: intervals.next().flatten(),
-                })
-            })
-            .collect()
+        revisits
     }
 
-    fn reread(&mut self, order: Reparse) -> Option<Box<(Link, ParsedPage)>> {
-        let capture = read_capture(&self.archive, order.place);
-        let mut capture = capture
-            .inspect_err(|error| tracing::warn!("{error:#}"))
-            .ok()?;
-        (capture.link.provenance.depth, capture.annotations.stale) = (order.depth, order.stale);
-        let findings = self.processor.reprocess(&capture);
-        Some(Box::new((capture.link, findings)))
+    fn load_revisit(&mut self, location: CaptureLocation, is_for_planning: bool) -> Option<Revisit> {
+        let mut link = match recall(&self.archive, location) {
+            Ok(link) => link,
+            Err(error) => {
+                tracing::warn!("{error:#}; to fetch it again, run crawlhost repair");
+                return None;
+            }
+        };
+        if !is_for_planning {
+            self.processor.drop_validators_of_shell(&mut link, &self.archive);
+        }
+        self.processor.expect_revisit(&link);
+        Some(Revisit {
+            link,
+            interval: None,
+        })
+    }
+
+    fn reparse(&mut self, job: Reparse) -> Option<(Link, ParsedPage)> {
+        let mut capture = match read_capture(&self.archive, job.location) {
+            Ok(capture) => capture,
+            Err(error) => {
+                tracing::warn!("{error:#}");
+                return None;
+            }
+        };
+        capture.link.provenance.depth = job.depth;
+        capture.annotations.stale = job.stale;
+        let page = self.processor.reprocess(&capture);
+        Some((capture.link, page))
     }
 }

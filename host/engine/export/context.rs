@@ -7,8 +7,8 @@ use crawlhost_archive::Capture;
 use crawlhost_plugin::{PluginSet, Wants};
 
 use super::filter::RowFilter;
-use super::row::ParsedCapture;
-use super::scan::ArchiveScan;
+use super::row::ExportedCapture;
+use super::scan::{ArchiveScan, ProgressDisplay};
 use super::terms::SiteTerms;
 use crate::crawl_dir::CrawlDir;
 use crate::process::{ContentConfig, Parser};
@@ -19,14 +19,14 @@ pub struct ExportContext {
     pub config: ContentConfig,
     pub plugins: Arc<PluginSet>,
     pub filter: RowFilter,
-    pub quiet: bool,
+    pub progress: Option<Arc<dyn ProgressDisplay>>,
     pub terms: SiteTerms,
 }
 
 impl ExportContext {
     /// Starts a pass over the archive. `label` names it in the progress line.
     pub fn scan(&self, label: &'static str) -> Result<ArchiveScan> {
-        ArchiveScan::new(&self.dir, label, self.quiet)
+        ArchiveScan::new(&self.dir, label, self.progress.clone())
     }
 
     /// Creates a parser with the export's plugins.
@@ -39,8 +39,8 @@ impl ExportContext {
     /// Parses a capture, and adds its site's directives to its row.
     ///
     /// The row is marked as a duplicate if the crawl took it for one, which may no longer be true.
-    pub fn parse(&self, capture: Capture, parser: &mut Parser, wants: Wants) -> ParsedCapture {
-        let mut parsed = ParsedCapture::new(capture, &self.dir.archive(), parser, wants);
+    pub fn parse(&self, capture: Capture, parser: &mut Parser, wants: Wants) -> ExportedCapture {
+        let mut parsed = ExportedCapture::new(capture, &self.dir.archive(), parser, wants);
         let row = &mut parsed.row;
         for directive in self.terms.directives(&row.url) {
             if !row.has_directive(directive) {

@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::context::ExportContext;
 use super::corrections::Corrections;
-use super::row::{ParsedCapture, Row};
+use super::row::{ExportedCapture, Row};
 use crate::process::Parser;
 use crate::process::near_duplicate::is_near_duplicate;
 
@@ -84,8 +84,8 @@ impl<'a> DuplicateChecker<'a> {
     }
 
     /// Corrects the row's `duplicate_of` and `near_duplicate_of`.
-    pub fn check(&self, parsed: &mut ParsedCapture, parser: &mut Parser) -> Result<()> {
-        let ParsedCapture { row, capture, .. } = parsed;
+    pub fn check(&self, parsed: &mut ExportedCapture, parser: &mut Parser) -> Result<()> {
+        let ExportedCapture { row, capture, .. } = parsed;
         let Some(original_url) = row.duplicate_of.as_ref().or(row.near_duplicate_of.as_ref())
         else {
             return Ok(());

@@ -15,7 +15,7 @@ use super::csv;
 use super::duplicates::DuplicateChecker;
 use super::filter::{RowVerdict, Skip};
 use super::pipeline::{NEVER_FORCE, map_captures};
-use super::row::ParsedCapture;
+use super::row::ExportedCapture;
 use super::sink::Sink;
 use crate::process::{Parser, links};
 
@@ -65,7 +65,7 @@ fn outlinks(
     if !filter.skip.is_empty() {
         duplicates.check(&mut parsed, parser)?;
     }
-    let ParsedCapture {
+    let ExportedCapture {
         mut row,
         result,
         capture,

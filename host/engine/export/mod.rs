@@ -33,8 +33,9 @@ use self::context::ExportContext;
 pub use self::corrections::Corrections;
 pub use self::filter::{RowFilter, Skip};
 pub use self::markdown_folder::{Edit, EditCounts};
+pub use self::row::ExportedCapture;
 use self::row::Row;
-pub use self::scan::ArchiveScan;
+pub use self::scan::{ArchiveScan, ProgressDisplay};
 pub use self::sink::{Sink, names_a_folder};
 use self::terms::SiteTerms;
 use crate::crawl_dir::CrawlDir;
@@ -46,13 +47,13 @@ pub struct Export {
 }
 
 impl Export {
-    /// Prepares an export. With `quiet` it shows no progress.
+    /// Prepares an export.
     pub fn new(
         dir: CrawlDir,
         config: ContentConfig,
         plugins: Arc<PluginSet>,
         filter: RowFilter,
-        quiet: bool,
+        progress: Option<Arc<dyn ProgressDisplay>>,
     ) -> Result<Self> {
         let terms = SiteTerms::read(&dir.journal(), filter.since)?;
         let context = ExportContext {
@@ -60,7 +61,7 @@ impl Export {
             config,
             plugins,
             filter,
-            quiet,
+            progress,
             terms,
         };
         Ok(Self { context })

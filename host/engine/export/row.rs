@@ -124,7 +124,7 @@ impl Row {
 }
 
 /// A capture that its handler has parsed.
-pub struct ParsedCapture {
+pub struct ExportedCapture {
     pub row: Row,
     /// What is left of the handler's result once the row has taken its part.
     pub result: ParseResult,
@@ -132,7 +132,7 @@ pub struct ParsedCapture {
     pub capture: Capture,
 }
 
-impl ParsedCapture {
+impl ExportedCapture {
     /// Loads a capture's body, parses it, and makes its row.
     pub fn new(mut capture: Capture, archive: &Archive, parser: &mut Parser, wants: Wants) -> Self {
         let load_error = capture.load_payload(archive).err();

@@ -1,13 +1,22 @@
 //! Reads the whole archive, showing progress and warning of the damage that it skips.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use crawlhost_archive::{Capture, Scan, Scanned};
 use crawlhost_model::link::CaptureLocation;
 use crawlhost_util::format::count;
 
 use crate::crawl_dir::CrawlDir;
-use crate::logging::Ticker;
-use crate::terminal;
+
+/// Shows how far a pass has come.
+pub trait ProgressDisplay: Send + Sync {
+    /// Called for every capture. `line` is costly, so call it only when a line is due.
+    fn update(&self, line: &dyn Fn() -> String);
+
+    /// Called when the pass has ended.
+    fn clear(&self);
+}
 
 /// One pass over all captures, in the order of the archive.
 pub struct ArchiveScan {
@@ -16,13 +25,13 @@ pub struct ArchiveScan {
     total_bytes: u64,
     bytes_read: u64,
     captures_read: u64,
-    ticker: Ticker,
+    progress: Option<Arc<dyn ProgressDisplay>>,
     warn_of_damage: bool,
 }
 
 impl ArchiveScan {
     /// Starts a pass. `label` names it in the progress line, as in "Exporting: 40%".
-    pub fn new(dir: &CrawlDir, label: &'static str, quiet: bool) -> Result<Self> {
+    pub fn new(dir: &CrawlDir, label: &'static str, progress: Option<Arc<dyn ProgressDisplay>>) -> Result<Self> {
         let archive = dir.archive();
         Ok(Self {
             scan: Scan::from(&archive, CaptureLocation::default())?,
@@ -30,7 +39,7 @@ impl ArchiveScan {
             total_bytes: archive.size()?,
             bytes_read: 0,
             captures_read: 0,
-            ticker: Ticker::new(quiet),
+            progress,
             warn_of_damage: true,
         })
     }
@@ -67,25 +76,22 @@ impl ArchiveScan {
         Ok(None)
     }
 
-    fn show_progress(&mut self) {
-        if !self.ticker.tick() {
+    fn show_progress(&self) {
+        let Some(progress) = &self.progress else {
             return;
-        }
-        let percent = (100 * self.bytes_read / self.total_bytes.max(1)).min(100);
-        let captures = count(self.captures_read, "capture");
-        let line = format!("{}: {percent}%, {captures}", self.label);
-        if self.ticker.is_live {
-            terminal::live_line(&line);
-        } else {
-            tracing::info!("{line}");
-        }
+        };
+        progress.update(&|| {
+            let percent = (100 * self.bytes_read / self.total_bytes.max(1)).min(100);
+            let captures = count(self.captures_read, "capture");
+            format!("{}: {percent}%, {captures}", self.label)
+        });
     }
 }
 
 impl Drop for ArchiveScan {
     fn drop(&mut self) {
-        if self.ticker.is_live {
-            terminal::live_line("");
+        if let Some(progress) = &self.progress {
+            progress.clear();
         }
     }
 }

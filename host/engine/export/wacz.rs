@@ -20,7 +20,7 @@ use super::cdxj;
 use super::context::ExportContext;
 use super::corrections::Corrections;
 use super::pipeline::{NEVER_FORCE, map_captures};
-use super::row::ParsedCapture;
+use super::row::ExportedCapture;
 use super::sorter::Sorter;
 use crate::process::Parser;
 
@@ -67,7 +67,7 @@ fn describe_page(context: &ExportContext, capture: Capture, parser: &mut Parser)
         return None;
     }
     let id = capture.place.to_string();
-    let row = ParsedCapture::new(capture, &context.dir.archive(), parser, Wants::default()).row;
+    let row = ExportedCapture::new(capture, &context.dir.archive(), parser, Wants::default()).row;
     if !row.is_success() || row.text.is_none() {
         return None;
     }

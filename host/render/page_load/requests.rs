@@ -15,7 +15,7 @@ use http::header::{ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_ORIGIN};
 use http::{HeaderMap, HeaderValue};
 
 use crate::connection::PausedRequest;
-use crate::job::{PageJob, SubresourceRequest, SubresourceResult, TabEvent};
+use crate::job::{PageJob, TabRequest, SubresourceResult, TabEvent};
 use crate::messages::{
     ErrorReason, FailRequest, FulfillRequest, HeaderEntry, RequestId, ResourceType,
 };
@@ -187,7 +187,7 @@ impl<'a> Interceptor<'a> {
             .origin
             .filter(|origin| origin != UrlParts::of(&url).origin);
         if !self.pending.contains_key(&url) {
-            self.ask_crawl(SubresourceRequest {
+            self.ask_crawl(TabRequest {
                 url: url.clone(),
                 origin: origin.clone(),
                 is_reload: false,
@@ -200,7 +200,7 @@ impl<'a> Interceptor<'a> {
         }
     }
 
-    fn ask_crawl(&self, request: SubresourceRequest) {
+    fn ask_crawl(&self, request: TabRequest) {
         (self.shared.on_event)(self.page.number, TabEvent::Wants(request));
     }
 
@@ -231,7 +231,7 @@ impl<'a> Interceptor<'a> {
             && !pending.was_reloaded
             && !self.was_requested_with_origin(response.location, origin)
         {
-            self.ask_crawl(SubresourceRequest {
+            self.ask_crawl(TabRequest {
                 url: url.clone(),
                 origin: Some(origin.into()),
                 is_reload: true,

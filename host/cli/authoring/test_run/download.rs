@@ -69,12 +69,12 @@ async fn follow_redirects(mut link: Link, options: &Options) -> Result<(Link, Re
 /// Builds a plain request for a page, with no cookies and none of the user's headers.
 fn prepare_request(link: &Link, addresses: Vec<IpAddr>) -> PreparedRequest {
     PreparedRequest {
-        ticket: ActiveRequest {
+        request: ActiveRequest {
             id: Partitioner::default().url_id(&link.url),
             link: link.clone(),
             purpose: Purpose::Page,
-            claim: None,
-            probe: false,
+            ip_slot: None,
+            is_breaker_probe: false,
             has_spare_cookies: false,
         },
         addresses,

@@ -1,9 +1,11 @@
-//! A small site on loopback, with one of each thing that a crawl has to deal with.
+//! The site of `--demo`: a small one on loopback, with one of each thing that a crawl has to deal with.
 
 use anyhow::{Context, Result};
 use http::{Request, Response};
 use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Handle;
+use tokio::task::AbortHandle;
 
 const HTML: &str = "text/html; charset=utf-8";
 const MENU: &str = r#"<nav><a href="/">Home</a> <a href="/tides">Tides</a> <a href="/moorings">Moorings</a></nav>"#;
@@ -62,18 +64,45 @@ fn answer(path: &str, origin: &str) -> http::Result<Response<String>> {
         .body(body.replace("ORIGIN", origin))
 }
 
-/// Serves until the process ends, on `port` or else on a free one, and returns the port.
-pub fn serve(runtime: &tokio::runtime::Runtime, port: Option<u16>) -> Result<u16> {
-    let listener = runtime.block_on(TcpListener::bind(("127.0.0.1", port.unwrap_or(0))));
-    let listener =
-        listener.context("cannot serve the demo site on the port that it had; give a new --dir")?;
-    let port = listener.local_addr()?.port();
-    runtime.spawn(async move {
-        while let Ok((stream, _)) = listener.accept().await {
-            tokio::spawn(respond(stream, port));
-        }
-    });
-    Ok(port)
+/// The site, which is served until this is dropped.
+pub struct DemoSite {
+    port: u16,
+    server: AbortHandle,
+}
+
+impl DemoSite {
+    /// Serves on `port`, or else on a free one.
+    pub fn serve(port: Option<u16>, runtime: &Handle) -> Result<Self> {
+        let listener = std::net::TcpListener::bind(("127.0.0.1", port.unwrap_or(0)))
+            .context("cannot serve the demo site on the port that it had; give a new --dir")?;
+        let port = listener.local_addr()?.port();
+        listener.set_nonblocking(true)?;
+        let _context = runtime.enter();
+        let listener = TcpListener::from_std(listener)?;
+        let task = runtime.spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                tokio::spawn(respond(stream, port));
+            }
+        });
+        Ok(Self {
+            port,
+            server: task.abort_handle(),
+        })
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}/", self.port)
+    }
+}
+
+impl Drop for DemoSite {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
 }
 
 async fn respond(stream: TcpStream, port: u16) -> hyper::Result<()> {

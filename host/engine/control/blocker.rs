@@ -1,0 +1,98 @@
+//! Works out what has stopped a URL or, for one that has not been tried, what would.
+
+use std::sync::Arc;
+
+use crawlhost_core::{UrlState, UrlStatus, Wait};
+use crawlhost_model::journal::{JournalEntry, JournalEvent, RefusalCause};
+use crawlhost_model::link::{Link, LinkKind, UrlParts};
+use crawlhost_model::robots::forbidding_line;
+use crawlhost_model::verdict::Verdict;
+use crawlhost_plugin::{Invoker, LinkBatch, PluginSet};
+use crawlhost_util::format::name_of;
+
+use super::url_report::Blocker;
+
+/// `entries` are the journal's entries about the URL.
+pub fn find(url: &str, status: &UrlStatus, entries: &[JournalEntry], plugins: &Arc<PluginSet>) -> Option<Blocker> {
+    if let Some(held) = &status.held_for {
+        if held.cause == RefusalCause::Blocked && status.blocked_as.is_empty() {
+            return Some(Blocker {
+                cause: name_of(held.cause),
+                explanation: "held for a block that has been lifted".into(),
+                remedy: "let the crawl go on, and it will be queued".into(),
+            });
+        }
+        // The state keeps only so many details, and the journal has them all.
+        let detail = journalled_detail(held.cause, entries).unwrap_or(&held.detail);
+        return Some(of_refusal(url, held.cause, detail, status));
+    }
+    let host = UrlParts::of(url).host;
+    match (status.record.map(|record| record.state), status.blocker) {
+        (Some(UrlState::Queued), Some(cause @ (RefusalCause::Blocked | RefusalCause::Robots)))
+        | (None, Some(cause)) => Some(of_refusal(url, cause, host, status)),
+        (None, None) => {
+            let (cause, detail) = ask_filters(url, plugins)?;
+            Some(of_refusal(url, cause, &detail, status))
+        }
+        (Some(UrlState::Queued), _) if !status.is_in_flight => of_wait(host, status.host.waits_for),
+        (Some(_), _) => None,
+    }
+}
+
+fn journalled_detail(wanted: RefusalCause, entries: &[JournalEntry]) -> Option<&String> {
+    entries.iter().rev().find_map(|entry| match &entry.event {
+        JournalEvent::Refused { cause, detail, .. } if *cause == wanted => Some(detail),
+        _ => None,
+    })
+}
+
+fn of_refusal(url: &str, cause: RefusalCause, detail: &str, status: &UrlStatus) -> Blocker {
+    let url = UrlParts::of(url);
+    let detail = match cause {
+        RefusalCause::Blocked => &status.blocked_as,
+        _ => detail,
+    };
+    let mut explanation = cause.explain(detail);
+    if cause == RefusalCause::Robots
+        && let Some(rules) = &status.robots
+        && let Some(line) = forbidding_line(rules, url.target)
+    {
+        explanation = format!("forbidden by '{line}' in {}/robots.txt", url.origin);
+    }
+    let depth = status.record.map_or(1, |record| record.depth);
+    Blocker {
+        cause: name_of(cause),
+        explanation,
+        remedy: cause.remedy(detail, url.host, depth),
+    }
+}
+
+/// Only a wait that will not end by itself blocks a URL.
+fn of_wait(host: &str, wait: Wait) -> Option<Blocker> {
+    let remedy = match wait {
+        Wait::PageLimit => "resume with a higher --max-pages".into(),
+        Wait::HostLimit => format!("crawlhost ctl set --host {host} max-pages=none"),
+        Wait::Parked => format!("crawlhost ctl release {host}"),
+        Wait::Paused => "crawlhost ctl resume".into(),
+        _ => return None,
+    };
+    Some(Blocker {
+        cause: name_of(wait),
+        explanation: format!("on a host that is {}", wait.explain()),
+        remedy,
+    })
+}
+
+/// What the filters would say if a seed linked to the URL.
+fn ask_filters(url: &str, plugins: &Arc<PluginSet>) -> Option<(RefusalCause, String)> {
+    let mut link = Link::new(url.into(), LinkKind::Page);
+    link.provenance.depth = 1;
+    let batch = LinkBatch::new(Arc::new(vec![link]), None, plugins.claimed.clone());
+    let mut invoker = Invoker::default();
+    invoker.adopt(plugins.clone());
+    match invoker.judge(batch).pop()? {
+        Verdict::Accepted(_) => None,
+        Verdict::Refused(reason) => Some((RefusalCause::Filter, reason)),
+        Verdict::Unjudged(filter) => Some((RefusalCause::Unjudged, filter)),
+    }
+}

@@ -1,0 +1,26 @@
+//! What a driver is started with.
+
+use std::sync::Arc;
+
+use crawlhost_plugin::Registry;
+use crawlhost_render::RenderConfig;
+
+use super::fetcher::Network;
+use crate::config::ResolvedConfig;
+use crate::crawl_dir::CrawlDir;
+
+pub struct DriverConfig {
+    /// The caller holds this folder's lock.
+    pub dir: CrawlDir,
+    pub settings: ResolvedConfig,
+    pub registry: Arc<Registry>,
+    /// With `None`, the driver brings the state up to date and fetches nothing.
+    pub network: Option<Network>,
+    pub browser: Option<RenderConfig>,
+    /// The journal's length before this run added its seeds.
+    pub earlier_journal_len: u64,
+    /// True if the driver goes on when it has nothing to do, to answer its handle.
+    pub stays_when_idle: bool,
+    /// For a node of a cluster, the number of its first archive file.
+    pub first_file: Option<u32>,
+}

@@ -1,0 +1,269 @@
+//! The driver's side of the disk: it appends captures and journal events, and starts commits.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+use crawlhost_archive::journal::{JournalEncoder, JournalWriter};
+use crawlhost_archive::{EncodedCapture, StoredRequest, WarcWriter};
+use crawlhost_core::{CaptureInfo, CommitPoint, Core};
+use crawlhost_model::journal::{JournalEntry, JournalEvent};
+use crawlhost_model::link::rank::Ranks;
+use crawlhost_model::link::{CaptureLocation, Link};
+use crawlhost_model::page::ParsedPage;
+use crawlhost_util::clock::{Time, timestamp};
+
+use super::capture_feed::{CaptureFeed, FeedWriter};
+use super::committer::{Commit, Committer};
+use super::outbox::Outbox;
+use super::request::{ArchiveBoundary, Reply};
+use super::trace;
+use crate::config::ResolvedConfig;
+use crate::crawl_dir::CrawlDir;
+use crate::status::Report;
+
+const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
+/// If the disk takes longer than this over a commit, fetching waits for it.
+const SLOW_COMMIT: Duration = Duration::from_secs(10);
+/// A kill costs the link ranks this much of the crawl, which only blurs the order.
+const RANKS_INTERVAL: Duration = Duration::from_mins(5);
+
+pub struct Storage {
+    archive: WarcWriter,
+    journal: JournalEncoder,
+    committer: Committer,
+    feed: FeedWriter,
+    ranks: Arc<Ranks>,
+    ranks_due: Instant,
+    /// True if the state may have changed since the last commit began.
+    has_changed: bool,
+    last_commit: Instant,
+    is_committing: bool,
+    /// To be told when the next commit is on disk.
+    waiting_for_next: Vec<Reply<()>>,
+    /// To be told when the commit that is under way is on disk.
+    waiting_for_current: Vec<Reply<()>>,
+}
+
+impl Storage {
+    /// `first_file` is given for a node, since a cluster hands out the numbers of files.
+    pub fn open(
+        dir: &CrawlDir,
+        settings: &ResolvedConfig,
+        first_file: Option<u32>,
+        committed: CommitPoint,
+        ranks: Arc<Ranks>,
+        outbox: &Outbox,
+    ) -> Result<Self> {
+        let mut journal = JournalWriter::open(&dir.journal_for_writing())?;
+        let archive = match first_file {
+            Some(number) => WarcWriter::at(&dir.archive(), settings.codec, number)?,
+            None => WarcWriter::open(&dir.archive(), settings.codec, committed.archive)?,
+        };
+        // Like a seed, a refresh reaches the core by the replay of the journal.
+        if settings.refresh {
+            let first_file = archive.end().file;
+            journal.append_event(JournalEvent::Refresh { first_file })?;
+        }
+        Ok(Self {
+            archive,
+            journal: JournalEncoder::new(dir.journal_len())?,
+            committer: Committer::start(journal, dir.clone(), outbox)?,
+            feed: FeedWriter::default(),
+            ranks,
+            ranks_due: Instant::now() + RANKS_INTERVAL,
+            has_changed: true,
+            last_commit: Instant::now(),
+            is_committing: false,
+            waiting_for_next: Vec::new(),
+            waiting_for_current: Vec::new(),
+        })
+    }
+
+    /// Releases whoever waits for a commit or for more captures, since neither will come.
+    pub fn close(&mut self) {
+        self.waiting_for_next.clear();
+        self.waiting_for_current.clear();
+        self.feed.close();
+    }
+
+    // The archive.
+
+    pub fn end(&self) -> CaptureLocation {
+        self.archive.end()
+    }
+
+    /// The size of the file that captures go to now.
+    pub fn file_size(&self) -> u64 {
+        self.archive.end().offset.into()
+    }
+
+    pub fn capture_feed(&self) -> Arc<CaptureFeed> {
+        self.feed.feed()
+    }
+
+    /// Whether appending a capture that refers to these would have to wait for the object store.
+    pub fn needs_store_for(&mut self, originals: [Option<CaptureLocation>; 2]) -> Result<bool> {
+        for location in originals.into_iter().flatten() {
+            if self.archive.needs_remote_read(location)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn cache_originals(&mut self, originals: Vec<(CaptureLocation, Option<StoredRequest>)>) {
+        for (location, request) in originals {
+            self.archive.cache_request(location, request);
+        }
+    }
+
+    /// Appends a capture. It can be read back, and survives a kill, after [`Self::flush`].
+    pub fn append(
+        &mut self,
+        link: &Link,
+        encoded: EncodedCapture,
+        page: &mut ParsedPage,
+        near_duplicate: Option<CaptureLocation>,
+    ) -> Result<CaptureInfo> {
+        let similar_url = match near_duplicate {
+            Some(location) => self.archive.url_at(location)?,
+            None => None,
+        };
+        page.annotations.near_duplicate_of = similar_url.filter(|url| *url != link.url);
+        let payload = encoded.payload_key;
+        let at = encoded.at;
+        let (location, size) = self.archive.append(link, encoded, &mut page.annotations)?;
+        self.feed.push(location, size);
+        Ok(CaptureInfo {
+            location,
+            size,
+            payload,
+            at,
+        })
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.archive.flush()?;
+        self.feed.publish();
+        Ok(())
+    }
+
+    /// Ends the current file. A cluster gives the number of the next.
+    pub fn finish_file(
+        &mut self,
+        next_file: Option<u32>,
+        core: &mut Core,
+        now: Time,
+    ) -> Result<ArchiveBoundary> {
+        self.journal_events(core, now)?;
+        self.archive.finish_file(next_file)?;
+        Ok(ArchiveBoundary {
+            next_file: self.archive.end().file,
+            journal: self.journal.end()?,
+            archive_bytes: core.view().totals().archive_bytes,
+        })
+    }
+
+    // The journal.
+
+    /// Gives the core's events their time. They reach the disk with the next commit.
+    pub fn journal_events(&mut self, core: &mut Core, now: Time) -> Result<()> {
+        if !core.view().has_journal_events() {
+            return Ok(());
+        }
+        self.has_changed = true;
+        let at = timestamp(SystemTime::now());
+        let events = core.take_journal_events();
+        let mut partitioning = core.partitioning(now);
+        for event in events {
+            trace::event(&event);
+            let entry = JournalEntry {
+                at: at.clone(),
+                event,
+            };
+            partitioning.note_journal_entry(&entry)?;
+            self.journal.push_entry(&entry)?;
+        }
+        Ok(())
+    }
+
+    /// Adds an entry that another node wrote.
+    pub fn journal_entry(&mut self, entry: &JournalEntry) -> Result<()> {
+        self.journal.push_entry(entry)
+    }
+
+    // Commits, of which one is under way at a time.
+
+    pub fn mark_changed(&mut self) {
+        self.has_changed = true;
+    }
+
+    pub fn notify_of_next_commit(&mut self, reply: Reply<()>) {
+        self.waiting_for_next.push(reply);
+    }
+
+    pub fn save_ranks_with_next_commit(&mut self) {
+        self.ranks_due = Instant::now();
+    }
+
+    pub fn is_committing(&self) -> bool {
+        self.is_committing
+    }
+
+    pub fn is_slow(&self) -> bool {
+        self.is_committing && self.last_commit.elapsed() > SLOW_COMMIT
+    }
+
+    pub fn is_commit_due(&self) -> bool {
+        !self.waiting_for_next.is_empty() || self.last_commit.elapsed() >= COMMIT_INTERVAL
+    }
+
+    pub fn needs_commit(&self) -> bool {
+        self.has_changed || !self.waiting_for_next.is_empty()
+    }
+
+    /// Starts a commit. While the state is catching up, `recovered_to` says how far it has come.
+    pub fn commit(
+        &mut self,
+        core: &mut Core,
+        recovered_to: Option<CommitPoint>,
+        report: Report,
+        now: Time,
+    ) -> Result<()> {
+        debug_assert!(!self.is_committing);
+        self.journal_events(core, now)?;
+        let (journal_frames, journal_len) = self.journal.take()?;
+        let point = recovered_to.unwrap_or(CommitPoint {
+            archive: self.archive.end(),
+            journal: journal_len,
+        });
+        let mut commit = Commit {
+            state: core.commit(point)?,
+            archive_files: self.archive.take_unsynced()?,
+            journal_frames,
+            report,
+            ranks: None,
+        };
+        self.feed.publish();
+        if self.ranks_due <= Instant::now() {
+            self.ranks_due = Instant::now() + RANKS_INTERVAL;
+            commit.ranks = Some(self.ranks.clone());
+        }
+        self.committer.submit(commit)?;
+        self.waiting_for_current = std::mem::take(&mut self.waiting_for_next);
+        self.last_commit = Instant::now();
+        self.is_committing = true;
+        self.has_changed = false;
+        Ok(())
+    }
+
+    pub fn on_committed(&mut self, result: Result<()>) -> Result<()> {
+        self.is_committing = false;
+        result?;
+        for waiter in self.waiting_for_current.drain(..) {
+            let _ = waiter.send(Ok(()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! Starts the threads that run plugins and compress, and hands them work.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use crawlhost_archive::Compressor;
+use crawlhost_model::link::Link;
+use crawlhost_model::link::rank::Ranks;
+use crawlhost_model::seen_cache::SeenCache;
+use crawlhost_plugin::PluginSet;
+
+use super::message::Requester;
+use super::outbox::Outbox;
+use super::scorer::{self, ScoringJob};
+use super::worker::{Job, Worker};
+use crate::config::ResolvedConfig;
+use crate::crawl_dir::CrawlDir;
+use crate::process::{ContentConfig, Processor, WorkerShared};
+use crate::resources::cores;
+use crate::thread::{JobQueue, JoinOnDrop};
+
+/// With more jobs than this waiting for each worker, no request starts. Its response would only
+/// wait, and go cold in the processor's cache.
+const MAX_JOBS_PER_WORKER: usize = 32;
+/// With fewer jobs than this for each, the workers may soon need the core.
+const MIN_JOBS_FOR_SLACK: usize = 4;
+/// About what a small page takes.
+const TIME_PER_JOB: Duration = Duration::from_micros(200);
+
+pub struct Workers {
+    /// Each job carries the plugins that were in use when it was made.
+    jobs: JobQueue<(Job, Arc<PluginSet>)>,
+    scoring_jobs: JobQueue<(ScoringJob, Arc<PluginSet>)>,
+    plugins: Arc<PluginSet>,
+    content: ContentConfig,
+    shared: Arc<WorkerShared>,
+    worker_count: usize,
+    threads: Vec<JoinOnDrop>,
+}
+
+impl Workers {
+    pub fn start(
+        dir: &CrawlDir,
+        settings: &ResolvedConfig,
+        plugins: Arc<PluginSet>,
+        seen_cache: Arc<SeenCache>,
+        outbox: &Outbox,
+    ) -> Result<Self> {
+        let mut workers = Self {
+            jobs: JobQueue::default(),
+            scoring_jobs: JobQueue::default(),
+            plugins,
+            content: settings.content.clone(),
+            shared: Arc::new(WorkerShared::new(Ranks::load(&dir.ranks()), seen_cache)),
+            worker_count: cores(),
+            threads: Vec::new(),
+        };
+        for _ in 0..workers.worker_count {
+            let worker = Worker {
+                processor: workers.processor(),
+                compressor: Compressor::new(settings.codec)?,
+                // Giving up on a capture while the store is down would lose its revisit.
+                archive: dir.archive().with_patience(Duration::MAX),
+                ranks: workers.ranks(),
+            };
+            let jobs = workers.jobs.receiver();
+            let thread = outbox.spawn("worker", move |outbox| worker.run(jobs, outbox))?;
+            workers.threads.push(thread);
+        }
+        let jobs = workers.scoring_jobs.receiver();
+        let ranks = workers.ranks();
+        let thread = outbox.spawn("scorer", move |outbox| {
+            scorer::run(jobs, &ranks, outbox);
+            Ok(())
+        })?;
+        workers.threads.push(thread);
+        Ok(workers)
+    }
+
+    /// A processor like the workers', which shares what they have learnt.
+    pub fn processor(&self) -> Processor {
+        Processor::new(self.content.clone(), self.shared.clone())
+    }
+
+    pub fn ranks(&self) -> Arc<Ranks> {
+        self.shared.ranks.clone()
+    }
+
+    pub fn plugins(&self) -> &Arc<PluginSet> {
+        &self.plugins
+    }
+
+    pub fn set_plugins(&mut self, plugins: Arc<PluginSet>) {
+        self.plugins = plugins;
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.jobs.waiting() > MAX_JOBS_PER_WORKER * self.worker_count
+    }
+
+    /// How long the workers can do without the core, with jobs to spare.
+    pub fn slack(&self) -> Duration {
+        let jobs_each = (self.jobs.waiting() / self.worker_count).min(MAX_JOBS_PER_WORKER);
+        if jobs_each < MIN_JOBS_FOR_SLACK {
+            Duration::ZERO
+        } else {
+            TIME_PER_JOB * jobs_each as u32
+        }
+    }
+
+    pub fn submit(&self, job: Job) {
+        self.jobs.push((job, self.plugins.clone()));
+    }
+
+    pub fn score(&self, links: Arc<Vec<Link>>) {
+        self.scoring_jobs
+            .push((ScoringJob::Batch(links), self.plugins.clone()));
+    }
+
+    /// Asks the filters about a URL that is in no queue.
+    pub fn filter(&self, requester: Requester, link: Link) {
+        let job = ScoringJob::Single(requester, Box::new(link));
+        self.scoring_jobs.push((job, self.plugins.clone()));
+    }
+}

@@ -1,0 +1,16 @@
+//! The types that the `crawlhost` crate offers to other programs. They are a promise to users.
+
+#![warn(missing_docs)]
+
+mod config;
+mod crawl;
+mod crawler;
+mod executor;
+mod handle;
+mod pages;
+
+pub use config::{Config, ConfigBuilder};
+pub use crawl::Crawl;
+pub use crawler::Crawler;
+pub use handle::CrawlHandle;
+pub use pages::{Page, Pages};
