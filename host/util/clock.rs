@@ -15,10 +15,13 @@ impl Time {
         Self(u64::from(seconds) * 1_000_000)
     }
 
-    pub fn less(self, span: Duration) -> Self {
-        Time(0) + (self - (Time(0) + span))
+    /// Returns the time `duration` earlier, or 1970 if that is later.
+    // RENAME: saturating_sub
+    pub fn less(self, duration: Duration) -> Self {
+        Time(self.0.saturating_sub(saturating_micros(duration)))
     }
 
+    /// Returns the whole seconds since 1970, saturating at `u32::MAX`.
     pub fn as_seconds(self) -> u32 {
         u32::try_from(self.0 / 1_000_000).unwrap_or(u32::MAX)
     }
@@ -26,9 +29,8 @@ impl Time {
 
 impl From<SystemTime> for Time {
     fn from(at: SystemTime) -> Self {
-        Time(0)
-            + at.duration_since(SystemTime::UNIX_EPOCH)
-                .unwrap_or_default()
+        let since_epoch = at.duration_since(SystemTime::UNIX_EPOCH);
+        Time(saturating_micros(since_epoch.unwrap_or_default()))
     }
 }
 
@@ -41,15 +43,12 @@ impl From<Time> for SystemTime {
 impl Add<Duration> for Time {
     type Output = Time;
 
-    fn add(self, span: Duration) -> Time {
-        Time(
-            self.0
-                .saturating_add(u64::try_from(span.as_micros()).unwrap_or(u64::MAX)),
-        )
+    fn add(self, duration: Duration) -> Time {
+        Time(self.0.saturating_add(saturating_micros(duration)))
     }
 }
 
-/// Zero if the other time is later.
+/// The time between two moments, or zero if `earlier` is in fact later.
 impl Sub for Time {
     type Output = Duration;
 
@@ -58,7 +57,13 @@ impl Sub for Time {
     }
 }
 
-/// Reads the wall clock once and counts on from there, so a step in it cannot shorten a delay.
+#[inline]
+fn saturating_micros(duration: Duration) -> u64 {
+    u64::try_from(duration.as_micros()).unwrap_or(u64::MAX)
+}
+
+/// A monotonic source of [`Time`]. It reads the wall clock once and counts on from there, so a step
+/// in the wall clock cannot shorten a delay.
 #[derive(Clone, Copy)]
 pub struct Clock {
     origin: Time,
@@ -78,7 +83,8 @@ impl Clock {
     }
 }
 
-/// Unlike an `Instant`, it also counts the time that the machine was asleep, as other machines' clocks do.
+/// Returns the time since boot. Unlike an `Instant`, it includes the time that the machine was
+/// asleep, during which other machines' clocks kept running.
 pub fn uptime() -> Duration {
     #[cfg(target_os = "linux")]
     let clock = ClockId::Boottime;
@@ -99,38 +105,41 @@ pub fn process_cpu_time() -> Duration {
         .unwrap_or_default()
 }
 
-/// RFC 3339 in UTC, to the millisecond.
+/// Formats a time as RFC 3339 in UTC, to the millisecond.
 pub fn timestamp(at: SystemTime) -> String {
     humantime::format_rfc3339_millis(at.max(SystemTime::UNIX_EPOCH)).to_string()
 }
 
-/// A date, or a date and a time, as sitemaps and RFC 3339 write them. Without a zone it is in UTC.
+/// Parses a date, or a date and a time, as sitemaps and RFC 3339 write them. The default zone is
+/// UTC.
 pub fn parse_w3c(text: &str) -> Option<Time> {
-    let (date, clock) = text
-        .trim()
-        .split_once(['T', 't', ' '])
-        .unwrap_or((text.trim(), "00:00"));
-    let (clock, zone) = clock.split_at(clock.find(['Z', 'z', '+', '-']).unwrap_or(clock.len()));
-    let seconds = if clock.trim().len() == "00:00".len() {
+    let text = text.trim();
+    let (date, time) = text.split_once(['T', 't', ' ']).unwrap_or((text, "00:00"));
+    let zone_start = time.find(['Z', 'z', '+', '-']).unwrap_or(time.len());
+    let (time, zone) = time.split_at(zone_start);
+    let time = time.trim();
+    let seconds = if time.len() == "00:00".len() {
         ":00"
     } else {
         ""
     };
-    let local = humantime::parse_rfc3339(&format!("{date}T{}{seconds}Z", clock.trim())).ok()?;
-    let offset = |digits: &str| {
-        let number = format!("{:0<4}", digits.replace(':', ""))
-            .parse::<u16>()
-            .ok()
-            .filter(|number| *number < 2400)?;
-        Some(Duration::from_mins(
-            (number / 100 * 60 + number % 100).into(),
-        ))
+    let local = humantime::parse_rfc3339(&format!("{date}T{time}{seconds}Z")).ok()?;
+    let utc = match zone.split_at_checked(1) {
+        Some(("+", offset)) => local.checked_sub(parse_zone_offset(offset)?)?,
+        Some(("-", offset)) => local.checked_add(parse_zone_offset(offset)?)?,
+        _ => local,
     };
-    match zone.split_at_checked(1) {
-        Some(("+", digits)) => local.checked_sub(offset(digits)?).map(Into::into),
-        Some(("-", digits)) => local.checked_add(offset(digits)?).map(Into::into),
-        _ => Some(local.into()),
+    Some(utc.into())
+}
+
+/// Parses `hh`, `hhmm` or `hh:mm`.
+fn parse_zone_offset(text: &str) -> Option<Duration> {
+    let hhmm: u16 = format!("{:0<4}", text.replace(':', "")).parse().ok()?;
+    if hhmm >= 2400 {
+        return None;
     }
+    let minutes = hhmm / 100 * 60 + hhmm % 100;
+    Some(Duration::from_mins(minutes.into()))
 }
 
 #[cfg(test)]
@@ -144,11 +153,10 @@ mod tests {
             "2030-01-02T00:00Z",
             "2030-01-02 00:00:00",
             "2030-01-02T05:30:00.000+05:30",
+            "2030-01-01T16:00-0800",
+            " 2030-01-02T01:00:00+01 ",
         ];
-        for form in forms
-            .into_iter()
-            .chain(["2030-01-01T16:00-0800", " 2030-01-02T01:00:00+01 "])
-        {
+        for form in forms {
             assert_eq!(
                 parse_w3c(form),
                 Some(Time::from_seconds(1_893_542_400)),

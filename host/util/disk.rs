@@ -1,4 +1,4 @@
-//! Small files, read and replaced whole, and large ones kept out of the system's cache.
+//! File helpers: whole-file reads, atomic writes, free space and the page cache.
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
@@ -6,51 +6,59 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+/// Reads a whole file, or returns `None` if there is no such file.
 pub fn read_if_exists(path: &Path) -> Result<Option<Vec<u8>>> {
     match std::fs::read(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        other => other
-            .map(Some)
-            .with_context(|| format!("cannot read {}", path.display())),
+        Ok(content) => Ok(Some(content)),
+        Err(error) if is_missing(&error) => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
     }
 }
 
-/// After a crash the file has either its old content or its new.
+/// Whether an error says that a path does not exist.
+pub fn is_missing(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// Writes a file atomically: after a crash it has either its old content or its new.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
-    let scratch = path.with_added_extension("new");
+    let temp_path = path.with_added_extension("new");
     let write = || {
-        let mut file = File::create(&scratch)?;
+        let mut file = File::create(&temp_path)?;
         file.write_all(content)?;
         file.sync_data()?;
-        std::fs::rename(&scratch, path)
+        std::fs::rename(&temp_path, path)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Fails with `ENOSPC` if the file system of `folder` is known to have fewer than `bytes` free.
+// RENAME: require_free_space
 pub fn require_room(folder: &Path, bytes: u64) -> Result<()> {
-    // Root may use the blocks that a file system reserves.
-    let free = |disk: rustix::fs::StatVfs| {
-        let blocks = if rustix::process::geteuid().is_root() {
-            disk.f_bfree
-        } else {
-            disk.f_bavail
-        };
-        (disk.f_blocks > 0).then_some(blocks.saturating_mul(disk.f_frsize))
-    };
-    if rustix::fs::statvfs(folder)
-        .ok()
-        .and_then(free)
-        .is_some_and(|free| free < bytes)
-    {
+    if free_bytes(folder).is_some_and(|free| free < bytes) {
         let full = std::io::Error::from(rustix::io::Errno::NOSPC);
         return Err(full).with_context(|| format!("cannot write to {}", folder.display()));
     }
     Ok(())
 }
 
-/// With all that is in it. `to` must not exist.
+/// Returns the space that this process may still use, or `None` if the file system does not say.
+fn free_bytes(folder: &Path) -> Option<u64> {
+    let stats = rustix::fs::statvfs(folder).ok()?;
+    if stats.f_blocks == 0 {
+        return None;
+    }
+    // Root may use the blocks that a file system reserves.
+    let is_root = rustix::process::geteuid().is_root();
+    let blocks = if is_root {
+        stats.f_bfree
+    } else {
+        stats.f_bavail
+    };
+    Some(blocks.saturating_mul(stats.f_frsize))
+}
+
+/// Copies a folder recursively. `to` must not exist.
 pub fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
     std::fs::create_dir(to)?;
     for entry in from.read_dir()? {
@@ -66,8 +74,11 @@ pub fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
-/// Takes what is synced of a file's first bytes out of the system's cache. It is for what is seldom read again and
-/// would crowd out the state. Besides, writing into memory that was just given back costs less.
+/// Evicts the first `length` bytes of a file from the page cache, as far as they are synced.
+///
+/// Use it for data that is seldom read again and would crowd out the state. Writing into memory
+/// that was just freed is also cheaper.
+// RENAME: evict_from_cache
 pub fn uncache(_file: &File, _length: u64) {
     #[cfg(target_os = "linux")]
     if let Some(length) = std::num::NonZero::new(_length) {

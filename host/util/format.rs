@@ -2,27 +2,29 @@
 
 use std::time::Duration;
 
-/// Whether it could move the cursor, start an escape sequence or reorder the line.
-fn is_command(c: char) -> bool {
+/// Whether a character could move the cursor, start an escape sequence or reorder the line.
+fn is_terminal_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The same JSON, with escapes for the commands that JSON itself lets through.
+/// Makes JSON safe for a terminal, by escaping the control characters that JSON itself allows.
 pub fn printable_json(json: &str) -> String {
-    let escape = |c: char| {
-        if c > '~' && is_command(c) {
-            format!("\\u{:04x}", u32::from(c))
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > '~' && is_terminal_control(c) {
+            safe.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {
-            c.into()
+            safe.push(c);
         }
-    };
-    json.chars().map(escape).collect()
+    }
+    safe
 }
 
+/// Makes untrusted text safe for a terminal, by escaping its control characters.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if is_command(c) {
+        if is_terminal_control(c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);
@@ -31,20 +33,21 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-/// The word that stands for a plain variant in JSON.
+/// Returns the name that serde gives to a unit variant, or an empty string for any other value.
+// RENAME: variant_name
 pub fn name_of(variant: impl serde::Serialize) -> String {
-    serde_json::to_value(variant)
-        .ok()
-        .and_then(|name| name.as_str().map(String::from))
-        .unwrap_or_default()
+    match serde_json::to_value(variant) {
+        Ok(serde_json::Value::String(name)) => name,
+        _ => String::new(),
+    }
 }
 
-/// At most `limit` bytes, cut between characters.
+/// Truncates text to at most `limit` bytes, at a character boundary.
 pub fn clip(text: &str, limit: usize) -> &str {
     &text[..text.floor_char_boundary(limit)]
 }
 
-/// `1234567` as `1,234,567`.
+/// Formats `1234567` as `1,234,567`.
 pub fn number(n: u64) -> String {
     let digits = n.to_string();
     let groups: Vec<_> = digits
@@ -56,11 +59,12 @@ pub fn number(n: u64) -> String {
     groups.join(",")
 }
 
-/// `1 page`, `2 pages`.
+/// Formats a count with its noun: `1 page`, `2 pages`.
 pub fn count(n: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(n), if n == 1 { "" } else { "s" })
 }
 
+/// Formats a number of bytes in decimal units, such as `1.5 MB`.
 pub fn size(bytes: u64) -> String {
     match bytes {
         0..1_000 => format!("{bytes} B"),
@@ -70,7 +74,7 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
-/// To the second, or below ten seconds to a tenth of one.
+/// Formats a duration to the second, or to a tenth of one if it is under ten seconds.
 pub fn span(time: Duration) -> String {
     match time.as_secs() {
         ..10 => format!("{:.1} s", time.as_secs_f64()),
@@ -78,15 +82,18 @@ pub fn span(time: Duration) -> String {
     }
 }
 
-/// The word among `known` that `given` is probably a slip for, as a clause to end an error with.
+/// Returns a "did you mean" clause to end an error with, or an empty string if `given` does not
+/// look like a typo for any word in `known`.
 pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let scored = known
+    let best = known
         .into_iter()
-        .map(|word| (strsim::jaro(given, word), word));
-    let best = scored
+        .map(|word| (strsim::jaro(given, word), word))
         .filter(|(score, _)| *score > 0.8)
         .max_by(|a, b| a.0.total_cmp(&b.0));
-    best.map_or_else(String::new, |(_, word)| format!("; did you mean '{word}'?"))
+    match best {
+        Some((_, word)) => format!("; did you mean '{word}'?"),
+        None => String::new(),
+    }
 }
 
 #[cfg(test)]
@@ -104,14 +111,12 @@ mod tests {
 
     #[test]
     fn figures_are_easy_to_read() {
-        assert_eq!(
-            [number(12), number(1234), number(123_456_789)],
-            ["12", "1,234", "123,456,789"]
-        );
-        assert_eq!(
-            [count(1, "page"), count(0, "page"), size(1_500_000)],
-            ["1 page", "0 pages", "1.5 MB"]
-        );
+        assert_eq!(number(12), "12");
+        assert_eq!(number(1234), "1,234");
+        assert_eq!(number(123_456_789), "123,456,789");
+        assert_eq!(count(1, "page"), "1 page");
+        assert_eq!(count(0, "page"), "0 pages");
+        assert_eq!(size(1_500_000), "1.5 MB");
         assert_eq!(clip("añb", 2), "a");
     }
 }

@@ -1,4 +1,4 @@
-//! What any program needs. Nothing here knows about crawling.
+//! General-purpose helpers. Nothing here knows about crawling.
 
 pub mod clock;
 pub mod disk;

@@ -1,31 +1,42 @@
-//! Memory laid out to suit the processor.
+//! Memory layouts that suit the processor's caches.
 
 use std::sync::atomic::{AtomicU16, AtomicU64};
 
 use memmap2::MmapMut;
 
-/// Where to start the data in a large buffer that will be copied. Such buffers start on a page, and the copy often
-/// lands a header's length into another. AMD's Zen 3 copies 20 times slower if that shift is under 32 bytes.
+/// The offset at which to start the data in a large buffer that will be copied.
+///
+/// Such buffers start on a page boundary, and the copy often lands a header's length into another
+/// buffer. AMD's Zen 3 copies 20 times slower if that shift is under 32 bytes.
+// RENAME: COPY_OFFSET
 pub const SKEW: usize = 64;
 
+/// A type that [`Slots`] can hold.
+///
 /// # Safety
-/// Zero bytes must be a value of the type, and it must need no dropping.
+/// All zero bytes must be a valid value of the type, and it must need no dropping.
 pub unsafe trait Slot: Sync {}
 unsafe impl Slot for AtomicU16 {}
 unsafe impl Slot for AtomicU64 {}
 
-/// A table of a fixed size that threads share without a lock, and look into at random. It starts as zeros.
+/// A fixed-size table of atomics, for random access by several threads. It starts as zeros.
 ///
-/// Nearly every access misses the processor's caches, and on ordinary pages the translation of its address too,
-/// which is the greater cost. So it asks for huge pages.
+/// Nearly every access misses the processor's caches. On ordinary pages it also misses the TLB,
+/// which costs more, so the table asks for huge pages.
 pub struct Slots<T, const N: usize> {
     slots: *const [T; N],
     _memory: MmapMut,
 }
 
-// SAFETY: it only lends out shared references to what is `Sync`.
+// SAFETY: the table only lends out shared references, and `T` is `Sync`.
 unsafe impl<T: Slot, const N: usize> Send for Slots<T, N> {}
 unsafe impl<T: Slot, const N: usize> Sync for Slots<T, N> {}
+
+impl<T: Slot, const N: usize> Default for Slots<T, N> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
 
 impl<T: Slot, const N: usize> Slots<T, N> {
     pub fn new() -> Self {
@@ -42,17 +53,20 @@ impl<T: Slot, const N: usize> Slots<T, N> {
 
     #[inline(always)]
     pub fn all(&self) -> &[T; N] {
-        // SAFETY: the mapping is aligned to a page, holds valid values, and lives as long as `self`.
+        // SAFETY: the mapping is aligned to a page, holds valid values, and lives as long as
+        // `self`.
         unsafe { &*self.slots }
     }
 
+    /// Returns the slot for a hash.
     #[inline(always)]
     pub fn at(&self, hash: u64) -> &T {
         &self.all()[hash as usize % N]
     }
 
-    /// Starts fetching a slot that will be needed soon.
+    /// Prefetches the slot for a hash, which will be needed soon.
     #[inline(always)]
+    // RENAME: prefetch
     pub fn expect(&self, hash: u64) {
         let _slot = std::ptr::from_ref(self.at(hash));
         // SAFETY: every x86-64 processor has the instruction, and it is only a hint.
