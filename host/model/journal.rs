@@ -1,4 +1,4 @@
-//! The journal's lines. Their names and fields are a promise to users.
+//! The events in the journal. Their JSON names and fields are a promise to users.
 
 use std::path::PathBuf;
 
@@ -11,24 +11,28 @@ use crate::robots::terms::Term;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RefusalCause {
+    /// The URL is longer than [`MAX_URL_BYTES`](crate::link::MAX_URL_BYTES).
     TooLong,
     Scope,
     Nofollow,
     Depth,
     Redirects,
     RepeatingPath,
+    /// The pages that led to the URL had nothing new.
     Stale,
     QueueFull,
     Filter,
     /// A filter failed to answer.
     Unjudged,
     Robots,
+    /// The host has a private address.
     Private,
-    /// By `ctl block`.
+    /// The host was blocked with `ctl block`.
     Blocked,
 }
 
 impl RefusalCause {
+    /// The causes that hold a URL as part of a crawler trap.
     pub const TRAPS: [RefusalCause; 3] = [
         RefusalCause::RepeatingPath,
         RefusalCause::Stale,
@@ -45,9 +49,9 @@ pub enum Action {
     Stop,
     Block(String),
     Unblock(String),
-    /// What trap rules hold on this domain, or anywhere.
+    /// Releases the URLs that trap rules hold on this domain, or with `None` on all domains.
     Release(Option<String>),
-    /// Each setting is `KEY=VALUE`.
+    /// Changes settings, for one host or for all. Each is `KEY=VALUE`.
     Set {
         host: Option<String>,
         settings: Vec<String>,
@@ -59,41 +63,44 @@ pub enum Action {
     Unload(String),
 }
 
+/// Something that happened in a crawl and that the WARC files do not record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum JournalEvent {
     Seed(String),
-    /// Not repeated when the URL is met again and refused for the same cause.
+    /// A URL was refused. The event is not repeated when the URL is found again and refused for the
+    /// same cause.
     Refused {
         link: Link,
         cause: RefusalCause,
         detail: String,
     },
-    /// A try that failed and will be repeated.
+    /// A request failed and will be retried.
     Retry {
         url: String,
         error: String,
     },
-    /// No reply came, and the retries have run out.
+    /// No response came, and the retries have run out.
     Failed {
         link: Link,
         error: String,
     },
-    /// A later result for this URL takes the place of a capture, or without one, of a failure.
+    /// A later result for this URL supersedes the capture at `place`, or if that is `None`, a
+    /// failure.
     Replaced {
         url: String,
         place: Option<CaptureLocation>,
     },
-    /// A shorter way to a fetched page was found.
+    /// A shorter path to a fetched page was found, which lowers its depth.
     Lowered {
         url: String,
         place: CaptureLocation,
         depth: u16,
     },
-    /// The page is archived, but no handler has given its links.
+    /// The page is archived, but no handler has extracted its links.
     Unread {
         url: String,
-        /// Given if its body is there, and no handler in use takes the type.
+        /// The page's type, if its body is archived and no handler in use takes that type.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         mime: Option<String>,
     },
@@ -102,29 +109,31 @@ pub enum JournalEvent {
         link: Link,
         place: CaptureLocation,
     },
-    /// It is queued, and the page that it was found on is about to be pruned.
+    /// The link is queued, and the page that it was found on is about to be pruned.
     Queued {
         link: Link,
     },
-    /// A `--refresh` was asked for. Captures from this archive file on are its work.
+    /// A `--refresh` began. The captures from this archive file on belong to it.
     Refresh {
         first_file: u32,
     },
-    /// That refresh has come to its end.
+    /// The refresh that began with this archive file has finished.
     Refreshed {
         first_file: u32,
     },
-    /// The host asked, by `Retry-After`, to be left alone until then.
+    /// The host asked, by `Retry-After`, for no requests until then.
     Closed {
         host: String,
         until: String,
     },
-    /// What this robots.txt or tdmrep.json says of the use of its site's pages, from the time of a fetch on.
+    /// A robots.txt or tdmrep.json gave these terms for its site's pages. They hold from the time
+    /// of its fetch, `since`.
     Terms {
         url: String,
         since: String,
         terms: Vec<Term>,
     },
+    /// The host was parked.
     Parked {
         host: String,
         cause: String,
@@ -133,6 +142,7 @@ pub enum JournalEvent {
     CatchAll {
         host: String,
     },
+    /// The set of plugins changed.
     Plugin {
         action: String,
         name: String,
@@ -142,22 +152,24 @@ pub enum JournalEvent {
     Control(Action),
 }
 
+/// One line of the journal.
 #[derive(Serialize, Deserialize)]
 pub struct JournalEntry {
+    /// The time, in RFC 3339.
     pub at: String,
     #[serde(flatten)]
     pub event: JournalEvent,
 }
 
 impl RefusalCause {
-    /// It reads after "it is" or after a count.
+    /// Describes the cause, as a phrase that can follow "it is" or a count.
     pub fn explain(self, detail: &str) -> String {
-        let place = if detail.is_empty() {
+        let location = if detail.is_empty() {
             "other places"
         } else {
             detail
         };
-        let trap = |what: &str| format!("held as a trap at {place}: {what} (see --release)");
+        let trap = |what: &str| format!("held as a trap at {location}: {what} (see --release)");
         match self {
             RefusalCause::TooLong => "longer than 2,048 bytes".into(),
             RefusalCause::Scope => "outside the scope (see --scope)".into(),
@@ -180,7 +192,7 @@ impl RefusalCause {
         }
     }
 
-    /// For a URL on this host and at this depth.
+    /// Says how the user can get a URL fetched that was refused on this host and at this depth.
     pub fn remedy(self, detail: &str, host: &str, depth: u16) -> String {
         const AS_SEED: &str = "add it as a seed with crawlhost ctl add";
         let plugin = detail.split(':').next().unwrap_or_default();
@@ -200,7 +212,8 @@ impl RefusalCause {
             RefusalCause::QueueFull => "resume with a higher --max-queue".into(),
             RefusalCause::Filter if detail.starts_with("filter: media") => {
                 format!(
-                    "resume with --types pdf or --types image, or a handler for its type, or {AS_SEED}"
+                    "resume with --types pdf or --types image, or a handler for its type, \
+                     or {AS_SEED}"
                 )
             }
             // These flags are its settings, and it cannot be disabled while they are given.
@@ -209,7 +222,8 @@ impl RefusalCause {
             }
             RefusalCause::Filter => {
                 format!(
-                    "resume with other settings for {plugin}, or with --disable {plugin}, or {AS_SEED}"
+                    "resume with other settings for {plugin}, or with --disable {plugin}, \
+                     or {AS_SEED}"
                 )
             }
             RefusalCause::Unjudged => format!(

@@ -12,25 +12,30 @@ use crate::link::UrlParts;
 pub struct Proxies {
     pub http: Option<Url>,
     pub https: Option<Url>,
-    /// Matches every host but those of `no_proxy`.
+    /// Matches every host except those in `no_proxy`. `None` if that list is empty.
     proxied_hosts: Option<Arc<Matcher>>,
 }
 
 impl Proxies {
-    /// `no_proxy` is a list as curl reads it: domains, addresses and networks between commas, or `*` for all.
+    /// Makes a proxy configuration. `no_proxy` is a list as curl reads it: domains, addresses and
+    /// networks separated by commas, or `*` for all.
     pub fn new(http: Option<Url>, https: Option<Url>, no_proxy: &str) -> Self {
         if no_proxy.trim() == "*" {
             return Self::default();
         }
-        // The matcher wants a proxy to name. Only whether it names one is used.
-        let matcher = Matcher::builder()
-            .all("http://proxy.invalid")
-            .no(no_proxy.replace(' ', ","))
-            .build();
+        let mut proxied_hosts = None;
+        if !no_proxy.is_empty() {
+            // The matcher needs a proxy to return. Only whether it returns one is used.
+            let matcher = Matcher::builder()
+                .all("http://proxy.invalid")
+                .no(no_proxy.replace(' ', ","))
+                .build();
+            proxied_hosts = Some(Arc::new(matcher));
+        }
         Self {
             http,
             https,
-            proxied_hosts: (!no_proxy.is_empty()).then(|| Arc::new(matcher)),
+            proxied_hosts,
         }
     }
 

@@ -8,17 +8,17 @@ use http::{HeaderMap, HeaderValue};
 
 use crate::link::Key;
 
-/// Stands in a stored head for a secret value.
+/// The text that replaces a secret header value in the archive.
 pub const NOT_STORED: &[u8] = b"(not stored)";
 
 /// What a browser made of a page.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rendering {
-    /// HTML, in UTF-8.
+    /// The serialised DOM, as HTML in UTF-8.
     pub dom: Bytes,
-    /// Where a script tried to take the browser.
+    /// The URL that a script tried to navigate to.
     pub moves_to: Option<String>,
-    /// URLs that the page asked for in vain, each with the reason.
+    /// The subresources that were not loaded, each as its URL and the reason.
     pub not_loaded: Vec<String>,
 }
 
@@ -26,55 +26,63 @@ pub struct Rendering {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Truncation {
     TooLong,
-    /// Nobody wanted its type, so it was not downloaded.
+    /// No handler takes the body's type, so it was not downloaded.
     Unwanted,
     TimedOut,
     Disconnected,
 }
 
 impl Truncation {
-    /// In the order of the variants: `WARC-Truncated`, and an explanation.
-    pub const ALL: [(Truncation, &str, &str); 4] = [
-        (
-            Truncation::TooLong,
-            "length",
-            "the body was cut off at --max-size",
-        ),
-        (
-            Truncation::Unwanted,
-            "unspecified",
-            "the body was not downloaded, as no handler in use takes its type",
-        ),
-        (
-            Truncation::TimedOut,
-            "time",
-            "the body was cut off at --timeout",
-        ),
-        (
-            Truncation::Disconnected,
-            "disconnect",
-            "the connection ended before the body did",
-        ),
+    const ALL: [Self; 4] = [
+        Self::TooLong,
+        Self::Unwanted,
+        Self::TimedOut,
+        Self::Disconnected,
     ];
 
-    pub fn explain(self) -> &'static str {
-        Self::ALL[self as usize].2
+    /// Returns the value for `WARC-Truncated`.
+    pub fn warc_name(self) -> &'static str {
+        match self {
+            Self::TooLong => "length",
+            Self::Unwanted => "unspecified",
+            Self::TimedOut => "time",
+            Self::Disconnected => "disconnect",
+        }
     }
 
-    /// Whether another try might get the whole body.
+    /// Parses a value of `WARC-Truncated`.
+    pub fn from_warc_name(name: &str) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|truncation| truncation.warc_name() == name)
+    }
+
+    /// Describes the truncation to the user.
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::TooLong => "the body was cut off at --max-size",
+            Self::Unwanted => "the body was not downloaded, as no handler in use takes its type",
+            Self::TimedOut => "the body was cut off at --timeout",
+            Self::Disconnected => "the connection ended before the body did",
+        }
+    }
+
+    /// Whether a retry might get the whole body.
+    // RENAME: is_transient
     pub fn is_accident(self) -> bool {
-        matches!(self, Truncation::TimedOut | Truncation::Disconnected)
+        matches!(self, Self::TimedOut | Self::Disconnected)
     }
 }
 
+/// An HTTP response, from the network or from the archive.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Response {
     pub status: u16,
     pub headers: HeaderMap,
-    /// Without its transfer coding, but with its content coding.
+    /// The body, without its transfer coding but with its content coding.
     pub body: Bytes,
     pub truncation: Option<Truncation>,
-    /// Handlers read this in place of the body.
+    /// The browser's result, if the page was rendered. Handlers read it in place of the body.
     pub rendering: Option<Box<Rendering>>,
 }
 
@@ -83,30 +91,36 @@ impl Response {
         (200..300).contains(&self.status)
     }
 
-    /// Where a redirect leads, as written.
+    /// Returns a redirect's `Location` as written, or `None` if this is no redirect.
     pub fn location(&self) -> Option<&[u8]> {
-        let redirects = matches!(self.status, 300..=303 | 307 | 308);
-        self.headers
-            .get("location")
-            .filter(|_| redirects)
-            .map(HeaderValue::as_bytes)
+        if !matches!(self.status, 300..=303 | 307 | 308) {
+            return None;
+        }
+        self.headers.get("location").map(HeaderValue::as_bytes)
     }
 
-    /// What two responses share if one may stand for the other. An error page never stands for a good
-    /// one, and a second hash is mixed in because SHA-1 collisions are public.
+    /// Returns the key under which identical payloads are deduplicated, given the body's SHA-1.
+    /// Returns `None` for an empty or truncated body, and for a redirect.
+    ///
+    /// An error page never shares a key with a good one. A second hash is mixed in because SHA-1
+    /// collisions are public.
     pub fn payload_key(&self, sha1: &[u8]) -> Option<Key> {
-        let comparable = !self.body.is_empty() && self.truncation.is_none() && self.location().is_none();
-        let second = xxhash_rust::xxh3::xxh3_64_with_seed(&self.body, self.is_success().into());
-        comparable.then_some(Key::new(u32::from_be_bytes(*sha1.first_chunk()?), second))
+        if self.body.is_empty() || self.truncation.is_some() || self.location().is_some() {
+            return None;
+        }
+        let group = u32::from_be_bytes(*sha1.first_chunk()?);
+        let hash = xxhash_rust::xxh3::xxh3_64_with_seed(&self.body, self.is_success().into());
+        Some(Key::new(group, hash))
     }
 }
 
 /// A request and its response, fresh from the network.
 pub struct Exchange {
     pub started: SystemTime,
-    /// With secret values left out.
+    /// The request line and headers, without secret values.
     pub request_head: Vec<u8>,
     pub version: http::Version,
+    /// The reason phrase of the status line.
     pub reason: Vec<u8>,
     pub peer: Option<IpAddr>,
     pub response: Response,

@@ -1,7 +1,7 @@
 //! URLs that the core is known to have, so that workers need not send them again.
 //!
-//! Most links on a page were on an earlier page too. Only the core adds a URL, once its state has it. So
-//! any commit that includes a page also includes the links that were left out of it.
+//! Most links on a page were on an earlier page too. Only the core adds a URL, once its state has
+//! it. So any commit that includes a page also includes the links that were left out of it.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,18 +9,27 @@ use std::sync::atomic::Ordering::Relaxed;
 use crawlhost_util::memory::Slots;
 
 const SLOTS: usize = 1 << 18;
-const DEPTH_BITS: u64 = 0x3ff;
+/// The bits of a slot that hold the depth. It is also the greatest depth that fits.
+const DEPTH_MASK: u64 = 0x3ff;
 
+/// A lossy, lock-free set of URLs, each with its depth.
 pub struct SeenCache {
-    /// A slot has a URL's hash but for its lowest bits, which are its depth.
+    /// Each slot has a URL's hash, with the lowest bits replaced by the URL's depth.
     slots: Slots<AtomicU64, SLOTS>,
-    /// So that no page can craft a link that passes for another.
+    /// The hash's seed. It is random, so that no page can craft a link that passes for another.
     seed: AtomicU64,
 }
 
+/// A hashed URL, ready to be looked up.
 pub struct SeenCacheKey {
     slot: u64,
     tag: u64,
+}
+
+impl Default for SeenCache {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl SeenCache {
@@ -31,50 +40,57 @@ impl SeenCache {
         }
     }
 
-    /// For when meeting a URL again might change something after all.
+    /// Forgets all URLs, by changing the seed. Call it when finding a known URL again might have an
+    /// effect after all.
     pub fn clear(&self) {
         self.seed.store(fastrand::u64(..), Relaxed);
     }
 
-    /// Marking all of a page's links before asking about any lets their slots be fetched together.
+    /// Hashes a URL and prefetches its slot. Make the keys of all of a page's links before looking
+    /// any up, so that the prefetches overlap.
+    // RENAME: key_of
     pub fn mark(&self, url: &str) -> SeenCacheKey {
         let hash = xxhash_rust::xxh3::xxh3_128_with_seed(url.as_bytes(), self.seed.load(Relaxed));
-        let mark = SeenCacheKey {
+        let key = SeenCacheKey {
             slot: (hash >> 64) as u64,
-            tag: hash as u64 & !DEPTH_BITS,
+            tag: hash as u64 & !DEPTH_MASK,
         };
-        self.slots.expect(mark.slot);
-        mark
+        self.slots.expect(key.slot);
+        key
     }
 
+    /// Records that the core has a URL at this depth.
     pub fn add(&self, url: &str, depth: u16) {
-        let SeenCacheKey { slot, tag } = self.mark(url);
-        if u64::from(depth) <= DEPTH_BITS {
-            self.slots.at(slot).store(tag | u64::from(depth), Relaxed);
+        let key = self.mark(url);
+        let depth = u64::from(depth);
+        if depth <= DEPTH_MASK {
+            self.slots.at(key.slot).store(key.tag | depth, Relaxed);
         }
     }
 
-    /// Whether the core has it at this depth or less.
-    pub fn has(&self, SeenCacheKey { slot, tag }: SeenCacheKey, depth: u16) -> bool {
-        self.slots.at(slot).load(Relaxed) ^ tag <= u64::from(depth).min(DEPTH_BITS)
+    /// Whether the core is known to have the URL at this depth or less.
+    // RENAME: contains
+    pub fn has(&self, key: SeenCacheKey, depth: u16) -> bool {
+        // If the tags match this leaves the stored depth, and otherwise more than any depth.
+        let stored_depth = self.slots.at(key.slot).load(Relaxed) ^ key.tag;
+        stored_depth <= u64::from(depth).min(DEPTH_MASK)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn a_shorter_way_to_a_url_is_still_news() {
-        let met = super::SeenCache::new();
-        met.add("http://a.test/", 3);
-        met.add("http://a.test/deep", 5000);
-        assert_eq!(
-            [2, 3, 9999].map(|depth| met.has(met.mark("http://a.test/"), depth)),
-            [false, true, true]
-        );
-        assert!(
-            ["http://a.test/b", "http://a.test/deep"]
-                .iter()
-                .all(|url| !met.has(met.mark(url), 9999))
-        );
+    fn a_url_is_seen_only_at_its_depth_or_deeper() {
+        let cache = SeenCache::new();
+        cache.add("http://a.test/", 3);
+        cache.add("http://a.test/deep", 5000);
+        let is_seen = |url, depth| cache.has(cache.mark(url), depth);
+        assert!(!is_seen("http://a.test/", 2));
+        assert!(is_seen("http://a.test/", 3));
+        assert!(is_seen("http://a.test/", 9999));
+        assert!(!is_seen("http://a.test/b", 9999));
+        assert!(!is_seen("http://a.test/deep", 9999));
     }
 }

@@ -1,13 +1,16 @@
-//! What a person may write for a seed or a blocked domain.
+//! Parses what a person may write for a seed or a blocked domain.
 
 use url::{Host, Url};
 
-use crate::link::{MAX_URL_BYTES, address, fetchable};
+use crate::link::{MAX_URL_BYTES, UrlParts, address, fetchable};
+
+/// A function that turns a user's text into an entry of a list, or says what is wrong with it.
+pub type EntryParser = fn(&str) -> Result<String, String>;
 
 const EXAMPLE: &str = "write it like https://example.com/docs/";
 
-/// Without the quotes, brackets and invisible spaces that come with copying.
-fn bare(text: &str) -> &str {
+/// Strips the quotes, brackets and invisible spaces that come with copying.
+fn strip_wrapping(text: &str) -> &str {
     let text = text.trim_matches(|c: char| {
         c.is_whitespace() || matches!(c, '\u{200b}' | '\u{200e}' | '\u{feff}')
     });
@@ -24,6 +27,7 @@ fn has_scheme(text: &str) -> bool {
         .is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
 }
 
+/// Returns the host and port of a URL that has no scheme.
 fn authority(text: &str) -> &str {
     text.split(['/', '?', '#']).next().unwrap_or_default()
 }
@@ -44,19 +48,18 @@ pub fn looks_like_seed(word: &str) -> bool {
         || site == "localhost"
 }
 
-/// The URL to fetch, or what is wrong with the text.
+/// Parses a seed. Returns the URL to fetch, or what is wrong with the text.
 pub fn seed(text: &str) -> Result<String, String> {
-    let text = bare(text);
+    let text = strip_wrapping(text);
     // The URL parser would join what stands on either side.
     if text.contains(['\t', '\n']) {
         return Err("it holds a tab or a line break; put one URL on each line".into());
     }
     let mut url = if has_scheme(text) {
-        Url::parse(text)
+        Url::parse(text).map_err(|error| format!("it is not a URL ({error}); {EXAMPLE}"))?
     } else {
-        Ok(guess_scheme(text.trim_start_matches('/'), text)?)
-    }
-    .map_err(|error| format!("it is not a URL ({error}); {EXAMPLE}"))?;
+        guess_scheme(text)?
+    };
     if let Some(Host::Domain(name)) = url.host()
         && !is_host_name(name)
     {
@@ -88,8 +91,10 @@ fn is_host_name(name: &str) -> bool {
         .all(is_label)
 }
 
-/// HTTPS, unless it is an address, this machine, or on a port other than 443.
-fn guess_scheme(text: &str, original: &str) -> Result<Url, String> {
+/// Parses a URL that has no scheme. It gets HTTPS, unless its host is an address or this machine,
+/// or it has a port. Port 443 always gets HTTPS.
+fn guess_scheme(original: &str) -> Result<Url, String> {
+    let text = original.trim_start_matches('/');
     let not_a_url = || format!("it is not a URL; {EXAMPLE}");
     let mut url = Url::parse(&format!("http://{text}")).map_err(|_| not_a_url())?;
     let site = authority(text);
@@ -100,30 +105,32 @@ fn guess_scheme(text: &str, original: &str) -> Result<Url, String> {
     if !looks_like_seed(text) || is_number || is_path || site.contains('@') {
         return Err(not_a_url());
     }
-    let public_name =
+    let is_public_name =
         matches!(url.host(), Some(Host::Domain(name)) if !address::is_local_name(name));
-    if site.ends_with(":443") || public_name && !has_port(site) {
+    if site.ends_with(":443") || (is_public_name && !has_port(site)) {
         url.set_scheme("https").map_err(|()| not_a_url())?;
     }
     Ok(url)
 }
 
+/// Returns the name in a hosts file's line that blocks it, such as `0.0.0.0 example.com`.
 pub(super) fn name_in_hosts_line(line: &str) -> Option<&str> {
     let (address, name) = line.trim().split_once([' ', '\t'])?;
-    matches!(address, "0.0.0.0" | "127.0.0.1" | "::" | "::1").then(|| name.trim())
+    let is_blocking = matches!(address, "0.0.0.0" | "127.0.0.1" | "::" | "::1");
+    is_blocking.then_some(name.trim())
 }
 
-/// The host in a line of a blocklist, in lower-case ASCII. It may be a name, a URL, `*.name`, a line
-/// of a hosts file, or an ad blocker's `||name^`.
+/// Parses a line of a blocklist, and returns its host in lower-case ASCII. The line may be a name,
+/// a URL, `*.name`, a line of a hosts file, or an ad blocker's `||name^`.
 pub fn blocked_domain(text: &str) -> Result<String, String> {
-    let text = bare(text);
+    let text = strip_wrapping(text);
     let text = name_in_hosts_line(text).unwrap_or(text);
-    // Read as a URL, a rule that hides an element or blocks one path would block the whole site.
-    if ["##", "#@#", "#?#", "#$#"]
+    let hides_element = ["##", "#@#", "#?#", "#$#"]
         .iter()
-        .any(|mark| text.contains(mark))
-        || text.starts_with("||") && text.trim_end_matches(['^', '/']).contains('/')
-    {
+        .any(|mark| text.contains(mark));
+    let blocks_path = text.starts_with("||") && text.trim_end_matches(['^', '/']).contains('/');
+    // Read as a URL, either kind of rule would block the whole site.
+    if hides_element || blocks_path {
         return Err(
             "it is an ad blocker's rule for part of a site; only whole domains can be blocked"
                 .into(),
@@ -133,16 +140,15 @@ pub fn blocked_domain(text: &str) -> Result<String, String> {
         .trim_start_matches(['|', '*', '.'])
         .trim_end_matches('^');
     let url = seed(text).map_err(|_| "it is not a domain; write it like example.com")?;
-    Ok(crate::link::UrlParts::of(&url).host.into())
+    Ok(UrlParts::of(&url).host.into())
 }
 
-/// For one host that the user names. Unlike in a list, where it is likely a heading, a single word will do.
+/// Parses one host that the user names. A single word is accepted, unlike in a list, where it is
+/// likely a heading.
 pub fn host_name(text: &str) -> Result<String, String> {
     let word = text.trim_start_matches(['*', '.']);
-    if is_host_name(word)
-        && word.starts_with(|c: char| c.is_ascii_alphabetic())
-        && !word.contains('.')
-    {
+    let is_single_word = word.starts_with(|c: char| c.is_ascii_alphabetic()) && !word.contains('.');
+    if is_single_word && is_host_name(word) {
         return Ok(word.to_ascii_lowercase());
     }
     blocked_domain(text)

@@ -2,223 +2,168 @@
 //!
 //! The layout is settled from the first lines, and the rest is streamed.
 
-use std::collections::VecDeque;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use crawlhost_util::format::{clip, count};
-use csv_core::ReadRecordResult;
 
-use super::entries::name_in_hosts_line;
+use super::entries::{EntryParser, name_in_hosts_line};
+use super::layout::{self, Layout};
+use super::rows::{InputRow, Rows};
 use super::text::Lines;
 
 const SAMPLE_LINES: usize = 200;
-const MAX_COMPLAINTS: u64 = 20;
-/// A quote that is still open after this many lines was a mistake.
-const MAX_LINES_IN_CELL: usize = 50;
+/// Bad lines beyond this many are only counted.
+const MAX_WARNINGS: u64 = 20;
 const ONE_EACH: &str = "put only one on a line, or use CSV with a column headed URL";
-/// In order of preference.
-const HEADINGS: [&str; 11] = [
-    "url", "uri", "seed", "link", "href", "website", "homepage", "domain", "host", "site",
-    "address",
-];
 
-/// Gives the entry that a cell stands for, or what is wrong with it.
-type Parser = fn(&str) -> Result<String, String>;
-
-#[derive(Clone, Copy, Default)]
-struct Layout {
-    separator: Option<u8>,
-    column: usize,
-    /// The line number of the headings, or 0. Whatever comes before them is a title.
-    heading_line: u64,
-}
-
+/// A file of seeds or of blocked domains, open for reading.
 pub struct List {
+    /// The file's name in messages.
     name: String,
     rows: Rows,
     layout: Layout,
-    parse: Parser,
-    complaints: u64,
-    /// No entry has come yet, and that has not been said.
-    is_bare: bool,
-    /// A line that may hold more than its entry has been reported.
-    has_doubted: bool,
-}
-
-/// Splits lines into cells.
-struct Rows {
-    ahead: VecDeque<String>,
-    rest: Option<Lines>,
-    number: u64,
-    splitter: Option<csv_core::Reader>,
-}
-
-impl Rows {
-    fn new(ahead: VecDeque<String>, rest: Option<Lines>, separator: Option<u8>) -> Self {
-        let splitter =
-            separator.map(|separator| csv_core::ReaderBuilder::new().delimiter(separator).build());
-        Self {
-            ahead,
-            rest,
-            number: 0,
-            splitter,
-        }
-    }
-
-    fn peek(&mut self, index: usize) -> Result<Option<&str>> {
-        if let Some(rest) = self.rest.as_mut().filter(|_| index >= self.ahead.len()) {
-            match rest.next()? {
-                Some(line) => self.ahead.push_back(line),
-                // A terminal would wait for more after its end of input.
-                None => self.rest = None,
-            }
-        }
-        Ok(self.ahead.get(index).map(String::as_str))
-    }
-
-    /// The next row that is not blank or a comment, with the number of its first line.
-    fn next(&mut self) -> Result<Option<(u64, Vec<String>)>> {
-        while self.peek(0)?.is_some() {
-            let mut row = self.ahead.pop_front().unwrap_or_default();
-            self.number += 1;
-            let number = self.number;
-            if row.trim().is_empty()
-                || row.trim_start().starts_with(['#', '!'])
-                    && !row.starts_with("#,")
-                    && !row.starts_with("#;")
-            {
-                continue;
-            }
-            if self.splitter.is_none() {
-                let comment = [" #", "\t#"].iter().filter_map(|mark| row.find(mark)).min();
-                row.truncate(comment.unwrap_or(row.len()));
-                return Ok(Some((number, vec![row])));
-            }
-            let first_line = row.clone();
-            for extra in 0..MAX_LINES_IN_CELL {
-                if let Some(cells) = self.split(&row) {
-                    self.ahead.drain(..extra);
-                    self.number += extra as u64;
-                    return Ok(Some((number, cells)));
-                }
-                let Some(more) = self.peek(extra)? else { break };
-                row.extend(["\n", more]);
-            }
-            return Ok(Some((
-                number,
-                self.split(&first_line.replace('"', "")).unwrap_or_default(),
-            )));
-        }
-        Ok(None)
-    }
-
-    /// `None` if a quote is still open.
-    fn split(&mut self, row: &str) -> Option<Vec<String>> {
-        let (splitter, row) = (self.splitter.as_mut()?, format!("{row}\n"));
-        let (mut text, mut ends) = (vec![0; row.len() + 1], vec![0; row.len() + 1]);
-        splitter.reset();
-        let (result, _, _, cells) = splitter.read_record(row.as_bytes(), &mut text, &mut ends);
-        let starts = [0].into_iter().chain(ends.iter().copied());
-        let cell = |(start, end): (usize, &usize)| {
-            String::from_utf8_lossy(&text[start..*end]).trim().into()
-        };
-        (result == ReadRecordResult::Record).then(|| starts.zip(&ends[..cells]).map(cell).collect())
-    }
+    parse: EntryParser,
+    bad_lines: u64,
+    /// True until the first entry has been asked for.
+    is_at_start: bool,
+    /// True once a line that may hold more than its entry has been reported.
+    has_warned_of_extra_text: bool,
 }
 
 impl List {
-    /// `-` is standard input.
-    pub fn open(path: &Path, parse: Parser) -> Result<Self> {
+    /// Opens a file, or standard input if the path is `-`. `parse` turns a cell into an entry.
+    pub fn open(path: &Path, parse: EntryParser) -> Result<Self> {
         let name = if path.as_os_str() == "-" {
             "stdin".into()
         } else {
             path.display().to_string()
         };
-        let start = || {
-            let mut rows = Rows::new(VecDeque::new(), Some(Lines::open(path)?), None);
-            (0..SAMPLE_LINES).try_for_each(|line| rows.peek(line).map(drop))?;
-            anyhow::ensure!(
-                !rows.ahead.iter().any(|line| line.contains('\0')),
-                "it is not text; save it as CSV"
-            );
-            let is_sheet = path
-                .extension()
-                .is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
-            let layout = survey(&rows.ahead, is_sheet, parse)?;
-            Ok((Rows::new(rows.ahead, rows.rest, layout.separator), layout))
-        };
-        let (rows, layout) = start().with_context(|| format!("cannot read {name}"))?;
+        let (rows, layout) =
+            open_rows(path, parse).with_context(|| format!("cannot read {name}"))?;
         Ok(Self {
             name,
             rows,
             layout,
             parse,
-            complaints: 0,
-            is_bare: true,
-            has_doubted: false,
+            bad_lines: 0,
+            is_at_start: true,
+            has_warned_of_extra_text: false,
         })
     }
 
-    /// A bad line is reported and skipped.
+    /// Returns the next entry, or `None` at the end. A bad line is reported and skipped.
+    // RENAME: next_entry
     pub fn next(&mut self) -> Result<Option<String>> {
-        let entry = self.next_entry()?;
+        let entry = self.read_entry()?;
         // A failed export must not pass for a blocklist.
-        if std::mem::take(&mut self.is_bare) && entry.is_none() {
+        if self.is_at_start && entry.is_none() {
             tracing::warn!("{} has no entries", self.name);
         }
+        self.is_at_start = false;
         Ok(entry)
     }
 
-    fn next_entry(&mut self) -> Result<Option<String>> {
-        while let Some((number, cells)) = self
+    fn read_entry(&mut self) -> Result<Option<String>> {
+        while let Some(row) = self
             .rows
-            .next()
+            .next_row()
             .with_context(|| format!("cannot read {}", self.name))?
         {
-            let cell = cells.get(self.layout.column).map_or("", |cell| cell.trim());
-            if number <= self.layout.heading_line
-                || cells.iter().all(|cell| cell.is_empty())
-                || cells[0].starts_with("sep=")
-            {
+            if !self.is_data(&row) {
                 continue;
             }
-            // A row with too few cells, such as a URL pasted at the end, still says what it means.
-            let lone = || {
-                cells
-                    .iter()
-                    .filter(|cell| cell.contains("://"))
-                    .find_map(|cell| (self.parse)(cell).ok())
-            };
-            let problem = match (self.parse)(cell) {
-                Ok(entry) => {
-                    if may_hold_more(cell) && !std::mem::replace(&mut self.has_doubted, true) {
-                        let (name, cell) = (&self.name, clip(cell, 100));
-                        tracing::warn!(
-                            "{name}:{number}: '{cell}' and any like it are each read as one URL; {ONE_EACH}"
-                        );
+            match self.parse_row(&row) {
+                Ok(entry) => return Ok(Some(entry)),
+                Err(problem) => {
+                    self.bad_lines += 1;
+                    if self.bad_lines <= MAX_WARNINGS {
+                        tracing::warn!("{}:{}: skipped {problem}", self.name, row.line);
                     }
-                    return Ok(Some(entry));
                 }
-                Err(_) if cells.len() <= self.layout.column && lone().is_some() => {
-                    return Ok(lone());
-                }
-                Err(_) if cell.is_empty() => format!("column {} is empty", self.layout.column + 1),
-                Err(problem) => format!("'{}': {problem}", clip(cell, 100)),
-            };
-            self.complaints += 1;
-            if self.complaints <= MAX_COMPLAINTS {
-                tracing::warn!("{}:{number}: skipped {problem}", self.name);
             }
         }
-        if let Some(more @ 1..) = std::mem::take(&mut self.complaints).checked_sub(MAX_COMPLAINTS) {
-            tracing::warn!("{}: skipped {}", self.name, count(more, "more bad line"));
+        if self.bad_lines > MAX_WARNINGS {
+            let unreported = count(self.bad_lines - MAX_WARNINGS, "more bad line");
+            tracing::warn!("{}: skipped {unreported}", self.name);
         }
+        self.bad_lines = 0;
         Ok(None)
+    }
+
+    /// Whether a row should have an entry, unlike a heading, an empty row or Excel's `sep=` line.
+    fn is_data(&self, row: &InputRow) -> bool {
+        row.line > self.layout.heading_line
+            && row.cells.iter().any(|cell| !cell.is_empty())
+            && !row.cell(0).starts_with("sep=")
+    }
+
+    /// Returns a row's entry, or what is wrong with the row.
+    fn parse_row(&mut self, row: &InputRow) -> Result<String, String> {
+        let column = self.layout.column;
+        let cell = row.cell(column).trim();
+        let problem = match (self.parse)(cell) {
+            Ok(entry) => {
+                self.warn_once_of_extra_text(row.line, cell);
+                return Ok(entry);
+            }
+            Err(problem) => problem,
+        };
+        // A row with too few cells, such as a URL pasted at the end, still says what it means.
+        if row.cells.len() <= column {
+            let mut urls = row.cells.iter().filter(|cell| cell.contains("://"));
+            if let Some(entry) = urls.find_map(|url| (self.parse)(url).ok()) {
+                return Ok(entry);
+            }
+        }
+        if cell.is_empty() {
+            Err(format!("column {} is empty", column + 1))
+        } else {
+            Err(format!("'{}': {problem}", clip(cell, 100)))
+        }
+    }
+
+    fn warn_once_of_extra_text(&mut self, line: u64, cell: &str) {
+        if self.has_warned_of_extra_text || !may_hold_more(cell) {
+            return;
+        }
+        self.has_warned_of_extra_text = true;
+        tracing::warn!(
+            "{}:{line}: '{}' and any like it are each read as one URL; {ONE_EACH}",
+            self.name,
+            clip(cell, 100)
+        );
     }
 }
 
-/// A URL may hold spaces and commas, but more often they come before a note or a second URL.
+/// Opens a file, and detects its layout from its first lines.
+fn open_rows(path: &Path, parse: EntryParser) -> Result<(Rows, Layout)> {
+    let mut lines = Lines::open(path)?;
+    let mut sample = Vec::new();
+    while sample.len() < SAMPLE_LINES
+        && let Some(line) = lines.next_line()?
+    {
+        sample.push(line);
+    }
+    ensure!(
+        !sample.iter().any(|line| line.contains('\0')),
+        "it is not text; save it as CSV"
+    );
+    let is_csv = path
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
+    let layout = layout::detect(&sample, is_csv, parse)?;
+    // A short sample means that the input has ended, and must not be read again.
+    let rest = if sample.len() < SAMPLE_LINES {
+        None
+    } else {
+        Some(lines)
+    };
+    Ok((Rows::new(sample, rest, layout.separator), layout))
+}
+
+/// Whether a cell may hold more than one URL. A URL can contain spaces and commas, but more often
+/// they come before a note or a second URL.
 fn may_hold_more(cell: &str) -> bool {
     let cell = name_in_hosts_line(cell).unwrap_or(cell);
     cell.contains(' ')
@@ -227,135 +172,24 @@ fn may_hold_more(cell: &str) -> bool {
         || cell.contains(";http")
 }
 
-/// How well a heading suits a column of entries; higher is better.
-fn heading_rank(cell: &str) -> Option<usize> {
-    let cell = cell.to_lowercase();
-    let words: Vec<_> = cell
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let names = |heading: &&str| {
-        words
-            .iter()
-            .any(|word| word.strip_suffix('s') == Some(heading) || word == heading)
-    };
-    HEADINGS
-        .iter()
-        .rev()
-        .rposition(names)
-        .filter(|_| words.len() <= 3)
-}
-
-/// Tries every separator and column, and takes the one that gives the most entries. URLs may hold commas
-/// and semicolons, so a tie goes to the plain list unless something else says that this is a table.
-fn survey(sample: &VecDeque<String>, is_sheet: bool, parse: Parser) -> Result<Layout> {
-    // A hosts file with tabs would pass for a table of addresses.
-    let is_hosts_line = |line: &String| {
-        name_in_hosts_line(line).is_some()
-            && line
-                .split('#')
-                .next()
-                .is_some_and(|line| parse(line).is_ok())
-    };
-    if sample.iter().any(is_hosts_line) {
-        return Ok(Layout::default());
-    }
-    let mut best = (Default::default(), Layout::default());
-    for separator in [
-        None,
-        Some(b'\t'),
-        Some(b';'),
-        Some(b','),
-        Some(b'|'),
-        Some(b' '),
-    ] {
-        let mut source = Rows::new(sample.clone(), None, separator);
-        let rows = std::iter::from_fn(|| source.next().transpose()).collect::<Result<Vec<_>>>()?;
-        for column in 0..rows
-            .iter()
-            .map(|(_, cells)| cells.len())
-            .max()
-            .unwrap_or(0)
-            .min(200)
-        {
-            let cell = |cells: &'_ [String]| cells.get(column).cloned().unwrap_or_default();
-            let good: Vec<_> = rows
-                .iter()
-                .filter(|(_, cells)| parse(&cell(cells)).is_ok())
-                .collect();
-            let Some((first, first_cells)) = good.first() else {
-                continue;
-            };
-            let above = || rows.iter().take_while(|(number, _)| number < first);
-            let heading = above()
-                .filter_map(|(number, cells)| {
-                    Some((*number, heading_rank(&cell(cells))?, cells.len()))
-                })
-                .last();
-            let is_regular = first_cells.len() > 1
-                && good
-                    .iter()
-                    .all(|(_, cells)| cells.len() == first_cells.len());
-            let is_table = separator == Some(b'\t')
-                || heading.is_some_and(|(.., width)| width > 1 && width == first_cells.len())
-                || is_regular
-                    && separator != Some(b' ')
-                    && (is_sheet || above().any(|(_, cells)| cells.len() == first_cells.len()));
-            // Read whole, a row of a table leaves quotes or spaces in the URL.
-            let clean = good
-                .iter()
-                .filter(|(_, cells)| !cell(cells).trim().trim_matches('"').contains(['"', '\t']))
-                .count();
-            let with_scheme = good
-                .iter()
-                .filter(|(_, cells)| cell(cells).contains("://"))
-                .count();
-            let full = 2 * clean > rows.len() - above().count();
-            let rank = heading
-                .map(|(_, rank, _)| rank)
-                .filter(|_| full && (is_table || separator.is_none()));
-            let score = (rank, clean + with_scheme, is_table && first_cells.len() > 1);
-            if score > best.0 {
-                // A table's row of headings is one whether or not we know their language.
-                let unnamed = above()
-                    .last()
-                    .filter(|_| is_table && is_regular)
-                    .map(|(number, _)| *number);
-                best = (
-                    score,
-                    Layout {
-                        separator,
-                        column,
-                        heading_line: heading.map(|(number, ..)| number).or(unnamed).unwrap_or(0),
-                    },
-                );
-            }
-        }
-    }
-    Ok(best.1)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::input::entries::{blocked_domain, seed};
 
     #[track_caller]
     fn check(name: &str, content: impl AsRef<[u8]>, expected: &[&str], bad_lines: u64) {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join(name), content).unwrap();
-        let mut list = List::open(&folder.path().join(name), crate::input::seed).unwrap();
-        let (mut found, mut complaints) = (Vec::new(), 0);
+        let mut list = List::open(&folder.path().join(name), seed).unwrap();
+        let mut found = Vec::new();
+        let mut skipped = 0;
         while let Some(url) = list.next().unwrap() {
             found.push(url.replace("https://", ""));
-            complaints = list.complaints;
+            skipped = list.bad_lines;
         }
-        assert_eq!(
-            (found, complaints),
-            (
-                expected.iter().map(|url| url.to_string()).collect(),
-                bad_lines
-            )
-        );
+        assert_eq!(found, expected);
+        assert_eq!(skipped, bad_lines);
     }
 
     const AB: &[&str] = &["a.test/", "b.test/%C3%A9"];
@@ -468,7 +302,7 @@ mod tests {
     fn a_hosts_file_is_no_table() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "0.0.0.0\ta.test\t# ads\n127.0.0.1\tb.test\n").unwrap();
-        let mut list = List::open(file.path(), crate::input::blocked_domain).unwrap();
+        let mut list = List::open(file.path(), blocked_domain).unwrap();
         assert_eq!(
             std::iter::from_fn(|| list.next().unwrap()).collect::<Vec<_>>(),
             ["a.test", "b.test"]

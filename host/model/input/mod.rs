@@ -1,7 +1,9 @@
-//! Files that people write, as any editor or spreadsheet saves them.
+//! Reads files that people write, as any editor or spreadsheet saves them.
 
 mod entries;
+mod layout;
 mod list;
+mod rows;
 mod text;
 
 pub use entries::{blocked_domain, host_name, looks_like_seed, seed};

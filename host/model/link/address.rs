@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+/// Whether an address is on the public internet.
 pub fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => is_public_v4(address),
@@ -10,6 +11,8 @@ pub fn is_public(address: IpAddr) -> bool {
 }
 
 fn is_public_v4(address: Ipv4Addr) -> bool {
+    // "This network", multicast and reserved; carrier-grade NAT; IETF protocols; 6to4 relays; and
+    // benchmarking.
     let special = matches!(
         address.octets(),
         [0 | 224.., ..]
@@ -26,8 +29,9 @@ fn is_public_v4(address: Ipv4Addr) -> bool {
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
-    let embedded =
-        |high: u16, low: u16| is_public_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
+    let embedded = |high: u16, low: u16| {
+        is_public_v4(Ipv4Addr::from((u32::from(high) << 16) | u32::from(low)))
+    };
     match address.segments() {
         // Mapped, NAT64 and 6to4 addresses lead to the IPv4 address inside them.
         [0, 0, 0, 0, 0, 0xffff, high, low]
@@ -39,7 +43,7 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
     }
 }
 
-/// Names that always mean this machine (RFC 6761).
+/// Whether a host name always means this machine (RFC 6761).
 pub fn is_local_name(host: &str) -> bool {
     host == "localhost" || host.ends_with(".localhost")
 }
@@ -47,7 +51,8 @@ pub fn is_local_name(host: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::link::{UrlParts, fetchable};
+    use crate::link::fetchable::fetchable;
+    use crate::link::parts::UrlParts;
 
     fn public(host: &str) -> bool {
         let url = fetchable(format!("http://{host}/").parse().unwrap()).unwrap();

@@ -1,7 +1,8 @@
-//! Fingerprints of hosts and URLs. They are stored, so their recipes are part of the state's format.
+//! The ids of hosts and URLs. They are stored, so the way to compute them is part of the state's
+//! format.
 //!
-//! They come from SHA-1 rather than a faster hash so that a page cannot craft a link that takes the
-//! place of another site's URL.
+//! They come from SHA-1 rather than a faster hash, so that a page cannot craft a link whose id
+//! collides with that of another site's URL.
 
 use std::hash::{Hash, Hasher};
 
@@ -10,32 +11,37 @@ use sha1::{Digest, Sha1};
 
 use super::normalise;
 use super::partitions::PARTITION_BITS;
+use super::parts::{UrlParts, literal_address};
 
+/// Returns the first 64 bits of the SHA-1.
 fn hash(bytes: &[u8]) -> u64 {
-    u64::from_be_bytes(
-        *Sha1::digest(bytes)
-            .first_chunk()
-            .expect("a digest has 20 bytes"),
-    )
+    let digest = Sha1::digest(bytes);
+    u64::from_be_bytes(*digest.first_chunk().expect("a digest has 20 bytes"))
 }
 
-/// The registrable domain. An address, or a name that has none, stands for itself.
+/// Returns a host's registrable domain. An IP address, or a name that has none, is returned as it
+/// is.
 pub fn domain_of(host: &str) -> &str {
-    if super::parts::literal_address(host).is_some() {
+    if literal_address(host).is_some() {
         host
     } else {
         psl::domain_str(host).unwrap_or(host)
     }
 }
 
-/// The host, then each domain that it is under: the names by which a rule can mean it.
+/// Iterates over a host and then each domain above it, which are the names by which a rule can
+/// refer to the host. An IP address has no parents.
 pub fn with_parents(host: &str) -> impl Iterator<Item = &str> {
-    let is_name = super::parts::literal_address(host).is_none();
+    let is_address = literal_address(host).is_some();
     std::iter::successors(Some(host), move |name| {
-        Some(name.split_once('.').filter(|_| is_name)?.1)
+        if is_address {
+            return None;
+        }
+        name.split_once('.').map(|(_, parent)| parent)
     })
 }
 
+/// Whether `host` is `domain` or one of its subdomains.
 pub fn is_within(host: &str, domain: &str) -> bool {
     with_parents(host).any(|name| name == domain)
 }
@@ -45,8 +51,8 @@ pub(super) fn hashed_partition(domain: &str) -> u16 {
     HostId(hash(domain.as_bytes())).partition()
 }
 
-/// A host name, whatever the scheme and port. Its top bits are the partition, which comes from the
-/// registrable domain, so that all of a domain's keys lie together.
+/// The id of a host name, whatever the scheme and port. Its top bits are the partition, which comes
+/// from the registrable domain, so that all of a domain's keys lie together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct HostId(pub u64);
 
@@ -61,7 +67,7 @@ impl HostId {
     }
 }
 
-/// What a table is keyed by: 32 bits that group related keys, then a 64-bit hash.
+/// The key of a map on disk: 32 bits that group related keys, and then a 64-bit hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key(pub [u8; 12]);
 
@@ -73,22 +79,26 @@ impl Key {
         Self(bytes)
     }
 
-    /// A URL's key in a temporary table. The crawl's own tables take theirs from its partitioner.
+    /// Returns a URL's key for a temporary map. The crawl's own maps take theirs from its
+    /// partitioner.
     pub fn of_url(url: &str) -> Self {
-        let host = super::parts::UrlParts::of(url).host;
+        let host = UrlParts::of(url).host;
         let host = HostId::new(hashed_partition(domain_of(host)), host);
         UrlId::on(host, url).key
     }
 
+    /// Returns the key of `text` in the group of `host`.
+    // RENAME: under_host
     pub fn under(host: HostId, text: &[u8]) -> Self {
         Self::new((host.0 >> 32) as u32, hash(text))
     }
 
-    /// Of a key that was made under a host.
+    /// Returns the partition of a key that was made in a host's group.
     pub fn partition(&self) -> u16 {
         u16::from_be_bytes([self.0[0], self.0[1]]) >> (16 - PARTITION_BITS)
     }
 
+    /// Returns the key's 64-bit hash, which needs no further mixing.
     pub fn mixed_bits(&self) -> u64 {
         u64::from_be_bytes(*self.0.last_chunk().expect("a key has 12 bytes"))
     }
@@ -100,6 +110,7 @@ impl Hash for Key {
     }
 }
 
+/// The id of a URL. Spellings that normalise to the same text share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UrlId {
     pub host: HostId,
@@ -107,7 +118,8 @@ pub struct UrlId {
 }
 
 impl UrlId {
-    /// The id of a URL whose host has this id.
+    /// Returns the id of a URL whose host has the id `host`.
+    // RENAME: on_host
     pub fn on(host: HostId, url: &str) -> Self {
         Self {
             host,

@@ -4,15 +4,16 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Key;
+use super::id::Key;
 
-/// Where a capture started when it was written. Every run starts a new file, so no place is ever used twice.
+/// The file number and offset at which a capture was written. Every run starts a new file, so no
+/// location is ever used twice.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 pub struct CaptureLocation {
     pub file: u32,
-    /// Files are closed long before this could overflow.
+    /// The offset in bytes. Files are closed long before this could overflow.
     pub offset: u32,
 }
 
@@ -23,13 +24,15 @@ impl fmt::Display for CaptureLocation {
 }
 
 impl CaptureLocation {
-    /// Mixed as a table needs its keys to be, in steps that each have an inverse.
+    /// Returns a map key for the location. The bits are mixed, as a map needs, in reversible steps,
+    /// so no two locations share a key.
     pub fn key(self) -> Key {
-        let spread = (u64::from(self.file) << 32 | u64::from(self.offset))
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        Key::new(self.file, spread ^ spread >> 32)
+        let packed = (u64::from(self.file) << 32) | u64::from(self.offset);
+        let spread = packed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Key::new(self.file, spread ^ (spread >> 32))
     }
 
+    /// Parses `FILE:OFFSET`, which is how a location is displayed.
     pub fn parse(text: &str) -> Option<Self> {
         let (file, offset) = text.split_once(':')?;
         Some(Self {

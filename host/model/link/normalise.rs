@@ -4,8 +4,9 @@
 
 use std::borrow::Cow;
 
-use super::UrlParts;
+use super::parts::UrlParts;
 
+/// Parameters that only track where a visitor came from.
 const TRACKING: &[&str] = &[
     "fbclid",
     "gclid",
@@ -43,75 +44,105 @@ const PERHAPS_SESSION: &[&str] = &[
     "session-id",
 ];
 
+/// Returns the normalised form of a URL: with one spelling of each escape, without tracking and
+/// session parameters, and with the query sorted by name.
 pub fn key(url: &str) -> Cow<'_, str> {
     let parts = UrlParts::of(url);
-    let rewritable = |byte: &u8| !is_plain(*byte) || matches!(byte, b'?' | b';' | b'(');
-    if !parts.target.as_bytes().iter().any(rewritable)
-        && !parts.origin.contains(".:")
-        && !parts.origin.ends_with('.')
-    {
+    if is_certainly_normal(&parts) {
         return Cow::Borrowed(url);
     }
     let mut key = String::with_capacity(url.len());
-    key.extend([if parts.https { "https://" } else { "http://" }, parts.host]);
-    key.extend(parts.port.map(|port| format!(":{port}")));
+    key.push_str(if parts.https { "https://" } else { "http://" });
+    key.push_str(parts.host);
+    if let Some(port) = parts.port {
+        key.push_str(&format!(":{port}"));
+    }
     let target = escapes(parts.target.as_bytes());
     let (path, query) = target.split_once('?').unwrap_or((&target, ""));
     // Without ColdFusion's token beside it, `cfid` is some other ID.
     let is_coldfusion = target
         .split(['?', '&', ';'])
-        .any(|pair| starts_with(pair, "cftoken="));
-    let is_kept = |pair: &&str| !(is_noise(pair) || is_coldfusion && starts_with(pair, "cfid="));
-    let origin = key.len();
-    for segment in path.split('/').skip(1) {
-        let (start, mut pieces) = (key.len(), segment.split(';'));
-        key.push('/');
-        key.extend(pieces.next());
-        key.extend(pieces.filter(is_kept).flat_map(|piece| [";", piece]));
-        if is_session_segment(&key[start + 1..]) {
-            key.truncate(start);
-        }
-    }
-    key.extend((key.len() == origin).then_some('/'));
-    // Some forums part their parameters with `;`, so a session's value ends there.
-    let pairs = query.split('&').map(|pair| match pair.contains(';') {
-        true => pair
-            .split(';')
-            .filter(is_kept)
-            .collect::<Vec<_>>()
-            .join(";")
-            .into(),
-        false => Some(pair).filter(is_kept).unwrap_or_default().into(),
-    });
-    let mut pairs: Vec<Cow<str>> = pairs.filter(|pair: &Cow<str>| !pair.is_empty()).collect();
-    // Stable, since the order of one name's values can matter.
-    pairs.sort_by(|a, b| a.split('=').next().cmp(&b.split('=').next()));
-    for (n, pair) in pairs.iter().enumerate() {
-        key.extend([if n == 0 { "?" } else { "&" }, pair]);
-    }
+        .any(|pair| starts_with_ignore_case(pair, "cftoken="));
+    let is_kept = |pair: &str| {
+        let is_coldfusion_id = is_coldfusion && starts_with_ignore_case(pair, "cfid=");
+        !is_tracking_or_session(pair) && !is_coldfusion_id
+    };
+    push_path(&mut key, path, is_kept);
+    push_query(&mut key, query, is_kept);
     Cow::Owned(key)
 }
 
-fn starts_with(text: &str, prefix: &str) -> bool {
+/// A quick check that a URL is its own key, as most are.
+fn is_certainly_normal(parts: &UrlParts) -> bool {
+    let may_change = |byte: u8| !is_plain(byte) || matches!(byte, b'?' | b';' | b'(');
+    !parts.target.bytes().any(may_change)
+        && !parts.origin.contains(".:")
+        && !parts.origin.ends_with('.')
+}
+
+/// Appends a path, without session segments and with only the `;` parameters that `is_kept`
+/// accepts.
+fn push_path(key: &mut String, path: &str, is_kept: impl Fn(&str) -> bool) {
+    let path_start = key.len();
+    for segment in path.split('/').skip(1) {
+        let segment_start = key.len();
+        let mut pieces = segment.split(';');
+        key.push('/');
+        key.push_str(pieces.next().unwrap_or_default());
+        for parameter in pieces.filter(|parameter| is_kept(parameter)) {
+            key.push(';');
+            key.push_str(parameter);
+        }
+        if is_session_segment(&key[segment_start + 1..]) {
+            key.truncate(segment_start);
+        }
+    }
+    if key.len() == path_start {
+        key.push('/');
+    }
+}
+
+/// Appends the query parameters that `is_kept` accepts, sorted by name.
+fn push_query(key: &mut String, query: &str, is_kept: impl Fn(&str) -> bool) {
+    let mut pairs: Vec<Cow<str>> = Vec::new();
+    for pair in query.split('&') {
+        // Some forums separate their parameters with `;`, so a session's value ends there.
+        if pair.contains(';') {
+            let kept: Vec<_> = pair.split(';').filter(|piece| is_kept(piece)).collect();
+            pairs.push(kept.join(";").into());
+        } else if is_kept(pair) {
+            pairs.push(pair.into());
+        }
+    }
+    pairs.retain(|pair| !pair.is_empty());
+    // The sort is stable, since the order of one name's values can matter.
+    pairs.sort_by(|a, b| a.split('=').next().cmp(&b.split('=').next()));
+    for (index, pair) in pairs.iter().enumerate() {
+        key.push(if index == 0 { '?' } else { '&' });
+        key.push_str(pair);
+    }
+}
+
+fn starts_with_ignore_case(text: &str, prefix: &str) -> bool {
     text.get(..prefix.len())
         .is_some_and(|start| start.eq_ignore_ascii_case(prefix))
 }
 
-fn is_noise(pair: &str) -> bool {
+/// Whether a `name=value` pair only tracks a visitor or holds a session.
+fn is_tracking_or_session(pair: &str) -> bool {
     let Some((name, value)) = pair.split_once('=') else {
         return false;
     };
-    let among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-    let starts = |prefix: &str| starts_with(name, prefix);
+    let is_among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
     let is_token = value.len() == 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
-    starts("utm_")
-        || starts("aspsessionid")
-        || among(TRACKING)
-        || among(SESSION)
-        || is_token && among(PERHAPS_SESSION)
+    starts_with_ignore_case(name, "utm_")
+        || starts_with_ignore_case(name, "aspsessionid")
+        || is_among(TRACKING)
+        || is_among(SESSION)
+        || (is_token && is_among(PERHAPS_SESSION))
 }
 
-/// ASP.NET's cookieless session, `(S(24 letters and digits))`.
+/// Whether a path segment is ASP.NET's cookieless session, `(S(24 letters and digits))`.
 fn is_session_segment(segment: &str) -> bool {
     let token = segment
         .strip_prefix("(S(")
@@ -125,33 +156,37 @@ fn is_unreserved(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'~')
 }
 
-/// Whether the byte stands for itself in the one spelling that [`escapes`] gives.
+/// Whether [`escapes`] leaves this byte as it is.
 fn is_plain(byte: u8) -> bool {
     matches!(byte, b'!' | b'$' | b'&' | b'('..=b';' | b'=' | b'?'..=b'Z' | b'_' | b'a'..=b'z' | b'~')
 }
 
-/// One spelling for each way to escape the same text: unreserved bytes bare, hex in upper case, and
-/// bytes that some clients escape and others do not always escaped.
+/// Normalises percent-encoding: unreserved bytes are unescaped, hex digits are in upper case, and
+/// bytes that only some clients escape are always escaped.
 pub fn escapes(mut text: &[u8]) -> String {
-    let hex = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8);
     let mut out = String::with_capacity(text.len());
-    while let [first, rest @ ..] = text {
-        let escaped = match rest {
-            [high, low, ..] if *first == b'%' => {
-                hex(*high).zip(hex(*low)).map(|(high, low)| high << 4 | low)
-            }
-            _ => None,
+    while let Some(&first) = text.first() {
+        let (byte, stays_bare, length) = match leading_escape(text) {
+            Some(byte) => (byte, is_unreserved(byte), "%00".len()),
+            None => (first, is_plain(first), 1),
         };
-        match escaped {
-            Some(byte) if is_unreserved(byte) => out.push(byte.into()),
-            None if is_plain(*first) => out.push((*first).into()),
-            _ => out.push_str(percent_encoding::percent_encode_byte(
-                escaped.unwrap_or(*first),
-            )),
+        if stays_bare {
+            out.push(byte.into());
+        } else {
+            out.push_str(percent_encoding::percent_encode_byte(byte));
         }
-        text = if escaped.is_some() { &rest[2..] } else { rest };
+        text = &text[length..];
     }
     out
+}
+
+/// Decodes the `%XX` that `text` starts with, if it does.
+fn leading_escape(text: &[u8]) -> Option<u8> {
+    let &[b'%', high, low, ..] = text else {
+        return None;
+    };
+    let hex = |digit: u8| char::from(digit).to_digit(16);
+    Some((hex(high)? * 16 + hex(low)?) as u8)
 }
 
 #[cfg(test)]
@@ -161,7 +196,7 @@ mod tests {
     use url::Url;
 
     use super::*;
-    use crate::link::fetchable;
+    use crate::link::fetchable::fetchable;
 
     fn key_of(target: &str) -> String {
         key(&fetchable(Url::parse("http://a.test/").unwrap().join(target).unwrap()).unwrap())
@@ -255,7 +290,8 @@ mod tests {
         }
     }
 
-    /// Writes a page, given as its segments and parameters, in one of the many ways that mean the same.
+    /// Writes a page, given as its segments and parameters, in one of the many ways that mean the
+    /// same.
     fn spell(rng: &mut fastrand::Rng, segments: &[String], pairs: &[(String, String)]) -> String {
         let escape = |rng: &mut fastrand::Rng, text: &str| -> String {
             let byte = |byte: u8| match rng.u8(..3) {
@@ -292,7 +328,8 @@ mod tests {
             "", "a", "A", "é", "/", "%2F", "?", "&", "=", ";", "+", " ", "sid",
         ];
         let word = |rng: &mut fastrand::Rng| rng.choice(words).unwrap().to_owned();
-        let (mut keys, mut pages) = (HashMap::new(), HashMap::new());
+        let mut keys = HashMap::new();
+        let mut pages = HashMap::new();
         for _ in 0..10_000 {
             let segments: Vec<_> = (0..rng.u8(1..3)).map(|_| word(&mut rng)).collect();
             let mut pairs: Vec<_> = (0..rng.u8(..3))

@@ -1,23 +1,27 @@
 //! What the host notes on a link for its own use.
 //!
-//! Notes are kept among the link's attributes, so they go wherever the link goes: into a queue, the journal, or
-//! another node. They are not archived. A plugin cannot set one.
+//! Notes are kept among the link's attributes, so they go wherever the link goes: into a queue, the
+//! journal, or another node. They are not archived. A plugin cannot set one.
 
-use super::{Link, LinkKind, UrlParts};
+use super::kind::LinkKind;
+use super::parts::UrlParts;
+use super::types::Link;
 
 const PREFIX: &str = "crawlhost:";
 
+/// The name of a note.
 #[derive(Clone, Copy)]
 pub enum Note {
     /// The page that led to the first of the redirects that end in this link. Empty if none did.
     FirstReferrer,
-    /// The `Origin` that a rendered page's request has.
+    /// The `Origin` header of a request that a rendered page makes.
     Origin,
     /// The browser needs a new response, since the archived one was for another origin.
     Reload,
-    /// It is a sitemap that a site in scope names, so it is read wherever it lies.
+    /// The link is a sitemap that a site in scope names, so it is read whatever host it is on.
     OwnSitemap,
-    /// It is a step of a redirect that may leave the scope and come back. The value is the host that it set out from.
+    /// The link is a step of a redirect that may leave the scope and come back. The value is the
+    /// host that the redirect started from.
     Detour,
 }
 
@@ -47,14 +51,14 @@ impl Link {
         self.attributes.push((note.name().into(), value.into()));
     }
 
-    /// The page from which a browser would have asked for it. Redirects do not count as pages.
+    /// Returns the page from which a browser would have followed the link. Redirects do not count
+    /// as pages.
     pub fn referring_page(&self) -> Option<&str> {
-        if self.provenance.from_seed
-            || matches!(
-                self.kind,
-                LinkKind::Seed | LinkKind::Robots | LinkKind::Probe | LinkKind::Sitemap
-            )
-        {
+        let is_from_no_page = matches!(
+            self.kind,
+            LinkKind::Seed | LinkKind::Robots | LinkKind::Probe | LinkKind::Sitemap
+        );
+        if self.provenance.from_seed || is_from_no_page {
             return None;
         }
         self.note(Note::FirstReferrer)
@@ -62,10 +66,12 @@ impl Link {
             .filter(|page| !page.is_empty())
     }
 
-    /// The `Referer` header under browsers' default policy, `strict-origin-when-cross-origin`.
+    /// Returns the `Referer` header under browsers' default policy,
+    /// `strict-origin-when-cross-origin`.
     pub fn referer_header(&self) -> Option<&str> {
         let page = self.referring_page()?;
-        let (from, to) = (UrlParts::of(page), self.parts());
+        let from = UrlParts::of(page);
+        let to = self.parts();
         if from.origin == to.origin {
             Some(page)
         } else if from.https && !to.https {

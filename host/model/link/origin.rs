@@ -1,9 +1,11 @@
-//! One scheme and port of a host, which is what a robots.txt speaks for.
+//! The scheme and port that, with a host, make an origin. Each origin has its own robots.txt.
 
 use serde::{Deserialize, Serialize};
 
-use super::{HostId, Key, UrlParts};
+use super::id::{HostId, Key};
+use super::parts::UrlParts;
 
+/// Identifies an origin among those of one host.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct OriginId {
     pub https: bool,
@@ -18,8 +20,10 @@ impl OriginId {
         }
     }
 
-    /// Stands for it among a cluster's records.
+    /// Returns the key that identifies this origin of `host` among a cluster's records.
+    // RENAME: key_on
     pub fn name_on(self, host: HostId) -> Key {
-        Key::new(u32::from(self.https) << 16 | u32::from(self.port), host.0)
+        let group = (u32::from(self.https) << 16) | u32::from(self.port);
+        Key::new(group, host.0)
     }
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::id::{HostId, UrlId, domain_of, is_within};
+use super::id::{HostId, UrlId, domain_of, hashed_partition, is_within};
 use super::partitions::PARTITIONS;
 use super::parts::UrlParts;
 
 /// Decides which partition each registrable domain is in.
 ///
-/// The default spreads domains over all partitions by their hash. With region rules, each region gets an equal range
-/// of partitions, after one range for the domains that no rule names. Ids are stored, so a crawl keeps one
-/// partitioner for life.
+/// The default spreads domains over all partitions by their hash. With region rules, each region
+/// gets an equal range of partitions, after one range for the domains that no rule names. Ids are
+/// stored, so a crawl keeps one partitioner for life.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Partitioner {
     regions: Vec<String>,
@@ -69,14 +69,14 @@ impl Partitioner {
             .iter()
             .find(|(suffix, _)| is_within(domain, suffix));
         let range = rule.map_or(0, |(_, position)| position + 1);
-        range * self.range_width() + super::id::hashed_partition(domain) % self.range_width()
+        range * self.range_width() + hashed_partition(domain) % self.range_width()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::link::Key;
+    use crate::link::id::Key;
 
     #[test]
     fn a_domains_hosts_share_a_partition() {

@@ -1,4 +1,4 @@
-//! The shares in which a cluster deals out hosts.
+//! Partitions, the units in which a cluster assigns hosts to its nodes.
 
 use std::ops::{BitAnd, BitOr, Sub};
 
@@ -8,15 +8,17 @@ pub const PARTITION_BITS: u32 = 10;
 pub const PARTITIONS: u16 = 1 << PARTITION_BITS;
 const WORDS: usize = PARTITIONS as usize / 64;
 
-/// A set of them.
+/// A set of partitions, as a bitmap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Partitions([u64; WORDS]);
 
 impl Partitions {
     pub const ALL: Self = Self([u64::MAX; WORDS]);
 
+    // RENAME: contains
     pub fn has(&self, partition: u16) -> bool {
-        self.0[usize::from(partition / 64) % WORDS] >> (partition % 64) & 1 != 0
+        let word = self.0[usize::from(partition / 64) % WORDS];
+        (word >> (partition % 64)) & 1 != 0
     }
 
     pub fn len(&self) -> u32 {
@@ -41,9 +43,9 @@ impl Partitions {
 impl FromIterator<u16> for Partitions {
     fn from_iter<I: IntoIterator<Item = u16>>(partitions: I) -> Self {
         let mut set = Self::default();
-        partitions
-            .into_iter()
-            .for_each(|it| set.0[usize::from(it / 64) % WORDS] |= 1 << (it % 64));
+        for partition in partitions {
+            set.0[usize::from(partition / 64) % WORDS] |= 1 << (partition % 64);
+        }
         set
     }
 }

@@ -1,36 +1,40 @@
-//! Splitting a URL that the `url` crate has already put in order, without parsing it again.
+//! Splits a URL that the `url` crate has already normalised, without parsing it again.
 
 use std::net::IpAddr;
 
+/// The components of a URL, borrowed from its text.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct UrlParts<'a> {
     pub https: bool,
-    /// Without a final dot. An IPv6 address keeps its brackets.
+    /// The host, without a final dot. An IPv6 address keeps its brackets.
     pub host: &'a str,
-    /// `None` for the scheme's own.
+    /// The port, or `None` for the scheme's default.
     pub port: Option<u16>,
-    /// Scheme, host and port as written.
+    /// The scheme, host and port as written.
     pub origin: &'a str,
-    /// Path and query.
+    /// The path and query.
     pub target: &'a str,
     pub path: &'a str,
     pub query: Option<&'a str>,
 }
 
 impl<'a> UrlParts<'a> {
-    /// Meant for what [`super::fetchable`] returns. Other text gives nonsense, but no panic.
+    /// Splits a URL that [`fetchable`](super::fetchable()) returned. Other text gives nonsense, but
+    /// no panic.
     pub fn of(url: &'a str) -> Self {
         let https = url.starts_with("https");
-        let rest = url.get(if https { 8 } else { 7 }..).unwrap_or_default();
-        let (authority, target) =
-            rest.split_at(memchr::memchr(b'/', rest.as_bytes()).unwrap_or(rest.len()));
+        let scheme = if https { "https://" } else { "http://" };
+        let rest = url.get(scheme.len()..).unwrap_or_default();
+        let path_start = memchr::memchr(b'/', rest.as_bytes()).unwrap_or(rest.len());
+        let (authority, target) = rest.split_at(path_start);
         let (host, port) = match authority.rsplit_once(':') {
             Some((host, port)) if !port.ends_with(']') => (host, port.parse().ok()),
             _ => (authority, None),
         };
-        let (path, query) = target
-            .split_once('?')
-            .map_or((target, None), |(path, query)| (path, Some(query)));
+        let (path, query) = match target.split_once('?') {
+            Some((path, query)) => (path, Some(query)),
+            None => (target, None),
+        };
         let origin = &url[..url.len() - target.len()];
         Self {
             https,
@@ -47,20 +51,22 @@ impl<'a> UrlParts<'a> {
         self.port.unwrap_or(if self.https { 443 } else { 80 })
     }
 
-    /// Host and port as written.
+    /// Returns the host and port as written.
     pub fn authority(&self) -> &'a str {
         self.origin.rsplit('/').next().unwrap_or_default()
     }
 
+    /// Returns the host's IP address, if the host is written as one.
     pub fn address(&self) -> Option<IpAddr> {
         literal_address(self.host)
     }
 
-    /// The path up to and including its last slash.
+    /// Returns the path up to and including its last slash.
     pub fn folder(&self) -> &'a str {
         &self.path[..self.path.rfind('/').map_or(0, |slash| slash + 1)]
     }
 
+    /// Returns what follows the last dot in the path's last segment.
     pub fn extension(&self) -> Option<&'a str> {
         self.path[self.folder().len()..]
             .rsplit_once('.')
@@ -68,6 +74,7 @@ impl<'a> UrlParts<'a> {
     }
 }
 
+/// Parses a host that is an IP address, with or without brackets.
 pub(super) fn literal_address(host: &str) -> Option<IpAddr> {
     host.trim_start_matches('[')
         .trim_end_matches(']')
@@ -87,11 +94,12 @@ mod tests {
             "http://[::1]/?",
             "http://[::1]:81/a.b/c",
         ] {
-            let (url, parts) = (url::Url::parse(text).unwrap(), UrlParts::of(text));
-            assert_eq!(
-                (Some(parts.host), parts.port, parts.path, parts.query),
-                (url.host_str(), url.port(), url.path(), url.query())
-            );
+            let url = url::Url::parse(text).unwrap();
+            let parts = UrlParts::of(text);
+            assert_eq!(Some(parts.host), url.host_str());
+            assert_eq!(parts.port, url.port());
+            assert_eq!(parts.path, url.path());
+            assert_eq!(parts.query, url.query());
             assert_eq!(parts.origin, url.origin().ascii_serialization());
         }
         assert_eq!(

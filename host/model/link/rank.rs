@@ -10,130 +10,165 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::Result;
 use crawlhost_util::memory::Slots;
 
-use super::Link;
+use super::types::Link;
 
 const SLOTS: usize = 1 << 19;
+const TABLE_BYTES: usize = SLOTS * size_of::<u64>();
 const DAMPING: f32 = 0.85;
 
+/// What is known so far of the links to a URL.
 pub struct Estimate {
     pub in_links: u32,
     pub rank: f32,
 }
 
-/// A slot packs a tag, a count and a sum, so that threads need no lock. A race only loses one update.
-pub struct Ranks(Slots<AtomicU64, SLOTS>);
+/// The table of estimates. Each entry is packed into one atomic, so that threads need no lock. A
+/// race only loses one update.
+#[derive(Default)]
+pub struct Ranks {
+    slots: Slots<AtomicU64, SLOTS>,
+}
 
-fn unpack(slot: u64) -> (u16, u16, f32) {
-    (
-        (slot >> 48) as u16,
-        (slot >> 32) as u16,
-        f32::from_bits(slot as u32),
-    )
+/// The content of a slot.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    /// The top bits of the URL's hash, to tell it from others that map to the slot.
+    tag: u16,
+    in_links: u16,
+    /// The sum of the shares of rank that the URL has received.
+    received: f32,
+}
+
+impl Entry {
+    fn load(slot: &AtomicU64) -> Self {
+        let bits = slot.load(Relaxed);
+        Self {
+            tag: (bits >> 48) as u16,
+            in_links: (bits >> 32) as u16,
+            received: f32::from_bits(bits as u32),
+        }
+    }
+
+    fn store(self, slot: &AtomicU64) {
+        let bits = (u64::from(self.tag) << 48)
+            | (u64::from(self.in_links) << 32)
+            | u64::from(self.received.to_bits());
+        slot.store(bits, Relaxed);
+    }
+
+    /// Returns a number that rises each time that in-links times rank grows fourfold. A URL is
+    /// scored again when it rises, and so only a few times in all.
+    fn level(self) -> u32 {
+        let growth = f32::from(self.in_links) * (1.0 + self.received / (1.0 - DAMPING));
+        (growth as u64).max(1).ilog2() / 2
+    }
 }
 
 impl Ranks {
     pub fn new() -> Self {
-        Self(Slots::new())
+        Self::default()
     }
 
-    /// Without a sound file it starts afresh, which loses no page.
+    /// Reads a saved table. A missing or damaged file gives an empty one, which loses no page.
     pub fn load(path: &Path) -> Self {
-        let bytes =
-            std::fs::read(path).and_then(|packed| zstd::bulk::decompress(&packed, 8 * SLOTS));
-        let (ranks, bytes) = (
-            Self::new(),
-            bytes
-                .ok()
-                .filter(|bytes| bytes.len() == 8 * SLOTS)
-                .unwrap_or_default(),
-        );
-        for (slot, saved) in ranks.0.all().iter().zip(bytes.as_chunks().0) {
-            slot.store(u64::from_le_bytes(*saved), Relaxed);
+        let ranks = Self::new();
+        if let Ok(compressed) = std::fs::read(path)
+            && let Ok(bytes) = zstd::bulk::decompress(&compressed, TABLE_BYTES)
+            && bytes.len() == TABLE_BYTES
+        {
+            let (saved, _) = bytes.as_chunks();
+            for (slot, saved) in ranks.slots.all().iter().zip(saved) {
+                slot.store(u64::from_le_bytes(*saved), Relaxed);
+            }
         }
         ranks
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        let slots: Vec<_> = self
-            .0
-            .all()
-            .iter()
-            .map(|slot| slot.load(Relaxed).to_le_bytes())
-            .collect();
-        crawlhost_util::disk::replace(path, &zstd::bulk::compress(slots.as_flattened(), -1)?)
+        let slots = self.slots.all().iter();
+        let words: Vec<_> = slots.map(|slot| slot.load(Relaxed).to_le_bytes()).collect();
+        let compressed = zstd::bulk::compress(words.as_flattened(), -1)?;
+        crawlhost_util::disk::replace(path, &compressed)
     }
 
+    /// Returns a URL's slot and tag, and prefetches the slot.
     fn slot(&self, url: &str) -> (&AtomicU64, u16) {
         let hash = xxhash_rust::xxh3::xxh3_64(url.as_bytes());
-        self.0.expect(hash);
-        (self.0.at(hash), (hash >> 48) as u16)
+        self.slots.expect(hash);
+        (self.slots.at(hash), (hash >> 48) as u16)
     }
 
+    /// Returns the current estimate for a URL.
+    // RENAME: estimate
     pub fn of(&self, url: &str) -> Estimate {
         let (slot, tag) = self.slot(url);
-        let (_, in_links, received) = Some(unpack(slot.load(Relaxed)))
-            .filter(|held| held.0 == tag)
-            .unwrap_or_default();
+        let mut entry = Entry::load(slot);
+        if entry.tag != tag {
+            entry = Entry::default();
+        }
         Estimate {
-            in_links: in_links.into(),
-            rank: 1.0 - DAMPING + received,
+            in_links: entry.in_links.into(),
+            rank: 1.0 - DAMPING + entry.received,
         }
     }
 
-    /// Marks the links whose URLs have grown enough to be scored again.
+    /// Shares out the rank of the page `source` among its links, and marks as promoted those that
+    /// have grown enough to be scored again.
+    // RENAME: distribute
     pub fn share(&self, source: &str, links: &mut [Link]) {
+        // All slots are found first, so that their prefetches overlap.
         let slots: Vec<_> = links.iter().map(|link| self.slot(&link.url)).collect();
         let share = DAMPING * self.of(source).rank.max(1.0) / links.len() as f32;
-        for (link, (slot, tag)) in links
-            .iter_mut()
-            .zip(slots)
-            .filter(|(link, _)| !link.nofollow && link.url != source)
-        {
-            let (tag, count, received) = match unpack(slot.load(Relaxed)) {
-                (held, count, received) if held == tag => {
-                    link.promoted =
-                        level(count.saturating_add(1), received + share) > level(count, received);
-                    (tag, count.saturating_add(1), received + share)
-                }
-                (held, count @ 2.., received) => (held, count - 1, received),
-                _ => (tag, 1, share),
-            };
-            slot.store(
-                u64::from(tag) << 48 | u64::from(count) << 32 | u64::from(received.to_bits()),
-                Relaxed,
-            );
+        for (link, (slot, tag)) in links.iter_mut().zip(slots) {
+            if link.nofollow || link.url == source {
+                continue;
+            }
+            let mut entry = Entry::load(slot);
+            if entry.tag == tag {
+                let old_level = entry.level();
+                entry.in_links = entry.in_links.saturating_add(1);
+                entry.received += share;
+                link.promoted = entry.level() > old_level;
+            } else if entry.in_links >= 2 {
+                // Another URL has the slot. Each collision weakens its hold.
+                entry.in_links -= 1;
+            } else {
+                entry = Entry {
+                    tag,
+                    in_links: 1,
+                    received: share,
+                };
+            }
+            entry.store(slot);
         }
     }
-}
-
-/// Rises each time that in-links times rank grows fourfold, so a URL is scored only a few times in all.
-fn level(in_links: u16, received: f32) -> u32 {
-    let growth = f32::from(in_links) * (1.0 + received / (1.0 - DAMPING));
-    (growth as u64).max(1).ilog2() / 2
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::link::LinkKind;
+    use crate::link::kind::LinkKind;
 
     #[test]
     fn a_much_linked_url_is_promoted_a_few_times_and_remembered() {
-        let (ranks, folder) = (Ranks::new(), tempfile::tempdir().unwrap());
-        let promotions = (0..1000).filter(|page| {
-            let urls = (0..20)
-                .map(|n| format!("http://a.test/{}", if n == 0 { 0 } else { 20 * page + n }));
-            let mut links: Vec<_> = urls.map(|url| Link::new(url, LinkKind::Page)).collect();
+        let link = |n: u32| Link::new(format!("http://a.test/{n}"), LinkKind::Page);
+        let ranks = Ranks::new();
+        let mut promotions = 0;
+        for page in 0..1000 {
+            let mut links = vec![link(0)];
+            links.extend((1..20).map(|n| link(20 * page + n)));
             ranks.share(&format!("http://b.test/{page}"), &mut links);
-            links[0].promoted
-        });
-        assert_eq!(promotions.count(), 9);
-        ranks.save(&folder.path().join("ranks")).unwrap();
-        let Estimate { in_links, rank } =
-            Ranks::load(&folder.path().join("ranks")).of("http://a.test/0");
-        assert!(
-            in_links == 1000 && (rank - 42.65).abs() < 0.01,
-            "{in_links} {rank}"
-        );
+            if links[0].promoted {
+                promotions += 1;
+            }
+        }
+        assert_eq!(promotions, 9);
+
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("ranks");
+        ranks.save(&path).unwrap();
+        let Estimate { in_links, rank } = Ranks::load(&path).of("http://a.test/0");
+        assert_eq!(in_links, 1000);
+        assert!((rank - 42.65).abs() < 0.01, "{rank}");
     }
 }

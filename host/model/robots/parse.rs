@@ -1,203 +1,264 @@
-//! Picks our rules out of a robots.txt.
+//! Extracts what applies to our user agent from a robots.txt.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::{RobotsFile, terms};
-use crate::link::{MAX_URL_BYTES, normalise};
+use encoding_rs::{Encoding, UTF_8};
+use percent_encoding::{CONTROLS, percent_encode};
+use serde::{Deserialize, Serialize};
 
-/// The RFC asks for at least 500 KiB.
+use super::rules::rule_line;
+use super::terms::{self, MAX_TERMS, Term};
+
+/// Only this much of a file is read. The RFC asks for at least 500 KiB.
 pub const MAX_BYTES: usize = 512 << 10;
 const MAX_SITEMAPS: usize = 10_000;
 const MAX_DELAY_SECONDS: f64 = 86_400.0;
-/// No URL that we fetch is longer than this with every byte escaped, so a longer rule only wastes time.
-const MAX_RULE_BYTES: usize = 3 * MAX_URL_BYTES;
-/// Stands for the end of the URL, in rules and in URLs. The matcher would compile a regular expression
-/// for each `$`, and reject the whole file if one were large. `escapes` never leaves this byte bare.
-pub(super) const END: char = '|';
 
-/// The name that picks our group, in lower case.
+/// What one robots.txt says to us.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RobotsFile {
+    /// `Allow` and `Disallow` lines for [`Rules::compile`](super::Rules::compile).
+    pub rules: String,
+    /// The `Crawl-delay`, or zero.
+    pub delay: Duration,
+    /// The sitemaps' URLs as written, with bytes beyond ASCII escaped.
+    pub sitemaps: Vec<String>,
+    /// The content signals. The node that fetched the file journals them, so they are not sent to
+    /// other nodes.
+    #[serde(skip)]
+    pub terms: Vec<Term>,
+}
+
+/// Returns the name in a `User-Agent` that selects our group, in lower case.
 pub fn product_token(user_agent: &str) -> String {
     let product = user_agent
         .split_once("compatible;")
         .map_or(user_agent, |(_, product)| product);
-    String::from_utf8_lossy(token(product.trim_start().as_bytes())).to_ascii_lowercase()
+    String::from_utf8_lossy(leading_token(product.trim_start().as_bytes())).to_ascii_lowercase()
 }
 
-fn token(text: &[u8]) -> &[u8] {
+/// Parses a robots.txt for the crawler whose product token is `agent`.
+pub fn parse(body: &[u8], agent: &str) -> RobotsFile {
+    let decoded = decode(&body[..body.len().min(MAX_BYTES)]);
+    let mut text: &[u8] = &decoded;
+    // Some editors add a byte order mark to a file that has one. Anywhere else a mark spoils its
+    // line, as it does for Google.
+    while let Some(rest) = text.strip_prefix("\u{feff}".as_bytes()) {
+        text = rest;
+    }
+    if body.len() >= MAX_BYTES {
+        // Drop the last line, since half a rule would match more than the whole one.
+        text = &text[..memchr::memrchr2(b'\n', b'\r', text).unwrap_or(0)];
+    }
+
+    let mut parser = Parser::default();
+    let lines = text.split(|byte| matches!(byte, b'\n' | b'\r'));
+    for (name, value) in lines.filter_map(split_field) {
+        match name.as_slice() {
+            b"user-agent" | b"useragent" | b"user agent" => parser.on_user_agent(value, agent),
+            b"allow" => parser.on_rule(true, value),
+            b"disallow" | b"dissallow" | b"dissalow" | b"disalow" | b"diasllow" | b"disallaw" => {
+                parser.on_rule(false, value);
+            }
+            b"crawl-delay" => parser.on_crawl_delay(value),
+            b"content-signal" => parser.on_content_signal(value),
+            b"sitemap" | b"sitemaps" | b"site-map" => parser.on_sitemap(value),
+            _ => {}
+        }
+    }
+    parser.finish()
+}
+
+/// All groups for one user agent, merged.
+#[derive(Default)]
+struct Group {
+    file: RobotsFile,
+    /// True while `Allow` and `Disallow` lines apply to this agent.
+    takes_rules: bool,
+    /// True while `Crawl-delay` and `Content-Signal` lines, which extend the RFC, apply to it.
+    takes_extensions: bool,
+}
+
+#[derive(Default)]
+struct Parser {
+    /// The groups that name our product token.
+    ours: Group,
+    /// The groups for `*`.
+    wildcard: Group,
+    sitemaps: Vec<String>,
+    has_any_group: bool,
+    has_our_group: bool,
+    /// True if a rule has come since the last `User-agent` line.
+    after_rule: bool,
+    /// True if an extension has come since the last `User-agent` line.
+    after_extension: bool,
+}
+
+impl Parser {
+    fn on_user_agent(&mut self, value: &[u8], agent: &str) {
+        for group in [&mut self.ours, &mut self.wildcard] {
+            if self.after_rule {
+                group.takes_rules = false;
+            }
+            // An extension does not end a group, but whoever wrote it meant the agents above it.
+            if self.after_rule || self.after_extension {
+                group.takes_extensions = false;
+            }
+        }
+        self.after_rule = false;
+        self.after_extension = false;
+        self.has_any_group = true;
+
+        let is_us =
+            !agent.is_empty() && leading_token(value).eq_ignore_ascii_case(agent.as_bytes());
+        let is_wildcard = value.split(u8::is_ascii_whitespace).next() == Some(b"*");
+        let group = if is_us {
+            self.has_our_group = true;
+            &mut self.ours
+        } else if is_wildcard {
+            &mut self.wildcard
+        } else {
+            return;
+        };
+        group.takes_rules = true;
+        group.takes_extensions = true;
+    }
+
+    fn on_rule(&mut self, is_allow: bool, pattern: &[u8]) {
+        self.after_rule = true;
+        for group in [&mut self.ours, &mut self.wildcard] {
+            if group.takes_rules
+                && let Some(line) = rule_line(is_allow, pattern)
+            {
+                group.file.rules.push_str(&line);
+            }
+        }
+    }
+
+    fn on_crawl_delay(&mut self, value: &[u8]) {
+        self.after_extension = true;
+        for group in [&mut self.ours, &mut self.wildcard] {
+            if group.takes_extensions
+                && let Some(delay) = parse_delay(value)
+            {
+                group.file.delay = group.file.delay.max(delay);
+            }
+        }
+    }
+
+    fn on_content_signal(&mut self, value: &[u8]) {
+        self.after_extension = true;
+        let add_to = |group: &mut Group| {
+            if group.file.terms.len() < MAX_TERMS {
+                group.file.terms.extend(terms::parse_content_signal(value));
+            }
+        };
+        if self.ours.takes_extensions {
+            add_to(&mut self.ours);
+        }
+        // A signal before the first group is meant for everyone.
+        if self.wildcard.takes_extensions || !self.has_any_group {
+            add_to(&mut self.wildcard);
+        }
+    }
+
+    fn on_sitemap(&mut self, url: &[u8]) {
+        if self.sitemaps.len() < MAX_SITEMAPS && !url.is_empty() {
+            self.sitemaps
+                .push(percent_encode(url, CONTROLS).to_string());
+        }
+    }
+
+    fn finish(mut self) -> RobotsFile {
+        // Our own group replaces all of the wildcard's rules, but only those of its terms that ours
+        // speaks of. The first term that matches decides, so ours come first.
+        let mut terms = Vec::new();
+        for group in [&mut self.ours, &mut self.wildcard] {
+            group
+                .file
+                .terms
+                .sort_by_key(|term| (Reverse(term.path.len()), term.allowed));
+            terms.append(&mut group.file.terms);
+        }
+        let group = if self.has_our_group {
+            self.ours
+        } else {
+            self.wildcard
+        };
+        RobotsFile {
+            sitemaps: self.sitemaps,
+            terms,
+            ..group.file
+        }
+    }
+}
+
+/// Removes a byte order mark, and converts UTF-16 that has one to UTF-8. Other bytes are kept as
+/// they are.
+fn decode(body: &[u8]) -> Cow<'_, [u8]> {
+    match Encoding::for_bom(body) {
+        Some((encoding, mark_len)) if encoding == UTF_8 => body[mark_len..].into(),
+        Some((encoding, _)) => {
+            let (text, ..) = encoding.decode(body);
+            text.into_owned().into_bytes().into()
+        }
+        None => body.into(),
+    }
+}
+
+fn leading_token(text: &[u8]) -> &[u8] {
     text.split(|byte| !(byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_')))
         .next()
         .unwrap_or_default()
 }
 
-/// `agent` is a product token.
-pub fn parse(body: &[u8], agent: &str) -> RobotsFile {
-    let was_cut = body.len() >= MAX_BYTES;
-    let body = &body[..body.len().min(MAX_BYTES)];
-    let transcoded;
-    let mut body = match encoding_rs::Encoding::for_bom(body) {
-        Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => &body[mark..],
-        Some((encoding, _)) => {
-            transcoded = encoding.decode(body).0;
-            transcoded.as_bytes()
-        }
-        None => body,
-    };
-    // Some editors add a mark to a file that has one. Anywhere else it spoils its line, as it does for Google.
-    while let Some(rest) = body.strip_prefix("\u{feff}".as_bytes()) {
-        body = rest;
-    }
-    if was_cut {
-        // Half a rule would match more than the whole one.
-        body = &body[..memchr::memrchr2(b'\n', b'\r', body).unwrap_or(0)];
-    }
-
-    // Each pair is for us by name, then for everyone.
-    let mut files = [RobotsFile::default(), RobotsFile::default()];
-    let (mut rules_apply, mut delay_applies) = ([false; 2], [false; 2]);
-    let (mut named, mut after_rule, mut after_delay) = (false, false, false);
-    let mut sitemaps = Vec::new();
-    let mut is_in_a_group = false;
-    for (name, value) in body
-        .split(|byte| matches!(byte, b'\n' | b'\r'))
-        .filter_map(field)
-    {
-        match name.as_slice() {
-            b"user-agent" | b"useragent" | b"user agent" => {
-                // A delay or a signal does not end a group, but whoever wrote it meant the agents above it.
-                if std::mem::take(&mut after_delay) || after_rule {
-                    delay_applies = [false; 2];
-                }
-                if std::mem::take(&mut after_rule) {
-                    rules_apply = [false; 2];
-                }
-                let is_us =
-                    !agent.is_empty() && token(value).eq_ignore_ascii_case(agent.as_bytes());
-                if is_us || value.split(u8::is_ascii_whitespace).next() == Some(b"*") {
-                    (
-                        rules_apply[usize::from(!is_us)],
-                        delay_applies[usize::from(!is_us)],
-                    ) = (true, true);
-                }
-                named |= is_us;
-                is_in_a_group = true;
-            }
-            b"allow" | b"disallow" | b"dissallow" | b"dissalow" | b"disalow" | b"diasllow"
-            | b"disallaw" => {
-                after_rule = true;
-                for (file, _) in files
-                    .iter_mut()
-                    .zip(rules_apply)
-                    .filter(|(_, applies)| *applies)
-                {
-                    file.rules.extend(rule(name == b"allow", value));
-                }
-            }
-            b"crawl-delay" => {
-                after_delay = true;
-                for (file, _) in files
-                    .iter_mut()
-                    .zip(delay_applies)
-                    .filter(|(_, applies)| *applies)
-                {
-                    file.delay = file.delay.max(delay(value).unwrap_or_default());
-                }
-            }
-            b"content-signal" => {
-                after_delay = true;
-                let applies = if is_in_a_group {
-                    delay_applies
-                } else {
-                    [false, true]
-                };
-                for (file, applies) in files.iter_mut().zip(applies) {
-                    if applies && file.terms.len() < terms::MAX_TERMS {
-                        file.terms.extend(terms::of_signal(value));
-                    }
-                }
-            }
-            b"sitemap" | b"sitemaps" | b"site-map"
-                if sitemaps.len() < MAX_SITEMAPS && !value.is_empty() =>
-            {
-                sitemaps.push(
-                    percent_encoding::percent_encode(value, percent_encoding::CONTROLS).to_string(),
-                );
-            }
-            _ => {}
-        }
-    }
-    for file in &mut files {
-        file.terms
-            .sort_by_key(|term| (std::cmp::Reverse(term.path.len()), term.allowed));
-    }
-    let [ours, everyones] = files;
-    // A group of our own lifts everyone's rules, but only those of everyone's terms that it speaks of.
-    let terms = [ours.terms.as_slice(), &everyones.terms].concat();
-    RobotsFile {
-        sitemaps,
-        terms,
-        ..if named { ours } else { everyones }
-    }
-}
-
-/// A line's name in lower case, and its value. A forgotten colon is forgiven between two words.
-fn field(line: &[u8]) -> Option<(Vec<u8>, &[u8])> {
+/// Splits a line into its name, in lower case, and its value.
+fn split_field(line: &[u8]) -> Option<(Vec<u8>, &[u8])> {
     let line = trim(line.split(|byte| *byte == b'#').next()?);
-    let two_words = line
-        .split(u8::is_ascii_whitespace)
-        .filter(|word| !word.is_empty())
-        .count()
-        == 2;
-    let colon = memchr::memchr(b':', line);
-    // A colon within the second word belongs to it, as in `Sitemap https://...`.
-    let space = line
-        .iter()
-        .position(u8::is_ascii_whitespace)
-        .filter(|_| two_words);
-    let starts_value = |space: &usize| {
-        !trim(&line[*space..]).starts_with(b":") && !line[..*space].eq_ignore_ascii_case(b"user")
-    };
-    let at = [colon, space.filter(starts_value)]
-        .into_iter()
-        .flatten()
-        .min()?;
-    Some((
-        trim(&line[..at]).to_ascii_lowercase(),
-        trim(&line[at + 1..]),
-    ))
+    // The earlier separator counts. A later colon belongs to the value, as in
+    // `Sitemap https://...`.
+    let separators = [memchr::memchr(b':', line), space_in_place_of_colon(line)];
+    let separator = separators.into_iter().flatten().min()?;
+    let name = trim(&line[..separator]).to_ascii_lowercase();
+    Some((name, trim(&line[separator + 1..])))
 }
 
-/// Also of no-break spaces, which come with pasting.
+/// Finds the space that separates the name from the value in a line of two words, whose author
+/// forgot the colon.
+fn space_in_place_of_colon(line: &[u8]) -> Option<usize> {
+    let words = line
+        .split(u8::is_ascii_whitespace)
+        .filter(|word| !word.is_empty());
+    if words.count() != 2 {
+        return None;
+    }
+    let space = line.iter().position(u8::is_ascii_whitespace)?;
+    let (first, rest) = line.split_at(space);
+    // These are `Disallow :/` and `User agent:*`, which do have their colons.
+    if trim(rest).starts_with(b":") || first.eq_ignore_ascii_case(b"user") {
+        return None;
+    }
+    Some(space)
+}
+
+/// Trims ASCII whitespace, and the no-break spaces that come with pasting.
 fn trim(mut text: &[u8]) -> &[u8] {
+    const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
     loop {
         text = text.trim_ascii();
-        let without = |mark: &str| {
-            text.strip_prefix(mark.as_bytes())
-                .or(text.strip_suffix(mark.as_bytes()))
-        };
-        match without("\u{a0}") {
+        match text
+            .strip_prefix(NO_BREAK_SPACE)
+            .or(text.strip_suffix(NO_BREAK_SPACE))
+        {
             Some(rest) => text = rest,
             None => return text,
         }
     }
 }
 
-fn rule(allow: bool, pattern: &[u8]) -> Option<String> {
-    let (pattern, anchored) = pattern
-        .strip_suffix(b"$")
-        .map_or((pattern, false), |pattern| (pattern, true));
-    let mut pattern = normalise::escapes(pattern).replace('$', "%24");
-    if pattern.is_empty() || allow && pattern.len() > MAX_RULE_BYTES {
-        return None;
-    }
-    pattern.extend(anchored.then_some(END));
-    pattern.truncate(MAX_RULE_BYTES);
-    Some(format!(
-        "{}: {pattern}\n",
-        if allow { "Allow" } else { "Disallow" }
-    ))
-}
-
-fn delay(value: &[u8]) -> Option<Duration> {
+fn parse_delay(value: &[u8]) -> Option<Duration> {
     let seconds: f64 = str::from_utf8(value).ok()?.replace(',', ".").parse().ok()?;
     Duration::try_from_secs_f64(seconds.clamp(0.0, MAX_DELAY_SECONDS)).ok()
 }

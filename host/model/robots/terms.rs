@@ -1,4 +1,5 @@
-//! What a site says of the use of its pages, outside the pages: TDMRep's file, and `Content-Signal` in robots.txt.
+//! A site's terms for the use of its pages, from its TDMRep file and from `Content-Signal` lines in
+//! its robots.txt.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,7 +20,7 @@ pub enum Use {
 }
 
 impl Use {
-    /// What a page would say itself to refuse it.
+    /// Returns the robots directives by which a page itself would refuse this use.
     fn directives(self) -> &'static [&'static str] {
         match self {
             Self::Tdm => &["tdm-reservation"],
@@ -29,7 +30,8 @@ impl Use {
     }
 }
 
-/// In a list of these, the first that matches a path decides for its use.
+/// Allows or refuses one use of the URLs that match a path. In a list of terms, the first that
+/// matches decides for its use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Term {
     /// A pattern as in robots.txt.
@@ -55,10 +57,8 @@ impl Term {
     }
 
     fn matches(&self, target: &str) -> bool {
-        let (pattern, is_anchored) = self
-            .path
-            .strip_suffix('$')
-            .map_or((&*self.path, false), |rest| (rest, true));
+        let is_anchored = self.path.ends_with('$');
+        let pattern = self.path.strip_suffix('$').unwrap_or(&self.path);
         let mut parts = pattern.split('*');
         let Some(mut rest) = parts.next().and_then(|start| target.strip_prefix(start)) else {
             return false;
@@ -80,7 +80,7 @@ impl Term {
     }
 }
 
-/// The directives that these terms give a URL with this path and query.
+/// Returns the robots directives that `terms` amount to, for a URL with this path and query.
 pub fn directives(terms: &[Term], target: &str) -> Vec<&'static str> {
     let target = normalise::escapes(target.as_bytes());
     let is_refused = |purpose: &Use| {
@@ -97,7 +97,8 @@ pub fn directives(terms: &[Term], target: &str) -> Vec<&'static str> {
         .collect()
 }
 
-/// A file that is not TDMRep's, such as a site's page for any missing path, has no terms.
+/// Parses a tdmrep.json. Any other file, such as a site's page for missing paths, has no terms.
+// RENAME: parse_tdmrep
 pub fn of_tdmrep(file: &[u8]) -> Vec<Term> {
     let (text, ..) = encoding_rs::UTF_8.decode(file);
     let rules = match serde_json::from_str(&text) {
@@ -111,17 +112,15 @@ pub fn of_tdmrep(file: &[u8]) -> Vec<Term> {
             "0" | "false" => true,
             _ => return None,
         };
-        Some(Term::new(
-            rule["location"].as_str()?.as_bytes(),
-            Use::Tdm,
-            allowed,
-        ))
+        let path = rule["location"].as_str()?;
+        Some(Term::new(path.as_bytes(), Use::Tdm, allowed))
     };
     rules.iter().filter_map(term).take(MAX_TERMS).collect()
 }
 
-/// From a line's value, such as `search=yes, ai-train=no` or `/blog/ ai-input=no`.
-pub(super) fn of_signal(value: &[u8]) -> Vec<Term> {
+/// Parses the value of a `Content-Signal` line, such as `search=yes, ai-train=no` or
+/// `/blog/ ai-input=no`.
+pub(super) fn parse_content_signal(value: &[u8]) -> Vec<Term> {
     let value = String::from_utf8_lossy(value);
     let (path, signals) = match value.split_once(char::is_whitespace) {
         Some((path, signals)) if path.starts_with(['/', '*']) => (path, signals),
@@ -153,9 +152,6 @@ pub(super) fn of_signal(value: &[u8]) -> Vec<Term> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::robots::parse;
-
-    const NONE: [&str; 0] = [];
 
     #[test]
     fn the_first_location_that_matches_decides() {
@@ -171,25 +167,7 @@ mod tests {
                 "{reserved}"
             );
         }
-        assert_eq!(directives(&terms, "/open/a.pdf.html"), NONE);
+        assert!(directives(&terms, "/open/a.pdf.html").is_empty());
         assert_eq!(of_tdmrep(b"<html>Not found"), []);
-    }
-
-    #[test]
-    fn a_signal_counts_for_its_group_and_the_longest_path_decides() {
-        let file = "User-agent: other\nContent-Signal: search=no\nDisallow: /\n\nUser-agent: *\n\
-                    Content-Signal: search=yes, AI-Train = no\nContent-Signal: /press/ ai-train=yes\nAllow: /\n\n\
-                    User-agent: crawlhost\nContent-Signal: /drafts search=no\nDisallow: /x";
-        let terms = parse(file.as_bytes(), "crawlhost").terms;
-        assert_eq!(directives(&terms, "/a"), ["noai", "tdm-reservation"]);
-        assert_eq!(directives(&terms, "/press/a"), NONE);
-        assert_eq!(
-            directives(&terms, "/drafts/a"),
-            ["noai", "tdm-reservation", "noindex"]
-        );
-        assert_eq!(
-            directives(&parse(b"Content-Signal: search=no", "crawlhost").terms, "/"),
-            ["noindex"]
-        );
     }
 }

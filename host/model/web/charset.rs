@@ -1,57 +1,63 @@
-//! Bytes to text, in the order of HTML's encoding sniffing algorithm.
+//! Decodes bytes to text, choosing the encoding as HTML's sniffing algorithm does.
 
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252, X_USER_DEFINED};
 
-/// The detector is slow, and has made up its mind long before this.
+/// How much text the detector is given. It is slow, and has decided long before this.
 const DETECTION_BYTES: usize = 64 << 10;
 
-/// `header` is the label in `Content-Type`, and `declared` the one in the document.
+/// Decodes a body, and returns the text and the encoding that was used. `header` is the charset in
+/// `Content-Type`, and `declared` is the one in the document.
 pub fn decode<'a>(
     body: &'a [u8],
     header: Option<&str>,
     declared: Option<&str>,
 ) -> (Cow<'a, str>, &'static Encoding) {
-    let named = |label: Option<&str>| Encoding::for_label(label?.as_bytes());
-    // A document whose declaration could be read as ASCII is not UTF-16, whatever it says.
-    let declared = named(declared).map(|own| {
-        if own == X_USER_DEFINED {
+    let for_label = |label: Option<&str>| Encoding::for_label(label?.as_bytes());
+    let declared = for_label(declared).map(|encoding| {
+        if encoding == X_USER_DEFINED {
             WINDOWS_1252
         } else {
-            own.output_encoding()
+            // A document whose declaration could be read as ASCII is not UTF-16, whatever it says.
+            encoding.output_encoding()
         }
     });
-    // `decode` lets a byte order mark override all of them.
-    let (text, encoding, _) = named(header)
+    let encoding = for_label(header)
         .or(declared)
-        .unwrap_or_else(|| guess(body))
-        .decode(body);
-    (text, encoding)
+        .unwrap_or_else(|| guess(body));
+    // `decode` lets a byte order mark override that choice.
+    let (text, used, _) = encoding.decode(body);
+    (text, used)
 }
 
 fn guess(body: &[u8]) -> &'static Encoding {
-    // These three would pass for UTF-8.
+    // UTF-16 markup and ISO-2022-JP would pass for UTF-8, so they are checked first.
     match body {
         [b'<', 0, 1..=127, 0, ..] => return UTF_16LE,
         [0, b'<', 0, 1..=127, ..] => return UTF_16BE,
-        _ if memchr::memmem::find(body, b"\x1b$B").is_some() && body.is_ascii() => {
-            return ISO_2022_JP;
-        }
         _ => {}
     }
-    // A body that was cut off may end within a character.
-    if str::from_utf8(body)
-        .err()
-        .is_none_or(|error| error.error_len().is_none() && !body[..error.valid_up_to()].is_ascii())
-    {
+    if memchr::memmem::find(body, b"\x1b$B").is_some() && body.is_ascii() {
+        return ISO_2022_JP;
+    }
+    if looks_like_utf8(body) {
         return UTF_8;
     }
     let start = Encoding::ascii_valid_up_to(body).saturating_sub(64);
-    let sample = &body[start..body.len().min(start + DETECTION_BYTES)];
+    let end = body.len().min(start + DETECTION_BYTES);
     let mut detector = chardetng::EncodingDetector::new();
-    detector.feed(sample, start + sample.len() == body.len());
+    detector.feed(&body[start..end], end == body.len());
     detector.guess(None, false)
+}
+
+fn looks_like_utf8(body: &[u8]) -> bool {
+    let Err(error) = str::from_utf8(body) else {
+        return true;
+    };
+    // A truncated body may end within a character. That is forgiven after other multi-byte ones.
+    let ends_within_character = error.error_len().is_none();
+    ends_within_character && !body[..error.valid_up_to()].is_ascii()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Removes content codings, under a cap, forgiving what browsers forgive.
+//! Removes content codings, up to a size limit, and tolerates what browsers tolerate.
 
 use std::io::{self, Read};
 
@@ -6,50 +6,35 @@ use bytes::Bytes;
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use http::HeaderMap;
 
-/// Not zstd, which replay tools cannot read. It is still understood if a server sends it unasked.
+/// The value of our `Accept-Encoding`. It leaves out zstd, which replay tools cannot read, though
+/// that is still decoded if a server sends it unasked.
 pub const ACCEPTED: &str = "gzip, deflate, br";
 const KNOWN: [&str; 5] = ["gzip", "x-gzip", "deflate", "br", "zstd"];
 const MAX_CODINGS: usize = 4;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
+/// A body without its content codings.
 pub struct Decoded {
     pub body: Bytes,
-    /// A coding was removed, so the original bytes would not compress further.
+    /// True if a coding was removed, which means that the original bytes would not compress
+    /// further.
     pub was_coded: bool,
     /// Why the body may be incomplete.
     pub problem: Option<String>,
 }
 
+/// Removes the codings that the headers list from `body`, keeping at most `limit` bytes of output.
 pub fn decode(headers: &HeaderMap, body: Bytes, limit: usize) -> Decoded {
-    let listed = [
-        "content-encoding",
-        "transfer-encoding",
-        "x-crawlhost-transfer-encoding",
-    ]
-    .into_iter();
-    let values = listed
-        .flat_map(|name| headers.get_all(name))
-        .map(|value| value.as_bytes());
-    let known = |name: &[u8]| {
-        KNOWN
-            .into_iter()
-            .find(|known| name.trim_ascii().eq_ignore_ascii_case(known.as_bytes()))
-    };
-    let codings: Vec<_> = values
-        .flat_map(|value| value.split(|byte| *byte == b','))
-        .filter_map(known)
-        .collect();
     let mut decoded = Decoded {
         body,
         was_coded: false,
         problem: None,
     };
-    for (n, coding) in codings.into_iter().rev().enumerate() {
+    for (index, coding) in listed_codings(headers).into_iter().rev().enumerate() {
         let Some(decoder) = decoder(coding, &decoded.body) else {
             continue;
         };
-        if n >= MAX_CODINGS {
-            drop(decoder);
+        if index >= MAX_CODINGS {
             decoded.problem = Some(format!(
                 "the body has more than {MAX_CODINGS} content codings"
             ));
@@ -57,32 +42,54 @@ pub fn decode(headers: &HeaderMap, body: Bytes, limit: usize) -> Decoded {
         }
         let mut output = Vec::new();
         let result = decoder.take(limit as u64 + 1).read_to_end(&mut output);
-        let has_signature = decoded.body.starts_with(GZIP_MAGIC);
         if output.len() > limit {
             output.truncate(limit);
             decoded.problem =
                 Some("the body unpacks to more than --max-size, and was read only that far".into());
-        } else if result.is_err()
-            && !has_signature
-            && (output.is_empty() || looks_like_markup(&decoded.body))
-        {
-            // The label is wrong, as when a proxy unpacks a body and keeps the header.
-            continue;
         } else if result.is_err() {
+            // The label may be wrong, as when a proxy unpacks a body and keeps the header.
+            let is_mislabelled = !decoded.body.starts_with(GZIP_MAGIC)
+                && (output.is_empty() || looks_like_markup(&decoded.body));
+            if is_mislabelled {
+                continue;
+            }
             decoded.problem = Some(format!("the body's {coding} data is damaged or incomplete"));
         }
-        (decoded.body, decoded.was_coded) = (output.into(), true);
+        decoded.body = output.into();
+        decoded.was_coded = true;
     }
     decoded
 }
 
-/// Reads member after member, and ignores whatever else follows, such as a newline or a cache's comment.
+/// Returns the known codings that the headers list, in the order that they were applied.
+fn listed_codings(headers: &HeaderMap) -> Vec<&'static str> {
+    let known = |name: &[u8]| {
+        let name = name.trim_ascii();
+        KNOWN
+            .into_iter()
+            .find(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+    };
+    [
+        "content-encoding",
+        "transfer-encoding",
+        "x-crawlhost-transfer-encoding",
+    ]
+    .into_iter()
+    .flat_map(|name| headers.get_all(name))
+    .flat_map(|value| value.as_bytes().split(|byte| *byte == b','))
+    .filter_map(known)
+    .collect()
+}
+
+/// A gzip reader that reads member after member, and ignores whatever else follows, such as a
+/// newline or a cache's comment.
 struct Gzip<'a>(GzDecoder<&'a [u8]>);
 
 impl Read for Gzip<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            let (size, rest) = (self.0.read(buffer)?, *self.0.get_ref());
+            let size = self.0.read(buffer)?;
+            let rest = *self.0.get_ref();
             if size > 0 || buffer.is_empty() || !rest.starts_with(GZIP_MAGIC) {
                 return Ok(size);
             }
@@ -95,22 +102,34 @@ fn looks_like_markup(body: &[u8]) -> bool {
     body.trim_ascii_start().starts_with(b"<") && !body.iter().take(512).any(|byte| *byte < b'\t')
 }
 
+fn has_zlib_header(data: &[u8]) -> bool {
+    let &[method, flags, ..] = data else {
+        return false;
+    };
+    method & 15 == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31)
+}
+
+/// Returns a reader that removes `coding` from `data`, or `None` if the data should be left as it
+/// is.
 fn decoder<'a>(coding: &str, data: &'a [u8]) -> Option<Box<dyn Read + 'a>> {
-    let is_zlib = matches!(data, [method, flags, ..] if method & 15 == 8 && u16::from_be_bytes([*method, *flags]) % 31 == 0);
+    if data.is_empty() {
+        return None;
+    }
     Some(match coding {
-        _ if data.is_empty() => return None,
         // Servers mix these up, so the bytes decide.
         "gzip" | "x-gzip" | "deflate" if data.starts_with(GZIP_MAGIC) => {
             Box::new(Gzip(GzDecoder::new(data)))
         }
-        "gzip" | "x-gzip" | "deflate" if is_zlib => Box::new(ZlibDecoder::new(data)),
+        "gzip" | "x-gzip" | "deflate" if has_zlib_header(data) => Box::new(ZlibDecoder::new(data)),
         "deflate" => Box::new(DeflateDecoder::new(data)),
-        // Outside RFC 7932, and the library would allocate a window of up to 1 GiB for it.
+        // Large-window Brotli is outside RFC 7932, and the library would allocate up to 1 GiB for
+        // it.
         "br" if data[0] & 0x7f == 0x11 => return None,
         "br" => Box::new(brotli_decompressor::Decompressor::new(data, 32 << 10)),
         "zstd" => {
             let mut zstd = zstd::Decoder::with_buffer(data).ok()?;
-            // RFC 9659's limit. Without one, a few bytes could make us allocate a huge window.
+            // This is RFC 9659's limit. Without one, a few bytes could make us allocate a huge
+            // window.
             zstd.window_log_max(23).ok()?;
             Box::new(zstd)
         }

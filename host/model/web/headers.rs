@@ -1,100 +1,116 @@
-//! Response headers that steer a crawler.
+//! Parses the headers that steer a crawler.
 
 use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
 
-/// Splits at a separator, except within quotes or within the angle brackets that open an item.
+/// Splits a header value at a separator, except within quotes or within the angle brackets that
+/// open an item. The items are trimmed.
 ///
 /// It works on bytes, so that a Latin-1 title or file name does not cost the rest of its header.
 pub fn split(text: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
-    let (mut closer, mut escaped, mut at_start) = (None, false, true);
+    // The byte that closes the quote or bracket that is open.
+    let mut closer = None;
+    let mut is_escaped = false;
+    let mut at_item_start = true;
     let ends_item = move |&byte: &u8| {
-        let is_literal = std::mem::take(&mut escaped);
         match (closer, byte) {
-            _ if is_literal => {}
-            (Some(b'"'), b'\\') => escaped = true,
+            _ if is_escaped => is_escaped = false,
+            (Some(b'"'), b'\\') => is_escaped = true,
             (None, b'"') => closer = Some(b'"'),
-            (None, b'<') if at_start => closer = Some(b'>'),
-            _ => closer = closer.filter(|closer| *closer != byte),
+            (None, b'<') if at_item_start => closer = Some(b'>'),
+            _ if closer == Some(byte) => closer = None,
+            _ => {}
         }
-        let ends = closer.is_none() && byte == separator;
-        at_start = ends || at_start && byte.is_ascii_whitespace();
-        ends
+        let is_separator = closer.is_none() && byte == separator;
+        at_item_start = is_separator || (at_item_start && byte.is_ascii_whitespace());
+        is_separator
     };
     text.split(ends_item).map(<[u8]>::trim_ascii)
 }
 
-/// The value, if `piece` is `name=value` and the value is not empty.
+/// Returns the unquoted value, if `piece` is `name=value` and the value is not empty.
 pub fn parameter<'a>(piece: &'a [u8], name: &str) -> Option<&'a str> {
     let (key, value) = str::from_utf8(piece).ok()?.split_once('=')?;
     let value = value.trim().trim_matches(['"', '\'']);
     (key.trim().eq_ignore_ascii_case(name) && !value.is_empty()).then_some(value)
 }
 
-/// For a list such as `rel`.
+/// Whether a list such as `rel`, separated by spaces or commas, has this token in any case.
 pub fn has_token(list: &str, token: &str) -> bool {
     list.split(|c: char| c.is_ascii_whitespace() || c == ',')
         .any(|word| word.eq_ignore_ascii_case(token))
 }
 
-fn values<'a>(headers: &'a HeaderMap, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    headers
-        .get_all(name)
-        .into_iter()
-        .filter_map(|value| str::from_utf8(value.as_bytes()).ok())
+/// Returns the first value of a header that is valid UTF-8, trimmed.
+fn first_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let mut values = headers.get_all(name).into_iter();
+    let text = values.find_map(|value| str::from_utf8(value.as_bytes()).ok())?;
+    Some(text.trim())
 }
 
-/// A date counts from the server's own `Date`, so that a wrong clock on either side does no harm.
+/// Returns the wait that `Retry-After` asks for. A date counts from the server's own `Date`, so
+/// that a wrong clock on either side does no harm.
 pub fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
-    let date = |name| httpdate::parse_http_date(values(headers, name).next()?.trim()).ok();
-    match values(headers, "retry-after").next()?.trim().parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds.clamp(0.0, 1e9)).ok(),
-        Err(_) => date("retry-after")?
-            .duration_since(date("date").unwrap_or(now))
-            .ok(),
+    let value = first_text(headers, "retry-after")?;
+    if let Ok(seconds) = value.parse::<f64>() {
+        return Duration::try_from_secs_f64(seconds.clamp(0.0, 1e9)).ok();
     }
+    let parse_date = |text| httpdate::parse_http_date(text).ok();
+    let server_now = first_text(headers, "date").and_then(parse_date);
+    parse_date(value)?
+        .duration_since(server_now.unwrap_or(now))
+        .ok()
 }
 
-/// The `X-Robots-Tag` directives that are meant for everyone or for `agent`.
+/// Returns the `X-Robots-Tag` directives that are meant for everyone or for `agent`.
 pub fn robots_directives<'a>(headers: &'a HeaderMap, agent: &str) -> Vec<&'a str> {
-    let takes_value = |name: &str| name.starts_with("max-") || name == "unavailable_after";
     let mut directives = Vec::new();
     for value in headers.get_all("x-robots-tag") {
-        let (mut applies, mut after_date) = (true, false);
         let items = value.as_bytes().split(|byte| matches!(byte, b',' | b';'));
-        for mut item in items
-            .filter_map(|item| str::from_utf8(item).ok())
-            .map(str::trim)
-        {
-            // The comma in a date such as `Friday, 25-Jun-10 15:00:00` ends nothing.
-            if std::mem::take(&mut after_date) && item.starts_with(|c: char| c.is_ascii_digit()) {
+        let mut applies = true;
+        let mut previous_had_value = false;
+        for item in items.filter_map(|item| str::from_utf8(item).ok()) {
+            let mut item = item.trim();
+            // The comma in a date such as `Friday, 25-Jun-10 15:00:00` starts no new directive.
+            if previous_had_value && item.starts_with(|c: char| c.is_ascii_digit()) {
+                previous_had_value = false;
                 continue;
             }
-            if let Some((name, rest)) = item
-                .split_once(':')
-                .filter(|(name, _)| !takes_value(&name.trim().to_ascii_lowercase()))
-            {
-                let name = name.trim();
+            if let Some((name, rest)) = split_agent_prefix(item) {
                 applies = ["*", "robots", agent]
                     .iter()
                     .any(|ours| name.eq_ignore_ascii_case(ours));
-                item = rest.trim();
+                item = rest;
             }
-            after_date = item.contains(':');
-            if applies && after_date {
+            let has_value = item.contains(':');
+            if applies && has_value {
                 directives.push(item);
             } else if applies {
                 directives.extend(item.split_whitespace());
             }
+            previous_had_value = has_value;
         }
     }
     directives
 }
 
-/// The target of a `Refresh` header, by HTML's rules for `<meta http-equiv=refresh>`.
+/// Splits `agent: directive`. Returns `None` if there is no colon, or if it introduces a
+/// directive's value.
+fn split_agent_prefix(item: &str) -> Option<(&str, &str)> {
+    let (name, rest) = item.split_once(':')?;
+    let name = name.trim();
+    let lower_case = name.to_ascii_lowercase();
+    if lower_case.starts_with("max-") || lower_case == "unavailable_after" {
+        return None;
+    }
+    Some((name, rest.trim()))
+}
+
+/// Returns the target of a `Refresh` header, by HTML's rules for `<meta http-equiv=refresh>`.
 pub fn refresh(headers: &HeaderMap) -> Option<String> {
-    refresh_target(&location(headers.get("refresh")?.as_bytes())).map(Into::into)
+    let value = location(headers.get("refresh")?.as_bytes());
+    refresh_target(&value).map(String::from)
 }
 
 fn refresh_target(value: &str) -> Option<&str> {
@@ -104,21 +120,20 @@ fn refresh_target(value: &str) -> Option<&str> {
         return None;
     }
     let rest = rest.trim_start();
-    let rest = rest.strip_prefix([';', ',']).unwrap_or(rest).trim_start();
-    let labelled = rest
-        .split_at_checked(3)
-        .filter(|(label, _)| label.eq_ignore_ascii_case("url"));
-    let rest = labelled
-        .and_then(|(_, rest)| rest.trim_start().strip_prefix('='))
-        .unwrap_or(rest)
-        .trim_start();
+    let mut rest = rest.strip_prefix([';', ',']).unwrap_or(rest).trim_start();
+    if let Some((label, after_label)) = rest.split_at_checked(3)
+        && label.eq_ignore_ascii_case("url")
+        && let Some(url) = after_label.trim_start().strip_prefix('=')
+    {
+        rest = url.trim_start();
+    }
     match rest.chars().next()? {
         quote @ ('"' | '\'') => rest[1..].split(quote).next(),
         _ => Some(rest),
     }
 }
 
-/// Each target of a `Link` header, with its relations.
+/// Iterates over the targets of the `Link` headers, each with its `rel`.
 pub fn links(headers: &HeaderMap) -> impl Iterator<Item = (String, &str)> {
     headers
         .get_all("link")
@@ -131,15 +146,15 @@ pub fn links(headers: &HeaderMap) -> impl Iterator<Item = (String, &str)> {
         })
 }
 
-/// A `Location` as text. Bytes beyond ASCII are escaped, so that the server gets them back whatever
-/// their encoding. Tabs are left for the URL parser to remove.
+/// Converts a `Location` to text. Bytes beyond ASCII are escaped, so that the server gets them back
+/// whatever their encoding. Tabs are left for the URL parser to remove.
 pub fn location(bytes: &[u8]) -> String {
     percent_encoding::percent_encode(bytes, &percent_encoding::AsciiSet::EMPTY).to_string()
 }
 
 /// Whether a header of this name, given by the user, could be what signs them in.
 pub fn may_be_credential(name: &str) -> bool {
-    const PLAIN: [&str; 13] = [
+    const HARMLESS: [&str; 13] = [
         "cache-control",
         "connection",
         "content-type",
@@ -155,27 +170,23 @@ pub fn may_be_credential(name: &str) -> bool {
         "x-requested-with",
     ];
     let name = name.trim().to_ascii_lowercase();
-    !(name.is_empty()
+    let is_harmless = name.is_empty()
         || name.starts_with("accept")
         || name.starts_with("sec-")
-        || PLAIN.contains(&name.as_str()))
+        || HARMLESS.contains(&name.as_str());
+    !is_harmless
 }
 
-/// The `name=value` pairs of a `Cookie` header, each with its name.
+/// Iterates over the cookies in a `Cookie` header, each as its name and its whole `name=value`.
 pub fn cookie_pairs(header: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
-    let pairs = header
+    header
         .split(|byte| *byte == b';')
         .map(<[u8]>::trim_ascii)
-        .filter(|pair| !pair.is_empty());
-    pairs.map(|pair| {
-        (
-            pair.split(|byte| *byte == b'=')
-                .next()
-                .unwrap_or_default()
-                .trim_ascii(),
-            pair,
-        )
-    })
+        .filter(|pair| !pair.is_empty())
+        .map(|pair| {
+            let name = pair.split(|byte| *byte == b'=').next().unwrap_or_default();
+            (name.trim_ascii(), pair)
+        })
 }
 
 #[cfg(test)]

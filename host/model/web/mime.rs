@@ -1,64 +1,89 @@
-//! `Content-Type`, by the Fetch standard's rules for extracting a MIME type.
+//! Parses `Content-Type`, by the Fetch standard's rules for extracting a MIME type.
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderName};
 
+use super::headers::{parameter, split};
+
+/// The types that servers use when they do not know better.
+const GENERIC: [&str; 12] = [
+    "application/octet-stream",
+    "binary/octet-stream",
+    "application/unknown",
+    "unknown/unknown",
+    "text/plain",
+    "text/xml",
+    "application/xml",
+    "application/gzip",
+    "application/x-gzip",
+    "application/download",
+    "application/x-download",
+    "application/force-download",
+];
+
+/// What `Content-Type` says.
 #[derive(Debug, Default, PartialEq)]
 pub struct ContentType {
-    /// In lower case, without parameters.
+    /// The MIME type, in lower case and without parameters.
     pub mime: Option<String>,
     pub charset: Option<String>,
 }
 
-/// Of several types the last valid one counts, keeping an earlier charset if the type is the same.
+/// Parses a response's `Content-Type`. Of several types the last valid one counts, and it keeps an
+/// earlier charset if the type is the same.
 pub fn content_type(headers: &HeaderMap) -> ContentType {
     let mut found = ContentType::default();
     for value in headers.get_all("content-type") {
-        for item in super::headers::split(value.as_bytes(), b',') {
-            let mut pieces = super::headers::split(item, b';');
-            // A forgotten semicolon, as in `text/html charset=utf-8`, should not cost the type.
-            let mime = pieces
-                .next()
-                .and_then(|first| str::from_utf8(first).ok()?.split_whitespace().next())
-                .unwrap_or_default();
-            let is_token = |text: &str| {
-                (1..128).contains(&text.len()) && text.parse::<http::HeaderName>().is_ok()
-            };
-            if mime == "*/*"
-                || !mime
-                    .split_once('/')
-                    .is_some_and(|(major, minor)| is_token(major) && is_token(minor))
-            {
-                continue;
+        for mut next in split(value.as_bytes(), b',').filter_map(parse_one) {
+            if next.charset.is_none() && next.mime == found.mime {
+                next.charset = found.charset;
             }
-            let mime = Some(mime.to_ascii_lowercase());
-            let charset = pieces
-                .find_map(|piece| super::headers::parameter(piece, "charset"))
-                .map(String::from);
-            found = ContentType {
-                charset: charset.or(found.charset.filter(|_| found.mime == mime)),
-                mime,
-            };
+            found = next;
         }
     }
     found
 }
 
+/// Parses one type with its parameters. Returns `None` if it is invalid or `*/*`.
+fn parse_one(item: &[u8]) -> Option<ContentType> {
+    let mut pieces = split(item, b';');
+    // A forgotten semicolon, as in `text/html charset=utf-8`, should not cost the type.
+    let mime = str::from_utf8(pieces.next()?)
+        .ok()?
+        .split_whitespace()
+        .next()?;
+    let (major, minor) = mime.split_once('/')?;
+    if mime == "*/*" || !is_token(major) || !is_token(minor) {
+        return None;
+    }
+    let charset = pieces.find_map(|piece| parameter(piece, "charset"));
+    Some(ContentType {
+        mime: Some(mime.to_ascii_lowercase()),
+        charset: charset.map(String::from),
+    })
+}
+
+fn is_token(text: &str) -> bool {
+    (1..128).contains(&text.len()) && text.parse::<HeaderName>().is_ok()
+}
+
 /// Whether servers use this type when they do not know better.
 pub fn is_generic(mime: &str) -> bool {
-    let known = "application/octet-stream binary/octet-stream application/unknown unknown/unknown text/plain text/xml \
-                 application/xml application/gzip application/x-gzip application/download application/x-download \
-                 application/force-download";
-    known.split(' ').any(|generic| generic == mime)
+    GENERIC.contains(&mime)
 }
 
 /// Whether a body of this type is bulky and opaque, and so not worth downloading without a handler.
 pub fn is_media(mime: &str) -> bool {
-    let textual = mime.starts_with("text/")
+    if mime.starts_with("image/") {
+        return true;
+    }
+    let may_be_text = mime.starts_with("text/")
         || ["json", "xml", "javascript"]
             .iter()
-            .any(|end| mime.ends_with(end));
-    mime.starts_with("image/")
-        || !textual && !is_generic(mime) && !mime.contains("php") && !mime.contains("html")
+            .any(|end| mime.ends_with(end))
+        || is_generic(mime)
+        || mime.contains("php")
+        || mime.contains("html");
+    !may_be_text
 }
 
 #[cfg(test)]
@@ -72,10 +97,8 @@ mod tests {
             .map(|value| (http::header::CONTENT_TYPE, value.parse().unwrap()))
             .collect();
         let found = content_type(&headers);
-        assert_eq!(
-            (found.mime.as_deref(), found.charset.as_deref()),
-            (mime, charset)
-        );
+        assert_eq!(found.mime.as_deref(), mime);
+        assert_eq!(found.charset.as_deref(), charset);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Reading a response as a browser would, up to the point where a handler takes over.
+//! Reads a response as a browser would, up to the point where a handler takes over.
 
 pub mod charset;
 pub mod coding;

@@ -1,0 +1,107 @@
+//! The kinds of link.
+
+use serde::{Deserialize, Serialize};
+
+/// Where a site may reserve its rights against text and data mining (the W3C's TDMRep).
+pub const TDMREP_PATH: &str = "/.well-known/tdmrep.json";
+
+/// Why a URL is wanted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LinkKind {
+    Seed,
+    #[default]
+    Page,
+    Canonical,
+    Redirect,
+    Feed,
+    Sitemap,
+    Asset,
+    /// A guess at a file in its usual location: a sitemap, or [`TDMREP_PATH`]. Plugins see it as a
+    /// sitemap.
+    Probe,
+    Robots,
+    /// A subresource that the browser asked for. Plugins see it as an asset.
+    Resource,
+}
+
+impl LinkKind {
+    /// Whether the link is to something that a person would open in a browser.
+    pub fn is_page(self) -> bool {
+        matches!(
+            self,
+            Self::Seed | Self::Page | Self::Canonical | Self::Redirect
+        )
+    }
+
+    /// Each kind with its name, in the order of the variants.
+    const NAMES: [(LinkKind, &str); 10] = [
+        (LinkKind::Seed, "seed"),
+        (LinkKind::Page, "page"),
+        (LinkKind::Canonical, "canonical"),
+        (LinkKind::Redirect, "redirect"),
+        (LinkKind::Feed, "feed"),
+        (LinkKind::Sitemap, "sitemap"),
+        (LinkKind::Asset, "asset"),
+        (LinkKind::Probe, "probe"),
+        (LinkKind::Robots, "robots"),
+        (LinkKind::Resource, "resource"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
+
+    /// Parses a name that [`Self::name`] returns.
+    // RENAME: from_name
+    pub fn named(name: &str) -> Option<LinkKind> {
+        Self::NAMES
+            .iter()
+            .find(|(_, known)| *known == name)
+            .map(|(kind, _)| *kind)
+    }
+
+    /// Returns the name that plugins see, which hides the host's internal kinds.
+    pub fn name_for_plugins(self) -> &'static str {
+        match self {
+            LinkKind::Probe => LinkKind::Sitemap.name(),
+            LinkKind::Resource => LinkKind::Asset.name(),
+            other => other.name(),
+        }
+    }
+
+    /// Parses the name of a kind, if it is one that a plugin may give to a link.
+    pub fn from_plugin(name: &str) -> Option<LinkKind> {
+        Self::named(name).filter(|kind| {
+            !matches!(
+                kind,
+                LinkKind::Seed | LinkKind::Probe | LinkKind::Robots | LinkKind::Resource
+            )
+        })
+    }
+
+    pub fn is_sitemap(self) -> bool {
+        matches!(self, LinkKind::Sitemap | LinkKind::Probe)
+    }
+
+    /// Whether fetching such a link counts towards the page limits.
+    pub fn is_counted(self) -> bool {
+        !matches!(
+            self,
+            LinkKind::Sitemap | LinkKind::Probe | LinkKind::Robots | LinkKind::Resource
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_has_its_own_name() {
+        for (kind, name) in LinkKind::NAMES {
+            assert_eq!(kind.name(), name);
+            assert_eq!(LinkKind::named(name), Some(kind));
+        }
+    }
+}
