@@ -1,107 +1,127 @@
-//! A few kilobytes of a run: sorted keys and their values, searched where they lie.
+//! A block is a few kilobytes of a sorted run: keys and their values, searched without decoding.
 //!
-//! Keys that lie together mostly start alike, since they start with their host, and most queued URLs have one of a
-//! few values. So a block holds what its keys start with once, and each value once:
+//! Neighbouring keys mostly share a prefix, since they start with their host, and most queued URLs
+//! have one of a few values. So a block stores the common prefix once, and each value once:
 //!
 //! | Bytes | Holds |
 //! |---|---|
-//! | 1, 1 | The number of keys, and [`PACKED`] plus the length of their common start |
-//! | 1, then that length | The number of values, and the common start |
-//! | for each key | The rest of it, and then the number of its value in one byte |
-//! | 2 for each value | Where it ends |
+//! | 1 | The number of keys |
+//! | 1 | [`PREFIX_FLAG`] plus the length of the common prefix |
+//! | 1 | The number of values |
+//! | that length | The common prefix |
+//! | for each key | Its suffix, and then the index of its value in one byte |
+//! | 2 for each value | The offset at which it ends |
 //! | the rest | The values |
 
 use crawlhost_model::link::Key;
 use sled::IVec;
 
 const KEY_BYTES: usize = size_of::<Key>();
-const PACKED: u8 = 0x80;
+const HEADER_BYTES: usize = 3;
+/// Always set in the header's second byte.
+const PREFIX_FLAG: u8 = 0x80;
 const FULL_BYTES: usize = 2 << 10;
+const VALUE_HINTS: usize = 32;
 
+/// A stored block, with the offsets of its sections.
 pub struct Block {
     bytes: IVec,
-    count: usize,
-    shared: usize,
-    /// Where the keys, the ends and the values start.
-    keys: usize,
-    ends: usize,
-    values: usize,
-    /// From one key to the next.
+    key_count: usize,
+    prefix_len: usize,
+    keys_start: usize,
+    ends_start: usize,
+    values_start: usize,
+    /// The distance from one key's suffix to the next.
     stride: usize,
 }
 
 impl Block {
-    /// `None` if it is damaged.
+    /// Reads a block's header. Returns `None` if the block is damaged.
     pub fn read(bytes: IVec) -> Option<Self> {
-        let &[count, form, distinct] = bytes.first_chunk()?;
-        let count = usize::from(count);
-        let distinct = usize::from(distinct);
-        let shared = usize::from(form.checked_sub(PACKED)?);
-        let keys = 3 + shared;
-        let stride = KEY_BYTES.checked_sub(shared)? + 1;
-        let ends = keys + count * stride;
-        let values = ends + 2 * distinct;
-        (values <= bytes.len()).then_some(Self {
+        let &[key_count, flagged_prefix_len, value_count] = bytes.first_chunk()?;
+        let key_count = usize::from(key_count);
+        let prefix_len = usize::from(flagged_prefix_len.checked_sub(PREFIX_FLAG)?);
+        let stride = KEY_BYTES.checked_sub(prefix_len)? + 1;
+        let keys_start = HEADER_BYTES + prefix_len;
+        let ends_start = keys_start + key_count * stride;
+        let values_start = ends_start + 2 * usize::from(value_count);
+        if values_start > bytes.len() {
+            return None;
+        }
+        Some(Self {
             bytes,
-            count,
-            shared,
-            keys,
-            ends,
-            values,
+            key_count,
+            prefix_len,
+            keys_start,
+            ends_start,
+            values_start,
             stride,
         })
     }
 
+    /// Returns the key at `index`, or `None` past the last one.
     pub fn key(&self, index: usize) -> Option<Key> {
-        let (mut key, rest) = (
-            [0; KEY_BYTES],
-            (index < self.count).then(|| self.rest_of_key(index))?,
-        );
-        key[..self.shared].copy_from_slice(&self.bytes[self.keys - self.shared..self.keys]);
-        key[self.shared..].copy_from_slice(rest);
+        if index >= self.key_count {
+            return None;
+        }
+        let mut key = [0; KEY_BYTES];
+        key[..self.prefix_len].copy_from_slice(&self.bytes[HEADER_BYTES..self.keys_start]);
+        key[self.prefix_len..].copy_from_slice(self.key_suffix(index));
         Some(Key(key))
     }
 
-    fn rest_of_key(&self, index: usize) -> &[u8] {
-        &self.bytes[self.keys + index * self.stride..][..KEY_BYTES - self.shared]
+    fn key_suffix(&self, index: usize) -> &[u8] {
+        &self.bytes[self.keys_start + index * self.stride..][..KEY_BYTES - self.prefix_len]
     }
 
+    /// Finds a key's value by binary search.
     pub fn find(&self, key: Key) -> Option<&[u8]> {
-        let (mut low, mut high) = (0, self.count);
+        let mut low = 0;
+        let mut high = self.key_count;
         while low < high {
             let middle = low.midpoint(high);
-            if self.rest_of_key(middle) < &key.0[self.shared..] {
-                low = middle + 1
+            if self.key_suffix(middle) < &key.0[self.prefix_len..] {
+                low = middle + 1;
             } else {
-                high = middle
+                high = middle;
             }
         }
-        (self.key(low)? == key).then(|| self.value(low))
+        if self.key(low)? == key {
+            Some(self.value(low))
+        } else {
+            None
+        }
     }
 
-    /// Empty if the block is damaged there.
+    /// Returns the value of the key at `index`. It is empty if the block is damaged there.
     pub fn value(&self, index: usize) -> &[u8] {
-        let number = usize::from(self.bytes[self.keys + (index + 1) * self.stride - 1]);
-        let end = |number: usize| {
-            let bytes = self
-                .bytes
-                .get(self.ends + 2 * number..)
-                .and_then(<[u8]>::first_chunk);
-            self.values + bytes.map_or(0, |bytes| usize::from(u16::from_le_bytes(*bytes)))
+        let value_index = usize::from(self.bytes[self.keys_start + (index + 1) * self.stride - 1]);
+        let start = match value_index {
+            0 => self.values_start,
+            _ => self.value_end(value_index - 1),
         };
-        self.bytes
-            .get(number.checked_sub(1).map_or(self.values, end)..end(number))
-            .unwrap_or_default()
+        let end = self.value_end(value_index);
+        self.bytes.get(start..end).unwrap_or_default()
+    }
+
+    fn value_end(&self, value_index: usize) -> usize {
+        let offset = match self.bytes.get(self.ends_start + 2 * value_index..) {
+            Some(&[low, high, ..]) => u16::from_le_bytes([low, high]),
+            _ => 0,
+        };
+        self.values_start + usize::from(offset)
     }
 }
 
+/// Collects entries and encodes them as a block.
 #[derive(Default)]
 pub struct BlockBuilder {
+    /// Each key, with the index of its value.
     entries: Vec<(Key, u8)>,
-    ends: Vec<u16>,
+    value_ends: Vec<u16>,
     values: Vec<u8>,
-    /// By a hash of a value, the number that it may have already.
-    numbers: [u8; 32],
+    /// For each hash of a value, the index that the value may already have. It must be checked.
+    value_hints: [u8; VALUE_HINTS],
 }
 
 impl BlockBuilder {
@@ -110,49 +130,45 @@ impl BlockBuilder {
     }
 
     pub fn is_full(&self) -> bool {
-        // A key takes about nine bytes, with its value's number.
-        9 * self.entries.len() + 2 * self.ends.len() + self.values.len() >= FULL_BYTES
+        // A key takes about nine bytes, with its value's index.
+        9 * self.entries.len() + 2 * self.value_ends.len() + self.values.len() >= FULL_BYTES
     }
 
-    /// Keys must come in ascending order, and values be far below 64 KiB.
+    /// Adds an entry. Keys must come in ascending order, and values must be far below 64 KiB.
     pub fn push(&mut self, key: Key, value: &[u8]) {
-        let number = &mut self.numbers[xxhash_rust::xxh3::xxh3_64(value) as usize % 32];
-        let start = number
-            .checked_sub(1)
-            .and_then(|before| self.ends.get(usize::from(before)))
-            .map_or(0, |end| *end);
-        if self
-            .ends
-            .get(usize::from(*number))
-            .is_none_or(|end| self.values[start.into()..(*end).into()] != *value)
-        {
-            *number = self.ends.len() as u8;
+        let hint = xxhash_rust::xxh3::xxh3_64(value) as usize % VALUE_HINTS;
+        if self.value(self.value_hints[hint].into()) != Some(value) {
+            self.value_hints[hint] = self.value_ends.len() as u8;
             self.values.extend_from_slice(value);
-            self.ends.push(self.values.len() as u16);
+            self.value_ends.push(self.values.len() as u16);
         }
-        self.entries.push((key, *number));
+        self.entries.push((key, self.value_hints[hint]));
     }
 
-    /// Leaves it empty. At least one key must have been pushed.
+    fn value(&self, value_index: usize) -> Option<&[u8]> {
+        let end = *self.value_ends.get(value_index)?;
+        let start = match value_index {
+            0 => 0,
+            _ => self.value_ends[value_index - 1],
+        };
+        Some(&self.values[start.into()..end.into()])
+    }
+
+    /// Returns the encoded block and empties the builder. At least one key must have been pushed.
     pub fn take(&mut self) -> Vec<u8> {
-        let (Key(first), Key(last)) = (self.entries[0].0, self.entries[self.entries.len() - 1].0);
-        let shared = first
-            .iter()
-            .zip(last)
-            .take_while(|(first, last)| *first == last)
-            .count();
+        let Key(first) = self.entries[0].0;
+        let Key(last) = self.entries[self.entries.len() - 1].0;
+        let prefix_len = first.iter().zip(&last).take_while(|(a, b)| a == b).count();
         let mut block = Vec::with_capacity(2 * FULL_BYTES);
-        block.extend([
-            self.entries.len() as u8,
-            PACKED + shared as u8,
-            self.ends.len() as u8,
-        ]);
-        block.extend_from_slice(&first[..shared]);
-        for (key, number) in self.entries.drain(..) {
-            block.extend_from_slice(&key.0[shared..]);
-            block.push(number);
+        block.push(self.entries.len() as u8);
+        block.push(PREFIX_FLAG + prefix_len as u8);
+        block.push(self.value_ends.len() as u8);
+        block.extend_from_slice(&first[..prefix_len]);
+        for (key, value_index) in self.entries.drain(..) {
+            block.extend_from_slice(&key.0[prefix_len..]);
+            block.push(value_index);
         }
-        block.extend(self.ends.drain(..).flat_map(u16::to_le_bytes));
+        block.extend(self.value_ends.drain(..).flat_map(u16::to_le_bytes));
         block.append(&mut self.values);
         block
     }
@@ -164,27 +180,22 @@ mod tests {
 
     #[test]
     fn a_hosts_queued_urls_take_about_nine_bytes_each() {
-        let (mut builder, mut keys) = (BlockBuilder::default(), Vec::new());
+        let key = |n: usize| Key::new(7, (n as u64) << 56);
+        let value = |n: usize| [n as u8 % 2; 8];
+        let mut builder = BlockBuilder::default();
+        let mut count = 0;
         while !builder.is_full() {
-            keys.push(Key::new(7, (keys.len() as u64) << 56));
-            builder.push(keys[keys.len() - 1], &[keys.len() as u8 % 2; 8]);
+            builder.push(key(count), &value(count));
+            count += 1;
         }
         let bytes = builder.take();
-        assert!(
-            bytes.len() < 9 * keys.len() + 40,
-            "{} for {}",
-            bytes.len(),
-            keys.len()
-        );
+        assert!(bytes.len() < 9 * count + 40, "{} for {count}", bytes.len());
+
         let block = Block::read(bytes.into()).unwrap();
-        assert!(
-            (1u8..)
-                .zip(&keys)
-                .all(|(count, key)| block.find(*key) == Some(&[count % 2; 8]))
-        );
-        assert_eq!(
-            [block.find(Key::new(8, 0)), block.find(Key::new(7, 1))],
-            [None; 2]
-        );
+        for n in 0..count {
+            assert_eq!(block.find(key(n)).unwrap(), value(n));
+        }
+        assert_eq!(block.find(Key::new(8, 0)), None);
+        assert_eq!(block.find(Key::new(7, 1)), None);
     }
 }

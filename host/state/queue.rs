@@ -6,48 +6,53 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Db, Keyspace, StateDamaged};
+use crate::db::{Compression, Db, Keyspace};
+use crate::error::StateDamaged;
 
-const FULL_BLOCK: usize = 16 << 10;
-/// A last block below this size is rewritten with what follows it, so a trickle leaves no tiny entries.
-const SMALL_BLOCK: u32 = 2 << 10;
-/// With this many blocks, a lane is likely to get many more.
-const LONG: u32 = 8;
+const FULL_BLOCK_BYTES: usize = 16 << 10;
+/// A last block below this size is merged with the next, so that a trickle leaves no tiny entries.
+const SMALL_BLOCK_BYTES: u32 = 2 << 10;
+/// A queue with this many blocks is likely to get many more, so it is written as a long series.
+const LONG_QUEUE_BLOCKS: u32 = 8;
 
-/// The value is only a handle: its owner calls [`DiskQueue::flush`] and saves it in the same batch.
+/// A queue of items, stored as numbered blocks in a [`Db`].
+///
+/// The struct is only a handle. Its owner calls [`DiskQueue::flush`] and then saves the handle in
+/// the same batch.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct DiskQueue<T> {
     owner: u64,
     id: u32,
-    /// Blocks `first..next` are in the store, and the tail follows them.
-    first: u32,
-    next: u32,
-    /// Bytes already taken from the first block, or from the tail if there are no blocks.
-    taken: u32,
-    last_size: u32,
+    /// Blocks `first_block..next_block` are in the database, and the tail follows them.
+    first_block: u32,
+    next_block: u32,
+    /// Bytes already popped from the first block, or from the tail if there are no blocks.
+    popped_bytes: u32,
+    last_block_bytes: u32,
     len: u64,
+    /// A cached copy of the first block, or empty.
     #[serde(skip)]
     head: Vec<u8>,
+    /// The encoded items that were pushed since the last flush.
     #[serde(skip)]
     tail: Vec<u8>,
     item: PhantomData<T>,
 }
 
 impl<T: Serialize + DeserializeOwned> DiskQueue<T> {
-    /// No two lanes that hold items may share an owner and an id.
+    /// Makes an empty queue. No two queues that hold items may share an owner and an id.
     pub fn new(owner: u64, id: u32) -> Self {
-        let (head, tail) = Default::default();
         Self {
             owner,
             id,
-            first: 0,
-            next: 0,
-            taken: 0,
-            last_size: 0,
+            first_block: 0,
+            next_block: 0,
+            popped_bytes: 0,
+            last_block_bytes: 0,
             len: 0,
-            head,
-            tail,
+            head: Vec::new(),
+            tail: Vec::new(),
             item: PhantomData,
         }
     }
@@ -60,145 +65,168 @@ impl<T: Serialize + DeserializeOwned> DiskQueue<T> {
         self.len == 0
     }
 
-    pub fn push(&mut self, store: &mut Db, item: &T) -> Result<()> {
+    pub fn push(&mut self, db: &mut Db, item: &T) -> Result<()> {
         self.tail = postcard::to_extend(item, std::mem::take(&mut self.tail))?;
         self.len += 1;
-        if self.tail.len() >= FULL_BLOCK {
-            self.flush(store)
-        } else {
-            Ok(())
+        if self.tail.len() >= FULL_BLOCK_BYTES {
+            self.flush(db)?;
         }
+        Ok(())
     }
 
-    /// Returns whether the first item is in the head, and not in the tail.
-    fn load_head(&mut self, store: &mut Db) -> Result<bool> {
-        let stored = self.first != self.next;
-        if stored && self.head.is_empty() {
-            self.head = store.load_block(&self.key(self.first))?;
-        }
-        Ok(stored)
-    }
-
-    pub fn peek(&mut self, store: &mut Db) -> Result<Option<T>> {
+    pub fn peek(&mut self, db: &mut Db) -> Result<Option<T>> {
         if self.is_empty() {
             return Ok(None);
         }
-        let block = if self.load_head(store)? {
-            &self.head
-        } else {
-            &self.tail
-        };
-        Ok(Some(
-            take(block.get(self.taken as usize..).unwrap_or_default())?.0,
-        ))
-    }
-
-    pub fn pop(&mut self, store: &mut Db) -> Result<Option<T>> {
-        if self.is_empty() {
-            return Ok(None);
-        }
-        let stored = self.load_head(store)?;
-        let block = if stored {
-            &mut self.head
-        } else {
-            &mut self.tail
-        };
-        let (item, rest) = take(block.get(self.taken as usize..).unwrap_or_default())?;
-        self.taken = (block.len() - rest.len()) as u32;
-        self.len -= 1;
-        if rest.is_empty() {
-            (*block, self.taken) = (Vec::new(), 0);
-            if stored {
-                store.delete(self.key(self.first));
-                self.first += 1;
-                if self.first == self.next && self.next > LONG {
-                    store.end_series(self.prefix());
-                }
-            }
-        }
+        let (item, _) = decode(self.front_bytes(db)?)?;
         Ok(Some(item))
     }
 
-    /// A copy of an item from anywhere in the lane, perhaps one that was popped lately.
-    pub fn sample(&mut self, store: &mut Db, rng: &mut fastrand::Rng) -> Result<Option<T>> {
-        self.flush(store)?;
-        let Some(number) = rng.choice(self.first..self.next) else {
+    pub fn pop(&mut self, db: &mut Db) -> Result<Option<T>> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let bytes = self.front_bytes(db)?;
+        let (item, rest) = decode(bytes)?;
+        if rest.is_empty() {
+            self.remove_front_block(db);
+        } else {
+            let item_bytes = bytes.len() - rest.len();
+            self.popped_bytes += item_bytes as u32;
+        }
+        self.len -= 1;
+        Ok(Some(item))
+    }
+
+    /// Returns a copy of a random item, which may be one that was popped lately.
+    pub fn sample(&mut self, db: &mut Db, rng: &mut fastrand::Rng) -> Result<Option<T>> {
+        self.flush(db)?;
+        let Some(number) = rng.choice(self.first_block..self.next_block) else {
             return Ok(None);
         };
-        let block = store.load_block(&self.key(number))?;
-        let mut rest = block
-            .get(
-                if number == self.first {
-                    self.taken as usize
-                } else {
-                    0
-                }..,
-            )
-            .unwrap_or_default();
+        let block = db.load_block(&self.block_key(number))?;
+        let start = if number == self.first_block {
+            self.popped_bytes
+        } else {
+            0
+        };
+        let mut bytes = block.get(start as usize..).unwrap_or_default();
         let mut items = Vec::new();
-        while !rest.is_empty() {
-            let item;
-            (item, rest) = take(rest)?;
+        while !bytes.is_empty() {
+            let (item, rest) = decode(bytes)?;
             items.push(item);
+            bytes = rest;
         }
         Ok(rng.choice(items))
     }
 
-    /// The first item that `is_it` accepts, perhaps one that was popped lately. Only blocks whose bytes
-    /// hold `clue` are decoded, and any that `store` no longer has are passed over.
-    pub fn find(&self, store: &mut Db, clue: &[u8], is_it: impl Fn(&T) -> bool) -> Option<T> {
-        let stored =
-            (self.first..self.next).filter_map(|number| store.load_block(&self.key(number)).ok());
-        let mut blocks = stored
-            .chain([self.tail.clone()])
-            .filter(|block| memchr::memmem::find(block, clue).is_some());
-        blocks.find_map(|block| {
-            let items = std::iter::successors(take::<T>(&block).ok(), |(_, rest)| take(rest).ok());
-            items.map(|(item, _)| item).find(&is_it)
-        })
+    /// Returns the first item that `is_match` accepts, which may be one that was popped lately.
+    ///
+    /// Only blocks whose bytes contain `needle` are decoded. Blocks that `db` no longer has are
+    /// skipped.
+    pub fn find(&self, db: &mut Db, needle: &[u8], is_match: impl Fn(&T) -> bool) -> Option<T> {
+        let find_in = |mut bytes: &[u8]| {
+            memchr::memmem::find(bytes, needle)?;
+            while let Ok((item, rest)) = decode(bytes) {
+                if is_match(&item) {
+                    return Some(item);
+                }
+                bytes = rest;
+            }
+            None
+        };
+        for number in self.first_block..self.next_block {
+            if let Ok(block) = db.load_block(&self.block_key(number))
+                && let Some(item) = find_in(&block)
+            {
+                return Some(item);
+            }
+        }
+        find_in(&self.tail)
     }
 
-    /// Frees the memory of the head, which the next pop reads again.
+    /// Frees the cached first block. The next pop reads it again.
+    // RENAME: release_head
     pub fn rest(&mut self) {
         self.head = Vec::new();
     }
 
-    pub fn flush(&mut self, store: &mut Db) -> Result<()> {
+    /// Moves the tail into the database's open batch.
+    pub fn flush(&mut self, db: &mut Db) -> Result<()> {
         if self.tail.is_empty() {
             return Ok(());
         }
         let mut block = std::mem::take(&mut self.tail);
-        if self.first != self.next && self.last_size < SMALL_BLOCK {
-            self.next -= 1;
-            block.splice(..0, store.load_block(&self.key(self.next))?);
+        if self.has_blocks() && self.last_block_bytes < SMALL_BLOCK_BYTES {
+            self.next_block -= 1;
+            let last_block = db.load_block(&self.block_key(self.next_block))?;
+            block.splice(..0, last_block);
         } else {
-            store.will_append(&self.key(self.next), self.next - self.first >= LONG);
+            let is_long = self.next_block - self.first_block >= LONG_QUEUE_BLOCKS;
+            db.will_append(&self.block_key(self.next_block), is_long);
         }
-        if self.first == self.next {
-            block.drain(..block.len().min(std::mem::take(&mut self.taken) as usize));
+        if !self.has_blocks() {
+            // This becomes the first block, so its popped items need not be stored.
+            block.drain(..block.len().min(self.popped_bytes as usize));
+            self.popped_bytes = 0;
             self.rest();
         }
-        store.save_block(
-            self.key(self.next),
-            &block,
-            block.len() < SMALL_BLOCK as usize,
-        )?;
-        (self.next, self.last_size) = (self.next + 1, block.len() as u32);
+        let compression = if block.len() < SMALL_BLOCK_BYTES as usize {
+            Compression::Fast
+        } else {
+            Compression::Normal
+        };
+        db.save_block(self.block_key(self.next_block), &block, compression)?;
+        self.next_block += 1;
+        self.last_block_bytes = block.len() as u32;
         Ok(())
     }
 
-    fn prefix(&self) -> Vec<u8> {
-        Keyspace::Lane.key(&[&self.owner.to_be_bytes(), &self.id.to_be_bytes()])
+    fn has_blocks(&self) -> bool {
+        self.first_block != self.next_block
     }
 
-    fn key(&self, block: u32) -> Vec<u8> {
-        let mut key = self.prefix();
-        key.extend(block.to_be_bytes());
+    /// Returns the bytes not yet popped from the first block, or from the tail if there is none.
+    fn front_bytes(&mut self, db: &mut Db) -> Result<&[u8]> {
+        if self.has_blocks() && self.head.is_empty() {
+            self.head = db.load_block(&self.block_key(self.first_block))?;
+        }
+        let block = if self.has_blocks() {
+            &self.head
+        } else {
+            &self.tail
+        };
+        Ok(block.get(self.popped_bytes as usize..).unwrap_or_default())
+    }
+
+    /// Removes the first block, or empties the tail if there is none.
+    fn remove_front_block(&mut self, db: &mut Db) {
+        self.popped_bytes = 0;
+        if !self.has_blocks() {
+            self.tail = Vec::new();
+            return;
+        }
+        self.head = Vec::new();
+        db.delete(self.block_key(self.first_block));
+        self.first_block += 1;
+        if !self.has_blocks() && self.next_block > LONG_QUEUE_BLOCKS {
+            db.end_series(self.key_prefix());
+        }
+    }
+
+    fn key_prefix(&self) -> Vec<u8> {
+        Keyspace::Queue.key(&[&self.owner.to_be_bytes(), &self.id.to_be_bytes()])
+    }
+
+    fn block_key(&self, number: u32) -> Vec<u8> {
+        let mut key = self.key_prefix();
+        key.extend(number.to_be_bytes());
         key
     }
 }
 
-fn take<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8])> {
+/// Decodes the first item in `bytes`, and returns it with the bytes after it.
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8])> {
     postcard::take_from_bytes(bytes)
         .map_err(|error| StateDamaged::with_source("a queue in the state is damaged", error).into())
 }
@@ -212,31 +240,32 @@ mod tests {
     #[test]
     fn it_is_a_queue_through_any_mix_of_commits_and_reloads() {
         let folder = tempfile::tempdir().unwrap();
-        let mut store = Db::open(folder.path()).unwrap();
-        let (mut lane, mut model) = (DiskQueue::<String>::new(1, 2), VecDeque::new());
+        let mut db = Db::open(folder.path()).unwrap();
+        let mut queue = DiskQueue::<String>::new(1, 2);
+        let mut model = VecDeque::new();
         let mut rng = fastrand::Rng::with_seed(3);
         for step in 0..30_000 {
             let growing = step / 3000 % 2 == 0;
             match rng.u16(..1000) {
                 0..8 => {
-                    lane.flush(&mut store).unwrap();
-                    store.seal().apply().unwrap();
-                    lane = postcard::from_bytes(&postcard::to_stdvec(&lane).unwrap()).unwrap();
+                    queue.flush(&mut db).unwrap();
+                    db.seal().apply().unwrap();
+                    queue = postcard::from_bytes(&postcard::to_stdvec(&queue).unwrap()).unwrap();
                 }
                 8..12 => {
-                    let sample = lane.sample(&mut store, &mut rng).unwrap();
+                    let sample = queue.sample(&mut db, &mut rng).unwrap();
                     assert!(sample.map_or(model.is_empty(), |item| model.contains(&item)));
                 }
                 roll if (roll < 700) == growing => {
                     model.push_back(format!("{step}{}", "x".repeat(rng.usize(..200))));
-                    lane.push(&mut store, model.back().unwrap()).unwrap();
+                    queue.push(&mut db, model.back().unwrap()).unwrap();
                 }
-                _ => assert_eq!(lane.pop(&mut store).unwrap(), model.pop_front()),
+                _ => assert_eq!(queue.pop(&mut db).unwrap(), model.pop_front()),
             }
-            assert_eq!(lane.len(), model.len() as u64);
+            assert_eq!(queue.len(), model.len() as u64);
         }
-        while lane.pop(&mut store).unwrap().is_some() {}
-        store.seal().apply().unwrap();
-        assert!(store.db.is_empty(), "an empty lane leaves blocks behind");
+        while queue.pop(&mut db).unwrap().is_some() {}
+        db.seal().apply().unwrap();
+        assert!(db.sled.is_empty(), "an empty queue leaves blocks behind");
     }
 }

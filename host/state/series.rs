@@ -1,44 +1,52 @@
-//! Writes numbered values so that sled writes each of them once.
+//! Appends values under consecutively numbered keys, so that sled writes each value only once.
 //!
-//! sled writes a whole page again when its 17th key splits it, and at every tenth change. Appending thus writes each
-//! value three or four times, and since sled cleans a segment of its file only once half of it is dead, the file stays
-//! over twice the size of its data. So the keys go in first, empty. The splits then move nothing, and each page is
-//! left with eight keys, whose values fit in under ten changes.
+//! sled rewrites a whole page when its 17th key splits it, and at every tenth change. Plain appends
+//! thus write each value three or four times. Since sled cleans a segment of its file only once
+//! half of it is dead, the file then stays over twice the size of its data.
+//!
+//! So the keys are inserted ahead of time, as empty placeholders. The splits then move no data, and
+//! each page is left with eight keys, whose values arrive in under ten changes.
 
 use anyhow::Result;
 use sled::IVec;
 
 use crate::error::from_sled;
 
-/// How often keys are put in ahead. Twice as many are, so that the next page to be filled has split already.
-const STEP: u32 = 16;
+/// Placeholders are inserted at every multiple of this number. They reach twice as far, so that the
+/// next page to be filled has split already.
+const PLACEHOLDER_INTERVAL: u32 = 16;
 
-/// `key` ends in its number, in four bytes.
-pub fn append(db: &sled::Db, key: &[u8], value: IVec) -> Result<()> {
-    if let Some((prefix, number)) = key
-        .split_last_chunk()
-        .map(|(prefix, number)| (prefix, u32::from_be_bytes(*number)))
-        && number.is_multiple_of(STEP)
-    {
-        for later in number..number.saturating_add(2 * STEP) {
-            let key = [prefix, &later.to_be_bytes()].concat();
-            // It fails for a key that is there already.
-            let _ = db
-                .compare_and_swap(key, None::<IVec>, Some(IVec::default()))
-                .map_err(from_sled)?;
+/// Inserts the next value of a series. `key` ends in its number, as four big-endian bytes.
+pub fn append(sled: &sled::Db, key: &[u8], value: IVec) -> Result<()> {
+    if let Some((prefix, number)) = key.split_last_chunk() {
+        let number = u32::from_be_bytes(*number);
+        if number.is_multiple_of(PLACEHOLDER_INTERVAL) {
+            insert_placeholders(sled, prefix, number)?;
         }
     }
-    db.insert(key, value).map_err(from_sled)?;
+    sled.insert(key, value).map_err(from_sled)?;
     Ok(())
 }
 
-/// Removes the keys that were put in ahead, for a series that has ended.
-pub fn trim(db: &sled::Db, prefix: &[u8]) -> Result<()> {
-    for entry in db.scan_prefix(prefix).rev() {
-        match entry.map_err(from_sled)? {
-            (key, value) if value.is_empty() => drop(db.remove(key).map_err(from_sled)?),
-            _ => break,
+fn insert_placeholders(sled: &sled::Db, prefix: &[u8], first: u32) -> Result<()> {
+    for number in first..first.saturating_add(2 * PLACEHOLDER_INTERVAL) {
+        let key = [prefix, &number.to_be_bytes()].concat();
+        // The swap is refused for a key that exists already, which is fine.
+        let _ = sled
+            .compare_and_swap(key, None::<IVec>, Some(IVec::default()))
+            .map_err(from_sled)?;
+    }
+    Ok(())
+}
+
+/// Removes the unused placeholders of a series that has ended.
+pub fn trim(sled: &sled::Db, prefix: &[u8]) -> Result<()> {
+    for entry in sled.scan_prefix(prefix).rev() {
+        let (key, value) = entry.map_err(from_sled)?;
+        if !value.is_empty() {
+            break;
         }
+        sled.remove(key).map_err(from_sled)?;
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! A map for one command, which moves to a temporary folder if it outgrows a few megabytes.
+//! A map that lasts for one command, and spills to a temporary folder if it outgrows a few
+//! megabytes.
 
 use anyhow::{Context, Result};
 use crawlhost_model::link::Key;
@@ -7,20 +8,29 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use crate::{Db, DiskMap};
+use crate::db::Db;
+use crate::map::DiskMap;
 
-const IN_MEMORY: usize = if cfg!(test) { 1000 } else { 200_000 };
+const MAX_IN_MEMORY: usize = if cfg!(test) { 1000 } else { 200_000 };
 
+/// A temporary map of any size, in bounded memory.
 pub struct TempMap<V> {
-    latest: HashMap<Key, V>,
-    /// In this order, so that the folder is the last to go.
-    spilled: Option<(DiskMap<V>, Db, TempDir)>,
+    /// The entries put since the last spill. They override those on disk.
+    in_memory: HashMap<Key, V>,
+    spilled: Option<Spilled<V>>,
+}
+
+/// The part of a [`TempMap`] that is on disk. Fields drop in order, so the folder is removed last.
+struct Spilled<V> {
+    map: DiskMap<V>,
+    db: Db,
+    _folder: TempDir,
 }
 
 impl<V> Default for TempMap<V> {
     fn default() -> Self {
         Self {
-            latest: HashMap::default(),
+            in_memory: HashMap::default(),
             spilled: None,
         }
     }
@@ -28,26 +38,26 @@ impl<V> Default for TempMap<V> {
 
 impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> TempMap<V> {
     pub fn new() -> Self {
-        Self {
-            latest: HashMap::default(),
-            spilled: None,
-        }
+        Self::default()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.latest.is_empty() && self.spilled.is_none()
+        self.in_memory.is_empty() && self.spilled.is_none()
     }
 
     pub fn get(&mut self, key: Key) -> Result<Option<V>> {
-        match (self.latest.get(&key), &mut self.spilled) {
-            (None, Some((table, ..))) => table.get(key),
-            (value, _) => Ok(value.copied()),
+        if let Some(value) = self.in_memory.get(&key) {
+            return Ok(Some(*value));
+        }
+        match &mut self.spilled {
+            Some(spilled) => spilled.map.get(key),
+            None => Ok(None),
         }
     }
 
     pub fn put(&mut self, key: Key, value: V) -> Result<()> {
-        self.latest.insert(key, value);
-        if self.latest.len() < IN_MEMORY {
+        self.in_memory.insert(key, value);
+        if self.in_memory.len() < MAX_IN_MEMORY {
             return Ok(());
         }
         self.spill()
@@ -55,19 +65,24 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> TempMap<V> 
     }
 
     fn spill(&mut self) -> Result<()> {
-        let (table, store, _) = match &mut self.spilled {
+        let Spilled { map, db, .. } = match &mut self.spilled {
             Some(spilled) => spilled,
-            none => {
+            None => {
                 let folder = tempfile::tempdir()?;
-                let store = Db::open(folder.path())?;
-                none.insert((DiskMap::open(&store, 0, IN_MEMORY)?, store, folder))
+                let db = Db::open(folder.path())?;
+                let map = DiskMap::open(&db, 0, MAX_IN_MEMORY)?;
+                self.spilled.insert(Spilled {
+                    map,
+                    db,
+                    _folder: folder,
+                })
             }
         };
-        self.latest
-            .drain()
-            .for_each(|(key, value)| table.put(key, value));
-        table.commit(store)?;
-        store.seal().apply()
+        for (key, value) in self.in_memory.drain() {
+            map.put(key, value);
+        }
+        map.commit(db)?;
+        db.seal().apply()
     }
 }
 
@@ -77,15 +92,16 @@ mod tests {
 
     #[test]
     fn the_latest_value_wins_after_spilling() {
-        let (mut map, key) = (TempMap::new(), |n: u64| {
-            Key::new(0, n.wrapping_mul(0x9e37_79b9_7f4a_7c15))
-        });
-        (0..9000).for_each(|n| map.put(key(n % 6000), n).unwrap());
+        let key = |n: u64| Key::new(0, n.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let mut map = TempMap::new();
+        for n in 0..9000 {
+            map.put(key(n % 6000), n).unwrap();
+        }
         assert!(map.spilled.is_some());
-        assert!(
-            (0..6000)
-                .all(|n| map.get(key(n)).unwrap() == Some(if n < 3000 { n + 6000 } else { n }))
-        );
+        for n in 0..6000 {
+            let latest = if n < 3000 { n + 6000 } else { n };
+            assert_eq!(map.get(key(n)).unwrap(), Some(latest));
+        }
         assert_eq!(map.get(key(6000)).unwrap(), None);
     }
 }
