@@ -1,4 +1,6 @@
-//! A fetch, as its WARC records give it back.
+//! Decodes a capture from its WARC records. `encode.rs` writes them.
+
+use std::str::FromStr;
 
 use bytes::Bytes;
 use crawlhost_model::link::{
@@ -9,18 +11,24 @@ use crawlhost_model::response::{Response, Truncation};
 use crawlhost_util::clock::{Time, parse_w3c};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::Extent;
+use crate::extent::Extent;
 use crate::record::WarcRecord;
+use crate::rendering;
 
+/// A longer `ETag` or `Last-Modified` is not sent back.
 const MAX_VALIDATOR_BYTES: usize = 512;
 
-/// A fetch, read back.
+/// One fetch, as read from the archive.
 #[derive(Debug)]
 pub struct Capture {
+    /// Where the capture was first written, which identifies it.
+    // RENAME: location
     pub place: CaptureLocation,
     pub extent: Extent,
     pub link: Link,
+    /// The value of `WARC-Date`.
     pub date: String,
+    /// The value of `WARC-Payload-Digest`.
     pub digest: String,
     pub annotations: Annotations,
     /// The URL of the capture that holds this one's payload.
@@ -29,189 +37,176 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// A revisit comes back without its body.
+    /// Decodes a capture, or returns `None` if its records are malformed or do not belong together.
+    /// `response_record` may be a revisit, which gives an empty body.
     pub(super) fn parse(
         request: &WarcRecord,
-        answer: WarcRecord,
+        response_record: WarcRecord,
         conversion: Option<WarcRecord>,
         extent: Extent,
     ) -> Option<Self> {
-        let count = |name| {
-            request
-                .field(name)
-                .and_then(|count| count.parse().ok())
-                .unwrap_or(0)
-        };
-        let (text, flag) = (
-            |name| request.field(name).map(String::from),
-            |name| request.field(name).is_some(),
-        );
-        if request.field("WARC-Concurrent-To")? != answer.field("WARC-Record-ID")? {
+        let response_id = response_record.field("WARC-Record-ID")?;
+        if request.field("WARC-Concurrent-To")? != response_id {
             return None;
         }
         let rendering = match conversion {
-            Some(record) => Some(Box::new(crate::rendering::from_record(
-                record,
-                answer.field("WARC-Record-ID")?,
-            )?)),
+            Some(record) => Some(Box::new(rendering::from_record(record, response_id)?)),
             None => None,
         };
-        let provenance = Provenance {
-            depth: request.field("Crawlhost-Depth")?.parse().ok()?,
-            hops: count("Crawlhost-Hops"),
-            stale: count("Crawlhost-Stale"),
-            from_seed: flag("Crawlhost-From-Seed"),
-            cookie: flag("Crawlhost-After-Cookie"),
+        let link = parse_link(request)?;
+        let truncation = match response_record.field("WARC-Truncated") {
+            Some(name) if response_record.has_type("response") => Truncation::from_warc_name(name),
+            _ => None,
         };
-        let link = Link::new(
-            text("WARC-Target-URI")?,
-            LinkKind::named(request.field("Crawlhost-Found-As")?)?,
-        );
-        let truncation = answer
-            .field("WARC-Truncated")
-            .filter(|_| answer.is("response"));
-        let truncation = Truncation::ALL
-            .iter()
-            .find(|(_, name, _)| truncation == Some(name))
-            .map(|(truncation, ..)| *truncation);
-        let priority = request
-            .field("Crawlhost-Priority")
-            .and_then(|priority| priority.parse().ok());
+        // A rendered page is no duplicate, since an app sends the same bytes for all of its pages.
+        let duplicate_of = match response_record.field("WARC-Refers-To-Target-URI") {
+            Some(url) if url != link.url && rendering.is_none() => Some(url.into()),
+            _ => None,
+        };
         Some(Self {
-            place: CaptureLocation::parse(request.field("Crawlhost-Place")?)?,
+            place: stated_location(request)?,
             extent,
-            link: Link {
-                provenance,
-                priority,
-                referrer: request.field("Crawlhost-Referrer").map(Into::into),
-                ..link
-            },
-            date: text("WARC-Date")?,
-            digest: answer.field("WARC-Payload-Digest")?.into(),
-            annotations: Annotations {
-                original: request
-                    .field("Crawlhost-Original")
-                    .and_then(CaptureLocation::parse),
-                replaces: request
-                    .field("Crawlhost-Replaces")
-                    .and_then(CaptureLocation::parse),
-                history: request.field("Crawlhost-History").and_then(History::parse),
-                near_duplicate_of: text("Crawlhost-Near-Duplicate-Of"),
-                soft_404: flag("Crawlhost-Soft-404"),
-                stale: provenance.stale,
-                error: text("Crawlhost-Error"),
-                unrendered: text("Crawlhost-Unrendered"),
-            },
-            duplicate_of: answer
-                .field("WARC-Refers-To-Target-URI")
-                .map(String::from)
-                // An app sends the same bytes for all of its pages.
-                .filter(|url| {
-                    Some(url.as_str()) != request.field("WARC-Target-URI") && rendering.is_none()
-                }),
+            link,
+            date: request.field("WARC-Date")?.into(),
+            digest: response_record.field("WARC-Payload-Digest")?.into(),
+            annotations: parse_annotations(request),
+            duplicate_of,
             response: Response {
                 truncation,
                 rendering,
-                ..parse_response(answer.block.into())?
+                ..parse_response(response_record.block.into())?
             },
         })
     }
 
+    /// Returns when the request started.
     pub fn at(&self) -> Time {
         parse_w3c(&self.date).unwrap_or_default()
     }
 
+    /// Returns the URL's visits, with this one as the latest.
     pub fn history(&self) -> History {
-        self.annotations
-            .history
-            .clone()
-            .unwrap_or_else(|| History::begin(self.at()))
+        match &self.annotations.history {
+            Some(history) => history.clone(),
+            None => History::begin(self.at()),
+        }
     }
 
-    /// The server said that the page is still its `original`.
+    /// Whether the server said with a 304 that the page is still the same as its `original`.
     pub fn is_unmodified(&self) -> bool {
         self.response.status == 304 && self.annotations.original.is_some()
     }
 
-    /// Takes over what a 304 leaves unsaid. As in a cache, its own headers replace the earlier ones (RFC 9111, 3.2).
-    pub(super) fn confirm(&mut self, earlier: Capture) {
-        let mut update = std::mem::replace(&mut self.response, earlier.response).headers;
+    /// Completes a 304 with the response and the annotations of the capture that it confirms. As in
+    /// a cache, the 304's own headers replace the earlier ones (RFC 9111, section 3.2).
+    pub(super) fn inherit_from(&mut self, original: Capture) {
+        let not_modified = std::mem::replace(&mut self.response, original.response);
+        let mut new_headers = not_modified.headers;
         for name in ["content-length", "content-encoding", "content-type"] {
-            update.remove(name);
+            new_headers.remove(name);
         }
-        self.response.headers.extend(update);
-        let Annotations {
-            near_duplicate_of,
-            soft_404,
-            error,
-            unrendered,
-            ..
-        } = earlier.annotations;
-        self.annotations = Annotations {
-            near_duplicate_of,
-            soft_404,
-            error,
-            unrendered,
-            ..self.annotations.clone()
-        };
-        self.duplicate_of = earlier.duplicate_of;
+        self.response.headers.extend(new_headers);
+        self.annotations.near_duplicate_of = original.annotations.near_duplicate_of;
+        self.annotations.soft_404 = original.annotations.soft_404;
+        self.annotations.error = original.annotations.error;
+        self.annotations.unrendered = original.annotations.unrendered;
+        self.duplicate_of = original.duplicate_of;
     }
 
-    /// What a revisit has to know. `place` is where its response came from.
-    pub(super) fn as_earlier(&self, place: CaptureLocation) -> PreviousCapture {
-        let is_whole = self.response.is_success() && self.response.truncation.is_none();
-        let validator = |name| {
-            let value = self
-                .response
-                .headers
-                .get(name)
-                .filter(|value| is_whole && value.len() <= MAX_VALIDATOR_BYTES);
-            value?.to_str().ok().map(String::from)
-        };
-        let (etag, last_modified) = (validator("etag"), validator("last-modified"));
-        let (digest, history) = (self.digest.clone(), self.history());
+    /// Returns what the next visit needs to know of this one. `location` is that of the capture
+    /// which this one's response came from.
+    pub(super) fn to_previous(&self, location: CaptureLocation) -> PreviousCapture {
         PreviousCapture {
-            location: place,
-            digest,
-            etag,
-            last_modified,
-            history,
+            location,
+            digest: self.digest.clone(),
+            etag: self.validator("etag"),
+            last_modified: self.validator("last-modified"),
+            history: self.history(),
             stamp: 0,
             prompted: false,
         }
     }
 
+    /// Returns a header's value if a conditional request may use it.
+    fn validator(&self, name: &str) -> Option<String> {
+        let is_whole = self.response.is_success() && self.response.truncation.is_none();
+        let value = self.response.headers.get(name)?;
+        if !is_whole || value.len() > MAX_VALIDATOR_BYTES {
+            return None;
+        }
+        value.to_str().ok().map(String::from)
+    }
+
+    /// Returns the key for deduplication, as [`Response::payload_key`] does.
     pub fn payload_key(&self) -> Option<Key> {
-        let sha1 = data_encoding::BASE32
-            .decode(self.digest.strip_prefix("sha1:")?.as_bytes())
-            .ok()?;
+        let base32 = self.digest.strip_prefix("sha1:")?;
+        let sha1 = data_encoding::BASE32.decode(base32.as_bytes()).ok()?;
         self.response.payload_key(&sha1)
     }
 }
 
+/// Returns the location at which a request record says that it was written.
+pub(super) fn stated_location(request: &WarcRecord) -> Option<CaptureLocation> {
+    CaptureLocation::parse(request.field("Crawlhost-Place")?)
+}
+
+fn number_field<T: FromStr>(record: &WarcRecord, name: &str) -> Option<T> {
+    record.field(name)?.parse().ok()
+}
+
+fn parse_link(request: &WarcRecord) -> Option<Link> {
+    let url = request.field("WARC-Target-URI")?;
+    let kind = LinkKind::named(request.field("Crawlhost-Found-As")?)?;
+    Some(Link {
+        provenance: Provenance {
+            depth: number_field(request, "Crawlhost-Depth")?,
+            hops: number_field(request, "Crawlhost-Hops").unwrap_or(0),
+            stale: number_field(request, "Crawlhost-Stale").unwrap_or(0),
+            from_seed: request.field("Crawlhost-From-Seed").is_some(),
+            cookie: request.field("Crawlhost-After-Cookie").is_some(),
+        },
+        priority: number_field(request, "Crawlhost-Priority"),
+        referrer: request.field("Crawlhost-Referrer").map(Into::into),
+        ..Link::new(url.into(), kind)
+    })
+}
+
+fn parse_annotations(request: &WarcRecord) -> Annotations {
+    let text = |name| request.field(name).map(String::from);
+    let location = |name| request.field(name).and_then(CaptureLocation::parse);
+    Annotations {
+        original: location("Crawlhost-Original"),
+        replaces: location("Crawlhost-Replaces"),
+        history: request.field("Crawlhost-History").and_then(History::parse),
+        near_duplicate_of: text("Crawlhost-Near-Duplicate-Of"),
+        soft_404: request.field("Crawlhost-Soft-404").is_some(),
+        stale: number_field(request, "Crawlhost-Stale").unwrap_or(0),
+        error: text("Crawlhost-Error"),
+        unrendered: text("Crawlhost-Unrendered"),
+    }
+}
+
+/// Parses the HTTP response in a record's block.
 fn parse_response(block: Bytes) -> Option<Response> {
-    let end = memchr::memmem::find(&block, b"\r\n\r\n")?;
-    let mut lines = block[..end]
+    let head_len = memchr::memmem::find(&block, b"\r\n\r\n")?;
+    let mut lines = block[..head_len]
         .split(|byte| *byte == b'\n')
         .map(<[u8]>::trim_ascii_end);
-    let status = str::from_utf8(lines.next()?.get(9..12)?)
-        .ok()?
-        .parse()
-        .ok()?;
+    let status_digits = lines.next()?.get("HTTP/1.1 ".len().."HTTP/1.1 200".len())?;
+    let status = str::from_utf8(status_digits).ok()?.parse().ok()?;
     let mut headers = HeaderMap::new();
     for line in lines {
-        let (name, value) = line.split_at(memchr::memchr(b':', line)?);
-        if let (Ok(name), Ok(value)) = (
-            HeaderName::from_bytes(name),
-            HeaderValue::from_bytes(value[1..].trim_ascii()),
-        ) {
+        let colon = memchr::memchr(b':', line)?;
+        if let Ok(name) = HeaderName::from_bytes(&line[..colon])
+            && let Ok(value) = HeaderValue::from_bytes(line[colon + 1..].trim_ascii())
+        {
             headers.try_append(name, value).ok()?;
         }
     }
     Some(Response {
         status,
         headers,
-        body: block.slice(end + 4..),
+        body: block.slice(head_len + 4..),
         ..Response::default()
     })
 }

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 use zstd::zstd_safe::CParameter;
 
-use crate::gzip;
+use crate::gzip::{self, GzipEncoder};
 use crate::record::END;
 
+/// The compression format of an archive file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Codec {
@@ -28,6 +29,7 @@ impl Codec {
         }
     }
 
+    /// Returns the bytes that every member starts with.
     pub(super) fn magic(self) -> &'static [u8] {
         match self {
             Codec::Gzip => b"\x1f\x8b\x08",
@@ -35,8 +37,9 @@ impl Codec {
         }
     }
 
-    /// Unpacks one member and checks its checksum, leaving `input` just after it.
-    pub(super) fn unpack(self, input: impl BufRead, limit: u64) -> io::Result<Vec<u8>> {
+    /// Decompresses one member and verifies its checksum, leaving `input` just after it. A member
+    /// of `limit` bytes or more counts as invalid.
+    pub(super) fn decompress(self, input: impl BufRead, limit: u64) -> io::Result<Vec<u8>> {
         let mut data = Vec::new();
         match self {
             Codec::Gzip => flate2::bufread::GzDecoder::new(input)
@@ -55,24 +58,26 @@ impl Codec {
     }
 }
 
-/// A compressor and its working memory. Both are set for speed: higher levels cost far more than they save.
+/// A compressor with its working memory. Both kinds are set for speed, since higher levels cost far
+/// more than they save.
 pub enum Compressor {
-    Gzip(gzip::Encoder),
+    Gzip(GzipEncoder),
     Zstd(zstd::bulk::Compressor<'static>),
 }
 
 impl Compressor {
     pub fn new(codec: Codec) -> Result<Self> {
         if codec == Codec::Gzip {
-            return Ok(Self::Gzip(gzip::Encoder::new()));
+            return Ok(Self::Gzip(GzipEncoder::new()));
         }
         let mut zstd = zstd::bulk::Compressor::new(1)?;
         zstd.set_parameter(CParameter::ChecksumFlag(true))?;
         Ok(Self::Zstd(zstd))
     }
 
-    /// `dense` says that the data is compressed already, so that trying again would be wasted.
-    pub(super) fn pack(&mut self, data: &[u8], is_compressed: bool) -> Result<Vec<u8>> {
+    /// Compresses `data` as one member. If `is_compressed` says that this would be wasted, gzip
+    /// only wraps the data.
+    pub(super) fn compress(&mut self, data: &[u8], is_compressed: bool) -> Result<Vec<u8>> {
         Ok(match self {
             Self::Gzip(_) if is_compressed => gzip::store(&[data]),
             Self::Gzip(gzip) => gzip.compress(data),
@@ -80,19 +85,24 @@ impl Compressor {
         })
     }
 
-    /// A record that ends in this payload. `start` makes what comes before that, from its SHA-1.
-    pub(super) fn pack_payload(
+    /// Compresses a record that ends in `payload`. `make_head` is given the payload's SHA-1, and
+    /// returns all of the record that comes before the payload.
+    pub(super) fn compress_with_payload(
         &mut self,
-        start: impl FnOnce(&[u8]) -> Vec<u8>,
+        make_head: impl FnOnce(&[u8]) -> Vec<u8>,
         payload: &[u8],
         is_compressed: bool,
     ) -> Result<Vec<u8>> {
-        Ok(match self {
-            Self::Gzip(_) if is_compressed => gzip::store(&[&start(&Sha1::digest(payload)), payload, END]),
-            Self::Gzip(gzip) => gzip.compress_with_digest(start, payload, END),
-            Self::Zstd(zstd) => {
-                zstd.compress(&[&start(&Sha1::digest(payload)), payload, END].concat())?
+        match self {
+            Self::Gzip(_) if is_compressed => {
+                let head = make_head(&Sha1::digest(payload));
+                Ok(gzip::store(&[&head, payload, END]))
             }
-        })
+            Self::Gzip(gzip) => Ok(gzip.compress_with_digest(make_head, payload, END)),
+            Self::Zstd(zstd) => {
+                let head = make_head(&Sha1::digest(payload));
+                Ok(zstd.compress(&[&head, payload, END].concat())?)
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
-//! From a fetch to its WARC records. `capture.rs` reads them back.
+//! Encodes a fetch as WARC records. `capture.rs` reads them back.
 
 use std::net::IpAddr;
+use std::num::NonZero;
 
 use anyhow::Result;
 use crawlhost_model::link::{CaptureLocation, Key, Link};
@@ -8,41 +9,48 @@ use crawlhost_model::page::Annotations;
 use crawlhost_model::response::{Exchange, NOT_STORED, Truncation};
 use crawlhost_util::clock::{Time, timestamp};
 
-use crate::Compressor;
+use crate::codec::Compressor;
 use crate::record::{RecordBuilder, WarcRecord, digest_label, new_id};
+use crate::rendering;
 use crate::secrets::stored_header;
 
 const IDENTICAL_PAYLOAD: &str = "http://netpreserve.org/warc/1.1/revisits/identical-payload-digest";
 const NOT_MODIFIED: &str = "http://netpreserve.org/warc/1.1/revisits/server-not-modified";
 const HTTP_RESPONSE: &str = "application/http; msgtype=response";
 
-/// An exchange with the costly work done, ready for the writer.
+/// A fetch that a worker has hashed and compressed, so that the writer's thread has little to do.
 pub struct EncodedCapture {
     date: String,
+    /// The ID of the response or revisit record.
     id: String,
     digest: String,
     request_head: Vec<u8>,
     response_head: Vec<u8>,
     protocol: Option<&'static str>,
     peer: Option<IpAddr>,
+    /// The compressed response record.
     pub(super) response: Vec<u8>,
+    /// The compressed conversion record of a rendered page.
     pub(super) conversion: Option<Vec<u8>>,
+    /// The key under which to look for an identical payload, if this one may be deduplicated.
     pub payload_key: Option<Key>,
+    /// When the request started.
     pub at: Time,
+    /// True for a 304 in reply to a conditional request.
     not_modified: bool,
 }
 
 impl EncodedCapture {
-    /// `dense` says that the body is compressed already.
+    /// Hashes and compresses a response. `is_compressed` says that its body is compressed already.
     pub fn new(
         link: &Link,
         exchange: Exchange,
         is_compressed: bool,
-        packer: &mut Compressor,
+        compressor: &mut Compressor,
     ) -> Result<Self> {
         let response = &exchange.response;
-        let (url, unmodified) = (&link.url, link.unmodified(response.status));
-        let mut packed = Self {
+        let unmodified = link.unmodified(response.status);
+        let mut capture = Self {
             at: exchange.started.into(),
             not_modified: unmodified.is_some(),
             date: timestamp(exchange.started),
@@ -56,96 +64,102 @@ impl EncodedCapture {
             conversion: None,
             payload_key: None,
         };
-        let start = |sha1: &[u8]| {
-            (packed.digest, packed.payload_key) = (digest_label(sha1), response.payload_key(sha1));
-            let mut record = packed.begin("response", url, packed.response_head.len());
+        let make_head = |sha1: &[u8]| {
+            capture.digest = digest_label(sha1);
+            capture.payload_key = response.payload_key(sha1);
+            let mut record = capture.start_record("response", &link.url);
             record.optional(
                 "WARC-Truncated",
-                response.truncation.map(|truncation| Truncation::ALL[truncation as usize].1),
+                response.truncation.map(Truncation::warc_name),
             );
-            record.up_to_payload(HTTP_RESPONSE, &[&packed.response_head], response.body.len())
+            record.up_to_payload(
+                HTTP_RESPONSE,
+                &[&capture.response_head],
+                response.body.len(),
+            )
         };
-        packed.response = packer.pack_payload(start, &response.body, is_compressed)?;
-        let conversion = response
-            .rendering
-            .as_ref()
-            .map(|it| crate::rendering::to_record(it, url, &packed.id, &packed.date));
-        packed.conversion = conversion
-            .map(|record| packer.pack(&record, false))
-            .transpose()?;
-        // Only now, since the response above stands alone if the earlier capture is lost.
-        if let Some(previous) = unmodified {
-            packed.digest.clone_from(&previous.digest);
+        capture.response =
+            compressor.compress_with_payload(make_head, &response.body, is_compressed)?;
+        if let Some(rendering) = &response.rendering {
+            let record = rendering::to_record(rendering, &link.url, &capture.id, &capture.date);
+            capture.conversion = Some(compressor.compress(&record, false)?);
         }
-        Ok(packed)
+        // A revisit record has the previous capture's digest. The response record above keeps its
+        // own, since it is stored instead if the previous capture is lost.
+        if let Some(previous) = unmodified {
+            capture.digest.clone_from(&previous.digest);
+        }
+        Ok(capture)
     }
 
-    fn begin(&self, kind: &str, url: &str, block_size: usize) -> RecordBuilder {
-        let mut record = RecordBuilder::new(kind, &self.id, &self.date, block_size);
+    /// Starts a response or revisit record, with the fields that the two share.
+    fn start_record(&self, kind: &str, url: &str) -> RecordBuilder {
+        let mut record = RecordBuilder::new(kind, &self.id, &self.date, self.response_head.len());
         record
             .field("WARC-Target-URI", url)
-            .field("WARC-Payload-Digest", &self.digest);
-        record
+            .field("WARC-Payload-Digest", &self.digest)
             .optional("WARC-IP-Address", self.peer)
             .optional("WARC-Protocol", self.protocol);
         record
     }
 
-    /// `original` is the request record of the capture that holds the payload.
-    pub(super) fn revisit(&self, url: &str, original: &WarcRecord) -> Vec<u8> {
-        let mut record = self.begin("revisit", url, self.response_head.len());
-        match self.not_modified {
-            true => record.field("WARC-Profile", NOT_MODIFIED),
-            false => record
-                .field("WARC-Profile", IDENTICAL_PAYLOAD)
-                .field("WARC-Truncated", "length"),
-        };
-        record.optional("WARC-Refers-To", original.field("WARC-Concurrent-To"));
-        record.optional(
-            "WARC-Refers-To-Target-URI",
-            original.field("WARC-Target-URI"),
-        );
-        record.optional("WARC-Refers-To-Date", original.field("WARC-Date"));
+    /// Builds a revisit record. `original` is the request record of the capture that has the
+    /// payload.
+    pub(super) fn revisit_record(&self, url: &str, original: &WarcRecord) -> Vec<u8> {
+        let mut record = self.start_record("revisit", url);
+        if self.not_modified {
+            record.field("WARC-Profile", NOT_MODIFIED);
+        } else {
+            record.field("WARC-Profile", IDENTICAL_PAYLOAD);
+            record.field("WARC-Truncated", "length");
+        }
+        record
+            .optional("WARC-Refers-To", original.field("WARC-Concurrent-To"))
+            .optional(
+                "WARC-Refers-To-Target-URI",
+                original.field("WARC-Target-URI"),
+            )
+            .optional("WARC-Refers-To-Date", original.field("WARC-Date"));
         record.finish(HTTP_RESPONSE, &[&self.response_head])
     }
 
-    pub(super) fn request(
+    /// Builds the request record, which also carries the crawler's own fields.
+    pub(super) fn request_record(
         &self,
-        place: CaptureLocation,
+        location: CaptureLocation,
         link: &Link,
-        notes: &Annotations,
+        annotations: &Annotations,
     ) -> Vec<u8> {
-        let nonzero = |count: u8| Some(count).filter(|count| *count > 0);
         let mut record =
             RecordBuilder::new("request", &new_id(), &self.date, self.request_head.len());
         record
             .field("WARC-Target-URI", &link.url)
             .field("WARC-Concurrent-To", &self.id)
-            .field("Crawlhost-Place", place)
+            .field("Crawlhost-Place", location)
             .field("Crawlhost-Found-As", link.kind.name())
             .field("Crawlhost-Depth", link.provenance.depth)
             .optional("Crawlhost-Referrer", link.referrer.as_ref())
             .optional("Crawlhost-Priority", link.priority)
-            .optional("Crawlhost-Hops", nonzero(link.provenance.hops))
-            .optional("Crawlhost-From-Seed", link.provenance.from_seed.then_some(true))
-            .optional("Crawlhost-After-Cookie", link.provenance.cookie.then_some(true))
-            .optional("Crawlhost-Stale", nonzero(notes.stale))
-            .optional("Crawlhost-Original", notes.original)
-            .optional("Crawlhost-Replaces", notes.replaces)
-            .optional("Crawlhost-History", notes.history.as_ref())
+            .optional("Crawlhost-Hops", NonZero::new(link.provenance.hops))
+            .flag("Crawlhost-From-Seed", link.provenance.from_seed)
+            .flag("Crawlhost-After-Cookie", link.provenance.cookie)
+            .optional("Crawlhost-Stale", NonZero::new(annotations.stale))
+            .optional("Crawlhost-Original", annotations.original)
+            .optional("Crawlhost-Replaces", annotations.replaces)
+            .optional("Crawlhost-History", annotations.history.as_ref())
             .optional(
                 "Crawlhost-Near-Duplicate-Of",
-                notes.near_duplicate_of.as_ref(),
+                annotations.near_duplicate_of.as_ref(),
             )
-            .optional("Crawlhost-Soft-404", notes.soft_404.then_some(true))
-            .optional("Crawlhost-Rendered", self.conversion.as_ref().map(|_| true))
-            .optional("Crawlhost-Unrendered", notes.unrendered.as_ref())
-            .optional("Crawlhost-Error", notes.error.as_ref());
+            .flag("Crawlhost-Soft-404", annotations.soft_404)
+            .flag("Crawlhost-Rendered", self.conversion.is_some())
+            .optional("Crawlhost-Unrendered", annotations.unrendered.as_ref())
+            .optional("Crawlhost-Error", annotations.error.as_ref());
         record.finish("application/http; msgtype=request", &[&self.request_head])
     }
 }
 
-/// Rebuilt, as the HTTP library does not keep the bytes that were sent.
+/// Rebuilds the response's head, since the HTTP library does not keep the bytes that were sent.
 fn response_head(exchange: &Exchange) -> Vec<u8> {
     let version = if exchange.version == http::Version::HTTP_10 {
         "1.0"
@@ -167,9 +181,9 @@ fn response_head(exchange: &Exchange) -> Vec<u8> {
             value.as_bytes()
         };
         let (name, value) = stored_header(name.as_bytes(), value);
-        [b"\r\n", name, b": ", value]
-            .iter()
-            .for_each(|part| head.extend_from_slice(part));
+        for part in [b"\r\n", name, b": ", value] {
+            head.extend_from_slice(part);
+        }
     }
     head.extend_from_slice(b"\r\n\r\n");
     head

@@ -1,16 +1,22 @@
-//! Copies captures out of an archive file, into a WARC file of their own.
+//! Copies captures out of an archive file, to export them or to prune the file.
 
 use std::fs::File;
 use std::io::{BufWriter, SeekFrom, Write};
 use std::ops::Range;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::layout::OffsetMap;
-use crate::members::MAX_MEMBER;
+use crate::capture::Capture;
+use crate::codec::{Codec, Compressor};
+use crate::extent::Extent;
+use crate::files::{Archive, ArchiveFile, file_name};
+use crate::members::MAX_MEMBER_BYTES;
+use crate::offset_map::OffsetMap;
 use crate::record::{WarcRecord, warcinfo};
-use crate::{Archive, ArchiveFile, Capture, Codec, Compressor, Extent, file_name, secrets};
+use crate::secrets;
 
+/// An archive file that captures are copied from.
 pub struct Source {
     pub number: u32,
     archive: Archive,
@@ -29,97 +35,104 @@ impl Source {
         })
     }
 
+    /// Returns the file's name, without its folder.
     pub fn name(&self) -> String {
         file_name(self.number, self.codec)
     }
 
-    fn read(&mut self, start: u64, end: u64) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; usize::try_from(end - start)?];
-        let ArchiveFile { medium, path, .. } = &mut self.file;
-        let read = medium
-            .seek(SeekFrom::Start(start))
-            .and_then(|_| medium.read_exact(&mut bytes));
-        read.with_context(|| format!("cannot read {}", path.display()))?;
+    fn read(&mut self, range: Range<u64>) -> Result<Vec<u8>> {
+        let ArchiveFile { reader, path, .. } = &mut self.file;
+        let context = || format!("cannot read {}", path.display());
+        let mut bytes = vec![0; usize::try_from(range.end - range.start)?];
+        reader
+            .seek(SeekFrom::Start(range.start))
+            .with_context(context)?;
+        reader.read_exact(&mut bytes).with_context(context)?;
         Ok(bytes)
     }
 
-    /// The name and the first record of a copy in gzip, which is all that replay tools read.
+    /// Returns the file name and the `warcinfo` member for a gzip copy of this file. Replay tools
+    /// read no other codec.
     pub fn begin_gzip(&self, gzip: &mut Compressor) -> Result<(String, Vec<u8>)> {
         let name = file_name(self.number, Codec::Gzip);
-        let info = gzip.pack(&warcinfo(&name, ""), false)?;
+        let info = gzip.compress(&warcinfo(&name, ""), false)?;
         Ok((name, info))
     }
 
-    /// A capture's request, its answer and its conversion, which may be empty, for such a copy. It has no cookies.
+    /// Returns a capture's request, response and conversion as gzip members, without cookies. The
+    /// conversion is empty if the page was not rendered.
     pub fn gzip_members(
         &mut self,
         capture: &Capture,
         gzip: &mut Compressor,
     ) -> Result<[Vec<u8>; 3]> {
-        let Extent {
-            request,
-            answer,
-            conversion,
-            end,
-        } = capture.extent;
+        let extent = capture.extent;
         let headers = &capture.response.headers;
         let sets_cookies = ["set-cookie", "set-cookie2", "cookie"]
             .iter()
             .any(|name| headers.contains_key(*name));
         Ok([
-            self.gzip_member(request..answer, true, gzip)?,
-            self.gzip_member(answer..conversion, sets_cookies, gzip)?,
-            self.gzip_member(conversion..end, false, gzip)?,
+            self.gzip_member(extent.request..extent.answer, true, gzip)?,
+            self.gzip_member(extent.answer..extent.conversion, sets_cookies, gzip)?,
+            self.gzip_member(extent.conversion..extent.end, false, gzip)?,
         ])
     }
 
     fn gzip_member(
         &mut self,
-        extent: Range<u64>,
+        range: Range<u64>,
         may_have_cookies: bool,
         gzip: &mut Compressor,
     ) -> Result<Vec<u8>> {
-        let member = self.read(extent.start, extent.end)?;
-        if member.is_empty() || self.codec == Codec::Gzip && !may_have_cookies {
+        let member = self.read(range)?;
+        let can_copy_as_is = self.codec == Codec::Gzip && !may_have_cookies;
+        if member.is_empty() || can_copy_as_is {
             return Ok(member);
         }
-        let mut data = self.codec.unpack(member.as_slice(), MAX_MEMBER)?;
+        let mut data = self.codec.decompress(member.as_slice(), MAX_MEMBER_BYTES)?;
         if may_have_cookies {
             let record = WarcRecord::parse(data.clone())
                 .with_context(|| format!("{} is damaged", self.name()))?;
             data = secrets::without_cookies(&record).unwrap_or(data);
         }
-        gzip.pack(&data, false)
+        gzip.compress(&data, false)
     }
 
-    /// Leaves the file with only these captures, given by place and extent, in one step that a crash cannot split.
+    /// Atomically rewrites the file with only these captures, each given by its original offset and
+    /// its extent. `is_last` says that this is the archive's last file.
     pub fn keep_only(mut self, captures: &[(u32, Extent)], is_last: bool) -> Result<()> {
-        let (name, path) = (self.name(), self.file.path.clone());
-        // The last file stays, or its number would be used again for other captures.
+        let name = self.name();
+        let path = self.file.path.clone();
+        // The last file stays even if empty, or its number would be used again for other captures.
         if captures.is_empty() && !is_last {
             return self
                 .archive
                 .replace(&name, None)
                 .with_context(|| format!("cannot remove {}", path.display()));
         }
-        let layout = OffsetMap::describe(
-            captures
-                .iter()
-                .map(|(place, extent)| (*place, extent.size())),
-        );
-        let scratch = self.archive.folder.join(&name).with_added_extension("new");
-        let mut write = || -> Result<()> {
-            let mut out = BufWriter::with_capacity(1 << 20, File::create(&scratch)?);
-            out.write_all(&Compressor::new(self.codec)?.pack(&warcinfo(&name, &layout), false)?)?;
-            for (_, extent) in captures {
-                out.write_all(&self.read(extent.request, extent.end)?)?;
-            }
-            let file = out.into_inner().map_err(|error| error.into_error())?;
-            file.sync_data()?;
-            self.archive.replace(&name, Some(&scratch))
-        };
-        let written = write().inspect_err(|_| drop(std::fs::remove_file(&scratch)));
-        written
+        let temp_path = self.archive.folder.join(&name).with_added_extension("new");
+        let result = self.rewrite(captures, &temp_path);
+        if result.is_err() {
+            let _ = std::fs::remove_file(&temp_path);
+        }
+        result
             .with_context(|| format!("cannot rewrite {}, which is left as it was", path.display()))
+    }
+
+    /// Writes these captures to `temp_path`, and then replaces the file with that.
+    fn rewrite(&mut self, captures: &[(u32, Extent)], temp_path: &Path) -> Result<()> {
+        let name = self.name();
+        let sizes = captures
+            .iter()
+            .map(|(offset, extent)| (*offset, extent.size()));
+        let info = warcinfo(&name, &OffsetMap::describe(sizes));
+        let mut out = BufWriter::with_capacity(1 << 20, File::create(temp_path)?);
+        out.write_all(&Compressor::new(self.codec)?.compress(&info, false)?)?;
+        for (_, extent) in captures {
+            out.write_all(&self.read(extent.request..extent.end)?)?;
+        }
+        let file = out.into_inner().map_err(|error| error.into_error())?;
+        file.sync_data()?;
+        self.archive.replace(&name, Some(temp_path))
     }
 }

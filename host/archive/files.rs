@@ -1,4 +1,5 @@
-//! Where the archive's files are: in a folder, and with `--store` also on a shelf that has the older ones.
+//! Finds the archive's files: in a local folder, and with `--store` also in an object store, which
+//! has the older ones.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -7,192 +8,180 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use crawlhost_model::link::CaptureLocation;
+use crawlhost_util::disk;
 
-use crate::Codec;
+use crate::codec::Codec;
 
 pub trait ReadSeek: Read + Seek + Send {}
 impl<T: Read + Seek + Send> ReadSeek for T {}
 
-/// Finished files, by name. A failure is tried again for as long as `patience`.
+/// The finished archive files in an object store. Each method retries failures for `retry_for`.
 pub trait RemoteFiles: Send + Sync {
-    /// With their sizes.
-    fn list(&self, patience: Duration) -> Result<Vec<(String, u64)>>;
-    fn open(&self, name: &str, patience: Duration) -> Result<Option<ArchiveFile>>;
-    /// `None` removes it.
-    fn replace(&self, name: &str, with: Option<&Path>, patience: Duration) -> Result<()>;
+    /// Lists the files' names and sizes.
+    fn list(&self, retry_for: Duration) -> Result<Vec<(String, u64)>>;
+
+    /// Opens a file, or returns `None` if it does not exist.
+    fn open(&self, name: &str, retry_for: Duration) -> Result<Option<ArchiveFile>>;
+
+    /// Uploads the local file `with` under this name, or removes the file if `with` is `None`.
+    fn replace(&self, name: &str, with: Option<&Path>, retry_for: Duration) -> Result<()>;
 }
 
+/// An open file, local or remote.
 pub struct ArchiveFile {
-    /// A URL if it is on the shelf.
+    /// The file's path, or its URL if it is remote.
     pub path: PathBuf,
-    pub medium: Box<dyn ReadSeek>,
+    pub reader: Box<dyn ReadSeek>,
     pub len: u64,
 }
 
 impl ArchiveFile {
-    pub fn file(path: &Path) -> io::Result<Self> {
+    pub fn open_local(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
         Ok(Self {
             path: path.into(),
             len: file.metadata()?.len(),
-            medium: Box::new(file),
+            reader: Box::new(file),
         })
     }
 }
 
+/// A crawl's numbered WARC files. A local file takes precedence over a remote one.
 #[derive(Clone)]
 pub struct Archive {
     pub folder: PathBuf,
-    shelf: Option<Arc<dyn RemoteFiles>>,
-    patience: Duration,
+    remote: Option<Arc<dyn RemoteFiles>>,
+    retry_for: Duration,
 }
 
 pub fn file_name(number: u32, codec: Codec) -> String {
     format!("crawl-{number:05}.{}", codec.extension())
 }
 
+/// Returns the number in an archive file's name, or `None` for any other name.
 pub fn file_number(name: &str) -> Option<u32> {
-    let number = name
-        .strip_prefix("crawl-")?
-        .split('.')
-        .next()?
-        .parse()
-        .ok()?;
-    Codec::ALL
+    let (digits, _) = name.strip_prefix("crawl-")?.split_once('.')?;
+    let number = digits.parse().ok()?;
+    let is_exact = Codec::ALL
         .iter()
-        .any(|codec| file_name(number, *codec) == name)
-        .then_some(number)
+        .any(|codec| file_name(number, *codec) == name);
+    is_exact.then_some(number)
 }
 
 impl Archive {
-    pub fn new(folder: &Path, shelf: Option<Arc<dyn RemoteFiles>>) -> Self {
+    pub fn new(folder: &Path, remote: Option<Arc<dyn RemoteFiles>>) -> Self {
         Self {
             folder: folder.into(),
-            shelf,
-            patience: Duration::from_secs(60),
+            remote,
+            retry_for: Duration::from_secs(60),
         }
     }
 
-    pub fn with_patience(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    /// Sets how long a failed request to the object store is retried.
+    // RENAME: with_retry_for
+    pub fn with_patience(self, retry_for: Duration) -> Self {
+        Self { retry_for, ..self }
     }
 
+    /// Whether some files may be in an object store.
+    // RENAME: has_remote
     pub fn has_shelf(&self) -> bool {
-        self.shelf.is_some()
+        self.remote.is_some()
     }
 
+    /// Returns the same archive without its object store.
     pub fn only_local(self) -> Self {
         Self {
-            shelf: None,
+            remote: None,
             ..self
         }
     }
 
+    /// Opens a file by its number, wherever it is and whichever codec it has.
     pub(super) fn open(&self, number: u32) -> Result<(ArchiveFile, Codec)> {
         for codec in Codec::ALL {
             let path = self.folder.join(file_name(number, codec));
-            match ArchiveFile::file(&path) {
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-                    ) => {}
-                opened => {
-                    return Ok((
-                        opened.with_context(|| format!("cannot read {}", path.display()))?,
-                        codec,
-                    ));
+            match ArchiveFile::open_local(&path) {
+                Ok(file) => return Ok((file, codec)),
+                Err(error) if disk::is_missing(&error) => {}
+                Err(error) => {
+                    return Err(error).with_context(|| format!("cannot read {}", path.display()));
                 }
             }
         }
-        for (shelf, codec) in self
-            .shelf
-            .iter()
-            .flat_map(|shelf| Codec::ALL.map(|codec| (shelf, codec)))
-        {
-            if let Some(opened) = shelf.open(&file_name(number, codec), self.patience)? {
-                return Ok((opened, codec));
+        if let Some(remote) = &self.remote {
+            for codec in Codec::ALL {
+                if let Some(file) = remote.open(&file_name(number, codec), self.retry_for)? {
+                    return Ok((file, codec));
+                }
             }
         }
-        anyhow::bail!(
-            "{} is missing",
-            self.folder.join(file_name(number, Codec::Gzip)).display()
-        )
+        let path = self.folder.join(file_name(number, Codec::Gzip));
+        bail!("{} is missing", path.display())
     }
 
-    /// The names and sizes of the files in the folder, by number.
+    /// Lists the names and sizes of the local files, by number.
     pub fn local_files(&self) -> Result<BTreeMap<u32, (String, u64)>> {
-        let mut files = BTreeMap::new();
-        for entry in self
+        let entries = self
             .folder
             .read_dir()
-            .with_context(|| format!("cannot read {}", self.folder.display()))?
-        {
+            .with_context(|| format!("cannot read {}", self.folder.display()))?;
+        let mut files = BTreeMap::new();
+        for entry in entries {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
-            // One that is gone by now was moved to the shelf.
-            files.extend(
-                file_number(&name)
-                    .zip(entry.metadata().ok())
-                    .map(|(n, about)| (n, (name, about.len()))),
-            );
+            // A file that is gone by now has been moved to the object store.
+            if let Some(number) = file_number(&name)
+                && let Ok(metadata) = entry.metadata()
+            {
+                files.insert(number, (name, metadata.len()));
+            }
         }
         Ok(files)
     }
 
-    /// The sizes of all files, by number.
-    pub(super) fn files(&self) -> Result<BTreeMap<u32, u64>> {
+    /// Lists the sizes of all files, local and remote, by number.
+    pub(super) fn file_sizes(&self) -> Result<BTreeMap<u32, u64>> {
         let local = self.local_files()?;
-        let shelved = self
-            .shelf
-            .as_ref()
-            .map(|shelf| shelf.list(self.patience))
-            .transpose()?
-            .unwrap_or_default();
-        let all = shelved.into_iter().chain(local.into_values());
+        let remote = match &self.remote {
+            Some(remote) => remote.list(self.retry_for)?,
+            None => Vec::new(),
+        };
+        let all = remote.into_iter().chain(local.into_values());
         Ok(all
             .filter_map(|(name, size)| Some((file_number(&name)?, size)))
             .collect())
     }
 
+    /// Returns the total size of all files.
     pub fn size(&self) -> Result<u64> {
-        Ok(self.files()?.values().sum())
+        Ok(self.file_sizes()?.values().sum())
     }
 
-    /// Whether it is at least as long as the state believes.
+    /// Whether the file that `end` names is at least that long.
     pub fn reaches(&self, end: CaptureLocation) -> bool {
         end.offset == 0
             || self
                 .open(end.file)
-                .is_ok_and(|(opened, _)| opened.len >= end.offset.into())
+                .is_ok_and(|(file, _)| file.len >= end.offset.into())
     }
 
-    /// Puts `with` in the place of a file, wherever that is, or with `None` removes it.
+    /// Replaces a file, wherever it is, by moving `with` there. Removes it if `with` is `None`.
     pub(super) fn replace(&self, name: &str, with: Option<&Path>) -> Result<()> {
-        let path = self.folder.join(name);
-        self.shelf
-            .iter()
-            .try_for_each(|shelf| shelf.replace(name, with, self.patience))?;
-        match (with, path.exists()) {
-            (Some(new), true) => std::fs::rename(new, path)?,
-            (Some(new), false) => std::fs::remove_file(new)?,
-            (None, true) => std::fs::remove_file(path)?,
-            (None, false) => {}
+        if let Some(remote) = &self.remote {
+            remote.replace(name, with, self.retry_for)?;
         }
-        Ok(File::open(&self.folder)?.sync_all()?)
+        let path = self.folder.join(name);
+        let is_local = path.exists();
+        match with {
+            Some(new) if is_local => std::fs::rename(new, path)?,
+            Some(new) => std::fs::remove_file(new)?,
+            None if is_local => std::fs::remove_file(path)?,
+            None => {}
+        }
+        File::open(&self.folder)?.sync_all()?;
+        Ok(())
     }
 }
-
-/// In an I/O error, it says that the shelf failed, and not that the bytes are damaged.
-#[derive(Debug)]
-pub struct StoreUnavailable(pub anyhow::Error);
-
-impl std::fmt::Display for StoreUnavailable {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{:#}", self.0)
-    }
-}
-
-impl std::error::Error for StoreUnavailable {}

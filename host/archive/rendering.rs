@@ -4,12 +4,17 @@ use crawlhost_model::response::Rendering;
 
 use crate::record::{RecordBuilder, WarcRecord, new_id};
 
-/// `source` is the ID of the response's record.
-pub(super) fn to_record(rendering: &Rendering, url: &str, source: &str, date: &str) -> Vec<u8> {
+/// Builds the record. `response_id` is the ID of the response's record.
+pub(super) fn to_record(
+    rendering: &Rendering,
+    url: &str,
+    response_id: &str,
+    date: &str,
+) -> Vec<u8> {
     let mut record = RecordBuilder::new("conversion", &new_id(), date, rendering.dom.len());
     record
         .field("WARC-Target-URI", url)
-        .field("WARC-Refers-To", source);
+        .field("WARC-Refers-To", response_id);
     record.optional("Crawlhost-Moves-To", rendering.moves_to.as_ref());
     for note in &rendering.not_loaded {
         record.field("Crawlhost-Not-Loaded", note);
@@ -17,8 +22,9 @@ pub(super) fn to_record(rendering: &Rendering, url: &str, source: &str, date: &s
     record.finish("text/html; charset=utf-8", &[&rendering.dom])
 }
 
-pub(super) fn from_record(record: WarcRecord, source: &str) -> Option<Rendering> {
-    if record.field("WARC-Refers-To")? != source {
+/// Reads the record back. Returns `None` if it belongs to another response than `response_id`.
+pub(super) fn from_record(record: WarcRecord, response_id: &str) -> Option<Rendering> {
+    if record.field("WARC-Refers-To")? != response_id {
         return None;
     }
     let moves_to = record.field("Crawlhost-Moves-To").map(String::from);

@@ -7,10 +7,14 @@ use crawlhost_model::link::{CaptureLocation, Link, LinkKind, Provenance};
 use crawlhost_model::page::Annotations;
 use crawlhost_model::response::{Exchange, Response};
 
-use super::*;
-use crate::journal;
-use crate::journal::Frame;
+use crate::codec::{Codec, Compressor};
+use crate::encode::EncodedCapture;
+use crate::files::{Archive, file_name};
+use crate::journal::{self, Frame, JournalEncoder, JournalReader, JournalWriter};
 use crate::members::Damage;
+use crate::reader::read_capture;
+use crate::scan::{Scan, Scanned};
+use crate::writer::WarcWriter;
 
 fn local(folder: &Path) -> Archive {
     Archive::new(folder, None)
@@ -58,40 +62,34 @@ fn append(
         peer: None,
         response: response(body),
     };
-    let packed = EncodedCapture::new(
-        &link(n),
-        exchange,
-        true,
-        &mut Compressor::new(codec).unwrap(),
-    )
-    .unwrap();
-    let (place, _) = writer.append(&link(n), packed, &mut annotations).unwrap();
+    let mut compressor = Compressor::new(codec).unwrap();
+    let capture = EncodedCapture::new(&link(n), exchange, true, &mut compressor).unwrap();
+    let (location, _) = writer.append(&link(n), capture, &mut annotations).unwrap();
     writer.flush().unwrap();
-    place
+    location
 }
 
 /// Writes a capture for each body, and returns the file and where each capture starts.
 fn write(folder: &Path, codec: Codec, bodies: &[&[u8]]) -> (PathBuf, Vec<CaptureLocation>) {
     let mut writer = WarcWriter::open(&local(folder), codec, CaptureLocation::default()).unwrap();
-    let append =
-        |(n, body): (usize, &&[u8])| append(&mut writer, codec, n, body, Annotations::default());
-    let places = bodies.iter().enumerate().map(append).collect();
-    (folder.join(file_name(1, codec)), places)
+    let mut locations = Vec::new();
+    for (n, body) in bodies.iter().enumerate() {
+        locations.push(append(&mut writer, codec, n, body, Annotations::default()));
+    }
+    (folder.join(file_name(1, codec)), locations)
 }
 
 fn scan(folder: &Path) -> (Vec<CaptureLocation>, Vec<Damage>) {
-    let (mut scan, mut places, mut damages) = (
-        Scan::from(&local(folder), CaptureLocation::default()).unwrap(),
-        vec![],
-        vec![],
-    );
+    let mut scan = Scan::from(&local(folder), CaptureLocation::default()).unwrap();
+    let mut locations = Vec::new();
+    let mut damages = Vec::new();
     while let Some(item) = scan.next().unwrap() {
         match item {
-            Scanned::Capture(capture) => places.push(capture.place),
+            Scanned::Capture(capture) => locations.push(capture.place),
             Scanned::Damage(damage) => damages.push(damage),
         }
     }
-    (places, damages)
+    (locations, damages)
 }
 
 #[test]
@@ -115,7 +113,8 @@ fn a_capture_and_its_revisit_read_back_as_written() {
             },
         );
         let copy = read_capture(&local(folder.path()), second).unwrap();
-        assert_eq!((&copy.link, &copy.response), (&link(2), &response(body)));
+        assert_eq!(copy.link, link(2));
+        assert_eq!(copy.response, response(body));
         assert_eq!(copy.duplicate_of, Some(link(1).url));
         assert_eq!(copy.annotations.error.unwrap(), "line  WARC-Type: forged");
     }
@@ -125,17 +124,20 @@ fn a_capture_and_its_revisit_read_back_as_written() {
 fn a_file_cut_anywhere_keeps_its_whole_captures() {
     for codec in Codec::ALL {
         let folder = tempfile::tempdir().unwrap();
-        let (path, places) = write(folder.path(), codec, &[b"one", b"two"]);
+        let (path, locations) = write(folder.path(), codec, &[b"one", b"two"]);
         let whole = fs::read(&path).unwrap();
-        for length in places[1].offset as usize + 1..whole.len() {
+        for length in locations[1].offset as usize + 1..whole.len() {
             fs::write(&path, &whole[..length]).unwrap();
             let (found, damages) = scan(folder.path());
             assert!(
-                found == places[..1] && damages[0].at_end && damages[0].torn,
+                found == locations[..1] && damages[0].at_end && damages[0].torn,
                 "{codec:?} {length}: {damages:?}"
             );
             damages[0].cut_off().unwrap();
-            assert_eq!(fs::read(&path).unwrap(), whole[..places[1].offset as usize]);
+            assert_eq!(
+                fs::read(&path).unwrap(),
+                whole[..locations[1].offset as usize]
+            );
         }
     }
 }
@@ -143,23 +145,22 @@ fn a_file_cut_anywhere_keeps_its_whole_captures() {
 #[test]
 fn damage_costs_one_capture_even_if_its_body_is_an_archive() {
     for codec in Codec::ALL {
-        let [inner, folder] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let inner = tempfile::tempdir().unwrap();
+        let folder = tempfile::tempdir().unwrap();
         let nested = fs::read(write(inner.path(), codec, &[b"nested"]).0).unwrap();
-        let (path, places) = write(folder.path(), codec, &[b"one", &nested, b"three"]);
+        let (path, locations) = write(folder.path(), codec, &[b"one", &nested, b"three"]);
         let whole = fs::read(&path).unwrap();
-        for at in (places[1].offset as usize + 12..places[2].offset as usize).step_by(41) {
+        let start = locations[1].offset as usize;
+        let end = locations[2].offset as usize;
+        for at in (start + 12..end).step_by(41) {
             let mut damaged = whole.clone();
-            damaged[at..at + 12]
-                .iter_mut()
-                .take(places[2].offset as usize - at)
-                .for_each(|byte| *byte ^= 0x55);
+            for byte in &mut damaged[at..end.min(at + 12)] {
+                *byte ^= 0x55;
+            }
             fs::write(&path, damaged).unwrap();
             let (found, damages) = scan(folder.path());
-            assert_eq!(
-                (found, damages.len()),
-                (vec![places[0], places[2]], 1),
-                "{codec:?} {at}"
-            );
+            assert_eq!(found, [locations[0], locations[2]], "{codec:?} {at}");
+            assert_eq!(damages.len(), 1, "{codec:?} {at}");
         }
     }
 }
@@ -169,17 +170,18 @@ fn a_torn_journal_is_mended_and_goes_on() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("journal");
     let frame = |url: &str| {
-        let mut encoder = journal::JournalEncoder::new(0).unwrap();
+        let mut encoder = JournalEncoder::new(0).unwrap();
         encoder.push("now", JournalEvent::Seed(url.into())).unwrap();
         encoder.take().unwrap().0
     };
     fs::write(&path, [frame("a"), frame("b")[..20].to_vec()].concat()).unwrap();
     journal::mend(&path).unwrap();
-    journal::JournalWriter::open(&path)
+    JournalWriter::open(&path)
         .unwrap()
         .append(&frame("c"))
         .unwrap();
-    let (mut reader, mut events) = (journal::JournalReader::from(&path, 0).unwrap(), Vec::new());
+    let mut reader = JournalReader::from(&path, 0).unwrap();
+    let mut events = Vec::new();
     while let Some(Frame::Entries(entries)) = reader.next().unwrap() {
         events.extend(entries.into_iter().map(|entry| entry.event));
     }

@@ -11,87 +11,94 @@ use anyhow::{Context, Result};
 use crawlhost_model::link::{CaptureLocation, Link};
 use crawlhost_model::page::Annotations;
 
+use crate::codec::{Codec, Compressor};
+use crate::encode::EncodedCapture;
+use crate::files::{Archive, file_name};
 use crate::reader::read_request;
 use crate::record::{WarcRecord, warcinfo};
-use crate::{Archive, Codec, Compressor, EncodedCapture, file_name};
 
+/// A file that has reached this size is finished before the next capture.
 const FILE_BYTES: u32 = 1_000_000_000;
-const ORIGINALS: usize = 1024;
+const MAX_CACHED_ORIGINALS: usize = 1024;
+/// This much of a file's end stays in the page cache after a sync.
+const CACHED_TAIL_BYTES: u64 = 16 << 20;
 
-/// The request record of an earlier capture, on its way from [`read_request_at`] to [`WarcWriter::cache_request`].
+/// The request record of an earlier capture, on its way from [`read_request_at`] to
+/// [`WarcWriter::cache_request`].
 pub struct StoredRequest(WarcRecord);
 
 /// Reads the request record of the capture at `location`, or returns `None` if it cannot be read.
 ///
-/// This may wait for the object store, so call it on a worker thread. A failure is not retried: an original that
-/// cannot be read only costs a second copy of its payload.
+/// This may wait for the object store, so call it on a worker thread. A failure is not retried: an
+/// original that cannot be read only costs a second copy of its payload.
 pub fn read_request_at(archive: &Archive, location: CaptureLocation) -> Option<StoredRequest> {
     let archive = archive.clone().with_patience(Duration::ZERO);
     read_request(&archive, location).map(StoredRequest)
 }
 
-/// A capture can be read back, and survives a kill, once it has been flushed.
+/// Appends captures to the archive. Once flushed, a capture can be read back and survives a kill.
 pub struct WarcWriter {
     archive: Archive,
-    /// Of captures that others turned out to copy. Reading one again may mean asking the shelf.
+    /// A cache of the request records of captures that later ones duplicate. Reading one again may
+    /// take a request to the object store.
     originals: HashMap<CaptureLocation, WarcRecord>,
-    /// Locations that a worker failed to read. They are not tried again until after the next append.
+    /// Locations that a worker failed to read. They are not tried again until after the next
+    /// append.
     unreadable: Vec<CaptureLocation>,
-    /// False in a cluster, which hands out the numbers of files.
+    /// Whether the writer moves on to new files by itself. False in a cluster, which hands out the
+    /// file numbers.
     numbers_files: bool,
     codec: Codec,
-    packer: Compressor,
-    /// Made at the first capture, so that a run that fetches nothing leaves no file.
+    compressor: Compressor,
+    /// The open file. It is created at the first capture, so that a run that fetches nothing leaves
+    /// none.
     file: Option<Arc<File>>,
     end: CaptureLocation,
-    /// The members before `end` that are not in the file yet. One write for several pages costs far less.
+    /// The members before `end` that are not in the file yet. One write for several pages costs far
+    /// less.
     unwritten: Vec<Vec<u8>>,
     unsynced: Vec<Arc<File>>,
 }
 
 impl WarcWriter {
-    /// `after` is the furthest that the archive is known to have reached.
+    /// Makes a writer that numbers its own files, starting with a new one. `after` is the furthest
+    /// that the archive is known to have reached.
     pub fn open(archive: &Archive, codec: Codec, after: CaptureLocation) -> Result<Self> {
-        let unused = after.file + u32::from(after.offset > 0);
-        let file = unused.max(archive.files()?.keys().last().unwrap_or(&0) + 1);
-        Ok(Self {
-            numbers_files: true,
-            ..Self::at(archive, codec, file)?
-        })
+        let first_unused = after.file + u32::from(after.offset > 0);
+        let last_existing = archive.file_sizes()?.into_keys().next_back().unwrap_or(0);
+        let mut writer = Self::at(archive, codec, first_unused.max(last_existing + 1))?;
+        writer.numbers_files = true;
+        Ok(writer)
     }
 
-    /// It stays with this file until [`Self::finish_file`].
+    /// Makes a writer that stays with the file of this number until [`Self::finish_file`].
+    // RENAME: for_file
     pub fn at(archive: &Archive, codec: Codec, number: u32) -> Result<Self> {
-        // Every page passes this one thread, and an original that cannot be read only costs a second copy.
-        let (archive, packer) = (
-            archive.clone().with_patience(Duration::ZERO),
-            Compressor::new(codec)?,
-        );
-        let ((file, originals, unwritten, unsynced), end) = (
-            Default::default(),
-            CaptureLocation {
-                file: number,
-                offset: 0,
-            },
-        );
         Ok(Self {
-            archive,
-            originals,
+            // No retries: every page passes this one thread, and an original that cannot be read
+            // only costs a second copy.
+            archive: archive.clone().with_patience(Duration::ZERO),
+            originals: HashMap::new(),
             unreadable: Vec::new(),
             numbers_files: false,
             codec,
-            packer,
-            file,
-            end,
-            unwritten,
-            unsynced,
+            compressor: Compressor::new(codec)?,
+            file: None,
+            end: CaptureLocation {
+                file: number,
+                offset: 0,
+            },
+            unwritten: Vec::new(),
+            unsynced: Vec::new(),
         })
     }
 
-    /// Further captures go to the file of this number, or else to the one after this.
+    /// Closes the current file. Further captures go to file number `next`, or by default to the
+    /// next unused number.
     pub fn finish_file(&mut self, next: Option<u32>) -> Result<()> {
         self.flush()?;
-        let following = self.end.file + u32::from(self.file.take().is_some());
+        let following = self.end.file + u32::from(self.file.is_some());
+        self.file = None;
         self.end = CaptureLocation {
             file: next.unwrap_or(following),
             offset: 0,
@@ -99,16 +106,17 @@ impl WarcWriter {
         Ok(())
     }
 
+    /// Returns the location just after the last capture, whether or not that has been flushed.
     pub fn end(&self) -> CaptureLocation {
         self.end
     }
 
-    /// Returns whether [`Self::url_at`] or [`Self::append`] would have to ask the object store for the request
-    /// record at `location`. If the record is in a local file, this caches it.
+    /// Returns whether [`Self::url_at`] or [`Self::append`] would have to ask the object store for
+    /// the request record at `location`. If the record is in a local file, this caches it.
     ///
     /// If it returns true, call [`read_request_at`] on another thread and give the result to
-    /// [`Self::cache_request`]. After that, or if it returns false, they do not wait for the store on account of
-    /// this location, up to and including the next append.
+    /// [`Self::cache_request`]. After that, or if it returns false, they do not wait for the store
+    /// on account of this location, up to and including the next append.
     pub fn needs_remote_read(&mut self, location: CaptureLocation) -> Result<bool> {
         if !self.archive.has_shelf() || self.is_cached(location) {
             return Ok(false);
@@ -136,28 +144,33 @@ impl WarcWriter {
         self.originals.contains_key(&location) || self.unreadable.contains(&location)
     }
 
-    /// The URL of an earlier capture, if it can still be read.
-    pub fn url_at(&mut self, place: CaptureLocation) -> Result<Option<String>> {
-        Ok(self
-            .request_at(place)?
-            .and_then(|request| request.field("WARC-Target-URI").map(String::from)))
+    /// Returns the URL of an earlier capture, if that can still be read.
+    pub fn url_at(&mut self, location: CaptureLocation) -> Result<Option<String>> {
+        let Some(request) = self.request_at(location)? else {
+            return Ok(None);
+        };
+        Ok(request.field("WARC-Target-URI").map(String::from))
     }
 
-    fn request_at(&mut self, place: CaptureLocation) -> Result<Option<WarcRecord>> {
-        if !self.is_cached(place) {
+    fn request_at(&mut self, location: CaptureLocation) -> Result<Option<WarcRecord>> {
+        if !self.is_cached(location) {
             self.flush()?;
-            self.originals
-                .extend(read_request(&self.archive, place).map(|request| (place, request)));
+            if let Some(request) = read_request(&self.archive, location) {
+                self.originals.insert(location, request);
+            }
         }
-        Ok(self.originals.get(&place).cloned())
+        Ok(self.originals.get(&location).cloned())
     }
 
-    /// Returns the capture's place and size. If the original in `annotations` can no longer be read,
-    /// it is removed from them and the payload is stored again.
+    /// Appends a capture, and returns its location and size.
+    ///
+    /// If `annotations` name an original, a revisit record is written in place of the payload. If
+    /// that original can no longer be read, it is removed from them and the payload is stored
+    /// again.
     pub fn append(
         &mut self,
         link: &Link,
-        packed: EncodedCapture,
+        capture: EncodedCapture,
         annotations: &mut Annotations,
     ) -> Result<(CaptureLocation, u64)> {
         if self.end.offset >= FILE_BYTES && self.numbers_files {
@@ -166,37 +179,43 @@ impl WarcWriter {
         if self.file.is_none() {
             self.start_file()?;
         }
-        let original = annotations
-            .original
-            .map(|place| self.request_at(place))
-            .transpose()?
-            .flatten();
-        annotations.original.take_if(|_| original.is_none());
+        let original = match annotations.original {
+            Some(location) => self.request_at(location)?,
+            None => None,
+        };
+        if original.is_none() {
+            annotations.original = None;
+        }
         self.unreadable.clear();
-        if self.originals.len() >= ORIGINALS {
+        if self.originals.len() >= MAX_CACHED_ORIGINALS {
             self.originals.clear();
         }
-        let place = self.end;
-        // Deflating a record this short would save a hundred bytes, at a cost to the one thread that all pages pass.
-        let request = self
-            .packer
-            .pack(&packed.request(place, link, annotations), true)?;
-        let answer = match original {
-            Some(original) => self
-                .packer
-                .pack(&packed.revisit(&link.url, &original), false)?,
-            None => packed.response,
+
+        let location = self.end;
+        // The request is not deflated. That would save a hundred bytes, at a cost to the one thread
+        // that all pages pass.
+        let request = capture.request_record(location, link, annotations);
+        let request = self.compressor.compress(&request, true)?;
+        let response = match original {
+            Some(original) => {
+                let revisit = capture.revisit_record(&link.url, &original);
+                self.compressor.compress(&revisit, false)?
+            }
+            None => capture.response,
         };
-        [request, answer]
-            .into_iter()
-            .chain(packed.conversion)
-            .try_for_each(|member| self.add(member))?;
-        Ok((place, (self.end.offset - place.offset).into()))
+        self.push_member(request)?;
+        self.push_member(response)?;
+        if let Some(conversion) = capture.conversion {
+            self.push_member(conversion)?;
+        }
+        Ok((location, (self.end.offset - location.offset).into()))
     }
 
-    /// What must be synced for everything up to [`Self::end`] to survive a power cut.
+    /// Flushes, and returns the files that must be synced for everything up to [`Self::end`] to
+    /// survive a power cut.
     pub fn take_unsynced(&mut self) -> Result<Vec<Arc<File>>> {
-        self.flush().map(|()| std::mem::take(&mut self.unsynced))
+        self.flush()?;
+        Ok(std::mem::take(&mut self.unsynced))
     }
 
     fn path(&self) -> PathBuf {
@@ -206,53 +225,52 @@ impl WarcWriter {
     }
 
     fn start_file(&mut self) -> Result<()> {
+        let path = self.path();
         let file = File::options()
             .append(true)
             .create_new(true)
-            .open(self.path());
-        self.file =
-            Some(Arc::new(file.with_context(|| {
-                format!("cannot create {}", self.path().display())
-            })?));
-        self.unsynced
-            .push(Arc::new(File::open(&self.archive.folder)?));
-        let member = self
-            .packer
-            .pack(&warcinfo(&file_name(self.end.file, self.codec), ""), false)?;
-        self.add(member)
+            .open(&path)
+            .with_context(|| format!("cannot create {}", path.display()))?;
+        self.file = Some(Arc::new(file));
+        // The new name is durable only once the folder is synced.
+        let folder = File::open(&self.archive.folder)?;
+        self.unsynced.push(Arc::new(folder));
+        let info = warcinfo(&file_name(self.end.file, self.codec), "");
+        let member = self.compressor.compress(&info, false)?;
+        self.push_member(member)
     }
 
-    fn add(&mut self, member: Vec<u8>) -> Result<()> {
+    fn push_member(&mut self, member: Vec<u8>) -> Result<()> {
         self.end.offset += u32::try_from(member.len())?;
         self.unwritten.push(member);
         Ok(())
     }
 
-    /// After an error the writer is of no more use.
+    /// Writes the buffered captures to the file. After an error the writer must not be used again.
     pub fn flush(&mut self) -> Result<()> {
-        let Some(file) = self.file.as_ref().filter(|_| !self.unwritten.is_empty()) else {
+        let Some(file) = &self.file else {
             return Ok(());
         };
+        if self.unwritten.is_empty() {
+            return Ok(());
+        }
         let mut members: Vec<_> = self
             .unwritten
             .iter()
             .map(|member| IoSlice::new(member))
             .collect();
-        let start = u64::from(self.end.offset)
-            - members
-                .iter()
-                .map(|member| member.len() as u64)
-                .sum::<u64>();
+        let unwritten_bytes: u64 = members.iter().map(|member| member.len() as u64).sum();
         if let Err(error) = write_all(file, &mut members) {
-            // A full disk leaves a valid archive behind. Should this fail too, the next run does it.
-            let _ = file.set_len(start);
+            // Cut off the partial write, so that a full disk leaves a valid archive behind. If this
+            // fails too, the next run does it.
+            let _ = file.set_len(u64::from(self.end.offset) - unwritten_bytes);
             return Err(error).with_context(|| format!("cannot write {}", self.path().display()));
         }
-        if !self
+        let is_listed = self
             .unsynced
             .last()
-            .is_some_and(|last| Arc::ptr_eq(last, file))
-        {
+            .is_some_and(|last| Arc::ptr_eq(last, file));
+        if !is_listed {
             self.unsynced.push(file.clone());
         }
         self.unwritten.clear();
@@ -260,10 +278,13 @@ impl WarcWriter {
     }
 }
 
-/// For a file from [`WarcWriter::take_unsynced`]. All but its end then leaves the system's cache.
+/// Syncs a file from [`WarcWriter::take_unsynced`], and evicts all but its end from the page cache.
 pub fn sync(file: &File) -> io::Result<()> {
     file.sync_data()?;
-    crawlhost_util::disk::uncache(file, file.metadata()?.len().saturating_sub(16 << 20));
+    crawlhost_util::disk::uncache(
+        file,
+        file.metadata()?.len().saturating_sub(CACHED_TAIL_BYTES),
+    );
     Ok(())
 }
 

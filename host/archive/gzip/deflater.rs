@@ -1,78 +1,78 @@
-//! Gathers tokens, and writes a block whenever there are enough.
+//! Gathers tokens, and writes a deflate block whenever there are enough.
 
 use crawlhost_util::memory::SKEW;
 
-use super::block;
-use super::block::Pending;
+use super::block::{self, PendingBits};
 use super::tokens::{Token, Tokenizer};
 
 const BLOCK_TOKENS: usize = 1 << 14;
 
+/// Writes one deflate stream at a time.
 pub struct Deflater {
+    /// The next block's tokens. Only the first `token_count` are in use.
     tokens: Vec<Token>,
-    count: usize,
-    block: Vec<u8>,
-    pending: Pending,
+    token_count: usize,
+    /// A block is encoded here, and then copied to `out`.
+    block_buffer: Vec<u8>,
+    pending: PendingBits,
     out: Vec<u8>,
 }
 
 impl Deflater {
     pub fn new() -> Self {
-        let (tokens, block) = (
-            vec![Token::default(); BLOCK_TOKENS],
-            vec![0; SKEW + block::max_bytes(BLOCK_TOKENS)],
-        );
         Self {
-            tokens,
-            count: 0,
-            block,
-            pending: Pending::default(),
+            tokens: vec![Token::default(); BLOCK_TOKENS],
+            token_count: 0,
+            block_buffer: vec![0; SKEW + block::max_bytes(BLOCK_TOKENS)],
+            pending: PendingBits::default(),
             out: Vec::new(),
         }
     }
 
-    /// The stream will follow what `out` has.
+    /// Starts a stream, which will be appended to `out`.
     pub fn begin(&mut self, out: Vec<u8>) {
-        (self.out, self.pending) = (out, Pending::default());
+        self.out = out;
+        self.pending = PendingBits::default();
     }
 
-    /// Repeats are found only within what one tokenizer has.
+    /// Adds the rest of a tokenizer's data. Matches are found only within that data.
     pub fn add(&mut self, tokenizer: &mut Tokenizer) {
         while !tokenizer.is_done() {
-            let added = tokenizer.fill(self.room(), || ());
-            self.count += added;
+            let added = tokenizer.fill(self.free_tokens(), || ());
+            self.token_count += added;
         }
     }
 
     pub fn add_tokens(&mut self, mut tokens: &[Token]) {
         while !tokens.is_empty() {
-            let room = self.room();
-            let (fitting, rest) = tokens.split_at(room.len().min(tokens.len()));
-            room[..fitting.len()].copy_from_slice(fitting);
-            (self.count, tokens) = (self.count + fitting.len(), rest);
+            let free = self.free_tokens();
+            let count = free.len().min(tokens.len());
+            free[..count].copy_from_slice(&tokens[..count]);
+            self.token_count += count;
+            tokens = &tokens[count..];
         }
     }
 
+    /// Ends the stream, and returns the buffer that was given to [`Self::begin`].
     pub fn end(&mut self) -> Vec<u8> {
-        self.write(true);
+        self.write_block(true);
         std::mem::take(&mut self.out)
     }
 
-    /// It is never empty.
-    fn room(&mut self) -> &mut [Token] {
-        if self.count == BLOCK_TOKENS {
-            self.write(false);
+    /// Returns the unused part of the token buffer. It is never empty, since a full buffer is
+    /// written first.
+    fn free_tokens(&mut self) -> &mut [Token] {
+        if self.token_count == BLOCK_TOKENS {
+            self.write_block(false);
         }
-        &mut self.tokens[self.count..]
+        &mut self.tokens[self.token_count..]
     }
 
-    fn write(&mut self, is_last: bool) {
-        let tokens = &self.tokens[..std::mem::take(&mut self.count)];
-        self.out.extend(block::write(
-            tokens,
-            is_last,
-            &mut self.pending,
-            &mut self.block[SKEW..],
-        ));
+    fn write_block(&mut self, is_last: bool) {
+        let tokens = &self.tokens[..self.token_count];
+        let buffer = &mut self.block_buffer[SKEW..];
+        self.out
+            .extend(block::write(tokens, is_last, &mut self.pending, buffer));
+        self.token_count = 0;
     }
 }

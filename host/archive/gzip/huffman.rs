@@ -1,83 +1,108 @@
-//! Canonical Huffman codes of bounded length.
+//! Builds canonical Huffman codes of bounded length.
 
-/// In the tree of deflate's largest alphabet.
-const NODES: usize = 2 * 286;
+/// The number of nodes that the tree of deflate's largest alphabet needs.
+const MAX_NODES: usize = 2 * 286;
+/// A leaf is a `u32` with its symbol in this many low bits and its count above them, so that leaves
+/// sort by count.
+const SYMBOL_BITS: u32 = 9;
 
+/// The code of one symbol. An unused symbol has length 0.
 #[derive(Clone, Copy, Default)]
 pub struct Code {
-    /// Reversed, as deflate packs a code from its first bit.
+    /// The bits in reverse order, since deflate packs a code starting with its first bit.
     pub bits: u16,
     pub length: u8,
 }
 
-/// A complete code for the symbols that have a count, which is below 2^23. It has at least two symbols, since
-/// some readers refuse less.
-pub fn codes<const N: usize>(counts: &[u32; N], max_length: usize) -> [Code; N] {
-    let used = (0..N).filter(|symbol| counts[*symbol] > 0);
+/// Builds a complete code for the symbols whose count is not 0. Counts must be below 2^23.
+///
+/// The code always has at least two symbols, since some decoders refuse fewer.
+pub fn build_codes<const N: usize>(counts: &[u32; N], max_length: usize) -> [Code; N] {
     let mut leaves = Vec::with_capacity(N);
-    leaves.extend(used.map(|symbol| counts[symbol] << 9 | symbol as u32));
-    let spare = (0..2).filter(|symbol| counts[*symbol as usize] == 0);
-    leaves.extend(spare.take(2usize.saturating_sub(leaves.len())));
+    for (symbol, &count) in counts.iter().enumerate() {
+        if count > 0 {
+            leaves.push((count << SYMBOL_BITS) | symbol as u32);
+        }
+    }
+    for symbol in [0, 1] {
+        if leaves.len() < 2 && counts[symbol] == 0 {
+            leaves.push(symbol as u32);
+        }
+    }
     leaves.sort_unstable();
 
-    let per_length = lengths(&leaves, max_length);
+    let mut per_length = count_lengths(&leaves, max_length);
+    fit_to_limit(&mut per_length, max_length);
+
     let mut codes = [Code::default(); N];
     let mut rarest_first = leaves.iter();
     for length in (1..=max_length).rev() {
         for leaf in rarest_first.by_ref().take(per_length[length].into()) {
-            codes[*leaf as usize & 511].length = length as u8;
+            let symbol = leaf % (1 << SYMBOL_BITS);
+            codes[symbol as usize].length = length as u8;
         }
     }
-    let mut next = [0u16; 16];
+
+    // Codes of one length are consecutive numbers, in the order of their symbols.
+    let mut next_code = [0u16; 16];
     for length in 2..=max_length {
-        next[length] = (next[length - 1] + per_length[length - 1]) << 1;
+        next_code[length] = (next_code[length - 1] + per_length[length - 1]) << 1;
     }
     for code in codes.iter_mut().filter(|code| code.length > 0) {
-        let next = &mut next[usize::from(code.length)];
+        let next = &mut next_code[usize::from(code.length)];
         code.bits = next.reverse_bits() >> (16 - code.length);
         *next += 1;
     }
     codes
 }
 
-/// How many codes there are of each length.
-fn lengths(leaves: &[u32], max_length: usize) -> [u16; 16] {
-    // Inner nodes are made in order of weight, so the two lightest nodes are at the fronts of two queues.
-    // The leaves' queue ends in a node that is never the lighter.
-    let count = leaves.len();
-    let mut weights = [u32::MAX; NODES];
-    weights
-        .iter_mut()
-        .zip(leaves)
-        .for_each(|(weight, leaf)| *weight = leaf >> 9);
-    let (mut parents, mut leaf, mut inner) = ([0; NODES], 0, count + 1);
-    for node in count + 1..2 * count {
+/// Builds the Huffman tree of sorted leaves, and returns how many leaves it has at each depth.
+/// Leaves deeper than `max_length` are counted at that depth.
+fn count_lengths(leaves: &[u32], max_length: usize) -> [u16; 16] {
+    // The nodes are the leaves, then a sentinel that is never the lighter, then the inner nodes.
+    // Inner nodes are made in order of weight, so the lightest node is always the next unused leaf
+    // or the next unused inner node.
+    let inner_nodes = leaves.len() + 1..2 * leaves.len();
+    let mut weights = [u32::MAX; MAX_NODES];
+    for (weight, leaf) in weights.iter_mut().zip(leaves) {
+        *weight = leaf >> SYMBOL_BITS;
+    }
+    let mut parents = [0; MAX_NODES];
+    let mut next_leaf = 0;
+    let mut next_inner = inner_nodes.start;
+    for node in inner_nodes.clone() {
         let mut weight = 0;
         for _ in 0..2 {
-            let takes_leaf = weights[leaf] <= weights[inner];
-            let child = if takes_leaf { leaf } else { inner };
-            (leaf, inner) = (
-                leaf + usize::from(takes_leaf),
-                inner + usize::from(!takes_leaf),
-            );
-            (weight, parents[child]) = (weight + weights[child], node);
+            let takes_leaf = weights[next_leaf] <= weights[next_inner];
+            let child = if takes_leaf { next_leaf } else { next_inner };
+            next_leaf += usize::from(takes_leaf);
+            next_inner += usize::from(!takes_leaf);
+            weight += weights[child];
+            parents[child] = node;
         }
         weights[node] = weight;
     }
-    let mut depths = [0; NODES];
-    (count + 1..2 * count - 1)
-        .rev()
-        .for_each(|node| depths[node] = depths[parents[node]] + 1);
-    let mut per_length = [0u16; 16];
-    parents[..count]
-        .iter()
-        .for_each(|parent| per_length[max_length.min(depths[*parent] + 1)] += 1);
 
-    // Codes that were cut to the limit oversubscribe it. Each round pairs one with a shorter code.
-    let space: usize = (1..=max_length)
+    let root = inner_nodes.end - 1;
+    let mut depths = [0; MAX_NODES];
+    for node in (inner_nodes.start..root).rev() {
+        depths[node] = depths[parents[node]] + 1;
+    }
+    let mut per_length = [0u16; 16];
+    for &parent in &parents[..leaves.len()] {
+        per_length[max_length.min(depths[parent] + 1)] += 1;
+    }
+    per_length
+}
+
+/// Makes the lengths valid again after some were cut to the limit, which oversubscribes the code.
+/// Each round makes one of the longest codes the sibling of a shorter one.
+fn fit_to_limit(per_length: &mut [u16; 16], max_length: usize) {
+    let available = 1 << max_length;
+    let used: usize = (1..=max_length)
         .map(|length| usize::from(per_length[length]) << (max_length - length))
         .sum();
-    for _ in 1 << max_length..space {
+    for _ in available..used {
         let shorter = (1..max_length)
             .rfind(|length| per_length[*length] > 0)
             .expect("the limit leaves room for all");
@@ -85,7 +110,6 @@ fn lengths(leaves: &[u32], max_length: usize) -> [u16; 16] {
         per_length[shorter + 1] += 2;
         per_length[max_length] -= 1;
     }
-    per_length
 }
 
 #[cfg(test)]
@@ -96,14 +120,12 @@ mod tests {
     fn counts_that_want_long_codes_get_a_complete_code_within_the_limit() {
         let counts: [u32; 22] = std::array::from_fn(|symbol| 1 << symbol);
         for limit in [5, 7, 15] {
-            let codes = codes(&counts, limit);
-            assert_eq!(
-                codes
-                    .iter()
-                    .map(|code| 1 << (limit - usize::from(code.length)))
-                    .sum::<usize>(),
-                1 << limit
-            );
+            let codes = build_codes(&counts, limit);
+            let used: usize = codes
+                .iter()
+                .map(|code| 1 << (limit - usize::from(code.length)))
+                .sum();
+            assert_eq!(used, 1 << limit);
             assert!(codes.is_sorted_by_key(|code| std::cmp::Reverse(code.length)));
         }
     }
