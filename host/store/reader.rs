@@ -6,72 +6,82 @@ use std::time::Duration;
 use bytes::Bytes;
 use crawlhost_archive::StoreUnavailable;
 
-use crate::Bucket;
+use crate::bucket::Bucket;
 
-/// One capture takes one request, and a pass over the file few.
-const FIRST_READ: u64 = 64 << 10;
-const LARGEST_READ: u64 = 8 << 20;
+/// The size of the first request after a seek, which is enough for a typical capture.
+const MIN_REQUEST_BYTES: u64 = 64 << 10;
+/// Sequential requests double in size up to this, so that a pass over a file takes few.
+const MAX_REQUEST_BYTES: u64 = 8 << 20;
 
+/// A buffered, seekable reader that fetches an object with range requests.
 pub struct ObjectReader {
     bucket: Bucket,
     name: String,
-    patience: Duration,
+    retry_for: Duration,
     len: u64,
-    at: u64,
-    /// The latest read, and where it starts.
-    window: (u64, Bytes),
+    position: u64,
+    /// The bytes from the latest request.
+    window: Bytes,
+    window_start: u64,
 }
 
 impl ObjectReader {
-    pub fn new(bucket: Bucket, name: String, len: u64, patience: Duration) -> Self {
+    pub fn new(bucket: Bucket, name: String, len: u64, retry_for: Duration) -> Self {
         Self {
             bucket,
             name,
-            patience,
+            retry_for,
             len,
-            at: 0,
-            window: Default::default(),
+            position: 0,
+            window: Bytes::new(),
+            window_start: 0,
         }
+    }
+
+    /// Fetches a window that starts at the position, unless the current one covers it.
+    fn fill_window(&mut self) -> io::Result<()> {
+        let start = self.window_start;
+        let size = self.window.len() as u64;
+        if (start..start + size).contains(&self.position) {
+            return Ok(());
+        }
+        let is_sequential = (start..start + 2 * size).contains(&self.position);
+        let request_bytes = if is_sequential {
+            (2 * size).clamp(MIN_REQUEST_BYTES, MAX_REQUEST_BYTES)
+        } else {
+            MIN_REQUEST_BYTES
+        };
+        let range = self.position..self.len.min(self.position + request_bytes);
+        self.window = self
+            .bucket
+            .get_range(&self.name, range, self.retry_for)
+            .map_err(|error| io::Error::other(StoreUnavailable(error)))?;
+        self.window_start = self.position;
+        Ok(())
     }
 }
 
 impl Read for ObjectReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.at >= self.len {
+        if self.position >= self.len {
             return Ok(0);
         }
-        let (start, size) = (self.window.0, self.window.1.len() as u64);
-        if !(start..start + size).contains(&self.at) {
-            let goes_on = (start..start + 2 * size).contains(&self.at);
-            let size = if goes_on {
-                (2 * size).clamp(FIRST_READ, LARGEST_READ)
-            } else {
-                FIRST_READ
-            };
-            let bytes = self.bucket.get_range(
-                &self.name,
-                self.at..self.len.min(self.at + size),
-                self.patience,
-            );
-            self.window = (
-                self.at,
-                bytes.map_err(|error| io::Error::other(StoreUnavailable(error)))?,
-            );
-        }
-        let read = (&self.window.1[(self.at - self.window.0) as usize..]).read(buffer)?;
-        self.at += read as u64;
-        Ok(read)
+        self.fill_window()?;
+        let mut unread = &self.window[(self.position - self.window_start) as usize..];
+        let count = unread.read(buffer)?;
+        self.position += count as u64;
+        Ok(count)
     }
 }
 
 impl Seek for ObjectReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let at = match to {
-            SeekFrom::Start(at) => Some(at),
-            SeekFrom::Current(step) => self.at.checked_add_signed(step),
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::Current(step) => self.position.checked_add_signed(step),
             SeekFrom::End(step) => self.len.checked_add_signed(step),
         };
-        self.at = at.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.at)
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
     }
 }

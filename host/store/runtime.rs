@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use tokio::runtime::{Builder, Runtime};
 
-/// A runtime with one worker thread. Unlike a plain [`Runtime`], it may be dropped inside another runtime.
+/// A runtime with one worker thread. Unlike a plain [`Runtime`], it may be dropped inside another
+/// runtime.
 pub struct StoreRuntime {
     /// `None` only while it is being dropped.
     runtime: Option<Runtime>,

@@ -1,0 +1,237 @@
+//! The objects of one crawl: its format marker, archive files, journal parts and checkpoints.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use crawlhost_archive::{ArchiveFile, RemoteFiles, file_number};
+use crawlhost_util::disk;
+use crawlhost_util::sync::lock;
+use foldhash::HashMap;
+
+use crate::bucket::Bucket;
+use crate::reader::ObjectReader;
+
+const FORMAT: u32 = 1;
+const FORMAT_PREFIX: &str = "crawlhost store, format ";
+/// How long to retry the first request. It is short, since that is where a wrong address shows.
+const FIRST_RETRY_FOR: Duration = Duration::from_secs(2);
+/// How long to retry an ordinary request.
+// RENAME: DEFAULT_RETRY_FOR
+pub const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_CACHED_SIZES: usize = 100_000;
+
+/// Who writes to a store.
+#[derive(Clone, PartialEq)]
+pub enum StoreOwner {
+    /// The single machine whose crawl directory has this token.
+    Machine(String),
+    Cluster,
+}
+
+/// A crawl's data in a bucket.
+pub struct RemoteStore {
+    pub bucket: Bucket,
+    is_cluster: OnceLock<bool>,
+    /// The sizes of archive files by name, which saves a request each time that one is opened.
+    size_cache: Mutex<HashMap<String, u64>>,
+}
+
+impl RemoteStore {
+    /// Checks the URL and makes a client, without sending any request.
+    pub fn open(url: &str) -> Result<Self> {
+        Ok(Self {
+            bucket: Bucket::open(url)?,
+            is_cluster: OnceLock::new(),
+            size_cache: Mutex::default(),
+        })
+    }
+
+    /// Reads who owns the store. Returns `None` if it holds no crawl.
+    // RENAME: owner
+    pub fn writer(&self) -> Result<Option<StoreOwner>> {
+        self.writer_within(FIRST_RETRY_FOR)
+    }
+
+    /// Reads who owns the store, retrying failures for `retry_for`.
+    // RENAME: owner_with_retry
+    pub fn writer_within(&self, retry_for: Duration) -> Result<Option<StoreOwner>> {
+        let Some(marker) = self.bucket.get("format", retry_for)? else {
+            return Ok(None);
+        };
+        let url = &self.bucket.url;
+        let marker = String::from_utf8_lossy(&marker);
+        let mut lines = marker.lines();
+        let format = lines.next().and_then(parse_format);
+        let owner = lines.next().and_then(parse_owner);
+        match (format, owner) {
+            (Some(newer), _) if newer > FORMAT => bail!(
+                "{url} is in format {newer}, from a newer crawlhost; \
+                 this one reads format {FORMAT}, so upgrade it"
+            ),
+            (Some(_), Some(owner)) => Ok(Some(owner)),
+            _ => bail!("{url} holds something other than a crawl; give another --store"),
+        }
+    }
+
+    /// Writes the format marker, which names the store's owner.
+    // RENAME: set_owner
+    pub fn set_writer(&self, owner: &StoreOwner) -> Result<()> {
+        let owner_line = match owner {
+            StoreOwner::Machine(token) => format!("machine {token}"),
+            StoreOwner::Cluster => "cluster".into(),
+        };
+        let marker = format!("{FORMAT_PREFIX}{FORMAT}\n{owner_line}\n");
+        self.bucket.put("format", marker, FIRST_RETRY_FOR)
+    }
+
+    /// Whether a cluster owns the store. Fails if the store holds no crawl.
+    pub fn is_cluster(&self) -> Result<bool> {
+        if let Some(known) = self.is_cluster.get() {
+            return Ok(*known);
+        }
+        let owner = self
+            .writer()?
+            .with_context(|| format!("there is no crawl in {}; check --store", self.bucket.url))?;
+        Ok(*self.is_cluster.get_or_init(|| owner == StoreOwner::Cluster))
+    }
+
+    /// Records that the cluster's checkpoint with file number `number` is valid, and that it is the
+    /// `sequence`th.
+    // RENAME: confirm_checkpoint
+    pub fn confirm(&self, sequence: u64, number: u32, retry_for: Duration) -> Result<()> {
+        let name = format!("checkpoints/{sequence:012}-{number}");
+        self.bucket.put(&name, "", retry_for)
+    }
+
+    /// Lists the file numbers of a cluster's confirmed checkpoints, oldest first.
+    pub fn checkpoints(&self, retry_for: Duration) -> Result<Vec<u32>> {
+        let objects = self.bucket.list("checkpoints", retry_for)?;
+        Ok(objects
+            .iter()
+            .filter_map(|(name, _)| name.split_once('-')?.1.parse().ok())
+            .collect())
+    }
+
+    /// Returns the object name of a journal part. In a cluster `number` is the checkpoint's file
+    /// number, and on one machine it is the offset at which the part starts.
+    pub fn journal_name(number: u64) -> String {
+        format!("journal/{number:015}.jsonl.zst")
+    }
+
+    /// Writes the whole journal to `out`, by joining its parts.
+    pub fn copy_journal(&self, out: &mut impl Write) -> Result<()> {
+        for (name, size) in self.journal_parts()? {
+            let mut part = ObjectReader::new(self.bucket.clone(), name, size, PATIENCE);
+            std::io::copy(&mut part, out)?;
+        }
+        Ok(())
+    }
+
+    /// Lists the names and sizes of the journal's parts, in order. In a cluster, only the parts of
+    /// confirmed checkpoints count.
+    fn journal_parts(&self) -> Result<Vec<(String, u64)>> {
+        let listed = self.bucket.list("journal", PATIENCE)?;
+        let listed = listed
+            .into_iter()
+            .map(|(name, size)| (format!("journal/{name}"), size));
+        if !self.is_cluster()? {
+            return Ok(listed.collect());
+        }
+        let sizes: HashMap<_, _> = listed.collect();
+        let mut parts = Vec::new();
+        for number in self.checkpoints(PATIENCE)? {
+            let name = Self::journal_name(number.into());
+            if let Some(&size) = sizes.get(&name) {
+                parts.push((name, size));
+            }
+        }
+        Ok(parts)
+    }
+
+    /// Returns the size of an archive file, or `None` if the store does not have it.
+    fn archive_file_size(&self, name: &str, retry_for: Duration) -> Result<Option<u64>> {
+        let mut size = lock(&self.size_cache).get(name).copied();
+        if size.is_none() {
+            size = self.bucket.size(&archive_object(name), retry_for)?;
+        }
+        if let Some(size) = size {
+            let mut cache = lock(&self.size_cache);
+            if cache.len() >= MAX_CACHED_SIZES {
+                cache.clear();
+            }
+            cache.insert(name.into(), size);
+        }
+        Ok(size)
+    }
+}
+
+impl RemoteFiles for RemoteStore {
+    fn list(&self, retry_for: Duration) -> Result<Vec<(String, u64)>> {
+        // Checkpoints are listed first, so that the second listing has every file that they name.
+        let confirmed: Option<HashSet<u32>> = if self.is_cluster()? {
+            Some(self.checkpoints(retry_for)?.into_iter().collect())
+        } else {
+            None
+        };
+        let counts = |number| confirmed.as_ref().is_none_or(|set| set.contains(&number));
+        let mut files = self.bucket.list("archive", retry_for)?;
+        files.retain(|(name, _)| file_number(name).is_some_and(counts));
+        Ok(files)
+    }
+
+    fn open(&self, name: &str, retry_for: Duration) -> Result<Option<ArchiveFile>> {
+        let Some(len) = self.archive_file_size(name, retry_for)? else {
+            return Ok(None);
+        };
+        let object = archive_object(name);
+        Ok(Some(ArchiveFile {
+            path: self.bucket.url_of(&object).into(),
+            reader: Box::new(ObjectReader::new(
+                self.bucket.clone(),
+                object,
+                len,
+                retry_for,
+            )),
+            len,
+        }))
+    }
+
+    fn replace(&self, name: &str, with: Option<&Path>, retry_for: Duration) -> Result<()> {
+        lock(&self.size_cache).remove(name);
+        let object = archive_object(name);
+        let Some(path) = with else {
+            return self.bucket.remove(&object, retry_for);
+        };
+        self.bucket.put_file(&object, path, None, retry_for)?;
+        if let Ok(file) = File::open(path)
+            && let Ok(metadata) = file.metadata()
+        {
+            disk::uncache(&file, metadata.len());
+            self.bucket.uncache(&object, metadata.len());
+        }
+        Ok(())
+    }
+}
+
+fn archive_object(file_name: &str) -> String {
+    format!("archive/{file_name}")
+}
+
+/// Parses the first line of the format marker.
+fn parse_format(line: &str) -> Option<u32> {
+    line.strip_prefix(FORMAT_PREFIX)?.parse().ok()
+}
+
+/// Parses the second line of the format marker.
+fn parse_owner(line: &str) -> Option<StoreOwner> {
+    if line == "cluster" {
+        return Some(StoreOwner::Cluster);
+    }
+    let token = line.strip_prefix("machine ")?;
+    Some(StoreOwner::Machine(token.into()))
+}
