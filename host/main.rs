@@ -1,6 +1,4 @@
-//! crawlhost: a polite, resumable web crawler whose policy is WebAssembly plugins.
-//!
-//! `docs/architecture.md` has the map of these modules and the invariants between them.
+//! The `crawlhost` program. `docs/architecture.md` has the map of the code.
 
 mod cli;
 

@@ -1,238 +1,248 @@
-//! The asking side: it finds the running crawl, or else opens the folder itself.
+//! The asking side of `status`, `why`, `get` and `ctl`. It finds the running crawl, or else opens
+//! the folder itself.
 
+use std::path::Path;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
+use crawlhost::Report;
 use crawlhost_archive::Archive;
 use crawlhost_cluster::ClusterClient;
 use crawlhost_engine::config::Options;
 use crawlhost_engine::control::{ControlClient, ControlRequest, Controller, OfflineCrawl};
-use crawlhost_engine::crawl_dir::{CrawlDir, Lock};
-use crawlhost_engine::driver::{Report, Stopped};
+use crawlhost_engine::crawl_dir::{CrawlDir, DirLock};
+use crawlhost_engine::error::Stopped;
+use crawlhost_engine::resources::Resources;
+use crawlhost_engine::thread;
 use crawlhost_plugin::Registry;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tempfile::TempDir;
 
-/// For a crawl that is starting or stopping, or another command that has the folder.
-const PATIENCE: Duration = Duration::from_secs(60);
-const POLL: Duration = Duration::from_millis(20);
+use super::error::with_advice;
+use super::process::Interrupts;
+
+/// How long to wait for a crawl that is starting or stopping, or for another command that has the
+/// folder.
+const MAX_WAIT: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 enum Connection {
-    Running(ControlClient),
+    /// The crawl runs in another process.
+    Socket(ControlClient),
     Cluster(Box<ClusterClient>),
-    /// Its driver ends with this process, which is safe at any moment.
-    Own {
-        desk: Box<Controller>,
-        failure: crossbeam_channel::Receiver<anyhow::Error>,
-        _hold: Hold,
-    },
+    Offline(Box<OfflineDriver>),
 }
 
-/// What a driver in this process needs for as long as it runs.
-enum Hold {
-    Folder {
-        _lock: Lock,
-    },
-    /// For one that only reads.
-    CopyOfState {
-        _folder: TempDir,
-    },
+/// Who has a crawl's folder.
+enum Holder {
+    RunningCrawl(ControlClient),
+    ThisProcess(DirLock),
 }
 
 pub struct CrawlClient {
-    /// For a cluster it is the default one, and is not used.
-    folder: CrawlDir,
-    line: Option<Connection>,
+    /// For a cluster this is the default folder, and is not used.
+    dir: CrawlDir,
+    /// `None` until the first request, if the crawl is not running.
+    connection: Option<Connection>,
 }
 
 impl CrawlClient {
-    pub fn new(folder: CrawlDir) -> Result<Self> {
-        Ok(Self {
-            line: ControlClient::connect(&folder)?.map(Connection::Running),
-            folder,
-        })
+    pub fn of_folder(dir: CrawlDir) -> Result<Self> {
+        let connection = ControlClient::connect(&dir)?.map(Connection::Socket);
+        Ok(Self { dir, connection })
     }
 
-    pub fn of_cluster(console: ClusterClient) -> Self {
+    pub fn of_cluster(cluster: ClusterClient) -> Self {
         Self {
-            folder: CrawlDir::new(None),
-            line: Some(Connection::Cluster(Box::new(console))),
+            dir: CrawlDir::new(None),
+            connection: Some(Connection::Cluster(Box::new(cluster))),
         }
     }
 
     pub fn is_running(&self) -> bool {
-        match &self.line {
-            Some(Connection::Cluster(console)) => console.is_running(),
-            line => matches!(line, Some(Connection::Running(_))),
+        match &self.connection {
+            Some(Connection::Socket(_)) => true,
+            Some(Connection::Cluster(cluster)) => cluster.is_running(),
+            Some(Connection::Offline(_)) | None => false,
         }
     }
 
     pub fn is_cluster(&self) -> bool {
-        matches!(self.line, Some(Connection::Cluster(_)))
+        matches!(self.connection, Some(Connection::Cluster(_)))
     }
 
-    /// What another command needs in order to mean this crawl, with a space in front.
+    /// The flags by which another command means this crawl, with a space in front.
     pub fn flag(&self) -> String {
-        match &self.line {
-            Some(Connection::Cluster(console)) => {
-                format!(" --cluster URL --store {}", console.store())
+        match &self.connection {
+            Some(Connection::Cluster(cluster)) => {
+                format!(" --cluster URL --store {}", cluster.store_url())
             }
-            _ => self.folder.flag(),
+            _ => self.dir.flag(),
         }
     }
 
-    /// With the settings that say how to read it.
+    /// The crawl's archive, and the settings that say how to read it.
     pub fn archive(&self) -> Result<(Archive, Options)> {
-        let options = match &self.line {
-            Some(Connection::Cluster(console)) => console.options()?,
-            _ => self.folder.remembered()?,
+        let (dir, options) = match &self.connection {
+            // That path is no folder, so the whole archive is read from the store.
+            Some(Connection::Cluster(cluster)) => (
+                CrawlDir::new(Some(Path::new("/dev/null"))),
+                cluster.options()?,
+            ),
+            _ => (self.dir.clone(), Options::load(&self.dir)?),
         };
-        // No folder is this path, so all of a cluster's archive comes from its store.
-        let folder = if self.is_cluster() {
-            CrawlDir::new(Some("/dev/null".as_ref()))
-        } else {
-            self.folder.clone()
-        };
-        Ok((folder.with_store(&options)?.archive(), options))
+        Ok((dir.with_store(options.store_url())?.archive(), options))
     }
 
-    /// It opens the state only if there is no saved report.
+    /// For a crawl that is not running, this opens the state only if there is no saved report.
     pub fn report(&mut self) -> Result<Report> {
-        (!self.is_running() && !self.is_cluster())
-            .then(|| Report::saved(&self.folder))
-            .flatten()
-            .map_or_else(|| self.ask(ControlRequest::Status), Ok)
+        if !self.is_running()
+            && !self.is_cluster()
+            && let Some(report) = Report::saved(&self.dir)
+        {
+            return Ok(report);
+        }
+        self.ask(&ControlRequest::Status)
     }
 
-    /// A request that a stopping crawl left unanswered is made again, as none does harm twice.
-    pub fn ask<T: DeserializeOwned>(&mut self, request: ControlRequest) -> Result<T> {
+    /// A request that a stopping crawl leaves unanswered is made again, as none does harm twice.
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &ControlRequest) -> Result<T> {
         loop {
-            let line = self
-                .line
-                .take()
-                .map_or_else(|| self.open(request.changes_the_crawl()), Ok)?;
-            let answer = match self.line.insert(line) {
-                Connection::Running(client) => client.ask(&request),
-                Connection::Cluster(console) => console.ask(&request),
-                Connection::Own { desk, failure, .. } => match desk.answer(request.clone()) {
-                    Err(error) if error.is::<Stopped>() => {
-                        return Err(failure.recv().unwrap_or(error));
-                    }
-                    answer => answer,
-                },
+            let connection = match self.connection.take() {
+                Some(connection) => connection,
+                None => self.connect(request.changes_the_crawl())?,
+            };
+            let answer = match self.connection.insert(connection) {
+                Connection::Socket(client) => client.ask(request),
+                Connection::Cluster(cluster) => cluster.ask(request),
+                Connection::Offline(driver) => driver.ask(request),
             };
             match answer {
-                Err(error) if error.is::<Stopped>() => self.line = None,
+                Err(error) if error.is::<Stopped>() => self.connection = None,
                 answer => return Ok(serde_json::from_value(answer?)?),
             }
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 
     /// Waits for a crawl that has the folder but does not answer yet.
     pub fn await_start(&mut self) -> Result<()> {
-        if self.line.is_none() {
-            self.line = self.reach(false)?.ok().map(Connection::Running);
+        if self.connection.is_none()
+            && let Holder::RunningCrawl(client) = self.find_holder(false)?
+        {
+            self.connection = Some(Connection::Socket(client));
         }
         Ok(())
     }
 
     /// Returns once no process has the folder.
     pub fn await_end(&mut self) -> Result<()> {
-        if let Some(Connection::Cluster(console)) = &mut self.line {
-            return console.await_end();
+        if let Some(Connection::Cluster(cluster)) = &mut self.connection {
+            return cluster.await_end();
         }
-        self.line = None;
-        while self.folder.try_lock_shared()?.is_none() {
-            std::thread::sleep(POLL);
+        self.connection = None;
+        while self.dir.try_lock_shared()?.is_none() {
+            std::thread::sleep(POLL_INTERVAL);
         }
         Ok(())
     }
 
-    fn open(&self, writes: bool) -> Result<Connection> {
-        self.reach(writes)?.map_or_else(
-            |lock| self.start_driver(lock, writes),
-            |client| Ok(Connection::Running(client)),
-        )
+    fn connect(&self, for_writing: bool) -> Result<Connection> {
+        Ok(match self.find_holder(for_writing)? {
+            Holder::RunningCrawl(client) => Connection::Socket(client),
+            Holder::ThisProcess(lock) => Connection::Offline(Box::new(OfflineDriver::start(
+                &self.dir,
+                lock,
+                for_writing,
+            )?)),
+        })
     }
 
-    /// The running crawl, or else the folder's lock.
-    fn reach(&self, writes: bool) -> Result<Result<ControlClient, Lock>> {
+    /// Reaches the running crawl, or else takes the folder's lock.
+    fn find_holder(&self, for_writing: bool) -> Result<Holder> {
         let start = Instant::now();
         loop {
-            if let Some(client) = ControlClient::connect(&self.folder)? {
-                return Ok(Ok(client));
+            if let Some(client) = ControlClient::connect(&self.dir)? {
+                return Ok(Holder::RunningCrawl(client));
             }
-            if let Some(lock) = if writes {
-                self.folder.try_lock()
+            let lock = if for_writing {
+                self.dir.try_lock()?
             } else {
-                self.folder.try_lock_shared()
-            }? {
-                return Ok(Err(lock));
+                self.dir.try_lock_shared()?
+            };
+            if let Some(lock) = lock {
+                return Ok(Holder::ThisProcess(lock));
             }
-            let root = self.folder.root.display();
             ensure!(
-                start.elapsed() < PATIENCE,
-                "{root} is in use by a crawlhost that does not answer, as a repair or a prune does not; try again when it is done"
+                start.elapsed() < MAX_WAIT,
+                "{} is in use by a crawlhost that does not answer, as a repair or a prune does not; try again when it is done",
+                self.dir.root.display()
             );
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
+}
 
-    fn start_driver(&self, lock: Lock, writes: bool) -> Result<Connection> {
-        if !self.folder.state().exists() {
-            let flag = self.folder.flag();
+/// A driver in this process, for a crawl that is not running. It ends with the process, which is
+/// safe at any moment.
+struct OfflineDriver {
+    controller: Controller,
+    /// Gives the reason why the driver has ended.
+    thread: Option<JoinHandle<anyhow::Error>>,
+    /// A driver that writes keeps the folder locked.
+    _lock: Option<DirLock>,
+    /// A driver that only reads has a copy of the state.
+    _copy: Option<TempDir>,
+}
+
+impl OfflineDriver {
+    fn start(dir: &CrawlDir, lock: DirLock, for_writing: bool) -> Result<Self> {
+        if !dir.state().exists() {
+            let flag = dir.flag();
             tracing::warn!(
                 "the crawl has no state, so that is rebuilt first; to do it once: crawlhost repair{flag}"
             );
         }
-        let (upkeep, _hold) = if writes {
+        let (crawl, lock, copy) = if for_writing {
             (
-                OfflineCrawl::open(self.folder.clone(), Registry::as_left)?,
-                Hold::Folder { _lock: lock },
+                OfflineCrawl::open(dir.clone(), Registry::as_left)?,
+                Some(lock),
+                None,
             )
         } else {
-            let (folder, copy) = self.folder.read_only()?;
+            let (read_only, copy) = dir.read_only()?;
             drop(lock);
             (
-                OfflineCrawl::open(folder, Registry::as_left_read_only)?,
-                Hold::CopyOfState { _folder: copy },
+                OfflineCrawl::open(read_only, Registry::as_left_read_only)?,
+                None,
+                Some(copy),
             )
         };
-        let ((started, start), (failed, failure)) =
-            (crossbeam_channel::bounded(1), crossbeam_channel::bounded(1));
-        let run = move || {
-            let runtime = tokio::runtime::Builder::new_multi_thread()
-                .worker_threads(1)
-                .enable_all()
-                .build()?;
-            let driver = upkeep.driver(&runtime, true, true)?;
-            let _ = started.send(Controller::new(
-                driver.remote(),
-                upkeep.folder,
-                Options {
-                    quiet: true,
-                    ..upkeep.options
-                },
-                upkeep.registry,
-            ));
-            driver.run()
-        };
-        let thread = std::thread::Builder::new()
-            .name("driver".into())
-            .stack_size(crawlhost_plugin::STACK_BYTES);
-        thread.spawn(move || {
-            failed.send(run().err().unwrap_or_else(|| anyhow!("it was interrupted")))
+        let interrupts = Interrupts::catch(&Resources::new()?)?;
+        let (mut driver, controller) = crawl.serve().map_err(|error| with_advice(error, dir))?;
+        interrupts.forward_to(controller.driver());
+        let dir = dir.clone();
+        let thread = thread::builder("driver").spawn(move || match driver.run() {
+            Ok(_) => anyhow!("it was interrupted"),
+            Err(error) => with_advice(error, &dir),
         })?;
-        match start.recv() {
-            Ok(desk) => Ok(Connection::Own {
-                desk: Box::new(desk),
-                failure,
-                _hold,
-            }),
-            Err(_) => Err(failure
-                .recv()
-                .context("opening the crawl hit a bug in crawlhost")?),
+        Ok(Self {
+            controller,
+            thread: Some(thread),
+            _lock: lock,
+            _copy: copy,
+        })
+    }
+
+    fn ask(&mut self, request: &ControlRequest) -> Result<Value> {
+        match self.controller.answer(request.clone()) {
+            Err(error) if error.is::<Stopped>() => {
+                let reason = self.thread.take().and_then(|thread| thread.join().ok());
+                Err(reason.unwrap_or_else(|| anyhow!("opening the crawl hit a bug in crawlhost")))
+            }
+            answer => answer,
         }
     }
 }

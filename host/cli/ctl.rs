@@ -4,15 +4,18 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use crawlhost_engine::control::ControlRequest;
+use crawlhost_engine::launch::Seeds;
 use crawlhost_model::input::host_name;
 use crawlhost_model::journal::Action;
 use crawlhost_util::format::count;
 use serde_json::json;
 
 use super::client::CrawlClient;
+use super::crawl::check_seed_words;
+use super::error::CliError;
+use super::output;
 use super::output::Table;
-use super::seeds::Seeds;
-use super::{CliError, Target, output};
+use super::target::Target;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -93,89 +96,83 @@ enum Command {
     },
 }
 
-pub fn run(
-    Args {
-        command,
-        target,
-        json,
-    }: Args,
-) -> Result<(), CliError> {
+/// `commands` are the names of the program's commands.
+pub fn run(args: Args, commands: &[String]) -> Result<(), CliError> {
     // With a node's --dir, only that node stops.
-    let mut session = if matches!(command, Command::Stop) {
-        target.local_session()
-    } else {
-        target.session()
-    }?;
-    if matches!(command, Command::Stop) {
-        session.await_start()?;
-    }
-    let action = match command {
-        Command::Add { urls, seeds } => {
-            let done = add(
-                &mut session,
-                Seeds::open(&urls, &seeds).map_err(CliError::Usage)?,
-            )?;
-            return Ok(tell(&done, &session, json)?);
-        }
-        Command::Stop if !session.is_running() => {
-            return Ok(tell("There is nothing to stop.", &session, json)?);
-        }
-        Command::Stop => Action::Stop,
-        Command::Pause => Action::Pause,
-        Command::Resume => Action::Resume,
-        Command::Block { host } => Action::Block(host),
-        Command::Unblock { host } => Action::Unblock(host),
-        Command::Release { host } => Action::Release(host),
-        Command::Set { settings, host } => Action::Set { host, settings },
-        Command::Load { plugin, set } => {
-            let is_shipped = crawlhost_plugin::is_shipped(&plugin);
-            let plugin = if is_shipped {
-                plugin
-            } else {
-                std::path::absolute(plugin).map_err(anyhow::Error::from)?
-            };
-            Action::Load {
-                plugin,
-                settings: set,
-            }
-        }
-        Command::Unload { name } => Action::Unload(name),
+    let mut client = match args.command {
+        Command::Stop => args.target.local_client()?,
+        _ => args.target.client()?,
     };
-    let done: String = session
-        .ask(ControlRequest::Act(action.clone()))
-        .map_err(CliError::Usage)?;
-    if action == Action::Stop {
-        session.await_end()?;
-    }
-    Ok(tell(&done, &session, json)?)
-}
-
-fn add(session: &mut CrawlClient, seeds: Seeds) -> Result<String> {
-    let mut batch = Vec::new();
-    let added = seeds.for_each(|url| {
-        batch.push(url);
-        if batch.len() < SEEDS_AT_ONCE {
-            Ok(())
-        } else {
-            session.ask(ControlRequest::Add(std::mem::take(&mut batch)))
+    let message = match args.command {
+        Command::Add { urls, seeds } => {
+            check_seed_words(&urls, commands).map_err(CliError::Usage)?;
+            add(
+                &mut client,
+                Seeds::open(&urls, &seeds).map_err(CliError::Usage)?,
+            )?
         }
-    })?;
-    session
-        .ask(ControlRequest::Add(batch))
-        .map(|()| format!("Added {}.", count(added, "seed")))
-}
-
-fn tell(done: &str, session: &CrawlClient, json: bool) -> Result<()> {
-    if json {
-        return output::json(&json!({ "done": done, "running": session.is_running() }));
+        Command::Stop => stop(&mut client)?,
+        Command::Pause => act(&mut client, Action::Pause)?,
+        Command::Resume => act(&mut client, Action::Resume)?,
+        Command::Block { host } => act(&mut client, Action::Block(host))?,
+        Command::Unblock { host } => act(&mut client, Action::Unblock(host))?,
+        Command::Release { host } => act(&mut client, Action::Release(host))?,
+        Command::Set { settings, host } => act(&mut client, Action::Set { host, settings })?,
+        Command::Load { mut plugin, set } => {
+            // The crawl may run in another working directory.
+            if !crawlhost_plugin::is_shipped(&plugin) {
+                plugin = std::path::absolute(plugin).map_err(anyhow::Error::from)?;
+            }
+            act(
+                &mut client,
+                Action::Load {
+                    plugin,
+                    settings: set,
+                },
+            )?
+        }
+        Command::Unload { name } => act(&mut client, Action::Unload(name))?,
+    };
+    if args.json {
+        output::json(&json!({ "done": message, "running": client.is_running() }))?;
+        return Ok(());
     }
-    let mut sheet = Table::default();
-    sheet.line(done);
-    if !session.is_running() {
-        sheet.line(&format!(
+    let mut table = Table::default();
+    table.line(&message);
+    if !client.is_running() {
+        table.line(&format!(
             "The crawl is not running. To go on: crawlhost{}",
-            session.flag()
+            client.flag()
         ));
     }
-    sheet.print()
+    Ok(table.print()?)
+}
+
+fn act(client: &mut CrawlClient, action: Action) -> Result<String, CliError> {
+    client
+        .ask(&ControlRequest::Act(action))
+        .map_err(CliError::Usage)
+}
+
+fn stop(client: &mut CrawlClient) -> Result<String, CliError> {
+    client.await_start()?;
+    if !client.is_running() {
+        return Ok("There is nothing to stop.".into());
+    }
+    let message = act(client, Action::Stop)?;
+    client.await_end()?;
+    Ok(message)
+}
+
+fn add(client: &mut CrawlClient, seeds: Seeds) -> Result<String> {
+    let mut batch = Vec::new();
+    let added = seeds.read_all(|url| {
+        batch.push(url);
+        if batch.len() >= SEEDS_AT_ONCE {
+            client.ask::<()>(&ControlRequest::Add(std::mem::take(&mut batch)))?;
+        }
+        Ok(())
+    })?;
+    client.ask::<()>(&ControlRequest::Add(batch))?;
+    Ok(format!("Added {}.", count(added, "seed")))
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use crawlhost_archive::{Codec, journal};
-use crawlhost_engine::config::Options;
 use crawlhost_engine::config::values::TimeArg;
+use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_engine::export::{Edit, Export, RowFilter, Sink, Skip, names_a_folder};
 use crawlhost_model::journal::JournalEvent;
@@ -15,8 +15,9 @@ use crawlhost_plugin::{Registry, Runtime};
 use crawlhost_util::format::{count, number};
 use tempfile::TempDir;
 
-use super::target::OpenCrawl;
-use super::{CliError, Target};
+use super::error::CliError;
+use super::progress::ScanProgress;
+use super::target::{OpenCrawl, Target};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -24,6 +25,8 @@ Examples:
   crawlhost export --format markdown --out pages
   crawlhost export --format links | grep ',404'
   crawlhost export --since 7d --out changes.csv";
+
+const INCOMPLETE: &str = "the export is not complete";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,7 +77,7 @@ enum Format {
     Wacz,
 }
 
-/// In lower case, and without the one that asks for compression.
+/// A file's extension in lower case. One that only asks for compression is passed over.
 fn extension(path: &Path) -> Option<String> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
     let (_, extensions) = name.split_once('.')?;
@@ -124,29 +127,32 @@ pub fn run(mut args: Args) -> Result<(), CliError> {
     }
     // Progress would break up rows that go to the same screen.
     args.quiet |= out.is_none() && std::io::stdout().is_terminal();
-    let (quiet, list_changes) = (args.quiet, args.list_changes);
-    let (export, _copy) = prepare(args, format).map_err(CliError::Usage)?;
-    let report = match is_folder {
-        true => to_folder(
-            &export,
-            make_folder(out.as_deref()).map_err(CliError::Usage)?,
-            list_changes,
-        )?,
-        false => to_file(&export, format, out.as_deref())?,
+    let (export, _copy) = prepare(&args, format).map_err(CliError::Usage)?;
+    let report = if is_folder {
+        let folder = make_folder(out.as_deref()).map_err(CliError::Usage)?;
+        to_folder(&export, folder, args.list_changes)?
+    } else {
+        to_file(&export, format, out.as_deref())?
     };
-    if out.is_some() && !quiet {
+    if out.is_some() && !args.quiet {
         tracing::info!("{report}");
     }
     Ok(())
 }
 
-/// Returns what to tell the user.
+/// Exports to a folder of Markdown, and returns what to tell the user.
 fn to_folder(export: &Export, folder: &Path, list_changes: bool) -> Result<String> {
-    let mut list = list_changes.then(|| Sink::open(None)).transpose()?;
+    let mut list = if list_changes {
+        Some(Sink::open(None)?)
+    } else {
+        None
+    };
     let edits = export
         .markdown_folder(folder, list.as_mut())
-        .context("the export is not complete")?;
-    list.map(Sink::finish).transpose()?;
+        .context(INCOMPLETE)?;
+    if let Some(list) = list {
+        list.finish()?;
+    }
     let written = count(
         edits.count(Edit::Added) + edits.count(Edit::Modified),
         "page",
@@ -160,33 +166,25 @@ fn to_folder(export: &Export, folder: &Path, list_changes: bool) -> Result<Strin
     Ok(report)
 }
 
-/// Returns what to tell the user.
+/// Exports to one file or to standard output, and returns what to tell the user.
 fn to_file(export: &Export, format: Format, out: Option<&Path>) -> Result<String, CliError> {
     let mut sink = Sink::open(out).map_err(CliError::Usage)?;
     let (written, noun) = match format {
-        Format::Wacz => {
-            let needs_file = || {
-                CliError::Usage(anyhow!(
-                    "a WACZ package is one plain file; give --out NAME.wacz"
-                ))
-            };
-            (
-                export.wacz(
-                    sink.file()
-                        .filter(|_| out.is_some())
-                        .ok_or_else(needs_file)?,
-                ),
-                "page",
-            )
-        }
+        Format::Wacz => match sink.file() {
+            Some(file) if out.is_some() => (export.wacz(file), "page"),
+            _ => {
+                let error = anyhow!("a WACZ package is one plain file; give --out NAME.wacz");
+                return Err(CliError::Usage(error));
+            }
+        },
         Format::Markdown => (export.markdown_file(&mut sink), "page"),
         Format::Cdxj => (export.cdxj(&mut sink), "capture"),
         Format::Links => (export.links(&mut sink), "link"),
         Format::Csv => (export.csv(&mut sink), "row"),
         Format::Jsonl => (export.jsonl(&mut sink), "row"),
     };
-    let written = written.and_then(|written| Ok(sink.finish().map(|()| written)?));
-    let written = count(written.context("the export is not complete")?, noun);
+    let written = count(written.context(INCOMPLETE)?, noun);
+    sink.finish().context(INCOMPLETE)?;
     let Some(path) = out else {
         return Ok(String::new());
     };
@@ -199,14 +197,14 @@ fn to_file(export: &Export, format: Format, out: Option<&Path>) -> Result<String
 }
 
 /// Whether a PDF was fetched that the crawl's handlers left unread, as a seed is without `--types pdf`.
-fn has_unread_pdf(folder: &CrawlDir) -> Result<bool> {
+fn has_unread_pdf(dir: &CrawlDir) -> Result<bool> {
     // 0.1.0 did not journal the type.
     let is_pdf = |url: &str| {
         UrlParts::of(url)
             .extension()
-            .is_some_and(|it| it.eq_ignore_ascii_case("pdf"))
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"))
     };
-    journal::any_of_kind(&folder.journal(), "unread", |event| match event {
+    journal::any_of_kind(&dir.journal(), "unread", |event| match event {
         JournalEvent::Unread {
             mime: Some(mime), ..
         } => mime == "application/pdf",
@@ -215,78 +213,53 @@ fn has_unread_pdf(folder: &CrawlDir) -> Result<bool> {
     })
 }
 
-fn prepare(
-    Args {
-        target,
-        since,
-        skip,
-        plugins,
-        types,
-        set,
-        quiet,
-        ..
-    }: Args,
-    format: Format,
-) -> Result<(Export, Option<TempDir>)> {
-    let selection = RowFilter {
-        since: since.map(|moment| moment.0),
-        skip,
+/// Opens the crawl and its plugins. The export needs the temporary folder, if there is one.
+fn prepare(args: &Args, format: Format) -> Result<(Export, Option<TempDir>)> {
+    let filter = RowFilter {
+        since: args.since.map(|since| since.0),
+        skip: args.skip.clone(),
     };
     ensure!(
-        selection.is_everything() || !matches!(format, Format::Cdxj | Format::Wacz),
+        filter.is_everything() || !matches!(format, Format::Cdxj | Format::Wacz),
         "--since and --skip pick rows, but cdxj and wacz cover the whole archive; leave them out, or see crawlhost prune"
     );
-    let OpenCrawl { folder, copy } = target.readable()?;
-    // A cluster's settings name its own copies of the plugins.
-    let has_own = !plugins.is_empty()
-        || folder
-            .depot
-            .as_ref()
-            .filter(|_| copy.is_some())
-            .map_or(Ok(false), |it| it.is_cluster())?;
-    let picks_types = !types.is_empty();
-    let mut options = Options {
-        plugins,
-        types,
-        set,
+    let OpenCrawl { dir, copy } = args.target.open_for_reading()?;
+    let given = Options {
+        plugins: args.plugins.clone(),
+        types: args.types.clone(),
+        set: args.set.clone(),
         ..Options::default()
-    }
-    .over(&folder.remembered()?)?
-    .cleared();
-    if !picks_types && format != Format::Cdxj && has_unread_pdf(&folder)? {
+    };
+    let mut options = given.over(&Options::load(&dir)?)?.without_empty_values();
+    if args.types.is_empty() && format != Format::Cdxj && has_unread_pdf(&dir)? {
         options.types.push("pdf".into());
     }
-    if selection.skip.contains(&Skip::Tdm) && options.sitemaps == Some(false) {
+    let settings = ResolvedConfig::new(options)?;
+    if filter.skip.contains(&Skip::Tdm) && !settings.content.sitemaps {
         tracing::warn!(
             "with --no-sitemaps this crawl has not read any site's tdmrep.json, so reserved pages may remain; \
              to read them, run: crawlhost{} --sitemaps --refresh",
-            folder.flag()
+            dir.flag()
         );
     }
-    if format == Format::Cdxj && options.compression == Some(Codec::Zstd) {
+    if format == Format::Cdxj && settings.codec == Codec::Zstd {
         tracing::warn!(
             "this archive is in zstd, which replay tools do not read; --format wacz converts it"
         );
     }
-    let (sandbox, chosen) = (
-        Runtime::new(options.plugin_limits(), false)?,
-        options.handler_selection()?,
-    );
-    let registry = if has_own {
-        Registry::load
+
+    let is_cluster = copy.is_some() && dir.require_store()?.is_cluster()?;
+    let sandbox = Runtime::new(settings.plugin_limits, false)?;
+    let selection = settings.handler_selection()?;
+    // A cluster's settings name its own copies of the plugins.
+    let registry = if is_cluster || !args.plugins.is_empty() {
+        Registry::load(sandbox, selection, &dir.plugins())?
     } else {
-        Registry::as_kept
-    }(sandbox, chosen, &folder.plugins())?;
-    Ok((
-        Export::new(
-            folder,
-            options.appetite(),
-            registry.lineup(),
-            selection,
-            quiet,
-        )?,
-        copy,
-    ))
+        Registry::as_kept(sandbox, selection, &dir.plugins())?
+    };
+    let progress = ScanProgress::start(args.quiet);
+    let export = Export::new(dir, settings.content, registry.lineup(), filter, progress)?;
+    Ok((export, copy))
 }
 
 fn make_folder(out: Option<&Path>) -> Result<&Path> {

@@ -3,22 +3,22 @@
 use std::io::IsTerminal;
 
 use anyhow::{Context, Result, bail};
-use crawlhost_archive::{Archive, Capture, Scan, Scanned};
-use crawlhost_engine::config::Options;
+use crawlhost_archive::{Archive, Capture, Scan, Scanned, read_as_stored, versions};
 use crawlhost_engine::config::values::TimeArg;
+use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::control::{Attempt, ControlRequest};
-use crawlhost_model::link::{CaptureLocation, LinkKind, normalise};
-use crawlhost_model::response::Truncation;
+use crawlhost_engine::process::ContentConfig;
+use crawlhost_model::link::{CaptureLocation, LinkKind, fetchable, normalise};
 use crawlhost_model::web::{charset, coding, headers, mime};
-use crawlhost_util::clock::Time;
 use crawlhost_util::format::count;
 use serde_json::json;
 use url::Url;
 
 use super::client::CrawlClient;
+use super::error::CliError;
+use super::output;
 use super::output::Table;
-use super::target::OpenCrawl;
-use super::{CliError, Target, output};
+use super::target::{OpenCrawl, Target};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -52,157 +52,164 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(
-    Args {
-        url,
-        target,
-        back,
-        at,
-        list,
-        rendered,
-        json,
-    }: Args,
-) -> Result<(), CliError> {
-    let mut source = Source::open(&target)?;
-    let archive = source.archive.clone();
-    if list {
-        let versions = crawlhost_archive::versions(&archive, source.locate(&url)?);
-        let (attempts, mut sheet): (Vec<_>, _) = (
-            versions.map(|it| Attempt::of(&it)).collect(),
-            Table::default(),
-        );
-        attempts
-            .iter()
-            .enumerate()
-            .for_each(|(back, it)| sheet.line(&format!("{back:>3}  {}  {}", it.at, it.outcome)));
-        return Ok(if json {
-            output::json(&attempts)
-        } else {
-            sheet.print()
-        }?);
+pub fn run(args: Args) -> Result<(), CliError> {
+    let mut source = Source::open(&args.target)?;
+    if args.list {
+        return Ok(list_captures(&mut source, &args)?);
     }
-    let Capture {
-        link,
-        date,
-        response,
-        ..
-    } = choose(&mut source, url, back.unwrap_or(0), at.map(|at| at.0))?;
-    let limit = source.options.appetite().max_size_of(link.kind);
-    let mut decoded = coding::decode(&response.headers, response.body.clone(), limit);
-    let mut label = mime::content_type(&response.headers).charset;
-    if rendered {
-        let lacking = || {
-            format!(
-                "{} was not rendered; crawl with --render always --refresh",
-                link.url
-            )
-        };
-        (decoded.body, label) = (
-            response
-                .rendering
-                .as_ref()
-                .with_context(lacking)?
-                .dom
-                .clone(),
-            Some("utf-8".into()),
-        );
-    }
-    let status =
-        (!response.is_success()).then(|| format!("this came with status {}", response.status));
-    for problem in [
-        status,
-        response.truncation.map(Truncation::explain).map(String::from),
-        decoded.problem,
-    ]
-    .into_iter()
-    .flatten()
-    {
-        tracing::warn!("{problem}");
-    }
+    let capture = source.choose(&args)?;
+    let body = Body::of(
+        &capture,
+        source.content.max_size_of(capture.link.kind),
+        args.rendered,
+    )?;
     // Printing may wait on a reader, and the copy of the state need not.
     drop(source);
-    let text = || charset::decode(&decoded.body, label.as_deref(), None).0;
-    if json {
-        let headers = response
-            .headers
-            .iter()
-            .map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
-        let (headers, status) = (headers.collect::<Vec<_>>(), response.status);
-        output::json(
-            &json!({ "url": link.url, "fetched_at": date, "status": status, "headers": headers, "body": text() }),
-        )?;
-    } else if std::io::stdout().is_terminal() {
-        let mut sheet = Table::default();
-        text()
-            .lines()
-            .for_each(|line| sheet.line(&line.replace('\t', "    ")));
-        sheet.print()?;
-    } else {
-        output::bytes(&decoded.body)?;
-    }
-    Ok(())
+    Ok(print(&capture, &body, args.json)?)
 }
 
+fn list_captures(source: &mut Source, args: &Args) -> Result<()> {
+    let latest = source.locate(&args.url)?;
+    let captures = versions(&source.archive, latest);
+    let attempts: Vec<_> = captures
+        .map(|capture| Attempt::of_capture(&capture))
+        .collect();
+    if args.json {
+        return output::json(&attempts);
+    }
+    let mut table = Table::default();
+    for (back, attempt) in attempts.iter().enumerate() {
+        table.line(&format!("{back:>3}  {}  {}", attempt.at, attempt.outcome));
+    }
+    table.print()
+}
+
+/// A body without its content coding.
+struct Body {
+    bytes: Vec<u8>,
+    charset: Option<String>,
+}
+
+impl Body {
+    /// Takes the body or the rendered DOM, and warns of whatever is wrong with the response.
+    fn of(capture: &Capture, limit: usize, wants_dom: bool) -> Result<Self> {
+        let response = &capture.response;
+        let decoded = coding::decode(&response.headers, response.body.clone(), limit);
+        let body = match &response.rendering {
+            _ if !wants_dom => Self {
+                bytes: decoded.body.into(),
+                charset: mime::content_type(&response.headers).charset,
+            },
+            Some(rendering) => Self {
+                bytes: rendering.dom.to_vec(),
+                charset: Some("utf-8".into()),
+            },
+            None => bail!(
+                "{} was not rendered; crawl with --render always --refresh",
+                capture.link.url
+            ),
+        };
+        if !response.is_success() {
+            tracing::warn!("this came with status {}", response.status);
+        }
+        if let Some(truncation) = response.truncation {
+            tracing::warn!("{}", truncation.explain());
+        }
+        if let Some(problem) = decoded.problem {
+            tracing::warn!("{problem}");
+        }
+        Ok(body)
+    }
+
+    fn text(&self) -> String {
+        let (text, _) = charset::decode(&self.bytes, self.charset.as_deref(), None);
+        text.into()
+    }
+}
+
+fn print(capture: &Capture, body: &Body, as_json: bool) -> Result<()> {
+    if as_json {
+        let headers = capture.response.headers.iter();
+        let headers: Vec<_> = headers
+            .map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())))
+            .collect();
+        output::json(&json!({
+            "url": capture.link.url,
+            "fetched_at": capture.date,
+            "status": capture.response.status,
+            "headers": headers,
+            "body": body.text(),
+        }))
+    } else if std::io::stdout().is_terminal() {
+        // A page must not be able to send the terminal control codes.
+        let mut table = Table::default();
+        for line in body.text().lines() {
+            table.line(&line.replace('\t', "    "));
+        }
+        table.print()
+    } else {
+        output::bytes(&body.bytes)
+    }
+}
+
+/// An archive, and the means to find a URL in it.
 struct Source {
     /// `None` for a store, which has no index.
-    session: Option<CrawlClient>,
+    client: Option<CrawlClient>,
     archive: Archive,
-    options: Options,
+    content: ContentConfig,
     _copy: Option<OpenCrawl>,
 }
 
 impl Source {
     fn open(target: &Target) -> Result<Self, CliError> {
-        let session = (!target.is_only_a_store())
-            .then(|| target.session())
-            .transpose()?;
-        if let Some(session) =
-            session.filter(|session| session.is_running() || !session.is_cluster())
-        {
-            let (archive, options) = session.archive().map_err(CliError::Usage)?;
-            return Ok(Self {
-                session: Some(session),
-                archive,
-                options,
-                _copy: None,
-            });
+        if !target.is_only_a_store() {
+            let client = target.client()?;
+            // A cluster has an index only while its nodes run.
+            if client.is_running() || !client.is_cluster() {
+                let (archive, options) = client.archive().map_err(CliError::Usage)?;
+                return Ok(Self {
+                    client: Some(client),
+                    archive,
+                    content: ResolvedConfig::new(options)?.content,
+                    _copy: None,
+                });
+            }
         }
-        let copy = target.readable().map_err(CliError::Usage)?;
+        let copy = target.open_for_reading().map_err(CliError::Usage)?;
         Ok(Self {
-            session: None,
-            archive: copy.folder.archive(),
-            options: copy.folder.remembered()?,
+            client: None,
+            archive: copy.dir.archive(),
+            content: ResolvedConfig::new(Options::load(&copy.dir)?)?.content,
             _copy: Some(copy),
         })
     }
 
+    /// Finds the URL's latest capture.
     fn locate(&mut self, url: &str) -> Result<CaptureLocation> {
-        let Some(session) = &mut self.session else {
+        let Some(client) = &mut self.client else {
             return self.search(url);
         };
-        let place: Option<CaptureLocation> = match session.ask(ControlRequest::Locate(url.into())) {
-            Err(error) if !session.is_running() && !session.is_cluster() => {
-                tracing::warn!("{error:#}; the archive is searched instead");
-                self.session = None;
-                return self.search(url);
-            }
-            answer => answer?,
-        };
-        place.with_context(|| {
-            format!(
-                "no page is stored for {url}; crawlhost why{} with that URL says why",
-                session.flag()
-            )
+        let location: Option<CaptureLocation> =
+            match client.ask(&ControlRequest::Locate(url.into())) {
+                Err(error) if !client.is_running() && !client.is_cluster() => {
+                    tracing::warn!("{error:#}; the archive is searched instead");
+                    self.client = None;
+                    return self.search(url);
+                }
+                answer => answer?,
+            };
+        let flag = client.flag();
+        location.with_context(|| {
+            format!("no page is stored for {url}; crawlhost why{flag} with that URL says why")
         })
     }
 
-    /// It reads the whole archive.
+    /// Like [`Self::locate`], but reads the whole archive.
     fn search(&self, url: &str) -> Result<CaptureLocation> {
-        let (mut scan, key, mut latest) = (
-            Scan::from(&self.archive, CaptureLocation::default())?,
-            normalise::key(url),
-            None,
-        );
+        let key = normalise::key(url);
+        let mut scan = Scan::from(&self.archive, CaptureLocation::default())?;
+        let mut latest = None;
         while let Some(scanned) = scan.next()? {
             if let Scanned::Capture(capture) = scanned
                 && capture.link.kind != LinkKind::Robots
@@ -211,41 +218,39 @@ impl Source {
                 latest = latest.max(Some((capture.at(), capture.place)));
             }
         }
-        latest
-            .map(|(_, place)| place)
-            .with_context(|| format!("no page is stored for {url}"))
+        let (_, location) = latest.with_context(|| format!("no page is stored for {url}"))?;
+        Ok(location)
+    }
+
+    /// Reads the capture that was asked for, with its body. `--back` counts at the end of the
+    /// redirects.
+    fn choose(&mut self, args: &Args) -> Result<Capture> {
+        let mut url = args.url.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let latest = self.locate(&url)?;
+            // Unlike a walk through the versions, this names any damage.
+            read_as_stored(&self.archive, latest)?;
+            let is_early_enough = |capture: &Capture| args.at.is_none_or(|at| capture.at() <= at.0);
+            let mut captures = versions(&self.archive, latest)
+                .filter(is_early_enough)
+                .peekable();
+            if let Some(target) = captures.peek().and_then(redirect_target) {
+                tracing::info!("{url} redirects to {target}");
+                url = target;
+                continue;
+            }
+            let Some(mut capture) = captures.nth(args.back.unwrap_or(0)) else {
+                let all = count(versions(&self.archive, latest).count() as u64, "capture");
+                bail!("{url} has {all}, and none is that old; see --list");
+            };
+            capture.load_payload(&self.archive)?;
+            return Ok(capture);
+        }
+        bail!("{url} redirects without end")
     }
 }
 
-/// With its body. `back` counts at the end of the redirects.
-fn choose(source: &mut Source, mut url: String, back: usize, at: Option<Time>) -> Result<Capture> {
-    let archive = source.archive.clone();
-    for _ in 0..=MAX_REDIRECTS {
-        let place = source.locate(&url)?;
-        // Unlike a walk through the versions, this names any damage.
-        crawlhost_archive::read_as_stored(&archive, place)?;
-        let mut versions = crawlhost_archive::versions(&archive, place)
-            .filter(|it| at.is_none_or(|at| it.at() <= at))
-            .peekable();
-        let target = versions.peek().and_then(|capture| {
-            let location = headers::location(capture.response.location()?);
-            crawlhost_model::link::fetchable(
-                Url::parse(&capture.link.url).ok()?.join(&location).ok()?,
-            )
-        });
-        if let Some(target) = target {
-            tracing::info!("{url} redirects to {target}");
-            url = target;
-            continue;
-        }
-        let Some(mut capture) = versions.nth(back) else {
-            let captures = count(
-                crawlhost_archive::versions(&archive, place).count() as u64,
-                "capture",
-            );
-            bail!("{url} has {captures}, and none is that old; see --list");
-        };
-        return capture.load_payload(&archive).map(|()| capture);
-    }
-    bail!("{url} redirects without end")
+fn redirect_target(capture: &Capture) -> Option<String> {
+    let location = headers::location(capture.response.location()?);
+    fetchable(Url::parse(&capture.link.url).ok()?.join(&location).ok()?)
 }

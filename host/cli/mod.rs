@@ -1,171 +1,116 @@
-//! The commands, and their exit statuses.
+//! The commands. Whatever is process-wide is here and nowhere below: signals, limits, the logger
+//! and the terminal.
 
+mod arguments;
 mod authoring;
 mod client;
 mod crawl;
 mod ctl;
-mod demo;
+mod error;
 mod export;
 mod get;
 mod listen;
+mod logging;
 mod node;
-mod order;
 mod output;
 mod plugin;
+mod process;
+mod progress;
 mod prune;
+mod reorder;
 mod repair;
-mod seeds;
 mod status;
+mod summary;
 mod target;
+mod terminal;
 mod why;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
-use crawlhost_engine::config::Options;
-use crawlhost_engine::driver::StopReason;
-use crawlhost_engine::logging;
-use target::Target;
-use tokio::signal::unix::{SignalKind, signal};
+use clap::{CommandFactory, Parser};
+use crawlhost::StopReason;
 
-const EXAMPLES: &str = "\
-Examples:
-  crawlhost --demo                                    try it on a built-in site
-  crawlhost --scope prefix https://example.com/docs/  crawl one folder of a site
-  crawlhost                                           resume the crawl in ./crawl
-  crawlhost --listen 9090                             the same, with a dashboard
-  crawlhost status                                    see how it goes, and what holds it back
-  crawlhost why https://example.com/docs/page         see why a page was or was not fetched
-  crawlhost export --format jsonl > pages.jsonl       get its pages as JSON Lines
+use self::arguments::{Cli, Command};
+use self::error::CliError;
 
-Seeds and settings are remembered. A flag given again overrides, and '' clears a list.";
+/// The status of a process that SIGINT has ended.
+const INTERRUPTED: u8 = 130;
 
-/// A polite, resumable web crawler whose parsing, filtering and priority are WebAssembly plugins
-#[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true, args_override_self = true, after_help = EXAMPLES, max_term_width = 120)]
-struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    options: Options,
-}
+pub fn run() -> ExitCode {
+    process::survive_file_size_limit();
+    let arguments = reorder::command_first(&Cli::command(), std::env::args_os().collect());
+    let cli = Cli::parse_from(arguments);
+    // A config file can set up the logging, and an error in the file must be logged.
+    let configured = cli.options.clone().with_config_file();
+    let options = configured.as_ref().unwrap_or(&cli.options);
+    logging::start(options.verbose, options.log_format.unwrap_or_default());
 
-#[derive(Subcommand)]
-enum Command {
-    /// Show totals, rates, errors and the bottleneck, or what one host waits for
-    #[command(after_help = status::EXAMPLES)]
-    Status(status::Args),
-    /// Tell where a URL was found, what became of it, and what would change that
-    #[command(after_help = why::EXAMPLES)]
-    Why(why::Args),
-    /// Print a URL's stored body
-    #[command(after_help = get::EXAMPLES)]
-    Get(get::Args),
-    /// Steer a crawl without restarting it
-    #[command(after_help = ctl::EXAMPLES)]
-    Ctl(ctl::Args),
-    /// Write the latest version of each URL, even while the crawl runs
-    #[command(after_help = export::EXAMPLES)]
-    Export(export::Args),
-    /// Write, build, try or inspect a plugin
-    #[command(subcommand, after_help = plugin::EXAMPLES)]
-    Plugin(plugin::Command),
-    /// Remove old captures from the archive
-    Prune(prune::Args),
-    /// Rebuild a crawl's state from its archive and journal
-    Repair(Target),
-    /// Print a script that completes commands and flags in a shell
-    #[command(
-        after_help = "Example:\n  crawlhost completions bash > ~/.local/share/bash-completion/completions/crawlhost"
-    )]
-    Completions { shell: clap_complete::Shell },
-}
-
-pub enum CliError {
-    /// The call was wrong, and nothing was done.
-    Usage(anyhow::Error),
-    Failure(anyhow::Error),
-}
-
-impl From<anyhow::Error> for CliError {
-    fn from(error: anyhow::Error) -> Self {
-        Self::Failure(error)
+    let result = match (cli.command, configured) {
+        (Some(command), _) => run_command(command),
+        (None, Ok(options)) => crawl::run(options, &command_names()),
+        (None, Err(error)) => Err(CliError::Usage(error)),
+    };
+    match result {
+        Ok(StopReason::Interrupted) => ExitCode::from(INTERRUPTED),
+        Ok(_) => ExitCode::SUCCESS,
+        Err(error) => error.report(),
     }
 }
 
+fn run_command(command: Command) -> Result<StopReason, CliError> {
+    match command {
+        Command::Prune(args) => return prune::run(args),
+        Command::Repair(target) => return repair::run(&target),
+        Command::Status(args) => status::run(args)?,
+        Command::Why(args) => why::run(args)?,
+        Command::Get(args) => get::run(args)?,
+        Command::Ctl(args) => ctl::run(args, &command_names())?,
+        Command::Export(args) => export::run(args)?,
+        Command::Plugin(command) => plugin::run(command)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "crawlhost", &mut script);
+            output::bytes(&script)?;
+        }
+    }
+    Ok(StopReason::Finished)
+}
+
 fn command_names() -> Vec<String> {
-    Cli::command()
-        .get_subcommands()
+    let cli = Cli::command();
+    cli.get_subcommands()
         .map(|command| command.get_name().into())
         .collect()
 }
 
-fn runtime() -> anyhow::Result<tokio::runtime::Runtime> {
-    // Sockets need far less processor time than the workers do.
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(3));
-    Ok(tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(threads)
-        .thread_name("network")
-        .thread_stack_size(crawlhost_plugin::STACK_BYTES)
-        .enable_all()
-        .build()?)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// With a handler for its signal, a limit on file size is an error like a full disk rather than a sudden death.
-fn survive_file_size_limit() -> std::io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_io()
-        .build()?;
-    let _context = runtime.enter();
-    // The handler stays for the life of the process.
-    signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)
-}
-
-pub fn run() -> ExitCode {
-    // It fails only if the process has no descriptors left, which the command itself then reports.
-    let _ = survive_file_size_limit();
-    let Cli { command, options } = Cli::parse_from(order::command_first(
-        &Cli::command(),
-        std::env::args_os().collect(),
-    ));
-    let configured = options.clone().with_config();
-    let Options {
-        verbose,
-        log_format,
-        ..
-    } = configured.as_ref().unwrap_or(&options);
-    logging::start(*verbose, log_format.unwrap_or_default());
-    let result = match command {
-        None => configured.map_err(CliError::Usage).and_then(crawl::run),
-        Some(Command::Status(args)) => status::run(args).map(|()| StopReason::Finished),
-        Some(Command::Why(args)) => why::run(args).map(|()| StopReason::Finished),
-        Some(Command::Get(args)) => get::run(args).map(|()| StopReason::Finished),
-        Some(Command::Ctl(args)) => ctl::run(args).map(|()| StopReason::Finished),
-        Some(Command::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "crawlhost", &mut script);
-            output::bytes(&script)
-                .map(|()| StopReason::Finished)
-                .map_err(CliError::Failure)
-        }
-        Some(Command::Export(args)) => export::run(args).map(|()| StopReason::Finished),
-        Some(Command::Plugin(command)) => plugin::run(command).map(|()| StopReason::Finished),
-        Some(Command::Prune(args)) => prune::run(args),
-        Some(Command::Repair(dir)) => repair::run(dir),
-    };
-    let (status, error) = match result {
-        Ok(StopReason::Finished | StopReason::Stopped) => return ExitCode::SUCCESS,
-        Ok(StopReason::Interrupted) => return ExitCode::from(130),
-        Err(CliError::Failure(error)) => (1, error),
-        Err(CliError::Usage(error)) => (2, error),
-    };
-    // A reader that has seen enough, as `head` does, is no failure.
-    if error
-        .downcast_ref::<std::io::Error>()
-        .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
-    {
-        return ExitCode::SUCCESS;
+    fn reordered(line: &str) -> String {
+        let words = ["crawlhost"].into_iter().chain(line.split(' '));
+        let arguments = reorder::command_first(&Cli::command(), words.map(Into::into).collect());
+        arguments[1..].join(" ".as_ref()).into_string().unwrap()
     }
-    tracing::error!("{error:#}");
-    ExitCode::from(status)
+
+    #[test]
+    fn a_command_moves_to_the_front_but_a_value_with_its_name_does_not() {
+        for (given, expected) in [
+            ("--dir a -q export --out x", "export --dir a -q --out x"),
+            ("--dir=a --json ctl pause", "ctl --dir=a --json pause"),
+            (
+                "--dir export --out status export",
+                "export --dir export --out status",
+            ),
+        ] {
+            assert_eq!(reordered(given), expected);
+        }
+        for unchanged in [
+            "--dir export a.test",
+            "--assets a.test status",
+            "export --dir a",
+        ] {
+            assert_eq!(reordered(unchanged), unchanged);
+        }
+    }
 }

@@ -1,174 +1,149 @@
-//! Runs a crawl as one node of a cluster.
+//! `crawlhost --cluster`: runs a crawl as one node of a cluster.
 
 use std::os::unix::process::CommandExt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use crawlhost_cluster::{Nats, Node, NodeExit, SettingsChanged, SharedSettings};
-use crawlhost_engine::config::Options;
-use crawlhost_engine::crawl_dir::Lock;
-use crawlhost_engine::driver::{FetchPermit, Plan, StopReason, summary};
-use tokio::runtime::Runtime;
+use anyhow::{Result, anyhow};
+use crawlhost::{Error, StopReason};
+use crawlhost_cluster::{ClusterSummary, JoinedNode, NodeExit};
+use crawlhost_engine::launch::{Invocation, Service};
+use crawlhost_engine::resources::Resources;
 
-use super::crawl::Invocation;
+use super::error::{CliError, with_advice};
 use super::listen::Listener;
-use super::{CliError, crawl};
+use super::process::Interrupts;
+use super::progress::CrawlProgress;
+use super::summary;
 
-/// Set for a node that was given up for dead and has started itself afresh, to the crawl's count of halts before.
+/// Set for a node that was evicted and has started itself afresh. The value is how often the crawl
+/// had ended when the node first joined.
 const REJOINING: &str = "CRAWLHOST_REJOINING";
 const REJOIN_INTERVAL: Duration = Duration::from_secs(5);
-
-struct Joined {
-    node: Node,
-    plan: Plan,
-    options: Options,
-    _lock: Lock,
-}
 
 pub fn run(
     mut call: Invocation,
     listener: Option<Listener>,
-    runtime: &Runtime,
+    resources: &Arc<Resources>,
 ) -> Result<StopReason, CliError> {
-    let gate = Arc::new(FetchPermit::shut());
-    let rejoining = std::env::var(REJOINING)
-        .ok()
-        .and_then(|halts| halts.parse::<u64>().ok());
-    let joined = loop {
-        match join(&mut call, rejoining, &gate, runtime) {
-            // Its settings were good before, so it is NATS or the store that is away.
-            Err(error) if rejoining.is_some() => {
-                tracing::warn!("{error:#}; this node waits, and tries again")
-            }
-            joined => break joined.map_err(CliError::Usage)?,
-        }
-        std::thread::sleep(REJOIN_INTERVAL);
-    };
-    let Some(Joined {
+    let Some(JoinedNode {
         node,
-        plan,
-        options,
-        _lock,
-    }) = joined
+        driver_config,
+    }) = join(&mut call, resources).map_err(CliError::Usage)?
     else {
         return Ok(StopReason::Finished);
     };
-    let (folder, quiet) = (plan.folder.clone(), plan.quiet);
-    folder.remember(&options)?;
-    call.seeds.journal(&folder)?;
-    (!quiet).then(|| {
+    let _lock = call.take_lock()?;
+    let dir = driver_config.dir.clone();
+    let quiet = driver_config.settings.quiet;
+    driver_config.settings.options().save(&dir)?;
+    call.seeds.write_to_journal(&dir)?;
+    if !quiet {
         tracing::info!(
             "Joined the crawl as {}. Ctrl-C hands its hosts to the others.",
             node.describe()
-        )
-    });
-    let (driver, desk, serving) = crawl::start(plan, options, listener, runtime)?;
-    let rounds = node.start(desk, call.given.plugins)?;
-    let result = driver.run_as_node();
+        );
+    }
+
+    let interrupts = Interrupts::catch(resources)?;
+    let service =
+        Service::start(driver_config, resources).map_err(|error| with_advice(error, &dir))?;
+    let Service {
+        mut driver,
+        controller,
+        socket,
+    } = service;
+    interrupts.forward_to(controller.driver());
+    if let Some(listener) = listener {
+        listener.serve(controller.clone());
+    }
+    let rounds = node.start(controller, call.given.plugins)?;
+    let progress = CrawlProgress::start(driver.handle(), quiet)?;
+    let result = driver.run();
+    drop(progress);
+    let reason = result.as_ref().ok().map(|summary| summary.reason);
+    let last_snapshot = match result {
+        Ok(_) => driver.last_snapshot(),
+        Err(error) => Err(with_advice(error, &dir)),
+    };
+    // The process is about to end, and a worker may be waiting for a store that is down.
+    std::mem::forget(driver);
+
     let node = rounds
         .join()
         .map_err(|_| anyhow!("the cluster's thread hit a bug in crawlhost"))?;
-    let was_told_to_end = result.is_ok();
-    let ending = result
-        .as_ref()
-        .map_or(StopReason::Interrupted, |(ending, _)| *ending);
-    match node.leave(result.map(|(_, sealed)| sealed))? {
-        NodeExit::Left(totals, counts, at_limit) => {
-            (!quiet)
-                .then(|| summary::print_for_cluster(&totals, counts, at_limit, ending, &folder));
-            if ending == StopReason::Finished {
-                summary::check_seeds(&totals, counts, at_limit)?;
+    match (node.leave(last_snapshot)?, reason) {
+        (NodeExit::Left(summary), reason) => {
+            let reason = reason.unwrap_or(StopReason::Interrupted);
+            if !quiet {
+                summary::print_cluster(&summary, reason, &dir);
             }
-            Ok(ending)
+            if reason == StopReason::Finished {
+                check_has_pages(&summary)?;
+            }
+            Ok(reason)
         }
-        NodeExit::Evicted(_) if was_told_to_end => Ok(ending),
-        NodeExit::Evicted(halts) => {
+        // The node was told to end in any case.
+        (NodeExit::Evicted { .. }, Some(reason)) => Ok(reason),
+        (NodeExit::Evicted { halts }, None) => {
             tracing::warn!(
                 "the other nodes gave this one up for dead, and have its hosts; it joins again"
             );
-            drop(serving);
-            // A new process is the one sure way to be rid of all that this one believed.
-            let mut command =
-                std::process::Command::new(std::env::current_exe().map_err(anyhow::Error::from)?);
-            let error = command
-                .args(std::env::args_os().skip(1))
-                .env(REJOINING, halts.to_string())
-                .exec();
-            Err(anyhow!("cannot start crawlhost again: {error}").into())
+            drop(socket);
+            Err(restart(halts).into())
         }
     }
 }
 
-/// `None` if the crawl ended while this node was away.
-fn join(
-    call: &mut Invocation,
-    rejoining: Option<u64>,
-    gate: &Arc<FetchPermit>,
-    runtime: &Runtime,
-) -> Result<Option<Joined>> {
-    let Invocation {
-        given,
-        before,
-        seeds,
-        folder,
-        lock,
-    } = call;
-    let root = folder.root.display();
-    ensure!(
-        before.cluster().is_some() || folder.journal_len() == 0,
-        "{root} holds one machine's crawl, which cannot join a cluster; give another --dir"
-    );
-    ensure!(
-        !given.demo,
-        "--demo serves one machine only; for a cluster, try examples/cluster"
-    );
-    let mut given = given.over(&before.only_own()?)?;
-    (given.release, given.refresh) = (
-        given.release && rejoining.is_none(),
-        given.refresh && rejoining.is_none(),
-    );
-    let folder = folder.clone().with_store(&given)?;
-    let depot = folder
-        .depot
-        .as_ref()
-        .context("--cluster needs a --store that all nodes can reach, such as s3://bucket/crawl")?;
-    let nats = Nats::open(&given, Some(&depot.bucket.url), true)?;
-    let lock = lock.take().map_or_else(|| folder.lock(), Ok)?;
-    folder.remember(&given.only_own()?)?;
-    folder.clear()?;
-    for _ in 0..10 {
-        let agreement =
-            SharedSettings::reach(nats.clone(), &folder, given.clone(), rejoining.is_none())?;
-        let (halts, has_begun) = agreement.history()?;
-        ensure!(
-            has_begun || !seeds.is_empty(),
-            "this crawl has not begun; check --store, or give its first node a URL"
-        );
-        if rejoining.is_some_and(|before| halts > before) {
-            return Ok(None);
-        }
-        let options = agreement.options.clone();
-        let plan = crawl::plan(folder.clone(), &options, &options, gate.clone(), runtime)?;
-        match Node::join(agreement, gate.clone()) {
-            Err(error) if error.is::<SettingsChanged>() => {}
-            joined => {
-                let node = joined?;
-                let plan = Plan {
-                    first_file: Some(node.first_file()?),
-                    stays: true,
-                    release: false,
-                    refresh: false,
-                    ..plan
-                };
-                return Ok(Some(Joined {
-                    node,
-                    plan,
-                    options,
-                    _lock: lock,
-                }));
+/// Returns `None` if the crawl ended while this node was away.
+fn join(call: &mut Invocation, resources: &Arc<Resources>) -> Result<Option<JoinedNode>> {
+    let earlier_halts = std::env::var(REJOINING)
+        .ok()
+        .and_then(|halts| halts.parse().ok());
+    loop {
+        match crawlhost_cluster::join(call, earlier_halts, resources) {
+            // Its settings were good before, so it is NATS or the store that is away.
+            Err(error) if earlier_halts.is_some() => {
+                tracing::warn!("{error:#}; this node waits, and tries again")
             }
+            result => return result,
+        }
+        std::thread::sleep(REJOIN_INTERVAL);
+    }
+}
+
+/// Replaces this process with a new one, which is the one sure way to be rid of all that it
+/// believed. This returns only if that fails.
+fn restart(halts: u64) -> anyhow::Error {
+    let error = match std::env::current_exe() {
+        Ok(program) => std::process::Command::new(program)
+            .args(std::env::args_os().skip(1))
+            .env(REJOINING, halts.to_string())
+            .exec(),
+        Err(error) => error,
+    };
+    anyhow!("cannot start crawlhost again: {error}")
+}
+
+/// Nodes do not tell each other which pages were seeds, so a cluster has failed only if it has no
+/// page at all.
+fn check_has_pages(summary: &ClusterSummary) -> Result<()> {
+    let ClusterSummary { totals, counts, .. } = summary;
+    if totals.has_pages() || summary.at_page_limit {
+        return Ok(());
+    }
+    let mut causes = Vec::new();
+    for (count, what) in [
+        (totals.error_statuses, "answered with an error status"),
+        (counts.failed, "gave no reply"),
+        (counts.held, "held by a rule, such as robots.txt"),
+        (counts.parked, "host(s) parked"),
+    ] {
+        if count > 0 {
+            causes.push(format!("{count} {what}"));
         }
     }
-    Err(SettingsChanged.into())
+    causes.extend(totals.example_failures.iter().cloned());
+    causes.push("give the seeds again to retry them".into());
+    Err(Error::NoPage(causes.join("; ")).into())
 }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use crawlhost_engine::config::Options;
+use crawlhost_engine::config::ResolvedConfig;
 use crawlhost_plugin::Role;
 
-use super::CliError;
 use super::authoring::{
     Language, Project, Scaffold, Target, TestContext, TestRun, UsageError, inspect,
 };
+use super::error::CliError;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -50,7 +50,7 @@ pub enum Command {
         #[arg(value_name = "FILE|URL")]
         subject: String,
         #[command(flatten)]
-        circumstances: Box<TestContext>,
+        context: Box<TestContext>,
     },
     /// Print a plugin's name, hash, roles, types, settings and imports
     Inspect {
@@ -60,27 +60,29 @@ pub enum Command {
 }
 
 pub fn run(command: Command) -> Result<(), CliError> {
-    let limits = Options::default().plugin_limits();
+    let limits = ResolvedConfig::default().plugin_limits;
     match command {
-        Command::New { name, role, lang } => Ok(Scaffold::claim(name, &role, lang)
-            .map_err(CliError::Usage)?
-            .write()?),
-        Command::Build { dir, out, target } => Ok(Project::open(dir, target)
-            .map_err(CliError::Usage)?
-            .build(out, limits)?),
+        Command::New { name, role, lang } => {
+            let scaffold = Scaffold::claim(name, &role, lang).map_err(CliError::Usage)?;
+            scaffold.write()?;
+        }
+        Command::Build { dir, out, target } => {
+            let project = Project::open(dir, target).map_err(CliError::Usage)?;
+            project.build(out, limits)?;
+        }
         Command::Test {
             plugin,
             subject,
-            circumstances,
-        } => TestRun::run(&plugin, &subject, *circumstances).map_err(blame),
-        Command::Inspect { plugin } => inspect(&plugin, limits).map_err(blame),
+            context,
+        } => TestRun::run(&plugin, &subject, *context).map_err(classify)?,
+        Command::Inspect { plugin } => inspect(&plugin, limits).map_err(classify)?,
     }
+    Ok(())
 }
 
-fn blame(error: anyhow::Error) -> CliError {
-    error
-        .downcast()
-        .map_or_else(CliError::Failure, |UsageError(error)| {
-            CliError::Usage(error)
-        })
+fn classify(error: anyhow::Error) -> CliError {
+    match error.downcast() {
+        Ok(UsageError(error)) => CliError::Usage(error),
+        Err(error) => CliError::Failure(error),
+    }
 }

@@ -1,120 +1,155 @@
-//! A line that says how the crawl is going: live on a terminal, and now and then anywhere else.
+//! A line that says how the work is going: live on a terminal, and now and then anywhere else.
 
-use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crawlhost_core::{Core, Status};
-use crawlhost_util::clock::Time;
+use anyhow::Result;
+use crawlhost::Phase;
+use crawlhost_engine::driver::DriverHandle;
+use crawlhost_engine::export::ProgressDisplay;
+use crawlhost_engine::status::Progress;
+use crawlhost_engine::thread::JoinOnDrop;
 use crawlhost_util::format::{count, number, size};
+use crawlhost_util::sync::lock;
+use crossbeam_channel::{RecvTimeoutError, Sender};
 
-use super::monitor::Monitor;
-use super::report::Phase;
-use crate::logging::Ticker;
-use crate::terminal;
+use super::{logging, terminal};
 
-pub struct Progress {
-    pub quiet: bool,
-    pub started: Instant,
-    /// Pages that earlier runs fetched.
-    pub pages_before: u64,
-    /// Likewise revisits, and the changes that they found.
-    pub revisits_before: (u64, u64),
-    /// Pages that this run rendered, and that it could not.
-    pub rendered: (u64, u64),
-    /// The types of this run's seeds that no handler in use takes.
-    pub unread_seeds: BTreeSet<String>,
-    ticker: Ticker,
-    offline: bool,
+fn is_live() -> bool {
+    !logging::is_json() && terminal::is_interactive()
 }
 
-impl Progress {
-    pub fn new(quiet: bool) -> Self {
-        let (started, ticker) = (Instant::now(), Ticker::new(quiet));
-        let (pages_before, revisits_before, rendered) = Default::default();
-        Self {
-            quiet,
-            started,
-            pages_before,
-            revisits_before,
-            rendered,
-            unread_seeds: BTreeSet::new(),
-            ticker,
-            offline: false,
+fn interval() -> Duration {
+    if is_live() {
+        Duration::from_millis(200)
+    } else {
+        Duration::from_secs(10)
+    }
+}
+
+/// Shows a driver's progress until it is dropped.
+pub struct CrawlProgress {
+    _stop: Sender<()>,
+    _thread: JoinOnDrop,
+}
+
+impl CrawlProgress {
+    /// Returns `None` if `quiet` is set.
+    pub fn start(driver: DriverHandle, quiet: bool) -> Result<Option<Self>> {
+        if quiet {
+            return Ok(None);
         }
-    }
-
-    /// Call when the state has caught up: what it has counted so far is the work of earlier runs.
-    pub fn begin(&mut self, Status { totals, .. }: &Status) {
-        (self.pages_before, self.revisits_before) =
-            (totals.pages, (totals.revisits, totals.changes));
-    }
-
-    pub fn show(&mut self, core: &Core, phase: Phase, monitor: &Monitor, time: Time) {
-        if std::mem::replace(&mut self.offline, core.is_offline()) != self.offline {
-            match self.offline {
-                true => tracing::warn!(
-                    "no host answers, so this machine's network seems to be down; waiting for it"
-                ),
-                false => tracing::info!("The network is back."),
+        let (stop, stopped) = crossbeam_channel::bounded(0);
+        let thread = JoinOnDrop::spawn("progress", move || {
+            while stopped.recv_timeout(interval()) == Err(RecvTimeoutError::Timeout)
+                && let Ok(progress) = driver.progress()
+            {
+                show(&progress);
             }
-        }
-        if !self.ticker.tick() {
-            return;
-        }
-        let (status, rate) = (core.status(), monitor.rates().pages_per_second);
-        let line = self.line(&status, phase, rate, time);
-        match self.ticker.is_live {
-            true => terminal::live_line(&line),
-            false => tracing::info!(
-                fetched = status.totals.pages,
-                queued = status.queued,
-                pages_per_second = rate,
-                "{line}"
-            ),
-        }
-    }
-
-    fn line(&self, status: &Status, phase: Phase, rate: f64, time: Time) -> String {
-        let (totals, queued) = (&status.totals, number(status.queued));
-        if phase == Phase::Starting {
-            return format!(
-                "Reading the crawl: {}, {queued} queued",
-                count(totals.pages, "page")
-            );
-        }
-        let mut line = format!(
-            "{}  {}  {rate:.*}/s  {queued} queued  {}  {}  {}",
-            clock_face(self.started.elapsed()),
-            count(totals.pages, "page"),
-            usize::from(rate < 100.0),
-            count(status.active_hosts as u64, "host"),
-            count(totals.error_statuses + status.failed, "error"),
-            size(totals.archive_bytes),
-        );
-        line += match phase {
-            Phase::Offline => "  offline",
-            Phase::Paused => "  paused",
-            _ => "",
-        };
-        if totals.revisits > self.revisits_before.0 {
-            line += &format!(
-                "  {}",
-                count(totals.revisits - self.revisits_before.0, "revisit")
-            );
-        }
-        if let Some(next) = status.next_revisit.filter(|_| status.queued == 0) {
-            line += &format!("  next in {}", clock_face(next - time));
-        }
-        line
+        })?;
+        Ok(Some(Self {
+            _stop: stop,
+            _thread: thread,
+        }))
     }
 }
 
-fn clock_face(elapsed: Duration) -> String {
-    let seconds = elapsed.as_secs();
+fn show(progress: &Progress) {
+    let line = describe(progress);
+    if is_live() {
+        terminal::live_line(&line);
+    } else {
+        tracing::info!(
+            fetched = progress.status.totals.pages,
+            queued = progress.status.queued,
+            pages_per_second = progress.pages_per_second,
+            "{line}"
+        );
+    }
+}
+
+fn describe(progress: &Progress) -> String {
+    let status = &progress.status;
+    let pages = count(status.totals.pages, "page");
+    let queued = number(status.queued);
+    if progress.phase == Phase::Starting {
+        return format!("Reading the crawl: {pages}, {queued} queued");
+    }
+    let rate = progress.pages_per_second;
+    let decimals = if rate < 100.0 { 1 } else { 0 };
+    let mut parts = vec![
+        hours_minutes_seconds(progress.elapsed),
+        pages,
+        format!("{rate:.decimals$}/s"),
+        format!("{queued} queued"),
+        count(status.active_hosts as u64, "host"),
+        count(status.totals.error_statuses + status.failed, "error"),
+        size(status.totals.archive_bytes),
+    ];
+    match progress.phase {
+        Phase::Offline => parts.push("offline".into()),
+        Phase::Paused => parts.push("paused".into()),
+        _ => {}
+    }
+    if progress.revisits > 0 {
+        parts.push(count(progress.revisits, "revisit"));
+    }
+    if status.queued == 0
+        && let Some(wait) = progress.next_revisit_in
+    {
+        parts.push(format!("next in {}", hours_minutes_seconds(wait)));
+    }
+    parts.join("  ")
+}
+
+fn hours_minutes_seconds(span: Duration) -> String {
+    let seconds = span.as_secs();
     format!(
         "{}:{:02}:{:02}",
         seconds / 3600,
         seconds / 60 % 60,
         seconds % 60
     )
+}
+
+/// Shows the progress of a pass over the archive.
+pub struct ScanProgress {
+    is_live: bool,
+    interval: Duration,
+    last_shown: Mutex<Instant>,
+}
+
+impl ScanProgress {
+    /// Returns `None` if `quiet` is set.
+    pub fn start(quiet: bool) -> Option<Arc<dyn ProgressDisplay>> {
+        if quiet {
+            return None;
+        }
+        Some(Arc::new(Self {
+            is_live: is_live(),
+            interval: interval(),
+            last_shown: Mutex::new(Instant::now()),
+        }))
+    }
+}
+
+impl ProgressDisplay for ScanProgress {
+    fn update(&self, line: &dyn Fn() -> String) {
+        let mut last_shown = lock(&self.last_shown);
+        if last_shown.elapsed() < self.interval {
+            return;
+        }
+        *last_shown = Instant::now();
+        if self.is_live {
+            terminal::live_line(&line());
+        } else {
+            tracing::info!("{}", line());
+        }
+    }
+
+    fn clear(&self) {
+        if self.is_live {
+            terminal::live_line("");
+        }
+    }
 }

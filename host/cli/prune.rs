@@ -1,15 +1,20 @@
 //! `crawlhost prune`.
 
+use crawlhost::StopReason;
 use crawlhost_cluster::ClusterClient;
 use crawlhost_core::HostMessage;
+use crawlhost_engine::config::Options;
 use crawlhost_engine::config::values::TimeArg;
-use crawlhost_engine::driver::{StopReason, Uploader};
-use crawlhost_engine::retention::Pruning;
-use crawlhost_engine::terminal::say_count;
+use crawlhost_engine::retention::{PruneOptions, Pruning};
+use crawlhost_engine::uploader::Uploader;
 use crawlhost_model::link::{CaptureLocation, Link};
 use crawlhost_util::format::{count, number, size};
 
-use super::{CliError, Target};
+use super::error::CliError;
+use super::progress::ScanProgress;
+use super::repair;
+use super::summary::print_count;
+use super::target::Target;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,72 +29,97 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<StopReason, CliError> {
-    let console = (!args.target.is_only_a_store())
-        .then(|| args.target.console())
-        .transpose()
-        .map_err(CliError::Usage)?;
-    let pruned = match console.flatten() {
-        Some(console) => of_cluster(&console, &args)?,
-        None if args.dry_run => {
-            let folder = args.target.folder().map_err(CliError::Usage)?;
-            let folder = folder.clone().with_store(&folder.remembered()?)?;
-            Pruning::run(&folder, None, args.older_than.0, true, |_, _| Ok(()))?
-        }
-        None => {
-            let (upkeep, _lock) = args.target.upkeep().map_err(CliError::Usage)?;
-            Uploader::attach(&upkeep.folder).map_err(CliError::Usage)?;
-            let runtime = super::runtime()?;
-            // The state's checkpoint must not lie in a file that is about to shrink.
-            let Some(state) = upkeep.driver(&runtime, true, false)?.catch_up()? else {
-                return Ok(StopReason::Interrupted);
-            };
-            let mut shipper = Uploader::new(&upkeep.folder, upkeep.options.cache_bytes())?;
-            let ship = |_, _| shipper.iter_mut().try_for_each(Uploader::finish);
-            Pruning::run(&upkeep.folder, Some(&state), args.older_than.0, false, ship)?
-        }
+    let target = &args.target;
+    let options = PruneOptions {
+        cutoff: args.older_than.0,
+        dry_run: args.dry_run,
+        progress: ScanProgress::start(false),
     };
+    let mut cluster = None;
+    if !target.is_only_a_store() {
+        cluster = target.cluster().map_err(CliError::Usage)?;
+    }
+    let pruned = match cluster {
+        Some(cluster) => prune_cluster(&cluster, target, &options)?,
+        None if args.dry_run => {
+            let dir = target.dir().map_err(CliError::Usage)?;
+            let remembered = Options::load(&dir)?;
+            Pruning::run(
+                &dir.with_store(remembered.store_url())?,
+                None,
+                &options,
+                |_, _| Ok(()),
+            )?
+        }
+        None => match prune_folder(target, &options)? {
+            Some(pruned) => pruned,
+            None => return Ok(StopReason::Interrupted),
+        },
+    };
+
     let verb = if args.dry_run {
         "Would remove"
     } else {
         "Removed"
     };
+    let captures = count(pruned.removed, "capture");
     tracing::info!(
-        "{verb} {}, {}. {} stay.",
-        count(pruned.removed, "capture"),
+        "{verb} {captures}, {}. {} stay.",
         size(pruned.bytes),
         number(pruned.kept)
     );
-    say_count(
+    print_count(
         pruned.needed,
         "are older, but stay because later captures refer to their bodies, or they are seeds' redirects",
     );
-    say_count(
+    print_count(
         pruned.emptied,
         "URL(s) have no capture left; --refresh or --recrawl fetches them again",
     );
     Ok(StopReason::Finished)
 }
 
-/// The nodes learn of it by letter, when they next run.
-fn of_cluster(console: &ClusterClient, args: &Args) -> Result<Pruning, CliError> {
-    console.require_stopped().map_err(CliError::Usage)?;
-    let crawl = args.target.readable().map_err(CliError::Usage)?;
-    let announce = |frames: Vec<u8>, emptied: Vec<(Link, CaptureLocation)>| {
-        let letter = |(link, place): (Link, _)| {
-            (
-                console.partition_of(&link.url),
-                HostMessage::Pruned(link, place),
-            )
-        };
-        console.post(emptied.into_iter().map(letter).collect())?;
-        let depot = crawl.folder.depot.as_ref().filter(|_| !frames.is_empty());
-        depot.map_or(Ok(()), |depot| console.append_to_journal(depot, frames))
+/// Returns `None` if Ctrl-C came before anything was removed.
+fn prune_folder(target: &Target, options: &PruneOptions) -> Result<Option<Pruning>, CliError> {
+    let (crawl, _lock) = target.open_offline().map_err(CliError::Usage)?;
+    Uploader::attach(&crawl.dir).map_err(CliError::Usage)?;
+    // The state's last commit must not lie in a file that is about to shrink.
+    let (driver, summary) = repair::catch_up(&crawl, true)?;
+    if summary.reason != StopReason::Finished {
+        return Ok(None);
+    }
+    let state = driver.db_snapshot()?;
+    drop(driver);
+    let mut uploader = Uploader::new(&crawl.dir, crawl.settings.cache_bytes)?;
+    let upload = |_, _| match &mut uploader {
+        Some(uploader) => uploader.finish(),
+        None => Ok(()),
     };
-    Ok(Pruning::run(
-        &crawl.folder,
-        None,
-        args.older_than.0,
-        args.dry_run,
-        announce,
-    )?)
+    Ok(Some(Pruning::run(
+        &crawl.dir,
+        Some(&state),
+        options,
+        upload,
+    )?))
+}
+
+/// The nodes learn of it from messages, when they next run.
+fn prune_cluster(
+    cluster: &ClusterClient,
+    target: &Target,
+    options: &PruneOptions,
+) -> Result<Pruning, CliError> {
+    cluster.require_stopped().map_err(CliError::Usage)?;
+    let crawl = target.open_for_reading().map_err(CliError::Usage)?;
+    let announce = |frames: Vec<u8>, emptied: Vec<(Link, CaptureLocation)>| {
+        let messages = emptied
+            .into_iter()
+            .map(|(link, location)| HostMessage::Pruned { link, location });
+        cluster.send(messages)?;
+        if !frames.is_empty() {
+            cluster.append_to_journal(crawl.dir.require_store()?, frames)?;
+        }
+        Ok(())
+    };
+    Ok(Pruning::run(&crawl.dir, None, options, announce)?)
 }

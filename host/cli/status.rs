@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
-use crawlhost_core::HostView;
-use crawlhost_core::Wait;
+use anyhow::{Context, Result};
+use crawlhost::{HostView, HostsReport, NodeReport, Phase, PluginReport, Report, Wait};
 use crawlhost_engine::control::ControlRequest;
-use crawlhost_engine::driver::{Phase, Report};
 use crawlhost_util::format::{clip, count, name_of, number, size, span};
 
+use super::client::CrawlClient;
+use super::error::CliError;
+use super::output;
 use super::output::Table;
-use super::{CliError, Target, output};
+use super::target::Target;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -32,44 +33,64 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(Args { host, target, json }: Args) -> Result<(), CliError> {
-    let mut session = if host.is_some() {
-        target.session()
-    } else {
-        target.local_session()
-    }?;
-    let Some(name) = host else {
-        let report = session.report()?;
-        return Ok(if json {
-            output::json(&report)
-        } else {
-            overview(&report, &session.flag()).print()
-        }?);
-    };
-    let host: Option<HostView> = session.ask(ControlRequest::Host(name.clone()))?;
+pub fn run(args: Args) -> Result<(), CliError> {
+    match &args.host {
+        Some(name) => show_host(args.target.client()?, name, args.json)?,
+        None => show_crawl(args.target.local_client()?, args.json)?,
+    }
+    Ok(())
+}
+
+fn show_host(mut client: CrawlClient, name: &str, as_json: bool) -> Result<()> {
+    let host: Option<HostView> = client.ask(&ControlRequest::Host(name.into()))?;
     let host = host.with_context(|| {
         format!("the crawl has had nothing to fetch from {name}; crawlhost why URL says why")
     })?;
-    Ok(if json {
-        output::json(&host)
-    } else {
-        of_host(&host, session.is_running()).print()
-    }?)
+    if as_json {
+        return output::json(&host);
+    }
+    let mut table = Table::default();
+    table.line(&format!(
+        "{} is {}.",
+        host.host,
+        describe_wait(&host, client.is_running())
+    ));
+    let mut fetched = format!("{} fetched", number(host.fetched));
+    if let Some(limit) = host.max_pages {
+        fetched += &format!(" of at most {}", number(limit));
+    }
+    table.row(
+        "URLs",
+        format!(
+            "{fetched}, {} queued, {} under way",
+            number(host.queued),
+            host.in_flight
+        ),
+    );
+    let at_once = count(host.per_host.into(), "request");
+    table.row(
+        "Pace",
+        format!("{at_once} at once, {} s apart", host.delay_seconds),
+    );
+    table.rows("Last error", host.last_error);
+    table.print()
 }
 
-pub fn waiting(host: &HostView, is_running: bool) -> String {
-    let lasts = [
-        Wait::Parked,
-        Wait::HostLimit,
-        Wait::PageLimit,
-        Wait::Blocked,
-        Wait::Paused,
-        Wait::Nothing,
-    ];
+/// What a host waits for, in words that read after "it is".
+pub fn describe_wait(host: &HostView, is_running: bool) -> String {
+    let outlasts_the_run = matches!(
+        host.waits_for,
+        Wait::Parked
+            | Wait::HostLimit
+            | Wait::PageLimit
+            | Wait::Blocked
+            | Wait::Paused
+            | Wait::Nothing
+    );
+    if !is_running && !outlasts_the_run {
+        return "waiting for the crawl to be resumed".into();
+    }
     match host.wait_seconds {
-        _ if !is_running && !lasts.contains(&host.waits_for) => {
-            "waiting for the crawl to be resumed".into()
-        }
         Some(seconds) => format!(
             "{}, for {} more",
             host.explanation,
@@ -79,198 +100,171 @@ pub fn waiting(host: &HostView, is_running: bool) -> String {
     }
 }
 
-fn of_host(host: &HostView, is_running: bool) -> Table {
-    let mut sheet = Table::default();
-    sheet.line(&format!("{} is {}.", host.host, waiting(host, is_running)));
-    let limit = host
-        .max_pages
-        .map(|limit| format!(" of at most {}", number(limit)))
-        .unwrap_or_default();
-    let (fetched, queued) = (number(host.fetched), number(host.queued));
-    sheet.row(
-        "URLs",
-        format!(
-            "{fetched} fetched{limit}, {queued} queued, {} under way",
-            host.in_flight
-        ),
-    );
-    sheet.row(
-        "Pace",
-        format!(
-            "{} at once, {} s apart",
-            count(host.per_host.into(), "request"),
-            host.delay_seconds
-        ),
-    );
-    sheet.rows("Last error", host.last_error.clone());
-    sheet
+fn show_crawl(mut client: CrawlClient, as_json: bool) -> Result<()> {
+    let report = client.report()?;
+    if as_json {
+        return output::json(&report);
+    }
+    let mut table = Table::default();
+    table.line(&headline(&report, &client.flag()));
+    if let Some(bottleneck) = &report.bottleneck {
+        table.row(
+            "Bottleneck",
+            format!("{}: {}", name_of(bottleneck.kind), bottleneck.explanation),
+        );
+    }
+    add_totals(&mut table, &report);
+    add_problems(&mut table, &report);
+    add_hosts(&mut table, &report.hosts);
+    table.rows("Nodes", report.nodes.iter().flatten().map(describe_node));
+    add_plugins(&mut table, &report.plugins);
+    table.print()
 }
 
-/// The first few, and a line for the rest.
-fn first(rows: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = String> {
-    let more = rows.len().checked_sub(MAX_ROWS).filter(|more| *more > 0);
-    rows.take(MAX_ROWS)
-        .chain(more.map(|more| format!("and {more} more (see --json)")))
-}
-
-fn overview(report: &Report, flag: &str) -> Table {
-    let (
-        mut sheet,
-        Report {
-            rates,
-            hosts,
-            as_of,
-            ..
-        },
-    ) = (Table::default(), report);
-    sheet.line(&match report.state {
+fn headline(report: &Report, flag: &str) -> String {
+    let as_of = &report.as_of;
+    match report.state {
         Phase::Starting => {
             "Starting: it is taking in seeds, or catching up with its archive.".into()
         }
-        Phase::Running => "Running.".into(),
         Phase::Paused => format!("Paused. To go on: crawlhost ctl resume{flag}"),
         Phase::Offline => "Waiting for this machine's network, since no host answers.".into(),
         Phase::Stopping => "Stopping, once the requests under way have ended.".into(),
         Phase::Stopped if report.paused => format!("Not running, and paused, as of {as_of}."),
         Phase::Stopped => format!("Not running, as of {as_of}. To go on: crawlhost{flag}"),
         Phase::Finished => format!("Finished, as of {as_of}."),
-    });
-    sheet.rows(
-        "Bottleneck",
-        report
-            .bottleneck
-            .iter()
-            .map(|it| format!("{}: {}", name_of(it.kind), it.explanation)),
-    );
-    let counts = |counts: &[(u64, &str)]| {
-        let shown = counts
-            .iter()
-            .enumerate()
-            .filter(|(index, (n, _))| *index == 0 || *n > 0);
-        shown
-            .map(|(_, (n, what))| format!("{} {what}", number(*n)))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let Report {
-        fetched,
-        queued,
-        held,
-        failed,
-        duplicates,
-        near_duplicates,
-        revisits,
-        changes,
-        in_flight,
-        ..
-    } = *report;
-    let urls = [
-        (fetched, "fetched"),
-        (queued, "queued"),
-        (held, "held"),
-        (failed, "failed"),
-        (in_flight, "under way"),
-    ];
-    sheet.row("URLs", counts(&urls));
-    let kinds = [
-        (duplicates, "exact duplicates"),
-        (near_duplicates, "near"),
-        (revisits, "revisits"),
-        (changes, "changes"),
-    ];
-    sheet.row(
+        _ => "Running.".into(),
+    }
+}
+
+/// Joins the first count with those of the others that are not zero.
+fn join_counts(counts: &[(u64, &str)]) -> String {
+    let mut shown = Vec::new();
+    for (count, what) in counts {
+        if shown.is_empty() || *count > 0 {
+            shown.push(format!("{} {what}", number(*count)));
+        }
+    }
+    shown.join(", ")
+}
+
+/// The first few rows, and a line for the rest.
+fn first_few(rows: impl ExactSizeIterator<Item = String>) -> Vec<String> {
+    let hidden = rows.len().saturating_sub(MAX_ROWS);
+    let mut shown: Vec<_> = rows.take(MAX_ROWS).collect();
+    if hidden > 0 {
+        shown.push(format!("and {hidden} more (see --json)"));
+    }
+    shown
+}
+
+fn add_totals(table: &mut Table, report: &Report) {
+    let urls = join_counts(&[
+        (report.fetched, "fetched"),
+        (report.queued, "queued"),
+        (report.held, "held"),
+        (report.failed, "failed"),
+        (report.in_flight, "under way"),
+    ]);
+    table.row("URLs", urls);
+    let captures = join_counts(&[
+        (report.duplicates, "exact duplicates"),
+        (report.near_duplicates, "near"),
+        (report.revisits, "revisits"),
+        (report.changes, "changes"),
+    ]);
+    table.row(
         "Archive",
-        format!("{}; {}", size(report.archive_bytes), counts(&kinds)),
+        format!("{}; {captures}", size(report.archive_bytes)),
     );
     if report.is_running() {
-        let (pages, errors, cores) = (
+        let rates = report.rates;
+        let text = format!(
+            "{:.1} pages, {:.1} errors, {}; {:.2} cores in use",
             rates.pages_per_second,
             rates.errors_per_second,
-            rates.cores_in_use,
+            size(rates.archive_bytes_per_second as u64),
+            rates.cores_in_use
         );
-        let bytes = size(rates.archive_bytes_per_second as u64);
-        sheet.row(
-            "Each second",
-            format!("{pages:.1} pages, {errors:.1} errors, {bytes}; {cores:.2} cores in use"),
-        );
+        table.row("Each second", text);
     }
+}
+
+fn add_problems(table: &mut Table, report: &Report) {
     let mut errors: Vec<_> = report.errors.iter().collect();
     errors.sort_by_key(|(_, tries)| std::cmp::Reverse(**tries));
-    sheet.rows(
-        "Errors",
-        first(
-            errors
-                .iter()
-                .map(|(reason, tries)| format!("{:>9}  {reason}", number(**tries))),
-        ),
-    );
-    let refusals = report.refusals.iter();
-    let refusal =
-        |count, why, example| format!("{:>9}  {why}, such as {}", number(count), clip(example, 80));
-    sheet.rows(
-        "Held",
-        first(refusals.map(|it| refusal(it.count, &it.explanation, &it.example))),
-    );
-    let standings = [
+    let errors = errors
+        .iter()
+        .map(|(kind, tries)| format!("{:>9}  {kind}", number(**tries)));
+    table.rows("Errors", first_few(errors));
+    let refusals = report.refusals.iter().map(|refusal| {
+        let example = clip(&refusal.example, 80);
+        format!(
+            "{:>9}  {}, such as {example}",
+            number(refusal.count),
+            refusal.explanation
+        )
+    });
+    table.rows("Held", first_few(refusals));
+}
+
+fn add_hosts(table: &mut Table, hosts: &HostsReport) {
+    let states = join_counts(&[
         (hosts.active, "active"),
         (hosts.waiting, "waiting"),
         (hosts.parked, "parked"),
         (hosts.at_limit, "at their limit"),
-    ];
-    sheet.row("Hosts", counts(&standings));
-    let busy = |host: &HostView| {
+    ]);
+    table.row("Hosts", states);
+    let busiest = hosts.busiest.iter().take(5);
+    let busiest = busiest.map(|host| {
         format!(
             "{}: {} queued, {}",
             host.host,
             number(host.queued),
-            waiting(host, true)
+            describe_wait(host, true)
         )
-    };
-    sheet.rows("Busiest", hosts.busiest.iter().take(5).map(busy));
-    let parked = |host: &HostView| {
+    });
+    table.rows("Busiest", busiest);
+    let parked = hosts.lately_parked.iter();
+    let parked = parked.map(|host| {
         format!(
             "{}: {}",
             host.host,
             host.last_error.as_deref().unwrap_or_default()
         )
+    });
+    table.rows("Parked", first_few(parked));
+    table.rows("Blocked", first_few(hosts.blocked.iter().cloned()));
+}
+
+fn describe_node(node: &NodeReport) -> String {
+    let name = match &node.region {
+        Some(region) => format!("{} in {region}", node.node),
+        None => node.node.to_string(),
     };
-    sheet.rows("Parked", first(hosts.lately_parked.iter().map(parked)));
-    sheet.rows("Blocked", first(hosts.blocked.iter().cloned()));
-    sheet.rows(
-        "Nodes",
-        report.nodes.iter().flatten().map(|it| {
-            let region = it
-                .region
-                .as_ref()
-                .map(|region| format!(" in {region}"))
-                .unwrap_or_default();
-            let rate = it
-                .pages_per_second
-                .map_or("it does not answer".into(), |rate| {
-                    format!("{rate:.1} pages a second")
-                });
-            format!(
-                "{}{region}: {}, {rate}",
-                it.node,
-                count(it.partitions.into(), "partition")
-            )
-        }),
-    );
-    let width = report
-        .plugins
+    let partitions = count(node.partitions.into(), "partition");
+    match node.pages_per_second {
+        Some(rate) => format!("{name}: {partitions}, {rate:.1} pages a second"),
+        None => format!("{name}: {partitions}, it does not answer"),
+    }
+}
+
+fn add_plugins(table: &mut Table, plugins: &[PluginReport]) {
+    let width = plugins
         .iter()
         .map(|plugin| plugin.name.len())
         .max()
         .unwrap_or(0);
-    let plugins = report.plugins.iter().map(|it| {
-        let (calls, traps) = (count(it.calls, "call"), count(it.traps, "trap"));
+    let rows = plugins.iter().map(|plugin| {
         format!(
-            "{:<width$}  {}  {calls:>15}  {:>8.2} s  {traps}",
-            it.name,
-            clip(&it.hash, 12),
-            it.cpu_seconds
+            "{:<width$}  {}  {:>15}  {:>8.2} s  {}",
+            plugin.name,
+            clip(&plugin.hash, 12),
+            count(plugin.calls, "call"),
+            plugin.cpu_seconds,
+            count(plugin.traps, "trap")
         )
     });
-    sheet.rows("Plugins", plugins);
-    sheet
+    table.rows("Plugins", rows);
 }

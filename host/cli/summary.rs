@@ -2,224 +2,199 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
-use crawlhost_core::{Core, Status, Totals, UrlCounts};
-use crawlhost_model::journal::RefusalCause;
+use crawlhost::{RefusalCause, StopReason, Summary};
+use crawlhost_cluster::ClusterSummary;
+use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_util::format::{clip, count, number, size};
 
-use super::progress::Progress;
-use super::{NoPage, StopReason};
-use crate::crawl_dir::CrawlDir;
-use crate::terminal::say_count;
+/// The most lines in any one list.
+const MAX_LINES: usize = 15;
 
-const MAX_REASONS: usize = 15;
+/// Prints a line of a summary, unless there is nothing to count.
+pub fn print_count(count: u64, what: &str) {
+    if count > 0 {
+        tracing::info!("{:>9}  {what}", number(count));
+    }
+}
 
-pub fn print(
-    core: &Core,
-    progress: &Progress,
-    ending: StopReason,
-    folder: &CrawlDir,
-    fetches: bool,
-) {
-    let status = core.status();
-    let Status { totals, queued, .. } = &status;
-    let (pages, new) = (
-        count(totals.pages, "page"),
-        totals.pages.saturating_sub(progress.pages_before),
-    );
-    let took = humantime::format_duration(Duration::from_secs(
-        progress.started.elapsed().as_secs().max(1),
-    ));
-    let archive = format!(
-        "{} in {}",
-        size(totals.archive_bytes),
-        folder.archive_location()
-    );
-    let verb = match ending {
-        StopReason::Interrupted | StopReason::Stopped => "Stopped",
-        StopReason::Finished if !fetches => "Rebuilt the state",
-        StopReason::Finished => end_of_work(status.at_page_limit, *queued),
+/// Prints the summary of a run that fetched.
+pub fn print_crawl(summary: &Summary, dir: &CrawlDir) {
+    let status = &summary.details.status;
+    let verb = match summary.reason {
+        StopReason::Finished => how_it_finished(status.at_page_limit, status.queued),
+        _ => "Stopped",
     };
-    match new {
-        _ if !fetches => tracing::info!("{verb}: {pages}, {archive}."),
-        _ if new == totals.pages => tracing::info!("{verb}: {pages} in {took}, {archive}."),
-        _ => tracing::info!(
-            "{verb}: {} more in {took}, {pages} in all, {archive}.",
-            number(new)
-        ),
+    let pages = count(status.totals.pages, "page");
+    let time = humantime::format_duration(Duration::from_secs(summary.elapsed.as_secs().max(1)));
+    let archive = describe_archive(status.totals.archive_bytes, dir);
+    if summary.new_pages == status.totals.pages {
+        tracing::info!("{verb}: {pages} in {time}, {archive}.");
+    } else {
+        let new = number(summary.new_pages);
+        tracing::info!("{verb}: {new} more in {time}, {pages} in all, {archive}.");
     }
-    let (revisits, changes) = (
-        totals.revisits - progress.revisits_before.0,
-        totals.changes - progress.revisits_before.1,
-    );
-    say_count(
-        revisits,
-        &format!("revisits, of which {} found a change", number(changes)),
-    );
-    say_count(progress.rendered.0, "rendered in the browser");
-    say_count(
-        progress.rendered.1,
-        "stored as they came, since rendering failed (see `error` in the export)",
-    );
-    say_count(
-        totals.error_statuses,
-        "answered with an error status, such as 404",
-    );
-    say_count(status.failed, "failed on every try");
-    say_count(totals.duplicates, "exact duplicates, stored once");
-    say_count(totals.near_duplicates, "near-duplicates");
-    say_count(
-        totals.plugin_errors,
-        "archived, but a plugin failed on them (see `error` in the export)",
-    );
-    say_count(
-        totals.catch_all_hosts,
-        "host(s) answer 200 to any path (see `soft_404` in the export's fields)",
-    );
+    print_details(summary, dir);
+}
 
-    let mut reasons: Vec<_> = core.reasons().collect();
-    reasons.sort_by_key(|reason| std::cmp::Reverse(reason.count));
-    if !reasons.is_empty() || *queued > 0 {
-        tracing::info!("Not fetched:");
-    }
-    for reason in reasons.iter().take(MAX_REASONS) {
-        say_count(
-            reason.count,
-            &format!(
-                "{}, such as {}",
-                reason.cause.explain(&reason.detail),
-                clip(&reason.example, 100)
-            ),
+pub fn print_repair(summary: &Summary, dir: &CrawlDir) {
+    let totals = &summary.details.status.totals;
+    let verb = match summary.reason {
+        StopReason::Finished => "Rebuilt the state",
+        _ => "Stopped",
+    };
+    let pages = count(totals.pages, "page");
+    tracing::info!(
+        "{verb}: {pages}, {}.",
+        describe_archive(totals.archive_bytes, dir)
+    );
+    print_details(summary, dir);
+}
+
+pub fn print_cluster(summary: &ClusterSummary, reason: StopReason, dir: &CrawlDir) {
+    let ClusterSummary { totals, counts, .. } = summary;
+    let verb = match reason {
+        StopReason::Finished => how_it_finished(summary.at_page_limit, counts.queued),
+        _ => "This node has left. The crawl so far",
+    };
+    let pages = count(totals.pages, "page");
+    tracing::info!(
+        "{verb}: {pages}, {}.",
+        describe_archive(totals.archive_bytes, dir)
+    );
+    print_count(counts.failed, "failed on every try");
+    print_count(counts.held, "held by a rule");
+    print_count(counts.queued, "still queued");
+    print_count(counts.parked, "host(s) parked");
+    if let Some(store) = &dir.store {
+        tracing::info!(
+            "To export:  crawlhost export --store {} > pages.jsonl",
+            store.bucket.given
         );
     }
-    say_count(
-        reasons
-            .iter()
-            .skip(MAX_REASONS)
-            .map(|reason| reason.count)
-            .sum(),
-        "for other reasons, which the journal lists",
-    );
-    say_count(*queued, "still queued");
-    say_count(
-        if status.at_page_limit {
-            0
-        } else {
-            status.retired_hosts
-        },
-        "host(s) at --max-pages-per-host",
-    );
-    say_count(
-        status.parked_hosts,
-        "host(s) parked because they keep failing; the next run tries them again",
-    );
-    if !totals.troubles.is_empty()
-        && (ending != StopReason::Finished || core.seed_failure().is_none())
-    {
-        tracing::info!("Failures:");
-        totals
-            .troubles
-            .iter()
-            .for_each(|trouble| tracing::info!("  {trouble}"));
-    }
+}
 
-    let flag = folder.flag();
-    for mime in progress.unread_seeds.iter().take(MAX_REASONS) {
-        match mime.as_str() {
-            "application/pdf" => {
-                tracing::info!(
-                    "A seed is a PDF. An export has its text; for its links: crawlhost{flag} --types pdf"
-                )
-            }
-            _ if mime.starts_with("image/") => {
-                tracing::info!("A seed is an image. To read it: crawlhost{flag} --types image")
-            }
-            _ => {
-                tracing::info!(
-                    "No handler reads a seed of type '{}', so it has no text or links; see --plugins.",
-                    clip(mime, 80)
-                )
-            }
+fn how_it_finished(at_page_limit: bool, queued: u64) -> &'static str {
+    if queued == 0 {
+        "Finished"
+    } else if at_page_limit {
+        "Reached --max-pages"
+    } else {
+        "Ended"
+    }
+}
+
+fn describe_archive(bytes: u64, dir: &CrawlDir) -> String {
+    format!("{} in {}", size(bytes), dir.archive_location())
+}
+
+fn print_details(summary: &Summary, dir: &CrawlDir) {
+    print_fetched(summary);
+    print_not_fetched(summary);
+    let failures = &summary.details.status.totals.example_failures;
+    // If no seed gave a page, the error that follows lists them.
+    if !failures.is_empty() && summary.details.seed_failure.is_none() {
+        tracing::info!("Failures:");
+        for failure in failures {
+            tracing::info!("  {failure}");
         }
     }
-    if reasons
-        .iter()
-        .any(|reason| reason.cause == RefusalCause::Nofollow && reason.count >= totals.pages)
-    {
+    print_next_steps(summary, &dir.flag());
+}
+
+fn print_fetched(summary: &Summary) {
+    let details = &summary.details;
+    let totals = &details.status.totals;
+    let revisits = format!(
+        "revisits, of which {} found a change",
+        number(summary.changes)
+    );
+    for (count, what) in [
+        (summary.revisits, revisits.as_str()),
+        (details.renders.rendered, "rendered in the browser"),
+        (
+            details.renders.failed,
+            "stored as they came, since rendering failed (see `error` in the export)",
+        ),
+        (
+            totals.error_statuses,
+            "answered with an error status, such as 404",
+        ),
+        (details.status.failed, "failed on every try"),
+        (totals.duplicates, "exact duplicates, stored once"),
+        (totals.near_duplicates, "near-duplicates"),
+        (
+            totals.plugin_errors,
+            "archived, but a plugin failed on them (see `error` in the export)",
+        ),
+        (
+            totals.catch_all_hosts,
+            "host(s) answer 200 to any path (see `soft_404` in the export's fields)",
+        ),
+    ] {
+        print_count(count, what);
+    }
+}
+
+fn print_not_fetched(summary: &Summary) {
+    let report = &summary.report;
+    if !report.refusals.is_empty() || report.queued > 0 {
+        tracing::info!("Not fetched:");
+    }
+    for refusal in report.refusals.iter().take(MAX_LINES) {
+        let example = clip(&refusal.example, 100);
+        print_count(
+            refusal.count,
+            &format!("{}, such as {example}", refusal.explanation),
+        );
+    }
+    let others = report.refusals.iter().skip(MAX_LINES);
+    print_count(
+        others.map(|refusal| refusal.count).sum(),
+        "for other reasons, which the journal lists",
+    );
+    print_count(report.queued, "still queued");
+    print_count(report.hosts.at_limit, "host(s) at --max-pages-per-host");
+    print_count(
+        report.hosts.parked,
+        "host(s) parked because they keep failing; the next run tries them again",
+    );
+}
+
+fn print_next_steps(summary: &Summary, flag: &str) {
+    for mime in summary.details.unhandled_seed_types.iter().take(MAX_LINES) {
+        if mime == "application/pdf" {
+            tracing::info!(
+                "A seed is a PDF. An export has its text; for its links: crawlhost{flag} --types pdf"
+            );
+        } else if mime.starts_with("image/") {
+            tracing::info!("A seed is an image. To read it: crawlhost{flag} --types image");
+        } else {
+            let mime = clip(mime, 80);
+            tracing::info!(
+                "No handler reads a seed of type '{mime}', so it has no text or links; see --plugins."
+            );
+        }
+    }
+    let status = &summary.details.status;
+    let mut refusals = summary.report.refusals.iter();
+    if refusals.any(|refusal| {
+        refusal.cause == RefusalCause::Nofollow && refusal.count >= status.totals.pages
+    }) {
         tracing::info!(
             "Most links are marked nofollow. If the site is your own: crawlhost{flag} --ignore-nofollow"
         );
     }
-    if *queued > 0 {
-        let raise = match () {
-            () if status.at_page_limit => " --max-pages none",
-            () if ending == StopReason::Finished && status.retired_hosts > 0 => {
-                " --max-pages-per-host none"
-            }
-            () => "",
+    if status.queued > 0 {
+        let raised_limit = if status.at_page_limit {
+            " --max-pages none"
+        } else if summary.reason == StopReason::Finished && status.retired_hosts > 0 {
+            " --max-pages-per-host none"
+        } else {
+            ""
         };
-        tracing::info!("To go on:   crawlhost{flag}{raise}");
+        tracing::info!("To go on:   crawlhost{flag}{raised_limit}");
     }
-    if totals.has_pages() {
+    if status.totals.has_pages() {
         tracing::info!("To export:  crawlhost export{flag} --format jsonl > pages.jsonl");
     }
-}
-
-fn end_of_work(at_page_limit: bool, queued: u64) -> &'static str {
-    match queued {
-        0 => "Finished",
-        _ if at_page_limit => "Reached --max-pages",
-        _ => "Ended",
-    }
-}
-
-/// From the checkpoints of all nodes.
-pub fn print_for_cluster(
-    totals: &Totals,
-    counts: UrlCounts,
-    at_page_limit: bool,
-    ending: StopReason,
-    folder: &CrawlDir,
-) {
-    let verb = match ending {
-        StopReason::Interrupted | StopReason::Stopped => "This node has left. The crawl so far",
-        StopReason::Finished => end_of_work(at_page_limit, counts.queued),
-    };
-    tracing::info!(
-        "{verb}: {}, {} in {}.",
-        count(totals.pages, "page"),
-        size(totals.archive_bytes),
-        folder.archive_location()
-    );
-    say_count(counts.failed, "failed on every try");
-    say_count(counts.held, "held by a rule");
-    say_count(counts.queued, "still queued");
-    say_count(counts.parked, "host(s) parked");
-    if let Some(depot) = &folder.depot {
-        tracing::info!(
-            "To export:  crawlhost export --store {} > pages.jsonl",
-            depot.bucket.given
-        );
-    }
-}
-
-/// For a cluster, whose nodes do not tell each other which pages were seeds. It has failed if it has no page at all.
-pub fn check_seeds(totals: &Totals, counts: UrlCounts, at_page_limit: bool) -> Result<()> {
-    if totals.has_pages() || at_page_limit {
-        return Ok(());
-    }
-    let causes = [
-        (totals.error_statuses, "answered with an error status"),
-        (counts.failed, "gave no reply"),
-        (counts.held, "held by a rule, such as robots.txt"),
-        (counts.parked, "host(s) parked"),
-    ];
-    let mut causes: Vec<_> = causes
-        .iter()
-        .filter(|(n, _)| *n > 0)
-        .map(|(n, what)| format!("{n} {what}"))
-        .collect();
-    causes.extend(totals.troubles.iter().cloned());
-    causes.push("give the seeds again to retry them".into());
-    Err(NoPage(causes.join("; ")).into())
 }

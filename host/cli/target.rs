@@ -1,4 +1,4 @@
-//! Which crawl a subcommand is about: a folder's, a store's or a cluster's.
+//! Which crawl a command is about: a folder's, a store's or a cluster's.
 
 use std::path::PathBuf;
 
@@ -6,11 +6,12 @@ use anyhow::{Context, Result, ensure};
 use crawlhost_cluster::ClusterClient;
 use crawlhost_engine::config::Options;
 use crawlhost_engine::control::OfflineCrawl;
-use crawlhost_engine::crawl_dir::{CrawlDir, Lock};
+use crawlhost_engine::crawl_dir::{CrawlDir, DirLock};
+use crawlhost_plugin::Registry;
 use tempfile::TempDir;
 
-use super::CliError;
 use super::client::CrawlClient;
+use super::error::CliError;
 
 #[derive(clap::Args)]
 pub struct Target {
@@ -31,16 +32,18 @@ pub struct Target {
     ca_file: Option<PathBuf>,
 }
 
-/// A crawl to read. A store's is copied, but for its archive, to a folder that goes with this.
+/// A crawl that is open for reading.
 pub struct OpenCrawl {
-    pub folder: CrawlDir,
+    pub dir: CrawlDir,
+    /// For a crawl that is only in a store, `dir` is this temporary copy of all but its archive.
     pub copy: Option<TempDir>,
 }
 
 impl Target {
-    pub fn folder(&self) -> Result<CrawlDir> {
+    /// The crawl's folder, which must exist.
+    pub fn dir(&self) -> Result<CrawlDir> {
         ensure!(
-            self.store.is_none() || self.dir.is_some() || self.cluster.is_some(),
+            !self.is_only_a_store(),
             "a store has no running state; give the crawl's --dir or --cluster"
         );
         CrawlDir::new(self.dir.as_deref()).require()
@@ -50,96 +53,87 @@ impl Target {
         self.store.is_some() && self.dir.is_none() && self.cluster.is_none()
     }
 
-    /// For `--cluster`, or the folder of a cluster's node.
-    pub fn console(&self) -> Result<Option<ClusterClient>> {
-        let Self {
-            store,
-            cluster,
-            cluster_credentials,
-            ca_file,
-            ..
-        } = self;
-        let (store, cluster_credentials, ca_file) =
-            (store.clone(), cluster_credentials.clone(), ca_file.clone());
-        let options = match cluster {
+    /// The cluster that `--cluster` names, or whose node the folder is.
+    pub fn cluster(&self) -> Result<Option<ClusterClient>> {
+        let options = match self.cluster {
             Some(_) => Options {
-                cluster: cluster.clone(),
-                store,
-                cluster_credentials,
-                ca_file,
+                cluster: self.cluster.clone(),
+                store: self.store.clone(),
+                cluster_credentials: self.cluster_credentials.clone(),
+                ca_file: self.ca_file.clone(),
                 ..Options::default()
             },
-            None => self.folder()?.remembered()?,
+            None => Options::load(&self.dir()?)?,
         };
-        options
-            .cluster()
-            .map(|_| ClusterClient::open(&options))
-            .transpose()
-    }
-
-    /// For a node's folder, it is with the whole cluster.
-    pub fn session(&self) -> Result<CrawlClient, CliError> {
-        let open = || match self.console()? {
-            Some(console) => Ok(CrawlClient::of_cluster(console)),
-            None => CrawlClient::new(self.folder()?),
-        };
-        open().map_err(CliError::Usage)
-    }
-
-    /// For a node's folder, it is with that node while it runs.
-    pub fn local_session(&self) -> Result<CrawlClient, CliError> {
-        if self.cluster.is_some() {
-            self.session()
-        } else {
-            self.folder()
-                .and_then(CrawlClient::new)
-                .map_err(CliError::Usage)
+        match options.cluster_urls() {
+            Some(_) => ClusterClient::open(&options).map(Some),
+            None => Ok(None),
         }
     }
 
-    pub fn readable(&self) -> Result<OpenCrawl> {
-        let store = match (&self.store, &self.cluster) {
-            (Some(_), _) if self.dir.is_none() => self.store.clone(),
-            (None, Some(_)) => self.console()?.map(|console| console.store().into()),
-            _ => {
-                let folder = self.folder()?;
-                let options = folder.remembered()?;
-                let options = Options {
-                    store: self.store.clone().or(options.store.clone()),
-                    ..options
-                };
-                if options.cluster().is_none() {
-                    return Ok(OpenCrawl {
-                        folder: folder.with_store(&options)?,
-                        copy: None,
-                    });
-                }
-                options.store
-            }
-        };
-        let copy = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
-        let folder = CrawlDir::new(Some(copy.path())).with_store(&Options {
-            store,
-            ..Options::default()
-        })?;
-        folder.lock()?;
-        folder.fill_from_store()?;
+    /// A client of the crawl. For a node's folder, that is the whole cluster.
+    pub fn client(&self) -> Result<CrawlClient, CliError> {
+        match self.cluster().map_err(CliError::Usage)? {
+            Some(cluster) => Ok(CrawlClient::of_cluster(cluster)),
+            None => self
+                .dir()
+                .and_then(CrawlClient::of_folder)
+                .map_err(CliError::Usage),
+        }
+    }
+
+    /// Like [`Self::client`], but a node's folder means only that node.
+    pub fn local_client(&self) -> Result<CrawlClient, CliError> {
+        if self.cluster.is_some() {
+            return self.client();
+        }
+        self.dir()
+            .and_then(CrawlClient::of_folder)
+            .map_err(CliError::Usage)
+    }
+
+    pub fn open_for_reading(&self) -> Result<OpenCrawl> {
+        if self.store.is_some() && self.dir.is_none() {
+            return copy_from_store(self.store.as_deref());
+        }
+        if self.cluster.is_some() {
+            return copy_from_store(self.cluster()?.as_ref().map(ClusterClient::store_url));
+        }
+        let dir = self.dir()?;
+        let mut options = Options::load(&dir)?;
+        if self.store.is_some() {
+            options.store.clone_from(&self.store);
+        }
+        // A node's folder has only that node's part of the crawl.
+        if options.cluster_urls().is_some() {
+            return copy_from_store(options.store_url());
+        }
         Ok(OpenCrawl {
-            folder,
-            copy: Some(copy),
+            dir: dir.with_store(options.store_url())?,
+            copy: None,
         })
     }
 
-    pub fn upkeep(&self) -> Result<(OfflineCrawl, Lock)> {
+    /// Locks the folder, and opens its crawl to be worked on.
+    pub fn open_offline(&self) -> Result<(OfflineCrawl, DirLock)> {
         ensure!(
             self.cluster.is_none(),
             "a cluster needs no repair: each node starts afresh from the store"
         );
-        let folder = self.folder()?;
-        let lock = folder.lock()?;
-        Ok((
-            OfflineCrawl::open(folder, crawlhost_plugin::Registry::load)?,
-            lock,
-        ))
+        let dir = self.dir()?;
+        let lock = dir.lock()?;
+        Ok((OfflineCrawl::open(dir, Registry::load)?, lock))
     }
+}
+
+fn copy_from_store(url: Option<&str>) -> Result<OpenCrawl> {
+    let copy = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+    let dir = CrawlDir::new(Some(copy.path())).with_store(url.filter(|url| !url.is_empty()))?;
+    // Locking creates the folder's parts. Nobody else knows of it, so the lock need not be kept.
+    dir.lock()?;
+    dir.fill_from_store()?;
+    Ok(OpenCrawl {
+        dir,
+        copy: Some(copy),
+    })
 }

@@ -2,8 +2,10 @@
 
 use crawlhost_engine::control::{ControlRequest, UrlReport};
 
+use super::error::CliError;
+use super::output;
 use super::output::Table;
-use super::{CliError, Target, output};
+use super::target::Target;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -22,60 +24,61 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(Args { url, target, json }: Args) -> Result<(), CliError> {
-    let mut session = target.session()?;
-    let story: UrlReport = session.ask(ControlRequest::Why(url))?;
-    if json {
-        return Ok(output::json(&story)?);
+pub fn run(args: Args) -> Result<(), CliError> {
+    let mut client = args.target.client()?;
+    let report: UrlReport = client.ask(&ControlRequest::Why(args.url))?;
+    if args.json {
+        output::json(&report)?;
+    } else {
+        describe(report, client.is_running()).print()?;
     }
-    let mut sheet = Table::default();
-    sheet.line(&story.url);
-    sheet.line(&story.summary);
-    sheet.rows(
-        "To change",
-        story.stopped_by.map(|obstacle| obstacle.remedy),
-    );
-    sheet.row("Key", story.key);
-    sheet.rows(
+    Ok(())
+}
+
+fn describe(report: UrlReport, is_running: bool) -> Table {
+    let how_found = how_found(&report);
+    let attempts = report.attempts.iter();
+    let mut table = Table::default();
+    table.line(&report.url);
+    table.line(&report.summary);
+    table.rows("To change", report.stopped_by.map(|blocker| blocker.remedy));
+    table.row("Key", report.key);
+    table.rows(
         "Met as",
-        story.found_url.filter(|found| *found != story.url),
+        report.found_url.filter(|found| *found != report.url),
     );
-    let text = story
-        .link_text
-        .map(|text| format!(" '{text}'"))
-        .unwrap_or_default();
-    let found = story.found_as.map(|kind| {
-        let article = if kind.starts_with(['a', 'e', 'i', 'o', 'u']) {
-            "an"
-        } else {
-            "a"
-        };
-        let place = story
-            .referrer
-            .map(|page| format!(" link{text} on {page}"))
-            .unwrap_or_default();
-        format!("as {article} {kind}{place}")
-    });
-    sheet.rows("Found", found);
-    sheet.rows("Path", story.path);
-    sheet.rows("Depth", story.depth.map(|depth| depth.to_string()));
-    sheet.rows(
+    table.rows("Found", how_found);
+    table.rows("Path", report.path);
+    table.rows("Depth", report.depth.map(|depth| depth.to_string()));
+    table.rows(
         "Priority",
-        story.priority.map(|priority| format!("{priority:.2}")),
+        report.priority.map(|priority| format!("{priority:.2}")),
     );
-    sheet.rows(
+    table.rows(
         "Attempts",
-        story
-            .attempts
-            .iter()
-            .map(|attempt| format!("{}  {}", attempt.at, attempt.outcome)),
+        attempts.map(|attempt| format!("{}  {}", attempt.at, attempt.outcome)),
     );
-    if story.state == "queued" {
-        sheet.row(
+    if report.state == "queued" {
+        table.row(
             "Its host",
-            super::status::waiting(&story.host, session.is_running()),
+            super::status::describe_wait(&report.host, is_running),
         );
-        sheet.rows("Last error", story.host.last_error);
+        table.rows("Last error", report.host.last_error);
     }
-    Ok(sheet.print()?)
+    table
+}
+
+/// Such as "as a page link 'Next' on https://example.com/".
+fn how_found(report: &UrlReport) -> Option<String> {
+    let kind = report.found_as.as_ref()?;
+    let article = if kind.starts_with(['a', 'e', 'i', 'o', 'u']) {
+        "an"
+    } else {
+        "a"
+    };
+    Some(match (&report.referrer, &report.link_text) {
+        (None, _) => format!("as {article} {kind}"),
+        (Some(page), None) => format!("as {article} {kind} link on {page}"),
+        (Some(page), Some(text)) => format!("as {article} {kind} link '{text}' on {page}"),
+    })
 }

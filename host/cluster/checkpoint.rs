@@ -55,11 +55,11 @@ impl Checkpoint {
         actions_applied: u64,
         dir: &CrawlDir,
     ) -> Result<Self> {
-        let mut delta = snapshot.handover;
+        let mut delta = snapshot.delta;
         let segment = write_segment(std::mem::take(&mut delta.records), dir)?;
         Ok(Self {
             file_number,
-            journal: journal_start..snapshot.mark.journal,
+            journal: journal_start..snapshot.boundary.journal,
             segment,
             handover: delta,
             totals: snapshot.totals,
@@ -167,7 +167,7 @@ impl Checkpoint {
     /// Returns the pages that the node may fetch after this checkpoint.
     fn new_allowance(&self, state: &ClusterState, node: FencingToken) -> u64 {
         // The page limit may have been lowered since the node was given its allowance.
-        let unused = self.handover.allowance.unwrap_or(0);
+        let unused = self.handover.pages_left.unwrap_or(0);
         let kept = unused.min(state.pages_available_to(node));
         if self.handover.wants_pages {
             kept + state.grant(node, kept)

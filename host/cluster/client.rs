@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use crawlhost_core::HostMessage;
 use crawlhost_engine::config::Options;
 use crawlhost_engine::control::ControlRequest;
-use crawlhost_engine::driver::{Phase, Report};
+use crawlhost_engine::status::{NodeReport, Phase, Report};
 use crawlhost_model::journal::Action;
 use crawlhost_model::link::UrlParts;
 use crawlhost_plugin::is_shipped;
@@ -14,244 +14,236 @@ use crawlhost_store::{Bucket, PATIENCE, RemoteStore};
 use crawlhost_util::clock::timestamp;
 use serde_json::{Value, to_value};
 
+use crate::lease;
 use crate::membership::{ClusterState, FencingToken};
-use crate::settings::read_to_share;
+use crate::nats::Nats;
+use crate::shared_files::SharedFile;
 use crate::transport::Transport;
-use crate::{Nats, lease};
 
-const STATUS_TIME: Duration = Duration::from_secs(3);
-const ANSWER_TIME: Duration = Duration::from_secs(15);
-/// A plugin may have to be compiled.
-const ORDER_TIME: Duration = Duration::from_secs(120);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(3);
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(15);
+/// This is long because a plugin may have to be compiled.
+const ACTION_TIMEOUT: Duration = Duration::from_secs(120);
 const NOT_RUNNING: &str =
     "no node of this crawl is running; start one, with --recrawl if it has no work left";
 
+/// A node's reply, or the words of its error.
+type NodeAnswer = Result<Value, String>;
+
 pub struct ClusterClient {
     nats: Nats,
-    roster: ClusterState,
-    store: String,
+    /// The cluster as it was when the client was opened.
+    state: ClusterState,
+    store_url: String,
 }
 
 impl ClusterClient {
-    /// The partition that has this URL's host.
-    pub fn partition_of(&self, url: &str) -> u16 {
-        self.roster.zones.host_id_of_url(url).partition()
-    }
-
     pub fn open(options: &Options) -> Result<Self> {
-        let store = options.store.as_deref().filter(|url| !url.is_empty());
-        let nats = Nats::open(options, store.map(Bucket::name_of).as_deref(), false)?;
-        let (roster, _) = nats.roster()?;
+        let store_url = options.store_url();
+        let nats = Nats::open(options, store_url.map(Bucket::name_of).as_deref(), false)?;
+        let (state, _) = nats.roster()?;
         ensure!(
-            !roster.settings.is_empty(),
+            !state.settings.is_empty(),
             "no node has joined this crawl yet"
         );
         Ok(Self {
-            store: store.map_or(roster.store.clone(), Into::into),
+            store_url: store_url.unwrap_or(&state.store).into(),
             nats,
-            roster,
+            state,
         })
     }
 
-    pub fn store(&self) -> &str {
-        &self.store
+    pub fn store_url(&self) -> &str {
+        &self.store_url
     }
 
+    /// The settings that the nodes share.
     pub fn options(&self) -> Result<Options> {
         Ok(Options {
-            store: Some(self.store.clone()),
-            ..toml::from_str(&self.roster.settings)?
+            store: Some(self.store_url.clone()),
+            ..toml::from_str(&self.state.settings)?
         })
     }
 
     pub fn is_running(&self) -> bool {
-        !self.roster.members.is_empty()
+        !self.state.members.is_empty()
     }
 
-    async fn put_to(
-        &self,
-        term: FencingToken,
-        request: &ControlRequest,
-        limit: Duration,
-    ) -> Result<Result<Value, String>> {
-        let question = async_nats::Request::new()
-            .payload(serde_json::to_vec(request)?.into())
-            .timeout(Some(limit));
-        let answer = self
-            .nats
-            .client
-            .send_request(self.nats.subject("ask", term), question)
-            .await?;
-        Ok(serde_json::from_slice(&answer.payload)?)
-    }
-
-    pub fn ask(&mut self, request: &ControlRequest) -> Result<Value> {
+    pub fn ask(&self, request: &ControlRequest) -> Result<Value> {
         match request {
             ControlRequest::Status => Ok(to_value(self.report()?)?),
-            ControlRequest::Host(name) => self.ask_holder(name, request),
+            ControlRequest::Host(name) => self.ask_owner(name, request),
             ControlRequest::Why(url) | ControlRequest::Locate(url) => {
-                self.ask_holder(UrlParts::of(url).host, request)
+                self.ask_owner(UrlParts::of(url).host, request)
             }
             ControlRequest::Add(urls) => {
-                let letter = |url: &String| {
-                    (
-                        self.roster.zones.host_id_of_url(url).partition(),
-                        HostMessage::Seed(url.clone()),
-                    )
-                };
-                self.post(urls.iter().map(letter).collect())
-                    .map(|()| Value::Null)
+                self.send(urls.iter().cloned().map(HostMessage::Seed))?;
+                Ok(Value::Null)
             }
             ControlRequest::Act(Action::Stop) => {
-                self.nats.amend(|roster| {
-                    roster.order(None, Action::Stop);
+                self.nats.amend(|state| {
+                    state.order(None, Action::Stop);
                     Ok(true)
                 })?;
                 Ok("Stopped.".into())
             }
-            ControlRequest::Act(action) => self.order(action.clone()),
+            ControlRequest::Act(action) => self.act(action.clone()),
         }
     }
 
-    /// They wait in NATS for as long as no node runs.
-    pub fn post(&self, letters: Vec<(u16, HostMessage)>) -> Result<()> {
-        let mut mail = Transport::new(self.nats.clone());
-        mail.post(letters, &self.roster, 0)
-            .and_then(|()| mail.send())
+    /// Sends each message to the owner of its host. They wait in NATS for as long as no node runs.
+    pub fn send(&self, messages: impl Iterator<Item = HostMessage>) -> Result<()> {
+        let addressed =
+            messages.map(|message| (message.host(&self.state.zones).partition(), message));
+        let mut transport = Transport::new(self.nats.clone());
+        transport.post(addressed.collect(), &self.state, 0)?;
+        transport.send()
     }
 
-    fn ask_holder(&self, host: &str, request: &ControlRequest) -> Result<Value> {
+    async fn ask_node(
+        &self,
+        node: FencingToken,
+        request: &ControlRequest,
+        timeout: Duration,
+    ) -> Result<NodeAnswer> {
+        let question = async_nats::Request::new()
+            .payload(serde_json::to_vec(request)?.into())
+            .timeout(Some(timeout));
+        let subject = self.nats.subject("ask", node);
+        let answer = self.nats.client.send_request(subject, question).await?;
+        Ok(serde_json::from_slice(&answer.payload)?)
+    }
+
+    fn ask_owner(&self, host: &str, request: &ControlRequest) -> Result<Value> {
         ensure!(self.is_running(), NOT_RUNNING);
-        let moving =
+        let is_moving =
             || format!("{host} is passing from one node to another; ask again in a moment");
-        let (term, _) = self
-            .roster
-            .holder_of(self.roster.zones.host_id(host).partition())
-            .with_context(moving)?;
-        let answer = self
-            .nats
-            .wait_for(2 * ANSWER_TIME, self.put_to(term, request, ANSWER_TIME));
-        answer
-            .ok()
-            .with_context(moving)?
-            .map_err(anyhow::Error::msg)
+        let partition = self.state.zones.host_id(host).partition();
+        let (node, _) = self.state.holder_of(partition).with_context(is_moving)?;
+        let question = self.ask_node(node, request, QUESTION_TIMEOUT);
+        let answer = self.nats.wait_for(2 * QUESTION_TIMEOUT, question).ok();
+        answer.with_context(is_moving)?.map_err(anyhow::Error::msg)
     }
 
-    fn order(&self, mut action: Action) -> Result<Value> {
+    /// Gives an action to any node that answers, which passes it on to the others.
+    fn act(&self, mut action: Action) -> Result<Value> {
         if let Action::Load { plugin, .. } = &mut action
             && !is_shipped(&plugin)
         {
-            let (name, bytes) = read_to_share(plugin)?;
-            Bucket::open(&self.store)?.put(&name, bytes, PATIENCE)?;
-            *plugin = name.into();
+            let file = SharedFile::read(plugin)?;
+            Bucket::open(&self.store_url)?.put(&file.name, file.bytes, PATIENCE)?;
+            *plugin = file.name.into();
         }
-        let (term, _) = self.reports()?.into_iter().next().context(NOT_RUNNING)?;
+        let (node, _) = self
+            .node_reports()?
+            .into_iter()
+            .next()
+            .context(NOT_RUNNING)?;
+        let request = ControlRequest::Act(action);
         let answer = self.nats.wait_for(
-            2 * ORDER_TIME,
-            self.put_to(term, &ControlRequest::Act(action), ORDER_TIME),
+            2 * ACTION_TIMEOUT,
+            self.ask_node(node, &request, ACTION_TIMEOUT),
         )?;
         answer.map_err(anyhow::Error::msg)
     }
 
-    /// Of the members that answer.
-    fn reports(&self) -> Result<Vec<(FencingToken, Report)>> {
-        let report = async |term: FencingToken| {
+    /// The reports of the nodes that answer.
+    fn node_reports(&self) -> Result<Vec<(FencingToken, Report)>> {
+        let report_of = async |node: &FencingToken| {
             let answer = self
-                .put_to(term, &ControlRequest::Status, STATUS_TIME)
-                .await
-                .ok()?
-                .ok()?;
-            Some((term, serde_json::from_value(answer).ok()?))
+                .ask_node(*node, &ControlRequest::Status, STATUS_TIMEOUT)
+                .await;
+            let report = serde_json::from_value(answer.ok()?.ok()?).ok()?;
+            Some((*node, report))
         };
-        let all =
-            futures_util::future::join_all(self.roster.members.keys().map(|term| report(*term)));
+        let reports =
+            futures_util::future::join_all(self.state.members.keys().map(|node| report_of(node)));
         self.nats
-            .wait(async { Ok(all.await.into_iter().flatten().collect()) })
+            .wait(async { Ok(reports.await.into_iter().flatten().collect()) })
     }
 
-    /// What the nodes say, and for all else what the checkpoints do.
+    /// Adds up what the nodes say, and for the rest of the crawl what the checkpoints do.
     fn report(&self) -> Result<Report> {
-        let (reports, roster) = (self.reports()?, &self.roster);
-        let is_silent = |term: FencingToken| reports.iter().all(|(other, _)| *other != term);
-        let silent = roster
-            .members
-            .iter()
-            .filter(|(term, _)| is_silent(**term))
-            .map(|(_, member)| &member.lot);
-        let counts = silent.chain(&roster.free).map(|lot| lot.counts).sum();
+        let state = &self.state;
+        let reports = self.node_reports()?;
+        let report_of = |node: FencingToken| {
+            let (_, report) = reports.iter().find(|(other, _)| *other == node)?;
+            Some(report)
+        };
+        let is_silent = |node| report_of(node).is_none();
+        let silent_members = state.members.iter().filter(|(node, _)| is_silent(**node));
+        let unreported = silent_members
+            .map(|(_, member)| &member.lot)
+            .chain(&state.free);
+        let counts = unreported.map(|assignment| assignment.counts).sum();
         let mut whole = Report::of_totals(
-            &roster.totals(is_silent),
+            &state.totals(is_silent),
             counts,
             timestamp(SystemTime::now()),
         );
-        (whole.paused, whole.hosts.blocked) =
-            (roster.paused, roster.blocked.iter().cloned().collect());
-        whole.nodes = Some(Vec::from_iter(roster.members.iter().map(
-            |(term, member)| {
-                crawlhost_engine::driver::NodeReport {
-                    node: *term,
-                    region: member.region.clone(),
-                    partitions: member.lot.partitions.len(),
-                    pages_per_second: reports
-                        .iter()
-                        .find(|(other, _)| other == term)
-                        .map(|(_, it)| it.rates.pages_per_second),
-                }
-            },
-        )));
-        reports
-            .into_iter()
-            .for_each(|(_, report)| whole.include(report));
-        // No count has the URLs that are in the mail, or in partitions on their way to another node.
+        whole.paused = state.paused;
+        whole.hosts.blocked = state.blocked.iter().cloned().collect();
+        let nodes = state.members.iter().map(|(node, member)| NodeReport {
+            node: *node,
+            region: member.region.clone(),
+            partitions: member.lot.partitions.len(),
+            pages_per_second: report_of(*node).map(|report| report.rates.pages_per_second),
+        });
+        whole.nodes = Some(nodes.collect());
+        for (_, report) in reports {
+            whole.include(report);
+        }
+        // No count has the URLs that are in messages, or in partitions on their way to another node.
         if whole.state == Phase::Finished
-            && (!roster.has_ended || Transport::new(self.nats.clone()).backlog()? > 0)
+            && (!state.has_ended || Transport::new(self.nats.clone()).backlog()? > 0)
         {
             whole.state = Phase::Stopped;
         }
         Ok(whole)
     }
 
-    /// Returns once every node that still lives has left.
+    /// Returns once every node that is leaving has left, or is dead.
     pub fn await_end(&mut self) -> Result<()> {
-        let mut checked = Instant::now();
+        let mut last_check = Instant::now();
         loop {
-            self.roster = self.nats.roster()?.0;
+            (self.state, _) = self.nats.roster()?;
             let leaving = self
-                .roster
+                .state
                 .members
                 .values()
                 .filter(|member| member.is_leaving);
             if leaving.clone().next().is_none() {
                 return Ok(());
             }
-            if checked.elapsed() > STATUS_TIME {
+            if last_check.elapsed() > STATUS_TIMEOUT {
                 if !lease::any_is_alive(&self.nats, leaving)? {
                     return Ok(());
                 }
-                checked = Instant::now();
+                last_check = Instant::now();
             }
             std::thread::sleep(Duration::from_millis(100));
         }
     }
 
-    /// For work on the store that no node may see half done.
+    /// Fails if any node is running. Call before work on the store that none may see half done.
     pub fn require_stopped(&self) -> Result<()> {
-        if lease::any_is_alive(&self.nats, self.roster.members.values())? {
-            bail!("the crawl is running; stop it first, with crawlhost ctl stop");
-        }
+        ensure!(
+            !lease::any_is_alive(&self.nats, self.state.members.values())?,
+            "the crawl is running; stop it first, with crawlhost ctl stop"
+        );
         Ok(())
     }
 
     /// Adds to the crawl's journal in the store, as a checkpoint that has nothing else.
-    pub fn append_to_journal(&self, depot: &RemoteStore, frames: Vec<u8>) -> Result<()> {
-        let mut number = 0;
-        let roster = self.nats.amend(|roster| {
-            (number, roster.checkpoints) = (roster.next_file(), roster.checkpoints + 1);
+    pub fn append_to_journal(&self, store: &RemoteStore, frames: Vec<u8>) -> Result<()> {
+        let mut file_number = 0;
+        let state = self.nats.amend(|state| {
+            file_number = state.next_file();
+            state.checkpoints += 1;
             Ok(true)
         })?;
-        depot
-            .bucket
-            .put(&RemoteStore::journal_name(number.into()), frames, PATIENCE)?;
-        depot.confirm(roster.checkpoints, number, PATIENCE)
+        let name = RemoteStore::journal_name(file_number.into());
+        store.bucket.put(&name, frames, PATIENCE)?;
+        store.confirm(state.checkpoints, file_number, PATIENCE)
     }
 }

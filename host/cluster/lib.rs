@@ -1,11 +1,13 @@
 //! Several machines on one crawl: `--cluster`. docs/architecture.md has the protocol.
 //!
-//! NATS keeps who has what (`roster`), who is alive (`lease`) and links on their way (`mail`). The store keeps all else.
+//! NATS keeps who has which partitions (`membership`), who is alive (`lease`) and the messages
+//! between nodes (`transport`). The store keeps everything else.
 
 mod assignment;
 mod checkpoint;
 mod client;
 mod control;
+mod join;
 mod lease;
 mod membership;
 mod nats;
@@ -13,9 +15,9 @@ mod node;
 mod segment;
 mod segment_list;
 mod settings;
+mod shared_files;
 mod transport;
 
 pub use client::ClusterClient;
-pub use nats::Nats;
-pub use node::{Node, NodeExit};
-pub use settings::{SettingsChanged, SharedSettings};
+pub use join::{JoinedNode, join};
+pub use node::{ClusterSummary, Node, NodeExit};

@@ -1,330 +1,331 @@
-//! The settings that a node joins with: the crawl's own if others are running, and else as for a resume.
+//! The settings that a node joins with.
 //!
-//! Files that settings name, plugins and blocklists, are copied to `shared/HASH-NAME` in the store and in each folder.
+//! If other nodes are running, those are the crawl's own. Otherwise they are merged as for a resume.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
-use crawlhost_engine::config::Options;
+use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_model::journal::Action;
-use crawlhost_plugin::{Selection, is_shipped};
-use crawlhost_store::{PATIENCE, StoreOwner};
-use crawlhost_util::disk;
-use sha2::{Digest, Sha256};
+use crawlhost_store::{PATIENCE, RemoteStore, StoreOwner};
 
+use crate::lease;
 use crate::membership::ClusterState;
-use crate::{Nats, lease};
+use crate::nats::Nats;
+use crate::shared_files::{self, hash_of, original_name_of};
 
-const SHARED: &str = "shared";
+/// The error of a join that lost a race with another node's. Agreeing again settles it.
+#[derive(Debug, thiserror::Error)]
+#[error("the crawl's settings changed while this node was joining; start it again")]
+pub struct SettingsChanged;
 
 pub struct SharedSettings {
-    pub(super) nats: Nats,
-    pub(super) folder: CrawlDir,
-    /// With the paths of the folder's copies.
-    pub options: Options,
-    /// The roster's settings when they were read.
+    nats: Nats,
+    dir: CrawlDir,
+    /// These name the folder's copies of shared files.
+    settings: ResolvedConfig,
+    /// The cluster's settings as they were read.
     basis: String,
-    /// No other node was running.
+    /// True if no other node was running, so that this one's settings become the crawl's.
     is_first: bool,
 }
 
-fn is_file(path: &Path) -> bool {
-    !path.as_os_str().is_empty() && !is_shipped(path)
-}
-
-fn files(options: &mut Options) -> impl Iterator<Item = &mut PathBuf> {
-    options
-        .plugins
-        .iter_mut()
-        .chain(&mut options.blocklist)
-        .filter(|path| is_file(path))
-}
-
-/// Its hash, and the name that the user's file had.
-fn parts(copy: &Path) -> (&str, &str) {
-    let name = copy
-        .file_name()
-        .and_then(|name| name.to_str())
-        .unwrap_or_default();
-    name.split_once('-').unwrap_or(("", name))
-}
-
-/// The name of a file's copy within a folder or the store, and its content.
-pub(super) fn read_to_share(path: &Path) -> Result<(String, Vec<u8>)> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '_');
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .replace(|c| !is_plain(c), "_");
-    Ok((
-        format!(
-            "{SHARED}/{}-{name}",
-            data_encoding::HEXLOWER.encode(&Sha256::digest(&bytes)[..8])
-        ),
-        bytes,
-    ))
-}
-
-/// Gives the folder its copy of a shared file, and returns the path of that.
-pub(super) fn localise(name: &Path, folder: &CrawlDir) -> Result<PathBuf> {
-    if !is_file(name) {
-        return Ok(name.into());
-    }
-    let name = format!(
-        "{SHARED}/{}",
-        name.file_name().unwrap_or_default().to_string_lossy()
-    );
-    let path = std::path::absolute(folder.root.join(&name))?;
-    ensure!(
-        path.exists() || folder.copy_from_store(&name)?,
-        "{} is missing",
-        folder.store()?.bucket.url_of(&name)
-    );
-    Ok(path)
-}
-
 /// What the nodes have in common, in TOML. Of the versions of one plugin file, only the last stays.
-pub(super) fn to_share(options: &Options) -> Result<String> {
+fn to_shared_toml(options: &Options) -> Result<String> {
     let mut options = options.clone();
-    files(&mut options)
-        .for_each(|path| *path = Path::new(SHARED).join(path.file_name().unwrap_or_default()));
+    for path in shared_files::paths_in(&mut options) {
+        *path = shared_files::name_of(path).into();
+    }
     let all = options.plugins.clone();
+    let last_version = |path: &PathBuf| {
+        all.iter()
+            .rfind(|other| original_name_of(other) == original_name_of(path))
+    };
     options
         .plugins
-        .retain(|path| all.iter().rfind(|other| parts(other).1 == parts(path).1) == Some(path));
+        .retain(|path| last_version(path) == Some(path));
     Ok(toml::to_string(&options.shared()?)?)
 }
 
-pub(super) fn set_shared(roster: &mut ClusterState, options: &Options) -> Result<()> {
-    (roster.settings, roster.max_pages) = (to_share(options)?, options.policy(1).max_pages);
+/// Makes these the crawl's settings.
+pub fn publish(state: &mut ClusterState, settings: &ResolvedConfig) -> Result<()> {
+    state.settings = to_shared_toml(settings.options())?;
+    state.max_pages = settings.core.max_pages;
     Ok(())
 }
 
 impl SharedSettings {
-    /// `given` has the paths of the user's files. `may_change` is false for a node that is only starting afresh.
-    pub fn reach(
-        nats: Nats,
-        folder: &CrawlDir,
-        mut given: Options,
-        may_change: bool,
-    ) -> Result<Self> {
-        let depot = folder.store()?;
-        // Read in this order, since the store gets its first checkpoint only after the roster has.
-        let (writer, url) = (depot.writer()?, &depot.bucket.url);
-        let has_crawl = writer.is_some() && !depot.checkpoints(PATIENCE)?.is_empty();
-        let (roster, _) = nats.roster()?;
-        match writer {
-            Some(StoreOwner::Machine(_)) => {
-                bail!("{url} holds one machine's crawl; give the cluster another --store")
-            }
-            Some(_) if has_crawl && roster.checkpoints == 0 => {
-                bail!(
-                    "{url} holds a crawl that this NATS server does not know; give its --cluster, or another --store"
-                )
-            }
-            None if roster.checkpoints > 0 && depot.writer()?.is_none() => {
-                bail!(
-                    "{url} is empty, but NATS knows a crawl that was stored there; restore it, or give another --store"
-                )
-            }
-            _ => {}
-        }
-        let mut crawl: Options = toml::from_str(&roster.settings)
+    /// Works out the node's settings from those that it was given and the crawl's.
+    ///
+    /// `may_change` is false for a node that is only starting afresh after an eviction.
+    pub fn agree(nats: Nats, dir: &CrawlDir, mut given: Options, may_change: bool) -> Result<Self> {
+        let state = read_matching_state(&nats, dir.require_store()?)?;
+        let mut crawl: Options = toml::from_str(&state.settings)
             .context("the crawl has newer settings; upgrade crawlhost")?;
-        for path in files(&mut crawl) {
-            *path = localise(path, folder)?;
+        for path in shared_files::paths_in(&mut crawl) {
+            *path = shared_files::download(path, dir)?;
         }
-        let listed = Selection {
-            plugins: given.plugins.clone(),
-            ..Selection::default()
-        }
-        .files()?;
-        given.plugins = given
-            .plugins
-            .iter()
-            .filter(|path| !is_file(path))
-            .cloned()
-            .chain(listed.into_iter().filter(|it| is_file(it)))
-            .collect();
-        std::fs::create_dir_all(folder.root.join(SHARED))?;
-        for path in files(&mut given) {
-            let (name, bytes) = read_to_share(path)?;
-            *path = std::path::absolute(folder.root.join(name))?;
-            disk::replace(path, &bytes)?;
-        }
+        shared_files::copy_into(dir, &mut given)?;
 
-        let resumed = given.resuming(&Options {
-            recrawl: false,
-            ..crawl.clone()
-        })?;
-        let is_same = roster.settings == to_share(&resumed)?;
-        let staying = roster.members.values().filter(|member| !member.is_leaving);
-        // Finding out takes a moment, so it is done only if it matters.
-        let is_first = may_change
-            && (staying.clone().next().is_none()
-                || (!is_same || given.refresh) && !lease::any_is_alive(&nats, staying)?);
-        let zones = resumed.zones()?;
+        // As on one machine, `--recrawl` is not remembered by a crawl that has stopped.
+        let mut remembered = crawl.clone();
+        remembered.recrawl = false;
+        let mut resumed = given.resuming(&remembered)?;
+        let would_change = state.settings != to_shared_toml(&resumed)? || given.refresh;
+        let staying = state.members.values().filter(|member| !member.is_leaving);
+        let has_members = staying.clone().next().is_some();
+        // Finding out whether the members are alive takes a moment, so it is done only if it matters.
+        let is_first =
+            may_change && (!has_members || (would_change && !lease::any_is_alive(&nats, staying)?));
+
+        let partitioner = ResolvedConfig::new(resumed.clone())?.core.partitioner;
         ensure!(
-            roster.settings.is_empty() || zones == roster.zones,
+            state.settings.is_empty() || partitioner == state.zones,
             "--region-rule is fixed when a crawl begins, and this one has {:?}; leave it out",
             crawl.region_rule
         );
-        let options = if is_first {
-            resumed
-        } else {
-            conform(
-                Options {
-                    recrawl: given.recrawl || crawl.recrawl,
-                    ..resumed
-                },
-                crawl,
-                may_change,
-            )?
-        };
+        if !is_first {
+            resumed.recrawl = given.recrawl || crawl.recrawl;
+            if may_change {
+                check_agreement(&resumed, &crawl)?;
+            }
+            resumed = with_own_settings(&crawl, resumed)?;
+        }
         Ok(Self {
             nats,
-            folder: folder.clone(),
-            options,
-            basis: roster.settings,
+            dir: dir.clone(),
+            settings: ResolvedConfig::new(resumed)?,
+            basis: state.settings,
             is_first,
         })
     }
 
-    /// How often the crawl has ended or been stopped, and whether it has begun at all.
-    pub fn history(&self) -> Result<(u64, bool)> {
-        self.nats
-            .roster()
-            .map(|(roster, _)| (roster.halts(), !roster.settings.is_empty()))
+    pub fn nats(&self) -> &Nats {
+        &self.nats
     }
 
+    pub fn dir(&self) -> &CrawlDir {
+        &self.dir
+    }
+
+    pub fn settings(&self) -> &ResolvedConfig {
+        &self.settings
+    }
+
+    /// Adds the node that holds this lease to the cluster.
+    ///
     /// Fails with [`SettingsChanged`] if another node has changed the settings since they were read.
-    pub(super) fn enrol(&self, token: u64) -> Result<ClusterState> {
-        let depot = self.folder.store()?;
+    pub fn add_member(&self, lease_id: u64) -> Result<ClusterState> {
+        let store = self.dir.require_store()?;
+        let options = self.settings.options();
         if self.is_first {
-            depot.set_writer(&StoreOwner::Cluster)?;
-            for path in files(&mut self.options.clone()) {
-                let name = format!(
-                    "{SHARED}/{}",
-                    path.file_name().unwrap_or_default().to_string_lossy()
-                );
-                depot.bucket.put_file(&name, path, None, PATIENCE)?;
+            store.set_writer(&StoreOwner::Cluster)?;
+            for path in shared_files::paths_in(&mut options.clone()) {
+                store
+                    .bucket
+                    .put_file(&shared_files::name_of(path), path, None, PATIENCE)?;
             }
         }
-        let roster = self.nats.amend(|roster| {
-            if roster.term_of(token).is_some() {
+        let state = self.nats.amend(|state| {
+            // An earlier write that seemed to fail may have gone through.
+            if state.term_of(lease_id).is_some() {
                 return Ok(false);
             }
-            if roster.settings != self.basis && roster.settings != to_share(&self.options)? {
+            if state.settings != self.basis && state.settings != to_shared_toml(options)? {
                 return Err(SettingsChanged.into());
             }
             if self.is_first {
-                set_shared(roster, &self.options)?;
-                (roster.store, roster.zones) = (depot.bucket.url.clone(), self.options.zones()?);
-                roster.refresh_since = roster
-                    .refresh_since
-                    .or(self.options.refresh.then(|| SystemTime::now().into()));
+                publish(state, &self.settings)?;
+                state.store = store.bucket.url.clone();
+                state.zones = self.settings.core.partitioner.clone();
+                if options.refresh && state.refresh_since.is_none() {
+                    state.refresh_since = Some(SystemTime::now().into());
+                }
             }
-            roster.enrol(
-                token,
-                self.options
-                    .region
-                    .clone()
-                    .filter(|region| !region.is_empty()),
+            state.enrol(
+                lease_id,
+                options.region.clone().filter(|region| !region.is_empty()),
             );
-            (self.options.release).then(|| roster.order(None, Action::Release(None)));
+            if options.release {
+                state.order(None, Action::Release(None));
+            }
             Ok(true)
         })?;
-        depot
+        store
             .bucket
-            .put("settings.toml", roster.settings.clone(), PATIENCE)
-            .map(|()| roster)
+            .put("settings.toml", state.settings.clone(), PATIENCE)?;
+        Ok(state)
     }
 }
 
-/// The error of a join whose settings another node has changed meanwhile. Reaching an agreement again settles it.
-#[derive(Debug)]
-pub struct SettingsChanged;
-
-impl std::fmt::Display for SettingsChanged {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("the crawl's settings changed while this node was joining; start it again")
-    }
-}
-
-impl std::error::Error for SettingsChanged {}
-
-/// The running crawl's settings, with this node's own. Unless `is_strict`, any others that it was given are passed over.
-fn conform(wanted: Options, crawl: Options, is_strict: bool) -> Result<Options> {
-    const NEXT: &str = "start it without that flag, or change the crawl with crawlhost ctl or by stopping all its nodes";
-    if is_strict {
-        if let Some(difference) = wanted.difference_from(&crawl)? {
-            bail!("this node disagrees with the running crawl: {difference}; {NEXT}");
+/// Reads the cluster's state, and fails unless it is about the crawl that the store has.
+fn read_matching_state(nats: &Nats, store: &RemoteStore) -> Result<ClusterState> {
+    let url = &store.bucket.url;
+    // The store is read first, since it gets its first checkpoint only after NATS has.
+    let owner = store.writer()?;
+    let store_has_crawl = owner.is_some() && !store.checkpoints(PATIENCE)?.is_empty();
+    let (state, _) = nats.roster()?;
+    match owner {
+        Some(StoreOwner::Machine(_)) => {
+            bail!("{url} holds one machine's crawl; give the cluster another --store")
         }
-        let hashes = |options: &Options| {
-            options
-                .blocklist
-                .iter()
-                .map(|path| parts(path).0.to_owned())
-                .collect::<Vec<_>>()
-        };
+        Some(StoreOwner::Cluster) if store_has_crawl && state.checkpoints == 0 => bail!(
+            "{url} holds a crawl that this NATS server does not know; give its --cluster, or another --store"
+        ),
+        // Another node may have begun the crawl since the store was read.
+        None if state.checkpoints > 0 && store.writer()?.is_none() => bail!(
+            "{url} is empty, but NATS knows a crawl that was stored there; restore it, or give another --store"
+        ),
+        _ => Ok(state),
+    }
+}
+
+/// Fails if a node asks for something other than what the running crawl does.
+fn check_agreement(wanted: &Options, crawl: &Options) -> Result<()> {
+    const NEXT_STEP: &str = "start it without that flag, or change the crawl with crawlhost ctl or by stopping all its nodes";
+    if let Some(difference) = wanted.difference_from(crawl)? {
+        bail!("this node disagrees with the running crawl: {difference}; {NEXT_STEP}");
+    }
+    let wanted_hashes = wanted.blocklist.iter().map(|path| hash_of(path));
+    let crawl_hashes = crawl.blocklist.iter().map(|path| hash_of(path));
+    ensure!(
+        wanted_hashes.eq(crawl_hashes),
+        "this node's --blocklist differs from the running crawl's; {NEXT_STEP}"
+    );
+    for path in wanted
+        .plugins
+        .iter()
+        .filter(|path| !crawl.plugins.contains(path))
+    {
+        let name = original_name_of(path);
         ensure!(
-            hashes(&wanted) == hashes(&crawl),
-            "this node's --blocklist differs from the running crawl's; {NEXT}"
+            crawl
+                .plugins
+                .iter()
+                .any(|other| original_name_of(other) == name),
+            "the running crawl has no plugin {name}; add it with crawlhost ctl load, or leave it out"
         );
-        for path in wanted
-            .plugins
-            .iter()
-            .filter(|path| !crawl.plugins.contains(path))
-        {
-            let name = parts(path).1;
-            let is_known = crawl.plugins.iter().any(|other| parts(other).1 == name);
-            ensure!(
-                is_known,
-                "the running crawl has no plugin {name}; add it with crawlhost ctl load, or leave it out"
-            );
-            tracing::warn!(
-                "{name} differs from the running crawl's version, which is used; crawlhost ctl load swaps it"
-            );
-        }
+        tracing::warn!(
+            "{name} differs from the running crawl's version, which is used; crawlhost ctl load swaps it"
+        );
     }
+    Ok(())
+}
+
+/// The running crawl's settings, with those that are this node's own or about this run.
+fn with_own_settings(crawl: &Options, own: Options) -> Result<Options> {
+    let mut merged = own.per_node()?.over(crawl)?;
     // Only this node has the values of headers.
-    let Options {
-        urls,
-        dir,
-        seeds,
-        quiet,
-        verbose,
-        log_format,
-        listen,
-        listen_name,
-        header,
-        release,
-        ..
-    } = wanted.clone();
-    let mut hosts = crawl.hosts.clone();
-    for (name, shared) in &mut hosts {
-        shared.header = wanted
+    for (name, host) in &mut merged.hosts {
+        host.header = own
             .hosts
             .get(name)
-            .map(|own| own.header.clone())
+            .map(|host| host.header.clone())
             .unwrap_or_default();
     }
     Ok(Options {
-        urls,
-        dir,
-        seeds,
-        quiet,
-        verbose,
-        log_format,
-        listen,
-        listen_name,
-        header,
-        release,
-        hosts,
-        ..wanted.only_own()?.over(&crawl)?
+        header: own.header,
+        urls: own.urls,
+        dir: own.dir,
+        seeds: own.seeds,
+        release: own.release,
+        quiet: own.quiet,
+        verbose: own.verbose,
+        log_format: own.log_format,
+        listen: own.listen,
+        listen_name: own.listen_name,
+        ..merged
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Child, Command, Stdio};
+
+    use super::*;
+
+    struct NatsServer {
+        process: Child,
+        url: String,
+    }
+
+    impl NatsServer {
+        fn start(folder: &std::path::Path) -> Self {
+            let mut process = Command::new("nats-server")
+                .args([
+                    "--jetstream",
+                    "--addr",
+                    "127.0.0.1",
+                    "--port",
+                    "-1",
+                    "--store_dir",
+                ])
+                .arg(folder)
+                .stderr(Stdio::piped())
+                .spawn()
+                .expect("nats-server must be on PATH");
+            let mut log = BufReader::new(process.stderr.take().unwrap())
+                .lines()
+                .map_while(Result::ok);
+            let address =
+                log.find_map(|line| Some(line.split_once("client connections on ")?.1.to_owned()));
+            // The server would be killed by a write to a closed pipe.
+            std::thread::spawn(move || log.count());
+            Self {
+                process,
+                url: format!("nats://{}", address.unwrap()),
+            }
+        }
+    }
+
+    impl Drop for NatsServer {
+        fn drop(&mut self) {
+            let _ = self.process.kill();
+            let _ = self.process.wait();
+        }
+    }
+
+    #[test]
+    #[ignore = "needs nats-server"]
+    fn a_node_that_loses_the_race_to_begin_a_crawl_takes_the_winners_region_rules() {
+        let folder = tempfile::tempdir().unwrap();
+        let server = NatsServer::start(&folder.path().join("nats"));
+        let store = format!("file://{}/store", folder.path().display());
+        let agree = |node: &str, rules: &[&str]| {
+            let given = Options {
+                cluster: Some(server.url.clone()),
+                store: Some(store.clone()),
+                region_rule: rules.iter().map(|rule| (*rule).into()).collect(),
+                ..Options::default()
+            };
+            let dir = CrawlDir::new(Some(&folder.path().join(node)));
+            let dir = dir.with_store(Some(&store)).unwrap();
+            let nats = Nats::open(&given, Some(&store), true).unwrap();
+            SharedSettings::agree(nats, &dir, given, true).unwrap()
+        };
+        let region_of_german_host = |shared: &SharedSettings| {
+            let partitioner = &shared.settings().core.partitioner;
+            let partition = partitioner.host_id("example.de").partition();
+            partitioner.region_of(partition).map(String::from)
+        };
+
+        let loser = agree("loser", &[]);
+        let winner = agree("winner", &["de=eu"]);
+        winner.add_member(1).unwrap();
+        assert!(
+            loser
+                .add_member(2)
+                .is_err_and(|error| error.is::<SettingsChanged>())
+        );
+        assert_eq!(region_of_german_host(&loser), None);
+
+        let loser = agree("loser", &[]);
+        loser.add_member(2).unwrap();
+        assert_eq!(region_of_german_host(&loser).as_deref(), Some("eu"));
+        let content = &loser.settings().content;
+        assert!(content.partitioner == winner.settings().core.partitioner);
+    }
 }

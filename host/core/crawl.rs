@@ -12,7 +12,7 @@ use crawlhost_state::{Db, WriteBatch};
 use crawlhost_util::clock::Time;
 
 use crate::admission::{Admission, outlinks};
-use crate::capture::recorder::{ParsedCapture, CaptureInfo, Recorder};
+use crate::capture::recorder::{CaptureInfo, ParsedCapture, Recorder};
 use crate::capture::terms;
 use crate::command::{Command, Reparse};
 use crate::config::{CoreConfig, PluginHashes};

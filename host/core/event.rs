@@ -9,7 +9,7 @@ use crawlhost_model::page::ParsedPage;
 use crawlhost_model::request::{ActiveRequest, FetchError};
 use crawlhost_model::verdict::Verdict;
 
-use crate::capture::recorder::{ParsedCapture, CaptureInfo};
+use crate::capture::recorder::{CaptureInfo, ParsedCapture};
 use crate::command::{Reparse, Revisit};
 use crate::config::{CoreConfig, PluginHashes};
 use crate::router::{HostMessage, SubresourceRequest};

@@ -39,7 +39,7 @@ mod status;
 mod tables;
 mod totals;
 
-pub use capture::recorder::{ParsedCapture, CaptureInfo};
+pub use capture::recorder::{CaptureInfo, ParsedCapture};
 pub use command::{Command, LoadRevisits, Reparse, Revisit};
 pub use config::{CoreConfig, Credentials, Intervals, PluginHashes};
 pub use context::CommitPoint;

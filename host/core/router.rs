@@ -59,7 +59,7 @@ pub struct SubresourceRequest {
 
 impl HostMessage {
     /// The host whose owner must get the message.
-    pub(crate) fn host(&self, partitioner: &Partitioner) -> HostId {
+    pub fn host(&self, partitioner: &Partitioner) -> HostId {
         match self {
             Self::Link(link)
             | Self::FetchRobots(RobotsFetch { link, .. })

@@ -4,6 +4,7 @@
 //! capture. So an interrupted prune leaves a consistent crawl, and running it again finishes the
 //! work.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -16,7 +17,14 @@ use crawlhost_state::{Db, TempMap};
 use crawlhost_util::clock::{Time, timestamp};
 
 use crate::crawl_dir::CrawlDir;
-use crate::export::{ArchiveScan, Corrections};
+use crate::export::{ArchiveScan, Corrections, ProgressDisplay};
+
+pub struct PruneOptions {
+    /// Captures from before this time are removed.
+    pub cutoff: Time,
+    pub dry_run: bool,
+    pub progress: Option<Arc<dyn ProgressDisplay>>,
+}
 
 /// The totals of a prune.
 #[derive(Default)]
@@ -34,7 +42,7 @@ pub struct Pruning {
 }
 
 impl Pruning {
-    /// Removes the captures from before `cutoff`. The caller must hold the crawl directory's lock.
+    /// Removes the old captures. The caller must hold the crawl directory's lock.
     ///
     /// `db` must be up to date. A cluster passes `None`, because it is never repaired.
     ///
@@ -43,14 +51,13 @@ impl Pruning {
     pub fn run(
         dir: &CrawlDir,
         mut db: Option<&Db>,
-        cutoff: Time,
-        dry_run: bool,
+        options: &PruneOptions,
         mut announce: impl FnMut(Vec<u8>, Vec<(Link, CaptureLocation)>) -> Result<()>,
     ) -> Result<Self> {
-        let mut planner = Planner::new(dir, cutoff)?;
+        let mut planner = Planner::new(dir, options)?;
         let mut events = JournalEncoder::new(0)?;
         let now = timestamp(SystemTime::now());
-        let mut captures = ArchiveScan::new(dir, "Pruning", false)?;
+        let mut captures = ArchiveScan::new(dir, "Pruning", options.progress.clone())?;
         let mut next = captures.next()?;
         while let Some(first) = &next {
             let file = first.place.file;
@@ -59,7 +66,7 @@ impl Pruning {
                 planner.add(capture, &mut plan)?;
                 next = captures.next()?;
             }
-            if dry_run || !plan.removes_any {
+            if options.dry_run || !plan.removes_any {
                 continue;
             }
 
@@ -108,10 +115,11 @@ struct Planner {
 
 impl Planner {
     /// Makes a first pass over the archive and the journal.
-    fn new(dir: &CrawlDir, cutoff: Time) -> Result<Self> {
+    fn new(dir: &CrawlDir, options: &PruneOptions) -> Result<Self> {
+        let cutoff = options.cutoff;
         let mut referenced = TempMap::new();
         let mut old_urls = TempMap::new();
-        let mut captures = ArchiveScan::new(dir, "Reading", false)?;
+        let mut captures = ArchiveScan::new(dir, "Reading", options.progress.clone())?;
         while let Some(capture) = captures.next()? {
             if capture.at() < cutoff {
                 old_urls.put(Key::of_url(&capture.link.url), ())?;

@@ -110,7 +110,11 @@ impl Uploader {
     /// Uploads on a thread of its own until the driver ends.
     ///
     /// Half of the cache is for what has not been uploaded, and fetching waits while that is full.
-    pub fn start(mut self, driver: DriverHandle, permit: Arc<FetchPermit>) -> Result<JoinHandle<Self>> {
+    pub fn start(
+        mut self,
+        driver: DriverHandle,
+        permit: Arc<FetchPermit>,
+    ) -> Result<JoinHandle<Self>> {
         let thread = std::thread::Builder::new().name("uploader".into());
         Ok(thread.spawn(move || {
             self.run(&driver, &permit);
@@ -133,7 +137,9 @@ impl Uploader {
                 }
                 Err(error) => {
                     if !is_failing {
-                        tracing::warn!("{error:#}; the crawl goes on until --cache-size is full, and then waits");
+                        tracing::warn!(
+                            "{error:#}; the crawl goes on until --cache-size is full, and then waits"
+                        );
                     }
                     is_failing = true;
                     std::thread::sleep(RETRY_INTERVAL);
@@ -144,7 +150,9 @@ impl Uploader {
 
     fn upload_if_due(&mut self, driver: &DriverHandle, permit: &FetchPermit) -> Result<()> {
         let is_full = driver.file_size()? >= MAX_FILE_BYTES.min(self.cache_bytes / 4).max(1);
-        let is_old = self.last_upload.is_none_or(|at| at.elapsed() >= MAX_FILE_AGE);
+        let is_old = self
+            .last_upload
+            .is_none_or(|at| at.elapsed() >= MAX_FILE_AGE);
         if !is_full && !is_old {
             return Ok(());
         }
@@ -166,7 +174,9 @@ impl Uploader {
         match self.upload(u32::MAX, self.dir.journal_len(), PATIENCE / 3) {
             Err(error) if error.is::<Overtaken>() => Err(error),
             result => result.with_context(|| {
-                format!("the store lacks the crawl's last part; nothing is lost, so run crawlhost{flag}")
+                format!(
+                    "the store lacks the crawl's last part; nothing is lost, so run crawlhost{flag}"
+                )
             }),
         }
     }
@@ -182,7 +192,9 @@ impl Uploader {
         if journal_len > uploaded_len {
             let name = RemoteStore::journal_name(uploaded_len);
             let range = Some(uploaded_len..journal_len);
-            self.store.bucket.put_file(&name, &self.dir.journal(), range, patience)?;
+            self.store
+                .bucket
+                .put_file(&name, &self.dir.journal(), range, patience)?;
         }
         for entry in self.dir.plugins().read_dir()?.flatten() {
             if let Some(name) = entry.file_name().to_str()
@@ -192,7 +204,8 @@ impl Uploader {
             }
         }
         self.upload_small_file("settings.toml".into(), patience)?;
-        self.dir.trim_cache(self.cache_bytes / 2, |number| number < next_file)
+        self.dir
+            .trim_cache(self.cache_bytes / 2, |number| number < next_file)
     }
 
     fn upload_archive_file(&mut self, name: &str, size: u64, patience: Duration) -> Result<()> {
@@ -202,7 +215,10 @@ impl Uploader {
         }
         self.check_token(patience)?;
         // An object of the same size is ours, from a try whose answer was lost.
-        if let Some(stored_size) = self.store.bucket.size(&format!("archive/{name}"), patience)?
+        if let Some(stored_size) = self
+            .store
+            .bucket
+            .size(&format!("archive/{name}"), patience)?
             && stored_size != size
             && Some(stored_size) != uploaded_size
         {
@@ -250,9 +266,12 @@ fn uploaded_journal_len(dir: &CrawlDir, store: &RemoteStore, patience: Duration)
         return Ok(0);
     };
     let range = size.saturating_sub(JOURNAL_TAIL)..*size;
-    let stored_tail = store.bucket.get_range(&format!("journal/{name}"), range, patience)?;
+    let stored_tail = store
+        .bucket
+        .get_range(&format!("journal/{name}"), range, patience)?;
     let mut own_tail = vec![0; stored_tail.len()];
-    let read = File::open(dir.journal())?.read_exact_at(&mut own_tail, len - stored_tail.len() as u64);
+    let read =
+        File::open(dir.journal())?.read_exact_at(&mut own_tail, len - stored_tail.len() as u64);
     if read.is_err() || own_tail != stored_tail {
         return Err(overtaken(dir, store));
     }
@@ -264,7 +283,10 @@ fn uploaded_journal_len(dir: &CrawlDir, store: &RemoteStore, patience: Duration)
 fn uploaded_sizes(dir: &CrawlDir, store: &RemoteStore) -> Result<HashMap<String, u64>> {
     let sizes: HashMap<_, _> = store.list(PATIENCE)?.into_iter().collect();
     for (name, local_size) in dir.archive().local_files()?.values() {
-        if sizes.get(name).is_some_and(|stored_size| stored_size > local_size) {
+        if sizes
+            .get(name)
+            .is_some_and(|stored_size| stored_size > local_size)
+        {
             return Err(overtaken(dir, store));
         }
     }

@@ -18,6 +18,6 @@ mod tab;
 
 pub use browser::check_sandbox;
 pub use config::RenderConfig;
-pub use job::{PageJob, TabRequest, SubresourceResult, TabEvent};
+pub use job::{PageJob, SubresourceResult, TabEvent, TabRequest};
 pub use launch::find;
 pub use pool::TabPool;

@@ -5,15 +5,15 @@
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
-use crawlhost_engine::driver::Report;
+use crawlhost::Report;
 use crawlhost_util::format::name_of;
 
 pub const TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 #[derive(Default)]
-struct Page(String);
+struct Exposition(String);
 
-impl Page {
+impl Exposition {
     fn head(&mut self, name: &str, help: &str) {
         let kind = if name.ends_with("_total") {
             "counter"
@@ -26,12 +26,12 @@ impl Page {
         );
     }
 
-    fn one(&mut self, name: &str, help: &str, value: impl Display) {
+    fn single(&mut self, name: &str, help: &str, value: impl Display) {
         self.head(name, help);
         let _ = writeln!(self.0, "crawlhost_{name} {value}");
     }
 
-    fn by(
+    fn labelled(
         &mut self,
         name: &str,
         help: &str,
@@ -39,91 +39,91 @@ impl Page {
         rows: impl IntoIterator<Item = (impl Display, impl Display)>,
     ) {
         self.head(name, help);
-        rows.into_iter().for_each(|(key, value)| {
-            _ = writeln!(self.0, "crawlhost_{name}{{{label}=\"{key}\"}} {value}")
-        });
+        for (key, value) in rows {
+            let _ = writeln!(self.0, "crawlhost_{name}{{{label}=\"{key}\"}} {value}");
+        }
     }
 }
 
 pub fn render(report: &Report) -> String {
-    let (mut page, Report { hosts, plugins, .. }) = (Page::default(), report);
-    page.one(
+    let Report { hosts, plugins, .. } = report;
+    let mut metrics = Exposition::default();
+    metrics.single(
         "pages_total",
         "URLs fetched or failed, over all runs.",
         report.fetched,
     );
-    page.one(
+    metrics.single(
         "revisits_total",
         "Further visits to pages.",
         report.revisits,
     );
-    page.one(
+    metrics.single(
         "changes_total",
         "Revisits that found a change.",
         report.changes,
     );
-    page.one(
+    metrics.single(
         "duplicates_total",
         "Pages whose payload was stored already.",
         report.duplicates,
     );
-    page.one(
+    metrics.single(
         "near_duplicates_total",
         "Pages with nearly the text of another.",
         report.near_duplicates,
     );
-    page.one(
+    metrics.single(
         "archive_bytes_total",
         "Bytes written to the archive.",
         report.archive_bytes,
     );
-    page.by(
+    metrics.labelled(
         "errors_total",
         "Tries that went wrong.",
         "reason",
         &report.errors,
     );
-    page.one("known_urls", "URLs in any state.", report.known);
-    page.one(
+    metrics.single("known_urls", "URLs in any state.", report.known);
+    metrics.single(
         "queued_urls",
         "URLs that are still to be fetched.",
         report.queued,
     );
-    page.one("failed_urls", "URLs whose retries ran out.", report.failed);
+    metrics.single("failed_urls", "URLs whose retries ran out.", report.failed);
     let mut held = BTreeMap::<_, u64>::new();
-    report
-        .refusals
-        .iter()
-        .for_each(|refusal| *held.entry(name_of(refusal.cause)).or_default() += refusal.count);
-    page.by(
+    for refusal in &report.refusals {
+        *held.entry(name_of(refusal.cause)).or_default() += refusal.count;
+    }
+    metrics.labelled(
         "held_urls",
         "URLs that a rule keeps from being fetched.",
         "cause",
         held,
     );
-    page.one(
+    metrics.single(
         "requests_in_flight",
         "Requests under way.",
         report.in_flight,
     );
-    let standings = [
+    let states = [
         ("active", hosts.active),
         ("waiting", hosts.waiting),
         ("parked", hosts.parked),
         ("at-limit", hosts.at_limit),
     ];
-    page.by("hosts", "Hosts that have URLs queued.", "state", standings);
+    metrics.labelled("hosts", "Hosts that have URLs queued.", "state", states);
     let waits = hosts
         .waits
         .iter()
         .map(|(wait, hosts)| (name_of(wait), hosts));
-    page.by(
+    metrics.labelled(
         "active_hosts",
         "Active hosts, by what keeps them from their next request.",
         "waits_for",
         waits,
     );
-    page.by(
+    metrics.labelled(
         "state",
         "1 for the crawl's state.",
         "state",
@@ -133,35 +133,36 @@ pub fn render(report: &Report) -> String {
         .bottleneck
         .iter()
         .map(|bottleneck| (name_of(bottleneck.kind), 1));
-    page.by(
+    metrics.labelled(
         "bottleneck",
         "1 for what has set the pace in the last ten seconds.",
         "kind",
         bottleneck,
     );
-    let each = || plugins.iter();
-    page.by(
+    metrics.labelled(
         "plugin_calls_total",
         "Calls to the version in use.",
         "plugin",
-        each().map(|it| (&it.name, it.calls)),
+        plugins.iter().map(|plugin| (&plugin.name, plugin.calls)),
     );
-    page.by(
+    metrics.labelled(
         "plugin_traps_total",
         "Its traps and timeouts.",
         "plugin",
-        each().map(|it| (&it.name, it.traps)),
+        plugins.iter().map(|plugin| (&plugin.name, plugin.traps)),
     );
-    page.by(
+    metrics.labelled(
         "plugin_cpu_seconds_total",
         "Its processor time.",
         "plugin",
-        each().map(|it| (&it.name, it.cpu_seconds)),
+        plugins
+            .iter()
+            .map(|plugin| (&plugin.name, plugin.cpu_seconds)),
     );
-    page.one(
+    metrics.single(
         "cpu_seconds_total",
         "Processor time of this run.",
         crawlhost_util::clock::process_cpu_time().as_secs_f64(),
     );
-    page.0
+    metrics.0
 }

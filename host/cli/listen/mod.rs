@@ -8,21 +8,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use crawlhost_engine::config::Options;
 use crawlhost_engine::config::values::Listen;
-use crawlhost_engine::control::{Controller, UrlReport};
+use crawlhost_engine::control::Controller;
+use crawlhost_engine::resources::Resources;
 use http::{Method, Request, Response, StatusCode, Uri};
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
 
 const MAX_CONNECTIONS: usize = 64;
-/// Each may take a thread and read the disk.
+/// The most requests that are answered at once. Each takes a thread, and may read the disk.
 const MAX_QUESTIONS: usize = 4;
 /// A crawl whose loop does not answer within this time is not healthy.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const TEXT: &str = "text/plain; charset=utf-8";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
@@ -49,72 +50,82 @@ const FILES: [(&str, &str, &str); 4] = [
     ),
 ];
 
+/// A socket that is bound before the crawl starts, so that a port in use is found early.
 pub struct Listener {
     socket: TcpListener,
-    pub address: SocketAddr,
+    address: SocketAddr,
+    /// The host names by which it may be reached, besides any IP address.
     names: Vec<String>,
+    quiet: bool,
+    resources: Arc<Resources>,
 }
 
-struct Site {
-    desk: Arc<Controller>,
+struct Server {
+    controller: Arc<Controller>,
     names: Vec<String>,
     questions: Arc<Semaphore>,
 }
 
 impl Listener {
-    pub fn bind(
-        runtime: &Runtime,
-        Listen { host, port }: &Listen,
-        other_names: &[String],
-    ) -> Result<Self> {
-        let socket = runtime.block_on(TcpListener::bind(format!("{host}:{port}")));
-        let socket = socket
+    /// Returns `None` without `--listen`.
+    pub fn bind(options: &Options, resources: &Arc<Resources>) -> Result<Option<Self>> {
+        let Some(Listen { host, port }) = &options.listen else {
+            return Ok(None);
+        };
+        let socket = resources
+            .runtime()
+            .block_on(TcpListener::bind(format!("{host}:{port}")))
             .with_context(|| format!("cannot listen on {host}:{port}, so give --listen another"))?;
-        let names = other_names
-            .iter()
-            .map(|name| name.to_lowercase())
-            .chain([host.clone(), "localhost".into()])
-            .collect();
-        Ok(Self {
+        let mut names = vec![host.clone(), "localhost".into()];
+        names.extend(options.listen_name.iter().map(|name| name.to_lowercase()));
+        Ok(Some(Self {
             address: socket.local_addr()?,
             socket,
             names,
-        })
+            quiet: options.quiet,
+            resources: resources.clone(),
+        }))
     }
 
-    pub fn serve(self, runtime: &Runtime, desk: Arc<Controller>) {
-        let site = Arc::new(Site {
-            desk,
+    /// Serves until the process ends.
+    pub fn serve(self, controller: Arc<Controller>) {
+        if !self.quiet {
+            tracing::info!("The dashboard is at http://{}/", self.address);
+        }
+        let server = Arc::new(Server {
+            controller,
             names: self.names,
             questions: Arc::new(Semaphore::new(MAX_QUESTIONS)),
         });
         let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        runtime.spawn(async move {
+        self.resources.runtime().spawn(async move {
             while let Ok(permit) = connections.clone().acquire_owned().await {
-                match self.socket.accept().await {
-                    Ok((stream, _)) => drop(tokio::spawn(site.clone().attend(stream, permit))),
-                    Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+                if let Ok((stream, _)) = self.socket.accept().await {
+                    tokio::spawn(server.clone().serve_connection(stream, permit));
+                } else {
+                    tokio::time::sleep(Duration::from_millis(100)).await;
                 }
             }
         });
     }
 }
 
-impl Site {
-    async fn attend(self: Arc<Self>, stream: TcpStream, _permit: impl Send) {
+impl Server {
+    async fn serve_connection(self: Arc<Self>, stream: TcpStream, _permit: impl Send) {
         let respond =
             async |request: Request<Incoming>| Ok::<_, Infallible>(self.respond(request).await);
         let mut http = hyper::server::conn::http1::Builder::new();
         http.timer(TokioTimer::new())
-            .header_read_timeout(PATIENCE)
+            .header_read_timeout(TIMEOUT)
             .max_buf_size(64 << 10);
         let connection =
             http.serve_connection(TokioIo::new(stream), hyper::service::service_fn(&respond));
-        // So that a client which stops reading cannot keep its place for ever.
+        // Without a limit, a client that stops reading would keep its place for ever.
         let _ = tokio::time::timeout(Duration::from_mins(10), connection).await;
     }
 
-    /// Another name may be a web page's own, made to lead here so that its scripts can read the answers.
+    /// Whether the request names this server. Another name may be a web page's own, made to lead
+    /// here so that its scripts can read the answers.
     fn is_ours(&self, request: &Request<Incoming>) -> bool {
         let header = request
             .headers()
@@ -145,12 +156,18 @@ impl Site {
         {
             return reply(StatusCode::OK, mime, (*text).into());
         }
-        let (desk, uri) = (self.desk.clone(), request.uri().clone());
+        let controller = self.controller.clone();
+        let uri = request.uri().clone();
         let answer = async {
             let permit = self.questions.clone().acquire_owned().await;
-            tokio::task::spawn_blocking(move || (answer(&desk, &uri), permit).0).await?
+            let task = tokio::task::spawn_blocking(move || {
+                // The permit is held until the answer is ready, even if the client has gone.
+                let _permit = permit;
+                answer(&controller, &uri)
+            });
+            task.await?
         };
-        match tokio::time::timeout(PATIENCE, answer)
+        match tokio::time::timeout(TIMEOUT, answer)
             .await
             .context("the crawl does not answer")
             .flatten()
@@ -166,27 +183,30 @@ impl Site {
 }
 
 /// The routes under `/dashboard` are the page's own, and may change with it.
-fn answer(desk: &Controller, uri: &Uri) -> Result<Response<String>> {
+fn answer(controller: &Controller, uri: &Uri) -> Result<Response<String>> {
     let mut query = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
     let text = query
         .find(|(name, _)| name == "q")
         .map(|(_, text)| text.trim().to_owned())
         .unwrap_or_default();
     let json = match uri.path() {
-        "/health" => json!({ "state": desk.remote.report()?.state }),
+        "/health" => json!({ "state": controller.driver().report()?.state }),
         "/metrics" => {
             return Ok(reply(
                 StatusCode::OK,
                 metrics::TYPE,
-                metrics::render(&desk.remote.report()?),
+                metrics::render(&controller.driver().report()?),
             ));
         }
         "/dashboard/status" => {
-            json!({ "report": desk.remote.report()?, "activity": desk.remote.activity()? })
+            json!({ "report": controller.driver().report()?, "activity": controller.driver().charts()? })
         }
-        "/dashboard/hosts" => json!(desk.hosts(text.to_lowercase())?),
+        "/dashboard/hosts" => {
+            let matches = controller.search_hosts(&text.to_lowercase())?;
+            json!([matches.hosts, matches.may_have_more])
+        }
         "/dashboard/why" => match crawlhost_model::input::seed(&text) {
-            Ok(url) => json!(UrlReport::of(&url, desk)?),
+            Ok(url) => json!(controller.why(&url)?),
             Err(problem) => return Ok(reply(StatusCode::BAD_REQUEST, TEXT, problem)),
         },
         _ => {

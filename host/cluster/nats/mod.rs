@@ -39,7 +39,7 @@ impl Nats {
     /// `store` is the URL of the crawl's store, and can be left out if the servers have only one
     /// crawl. With `may_create`, a crawl that they do not have yet is created.
     pub fn open(options: &Options, store: Option<&str>, may_create: bool) -> Result<Self> {
-        let urls = options.cluster().context("give --cluster")?;
+        let urls = options.cluster_urls().context("give --cluster")?;
         ensure!(
             !options.lacks_cluster_password(),
             "this cluster has a password, which is not stored; give --cluster again"

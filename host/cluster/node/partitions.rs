@@ -1,138 +1,181 @@
-//! The part of a round that is about who has what.
+//! Moves a node's partitions towards the share that it should have.
+
+use std::io::{BufReader, BufWriter, Read, Seek, Write};
+use std::time::Duration;
 
 use anyhow::Result;
-use crawlhost_engine::driver::{CrawlHandle, Stopped};
+use crawlhost_core::Event;
+use crawlhost_engine::driver::{DriverHandle, PartitionChange};
+use crawlhost_engine::error::Stopped;
 use crawlhost_model::journal::Action;
+use crawlhost_model::link::Partitions;
+use crawlhost_store::Bucket;
 use crawlhost_util::format::count;
 
-use super::jobs::BackgroundJob;
-use super::{Node, jobs};
-use crate::checkpoint::ONE_TRY;
-use crate::{assignment, lease, segment};
+use super::job::BackgroundJob;
+use super::session::{Fatal, Session};
+use crate::segment_list::SegmentList;
+use crate::{assignment, segment};
 
-impl Node {
-    pub(super) fn dismiss_the_dead(&mut self) -> Result<()> {
-        for term in self.watch.evict(&self.nats, &self.roster, &self.lease)? {
-            let mut token = None;
-            self.roster = self.nats.amend(|roster| {
-                token = roster.members.get(&term).map(|member| member.token);
-                let Some(member) = roster.members.get(&term) else {
-                    return Ok(false);
-                };
-                // It may have died between entering its checkpoint here and marking it in the store.
-                member
-                    .checkpoint
-                    .into_iter()
-                    .try_for_each(|(sequence, number)| {
-                        self.depot.confirm(sequence, number, ONE_TRY)
-                    })?;
-                roster.dismiss(term);
-                Ok(true)
-            })?;
-            if let Some(token) = token {
-                tracing::warn!(
-                    "node {term} has not renewed its lease, so its hosts go to the others"
-                );
-                lease::forget(&self.nats, token)?;
-            }
+/// How many records or links go to the driver in one request.
+const BATCH_SIZE: usize = 4096;
+
+pub struct PartitionMover {
+    /// The partitions that the core owns, or will once the takeover ends.
+    owned: Partitions,
+    /// Those, and the ones that it has given up but no checkpoint has released yet.
+    held: Partitions,
+    takeover: BackgroundJob<()>,
+    /// True while `--release` waits for the held URLs to be taken over.
+    is_release_pending: bool,
+    quiet: bool,
+}
+
+impl PartitionMover {
+    pub fn new(release: bool, quiet: bool) -> Self {
+        Self {
+            owned: Partitions::default(),
+            held: Partitions::default(),
+            takeover: BackgroundJob::idle(),
+            is_release_pending: release,
+            quiet,
+        }
+    }
+
+    pub fn is_taking_over(&self) -> bool {
+        self.takeover.is_running()
+    }
+
+    /// Whether other nodes wait for a checkpoint to release some partitions.
+    pub fn is_handing_over(&self) -> bool {
+        self.held != self.owned
+    }
+
+    pub fn on_released(&mut self, partitions: Partitions) {
+        self.held = self.held - partitions;
+    }
+
+    pub fn step(&mut self, driver: &DriverHandle, session: &mut Session) -> Result<()> {
+        self.finish_takeover(driver, session)?;
+        // A node that is on its way out hands everything over at once, as it ends.
+        if self.is_taking_over() || session.fatal.is_some() || session.member()?.is_leaving {
+            return Ok(());
+        }
+        let node = session.node;
+        let target = assignment::share_of(&session.state, node);
+        let surplus = self.owned - target;
+        if !surplus.is_empty() {
+            driver.change_partitions(PartitionChange::Release(surplus))?;
+            self.owned = self.owned - surplus;
+        }
+        let can_claim = session
+            .state
+            .free
+            .iter()
+            .any(|free| !(free.partitions & target).is_empty());
+        if can_claim {
+            session.state = session
+                .nats
+                .amend(|state| Ok(state.claim(node, assignment::share_of(state, node))))?;
+        }
+        // Going by the cluster's state means that a claim which only seemed to fail is taken up too.
+        let new = session.member()?.lot.partitions - self.held;
+        if !new.is_empty() {
+            self.start_takeover(new, driver, session)?;
         }
         Ok(())
     }
 
-    /// It goes by what the roster says that it has, so a claim that seemed to fail is taken up all the same.
-    pub(super) fn move_partitions(&mut self, remote: &CrawlHandle) -> Result<()> {
-        match BackgroundJob::result(&mut self.takeover) {
+    fn finish_takeover(&mut self, driver: &DriverHandle, session: &mut Session) -> Result<()> {
+        match self.takeover.take_result() {
             Some(Err(error)) if error.is::<Stopped>() => return Err(error),
-            Some(Err(error)) => self.fate = Some(Err(error.context("cannot take partitions over"))),
-            Some(Ok(())) if std::mem::take(&mut self.release) => {
-                remote.tell(|core, now| core.steer(Action::Release(None), now))?;
+            Some(Err(error)) => {
+                session.fatal = Some(Fatal::Failed(error.context("cannot take partitions over")))
+            }
+            Some(Ok(())) if self.is_release_pending => {
+                self.is_release_pending = false;
+                driver.apply_now(Event::Control(Action::Release(None)))?;
             }
             Some(Ok(())) | None => {}
         }
-        // One that is on its way out hands everything over at once, as it ends.
-        if self.takeover.is_some() || self.fate.is_some() || self.member()?.is_leaving {
-            return Ok(());
-        }
-        let (term, share) = (self.term, assignment::share_of(&self.roster, self.term));
-        let surplus = self.owned - share;
-        if !surplus.is_empty() {
-            remote.tell(move |core, now| core.surrender(surplus, now))?;
-            self.owned = self.owned - surplus;
-        }
-        if self
-            .roster
-            .free
-            .iter()
-            .any(|lot| !(lot.partitions & share).is_empty())
-        {
-            self.roster = self
-                .nats
-                .amend(|roster| Ok(roster.claim(term, assignment::share_of(roster, term))))?;
-        }
-        let lot = self.member()?.lot.clone();
-        let new = lot.partitions - self.held;
-        if !new.is_empty() {
-            let since = self.roster.refresh_since;
-            remote.tell(move |core, _| {
-                core.refresh_since(since);
-                Ok(())
-            })?;
-            (!self.quiet)
-                .then(|| tracing::info!("Taking over {}.", count(new.len().into(), "partition")));
-            self.takeover = Some(jobs::take_over(
-                new,
-                lot.chain,
-                self.depot.bucket.clone(),
-                remote.clone(),
-                &self.folder,
-            )?);
-            (self.owned, self.held) = (self.owned | new, self.held | new);
-        }
         Ok(())
     }
 
-    pub(super) fn keep_chain_short(&mut self) -> Result<()> {
-        if let Some(result) = BackgroundJob::result(&mut self.merge) {
-            // Its sources may have been released and merged away by another node.
-            self.merged = result
-                .inspect_err(|error| tracing::warn!("cannot merge checkpoints: {error:#}"))
-                .ok();
+    fn start_takeover(
+        &mut self,
+        partitions: Partitions,
+        driver: &DriverHandle,
+        session: &Session,
+    ) -> Result<()> {
+        driver.change_partitions(PartitionChange::RefreshSince(session.state.refresh_since))?;
+        if !self.quiet {
+            tracing::info!(
+                "Taking over {}.",
+                count(partitions.len().into(), "partition")
+            );
         }
-        if let Some((sources, built)) = &self.merged {
-            self.roster = self.nats.amend(|roster| {
-                let chain = roster
-                    .members
-                    .get_mut(&self.term)
-                    .map(|member| &mut member.lot.chain);
-                Ok(chain.is_some_and(|chain| chain.replace(sources, built.id, built.size)))
-            })?;
-            // A piece gets into a chain only from another, or when it is new. So one that is in none is of no more use.
-            let is_needed = |id: &u64| {
-                self.roster
-                    .lots()
-                    .any(|lot| lot.chain.pieces().iter().any(|piece| piece.id == *id))
-            };
-            let unused = sources
-                .iter()
-                .map(|piece| piece.id)
-                .chain([built.id])
-                .filter(|id| !is_needed(id));
-            unused
-                .into_iter()
-                .try_for_each(|id| self.depot.bucket.remove(&segment::name(id), ONE_TRY))?;
-            self.merged = None;
-        }
-        // A takeover is reading pieces that a merge would remove.
-        if self.merge.is_none()
-            && self.takeover.is_none()
-            && let Some(sources) = self.member()?.lot.chain.to_merge()
-        {
-            self.merge = Some(jobs::merge(
-                sources.to_vec(),
-                self.depot.bucket.clone(),
-                &self.folder,
-            )?);
-        }
+        let segments = session.member()?.lot.chain.only(partitions);
+        let bucket = session.store.bucket.clone();
+        let spool = tempfile::tempfile_in(session.dir.scratch()?)?;
+        let driver = driver.clone();
+        self.takeover.start("takeover", move || {
+            take_over(partitions, &segments, &bucket, spool, &driver)
+        })?;
+        self.owned = self.owned | partitions;
+        self.held = self.held | partitions;
         Ok(())
     }
+}
+
+/// Gives the core the partitions' records, and then their queued links.
+///
+/// The links wait in `spool` meanwhile. Fetching starts with the first of them, so it waits only
+/// for the tables, and not for the queues.
+fn take_over(
+    partitions: Partitions,
+    segments: &SegmentList,
+    bucket: &Bucket,
+    spool: std::fs::File,
+    driver: &DriverHandle,
+) -> Result<()> {
+    let mut spool = BufWriter::new(spool);
+    let mut link_count = 0;
+    let mut records = Vec::new();
+    segment::merge(bucket, segments.pieces(), |mut record| {
+        if let Some(link) = record.take_link() {
+            spool.write_all(&u32::try_from(link.len())?.to_le_bytes())?;
+            spool.write_all(&link)?;
+            link_count += 1;
+        }
+        records.push(record);
+        if records.len() >= BATCH_SIZE {
+            driver.change_partitions(PartitionChange::Inherit(std::mem::take(&mut records)))?;
+        }
+        Ok(())
+    })?;
+    driver.change_partitions(PartitionChange::Inherit(records))?;
+    driver.change_partitions(PartitionChange::TakeOver(partitions))?;
+
+    let mut spool = BufReader::new(spool.into_inner()?);
+    spool.rewind()?;
+    for done in (0..link_count).step_by(BATCH_SIZE) {
+        let size = BATCH_SIZE.min(link_count - done);
+        let links = (0..size)
+            .map(|_| read_link(&mut spool))
+            .collect::<Result<_>>()?;
+        let mut has_room = driver.change_partitions(PartitionChange::Requeue(links))?;
+        while !has_room {
+            std::thread::sleep(Duration::from_millis(5));
+            has_room = driver.change_partitions(PartitionChange::Requeue(Vec::new()))?;
+        }
+    }
+    Ok(())
+}
+
+fn read_link(spool: &mut impl Read) -> Result<Vec<u8>> {
+    let mut len = [0; 4];
+    spool.read_exact(&mut len)?;
+    let mut link = vec![0; u32::from_le_bytes(len) as usize];
+    spool.read_exact(&mut link)?;
+    Ok(link)
 }

@@ -237,7 +237,11 @@ fn replace_result(capture: &ParsedCapture, record: &mut UrlRecord, cx: &mut Cont
     }
 }
 
-fn is_worth_revisiting(capture: &ParsedCapture, record: &UrlRecord, cx: &mut Context) -> Result<bool> {
+fn is_worth_revisiting(
+    capture: &ParsedCapture,
+    record: &UrlRecord,
+    cx: &mut Context,
+) -> Result<bool> {
     let ParsedCapture { id, link, page, .. } = capture;
     // A site can reserve its rights at any time.
     if link.is_tdmrep() {

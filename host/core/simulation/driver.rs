@@ -16,8 +16,8 @@ use crawlhost_util::clock::Time;
 
 use super::web::{RETRIES, Site, Web, url};
 use crate::{
-    ParsedCapture, CaptureInfo, Command, CommitPoint, Core, CoreConfig, Event, HostLimits, HostMessage,
-    HostOverrides, MAX_ACTIVE_HOSTS, PluginHashes, Revisit, Scope,
+    CaptureInfo, Command, CommitPoint, Core, CoreConfig, Event, HostLimits, HostMessage,
+    HostOverrides, MAX_ACTIVE_HOSTS, ParsedCapture, PluginHashes, Revisit, Scope,
 };
 
 pub const SECOND: Duration = Duration::from_secs(1);

@@ -49,7 +49,11 @@ pub struct Status {
 impl Status {
     /// The hosts at their own page limit. At the crawl's limit every host is retired, so none counts.
     pub fn hosts_at_own_limit(&self) -> u64 {
-        if self.at_page_limit { 0 } else { self.retired_hosts }
+        if self.at_page_limit {
+            0
+        } else {
+            self.retired_hosts
+        }
     }
 }
 

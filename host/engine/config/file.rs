@@ -30,7 +30,10 @@ pub fn parse(text: &str, source: &str) -> Result<Options> {
 /// What toml found wrong with some settings.
 #[derive(Debug, PartialEq)]
 pub enum TomlProblem<'a> {
-    UnknownKey { key: &'a str, expected: Vec<&'a str> },
+    UnknownKey {
+        key: &'a str,
+        expected: Vec<&'a str>,
+    },
     /// A number that must be at least 1 is not.
     NotPositive,
     Other(&'a str),
@@ -81,7 +84,9 @@ fn pasting_artefact(line: &str) -> Option<&'static str> {
         '\u{a0}' | '\u{2000}'..='\u{200f}' | '\u{202f}' | '\u{3000}' | '\u{feff}' => {
             Some("a no-break or invisible space, so type it again")
         }
-        '“' | '”' | '„' | '‘' | '’' => Some("curly quotes, where straight ones are needed"),
+        '“' | '”' | '„' | '‘' | '’' => {
+            Some("curly quotes, where straight ones are needed")
+        }
         '`' if line.starts_with("```") => Some("a Markdown fence, which is not part of TOML"),
         _ => None,
     })

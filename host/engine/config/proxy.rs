@@ -16,7 +16,10 @@ pub fn proxies(options: &Options) -> Result<Proxies> {
     proxies_with(options, |name| std::env::var(name).ok())
 }
 
-fn proxies_with(options: &Options, environment: impl Fn(&str) -> Option<String>) -> Result<Proxies> {
+fn proxies_with(
+    options: &Options,
+    environment: impl Fn(&str) -> Option<String>,
+) -> Result<Proxies> {
     if let Some(flag) = &options.proxy {
         return from_flag(flag);
     }

@@ -9,8 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use crawlhost_archive::Codec;
-use crawlhost_core::{HostLimits, HostOverrides, MAX_ACTIVE_HOSTS};
-use crawlhost_core::{CoreConfig, Intervals};
+use crawlhost_core::{CoreConfig, HostLimits, HostOverrides, Intervals, MAX_ACTIVE_HOSTS};
 use crawlhost_fetch::ClientConfig;
 use crawlhost_model::input::{List, blocked_domain, host_name};
 use crawlhost_model::link::{Partitioner, domain_of};

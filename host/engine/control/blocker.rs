@@ -13,7 +13,12 @@ use crawlhost_util::format::name_of;
 use super::url_report::Blocker;
 
 /// `entries` are the journal's entries about the URL.
-pub fn find(url: &str, status: &UrlStatus, entries: &[JournalEntry], plugins: &Arc<PluginSet>) -> Option<Blocker> {
+pub fn find(
+    url: &str,
+    status: &UrlStatus,
+    entries: &[JournalEntry],
+    plugins: &Arc<PluginSet>,
+) -> Option<Blocker> {
     if let Some(held) = &status.held_for {
         if held.cause == RefusalCause::Blocked && status.blocked_as.is_empty() {
             return Some(Blocker {

@@ -50,7 +50,10 @@ impl Explainer<'_> {
             }
         }
         let captured_link = captures.first().map(|capture| &capture.link);
-        let link = queued_link.as_ref().or(captured_link).or_else(|| journalled_link(&entries));
+        let link = queued_link
+            .as_ref()
+            .or(captured_link)
+            .or_else(|| journalled_link(&entries));
         let referrer = link.and_then(|link| link.referrer.clone());
         let path = match &referrer {
             Some(page) => self.path_to(page)?,
@@ -71,7 +74,9 @@ impl Explainer<'_> {
             found_url: link.map(|link| link.url.clone()),
             found_as: link.map(|link| link.kind.name_for_plugins().into()),
             referrer,
-            link_text: link.map(|link| link.text.clone()).filter(|text| !text.is_empty()),
+            link_text: link
+                .map(|link| link.text.clone())
+                .filter(|text| !text.is_empty()),
             path,
             depth: status.record.map(|record| record.depth),
             priority: hundredths.map(|hundredths| f64::from(hundredths) / 100.0),
@@ -94,7 +99,8 @@ impl Explainer<'_> {
         };
         let key = Key::of_url(url);
         let host = UrlParts::of(url).host;
-        let is_same_url = |other: &str| UrlParts::of(other).host == host && Key::of_url(other) == key;
+        let is_same_url =
+            |other: &str| UrlParts::of(other).host == host && Key::of_url(other) == key;
         let start = Instant::now();
         let mut reader = JournalReader::from(&self.dir.journal(), offset)?;
         let mut entries = Vec::new();
@@ -158,25 +164,38 @@ fn summarise(
     let why = blocker.map(|blocker| &blocker.explanation);
     let Some(record) = status.record else {
         if UrlParts::of(url).target == "/robots.txt" && status.robots.is_some() {
-            return ("fetched", "It was fetched for its rules, and is not a page of the crawl.".into());
+            return (
+                "fetched",
+                "It was fetched for its rules, and is not a page of the crawl.".into(),
+            );
         }
         let outlook = match (why, &status.robots) {
             (Some(why), _) => format!("It would not be fetched: it is {why}."),
-            (None, None) => "It would be admitted, if robots.txt allows, which has not been read yet.".into(),
+            (None, None) => {
+                "It would be admitted, if robots.txt allows, which has not been read yet.".into()
+            }
             (None, Some(_)) => "It would be admitted.".into(),
         };
-        return ("unknown", format!("The crawl has met no link to it. {outlook}"));
+        return (
+            "unknown",
+            format!("The crawl has met no link to it. {outlook}"),
+        );
     };
     let outcome = last_attempt.map_or("its captures were pruned", |attempt| &attempt.outcome);
     match (record.state, why) {
         (UrlState::Queued, Some(why)) => ("queued", format!("Queued, but it is {why}.")),
-        (UrlState::Queued, None) if status.is_in_flight => ("queued", "It is being fetched now.".into()),
+        (UrlState::Queued, None) if status.is_in_flight => {
+            ("queued", "It is being fetched now.".into())
+        }
         (UrlState::Queued, None) => {
             let urls = count(status.host.queued, "URL");
             ("queued", format!("Queued, with {urls} in all on its host."))
         }
         (_, Some(why)) => ("held", format!("Not fetched: it is {why}.")),
-        (UrlState::Failed, None) => ("failed", format!("It failed: {outcome}. To try again, add it as a seed.")),
+        (UrlState::Failed, None) => (
+            "failed",
+            format!("It failed: {outcome}. To try again, add it as a seed."),
+        ),
         (UrlState::Redirected, None) => ("redirected", format!("It redirects: {outcome}.")),
         (_, None) => ("fetched", format!("Fetched: {outcome}.")),
     }

@@ -57,7 +57,8 @@ impl OfflineCrawl {
     /// A driver that catches up, and then answers the controller until it is stopped.
     pub fn serve(self) -> Result<(Driver, Controller)> {
         let driver = self.start_driver(true)?;
-        let controller = Controller::new(driver.handle(), self.dir, self.settings, self.registry, 1);
+        let controller =
+            Controller::new(driver.handle(), self.dir, self.settings, self.registry, 1);
         Ok((driver, controller))
     }
 

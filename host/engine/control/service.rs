@@ -129,7 +129,10 @@ impl Controller {
             .take(room + 1)
             .collect();
         hosts.extend(self.driver.hosts(names)?);
-        Ok(HostMatches { hosts, may_have_more })
+        Ok(HostMatches {
+            hosts,
+            may_have_more,
+        })
     }
 
     /// Carries out a command. Returns once it is in effect and on disk, with words that say so.
@@ -153,8 +156,14 @@ impl Controller {
             Action::Release(Some(domain)) => {
                 format!("Released what trap rules hold on {domain}, and what is parked.")
             }
-            Action::Set { host, settings: limits } => self.set_limits(host.as_deref(), limits, &mut settings)?,
-            Action::Load { plugin, settings: values } => self.load(plugin, values, &mut settings)?,
+            Action::Set {
+                host,
+                settings: limits,
+            } => self.set_limits(host.as_deref(), limits, &mut settings)?,
+            Action::Load {
+                plugin,
+                settings: values,
+            } => self.load(plugin, values, &mut settings)?,
             Action::Unload(name) => self.unload(name, &mut settings)?,
         };
         // The driver logs each change of plugins itself.
@@ -171,31 +180,51 @@ impl Controller {
         let Some(blocked_as) = self.driver.blocked_as(domain)? else {
             bail!("{domain} is not blocked by ctl block; see crawlhost status");
         };
-        ensure!(blocked_as == domain, "{domain} is blocked as a part of {blocked_as}; unblock that");
+        ensure!(
+            blocked_as == domain,
+            "{domain} is blocked as a part of {blocked_as}; unblock that"
+        );
         Ok(())
     }
 
-    fn set_limits(&self, host: Option<&str>, limits: &[String], settings: &mut ResolvedConfig) -> Result<String> {
+    fn set_limits(
+        &self,
+        host: Option<&str>,
+        limits: &[String],
+        settings: &mut ResolvedConfig,
+    ) -> Result<String> {
         let changed = changed_to(settings.options().with_limits(host, limits)?, settings)?;
         changed.options().save(&self.dir)?;
         *settings = changed;
         let core_config = settings.core_within(self.sockets);
-        self.driver.apply(Event::Reconfigured(Box::new(core_config)))?;
+        self.driver
+            .apply(Event::Reconfigured(Box::new(core_config)))?;
         Ok(match host {
             Some(host) => format!("Set {} for {host}.", limits.join(" ")),
             None => format!("Set {}.", limits.join(" ")),
         })
     }
 
-    fn load(&self, path: &Path, values: &[String], settings: &mut ResolvedConfig) -> Result<String> {
+    fn load(
+        &self,
+        path: &Path,
+        values: &[String],
+        settings: &mut ResolvedConfig,
+    ) -> Result<String> {
         let cannot_load = || format!("cannot load {}", path.display());
         let manifest = self.registry.describe(path).with_context(cannot_load)?;
-        let options = settings
-            .options()
-            .with_plugin(path, &manifest.name, manifest.only_on_request, values)?;
+        let options = settings.options().with_plugin(
+            path,
+            &manifest.name,
+            manifest.only_on_request,
+            values,
+        )?;
         let changed = changed_to(options, settings)?;
         let selection = changed.plugin_selection()?;
-        let change = self.registry.load_now(path, selection).with_context(cannot_load)?;
+        let change = self
+            .registry
+            .load_now(path, selection)
+            .with_context(cannot_load)?;
         *settings = changed;
         self.announce(change, settings)
     }
@@ -205,11 +234,21 @@ impl Controller {
         let Some(plugin) = plugins.plugins().find(|plugin| plugin.name() == name) else {
             let loaded: Vec<_> = plugins.plugins().map(|plugin| plugin.name()).collect();
             let list = loaded.join(", ");
-            bail!("no plugin '{name}' is loaded (there are {list}){}", suggestion(name, loaded));
+            bail!(
+                "no plugin '{name}' is loaded (there are {list}){}",
+                suggestion(name, loaded)
+            );
         };
         let files = self.registry.files_of(name);
-        let changed = changed_to(settings.options().without_plugin(name, plugin.shipped, &files), settings)?;
-        let change = self.registry.unload_now(plugin.clone(), changed.plugin_selection()?);
+        let changed = changed_to(
+            settings
+                .options()
+                .without_plugin(name, plugin.shipped, &files),
+            settings,
+        )?;
+        let change = self
+            .registry
+            .unload_now(plugin.clone(), changed.plugin_selection()?);
         *settings = changed;
         self.announce(change, settings)
     }

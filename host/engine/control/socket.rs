@@ -81,7 +81,10 @@ pub fn serve(controller: Arc<Controller>, runtime: &Handle) -> Result<SocketGuar
 }
 
 /// Each client gets a thread, since an answer may block or run plugins.
-async fn accept(listener: &tokio::net::UnixListener, controller: Arc<Controller>) -> io::Result<()> {
+async fn accept(
+    listener: &tokio::net::UnixListener,
+    controller: Arc<Controller>,
+) -> io::Result<()> {
     let (stream, _) = listener.accept().await?;
     let stream = stream.into_std()?;
     stream.set_nonblocking(false)?;
@@ -110,7 +113,10 @@ impl ControlClient {
         match with_path(&dir.control(), UnixStream::connect) {
             Ok(stream) => Ok(Some(Self(BufReader::new(stream)))),
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                bail!("only the user who runs the crawl in {} can reach it", dir.root.display())
+                bail!(
+                    "only the user who runs the crawl in {} can reach it",
+                    dir.root.display()
+                )
             }
             Err(_) => Ok(None),
         }

@@ -69,7 +69,11 @@ pub struct Blocker {
 impl Attempt {
     #[doc(hidden)]
     pub fn of_capture(capture: &Capture) -> Self {
-        let Capture { response, annotations, .. } = capture;
+        let Capture {
+            response,
+            annotations,
+            ..
+        } = capture;
         let mut notes = vec![format!("status {}", response.status)];
         if let Some(target) = response.location() {
             notes.push(format!("to {}", headers::location(target)));
@@ -81,7 +85,11 @@ impl Attempt {
             notes.push(format!("nearly the same as {url}"));
         }
         if let Some(history) = &annotations.history {
-            let verdict = if history.latest().changed { "changed" } else { "unchanged" };
+            let verdict = if history.latest().changed {
+                "changed"
+            } else {
+                "unchanged"
+            };
             notes.push(verdict.into());
         }
         if let Some(truncation) = response.truncation {
@@ -108,7 +116,8 @@ impl Attempt {
 
     /// The failed try that a journal entry tells of, if it does.
     pub(super) fn of_entry(entry: &JournalEntry) -> Option<Self> {
-        let (JournalEvent::Retry { error, .. } | JournalEvent::Failed { error, .. }) = &entry.event else {
+        let (JournalEvent::Retry { error, .. } | JournalEvent::Failed { error, .. }) = &entry.event
+        else {
             return None;
         };
         Some(Self {

@@ -30,7 +30,12 @@ impl CrawlDir {
 
     /// Like [`Self::lock`], but returns `None` if the folder is in use.
     pub fn try_lock(&self) -> Result<Option<DirLock>> {
-        let cannot_write = || format!("cannot write to {}; give another --dir", self.root.display());
+        let cannot_write = || {
+            format!(
+                "cannot write to {}; give another --dir",
+                self.root.display()
+            )
+        };
         std::fs::create_dir_all(&self.root).with_context(cannot_write)?;
         let file = open_or_create(&self.root.join("lock")).with_context(cannot_write)?;
         if !self.was_locked(file.try_lock())? {

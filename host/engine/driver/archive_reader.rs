@@ -42,7 +42,11 @@ impl ArchiveReader {
     }
 
     /// Reads the request records of the captures that a response is a copy of.
-    pub fn read_originals(&self, processed: Box<Processed>, originals: [Option<CaptureLocation>; 2]) {
+    pub fn read_originals(
+        &self,
+        processed: Box<Processed>,
+        originals: [Option<CaptureLocation>; 2],
+    ) {
         self.reads.push(Read::Originals(processed, originals));
     }
 
@@ -56,7 +60,8 @@ fn carry_out(read: Read, archive: &Archive) -> Message {
     match read {
         Read::Originals(processed, locations) => {
             let locations = locations.into_iter().flatten();
-            let originals = locations.map(|location| (location, read_request_at(archive, location)));
+            let originals =
+                locations.map(|location| (location, read_request_at(archive, location)));
             Message::OriginalsRead {
                 processed,
                 originals: originals.collect(),

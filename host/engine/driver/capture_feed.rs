@@ -120,7 +120,10 @@ impl FeedCursor {
                 _ if published.is_closed => break,
                 _ => {
                     published.waiting_readers += 1;
-                    let woken = self.feed.has_grown.wait_timeout(published, Duration::from_millis(100));
+                    let woken = self
+                        .feed
+                        .has_grown
+                        .wait_timeout(published, Duration::from_millis(100));
                     (published, _) = woken.unwrap_or_else(|poisoned| poisoned.into_inner());
                     published.waiting_readers -= 1;
                 }

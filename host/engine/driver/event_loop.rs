@@ -83,7 +83,10 @@ pub struct Driver {
 fn open_core(config: &DriverConfig, now: Time) -> Result<Core> {
     let state = config.dir.state();
     disk::require_room(state.parent().unwrap_or(&state), ROOM_TO_OPEN)?;
-    let sockets = config.network.as_ref().map_or(1, |network| network.max_sockets());
+    let sockets = config
+        .network
+        .as_ref()
+        .map_or(1, |network| network.max_sockets());
     let core_config = config.settings.core_within(sockets);
     let is_resumed = config.earlier_journal_len > 0;
     let mut core = Db::open(&state)
@@ -118,7 +121,13 @@ impl Driver {
             None => None,
         };
         registry.keep()?;
-        let workers = Workers::start(&dir, &settings, registry.lineup(), core.seen_cache(), &outbox)?;
+        let workers = Workers::start(
+            &dir,
+            &settings,
+            registry.lineup(),
+            core.seen_cache(),
+            &outbox,
+        )?;
         let committed = core.view().committed();
         let storage = Storage::open(
             &dir,
@@ -134,7 +143,10 @@ impl Driver {
             None => dir.archive(),
         };
         let (monitor, watcher) = match config.network {
-            Some(_) => (Monitor::live(), Some(PluginWatcher::start(registry.clone(), &outbox)?)),
+            Some(_) => (
+                Monitor::live(),
+                Some(PluginWatcher::start(registry.clone(), &outbox)?),
+            ),
             None => (Monitor::offline(Report::saved(&dir)), None),
         };
         let mut driver = Self {
@@ -145,7 +157,9 @@ impl Driver {
                 quiet: settings.quiet,
                 stays_when_idle: config.stays_when_idle,
             },
-            fetcher: config.network.map(|network| Fetcher::new(network, memory, outbox.clone())),
+            fetcher: config
+                .network
+                .map(|network| Fetcher::new(network, memory, outbox.clone())),
             issuers: IssuerRequests::default(),
             archive_reader: ArchiveReader::start(dir.archive(), &outbox)?,
             lifecycle: Lifecycle::Starting,
@@ -187,7 +201,9 @@ impl Driver {
         let reason = result?;
         let report = self.responder().report()?.at_rest();
         let view = self.core.view();
-        Ok(self.monitor.summary(view, report, reason, renders.unwrap_or_default()))
+        Ok(self
+            .monitor
+            .summary(view, report, reason, renders.unwrap_or_default()))
     }
 
     /// For a node whose run has ended: what is left to hand over.
@@ -218,7 +234,8 @@ impl Driver {
                 self.finish()?;
                 return Ok(StopReason::Finished);
             }
-            self.monitor.tick(self.core.view(), self.workers.plugins(), now);
+            self.monitor
+                .tick(self.core.view(), self.workers.plugins(), now);
 
             let wait = match wakeup {
                 _ if has_replayed => Duration::ZERO,
@@ -235,7 +252,9 @@ impl Driver {
         if self.lifecycle.is_ending() {
             return Ok(false);
         }
-        let has_replayed = self.replay.feed(&mut self.core, self.workers.plugins(), now)?;
+        let has_replayed = self
+            .replay
+            .feed(&mut self.core, self.workers.plugins(), now)?;
         if has_replayed {
             self.storage.mark_changed();
         }
@@ -250,7 +269,8 @@ impl Driver {
         self.lifecycle = Lifecycle::Running;
         self.monitor.start_counting(self.core.view().totals());
         if self.options.release {
-            self.core.handle(Event::Control(Action::Release(None)), now)?;
+            self.core
+                .handle(Event::Control(Action::Release(None)), now)?;
         }
         let is_earlier_refresh = self.core.resume_refresh(self.options.refresh_file)?;
         if self.fetcher.is_some() {
@@ -276,9 +296,9 @@ impl Driver {
 
         let may_fetch = self.fetcher.is_some() && self.lifecycle == Lifecycle::Running;
         let room = match &self.fetcher {
-            Some(fetcher) if may_fetch && backpressure.is_none() => {
-                fetcher.free_sockets(self.core.view().requests_in_flight()).min(BURST)
-            }
+            Some(fetcher) if may_fetch && backpressure.is_none() => fetcher
+                .free_sockets(self.core.view().requests_in_flight())
+                .min(BURST),
             _ => 0,
         };
         let wakeup = self.core.poll(now, room)?;
@@ -354,7 +374,12 @@ impl Driver {
         }
     }
 
-    fn serve_subresource(&mut self, url: String, result: Result<CaptureLocation, String>, now: Time) {
+    fn serve_subresource(
+        &mut self,
+        url: String,
+        result: Result<CaptureLocation, String>,
+        now: Time,
+    ) {
         if self.issuers.is_wanted(&url) {
             match &result {
                 Ok(location) => self.archive_reader.read_issuer(url.clone(), *location),
@@ -555,7 +580,9 @@ impl Driver {
             mut page,
             ..
         } = *processed;
-        let info = self.storage.append(&request.link, encoded, &mut page, near_duplicate)?;
+        let info = self
+            .storage
+            .append(&request.link, encoded, &mut page, near_duplicate)?;
         self.monitor.on_capture(&request.link, &page, now);
         let event = Event::Captured {
             request,
@@ -604,7 +631,9 @@ impl Driver {
             }
             self.core.push_journal_event(JournalEvent::Plugin {
                 action: name_of(change.action),
-                name: plugin.map(|plugin| plugin.name().into()).unwrap_or_default(),
+                name: plugin
+                    .map(|plugin| plugin.name().into())
+                    .unwrap_or_default(),
                 hash: plugin.map(|plugin| plugin.hash.clone()).unwrap_or_default(),
                 file: Some(change.file),
             });
@@ -622,7 +651,8 @@ impl Driver {
             recrawlers: plugins.digest(&[Role::Recrawler]),
         };
         self.workers.set_plugins(plugins);
-        self.core.handle(Event::PluginsChanged(hashes), self.clock.now())
+        self.core
+            .handle(Event::PluginsChanged(hashes), self.clock.now())
     }
 
     fn on_request(&mut self, request: HandleRequest) -> Result<()> {

@@ -150,8 +150,9 @@ impl FetchContext {
         let link = &prepared.request.link;
         let url = link.parts();
         // A probe goes to a known address, but the network is of no use without name servers.
-        let tests_dns =
-            prepared.request.tests_network() && url.address().is_none() && !self.proxies.apply_to(&url);
+        let tests_dns = prepared.request.tests_network()
+            && url.address().is_none()
+            && !self.proxies.apply_to(&url);
         // Boxing keeps this rare look-up from enlarging the task of every request.
         if tests_dns
             && let Err(error) = Box::pin(self.dns.resolve(url.host)).await

@@ -25,8 +25,10 @@ impl DriverHandle {
     fn call<T>(&self, needs_state: bool, kind: impl FnOnce(Reply<T>) -> RequestKind) -> Result<T> {
         let (reply, answer) = crossbeam_channel::bounded(1);
         let kind = kind(reply);
-        self.0
-            .send(Message::Request(Box::new(HandleRequest { needs_state, kind })));
+        self.0.send(Message::Request(Box::new(HandleRequest {
+            needs_state,
+            kind,
+        })));
         answer.recv().map_err(|_| Stopped)?
     }
 

@@ -41,11 +41,18 @@ pub struct IssuerRequests(HashMap<String, IssuerRequest>);
 impl IssuerRequests {
     /// Call for each request that fails. While a certificate that may help is on its way, this
     /// turns the failure into one that is excused.
-    pub fn on_failure(&mut self, host: HostId, error: &mut FetchError, workers: &Workers, now: Time) {
+    pub fn on_failure(
+        &mut self,
+        host: HostId,
+        error: &mut FetchError,
+        workers: &Workers,
+        now: Time,
+    ) {
         let Some(url) = &error.missing_issuer else {
             return;
         };
-        self.0.retain(|_, request| now - request.started < RETRY_AFTER);
+        self.0
+            .retain(|_, request| now - request.started < RETRY_AFTER);
         if !self.0.contains_key(url) && self.has_room_for(host) {
             let request = IssuerRequest {
                 host,
@@ -53,13 +60,17 @@ impl IssuerRequests {
                 problem: None,
             };
             self.0.insert(url.clone(), request);
-            workers.filter(Requester::Handshake(host), Link::new(url.clone(), LinkKind::Resource));
+            workers.filter(
+                Requester::Handshake(host),
+                Link::new(url.clone(), LinkKind::Resource),
+            );
         }
         let Some(request) = self.0.get(url) else {
             return;
         };
         if let Some(problem) = &request.problem {
-            error.message += &format!(" (its issuer's certificate is not to be had from {url}: {problem})");
+            error.message +=
+                &format!(" (its issuer's certificate is not to be had from {url}: {problem})");
         } else if now - request.started < MAX_WAIT {
             error.kind = FetchErrorKind::AwaitsIssuer;
         }
@@ -82,13 +93,22 @@ impl IssuerRequests {
 
     /// Takes the archived response for a certificate's URL. `may_be_unshipped` says that another
     /// node may have fetched it, and not yet put it in the store.
-    pub fn on_read(&mut self, url: &str, response: Result<Response>, may_be_unshipped: bool, issuers: &Issuers) {
+    pub fn on_read(
+        &mut self,
+        url: &str,
+        response: Result<Response>,
+        may_be_unshipped: bool,
+        issuers: &Issuers,
+    ) {
         match response {
             Ok(response) => {
                 let file = coding::decode(&response.headers, response.body, MAX_FILE_BYTES).body;
                 if !issuers.add(url, &file) {
                     let status = response.status;
-                    self.on_problem(url, format!("it answers with status {status} and no certificate"));
+                    self.on_problem(
+                        url,
+                        format!("it answers with status {status} and no certificate"),
+                    );
                 }
             }
             // The server's next failure asks again.

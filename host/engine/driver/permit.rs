@@ -59,11 +59,16 @@ impl FetchPermit {
     }
 
     pub fn set_archive_limit_if_none(&self, bytes: u64) {
-        let _ = self.archive_limit.compare_exchange(UNLIMITED, bytes, SeqCst, SeqCst);
+        let _ = self
+            .archive_limit
+            .compare_exchange(UNLIMITED, bytes, SeqCst, SeqCst);
     }
 
     pub(super) fn allows_start(&self, archive_bytes: u64) -> bool {
-        let until = self.starts_until.load(SeqCst).min(self.lease_ends.load(SeqCst));
+        let until = self
+            .starts_until
+            .load(SeqCst)
+            .min(self.lease_ends.load(SeqCst));
         let is_in_time = until == UNLIMITED || millis(uptime()) < until;
         is_in_time && archive_bytes < self.archive_limit.load(SeqCst)
     }
@@ -78,7 +83,10 @@ impl FetchPermit {
         let mut alarm = pin!(tokio::time::sleep(Duration::ZERO));
         poll_fn(|context| {
             loop {
-                let left = self.lease_ends.load(SeqCst).saturating_sub(millis(uptime()));
+                let left = self
+                    .lease_ends
+                    .load(SeqCst)
+                    .saturating_sub(millis(uptime()));
                 if left == 0 {
                     return Poll::Ready(None);
                 }

@@ -80,7 +80,12 @@ fn size_of_job(job: &RenderJob) -> usize {
 }
 
 impl RenderQueue {
-    pub fn new(config: RenderConfig, dir: &CrawlDir, memory: Arc<MemoryBudget>, outbox: &Outbox) -> Result<Self> {
+    pub fn new(
+        config: RenderConfig,
+        dir: &CrawlDir,
+        memory: Arc<MemoryBudget>,
+        outbox: &Outbox,
+    ) -> Result<Self> {
         let outbox = outbox.clone();
         let on_event = move |page, event| outbox.send(Message::Tab(page, event));
         Ok(Self {
@@ -108,7 +113,13 @@ impl RenderQueue {
         self.tabs.set_held(is_paused);
     }
 
-    pub fn enqueue(&mut self, job: RenderJob, workers: &Workers, core: &mut Core, now: Time) -> Result<()> {
+    pub fn enqueue(
+        &mut self,
+        job: RenderJob,
+        workers: &Workers,
+        core: &mut Core,
+        now: Time,
+    ) -> Result<()> {
         let host = job.request.id.host;
         *self.pages_per_host.entry(host).or_default() += 1;
         self.bytes += size_of_job(&job);
@@ -138,7 +149,10 @@ impl RenderQueue {
         };
         let for_host = Event::RenderBacklog {
             host: Some(host),
-            is_full: self.pages_per_host.get(&host).is_some_and(|pages| *pages >= limit),
+            is_full: self
+                .pages_per_host
+                .get(&host)
+                .is_some_and(|pages| *pages >= limit),
         };
         let for_all = Event::RenderBacklog {
             host: None,
@@ -153,7 +167,9 @@ impl RenderQueue {
             && let Some(job) = self.waiting.pop_front()
         {
             let host = job.request.id.host;
-            if job.candidate.is_forced || self.stats.is_worth_a_try(host, job.candidate.may_be_short) {
+            if job.candidate.is_forced
+                || self.stats.is_worth_a_try(host, job.candidate.may_be_short)
+            {
                 self.open_tab(job);
             } else {
                 self.send_to_worker(job, workers, core, now)?;
@@ -185,7 +201,13 @@ impl RenderQueue {
         self.open.insert(self.last_id, render);
     }
 
-    fn send_to_worker(&mut self, job: RenderJob, workers: &Workers, core: &mut Core, now: Time) -> Result<()> {
+    fn send_to_worker(
+        &mut self,
+        job: RenderJob,
+        workers: &Workers,
+        core: &mut Core,
+        now: Time,
+    ) -> Result<()> {
         self.release(&job, core, now)?;
         workers.submit(Job::Process(Box::new(Received {
             request: job.request,
@@ -253,7 +275,9 @@ impl RenderQueue {
         let needs_fresh = is_revisit || link.note(Note::Reload).is_some();
         let answer = match (refusal, self.cached_answers.get(&link.url)) {
             (Some(refusal), _) => Err(refusal),
-            (None, Some((expires, answer))) if now < *expires && (!needs_fresh || answer.is_err()) => {
+            (None, Some((expires, answer)))
+                if now < *expires && (!needs_fresh || answer.is_err()) =>
+            {
                 answer.clone()
             }
             (None, _) => {
@@ -302,7 +326,9 @@ impl RenderQueue {
             Some(_) => self.counts.failed += 1,
         }
         page.annotations.unrendered = finished.error;
-        let has_gained = page.rendered.is_some_and(|rendered| rendered.adds_to(finished.plain));
+        let has_gained = page
+            .rendered
+            .is_some_and(|rendered| rendered.adds_to(finished.plain));
         self.stats.count_render(id.host, has_gained);
     }
 
@@ -313,7 +339,8 @@ impl RenderQueue {
             return Ok(false);
         }
         let is_discarded = |job: &RenderJob| partitions.has(job.request.id.host.partition());
-        let (mut discarded, kept): (VecDeque<_>, _) = self.waiting.drain(..).partition(is_discarded);
+        let (mut discarded, kept): (VecDeque<_>, _) =
+            self.waiting.drain(..).partition(is_discarded);
         self.waiting = kept;
         let open = self.open.extract_if(|_, render| is_discarded(&render.job));
         discarded.extend(open.map(|(_, render)| render.job));

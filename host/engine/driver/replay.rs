@@ -25,7 +25,9 @@ pub enum Replay {
     Recovery(Box<Recovery>),
     /// A recheck will read from this offset, once the commit that is under way has put the
     /// journal's latest events on disk.
-    AwaitingCommit { offset: u64 },
+    AwaitingCommit {
+        offset: u64,
+    },
     Recheck(Box<JournalReader>),
 }
 
@@ -41,7 +43,12 @@ pub struct Recovery {
 }
 
 impl Replay {
-    pub fn recovery(dir: &CrawlDir, archive: Archive, from: CommitPoint, processor: Processor) -> Result<Self> {
+    pub fn recovery(
+        dir: &CrawlDir,
+        archive: Archive,
+        from: CommitPoint,
+        processor: Processor,
+    ) -> Result<Self> {
         Ok(Self::Recovery(Box::new(Recovery {
             journal: JournalReader::from(&dir.journal(), from.journal)?,
             scan: Scan::from(&archive, from.archive)?,
@@ -82,7 +89,10 @@ impl Replay {
             Self::Idle | Self::AwaitingCommit { .. } => return Ok(false),
             _ if !core.view().has_room() => return Ok(false),
             Self::Recovery(recovery) => (recovery.step(core, plugins, now)?, Event::ReplayEnded),
-            Self::Recheck(journal) => (feed_frame(journal, Event::Recheck, core, now)?, Event::RecheckEnded),
+            Self::Recheck(journal) => (
+                feed_frame(journal, Event::Recheck, core, now)?,
+                Event::RecheckEnded,
+            ),
         };
         if !has_more {
             *self = Self::Idle;

@@ -125,7 +125,9 @@ impl Responder<'_> {
 
     pub fn node_snapshot(&mut self, next_file: u32) -> Result<NodeSnapshot> {
         Ok(NodeSnapshot {
-            boundary: self.storage.finish_file(Some(next_file), self.core, self.now)?,
+            boundary: self
+                .storage
+                .finish_file(Some(next_file), self.core, self.now)?,
             activity: self.activity(),
             delta: self.core.partitioning(self.now).take_delta()?,
             messages: self.core.partitioning(self.now).take_messages(),

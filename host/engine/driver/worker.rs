@@ -38,7 +38,9 @@ impl Worker {
                     let result = self.reparse(job);
                     outbox.send(Event::Reparsed { job, result });
                 }
-                Job::LoadRevisits(job) => outbox.send(Event::RevisitsLoaded(self.load_revisits(job))),
+                Job::LoadRevisits(job) => {
+                    outbox.send(Event::RevisitsLoaded(self.load_revisits(job)))
+                }
             }
         }
         Ok(())
@@ -52,7 +54,9 @@ impl Worker {
             may_render,
         } = received;
         let link = &request.link;
-        let mut page = self.processor.process(link, &exchange, may_render, &self.archive);
+        let mut page = self
+            .processor
+            .process(link, &exchange, may_render, &self.archive);
         if let Some(candidate) = page.shell.take() {
             return Ok(Message::NeedsRender(Box::new(RenderJob {
                 request,
@@ -60,7 +64,8 @@ impl Worker {
                 candidate: *candidate,
             })));
         }
-        let encoded = EncodedCapture::new(link, exchange, page.is_compressed, &mut self.compressor)?;
+        let encoded =
+            EncodedCapture::new(link, exchange, page.is_compressed, &mut self.compressor)?;
         Ok(Message::Processed(Box::new(Processed {
             request,
             encoded,
@@ -76,18 +81,33 @@ impl Worker {
             .map(|location| self.load_revisit((*location)?, job.is_for_planning))
             .collect();
         if job.is_for_planning {
-            let links = revisits.iter().flatten().map(|revisit| revisit.link.clone());
+            let links = revisits
+                .iter()
+                .flatten()
+                .map(|revisit| revisit.link.clone());
             let invoker = self.processor.caller();
             let extensions = invoker.lineup().claimed.clone();
-            let batch = LinkBatch::new(Arc::new(links.collect()), Some(self.ranks.clone()), extensions);
-            for (revisit, interval) in revisits.iter_mut().flatten().zip(invoker.next_visits(batch)) {
+            let batch = LinkBatch::new(
+                Arc::new(links.collect()),
+                Some(self.ranks.clone()),
+                extensions,
+            );
+            for (revisit, interval) in revisits
+                .iter_mut()
+                .flatten()
+                .zip(invoker.next_visits(batch))
+            {
                 revisit.interval = interval;
             }
         }
         revisits
     }
 
-    fn load_revisit(&mut self, location: CaptureLocation, is_for_planning: bool) -> Option<Revisit> {
+    fn load_revisit(
+        &mut self,
+        location: CaptureLocation,
+        is_for_planning: bool,
+    ) -> Option<Revisit> {
         let mut link = match recall(&self.archive, location) {
             Ok(link) => link,
             Err(error) => {
@@ -96,7 +116,8 @@ impl Worker {
             }
         };
         if !is_for_planning {
-            self.processor.drop_validators_of_shell(&mut link, &self.archive);
+            self.processor
+                .drop_validators_of_shell(&mut link, &self.archive);
         }
         self.processor.expect_revisit(&link);
         Some(Revisit {

@@ -31,7 +31,11 @@ pub struct ArchiveScan {
 
 impl ArchiveScan {
     /// Starts a pass. `label` names it in the progress line, as in "Exporting: 40%".
-    pub fn new(dir: &CrawlDir, label: &'static str, progress: Option<Arc<dyn ProgressDisplay>>) -> Result<Self> {
+    pub fn new(
+        dir: &CrawlDir,
+        label: &'static str,
+        progress: Option<Arc<dyn ProgressDisplay>>,
+    ) -> Result<Self> {
         let archive = dir.archive();
         Ok(Self {
             scan: Scan::from(&archive, CaptureLocation::default())?,

@@ -47,7 +47,10 @@ impl Seeds {
 
     pub fn open(urls: &[String], lists: &[PathBuf]) -> Result<Self> {
         let mut seeds = Self {
-            urls: urls.iter().map(|url| Self::parse_url(url)).collect::<Result<_>>()?,
+            urls: urls
+                .iter()
+                .map(|url| Self::parse_url(url))
+                .collect::<Result<_>>()?,
             lists: Vec::new(),
         };
         for path in lists {
@@ -84,13 +87,21 @@ impl Seeds {
         let Some(json) = disk::read_if_exists(&note)? else {
             return Ok(());
         };
-        let unread: UnreadSeeds = serde_json::from_slice(&json)
-            .with_context(|| format!("{} is damaged; delete it and give --seeds again", note.display()))?;
+        let unread: UnreadSeeds = serde_json::from_slice(&json).with_context(|| {
+            format!(
+                "{} is damaged; delete it and give --seeds again",
+                note.display()
+            )
+        })?;
         let has_new_list = !self.lists.is_empty();
         for path in unread.lists {
             let is_pipe = path.as_os_str() == STDIN;
             if is_pipe || !path.is_file() {
-                let source = if is_pipe { "a pipe".into() } else { path.to_string_lossy() };
+                let source = if is_pipe {
+                    "a pipe".into()
+                } else {
+                    path.to_string_lossy()
+                };
                 if !has_new_list {
                     bail!(
                         "the last run ended while it read its seeds from {source}, so some are missing; \
@@ -99,7 +110,10 @@ impl Seeds {
                     );
                 }
             } else if self.lists.iter().all(|list| list.path != path) {
-                tracing::warn!("the last run ended while it read {}, so that is read again", path.display());
+                tracing::warn!(
+                    "the last run ended while it read {}, so that is read again",
+                    path.display()
+                );
                 self.add_list(&path)?;
             }
         }
@@ -117,7 +131,8 @@ impl Seeds {
             urls: self.urls.clone(),
             lists: self.lists.iter().map(|list| list.path.clone()).collect(),
         };
-        let json = serde_json::to_vec(&unread).context("the path of --seeds is not valid Unicode; rename it")?;
+        let json = serde_json::to_vec(&unread)
+            .context("the path of --seeds is not valid Unicode; rename it")?;
         disk::replace(&dir.unread_seeds(), &json)
     }
 
@@ -128,7 +143,10 @@ impl Seeds {
             let url = UrlParts::of(url);
             (url.host.trim_start_matches("www.").to_owned(), url.port)
         };
-        let given = self.urls.iter().chain(self.lists.iter().map(|list| &list.first));
+        let given = self
+            .urls
+            .iter()
+            .chain(self.lists.iter().map(|list| &list.first));
         let sites: HashSet<_> = given.map(site_of).collect();
         let mut first_seed = None;
         let shares_a_site = journal::any_of_kind(&dir.journal(), "seed", |event| {

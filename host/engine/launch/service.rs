@@ -55,7 +55,13 @@ impl Service {
             tracing::info!("{notice}");
         }
         let driver = Driver::start(config)?;
-        let controller = Controller::new(driver.handle(), dir, settings, registry, resources.sockets());
+        let controller = Controller::new(
+            driver.handle(),
+            dir,
+            settings,
+            registry,
+            resources.sockets(),
+        );
         let controller = Arc::new(controller);
         let socket = control::serve(controller.clone(), resources.runtime());
         if let Err(error) = &socket {

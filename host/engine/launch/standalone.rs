@@ -54,7 +54,8 @@ impl CheckedCrawl {
         let settings = ResolvedConfig::new(options)?;
         let permit = Arc::new(FetchPermit::unlimited());
         let dir = call.dir.clone();
-        let mut config = driver_config(dir, settings, &call.remembered, permit.clone(), &resources)?;
+        let mut config =
+            driver_config(dir, settings, &call.remembered, permit.clone(), &resources)?;
         if is_resumed {
             warn_of_earlier_pages(&config.settings, call.remembered.clone(), &call.dir.flag())?;
         }
@@ -120,7 +121,9 @@ impl StandaloneCrawl {
         };
         let mut result = driver.run();
         if let Some(thread) = uploads {
-            let uploader = thread.join().map_err(|_| anyhow!("uploading hit a bug in crawlhost"));
+            let uploader = thread
+                .join()
+                .map_err(|_| anyhow!("uploading hit a bug in crawlhost"));
             // After a failure the last file may be torn. The next run mends it before it uploads.
             if result.is_ok()
                 && let Err(error) = uploader.and_then(|mut uploader| uploader.finish())
@@ -134,7 +137,9 @@ impl StandaloneCrawl {
 }
 
 fn check_is_standalone(call: &Invocation) -> Result<()> {
-    let Invocation { given, remembered, .. } = call;
+    let Invocation {
+        given, remembered, ..
+    } = call;
     ensure!(
         remembered.cluster_urls().is_none(),
         "{} is the folder of a cluster's node; give another --dir",
@@ -200,7 +205,9 @@ fn warn_of_earlier_pages(settings: &ResolvedConfig, remembered: Options, flag: &
     }
     let earlier_rules = ResolvedConfig::new(remembered)?.content.render;
     if settings.content.render.reach_beyond(&earlier_rules) && !settings.refresh {
-        tracing::warn!("pages that are already fetched are rendered only by: crawlhost{flag} --refresh");
+        tracing::warn!(
+            "pages that are already fetched are rendered only by: crawlhost{flag} --refresh"
+        );
     }
     Ok(())
 }
@@ -209,7 +216,9 @@ fn announce(config: &DriverConfig, seed_count: u64) {
     let root = config.dir.root.display();
     let seeds = count(seed_count, "seed");
     if config.earlier_journal_len == 0 {
-        tracing::info!("Crawling from {seeds} into {root}. Ctrl-C stops, and the same command resumes.");
+        tracing::info!(
+            "Crawling from {seeds} into {root}. Ctrl-C stops, and the same command resumes."
+        );
     } else if seed_count == 0 {
         tracing::info!("Resuming the crawl in {root}.");
     } else {

@@ -149,7 +149,8 @@ impl ConfigBuilder {
 
     fn merge(mut self) -> Result<Options> {
         if let Some(requests) = self.per_host {
-            let requests = NonZeroU32::new(requests).context("--per-host 0 would allow no request; give at least 1")?;
+            let requests = NonZeroU32::new(requests)
+                .context("--per-host 0 would allow no request; give at least 1")?;
             self.options.per_host = Some(requests);
         }
         let mut merged = Options::default();

@@ -52,7 +52,10 @@ impl Crawler {
     #[doc(hidden)]
     pub fn open(&self, invocation: Invocation) -> Result<StandaloneCrawl, Error> {
         let checked = CheckedCrawl::new(invocation, self.resources().clone());
-        checked.map_err(Error::classify_as_config)?.open().map_err(Error::classify)
+        checked
+            .map_err(Error::classify_as_config)?
+            .open()
+            .map_err(Error::classify)
     }
 
     /// The second half of a start.

@@ -14,7 +14,9 @@ use crate::resources::Resources;
 pub struct Executor(pub Arc<Resources>);
 
 pub fn bug() -> Error {
-    Error::classify(anyhow!("a thread hit a bug in crawlhost; start the crawl again to resume"))
+    Error::classify(anyhow!(
+        "a thread hit a bug in crawlhost; start the crawl again to resume"
+    ))
 }
 
 impl Executor {

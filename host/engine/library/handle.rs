@@ -68,7 +68,10 @@ fn parse_domain(text: &str) -> Result<String, Error> {
 
 impl CrawlHandle {
     pub(super) fn new(controller: Arc<Controller>, executor: Executor) -> Self {
-        Self { controller, executor }
+        Self {
+            controller,
+            executor,
+        }
     }
 
     fn run<T: Send + 'static>(&self, call: impl Call<T>) -> Result<T, Error> {
@@ -155,12 +158,14 @@ impl CrawlHandle {
 
     /// See [`Self::block`].
     pub async fn block_async(&self, domain: &str) -> Result<(), Error> {
-        self.run_async(act(parse_domain(domain).map(Action::Block))).await
+        self.run_async(act(parse_domain(domain).map(Action::Block)))
+            .await
     }
 
     /// See [`Self::unblock`].
     pub async fn unblock_async(&self, domain: &str) -> Result<(), Error> {
-        self.run_async(act(parse_domain(domain).map(Action::Unblock))).await
+        self.run_async(act(parse_domain(domain).map(Action::Unblock)))
+            .await
     }
 
     /// See [`Self::set`].

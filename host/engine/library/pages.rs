@@ -114,7 +114,10 @@ fn send_pages(
             capture = read_capture(&archive, location)?;
         }
         parser.caller.adopt(controller.plugins());
-        if sender.blocking_send(Ok(parse(capture, &archive, &mut parser))).is_err() {
+        if sender
+            .blocking_send(Ok(parse(capture, &archive, &mut parser)))
+            .is_err()
+        {
             break;
         }
     }
@@ -126,7 +129,11 @@ fn parse(capture: Capture, archive: &Archive, parser: &mut Parser) -> Page {
         content: true,
         ..Wants::default()
     };
-    let ExportedCapture { row, result, capture } = ExportedCapture::new(capture, archive, parser, wants);
+    let ExportedCapture {
+        row,
+        result,
+        capture,
+    } = ExportedCapture::new(capture, archive, parser, wants);
     Page {
         url: row.url,
         status: capture.response.status,

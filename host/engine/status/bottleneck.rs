@@ -93,7 +93,11 @@ impl Utilisation {
     }
 
     fn processor_bottleneck(&self) -> Bottleneck {
-        let Self { cores, cores_in_use, .. } = self;
+        let Self {
+            cores,
+            cores_in_use,
+            ..
+        } = self;
         if let Some((name, plugin_cores)) = &self.costliest_plugin
             && *plugin_cores > cores_in_use / 2.0
         {
@@ -101,13 +105,17 @@ impl Utilisation {
             let explanation = format!("{name} takes {share} of the processor time");
             return bottleneck(BottleneckKind::Plugin, explanation);
         }
-        let explanation = format!("pages wait to be processed, with {cores_in_use:.1} of {cores} cores in use");
+        let explanation =
+            format!("pages wait to be processed, with {cores_in_use:.1} of {cores} cores in use");
         bottleneck(BottleneckKind::Cpu, explanation)
     }
 
     fn commonest_wait(&self) -> Bottleneck {
         let Some((wait, hosts)) = self.waits.iter().max_by_key(|(_, hosts)| **hosts) else {
-            return bottleneck(BottleneckKind::Nothing, "no host has anything to fetch just now");
+            return bottleneck(
+                BottleneckKind::Nothing,
+                "no host has anything to fetch just now",
+            );
         };
         let kind = match wait {
             Wait::Processing | Wait::Turn => return self.processor_bottleneck(),
@@ -121,7 +129,10 @@ impl Utilisation {
         };
         let all_hosts: u64 = self.waits.values().sum();
         let share = percent(*hosts as f64 / all_hosts as f64);
-        bottleneck(kind, format!("{share} of the time, hosts are {}", wait.explain()))
+        bottleneck(
+            kind,
+            format!("{share} of the time, hosts are {}", wait.explain()),
+        )
     }
 }
 
@@ -150,7 +161,11 @@ mod tests {
         check(Wait::CrawlDelay, |_| {}, Kind::Politeness);
         check(Wait::Dns, |_| {}, Kind::Dns);
         check(Wait::Breaker, |_| {}, Kind::FailingHosts);
-        check(Wait::Turn, |crawl| crawl.at_connection_limit = true, Kind::Connections);
+        check(
+            Wait::Turn,
+            |crawl| crawl.at_connection_limit = true,
+            Kind::Connections,
+        );
         check(Wait::Turn, |crawl| crawl.waits.clear(), Kind::Nothing);
         let busy = |crawl: &mut Utilisation| {
             crawl.cores_in_use = 7.5;

@@ -97,7 +97,8 @@ fn add_hosts(sum: &mut HostsReport, node: HostsReport) {
 
 fn add_refusals(sum: &mut Vec<Refusal>, node: Vec<Refusal>) {
     for refusal in node {
-        let is_same = |other: &&mut Refusal| other.cause == refusal.cause && other.detail == refusal.detail;
+        let is_same =
+            |other: &&mut Refusal| other.cause == refusal.cause && other.detail == refusal.detail;
         match sum.iter_mut().find(is_same) {
             Some(same) => same.count += refusal.count,
             None => sum.push(refusal),

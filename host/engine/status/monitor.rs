@@ -158,7 +158,11 @@ impl Monitor {
     }
 
     pub fn on_swap(&mut self, action: Swap, plugin: String, now: Time) {
-        push_bounded(&mut self.charts.swaps, (millis(now), action, plugin), RECENT_ITEMS);
+        push_bounded(
+            &mut self.charts.swaps,
+            (millis(now), action, plugin),
+            RECENT_ITEMS,
+        );
     }
 
     /// Call on every turn of the driver's loop.
@@ -166,19 +170,27 @@ impl Monitor {
         if self.is_offline != core.is_offline() {
             self.is_offline = core.is_offline();
             if self.is_offline {
-                tracing::warn!("no host answers, so this machine's network seems to be down; waiting for it");
+                tracing::warn!(
+                    "no host answers, so this machine's network seems to be down; waiting for it"
+                );
             } else {
                 tracing::info!("The network is back.");
             }
         }
-        if self.samples.back().is_none_or(|last| now - last.at >= SAMPLE_INTERVAL) {
+        if self
+            .samples
+            .back()
+            .is_none_or(|last| now - last.at >= SAMPLE_INTERVAL)
+        {
             self.take_sample(core, plugins, now);
         }
     }
 
     fn take_sample(&mut self, core: View, plugins: &PluginSet, now: Time) {
         let status = core.status();
-        let plugin_times = plugins.plugins().map(|plugin| (plugin.hash.clone(), plugin.usage.time()));
+        let plugin_times = plugins
+            .plugins()
+            .map(|plugin| (plugin.hash.clone(), plugin.usage.time()));
         let sample = Sample {
             at: now,
             fetches: status.totals.pages + status.totals.revisits,
@@ -223,14 +235,23 @@ impl Monitor {
             spent.div_duration_f64(last.at - first.at)
         };
         let plugin_costs = plugins.plugins().map(|plugin| {
-            let time = |sample: &Sample| sample.plugin_times.get(&plugin.hash).copied().unwrap_or_default();
+            let time = |sample: &Sample| {
+                sample
+                    .plugin_times
+                    .get(&plugin.hash)
+                    .copied()
+                    .unwrap_or_default()
+            };
             (plugin.name().to_owned(), share(&time))
         });
         let mut waits = BTreeMap::new();
         for (wait, hosts) in self.samples.iter().flat_map(|sample| &sample.waits) {
             *waits.entry(*wait).or_default() += hosts;
         }
-        let at_limit = self.samples.iter().filter(|sample| sample.at_connection_limit);
+        let at_limit = self
+            .samples
+            .iter()
+            .filter(|sample| sample.at_connection_limit);
         Some(Utilisation {
             cores: cores() as f64,
             cores_in_use: share(&|sample| sample.cpu),
@@ -255,7 +276,13 @@ impl Monitor {
         }
     }
 
-    pub fn report(&self, core: View, plugins: &PluginSet, phase: Phase, now: Time) -> Result<Report> {
+    pub fn report(
+        &self,
+        core: View,
+        plugins: &PluginSet,
+        phase: Phase,
+        now: Time,
+    ) -> Result<Report> {
         let status = core.status();
         let mut refusals: Vec<_> = core.refusals().map(Refusal::new).collect();
         refusals.sort_by_key(|refusal| Reverse(refusal.count));
@@ -295,20 +322,37 @@ impl Monitor {
             errors: totals.errors,
             refusals,
             hosts,
-            plugins: plugins.plugins().map(|plugin| self.plugin_report(plugin)).collect(),
+            plugins: plugins
+                .plugins()
+                .map(|plugin| self.plugin_report(plugin))
+                .collect(),
             nodes: None,
         };
-        Ok(if self.is_fetching { report } else { report.at_rest() })
+        Ok(if self.is_fetching {
+            report
+        } else {
+            report.at_rest()
+        })
     }
 
     fn plugin_report(&self, plugin: &Plugin) -> PluginReport {
-        match self.earlier_plugins.iter().find(|earlier| earlier.hash == plugin.hash) {
+        match self
+            .earlier_plugins
+            .iter()
+            .find(|earlier| earlier.hash == plugin.hash)
+        {
             Some(earlier) => earlier.clone(),
             None => PluginReport::new(plugin),
         }
     }
 
-    pub fn summary(&self, core: View, report: Report, reason: StopReason, renders: RenderCounts) -> Summary {
+    pub fn summary(
+        &self,
+        core: View,
+        report: Report,
+        reason: StopReason,
+        renders: RenderCounts,
+    ) -> Summary {
         let status = core.status();
         let seed_failure = if self.is_fetching && reason == StopReason::Finished {
             core.seed_failure()
@@ -317,7 +361,10 @@ impl Monitor {
         };
         Summary {
             reason,
-            new_pages: status.totals.pages.saturating_sub(self.earlier_totals.pages),
+            new_pages: status
+                .totals
+                .pages
+                .saturating_sub(self.earlier_totals.pages),
             revisits: status.totals.revisits - self.earlier_totals.revisits,
             changes: status.totals.changes - self.earlier_totals.changes,
             elapsed: self.started.elapsed(),
@@ -334,7 +381,8 @@ impl Monitor {
 
 fn rates_between(first: &Sample, last: &Sample) -> Rates {
     let seconds = (last.at - first.at).max(SAMPLE_INTERVAL).as_secs_f64();
-    let rate = |count: fn(&Sample) -> u64| count(last).saturating_sub(count(first)) as f64 / seconds;
+    let rate =
+        |count: fn(&Sample) -> u64| count(last).saturating_sub(count(first)) as f64 / seconds;
     Rates {
         pages_per_second: rate(|sample| sample.fetches),
         errors_per_second: rate(|sample| sample.errors),

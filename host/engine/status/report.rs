@@ -38,7 +38,11 @@ pub enum Phase {
 impl Phase {
     /// The phase of a crawl that is not running.
     pub(super) fn at_rest(queued: u64) -> Self {
-        if queued > 0 { Self::Stopped } else { Self::Finished }
+        if queued > 0 {
+            Self::Stopped
+        } else {
+            Self::Finished
+        }
     }
 }
 
@@ -235,7 +239,11 @@ impl PluginReport {
             name: plugin.name().into(),
             version: plugin.manifest.version.clone(),
             hash: plugin.hash.clone(),
-            roles: plugin.roles.iter().map(|role| role.interface().into()).collect(),
+            roles: plugin
+                .roles
+                .iter()
+                .map(|role| role.interface().into())
+                .collect(),
             file: plugin.file.clone(),
             calls: plugin.usage.calls(),
             cpu_seconds: plugin.usage.time().as_secs_f64(),

@@ -15,7 +15,7 @@ use http::header::{ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_ORIGIN};
 use http::{HeaderMap, HeaderValue};
 
 use crate::connection::PausedRequest;
-use crate::job::{PageJob, TabRequest, SubresourceResult, TabEvent};
+use crate::job::{PageJob, SubresourceResult, TabEvent, TabRequest};
 use crate::messages::{
     ErrorReason, FailRequest, FulfillRequest, HeaderEntry, RequestId, ResourceType,
 };

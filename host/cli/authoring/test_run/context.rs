@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use crawlhost_engine::config::Options;
 use crawlhost_engine::config::values::{DurationArg, Size};
+use crawlhost_engine::config::{Options, ResolvedConfig};
 
 /// What a crawl would have known or been told.
 #[derive(clap::Args)]
@@ -49,9 +49,9 @@ pub struct TestContext {
 }
 
 impl TestContext {
-    /// Returns the options of a crawl that has the same limits and network settings.
-    pub(super) fn options(&self) -> Options {
-        Options {
+    /// Returns the settings of a crawl that has the same limits and network flags.
+    pub(super) fn settings(&self) -> Result<ResolvedConfig> {
+        ResolvedConfig::new(Options {
             plugin_timeout: self.plugin_timeout,
             plugin_memory: self.plugin_memory,
             max_size: self.max_size,
@@ -59,7 +59,7 @@ impl TestContext {
             ca_file: self.ca_file.clone(),
             dns: self.dns.clone(),
             ..Options::default()
-        }
+        })
     }
 
     /// Returns `--set` as `(PLUGIN.KEY, VALUE)` pairs. Unlike in a crawl, the user may leave out

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use crawlhost_engine::config::Options;
+use crawlhost_engine::config::ResolvedConfig;
 use crawlhost_fetch::{Client, Dns, MemoryBudget, fetch};
 use crawlhost_model::link::{Link, Partitioner, address, fetchable};
 use crawlhost_model::request::{ActiveRequest, PreparedRequest, Purpose};
@@ -13,23 +13,23 @@ use url::Url;
 const MAX_REDIRECTS: usize = 10;
 
 /// Returns the link at which the redirects ended, and the successful response from there.
-pub fn download(link: Link, options: &Options) -> Result<(Link, Response)> {
+pub fn download(link: Link, settings: &ResolvedConfig) -> Result<(Link, Response)> {
     let first_url = link.url.clone();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
     runtime
-        .block_on(follow_redirects(link, options))
+        .block_on(follow_redirects(link, settings))
         .with_context(|| format!("cannot fetch {first_url}"))
 }
 
-async fn follow_redirects(mut link: Link, options: &Options) -> Result<(Link, Response)> {
-    let config = options.access()?;
+async fn follow_redirects(mut link: Link, settings: &ResolvedConfig) -> Result<(Link, Response)> {
+    let config = settings.client_config()?;
     let proxies = config.proxies.clone();
     let dns = Dns::new(&config.dns)?;
     let client = Client::new(config, 1)?;
     let first_host = link.parts().host.to_owned();
-    let max_size = options.appetite().max_size;
+    let max_size = settings.content.max_size;
 
     for _ in 0..=MAX_REDIRECTS {
         let addresses = resolve(&link, &dns, proxies.apply_to(&link.parts())).await?;

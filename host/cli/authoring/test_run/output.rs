@@ -3,7 +3,7 @@
 use std::io::Result;
 use std::sync::{Arc, Mutex};
 
-use crawlhost_engine::config::Options;
+use crawlhost_engine::config::ResolvedConfig;
 use crawlhost_engine::process::{ContentConfig, ParseResult, links};
 use crawlhost_model::link::Link;
 use crawlhost_plugin::{HandlerResult, Output, Page, PluginSet};
@@ -123,7 +123,7 @@ pub fn resolve_links(source: &Link, page: &Page, output: &Output, first: usize) 
     };
     let config = ContentConfig {
         assets: true,
-        ..Options::default().appetite()
+        ..ResolvedConfig::default().content
     };
     links::on_page(source, parsed, 0, &config, &PluginSet::default())
 }
