@@ -156,8 +156,7 @@ impl ClusterClient {
             let report = serde_json::from_value(answer.ok()?.ok()?).ok()?;
             Some((*node, report))
         };
-        let reports =
-            futures_util::future::join_all(self.state.members.keys().map(|node| report_of(node)));
+        let reports = futures_util::future::join_all(self.state.members.keys().map(report_of));
         self.nats
             .wait(async { Ok(reports.await.into_iter().flatten().collect()) })
     }

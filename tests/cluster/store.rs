@@ -1,9 +1,12 @@
 //! `--store` on one machine.
 
+use std::fs::File;
+use std::process::Command;
+
 use rustix::process::Signal;
 
 use crate::support::servers::{self, file_store};
-use crate::support::{Crawl, Site, html, now, paths, prose, reply, wait_for};
+use crate::support::{Crawl, Site, html, now, page, paths, prose, reply, wait_for};
 use crate::{NONE, rows_in};
 
 fn local_bytes(crawl: &Crawl) -> u64 {
@@ -203,4 +206,41 @@ fn a_stores_folder_is_made_whatever_its_name_unless_a_file_is_in_the_way() {
     crawl.run(&[&site.url("/"), "--store", &store("new//50%25%20é%231/")]);
     assert!(crawl.path("new/50% é#1/format").exists());
     assert_eq!(rows_in(&crawl, &store("new/50%25%20é%231")).len(), 2);
+}
+
+#[test]
+fn a_store_that_hangs_on_the_original_of_a_duplicate_stalls_no_other_page() {
+    let crawl = Crawl::new();
+    let store = file_store(&crawl);
+    let site = Site::new();
+    let original = html(prose(1, 200));
+    site.put("/original", original.clone());
+    site.put("/copy", original);
+    crawl.run(&["--store", &store, "--cache-size", "1", &site.url("/original")]);
+    assert_eq!(local_bytes(&crawl), 0);
+    let stored_files = crawl.path("store/archive").read_dir().unwrap();
+    let stored_file = stored_files.flatten().next().unwrap().path();
+
+    // Opening a pipe blocks until something opens its other end.
+    let pipe = stored_file.clone();
+    site.on("/start", move |_| {
+        std::fs::remove_file(&pipe).unwrap();
+        assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        page(&["/copy", "/step/1"])
+    });
+    site.put("/step/1", page(&["/step/2"]));
+    site.put("/step/2", page(&["/step/3"]));
+    site.put("/step/3", html("The end."));
+    let _running = crawl.start(&["--cache-size", "1GB", &site.url("/start")]);
+    let state_of = |path| {
+        let why = crawl.command(&["why", "--json", &site.url(path)]).expect(0);
+        serde_json::from_str::<serde_json::Value>(&why.stdout).unwrap()["state"].clone()
+    };
+    wait_for("the last step", || site.asked().contains(&"/step/3".into()));
+    assert!(site.asked().contains(&"/copy".into()));
+    assert_eq!(state_of("/step/2"), "fetched");
+    assert_eq!(state_of("/copy"), "queued");
+
+    let _writer = File::options().write(true).open(&stored_file).unwrap();
+    wait_for("the copy", || state_of("/copy") == "fetched");
 }

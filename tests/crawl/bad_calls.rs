@@ -102,6 +102,13 @@ fn a_folder_from_a_newer_version_is_refused() {
 }
 
 #[test]
+fn a_folder_from_before_the_first_release_is_refused() {
+    let crawl = Crawl::new();
+    crawl.write("crawl/format", "crawlhost crawl, format 1\n");
+    crawl.command(&[]).expect(2).says(&["format 1", "a new --dir"]);
+}
+
+#[test]
 fn a_folder_in_use_is_left_alone() {
     let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
     let _first = crawl.start(&["--delay", "600", &site.url("/")]);

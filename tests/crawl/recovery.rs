@@ -182,6 +182,35 @@ fn a_deleted_stale_or_corrupt_state_is_rebuilt_and_nothing_is_fetched_twice() {
 }
 
 #[test]
+fn an_archive_that_is_cut_short_is_reported_as_a_loss_and_repair_goes_on() {
+    let crawl = Crawl::new();
+    let (site, all) = tree(20, Duration::ZERO);
+    crawl.run(&[&site.url("/")]);
+    let path = &crawl.archives()[0];
+    let bytes = fs::read(path).unwrap();
+    fs::write(path, &bytes[..bytes.len() / 2]).unwrap();
+
+    let outcome = crawl.command(&[]).expect(1);
+    let outcome = outcome.says(&["has been lost", "backup", "crawlhost repair"]);
+    assert!(!outcome.stderr.to_lowercase().contains("nothing is lost"));
+    crawl.command(&["repair"]).expect(0);
+    crawl.run(&[]);
+    assert!(all.iter().all(|path| crawl.rows().contains_key(&site.url(path))));
+}
+
+#[test]
+fn words_in_a_folders_name_bring_no_advice_to_repair() {
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
+    let dir = "corrupt files of the state";
+    crawl.run(&["--dir", dir, "--max-pages", "1", &site.url("/")]);
+    // A folder is in the way of the file that each commit writes.
+    fs::create_dir(crawl.path(dir).join("state/status.json.new")).unwrap();
+    let outcome = crawl.command(&["--dir", dir]).expect(1).says(&["status.json"]);
+    assert!(!outcome.stderr.contains("repair"), "{}", outcome.stderr);
+}
+
+#[test]
 fn a_damaged_record_is_reported_skipped_and_fetched_again() {
     let (crawl, (site, _)) = (Crawl::new(), tree(20, Duration::ZERO));
     crawl.run(&[&site.url("/")]);

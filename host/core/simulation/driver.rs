@@ -207,7 +207,8 @@ impl Simulation {
         self.announce_plugins();
 
         let from = self.core().view().committed();
-        for event in self.journal[from.journal as usize..].to_vec() {
+        for index in from.journal as usize..self.journal.len() {
+            let event = self.journal[index].clone();
             let offset = from.journal;
             self.send(0, Event::ReplayEvent { event, offset });
         }

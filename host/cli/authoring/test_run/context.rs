@@ -50,7 +50,7 @@ pub struct TestContext {
 
 impl TestContext {
     /// Returns the settings of a crawl that has the same limits and network flags.
-    pub(super) fn settings(&self) -> Result<ResolvedConfig> {
+    pub(super) fn crawl_settings(&self) -> Result<ResolvedConfig> {
         ResolvedConfig::new(Options {
             plugin_timeout: self.plugin_timeout,
             plugin_memory: self.plugin_memory,

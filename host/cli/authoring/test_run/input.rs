@@ -47,7 +47,7 @@ impl TestInput {
             "there is no file '{argument}'; give one, or a URL that starts with http:// or https://"
         );
         if reads_pages {
-            let response = read_as_response(path, context.settings()?.content.max_size)
+            let response = read_as_response(path, context.crawl_settings()?.content.max_size)
                 .with_context(|| format!("cannot read {}", path.display()))?;
             let use_as_list = judges_urls && context.mime.is_none() && is_url_list(&response.body);
             if !use_as_list {

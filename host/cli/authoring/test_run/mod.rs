@@ -30,7 +30,7 @@ impl TestRun {
             TestInput::File(link, response) => run.test_page(&link, response)?,
             TestInput::Remote(link) => {
                 let (final_link, response) =
-                    download::download(link.clone(), &run.context.settings()?)?;
+                    download::download(link.clone(), &run.context.crawl_settings()?)?;
                 let mut links = vec![link];
                 links.extend(run.test_page(&final_link, response)?);
                 links
@@ -41,7 +41,7 @@ impl TestRun {
 }
 
 fn load_configured(source: &Path, context: &TestContext) -> Result<Plugin> {
-    let (mut plugin, _) = load(source, context.settings()?.plugin_limits)?;
+    let (mut plugin, _) = load(source, context.crawl_settings()?.plugin_limits)?;
     plugin.configure(&context.settings(plugin.name())?)?;
     Ok(plugin)
 }

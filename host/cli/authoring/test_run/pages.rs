@@ -57,7 +57,7 @@ impl TestRun {
     /// Converts a response into a page. Only the plugin under test is asked to detect its type.
     fn decode(&mut self, link: &Link, response: &Response) -> Result<Arc<Page>> {
         // A parser that has no plugins only decodes.
-        let mut parser = Parser::new(self.context.settings()?.content);
+        let mut parser = Parser::new(self.context.crawl_settings()?.content);
         let parsed = parser.read(link, response, Wants::ALL);
         if let Some(reason) = parsed.incomplete {
             tracing::warn!("the body is not whole: {reason}");
@@ -84,7 +84,7 @@ impl TestRun {
         link: &Link,
         mut response: Response,
     ) -> Result<Option<ParseResult>> {
-        let settings = self.context.settings()?;
+        let settings = self.context.crawl_settings()?;
         let empty_dir = tempfile::tempdir()?;
         for requested in EXTRA_HANDLERS {
             let selection = Selection {
@@ -96,7 +96,7 @@ impl TestRun {
             let plugins = Registry::load(runtime, selection, empty_dir.path())?.lineup();
             set_type_from_extension(&mut response, link, plugins.plugins().map(Arc::as_ref));
 
-            let mut parser = Parser::new(settings.content);
+            let mut parser = Parser::new(settings.content.clone());
             parser.caller.adopt(plugins);
             let parsed = parser.read(link, &response, Wants::ALL);
             if let Some(error) = &parsed.handled.error {
