@@ -22,8 +22,7 @@ const MAX_VALIDATOR_BYTES: usize = 512;
 #[derive(Debug)]
 pub struct Capture {
     /// Where the capture was first written, which identifies it.
-    // RENAME: location
-    pub place: CaptureLocation,
+    pub location: CaptureLocation,
     pub extent: Extent,
     pub link: Link,
     /// The value of `WARC-Date`.
@@ -64,7 +63,7 @@ impl Capture {
             _ => None,
         };
         Some(Self {
-            place: stated_location(request)?,
+            location: stated_location(request)?,
             extent,
             link,
             date: request.field("WARC-Date")?.into(),
@@ -156,7 +155,7 @@ fn number_field<T: FromStr>(record: &WarcRecord, name: &str) -> Option<T> {
 
 fn parse_link(request: &WarcRecord) -> Option<Link> {
     let url = request.field("WARC-Target-URI")?;
-    let kind = LinkKind::named(request.field("Crawlhost-Found-As")?)?;
+    let kind = LinkKind::from_name(request.field("Crawlhost-Found-As")?)?;
     Some(Link {
         provenance: Provenance {
             depth: number_field(request, "Crawlhost-Depth")?,

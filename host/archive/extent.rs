@@ -6,8 +6,7 @@
 pub struct Extent {
     pub request: u64,
     /// The start of the response or revisit record.
-    // RENAME: response
-    pub answer: u64,
+    pub response: u64,
     /// The start of the conversion record. Equal to `end` if there is none.
     pub conversion: u64,
     pub end: u64,

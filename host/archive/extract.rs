@@ -72,8 +72,8 @@ impl Source {
             .iter()
             .any(|name| headers.contains_key(*name));
         Ok([
-            self.gzip_member(extent.request..extent.answer, true, gzip)?,
-            self.gzip_member(extent.answer..extent.conversion, sets_cookies, gzip)?,
+            self.gzip_member(extent.request..extent.response, true, gzip)?,
+            self.gzip_member(extent.response..extent.conversion, sets_cookies, gzip)?,
             self.gzip_member(extent.conversion..extent.end, false, gzip)?,
         ])
     }

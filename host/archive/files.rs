@@ -80,14 +80,12 @@ impl Archive {
     }
 
     /// Sets how long a failed request to the object store is retried.
-    // RENAME: with_retry_for
-    pub fn with_patience(self, retry_for: Duration) -> Self {
+    pub fn with_retry_for(self, retry_for: Duration) -> Self {
         Self { retry_for, ..self }
     }
 
     /// Whether some files may be in an object store.
-    // RENAME: has_remote
-    pub fn has_shelf(&self) -> bool {
+    pub fn has_remote(&self) -> bool {
         self.remote.is_some()
     }
 

@@ -75,8 +75,7 @@ impl Capture {
 }
 
 /// Builds the link by which to visit a capture's URL again.
-// RENAME: revisit_link
-pub fn recall(archive: &Archive, location: CaptureLocation) -> Result<Link> {
+pub fn revisit_link(archive: &Archive, location: CaptureLocation) -> Result<Link> {
     let mut capture = read_as_stored(archive, location)?;
     let mut response_location = location;
     // If the original is lost the status stays 304, and the next request is for the whole page.
@@ -152,7 +151,7 @@ pub(super) fn read_rest_of_capture(
     };
     let mut extent = Extent {
         request: request.start,
-        answer: response.start,
+        response: response.start,
         conversion: response.end,
         end: response.end,
     };

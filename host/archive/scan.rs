@@ -27,8 +27,7 @@ pub struct Scan {
 
 impl Scan {
     /// Starts a scan at `position`.
-    // RENAME: starting_at
-    pub fn from(archive: &Archive, position: CaptureLocation) -> Result<Self> {
+    pub fn starting_at(archive: &Archive, position: CaptureLocation) -> Result<Self> {
         let numbers = archive.file_sizes()?.into_keys();
         Ok(Self {
             archive: archive.clone(),
@@ -51,8 +50,7 @@ impl Scan {
     }
 
     /// Reads the next capture or damaged stretch. Returns `None` at the end of the archive.
-    // RENAME: next_item
-    pub fn next(&mut self) -> Result<Option<Scanned>> {
+    pub fn next_item(&mut self) -> Result<Option<Scanned>> {
         loop {
             let start = u64::from(self.position.offset);
             let Some(file) = self.current_file.as_mut().filter(|file| start < file.len) else {

@@ -80,12 +80,12 @@ fn write(folder: &Path, codec: Codec, bodies: &[&[u8]]) -> (PathBuf, Vec<Capture
 }
 
 fn scan(folder: &Path) -> (Vec<CaptureLocation>, Vec<Damage>) {
-    let mut scan = Scan::from(&local(folder), CaptureLocation::default()).unwrap();
+    let mut scan = Scan::starting_at(&local(folder), CaptureLocation::default()).unwrap();
     let mut locations = Vec::new();
     let mut damages = Vec::new();
-    while let Some(item) = scan.next().unwrap() {
+    while let Some(item) = scan.next_item().unwrap() {
         match item {
-            Scanned::Capture(capture) => locations.push(capture.place),
+            Scanned::Capture(capture) => locations.push(capture.location),
             Scanned::Damage(damage) => damages.push(damage),
         }
     }
@@ -175,14 +175,14 @@ fn a_torn_journal_is_mended_and_goes_on() {
         encoder.take().unwrap().0
     };
     fs::write(&path, [frame("a"), frame("b")[..20].to_vec()].concat()).unwrap();
-    journal::mend(&path).unwrap();
+    journal::truncate_torn_end(&path).unwrap();
     JournalWriter::open(&path)
         .unwrap()
         .append(&frame("c"))
         .unwrap();
-    let mut reader = JournalReader::from(&path, 0).unwrap();
+    let mut reader = JournalReader::open_at(&path, 0).unwrap();
     let mut events = Vec::new();
-    while let Some(Frame::Entries(entries)) = reader.next().unwrap() {
+    while let Some(Frame::Entries(entries)) = reader.next_frame().unwrap() {
         events.extend(entries.into_iter().map(|entry| entry.event));
     }
     assert_eq!(

@@ -32,7 +32,7 @@ pub struct StoredRequest(WarcRecord);
 /// This may wait for the object store, so call it on a worker thread. A failure is not retried: an
 /// original that cannot be read only costs a second copy of its payload.
 pub fn read_request_at(archive: &Archive, location: CaptureLocation) -> Option<StoredRequest> {
-    let archive = archive.clone().with_patience(Duration::ZERO);
+    let archive = archive.clone().with_retry_for(Duration::ZERO);
     read_request(&archive, location).map(StoredRequest)
 }
 
@@ -66,18 +66,17 @@ impl WarcWriter {
     pub fn open(archive: &Archive, codec: Codec, after: CaptureLocation) -> Result<Self> {
         let first_unused = after.file + u32::from(after.offset > 0);
         let last_existing = archive.file_sizes()?.into_keys().next_back().unwrap_or(0);
-        let mut writer = Self::at(archive, codec, first_unused.max(last_existing + 1))?;
+        let mut writer = Self::for_file(archive, codec, first_unused.max(last_existing + 1))?;
         writer.numbers_files = true;
         Ok(writer)
     }
 
     /// Makes a writer that stays with the file of this number until [`Self::finish_file`].
-    // RENAME: for_file
-    pub fn at(archive: &Archive, codec: Codec, number: u32) -> Result<Self> {
+    pub fn for_file(archive: &Archive, codec: Codec, number: u32) -> Result<Self> {
         Ok(Self {
             // No retries: every page passes this one thread, and an original that cannot be read
             // only costs a second copy.
-            archive: archive.clone().with_patience(Duration::ZERO),
+            archive: archive.clone().with_retry_for(Duration::ZERO),
             originals: HashMap::new(),
             unreadable: Vec::new(),
             numbers_files: false,
@@ -118,7 +117,7 @@ impl WarcWriter {
     /// [`Self::cache_request`]. After that, or if it returns false, they do not wait for the store
     /// on account of this location, up to and including the next append.
     pub fn needs_remote_read(&mut self, location: CaptureLocation) -> Result<bool> {
-        if !self.archive.has_shelf() || self.is_cached(location) {
+        if !self.archive.has_remote() || self.is_cached(location) {
             return Ok(false);
         }
         self.flush()?;
@@ -281,7 +280,7 @@ impl WarcWriter {
 /// Syncs a file from [`WarcWriter::take_unsynced`], and evicts all but its end from the page cache.
 pub fn sync(file: &File) -> io::Result<()> {
     file.sync_data()?;
-    crawlhost_util::disk::uncache(
+    crawlhost_util::disk::evict_from_cache(
         file,
         file.metadata()?.len().saturating_sub(CACHED_TAIL_BYTES),
     );

@@ -207,7 +207,7 @@ impl OfflineDriver {
         }
         let (crawl, lock, copy) = if for_writing {
             (
-                OfflineCrawl::open(dir.clone(), Registry::as_left)?,
+                OfflineCrawl::open(dir.clone(), Registry::load_last_used)?,
                 Some(lock),
                 None,
             )
@@ -215,7 +215,7 @@ impl OfflineDriver {
             let (read_only, copy) = dir.read_only()?;
             drop(lock);
             (
-                OfflineCrawl::open(read_only, Registry::as_left_read_only)?,
+                OfflineCrawl::open(read_only, Registry::load_last_used_read_only)?,
                 None,
                 Some(copy),
             )

@@ -220,7 +220,7 @@ fn prepare(args: &Args, format: Format) -> Result<(Export, Option<TempDir>)> {
         skip: args.skip.clone(),
     };
     ensure!(
-        filter.is_everything() || !matches!(format, Format::Cdxj | Format::Wacz),
+        filter.keeps_everything() || !matches!(format, Format::Cdxj | Format::Wacz),
         "--since and --skip pick rows, but cdxj and wacz cover the whole archive; leave them out, or see crawlhost prune"
     );
     let OpenCrawl { dir, copy } = args.target.open_for_reading()?;
@@ -255,10 +255,16 @@ fn prepare(args: &Args, format: Format) -> Result<(Export, Option<TempDir>)> {
     let registry = if is_cluster || !args.plugins.is_empty() {
         Registry::load(sandbox, selection, &dir.plugins())?
     } else {
-        Registry::as_kept(sandbox, selection, &dir.plugins())?
+        Registry::load_for_reading(sandbox, selection, &dir.plugins())?
     };
     let progress = ScanProgress::start(args.quiet);
-    let export = Export::new(dir, settings.content, registry.lineup(), filter, progress)?;
+    let export = Export::new(
+        dir,
+        settings.content,
+        registry.plugin_set(),
+        filter,
+        progress,
+    )?;
     Ok((export, copy))
 }
 

@@ -208,14 +208,14 @@ impl Source {
     /// Like [`Self::locate`], but reads the whole archive.
     fn search(&self, url: &str) -> Result<CaptureLocation> {
         let key = normalise::key(url);
-        let mut scan = Scan::from(&self.archive, CaptureLocation::default())?;
+        let mut scan = Scan::starting_at(&self.archive, CaptureLocation::default())?;
         let mut latest = None;
-        while let Some(scanned) = scan.next()? {
+        while let Some(scanned) = scan.next_item()? {
             if let Scanned::Capture(capture) = scanned
                 && capture.link.kind != LinkKind::Robots
                 && normalise::key(&capture.link.url) == key
             {
-                latest = latest.max(Some((capture.at(), capture.place)));
+                latest = latest.max(Some((capture.at(), capture.location)));
             }
         }
         let (_, location) = latest.with_context(|| format!("no page is stored for {url}"))?;

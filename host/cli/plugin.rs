@@ -63,7 +63,7 @@ pub fn run(command: Command) -> Result<(), CliError> {
     let limits = ResolvedConfig::default().plugin_limits;
     match command {
         Command::New { name, role, lang } => {
-            let scaffold = Scaffold::claim(name, &role, lang).map_err(CliError::Usage)?;
+            let scaffold = Scaffold::create(name, &role, lang).map_err(CliError::Usage)?;
             scaffold.write()?;
         }
         Command::Build { dir, out, target } => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use crawlhost::{HostView, HostsReport, NodeReport, Phase, PluginReport, Report, Wait};
 use crawlhost_engine::control::ControlRequest;
-use crawlhost_util::format::{clip, count, name_of, number, size, span};
+use crawlhost_util::format::{clip, count, number, size, span, variant_name};
 
 use super::client::CrawlClient;
 use super::error::CliError;
@@ -110,7 +110,11 @@ fn show_crawl(mut client: CrawlClient, as_json: bool) -> Result<()> {
     if let Some(bottleneck) = &report.bottleneck {
         table.row(
             "Bottleneck",
-            format!("{}: {}", name_of(bottleneck.kind), bottleneck.explanation),
+            format!(
+                "{}: {}",
+                variant_name(bottleneck.kind),
+                bottleneck.explanation
+            ),
         );
     }
     add_totals(&mut table, &report);

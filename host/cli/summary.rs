@@ -68,7 +68,7 @@ pub fn print_cluster(summary: &ClusterSummary, reason: StopReason, dir: &CrawlDi
     if let Some(store) = &dir.store {
         tracing::info!(
             "To export:  crawlhost export --store {} > pages.jsonl",
-            store.bucket.given
+            store.bucket.original_url
         );
     }
 }

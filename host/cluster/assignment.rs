@@ -8,8 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::membership::{ClusterState, FencingToken};
 
 /// Returns the partitions that a node should own.
-// RENAME: target_partitions
-pub fn share_of(state: &ClusterState, node: FencingToken) -> Partitions {
+pub fn target_partitions(state: &ClusterState, node: FencingToken) -> Partitions {
     (0..PARTITIONS)
         .filter(|partition| preferred_owner(state, *partition) == Some(node))
         .collect()
@@ -18,7 +17,7 @@ pub fn share_of(state: &ClusterState, node: FencingToken) -> Partitions {
 /// Chooses among the nodes in the partition's region. If it has no region, or the region has no
 /// node, this chooses among all nodes.
 fn preferred_owner(state: &ClusterState, partition: u16) -> Option<FencingToken> {
-    let region = state.zones.region_of(partition);
+    let region = state.partitioner.region_of(partition);
     let staying = state
         .members
         .iter()
@@ -56,9 +55,11 @@ mod tests {
         for (nodes, max_load) in [(4, 1.15), (16, 1.4), (64, 1.9)] {
             let mut state = ClusterState::new();
             for lease_id in 0..nodes {
-                state.enrol(lease_id, None);
+                state.add_member(lease_id, None);
             }
-            let shares: Vec<_> = (1..=nodes).map(|node| share_of(&state, node)).collect();
+            let shares: Vec<_> = (1..=nodes)
+                .map(|node| target_partitions(&state, node))
+                .collect();
             let loads = shares
                 .iter()
                 .map(|share| fraction_of_hosts(*share) * nodes as f64);
@@ -66,10 +67,10 @@ mod tests {
             let highest = loads.fold(0.0, f64::max);
             assert!(highest < max_load, "{nodes}: {highest}");
 
-            state.enrol(nodes, None);
-            let moved = share_of(&state, nodes + 1);
+            state.add_member(nodes, None);
+            let moved = target_partitions(&state, nodes + 1);
             for (node, old_share) in (1..).zip(&shares) {
-                assert_eq!(share_of(&state, node), *old_share - moved);
+                assert_eq!(target_partitions(&state, node), *old_share - moved);
             }
             let moved_fraction = fraction_of_hosts(moved);
             assert!(
@@ -86,18 +87,18 @@ mod tests {
     #[test]
     fn a_region_keeps_its_partitions_for_as_long_as_it_has_a_node() {
         let mut state = ClusterState::new();
-        state.zones = Partitioner::new(&[("de".into(), "eu".into())]);
+        state.partitioner = Partitioner::new(&[("de".into(), "eu".into())]);
         let european: Partitions = (0..PARTITIONS)
-            .filter(|partition| state.zones.region_of(*partition) == Some("eu"))
+            .filter(|partition| state.partitioner.region_of(*partition) == Some("eu"))
             .collect();
         assert_eq!(european.len(), 512);
 
-        state.enrol(0, Some("eu".into()));
-        state.enrol(1, Some("us".into()));
-        assert_eq!(share_of(&state, 1) & european, european);
-        assert!(share_of(&state, 2).len() > 200);
+        state.add_member(0, Some("eu".into()));
+        state.add_member(1, Some("us".into()));
+        assert_eq!(target_partitions(&state, 1) & european, european);
+        assert!(target_partitions(&state, 2).len() > 200);
 
-        state.dismiss(1);
-        assert_eq!(share_of(&state, 2), Partitions::ALL);
+        state.remove_member(1);
+        assert_eq!(target_partitions(&state, 2), Partitions::ALL);
     }
 }

@@ -37,8 +37,7 @@ pub struct Checkpoint {
     /// The state records that changed, if any did.
     segment: Option<SegmentFile>,
     /// What changed in the core, less the records, which are in `segment`.
-    // RENAME: delta
-    pub handover: StateDelta,
+    pub delta: StateDelta,
     pub totals: Totals,
     activity: NodeActivity,
     actions_applied: u64,
@@ -61,7 +60,7 @@ impl Checkpoint {
             file_number,
             journal: journal_start..snapshot.boundary.journal,
             segment,
-            handover: delta,
+            delta,
             totals: snapshot.totals,
             activity: snapshot.activity,
             actions_applied,
@@ -90,12 +89,12 @@ impl Checkpoint {
             self.upload(dir, store)?;
             self.is_uploaded = true;
         }
-        let state = nats.amend(|state| Ok(self.record_in(state, node)))?;
+        let state = nats.update_state(|state| Ok(self.record_in(state, node)))?;
         let member = state.members.get(&node);
         let Some((sequence, file_number)) = member.and_then(|member| member.checkpoint) else {
             return Ok(None);
         };
-        store.confirm(sequence, file_number, ONE_TRY)?;
+        store.confirm_checkpoint(sequence, file_number, ONE_TRY)?;
         transport.acknowledge()?;
         Ok(Some(state))
     }
@@ -129,7 +128,7 @@ impl Checkpoint {
             return false;
         }
         state.checkpoints += 1;
-        let files = [next_file, state.next_file()];
+        let files = [next_file, state.allocate_file()];
         if let Some(member) = state.members.get_mut(&node) {
             member.files = files;
             member.checkpoint = Some((state.checkpoints, self.file_number));
@@ -140,23 +139,23 @@ impl Checkpoint {
         if let Some(member) = state.members.get_mut(&node) {
             member.allowance = allowance;
         }
-        state.release(node, self.handover.released);
+        state.release(node, self.delta.released);
         true
     }
 
     fn record_progress(&self, member: &mut Member) {
-        let held = self.handover.held;
+        let held = self.delta.held;
         // A node that has claimed partitions, and has not taken them over yet, has work ahead.
-        let activity = if member.lot.partitions == held {
+        let activity = if member.assignment.partitions == held {
             self.activity
         } else {
             NodeActivity::Busy
         };
         member.activity = (activity, self.actions_applied);
         member.totals = self.totals.clone();
-        member.lot.counts = self.handover.counts;
+        member.assignment.counts = self.delta.counts;
         if let Some(segment) = &self.segment {
-            member.lot.chain.push(Segment {
+            member.assignment.segments.push(Segment {
                 id: segment.id,
                 size: segment.size,
                 partitions: held,
@@ -167,10 +166,10 @@ impl Checkpoint {
     /// Returns the pages that the node may fetch after this checkpoint.
     fn new_allowance(&self, state: &ClusterState, node: FencingToken) -> u64 {
         // The page limit may have been lowered since the node was given its allowance.
-        let unused = self.handover.pages_left.unwrap_or(0);
+        let unused = self.delta.pages_left.unwrap_or(0);
         let kept = unused.min(state.pages_available_to(node));
-        if self.handover.wants_pages {
-            kept + state.grant(node, kept)
+        if self.delta.wants_pages {
+            kept + state.grantable_pages(node, kept)
         } else {
             kept
         }

@@ -10,7 +10,7 @@ use crawlhost_engine::status::{NodeReport, Phase, Report};
 use crawlhost_model::journal::Action;
 use crawlhost_model::link::UrlParts;
 use crawlhost_plugin::is_shipped;
-use crawlhost_store::{Bucket, PATIENCE, RemoteStore};
+use crawlhost_store::{Bucket, DEFAULT_RETRY_FOR, RemoteStore};
 use crawlhost_util::clock::timestamp;
 use serde_json::{Value, to_value};
 
@@ -40,8 +40,12 @@ pub struct ClusterClient {
 impl ClusterClient {
     pub fn open(options: &Options) -> Result<Self> {
         let store_url = options.store_url();
-        let nats = Nats::open(options, store_url.map(Bucket::name_of).as_deref(), false)?;
-        let (state, _) = nats.roster()?;
+        let nats = Nats::open(
+            options,
+            store_url.map(Bucket::canonical_url).as_deref(),
+            false,
+        )?;
+        let (state, _) = nats.read_state()?;
         ensure!(
             !state.settings.is_empty(),
             "no node has joined this crawl yet"
@@ -81,8 +85,8 @@ impl ClusterClient {
                 Ok(Value::Null)
             }
             ControlRequest::Act(Action::Stop) => {
-                self.nats.amend(|state| {
-                    state.order(None, Action::Stop);
+                self.nats.update_state(|state| {
+                    state.log_action(None, Action::Stop);
                     Ok(true)
                 })?;
                 Ok("Stopped.".into())
@@ -94,9 +98,9 @@ impl ClusterClient {
     /// Sends each message to the owner of its host. They wait in NATS for as long as no node runs.
     pub fn send(&self, messages: impl Iterator<Item = HostMessage>) -> Result<()> {
         let addressed =
-            messages.map(|message| (message.host(&self.state.zones).partition(), message));
+            messages.map(|message| (message.host(&self.state.partitioner).partition(), message));
         let mut transport = Transport::new(self.nats.clone());
-        transport.post(addressed.collect(), &self.state, 0)?;
+        transport.enqueue(addressed.collect(), &self.state, 0)?;
         transport.send()
     }
 
@@ -118,10 +122,13 @@ impl ClusterClient {
         ensure!(self.is_running(), NOT_RUNNING);
         let is_moving =
             || format!("{host} is passing from one node to another; ask again in a moment");
-        let partition = self.state.zones.host_id(host).partition();
-        let (node, _) = self.state.holder_of(partition).with_context(is_moving)?;
+        let partition = self.state.partitioner.host_id(host).partition();
+        let (node, _) = self.state.owner_of(partition).with_context(is_moving)?;
         let question = self.ask_node(node, request, QUESTION_TIMEOUT);
-        let answer = self.nats.wait_for(2 * QUESTION_TIMEOUT, question).ok();
+        let answer = self
+            .nats
+            .block_on_with_timeout(2 * QUESTION_TIMEOUT, question)
+            .ok();
         answer.with_context(is_moving)?.map_err(anyhow::Error::msg)
     }
 
@@ -131,7 +138,7 @@ impl ClusterClient {
             && !is_shipped(&plugin)
         {
             let file = SharedFile::read(plugin)?;
-            Bucket::open(&self.store_url)?.put(&file.name, file.bytes, PATIENCE)?;
+            Bucket::open(&self.store_url)?.put(&file.name, file.bytes, DEFAULT_RETRY_FOR)?;
             *plugin = file.name.into();
         }
         let (node, _) = self
@@ -140,7 +147,7 @@ impl ClusterClient {
             .next()
             .context(NOT_RUNNING)?;
         let request = ControlRequest::Act(action);
-        let answer = self.nats.wait_for(
+        let answer = self.nats.block_on_with_timeout(
             2 * ACTION_TIMEOUT,
             self.ask_node(node, &request, ACTION_TIMEOUT),
         )?;
@@ -158,7 +165,7 @@ impl ClusterClient {
         };
         let reports = futures_util::future::join_all(self.state.members.keys().map(report_of));
         self.nats
-            .wait(async { Ok(reports.await.into_iter().flatten().collect()) })
+            .block_on(async { Ok(reports.await.into_iter().flatten().collect()) })
     }
 
     /// Adds up what the nodes say, and for the rest of the crawl what the checkpoints do.
@@ -172,7 +179,7 @@ impl ClusterClient {
         let is_silent = |node| report_of(node).is_none();
         let silent_members = state.members.iter().filter(|(node, _)| is_silent(**node));
         let unreported = silent_members
-            .map(|(_, member)| &member.lot)
+            .map(|(_, member)| &member.assignment)
             .chain(&state.free);
         let counts = unreported.map(|assignment| assignment.counts).sum();
         let mut whole = Report::of_totals(
@@ -185,7 +192,7 @@ impl ClusterClient {
         let nodes = state.members.iter().map(|(node, member)| NodeReport {
             node: *node,
             region: member.region.clone(),
-            partitions: member.lot.partitions.len(),
+            partitions: member.assignment.partitions.len(),
             pages_per_second: report_of(*node).map(|report| report.rates.pages_per_second),
         });
         whole.nodes = Some(nodes.collect());
@@ -194,7 +201,7 @@ impl ClusterClient {
         }
         // No count has the URLs that are in messages, or in partitions on their way to another node.
         if whole.state == Phase::Finished
-            && (!state.has_ended || Transport::new(self.nats.clone()).backlog()? > 0)
+            && (!state.is_finished || Transport::new(self.nats.clone()).backlog()? > 0)
         {
             whole.state = Phase::Stopped;
         }
@@ -205,7 +212,7 @@ impl ClusterClient {
     pub fn await_end(&mut self) -> Result<()> {
         let mut last_check = Instant::now();
         loop {
-            (self.state, _) = self.nats.roster()?;
+            (self.state, _) = self.nats.read_state()?;
             let leaving = self
                 .state
                 .members
@@ -236,13 +243,13 @@ impl ClusterClient {
     /// Adds to the crawl's journal in the store, as a checkpoint that has nothing else.
     pub fn append_to_journal(&self, store: &RemoteStore, frames: Vec<u8>) -> Result<()> {
         let mut file_number = 0;
-        let state = self.nats.amend(|state| {
-            file_number = state.next_file();
+        let state = self.nats.update_state(|state| {
+            file_number = state.allocate_file();
             state.checkpoints += 1;
             Ok(true)
         })?;
         let name = RemoteStore::journal_name(file_number.into());
-        store.bucket.put(&name, frames, PATIENCE)?;
-        store.confirm(state.checkpoints, file_number, PATIENCE)
+        store.bucket.put(&name, frames, DEFAULT_RETRY_FOR)?;
+        store.confirm_checkpoint(state.checkpoints, file_number, DEFAULT_RETRY_FOR)
     }
 }

@@ -56,12 +56,12 @@ pub fn join(
 
     for _ in 0..MAX_TRIES {
         let shared = SharedSettings::agree(nats.clone(), &dir, given.clone(), !is_rejoining)?;
-        let (state, _) = nats.roster()?;
+        let (state, _) = nats.read_state()?;
         ensure!(
             !state.settings.is_empty() || !call.seeds.is_empty(),
             "this crawl has not begun; check --store, or give its first node a URL"
         );
-        if earlier_halts.is_some_and(|earlier| state.halts() > earlier) {
+        if earlier_halts.is_some_and(|earlier| state.halt_count() > earlier) {
             return Ok(None);
         }
         let permit = Arc::new(FetchPermit::expired());

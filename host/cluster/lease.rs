@@ -37,8 +37,7 @@ fn key(lease_id: u64) -> String {
 /// This node's own lease.
 pub struct Lease {
     /// The random ID of the lease, which is in its key.
-    // RENAME: id
-    pub token: u64,
+    pub id: u64,
     is_lost: AtomicBool,
     /// The uptime, in milliseconds, of the latest renewal that failed.
     last_failure_ms: AtomicU64,
@@ -48,15 +47,14 @@ impl Lease {
     /// Creates a lease, and extends `permit` each time that the lease is renewed.
     ///
     /// Renewals have a thread of their own, so they go on whatever else the node is waiting for.
-    // RENAME: acquire
-    pub fn take(nats: &Nats, permit: Arc<FetchPermit>) -> Result<Arc<Self>> {
+    pub fn acquire(nats: &Nats, permit: Arc<FetchPermit>) -> Result<Arc<Self>> {
         let lease = Arc::new(Self {
-            token: fastrand::u64(..),
+            id: fastrand::u64(..),
             is_lost: AtomicBool::new(false),
             last_failure_ms: AtomicU64::new(0),
         });
         let revision = nats
-            .compare_and_set(&key(lease.token), ALIVE.into(), 0)?
+            .compare_and_set(&key(lease.id), ALIVE.into(), 0)?
             .unwrap_or_default();
         let nats = nats.clone();
         let renewer = lease.clone();
@@ -88,12 +86,12 @@ impl Lease {
 
     /// Makes one attempt to renew the lease, and returns whether it succeeded.
     fn renew(&self, nats: &Nats, revision: &mut u64) -> Result<bool> {
-        let key = key(self.token);
+        let key = key(self.id);
         if let Some(new_revision) = nats.compare_and_set(&key, ALIVE.into(), *revision)? {
             *revision = new_revision;
             return Ok(true);
         }
-        match live_revision(nats, self.token)? {
+        match live_revision(nats, self.id)? {
             // A renewal that seemed to time out has arrived after all.
             Some(current) => *revision = current,
             None => self.is_lost.store(true, SeqCst),
@@ -116,9 +114,8 @@ fn live_revision(nats: &Nats, lease_id: u64) -> Result<Option<u64>> {
 }
 
 /// Deletes the lease of a node that is no longer a member.
-// RENAME: delete
-pub fn forget(nats: &Nats, lease_id: u64) -> Result<()> {
-    nats.wait(async { Ok(nats.bucket.purge(key(lease_id)).await?) })
+pub fn delete(nats: &Nats, lease_id: u64) -> Result<()> {
+    nats.block_on(async { Ok(nats.bucket.purge(key(lease_id)).await?) })
 }
 
 /// Returns whether any of these members is renewing its lease. This takes a few seconds if none is.
@@ -129,7 +126,7 @@ pub fn any_is_alive<'a>(
     let read_revisions = || -> Result<Vec<_>> {
         let members = members.clone();
         members
-            .map(|member| live_revision(nats, member.token))
+            .map(|member| live_revision(nats, member.lease_id))
             .collect()
     };
     let initial = read_revisions()?;
@@ -182,10 +179,10 @@ impl FailureDetector {
 
         let mut evicted = Vec::new();
         for (&node, member) in &state.members {
-            if member.token == own.token {
+            if member.lease_id == own.id {
                 continue;
             }
-            let key = key(member.token);
+            let key = key(member.lease_id);
             let entry = nats.get(&key)?;
             let revision = entry.as_ref().map_or(0, |entry| entry.revision);
             let unchanged_for = self.observe(node, revision);

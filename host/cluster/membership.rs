@@ -32,8 +32,7 @@ pub type FencingToken = u64;
 pub struct Assignment {
     pub partitions: Partitions,
     #[serde(rename = "chain")]
-    // RENAME: segments
-    pub chain: SegmentList,
+    pub segments: SegmentList,
     /// The counts of the partitions' URLs, for `status`.
     pub counts: UrlCounts,
 }
@@ -51,7 +50,7 @@ impl Assignment {
         };
         Self {
             partitions,
-            chain: self.chain.split_off(partitions),
+            segments: self.segments.split_off(partitions),
             counts,
         }
     }
@@ -63,24 +62,20 @@ pub struct Member {
     /// The ID of the node's lease. The node chooses it, and so can tell whether a write that timed
     /// out has made it a member.
     #[serde(rename = "token")]
-    // RENAME: lease_id
-    pub token: u64,
+    pub lease_id: u64,
     pub region: Option<String>,
     /// The number of the node's mailbox. A node that joins gets the lowest that is not in use.
     #[serde(rename = "slot")]
-    // RENAME: mailbox
-    pub slot: u64,
+    pub mailbox: u64,
     #[serde(rename = "lot")]
-    // RENAME: assignment
-    pub lot: Assignment,
+    pub assignment: Assignment,
     /// True once the node takes on no more partitions or messages.
     pub is_leaving: bool,
     /// The numbers of the archive file that the node is writing, and of its next.
     pub files: [u32; 2],
     /// The number of control actions that the node has applied.
     #[serde(rename = "heard")]
-    // RENAME: actions_applied
-    pub heard: u64,
+    pub actions_applied: u64,
     /// The sequence number and file number of the node's last checkpoint. The fields below are as
     /// of that checkpoint.
     pub checkpoint: Option<(u64, u32)>,
@@ -101,8 +96,7 @@ pub struct ClusterState {
     pub settings: String,
     pub max_pages: Option<u64>,
     #[serde(rename = "zones")]
-    // RENAME: partitioner
-    pub zones: Partitioner,
+    pub partitioner: Partitioner,
     /// When the `--refresh` that is under way began.
     pub refresh_since: Option<Time>,
     pub paused: bool,
@@ -110,8 +104,7 @@ pub struct ClusterState {
     pub blocked: BTreeSet<String>,
     /// The number of control actions that there have ever been.
     #[serde(rename = "order_count")]
-    // RENAME: action_count
-    pub order_count: u64,
+    pub action_count: u64,
     /// The latest control actions, each with the node that applied it before it was logged.
     #[serde(rename = "orders")]
     actions: VecDeque<(Option<FencingToken>, Action)>,
@@ -121,12 +114,10 @@ pub struct ClusterState {
     pub free: Vec<Assignment>,
     /// How often the crawl has run out of work. Each node exits when this grows.
     #[serde(rename = "endings")]
-    // RENAME: finish_count
-    pub endings: u64,
+    pub finish_count: u64,
     /// True if no node has joined since the crawl last ran out of work.
     #[serde(default, rename = "has_ended")]
-    // RENAME: is_finished
-    pub has_ended: bool,
+    pub is_finished: bool,
     /// How often the crawl has been told to stop.
     #[serde(rename = "stops")]
     stop_count: u64,
@@ -135,8 +126,7 @@ pub struct ClusterState {
     former_totals: Totals,
     /// The number of mailboxes that have ever been in use.
     #[serde(rename = "slots")]
-    // RENAME: mailbox_count
-    pub slots: u64,
+    pub mailbox_count: u64,
     /// The latest fencing token that was issued.
     #[serde(rename = "terms")]
     last_token: FencingToken,
@@ -182,48 +172,44 @@ impl ClusterState {
     }
 
     /// Issues a new archive file number.
-    // RENAME: allocate_file
-    pub fn next_file(&mut self) -> u32 {
+    pub fn allocate_file(&mut self) -> u32 {
         self.last_file += 1;
         self.last_file
     }
 
     /// Returns the member that has this lease.
-    // RENAME: node_with_lease
-    pub fn term_of(&self, lease_id: u64) -> Option<FencingToken> {
+    pub fn node_with_lease(&self, lease_id: u64) -> Option<FencingToken> {
         self.members
             .iter()
-            .find(|(_, member)| member.token == lease_id)
+            .find(|(_, member)| member.lease_id == lease_id)
             .map(|(node, _)| *node)
     }
 
     /// Adds a member, with a new fencing token and no partitions.
-    // RENAME: add_member
-    pub fn enrol(&mut self, lease_id: u64, region: Option<String>) {
+    pub fn add_member(&mut self, lease_id: u64, region: Option<String>) {
         let mut mailbox = 0;
         while self.mailbox_owner(mailbox).is_some() {
             mailbox += 1;
         }
-        self.slots = self.slots.max(mailbox + 1);
+        self.mailbox_count = self.mailbox_count.max(mailbox + 1);
         self.last_token += 1;
-        self.has_ended = false;
+        self.is_finished = false;
         let member = Member {
-            token: lease_id,
+            lease_id,
             region,
-            slot: mailbox,
-            files: [self.next_file(), self.next_file()],
-            heard: self.order_count,
+            mailbox,
+            files: [self.allocate_file(), self.allocate_file()],
+            actions_applied: self.action_count,
             ..Member::default()
         };
         self.members.insert(self.last_token, member);
     }
 
     /// Removes a member. Its partitions are free from here on, so it must have stopped fetching.
-    // RENAME: remove_member
-    pub fn dismiss(&mut self, node: FencingToken) {
+    pub fn remove_member(&mut self, node: FencingToken) {
         if let Some(member) = self.members.remove(&node) {
             self.former_totals.add(&member.totals);
-            self.add_free(member.lot);
+            self.add_free(member.assignment);
         }
     }
 
@@ -233,14 +219,14 @@ impl ClusterState {
         let Some(member) = self.members.get_mut(&node) else {
             return false;
         };
-        let before = member.lot.partitions;
+        let before = member.assignment.partitions;
         for free in &mut self.free {
             let taken = free.split_off(wanted);
-            member.lot.partitions = member.lot.partitions | taken.partitions;
-            member.lot.chain.append(taken.chain);
+            member.assignment.partitions = member.assignment.partitions | taken.partitions;
+            member.assignment.segments.append(taken.segments);
         }
         self.free.retain(|free| !free.partitions.is_empty());
-        let has_gained = member.lot.partitions != before;
+        let has_gained = member.assignment.partitions != before;
         if has_gained {
             member.activity.0 = NodeActivity::Busy;
         }
@@ -250,7 +236,7 @@ impl ClusterState {
     /// Frees some of a member's partitions.
     pub fn release(&mut self, node: FencingToken, partitions: Partitions) {
         if let Some(member) = self.members.get_mut(&node) {
-            let released = member.lot.split_off(partitions);
+            let released = member.assignment.split_off(partitions);
             self.add_free(released);
         }
     }
@@ -262,11 +248,10 @@ impl ClusterState {
     }
 
     /// Returns the member that owns a partition, or `None` if the partition is free.
-    // RENAME: owner_of
-    pub fn holder_of(&self, partition: u16) -> Option<(FencingToken, &Member)> {
+    pub fn owner_of(&self, partition: u16) -> Option<(FencingToken, &Member)> {
         self.members
             .iter()
-            .find(|(_, member)| member.lot.partitions.has(partition))
+            .find(|(_, member)| member.assignment.partitions.contains(partition))
             .map(|(node, member)| (*node, member))
     }
 
@@ -274,16 +259,15 @@ impl ClusterState {
     pub fn mailbox_owner(&self, mailbox: u64) -> Option<FencingToken> {
         self.members
             .iter()
-            .find(|(_, member)| member.slot == mailbox)
+            .find(|(_, member)| member.mailbox == mailbox)
             .map(|(node, _)| *node)
     }
 
     /// Returns every assignment: the members' and the free ones.
-    // RENAME: assignments
-    pub fn lots(&self) -> impl Iterator<Item = &Assignment> {
+    pub fn assignments(&self) -> impl Iterator<Item = &Assignment> {
         self.members
             .values()
-            .map(|member| &member.lot)
+            .map(|member| &member.assignment)
             .chain(&self.free)
     }
 
@@ -327,8 +311,7 @@ impl ClusterState {
 
     /// Returns the pages that would top a member up to an even share, if it has `kept` that many of
     /// its allowance.
-    // RENAME: grantable_pages
-    pub fn grant(&self, node: FencingToken, kept: u64) -> u64 {
+    pub fn grantable_pages(&self, node: FencingToken, kept: u64) -> u64 {
         let even_share = self.pages_left().div_ceil(self.members.len().max(1) as u64);
         let target = self.pages_available_to(node).min(even_share);
         target.saturating_sub(kept)
@@ -336,18 +319,16 @@ impl ClusterState {
 
     /// Returns how often all nodes have had to exit. A node that was away meanwhile must not carry
     /// on alone.
-    // RENAME: halt_count
-    pub fn halts(&self) -> u64 {
-        self.endings + self.stop_count
+    pub fn halt_count(&self) -> u64 {
+        self.finish_count + self.stop_count
     }
 
     /// Returns whether the checkpoints show no work that could be done. Messages that are still in
     /// the queue may hold some.
-    // RENAME: is_idle
-    pub fn is_at_rest(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         let is_member_idle = |member: &Member| {
             let (activity, actions_applied) = member.activity;
-            if actions_applied != self.order_count {
+            if actions_applied != self.action_count {
                 return false;
             }
             match activity {
@@ -360,8 +341,7 @@ impl ClusterState {
     }
 
     /// Logs a control action, for every node but `applied_by` to apply.
-    // RENAME: log_action
-    pub fn order(&mut self, applied_by: Option<FencingToken>, action: Action) {
+    pub fn log_action(&mut self, applied_by: Option<FencingToken>, action: Action) {
         match &action {
             Action::Pause => self.paused = true,
             Action::Resume => self.paused = false,
@@ -379,7 +359,7 @@ impl ClusterState {
             }
             _ => {}
         }
-        self.order_count += 1;
+        self.action_count += 1;
         self.actions.push_back((applied_by, action));
         if self.actions.len() > ACTIONS_KEPT {
             self.actions.pop_front();
@@ -388,9 +368,8 @@ impl ClusterState {
 
     /// Returns the control action that follows the first `applied`, if there is one and the log
     /// still has it.
-    // RENAME: action_after
-    pub fn order_after(&self, applied: u64) -> Option<&(Option<FencingToken>, Action)> {
-        let pending = usize::try_from(self.order_count.checked_sub(applied)?).ok()?;
+    pub fn action_after(&self, applied: u64) -> Option<&(Option<FencingToken>, Action)> {
+        let pending = usize::try_from(self.action_count.checked_sub(applied)?).ok()?;
         let index = self.actions.len().checked_sub(pending)?;
         self.actions.get(index)
     }
@@ -407,7 +386,7 @@ mod tests {
         state.max_pages = Some(1000);
         for lease_id in 0..2000 {
             if state.members.len() < 5 {
-                state.enrol(lease_id, None);
+                state.add_member(lease_id, None);
             }
             let node = *rng.choice(state.members.keys()).unwrap();
             let member = state.members.get_mut(&node).unwrap();
@@ -415,10 +394,10 @@ mod tests {
             member.totals.pages += used;
             member.allowance -= used;
             let kept = member.allowance;
-            let granted = state.grant(node, kept);
+            let granted = state.grantable_pages(node, kept);
             state.members.get_mut(&node).unwrap().allowance += granted;
             if rng.u8(..20) == 0 {
-                state.dismiss(node);
+                state.remove_member(node);
             }
             let promised: u64 = state.members.values().map(|member| member.allowance).sum();
             assert!(state.pages_fetched() + promised <= 1000);

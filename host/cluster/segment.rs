@@ -35,8 +35,7 @@ const DAMAGED: &str = "a checkpoint in the store is damaged";
 type Index = Vec<(u16, u32)>;
 
 /// Returns the name of a segment's object in the store.
-// RENAME: object_name
-pub fn name(id: u64) -> String {
+pub fn object_name(id: u64) -> String {
     format!("state/{id:016x}")
 }
 
@@ -112,7 +111,7 @@ pub struct SegmentFile {
 
 impl SegmentFile {
     pub fn upload(&self, bucket: &Bucket, retry_for: Duration) -> Result<()> {
-        bucket.put_file(&name(self.id), self.file.path(), None, retry_for)
+        bucket.put_file(&object_name(self.id), self.file.path(), None, retry_for)
     }
 }
 
@@ -176,7 +175,7 @@ impl<'a> Cursor<'a> {
     fn open(bucket: &'a Bucket, segment: &Segment) -> Result<Self> {
         let mut reader = RangeReader {
             bucket,
-            object_name: name(segment.id),
+            object_name: object_name(segment.id),
             buffer: Bytes::new(),
             buffer_start: 0,
         };
@@ -185,7 +184,7 @@ impl<'a> Cursor<'a> {
         for (partition, size) in read_index(&mut reader, segment.size)? {
             let range = offset..offset + u64::from(size);
             offset = range.end;
-            if segment.partitions.has(partition) {
+            if segment.partitions.contains(partition) {
                 unread_blocks.push_back(Block { partition, range });
             }
         }

@@ -29,8 +29,7 @@ pub fn partitions_of(segments: &[Segment]) -> Partitions {
 pub struct SegmentList(Vec<Segment>);
 
 impl SegmentList {
-    // RENAME: as_slice
-    pub fn pieces(&self) -> &[Segment] {
+    pub fn as_slice(&self) -> &[Segment] {
         &self.0
     }
 
@@ -47,8 +46,7 @@ impl SegmentList {
     }
 
     /// Returns the part of the list that covers these partitions.
-    // RENAME: restricted_to
-    pub fn only(&self, partitions: Partitions) -> Self {
+    pub fn restricted_to(&self, partitions: Partitions) -> Self {
         let mut part = Self::default();
         for segment in &self.0 {
             part.push(Segment {
@@ -61,8 +59,8 @@ impl SegmentList {
 
     /// Removes the part of the list that covers these partitions, and returns it.
     pub fn split_off(&mut self, partitions: Partitions) -> Self {
-        let part = self.only(partitions);
-        *self = self.only(Partitions::ALL - partitions);
+        let part = self.restricted_to(partitions);
+        *self = self.restricted_to(Partitions::ALL - partitions);
         part
     }
 
@@ -70,8 +68,7 @@ impl SegmentList {
     ///
     /// These are the newest segments, back to just after one that is more than twice as large as
     /// they are together.
-    // RENAME: merge_candidates
-    pub fn to_merge(&self) -> Option<&[Segment]> {
+    pub fn merge_candidates(&self) -> Option<&[Segment]> {
         let (newest, older) = self.0.split_last()?;
         let mut count = 1;
         let mut total_size = newest.size;
@@ -127,12 +124,12 @@ mod tests {
                 size: 1 << 20,
                 partitions: Partitions::ALL,
             });
-            if let Some(sources) = list.to_merge().map(<[_]>::to_vec) {
+            if let Some(sources) = list.merge_candidates().map(<[_]>::to_vec) {
                 let size = sources.iter().map(|segment| segment.size).sum();
                 assert!(list.replace(&sources, id, size));
                 rewritten_megabytes += size >> 20;
             }
-            longest = longest.max(list.pieces().len());
+            longest = longest.max(list.as_slice().len());
         }
         assert!(longest < 50, "{longest}");
         assert!(

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_model::journal::Action;
-use crawlhost_store::{PATIENCE, RemoteStore, StoreOwner};
+use crawlhost_store::{DEFAULT_RETRY_FOR, RemoteStore, StoreOwner};
 
 use crate::lease;
 use crate::membership::ClusterState;
@@ -82,7 +82,7 @@ impl SharedSettings {
 
         let partitioner = ResolvedConfig::new(resumed.clone())?.core.partitioner;
         ensure!(
-            state.settings.is_empty() || partitioner == state.zones,
+            state.settings.is_empty() || partitioner == state.partitioner,
             "--region-rule is fixed when a crawl begins, and this one has {:?}; leave it out",
             crawl.region_rule
         );
@@ -121,16 +121,19 @@ impl SharedSettings {
         let store = self.dir.require_store()?;
         let options = self.settings.options();
         if self.is_first {
-            store.set_writer(&StoreOwner::Cluster)?;
+            store.set_owner(&StoreOwner::Cluster)?;
             for path in shared_files::paths_in(&mut options.clone()) {
-                store
-                    .bucket
-                    .put_file(&shared_files::name_of(path), path, None, PATIENCE)?;
+                store.bucket.put_file(
+                    &shared_files::name_of(path),
+                    path,
+                    None,
+                    DEFAULT_RETRY_FOR,
+                )?;
             }
         }
-        let state = self.nats.amend(|state| {
+        let state = self.nats.update_state(|state| {
             // An earlier write that seemed to fail may have gone through.
-            if state.term_of(lease_id).is_some() {
+            if state.node_with_lease(lease_id).is_some() {
                 return Ok(false);
             }
             if state.settings != self.basis && state.settings != to_shared_toml(options)? {
@@ -139,23 +142,23 @@ impl SharedSettings {
             if self.is_first {
                 publish(state, &self.settings)?;
                 state.store = store.bucket.url.clone();
-                state.zones = self.settings.core.partitioner.clone();
+                state.partitioner = self.settings.core.partitioner.clone();
                 if options.refresh && state.refresh_since.is_none() {
                     state.refresh_since = Some(SystemTime::now().into());
                 }
             }
-            state.enrol(
+            state.add_member(
                 lease_id,
                 options.region.clone().filter(|region| !region.is_empty()),
             );
             if options.release {
-                state.order(None, Action::Release(None));
+                state.log_action(None, Action::Release(None));
             }
             Ok(true)
         })?;
         store
             .bucket
-            .put("settings.toml", state.settings.clone(), PATIENCE)?;
+            .put("settings.toml", state.settings.clone(), DEFAULT_RETRY_FOR)?;
         Ok(state)
     }
 }
@@ -164,9 +167,9 @@ impl SharedSettings {
 fn read_matching_state(nats: &Nats, store: &RemoteStore) -> Result<ClusterState> {
     let url = &store.bucket.url;
     // The store is read first, since it gets its first checkpoint only after NATS has.
-    let owner = store.writer()?;
-    let store_has_crawl = owner.is_some() && !store.checkpoints(PATIENCE)?.is_empty();
-    let (state, _) = nats.roster()?;
+    let owner = store.owner()?;
+    let store_has_crawl = owner.is_some() && !store.checkpoints(DEFAULT_RETRY_FOR)?.is_empty();
+    let (state, _) = nats.read_state()?;
     match owner {
         Some(StoreOwner::Machine(_)) => {
             bail!("{url} holds one machine's crawl; give the cluster another --store")
@@ -175,7 +178,7 @@ fn read_matching_state(nats: &Nats, store: &RemoteStore) -> Result<ClusterState>
             "{url} holds a crawl that this NATS server does not know; give its --cluster, or another --store"
         ),
         // Another node may have begun the crawl since the store was read.
-        None if state.checkpoints > 0 && store.writer()?.is_none() => bail!(
+        None if state.checkpoints > 0 && store.owner()?.is_none() => bail!(
             "{url} is empty, but NATS knows a crawl that was stored there; restore it, or give another --store"
         ),
         _ => Ok(state),

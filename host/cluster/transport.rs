@@ -71,8 +71,7 @@ impl Transport {
     /// Batches messages for the owners of their partitions. Nothing is sent before [`Self::send`].
     ///
     /// The messages for a partition that has no owner go to `fallback_mailbox`.
-    // RENAME: enqueue
-    pub fn post(
+    pub fn enqueue(
         &mut self,
         messages: Vec<(u16, HostMessage)>,
         state: &ClusterState,
@@ -81,8 +80,8 @@ impl Transport {
         let mut mailbox_cache = [None; PARTITIONS as usize];
         let mut open_batches = BTreeMap::<u64, Vec<u8>>::new();
         for (partition, message) in messages {
-            let find_mailbox = || match state.holder_of(partition) {
-                Some((_, owner)) => owner.slot,
+            let find_mailbox = || match state.owner_of(partition) {
+                Some((_, owner)) => owner.mailbox,
                 None => fallback_mailbox,
             };
             let mailbox = *mailbox_cache[usize::from(partition)].get_or_insert_with(find_mailbox);
@@ -114,7 +113,7 @@ impl Transport {
         while !self.unsent.is_empty() {
             let count = self.unsent.len().min(BATCHES_AT_ONCE);
             let publishes = self.unsent[..count].iter().map(|batch| self.publish(batch));
-            self.nats.wait(try_join_all(publishes))?;
+            self.nats.block_on(try_join_all(publishes))?;
             self.unsent.drain(..count);
         }
         Ok(())
@@ -143,7 +142,7 @@ impl Transport {
             .iter()
             .find(|(_, member)| !member.is_leaving)
             .map(|(oldest, _)| *oldest);
-        for mailbox in 0..state.slots {
+        for mailbox in 0..state.mailbox_count {
             let reader = state.mailbox_owner(mailbox).or(oldest_node);
             if reader != Some(node) {
                 continue;
@@ -169,7 +168,7 @@ impl Transport {
             self.consumers
                 .retain(|_, consumer| consumer.created_at.elapsed() < CONSUMER_LIFETIME);
         }
-        let result = self.nats.wait(async {
+        let result = self.nats.block_on(async {
             let consumer = match self.consumers.entry(mailbox) {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => entry.insert(Consumer::create(&self.nats, mailbox).await?),
@@ -188,8 +187,7 @@ impl Transport {
     }
 
     /// Assigns the batches received so far to the checkpoint that is beginning.
-    // RENAME: begin_checkpoint
-    pub fn seal(&mut self) {
+    pub fn begin_checkpoint(&mut self) {
         self.in_checkpoint.append(&mut self.received);
     }
 
@@ -202,8 +200,7 @@ impl Transport {
 
     /// Tells NATS, when that is due, not to redeliver the batches that this node is still working
     /// on.
-    // RENAME: extend_ack_deadlines
-    pub fn reassure(&mut self) -> Result<()> {
+    pub fn extend_ack_deadlines(&mut self) -> Result<()> {
         if self.deadlines_extended_at.elapsed() < ACK_WAIT / 2 {
             return Ok(());
         }
@@ -213,7 +210,7 @@ impl Transport {
     }
 
     fn send_acks<'a>(&self, ackers: impl Iterator<Item = &'a Acker>, kind: AckKind) -> Result<()> {
-        self.nats.wait(async {
+        self.nats.block_on(async {
             for acker in ackers {
                 acker
                     .ack_with(kind)
@@ -227,7 +224,7 @@ impl Transport {
     /// Returns the size in bytes of all batches in the cluster that are not yet acknowledged.
     pub fn backlog(&self) -> Result<u64> {
         self.nats
-            .wait(async { Ok(self.nats.queue.get_info().await?.state.bytes) })
+            .block_on(async { Ok(self.nats.queue.get_info().await?.state.bytes) })
     }
 }
 

@@ -424,7 +424,7 @@ impl Core {
         }
         // If the handlers changed while the page was in flight, their recheck came too early for it.
         let pending = hosts.get(id.host, cx)?.pending(id.key);
-        if page.unread && pending.is_some_and(|url| url.handlers != cx.plugins.handlers) {
+        if page.is_unread && pending.is_some_and(|url| url.handlers != cx.plugins.handlers) {
             cx.rechecks.add_unread(Some(cx.now));
         }
         self.record(ParsedCapture {
@@ -531,7 +531,7 @@ impl Core {
         };
         match message {
             HostMessage::Link(link) => {
-                let id = UrlId::on(host, &link.url);
+                let id = UrlId::on_host(host, &link.url);
                 admission.add_link(Outlink { id, link }, hosts, cx)?;
             }
             HostMessage::Seed(url) => admission.add_seed(url, hosts, cx)?,

@@ -113,7 +113,9 @@ impl Router {
     }
 
     fn owns_partition(&self, partition: u16) -> bool {
-        self.owned.as_ref().is_none_or(|owned| owned.has(partition))
+        self.owned
+            .as_ref()
+            .is_none_or(|owned| owned.contains(partition))
     }
 
     /// Returns `work` if the host is ours. Otherwise queues it, as a message, for the owner.

@@ -60,9 +60,9 @@ impl Pruning {
         let mut captures = ArchiveScan::new(dir, "Pruning", options.progress.clone())?;
         let mut next = captures.next()?;
         while let Some(first) = &next {
-            let file = first.place.file;
+            let file = first.location.file;
             let mut plan = FilePlan::default();
-            while let Some(capture) = next.take_if(|capture| capture.place.file == file) {
+            while let Some(capture) = next.take_if(|capture| capture.location.file == file) {
                 planner.add(capture, &mut plan)?;
                 next = captures.next()?;
             }
@@ -150,7 +150,7 @@ impl Planner {
 
     /// Decides whether to keep a capture, and records that in the plan of its file.
     fn add(&mut self, capture: Capture, plan: &mut FilePlan) -> Result<()> {
-        let location = capture.place;
+        let location = capture.location;
         let is_old = capture.at() < self.cutoff;
         if !is_old || self.is_needed(&capture)? {
             self.totals.kept += 1;
@@ -184,7 +184,7 @@ impl Planner {
         if is_seed_redirect && is_new_or_changed {
             return Ok(true);
         }
-        Ok(self.referenced.get(capture.place.key())?.is_some())
+        Ok(self.referenced.get(capture.location.key())?.is_some())
     }
 
     /// Journals the queued links that were found on old pages.

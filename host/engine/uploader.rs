@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use crawlhost_archive::RemoteFiles;
-use crawlhost_store::{PATIENCE, RemoteStore, StoreOwner};
+use crawlhost_store::{DEFAULT_RETRY_FOR, RemoteStore, StoreOwner};
 use crawlhost_util::disk;
 use foldhash::HashMap;
 
@@ -67,13 +67,13 @@ impl Uploader {
         };
         let url = &store.bucket.url;
         let own_token = read_token(dir)?;
-        match store.writer()? {
+        match store.owner()? {
             Some(StoreOwner::Cluster) => {
                 bail!("{url} holds a cluster's crawl; give --cluster too, or another --store")
             }
             Some(StoreOwner::Machine(token)) if Some(&token) == own_token.as_ref() => {
                 // Both fail if this folder is an older copy of the one that wrote the store.
-                uploaded_journal_len(dir, store, PATIENCE)?;
+                uploaded_journal_len(dir, store, DEFAULT_RETRY_FOR)?;
                 uploaded_sizes(dir, store)?;
                 return Ok(());
             }
@@ -87,7 +87,7 @@ impl Uploader {
             ),
         }
         let token = format!("{:032x}", fastrand::u128(..));
-        store.set_writer(&StoreOwner::Machine(token.clone()))?;
+        store.set_owner(&StoreOwner::Machine(token.clone()))?;
         disk::replace(&dir.root.join(TOKEN_FILE), token.as_bytes())
     }
 
@@ -171,7 +171,7 @@ impl Uploader {
     /// Uploads all that is left. Nothing may write to the archive any more.
     pub fn finish(&mut self) -> Result<()> {
         let flag = self.dir.flag();
-        match self.upload(u32::MAX, self.dir.journal_len(), PATIENCE / 3) {
+        match self.upload(u32::MAX, self.dir.journal_len(), DEFAULT_RETRY_FOR / 3) {
             Err(error) if error.is::<Overtaken>() => Err(error),
             result => result.with_context(|| {
                 format!(
@@ -244,7 +244,7 @@ impl Uploader {
 
     /// A new folder can take the store over at any time.
     fn check_token(&self, patience: Duration) -> Result<()> {
-        match self.store.writer_within(patience)? {
+        match self.store.owner_with_retry(patience)? {
             Some(StoreOwner::Machine(token)) if token == self.token => Ok(()),
             Some(_) => Err(overtaken(&self.dir, &self.store)),
             None => bail!("{} has lost its crawl", self.store.bucket.url),
@@ -281,7 +281,7 @@ fn uploaded_journal_len(dir: &CrawlDir, store: &RemoteStore, patience: Duration)
 /// The sizes of the store's archive files. Fails if the folder has a shorter one, as a copy does
 /// that was taken while the file was being written.
 fn uploaded_sizes(dir: &CrawlDir, store: &RemoteStore) -> Result<HashMap<String, u64>> {
-    let sizes: HashMap<_, _> = store.list(PATIENCE)?.into_iter().collect();
+    let sizes: HashMap<_, _> = store.list(DEFAULT_RETRY_FOR)?.into_iter().collect();
     for (name, local_size) in dir.archive().local_files()?.values() {
         if sizes
             .get(name)

@@ -69,8 +69,7 @@ impl MemoryBudget {
     }
 
     /// Returns an empty reservation for one body.
-    // RENAME: reserve
-    pub fn open(self: &Arc<Self>) -> Reservation {
+    pub fn reserve(self: &Arc<Self>) -> Reservation {
         Reservation {
             budget: self.clone(),
             reserved_bytes: 0,

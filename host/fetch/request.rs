@@ -6,7 +6,7 @@ use bytes::Bytes;
 use crawlhost_model::request::{FetchError, FetchErrorKind, PreparedRequest, ResponseMeta};
 use crawlhost_model::response::{Exchange, Response, Truncation};
 use crawlhost_model::web::headers;
-use crawlhost_util::memory::SKEW;
+use crawlhost_util::memory::COPY_OFFSET;
 use http::{HeaderMap, response};
 use hyper::ext::ReasonPhrase;
 use tokio::time::{Instant, timeout_at};
@@ -62,7 +62,7 @@ pub async fn fetch(
         None => (Bytes::new(), Some(Truncation::Unwanted)),
     };
     reservation.complete();
-    if truncation.is_some_and(|truncation| truncation.is_accident()) {
+    if truncation.is_some_and(|truncation| truncation.is_transient()) {
         client.pool.evict(parts.origin);
     } else {
         download.finish(&client.pool, parts.origin);
@@ -107,7 +107,7 @@ fn reason_phrase(head: &response::Parts) -> &[u8] {
 fn summarise(response: &Response, latency: Duration) -> ResponseMeta {
     let cookies = response.headers.get_all("set-cookie").into_iter();
     let cut_short = match response.truncation {
-        Some(truncation) if truncation.is_accident() && response.is_success() => {
+        Some(truncation) if truncation.is_transient() && response.is_success() => {
             Some(truncation.explain())
         }
         _ => None,
@@ -131,10 +131,10 @@ async fn read_body(
     deadline: Instant,
     reservation: &mut Reservation,
 ) -> (Bytes, Option<Truncation>) {
-    let mut buffer = vec![0; SKEW];
-    let max_len = limit.saturating_add(SKEW);
+    let mut buffer = vec![0; COPY_OFFSET];
+    let max_len = limit.saturating_add(COPY_OFFSET);
     let result = fill_buffer(download, &mut buffer, max_len, deadline, reservation).await;
-    (Bytes::from(buffer).slice(SKEW..), result.err())
+    (Bytes::from(buffer).slice(COPY_OFFSET..), result.err())
 }
 
 /// Appends a body to `buffer`, which holds [`SKEW`] bytes of padding and may grow to `max_len`.
@@ -147,7 +147,7 @@ async fn fill_buffer(
 ) -> Result<(), Truncation> {
     let content_length = download.content_length.unwrap_or(0);
     let expected_len = content_length
-        .saturating_add(SKEW as u64)
+        .saturating_add(COPY_OFFSET as u64)
         .min(max_len as u64) as usize;
     loop {
         let available = with_deadline(deadline, download.next_size()).await?;

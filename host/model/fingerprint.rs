@@ -25,8 +25,7 @@ pub struct Fingerprint {
     /// text.
     pub outline: Option<u64>,
     /// The MinHash of the text that is not boilerplate.
-    // RENAME: min_hash
-    pub sketch: Option<MinHash>,
+    pub min_hash: Option<MinHash>,
     /// True if the page shares much with earlier pages of its domain, but has a passage of its own.
     pub has_own_passage: bool,
     /// True if nothing is known of the page's template, so that a similarity to another page of its

@@ -22,15 +22,13 @@ pub struct ParsedPage {
     /// The type of a body that no handler in use takes.
     pub unhandled_type: Option<String>,
     /// True if another handler might find links in the body.
-    // RENAME: is_unread
-    pub unread: bool,
+    pub is_unread: bool,
     /// True if the body was not downloaded, and a handler now wants it.
     pub needs_refetch: bool,
     /// True if the body is in a compressed format, so the archive need not try hard on it.
     pub is_compressed: bool,
     /// Set if the page must go to the browser first. No other field is filled in then.
-    // RENAME: render_candidate
-    pub shell: Option<Box<RenderCandidate>>,
+    pub render_candidate: Option<Box<RenderCandidate>>,
     /// For a page that was rendered, how much the handler found in it.
     pub rendered: Option<ContentSize>,
 }

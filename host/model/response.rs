@@ -68,8 +68,7 @@ impl Truncation {
     }
 
     /// Whether a retry might get the whole body.
-    // RENAME: is_transient
-    pub fn is_accident(self) -> bool {
+    pub fn is_transient(self) -> bool {
         matches!(self, Self::TimedOut | Self::Disconnected)
     }
 }

@@ -48,20 +48,19 @@ impl SeenCache {
 
     /// Hashes a URL and prefetches its slot. Make the keys of all of a page's links before looking
     /// any up, so that the prefetches overlap.
-    // RENAME: key_of
-    pub fn mark(&self, url: &str) -> SeenCacheKey {
+    pub fn key_of(&self, url: &str) -> SeenCacheKey {
         let hash = xxhash_rust::xxh3::xxh3_128_with_seed(url.as_bytes(), self.seed.load(Relaxed));
         let key = SeenCacheKey {
             slot: (hash >> 64) as u64,
             tag: hash as u64 & !DEPTH_MASK,
         };
-        self.slots.expect(key.slot);
+        self.slots.prefetch(key.slot);
         key
     }
 
     /// Records that the core has a URL at this depth.
     pub fn add(&self, url: &str, depth: u16) {
-        let key = self.mark(url);
+        let key = self.key_of(url);
         let depth = u64::from(depth);
         if depth <= DEPTH_MASK {
             self.slots.at(key.slot).store(key.tag | depth, Relaxed);
@@ -69,8 +68,7 @@ impl SeenCache {
     }
 
     /// Whether the core is known to have the URL at this depth or less.
-    // RENAME: contains
-    pub fn has(&self, key: SeenCacheKey, depth: u16) -> bool {
+    pub fn contains(&self, key: SeenCacheKey, depth: u16) -> bool {
         // If the tags match this leaves the stored depth, and otherwise more than any depth.
         let stored_depth = self.slots.at(key.slot).load(Relaxed) ^ key.tag;
         stored_depth <= u64::from(depth).min(DEPTH_MASK)
@@ -86,7 +84,7 @@ mod tests {
         let cache = SeenCache::new();
         cache.add("http://a.test/", 3);
         cache.add("http://a.test/deep", 5000);
-        let is_seen = |url, depth| cache.has(cache.mark(url), depth);
+        let is_seen = |url, depth| cache.contains(cache.key_of(url), depth);
         assert!(!is_seen("http://a.test/", 2));
         assert!(is_seen("http://a.test/", 3));
         assert!(is_seen("http://a.test/", 9999));

@@ -243,13 +243,13 @@ impl types::HostBatch for Imports {
     fn in_links(&mut self, _: BatchHandle) -> Vec<u32> {
         let ranks = self.batch.ranks.as_ref();
         self.batch
-            .column(|link| ranks.map_or(0, |ranks| ranks.of(&link.url).in_links))
+            .column(|link| ranks.map_or(0, |ranks| ranks.estimate(&link.url).in_links))
     }
 
     fn ranks(&mut self, _: BatchHandle) -> Vec<f32> {
         let ranks = self.batch.ranks.as_ref();
         self.batch
-            .column(|link| ranks.map_or(1.0, |ranks| ranks.of(&link.url).rank))
+            .column(|link| ranks.map_or(1.0, |ranks| ranks.estimate(&link.url).rank))
     }
 
     fn source_qualities(&mut self, _: BatchHandle) -> Vec<f32> {

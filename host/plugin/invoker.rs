@@ -39,8 +39,7 @@ pub struct HandlerResult {
     /// The first problem with any of the plugins.
     pub error: Option<String>,
     /// Whether the best handler failed, so that a fixed version might find more links.
-    // RENAME: best_handler_failed
-    pub unread: bool,
+    pub best_handler_failed: bool,
 }
 
 impl HandlerResult {
@@ -106,8 +105,7 @@ pub struct Invoker {
 impl Invoker {
     /// Switches to a set of plugins, and drops the instances of versions that it has replaced. A
     /// new version can therefore take over only between calls.
-    // RENAME: set_plugins
-    pub fn adopt(&mut self, plugins: Arc<PluginSet>) {
+    pub fn set_plugins(&mut self, plugins: Arc<PluginSet>) {
         if Arc::ptr_eq(&self.plugins, &plugins) {
             return;
         }
@@ -120,8 +118,7 @@ impl Invoker {
     }
 
     /// Returns the set of plugins that this calls.
-    // RENAME: plugin_set
-    pub fn lineup(&self) -> &Arc<PluginSet> {
+    pub fn plugin_set(&self) -> &Arc<PluginSet> {
         &self.plugins
     }
 
@@ -188,7 +185,7 @@ impl Invoker {
             if result.is_ok() {
                 break;
             }
-            parsed.unread = true;
+            parsed.best_handler_failed = true;
         }
         parsed
     }

@@ -34,8 +34,7 @@ impl Registry {
     }
 
     /// Loads a file or a shipped plugin. If that fails, nothing has changed.
-    // RENAME: load_plugin
-    pub fn load_now(&self, source: &Path, selection: Selection) -> Result<PluginEvent> {
+    pub fn load_plugin(&self, source: &Path, selection: Selection) -> Result<PluginEvent> {
         let mut files = lock(&self.files);
         let event = if let Some(shipped) = shipped::find_by_name(source) {
             check_not_replaced(shipped.name, &files)?;
@@ -86,8 +85,7 @@ impl Registry {
     }
 
     /// Unloads a plugin. A shipped one of the same name takes its place, unless that is disabled.
-    // RENAME: unload_plugin
-    pub fn unload_now(&self, plugin: Arc<Plugin>, selection: Selection) -> PluginEvent {
+    pub fn unload_plugin(&self, plugin: Arc<Plugin>, selection: Selection) -> PluginEvent {
         let mut files = lock(&self.files);
         let name = plugin.name();
         // A file in a watched directory stays watched, as it would be at a start.
@@ -105,7 +103,11 @@ impl Registry {
         self.publish(&files);
 
         let mut message = format!("unloaded {}", plugin.label());
-        if self.lineup().plugins().any(|other| other.name() == name) {
+        if self
+            .plugin_set()
+            .plugins()
+            .any(|other| other.name() == name)
+        {
             message += "; the shipped one is back";
         }
         PluginEvent {

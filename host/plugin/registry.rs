@@ -72,15 +72,13 @@ impl Registry {
 
     /// Loads the plugins for reading a crawl's archive: this binary's shipped plugins, and the
     /// versions of the user's that the crawl last used. The result never writes.
-    // RENAME: load_for_reading
-    pub fn as_kept(runtime: Runtime, selection: Selection, dir: &Path) -> Result<Self> {
+    pub fn load_for_reading(runtime: Runtime, selection: Selection, dir: &Path) -> Result<Self> {
         Self::from_sources(runtime, selection, dir, false, copies::list(dir)?)
     }
 
     /// Loads the plugins for controlling a stopped crawl: the versions that it last used, whatever
     /// has become of the user's files.
-    // RENAME: load_last_used
-    pub fn as_left(runtime: Runtime, selection: Selection, dir: &Path) -> Result<Self> {
+    pub fn load_last_used(runtime: Runtime, selection: Selection, dir: &Path) -> Result<Self> {
         let copies = copies::list(dir)?;
         let mut sources = Vec::new();
         // A file that holds a shipped plugin is not listed among the copies.
@@ -95,11 +93,14 @@ impl Registry {
     }
 
     /// Loads the versions that a stopped crawl last used, for a command that must write nothing.
-    // RENAME: load_last_used_read_only
-    pub fn as_left_read_only(runtime: Runtime, selection: Selection, dir: &Path) -> Result<Self> {
+    pub fn load_last_used_read_only(
+        runtime: Runtime,
+        selection: Selection,
+        dir: &Path,
+    ) -> Result<Self> {
         Ok(Self {
             is_writable: false,
-            ..Self::as_left(runtime, selection, dir)?
+            ..Self::load_last_used(runtime, selection, dir)?
         })
     }
 
@@ -213,7 +214,7 @@ impl Registry {
     /// no effect.
     fn check_selection(&self) -> Result<()> {
         let selection = self.selection();
-        let plugins = self.lineup();
+        let plugins = self.plugin_set();
         let loaded: Vec<_> = plugins.plugins().map(|plugin| plugin.name()).collect();
         let excluded = lock(&self.excluded);
         check_requested(&selection, &plugins)?;
@@ -227,8 +228,7 @@ impl Registry {
     }
 
     /// Returns the plugins that are in use now.
-    // RENAME: plugin_set
-    pub fn lineup(&self) -> Arc<PluginSet> {
+    pub fn plugin_set(&self) -> Arc<PluginSet> {
         lock(&self.published).clone()
     }
 
@@ -248,19 +248,17 @@ impl Registry {
     }
 
     /// Copies the versions in use into the crawl's directory, and records which are the user's.
-    // RENAME: store_copies
-    pub fn keep(&self) -> Result<()> {
+    pub fn store_copies(&self) -> Result<()> {
         if !self.is_writable {
             return Ok(());
         }
         // The lock keeps two threads from writing at once.
         let _files = lock(&self.files);
-        copies::store(&self.dir, &self.lineup())
+        copies::store(&self.dir, &self.plugin_set())
     }
 
     /// Writes the key-value stores that have changed.
-    // RENAME: persist_kv_stores
-    pub fn persist(&self) -> Result<()> {
+    pub fn persist_kv_stores(&self) -> Result<()> {
         if !self.is_writable {
             return Ok(());
         }

@@ -32,8 +32,7 @@ pub struct PluginSet {
     /// The user's plugins, followed by the shipped ones.
     slots: Vec<PluginSlot>,
     /// The file extensions that the handlers declare.
-    // RENAME: claimed_extensions
-    pub claimed: Arc<[String]>,
+    pub claimed_extensions: Arc<[String]>,
 }
 
 impl PluginSet {
@@ -41,9 +40,9 @@ impl PluginSet {
         slots.sort_by_key(|slot| slot.plugin.shipped);
         let mut set = Self {
             slots,
-            claimed: Arc::default(),
+            claimed_extensions: Arc::default(),
         };
-        set.claimed = set
+        set.claimed_extensions = set
             .handled_types()
             .flat_map(|(_, extensions)| extensions.iter().cloned())
             .collect();
@@ -88,15 +87,14 @@ impl PluginSet {
     }
 
     /// Whether a handler declares a type under this top-level one, as `image/png` is under `image`.
-    // RENAME: handles_major_type
-    pub fn handles_any(&self, major: &str) -> bool {
+    pub fn handles_major_type(&self, major: &str) -> bool {
         self.handled_types()
             .any(|(pattern, _)| pattern.split('/').next() == Some(major))
     }
 
     /// Whether a handler declares the file extension of this URL.
     pub fn claims(&self, url: &str) -> bool {
-        has_extension(url, &self.claimed)
+        has_extension(url, &self.claimed_extensions)
     }
 
     /// Returns a hash that changes whenever a plugin in one of these roles might answer
@@ -111,7 +109,10 @@ impl PluginSet {
             hasher.update(&plugin.limits.time.as_millis().to_le_bytes());
             hasher.update(&(plugin.limits.memory as u64).to_le_bytes());
             let settings = plugin.settings.iter().flat_map(|(key, value)| [key, value]);
-            for text in settings.chain([&plugin.hash]).chain(self.claimed.iter()) {
+            for text in settings
+                .chain([&plugin.hash])
+                .chain(self.claimed_extensions.iter())
+            {
                 hasher.update(text.as_bytes());
                 // UTF-8 never has this byte, so it separates the texts.
                 hasher.update(&[0xff]);

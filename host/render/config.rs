@@ -13,8 +13,7 @@ pub struct RenderConfig {
     /// How many pages are rendered at once.
     pub tabs: usize,
     /// The time limit for a page, not counting its waits for subresources.
-    // RENAME: timeout
-    pub time: Duration,
+    pub timeout: Duration,
     pub user_agent: String,
     /// Whether pages may load images, fonts and media.
     pub assets: bool,

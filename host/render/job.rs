@@ -9,15 +9,13 @@ use http::HeaderMap;
 /// A fetched page to render.
 pub struct PageJob {
     /// Identifies the page in the [`TabEvent`]s about it.
-    // RENAME: id
-    pub number: u64,
+    pub id: u64,
     pub url: String,
     pub headers: HeaderMap,
     /// The body, with its content coding removed.
     pub body: Bytes,
     /// The result of each [`SubresourceRequest`]. Dropping the sender cancels the page.
-    // RENAME: subresources
-    pub answers: Receiver<SubresourceResult>,
+    pub subresources: Receiver<SubresourceResult>,
 }
 
 /// A page's request for a script, a style sheet or the like.
@@ -36,8 +34,7 @@ pub type SubresourceResult = (String, Result<CaptureLocation, String>);
 /// What a tab reports about its page.
 pub enum TabEvent {
     /// The page waits for a subresource.
-    // RENAME: NeedsSubresource
-    Wants(TabRequest),
+    NeedsSubresource(TabRequest),
     /// The page is rendered, or has failed. This is its last event.
     Done(Result<Rendering, String>),
 }

@@ -70,8 +70,7 @@ const INHERITED_VARIABLES: [&str; 6] = ["PATH", "HOME", "TMPDIR", "LANG", "TZ", 
 
 /// Returns the browser's executable, after checking that it is Chromium. `given` is `--browser`;
 /// without it, `PATH` is searched.
-// RENAME: find_browser
-pub fn find(given: Option<&Path>) -> Result<PathBuf> {
+pub fn find_browser(given: Option<&Path>) -> Result<PathBuf> {
     let program = match given {
         Some(program) => program.to_owned(),
         None => search_path().with_context(|| {

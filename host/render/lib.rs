@@ -19,5 +19,5 @@ mod tab;
 pub use browser::check_sandbox;
 pub use config::RenderConfig;
 pub use job::{PageJob, SubresourceResult, TabEvent, TabRequest};
-pub use launch::find;
+pub use launch::find_browser;
 pub use pool::TabPool;

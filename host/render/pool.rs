@@ -63,21 +63,18 @@ impl TabPool {
     }
 
     /// Returns how many pages can be rendered at once.
-    // RENAME: tab_count
-    pub fn count(&self) -> usize {
+    pub fn tab_count(&self) -> usize {
         self.shared.config.tabs
     }
 
     /// Queues a page for the next free tab. Every page ends with a [`TabEvent::Done`].
-    // RENAME: submit
-    pub fn open(&self, page: PageJob) {
+    pub fn submit(&self, page: PageJob) {
         let _ = self.pages.send(page);
     }
 
     /// Tells the tabs whether the crawl has stopped making requests. While it has, waiting for a
     /// subresource does not count against a page.
-    // RENAME: set_paused
-    pub fn set_held(&self, is_paused: bool) {
+    pub fn set_paused(&self, is_paused: bool) {
         self.shared.is_paused.store(is_paused, Relaxed);
     }
 }
@@ -97,7 +94,7 @@ fn run_tab(shared: &Shared, queue: &Receiver<PageJob>) {
                 let render = AssertUnwindSafe(|| render_with_retry(shared, &mut idle_tab, &page));
                 let result = catch_unwind(render)
                     .unwrap_or_else(|_| Err("it hit a bug in crawlhost".into()));
-                (shared.on_event)(page.number, TabEvent::Done(result));
+                (shared.on_event)(page.id, TabEvent::Done(result));
             }
             Err(RecvTimeoutError::Timeout) => idle_tab = None,
             Err(RecvTimeoutError::Disconnected) => return,

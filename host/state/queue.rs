@@ -146,8 +146,7 @@ impl<T: Serialize + DeserializeOwned> DiskQueue<T> {
     }
 
     /// Frees the cached first block. The next pop reads it again.
-    // RENAME: release_head
-    pub fn rest(&mut self) {
+    pub fn release_head(&mut self) {
         self.head = Vec::new();
     }
 
@@ -169,7 +168,7 @@ impl<T: Serialize + DeserializeOwned> DiskQueue<T> {
             // This becomes the first block, so its popped items need not be stored.
             block.drain(..block.len().min(self.popped_bytes as usize));
             self.popped_bytes = 0;
-            self.rest();
+            self.release_head();
         }
         let compression = if block.len() < SMALL_BLOCK_BYTES as usize {
             Compression::Fast

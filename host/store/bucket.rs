@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use crawlhost_util::disk;
-use crawlhost_util::format::{clip, name_of};
+use crawlhost_util::format::{clip, variant_name};
 use crawlhost_util::sync::lock;
 use futures_util::TryStreamExt;
 use object_store::aws::AmazonS3Builder;
@@ -42,8 +42,7 @@ pub struct Bucket {
     /// The store's URL, without a final slash or a query.
     pub url: String,
     /// The URL as the user gave it, with its query, for opening the store again.
-    // RENAME: original_url
-    pub given: String,
+    pub original_url: String,
     /// When the latest request failed. `None` if it succeeded.
     failed_at: Arc<Mutex<Option<Instant>>>,
 }
@@ -65,15 +64,14 @@ impl Bucket {
         Ok(Self {
             store: open_store(url).with_context(context)?,
             runtime: Arc::new(StoreRuntime::start().with_context(context)?),
-            url: Self::name_of(url),
-            given: url.into(),
+            url: Self::canonical_url(url),
+            original_url: url.into(),
             failed_at: Arc::default(),
         })
     }
 
     /// Returns the canonical spelling of a store's URL, without a final slash or a query.
-    // RENAME: canonical_url
-    pub fn name_of(url: &str) -> String {
+    pub fn canonical_url(url: &str) -> String {
         let url = Url::parse(url).map_or(url.into(), String::from);
         let without_query = url.split('?').next().unwrap_or_default();
         without_query.trim_end_matches('/').into()
@@ -148,14 +146,13 @@ impl Bucket {
     }
 
     /// Evicts an object from the page cache, if the store is a local folder.
-    // RENAME: evict_from_cache
-    pub fn uncache(&self, name: &str, length: u64) {
+    pub fn evict_from_cache(&self, name: &str, length: u64) {
         if let Ok(url) = Url::parse(&self.url)
             && url.scheme() == "file"
             && let Ok(folder) = url.to_file_path()
             && let Ok(file) = File::open(folder.join(name))
         {
-            disk::uncache(&file, length);
+            disk::evict_from_cache(&file, length);
         }
     }
 
@@ -195,7 +192,7 @@ impl Bucket {
             *lock(&self.failed_at) = Some(Instant::now());
             let diagnosis = diagnose(&error);
             if started.elapsed() >= retry_for || (diagnosis.is_permanent && !retries_forever) {
-                let context = format!("cannot {} {}", name_of(operation), self.url_of(name));
+                let context = format!("cannot {} {}", variant_name(operation), self.url_of(name));
                 // Callers recognise a full disk by its I/O error.
                 if let Some(code) = os_error_code(&error) {
                     return Err(io::Error::from_raw_os_error(code)).context(context);

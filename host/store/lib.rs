@@ -6,4 +6,4 @@ mod remote;
 mod runtime;
 
 pub use bucket::Bucket;
-pub use remote::{PATIENCE, RemoteStore, StoreOwner};
+pub use remote::{DEFAULT_RETRY_FOR, RemoteStore, StoreOwner};

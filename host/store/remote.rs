@@ -21,8 +21,7 @@ const FORMAT_PREFIX: &str = "crawlhost store, format ";
 /// How long to retry the first request. It is short, since that is where a wrong address shows.
 const FIRST_RETRY_FOR: Duration = Duration::from_secs(2);
 /// How long to retry an ordinary request.
-// RENAME: DEFAULT_RETRY_FOR
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const DEFAULT_RETRY_FOR: Duration = Duration::from_secs(60);
 const MAX_CACHED_SIZES: usize = 100_000;
 
 /// Who writes to a store.
@@ -52,14 +51,12 @@ impl RemoteStore {
     }
 
     /// Reads who owns the store. Returns `None` if it holds no crawl.
-    // RENAME: owner
-    pub fn writer(&self) -> Result<Option<StoreOwner>> {
-        self.writer_within(FIRST_RETRY_FOR)
+    pub fn owner(&self) -> Result<Option<StoreOwner>> {
+        self.owner_with_retry(FIRST_RETRY_FOR)
     }
 
     /// Reads who owns the store, retrying failures for `retry_for`.
-    // RENAME: owner_with_retry
-    pub fn writer_within(&self, retry_for: Duration) -> Result<Option<StoreOwner>> {
+    pub fn owner_with_retry(&self, retry_for: Duration) -> Result<Option<StoreOwner>> {
         let Some(marker) = self.bucket.get("format", retry_for)? else {
             return Ok(None);
         };
@@ -79,8 +76,7 @@ impl RemoteStore {
     }
 
     /// Writes the format marker, which names the store's owner.
-    // RENAME: set_owner
-    pub fn set_writer(&self, owner: &StoreOwner) -> Result<()> {
+    pub fn set_owner(&self, owner: &StoreOwner) -> Result<()> {
         let owner_line = match owner {
             StoreOwner::Machine(token) => format!("machine {token}"),
             StoreOwner::Cluster => "cluster".into(),
@@ -95,15 +91,19 @@ impl RemoteStore {
             return Ok(*known);
         }
         let owner = self
-            .writer()?
+            .owner()?
             .with_context(|| format!("there is no crawl in {}; check --store", self.bucket.url))?;
         Ok(*self.is_cluster.get_or_init(|| owner == StoreOwner::Cluster))
     }
 
     /// Records that the cluster's checkpoint with file number `number` is valid, and that it is the
     /// `sequence`th.
-    // RENAME: confirm_checkpoint
-    pub fn confirm(&self, sequence: u64, number: u32, retry_for: Duration) -> Result<()> {
+    pub fn confirm_checkpoint(
+        &self,
+        sequence: u64,
+        number: u32,
+        retry_for: Duration,
+    ) -> Result<()> {
         let name = format!("checkpoints/{sequence:012}-{number}");
         self.bucket.put(&name, "", retry_for)
     }
@@ -126,7 +126,7 @@ impl RemoteStore {
     /// Writes the whole journal to `out`, by joining its parts.
     pub fn copy_journal(&self, out: &mut impl Write) -> Result<()> {
         for (name, size) in self.journal_parts()? {
-            let mut part = ObjectReader::new(self.bucket.clone(), name, size, PATIENCE);
+            let mut part = ObjectReader::new(self.bucket.clone(), name, size, DEFAULT_RETRY_FOR);
             std::io::copy(&mut part, out)?;
         }
         Ok(())
@@ -135,7 +135,7 @@ impl RemoteStore {
     /// Lists the names and sizes of the journal's parts, in order. In a cluster, only the parts of
     /// confirmed checkpoints count.
     fn journal_parts(&self) -> Result<Vec<(String, u64)>> {
-        let listed = self.bucket.list("journal", PATIENCE)?;
+        let listed = self.bucket.list("journal", DEFAULT_RETRY_FOR)?;
         let listed = listed
             .into_iter()
             .map(|(name, size)| (format!("journal/{name}"), size));
@@ -144,7 +144,7 @@ impl RemoteStore {
         }
         let sizes: HashMap<_, _> = listed.collect();
         let mut parts = Vec::new();
-        for number in self.checkpoints(PATIENCE)? {
+        for number in self.checkpoints(DEFAULT_RETRY_FOR)? {
             let name = Self::journal_name(number.into());
             if let Some(&size) = sizes.get(&name) {
                 parts.push((name, size));
@@ -211,8 +211,8 @@ impl RemoteFiles for RemoteStore {
         if let Ok(file) = File::open(path)
             && let Ok(metadata) = file.metadata()
         {
-            disk::uncache(&file, metadata.len());
-            self.bucket.uncache(&object, metadata.len());
+            disk::evict_from_cache(&file, metadata.len());
+            self.bucket.evict_from_cache(&object, metadata.len());
         }
         Ok(())
     }

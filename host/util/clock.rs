@@ -16,8 +16,7 @@ impl Time {
     }
 
     /// Returns the time `duration` earlier, or 1970 if that is later.
-    // RENAME: saturating_sub
-    pub fn less(self, duration: Duration) -> Self {
+    pub fn saturating_sub(self, duration: Duration) -> Self {
         Time(self.0.saturating_sub(saturating_micros(duration)))
     }
 

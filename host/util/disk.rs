@@ -33,8 +33,7 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
 }
 
 /// Fails with `ENOSPC` if the file system of `folder` is known to have fewer than `bytes` free.
-// RENAME: require_free_space
-pub fn require_room(folder: &Path, bytes: u64) -> Result<()> {
+pub fn require_free_space(folder: &Path, bytes: u64) -> Result<()> {
     if free_bytes(folder).is_some_and(|free| free < bytes) {
         let full = std::io::Error::from(rustix::io::Errno::NOSPC);
         return Err(full).with_context(|| format!("cannot write to {}", folder.display()));
@@ -78,8 +77,7 @@ pub fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
 ///
 /// Use it for data that is seldom read again and would crowd out the state. Writing into memory
 /// that was just freed is also cheaper.
-// RENAME: evict_from_cache
-pub fn uncache(_file: &File, _length: u64) {
+pub fn evict_from_cache(_file: &File, _length: u64) {
     #[cfg(target_os = "linux")]
     if let Some(length) = std::num::NonZero::new(_length) {
         let _ = rustix::fs::fadvise(_file, 0, Some(length), rustix::fs::Advice::DontNeed);

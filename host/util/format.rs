@@ -34,8 +34,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Returns the name that serde gives to a unit variant, or an empty string for any other value.
-// RENAME: variant_name
-pub fn name_of(variant: impl serde::Serialize) -> String {
+pub fn variant_name(variant: impl serde::Serialize) -> String {
     match serde_json::to_value(variant) {
         Ok(serde_json::Value::String(name)) => name,
         _ => String::new(),

@@ -8,8 +8,7 @@ use memmap2::MmapMut;
 ///
 /// Such buffers start on a page boundary, and the copy often lands a header's length into another
 /// buffer. AMD's Zen 3 copies 20 times slower if that shift is under 32 bytes.
-// RENAME: COPY_OFFSET
-pub const SKEW: usize = 64;
+pub const COPY_OFFSET: usize = 64;
 
 /// A type that [`Slots`] can hold.
 ///
@@ -66,8 +65,7 @@ impl<T: Slot, const N: usize> Slots<T, N> {
 
     /// Prefetches the slot for a hash, which will be needed soon.
     #[inline(always)]
-    // RENAME: prefetch
-    pub fn expect(&self, hash: u64) {
+    pub fn prefetch(&self, hash: u64) {
         let _slot = std::ptr::from_ref(self.at(hash));
         // SAFETY: every x86-64 processor has the instruction, and it is only a hint.
         #[cfg(target_arch = "x86_64")]

@@ -1,6 +1,6 @@
 //! Gathers tokens, and writes a deflate block whenever there are enough.
 
-use crawlhost_util::memory::SKEW;
+use crawlhost_util::memory::COPY_OFFSET;
 
 use super::block::{self, PendingBits};
 use super::tokens::{Token, Tokenizer};
@@ -23,7 +23,7 @@ impl Deflater {
         Self {
             tokens: vec![Token::default(); BLOCK_TOKENS],
             token_count: 0,
-            block_buffer: vec![0; SKEW + block::max_bytes(BLOCK_TOKENS)],
+            block_buffer: vec![0; COPY_OFFSET + block::max_bytes(BLOCK_TOKENS)],
             pending: PendingBits::default(),
             out: Vec::new(),
         }
@@ -70,7 +70,7 @@ impl Deflater {
 
     fn write_block(&mut self, is_last: bool) {
         let tokens = &self.tokens[..self.token_count];
-        let buffer = &mut self.block_buffer[SKEW..];
+        let buffer = &mut self.block_buffer[COPY_OFFSET..];
         self.out
             .extend(block::write(tokens, is_last, &mut self.pending, buffer));
         self.token_count = 0;

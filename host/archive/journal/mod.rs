@@ -7,5 +7,5 @@ mod repair;
 mod writer;
 
 pub use reader::{Frame, JournalReader, any_of_kind};
-pub use repair::mend;
+pub use repair::truncate_torn_end;
 pub use writer::{JournalEncoder, JournalWriter};

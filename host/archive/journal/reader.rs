@@ -24,8 +24,7 @@ pub struct JournalReader {
 
 impl JournalReader {
     /// Opens the journal for reading from `position`, which is the start of a frame.
-    // RENAME: open_at
-    pub fn from(path: &Path, position: u64) -> Result<Self> {
+    pub fn open_at(path: &Path, position: u64) -> Result<Self> {
         Ok(Self {
             file: MemberReader::open(path, Codec::Zstd)?,
             position,
@@ -38,8 +37,7 @@ impl JournalReader {
     }
 
     /// Reads the next frame. Returns `None` at the end of the journal.
-    // RENAME: next_frame
-    pub fn next(&mut self) -> Result<Option<Frame>> {
+    pub fn next_frame(&mut self) -> Result<Option<Frame>> {
         self.next_where(|_| true)
     }
 
@@ -91,7 +89,7 @@ pub fn any_of_kind(
     kind: &str,
     mut visit: impl FnMut(JournalEvent) -> bool,
 ) -> Result<bool> {
-    let mut reader = JournalReader::from(path, 0)?;
+    let mut reader = JournalReader::open_at(path, 0)?;
     while let Some(frame) = reader.next_of_kind(kind)? {
         if let Frame::Entries(entries) = frame
             && entries.into_iter().any(|entry| visit(entry.event))

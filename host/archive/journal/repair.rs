@@ -16,8 +16,7 @@ const CHECKED_BYTES: u64 = 4 * FRAME_BYTES as u64;
 
 /// Cuts off a last frame that a kill left torn, or that a power cut left as zeros, so that the next
 /// frame to be appended can be found.
-// RENAME: truncate_torn_end
-pub fn mend(path: &Path) -> Result<()> {
+pub fn truncate_torn_end(path: &Path) -> Result<()> {
     let mut file = MemberReader::open(path, Codec::Zstd)?;
     let written =
         length_without_zeros(path).with_context(|| format!("cannot read {}", path.display()))?;

@@ -46,8 +46,7 @@ pub struct Scaffold {
 
 impl Scaffold {
     /// Creates the project's directory, which must not exist yet, in the working directory.
-    // RENAME: create
-    pub fn claim(name: String, roles: &[Role], language: Language) -> Result<Self> {
+    pub fn create(name: String, roles: &[Role], language: Language) -> Result<Self> {
         // This is stricter than the host's rule, since the name is also a package's and a type's.
         let is_allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
         ensure!(

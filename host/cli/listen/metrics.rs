@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
 use crawlhost::Report;
-use crawlhost_util::format::name_of;
+use crawlhost_util::format::variant_name;
 
 pub const TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -93,7 +93,7 @@ pub fn render(report: &Report) -> String {
     metrics.single("failed_urls", "URLs whose retries ran out.", report.failed);
     let mut held = BTreeMap::<_, u64>::new();
     for refusal in &report.refusals {
-        *held.entry(name_of(refusal.cause)).or_default() += refusal.count;
+        *held.entry(variant_name(refusal.cause)).or_default() += refusal.count;
     }
     metrics.labelled(
         "held_urls",
@@ -116,7 +116,7 @@ pub fn render(report: &Report) -> String {
     let waits = hosts
         .waits
         .iter()
-        .map(|(wait, hosts)| (name_of(wait), hosts));
+        .map(|(wait, hosts)| (variant_name(wait), hosts));
     metrics.labelled(
         "active_hosts",
         "Active hosts, by what keeps them from their next request.",
@@ -127,12 +127,12 @@ pub fn render(report: &Report) -> String {
         "state",
         "1 for the crawl's state.",
         "state",
-        [(name_of(report.state), 1)],
+        [(variant_name(report.state), 1)],
     );
     let bottleneck = report
         .bottleneck
         .iter()
-        .map(|bottleneck| (name_of(bottleneck.kind), 1));
+        .map(|bottleneck| (variant_name(bottleneck.kind), 1));
     metrics.labelled(
         "bottleneck",
         "1 for what has set the pace in the last ten seconds.",

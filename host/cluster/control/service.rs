@@ -15,7 +15,7 @@ use crawlhost_engine::control::{ControlRequest, Controller};
 use crawlhost_engine::error::Stopped;
 use crawlhost_engine::thread;
 use crawlhost_model::journal::Action;
-use crawlhost_store::{PATIENCE, RemoteStore};
+use crawlhost_store::{DEFAULT_RETRY_FOR, RemoteStore};
 use crawlhost_util::sync::lock;
 use futures_util::StreamExt;
 use serde_json::Value;
@@ -77,7 +77,7 @@ impl ControlService {
     fn listen(self: Arc<Self>) -> Result<()> {
         let nats = self.nats.clone();
         let subject = nats.subject("ask", self.node);
-        let mut questions = nats.wait(async { Ok(nats.client.subscribe(subject).await?) })?;
+        let mut questions = nats.block_on(async { Ok(nats.client.subscribe(subject).await?) })?;
         nats.spawn(async move {
             while let Some(question) = questions.next().await {
                 let service = self.clone();
@@ -96,7 +96,7 @@ impl ControlService {
         let subject = question.reply.context("nobody awaits an answer")?;
         let client = &self.nats.client;
         self.nats
-            .wait(async { Ok(client.publish(subject, payload.into()).await?) })
+            .block_on(async { Ok(client.publish(subject, payload.into()).await?) })
     }
 
     fn answer(&self, question: &[u8]) -> Result<Value> {
@@ -131,9 +131,11 @@ impl ControlService {
 
     fn swap_plugin(&self, path: &Path) -> Result<()> {
         let file = SharedFile::read(path)?;
-        let (state, _) = self.nats.roster()?;
+        let (state, _) = self.nats.read_state()?;
         if !state.settings.contains(&file.name) {
-            self.store.bucket.put(&file.name, file.bytes, PATIENCE)?;
+            self.store
+                .bucket
+                .put(&file.name, file.bytes, DEFAULT_RETRY_FOR)?;
             self.apply_everywhere(Action::Load {
                 plugin: file.name.into(),
                 settings: Vec::new(),
@@ -151,9 +153,9 @@ impl ControlService {
 
     /// Applies the actions that are new in the log. The caller holds the turn.
     fn catch_up(&self) -> Result<()> {
-        let (state, _) = self.nats.roster()?;
-        while self.applied.load(SeqCst) < state.order_count {
-            match state.order_after(self.applied.load(SeqCst)) {
+        let (state, _) = self.nats.read_state()?;
+        while self.applied.load(SeqCst) < state.action_count {
+            match state.action_after(self.applied.load(SeqCst)) {
                 Some((applied_by, _)) if *applied_by == Some(self.node) => {}
                 Some((_, action)) => {
                     if let Err(error) = self.apply_here(action.clone()) {
@@ -170,13 +172,13 @@ impl ControlService {
         if state
             .members
             .get(&self.node)
-            .is_some_and(|member| member.heard != applied)
+            .is_some_and(|member| member.actions_applied != applied)
         {
-            self.nats.amend(|state| {
+            self.nats.update_state(|state| {
                 let Some(member) = state.members.get_mut(&self.node) else {
                     return Ok(false);
                 };
-                member.heard = applied;
+                member.actions_applied = applied;
                 Ok(true)
             })?;
         }
@@ -192,14 +194,14 @@ impl ControlService {
 
         self.store
             .bucket
-            .put("settings.toml", state.settings, PATIENCE)?;
+            .put("settings.toml", state.settings, DEFAULT_RETRY_FOR)?;
         let start = Instant::now();
         loop {
-            let (latest, _) = self.nats.roster()?;
+            let (latest, _) = self.nats.read_state()?;
             if latest
                 .members
                 .values()
-                .all(|member| member.heard >= state.order_count)
+                .all(|member| member.actions_applied >= state.action_count)
             {
                 return Ok(message);
             }
@@ -215,12 +217,12 @@ impl ControlService {
     fn add_to_log(&self, action: &Action) -> Result<ClusterState> {
         loop {
             let mut is_logged = false;
-            let result = self.nats.amend(|state| {
+            let result = self.nats.update_state(|state| {
                 // If another action has come in between, this node's settings would undo it.
-                is_logged = state.order_count == self.applied.load(SeqCst);
+                is_logged = state.action_count == self.applied.load(SeqCst);
                 if is_logged {
                     settings::publish(state, &self.controller.settings())?;
-                    state.order(Some(self.node), action.clone());
+                    state.log_action(Some(self.node), action.clone());
                 }
                 Ok(is_logged)
             });

@@ -105,14 +105,12 @@ impl Nats {
     }
 
     /// Blocks on a call to NATS, for a few seconds at most.
-    // RENAME: block_on
-    pub(super) fn wait<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        self.wait_for(2 * TIMEOUT, call)
+    pub(super) fn block_on<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
+        self.block_on_with_timeout(2 * TIMEOUT, call)
     }
 
     /// Blocks on a call to NATS, for `limit` at most.
-    // RENAME: block_on_with_timeout
-    pub(super) fn wait_for<T>(
+    pub(super) fn block_on_with_timeout<T>(
         &self,
         limit: Duration,
         call: impl Future<Output = Result<T>>,
@@ -129,7 +127,7 @@ impl Nats {
 
     /// Returns a key's value and revision, or `None` if there is no such key.
     pub(super) fn get(&self, key: &str) -> Result<Option<kv::Entry>> {
-        let entry = self.wait(async { Ok(self.bucket.entry(key).await?) })?;
+        let entry = self.block_on(async { Ok(self.bucket.entry(key).await?) })?;
         Ok(entry.filter(|entry| entry.operation == kv::Operation::Put))
     }
 
@@ -143,7 +141,7 @@ impl Nats {
         value: Vec<u8>,
         revision: u64,
     ) -> Result<Option<u64>> {
-        self.wait(async {
+        self.block_on(async {
             match self.bucket.update(key, value.into(), revision).await {
                 Ok(new_revision) => Ok(Some(new_revision)),
                 Err(error) if error.kind() == kv::UpdateErrorKind::WrongLastRevision => Ok(None),
@@ -153,8 +151,7 @@ impl Nats {
     }
 
     /// Returns the cluster state and its revision, which is 0 for a crawl that has not begun.
-    // RENAME: read_state
-    pub(super) fn roster(&self) -> Result<(ClusterState, u64)> {
+    pub(super) fn read_state(&self) -> Result<(ClusterState, u64)> {
         let Some(entry) = self.get(STATE_KEY)? else {
             return Ok((ClusterState::new(), 0));
         };
@@ -165,13 +162,12 @@ impl Nats {
     ///
     /// `change` returns whether to write, and is called again if another node wrote first. After an
     /// error, the change may or may not have been written.
-    // RENAME: update_state
-    pub(super) fn amend(
+    pub(super) fn update_state(
         &self,
         mut change: impl FnMut(&mut ClusterState) -> Result<bool>,
     ) -> Result<ClusterState> {
         for attempt in 0..MAX_UPDATE_ATTEMPTS {
-            let (mut state, revision) = self.roster()?;
+            let (mut state, revision) = self.read_state()?;
             if !change(&mut state)? {
                 return Ok(state);
             }

@@ -56,7 +56,7 @@ impl Checkpointer {
         let state = &session.state;
         let interval = MIN_INTERVAL.max(INTERVAL_PER_NODE * state.members.len() as u32);
         let elapsed = self.last_commit.elapsed();
-        let can_get_pages = state.max_pages.is_none() || state.grant(session.node, 0) > 0;
+        let can_get_pages = state.max_pages.is_none() || state.grantable_pages(session.node, 0) > 0;
         // The crawl can end only once every node has said that it is out of work.
         let has_run_out = has_news && status.activity != NodeActivity::Busy;
         let is_urgent = is_handing_over || has_run_out || (status.lacks_pages && can_get_pages);
@@ -87,12 +87,12 @@ impl Checkpointer {
     ) -> Result<Checkpoint> {
         let member = session.member()?;
         let [current_file, _] = member.files;
-        transport.post(
+        transport.enqueue(
             std::mem::take(&mut snapshot.messages),
             &session.state,
-            member.slot,
+            member.mailbox,
         )?;
-        transport.seal();
+        transport.begin_checkpoint();
         Checkpoint::new(
             snapshot,
             current_file,
@@ -123,7 +123,7 @@ impl Checkpointer {
             bail!("this node was given up for dead");
         };
         session.state = state;
-        let released = checkpoint.handover.released;
+        let released = checkpoint.delta.released;
         let pages = checkpoint.totals.pages;
         let archive_limit =
             checkpoint.totals.archive_bytes + MAX_UNSHIPPED_BYTES.min(self.cache_bytes / 2);

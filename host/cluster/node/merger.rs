@@ -44,7 +44,7 @@ impl SegmentMerger {
         }
         if !self.job.is_running()
             && !is_taking_over
-            && let Some(sources) = session.member()?.lot.chain.to_merge()
+            && let Some(sources) = session.member()?.assignment.segments.merge_candidates()
         {
             self.start(sources.to_vec(), session)?;
         }
@@ -66,21 +66,28 @@ impl SegmentMerger {
 /// Puts the merged segment in the place of its sources, and removes whichever are no longer used.
 fn publish(merged: &Merged, session: &mut Session) -> Result<()> {
     let Merged { sources, file } = merged;
-    session.state = session
-        .nats
-        .amend(|state| match state.members.get_mut(&session.node) {
-            Some(member) => Ok(member.lot.chain.replace(sources, file.id, file.size)),
-            None => Ok(false),
-        })?;
+    session.state =
+        session
+            .nats
+            .update_state(|state| match state.members.get_mut(&session.node) {
+                Some(member) => Ok(member
+                    .assignment
+                    .segments
+                    .replace(sources, file.id, file.size)),
+                None => Ok(false),
+            })?;
     // A segment gets into a list only from another, or when it is new. So one that is in none is of
     // no more use.
     for id in sources.iter().map(|source| source.id).chain([file.id]) {
         let mut in_use = session
             .state
-            .lots()
-            .flat_map(|assignment| assignment.chain.pieces());
+            .assignments()
+            .flat_map(|assignment| assignment.segments.as_slice());
         if !in_use.any(|segment| segment.id == id) {
-            session.store.bucket.remove(&segment::name(id), ONE_TRY)?;
+            session
+                .store
+                .bucket
+                .remove(&segment::object_name(id), ONE_TRY)?;
         }
     }
     Ok(())

@@ -62,7 +62,7 @@ impl PartitionMover {
             return Ok(());
         }
         let node = session.node;
-        let target = assignment::share_of(&session.state, node);
+        let target = assignment::target_partitions(&session.state, node);
         let surplus = self.owned - target;
         if !surplus.is_empty() {
             driver.change_partitions(PartitionChange::Release(surplus))?;
@@ -74,12 +74,12 @@ impl PartitionMover {
             .iter()
             .any(|free| !(free.partitions & target).is_empty());
         if can_claim {
-            session.state = session
-                .nats
-                .amend(|state| Ok(state.claim(node, assignment::share_of(state, node))))?;
+            session.state = session.nats.update_state(|state| {
+                Ok(state.claim(node, assignment::target_partitions(state, node)))
+            })?;
         }
         // Going by the cluster's state means that a claim which only seemed to fail is taken up too.
-        let new = session.member()?.lot.partitions - self.held;
+        let new = session.member()?.assignment.partitions - self.held;
         if !new.is_empty() {
             self.start_takeover(new, driver, session)?;
         }
@@ -114,7 +114,11 @@ impl PartitionMover {
                 count(partitions.len().into(), "partition")
             );
         }
-        let segments = session.member()?.lot.chain.only(partitions);
+        let segments = session
+            .member()?
+            .assignment
+            .segments
+            .restricted_to(partitions);
         let bucket = session.store.bucket.clone();
         let spool = tempfile::tempfile_in(session.dir.scratch()?)?;
         let driver = driver.clone();
@@ -141,7 +145,7 @@ fn take_over(
     let mut spool = BufWriter::new(spool);
     let mut link_count = 0;
     let mut records = Vec::new();
-    segment::merge(bucket, segments.pieces(), |mut record| {
+    segment::merge(bucket, segments.as_slice(), |mut record| {
         if let Some(link) = record.take_link() {
             spool.write_all(&u32::try_from(link.len())?.to_le_bytes())?;
             spool.write_all(&link)?;

@@ -69,9 +69,9 @@ pub struct Node {
 
 impl Node {
     pub(crate) fn join(shared: SharedSettings, permit: Arc<FetchPermit>) -> Result<Self> {
-        let lease = Lease::take(shared.nats(), permit.clone())?;
-        let state = shared.add_member(lease.token)?;
-        let node = state.term_of(lease.token);
+        let lease = Lease::acquire(shared.nats(), permit.clone())?;
+        let state = shared.add_member(lease.id)?;
+        let node = state.node_with_lease(lease.id);
         let node = node.context("this node was dismissed as it joined; start it again")?;
         let settings = shared.settings();
         Ok(Self {
@@ -81,9 +81,9 @@ impl Node {
             partitions: PartitionMover::new(settings.release, settings.quiet),
             checkpointer: Checkpointer::new(settings.cache_bytes),
             merger: SegmentMerger::new(),
-            actions_applied: Arc::new(state.order_count.into()),
-            finishes_at_join: state.endings,
-            halts_at_join: state.halts(),
+            actions_applied: Arc::new(state.action_count.into()),
+            finishes_at_join: state.finish_count,
+            halts_at_join: state.halt_count(),
             session: Session {
                 nats: shared.nats().clone(),
                 dir: shared.dir().clone(),
@@ -168,16 +168,16 @@ impl Node {
     fn round(&mut self, driver: &DriverHandle) -> Result<()> {
         // Asking the driver first is how the node learns that it has ended while NATS is away.
         driver.file_size()?;
-        (self.session.state, _) = self.session.nats.roster()?;
+        (self.session.state, _) = self.session.nats.read_state()?;
         if self.lease.is_lost() || self.session.member().is_err() {
             self.session.fatal = Some(Fatal::Evicted);
             return Ok(());
         }
-        if self.session.state.endings > self.finishes_at_join {
+        if self.session.state.finish_count > self.finishes_at_join {
             driver.stop(StopReason::Finished)?;
         }
         self.remove_dead_members()?;
-        self.transport.reassure()?;
+        self.transport.extend_ack_deadlines()?;
         self.finish_checkpoint(driver)?;
         self.partitions.step(driver, &mut self.session)?;
         self.merger
@@ -186,8 +186,11 @@ impl Node {
         let mut status = driver.node_status()?;
         status.activity = self.activity(status.activity);
         let messages = std::mem::take(&mut status.messages);
-        self.transport
-            .post(messages, &self.session.state, self.session.member()?.slot)?;
+        self.transport.enqueue(
+            messages,
+            &self.session.state,
+            self.session.member()?.mailbox,
+        )?;
         self.transport.send()?;
         if self.is_checkpoint_due(&status)? {
             self.begin_checkpoint(driver)?;
@@ -207,7 +210,7 @@ impl Node {
         if backlog < MAX_BACKLOG {
             self.session.permit.allow_starts_for(PERMIT_TIME);
         }
-        if backlog == 0 && self.session.state.is_at_rest() {
+        if backlog == 0 && self.session.state.is_idle() {
             self.finish_crawl()?;
         }
         Ok(())
@@ -229,24 +232,26 @@ impl Node {
             .evict(&session.nats, &session.state, &self.lease)?
         {
             let mut lease_id = None;
-            session.state = session.nats.amend(|state| {
+            session.state = session.nats.update_state(|state| {
                 let member = state.members.get(&node);
-                lease_id = member.map(|member| member.token);
+                lease_id = member.map(|member| member.lease_id);
                 let Some(member) = member else {
                     return Ok(false);
                 };
                 // It may have died between entering its checkpoint here and marking it in the store.
                 if let Some((sequence, file_number)) = member.checkpoint {
-                    session.store.confirm(sequence, file_number, ONE_TRY)?;
+                    session
+                        .store
+                        .confirm_checkpoint(sequence, file_number, ONE_TRY)?;
                 }
-                state.dismiss(node);
+                state.remove_member(node);
                 Ok(true)
             })?;
             if let Some(lease_id) = lease_id {
                 tracing::warn!(
                     "node {node} has not renewed its lease, so its hosts go to the others"
                 );
-                lease::forget(&session.nats, lease_id)?;
+                lease::delete(&session.nats, lease_id)?;
             }
         }
         Ok(())
@@ -296,13 +301,13 @@ impl Node {
     /// changed. A node that had read a message in between would have changed the state by a
     /// checkpoint, or else would not have acknowledged the message.
     fn finish_crawl(&mut self) -> Result<()> {
-        self.session.state = self.session.nats.amend(|state| {
-            let is_done = state.endings == self.finishes_at_join
-                && state.is_at_rest()
+        self.session.state = self.session.nats.update_state(|state| {
+            let is_done = state.finish_count == self.finishes_at_join
+                && state.is_idle()
                 && self.transport.backlog()? == 0;
             if is_done {
-                state.endings += 1;
-                state.has_ended = true;
+                state.finish_count += 1;
+                state.is_finished = true;
                 state.refresh_since = None;
                 for member in state.members.values_mut() {
                     member.is_leaving = true;
@@ -341,7 +346,10 @@ impl Node {
         let state = &self.session.state;
         Ok(NodeExit::Left(Box::new(ClusterSummary {
             totals: state.totals(|_| true),
-            counts: state.lots().map(|assignment| assignment.counts).sum(),
+            counts: state
+                .assignments()
+                .map(|assignment| assignment.counts)
+                .sum(),
             at_page_limit: state.is_at_page_limit(),
         })))
     }
@@ -364,14 +372,14 @@ impl Node {
         }
         checkpointer.commit(transport, session)?;
         if is_quiet {
-            session.state = session.nats.amend(|state| {
+            session.state = session.nats.update_state(|state| {
                 let is_member = state.members.contains_key(&session.node);
                 if is_member {
-                    state.dismiss(session.node);
+                    state.remove_member(session.node);
                 }
                 Ok(is_member)
             })?;
-            lease::forget(&session.nats, self.lease.token)?;
+            lease::delete(&session.nats, self.lease.id)?;
         }
         Ok(())
     }

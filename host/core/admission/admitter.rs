@@ -430,7 +430,7 @@ impl Admission {
         detail: String,
         cx: &mut Context,
     ) -> Result<()> {
-        let id = UrlId::on(host, &link.url);
+        let id = UrlId::on_host(host, &link.url);
         let Some(record) = cx.urls.get(id.key)? else {
             return Ok(());
         };

@@ -22,7 +22,7 @@ pub fn follow(
     hosts: &mut Hosts,
     cx: &mut Context,
 ) -> Result<()> {
-    if page.unread {
+    if page.is_unread {
         cx.rechecks.note_unread(cx.journal_offset());
         cx.events.push(JournalEvent::Unread {
             url: source.url.clone(),

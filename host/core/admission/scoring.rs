@@ -74,7 +74,7 @@ impl ScoringQueue {
         let waiting = self.waiting.iter().map(|(host, link)| (host, link));
         started
             .chain(waiting)
-            .find(|(host, link)| **host == id.host && UrlId::on(id.host, &link.url) == id)
+            .find(|(host, link)| **host == id.host && UrlId::on_host(id.host, &link.url) == id)
             .map(|(_, link)| link)
     }
 

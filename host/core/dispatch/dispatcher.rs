@@ -339,7 +339,7 @@ impl Dispatcher {
         let (target, _) = self.outage.next_probe()?;
         let link = Link::new(format!("{}/robots.txt", target.origin), LinkKind::Robots);
         Some(Request {
-            id: UrlId::on(target.host, &link.url),
+            id: UrlId::on_host(target.host, &link.url),
             link,
             purpose: Purpose::ConnectivityProbe,
         })

@@ -290,7 +290,7 @@ impl Host {
     pub fn correct_clock(&mut self, now: Time) {
         let ahead = self.politeness.correct_clock(now);
         for url in &mut self.pending {
-            url.due = url.due.less(ahead);
+            url.due = url.due.saturating_sub(ahead);
         }
     }
 

@@ -89,7 +89,11 @@ impl Origin {
         if self.rules.is_none() {
             self.rules = Some(Rules::compile(&self.load_text(db, host)?));
         }
-        if self.rules.as_ref().is_some_and(|rules| rules.allow(target)) {
+        if self
+            .rules
+            .as_ref()
+            .is_some_and(|rules| rules.allows(target))
+        {
             Ok(Permission::Allowed)
         } else {
             Ok(Permission::Forbidden)

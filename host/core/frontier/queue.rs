@@ -53,7 +53,7 @@ impl Bands {
         for (band, queue) in &mut self.queues {
             // Only the best band keeps its first block in memory.
             if Some(*band) != best {
-                queue.rest();
+                queue.release_head();
             }
             queue.flush(db)?;
         }
@@ -116,10 +116,10 @@ impl HostQueue {
     /// The URL's best entry. This reads the whole queue, so call it on a copy, and not on the
     /// core's thread.
     pub fn find(&self, db: &mut Db, url: &str) -> Option<Link> {
-        let id = UrlId::on(self.host, url);
+        let id = UrlId::on_host(self.host, url);
         let mut search = |text: &str| {
             let is_match =
-                |link: &Link| link.url.contains(text) && UrlId::on(self.host, &link.url) == id;
+                |link: &Link| link.url.contains(text) && UrlId::on_host(self.host, &link.url) == id;
             self.queues()
                 .filter_map(|queue| queue.find(db, text.as_bytes(), is_match))
                 .max_by_key(|link| link.priority)

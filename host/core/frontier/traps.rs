@@ -73,7 +73,7 @@ impl TrapStats {
         match self.0.iter().find(|stats| stats.pattern == pattern) {
             Some(stats) if stats.ever_novel && stats.stale_in_a_row < PRODUCTIVE_UNTIL => false,
             Some(stats) if stats.stale_in_a_row >= BARREN_FROM => stale > 0,
-            _ => stale >= Provenance::STALE_RUN,
+            _ => stale >= Provenance::MAX_STALE_RUN,
         }
     }
 }

@@ -62,7 +62,7 @@ impl DeltaLog {
 
     /// Adds a change, unless it is to a partition that this node does not hold.
     pub fn add(&mut self, partition: u16, kind: DeltaKind, key: Key, value: DeltaValue) {
-        if !self.held.has(partition) {
+        if !self.held.contains(partition) {
             return;
         }
         let name = DeltaKey {
@@ -101,7 +101,7 @@ impl DeltaLog {
         self.add(
             host.partition(),
             DeltaKind::Rules,
-            origin.name_on(host),
+            origin.key_on(host),
             value,
         );
     }
@@ -119,7 +119,7 @@ impl DeltaLog {
         self.held = self.held - partitions;
         let released = self
             .counts
-            .extract_if(|(partition, _), _| partitions.has(*partition));
+            .extract_if(|(partition, _), _| partitions.contains(*partition));
         for ((_, state), count) in released {
             urls.adjust_count(state, -count);
         }

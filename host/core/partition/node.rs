@@ -139,7 +139,7 @@ impl Partitioning<'_> {
         let Self { cx, hosts, .. } = self;
         cx.router.set_owned(cx.router.owned() - partitions);
         let frontier = hosts.frontier();
-        for id in frontier.in_memory_where(|id, _| partitions.has(id.partition())) {
+        for id in frontier.in_memory_where(|id, _| partitions.contains(id.partition())) {
             let abandoned = hosts.evict(id, cx)?;
             for fetch in &abandoned.robots_fetches {
                 self.robots.resume_owner(fetch, Duration::ZERO, hosts, cx)?;

@@ -139,7 +139,7 @@ fn choose(
 
 /// Adds the link to the host's pending URLs, unless its URL is there already.
 fn make_pending(id: HostId, host: &mut Host, link: Link, cx: &Context) -> Option<(UrlId, Link)> {
-    let url_id = UrlId::on(id, &link.url);
+    let url_id = UrlId::on_host(id, &link.url);
     if host.pending(url_id.key).is_some() {
         return None;
     }

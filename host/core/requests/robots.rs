@@ -46,7 +46,7 @@ impl RobotsFetcher {
             return Ok(None);
         };
         let request = Request {
-            id: UrlId::on(host, &fetch.link.url),
+            id: UrlId::on_host(host, &fetch.link.url),
             link: fetch.link.clone(),
             purpose: Purpose::Robots(fetch.clone()),
         };

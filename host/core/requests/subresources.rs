@@ -113,8 +113,8 @@ impl Subresources {
         };
         // A revisit is there to see what has changed, in the page's data too.
         let oldest = match cx.config.recrawl {
-            _ if !wanted.is_revisit => cx.now.less(MAX_AGE),
-            Some(intervals) => self.run_started.max(cx.now.less(intervals.min)),
+            _ if !wanted.is_revisit => cx.now.saturating_sub(MAX_AGE),
+            Some(intervals) => self.run_started.max(cx.now.saturating_sub(intervals.min)),
             None => self.run_started,
         };
         if record.has(UrlRecord::SUBRESOURCE) && Time::from_seconds(record.visited) < oldest {
@@ -135,7 +135,7 @@ impl Subresources {
             return Ok(None);
         };
         let request = Request {
-            id: UrlId::on(host, &link.url),
+            id: UrlId::on_host(host, &link.url),
             link,
             purpose: Purpose::Subresource,
         };
@@ -213,7 +213,7 @@ impl Subresources {
 
     pub fn fail_abandoned(&mut self, abandoned: &Abandoned, cx: &mut Context) {
         for link in &abandoned.subresources {
-            let key = UrlId::on(abandoned.host, &link.url).key;
+            let key = UrlId::on_host(abandoned.host, &link.url).key;
             self.finish(key, Err(abandoned.reason.clone()), cx);
         }
     }

@@ -77,9 +77,9 @@ impl Politeness {
     /// If the last contact lies in the future, moves all times back by as much. Returns how much.
     pub fn correct_clock(&mut self, now: Time) -> Duration {
         let ahead = self.last_contact - now;
-        self.last_contact = self.last_contact.less(ahead);
-        self.paused_until = self.paused_until.less(ahead);
-        self.closed_until = self.closed_until.less(ahead);
+        self.last_contact = self.last_contact.saturating_sub(ahead);
+        self.paused_until = self.paused_until.saturating_sub(ahead);
+        self.closed_until = self.closed_until.saturating_sub(ahead);
         ahead
     }
 

@@ -69,7 +69,7 @@ impl Cluster {
 
         // The store keeps its records, so the node gets copies.
         let moving = self.store.values();
-        let moving = moving.filter(|record| partitions.has(record.name.partition));
+        let moving = moving.filter(|record| partitions.contains(record.name.partition));
         let bytes = postcard::to_stdvec(&moving.collect::<Vec<_>>()).unwrap();
         let mut records: Vec<DeltaRecord> = postcard::from_bytes(&bytes).unwrap();
         let links = records

@@ -104,7 +104,7 @@ fn blocker(
         return Ok(Some(RefusalCause::Private));
     }
     match &status.robots {
-        Some(rules) if !Rules::compile(rules).allow(link.parts().target) => {
+        Some(rules) if !Rules::compile(rules).allows(link.parts().target) => {
             Ok(Some(RefusalCause::Robots))
         }
         _ => Ok(None),

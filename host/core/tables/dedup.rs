@@ -120,7 +120,7 @@ impl DedupIndex {
         if fingerprint.has_own_passage {
             return Ok(None);
         }
-        let Some(min_hash) = &fingerprint.sketch else {
+        let Some(min_hash) = &fingerprint.min_hash else {
             return Ok(None);
         };
         for band in min_hash.bands {
@@ -137,7 +137,7 @@ impl DedupIndex {
     }
 
     pub fn add_text(&mut self, host: HostId, fingerprint: &Fingerprint, location: CaptureLocation) {
-        let min_hash = fingerprint.sketch.as_ref();
+        let min_hash = fingerprint.min_hash.as_ref();
         let entry = DedupEntry::Text(Signature {
             location,
             min_hash: min_hash

@@ -62,7 +62,7 @@ pub struct ScopeTable {
 fn prefix_key(host: HostId, url: &UrlParts, folder: &str) -> Key {
     let port = url.port.unwrap_or(0).to_be_bytes();
     let name = [b"s", &port[..], url.host.as_bytes(), folder.as_bytes()].concat();
-    Key::under(host, &name)
+    Key::under_host(host, &name)
 }
 
 fn site_key(host: HostId, url: &UrlParts) -> Key {
@@ -75,12 +75,12 @@ fn folder_key(host: HostId, url: &UrlParts) -> Key {
 
 fn domain_key(url: &UrlParts) -> Key {
     let name = [b"d", domain_of(url.host).as_bytes()].concat();
-    Key::under(HostId(0), &name)
+    Key::under_host(HostId(0), &name)
 }
 
 fn address_key(address: IpAddr, url: &UrlParts) -> Key {
     let name = format!("a{address} {}", url.port.unwrap_or(0));
-    Key::under(HostId(0), name.as_bytes())
+    Key::under_host(HostId(0), name.as_bytes())
 }
 
 impl ScopeTable {

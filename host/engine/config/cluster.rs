@@ -107,7 +107,7 @@ fn effect_of(options: Options) -> Result<String> {
         &config.core.recrawl.is_some(),
         &config.content.max_size,
         &config.content.sitemaps,
-        &config.content.render.general,
+        &config.content.render.default_mode,
         &config.intervals.min,
         &config.intervals.start,
         &config.intervals.max,

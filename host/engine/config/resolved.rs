@@ -176,7 +176,7 @@ impl ResolvedConfig {
 
     /// Finds and checks the browser. Returns `None` if no page will be rendered.
     pub fn render_config(&self) -> Result<Option<RenderConfig>> {
-        if !self.content.render.need_a_browser() {
+        if !self.content.render.needs_browser() {
             return Ok(None);
         }
         let options = &self.options;
@@ -191,10 +191,10 @@ impl ResolvedConfig {
             "--tabs {tabs} is more than one browser can bear; give at most {MOST_TABS}"
         );
         let config = RenderConfig {
-            program: crawlhost_render::find(non_empty(&options.browser))?,
+            program: crawlhost_render::find_browser(non_empty(&options.browser))?,
             has_sandbox: options.browser_sandbox.unwrap_or(true),
             tabs,
-            time,
+            timeout: time,
             user_agent: self.user_agent.clone(),
             assets: self.content.assets,
             max_size: self.content.max_size,
@@ -287,8 +287,8 @@ fn content_config(options: &Options, partitioner: Partitioner, user_agent: &str)
         assets: options.assets.unwrap_or(false),
         sitemaps: options.sitemaps.unwrap_or(true),
         render: RenderRules {
-            general: options.render.unwrap_or_default(),
-            own: Arc::new(render_by_host.collect()),
+            default_mode: options.render.unwrap_or_default(),
+            overrides: Arc::new(render_by_host.collect()),
         },
     }
 }
@@ -394,7 +394,7 @@ fn plugin_setting(text: &str) -> Result<(String, String)> {
 fn read_blocklist(path: &Path) -> Result<String> {
     let mut list = List::open(path, blocked_domain).context("--blocklist")?;
     let mut domains = String::new();
-    while let Some(domain) = list.next()? {
+    while let Some(domain) = list.next_entry()? {
         domains.push_str(&domain);
         domains.push('\n');
     }

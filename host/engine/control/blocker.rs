@@ -8,7 +8,7 @@ use crawlhost_model::link::{Link, LinkKind, UrlParts};
 use crawlhost_model::robots::forbidding_line;
 use crawlhost_model::verdict::Verdict;
 use crawlhost_plugin::{Invoker, LinkBatch, PluginSet};
-use crawlhost_util::format::name_of;
+use crawlhost_util::format::variant_name;
 
 use super::url_report::Blocker;
 
@@ -22,7 +22,7 @@ pub fn find(
     if let Some(held) = &status.held_for {
         if held.cause == RefusalCause::Blocked && status.blocked_as.is_empty() {
             return Some(Blocker {
-                cause: name_of(held.cause),
+                cause: variant_name(held.cause),
                 explanation: "held for a block that has been lifted".into(),
                 remedy: "let the crawl go on, and it will be queued".into(),
             });
@@ -66,7 +66,7 @@ fn of_refusal(url: &str, cause: RefusalCause, detail: &str, status: &UrlStatus) 
     }
     let depth = status.record.map_or(1, |record| record.depth);
     Blocker {
-        cause: name_of(cause),
+        cause: variant_name(cause),
         explanation,
         remedy: cause.remedy(detail, url.host, depth),
     }
@@ -82,7 +82,7 @@ fn of_wait(host: &str, wait: Wait) -> Option<Blocker> {
         _ => return None,
     };
     Some(Blocker {
-        cause: name_of(wait),
+        cause: variant_name(wait),
         explanation: format!("on a host that is {}", wait.explain()),
         remedy,
     })
@@ -92,9 +92,13 @@ fn of_wait(host: &str, wait: Wait) -> Option<Blocker> {
 fn ask_filters(url: &str, plugins: &Arc<PluginSet>) -> Option<(RefusalCause, String)> {
     let mut link = Link::new(url.into(), LinkKind::Page);
     link.provenance.depth = 1;
-    let batch = LinkBatch::new(Arc::new(vec![link]), None, plugins.claimed.clone());
+    let batch = LinkBatch::new(
+        Arc::new(vec![link]),
+        None,
+        plugins.claimed_extensions.clone(),
+    );
     let mut invoker = Invoker::default();
-    invoker.adopt(plugins.clone());
+    invoker.set_plugins(plugins.clone());
     match invoker.judge(batch).pop()? {
         Verdict::Accepted(_) => None,
         Verdict::Refused(reason) => Some((RefusalCause::Filter, reason)),

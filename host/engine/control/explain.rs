@@ -102,7 +102,7 @@ impl Explainer<'_> {
         let is_same_url =
             |other: &str| UrlParts::of(other).host == host && Key::of_url(other) == key;
         let start = Instant::now();
-        let mut reader = JournalReader::from(&self.dir.journal(), offset)?;
+        let mut reader = JournalReader::open_at(&self.dir.journal(), offset)?;
         let mut entries = Vec::new();
         while let Some(frame) = reader.next_about(is_same_url)? {
             let Frame::Entries(found) = frame else {

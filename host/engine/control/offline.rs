@@ -64,7 +64,7 @@ impl OfflineCrawl {
 
     fn start_driver(&self, stays_when_idle: bool) -> Result<Driver> {
         if !self.dir.is_read_only() {
-            journal::mend(&self.dir.journal())?;
+            journal::truncate_torn_end(&self.dir.journal())?;
         }
         Driver::start(DriverConfig {
             dir: self.dir.clone(),

@@ -72,7 +72,7 @@ impl Controller {
     }
 
     pub fn plugins(&self) -> Arc<PluginSet> {
-        self.registry.lineup()
+        self.registry.plugin_set()
     }
 
     /// Answers another process. This may run plugins, so the thread needs a large stack.
@@ -223,7 +223,7 @@ impl Controller {
         let selection = changed.plugin_selection()?;
         let change = self
             .registry
-            .load_now(path, selection)
+            .load_plugin(path, selection)
             .with_context(cannot_load)?;
         *settings = changed;
         self.announce(change, settings)
@@ -248,7 +248,7 @@ impl Controller {
         )?;
         let change = self
             .registry
-            .unload_now(plugin.clone(), changed.plugin_selection()?);
+            .unload_plugin(plugin.clone(), changed.plugin_selection()?);
         *settings = changed;
         self.announce(change, settings)
     }
@@ -256,7 +256,7 @@ impl Controller {
     /// Stores a change of plugins, and then has the driver take it up.
     fn announce(&self, change: PluginEvent, settings: &ResolvedConfig) -> Result<String> {
         let message = change.message.clone();
-        self.registry.keep()?;
+        self.registry.store_copies()?;
         settings.options().save(&self.dir)?;
         self.driver.note_plugin_change(change);
         Ok(message)

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use crawlhost_store::{PATIENCE, RemoteStore};
+use crawlhost_store::{DEFAULT_RETRY_FOR, RemoteStore};
 use crawlhost_util::disk;
 
 use super::layout::CrawlDir;
@@ -34,7 +34,7 @@ impl CrawlDir {
         store.copy_journal(&mut journal)?;
         self.copy_from_store("settings.toml")?;
         for prefix in ["plugins", "shared"] {
-            for (name, _) in store.bucket.list(prefix, PATIENCE)? {
+            for (name, _) in store.bucket.list(prefix, DEFAULT_RETRY_FOR)? {
                 self.copy_from_store(&format!("{prefix}/{name}"))?;
             }
         }
@@ -45,7 +45,7 @@ impl CrawlDir {
 
     /// Copies a small object to the same name in the folder. Returns whether the store has it.
     pub fn copy_from_store(&self, name: &str) -> Result<bool> {
-        let Some(bytes) = self.require_store()?.bucket.get(name, PATIENCE)? else {
+        let Some(bytes) = self.require_store()?.bucket.get(name, DEFAULT_RETRY_FOR)? else {
             return Ok(false);
         };
         let path = self.root.join(name);

@@ -26,7 +26,7 @@ pub struct ArchiveReader {
 impl ArchiveReader {
     pub fn start(archive: Archive, outbox: &Outbox) -> Result<Self> {
         // Neither kind of read is worth a retry.
-        let archive = archive.with_patience(Duration::ZERO);
+        let archive = archive.with_retry_for(Duration::ZERO);
         let reads = JobQueue::default();
         let queue = reads.receiver();
         let thread = outbox.spawn("reader", move |outbox| {

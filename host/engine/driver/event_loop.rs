@@ -13,7 +13,7 @@ use crawlhost_plugin::{PluginEvent, Registry, Role, Swap};
 use crawlhost_state::Db;
 use crawlhost_util::clock::{Clock, Time};
 use crawlhost_util::disk;
-use crawlhost_util::format::name_of;
+use crawlhost_util::format::variant_name;
 use crossbeam_channel::Receiver;
 
 use super::archive_reader::ArchiveReader;
@@ -82,7 +82,7 @@ pub struct Driver {
 
 fn open_core(config: &DriverConfig, now: Time) -> Result<Core> {
     let state = config.dir.state();
-    disk::require_room(state.parent().unwrap_or(&state), ROOM_TO_OPEN)?;
+    disk::require_free_space(state.parent().unwrap_or(&state), ROOM_TO_OPEN)?;
     let sockets = config
         .network
         .as_ref()
@@ -120,11 +120,11 @@ impl Driver {
             Some(browser) => Some(RenderQueue::new(browser, &dir, memory.clone(), &outbox)?),
             None => None,
         };
-        registry.keep()?;
+        registry.store_copies()?;
         let workers = Workers::start(
             &dir,
             &settings,
-            registry.lineup(),
+            registry.plugin_set(),
             core.seen_cache(),
             &outbox,
         )?;
@@ -432,7 +432,7 @@ impl Driver {
         self.storage.save_ranks_with_next_commit();
         self.commit(self.clock.now())?;
         self.await_commit()?;
-        self.registry.persist()
+        self.registry.persist_kv_stores()
     }
 
     /// Whatever else arrives meanwhile is dropped. The state still owes that work to the next run.
@@ -630,7 +630,7 @@ impl Driver {
                 self.monitor.on_swap(change.action, plugin.label(), now);
             }
             self.core.push_journal_event(JournalEvent::Plugin {
-                action: name_of(change.action),
+                action: variant_name(change.action),
                 name: plugin
                     .map(|plugin| plugin.name().into())
                     .unwrap_or_default(),
@@ -643,7 +643,7 @@ impl Driver {
 
     /// Has all further work done by the registry's current plugins.
     fn adopt_plugins(&mut self) -> Result<()> {
-        let plugins = self.registry.lineup();
+        let plugins = self.registry.plugin_set();
         let hashes = PluginHashes {
             handlers: plugins.digest(&[Role::Handler]),
             filters: plugins.digest(&[Role::Filter]),

@@ -113,7 +113,7 @@ impl Fetcher {
     /// `plugins` decide which bodies are worth downloading.
     pub fn fetch(&self, prepared: Box<PreparedRequest>, plugins: Arc<PluginSet>) {
         let context = self.network.context.clone();
-        let mut memory = self.memory.open();
+        let mut memory = self.memory.reserve();
         self.spawn(async move {
             let fetch = context.fetch(&prepared, &mut memory, &plugins);
             let result = match context.permit.within_lease(fetch).await {

@@ -38,11 +38,11 @@ fn watch(registry: &Registry, stopped: &Receiver<()>, outbox: &Outbox) -> Result
         let changes = registry.poll();
         if !changes.is_empty() {
             // The copies come first, so that no page is read by a version that the crawl lacks.
-            registry.keep()?;
+            registry.store_copies()?;
             outbox.send(Message::Plugins(changes));
         }
         if polls % POLLS_PER_PERSIST == 0 {
-            registry.persist()?;
+            registry.persist_kv_stores()?;
         }
         polls += 1;
     }

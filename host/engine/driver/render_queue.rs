@@ -110,7 +110,7 @@ impl RenderQueue {
 
     /// While the crawl makes no requests, the tabs' time limits must not run.
     pub fn set_paused(&self, is_paused: bool) {
-        self.tabs.set_held(is_paused);
+        self.tabs.set_paused(is_paused);
     }
 
     pub fn enqueue(
@@ -143,7 +143,7 @@ impl RenderQueue {
 
     fn report_backlog(&self, host: HostId, core: &mut Core, now: Time) -> Result<()> {
         let limit = if self.waiting.len() < CROWDED {
-            MAX_PAGES_PER_HOST.max(self.tabs.count())
+            MAX_PAGES_PER_HOST.max(self.tabs.tab_count())
         } else {
             1
         };
@@ -163,7 +163,7 @@ impl RenderQueue {
     }
 
     fn fill_tabs(&mut self, workers: &Workers, core: &mut Core, now: Time) -> Result<()> {
-        while self.busy_tabs < self.tabs.count()
+        while self.busy_tabs < self.tabs.tab_count()
             && let Some(job) = self.waiting.pop_front()
         {
             let host = job.request.id.host;
@@ -186,12 +186,12 @@ impl RenderQueue {
         let (sender, answers) = crossbeam_channel::unbounded();
         self.last_id += 1;
         self.busy_tabs += 1;
-        self.tabs.open(PageJob {
-            number: self.last_id,
+        self.tabs.submit(PageJob {
+            id: self.last_id,
             url: job.request.link.url.clone(),
             headers,
             body: job.candidate.body.clone(),
-            answers,
+            subresources: answers,
         });
         let render = ActiveRender {
             job,
@@ -212,7 +212,7 @@ impl RenderQueue {
         workers.submit(Job::Process(Box::new(Received {
             request: job.request,
             exchange: job.exchange,
-            memory: self.memory.open(),
+            memory: self.memory.reserve(),
             may_render: false,
         })));
         Ok(())
@@ -227,7 +227,7 @@ impl RenderQueue {
         now: Time,
     ) -> Result<()> {
         match event {
-            TabEvent::Wants(request) => {
+            TabEvent::NeedsSubresource(request) => {
                 if let Some(render) = self.open.get(&page) {
                     let link = subresource_link(request, &render.job.request.link);
                     workers.filter(Requester::Page(page), link);
@@ -338,7 +338,7 @@ impl RenderQueue {
         if partitions.is_empty() {
             return Ok(false);
         }
-        let is_discarded = |job: &RenderJob| partitions.has(job.request.id.host.partition());
+        let is_discarded = |job: &RenderJob| partitions.contains(job.request.id.host.partition());
         let (mut discarded, kept): (VecDeque<_>, _) =
             self.waiting.drain(..).partition(is_discarded);
         self.waiting = kept;

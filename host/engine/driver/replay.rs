@@ -50,8 +50,8 @@ impl Replay {
         processor: Processor,
     ) -> Result<Self> {
         Ok(Self::Recovery(Box::new(Recovery {
-            journal: JournalReader::from(&dir.journal(), from.journal)?,
-            scan: Scan::from(&archive, from.archive)?,
+            journal: JournalReader::open_at(&dir.journal(), from.journal)?,
+            scan: Scan::starting_at(&archive, from.archive)?,
             archive,
             processor,
             is_from_start: from == CommitPoint::default(),
@@ -60,7 +60,7 @@ impl Replay {
     }
 
     pub fn recheck(dir: &CrawlDir, offset: u64) -> Result<Self> {
-        let journal = JournalReader::from(&dir.journal(), offset)?;
+        let journal = JournalReader::open_at(&dir.journal(), offset)?;
         Ok(Self::Recheck(Box::new(journal)))
     }
 
@@ -109,7 +109,7 @@ fn feed_frame(
     core: &mut Core,
     now: Time,
 ) -> Result<bool> {
-    match journal.next()? {
+    match journal.next_frame()? {
         Some(Frame::Entries(entries)) => {
             for entry in entries {
                 core.handle(into_event(entry.event), now)?;
@@ -131,9 +131,9 @@ impl Recovery {
         if feed_frame(&mut self.journal, into_event, core, now)? {
             return Ok(true);
         }
-        self.processor.adopt(plugins.clone());
+        self.processor.set_plugins(plugins.clone());
         for _ in 0..CAPTURES_PER_STEP {
-            match self.scan.next()? {
+            match self.scan.next_item()? {
                 None => return Ok(false),
                 Some(Scanned::Capture(capture)) => self.apply(*capture, core, now)?,
                 Some(Scanned::Damage(damage)) => {
@@ -155,14 +155,14 @@ impl Recovery {
             tracing::warn!("{error:#}; {} will be fetched again", capture.link.url);
             core.push_journal_event(JournalEvent::Replaced {
                 url: capture.link.url,
-                place: Some(capture.place),
+                place: Some(capture.location),
             });
             return Ok(());
         }
         let parsed = ParsedCapture {
             id: core.view().config().partitioner.url_id(&capture.link.url),
             info: CaptureInfo {
-                location: capture.place,
+                location: capture.location,
                 size: capture.extent.size(),
                 payload: capture.payload_key(),
                 at: capture.at(),

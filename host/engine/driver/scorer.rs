@@ -25,9 +25,9 @@ pub enum ScoringJob {
 pub fn run(jobs: Receiver<(ScoringJob, Arc<PluginSet>)>, ranks: &Arc<Ranks>, outbox: &Outbox) {
     let mut invoker = Invoker::default();
     for (job, plugins) in jobs {
-        let extensions = plugins.claimed.clone();
+        let extensions = plugins.claimed_extensions.clone();
         let batch = |links| LinkBatch::new(links, Some(ranks.clone()), extensions);
-        invoker.adopt(plugins);
+        invoker.set_plugins(plugins);
         match job {
             ScoringJob::Batch(links) => outbox.send(Event::Scored(invoker.judge(batch(links)))),
             ScoringJob::Single(requester, link) => {

@@ -57,7 +57,7 @@ impl Storage {
     ) -> Result<Self> {
         let mut journal = JournalWriter::open(&dir.journal_for_writing())?;
         let archive = match first_file {
-            Some(number) => WarcWriter::at(&dir.archive(), settings.codec, number)?,
+            Some(number) => WarcWriter::for_file(&dir.archive(), settings.codec, number)?,
             None => WarcWriter::open(&dir.archive(), settings.codec, committed.archive)?,
         };
         // Like a seed, a refresh reaches the core by the replay of the journal.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use crawlhost_archive::{Archive, Compressor, EncodedCapture, read_capture, recall};
+use crawlhost_archive::{Archive, Compressor, EncodedCapture, read_capture, revisit_link};
 use crawlhost_core::{Event, LoadRevisits, Reparse, Revisit};
 use crawlhost_model::link::rank::Ranks;
 use crawlhost_model::link::{CaptureLocation, Link};
@@ -31,7 +31,7 @@ pub struct Worker {
 impl Worker {
     pub fn run(mut self, jobs: Receiver<(Job, Arc<PluginSet>)>, outbox: &Outbox) -> Result<()> {
         for (job, plugins) in jobs {
-            self.processor.adopt(plugins);
+            self.processor.set_plugins(plugins);
             match job {
                 Job::Process(received) => outbox.send(self.process(*received)?),
                 Job::Reparse(job) => {
@@ -57,7 +57,7 @@ impl Worker {
         let mut page = self
             .processor
             .process(link, &exchange, may_render, &self.archive);
-        if let Some(candidate) = page.shell.take() {
+        if let Some(candidate) = page.render_candidate.take() {
             return Ok(Message::NeedsRender(Box::new(RenderJob {
                 request,
                 exchange,
@@ -85,8 +85,8 @@ impl Worker {
                 .iter()
                 .flatten()
                 .map(|revisit| revisit.link.clone());
-            let invoker = self.processor.caller();
-            let extensions = invoker.lineup().claimed.clone();
+            let invoker = self.processor.invoker();
+            let extensions = invoker.plugin_set().claimed_extensions.clone();
             let batch = LinkBatch::new(
                 Arc::new(links.collect()),
                 Some(self.ranks.clone()),
@@ -108,7 +108,7 @@ impl Worker {
         location: CaptureLocation,
         is_for_planning: bool,
     ) -> Option<Revisit> {
-        let mut link = match recall(&self.archive, location) {
+        let mut link = match revisit_link(&self.archive, location) {
             Ok(link) => link,
             Err(error) => {
                 tracing::warn!("{error:#}; to fetch it again, run crawlhost repair");
@@ -117,7 +117,7 @@ impl Worker {
         };
         if !is_for_planning {
             self.processor
-                .drop_validators_of_shell(&mut link, &self.archive);
+                .drop_validators_if_app_shell(&mut link, &self.archive);
         }
         self.processor.expect_revisit(&link);
         Some(Revisit {

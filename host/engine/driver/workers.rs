@@ -61,7 +61,7 @@ impl Workers {
                 processor: workers.processor(),
                 compressor: Compressor::new(settings.codec)?,
                 // Giving up on a capture while the store is down would lose its revisit.
-                archive: dir.archive().with_patience(Duration::MAX),
+                archive: dir.archive().with_retry_for(Duration::MAX),
                 ranks: workers.ranks(),
             };
             let jobs = workers.jobs.receiver();

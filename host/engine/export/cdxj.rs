@@ -54,11 +54,11 @@ pub fn export(context: &ExportContext, out: &mut Sink) -> Result<u64> {
     let mut file_number = 0;
     let mut file_name = String::new();
     while let Some(capture) = captures.next()? {
-        if capture.place.file != file_number {
-            file_number = capture.place.file;
+        if capture.location.file != file_number {
+            file_number = capture.location.file;
             file_name = Source::open(&context.dir.archive(), file_number)?.name();
         }
-        let offset = capture.extent.answer;
+        let offset = capture.extent.response;
         let length = capture.extent.conversion - offset;
         if let Some(line) = line(&capture, &file_name, offset, length) {
             sorter.push(line)?;

@@ -32,7 +32,7 @@ impl ExportContext {
     /// Creates a parser with the export's plugins.
     pub fn new_parser(&self) -> Parser {
         let mut parser = Parser::new(self.config.clone());
-        parser.caller.adopt(self.plugins.clone());
+        parser.invoker.set_plugins(self.plugins.clone());
         parser
     }
 

@@ -88,7 +88,7 @@ impl Corrections {
     /// A replacement that the journal does not have yet does not count, or the export of a running
     /// crawl would have both versions.
     pub(super) fn apply(&mut self, capture: &mut Capture) -> Result<bool> {
-        match self.captures.get(capture.place.key())? {
+        match self.captures.get(capture.location.key())? {
             Some(Correction::Replaced) => return Ok(false),
             Some(Correction::Depth(depth)) => {
                 let provenance = &mut capture.link.provenance;
@@ -132,9 +132,9 @@ fn for_each_entry(
     warn_of_damage: bool,
     mut visit: impl FnMut(u64, JournalEntry) -> Result<()>,
 ) -> Result<()> {
-    let mut reader = JournalReader::from(journal, 0)?;
+    let mut reader = JournalReader::open_at(journal, 0)?;
     let mut number = 0;
-    while let Some(frame) = reader.next()? {
+    while let Some(frame) = reader.next_frame()? {
         match frame {
             Frame::Entries(entries) => {
                 for entry in entries {

@@ -47,13 +47,13 @@ impl Index {
             }
             let payload = payload_key(&capture);
             let latest = LatestCapture {
-                location: capture.place,
+                location: capture.location,
                 payload,
                 changed_at: capture.history().changed_at,
             };
             by_url.put(Key::of_url(&capture.link.url), latest)?;
             if by_payload.get(payload)?.is_none() {
-                by_payload.put(payload, capture.place)?;
+                by_payload.put(payload, capture.location)?;
             }
         }
         Ok(Self { by_url, by_payload })
@@ -97,7 +97,7 @@ impl<'a> DuplicateChecker<'a> {
             let location = match original {
                 Some(original) if original.payload == payload => Some(original.location),
                 // The first of the remaining copies becomes the original.
-                _ => first_with_payload.filter(|first| *first != capture.place),
+                _ => first_with_payload.filter(|first| *first != capture.location),
             };
             row.duplicate_of = location.and_then(|location| self.confirm_exact(location, parser));
             row.near_duplicate_of = None;

@@ -69,8 +69,7 @@ pub enum RowVerdict {
 
 impl RowFilter {
     /// Returns whether the filter lets every row through.
-    // RENAME: keeps_everything
-    pub fn is_everything(&self) -> bool {
+    pub fn keeps_everything(&self) -> bool {
         self.since.is_none() && self.skip.is_empty()
     }
 

@@ -136,7 +136,7 @@ impl ExportedCapture {
     /// Loads a capture's body, parses it, and makes its row.
     pub fn new(mut capture: Capture, archive: &Archive, parser: &mut Parser, wants: Wants) -> Self {
         let load_error = capture.load_payload(archive).err();
-        let mut result = parser.read(&capture.link, &capture.response, wants);
+        let mut result = parser.parse(&capture.link, &capture.response, wants);
 
         let annotations = &capture.annotations;
         let render_error = annotations.unrendered.as_ref();

@@ -38,7 +38,7 @@ impl ArchiveScan {
     ) -> Result<Self> {
         let archive = dir.archive();
         Ok(Self {
-            scan: Scan::from(&archive, CaptureLocation::default())?,
+            scan: Scan::starting_at(&archive, CaptureLocation::default())?,
             label,
             total_bytes: archive.size()?,
             bytes_read: 0,
@@ -60,7 +60,7 @@ impl ArchiveScan {
         reason = "callers apply `?` to each step"
     )]
     pub fn next(&mut self) -> Result<Option<Capture>> {
-        while let Some(scanned) = self.scan.next()? {
+        while let Some(scanned) = self.scan.next_item()? {
             match scanned {
                 Scanned::Capture(capture) => {
                     self.bytes_read += capture.extent.size();

@@ -66,7 +66,7 @@ fn describe_page(context: &ExportContext, capture: Capture, parser: &mut Parser)
     ) {
         return None;
     }
-    let id = capture.place.to_string();
+    let id = capture.location.to_string();
     let row = ExportedCapture::new(capture, &context.dir.archive(), parser, Wants::default()).row;
     if !row.is_success() || row.text.is_none() {
         return None;
@@ -84,11 +84,11 @@ fn copy_archive(context: &ExportContext, package: &mut Package) -> Result<Sorter
     let mut gzip = Compressor::new(Codec::Gzip)?;
     let mut next = captures.next()?;
     while let Some(first) = &next {
-        let mut source = Source::open(&context.dir.archive(), first.place.file)?;
+        let mut source = Source::open(&context.dir.archive(), first.location.file)?;
         let (name, warcinfo) = source.begin_gzip(&mut gzip)?;
         package.start_entry(&format!("archive/{name}"))?;
         package.write(&warcinfo)?;
-        while let Some(capture) = next.take_if(|capture| capture.place.file == source.number) {
+        while let Some(capture) = next.take_if(|capture| capture.location.file == source.number) {
             let [request, response, conversion] = source.gzip_members(&capture, &mut gzip)?;
             package.write(&request)?;
             let offset = package.write(&response)?;

@@ -69,7 +69,7 @@ impl Seeds {
 
     fn add_list(&mut self, path: &Path) -> Result<()> {
         let mut rest = List::open(path, input::seed)?;
-        let Some(first) = rest.next()? else {
+        let Some(first) = rest.next_entry()? else {
             bail!("{} holds no URL; put one on each line", path.display())
         };
         // A pipe cannot be read again, and /dev/stdin names another file in the next process.
@@ -171,7 +171,7 @@ impl Seeds {
         }
         for mut list in self.lists {
             add(list.first)?;
-            while let Some(url) = list.rest.next()? {
+            while let Some(url) = list.rest.next_entry()? {
                 add(url)?;
             }
         }

@@ -61,7 +61,7 @@ impl CheckedCrawl {
         }
 
         let lock = call.take_lock()?;
-        journal::mend(&call.dir.journal())?;
+        journal::truncate_torn_end(&call.dir.journal())?;
         Uploader::attach(&call.dir)?;
         config.earlier_journal_len = call.dir.journal_len();
         Ok(Self {
@@ -183,7 +183,7 @@ fn open_store(call: &mut Invocation) -> Result<()> {
     let merged = call.given.over(&call.remembered)?;
     call.dir = call.dir.clone().with_store(merged.store_url())?;
     if let Some(store) = &call.dir.store
-        && store.writer()?.is_some()
+        && store.owner()?.is_some()
         && call.dir.journal_len() == 0
     {
         call.lock()?;
@@ -204,7 +204,7 @@ fn warn_of_earlier_pages(settings: &ResolvedConfig, remembered: Options, flag: &
         );
     }
     let earlier_rules = ResolvedConfig::new(remembered)?.content.render;
-    if settings.content.render.reach_beyond(&earlier_rules) && !settings.refresh {
+    if settings.content.render.renders_more_than(&earlier_rules) && !settings.refresh {
         tracing::warn!(
             "pages that are already fetched are rendered only by: crawlhost{flag} --refresh"
         );

@@ -113,7 +113,7 @@ fn send_pages(
         if capture.response.status == 304 {
             capture = read_capture(&archive, location)?;
         }
-        parser.caller.adopt(controller.plugins());
+        parser.invoker.set_plugins(controller.plugins());
         if sender
             .blocking_send(Ok(parse(capture, &archive, &mut parser)))
             .is_err()

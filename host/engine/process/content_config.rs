@@ -60,7 +60,7 @@ impl ContentConfig {
     pub fn wants(&self, plugins: &PluginSet) -> Wants {
         let handles_media = ["image", "video", "audio", "font"]
             .iter()
-            .any(|major_type| plugins.handles_any(major_type));
+            .any(|major_type| plugins.handles_major_type(major_type));
         let handles_assets =
             handles_media || plugins.handles("text/css") || plugins.handles("application/pdf");
         Wants {

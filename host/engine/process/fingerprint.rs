@@ -106,9 +106,9 @@ impl BoilerplateCounts {
         let domain = xxh3_64(domain_of(page.link.parts().host).as_bytes());
         // Nearly every slot is a cache miss, so each is prefetched while the splitting goes on.
         let chunks = chunks::split_and_inspect(page.title, page.words, |chunk| {
-            self.slots.expect(slot_index(domain, chunk.masked_hash));
+            self.slots.prefetch(slot_index(domain, chunk.masked_hash));
             if chunk.has_numbers() {
-                self.slots.expect(slot_index(domain, chunk.exact_hash));
+                self.slots.prefetch(slot_index(domain, chunk.exact_hash));
             }
         });
         let masked_hashes = chunks.iter().map(|chunk| chunk.masked_hash);
@@ -144,7 +144,7 @@ impl BoilerplateCounts {
             has_own_numbers: numbered.iter().any(|chunk| chunk.is_renumbered(page)),
             exact,
             outline: has_text.then_some(outline),
-            sketch: min_hash,
+            min_hash,
             has_own_passage: !is_mostly_new && has_new_passage(&chunks, &counts),
             template_unknown: is_mostly_new && weights.total - weights.own < PASSAGE_BYTES,
         }

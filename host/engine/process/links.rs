@@ -32,7 +32,7 @@ pub fn to_outlinks(source: &Link, links: Vec<Link>, partitioner: &Partitioner) -
         } else {
             partitioner.host_id(host)
         };
-        let id = UrlId::on(host_id, &link.url);
+        let id = UrlId::on_host(host_id, &link.url);
         link.referrer = Some(referrer.clone());
         Outlink { id, link }
     };
@@ -289,7 +289,7 @@ fn is_asset_for_plugin(link: &Link, plugins: &PluginSet) -> bool {
     plugins.claims(&link.url)
         || link
             .attribute("as")
-            .is_some_and(|major_type| plugins.handles_any(major_type))
+            .is_some_and(|major_type| plugins.handles_major_type(major_type))
 }
 
 #[cfg(test)]

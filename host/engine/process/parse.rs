@@ -12,8 +12,7 @@ use super::content_config::ContentConfig;
 
 /// Parses responses with plugins. Each thread needs its own.
 pub struct Parser {
-    // RENAME: invoker
-    pub caller: Invoker,
+    pub invoker: Invoker,
     pub(super) config: ContentConfig,
 }
 
@@ -33,14 +32,13 @@ impl Parser {
     /// Creates a parser that has no plugins yet.
     pub fn new(config: ContentConfig) -> Self {
         Self {
-            caller: Invoker::default(),
+            invoker: Invoker::default(),
             config,
         }
     }
 
     /// Parses a response. If the page was rendered, its DOM takes the place of its body.
-    // RENAME: parse
-    pub fn read(&mut self, link: &Link, response: &Response, wants: Wants) -> ParseResult {
+    pub fn parse(&mut self, link: &Link, response: &Response, wants: Wants) -> ParseResult {
         let max_size = self.config.max_size_of(link.kind);
         let mut decoded = coding::decode(&response.headers, response.body.clone(), max_size);
         let mut declared = mime::content_type(&response.headers);
@@ -61,7 +59,7 @@ impl Parser {
 
         let has_body = !decoded.body.is_empty();
         let sniffed = if has_body && needs_sniffing(link.kind, declared.mime.as_deref()) {
-            self.caller.sniff(&link.url, &decoded.body, link.kind)
+            self.invoker.sniff(&link.url, &decoded.body, link.kind)
         } else {
             None
         };
@@ -78,7 +76,7 @@ impl Parser {
         });
 
         let mut handled = if has_body {
-            self.caller.handle(&page, wants)
+            self.invoker.handle(&page, wants)
         } else {
             HandlerResult::default()
         };

@@ -66,15 +66,13 @@ impl Processor {
     }
 
     /// Switches to another set of plugins.
-    // RENAME: set_plugins
-    pub fn adopt(&mut self, plugins: Arc<PluginSet>) {
-        self.parser.caller.adopt(plugins);
+    pub fn set_plugins(&mut self, plugins: Arc<PluginSet>) {
+        self.parser.invoker.set_plugins(plugins);
     }
 
     /// Returns the invoker that runs this thread's plugins.
-    // RENAME: invoker
-    pub fn caller(&mut self) -> &mut Invoker {
-        &mut self.parser.caller
+    pub fn invoker(&mut self) -> &mut Invoker {
+        &mut self.parser.invoker
     }
 
     /// Processes a response that has just come from the network or from the browser.
@@ -106,13 +104,13 @@ impl Processor {
         }
 
         let mut parsed = self.parse(link, response, mode);
-        if parsed.shell.is_some() {
+        if parsed.render_candidate.is_some() {
             return parsed;
         }
         parsed.annotations.stale = parsed.annotations.stale.min(link.provenance.stale);
         let changed = self.has_changed(link, previous, response, archive);
         self.shared.samples.add(link);
-        parsed.annotations.history = Some(previous.history.then(fetched_at, changed));
+        parsed.annotations.history = Some(previous.history.with_visit(fetched_at, changed));
         parsed
     }
 
@@ -131,7 +129,7 @@ impl Processor {
     pub fn reprocess(&mut self, capture: &Capture) -> ParsedPage {
         let Capture { link, response, .. } = capture;
         let config = &self.parser.config;
-        let plugins = self.parser.caller.lineup();
+        let plugins = self.parser.invoker.plugin_set();
         let is_wanted = config.wants_body(link.kind, &response.headers, plugins);
         let mode = ParseMode {
             stored_stale: Some(capture.annotations.stale),
@@ -151,8 +149,7 @@ impl Processor {
 
     /// Makes the revisit of an app shell unconditional, because a shell's HTML stays the same while
     /// the content that its scripts show changes.
-    // RENAME: drop_validators_if_app_shell
-    pub fn drop_validators_of_shell(&mut self, link: &mut Link, archive: &Archive) {
+    pub fn drop_validators_if_app_shell(&mut self, link: &mut Link, archive: &Archive) {
         if self.was_app_shell_with_validators(link, archive)
             && let Some(previous) = &mut link.previous
         {
@@ -179,7 +176,7 @@ impl Processor {
             pages: true,
             ..Wants::default()
         };
-        let result = self.parser.read(link, &response, wants);
+        let result = self.parser.parse(link, &response, wants);
         render_check::candidate(&result, render).is_some()
     }
 
@@ -205,8 +202,8 @@ impl Processor {
         if is_identical || !new.is_success() || link.is_tdmrep() {
             return false;
         }
-        let old = self.parser.read(link, &old, change::WANTS);
-        let new = self.parser.read(link, new, change::WANTS);
+        let old = self.parser.parse(link, &old, change::WANTS);
+        let new = self.parser.parse(link, new, change::WANTS);
         let text_at = |location| archived_text(&mut self.parser, archive, location);
         let load_template = || self.shared.samples.template_for(link, text_at);
         change::has_changed(&old, &new, load_template)
@@ -247,7 +244,7 @@ impl Processor {
         };
         let file = robots::parse(body, &config.agent);
         if config.sitemaps && !parsed.is_redirect && response.status < 500 {
-            let mut site_files = if config.wants(self.parser.caller.lineup()).sitemaps {
+            let mut site_files = if config.wants(self.parser.invoker.plugin_set()).sitemaps {
                 links::sitemaps(link, &file)
             } else {
                 Vec::new()
@@ -269,11 +266,11 @@ impl Processor {
         mode: ParseMode,
         parsed: &mut ParsedPage,
     ) {
-        let plugins = self.parser.caller.lineup().clone();
+        let plugins = self.parser.invoker.plugin_set().clone();
         let wants = self.parser.config.wants(&plugins);
-        let result = self.parser.read(link, response, wants);
+        let result = self.parser.parse(link, response, wants);
         if let Some(candidate) = render_check::candidate(&result, mode.render) {
-            parsed.shell = Some(Box::new(candidate));
+            parsed.render_candidate = Some(Box::new(candidate));
             return;
         }
 
@@ -292,7 +289,7 @@ impl Processor {
         let mime = &result.page.mime;
         let lacks_handler = result.handled.handler.is_none()
             && !matches!(link.kind, LinkKind::Asset | LinkKind::Probe);
-        parsed.unread = result.handled.unread || lacks_handler;
+        parsed.is_unread = result.handled.best_handler_failed || lacks_handler;
         if lacks_handler && !response.body.is_empty() {
             parsed.unhandled_type = Some(mime.clone());
         }
@@ -332,15 +329,15 @@ impl Processor {
     fn new_outlinks(&self, source: &Link, mut links: Vec<Link>, learn: bool) -> Vec<Outlink> {
         let seen = &self.shared.seen;
         // Making all cache keys before any look-up lets their slots be prefetched together.
-        let cache_keys: Vec<_> = links.iter().map(|link| seen.mark(&link.url)).collect();
+        let cache_keys: Vec<_> = links.iter().map(|link| seen.key_of(&link.url)).collect();
         if learn {
-            self.shared.ranks.share(&source.url, &mut links);
+            self.shared.ranks.distribute(&source.url, &mut links);
         }
         let mut cache_keys = cache_keys.into_iter();
         links.retain(|link| {
             let is_seen = cache_keys
                 .next()
-                .is_some_and(|key| seen.has(key, link.provenance.depth));
+                .is_some_and(|key| seen.contains(key, link.provenance.depth));
             !is_seen || link.promoted || !is_ordinary(link)
         });
         links::to_outlinks(source, links, &self.parser.config.partitioner)
@@ -366,7 +363,7 @@ fn not_modified(
         status: 200,
         annotations: Annotations {
             original: Some(previous.location),
-            history: Some(previous.history.then(fetched_at, changed)),
+            history: Some(previous.history.with_visit(fetched_at, changed)),
             stale: link.provenance.stale,
             ..Annotations::default()
         },
@@ -379,7 +376,7 @@ fn not_modified(
 fn tdmrep_terms(response: &Response) -> Option<Vec<terms::Term>> {
     let decoded = coding::decode(&response.headers, response.body.clone(), robots::MAX_BYTES);
     match response.status {
-        200..300 => Some(terms::of_tdmrep(&decoded.body)),
+        200..300 => Some(terms::parse_tdmrep(&decoded.body)),
         404 | 410 => Some(Vec::new()),
         _ => None,
     }
@@ -390,7 +387,7 @@ fn archived_text(parser: &mut Parser, archive: &Archive, location: CaptureLocati
     let Ok(capture) = read_capture(archive, location) else {
         return String::new();
     };
-    let result = parser.read(&capture.link, &capture.response, Wants::default());
+    let result = parser.parse(&capture.link, &capture.response, Wants::default());
     result.handled.output.words().into()
 }
 
@@ -398,7 +395,7 @@ fn archived_text(parser: &mut Parser, archive: &Archive, location: CaptureLocati
 fn stale_run(link: &Link, fingerprint: Option<&Fingerprint>) -> u8 {
     let extended = link.provenance.stale.saturating_add(1);
     match fingerprint {
-        Some(fingerprint) if fingerprint.is_echo => extended.max(Provenance::STALE_RUN),
+        Some(fingerprint) if fingerprint.is_echo => extended.max(Provenance::MAX_STALE_RUN),
         Some(fingerprint) if fingerprint.stale => extended,
         _ => 0,
     }

@@ -24,38 +24,35 @@ pub enum RenderMode {
 #[derive(Clone, Default)]
 pub struct RenderRules {
     /// The mode of the hosts that have no override.
-    // RENAME: default_mode
-    pub general: RenderMode,
+    pub default_mode: RenderMode,
     /// Overrides, by host or domain.
-    // RENAME: overrides
-    pub own: Arc<BTreeMap<String, RenderMode>>,
+    pub overrides: Arc<BTreeMap<String, RenderMode>>,
 }
 
 impl RenderRules {
     /// Returns whether any host's pages may be rendered.
-    // RENAME: needs_browser
-    pub fn need_a_browser(&self) -> bool {
-        self.general != RenderMode::Off || self.own.values().any(|mode| *mode != RenderMode::Off)
+    pub fn needs_browser(&self) -> bool {
+        self.default_mode != RenderMode::Off
+            || self.overrides.values().any(|mode| *mode != RenderMode::Off)
     }
 
     /// Returns the mode for a link, which is `Off` unless it leads to a page.
     pub(super) fn mode_for(&self, link: &Link) -> RenderMode {
-        if !link.kind.is_page() || !self.need_a_browser() {
+        if !link.kind.is_page() || !self.needs_browser() {
             return RenderMode::Off;
         }
         self.mode_for_host(link.parts().host)
     }
 
     fn mode_for_host(&self, host: &str) -> RenderMode {
-        let nearest_override = with_parents(host).find_map(|name| self.own.get(name));
-        *nearest_override.unwrap_or(&self.general)
+        let nearest_override = with_parents(host).find_map(|name| self.overrides.get(name));
+        *nearest_override.unwrap_or(&self.default_mode)
     }
 
     /// Returns whether these rules might render a page that the `previous` ones did not.
-    // RENAME: renders_more_than
-    pub fn reach_beyond(&self, previous: &Self) -> bool {
-        let mut hosts = self.own.keys().chain(previous.own.keys());
-        self.general > previous.general
+    pub fn renders_more_than(&self, previous: &Self) -> bool {
+        let mut hosts = self.overrides.keys().chain(previous.overrides.keys());
+        self.default_mode > previous.default_mode
             || hosts.any(|host| self.mode_for_host(host) > previous.mode_for_host(host))
     }
 }

@@ -53,8 +53,7 @@ impl List {
     }
 
     /// Returns the next entry, or `None` at the end. A bad line is reported and skipped.
-    // RENAME: next_entry
-    pub fn next(&mut self) -> Result<Option<String>> {
+    pub fn next_entry(&mut self) -> Result<Option<String>> {
         let entry = self.read_entry()?;
         // A failed export must not pass for a blocklist.
         if self.is_at_start && entry.is_none() {
@@ -184,7 +183,7 @@ mod tests {
         let mut list = List::open(&folder.path().join(name), seed).unwrap();
         let mut found = Vec::new();
         let mut skipped = 0;
-        while let Some(url) = list.next().unwrap() {
+        while let Some(url) = list.next_entry().unwrap() {
             found.push(url.replace("https://", ""));
             skipped = list.bad_lines;
         }
@@ -304,7 +303,7 @@ mod tests {
         std::fs::write(&file, "0.0.0.0\ta.test\t# ads\n127.0.0.1\tb.test\n").unwrap();
         let mut list = List::open(file.path(), blocked_domain).unwrap();
         assert_eq!(
-            std::iter::from_fn(|| list.next().unwrap()).collect::<Vec<_>>(),
+            std::iter::from_fn(|| list.next_entry().unwrap()).collect::<Vec<_>>(),
             ["a.test", "b.test"]
         );
     }

@@ -43,8 +43,7 @@ impl History {
     }
 
     /// Returns the history with one more visit.
-    // RENAME: with_visit
-    pub fn then(&self, at: Time, changed: bool) -> Self {
+    pub fn with_visit(&self, at: Time, changed: bool) -> Self {
         let kept = &self.visits[self.visits.len().saturating_sub(MAX_VISITS - 1)..];
         let changed_at = if changed { at } else { self.changed_at };
         Self {
@@ -149,13 +148,13 @@ mod tests {
         let second = |n: u64| Time(n * 1_000_000);
         let mut history = History::begin(second(1));
         for n in 2..40 {
-            history = history.then(second(n), n == 3);
+            history = history.with_visit(second(n), n == 3);
         }
         assert_eq!(history.first_at, second(1));
         assert_eq!(history.changed_at, second(3));
         assert_eq!(history.visits().len(), 16);
         assert_eq!(history.last_interval(), Some(Duration::from_secs(1)));
-        let history = history.then(second(50), true);
+        let history = history.with_visit(second(50), true);
         assert_eq!(History::parse(&history.to_string()), Some(history));
         for bad in ["", "1 2", "1 2 x", "1 2 99999999999999999"] {
             assert_eq!(History::parse(bad), None, "{bad}");

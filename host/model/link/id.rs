@@ -84,12 +84,11 @@ impl Key {
     pub fn of_url(url: &str) -> Self {
         let host = UrlParts::of(url).host;
         let host = HostId::new(hashed_partition(domain_of(host)), host);
-        UrlId::on(host, url).key
+        UrlId::on_host(host, url).key
     }
 
     /// Returns the key of `text` in the group of `host`.
-    // RENAME: under_host
-    pub fn under(host: HostId, text: &[u8]) -> Self {
+    pub fn under_host(host: HostId, text: &[u8]) -> Self {
         Self::new((host.0 >> 32) as u32, hash(text))
     }
 
@@ -119,11 +118,10 @@ pub struct UrlId {
 
 impl UrlId {
     /// Returns the id of a URL whose host has the id `host`.
-    // RENAME: on_host
-    pub fn on(host: HostId, url: &str) -> Self {
+    pub fn on_host(host: HostId, url: &str) -> Self {
         Self {
             host,
-            key: Key::under(host, normalise::key(url).as_bytes()),
+            key: Key::under_host(host, normalise::key(url).as_bytes()),
         }
     }
 }

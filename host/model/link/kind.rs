@@ -53,8 +53,7 @@ impl LinkKind {
     }
 
     /// Parses a name that [`Self::name`] returns.
-    // RENAME: from_name
-    pub fn named(name: &str) -> Option<LinkKind> {
+    pub fn from_name(name: &str) -> Option<LinkKind> {
         Self::NAMES
             .iter()
             .find(|(_, known)| *known == name)
@@ -72,7 +71,7 @@ impl LinkKind {
 
     /// Parses the name of a kind, if it is one that a plugin may give to a link.
     pub fn from_plugin(name: &str) -> Option<LinkKind> {
-        Self::named(name).filter(|kind| {
+        Self::from_name(name).filter(|kind| {
             !matches!(
                 kind,
                 LinkKind::Seed | LinkKind::Probe | LinkKind::Robots | LinkKind::Resource
@@ -101,7 +100,7 @@ mod tests {
     fn every_kind_has_its_own_name() {
         for (kind, name) in LinkKind::NAMES {
             assert_eq!(kind.name(), name);
-            assert_eq!(LinkKind::named(name), Some(kind));
+            assert_eq!(LinkKind::from_name(name), Some(kind));
         }
     }
 }

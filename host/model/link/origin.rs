@@ -21,8 +21,7 @@ impl OriginId {
     }
 
     /// Returns the key that identifies this origin of `host` among a cluster's records.
-    // RENAME: key_on
-    pub fn name_on(self, host: HostId) -> Key {
+    pub fn key_on(self, host: HostId) -> Key {
         let group = (u32::from(self.https) << 16) | u32::from(self.port);
         Key::new(group, host.0)
     }

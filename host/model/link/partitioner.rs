@@ -45,7 +45,7 @@ impl Partitioner {
     }
 
     pub fn url_id(&self, url: &str) -> UrlId {
-        UrlId::on(self.host_id_of_url(url), url)
+        UrlId::on_host(self.host_id_of_url(url), url)
     }
 
     /// The number of regions that the rules name.

@@ -15,8 +15,7 @@ pub struct Partitions([u64; WORDS]);
 impl Partitions {
     pub const ALL: Self = Self([u64::MAX; WORDS]);
 
-    // RENAME: contains
-    pub fn has(&self, partition: u16) -> bool {
+    pub fn contains(&self, partition: u16) -> bool {
         let word = self.0[usize::from(partition / 64) % WORDS];
         (word >> (partition % 64)) & 1 != 0
     }
@@ -30,7 +29,7 @@ impl Partitions {
     }
 
     pub fn iter(self) -> impl Iterator<Item = u16> {
-        (0..PARTITIONS).filter(move |partition| self.has(*partition))
+        (0..PARTITIONS).filter(move |partition| self.contains(*partition))
     }
 
     fn combine(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {

@@ -94,13 +94,12 @@ impl Ranks {
     /// Returns a URL's slot and tag, and prefetches the slot.
     fn slot(&self, url: &str) -> (&AtomicU64, u16) {
         let hash = xxhash_rust::xxh3::xxh3_64(url.as_bytes());
-        self.slots.expect(hash);
+        self.slots.prefetch(hash);
         (self.slots.at(hash), (hash >> 48) as u16)
     }
 
     /// Returns the current estimate for a URL.
-    // RENAME: estimate
-    pub fn of(&self, url: &str) -> Estimate {
+    pub fn estimate(&self, url: &str) -> Estimate {
         let (slot, tag) = self.slot(url);
         let mut entry = Entry::load(slot);
         if entry.tag != tag {
@@ -114,11 +113,10 @@ impl Ranks {
 
     /// Shares out the rank of the page `source` among its links, and marks as promoted those that
     /// have grown enough to be scored again.
-    // RENAME: distribute
-    pub fn share(&self, source: &str, links: &mut [Link]) {
+    pub fn distribute(&self, source: &str, links: &mut [Link]) {
         // All slots are found first, so that their prefetches overlap.
         let slots: Vec<_> = links.iter().map(|link| self.slot(&link.url)).collect();
-        let share = DAMPING * self.of(source).rank.max(1.0) / links.len() as f32;
+        let share = DAMPING * self.estimate(source).rank.max(1.0) / links.len() as f32;
         for (link, (slot, tag)) in links.iter_mut().zip(slots) {
             if link.nofollow || link.url == source {
                 continue;
@@ -157,7 +155,7 @@ mod tests {
         for page in 0..1000 {
             let mut links = vec![link(0)];
             links.extend((1..20).map(|n| link(20 * page + n)));
-            ranks.share(&format!("http://b.test/{page}"), &mut links);
+            ranks.distribute(&format!("http://b.test/{page}"), &mut links);
             if links[0].promoted {
                 promotions += 1;
             }
@@ -167,7 +165,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("ranks");
         ranks.save(&path).unwrap();
-        let Estimate { in_links, rank } = Ranks::load(&path).of("http://a.test/0");
+        let Estimate { in_links, rank } = Ranks::load(&path).estimate("http://a.test/0");
         assert_eq!(in_links, 1000);
         assert!((rank - 42.65).abs() < 0.01, "{rank}");
     }

@@ -24,8 +24,7 @@ pub struct Provenance {
 
 impl Provenance {
     /// After this many consecutive stale pages, their links are held.
-    // RENAME: MAX_STALE_RUN
-    pub const STALE_RUN: u8 = 3;
+    pub const MAX_STALE_RUN: u8 = 3;
 }
 
 /// A URL to fetch, with how it was found.

@@ -34,8 +34,7 @@ impl Rules {
     }
 
     /// Whether the rules allow a URL with this path and query.
-    // RENAME: allows
-    pub fn allow(&self, target: &str) -> bool {
+    pub fn allows(&self, target: &str) -> bool {
         match self {
             Self::AllowAll => true,
             Self::Match(_) if target == "/robots.txt" => true,
@@ -53,7 +52,8 @@ impl Rules {
 /// Returns the longest `Disallow` line that matches `target`. If the rules forbid the target, this
 /// is the line that decides.
 pub fn forbidding_line(rules: &str, target: &str) -> Option<String> {
-    let forbids = |line: &&str| line.starts_with("Disallow") && !Rules::compile(line).allow(target);
+    let forbids =
+        |line: &&str| line.starts_with("Disallow") && !Rules::compile(line).allows(target);
     let longest = rules
         .lines()
         .filter(forbids)

@@ -98,8 +98,7 @@ pub fn directives(terms: &[Term], target: &str) -> Vec<&'static str> {
 }
 
 /// Parses a tdmrep.json. Any other file, such as a site's page for missing paths, has no terms.
-// RENAME: parse_tdmrep
-pub fn of_tdmrep(file: &[u8]) -> Vec<Term> {
+pub fn parse_tdmrep(file: &[u8]) -> Vec<Term> {
     let (text, ..) = encoding_rs::UTF_8.decode(file);
     let rules = match serde_json::from_str(&text) {
         Ok(Value::Array(rules)) => rules,
@@ -155,7 +154,7 @@ mod tests {
 
     #[test]
     fn the_first_location_that_matches_decides() {
-        let terms = of_tdmrep(
+        let terms = parse_tdmrep(
             "\u{feff}[{\"location\": \"/open/*.pdf$\", \"tdm-reservation\": \"1\"}, {\"location\": \"open/\", \
              \"tdm-reservation\": 0}, 7, {\"location\": \"/\", \"tdm-reservation\": 1}]"
                 .as_bytes(),
@@ -168,6 +167,6 @@ mod tests {
             );
         }
         assert!(directives(&terms, "/open/a.pdf.html").is_empty());
-        assert_eq!(of_tdmrep(b"<html>Not found"), []);
+        assert_eq!(parse_tdmrep(b"<html>Not found"), []);
     }
 }

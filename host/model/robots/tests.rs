@@ -6,10 +6,10 @@ use super::terms::directives;
 fn check(file: impl AsRef<[u8]>, allowed: &[&str], forbidden: &[&str]) {
     let rules = Rules::compile(&parse(file.as_ref(), "crawlhost").rules);
     for target in allowed {
-        assert!(rules.allow(target), "{target} is forbidden");
+        assert!(rules.allows(target), "{target} is forbidden");
     }
     for target in forbidden {
-        assert!(!rules.allow(target), "{target} is allowed");
+        assert!(!rules.allows(target), "{target} is allowed");
     }
 }
 

@@ -137,7 +137,7 @@ impl PageLoad<'_> {
     }
 
     fn is_overdue(&self, grace: Duration) -> bool {
-        self.active_time >= self.shared.config.time + grace
+        self.active_time >= self.shared.config.timeout + grace
             || self.total_time >= MAX_TOTAL_TIME + grace
     }
 
@@ -188,7 +188,7 @@ impl PageLoad<'_> {
         let mut reply = None;
         select! {
             recv(replies) -> received => reply = Some(received.ok().context(CRASHED)?),
-            recv(self.page.answers) -> result => {
+            recv(self.page.subresources) -> result => {
                 self.interceptor.on_result(result.ok().context("it was called off")?);
             }
             recv(self.tab.events) -> event => match event.ok().context(CRASHED)? {

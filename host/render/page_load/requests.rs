@@ -201,7 +201,7 @@ impl<'a> Interceptor<'a> {
     }
 
     fn ask_crawl(&self, request: TabRequest) {
-        (self.shared.on_event)(self.page.number, TabEvent::Wants(request));
+        (self.shared.on_event)(self.page.id, TabEvent::NeedsSubresource(request));
     }
 
     /// Answers the requests that wait for a URL with the crawl's result for it.
@@ -287,7 +287,7 @@ impl<'a> Interceptor<'a> {
     fn wait_for_upload(&self, location: CaptureLocation) {
         let archive = &self.shared.archive;
         let start = Instant::now();
-        while archive.has_shelf() && !archive.reaches(location) && start.elapsed() < UPLOAD_TIMEOUT
+        while archive.has_remote() && !archive.reaches(location) && start.elapsed() < UPLOAD_TIMEOUT
         {
             std::thread::sleep(Duration::from_millis(250));
         }

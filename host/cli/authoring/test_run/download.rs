@@ -42,7 +42,7 @@ async fn follow_redirects(mut link: Link, settings: &ResolvedConfig) -> Result<(
         );
 
         let request = prepare_request(&link, addresses);
-        let mut reservation = MemoryBudget::new().open();
+        let mut reservation = MemoryBudget::new().reserve();
         let (meta, exchange) = fetch(&client, &request, &mut reservation, |_| Some(max_size))
             .await
             .map_err(|error| anyhow!(error.message))?;

@@ -61,7 +61,7 @@ impl TestInput {
 
         let mut list = List::open(path, input::seed)?;
         let mut links = Vec::new();
-        while let Some(url) = list.next()? {
+        while let Some(url) = list.next_entry()? {
             links.push(new_link(url, context));
         }
         ensure!(

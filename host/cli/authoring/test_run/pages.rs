@@ -58,7 +58,7 @@ impl TestRun {
     fn decode(&mut self, link: &Link, response: &Response) -> Result<Arc<Page>> {
         // A parser that has no plugins only decodes.
         let mut parser = Parser::new(self.context.crawl_settings()?.content);
-        let parsed = parser.read(link, response, Wants::ALL);
+        let parsed = parser.parse(link, response, Wants::ALL);
         if let Some(reason) = parsed.incomplete {
             tracing::warn!("the body is not whole: {reason}");
         }
@@ -93,12 +93,12 @@ impl TestRun {
                 ..Selection::default()
             };
             let runtime = Runtime::new(settings.plugin_limits, false)?;
-            let plugins = Registry::load(runtime, selection, empty_dir.path())?.lineup();
+            let plugins = Registry::load(runtime, selection, empty_dir.path())?.plugin_set();
             set_type_from_extension(&mut response, link, plugins.plugins().map(Arc::as_ref));
 
             let mut parser = Parser::new(settings.content.clone());
-            parser.caller.adopt(plugins);
-            let parsed = parser.read(link, &response, Wants::ALL);
+            parser.invoker.set_plugins(plugins);
+            let parsed = parser.parse(link, &response, Wants::ALL);
             if let Some(error) = &parsed.handled.error {
                 tracing::warn!("{error}");
             }
