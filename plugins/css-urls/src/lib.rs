@@ -20,7 +20,9 @@ pub fn find(css: &str, mut found: impl FnMut(String, &'static str)) {
         if input.eat("/*") {
             input.0 = input.0.split_once("*/").map_or("", |(_, rest)| rest);
         } else if matches!(next, '"' | '\'') {
-            url = input.string().filter(|_| rule == Rule::Import || strings_at_depth == Some(depth));
+            url = input
+                .string()
+                .filter(|_| rule == Rule::Import || strings_at_depth == Some(depth));
         } else if input.eat("@") {
             rule = match input.name().to_ascii_lowercase().as_str() {
                 "import" => Rule::Import,
@@ -72,7 +74,9 @@ pub fn find(css: &str, mut found: impl FnMut(String, &'static str)) {
             _ => "image",
         };
         let start = url.trim_ascii_start();
-        let is_data = start.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"));
+        let is_data = start
+            .get(..5)
+            .is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"));
         if !(start.is_empty() || start.starts_with('#') || is_data) {
             found(url, loaded_as);
         }
@@ -106,11 +110,19 @@ impl Cursor<'_> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        self.0.strip_prefix(prefix).map(|rest| self.0 = rest).is_some()
+        self.0
+            .strip_prefix(prefix)
+            .map(|rest| self.0 = rest)
+            .is_some()
     }
 
     fn eat_newline(&mut self) -> bool {
-        self.eat("\r\n") || self.0.strip_prefix(NEWLINES).map(|rest| self.0 = rest).is_some()
+        self.eat("\r\n")
+            || self
+                .0
+                .strip_prefix(NEWLINES)
+                .map(|rest| self.0 = rest)
+                .is_some()
     }
 
     fn skip_space(&mut self) {
@@ -128,21 +140,33 @@ impl Cursor<'_> {
     fn name(&mut self) -> String {
         let mut name = String::new();
         while self.at_name() {
-            name.extend(if self.eat("\\") { Some(self.escape()) } else { self.next() });
+            name.extend(if self.eat("\\") {
+                Some(self.escape())
+            } else {
+                self.next()
+            });
         }
         name
     }
 
     /// Reads what follows a backslash.
     fn escape(&mut self) -> char {
-        let digits = self.0.bytes().take(6).take_while(u8::is_ascii_hexdigit).count();
+        let digits = self
+            .0
+            .bytes()
+            .take(6)
+            .take_while(u8::is_ascii_hexdigit)
+            .count();
         if digits == 0 {
             return self.next().unwrap_or(char::REPLACEMENT_CHARACTER);
         }
-        let code = u32::from_str_radix(&self.0[..digits], 16).ok().filter(|&code| code != 0);
+        let code = u32::from_str_radix(&self.0[..digits], 16)
+            .ok()
+            .filter(|&code| code != 0);
         self.0 = &self.0[digits..];
         let _ = self.eat(" ") || self.eat("\t") || self.eat_newline();
-        code.and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER)
+        code.and_then(char::from_u32)
+            .unwrap_or(char::REPLACEMENT_CHARACTER)
     }
 
     /// Reads from an opening quote. A string that a newline or the end cuts short has no value.

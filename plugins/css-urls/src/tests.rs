@@ -1,29 +1,55 @@
 #[track_caller]
 fn check(css: &str, expected: &[&str]) {
     let mut found = Vec::new();
-    super::find(css, |url, loaded_as| found.push(format!("{loaded_as} {url}")));
+    super::find(css, |url, loaded_as| {
+        found.push(format!("{loaded_as} {url}"))
+    });
     assert_eq!(found, expected, "{css}");
 }
 
 #[test]
 fn each_form_says_what_it_loads() {
-    check("@import 'a.css'; @IMPORT/**/url(b.css) supports(x: 'y');", &["style a.css", "style b.css"]);
-    check("p{background:URL( \"a b.png\" ),url( c.png\n)}", &["image a b.png", "image c.png"]);
-    check("@font-face{src:local('F'),url(f.woff) format('woff')}p{cursor:url(c)}", &["font f.woff", "image c"]);
-    check("p{x:image-set('a' type('image/avif'),url('b') 2x,\"c\");content:'d'}", &["image a", "image b", "image c"]);
+    check(
+        "@import 'a.css'; @IMPORT/**/url(b.css) supports(x: 'y');",
+        &["style a.css", "style b.css"],
+    );
+    check(
+        "p{background:URL( \"a b.png\" ),url( c.png\n)}",
+        &["image a b.png", "image c.png"],
+    );
+    check(
+        "@font-face{src:local('F'),url(f.woff) format('woff')}p{cursor:url(c)}",
+        &["font f.woff", "image c"],
+    );
+    check(
+        "p{x:image-set('a' type('image/avif'),url('b') 2x,\"c\");content:'d'}",
+        &["image a", "image b", "image c"],
+    );
 }
 
 #[test]
 fn what_only_looks_like_a_url_is_skipped() {
     check("/* url(a) */ p{content:'url(b)';x:myurl(c)} /* url(d)", &[]);
-    check("@namespace svg url(http://ns); @charset 'x'; @supports (x:url(a)) {p{x:url(b)}}", &["image b"]);
-    check("p{x:url(#f) url() url('') url(DATA:a;b/*,c) url(d)}", &["image d"]);
+    check(
+        "@namespace svg url(http://ns); @charset 'x'; @supports (x:url(a)) {p{x:url(b)}}",
+        &["image b"],
+    );
+    check(
+        "p{x:url(#f) url() url('') url(DATA:a;b/*,c) url(d)}",
+        &["image d"],
+    );
 }
 
 #[test]
 fn escapes_are_undone() {
-    check(r"p{x:\75rl(a\)b\20 c) url('d\'e\0000e9f')}", &["image a)b c", "image d'eéf"]);
-    check("@import 'a\\\r\nb'; .q\\'r{x:url(c)}", &["style ab", "image c"]);
+    check(
+        r"p{x:\75rl(a\)b\20 c) url('d\'e\0000e9f')}",
+        &["image a)b c", "image d'eéf"],
+    );
+    check(
+        "@import 'a\\\r\nb'; .q\\'r{x:url(c)}",
+        &["style ab", "image c"],
+    );
 }
 
 #[test]
@@ -46,10 +72,14 @@ fn a_sheet_that_breaks_off_gives_no_half_url() {
 
 #[test]
 fn no_input_panics() {
-    let pieces: Vec<_> = "url(|@import|image-set(|\\|'|\"|(|)|/*|*/|{|}|;| |\n|é|d800|110000|\0|@".split('|').collect();
+    let pieces: Vec<_> = "url(|@import|image-set(|\\|'|\"|(|)|/*|*/|{|}|;| |\n|é|d800|110000|\0|@"
+        .split('|')
+        .collect();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..20_000 {
-        let css: String = (0..random.usize(..16)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let css: String = (0..random.usize(..16))
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .collect();
         super::find(&css, |url, _| assert!(!url.is_empty()));
     }
 }

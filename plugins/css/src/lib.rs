@@ -9,9 +9,13 @@ struct Css;
 
 impl Plugin for Css {
     fn manifest() -> Manifest {
-        Manifest::new("css", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
-            .handles("text/css", &["css"])
-            .only_on_request()
+        Manifest::new(
+            "css",
+            env!("CARGO_PKG_VERSION"),
+            env!("CARGO_PKG_DESCRIPTION"),
+        )
+        .handles("text/css", &["css"])
+        .only_on_request()
     }
 
     fn new(_: &Settings) -> Result<Self> {
@@ -35,7 +39,9 @@ impl Handler for Css {
 fn declared_encoding(head: &[u8]) -> Option<&str> {
     let rest = head.strip_prefix(b"@charset \"")?;
     let (label, after) = rest.split_at(rest.iter().position(|&byte| byte == b'"')?);
-    str::from_utf8(label).ok().filter(|_| after.starts_with(b"\";"))
+    str::from_utf8(label)
+        .ok()
+        .filter(|_| after.starts_with(b"\";"))
 }
 
 crawlhost_sdk::plugin!(Css: Handler);

@@ -1,13 +1,17 @@
 //! Gives `lastmod` one form, that of sitemaps, whichever kind of feed it came from.
 
-const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: [&str; 12] = [
+    "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
+];
 
 /// Passes on an Atom date, and rewrites an RSS one such as `Wed, 1 May 2024 09:30 EST`.
 pub fn to_w3c(date: &str) -> Option<String> {
     if matches!(date.as_bytes(), [b'1' | b'2', _, _, _, b'-', ..]) {
         return (date.len() <= 40).then(|| date.into());
     }
-    let date = date.trim_start_matches(|it: char| !it.is_ascii_digit()).to_ascii_lowercase();
+    let date = date
+        .trim_start_matches(|it: char| !it.is_ascii_digit())
+        .to_ascii_lowercase();
     let mut parts = date.split_ascii_whitespace();
     let day = below(parts.next()?, 32).filter(|&day| day > 0)?;
     let month = parts.next()?;
@@ -17,14 +21,22 @@ pub fn to_w3c(date: &str) -> Option<String> {
         year @ 50..1000 => year + 1900,
         year => year,
     };
-    let time = parts.next().and_then(|time| time_of_day(time, parts.next().unwrap_or("gmt")));
-    Some(format!("{year}-{month:02}-{day:02}{}", time.unwrap_or_default()))
+    let time = parts
+        .next()
+        .and_then(|time| time_of_day(time, parts.next().unwrap_or("gmt")));
+    Some(format!(
+        "{year}-{month:02}-{day:02}{}",
+        time.unwrap_or_default()
+    ))
 }
 
 fn time_of_day(time: &str, zone: &str) -> Option<String> {
     let mut parts = time.split(':');
-    let (hour, minute, second) =
-        (below(parts.next()?, 24)?, below(parts.next()?, 60)?, below(parts.next().unwrap_or("0"), 61)?);
+    let (hour, minute, second) = (
+        below(parts.next()?, 24)?,
+        below(parts.next()?, 60)?,
+        below(parts.next().unwrap_or("0"), 61)?,
+    );
     let zone = match zone {
         "gmt" | "ut" | "utc" | "z" => "Z".into(),
         "edt" => "-04:00".into(),

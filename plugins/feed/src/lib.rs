@@ -17,10 +17,14 @@ struct Feed;
 
 impl Plugin for Feed {
     fn manifest() -> Manifest {
-        Manifest::new("feed", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
-            .handles(RSS, &["rss"])
-            .handles("application/x-rss+xml", &[])
-            .handles(ATOM, &["atom"])
+        Manifest::new(
+            "feed",
+            env!("CARGO_PKG_VERSION"),
+            env!("CARGO_PKG_DESCRIPTION"),
+        )
+        .handles(RSS, &["rss"])
+        .handles("application/x-rss+xml", &[])
+        .handles(ATOM, &["atom"])
     }
 
     fn new(_: &Settings) -> Result<Self> {
@@ -33,7 +37,9 @@ impl Handler for Feed {
         let head = xml::decode(head);
         let expected = found_as == Kind::Feed;
         // Other formats also have a root called `feed` or `RDF`.
-        let mentions = |namespaces: [&str; 2]| expected || namespaces.iter().any(|namespace| head.contains(namespace));
+        let mentions = |namespaces: [&str; 2]| {
+            expected || namespaces.iter().any(|namespace| head.contains(namespace))
+        };
         match xml::root(&head).as_deref() {
             Some("rss") => Some(RSS),
             Some("RDF") if mentions(["purl.org/rss/1.0", "netscape.com/rdf/simple"]) => Some(RSS),
@@ -57,7 +63,10 @@ impl Handler for Feed {
             if entries == 0 {
                 return Err(fault.into());
             }
-            log::warning(format_args!("{}: {fault}; kept the {entries} entries before that", page.url()));
+            log::warning(format_args!(
+                "{}: {fault}; kept the {entries} entries before that",
+                page.url()
+            ));
             out.set_field("incomplete", fault);
         }
         Ok(())

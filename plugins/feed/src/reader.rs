@@ -33,7 +33,11 @@ struct Record {
 
 impl Record {
     fn new(element: &Element) -> Self {
-        Self { depth: element.depth, prefix: element.prefix().into(), ..Self::default() }
+        Self {
+            depth: element.depth,
+            prefix: element.prefix().into(),
+            ..Self::default()
+        }
     }
 
     fn get(&self, field: Field) -> &str {
@@ -41,7 +45,9 @@ impl Record {
     }
 
     fn either(&self, first: Field, second: Field) -> Option<&str> {
-        [self.get(first), self.get(second)].into_iter().find(|value| !value.is_empty())
+        [self.get(first), self.get(second)]
+            .into_iter()
+            .find(|value| !value.is_empty())
     }
 
     fn field_of(&self, child: &Element) -> Option<Field> {
@@ -49,7 +55,11 @@ impl Record {
         Some(match child.name() {
             "title" if is_own => Field::Title,
             "link" if child.attribute("rel").is_none_or(|rel| rel == "alternate") => Field::Link,
-            "guid" if child.attribute("isPermaLink").is_none_or(|it| it.eq_ignore_ascii_case("true")) => {
+            "guid"
+                if child
+                    .attribute("isPermaLink")
+                    .is_none_or(|it| it.eq_ignore_ascii_case("true")) =>
+            {
                 Field::Permalink
             }
             "updated" | "modified" => Field::Updated,
@@ -63,15 +73,25 @@ impl Record {
 
     fn send(&self, words: &mut String, out: &mut Output) {
         let title = self.get(Field::Title);
-        for lines in [title, self.either(Field::Content, Field::Summary).unwrap_or_default()] {
+        for lines in [
+            title,
+            self.either(Field::Content, Field::Summary)
+                .unwrap_or_default(),
+        ] {
             if !lines.is_empty() {
                 words.extend([lines, "\n"]);
             }
         }
-        if let Some(href) = self.either(Field::Link, Field::Permalink).filter(|href| href.len() <= MAX_URL_BYTES) {
+        if let Some(href) = self
+            .either(Field::Link, Field::Permalink)
+            .filter(|href| href.len() <= MAX_URL_BYTES)
+        {
             let mut link = out.add_link(Kind::Page, href);
             link.text(&title[..title.floor_char_boundary(MAX_LINK_TEXT_BYTES)]);
-            if let Some(date) = self.either(Field::Updated, Field::Published).and_then(date::to_w3c) {
+            if let Some(date) = self
+                .either(Field::Updated, Field::Published)
+                .and_then(date::to_w3c)
+            {
                 link.attribute("lastmod", &date);
             }
         }
@@ -103,7 +123,9 @@ impl Reader {
         match (event, &mut self.capture) {
             (Event::Text(text), Some(capture)) => capture.text.push_str(text),
             (Event::Text(_), None) => {}
-            (Event::Start(inner) | Event::End(inner), Some(capture)) if inner.depth > capture.depth => {
+            (Event::Start(inner) | Event::End(inner), Some(capture))
+                if inner.depth > capture.depth =>
+            {
                 if text::is_block(inner.name()) {
                     capture.text.push(text::BREAK);
                 }
@@ -126,13 +148,17 @@ impl Reader {
         if element.depth == 0 {
             self.root = element.name().into();
         }
-        if let Some(base) = element.attribute("xml:base").map(|base| self.resolve(&base))
+        if let Some(base) = element
+            .attribute("xml:base")
+            .map(|base| self.resolve(&base))
             && base.len() <= MAX_URL_BYTES
         {
             self.bases.push((element.depth, base));
         }
         match (element.name(), element.depth) {
-            ("item" | "entry", ..=2) if self.entry.is_none() => self.entry = Some(Record::new(element)),
+            ("item" | "entry", ..=2) if self.entry.is_none() => {
+                self.entry = Some(Record::new(element))
+            }
             ("feed", 0) | ("channel", 1) => self.feed = Record::new(element),
             _ => {
                 let record = self.entry.as_ref().unwrap_or(&self.feed);
@@ -145,14 +171,25 @@ impl Reader {
                         None => matches!(element.name(), "description" | "encoded"),
                     };
                     let text = element.attribute("href").unwrap_or_default();
-                    self.capture = Some(Capture { field, depth: element.depth, is_html, text });
+                    self.capture = Some(Capture {
+                        field,
+                        depth: element.depth,
+                        is_html,
+                        text,
+                    });
                 }
             }
         }
     }
 
     fn end(&mut self, element: &Element, out: &mut Output) {
-        if let Some(Capture { field, is_html, text, .. }) = self.capture.take() {
+        if let Some(Capture {
+            field,
+            is_html,
+            text,
+            ..
+        }) = self.capture.take()
+        {
             let value = match field {
                 Field::Title => text::plain(&text, is_html).replace('\n', " "),
                 Field::Summary | Field::Content => text::plain(&text, is_html),

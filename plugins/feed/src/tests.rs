@@ -9,7 +9,8 @@ const RSS_2: &str = "<?xml version='1.0' encoding='ISO-8859-1'?><!-- generated -
       <content:encoded><![CDATA[<p>A <styled-box>lo</styled-box>ng\nstory</p><SCRIPT>x</b>y</Script>1 < 2&nbsp;&amp;]]></content:encoded></item>
     <item><guid>http://a.test/two</guid><description>a<br>b</description></item>
     <item><guid>1234</guid></item><item><guid isPermaLink='false'>http://no.test/</guid></item></channel></rss>";
-const RSS_1: &str = "<rdf:RDF xmlns='http://purl.org/rss/1.0/'><channel><title>Old</title><link>/</link></channel>
+const RSS_1: &str =
+    "<rdf:RDF xmlns='http://purl.org/rss/1.0/'><channel><title>Old</title><link>/</link></channel>
     <item><title>One</title><link>/one</link><dc:date>2002-09-04</dc:date></item></rdf:RDF>";
 const ATOM_1: &str = "<a:feed xmlns:a='http://www.w3.org/2005/Atom' xml:base='http://a.test/blog/'><a:title>Blog</a:title>
     <a:entry xml:base='2024/'><a:source><a:link href='no'/></a:source><a:link rel='edit' href='no'/><a:link href='one'/>
@@ -23,21 +24,47 @@ fn handle(body: impl AsRef<[u8]>) -> Result<Found> {
 
 fn links(found: &Found) -> Vec<[&str; 3]> {
     let links = found.links(Kind::Page).into_iter();
-    links.map(|link| [&link.href, &link.text, link.attribute("lastmod").unwrap_or_default()]).collect()
+    links
+        .map(|link| {
+            [
+                &link.href,
+                &link.text,
+                link.attribute("lastmod").unwrap_or_default(),
+            ]
+        })
+        .collect()
 }
 
 #[test]
 fn rss_2() {
     let found = handle(RSS_2).unwrap();
-    assert_eq!(links(&found), [["/one?a&b", "Café <T>", "2024-05-01T09:30:00-05:00"], ["http://a.test/two", "", ""]]);
+    assert_eq!(
+        links(&found),
+        [
+            ["/one?a&b", "Café <T>", "2024-05-01T09:30:00-05:00"],
+            ["http://a.test/two", "", ""]
+        ]
+    );
     assert_eq!(found.title, "News & views");
-    assert_eq!(found.words, "News & views\nCafé <T>\nA long story\n1 < 2 &\na\nb");
-    assert_eq!((found.fields["entries"].as_str(), found.declared_encoding.as_deref()), ("4", Some("ISO-8859-1")));
+    assert_eq!(
+        found.words,
+        "News & views\nCafé <T>\nA long story\n1 < 2 &\na\nb"
+    );
+    assert_eq!(
+        (
+            found.fields["entries"].as_str(),
+            found.declared_encoding.as_deref()
+        ),
+        ("4", Some("ISO-8859-1"))
+    );
 }
 
 #[test]
 fn rss_1() {
-    assert_eq!(links(&handle(RSS_1).unwrap()), [["/one", "One", "2002-09-04"], ["/", "Old", ""]]);
+    assert_eq!(
+        links(&handle(RSS_1).unwrap()),
+        [["/one", "One", "2002-09-04"], ["/", "Old", ""]]
+    );
 }
 
 #[test]
@@ -45,7 +72,10 @@ fn atom() {
     let found = handle(ATOM_1).unwrap();
     assert_eq!(
         links(&found),
-        [["http://a.test/blog/2024/one", "One", "2024-05-01"], ["http://a.test/blog/two", "", ""]]
+        [
+            ["http://a.test/blog/2024/one", "One", "2024-05-01"],
+            ["http://a.test/blog/two", "", ""]
+        ]
     );
     assert_eq!(found.words, "Blog\nOne\na <b>\nc");
 }
@@ -55,7 +85,10 @@ fn a_cut_feed_keeps_its_whole_entries() {
     let found = handle(&ATOM_1[..ATOM_1.len() - 25]).unwrap();
     assert!(found.links.len() == 1 && found.fields.contains_key("incomplete"));
     assert!(handle("<rss><channel><item>").is_err());
-    assert_eq!(handle("<html></html>").unwrap_err().message(), "it is not an RSS or Atom feed");
+    assert_eq!(
+        handle("<html></html>").unwrap_err().message(),
+        "it is not an RSS or Atom feed"
+    );
 }
 
 #[test]
@@ -64,7 +97,13 @@ fn no_cut_gives_half_a_url() {
         let whole = handle(feed).unwrap();
         for end in 0..feed.len() {
             let found = handle(&feed.as_bytes()[..end]).unwrap_or_default();
-            assert!(found.hrefs(Kind::Page).iter().all(|href| whole.hrefs(Kind::Page).contains(href)), "{found:?}");
+            assert!(
+                found
+                    .hrefs(Kind::Page)
+                    .iter()
+                    .all(|href| whole.hrefs(Kind::Page).contains(href)),
+                "{found:?}"
+            );
         }
     }
 }
@@ -72,15 +111,38 @@ fn no_cut_gives_half_a_url() {
 #[test]
 fn sniffing_claims_only_feeds() {
     let sniff = |head: &str| Feed.sniff(head.as_bytes(), Kind::Page);
-    assert_eq!([RSS_2, RSS_1, ATOM_1].map(sniff), [Some(RSS), Some(RSS), Some(ATOM)]);
-    assert_eq!(["<rdf:RDF>", "<feed>", "<urlset>", "<html><rss>", "use <rss>", "<?xml ?>"].map(sniff), [None; 6]);
+    assert_eq!(
+        [RSS_2, RSS_1, ATOM_1].map(sniff),
+        [Some(RSS), Some(RSS), Some(ATOM)]
+    );
+    assert_eq!(
+        [
+            "<rdf:RDF>",
+            "<feed>",
+            "<urlset>",
+            "<html><rss>",
+            "use <rss>",
+            "<?xml ?>"
+        ]
+        .map(sniff),
+        [None; 6]
+    );
 }
 
 #[test]
 fn dates_take_the_form_of_sitemaps() {
-    assert_eq!(date::to_w3c("Sat,07 September 02 00:00:01 +0530").unwrap(), "2002-09-07T00:00:01+05:30");
-    assert_eq!(date::to_w3c("7 Sep 1999 10:00:00 CEST").unwrap(), "1999-09-07");
-    assert_eq!(["yesterday", "32 Jan 2020", ""].map(date::to_w3c), [None, None, None]);
+    assert_eq!(
+        date::to_w3c("Sat,07 September 02 00:00:01 +0530").unwrap(),
+        "2002-09-07T00:00:01+05:30"
+    );
+    assert_eq!(
+        date::to_w3c("7 Sep 1999 10:00:00 CEST").unwrap(),
+        "1999-09-07"
+    );
+    assert_eq!(
+        ["yesterday", "32 Jan 2020", ""].map(date::to_w3c),
+        [None, None, None]
+    );
 }
 
 #[test]
@@ -89,7 +151,9 @@ fn no_damage_panics() {
     for original in [RSS_2, RSS_1, ATOM_1] {
         for _ in 0..1_000 {
             let mut body = original.as_bytes().to_vec();
-            (0..4).for_each(|_| body[random.usize(..original.len())] = random.choice(*b"<>/:?#&; +\xe9").unwrap());
+            (0..4).for_each(|_| {
+                body[random.usize(..original.len())] = random.choice(*b"<>/:?#&; +\xe9").unwrap()
+            });
             let _ = (Feed.sniff(&body, Kind::Feed), handle(&body));
         }
     }

@@ -31,7 +31,10 @@ const BLOCKS: [&str; 20] = [
 ];
 
 static ENTITIES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    entities::ENTITIES.iter().filter_map(|it| Some((it.entity[1..].strip_suffix(';')?, it.characters))).collect()
+    entities::ENTITIES
+        .iter()
+        .filter_map(|it| Some((it.entity[1..].strip_suffix(';')?, it.characters)))
+        .collect()
 });
 
 pub fn is_block(name: &str) -> bool {
@@ -42,8 +45,13 @@ pub fn is_block(name: &str) -> bool {
 pub fn plain(text: &str, is_html: bool) -> String {
     let text = if is_html { &without_tags(text) } else { text };
     let text = crawlhost_xml::unescape(text, |name| ENTITIES.get(name).copied());
-    let lines = text.split(BREAK).map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
-    lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+    let lines = text
+        .split(BREAK)
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    lines
+        .filter(|line| !line.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn without_tags(mut html: &str) -> String {
@@ -55,7 +63,11 @@ fn without_tags(mut html: &str) -> String {
             html = tag;
             continue;
         }
-        let name = tag.strip_prefix('/').unwrap_or(tag).split(|it: char| !it.is_ascii_alphanumeric()).next();
+        let name = tag
+            .strip_prefix('/')
+            .unwrap_or(tag)
+            .split(|it: char| !it.is_ascii_alphanumeric())
+            .next();
         if name.is_some_and(is_block) {
             text.push(BREAK);
         }
@@ -67,12 +79,21 @@ fn without_tags(mut html: &str) -> String {
 /// What follows a tag, a comment, or a whole script or style sheet.
 fn after(tag: &str) -> &str {
     let is_named = |tag: &str, name: &str| {
-        let mut names = tag.split(|it: char| it.is_ascii_whitespace() || matches!(it, '>' | '/' | '<'));
+        let mut names =
+            tag.split(|it: char| it.is_ascii_whitespace() || matches!(it, '>' | '/' | '<'));
         names.next().is_some_and(|it| it.eq_ignore_ascii_case(name))
     };
-    let last = match ["script", "style"].into_iter().find(|name| is_named(tag, name)) {
-        Some(name) => tag.match_indices("</").map(|(at, _)| &tag[at + 2..]).find(|it| is_named(it, name)).unwrap_or(""),
+    let last = match ["script", "style"]
+        .into_iter()
+        .find(|name| is_named(tag, name))
+    {
+        Some(name) => tag
+            .match_indices("</")
+            .map(|(at, _)| &tag[at + 2..])
+            .find(|it| is_named(it, name))
+            .unwrap_or(""),
         None => tag,
     };
-    last.split_once(if tag.starts_with("!--") { "-->" } else { ">" }).map_or("", |(_, rest)| rest)
+    last.split_once(if tag.starts_with("!--") { "-->" } else { ">" })
+        .map_or("", |(_, rest)| rest)
 }

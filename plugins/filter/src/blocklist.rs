@@ -18,14 +18,21 @@ impl Blocklist {
         let lines = || lists.iter().flat_map(|list| list.lines());
         let mut names = String::with_capacity(lists.iter().map(|list| list.len() + 1).sum());
         let mut starts = HashTable::with_capacity(lines().count());
-        for name in lines().map(|line| bare(line.trim_ascii())).filter(|name| !name.is_empty()) {
+        for name in lines()
+            .map(|line| bare(line.trim_ascii()))
+            .filter(|name| !name.is_empty())
+        {
             let start = names.len();
             names.push_str(name);
             names[start..].make_ascii_lowercase();
             names.push('\n');
             let name = &names[start..names.len() - 1];
             starts
-                .entry(hash(name), |&other| name_at(&names, other) == name, |&other| hash(name_at(&names, other)))
+                .entry(
+                    hash(name),
+                    |&other| name_at(&names, other) == name,
+                    |&other| hash(name_at(&names, other)),
+                )
                 .or_insert(start as u32);
         }
         Self { names, starts }
@@ -38,9 +45,20 @@ impl Blocklist {
     /// Whether the host is listed, or is a subdomain of one that is.
     pub fn covers(&self, host: &str) -> bool {
         let host = bare(host);
-        let listed = |name: &str| self.starts.find(hash(name), |&start| name_at(&self.names, start) == name).is_some();
-        let is_address = || host.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-        listed(host) || !is_address() && host.match_indices('.').any(|(dot, _)| listed(&host[dot + 1..]))
+        let listed = |name: &str| {
+            self.starts
+                .find(hash(name), |&start| name_at(&self.names, start) == name)
+                .is_some()
+        };
+        let is_address = || {
+            host.bytes()
+                .all(|byte| byte.is_ascii_digit() || byte == b'.')
+        };
+        listed(host)
+            || !is_address()
+                && host
+                    .match_indices('.')
+                    .any(|(dot, _)| listed(&host[dot + 1..]))
     }
 }
 

@@ -18,10 +18,23 @@ struct Rules {
 
 impl Plugin for Rules {
     fn manifest() -> Manifest {
-        Manifest::new("filter", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
-            .setting("include", "Fetch only pages whose URL holds this regular expression; may be repeated")
-            .setting("exclude", "Fetch nothing whose URL holds this regular expression; may be repeated")
-            .setting("block", "Domains to avoid with their subdomains, one a line; may be repeated")
+        Manifest::new(
+            "filter",
+            env!("CARGO_PKG_VERSION"),
+            env!("CARGO_PKG_DESCRIPTION"),
+        )
+        .setting(
+            "include",
+            "Fetch only pages whose URL holds this regular expression; may be repeated",
+        )
+        .setting(
+            "exclude",
+            "Fetch nothing whose URL holds this regular expression; may be repeated",
+        )
+        .setting(
+            "block",
+            "Domains to avoid with their subdomains, one a line; may be repeated",
+        )
     }
 
     fn new(settings: &Settings) -> Result<Self> {

@@ -8,14 +8,17 @@ const LONGEST_EXTENSION: usize = 8;
 pub fn is_media(path: &str) -> bool {
     let name = path.rsplit_once('/').map_or(path, |(_, name)| name);
     let name = name.split_once(';').map_or(name, |(name, _)| name);
-    let Some((stem, extension)) = name.rsplit_once('.') else { return false };
+    let Some((stem, extension)) = name.rsplit_once('.') else {
+        return false;
+    };
     if stem.is_empty() || extension.len() > LONGEST_EXTENSION {
         return false;
     }
     let lower = &mut [0; LONGEST_EXTENSION][..extension.len()];
     lower.copy_from_slice(extension.as_bytes());
     lower.make_ascii_lowercase();
-    (is_media_extension(lower) || lower == b"js" && stem.ends_with(".min")) && !is_page_about_a_file(path, name)
+    (is_media_extension(lower) || lower == b"js" && stem.ends_with(".min"))
+        && !is_page_about_a_file(path, name)
 }
 
 /// Wikis and source browsers give the page about a file that file's name.

@@ -30,7 +30,10 @@ impl Patterns {
             return Ok(None);
         }
         let automaton = compile(&sources).map_err(|cause| {
-            match sources.chunks(1).find_map(|source| Some((&source[0], compile(source).err()?))) {
+            match sources
+                .chunks(1)
+                .find_map(|source| Some((&source[0], compile(source).err()?)))
+            {
                 Some((source, cause)) => format!(
                     "--{name} `{source}` is not a usable regular expression: {cause}; \
                      write `.*` for any text, and `\\` before a literal one of .?*+()[]"
@@ -38,14 +41,23 @@ impl Patterns {
                 None => format!("the --{name} patterns are too large together: {cause}"),
             }
         })?;
-        let needs_decoding = sources.iter().any(|source| !source.is_ascii() || source.contains(' '));
-        Ok(Some(Self { sources, cache: automaton.create_cache(), automaton, needs_decoding }))
+        let needs_decoding = sources
+            .iter()
+            .any(|source| !source.is_ascii() || source.contains(' '));
+        Ok(Some(Self {
+            sources,
+            cache: automaton.create_cache(),
+            automaton,
+            needs_decoding,
+        }))
     }
 
     /// A pattern that occurs in the URL.
     pub fn find(&mut self, url: &str) -> Result<Option<&str>> {
-        let mut search =
-            |bytes: &[u8]| self.automaton.try_search_fwd(&mut self.cache, &Input::new(bytes).earliest(true));
+        let mut search = |bytes: &[u8]| {
+            self.automaton
+                .try_search_fwd(&mut self.cache, &Input::new(bytes).earliest(true))
+        };
         let mut found = search(url.as_bytes())?;
         if found.is_none() && self.needs_decoding {
             found = search(&Cow::from(percent_decode_str(url)))?;
@@ -58,7 +70,11 @@ fn compile(sources: &[String]) -> Result<DFA, String> {
     DFA::builder()
         .configure(DFA::config().skip_cache_capacity_check(true))
         .syntax(syntax::Config::new().unicode(false).utf8(false))
-        .thompson(thompson::Config::new().utf8(false).nfa_size_limit(Some(MAX_AUTOMATON_BYTES)))
+        .thompson(
+            thompson::Config::new()
+                .utf8(false)
+                .nfa_size_limit(Some(MAX_AUTOMATON_BYTES)),
+        )
         .build_many(sources)
         .map_err(|error| {
             let mut cause: &dyn Error = &error;
@@ -66,6 +82,12 @@ fn compile(sources: &[String]) -> Result<DFA, String> {
                 cause = deeper;
             }
             // A syntax error draws the pattern over several lines, and gives the reason on the last.
-            cause.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
+            cause
+                .to_string()
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches("error: ")
+                .to_owned()
         })
 }

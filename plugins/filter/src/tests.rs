@@ -11,18 +11,35 @@ fn at(path: &str) -> FakeUrl {
 /// An empty reason means that the URL is accepted.
 #[track_caller]
 fn check(settings: &[(&str, &str)], url: FakeUrl, reason: &str) {
-    let expected = if reason.is_empty() { Verdict::Accept } else { Verdict::refuse(reason) };
-    assert_eq!(url.filter(&mut start::<Rules>(settings).unwrap()).unwrap(), expected, "{url:?}");
+    let expected = if reason.is_empty() {
+        Verdict::Accept
+    } else {
+        Verdict::refuse(reason)
+    };
+    assert_eq!(
+        url.filter(&mut start::<Rules>(settings).unwrap()).unwrap(),
+        expected,
+        "{url:?}"
+    );
 }
 
 #[test]
 fn exclude_beats_include_and_is_named() {
-    let rules = [("include", "/docs/"), ("include", r"(?i)\bFAQ$"), ("exclude", "^http:"), ("exclude", r"/old/\w+$")];
+    let rules = [
+        ("include", "/docs/"),
+        ("include", r"(?i)\bFAQ$"),
+        ("exclude", "^http:"),
+        ("exclude", r"/old/\w+$"),
+    ];
     check(&rules, at("/docs/a"), "");
     check(&rules, at("/faq"), "");
     check(&rules, at("/blog/"), "matches no --include");
     check(&rules, at("/docs/old/b"), r"matches --exclude /old/\w+$");
-    check(&rules, at("/old/b").kind(Kind::Asset).depth(0), r"matches --exclude /old/\w+$");
+    check(
+        &rules,
+        at("/old/b").kind(Kind::Asset).depth(0),
+        r"matches --exclude /old/\w+$",
+    );
 }
 
 #[test]
@@ -32,41 +49,91 @@ fn include_spares_what_serves_the_included_pages() {
         check(&rules, at("/x").kind(kind), "");
     }
     check(&rules, at("/x").kind(Kind::Redirect).depth(0), "");
-    check(&rules, at("/x").kind(Kind::Redirect), "matches no --include");
-    check(&rules, at("/x").kind(Kind::Canonical), "matches no --include");
+    check(
+        &rules,
+        at("/x").kind(Kind::Redirect),
+        "matches no --include",
+    );
+    check(
+        &rules,
+        at("/x").kind(Kind::Canonical),
+        "matches no --include",
+    );
 }
 
 #[test]
 fn a_pattern_may_be_written_as_the_address_bar_shows_it() {
-    check(&[("exclude", "/café/")], at("/caf%C3%A9/menu"), "matches --exclude /café/");
-    check(&[("exclude", "my files")], at("/my%20files"), "matches --exclude my files");
+    check(
+        &[("exclude", "/café/")],
+        at("/caf%C3%A9/menu"),
+        "matches --exclude /café/",
+    );
+    check(
+        &[("exclude", "my files")],
+        at("/my%20files"),
+        "matches --exclude my files",
+    );
 }
 
 #[test]
 fn a_bad_pattern_is_quoted_with_its_fault() {
-    let error = |pattern| start::<Rules>(&[("exclude", "fine"), ("exclude", pattern)]).err().unwrap();
+    let error = |pattern| {
+        start::<Rules>(&[("exclude", "fine"), ("exclude", pattern)])
+            .err()
+            .unwrap()
+    };
     let expected = "--exclude `(a` is not a usable regular expression: unclosed group;";
-    assert!(error("(a").message().starts_with(expected), "{:?}", error("(a"));
+    assert!(
+        error("(a").message().starts_with(expected),
+        "{:?}",
+        error("(a")
+    );
     assert!(error("*.pdf").message().contains("write `.*`"));
     assert!(error("((a{999}){999}){999}").message().contains("limit"));
 }
 
 #[test]
 fn a_domain_covers_its_subdomains_and_an_address_only_itself() {
-    let rules = [("block", "SPAM.test.\r\n\n  ads.example \nspam.test"), ("block", "0.2.1\n192.0.2.7\n2001:db8::1")];
-    for host in ["spam.test", "a.b.spam.test:8080", "spam.test.", "me@ads.example", "192.0.2.7", "[2001:db8::1]:81"] {
-        check(&rules, FakeUrl::new(&format!("http://{host}/")), "on the blocklist");
+    let rules = [
+        ("block", "SPAM.test.\r\n\n  ads.example \nspam.test"),
+        ("block", "0.2.1\n192.0.2.7\n2001:db8::1"),
+    ];
+    for host in [
+        "spam.test",
+        "a.b.spam.test:8080",
+        "spam.test.",
+        "me@ads.example",
+        "192.0.2.7",
+        "[2001:db8::1]:81",
+    ] {
+        check(
+            &rules,
+            FakeUrl::new(&format!("http://{host}/")),
+            "on the blocklist",
+        );
     }
-    for host in ["notspam.test", "spam.test.example", "test", "192.0.2.1", "192.0.2.70", "spam.test@good.test"] {
+    for host in [
+        "notspam.test",
+        "spam.test.example",
+        "test",
+        "192.0.2.1",
+        "192.0.2.70",
+        "spam.test@good.test",
+    ] {
         check(&rules, FakeUrl::new(&format!("http://{host}/")), "");
     }
 }
 
 #[test]
 fn media_is_refused_unless_something_wants_it() {
-    for path in
-        ["/photo.JPG", "/a/film.mp4?t=1", "/x.tar.gz", "/a.pdf;jsessionid=1", "/jquery.min.js", "/wiki/img/a.png"]
-    {
+    for path in [
+        "/photo.JPG",
+        "/a/film.mp4?t=1",
+        "/x.tar.gz",
+        "/a.pdf;jsessionid=1",
+        "/jquery.min.js",
+        "/wiki/img/a.png",
+    ] {
         check(&[], at(path), MEDIA);
         check(&[], at(path).claimed(), "");
         check(&[], at(path).kind(Kind::Asset), "");

@@ -8,13 +8,17 @@ mod tests;
 /// Resolves a reference against an absolute base. The scheme of the result is in lower case.
 pub fn absolute(base: &str, href: &str) -> String {
     // Browsers ignore padding and line breaks, and read a backslash in a path as a slash.
-    let href = href.trim_matches(|character| character <= ' ').replace(['\t', '\n', '\r'], "");
+    let href = href
+        .trim_matches(|character| character <= ' ')
+        .replace(['\t', '\n', '\r'], "");
     let (path, rest) = split_after_path(&href);
     let url = join(base, &(path.replace('\\', "/") + rest));
 
     let (scheme, rest) = url.split_at(scheme_length(&url));
     let scheme = scheme.to_ascii_lowercase();
-    let Some((location, rest)) = rest.strip_prefix("//").map(split_after_path) else { return scheme + rest };
+    let Some((location, rest)) = rest.strip_prefix("//").map(split_after_path) else {
+        return scheme + rest;
+    };
     let (authority, path) = location.split_once('/').unwrap_or((location, ""));
     let mut segments = Vec::new();
     for segment in path.split('/') {
@@ -54,7 +58,9 @@ pub fn join(base: &str, href: &str) -> String {
         [b'?', ..] => without_query,
         [b'/', b'/', ..] => &base[..scheme],
         [b'/', ..] => &base[..origin],
-        _ if last_segment == ".." || path.is_empty() && origin > 0 => return [without_query, "/", href].concat(),
+        _ if last_segment == ".." || path.is_empty() && origin > 0 => {
+            return [without_query, "/", href].concat();
+        }
         _ => &without_query[..without_query.len() - last_segment.len()],
     };
     [kept, href].concat()
@@ -62,7 +68,10 @@ pub fn join(base: &str, href: &str) -> String {
 
 /// With its colon; 0 if there is none.
 fn scheme_length(url: &str) -> usize {
-    let name = url.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+    let name = url
+        .bytes()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte))
+        .count();
     if url.starts_with(|first: char| first.is_ascii_alphabetic()) && url[name..].starts_with(':') {
         name + 1
     } else {

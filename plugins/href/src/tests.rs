@@ -16,7 +16,11 @@ fn a_reference_becomes_absolute() {
         (" \\docs\\a\n\tb?\\ ", "https://a.test/docs/ab?\\"),
         ("mailto:me@a.test", "mailto:me@a.test"),
     ] {
-        assert_eq!(absolute("https://a.test/sea/west/port?day=1#old", href), expected, "{href}");
+        assert_eq!(
+            absolute("https://a.test/sea/west/port?day=1#old", href),
+            expected,
+            "{href}"
+        );
     }
 }
 

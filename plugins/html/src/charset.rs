@@ -47,21 +47,44 @@ pub fn of_meta(bytes: &[u8], tag: Tag) -> Option<&'static str> {
 
 fn of_xml_declaration(head: &[u8]) -> Option<&'static str> {
     let declaration = head.strip_prefix(b"<?xml")?;
-    name_of(parameter(&declaration[..find(declaration, 0, *b">")], b"encoding")?)
+    name_of(parameter(
+        &declaration[..find(declaration, 0, *b">")],
+        b"encoding",
+    )?)
 }
 
 /// The value in the first `name=value`, quoted or not.
 fn parameter<'a>(text: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
-    let named = text.windows(name.len()).enumerate().filter(|(_, word)| word.eq_ignore_ascii_case(name));
-    let value = named.filter_map(|(at, _)| text[at + name.len()..].trim_ascii_start().strip_prefix(b"=")).next()?;
+    let named = text
+        .windows(name.len())
+        .enumerate()
+        .filter(|(_, word)| word.eq_ignore_ascii_case(name));
+    let value = named
+        .filter_map(|(at, _)| {
+            text[at + name.len()..]
+                .trim_ascii_start()
+                .strip_prefix(b"=")
+        })
+        .next()?;
     match value.trim_ascii_start() {
-        [quote @ (b'"' | b'\''), rest @ ..] => Some(&rest[..rest.iter().position(|byte| byte == quote)?]),
-        bare => bare.split(|byte| byte.is_ascii_whitespace() || *byte == b';').next(),
+        [quote @ (b'"' | b'\''), rest @ ..] => {
+            Some(&rest[..rest.iter().position(|byte| byte == quote)?])
+        }
+        bare => bare
+            .split(|byte| byte.is_ascii_whitespace() || *byte == b';')
+            .next(),
     }
 }
 
 /// An unknown label declares nothing, so that a later declaration can count.
 fn name_of(label: &[u8]) -> Option<&'static str> {
     let encoding = Encoding::for_label(label)?;
-    Some(if encoding == X_USER_DEFINED { WINDOWS_1252 } else { encoding }.name())
+    Some(
+        if encoding == X_USER_DEFINED {
+            WINDOWS_1252
+        } else {
+            encoding
+        }
+        .name(),
+    )
 }

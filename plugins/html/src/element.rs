@@ -59,9 +59,17 @@ const ELEMENTS: &[(Role, u8, &str)] = &[
         BLOCK | ENDS_FOREIGN,
         "blockquote center dd div dl dt h1 h2 h3 h4 h5 h6 li listing menu ol p pre table ul",
     ),
-    (Role::Plain, EMPTY, "basefont bgsound col html keygen param wbr"),
+    (
+        Role::Plain,
+        EMPTY,
+        "basefont bgsound col html keygen param wbr",
+    ),
     (Role::Plain, EMPTY | ENDS_FOREIGN, "body head"),
-    (Role::Plain, ENDS_FOREIGN, "b big code em i nobr ruby s small span strike strong sub sup tt u var"),
+    (
+        Role::Plain,
+        ENDS_FOREIGN,
+        "b big code em i nobr ruby s small span strike strong sub sup tt u var",
+    ),
     (Role::Plain, SPACED, "button rt select"),
     (Role::Anchor, 0, "a"),
     (Role::Area, EMPTY, "area"),
@@ -99,7 +107,10 @@ pub struct Element {
 }
 
 impl Element {
-    const UNKNOWN: Self = Self { role: Role::Unknown, flags: 0 };
+    const UNKNOWN: Self = Self {
+        role: Role::Unknown,
+        flags: 0,
+    };
 
     #[inline(always)]
     pub fn of(bytes: &[u8], tag: Tag) -> Self {
@@ -108,7 +119,11 @@ impl Element {
         let key = key(first, length);
         let slot = &TABLE[slot_of(key)];
         let same_tail = || length <= 8 || tag.name(bytes).eq_ignore_ascii_case(slot.name);
-        if slot.key == key && slot.name.len() == length && same_tail() { slot.element } else { Self::UNKNOWN }
+        if slot.key == key && slot.name.len() == length && same_tail() {
+            slot.element
+        } else {
+            Self::UNKNOWN
+        }
     }
 
     #[inline(always)]
@@ -127,7 +142,11 @@ struct Slot {
 /// The first eight bytes of a name, with its letters in lower case.
 #[inline(always)]
 const fn key(first: u64, length: usize) -> u64 {
-    let name = if length < 8 { first & ((1 << (8 * length)) - 1) } else { first };
+    let name = if length < 8 {
+        first & ((1 << (8 * length)) - 1)
+    } else {
+        first
+    };
     name | (name & 0x4040_4040_4040_4040) >> 1
 }
 
@@ -149,7 +168,11 @@ const NAMES: [(&[u8], Element); 128] = {
                 length += 1;
             }
             let (name, rest) = names.split_at(length);
-            (all[count], count, names) = ((name, Element { role, flags }), count + 1, rest.trim_ascii_start());
+            (all[count], count, names) = (
+                (name, Element { role, flags }),
+                count + 1,
+                rest.trim_ascii_start(),
+            );
         }
         row += 1;
     }
@@ -165,10 +188,20 @@ const fn first_bytes(name: &[u8]) -> u64 {
 }
 
 static TABLE: [Slot; 512] = {
-    let (mut table, mut index) = ([Slot { key: 0, name: b"", element: Element::UNKNOWN }; 512], 0);
+    let (mut table, mut index) = (
+        [Slot {
+            key: 0,
+            name: b"",
+            element: Element::UNKNOWN,
+        }; 512],
+        0,
+    );
     while let (name @ [_, ..], element) = NAMES[index] {
         let key = key(first_bytes(name), name.len());
-        assert!(table[slot_of(key)].name.is_empty(), "two names share a slot; try another multiplier");
+        assert!(
+            table[slot_of(key)].name.is_empty(),
+            "two names share a slot; try another multiplier"
+        );
         (table[slot_of(key)], index) = (Slot { key, name, element }, index + 1);
     }
     table
@@ -182,7 +215,12 @@ pub fn plain(bytes: u64) -> Option<(usize, u8)> {
     let others = !(bytes | bytes << 2 & !(bytes << 3)) & 0x4040_4040_4040_4000;
     let key = bytes & ((others & others.wrapping_neg()) >> 6).wrapping_sub(1);
     let (keys, flags) = &PLAIN;
-    (keys[plain_slot_of(key)] == key).then(|| (others.trailing_zeros() as usize / 8, flags[plain_slot_of(key)]))
+    (keys[plain_slot_of(key)] == key).then(|| {
+        (
+            others.trailing_zeros() as usize / 8,
+            flags[plain_slot_of(key)],
+        )
+    })
 }
 
 #[inline(always)]
@@ -198,8 +236,12 @@ static PLAIN: ([u64; 2048], [u8; 2048]) = {
         let is_end = index % 2;
         if matches!(element.role, Role::Plain) && name.len() + is_end <= 8 {
             let key = first_bytes(name) << (8 * is_end) | (b'/' as usize * is_end) as u64;
-            assert!(keys[plain_slot_of(key)] == 0, "two names share a slot; try another multiplier");
-            (keys[plain_slot_of(key)], flags[plain_slot_of(key)]) = (key, element.flags & (BLOCK | SPACED));
+            assert!(
+                keys[plain_slot_of(key)] == 0,
+                "two names share a slot; try another multiplier"
+            );
+            (keys[plain_slot_of(key)], flags[plain_slot_of(key)]) =
+                (key, element.flags & (BLOCK | SPACED));
         }
         index += 1;
     }

@@ -18,7 +18,11 @@ use crate::{charset, label, lazy, stub};
 
 const MAX_TITLE_BYTES: usize = 2_048;
 const MAX_DIRECTIVES: usize = 64;
-const FEED_TYPES: [&str; 3] = ["application/rss+xml", "application/atom+xml", "application/rdf+xml"];
+const FEED_TYPES: [&str; 3] = [
+    "application/rss+xml",
+    "application/atom+xml",
+    "application/rdf+xml",
+];
 
 type Value<'a> = Option<Cow<'a, str>>;
 
@@ -61,8 +65,13 @@ impl<'a> Found<'a> {
 
     pub fn finish(&mut self) {
         self.close_anchor();
-        let is_redirect = self.departures.len() == 1 && stub::is_stub(self.source, self.words.text());
-        let kind = if is_redirect { Kind::Redirect } else { Kind::Page };
+        let is_redirect =
+            self.departures.len() == 1 && stub::is_stub(self.source, self.words.text());
+        let kind = if is_redirect {
+            Kind::Redirect
+        } else {
+            Kind::Page
+        };
         for url in std::mem::take(&mut self.departures) {
             self.link(kind, Some(url.into()), None);
         }
@@ -75,19 +84,24 @@ impl<'a> Found<'a> {
         if let Some(title) = &self.title {
             out.set_title(shorten(title.text(), MAX_TITLE_BYTES));
         }
-        self.directives.iter().for_each(|directive| out.add_directive(directive));
+        self.directives
+            .iter()
+            .for_each(|directive| out.add_directive(directive));
         out.set_words(self.words.text());
         self.links.send(&self.words, out);
     }
 
     #[inline(always)]
     fn attributes<const N: usize>(&self, tag: Tag, names: [&str; N]) -> [Value<'a>; N] {
-        tag.values(self.source.as_bytes(), names).map(|range| Some(decode_attribute(self.source, range?)))
+        tag.values(self.source.as_bytes(), names)
+            .map(|range| Some(decode_attribute(self.source, range?)))
     }
 
     pub fn title(&mut self, text: &str) {
         if self.title.is_none() {
-            self.title.insert(Words::with_capacity(text.len())).add(text, 0, Syntax::Escapable);
+            self.title
+                .insert(Words::with_capacity(text.len()))
+                .add(text, 0, Syntax::Escapable);
         }
     }
 
@@ -100,7 +114,9 @@ impl<'a> Found<'a> {
         let rel = rel.map_or(Cow::Borrowed(""), |rel| decode_attribute(self.source, rel));
         let place = match plain_href(self.source, href.clone()) {
             Some(href) => self.links.add_trimmed(Kind::Page, href.into(), rel),
-            None => self.links.add(Kind::Page, decode_attribute(self.source, href), rel),
+            None => self
+                .links
+                .add(Kind::Page, decode_attribute(self.source, href), rel),
         };
         self.anchor = place.map(|place| (place, self.words.position()));
     }
@@ -132,14 +148,18 @@ impl<'a> Found<'a> {
     }
 
     pub fn svg_element(&mut self, tag: Tag, role: Role) {
-        let is = |name: &str| tag.name(self.source.as_bytes()).eq_ignore_ascii_case(name.as_bytes());
+        let is = |name: &str| {
+            tag.name(self.source.as_bytes())
+                .eq_ignore_ascii_case(name.as_bytes())
+        };
         if is("text") {
             self.words.line();
         }
         if role != Role::Anchor && !self.options.assets {
             return;
         }
-        let [href, old_href, rel, style] = self.attributes(tag, ["href", "xlink:href", "rel", "style"]);
+        let [href, old_href, rel, style] =
+            self.attributes(tag, ["href", "xlink:href", "rel", "style"]);
         let href = href.or(old_href);
         match role {
             Role::Anchor => self.open_anchor(href, rel),
@@ -163,9 +183,17 @@ impl<'a> Found<'a> {
                 return;
             }
             let runs_at_once = is_body && name.eq_ignore_ascii_case(b"onload");
-            scripts::navigations_of_attribute(name, &decode_attribute(source, value), |url, navigation| {
-                if runs_at_once { self.unprompted(url, navigation) } else { urls.push(url) }
-            });
+            scripts::navigations_of_attribute(
+                name,
+                &decode_attribute(source, value),
+                |url, navigation| {
+                    if runs_at_once {
+                        self.unprompted(url, navigation)
+                    } else {
+                        urls.push(url)
+                    }
+                },
+            );
         });
         if urls.is_empty() {
             return;
@@ -182,10 +210,14 @@ impl<'a> Found<'a> {
     #[inline(never)]
     pub fn script(&mut self, tag: Tag, text: &str, may_navigate: bool) {
         // A browser ignores the text of a script that has a `src`.
-        let [kind, None] = self.attributes(tag, ["type", "src"]) else { return };
+        let [kind, None] = self.attributes(tag, ["type", "src"]) else {
+            return;
+        };
         let language = Language::of(&kind.unwrap_or_default());
         if may_navigate && language.is_code() {
-            crawlhost_js_urls::navigations(text, |url, navigation| self.unprompted(url, navigation));
+            crawlhost_js_urls::navigations(text, |url, navigation| {
+                self.unprompted(url, navigation)
+            });
         }
         if self.options.assets {
             scripts::imports(language, text, |url| self.asset(Some(url.into()), "script"));
@@ -207,7 +239,9 @@ impl<'a> Found<'a> {
 
     fn open_anchor(&mut self, href: Value<'a>, rel: Value<'a>) {
         self.close_anchor();
-        self.anchor = self.link(Kind::Page, href, rel).map(|place| (place, self.words.position()));
+        self.anchor = self
+            .link(Kind::Page, href, rel)
+            .map(|place| (place, self.words.position()));
     }
 
     pub fn close_anchor(&mut self) {
@@ -227,15 +261,27 @@ impl<'a> Found<'a> {
     }
 
     fn link_element(&mut self, tag: Tag) {
-        let [href, rel, mime, language, loaded_as, srcset] =
-            self.attributes(tag, ["href", "rel", "type", "hreflang", "as", "imagesrcset"]);
+        let [href, rel, mime, language, loaded_as, srcset] = self.attributes(
+            tag,
+            ["href", "rel", "type", "hreflang", "as", "imagesrcset"],
+        );
         let Some(rel) = rel else { return };
         let has = |token| has_token(&rel, token);
-        let mime = mime.as_deref().and_then(|mime| mime.split(';').next()).unwrap_or_default().trim_ascii();
-        let is_feed = has("alternate") && FEED_TYPES.iter().any(|feed| mime.eq_ignore_ascii_case(feed));
+        let mime = mime
+            .as_deref()
+            .and_then(|mime| mime.split(';').next())
+            .unwrap_or_default()
+            .trim_ascii();
+        let is_feed = has("alternate")
+            && FEED_TYPES
+                .iter()
+                .any(|feed| mime.eq_ignore_ascii_case(feed));
         let is_translation = has("alternate") && language.is_some() && !is_feed;
         let kinds = [
-            (Kind::Page, has("next") || has("prev") || has("previous") || is_translation),
+            (
+                Kind::Page,
+                has("next") || has("prev") || has("previous") || is_translation,
+            ),
             (Kind::Canonical, has("canonical")),
             (Kind::Feed, is_feed),
             (Kind::Sitemap, has("sitemap")),
@@ -249,14 +295,26 @@ impl<'a> Found<'a> {
         }
         if has("stylesheet") {
             self.asset(href, "style");
-        } else if ["icon", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon"].into_iter().any(has) {
+        } else if [
+            "icon",
+            "apple-touch-icon",
+            "apple-touch-icon-precomposed",
+            "mask-icon",
+        ]
+        .into_iter()
+        .any(has)
+        {
             self.asset(href, "image");
         } else if has("modulepreload") {
             self.asset(href, "script");
         } else if has("manifest") {
             self.asset(href, "manifest");
         } else if has("preload") {
-            self.link(Kind::Asset, href, loaded_as.map(|it| it.to_ascii_lowercase().into()));
+            self.link(
+                Kind::Asset,
+                href,
+                loaded_as.map(|it| it.to_ascii_lowercase().into()),
+            );
             self.srcset(srcset);
         }
     }
@@ -265,11 +323,20 @@ impl<'a> Found<'a> {
         if self.charset.is_none() {
             self.charset = charset::of_meta(self.source.as_bytes(), tag);
         }
-        let [name, pragma, Some(content)] = self.attributes(tag, ["name", "http-equiv", "content"]) else { return };
-        let is = |value: &Value, wanted| value.as_ref().is_some_and(|it| it.trim_ascii().eq_ignore_ascii_case(wanted));
+        let [name, pragma, Some(content)] = self.attributes(tag, ["name", "http-equiv", "content"])
+        else {
+            return;
+        };
+        let is = |value: &Value, wanted| {
+            value
+                .as_ref()
+                .is_some_and(|it| it.trim_ascii().eq_ignore_ascii_case(wanted))
+        };
         if is(&name, "robots") || is(&name, self.options.agent) {
             for directive in microsyntax::directives(&content.to_ascii_lowercase()) {
-                if self.directives.len() < MAX_DIRECTIVES && !self.directives.iter().any(|known| known == directive) {
+                if self.directives.len() < MAX_DIRECTIVES
+                    && !self.directives.iter().any(|known| known == directive)
+                {
                     self.directives.push(directive.into());
                 }
             }
@@ -284,19 +351,42 @@ impl<'a> Found<'a> {
     }
 
     fn assets_of(&mut self, tag: Tag, role: Role) {
-        let [src, srcset, poster, data, kind, background, style] =
-            self.attributes(tag, ["src", "srcset", "poster", "data", "type", "background", "style"]);
+        let [src, srcset, poster, data, kind, background, style] = self.attributes(
+            tag,
+            [
+                "src",
+                "srcset",
+                "poster",
+                "data",
+                "type",
+                "background",
+                "style",
+            ],
+        );
         match role {
             Role::Image | Role::Source => {
-                self.asset(src, if role == Role::Image { "image" } else { self.media });
+                self.asset(
+                    src,
+                    if role == Role::Image {
+                        "image"
+                    } else {
+                        self.media
+                    },
+                );
                 self.srcset(srcset);
             }
             Role::Audio | Role::Video => {
-                self.media = if role == Role::Audio { "audio" } else { "video" };
+                self.media = if role == Role::Audio {
+                    "audio"
+                } else {
+                    "video"
+                };
                 self.asset(src, self.media);
                 self.asset(poster, "image");
             }
-            Role::Input if kind.is_some_and(|kind| kind.eq_ignore_ascii_case("image")) => self.asset(src, "image"),
+            Role::Input if kind.is_some_and(|kind| kind.eq_ignore_ascii_case("image")) => {
+                self.asset(src, "image")
+            }
             Role::Script => self.asset(src, "script"),
             Role::Track => self.asset(src, "track"),
             Role::Embed => self.asset(src, "embed"),
@@ -310,7 +400,11 @@ impl<'a> Found<'a> {
         let source = self.source;
         tag.each_attribute(source.as_bytes(), |name, value| {
             if let Some(attribute) = lazy::Attribute::named(name) {
-                self.lazy_asset(role, attribute, decode_attribute(source, value).trim_ascii());
+                self.lazy_asset(
+                    role,
+                    attribute,
+                    decode_attribute(source, value).trim_ascii(),
+                );
             }
         });
     }
@@ -323,7 +417,9 @@ impl<'a> Found<'a> {
                 }
                 return;
             }
-            lazy::Attribute::Picture if value.contains("url(") => return self.style_attribute(value),
+            lazy::Attribute::Picture if value.contains("url(") => {
+                return self.style_attribute(value);
+            }
             lazy::Attribute::Picture => Some("image"),
             // On an element that has no `src`, the address may as well be a page's or an action's.
             lazy::Attribute::Source if lazy::is_image_url(value) => Some("image"),
@@ -353,7 +449,9 @@ impl<'a> Found<'a> {
 
     pub fn style(&mut self, css: &str) {
         if self.options.assets {
-            crawlhost_css_urls::find(css, |url, loaded_as| self.asset(Some(url.into()), loaded_as));
+            crawlhost_css_urls::find(css, |url, loaded_as| {
+                self.asset(Some(url.into()), loaded_as)
+            });
         }
     }
 }

@@ -42,7 +42,11 @@ pub struct Foreign<'a> {
 
 impl<'a> Foreign<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, open: Vec::new(), patience: bytes.len() }
+        Self {
+            bytes,
+            open: Vec::new(),
+            patience: bytes.len(),
+        }
     }
 
     #[inline(always)]
@@ -56,11 +60,15 @@ impl<'a> Foreign<'a> {
     }
 
     pub fn allows_cdata(&self) -> bool {
-        self.open.last().is_some_and(|top| top.namespace != Namespace::Html)
+        self.open
+            .last()
+            .is_some_and(|top| top.namespace != Namespace::Html)
     }
 
     pub fn is_in_style(&self) -> bool {
-        self.open.last().is_some_and(|top| top.namespace == Namespace::Svg && self.is_any(top.tag, &["style"]))
+        self.open
+            .last()
+            .is_some_and(|top| top.namespace == Namespace::Svg && self.is_any(top.tag, &["style"]))
     }
 
     /// Takes a start tag if it is foreign, and says whether it is SVG. `None` leaves it to the rules of HTML.
@@ -75,7 +83,11 @@ impl<'a> Foreign<'a> {
         if is_html {
             return None;
         }
-        let styled = || tag.values(self.bytes, ["color", "face", "size"]).iter().any(Option::is_some);
+        let styled = || {
+            tag.values(self.bytes, ["color", "face", "size"])
+                .iter()
+                .any(Option::is_some)
+        };
         if element.is(ENDS_FOREIGN) || element.role == Role::Font && styled() {
             self.leave();
             return None;
@@ -100,7 +112,12 @@ impl<'a> Foreign<'a> {
             self.leave();
         }
         let name = tag.name(self.bytes);
-        let mut within_reach = self.open.iter().enumerate().rev().take(self.patience.max(1));
+        let mut within_reach = self
+            .open
+            .iter()
+            .enumerate()
+            .rev()
+            .take(self.patience.max(1));
         if let Some((index, &open)) =
             within_reach.find(|(_, open)| open.tag.name(self.bytes).eq_ignore_ascii_case(name))
         {
@@ -110,7 +127,8 @@ impl<'a> Foreign<'a> {
         self.patience = self.patience.saturating_sub(self.open.len());
 
         // Elements outside are not tracked, so one that could be open around the SVG is taken to be.
-        let could_be_open = matches!(element.role, Role::Plain | Role::Anchor | Role::Font) && !element.is(EMPTY);
+        let could_be_open =
+            matches!(element.role, Role::Plain | Role::Anchor | Role::Font) && !element.is(EMPTY);
         let sealed = self.open.last().is_some_and(|top| top.sealed);
         if element.role == Role::Template || could_be_open && !sealed && !self.is_any(tag, &["p"]) {
             self.open.clear();
@@ -120,7 +138,11 @@ impl<'a> Foreign<'a> {
 
     /// Closes elements until HTML is allowed.
     fn leave(&mut self) {
-        while self.open.pop_if(|top| matches!(top.children, Children::Foreign | Children::Annotation)).is_some() {}
+        while self
+            .open
+            .pop_if(|top| matches!(top.children, Children::Foreign | Children::Annotation))
+            .is_some()
+        {}
     }
 
     fn push(&mut self, tag: Tag, namespace: Namespace) {
@@ -129,26 +151,53 @@ impl<'a> Foreign<'a> {
         }
         let children = match namespace {
             Namespace::Html => Children::Html,
-            Namespace::Svg if self.is_any(tag, &["foreignobject", "desc", "title"]) => Children::Html,
-            Namespace::Math if self.is_any(tag, &["mi", "mo", "mn", "ms", "mtext"]) => Children::MathText,
+            Namespace::Svg if self.is_any(tag, &["foreignobject", "desc", "title"]) => {
+                Children::Html
+            }
+            Namespace::Math if self.is_any(tag, &["mi", "mo", "mn", "ms", "mtext"]) => {
+                Children::MathText
+            }
             Namespace::Math if self.is_any(tag, &["annotation-xml"]) => {
                 let [encoding] = tag.values(self.bytes, ["encoding"]);
                 let encoding = &self.bytes[encoding.unwrap_or_default()];
-                let is_html =
-                    [crate::HTML, crate::XHTML].iter().any(|mime| encoding.eq_ignore_ascii_case(mime.as_bytes()));
-                if is_html { Children::Html } else { Children::Annotation }
+                let is_html = [crate::HTML, crate::XHTML]
+                    .iter()
+                    .any(|mime| encoding.eq_ignore_ascii_case(mime.as_bytes()));
+                if is_html {
+                    Children::Html
+                } else {
+                    Children::Annotation
+                }
             }
             _ => Children::Foreign,
         };
-        let unrendered = ["script", "style", "title", "desc", "metadata", "annotation", "annotation-xml"];
-        let hidden = self.hides_text() || namespace != Namespace::Html && self.is_any(tag, &unrendered);
-        let sealed = children != Children::Foreign || self.open.last().is_some_and(|top| top.sealed);
-        self.open.push(Open { tag, namespace, children, hidden, sealed });
+        let unrendered = [
+            "script",
+            "style",
+            "title",
+            "desc",
+            "metadata",
+            "annotation",
+            "annotation-xml",
+        ];
+        let hidden =
+            self.hides_text() || namespace != Namespace::Html && self.is_any(tag, &unrendered);
+        let sealed =
+            children != Children::Foreign || self.open.last().is_some_and(|top| top.sealed);
+        self.open.push(Open {
+            tag,
+            namespace,
+            children,
+            hidden,
+            sealed,
+        });
     }
 
     #[inline(always)]
     fn is_any(&self, tag: Tag, names: &[&str]) -> bool {
         let name = tag.name(self.bytes);
-        names.iter().any(|other| name.eq_ignore_ascii_case(other.as_bytes()))
+        names
+            .iter()
+            .any(|other| name.eq_ignore_ascii_case(other.as_bytes()))
     }
 }

@@ -15,7 +15,10 @@ pub struct Hints<'a> {
 
 impl<'a> Hints<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, next: search(bytes, 0) }
+        Self {
+            bytes,
+            next: search(bytes, 0),
+        }
     }
 
     /// The position of the first hint from `at`, which is an ASCII letter's, or else the length.
@@ -52,14 +55,22 @@ fn is_hint(before: &[u8], from: &[u8]) -> bool {
         Some(b'.') => from.strip_prefix(b"open"),
         _ => None,
     };
-    let Some(rest) = rest.map(<[u8]>::trim_ascii_start) else { return false };
+    let Some(rest) = rest.map(<[u8]>::trim_ascii_start) else {
+        return false;
+    };
     let members: [&[u8]; 3] = [b".href", b".replace", b".assign"];
-    let rest = members.iter().find_map(|member| rest.strip_prefix(*member)).unwrap_or(rest);
+    let rest = members
+        .iter()
+        .find_map(|member| rest.strip_prefix(*member))
+        .unwrap_or(rest);
     // In an attribute any sign may be a character reference, and in a `javascript:` URL a percent escape.
     match rest.trim_ascii_start() {
         [b'&' | b'%', ..] => true,
         [b'=' | b'(', value @ ..] => {
-            matches!(value.trim_ascii_start(), [b'"' | b'\'' | b'`' | b'\\' | b'&' | b'%', ..])
+            matches!(
+                value.trim_ascii_start(),
+                [b'"' | b'\'' | b'`' | b'\\' | b'&' | b'%', ..]
+            )
         }
         _ => false,
     }

@@ -16,8 +16,13 @@ pub fn of(source: &str, tag: Tag, limit: usize) -> String {
     if !text.text().is_empty() {
         return shorten(text.text(), MAX_TEXT_BYTES).into();
     }
-    let mut stand_ins = tag.values(bytes, ["aria-label", "value", "alt", "title"]).into_iter().flatten();
-    let stand_in = stand_ins.find(|value| !value.is_empty()).map(|value| decode_attribute(source, value));
+    let mut stand_ins = tag
+        .values(bytes, ["aria-label", "value", "alt", "title"])
+        .into_iter()
+        .flatten();
+    let stand_in = stand_ins
+        .find(|value| !value.is_empty())
+        .map(|value| decode_attribute(source, value));
     shorten(&stand_in.unwrap_or_default(), MAX_TEXT_BYTES).into()
 }
 
@@ -31,7 +36,9 @@ fn add_content(source: &str, element: Tag, text: &mut Words) {
         if name_start >= bytes.len() {
             return;
         }
-        let Some(tag) = Tag::read(bytes, name_start) else { return };
+        let Some(tag) = Tag::read(bytes, name_start) else {
+            return;
+        };
         if is_end && tag.name(bytes).eq_ignore_ascii_case(element.name(bytes)) {
             return;
         }

@@ -4,8 +4,19 @@
 
 use crate::element::Role;
 
-const SOURCES: &[&str] =
-    &["echo", "full", "hi-res", "image", "img", "lazy", "lazy-load", "lazyload", "original", "src-retina", "url"];
+const SOURCES: &[&str] = &[
+    "echo",
+    "full",
+    "hi-res",
+    "image",
+    "img",
+    "lazy",
+    "lazy-load",
+    "lazyload",
+    "original",
+    "src-retina",
+    "url",
+];
 const PICTURES: &[&str] = &[
     "background",
     "background-image",
@@ -20,7 +31,9 @@ const PICTURES: &[&str] = &[
     "lazy-poster",
     "poster",
 ];
-const IMAGE_EXTENSIONS: &[&str] = &["avif", "bmp", "gif", "ico", "jpeg", "jpg", "jxl", "png", "svg", "webp"];
+const IMAGE_EXTENSIONS: &[&str] = &[
+    "avif", "bmp", "gif", "ico", "jpeg", "jpg", "jxl", "png", "svg", "webp",
+];
 const MAX_EXTENSION_BYTES: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +52,9 @@ impl Attribute {
             return None;
         }
         let is = |known: &&str| name.eq_ignore_ascii_case(known.as_bytes());
-        let ends_with = |end: &str| name[name.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes());
+        let ends_with = |end: &str| {
+            name[name.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes())
+        };
         if PICTURES.iter().any(is) {
             Some(Self::Picture)
         } else if ends_with("srcset") || ["bgset", "original-set"].iter().any(is) {
@@ -70,13 +85,22 @@ pub fn is_url(value: &str) -> bool {
     if is_image_url(value) {
         return true;
     }
-    let is_rooted = ["/", "./", "../", "http://", "https://"].iter().any(|start| value.starts_with(start));
-    let is_path = value.contains(['/', '?']) && value.contains(char::is_alphabetic) || extension(value).is_some();
-    !is_template(value) && !value.contains(char::is_whitespace) && (is_rooted || is_path && !value.contains('('))
+    let is_rooted = ["/", "./", "../", "http://", "https://"]
+        .iter()
+        .any(|start| value.starts_with(start));
+    let is_path = value.contains(['/', '?']) && value.contains(char::is_alphabetic)
+        || extension(value).is_some();
+    !is_template(value)
+        && !value.contains(char::is_whitespace)
+        && (is_rooted || is_path && !value.contains('('))
 }
 
 pub fn is_image_url(value: &str) -> bool {
-    let is_image = |extension: &str| IMAGE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known));
+    let is_image = |extension: &str| {
+        IMAGE_EXTENSIONS
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+    };
     extension(value).is_some_and(is_image) && !is_template(value)
 }
 

@@ -43,9 +43,13 @@ struct Html;
 
 impl Plugin for Html {
     fn manifest() -> Manifest {
-        Manifest::new("html", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
-            .handles(HTML, &["html", "htm"])
-            .handles(XHTML, &["xhtml"])
+        Manifest::new(
+            "html",
+            env!("CARGO_PKG_VERSION"),
+            env!("CARGO_PKG_DESCRIPTION"),
+        )
+        .handles(HTML, &["html", "htm"])
+        .handles(XHTML, &["xhtml"])
     }
 
     fn new(_: &Settings) -> Result<Self> {
@@ -59,7 +63,11 @@ impl Handler for Html {
     }
 
     fn handle(&mut self, page: &Page, out: &mut Output) -> Result {
-        let options = Options { agent: &page.agent(), assets: out.wants_links(Kind::Asset), xml: page.mime() == XHTML };
+        let options = Options {
+            agent: &page.agent(),
+            assets: out.wants_links(Kind::Asset),
+            xml: page.mime() == XHTML,
+        };
         let declared = charset::prescan(&page.read(0, charset::PRESCAN_BYTES));
         let text = page.text_declared(declared);
         let found = scan::scan(&text, options);

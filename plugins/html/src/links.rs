@@ -35,7 +35,10 @@ pub struct Links<'a> {
 
 impl<'a> Links<'a> {
     pub fn new() -> Self {
-        Self { list: Vec::with_capacity(224), places: HashMap::with_capacity(224) }
+        Self {
+            list: Vec::with_capacity(224),
+            places: HashMap::with_capacity(224),
+        }
     }
 
     /// Gives the place of the link, or of the one that it repeats; `None` if it leads to no other resource.
@@ -49,21 +52,35 @@ impl<'a> Links<'a> {
 
     /// The same for an href that has neither padding nor a fragment.
     #[inline(always)]
-    pub fn add_trimmed(&mut self, kind: Kind, href: Cow<'a, str>, detail: Cow<'a, str>) -> Option<usize> {
+    pub fn add_trimmed(
+        &mut self,
+        kind: Kind,
+        href: Cow<'a, str>,
+        detail: Cow<'a, str>,
+    ) -> Option<usize> {
         if href.is_empty() || href.len() > MAX_HREF_BYTES || is_inline(&href) {
             return None;
         }
         match self.places.entry((kind, href.clone())) {
             Entry::Occupied(place) => {
                 let first = &mut self.list[*place.get()];
-                if !first.detail.is_empty() && has_token(&first.detail, "nofollow") && !has_token(&detail, "nofollow") {
+                if !first.detail.is_empty()
+                    && has_token(&first.detail, "nofollow")
+                    && !has_token(&detail, "nofollow")
+                {
                     first.detail = bounded(detail);
                 }
                 Some(*place.get())
             }
             Entry::Vacant(_) if self.list.len() == MAX_LINKS => None,
             Entry::Vacant(place) => {
-                self.list.push(Link { kind, href, detail: bounded(detail), text: 0..0, alt: "".into() });
+                self.list.push(Link {
+                    kind,
+                    href,
+                    detail: bounded(detail),
+                    text: 0..0,
+                    alt: "".into(),
+                });
                 Some(*place.insert(self.list.len() - 1))
             }
         }
@@ -76,7 +93,11 @@ impl<'a> Links<'a> {
     pub fn send(&self, words: &Words, out: &mut Output) {
         let mut one_line = String::new();
         for link in &self.list {
-            let mut text = if link.text.is_empty() { link.alt.trim_ascii() } else { words.get(link.text.clone()) };
+            let mut text = if link.text.is_empty() {
+                link.alt.trim_ascii()
+            } else {
+                words.get(link.text.clone())
+            };
             text = shorten(text, MAX_TEXT_BYTES);
             if link.text.is_empty() || find(text.as_bytes(), 0, *b"\n") < text.len() {
                 one_line.clear();
@@ -86,7 +107,14 @@ impl<'a> Links<'a> {
             let mut sent = out.add_link(link.kind, &link.href);
             sent.text(text);
             if !link.detail.is_empty() {
-                sent.attribute(if link.kind == Kind::Asset { "as" } else { "rel" }, &link.detail);
+                sent.attribute(
+                    if link.kind == Kind::Asset {
+                        "as"
+                    } else {
+                        "rel"
+                    },
+                    &link.detail,
+                );
             }
         }
     }
@@ -105,7 +133,11 @@ pub fn bounded(detail: Cow<str>) -> Cow<str> {
 fn without_fragment(href: &str) -> &str {
     let href = href.trim_matches(|character| character <= ' ');
     let hash = find(href.as_bytes(), 0, *b"#");
-    if href[..hash].ends_with(' ') { &href[..=hash] } else { &href[..hash] }
+    if href[..hash].ends_with(' ') {
+        &href[..=hash]
+    } else {
+        &href[..hash]
+    }
 }
 
 /// An attribute's value up to its fragment, if that needs no decoding and no trimming.
@@ -113,17 +145,23 @@ fn without_fragment(href: &str) -> &str {
 pub fn plain_href(source: &str, value: Range<usize>) -> Option<&str> {
     let near = &source.as_bytes()[..source.len().min(value.end + WIDTH)];
     let stop = find_by(near, value.start, |chunk| chunk.up_to_or(b' ', *b"&#\""));
-    (stop >= value.end || source.as_bytes()[stop] == b'#').then(|| &source[value.start..stop.min(value.end)])
+    (stop >= value.end || source.as_bytes()[stop] == b'#')
+        .then(|| &source[value.start..stop.min(value.end)])
 }
 
 #[inline(always)]
 fn is_inline(href: &str) -> bool {
-    matches!(href.as_bytes(), [_, _, _, _, b':', ..] | [_, _, _, _, _, b':', ..] | [b'j' | b'J', ..])
-        && has_inline_scheme(href)
+    matches!(
+        href.as_bytes(),
+        [_, _, _, _, b':', ..] | [_, _, _, _, _, b':', ..] | [b'j' | b'J', ..]
+    ) && has_inline_scheme(href)
 }
 
 fn has_inline_scheme(href: &str) -> bool {
-    let has =
-        |scheme: &str| href.as_bytes().get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme.as_bytes()));
+    let has = |scheme: &str| {
+        href.as_bytes()
+            .get(..scheme.len())
+            .is_some_and(|it| it.eq_ignore_ascii_case(scheme.as_bytes()))
+    };
     has("data:") || has("javascript:") || has("about:") || has("blob:")
 }

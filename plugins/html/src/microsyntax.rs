@@ -2,7 +2,8 @@
 
 /// Whether a space-separated list, such as a `rel`, holds a token in any case.
 pub fn has_token(list: &str, token: &str) -> bool {
-    list.split_ascii_whitespace().any(|item| item.eq_ignore_ascii_case(token))
+    list.split_ascii_whitespace()
+        .any(|item| item.eq_ignore_ascii_case(token))
 }
 
 /// Commas part robots directives, and so do spaces, except in one with a value such as `max-snippet: 20`.
@@ -11,7 +12,9 @@ pub fn directives(content: &str) -> impl Iterator<Item = &str> {
         let has_value = part.contains(':');
         part.split(move |character: char| !has_value && character.is_ascii_whitespace())
     });
-    parts.map(str::trim_ascii).filter(|directive| !directive.is_empty())
+    parts
+        .map(str::trim_ascii)
+        .filter(|directive| !directive.is_empty())
 }
 
 /// The URL of a refresh, by the standard's "shared declarative refresh steps". It is empty for a
@@ -19,15 +22,24 @@ pub fn directives(content: &str) -> impl Iterator<Item = &str> {
 pub fn refresh(content: &str) -> Option<&str> {
     let content = content.trim_ascii_start();
     let rest = content.trim_start_matches(|character| matches!(character, '0'..='9' | '.'));
-    let parted = rest.chars().next().is_none_or(|next| matches!(next, ';' | ',') || next.is_ascii_whitespace());
+    let parted = rest
+        .chars()
+        .next()
+        .is_none_or(|next| matches!(next, ';' | ',') || next.is_ascii_whitespace());
     if rest.len() == content.len() || !parted {
         return None;
     }
     let rest = rest.trim_ascii_start();
-    let rest = rest.strip_prefix([';', ',']).unwrap_or(rest).trim_ascii_start();
-    let labelled = rest.split_at_checked(3).filter(|(label, _)| label.eq_ignore_ascii_case("url"));
-    let url =
-        labelled.and_then(|(_, rest)| rest.trim_ascii_start().strip_prefix('=')).map_or(rest, str::trim_ascii_start);
+    let rest = rest
+        .strip_prefix([';', ','])
+        .unwrap_or(rest)
+        .trim_ascii_start();
+    let labelled = rest
+        .split_at_checked(3)
+        .filter(|(label, _)| label.eq_ignore_ascii_case("url"));
+    let url = labelled
+        .and_then(|(_, rest)| rest.trim_ascii_start().strip_prefix('='))
+        .map_or(rest, str::trim_ascii_start);
     match url.chars().next() {
         Some(quote @ ('"' | '\'')) => url[1..].split(quote).next(),
         _ => Some(url),
@@ -37,7 +49,9 @@ pub fn refresh(content: &str) -> Option<&str> {
 /// The URLs of a `srcset`. A URL may hold commas, and so may parentheses in its descriptors.
 pub fn srcset(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        rest = rest.trim_start_matches(|character: char| character == ',' || character.is_ascii_whitespace());
+        rest = rest.trim_start_matches(|character: char| {
+            character == ',' || character.is_ascii_whitespace()
+        });
         let url = rest.split_ascii_whitespace().next()?;
         rest = &rest[url.len()..];
         if !url.ends_with(',') {

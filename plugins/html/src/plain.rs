@@ -27,11 +27,18 @@ pub fn scan(scanner: &mut Scanner, mut at: usize) -> usize {
         let (out, gap) = scanner.found.words.lend(source.len() - at + REACH);
         // SAFETY: `limit` is at least `REACH` before the end, and the words have the room just asked for.
         unsafe {
-            let mut lane = Lane { at: source.as_ptr().add(at), out, gap: gap.into() };
+            let mut lane = Lane {
+                at: source.as_ptr().add(at),
+                out,
+                gap: gap.into(),
+            };
             lane.run(source.as_ptr().add(limit), &memo);
             let stop = lane.at.offset_from_unsigned(source.as_ptr());
             at = source.floor_char_boundary(stop);
-            scanner.found.words.take_back(lane.out.sub(stop - at), lane.gap as u8);
+            scanner
+                .found
+                .words
+                .take_back(lane.out.sub(stop - at), lane.gap as u8);
         }
         at = match source.as_bytes()[at..] {
             [b'<', b'/', b'a', b'>', ..] => {
@@ -86,7 +93,9 @@ impl Lane {
     unsafe fn tag(&mut self, last: *const u8) -> bool {
         unsafe {
             let name = self.at.add(1);
-            let Some((length, flags)) = element::plain(u64::from_le_bytes(*name.cast())) else { return false };
+            let Some((length, flags)) = element::plain(u64::from_le_bytes(*name.cast())) else {
+                return false;
+            };
             let after = name.add(length);
             self.at = match *after {
                 b'>' => after.add(1),
@@ -104,7 +113,9 @@ impl Lane {
             self.gap |= u32::from(SPACED);
             self.at = self.at.add(1);
             if *self.at <= b' ' {
-                self.at = self.at.add(Chunk::read(self.at).any_of(*b" \t\n").trailing_ones() as usize);
+                self.at = self
+                    .at
+                    .add(Chunk::read(self.at).any_of(*b" \t\n").trailing_ones() as usize);
             }
             true
         }
@@ -113,7 +124,9 @@ impl Lane {
     #[inline(always)]
     unsafe fn reference(&mut self, memo: &Memo) -> bool {
         unsafe {
-            let Some(known) = memo.get(*self.at.add(1).cast()) else { return false };
+            let Some(known) = memo.get(*self.at.add(1).cast()) else {
+                return false;
+            };
             self.at = self.at.add(known.spelt.into());
             if known.length == 0 {
                 self.gap |= u32::from(SPACED);
@@ -130,7 +143,11 @@ impl Lane {
     #[inline(always)]
     unsafe fn close_gap(&self) -> *mut u8 {
         unsafe {
-            *self.out = if self.gap & u32::from(BLOCK) != 0 { b'\n' } else { b' ' };
+            *self.out = if self.gap & u32::from(BLOCK) != 0 {
+                b'\n'
+            } else {
+                b' '
+            };
             self.out.add(usize::from(self.gap != 0))
         }
     }
@@ -159,8 +176,10 @@ impl Lane {
             let plain = stops.trailing_zeros() as usize;
             self.at = at.add(plain);
             let ends_in_space = *self.at.sub(1) == b' ';
-            (self.out, self.gap) =
-                (out.add(plain).sub(ends_in_space.into()), u32::from(SPACED) * u32::from(ends_in_space));
+            (self.out, self.gap) = (
+                out.add(plain).sub(ends_in_space.into()),
+                u32::from(SPACED) * u32::from(ends_in_space),
+            );
             true
         }
     }

@@ -10,7 +10,9 @@ pub fn comment_end(bytes: &[u8], start: usize) -> usize {
     loop {
         at = find(bytes, at, *b">");
         let body = &bytes[start..at];
-        if at == bytes.len() || matches!(body, b"" | b"-" | [.., b'-', b'-'] | [.., b'-', b'-', b'!']) {
+        if at == bytes.len()
+            || matches!(body, b"" | b"-" | [.., b'-', b'-'] | [.., b'-', b'-', b'!'])
+        {
             return bytes.len().min(at + 1);
         }
         at += 1;
@@ -37,7 +39,9 @@ pub fn cdata_end(bytes: &[u8], mut at: usize) -> usize {
 pub fn text_end(bytes: &[u8], mut at: usize, name: &[u8]) -> usize {
     loop {
         at = find(bytes, at, *b"<");
-        if at == bytes.len() || bytes.get(at + 1) == Some(&b'/') && has_tag_name(bytes, at + 2, name) {
+        if at == bytes.len()
+            || bytes.get(at + 1) == Some(&b'/') && has_tag_name(bytes, at + 2, name)
+        {
             return at;
         }
         at += 1;
@@ -48,7 +52,11 @@ pub fn text_end(bytes: &[u8], mut at: usize, name: &[u8]) -> usize {
 pub fn script_end(bytes: &[u8], mut at: usize) -> usize {
     let (mut escaped, mut shielded) = (false, false);
     loop {
-        at = if escaped { find(bytes, at, *b"<>") } else { find(bytes, at, *b"<") };
+        at = if escaped {
+            find(bytes, at, *b"<>")
+        } else {
+            find(bytes, at, *b"<")
+        };
         match bytes[at..] {
             [] => return at,
             [b'>', ..] if bytes[..at].ends_with(b"--") => (escaped, shielded) = (false, false),
@@ -69,6 +77,8 @@ pub fn script_end(bytes: &[u8], mut at: usize) -> usize {
 #[inline]
 pub fn has_tag_name(bytes: &[u8], at: usize, name: &[u8]) -> bool {
     let end = at + name.len();
-    bytes.get(end).is_some_and(|next| next.is_ascii_whitespace() || matches!(next, b'/' | b'>'))
+    bytes
+        .get(end)
+        .is_some_and(|next| next.is_ascii_whitespace() || matches!(next, b'/' | b'>'))
         && bytes[at..end].eq_ignore_ascii_case(name)
 }

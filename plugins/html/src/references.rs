@@ -14,17 +14,25 @@ const LONGEST_NAME: usize = 31;
 const LONGEST_LEGACY_NAME: usize = 6;
 
 /// By name, with its semicolon if it has one.
-static NAMED: LazyLock<HashMap<&[u8], &str>> =
-    LazyLock::new(|| entities::ENTITIES.iter().map(|it| (&it.entity.as_bytes()[1..], it.characters)).collect());
+static NAMED: LazyLock<HashMap<&[u8], &str>> = LazyLock::new(|| {
+    entities::ENTITIES
+        .iter()
+        .map(|it| (&it.entity.as_bytes()[1..], it.characters))
+        .collect()
+});
 
 /// References from 0x80 to 0x9F are read as windows-1252.
 const C1: [char; 32] = [
-    '€', '\u{81}', '‚', 'ƒ', '„', '…', '†', '‡', 'ˆ', '‰', 'Š', '‹', 'Œ', '\u{8d}', 'Ž', '\u{8f}', '\u{90}', '‘', '’',
-    '“', '”', '•', '–', '—', '˜', '™', 'š', '›', 'œ', '\u{9d}', 'ž', 'Ÿ',
+    '€', '\u{81}', '‚', 'ƒ', '„', '…', '†', '‡', 'ˆ', '‰', 'Š', '‹', 'Œ', '\u{8d}', 'Ž', '\u{8f}',
+    '\u{90}', '‘', '’', '“', '”', '•', '–', '—', '˜', '™', 'š', '›', 'œ', '\u{9d}', 'ž', 'Ÿ',
 ];
 
 /// Reads what follows a `&`. Gives the text and the number of bytes used, if it is a reference.
-pub fn read<'a>(rest: &[u8], in_attribute: bool, buffer: &'a mut [u8; 4]) -> Option<(&'a str, usize)> {
+pub fn read<'a>(
+    rest: &[u8],
+    in_attribute: bool,
+    buffer: &'a mut [u8; 4],
+) -> Option<(&'a str, usize)> {
     match rest {
         [b'a', b'm', b'p', b';', ..] => Some(("&", 4)),
         [b'l', b't', b';', ..] => Some(("<", 3)),
@@ -38,7 +46,11 @@ pub fn read<'a>(rest: &[u8], in_attribute: bool, buffer: &'a mut [u8; 4]) -> Opt
 }
 
 fn named(rest: &[u8], in_attribute: bool) -> Option<(&'static str, usize)> {
-    let letters = rest.iter().take(LONGEST_NAME).take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let letters = rest
+        .iter()
+        .take(LONGEST_NAME)
+        .take_while(|byte| byte.is_ascii_alphanumeric())
+        .count();
     let lookup = |length: usize| NAMED.get(&rest[..length]).map(|&text| (text, length));
     if rest.get(letters) == Some(&b';')
         && let Some(found) = lookup(letters + 1)
@@ -47,14 +59,28 @@ fn named(rest: &[u8], in_attribute: bool) -> Option<(&'static str, usize)> {
     }
     if in_attribute {
         // This keeps the `&copy=1` of a query as it is.
-        return if rest.get(letters) == Some(&b'=') { None } else { lookup(letters) };
+        return if rest.get(letters) == Some(&b'=') {
+            None
+        } else {
+            lookup(letters)
+        };
     }
-    (2..=letters.min(LONGEST_LEGACY_NAME)).rev().find_map(lookup)
+    (2..=letters.min(LONGEST_LEGACY_NAME))
+        .rev()
+        .find_map(lookup)
 }
 
-fn numeric<'a>(rest: &[u8], start: usize, radix: u32, buffer: &'a mut [u8; 4]) -> Option<(&'a str, usize)> {
+fn numeric<'a>(
+    rest: &[u8],
+    start: usize,
+    radix: u32,
+    buffer: &'a mut [u8; 4],
+) -> Option<(&'a str, usize)> {
     let (mut code, mut end) = (0, start);
-    while let Some(digit) = rest.get(end).and_then(|&byte| char::from(byte).to_digit(radix)) {
+    while let Some(digit) = rest
+        .get(end)
+        .and_then(|&byte| char::from(byte).to_digit(radix))
+    {
         code = (code * radix + digit).min(0x11_0000);
         end += 1;
     }
@@ -63,7 +89,12 @@ fn numeric<'a>(rest: &[u8], start: usize, radix: u32, buffer: &'a mut [u8; 4]) -
         0x80..=0x9f => C1[code as usize - 0x80],
         _ => char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER),
     };
-    (end > start).then(|| (&*character.encode_utf8(buffer), end + usize::from(rest.get(end) == Some(&b';'))))
+    (end > start).then(|| {
+        (
+            &*character.encode_utf8(buffer),
+            end + usize::from(rest.get(end) == Some(&b';')),
+        )
+    })
 }
 
 /// The short references that a page's text has used so far, which it tends to use again.
@@ -81,17 +112,30 @@ pub struct Remembered {
 
 impl Memo {
     pub fn new() -> Self {
-        Self([Remembered { key: 0, text: [0; 4], length: 0, spelt: 0 }; 64])
+        Self(
+            [Remembered {
+                key: 0,
+                text: [0; 4],
+                length: 0,
+                spelt: 0,
+            }; 64],
+        )
     }
 
     /// The key of the bytes after a `&`, which is those up to the first `;`, and its slot.
     #[inline(always)]
     fn place(rest: [u8; 8]) -> Option<(u64, usize)> {
         const ONES: u64 = u64::MAX / 255;
-        let (bytes, differing) = (u64::from_le_bytes(rest), u64::from_le_bytes(rest) ^ (ONES * b';' as u64));
+        let (bytes, differing) = (
+            u64::from_le_bytes(rest),
+            u64::from_le_bytes(rest) ^ (ONES * b';' as u64),
+        );
         let semicolons = differing.wrapping_sub(ONES) & !differing & ONES << 7;
         let key = bytes & (semicolons ^ semicolons.wrapping_sub(1));
-        (semicolons != 0).then_some((key, (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize))
+        (semicolons != 0).then_some((
+            key,
+            (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize,
+        ))
     }
 
     #[inline(always)]
@@ -104,8 +148,12 @@ impl Memo {
     #[inline(never)]
     pub fn learn(&mut self, rest: &[u8]) {
         let mut buffer = [0; 4];
-        let Some((key, slot)) = rest.first_chunk().copied().and_then(Self::place) else { return };
-        let Some((text, used)) = read(rest, false, &mut buffer).filter(|(_, used)| rest[used - 1] == b';') else {
+        let Some((key, slot)) = rest.first_chunk().copied().and_then(Self::place) else {
+            return;
+        };
+        let Some((text, used)) =
+            read(rest, false, &mut buffer).filter(|(_, used)| rest[used - 1] == b';')
+        else {
             return;
         };
         let shown = match text.as_bytes() {
@@ -115,7 +163,12 @@ impl Memo {
             shown => shown,
         };
         let text = std::array::from_fn(|at| shown.get(at).copied().unwrap_or(0));
-        self.0[slot] = Remembered { key, text, length: shown.len() as u8, spelt: used as u8 + 1 };
+        self.0[slot] = Remembered {
+            key,
+            text,
+            length: shown.len() as u8,
+            spelt: used as u8 + 1,
+        };
     }
 }
 
@@ -130,7 +183,11 @@ pub fn decode_attribute(source: &str, value: Range<usize>) -> Cow<'_, str> {
 }
 
 pub fn decode_text(text: &str) -> Cow<'_, str> {
-    if text.contains('&') { decode(text, false).into() } else { text.into() }
+    if text.contains('&') {
+        decode(text, false).into()
+    } else {
+        text.into()
+    }
 }
 
 #[inline(never)]

@@ -29,7 +29,11 @@ pub fn scan<'a>(source: &'a str, options: Options<'a>) -> Found<'a> {
         templates: 0,
         inert_from: None,
     };
-    let mut at = if options.assets { 0 } else { plain::scan(&mut scanner, 0) };
+    let mut at = if options.assets {
+        0
+    } else {
+        plain::scan(&mut scanner, 0)
+    };
     while at < bytes.len() {
         at = scanner.advance(at);
     }
@@ -110,7 +114,11 @@ impl Scanner<'_> {
     #[inline(always)]
     fn separate(&mut self, element: Element) {
         if element.is(BLOCK | SPACED) && self.is_visible() {
-            if element.is(BLOCK) { self.found.words.line() } else { self.found.words.space() }
+            if element.is(BLOCK) {
+                self.found.words.line()
+            } else {
+                self.found.words.space()
+            }
         }
     }
 
@@ -121,7 +129,10 @@ impl Scanner<'_> {
             self.found.handlers(tag, self.hints.next_from(tag.end));
         }
         let element = Element::of(self.source.as_bytes(), tag);
-        if matches!(element.role, Role::Plain | Role::Unknown) && !self.foreign.is_open() && !self.options.assets {
+        if matches!(element.role, Role::Plain | Role::Unknown)
+            && !self.foreign.is_open()
+            && !self.options.assets
+        {
             self.separate(element);
             return tag.end;
         }
@@ -151,9 +162,12 @@ impl Scanner<'_> {
         let content_end = match element.role {
             Role::Script => raw::script_end(bytes, tag.end),
             Role::Plaintext => bytes.len(),
-            Role::Iframe | Role::Style | Role::Textarea | Role::Title | Role::Unrendered | Role::Xmp => {
-                raw::text_end(bytes, tag.end, tag.name(bytes))
-            }
+            Role::Iframe
+            | Role::Style
+            | Role::Textarea
+            | Role::Title
+            | Role::Unrendered
+            | Role::Xmp => raw::text_end(bytes, tag.end, tag.name(bytes)),
             _ => {
                 if element.role == Role::Template {
                     self.open_template(tag);
@@ -168,7 +182,8 @@ impl Scanner<'_> {
             Role::Script if self.is_live() => {
                 let may_navigate = self.hints.any_in(tag.end..content_end);
                 if may_navigate || self.options.assets {
-                    self.found.script(tag, &self.source[tag.end..content_end], may_navigate);
+                    self.found
+                        .script(tag, &self.source[tag.end..content_end], may_navigate);
                 }
             }
             Role::Textarea => self.literal_text(tag.end, content_end, Syntax::Escapable),
@@ -196,7 +211,8 @@ impl Scanner<'_> {
             self.found.close_anchor();
         } else if element.role == Role::Template && is_html {
             self.templates = self.templates.saturating_sub(1);
-            self.inert_from.take_if(|outside| *outside == self.templates);
+            self.inert_from
+                .take_if(|outside| *outside == self.templates);
         } else if is_html {
             self.separate(element);
         }
@@ -210,7 +226,8 @@ impl Scanner<'_> {
         let rest = &bytes[at + 1..];
         if rest.starts_with(b"!--") {
             raw::comment_end(bytes, at + 4)
-        } else if rest.starts_with(b"![CDATA[") && (self.options.xml || self.foreign.allows_cdata()) {
+        } else if rest.starts_with(b"![CDATA[") && (self.options.xml || self.foreign.allows_cdata())
+        {
             let end = raw::cdata_end(bytes, at + 9);
             self.literal_text(at + 9, end, Syntax::Raw);
             end + 3

@@ -21,7 +21,12 @@ impl Language {
             "" => Self::Classic,
             "module" => Self::Module,
             "importmap" => Self::ImportMap,
-            mime if ["javascript", "ecmascript", "jscript"].iter().any(|name| mime.contains(name)) => Self::Classic,
+            mime if ["javascript", "ecmascript", "jscript"]
+                .iter()
+                .any(|name| mime.contains(name)) =>
+            {
+                Self::Classic
+            }
             _ => Self::Other,
         }
     }
@@ -43,10 +48,21 @@ pub fn imports(language: Language, text: &str, found: impl FnMut(String)) {
 }
 
 fn import_map(json: &str, mut found: impl FnMut(String)) {
-    let Ok(map) = serde_json::from_str::<Value>(json) else { return };
-    let scopes = map["scopes"].as_object().into_iter().flat_map(|scopes| scopes.values());
-    let tables = [&map["imports"]].into_iter().chain(scopes).filter_map(Value::as_object);
-    for url in tables.flat_map(|table| table.values()).filter_map(Value::as_str) {
+    let Ok(map) = serde_json::from_str::<Value>(json) else {
+        return;
+    };
+    let scopes = map["scopes"]
+        .as_object()
+        .into_iter()
+        .flat_map(|scopes| scopes.values());
+    let tables = [&map["imports"]]
+        .into_iter()
+        .chain(scopes)
+        .filter_map(Value::as_object);
+    for url in tables
+        .flat_map(|table| table.values())
+        .filter_map(Value::as_str)
+    {
         // One that ends in a slash is a prefix, not a module.
         if js::is_url_specifier(url) && !url.ends_with('/') {
             found(url.into());
@@ -56,13 +72,18 @@ fn import_map(json: &str, mut found: impl FnMut(String)) {
 
 /// Whether an attribute of this name may hold code.
 pub fn may_hold_code(name: &[u8]) -> bool {
-    name.eq_ignore_ascii_case(b"href") || name.get(..2).is_some_and(|start| start.eq_ignore_ascii_case(b"on"))
+    name.eq_ignore_ascii_case(b"href")
+        || name
+            .get(..2)
+            .is_some_and(|start| start.eq_ignore_ascii_case(b"on"))
 }
 
 /// Calls `found` with each URL that such an attribute sends the browser to.
 pub fn navigations_of_attribute(name: &[u8], value: &str, found: impl FnMut(String, Navigation)) {
     let code = if name.eq_ignore_ascii_case(b"href") {
-        let Some((scheme, code)) = value.trim_ascii_start().split_once(':') else { return };
+        let Some((scheme, code)) = value.trim_ascii_start().split_once(':') else {
+            return;
+        };
         if !scheme.eq_ignore_ascii_case("javascript") {
             return;
         }

@@ -18,7 +18,9 @@ impl Chunk {
 
     #[inline(always)]
     fn whole(bytes: &[u8], at: usize) -> Option<Self> {
-        Some(Self(u8x16::from_array(*bytes.get(at..at + WIDTH)?.first_chunk()?)))
+        Some(Self(u8x16::from_array(
+            *bytes.get(at..at + WIDTH)?.first_chunk()?,
+        )))
     }
 
     /// # Safety
@@ -40,9 +42,13 @@ impl Chunk {
         let tail = bytes.get(at..).unwrap_or_default();
         // Overlapping loads, because a copy of varying length is a call out of Wasm.
         let padded = if let (Some(&first), Some(&last)) = (tail.first_chunk(), tail.last_chunk()) {
-            u128::from(u64::from_le_bytes(first)) | u128::from(u64::from_le_bytes(last)) << (8 * (tail.len() - 8))
+            u128::from(u64::from_le_bytes(first))
+                | u128::from(u64::from_le_bytes(last)) << (8 * (tail.len() - 8))
         } else {
-            tail.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)).into()
+            tail.iter()
+                .rev()
+                .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+                .into()
         };
         Self(u8x16::from_array(padded.to_le_bytes()))
     }
@@ -69,14 +75,22 @@ impl Chunk {
     #[inline(always)]
     pub fn text_stops(self, next: Self) -> u32 {
         let (bytes, splat) = (self.0, u8x16::splat);
-        let blank = bytes.saturating_add(splat(1)).min(bytes.max(next.0)).saturating_sub(splat(b' '));
-        let nearest = blank.min(bytes ^ splat(b'<')).min(bytes ^ splat(b'&')).min(bytes ^ splat(0xc2));
+        let blank = bytes
+            .saturating_add(splat(1))
+            .min(bytes.max(next.0))
+            .saturating_sub(splat(b' '));
+        let nearest = blank
+            .min(bytes ^ splat(b'<'))
+            .min(bytes ^ splat(b'&'))
+            .min(bytes ^ splat(0xc2));
         nearest.simd_eq(splat(0)).to_bitmask()
     }
 
     #[inline(always)]
     fn lanes_in<const N: usize>(self, set: [u8; N]) -> u8x16 {
-        set.into_iter().fold(u8x16::splat(0), |lanes, byte| lanes | self.0.simd_eq(u8x16::splat(byte)))
+        set.into_iter().fold(u8x16::splat(0), |lanes, byte| {
+            lanes | self.0.simd_eq(u8x16::splat(byte))
+        })
     }
 }
 
@@ -99,13 +113,20 @@ pub fn find_by(bytes: &[u8], at: usize, test: impl Fn(Chunk) -> u32) -> usize {
             next += WIDTH;
         }
     }
-    bytes.len().min(next + test(Chunk::load_tail(bytes, next)).trailing_zeros() as usize)
+    bytes
+        .len()
+        .min(next + test(Chunk::load_tail(bytes, next)).trailing_zeros() as usize)
 }
 
 /// The first position from `at` that holds `first`, with one of `pairs` one and three bytes later, or else the length.
 /// It is made for long stretches without a match.
 #[inline(always)]
-pub fn find_pattern<const N: usize>(bytes: &[u8], mut at: usize, first: u8, pairs: [[u8; 2]; N]) -> usize {
+pub fn find_pattern<const N: usize>(
+    bytes: &[u8],
+    mut at: usize,
+    first: u8,
+    pairs: [[u8; 2]; N],
+) -> usize {
     const BLOCK: usize = 4 * WIDTH;
     while at < bytes.len() {
         while let Some(block) = bytes[at..].first_chunk::<{ BLOCK + 3 }>() {

@@ -32,7 +32,9 @@ const OPENINGS: [&str; 16] = [
 pub fn sniff(head: &[u8], found_as: Kind) -> Option<&'static str> {
     // Only ASCII matters here, so the low byte of each UTF-16 unit is enough.
     let narrowed: Vec<u8> = match head {
-        [0xff, 0xfe, rest @ ..] | [0xfe, 0xff, _, rest @ ..] => rest.iter().step_by(2).copied().collect(),
+        [0xff, 0xfe, rest @ ..] | [0xfe, 0xff, _, rest @ ..] => {
+            rest.iter().step_by(2).copied().collect()
+        }
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => rest.into(),
     };
     let mut rest = narrowed.trim_ascii_start();
@@ -57,7 +59,10 @@ pub fn sniff(head: &[u8], found_as: Kind) -> Option<&'static str> {
     let is_html = OPENINGS.iter().any(opens_with)
         || commented
             && match rest.starts_with(b"<").then(|| Tag::read(rest, 1)).flatten() {
-                Some(tag) => !matches!(Element::of(rest, tag).role, Role::Unknown | Role::Svg | Role::Math),
+                Some(tag) => !matches!(
+                    Element::of(rest, tag).role,
+                    Role::Unknown | Role::Svg | Role::Math
+                ),
                 None => !rest.starts_with(b"<") && !matches!(found_as, Kind::Sitemap | Kind::Feed),
             };
     is_html.then_some(HTML)

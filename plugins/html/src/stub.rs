@@ -43,7 +43,9 @@ pub fn is_stub(source: &str, words: &str) -> bool {
 /// A script that is not in the page may do anything.
 fn loads_scripts(source: &str) -> bool {
     let bytes = source.as_bytes();
-    let mut scripts = source.match_indices("<script").filter_map(|(at, _)| Tag::read(bytes, at + 1));
+    let mut scripts = source
+        .match_indices("<script")
+        .filter_map(|(at, _)| Tag::read(bytes, at + 1));
     scripts.any(|script| {
         let [src, kind] = script.values(bytes, ["src", "type"]);
         src.is_some() || kind.is_some_and(|kind| &source[kind] == "module")

@@ -19,7 +19,14 @@ impl Tag {
     pub fn read(bytes: &[u8], name_start: usize) -> Option<Self> {
         let mut name_end = find_by(bytes, name_start, |chunk| chunk.up_to_or(b'/', *b">"));
         match *bytes.get(name_end)? {
-            b'>' => return Some(Self { name_start, name_end, end: name_end + 1, self_closing: false }),
+            b'>' => {
+                return Some(Self {
+                    name_start,
+                    name_end,
+                    end: name_end + 1,
+                    self_closing: false,
+                });
+            }
             b' ' => {}
             // The quick search also stops at what may be part of a name, such as a hyphen.
             _ => name_end = find(bytes, name_end, *b" \t\n\r\x0c/>"),
@@ -42,7 +49,12 @@ impl Tag {
                 at += 1;
             }
         }
-        Some(Self { name_start, name_end, end: at + 1, self_closing: at > floor && bytes[at - 1] == b'/' })
+        Some(Self {
+            name_start,
+            name_end,
+            end: at + 1,
+            self_closing: at > floor && bytes[at - 1] == b'/',
+        })
     }
 
     /// One that has attributes, if [`evident_end`] finds its end.
@@ -50,9 +62,15 @@ impl Tag {
     pub fn evident(bytes: &[u8], name_start: usize, name_end: usize) -> Option<Self> {
         let (start, last) = (bytes.as_ptr(), bytes.len().checked_sub(2 * WIDTH)?);
         // SAFETY: that is what the range checks.
-        let end =
-            (2..last).contains(&name_end).then(|| unsafe { evident_end(start.add(name_end), start.add(last)) })??;
-        Some(Self { name_start, name_end, end: end.addr() - start.addr(), self_closing: false })
+        let end = (2..last)
+            .contains(&name_end)
+            .then(|| unsafe { evident_end(start.add(name_end), start.add(last)) })??;
+        Some(Self {
+            name_start,
+            name_end,
+            end: end.addr() - start.addr(),
+            self_closing: false,
+        })
     }
 
     pub fn name(self, bytes: &[u8]) -> &[u8] {
@@ -61,7 +79,11 @@ impl Tag {
 
     /// Where the values of these lower-case attributes lie. Of two with one name, the first counts.
     #[inline(always)]
-    pub fn values<const N: usize>(self, bytes: &[u8], names: [&str; N]) -> [Option<Range<usize>>; N] {
+    pub fn values<const N: usize>(
+        self,
+        bytes: &[u8],
+        names: [&str; N],
+    ) -> [Option<Range<usize>>; N] {
         let mut values = [const { None }; N];
         self.each_attribute(
             bytes,
@@ -115,11 +137,14 @@ impl Tag {
 pub unsafe fn evident_end(mut at: *const u8, last: *const u8) -> Option<*const u8> {
     unsafe {
         while at < last {
-            let stops = Chunk::read(at).any_of(*b">'") | Chunk::read(at.add(WIDTH)).any_of(*b">'") << WIDTH;
+            let stops =
+                Chunk::read(at).any_of(*b">'") | Chunk::read(at.add(WIDTH)).any_of(*b">'") << WIDTH;
             if stops != 0 {
                 let end = at.add(stops.trailing_zeros() as usize);
                 let before = *end.sub(2);
-                return (*end.sub(1).cast::<[u8; 2]>() == *b"\">" && before > b' ' && before != b'=')
+                return (*end.sub(1).cast::<[u8; 2]>() == *b"\">"
+                    && before > b' '
+                    && before != b'=')
                     .then(|| end.add(1));
             }
             at = at.add(2 * WIDTH);
@@ -131,8 +156,15 @@ pub unsafe fn evident_end(mut at: *const u8, last: *const u8) -> Option<*const u
 /// Compares with a lower-case name. Since that is a constant, this comes down to a few instructions.
 #[inline(always)]
 fn same_name(name: &[u8], lower: &[u8]) -> bool {
-    let differs = |(byte, lower): (&u8, &u8)| (byte | (u8::from(lower.is_ascii_lowercase()) * 0x20)) ^ lower;
-    name.len() == lower.len() && name.iter().zip(lower).map(differs).fold(0, |all, one| all | one) == 0
+    let differs =
+        |(byte, lower): (&u8, &u8)| (byte | (u8::from(lower.is_ascii_lowercase()) * 0x20)) ^ lower;
+    name.len() == lower.len()
+        && name
+            .iter()
+            .zip(lower)
+            .map(differs)
+            .fold(0, |all, one| all | one)
+            == 0
 }
 
 /// Gives the name, and the position of whatever follows it and any space.
@@ -144,7 +176,10 @@ fn read_unusual_name(bytes: &[u8], start: usize) -> (&[u8], usize) {
 
 #[cold]
 fn follows_a_name(before: &[u8]) -> bool {
-    before.trim_ascii_end().last().is_some_and(|&last| last != b'/')
+    before
+        .trim_ascii_end()
+        .last()
+        .is_some_and(|&last| last != b'/')
 }
 
 /// Reads from just past a `=`. Gives the value, and the position after it and its quote.

@@ -93,7 +93,12 @@ impl Words {
         self.0.reserve(room);
         let last = self.0.last().copied().unwrap_or(b'\n');
         let gap = (u8::from(last == b'\n') * BLOCK) | (u8::from(last == b' ') * SPACED);
-        (self.0.as_mut_ptr().wrapping_add(self.0.len() - usize::from(gap != 0)), gap)
+        (
+            self.0
+                .as_mut_ptr()
+                .wrapping_add(self.0.len() - usize::from(gap != 0)),
+            gap,
+        )
     }
 
     /// # Safety
@@ -102,7 +107,8 @@ impl Words {
     pub unsafe fn take_back(&mut self, end: *mut u8, gap: u8) {
         unsafe {
             *end = if gap & BLOCK != 0 { b'\n' } else { b' ' };
-            self.0.set_len(end.offset_from_unsigned(self.0.as_ptr()) + usize::from(gap != 0));
+            self.0
+                .set_len(end.offset_from_unsigned(self.0.as_ptr()) + usize::from(gap != 0));
         }
     }
 

@@ -16,21 +16,51 @@ struct Format {
     extensions: &'static [&'static str],
 }
 
-const PNG: Format = Format { name: "png", mime: "image/png", extensions: &["png", "apng"] };
-const JPEG: Format = Format { name: "jpeg", mime: "image/jpeg", extensions: &["jpg", "jpeg", "jfif"] };
-const GIF: Format = Format { name: "gif", mime: "image/gif", extensions: &["gif"] };
-const WEBP: Format = Format { name: "webp", mime: "image/webp", extensions: &["webp"] };
-const SVG: Format = Format { name: "svg", mime: "image/svg+xml", extensions: &["svg"] };
+const PNG: Format = Format {
+    name: "png",
+    mime: "image/png",
+    extensions: &["png", "apng"],
+};
+const JPEG: Format = Format {
+    name: "jpeg",
+    mime: "image/jpeg",
+    extensions: &["jpg", "jpeg", "jfif"],
+};
+const GIF: Format = Format {
+    name: "gif",
+    mime: "image/gif",
+    extensions: &["gif"],
+};
+const WEBP: Format = Format {
+    name: "webp",
+    mime: "image/webp",
+    extensions: &["webp"],
+};
+const SVG: Format = Format {
+    name: "svg",
+    mime: "image/svg+xml",
+    extensions: &["svg"],
+};
 
 struct Image;
 
 impl Plugin for Image {
     fn manifest() -> Manifest {
-        let manifest = Manifest::new("image", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"));
-        let manifest =
-            [PNG, JPEG, GIF, WEBP, SVG].iter().fold(manifest, |it, format| it.handles(format.mime, format.extensions));
+        let manifest = Manifest::new(
+            "image",
+            env!("CARGO_PKG_VERSION"),
+            env!("CARGO_PKG_DESCRIPTION"),
+        );
+        let manifest = [PNG, JPEG, GIF, WEBP, SVG]
+            .iter()
+            .fold(manifest, |it, format| {
+                it.handles(format.mime, format.extensions)
+            });
         // Servers often send these two, though neither is the usual name.
-        manifest.handles("image/jpg", &[]).handles("image/apng", &[]).only_on_request()
+        manifest
+            .handles("image/jpg", &[])
+            .handles("image/apng", &[])
+            .only_on_request()
     }
 
     fn new(_: &Settings) -> Result<Self> {
@@ -52,7 +82,8 @@ impl Handler for Image {
             svg::size(&xml::decode(&head))
         } else {
             let size = imagesize::blob_size(&head).or_else(|_| imagesize::blob_size(&page.bytes()));
-            let size = size.map_err(|_| format!("its {} header is damaged or cut short", format.name))?;
+            let size =
+                size.map_err(|_| format!("its {} header is damaged or cut short", format.name))?;
             Some((size.width, size.height))
         };
         if let Some((width, height)) = size {
@@ -69,7 +100,9 @@ fn format_of(head: &[u8]) -> Option<Format> {
         _ if head.starts_with(b"\x89PNG\r\n\x1a\n") => Some(PNG),
         [0xff, 0xd8, 0xff, ..] => Some(JPEG),
         [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some(GIF),
-        [b'R', b'I', b'F', b'F', _, _, _, _, rest @ ..] if rest.starts_with(b"WEBPVP") => Some(WEBP),
+        [b'R', b'I', b'F', b'F', _, _, _, _, rest @ ..] if rest.starts_with(b"WEBPVP") => {
+            Some(WEBP)
+        }
         _ => (xml::root(&xml::decode(head))? == "svg").then_some(SVG),
     }
 }

@@ -28,10 +28,15 @@ pub fn size(head: &str) -> Option<(usize, usize)> {
 fn size_of(root: &Element) -> Option<(f64, f64)> {
     let length = |name| {
         let value = root.attribute(name)?.trim().to_ascii_lowercase();
-        UNITS.iter().find_map(|(unit, pixels)| Some(positive(value.strip_suffix(unit)?)? * pixels))
+        UNITS
+            .iter()
+            .find_map(|(unit, pixels)| Some(positive(value.strip_suffix(unit)?)? * pixels))
     };
     let view_box = root.attribute("viewBox").and_then(|value| {
-        let mut numbers = value.split(|it: char| it == ',' || it.is_whitespace()).filter(|it| !it.is_empty()).skip(2);
+        let mut numbers = value
+            .split(|it: char| it == ',' || it.is_whitespace())
+            .filter(|it| !it.is_empty())
+            .skip(2);
         Some((positive(numbers.next()?)?, positive(numbers.next()?)?))
     });
     match (length("width"), length("height")) {
@@ -43,5 +48,8 @@ fn size_of(root: &Element) -> Option<(f64, f64)> {
 }
 
 fn positive(number: &str) -> Option<f64> {
-    number.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0)
+    number
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && *number > 0.0)
 }

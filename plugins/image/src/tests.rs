@@ -14,7 +14,9 @@ const SAMPLES: [(&str, &[u8]); 6] = [
 
 fn describe(body: impl AsRef<[u8]>) -> String {
     match FakePage::new("image/png", body).handle(&mut Image) {
-        Ok(found) => ["format", "width", "height"].map(|name| found.fields.get(name).map_or("-", |it| it)).join(" "),
+        Ok(found) => ["format", "width", "height"]
+            .map(|name| found.fields.get(name).map_or("-", |it| it))
+            .join(" "),
         Err(error) => error.message().into(),
     }
 }
@@ -23,28 +25,54 @@ fn describe(body: impl AsRef<[u8]>) -> String {
 fn the_bytes_give_format_and_size() {
     for (format, body) in SAMPLES {
         assert_eq!(describe(body), format!("\"{format}\" 31 17"));
-        assert!(Image.sniff(body, Kind::Asset).unwrap().starts_with(&format!("image/{format}")));
+        assert!(
+            Image
+                .sniff(body, Kind::Asset)
+                .unwrap()
+                .starts_with(&format!("image/{format}"))
+        );
     }
 }
 
 #[test]
 fn a_jpeg_may_have_long_metadata_first() {
     let segment = [&b"\xff\xe1\xff\xff"[..], &[0; 65_533]].concat();
-    assert_eq!(describe([b"\xff\xd8", &segment[..], &segment, &SAMPLES[1].1[2..]].concat()), "\"jpeg\" 31 17");
+    assert_eq!(
+        describe([b"\xff\xd8", &segment[..], &segment, &SAMPLES[1].1[2..]].concat()),
+        "\"jpeg\" 31 17"
+    );
 }
 
 #[test]
 fn an_svg_is_measured_in_pixels() {
-    assert_eq!(describe("<svg width='1in' height='25.4mm'/>"), "\"svg\" 96 96");
-    assert_eq!(describe("<svg width='100%' viewBox='0,0, 30 20'/>"), "\"svg\" 30 20");
-    assert_eq!(describe("<svg height='10' viewBox='-1 -1 30 20'/>"), "\"svg\" 15 10");
-    assert_eq!(describe("<svg width='NaN' viewBox='0 0 0 0'/>"), "\"svg\" - -");
+    assert_eq!(
+        describe("<svg width='1in' height='25.4mm'/>"),
+        "\"svg\" 96 96"
+    );
+    assert_eq!(
+        describe("<svg width='100%' viewBox='0,0, 30 20'/>"),
+        "\"svg\" 30 20"
+    );
+    assert_eq!(
+        describe("<svg height='10' viewBox='-1 -1 30 20'/>"),
+        "\"svg\" 15 10"
+    );
+    assert_eq!(
+        describe("<svg width='NaN' viewBox='0 0 0 0'/>"),
+        "\"svg\" - -"
+    );
 }
 
 #[test]
 fn other_bytes_are_an_error() {
-    assert_eq!(describe("<html><svg>"), "it is not a PNG, JPEG, GIF, WebP or SVG image");
-    assert_eq!(describe(&SAMPLES[0].1[..18]), "its png header is damaged or cut short");
+    assert_eq!(
+        describe("<html><svg>"),
+        "it is not a PNG, JPEG, GIF, WebP or SVG image"
+    );
+    assert_eq!(
+        describe(&SAMPLES[0].1[..18]),
+        "its png header is damaged or cut short"
+    );
 }
 
 #[test]

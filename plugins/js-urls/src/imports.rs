@@ -27,20 +27,33 @@ pub fn imports(script: &str, mut found: impl FnMut(String)) {
 
 /// Any other specifier is the name of a package, which only an import map can resolve.
 pub fn is_url_specifier(specifier: &str) -> bool {
-    let starts_with = |start: &&str| specifier.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start));
-    ["./", "../", "/", "http://", "https://"].iter().any(starts_with)
+    let starts_with = |start: &&str| {
+        specifier
+            .get(..start.len())
+            .is_some_and(|it| it.eq_ignore_ascii_case(start))
+    };
+    ["./", "../", "/", "http://", "https://"]
+        .iter()
+        .any(starts_with)
 }
 
 fn specifier(mut ahead: Lexer) -> Option<String> {
-    let Token::String(literal) = ahead.next()? else { return None };
-    literal.value().filter(|specifier| is_url_specifier(specifier))
+    let Token::String(literal) = ahead.next()? else {
+        return None;
+    };
+    literal
+        .value()
+        .filter(|specifier| is_url_specifier(specifier))
 }
 
 fn dynamic_specifier(mut ahead: Lexer) -> Option<String> {
     if !ahead.eat(&[Mark(b'(')]) {
         return None;
     }
-    ahead.argument()?.value().filter(|specifier| is_url_specifier(specifier))
+    ahead
+        .argument()?
+        .value()
+        .filter(|specifier| is_url_specifier(specifier))
 }
 
 /// The rest of `new URL("file", import.meta.url)`.
@@ -49,7 +62,12 @@ fn file_beside_module(mut ahead: Lexer) -> Option<String> {
         return None;
     }
     let literal = ahead.literal()?;
-    if !ahead.eat(&[Mark(b','), Name("import"), Property("meta"), Property("url")]) {
+    if !ahead.eat(&[
+        Mark(b','),
+        Name("import"),
+        Property("meta"),
+        Property("url"),
+    ]) {
         return None;
     }
     literal.value().filter(|url| is_file_url(url))
@@ -71,6 +89,9 @@ fn worker_scripts(mut ahead: Lexer, found: &mut impl FnMut(String)) {
 
 /// Where a URL is expected, a bare name is one too. A folder is only the base for other URLs.
 fn is_file_url(url: &str) -> bool {
-    let has_scheme = url.split(['/', '?']).next().is_some_and(|start| start.contains(':'));
+    let has_scheme = url
+        .split(['/', '?'])
+        .next()
+        .is_some_and(|start| start.contains(':'));
     (is_url_specifier(url) || !has_scheme) && !url.ends_with(['/', '.']) && !url.starts_with('#')
 }

@@ -128,10 +128,15 @@ impl<'a> Lexer<'a> {
                 }
                 [..=b' ', ..] => self.at += 1,
                 // Scripts in old pages hide in an HTML comment, whose marks JavaScript reads as it does `//`.
-                [b'/', b'/', ..] | [b'<', b'!', b'-', b'-', ..] => self.skip_while(|byte| !is_newline(byte)),
+                [b'/', b'/', ..] | [b'<', b'!', b'-', b'-', ..] => {
+                    self.skip_while(|byte| !is_newline(byte))
+                }
                 [b'-', b'-', b'>', ..] if starts_line => self.skip_while(|byte| !is_newline(byte)),
                 [b'/', b'*', comment @ ..] => {
-                    let length = comment.windows(2).position(|pair| pair == b"*/").unwrap_or(comment.len());
+                    let length = comment
+                        .windows(2)
+                        .position(|pair| pair == b"*/")
+                        .unwrap_or(comment.len());
                     self.at += length + "/**/".len();
                 }
                 _ => return,
@@ -183,7 +188,10 @@ impl<'a> Lexer<'a> {
     fn mark(&mut self, mark: u8) -> Token<'a> {
         self.at += 1;
         match mark {
-            b'(' => self.parentheses.push(matches!(self.previous, Token::Name("if" | "while" | "for" | "with"))),
+            b'(' => self.parentheses.push(matches!(
+                self.previous,
+                Token::Name("if" | "while" | "for" | "with")
+            )),
             b'{' => self.braces.push(false),
             _ => {}
         }
@@ -224,7 +232,11 @@ impl<'a> Lexer<'a> {
                 [] => return Token::Other,
                 [b'`', ..] => {
                     let literal = self.close_literal(start);
-                    return if is_first_piece { Token::Template(literal) } else { Token::Other };
+                    return if is_first_piece {
+                        Token::Template(literal)
+                    } else {
+                        Token::Other
+                    };
                 }
                 [b'$', b'{', ..] => {
                     self.at += 2;

@@ -34,7 +34,9 @@ fn find(script: &str, reads_timers: bool, found: &mut dyn FnMut(String, Navigati
                     found(url, Navigation::Open);
                 }
             }
-            Name("setTimeout" | "setInterval") | Property("setTimeout" | "setInterval") if reads_timers => {
+            Name("setTimeout" | "setInterval") | Property("setTimeout" | "setInterval")
+                if reads_timers =>
+            {
                 if let Some(code) = first_argument(lexer) {
                     find(&code, false, found);
                 }
@@ -45,8 +47,13 @@ fn find(script: &str, reads_timers: bool, found: &mut dyn FnMut(String, Navigati
 }
 
 fn is_window(token: Token) -> bool {
-    let (Name(name) | Property(name)) = token else { return false };
-    matches!(name, "window" | "top" | "self" | "parent" | "opener" | "globalThis" | "contentWindow")
+    let (Name(name) | Property(name)) = token else {
+        return false;
+    };
+    matches!(
+        name,
+        "window" | "top" | "self" | "parent" | "opener" | "globalThis" | "contentWindow"
+    )
 }
 
 fn new_location(before: Token, location: Token, mut ahead: Lexer) -> Option<String> {
@@ -75,7 +82,11 @@ fn new_location(before: Token, location: Token, mut ahead: Lexer) -> Option<Stri
 fn assigned<'a>(mut ahead: Lexer<'a>) -> Option<Literal<'a>> {
     let literal = ahead.literal()?;
     // A name can only be the start of the next statement.
-    matches!(ahead.next(), None | Some(Name(_) | Mark(b';' | b',' | b')' | b'}' | b':'))).then_some(literal)
+    matches!(
+        ahead.next(),
+        None | Some(Name(_) | Mark(b';' | b',' | b')' | b'}' | b':'))
+    )
+    .then_some(literal)
 }
 
 fn first_argument(mut ahead: Lexer) -> Option<String> {

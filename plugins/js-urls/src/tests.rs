@@ -21,9 +21,22 @@ fn every_form_of_import_is_found() {
         await import(/* chunk */ `./6.js`); import('./7.json', { with: {} }); [...import('./8.js')]";
     assert_eq!(
         imported(script),
-        ["./1.js", "../2.js", "/3.js", "https://cdn.test/4.js", "//cdn.test/5.js", "./6.js", "./7.json", "./8.js"]
+        [
+            "./1.js",
+            "../2.js",
+            "/3.js",
+            "https://cdn.test/4.js",
+            "//cdn.test/5.js",
+            "./6.js",
+            "./7.json",
+            "./8.js"
+        ]
     );
-    assert_eq!(imported(r#"import{a as b}from"./1";import"./2";export*from"./3";x=()=>import("./4")"#).len(), 4);
+    assert_eq!(
+        imported(r#"import{a as b}from"./1";import"./2";export*from"./3";x=()=>import("./4")"#)
+            .len(),
+        4
+    );
 }
 
 #[test]
@@ -64,14 +77,21 @@ fn only_code_counts_and_the_code_after_it_still_does() {
         "a = b.default / 1. / 2, c = '/';",
         "a = 'never closed\n",
     ] {
-        assert_eq!(imported(&format!("{other}import './yes'")), ["./yes"], "{other}");
+        assert_eq!(
+            imported(&format!("{other}import './yes'")),
+            ["./yes"],
+            "{other}"
+        );
     }
     assert_eq!(imported("`a ${await import('./yes')} b`"), ["./yes"]);
 }
 
 #[test]
 fn escapes_are_undone() {
-    assert_eq!(imported(r"import '.\/\x61\u00e9\u{1F600}\'.js'; import './\u12'"), ["./aé😀'.js"]);
+    assert_eq!(
+        imported(r"import '.\/\x61\u00e9\u{1F600}\'.js'; import './\u12'"),
+        ["./aé😀'.js"]
+    );
 }
 
 #[test]
@@ -93,7 +113,9 @@ fn every_form_of_navigation_is_found() {
         assert_eq!(visited(script), ["/next"], "{script}");
     }
     let mut kinds = Vec::new();
-    navigations("location.href = 'a'; window.open('b')", |_, kind| kinds.push(kind));
+    navigations("location.href = 'a'; window.open('b')", |_, kind| {
+        kinds.push(kind)
+    });
     assert_eq!(kinds, [Navigation::Leave, Navigation::Open]);
 }
 
@@ -113,19 +135,35 @@ fn other_strings_are_no_navigation() {
 
 #[test]
 fn no_input_panics_or_gives_an_empty_url() {
-    let pieces =
-        "import|from|location|.href|=|setTimeout(|importScripts(|./|\\|\\u|\\x|'|\"|`|${|{|}|(|)|[|/|/*|*/|.|,|\n|é| ";
+    let pieces = "import|from|location|.href|=|setTimeout(|importScripts(|./|\\|\\u|\\x|'|\"|`|${|{|}|(|)|[|/|/*|*/|.|,|\n|é| ";
     let pieces: Vec<_> = pieces.split('|').collect();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..30_000 {
-        let script: String = (0..random.usize(..16)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        assert!(imported(&script).iter().chain(&visited(&script)).all(|url| !url.is_empty()), "{script}");
+        let script: String = (0..random.usize(..16))
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .collect();
+        assert!(
+            imported(&script)
+                .iter()
+                .chain(&visited(&script))
+                .all(|url| !url.is_empty()),
+            "{script}"
+        );
     }
 }
 
 #[test]
 fn repetition_costs_linear_time() {
-    for piece in ["=/[", "import(/[", "`${", "(", "importScripts('a',", "location.", "import /*", "setTimeout('"] {
+    for piece in [
+        "=/[",
+        "import(/[",
+        "`${",
+        "(",
+        "importScripts('a',",
+        "location.",
+        "import /*",
+        "setTimeout('",
+    ] {
         let script = piece.repeat(100_000);
         let began = Instant::now();
         imported(&script);

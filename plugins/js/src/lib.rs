@@ -22,10 +22,16 @@ struct Js;
 
 impl Plugin for Js {
     fn manifest() -> Manifest {
-        let manifest = Manifest::new("js", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
-            .handles("text/javascript", &["js", "mjs"])
-            .only_on_request();
-        ALIASES.iter().fold(manifest, |manifest, alias| manifest.handles(alias, &[]))
+        let manifest = Manifest::new(
+            "js",
+            env!("CARGO_PKG_VERSION"),
+            env!("CARGO_PKG_DESCRIPTION"),
+        )
+        .handles("text/javascript", &["js", "mjs"])
+        .only_on_request();
+        ALIASES
+            .iter()
+            .fold(manifest, |manifest, alias| manifest.handles(alias, &[]))
     }
 
     fn new(_: &Settings) -> Result<Self> {

@@ -4,7 +4,8 @@ use super::*;
 
 fn score(words: &str, path: &str, text: &str) -> Option<f32> {
     let url = FakeUrl::new(&format!("https://needle.test{path}")).text(text);
-    url.prioritize(&mut start::<Keywords>(&[("words", words)]).unwrap()).unwrap()
+    url.prioritize(&mut start::<Keywords>(&[("words", words)]).unwrap())
+        .unwrap()
 }
 
 #[test]
@@ -17,12 +18,18 @@ fn a_word_counts_in_the_path_the_query_and_the_text_but_not_the_host() {
 
 #[test]
 fn more_words_score_higher() {
-    let scores = ["/red", "/red-green", "/red-green-blue"].map(|path| score("red, green blue,red", path, "").unwrap());
+    let scores = ["/red", "/red-green", "/red-green-blue"]
+        .map(|path| score("red, green blue,red", path, "").unwrap());
     assert_eq!(scores, [0.9, 0.95, 1.0]);
 }
 
 #[test]
 fn without_words_it_abstains() {
     assert_eq!(score(" , ", "/", ""), None);
-    assert_eq!(FakeUrl::new("https://a.test/").prioritize(&mut start::<Keywords>(&[]).unwrap()).unwrap(), None);
+    assert_eq!(
+        FakeUrl::new("https://a.test/")
+            .prioritize(&mut start::<Keywords>(&[]).unwrap())
+            .unwrap(),
+        None
+    );
 }

@@ -6,9 +6,16 @@ use crawlhost_packager::{install, stale};
 #[test]
 fn the_committed_components_were_built_from_this_checkout() {
     let stale = stale(&Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).unwrap();
-    let reasons: String = stale.iter().map(|(name, reason)| format!("plugins/{name}.wasm {reason}\n")).collect();
+    let reasons: String = stale
+        .iter()
+        .map(|(name, reason)| format!("plugins/{name}.wasm {reason}\n"))
+        .collect();
     let names: Vec<&str> = stale.iter().map(|(name, _)| name.as_str()).collect();
-    assert!(stale.is_empty(), "{reasons}Run `plugins/build {}` and commit the result.", names.join(" "));
+    assert!(
+        stale.is_empty(),
+        "{reasons}Run `plugins/build {}` and commit the result.",
+        names.join(" ")
+    );
 }
 
 #[test]
@@ -19,11 +26,25 @@ fn any_change_but_one_to_tests_is_noticed() {
         fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
         fs::write(root.join(path), text).unwrap();
     };
-    write("plugins/one/Cargo.toml", "crate-type = [\"cdylib\"]\nsdk = { path = \"../sdk\" }");
-    let sources = ["wit/plugin.wit", "plugins/one/src/lib.rs", "plugins/sdk/src/a/b.rs", "plugins/sdk/Cargo.toml"];
+    write(
+        "plugins/one/Cargo.toml",
+        "crate-type = [\"cdylib\"]\nsdk = { path = \"../sdk\" }",
+    );
+    let sources = [
+        "wit/plugin.wit",
+        "plugins/one/src/lib.rs",
+        "plugins/sdk/src/a/b.rs",
+        "plugins/sdk/Cargo.toml",
+    ];
     sources.iter().for_each(|path| write(path, ""));
     let plugins = root.join("plugins");
-    let reasons = || stale(&plugins).unwrap().into_iter().map(|(_, reason)| reason).collect::<Vec<_>>();
+    let reasons = || {
+        stale(&plugins)
+            .unwrap()
+            .into_iter()
+            .map(|(_, reason)| reason)
+            .collect::<Vec<_>>()
+    };
     assert_eq!(reasons(), ["has not been built"]);
 
     for path in sources {

@@ -9,18 +9,27 @@ fn pdf(content: &str, trailer: &str) -> Vec<u8> {
         "<</Type/Catalog/Pages 2 0 R>>",
         "<</Type/Pages/Kids[3 0 R]/Count 1>>",
         "<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>>>/Annots[null 6 0 R 6 0 R]>>",
-        &format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()),
+        &format!(
+            "<</Length {}>>\nstream\n{content}\nendstream",
+            content.len()
+        ),
         "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>",
         "<</Type/Annot/Subtype/Link/Rect[72 700 200 730]/A<</S/URI/URI(http://a.test/cited)>>>>",
         "<</Title(Caf\\351 \\204 menu)>>",
     ];
-    let (mut file, mut table) = (String::from("%PDF-1.4\n"), String::from("xref\n0 8\n0000000000 65535 f \n"));
+    let (mut file, mut table) = (
+        String::from("%PDF-1.4\n"),
+        String::from("xref\n0 8\n0000000000 65535 f \n"),
+    );
     for (index, object) in objects.iter().enumerate() {
         table += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{} 0 obj\n{object}\nendobj\n", index + 1);
     }
-    format!("{file}{table}trailer\n<</Size 8/Root 1 0 R/Info 7 0 R{trailer}>>\nstartxref\n{}\n%%EOF\n", file.len())
-        .into()
+    format!(
+        "{file}{table}trailer\n<</Size 8/Root 1 0 R/Info 7 0 R{trailer}>>\nstartxref\n{}\n%%EOF\n",
+        file.len()
+    )
+    .into()
 }
 
 fn handle(body: impl AsRef<[u8]>) -> Result<Found> {
@@ -31,17 +40,32 @@ fn handle(body: impl AsRef<[u8]>) -> Result<Found> {
 fn a_file_gives_words_links_title_and_pages() {
     let file = pdf("(Harbour  survey) Tj", "");
     let found = handle(&file).unwrap();
-    assert_eq!([&found.words, &found.title, &found.fields["pages"]], ["Harbour survey", "Café — menu", "1"]);
+    assert_eq!(
+        [&found.words, &found.title, &found.fields["pages"]],
+        ["Harbour survey", "Café — menu", "1"]
+    );
     assert_eq!(found.hrefs(Kind::Page), ["http://a.test/cited"]);
-    assert_eq!([Pdf.sniff(&file, Kind::Page), Pdf.sniff(b"about %PDF-1.4", Kind::Page)], [Some(MIME), None]);
+    assert_eq!(
+        [
+            Pdf.sniff(&file, Kind::Page),
+            Pdf.sniff(b"about %PDF-1.4", Kind::Page)
+        ],
+        [Some(MIME), None]
+    );
 }
 
 #[test]
 fn gaps_part_words_and_paragraphs() {
     let words = |content| handle(pdf(content, "")).unwrap().words;
     assert_eq!(words("[(W) 80 (ide) -300 (gap)] TJ"), "Wide gap");
-    assert_eq!(words("(one hy-) Tj 0 -12 Td (phen) Tj 0 -12 Td (two) Tj 0 -30 Td (Next) Tj"), "one hyphen two\nNext");
-    assert_eq!(words("2 Tr (outlined) Tj 3 Tr ( scanned) Tj"), "outlined scanned");
+    assert_eq!(
+        words("(one hy-) Tj 0 -12 Td (phen) Tj 0 -12 Td (two) Tj 0 -30 Td (Next) Tj"),
+        "one hyphen two\nNext"
+    );
+    assert_eq!(
+        words("2 Tr (outlined) Tj 3 Tr ( scanned) Tj"),
+        "outlined scanned"
+    );
 }
 
 #[test]
@@ -50,20 +74,35 @@ fn text_is_cut_only_if_some_is_left_out() {
     let cut = words::of(&file, 4);
     assert_eq!((cut.words.as_str(), cut.cut_on_page), ("Tide", Some(1)));
     let whole = words::of(&file, "Tide tables".len());
-    assert_eq!((whole.words.as_str(), whole.cut_on_page), ("Tide tables", None));
+    assert_eq!(
+        (whole.words.as_str(), whole.cut_on_page),
+        ("Tide tables", None)
+    );
 }
 
 #[test]
 fn strings_decode_by_their_mark() {
-    assert_eq!([strings::decode(b"\xfe\xff\x04\x2f"), strings::decode(b"\xa0\xa1\x9e")], ["Я", "€¡ž"]);
+    assert_eq!(
+        [
+            strings::decode(b"\xfe\xff\x04\x2f"),
+            strings::decode(b"\xa0\xa1\x9e")
+        ],
+        ["Я", "€¡ž"]
+    );
 }
 
 #[test]
 fn damaged_and_locked_files_are_errors() {
     let error = |body: &[u8]| handle(body).unwrap_err().message().to_owned();
-    assert_eq!([error(b""), error(b"<html>"), error(&pdf("", "")[..40])], [DAMAGED; 3]);
+    assert_eq!(
+        [error(b""), error(b"<html>"), error(&pdf("", "")[..40])],
+        [DAMAGED; 3]
+    );
     let key = "41".repeat(32);
-    let locked = pdf("", &format!("/ID[<01><01>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{key}>/U<{key}>>>"));
+    let locked = pdf(
+        "",
+        &format!("/ID[<01><01>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{key}>/U<{key}>>>"),
+    );
     assert_eq!(error(&locked), "the PDF needs a password");
 }
 
@@ -73,7 +112,12 @@ fn no_damage_panics() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..300 {
         let mut body = original.clone();
-        (0..3).for_each(|_| body.swap(random.usize(..original.len()), random.usize(..original.len())));
+        (0..3).for_each(|_| {
+            body.swap(
+                random.usize(..original.len()),
+                random.usize(..original.len()),
+            )
+        });
         let _ = handle(body);
     }
 }

@@ -7,8 +7,8 @@ use hayro_interpret::hayro_cmap::BfString;
 use hayro_interpret::hayro_syntax::Pdf;
 use hayro_interpret::kurbo::{Affine, BezPath, Point, Rect, Vec2};
 use hayro_interpret::{
-    BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps, InterpreterCache,
-    InterpreterSettings, SoftMask, interpret_page,
+    BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps,
+    InterpreterCache, InterpreterSettings, SoftMask, interpret_page,
 };
 
 const UNITS_PER_EM: f64 = 1_000.0;
@@ -25,18 +25,38 @@ pub struct Text {
 
 pub fn of(pdf: &Pdf, max_bytes: usize) -> Text {
     let cache = InterpreterCache::new();
-    let mut words = Words { max_bytes, ..Words::default() };
+    let mut words = Words {
+        max_bytes,
+        ..Words::default()
+    };
     for (index, page) in pdf.pages().iter().enumerate() {
         let area = page.media_box();
         let area = Rect::new(area.x0, area.y0, area.x1, area.y1);
-        let mut context = Context::new(Affine::IDENTITY, area, &cache, pdf.xref(), InterpreterSettings::default());
+        let mut context = Context::new(
+            Affine::IDENTITY,
+            area,
+            &cache,
+            pdf.xref(),
+            InterpreterSettings::default(),
+        );
         interpret_page(page, &mut context, &mut words);
         if words.is_cut {
-            return Text { words: words.text, cut_on_page: Some(index + 1) };
+            return Text {
+                words: words.text,
+                cut_on_page: Some(index + 1),
+            };
         }
-        words = Words { text: words.text, max_bytes, gap: Gap::Paragraph, ..Words::default() };
+        words = Words {
+            text: words.text,
+            max_bytes,
+            gap: Gap::Paragraph,
+            ..Words::default()
+        };
     }
-    Text { words: words.text, cut_on_page: None }
+    Text {
+        words: words.text,
+        cut_on_page: None,
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,7 +87,11 @@ impl Words {
         let origin = transform * Point::ZERO;
         let em = transform * Point::new(UNITS_PER_EM, 0.0) - origin;
         if let Some((end, last_em)) = self.pen {
-            let em = if em.hypot2() > last_em.hypot2() { em } else { last_em };
+            let em = if em.hypot2() > last_em.hypot2() {
+                em
+            } else {
+                last_em
+            };
             let step = (origin - end) / em.hypot2();
             let (along, across) = (step.dot(em), step.cross(em).abs());
             self.gap = self.gap.max(match across {
@@ -93,10 +117,16 @@ impl Words {
             self.is_cut = true;
             return;
         }
-        let is_hyphenated = || self.text.strip_suffix('-').is_some_and(|word| word.ends_with(char::is_lowercase));
+        let is_hyphenated = || {
+            self.text
+                .strip_suffix('-')
+                .is_some_and(|word| word.ends_with(char::is_lowercase))
+        };
         match self.gap {
             _ if self.text.is_empty() => {}
-            Gap::Line if character.is_lowercase() && is_hyphenated() => self.text.truncate(self.text.len() - 1),
+            Gap::Line if character.is_lowercase() && is_hyphenated() => {
+                self.text.truncate(self.text.len() - 1)
+            }
             Gap::Line if is_unspaced(character) && self.text.ends_with(is_unspaced) => {}
             Gap::Word | Gap::Line => self.text.push(' '),
             Gap::Paragraph => self.text.push('\n'),
@@ -104,7 +134,9 @@ impl Words {
         }
         self.gap = Gap::None;
         match character {
-            'ﬀ'..='ﬄ' => self.text.push_str(["ff", "fi", "fl", "ffi", "ffl"][character as usize - 'ﬀ' as usize]),
+            'ﬀ'..='ﬄ' => self
+                .text
+                .push_str(["ff", "fi", "fl", "ffi", "ffl"][character as usize - 'ﬀ' as usize]),
             _ => self.text.push(character),
         }
     }
@@ -118,8 +150,12 @@ fn is_unspaced(character: char) -> bool {
 impl<'a> Device<'a> for Words {
     fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, props: DrawProps<'a>, _: &DrawMode) {
         // Outlined text is drawn twice: filled, then stroked.
-        let this_run =
-            run.glyphs().first().map(|first| (props.transform * first.transform() * Point::ZERO, run.glyphs().len()));
+        let this_run = run.glyphs().first().map(|first| {
+            (
+                props.transform * first.transform() * Point::ZERO,
+                run.glyphs().len(),
+            )
+        });
         if std::mem::replace(&mut self.last_run, this_run) == this_run {
             return;
         }
@@ -128,10 +164,15 @@ impl<'a> Device<'a> for Words {
                 Glyph::Outline(glyph) => glyph.advance_width(),
                 Glyph::Type3(glyph) => glyph.advance_width(),
             };
-            self.move_to(props.transform * glyph.transform(), advance.map_or(UNITS_PER_EM, f64::from));
+            self.move_to(
+                props.transform * glyph.transform(),
+                advance.map_or(UNITS_PER_EM, f64::from),
+            );
             match glyph.as_unicode() {
                 Some(BfString::Char(character)) => self.push(character),
-                Some(BfString::String(text)) => text.chars().for_each(|character| self.push(character)),
+                Some(BfString::String(text)) => {
+                    text.chars().for_each(|character| self.push(character))
+                }
                 None => {}
             }
         }

@@ -37,7 +37,11 @@ struct Priority;
 
 impl Plugin for Priority {
     fn manifest() -> Manifest {
-        Manifest::new("priority", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
+        Manifest::new(
+            "priority",
+            env!("CARGO_PKG_VERSION"),
+            env!("CARGO_PKG_DESCRIPTION"),
+        )
     }
 
     fn new(_: &Settings) -> Result<Self> {
@@ -63,13 +67,23 @@ impl Prioritizer for Priority {
             _ if url.depth() == 0 => return Ok(Some(SEED)),
             _ => 0.0,
         };
-        let by_graph = FLOOR + NEARNESS * KEPT_PER_LEVEL.powi(url.depth().min(64) as i32) + popularity(url);
-        let stated = url.attribute("priority").and_then(|value| value.trim().parse::<f32>().ok());
-        let nudge =
-            stated.filter(|value| (0.0..=1.0).contains(value)).map_or(0.0, |value| (value - 0.5) * SITEMAP_SWAY);
-        let lively = if url.history().last().is_some_and(|visit| visit.changed) { LIVELY } else { 0.0 };
+        let by_graph =
+            FLOOR + NEARNESS * KEPT_PER_LEVEL.powi(url.depth().min(64) as i32) + popularity(url);
+        let stated = url
+            .attribute("priority")
+            .and_then(|value| value.trim().parse::<f32>().ok());
+        let nudge = stated
+            .filter(|value| (0.0..=1.0).contains(value))
+            .map_or(0.0, |value| (value - 0.5) * SITEMAP_SWAY);
+        let lively = if url.history().last().is_some_and(|visit| visit.changed) {
+            LIVELY
+        } else {
+            0.0
+        };
         let trust = 1.0 - SPAM_PENALTY * (1.0 - url.source_quality());
-        Ok(Some((by_graph.max(by_kind) + nudge + lively).min(CEILING) * trust))
+        Ok(Some(
+            (by_graph.max(by_kind) + nudge + lively).min(CEILING) * trust,
+        ))
     }
 }
 

@@ -45,9 +45,14 @@ struct AttributeColumn {
 }
 
 /// Asks `judge` about each URL of a batch.
-pub(crate) fn judge_each<T>(host: &sys::Batch, mut judge: impl FnMut(&Candidate) -> Result<T>) -> Result<Vec<T>> {
+pub(crate) fn judge_each<T>(
+    host: &sys::Batch,
+    mut judge: impl FnMut(&Candidate) -> Result<T>,
+) -> Result<Vec<T>> {
     let columns = &Columns::default();
-    (0..host.size() as usize).map(|row| judge(&Candidate { host, columns, row })).collect()
+    (0..host.size() as usize)
+        .map(|row| judge(&Candidate { host, columns, row }))
+        .collect()
 }
 
 impl Candidate<'_> {
@@ -59,7 +64,9 @@ impl Candidate<'_> {
     /// The host name in lower-case ASCII, without a port. An IPv6 address keeps its brackets.
     pub fn host(&self) -> &str {
         let authority = self.authority_and_rest().0;
-        let host = authority.rsplit_once('@').map_or(authority, |(_, host)| host);
+        let host = authority
+            .rsplit_once('@')
+            .map_or(authority, |(_, host)| host);
         match host.rsplit_once(':') {
             Some((host, port)) if !port.ends_with(']') => host,
             _ => host,
@@ -78,15 +85,27 @@ impl Candidate<'_> {
     }
 
     fn authority_and_rest(&self) -> (&str, &str) {
-        let rest = self.url().split_once(':').map_or("", |(_, rest)| rest.trim_start_matches('/'));
-        rest.split_at(rest.bytes().position(|byte| matches!(byte, b'/' | b'?')).unwrap_or(rest.len()))
+        let rest = self
+            .url()
+            .split_once(':')
+            .map_or("", |(_, rest)| rest.trim_start_matches('/'));
+        rest.split_at(
+            rest.bytes()
+                .position(|byte| matches!(byte, b'/' | b'?'))
+                .unwrap_or(rest.len()),
+        )
     }
 
     /// The kind of link. A redirect's target keeps the kind of its source, but a seed's becomes
     /// [`Kind::Redirect`].
     pub fn kind(&self) -> Kind {
-        self.columns.kinds.get_or_init(|| self.host.kinds().iter().map(|name| Kind::from_name(name)).collect())
-            [self.row]
+        self.columns.kinds.get_or_init(|| {
+            self.host
+                .kinds()
+                .iter()
+                .map(|name| Kind::from_name(name))
+                .collect()
+        })[self.row]
     }
 
     /// The number of links from the nearest seed.
@@ -134,7 +153,9 @@ impl Candidate<'_> {
 
     /// The quality, from 0 to 1, of the page that the link was found on; 1 if no plugin set one.
     pub fn source_quality(&self) -> f32 {
-        self.columns.source_qualities.get_or_init(|| self.host.source_qualities())[self.row]
+        self.columns
+            .source_qualities
+            .get_or_init(|| self.host.source_qualities())[self.row]
     }
 
     /// Earlier visits, oldest first. Empty for a URL that was never fetched.
@@ -143,7 +164,13 @@ impl Candidate<'_> {
             age: Duration::try_from_secs_f64(visit.age_seconds).unwrap_or_default(),
             changed: visit.changed,
         };
-        let fetch = || self.host.histories().iter().map(|visits| visits.iter().map(visit).collect()).collect();
+        let fetch = || {
+            self.host
+                .histories()
+                .iter()
+                .map(|visits| visits.iter().map(visit).collect())
+                .collect()
+        };
         &self.columns.histories.get_or_init(fetch)[self.row]
     }
 }

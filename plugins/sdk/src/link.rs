@@ -21,8 +21,15 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub(crate) const KNOWN: [Self; 7] =
-        [Self::Seed, Self::Page, Self::Asset, Self::Redirect, Self::Canonical, Self::Sitemap, Self::Feed];
+    pub(crate) const KNOWN: [Self; 7] = [
+        Self::Seed,
+        Self::Page,
+        Self::Asset,
+        Self::Redirect,
+        Self::Canonical,
+        Self::Sitemap,
+        Self::Feed,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -38,7 +45,10 @@ impl Kind {
     }
 
     pub(crate) fn from_name(name: &str) -> Self {
-        Self::KNOWN.into_iter().find(|kind| kind.name() == name).unwrap_or(Self::Unknown)
+        Self::KNOWN
+            .into_iter()
+            .find(|kind| kind.name() == name)
+            .unwrap_or(Self::Unknown)
     }
 }
 
@@ -57,6 +67,9 @@ pub struct Link {
 impl Link {
     /// The value of an attribute.
     pub fn attribute(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.attributes
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_str())
     }
 }

@@ -17,7 +17,14 @@ impl Manifest {
     /// A name has lower-case letters, digits, `-` and `_`. A plugin replaces one of the same name.
     pub fn new(name: &str, version: &str, about: &str) -> Self {
         let (name, version, about) = (name.into(), version.into(), about.into());
-        Self { name, version, about, settings: Vec::new(), types: Vec::new(), only_on_request: false }
+        Self {
+            name,
+            version,
+            about,
+            settings: Vec::new(),
+            types: Vec::new(),
+            only_on_request: false,
+        }
     }
 
     /// Declares a setting, which users give as `--set PLUGIN.NAME=VALUE`.
@@ -28,14 +35,21 @@ impl Manifest {
 
     /// Declares a setting that has the value `default` unless the user gives another.
     pub fn setting_with_default(mut self, name: &str, help: &str, default: impl ToString) -> Self {
-        self.settings.push((name.into(), help.into(), Some(default.to_string())));
+        self.settings
+            .push((name.into(), help.into(), Some(default.to_string())));
         self
     }
 
     /// Declares a handler's type, such as `application/pdf` or `image/*`, with the file extensions
     /// (no dot) that suggest it.
     pub fn handles(mut self, mime: &str, extensions: &[&str]) -> Self {
-        self.types.push((mime.into(), extensions.iter().map(|&extension| extension.into()).collect()));
+        self.types.push((
+            mime.into(),
+            extensions
+                .iter()
+                .map(|&extension| extension.into())
+                .collect(),
+        ));
         self
     }
 

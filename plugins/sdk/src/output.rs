@@ -37,15 +37,24 @@ impl Group {
 
     fn send(&mut self, host: &sys::Output) {
         let string = |range: &Range<usize>| &self.strings[range.clone()];
-        let attributes: Vec<_> = self.attributes.iter().map(|(name, value)| (string(name), string(value))).collect();
+        let attributes: Vec<_> = self
+            .attributes
+            .iter()
+            .map(|(name, value)| (string(name), string(value)))
+            .collect();
         let mut links = Vec::with_capacity(self.links.len());
         for kind in Kind::KNOWN {
             links.clear();
-            links.extend(self.links.iter().filter(|link| link.kind == kind).map(|link| sys::LinkParam {
-                href: string(&link.href),
-                text: string(&link.text),
-                attributes: &attributes[link.attributes.clone()],
-            }));
+            links.extend(
+                self.links
+                    .iter()
+                    .filter(|link| link.kind == kind)
+                    .map(|link| sys::LinkParam {
+                        href: string(&link.href),
+                        text: string(&link.text),
+                        attributes: &attributes[link.attributes.clone()],
+                    }),
+            );
             if !links.is_empty() {
                 host.add_links(kind.name(), &links);
             }
@@ -59,7 +68,10 @@ impl Group {
 impl<'a> Output<'a> {
     /// Lends an output to `fill`, then sends the links still pending, even if `fill` failed.
     pub(crate) fn lend<T>(host: &'a sys::Output, fill: impl FnOnce(&mut Self) -> T) -> T {
-        let mut output = Self { host, group: Group::default() };
+        let mut output = Self {
+            host,
+            group: Group::default(),
+        };
         let result = fill(&mut output);
         output.group.send(host);
         result
@@ -93,8 +105,16 @@ impl<'a> Output<'a> {
             group.send(self.host);
         }
         let (href, attributes) = (group.store(href), group.attributes.len());
-        group.links.push(PendingLink { kind, href, text: 0..0, attributes: attributes..attributes });
-        NewLink { index: group.links.len() - 1, group }
+        group.links.push(PendingLink {
+            kind,
+            href,
+            text: 0..0,
+            attributes: attributes..attributes,
+        });
+        NewLink {
+            index: group.links.len() - 1,
+            group,
+        }
     }
 
     /// Sets the title.

@@ -101,6 +101,12 @@ impl Document<'_> {
     /// The links of one kind.
     pub fn links(&self, kind: Kind) -> Vec<Link> {
         let links = self.0.links(kind.name()).into_iter();
-        links.map(|link| Link { href: link.href, text: link.text, attributes: link.attributes }).collect()
+        links
+            .map(|link| Link {
+                href: link.href,
+                text: link.text,
+                attributes: link.attributes,
+            })
+            .collect()
     }
 }

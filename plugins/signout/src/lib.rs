@@ -16,7 +16,11 @@ struct SignOut;
 
 impl Plugin for SignOut {
     fn manifest() -> Manifest {
-        Manifest::new("signout", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
+        Manifest::new(
+            "signout",
+            env!("CARGO_PKG_VERSION"),
+            env!("CARGO_PKG_DESCRIPTION"),
+        )
     }
 
     fn new(_: &Settings) -> Result<Self> {
@@ -29,9 +33,15 @@ impl Filter for SignOut {
         if url::is_static_file(link.path()) {
             return Ok(Verdict::Accept);
         }
-        let by_url = url::path_signs_out(link.path()) || link.query().is_some_and(url::query_signs_out);
-        let signs_out = by_url || link.kind() != Kind::Asset && text::signs_out(link.text(), link.url());
-        Ok(if signs_out { Verdict::refuse(REASON) } else { Verdict::Accept })
+        let by_url =
+            url::path_signs_out(link.path()) || link.query().is_some_and(url::query_signs_out);
+        let signs_out =
+            by_url || link.kind() != Kind::Asset && text::signs_out(link.text(), link.url());
+        Ok(if signs_out {
+            Verdict::refuse(REASON)
+        } else {
+            Verdict::Accept
+        })
     }
 }
 

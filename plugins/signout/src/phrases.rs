@@ -17,18 +17,23 @@ const CLEAR: &str = "log out, log off, sign out, sign off, log me out, sign me o
     ログアウト, ログアウトする, サインアウト, ログオフ, 로그아웃, 退出登录, 退出登入, 退出登錄, 安全退出, 登出, 注销, 註銷";
 
 /// These are also the everyday words for leaving, so they count only by themselves.
-const AMBIGUOUS: &str =
-    "abmeldung, salir, desconectar, sair, esci, çıkış, keluar, выйти, выход, вийти, вихід, изход, خروج, 退出";
+const AMBIGUOUS: &str = "abmeldung, salir, desconectar, sair, esci, çıkış, keluar, выйти, выход, вийти, вихід, изход, خروج, 退出";
 
 /// No phrase has more words.
 pub const MAX_WORDS: usize = 4;
 
-static CLEAR_KEYS: LazyLock<HashSet<String>> = LazyLock::new(|| CLEAR.split(',').map(key).collect());
-static AMBIGUOUS_KEYS: LazyLock<HashSet<String>> = LazyLock::new(|| AMBIGUOUS.split(',').map(key).collect());
+static CLEAR_KEYS: LazyLock<HashSet<String>> =
+    LazyLock::new(|| CLEAR.split(',').map(key).collect());
+static AMBIGUOUS_KEYS: LazyLock<HashSet<String>> =
+    LazyLock::new(|| AMBIGUOUS.split(',').map(key).collect());
 
 /// Only the letters and digits, in lower case and without accents, so that `Log_Out` and `log out` are the same.
 pub fn key(text: &str) -> String {
-    text.chars().flat_map(char::to_lowercase).filter(|it| it.is_alphanumeric()).map(without_accent).collect()
+    text.chars()
+        .flat_map(char::to_lowercase)
+        .filter(|it| it.is_alphanumeric())
+        .map(without_accent)
+        .collect()
 }
 
 pub fn is_clear(key: &str) -> bool {

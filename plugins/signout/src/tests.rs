@@ -64,10 +64,17 @@ fn urls_that_only_mention_signing_out_are_pages() {
 
 #[test]
 fn static_files_are_never_refused() {
-    for path in ["/img/logout.png", "/js/sign-out.min.js?v=3", "/thumb?file=icons/logout.SVG"] {
+    for path in [
+        "/img/logout.png",
+        "/js/sign-out.min.js?v=3",
+        "/thumb?file=icons/logout.SVG",
+    ] {
         assert!(!is_refused(at(path).kind(Kind::Asset)), "{path}");
     }
-    assert!(is_refused(at("/logout").kind(Kind::Asset)), "a frame signs out as well as a link does");
+    assert!(
+        is_refused(at("/logout").kind(Kind::Asset)),
+        "a frame signs out as well as a link does"
+    );
 }
 
 #[test]
@@ -112,5 +119,7 @@ fn headlines_about_signing_out_are_pages() {
     ] {
         assert!(!is_refused(at("/node/7").text(text)), "{text}");
     }
-    assert!(!is_refused(at("/kb/sign-out-of-webmail").text("Sign out of Webmail")));
+    assert!(!is_refused(
+        at("/kb/sign-out-of-webmail").text("Sign out of Webmail")
+    ));
 }

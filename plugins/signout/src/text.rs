@@ -59,21 +59,36 @@ pub fn signs_out(text: &str, url: &str) -> bool {
 fn has_phrase_as_a_clause(text: &str) -> bool {
     let is_short = text.split_whitespace().count() <= phrases::MAX_WORDS + MAX_FURTHER_WORDS;
     is_short
-        && text.split(['(', ')', '[', ']', '（', '）', '?', '|']).map(key).any(|clause| {
-            let phrase = LEAD_INS.iter().find_map(|lead_in| clause.strip_prefix(lead_in));
-            phrases::is_phrase(phrase.unwrap_or(&clause))
-        })
+        && text
+            .split(['(', ')', '[', ']', '（', '）', '?', '|'])
+            .map(key)
+            .any(|clause| {
+                let phrase = LEAD_INS
+                    .iter()
+                    .find_map(|lead_in| clause.strip_prefix(lead_in));
+                phrases::is_phrase(phrase.unwrap_or(&clause))
+            })
 }
 
 /// As in "Log out anna" and "Sign out of all devices", but not "Logout procedure".
 fn starts_as_a_command(text: &str, url: &str) -> bool {
-    let words: Vec<_> = text.split_whitespace().map(key).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = text
+        .split_whitespace()
+        .map(key)
+        .filter(|word| !word.is_empty())
+        .collect();
     let mut lengths = (1..=words.len().min(phrases::MAX_WORDS)).rev();
-    let Some(length) = lengths.find(|&length| phrases::is_clear(&words[..length].concat())) else { return false };
+    let Some(length) = lengths.find(|&length| phrases::is_clear(&words[..length].concat())) else {
+        return false;
+    };
     let further = &words[length..];
-    let is_topic = further.iter().any(|word| TOPIC_WORDS.contains(&word.as_str()));
+    let is_topic = further
+        .iter()
+        .any(|word| TOPIC_WORDS.contains(&word.as_str()));
     // An article's URL tends to spell out its title.
     let title = words.concat();
-    let is_title = url::decode(url).split('/').any(|segment| key(segment).contains(&title));
+    let is_title = url::decode(url)
+        .split('/')
+        .any(|segment| key(segment).contains(&title));
     further.len() <= MAX_FURTHER_WORDS && !is_topic && !is_title && !text.ends_with('?')
 }

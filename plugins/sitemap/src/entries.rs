@@ -18,7 +18,11 @@ pub fn read(text: &str, out: &mut Output) -> (usize, Option<String>) {
         out.add_link(Kind::Page, url);
         count += 1;
     }
-    (count, (count == 0 && lines(text).next().is_some()).then(|| "it is neither XML nor a list of URLs".into()))
+    (
+        count,
+        (count == 0 && lines(text).next().is_some())
+            .then(|| "it is neither XML nor a list of URLs".into()),
+    )
 }
 
 pub fn is_xml(text: &str) -> bool {
@@ -27,13 +31,16 @@ pub fn is_xml(text: &str) -> bool {
 
 /// The lines of a text sitemap that are neither blank nor comments.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
+    text.split(['\n', '\r'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 pub fn is_url(line: &str) -> bool {
-    ["http://", "https://"]
-        .iter()
-        .any(|scheme| line.get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme)))
+    ["http://", "https://"].iter().any(|scheme| {
+        line.get(..scheme.len())
+            .is_some_and(|it| it.eq_ignore_ascii_case(scheme))
+    })
 }
 
 fn read_xml(text: &str, out: &mut Output) -> (usize, Option<String>) {
@@ -43,15 +50,23 @@ fn read_xml(text: &str, out: &mut Output) -> (usize, Option<String>) {
     let mut entry_prefix = String::new();
     let mut field = None;
     let result = xml::read(text, |event| match event {
-        Event::Start(root) if root.depth == 0 && !matches!(root.name(), "urlset" | "sitemapindex") => {
-            wrong_root = Some(format!("it is not a sitemap: its root element is <{}>", root.name()));
+        Event::Start(root)
+            if root.depth == 0 && !matches!(root.name(), "urlset" | "sitemapindex") =>
+        {
+            wrong_root = Some(format!(
+                "it is not a sitemap: its root element is <{}>",
+                root.name()
+            ));
         }
         Event::Start(entry) if entry.depth == 1 => {
             entry.prefix().clone_into(&mut entry_prefix);
             values.iter_mut().for_each(String::clear);
         }
         Event::Start(child) if child.depth == 2 && child.prefix() == entry_prefix => {
-            field = FIELDS.iter().position(|name| *name == child.name()).filter(|&field| values[field].is_empty());
+            field = FIELDS
+                .iter()
+                .position(|name| *name == child.name())
+                .filter(|&field| values[field].is_empty());
         }
         Event::Text(text) => {
             if let Some(field) = field {
@@ -64,11 +79,14 @@ fn read_xml(text: &str, out: &mut Output) -> (usize, Option<String>) {
                 "sitemap" => Kind::Sitemap,
                 _ => return,
             };
-            let usable =
-                |field: usize| Some(values[field].trim()).filter(|it| (1..=MAX_VALUE_BYTES).contains(&it.len()));
+            let usable = |field: usize| {
+                Some(values[field].trim()).filter(|it| (1..=MAX_VALUE_BYTES).contains(&it.len()))
+            };
             let Some(url) = usable(0) else { return };
             let mut link = out.add_link(kind, url);
-            for (name, value) in (1..FIELDS.len()).filter_map(|field| Some((FIELDS[field], usable(field)?))) {
+            for (name, value) in
+                (1..FIELDS.len()).filter_map(|field| Some((FIELDS[field], usable(field)?)))
+            {
                 link.attribute(name, value);
             }
             count += 1;

@@ -23,10 +23,14 @@ struct Sitemap;
 
 impl Plugin for Sitemap {
     fn manifest() -> Manifest {
-        Manifest::new("sitemap", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
-            .handles(XML, &[])
-            .handles(TEXT, &[])
-            .handles(GZIP, &[])
+        Manifest::new(
+            "sitemap",
+            env!("CARGO_PKG_VERSION"),
+            env!("CARGO_PKG_DESCRIPTION"),
+        )
+        .handles(XML, &[])
+        .handles(TEXT, &[])
+        .handles(GZIP, &[])
     }
 
     fn new(_: &Settings) -> Result<Self> {
@@ -52,17 +56,27 @@ impl Handler for Sitemap {
             let text = xml::decode(&bytes);
             // The last line of a cut list may be half a URL. In XML, an entry counts only once it is closed.
             let is_cut_list = packing_fault.is_some() && !entries::is_xml(&text);
-            let end = if is_cut_list { text.rfind(['\n', '\r']).unwrap_or(0) } else { text.len() };
+            let end = if is_cut_list {
+                text.rfind(['\n', '\r']).unwrap_or(0)
+            } else {
+                text.len()
+            };
             let (count, fault) = entries::read(&text[..end], out);
             (count, packing_fault.or(fault))
         } else {
-            entries::read(&page.text_declared(xml::declared_encoding(&head).as_deref()), out)
+            entries::read(
+                &page.text_declared(xml::declared_encoding(&head).as_deref()),
+                out,
+            )
         };
         out.set_field("entries", count);
         match fault {
             Some(fault) if count == 0 => return Err(fault.into()),
             Some(fault) => {
-                log::warning(format_args!("{}: {fault}; kept the {count} entries before that", page.url()));
+                log::warning(format_args!(
+                    "{}: {fault}; kept the {count} entries before that",
+                    page.url()
+                ));
                 out.set_field("incomplete", fault);
             }
             None => {}
@@ -86,9 +100,14 @@ fn format_of(head: &[u8], expected: bool) -> Option<&'static str> {
 /// Gives what could be unpacked within the limit, and why the rest could not.
 fn unpack(packed: &[u8], limit: usize) -> (Vec<u8>, Option<String>) {
     // The trailer states the size. Believing it saves growing the buffer, which would double the memory used.
-    let stated = packed.last_chunk().map_or(0, |&size| u32::from_le_bytes(size) as usize);
+    let stated = packed
+        .last_chunk()
+        .map_or(0, |&size| u32::from_le_bytes(size) as usize);
     let mut bytes = Vec::with_capacity(stated.min(limit) + 1);
-    let fault = match MultiGzDecoder::new(packed).take(limit as u64 + 1).read_to_end(&mut bytes) {
+    let fault = match MultiGzDecoder::new(packed)
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+    {
         Ok(size) if size > limit => Some(format!("it unpacks to more than {} MiB", limit >> 20)),
         Ok(_) => None,
         Err(error) => Some(format!("bad gzip: {error}")),

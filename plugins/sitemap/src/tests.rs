@@ -15,7 +15,9 @@ const URLSET: &str =
 const URLS: [&str; 2] = ["http://a.test/?a=1&b=2&c=3", "http://a.test/é&"];
 
 fn handle(body: impl AsRef<[u8]>) -> Result<Found> {
-    FakePage::new(XML, body).found_as(Kind::Sitemap).handle(&mut Sitemap)
+    FakePage::new(XML, body)
+        .found_as(Kind::Sitemap)
+        .handle(&mut Sitemap)
 }
 
 fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
@@ -28,16 +30,22 @@ fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
 fn a_urlset_gives_pages_with_their_attributes() {
     let found = handle(URLSET).unwrap();
     assert_eq!(found.hrefs(Kind::Page), URLS);
-    let attributes =
-        |index: usize| ["lastmod", "priority", "changefreq"].map(|name| found.links[index].1.attribute(name));
-    assert_eq!(attributes(0), [Some("2024-05-01"), Some("0.8"), Some("daily")]);
+    let attributes = |index: usize| {
+        ["lastmod", "priority", "changefreq"].map(|name| found.links[index].1.attribute(name))
+    };
+    assert_eq!(
+        attributes(0),
+        [Some("2024-05-01"), Some("0.8"), Some("daily")]
+    );
     assert_eq!(attributes(1), [None; 3]);
     assert_eq!(found.fields["entries"], "2");
 }
 
 #[test]
 fn an_index_gives_sitemaps_whatever_its_prefix() {
-    let found = handle("<s:sitemapindex xmlns:s='x'><s:sitemap><s:loc>/1.gz</s:loc></s:sitemap></s:sitemapindex>");
+    let found = handle(
+        "<s:sitemapindex xmlns:s='x'><s:sitemap><s:loc>/1.gz</s:loc></s:sitemap></s:sitemapindex>",
+    );
     assert_eq!(found.unwrap().hrefs(Kind::Sitemap), ["/1.gz"]);
 }
 
@@ -59,18 +67,36 @@ fn packing_and_encoding_make_no_difference() {
 fn what_precedes_a_fault_is_kept() {
     let found = handle(&URLSET[..URLSET.len() - 25]).unwrap();
     assert_eq!(found.hrefs(Kind::Page), URLS[..1]);
-    assert!(found.fields["incomplete"].contains("bad XML on line 6"), "{found:?}");
+    assert!(
+        found.fields["incomplete"].contains("bad XML on line 6"),
+        "{found:?}"
+    );
     assert!(logs()[0].ends_with("kept the 1 entries before that"));
 
-    let packed = gzip((0..5_000).map(|page| format!("http://a.test/{page}/end\n")).collect::<String>());
+    let packed = gzip(
+        (0..5_000)
+            .map(|page| format!("http://a.test/{page}/end\n"))
+            .collect::<String>(),
+    );
     let found = handle(&packed[..packed.len() / 2]).unwrap();
-    assert!(found.links.len() > 1_000 && found.links.iter().all(|(_, link)| link.href.ends_with("/end")));
+    assert!(
+        found.links.len() > 1_000
+            && found
+                .links
+                .iter()
+                .all(|(_, link)| link.href.ends_with("/end"))
+    );
 }
 
 #[test]
 fn a_cut_list_ends_at_its_last_whole_line() {
     let packed = gzip("http://a.test/1\rhttp://a.test/?a>b");
-    assert_eq!(handle(&packed[..packed.len() - 4]).unwrap().hrefs(Kind::Page), ["http://a.test/1"]);
+    assert_eq!(
+        handle(&packed[..packed.len() - 4])
+            .unwrap()
+            .hrefs(Kind::Page),
+        ["http://a.test/1"]
+    );
 }
 
 #[test]
@@ -97,18 +123,36 @@ fn the_size_limit_gives_no_half_url() {
 #[test]
 fn a_file_with_nothing_to_keep_is_an_error() {
     let error = |body: &[u8]| handle(body).unwrap_err().message().to_owned();
-    assert_eq!(error(b"<html><url><loc>x</loc></url></html>"), "it is not a sitemap: its root element is <html>");
+    assert_eq!(
+        error(b"<html><url><loc>x</loc></url></html>"),
+        "it is not a sitemap: its root element is <html>"
+    );
     assert_eq!(error(b"Not found"), "it is neither XML nor a list of URLs");
-    assert_eq!(error(&gzip(vec![0; 1 << 20]).repeat(1_000)), "it unpacks to more than 50 MiB");
+    assert_eq!(
+        error(&gzip(vec![0; 1 << 20]).repeat(1_000)),
+        "it unpacks to more than 50 MiB"
+    );
     assert!(handle("<urlset/>").unwrap().links.is_empty());
 }
 
 #[test]
 fn sniffing_claims_only_sitemaps() {
     assert_eq!(Sitemap.sniff(URLSET.as_bytes(), Kind::Page), Some(XML));
-    assert_eq!(Sitemap.sniff(&gzip(URLSET.repeat(9))[..250], Kind::Page), Some(GZIP));
-    for other in ["<!DOCTYPE html><html>", "<?xml version='1.0'?><rss>", "Not found\nhttp://a.test/", "<!-- cut"] {
-        assert_eq!(Sitemap.sniff(other.as_bytes(), Kind::Sitemap), None, "{other}");
+    assert_eq!(
+        Sitemap.sniff(&gzip(URLSET.repeat(9))[..250], Kind::Page),
+        Some(GZIP)
+    );
+    for other in [
+        "<!DOCTYPE html><html>",
+        "<?xml version='1.0'?><rss>",
+        "Not found\nhttp://a.test/",
+        "<!-- cut",
+    ] {
+        assert_eq!(
+            Sitemap.sniff(other.as_bytes(), Kind::Sitemap),
+            None,
+            "{other}"
+        );
         assert_eq!(Sitemap.sniff(&gzip(other), Kind::Sitemap), None, "{other}");
     }
     assert_eq!(Sitemap.sniff(b"http://a.test/", Kind::Page), None);
@@ -121,7 +165,12 @@ fn no_damage_panics() {
     for original in [URLSET.into(), gzip(URLSET)] {
         for _ in 0..1_000 {
             let mut body: Vec<u8> = original.clone();
-            (0..3).for_each(|_| body.swap(random.usize(..original.len()), random.usize(..original.len())));
+            (0..3).for_each(|_| {
+                body.swap(
+                    random.usize(..original.len()),
+                    random.usize(..original.len()),
+                )
+            });
             let _ = (Sitemap.sniff(&body, Kind::Sitemap), handle(&body));
         }
     }

@@ -22,7 +22,11 @@ struct Spam;
 
 impl Plugin for Spam {
     fn manifest() -> Manifest {
-        Manifest::new("spam", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
+        Manifest::new(
+            "spam",
+            env!("CARGO_PKG_VERSION"),
+            env!("CARGO_PKG_DESCRIPTION"),
+        )
     }
 
     fn new(_: &Settings) -> Result<Self> {
@@ -38,17 +42,26 @@ impl Analyser for Spam {
         }
         let (size, links) = (document.words_size(), document.link_count(Kind::Page));
         let verdicts = [
-            ("keyword-stuffing", stuffing::severity(document, size).map(quality_at)),
+            (
+                "keyword-stuffing",
+                stuffing::severity(document, size).map(quality_at),
+            ),
             ("link-farm", farming(document, size, links).map(quality_at)),
             ("near-empty", emptiness(document, size, links)),
         ];
-        let quality: f32 = verdicts.iter().filter_map(|(_, quality)| *quality).product();
+        let quality: f32 = verdicts
+            .iter()
+            .filter_map(|(_, quality)| *quality)
+            .product();
         let quality = (quality * 100.0).round() / 100.0;
         out.set_quality(quality);
         // Fields are read only by an export.
         if out.wants_content() {
             out.set_field("quality", quality);
-            let reasons: Vec<_> = verdicts.iter().filter_map(|(reason, quality)| quality.and(Some(*reason))).collect();
+            let reasons: Vec<_> = verdicts
+                .iter()
+                .filter_map(|(reason, quality)| quality.and(Some(*reason)))
+                .collect();
             if !reasons.is_empty() {
                 out.set_field("spam", reasons);
             }
@@ -78,7 +91,8 @@ fn farming(document: &Document, size: u64, links: u32) -> Option<f32> {
 
 /// The quality, if the page says next to nothing. A splash page's few links may be the only way into a site.
 fn emptiness(document: &Document, size: u64, links: u32) -> Option<f32> {
-    let is_empty = size < NEAR_EMPTY_BYTES && links < INDEX_LINKS && document.link_count(Kind::Redirect) == 0;
+    let is_empty =
+        size < NEAR_EMPTY_BYTES && links < INDEX_LINKS && document.link_count(Kind::Redirect) == 0;
     is_empty.then_some(if links == 0 { 0.4 } else { 0.9 })
 }
 

@@ -39,7 +39,10 @@ fn keyword_share(sample: &[u8]) -> f32 {
     let mut at = 0;
     while at < sample.len() {
         let (start, mut hash) = (at, 0_u32);
-        while let Some(&byte) = sample.get(at).filter(|&&byte| byte.is_ascii_alphabetic() || byte >= 0x80) {
+        while let Some(&byte) = sample
+            .get(at)
+            .filter(|&&byte| byte.is_ascii_alphabetic() || byte >= 0x80)
+        {
             hash = hash.rotate_left(5) ^ u32::from(byte | 0x20);
             at += 1;
         }
@@ -67,7 +70,11 @@ fn keyword_share(sample: &[u8]) -> f32 {
         }
         at += 1;
     }
-    if words < LEAST_WORDS { 0.0 } else { tally.keyword_uses as f32 / words as f32 }
+    if words < LEAST_WORDS {
+        0.0
+    } else {
+        tally.keyword_uses as f32 / words as f32
+    }
 }
 
 /// Counts words by their hashes. It has over twice as many slots as a sample can have words to count.
@@ -79,7 +86,11 @@ struct Tally {
 
 impl Default for Tally {
     fn default() -> Self {
-        Self { hashes: [0; 256], counts: [0; 256], keyword_uses: 0 }
+        Self {
+            hashes: [0; 256],
+            counts: [0; 256],
+            keyword_uses: 0,
+        }
     }
 }
 

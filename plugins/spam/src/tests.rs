@@ -24,20 +24,46 @@ fn outward(number: u32) -> String {
 
 #[track_caller]
 fn check(document: &Found, quality: f32, reasons: Option<&str>) {
-    let found = FakePage::new("text/html", "").exporting().analyse(&mut Spam, document).unwrap();
-    assert_eq!((found.quality, found.fields.get("spam").map(String::as_str)), (Some(quality), reasons));
+    let found = FakePage::new("text/html", "")
+        .exporting()
+        .analyse(&mut Spam, document)
+        .unwrap();
+    assert_eq!(
+        (found.quality, found.fields.get("spam").map(String::as_str)),
+        (Some(quality), reasons)
+    );
     assert_eq!(found.fields["quality"], quality.to_string());
-    assert_eq!(FakePage::new("text/html", "").analyse(&mut Spam, document).unwrap().quality, Some(quality));
+    assert_eq!(
+        FakePage::new("text/html", "")
+            .analyse(&mut Spam, document)
+            .unwrap()
+            .quality,
+        Some(quality)
+    );
 }
 
 #[test]
 fn stuffing_costs_more_the_more_of_the_page_it_fills() {
     let stuffed = Some(r#"["keyword-stuffing"]"#);
-    check(&text(&"Cheap flights, cheap hotels, best cheap flights | ".repeat(80)), 0.1, stuffed);
-    check(&text(&"купить дешёвые окна, пластиковые окна дешёвые ".repeat(80)), 0.1, stuffed);
-    check(&text(&(PROSE.repeat(6) + &"casino bonus online casino ".repeat(50))), 0.5, stuffed);
+    check(
+        &text(&"Cheap flights, cheap hotels, best cheap flights | ".repeat(80)),
+        0.1,
+        stuffed,
+    );
+    check(
+        &text(&"купить дешёвые окна, пластиковые окна дешёвые ".repeat(80)),
+        0.1,
+        stuffed,
+    );
+    check(
+        &text(&(PROSE.repeat(6) + &"casino bonus online casino ".repeat(50))),
+        0.5,
+        stuffed,
+    );
     let woven = "Our garden sheds are the garden sheds to buy if you want garden sheds near you. ";
-    let found = FakePage::new("text/html", "").analyse(&mut Spam, &text(&woven.repeat(30))).unwrap();
+    let found = FakePage::new("text/html", "")
+        .analyse(&mut Spam, &text(&woven.repeat(30)))
+        .unwrap();
     assert!(found.quality < Some(0.5), "{:?}", found.quality);
 }
 
@@ -59,19 +85,55 @@ fn honest_text_is_not_stuffing() {
 #[test]
 fn a_bare_list_of_other_domains_is_a_farm() {
     let farm = Some(r#"["link-farm"]"#);
-    check(&document(&"best deals\n".repeat(200), 200, outward), 0.1, farm);
-    check(&document(&"best deals\n".repeat(50), 50, outward), 0.6, farm);
+    check(
+        &document(&"best deals\n".repeat(200), 200, outward),
+        0.1,
+        farm,
+    );
+    check(
+        &document(&"best deals\n".repeat(50), 50, outward),
+        0.6,
+        farm,
+    );
     let both = Some(r#"["keyword-stuffing","link-farm"]"#);
-    check(&document(&"best deals ".repeat(200), 200, outward), 0.01, both);
+    check(
+        &document(&"best deals ".repeat(200), 200, outward),
+        0.01,
+        both,
+    );
 }
 
 #[test]
 fn an_index_or_a_described_list_is_not_a_farm() {
     let names = "Harbour\n".repeat(500);
-    check(&document(&names, 500, |number| format!("/{number}")), 1.0, None);
-    check(&document(&names, 500, |number| format!("https://port{number}.example.test/")), 1.0, None);
-    check(&document(&names, 500, |number| outward(number % 5)), 1.0, None);
-    check(&document(&names, 500, |number| if number % 4 == 0 { outward(number) } else { "/vote".into() }), 1.0, None);
+    check(
+        &document(&names, 500, |number| format!("/{number}")),
+        1.0,
+        None,
+    );
+    check(
+        &document(&names, 500, |number| {
+            format!("https://port{number}.example.test/")
+        }),
+        1.0,
+        None,
+    );
+    check(
+        &document(&names, 500, |number| outward(number % 5)),
+        1.0,
+        None,
+    );
+    check(
+        &document(&names, 500, |number| {
+            if number % 4 == 0 {
+                outward(number)
+            } else {
+                "/vote".into()
+            }
+        }),
+        1.0,
+        None,
+    );
     check(&document(&PROSE.repeat(30), 100, outward), 1.0, None);
 }
 
@@ -80,8 +142,16 @@ fn a_near_empty_page_hardly_holds_back_its_links() {
     let empty = Some(r#"["near-empty"]"#);
     check(&document("Coming soon", 0, outward), 0.4, empty);
     check(&text("Enter"), 0.9, empty);
-    check(&text("We are closed until the spring tides have passed."), 1.0, None);
-    check(&document("", 12, |number| format!("/photo/{number}")), 1.0, None);
+    check(
+        &text("We are closed until the spring tides have passed."),
+        1.0,
+        None,
+    );
+    check(
+        &document("", 12, |number| format!("/photo/{number}")),
+        1.0,
+        None,
+    );
     let mut moved = Found::default();
     moved.add_link(Kind::Redirect, "/new", "");
     check(&moved, 1.0, None);
@@ -89,8 +159,15 @@ fn a_near_empty_page_hardly_holds_back_its_links() {
 
 #[test]
 fn only_html_is_judged() {
-    for mime in ["application/x-sitemap+xml", "application/rss+xml", "image/png"] {
-        let found = FakePage::new(mime, "").exporting().analyse(&mut Spam, &document("", 200, outward)).unwrap();
+    for mime in [
+        "application/x-sitemap+xml",
+        "application/rss+xml",
+        "image/png",
+    ] {
+        let found = FakePage::new(mime, "")
+            .exporting()
+            .analyse(&mut Spam, &document("", 200, outward))
+            .unwrap();
         assert_eq!(found, Found::default());
     }
 }

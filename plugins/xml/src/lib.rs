@@ -45,7 +45,10 @@ impl Element<'_> {
     /// By its name as written, such as `xml:base`.
     pub fn attribute(&self, name: &str) -> Option<String> {
         let mut attributes = self.tag.html_attributes();
-        let attribute = attributes.with_checks(false).map_while(Result::ok).find(|it| it.key.0 == name)?;
+        let attribute = attributes
+            .with_checks(false)
+            .map_while(Result::ok)
+            .find(|it| it.key.0 == name)?;
         Some(unescape(&attribute.value, |_| None))
     }
 }
@@ -62,15 +65,27 @@ pub fn read(text: &str, mut visit: impl FnMut(Event)) -> Result<(), String> {
     let mut open: Vec<Element> = Vec::new();
     let fault = loop {
         match reader.read_event() {
-            Ok(Raw::Start(_)) if open.len() == MAX_DEPTH => break format!("elements nest more than {MAX_DEPTH} deep"),
+            Ok(Raw::Start(_)) if open.len() == MAX_DEPTH => {
+                break format!("elements nest more than {MAX_DEPTH} deep");
+            }
             Ok(Raw::Start(tag)) => {
-                let element = Element { tag, depth: open.len() };
+                let element = Element {
+                    tag,
+                    depth: open.len(),
+                };
                 visit(Event::Start(&element));
                 open.push(element);
             }
             Ok(Raw::End(tag)) => {
-                let Some(depth) = open.iter().rposition(|element| element.tag.name() == tag.name()) else { continue };
-                open.drain(depth..).rev().for_each(|element| visit(Event::End(&element)));
+                let Some(depth) = open
+                    .iter()
+                    .rposition(|element| element.tag.name() == tag.name())
+                else {
+                    continue;
+                };
+                open.drain(depth..)
+                    .rev()
+                    .for_each(|element| visit(Event::End(&element)));
                 if depth == 0 {
                     return Ok(());
                 }
@@ -78,19 +93,33 @@ pub fn read(text: &str, mut visit: impl FnMut(Event)) -> Result<(), String> {
             Ok(Raw::Text(text)) => visit(Event::Text(&text)),
             Ok(Raw::CData(text)) => visit(Event::Text(&text)),
             Ok(Raw::GeneralRef(name)) => {
-                visit(Event::Text(&resolve(&name).unwrap_or_else(|| ["&", &name, ";"].concat().into())));
+                visit(Event::Text(
+                    &resolve(&name).unwrap_or_else(|| ["&", &name, ";"].concat().into()),
+                ));
             }
             Ok(Raw::Eof) => break "it ends early".into(),
             Ok(_) => {}
             Err(error) => break error.to_string(),
         }
     };
-    let line = 1 + text.bytes().take(reader.buffer_position() as usize).filter(|&byte| byte == b'\n').count();
+    let line = 1 + text
+        .bytes()
+        .take(reader.buffer_position() as usize)
+        .filter(|&byte| byte == b'\n')
+        .count();
     Err(format!("bad XML on line {line}: {fault}"))
 }
 
 fn resolve(name: &str) -> Option<Cow<'static, str>> {
-    let numeric = || Some(BytesRef::new(name).resolve_char_ref().ok()??.to_string().into());
+    let numeric = || {
+        Some(
+            BytesRef::new(name)
+                .resolve_char_ref()
+                .ok()??
+                .to_string()
+                .into(),
+        )
+    };
     resolve_xml_entity(name).map(Cow::from).or_else(numeric)
 }
 
@@ -99,8 +128,12 @@ pub fn unescape(text: &str, named: impl Fn(&str) -> Option<&'static str>) -> Str
     let mut parts = text.split('&');
     let mut plain = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let known = |(name, rest)| Some((resolve(name).or_else(|| Some(named(name)?.into()))?, rest));
-        let (replacement, rest) = part.split_once(';').and_then(known).unwrap_or(("&".into(), part));
+        let known =
+            |(name, rest)| Some((resolve(name).or_else(|| Some(named(name)?.into()))?, rest));
+        let (replacement, rest) = part
+            .split_once(';')
+            .and_then(known)
+            .unwrap_or(("&".into(), part));
         plain.extend([&replacement, rest]);
     }
     plain
@@ -110,7 +143,9 @@ pub fn unescape(text: &str, named: impl Fn(&str) -> Option<&'static str>) -> Str
 pub fn root(head: &str) -> Option<String> {
     let (mut root, mut has_text) = (None, false);
     let _ = read(head, |event| match event {
-        Event::Start(element) if root.is_none() && !has_text => root = Some(element.name().to_owned()),
+        Event::Start(element) if root.is_none() && !has_text => {
+            root = Some(element.name().to_owned())
+        }
         Event::Text(text) => has_text |= !text.trim_ascii().is_empty(),
         _ => {}
     });
@@ -119,7 +154,8 @@ pub fn root(head: &str) -> Option<String> {
 
 /// The label in a leading `<?xml encoding="..."?>`.
 pub fn declared_encoding(head: &[u8]) -> Option<String> {
-    match quick_xml::Reader::from_str(String::from_utf8_lossy(head).trim_ascii_start()).read_event() {
+    match quick_xml::Reader::from_str(String::from_utf8_lossy(head).trim_ascii_start()).read_event()
+    {
         Ok(Raw::Decl(declaration)) => Some(declaration.encoding()?.ok()?.into()),
         _ => None,
     }
@@ -129,7 +165,9 @@ pub fn declared_encoding(head: &[u8]) -> Option<String> {
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let characters = char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit));
-        characters.map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+        characters
+            .map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER))
+            .collect()
     };
     match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),

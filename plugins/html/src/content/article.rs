@@ -9,15 +9,25 @@ use crate::tree::Node;
 pub fn stands_out(page: Node, survey: &Survey) -> bool {
     let body = narrow(page, survey);
     let (inside, all) = (survey.get(body), survey.get(page));
-    let paragraphs = body.children().filter(|&child| child.is_text() || child.name() == "p");
+    let paragraphs = body
+        .children()
+        .filter(|&child| child.is_text() || child.name() == "p");
     let running: u32 = paragraphs.map(|child| survey.get(child).prose).sum();
     // One long post in a thread, or one long section in a manual.
     let is_one_of_several = |node: Node| {
-        let (class, mut siblings) = (node.get("class"), node.parent().into_iter().flat_map(Node::children));
-        siblings.any(|it| it.id != node.id && survey.get(it).letters > 0 && is_alike(it, node, class.as_deref()))
+        let (class, mut siblings) = (
+            node.get("class"),
+            node.parent().into_iter().flat_map(Node::children),
+        );
+        siblings.any(|it| {
+            it.id != node.id && survey.get(it).letters > 0 && is_alike(it, node, class.as_deref())
+        })
     };
     let is_running = running >= 1_000 && running * 10 >= inside.letters * 7;
-    body.id != page.id && all.code == 0 && is_running && !body.ancestors().chain([body]).any(is_one_of_several)
+    body.id != page.id
+        && all.code == 0
+        && is_running
+        && !body.ancestors().chain([body]).any(is_one_of_several)
 }
 
 /// Whether two siblings are of one kind. The model's class is passed in, so that it is read once.
@@ -28,30 +38,52 @@ fn is_alike(sibling: Node, model: Node, class: Option<&str>) -> bool {
 }
 
 /// `None` if nearly all of the prose is in teasers, which makes the page a listing.
-pub fn select<'a>(page: Node<'a>, marks: &[Mark], visible: &Kept, kept: &Kept, all: Survey) -> Option<Selection<'a>> {
+pub fn select<'a>(
+    page: Node<'a>,
+    marks: &[Mark],
+    visible: &Kept,
+    kept: &Kept,
+    all: Survey,
+) -> Option<Selection<'a>> {
     let mut kept = kept.without(page, |node| is_teaser_list(node, &all));
     let survey = Survey::of(page, &kept);
     if survey.get(page).prose * 5 < all.get(page).prose && survey.get(page).prose < 1_000 {
         return None;
     }
 
-    let declared: Vec<_> = page.descendants().filter(|&node| marks[node.id] == Mark::Body && kept.has(node)).collect();
+    let declared: Vec<_> = page
+        .descendants()
+        .filter(|&node| marks[node.id] == Mark::Body && kept.has(node))
+        .collect();
     let start = match declared[..] {
         [body] if survey.get(body).prose * 4 > survey.get(page).prose => body,
         _ => page,
     };
     let root = narrow(start, &survey);
 
-    let first_prose = root.descendants().find(|&node| node.is_text() && survey.get(node).prose > 0).unwrap_or(root);
-    let before = page.descendants().take_while(|node| node.id <= first_prose.id);
-    let headline = before.filter(|&node| node.name() == "h1" && visible.has(node)).last();
-    let headline = headline.filter(|&node| survey.get(node).prose * 2 < survey.get(root).prose && !node.contains(root));
+    let first_prose = root
+        .descendants()
+        .find(|&node| node.is_text() && survey.get(node).prose > 0)
+        .unwrap_or(root);
+    let before = page
+        .descendants()
+        .take_while(|node| node.id <= first_prose.id);
+    let headline = before
+        .filter(|&node| node.name() == "h1" && visible.has(node))
+        .last();
+    let headline = headline.filter(|&node| {
+        survey.get(node).prose * 2 < survey.get(root).prose && !node.contains(root)
+    });
     headline.into_iter().for_each(|node| kept.drop(node));
 
     let mut kept = kept.without(root, |node| is_link_block(node, &survey));
     trim_ends(root, &mut kept);
     let headline = headline.map(|node| (node, visible.clone()));
-    Some(Selection { root, kept, headline })
+    Some(Selection {
+        root,
+        kept,
+        headline,
+    })
 }
 
 /// Goes down for as long as one child holds most of the prose, and its siblings do not continue it.
@@ -66,11 +98,19 @@ fn narrow<'a>(mut node: Node<'a>, survey: &Survey) -> Node<'a> {
                 && survey.get(sibling).prose > 0
                 && (is_paragraph || is_alike(sibling, best, class.as_deref()))
         };
-        let continued: u32 = node.children().filter(|&it| continues(it)).map(|it| survey.get(it).prose).sum();
-        if inside.prose * 10 <= all.prose * 6 || inside.code < all.code || continued * 10 > all.prose {
+        let continued: u32 = node
+            .children()
+            .filter(|&it| continues(it))
+            .map(|it| survey.get(it).prose)
+            .sum();
+        if inside.prose * 10 <= all.prose * 6
+            || inside.code < all.code
+            || continued * 10 > all.prose
+        {
             break;
         }
-        if best.is_text() || matches!(best.name(), "p" | "pre" | "ul" | "ol" | "dl" | "blockquote") {
+        if best.is_text() || matches!(best.name(), "p" | "pre" | "ul" | "ol" | "dl" | "blockquote")
+        {
             break;
         }
         node = best;
@@ -85,7 +125,12 @@ fn narrow<'a>(mut node: Node<'a>, survey: &Survey) -> Node<'a> {
 fn is_teaser_list(node: Node, survey: &Survey) -> bool {
     let is_teaser = |entry: Node| {
         let is_title = |node: Node| {
-            let Amount { letters, linked, prose, .. } = survey.get(node);
+            let Amount {
+                letters,
+                linked,
+                prose,
+                ..
+            } = survey.get(node);
             let is_prominent = node.heading_level().is_some() || node.is_text() && linked >= 15;
             is_prominent && linked > 0 && linked == letters && prose == 0
         };
@@ -94,18 +139,27 @@ fn is_teaser_list(node: Node, survey: &Survey) -> bool {
             && entry.descendants().any(is_title)
     };
     let teasers = node.children().filter(|&child| is_teaser(child));
-    let (count, letters) = teasers.fold((0, 0), |(count, sum), entry| (count + 1, sum + survey.get(entry).letters));
+    let (count, letters) = teasers.fold((0, 0), |(count, sum), entry| {
+        (count + 1, sum + survey.get(entry).letters)
+    });
     count >= 3 && letters * 10 > survey.get(node).letters * 8
 }
 
 fn is_link_block(node: Node, survey: &Survey) -> bool {
     let amount = survey.get(node);
-    let is_part = matches!(node.name(), "li" | "td" | "th" | "tr" | "tbody" | "thead" | "dt" | "dd");
+    let is_part = matches!(
+        node.name(),
+        "li" | "td" | "th" | "tr" | "tbody" | "thead" | "dt" | "dd"
+    );
     let is_own_anchor = || {
         let mut links = node.descendants().filter_map(|inner| inner.get("href"));
         node.heading_level().is_some() && links.all(|href| href.starts_with('#'))
     };
-    node.is_block() && !is_part && amount.prose == 0 && amount.linked * 10 > amount.letters * 6 && !is_own_anchor()
+    node.is_block()
+        && !is_part
+        && amount.prose == 0
+        && amount.linked * 10 > amount.letters * 6
+        && !is_own_anchor()
 }
 
 /// Drops the labels, dates and counters that come before the first prose and after the last.
@@ -118,9 +172,13 @@ fn trim_ends(root: Node, kept: &mut Kept) {
         _ => false,
     };
     let solids = || root.descendants().filter(is_solid);
-    let (Some(first), Some(end)) = (solids().next(), solids().map(|node| node.span().end).max()) else { return };
+    let (Some(first), Some(end)) = (solids().next(), solids().map(|node| node.span().end).max())
+    else {
+        return;
+    };
     for node in root.descendants().filter(|node| node.is_block()) {
-        let leads_in = node.heading_level().is_some() || node.descendants().any(|inner| inner.name() == "img");
+        let leads_in =
+            node.heading_level().is_some() || node.descendants().any(|inner| inner.name() == "img");
         if node.span().end <= first.id && !leads_in || node.id >= end {
             kept.drop(node);
         }
@@ -128,6 +186,9 @@ fn trim_ends(root: Node, kept: &mut Kept) {
 }
 
 fn ends_a_sentence(node: Node) -> bool {
-    let last = node.descendants().map(|text| text.text().trim_end()).rfind(|text| !text.is_empty());
+    let last = node
+        .descendants()
+        .map(|text| text.text().trim_end())
+        .rfind(|text| !text.is_empty());
     last.is_some_and(|text| text.ends_with(['.', '!', '?', '"', '”', '»', '。', '！', '？']))
 }

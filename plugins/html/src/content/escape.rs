@@ -7,7 +7,10 @@ pub fn word(word: &str, starts_line: bool, markdown: &mut String) {
         let next = word[at + character.len_utf8()..].chars().next();
         let is_special = match character {
             '\\' | '`' | '*' | '[' | ']' | '<' | '|' | '~' => true,
-            '_' => !(word[..at].ends_with(char::is_alphanumeric) && next.is_some_and(char::is_alphanumeric)),
+            '_' => {
+                !(word[..at].ends_with(char::is_alphanumeric)
+                    && next.is_some_and(char::is_alphanumeric))
+            }
             '&' => next.is_some_and(|next| next.is_ascii_alphanumeric() || next == '#'),
             // A heading may end with these, too.
             '#' => at == 0,
@@ -25,7 +28,12 @@ pub fn word(word: &str, starts_line: bool, markdown: &mut String) {
 pub fn url(url: &str) -> String {
     let mut escaped = String::with_capacity(url.len());
     for (at, character) in url.char_indices() {
-        let is_reference = || url[at + 1..].bytes().find(|&it| !it.is_ascii_alphanumeric() && it != b'#') == Some(b';');
+        let is_reference = || {
+            url[at + 1..]
+                .bytes()
+                .find(|&it| !it.is_ascii_alphanumeric() && it != b'#')
+                == Some(b';')
+        };
         match character {
             ..=' ' | '<' | '>' | '\\' | '|' | '`' | '"' | '\x7f' => {
                 escaped += &format!("%{:02X}", u32::from(character))
@@ -40,6 +48,10 @@ pub fn url(url: &str) -> String {
 
 /// A run of backticks that is longer than any in the code.
 pub fn fence(code: &str, shortest: usize) -> String {
-    let longest = code.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let longest = code
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     "`".repeat(shortest.max(longest + 1))
 }

@@ -24,9 +24,17 @@ pub enum Mark {
 }
 
 pub fn mark(node: Node) -> Mark {
-    let [class, id, role, style, property, hidden, aria_hidden] =
-        node.attributes(["class", "id", "role", "style", "itemprop", "hidden", "aria-hidden"]);
-    let [class, id, role, style, property] = [class, id, role, style, property].map(Option::unwrap_or_default);
+    let [class, id, role, style, property, hidden, aria_hidden] = node.attributes([
+        "class",
+        "id",
+        "role",
+        "style",
+        "itemprop",
+        "hidden",
+        "aria-hidden",
+    ]);
+    let [class, id, role, style, property] =
+        [class, id, role, style, property].map(Option::unwrap_or_default);
     if is_unrendered(node)
         || hidden.is_some_and(|hidden| hidden != "until-found") && role != "tabpanel"
         || style_hides(&style)
@@ -38,11 +46,18 @@ pub fn mark(node: Node) -> Mark {
         _ if has_token(&property, "articleBody") => Mark::Body,
         ("main", _) | (_, "main") => Mark::Main,
         // A question that unfolds its answer.
-        ("button", _) if node.parent().is_some_and(|it| it.heading_level().is_some()) && is_whole_heading(node) => {
+        ("button", _)
+            if node.parent().is_some_and(|it| it.heading_level().is_some())
+                && is_whole_heading(node) =>
+        {
             Mark::Plain
         }
         ("nav" | "dialog" | "search" | "button" | "select" | "textarea" | "label", _)
-        | (_, "navigation" | "banner" | "contentinfo" | "complementary" | "search" | "dialog" | "alertdialog")
+        | (
+            _,
+            "navigation" | "banner" | "contentinfo" | "complementary" | "search" | "dialog"
+            | "alertdialog",
+        )
         | (_, "menu" | "menubar" | "toolbar" | "tooltip") => Mark::Furniture,
         // Elsewhere these belong to a quotation, a post or a section.
         ("aside" | "footer", _) if !is_enclosed(node) => Mark::Furniture,
@@ -52,14 +67,31 @@ pub fn mark(node: Node) -> Mark {
         (name, _) => {
             let by_name = match name {
                 "aside" | "figcaption" | "header" | "form" => Mark::Trimming,
-                "footer" if node.parent().is_some_and(|parent| parent.name() != "blockquote") => Mark::Trimming,
-                _ if matches!(&*property, "author" | "datePublished" | "dateModified" | "caption") => Mark::Trimming,
+                "footer"
+                    if node
+                        .parent()
+                        .is_some_and(|parent| parent.name() != "blockquote") =>
+                {
+                    Mark::Trimming
+                }
+                _ if matches!(
+                    &*property,
+                    "author" | "datePublished" | "dateModified" | "caption"
+                ) =>
+                {
+                    Mark::Trimming
+                }
                 _ => Mark::Plain,
             };
             // The id of a section is made from its heading, which may be about anything.
-            let names_a_topic = node.heading_level().is_some() || matches!(name, "section" | "dt" | "a");
-            let id = Some(&*id).filter(|id| !id.contains('.') && (!names_a_topic || *id == "comments"));
-            let labels = class.split_ascii_whitespace().chain(id).chain(Some(name).filter(|name| name.contains('-')));
+            let names_a_topic =
+                node.heading_level().is_some() || matches!(name, "section" | "dt" | "a");
+            let id =
+                Some(&*id).filter(|id| !id.contains('.') && (!names_a_topic || *id == "comments"));
+            let labels = class
+                .split_ascii_whitespace()
+                .chain(id)
+                .chain(Some(name).filter(|name| name.contains('-')));
             labels.map(mark_of_label).fold(by_name, stronger)
         }
     }
@@ -70,7 +102,12 @@ fn stronger(a: Mark, b: Mark) -> Mark {
 }
 
 fn is_enclosed(node: Node) -> bool {
-    node.ancestors().any(|outer| matches!(outer.name(), "article" | "main" | "section" | "blockquote" | "li"))
+    node.ancestors().any(|outer| {
+        matches!(
+            outer.name(),
+            "article" | "main" | "section" | "blockquote" | "li"
+        )
+    })
 }
 
 fn is_whole_heading(node: Node) -> bool {
@@ -80,7 +117,9 @@ fn is_whole_heading(node: Node) -> bool {
 
 /// In a listing of code: a number that links to its own line, or is marked as a line's.
 pub fn is_line_number(node: Node) -> bool {
-    let [href, class] = node.attributes(["href", "class"]).map(Option::unwrap_or_default);
+    let [href, class] = node
+        .attributes(["href", "class"])
+        .map(Option::unwrap_or_default);
     let is_number = |text: Node| text.text().trim().parse::<u32>().is_ok();
     (href.starts_with('#') || matches!(&*class, "ln" | "lnt" | "line-number"))
         && node.children().next().is_some_and(is_number)
@@ -88,7 +127,8 @@ pub fn is_line_number(node: Node) -> bool {
 
 fn is_unrendered(node: Node) -> bool {
     match node.name() {
-        "script" | "style" | "title" | "svg" | "iframe" | "noembed" | "noframes" | "datalist" | "rp" | "rt" => true,
+        "script" | "style" | "title" | "svg" | "iframe" | "noembed" | "noframes" | "datalist"
+        | "rp" | "rt" => true,
         "audio" | "video" | "canvas" | "annotation" | "annotation-xml" => true,
         "template" => node.get("shadowrootmode").is_none(),
         "dialog" => node.get("open").is_none(),
@@ -97,25 +137,44 @@ fn is_unrendered(node: Node) -> bool {
 }
 
 fn style_hides(style: &str) -> bool {
-    style.split(';').filter_map(|rule| rule.split_once(':')).any(|(property, value)| {
-        let value = value.split('!').next().unwrap_or_default();
-        let is = |a: &str, b| property.trim().eq_ignore_ascii_case(a) && value.trim().eq_ignore_ascii_case(b);
-        is("display", "none") || is("visibility", "hidden")
-    })
+    style
+        .split(';')
+        .filter_map(|rule| rule.split_once(':'))
+        .any(|(property, value)| {
+            let value = value.split('!').next().unwrap_or_default();
+            let is = |a: &str, b| {
+                property.trim().eq_ignore_ascii_case(a) && value.trim().eq_ignore_ascii_case(b)
+            };
+            is("display", "none") || is("visibility", "hidden")
+        })
 }
 
 /// Style sheets are not read, but these classes mean the same nearly everywhere.
 fn class_hides(class: &str) -> bool {
     let hides = |class: &str| {
-        matches!(class, "hidden" | "hide" | "hideme" | "d-none" | "is-hidden" | "invisible" | "element-invisible")
-            || matches!(class, "sr-only" | "visually-hidden" | "visuallyhidden" | "screen-reader-text")
+        matches!(
+            class,
+            "hidden"
+                | "hide"
+                | "hideme"
+                | "d-none"
+                | "is-hidden"
+                | "invisible"
+                | "element-invisible"
+        ) || matches!(
+            class,
+            "sr-only" | "visually-hidden" | "visuallyhidden" | "screen-reader-text"
+        )
     };
     // As in `hidden md:block` and `d-none d-md-block`.
     let shows_when_wide = |class: &str| {
-        [":block", ":flex", ":grid", ":inline", ":table"].iter().any(|display| class.contains(display))
+        [":block", ":flex", ":grid", ":inline", ":table"]
+            .iter()
+            .any(|display| class.contains(display))
             || class.starts_with("d-") && !class.ends_with("-none")
     };
-    class.split_ascii_whitespace().any(hides) && !class.split_ascii_whitespace().any(shows_when_wide)
+    class.split_ascii_whitespace().any(hides)
+        && !class.split_ascii_whitespace().any(shows_when_wide)
 }
 
 /// A label is a class, an id or the name of a custom element.
@@ -136,7 +195,11 @@ fn mark_of_label(label: &str) -> Mark {
             word.clear();
         }
         after_lower = character.is_ascii_lowercase();
-        word.extend(character.is_ascii_alphabetic().then(|| character.to_ascii_lowercase()));
+        word.extend(
+            character
+                .is_ascii_alphabetic()
+                .then(|| character.to_ascii_lowercase()),
+        );
     }
     mark
 }
@@ -144,16 +207,18 @@ fn mark_of_label(label: &str) -> Mark {
 fn mark_of_word(word: &str) -> Mark {
     match word {
         "menu" | "masthead" => Mark::Menu,
-        "nav" | "navbar" | "navigation" | "navheader" | "navfooter" | "submenu" | "breadcrumb" | "breadcrumbs"
-        | "sidebar" | "footer" | "topbar" | "toolbar" | "pagination" | "pager" | "skip" | "cookie" | "cookies"
-        | "consent" | "gdpr" | "modal" | "popup" | "ad" | "ads" | "advert" | "advertisement" | "advertising"
-        | "sponsored" | "share" | "sharing" | "social" | "newsletter" | "subscribe" | "signup" | "editsection"
-        | "noprint" | "nocontent" | "linenos" | "lineno" | "gutter" => Mark::Suspect,
+        "nav" | "navbar" | "navigation" | "navheader" | "navfooter" | "submenu" | "breadcrumb"
+        | "breadcrumbs" | "sidebar" | "footer" | "topbar" | "toolbar" | "pagination" | "pager"
+        | "skip" | "cookie" | "cookies" | "consent" | "gdpr" | "modal" | "popup" | "ad" | "ads"
+        | "advert" | "advertisement" | "advertising" | "sponsored" | "share" | "sharing"
+        | "social" | "newsletter" | "subscribe" | "signup" | "editsection" | "noprint"
+        | "nocontent" | "linenos" | "lineno" | "gutter" => Mark::Suspect,
         "comment" | "comments" | "commentlist" | "replies" | "disqus" => Mark::Comments,
-        "related" | "recommended" | "recommendations" | "popular" | "trending" | "promo" | "teaser" | "byline"
-        | "author" | "bio" | "meta" | "date" | "timestamp" | "caption" | "credit" | "credits" | "tags" | "gallery"
-        | "slideshow" | "carousel" | "copyright" | "disclaimer" | "subscription" | "cta" | "banner" | "login"
-        | "button" | "btn" | "header" | "widget" => Mark::Trimming,
+        "related" | "recommended" | "recommendations" | "popular" | "trending" | "promo"
+        | "teaser" | "byline" | "author" | "bio" | "meta" | "date" | "timestamp" | "caption"
+        | "credit" | "credits" | "tags" | "gallery" | "slideshow" | "carousel" | "copyright"
+        | "disclaimer" | "subscription" | "cta" | "banner" | "login" | "button" | "btn"
+        | "header" | "widget" => Mark::Trimming,
         _ => Mark::Plain,
     }
 }

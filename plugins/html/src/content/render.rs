@@ -11,10 +11,20 @@ use crate::tree::Node;
 pub fn render(selection: &Selection, base: &Base) -> Option<Content> {
     let mut out = Writer::default();
     if let Some((headline, kept)) = &selection.headline {
-        Renderer { kept, base, out: &mut out }.node(*headline);
+        Renderer {
+            kept,
+            base,
+            out: &mut out,
+        }
+        .node(*headline);
         out.forget_text();
     }
-    Renderer { kept: &selection.kept, base, out: &mut out }.node(selection.root);
+    Renderer {
+        kept: &selection.kept,
+        base,
+        out: &mut out,
+    }
+    .node(selection.root);
     (!out.is_full()).then(|| out.finish())
 }
 
@@ -46,13 +56,18 @@ impl Renderer<'_> {
             "img" => self.image(node),
             "b" | "strong" => self.emphasis(node, "**"),
             "i" | "em" => self.emphasis(node, "*"),
-            "code" | "kbd" | "samp" | "tt" if !node.descendants().any(Node::is_block) => self.inline_code(node),
+            "code" | "kbd" | "samp" | "tt" if !node.descendants().any(Node::is_block) => {
+                self.inline_code(node)
+            }
             "pre" if self.out.is_one_line() => self.spaced(Gap::Space, |it| it.inline_code(node)),
             "button" | "label" | "input" => self.spaced(Gap::Space, |it| it.children(node)),
             _ if !node.is_block() => self.children(node),
             _ if self.out.is_one_line() => self.spaced(Gap::Space, |it| it.children(node)),
             "pre" | "xmp" | "listing" | "plaintext" => {
-                self.out.code_block(&code::text(node, self.kept), &code::language(node).unwrap_or_default());
+                self.out.code_block(
+                    &code::text(node, self.kept),
+                    &code::language(node).unwrap_or_default(),
+                );
             }
             "ul" | "ol" | "menu" => self.list(node),
             "blockquote" => self.spaced(Gap::Paragraph, |it| it.indented("> ".into(), node)),
@@ -83,7 +98,9 @@ impl Renderer<'_> {
     fn inline_code(&mut self, node: Node) {
         // A code span cannot hold a link, but a link can hold the span.
         match (node.children().next(), node.children().nth(1)) {
-            (Some(link), None) if link.name() == "a" => self.linked(link, |it| it.inline_code(link)),
+            (Some(link), None) if link.name() == "a" => {
+                self.linked(link, |it| it.inline_code(link))
+            }
             _ => self.out.inline_code(&code::text(node, self.kept)),
         }
     }
@@ -100,7 +117,12 @@ impl Renderer<'_> {
             return self.linked(node, |it| it.children(node));
         }
         // A link to a heading's own place is a sign such as ¶, or else the heading's words.
-        let is_sign = |text: Node| text.text().trim().chars().all(|it| "¶§#🔗\u{200b}\u{f0c1}".contains(it));
+        let is_sign = |text: Node| {
+            text.text()
+                .trim()
+                .chars()
+                .all(|it| "¶§#🔗\u{200b}\u{f0c1}".contains(it))
+        };
         if node.descendants().all(is_sign) {
             return;
         }
@@ -130,14 +152,25 @@ impl Renderer<'_> {
     }
 
     fn list(&mut self, list: Node) {
-        let first = list.get("start").and_then(|start| start.trim().parse::<u16>().ok()).unwrap_or(1);
+        let first = list
+            .get("start")
+            .and_then(|start| start.trim().parse::<u16>().ok())
+            .unwrap_or(1);
         // Only a list that starts at 1 may follow a line of text directly.
         let is_nested = list.parent().is_some_and(|parent| parent.name() == "li");
-        self.out.gap(if is_nested && first == 1 { Gap::Line } else { Gap::Paragraph });
+        self.out.gap(if is_nested && first == 1 {
+            Gap::Line
+        } else {
+            Gap::Paragraph
+        });
         let mut number = u32::from(first);
         for child in list.children().filter(|&child| self.kept.has(child)) {
             if child.name() == "li" {
-                let marker = if list.name() == "ol" { format!("{number}. ") } else { "- ".into() };
+                let marker = if list.name() == "ol" {
+                    format!("{number}. ")
+                } else {
+                    "- ".into()
+                };
                 self.spaced(Gap::Line, |it| it.indented(marker, child));
                 number += 1;
             } else {
@@ -146,16 +179,26 @@ impl Renderer<'_> {
         }
         let ends_item = || {
             list.parent().is_some_and(|item| {
-                let last =
-                    item.descendants().rev().take(2).find(|node| !node.is_text() || !node.text().trim().is_empty());
+                let last = item
+                    .descendants()
+                    .rev()
+                    .take(2)
+                    .find(|node| !node.is_text() || !node.text().trim().is_empty());
                 last.is_none_or(|last| list.contains(last))
             })
         };
-        self.out.gap(if is_nested && ends_item() { Gap::Line } else { Gap::Paragraph });
+        self.out.gap(if is_nested && ends_item() {
+            Gap::Line
+        } else {
+            Gap::Paragraph
+        });
     }
 
     fn table(&mut self, table: Node, grid: Vec<Row>) {
-        table.children().filter(|child| child.name() == "caption").for_each(|caption| self.node(caption));
+        table
+            .children()
+            .filter(|child| child.name() == "caption")
+            .for_each(|caption| self.node(caption));
         self.out.gap(Gap::Paragraph);
         let columns = grid.iter().map(Vec::len).max().unwrap_or(0);
         for (number, mut row) in grid.into_iter().enumerate() {

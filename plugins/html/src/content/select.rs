@@ -26,7 +26,9 @@ pub fn select(page: Node, genre: Genre) -> Selection {
 
     let trimmed = below(Mark::Trimming);
     let survey = Survey::of(page, &trimmed);
-    let has_main = page.descendants().any(|node| marks[node.id] == Mark::Main && trimmed.has(node));
+    let has_main = page
+        .descendants()
+        .any(|node| marks[node.id] == Mark::Main && trimmed.has(node));
     let is_article = match genre {
         Genre::Article => true,
         Genre::Discussion => false,
@@ -40,13 +42,28 @@ pub fn select(page: Node, genre: Genre) -> Selection {
     }
 
     // Each try keeps more than the last, so that a page's only text is never lost.
-    let mut tries = [Mark::Suspect, Mark::Furniture].into_iter().map(below).map(|kept| (Survey::of(page, &kept), kept));
+    let mut tries = [Mark::Suspect, Mark::Furniture]
+        .into_iter()
+        .map(below)
+        .map(|kept| (Survey::of(page, &kept), kept));
     match tries.find(|(survey, _)| survey.get(page).letters > 0) {
         Some((survey, kept)) => match main_region(page, &marks, &survey) {
-            Some(root) => Selection { root, kept, headline: None },
-            None => Selection { root: page, kept: without_menus(page, kept, &survey), headline: None },
+            Some(root) => Selection {
+                root,
+                kept,
+                headline: None,
+            },
+            None => Selection {
+                root: page,
+                kept: without_menus(page, kept, &survey),
+                headline: None,
+            },
         },
-        None => Selection { root: page, kept: visible, headline: None },
+        None => Selection {
+            root: page,
+            kept: visible,
+            headline: None,
+        },
     }
 }
 
@@ -69,16 +86,22 @@ fn marks(page: Node) -> Vec<Mark> {
 
 /// Clears the marks of elements that wrap the content, and of words within a sentence.
 fn clear_false_marks(page: Node, visible: &Kept, marks: &mut [Mark]) {
-    let survey = Survey::of(page, &visible.without(page, |node| marks[node.id] == Mark::Furniture));
+    let survey = Survey::of(
+        page,
+        &visible.without(page, |node| marks[node.id] == Mark::Furniture),
+    );
     let is_thread = |node: Node| marks[node.id] == Mark::Comments && !holds_title(node);
-    let uncommented = visible.without(page, |node| marks[node.id] == Mark::Furniture || is_thread(node));
+    let uncommented = visible.without(page, |node| {
+        marks[node.id] == Mark::Furniture || is_thread(node)
+    });
     let own = Survey::of(page, &uncommented);
     let (total, everything) = (own.get(page), survey.get(page));
 
     let mut holds_main = vec![false; marks.len()];
     for node in page.descendants().rev().filter(|&node| visible.has(node)) {
         let (mark, amount, parent) = (marks[node.id], own.get(node), node.parent().unwrap_or(page));
-        let is_main = matches!(mark, Mark::Main | Mark::Body) && (amount.letters > 0 || mark == Mark::Main);
+        let is_main =
+            matches!(mark, Mark::Main | Mark::Body) && (amount.letters > 0 || mark == Mark::Main);
         holds_main[parent.id] |= is_main || holds_main[node.id];
         if mark < Mark::Trimming {
             continue;
@@ -92,7 +115,11 @@ fn clear_false_marks(page: Node, visible: &Kept, marks: &mut [Mark]) {
         if holds_main[node.id] || holds_most || in_sentence {
             marks[node.id] = Mark::Plain;
         } else if mark == Mark::Menu {
-            marks[node.id] = if survey.get(node).linked > 0 { Mark::Suspect } else { Mark::Trimming };
+            marks[node.id] = if survey.get(node).linked > 0 {
+                Mark::Suspect
+            } else {
+                Mark::Trimming
+            };
         }
     }
 }
@@ -103,32 +130,53 @@ fn holds_title(node: Node) -> bool {
 
 /// The element marked as main that has the most text, unless the page's text is plainly elsewhere.
 fn main_region<'a>(page: Node<'a>, marks: &[Mark], survey: &Survey) -> Option<Node<'a>> {
-    let regions = page.descendants().filter(|node| marks[node.id] == Mark::Main);
+    let regions = page
+        .descendants()
+        .filter(|node| marks[node.id] == Mark::Main);
     let main = regions.max_by_key(|&node| survey.get(node).letters)?;
     let (inside, all) = (survey.get(main), survey.get(page));
-    (inside.letters > 0 && (inside.prose * 4 >= all.prose || all.prose < 2 * ARTICLE_PROSE)).then_some(main)
+    (inside.letters > 0 && (inside.prose * 4 >= all.prose || all.prose < 2 * ARTICLE_PROSE))
+        .then_some(main)
 }
 
 /// Drops the blocks of links before a page's first heading or prose, and the rows of links after its last.
 fn without_menus(page: Node, kept: Kept, survey: &Survey) -> Kept {
     let is_solid = |node: &Node| {
         let amount = survey.get(*node);
-        node.is_text() && amount.prose > 0 || node.heading_level().is_some() && amount.letters > amount.linked
+        node.is_text() && amount.prose > 0
+            || node.heading_level().is_some() && amount.letters > amount.linked
     };
-    let (Some(first), Some(last)) = (page.descendants().find(is_solid), page.descendants().rfind(is_solid)) else {
+    let (Some(first), Some(last)) = (
+        page.descendants().find(is_solid),
+        page.descendants().rfind(is_solid),
+    ) else {
         return kept;
     };
     let is_menu = |node: Node| {
         let amount = survey.get(node);
         // A list that follows the text, and any links that follow a heading, are what the page is for.
-        let is_list = || node.descendants().any(|inner| matches!(inner.name(), "li" | "tr" | "dt" | "p"));
-        let is_outside = || node.span().end <= first.id || node.id > last.id && last.is_text() && !is_list();
+        let is_list = || {
+            node.descendants()
+                .any(|inner| matches!(inner.name(), "li" | "tr" | "dt" | "p"))
+        };
+        let is_outside =
+            || node.span().end <= first.id || node.id > last.id && last.is_text() && !is_list();
         node.is_block()
             && amount.linked * 3 > amount.letters * 2
-            && node.parent().is_some_and(|parent| parent.contains(first) || parent.contains(last))
+            && node
+                .parent()
+                .is_some_and(|parent| parent.contains(first) || parent.contains(last))
             && is_outside()
-            && node.descendants().filter(|inner| inner.name() == "a").count() > 1
+            && node
+                .descendants()
+                .filter(|inner| inner.name() == "a")
+                .count()
+                > 1
     };
     let rest = kept.without(page, is_menu);
-    if Survey::of(page, &rest).get(page).letters * 2 > survey.get(page).letters { rest } else { kept }
+    if Survey::of(page, &rest).get(page).letters * 2 > survey.get(page).letters {
+        rest
+    } else {
+        kept
+    }
 }

@@ -62,7 +62,10 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(root: Node, kept: &Kept) -> Self {
-        let mut survey = Self { amounts: vec![Amount::default(); root.span().end], line: Vec::new() };
+        let mut survey = Self {
+            amounts: vec![Amount::default(); root.span().end],
+            line: Vec::new(),
+        };
         survey.read(root, kept, false, false);
         survey.end_line();
         for node in root.descendants().rev() {
@@ -80,8 +83,12 @@ impl Survey {
         if node.is_text() {
             let letters = letters(node.text());
             let when = |applies| if applies { letters } else { 0 };
-            self.amounts[node.id] =
-                Amount { letters, linked: when(in_link && !in_code), prose: 0, code: when(in_code) };
+            self.amounts[node.id] = Amount {
+                letters,
+                linked: when(in_link && !in_code),
+                prose: 0,
+                code: when(in_code),
+            };
             return self.line.push(node.id);
         }
         let in_link = in_link || node.name() == "a" && node.get("href").is_some();
@@ -91,7 +98,9 @@ impl Survey {
         if ends_line {
             self.end_line();
         }
-        node.children().filter(|&child| kept.has(child)).for_each(|child| self.read(child, kept, in_link, in_code));
+        node.children()
+            .filter(|&child| kept.has(child))
+            .for_each(|child| self.read(child, kept, in_link, in_code));
         if ends_line {
             self.end_line();
         }
@@ -100,7 +109,8 @@ impl Survey {
     fn end_line(&mut self) {
         let mut line = Amount::default();
         self.line.iter().for_each(|&id| line += self.amounts[id]);
-        let is_prose = line.letters - line.linked >= PROSE_LETTERS.max(line.linked / 2) || line.code > 0;
+        let is_prose =
+            line.letters - line.linked >= PROSE_LETTERS.max(line.linked / 2) || line.code > 0;
         for id in self.line.drain(..).filter(|_| is_prose) {
             self.amounts[id].prose = self.amounts[id].letters;
         }
@@ -110,5 +120,8 @@ impl Survey {
 /// A Chinese, Japanese or Korean character says about as much as two letters.
 fn letters(text: &str) -> u32 {
     let weight = |character: char| if character >= '\u{2e80}' { 2 } else { 1 };
-    text.chars().filter(|&character| character > ' ' && !character.is_whitespace()).map(weight).sum()
+    text.chars()
+        .filter(|&character| character > ' ' && !character.is_whitespace())
+        .map(weight)
+        .sum()
 }

@@ -31,12 +31,18 @@ pub fn grid<'a>(table: Node<'a>, kept: &Kept) -> Option<Vec<Row<'a>>> {
         }
     }
     for cell in rows.iter().flatten() {
-        longest = longest.max(cell.descendants().filter(|&it| kept.has(it)).map(|it| it.text().trim().len()).sum());
+        longest = longest.max(
+            cell.descendants()
+                .filter(|&it| kept.has(it))
+                .map(|it| it.text().trim().len())
+                .sum(),
+        );
     }
     rows.retain(|row| !row.is_empty());
     let columns = rows.iter().map(Vec::len).max()?;
-    let is_layout =
-        rows.len() < 2 || longest > MAX_CELL_BYTES || table.get("role").is_some_and(|it| it == "presentation");
+    let is_layout = rows.len() < 2
+        || longest > MAX_CELL_BYTES
+        || table.get("role").is_some_and(|it| it == "presentation");
     ((2..=MAX_COLUMNS).contains(&columns) && (has_header || !is_layout)).then(|| place(rows))
 }
 
@@ -51,8 +57,16 @@ fn place(rows: Vec<Vec<Node>>) -> Vec<Row> {
                 row.push(None);
             }
             let spans = cell.attributes(["colspan", "rowspan"]);
-            let [wide, tall] = spans.map(|span| span.and_then(|it| it.trim().parse::<u16>().ok()).unwrap_or(1).max(1));
-            free_from.iter_mut().skip(row.len()).take(wide.into()).for_each(|free| *free = number + usize::from(tall));
+            let [wide, tall] = spans.map(|span| {
+                span.and_then(|it| it.trim().parse::<u16>().ok())
+                    .unwrap_or(1)
+                    .max(1)
+            });
+            free_from
+                .iter_mut()
+                .skip(row.len())
+                .take(wide.into())
+                .for_each(|free| *free = number + usize::from(tall));
             row.push(Some(cell));
         }
         grid.push(row);

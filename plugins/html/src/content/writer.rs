@@ -51,8 +51,12 @@ impl Writer {
 
     pub fn finish(mut self) -> Content {
         self.end_code();
-        self.markdown.extend((!self.markdown.is_empty()).then_some('\n'));
-        Content { text: self.text.trim().into(), markdown: self.markdown }
+        self.markdown
+            .extend((!self.markdown.is_empty()).then_some('\n'));
+        Content {
+            text: self.text.trim().into(),
+            markdown: self.markdown,
+        }
     }
 
     /// What has been written so far stays in the Markdown only.
@@ -77,12 +81,19 @@ impl Writer {
     }
 
     pub fn words(&mut self, text: &str) {
-        for (index, word) in text.split(|it: char| it <= ' ' || it.is_whitespace()).enumerate() {
+        for (index, word) in text
+            .split(|it: char| it <= ' ' || it.is_whitespace())
+            .enumerate()
+        {
             if index > 0 {
                 self.gap(Gap::Space);
             }
             if !word.is_empty() {
-                let word = if word.contains('\u{ad}') { &word.replace('\u{ad}', "") } else { word };
+                let word = if word.contains('\u{ad}') {
+                    &word.replace('\u{ad}', "")
+                } else {
+                    word
+                };
                 self.begin();
                 self.text.push_str(word);
                 // What the last word could not know would follow it.
@@ -103,7 +114,11 @@ impl Writer {
         self.words(&text[..text.len() - rest.len()]);
         if !core.is_empty() {
             self.begin();
-            let mark = if self.markdown.ends_with(['*', '_']) { "" } else { mark };
+            let mark = if self.markdown.ends_with(['*', '_']) {
+                ""
+            } else {
+                mark
+            };
             self.markdown.push_str(mark);
             self.words(core);
             self.markdown.push_str(mark);
@@ -117,11 +132,16 @@ impl Writer {
         }
         let words = code.split_whitespace().collect::<Vec<_>>().join(" ");
         if !words.is_empty() {
-            if self.code.is_empty() || self.gap > Gap::None || matches!(self.link, Some((_, false))) {
+            if self.code.is_empty() || self.gap > Gap::None || matches!(self.link, Some((_, false)))
+            {
                 self.begin();
             }
             self.text.push_str(&words);
-            self.code.push_str(&if self.in_row { words.replace('|', "\\|") } else { words });
+            self.code.push_str(&if self.in_row {
+                words.replace('|', "\\|")
+            } else {
+                words
+            });
         }
         if code.ends_with(char::is_whitespace) {
             self.gap(Gap::Space);
@@ -153,7 +173,11 @@ impl Writer {
     pub fn image(&mut self, alt: &str, url: &str) {
         self.begin();
         self.markdown.push_str("![");
-        escape::word(&alt.split_whitespace().collect::<Vec<_>>().join(" "), false, &mut self.markdown);
+        escape::word(
+            &alt.split_whitespace().collect::<Vec<_>>().join(" "),
+            false,
+            &mut self.markdown,
+        );
         self.markdown.extend(["](", &escape::url(url), ")"]);
     }
 
@@ -179,7 +203,10 @@ impl Writer {
     /// Starts a list item or a quotation. False if it is too deep.
     pub fn indent(&mut self, marker: String) -> bool {
         let has_room = self.indents.len() < MAX_INDENTS;
-        self.indents.extend(has_room.then_some(Indent { marker, is_begun: false }));
+        self.indents.extend(has_room.then_some(Indent {
+            marker,
+            is_begun: false,
+        }));
         has_room
     }
 
@@ -217,8 +244,10 @@ impl Writer {
         if gap >= Gap::Break || self.markdown.is_empty() {
             self.begin_line(gap);
         } else if gap == Gap::Space {
-            self.markdown.extend((!self.markdown.ends_with(' ')).then_some(' '));
-            self.text.extend((!self.text.ends_with([' ', '\t', '\n'])).then_some(' '));
+            self.markdown
+                .extend((!self.markdown.ends_with(' ')).then_some(' '));
+            self.text
+                .extend((!self.text.ends_with([' ', '\t', '\n'])).then_some(' '));
         }
         if let Some((_, is_written @ false)) = &mut self.link {
             *is_written = true;
@@ -232,13 +261,16 @@ impl Writer {
 
     fn begin_line(&mut self, gap: Gap) {
         self.end_link();
-        self.text.truncate(self.text.trim_end_matches([' ', '\t', '\n']).len());
+        self.text
+            .truncate(self.text.trim_end_matches([' ', '\t', '\n']).len());
         self.text.push('\n');
         if !self.markdown.is_empty() {
-            self.markdown.push_str(if gap == Gap::Break { "  " } else { "" });
+            self.markdown
+                .push_str(if gap == Gap::Break { "  " } else { "" });
             if gap == Gap::Paragraph {
                 self.new_line();
-                self.markdown.truncate(self.markdown.trim_end_matches(' ').len());
+                self.markdown
+                    .truncate(self.markdown.trim_end_matches(' ').len());
             }
             self.new_line();
         }
@@ -256,7 +288,8 @@ impl Writer {
     fn new_line(&mut self) {
         self.markdown.push('\n');
         for Indent { marker, .. } in self.indents.iter().filter(|indent| indent.is_begun) {
-            self.markdown.extend(marker.chars().map(|it| if it == '>' { it } else { ' ' }));
+            self.markdown
+                .extend(marker.chars().map(|it| if it == '>' { it } else { ' ' }));
         }
     }
 
@@ -275,7 +308,8 @@ impl Writer {
         if !self.code.is_empty() {
             let fence = escape::fence(&self.code, 1);
             let padding = if fence.len() > 1 { " " } else { "" };
-            self.markdown.extend([&fence, padding, &self.code, padding, &fence]);
+            self.markdown
+                .extend([&fence, padding, &self.code, padding, &fence]);
             self.code.clear();
         }
     }

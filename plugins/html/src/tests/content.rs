@@ -23,8 +23,11 @@ fn text(html: &str) -> String {
 #[track_caller]
 fn check(html: &str, kept: &[&str], dropped: &[&str]) {
     let text = text(html);
-    kept.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
-    dropped.iter().for_each(|part| assert!(!text.contains(part), "{part:?} is in:\n{text}"));
+    kept.iter()
+        .for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+    dropped
+        .iter()
+        .for_each(|part| assert!(!text.contains(part), "{part:?} is in:\n{text}"));
 }
 
 #[test]
@@ -35,7 +38,10 @@ fn a_crawl_makes_no_content_or_fields() {
 
 #[test]
 fn an_article_is_cut_down_to_its_text() {
-    let teaser = format!("<div><h3><a href=/x>Another story from the coast</a></h3>{}</div>", paragraphs("Teaser", 1));
+    let teaser = format!(
+        "<div><h3><a href=/x>Another story from the coast</a></h3>{}</div>",
+        paragraphs("Teaser", 1)
+    );
     let found = export(&format!(
         "{ARTICLE}<div>{MENU}</div><div class='page right-sidebar'><h1>Dredging starts</h1><p class=byline>By Ann Reed</p>
         <div><div>3 min</div>{}<figure><figcaption>{}</figcaption></figure><div class=ad-slot>Advertisement</div>
@@ -49,15 +55,31 @@ fn an_article_is_cut_down_to_its_text() {
         prose("Copyright"),
     ));
     let [silt, money] = ["Silt", "Money"].map(prose);
-    assert_eq!(found.content.unwrap(), format!("{silt}\n{silt}\n{silt}\nCosts\n{money}\n{money}\nIt ends in May."));
-    assert!(found.markdown.unwrap().starts_with("# Dredging starts\n\nSilt"));
+    assert_eq!(
+        found.content.unwrap(),
+        format!("{silt}\n{silt}\n{silt}\nCosts\n{money}\n{money}\nIt ends in May.")
+    );
+    assert!(
+        found
+            .markdown
+            .unwrap()
+            .starts_with("# Dredging starts\n\nSilt")
+    );
 }
 
 #[test]
 fn an_article_may_come_in_parts() {
     let (first, second) = (paragraphs("Silt", 8), paragraphs("Money", 2));
-    check(&format!("{ARTICLE}<div class=part>{first}</div><div class=part>{second}</div>"), &["Silt", "Money"], &[]);
-    check(&format!("{ARTICLE}<div>{first}</div><div><pre>dredge --all</pre></div>"), &["Silt", "dredge --all"], &[]);
+    check(
+        &format!("{ARTICLE}<div class=part>{first}</div><div class=part>{second}</div>"),
+        &["Silt", "Money"],
+        &[],
+    );
+    check(
+        &format!("{ARTICLE}<div>{first}</div><div><pre>dredge --all</pre></div>"),
+        &["Silt", "dredge --all"],
+        &[],
+    );
 }
 
 #[test]
@@ -70,14 +92,30 @@ fn a_manual_keeps_its_short_sections_and_lists_of_links() {
         <aside>Heights are above datum.</aside><button>Copy</button></main><footer>Imprint</footer>",
         paragraphs("Height", 20)
     );
-    let kept = ["Tide\n", "Comments\nfn at()\n// metres\nSharing\nMoon\nSun\nHeights are above datum."];
-    check(&html, &kept, &["Home", "Chapter", "Previous", "Copy", "Imprint"]);
+    let kept = [
+        "Tide\n",
+        "Comments\nfn at()\n// metres\nSharing\nMoon\nSun\nHeights are above datum.",
+    ];
+    check(
+        &html,
+        &kept,
+        &["Home", "Chapter", "Previous", "Copy", "Imprint"],
+    );
 }
 
 #[test]
 fn a_thread_keeps_every_post_and_who_wrote_it() {
-    let posts = [("ann", paragraphs("Mooring", 15)), ("bo", "Try a longer chain.".into()), ("ann", "Thanks!".into())];
-    let thread = |post: fn(&str, &str) -> String| posts.iter().map(|(by, says)| post(by, says)).collect::<String>();
+    let posts = [
+        ("ann", paragraphs("Mooring", 15)),
+        ("bo", "Try a longer chain.".into()),
+        ("ann", "Thanks!".into()),
+    ];
+    let thread = |post: fn(&str, &str) -> String| {
+        posts
+            .iter()
+            .map(|(by, says)| post(by, says))
+            .collect::<String>()
+    };
     let blocks = thread(|by, says| {
         format!(
             "<div class=comment><div class=author><a href=/u>{by}</a></div><div>{says}</div><button>Quote</button></div>"
@@ -85,34 +123,64 @@ fn a_thread_keeps_every_post_and_who_wrote_it() {
     });
     let plain = thread(|by, says| format!("<div class=post><b>{by}</b><div>{says}</div></div>"));
     let rows = thread(|by, says| format!("<tr><td>{by}<td>{says}"));
-    let declared = format!("{ARTICLE}<div itemtype=https://schema.org/DiscussionForumPosting>{blocks}</div>");
-    for posts in [format!("<main>{blocks}</main>"), format!("<table>{rows}</table>"), declared, blocks, plain] {
-        let html = format!("<div>{MENU}</div><h1>Dragging</h1>{posts}<div id=footer>Powered by</div>");
-        check(&html, &["Mooring", "bo\nTry a longer chain.\nann\nThanks!"], &["Home", "Quote", "Powered"]);
+    let declared =
+        format!("{ARTICLE}<div itemtype=https://schema.org/DiscussionForumPosting>{blocks}</div>");
+    for posts in [
+        format!("<main>{blocks}</main>"),
+        format!("<table>{rows}</table>"),
+        declared,
+        blocks,
+        plain,
+    ] {
+        let html =
+            format!("<div>{MENU}</div><h1>Dragging</h1>{posts}<div id=footer>Powered by</div>");
+        check(
+            &html,
+            &["Mooring", "bo\nTry a longer chain.\nann\nThanks!"],
+            &["Home", "Quote", "Powered"],
+        );
     }
 }
 
 #[test]
 fn a_listing_keeps_its_entries() {
     let entries = |entry: fn(usize) -> String| (1..=12).map(entry).collect::<String>();
-    let cards =
-        entries(|n| format!("<article><h2><a href=/{n}>Boat number {n}</a></h2>{}</article>", paragraphs("Sale", 1)));
+    let cards = entries(|n| {
+        format!(
+            "<article><h2><a href=/{n}>Boat number {n}</a></h2>{}</article>",
+            paragraphs("Sale", 1)
+        )
+    });
     let links = entries(|n| format!("<li><a href=/{n}>Boat number {n}</a>"));
     let rows = entries(|n| format!("<tr><td><a href=/{n}>Boat number {n}</a><td>£{n}00"));
     let introduced = format!("{}<ul>{links}</ul>", paragraphs("Sale", 3));
     let mislabelled = format!("{ARTICLE}<div>{cards}</div>");
-    for listing in [mislabelled, cards, format!("<ul>{links}</ul>"), format!("<table>{rows}</table>"), introduced] {
+    for listing in [
+        mislabelled,
+        cards,
+        format!("<ul>{links}</ul>"),
+        format!("<table>{rows}</table>"),
+        introduced,
+    ] {
         let html = format!(
             "<div>{MENU}</div><h1>For sale</h1>{listing}<div class=pagination>Next</div><div class=cookie-notice>{}</div>",
             prose("Consent")
         );
-        check(&html, &["For sale", "Boat number 1", "Boat number 12"], &["Home", "Next", "Consent"]);
+        check(
+            &html,
+            &["For sale", "Boat number 1", "Boat number 12"],
+            &["Home", "Next", "Consent"],
+        );
     }
 }
 
 #[test]
 fn a_menu_without_links_is_food() {
-    check("<h1>Café</h1><p>Open all day.<ul class=menu><li>Fish<li>Chips</ul>", &["Fish\nChips"], &[]);
+    check(
+        "<h1>Café</h1><p>Open all day.<ul class=menu><li>Fish<li>Chips</ul>",
+        &["Fish\nChips"],
+        &[],
+    );
 }
 
 #[test]
@@ -144,9 +212,16 @@ fn hidden_elements_are_not_content() {
         "<svg><title>x</title><path/></svg>",
         "<script>x</script>",
     ] {
-        assert_eq!((text(&format!("{hidden}Shown")), text(hidden)), ("Shown".into(), String::new()), "{hidden}");
+        assert_eq!(
+            (text(&format!("{hidden}Shown")), text(hidden)),
+            ("Shown".into(), String::new()),
+            "{hidden}"
+        );
     }
-    assert_eq!(text("<p class='hidden md:block'>Wide<p hidden=until-found>Folded"), "Wide\nFolded");
+    assert_eq!(
+        text("<p class='hidden md:block'>Wide<p hidden=until-found>Folded"),
+        "Wide\nFolded"
+    );
 }
 
 #[test]
@@ -166,7 +241,16 @@ fn an_end_tag_that_is_left_out_hides_nothing() {
 
 #[test]
 fn deep_nesting_keeps_its_text() {
-    for tag in ["<div>", "<b>", "<blockquote>", "<ul><li>", "<table><tr><td>", "<a href=x><div>", "<h1><i>", "<pre>"] {
+    for tag in [
+        "<div>",
+        "<b>",
+        "<blockquote>",
+        "<ul><li>",
+        "<table><tr><td>",
+        "<a href=x><div>",
+        "<h1><i>",
+        "<pre>",
+    ] {
         let found = export(&format!("{}Bottom", tag.repeat(20_000)));
         assert_eq!(found.content.unwrap(), "Bottom", "{tag}");
         assert!(found.markdown.unwrap().len() < 200, "{tag}");
@@ -176,9 +260,21 @@ fn deep_nesting_keeps_its_text() {
 #[test]
 fn a_page_that_is_too_large_falls_back_on_its_words() {
     let base = format!("<base href=/{}/>", "x".repeat(2_000));
-    let indented = format!("{}<pre>{}</pre>", "<ol start=10000><li>".repeat(10), "x\n".repeat(400_000));
-    for body in ["<br>".repeat(500_000), base + &"<a href=y>x</a>".repeat(20_000), indented] {
+    let indented = format!(
+        "{}<pre>{}</pre>",
+        "<ol start=10000><li>".repeat(10),
+        "x\n".repeat(400_000)
+    );
+    for body in [
+        "<br>".repeat(500_000),
+        base + &"<a href=y>x</a>".repeat(20_000),
+        indented,
+    ] {
         let found = export(&format!("<html lang=en>{body}End"));
-        assert!(found.content.is_none() && found.words.ends_with("End") && found.fields.contains_key("language"));
+        assert!(
+            found.content.is_none()
+                && found.words.ends_with("End")
+                && found.fields.contains_key("language")
+        );
     }
 }

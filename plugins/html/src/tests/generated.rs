@@ -21,7 +21,8 @@ const SOUP: &str = "<a href=@>|<A HREF='@'|<a href=\"@|</a>|<area href=@ href=x>
 /// Elements for nested foreign content. HTML ones are chosen to need no implied end tags.
 const ELEMENTS: &str = "svg|svg|g|foreignObject|desc|title|style|script|textarea|math|mi|mglyph|annotation-xml|\
     annotation-xml encoding=text/html|template|text";
-const LEAVES: &str = "word@|<area href=@>|<![CDATA[x@><area href=@>]]>|<path></path>|<!-- c -->|&lt;|<base href=@>";
+const LEAVES: &str =
+    "word@|<area href=@>|<![CDATA[x@><area href=@>]]>|<path></path>|<!-- c -->|&lt;|<base href=@>";
 const BREAKOUTS: &str = "<p>|<font size=1>|</p>|</div>|</svg>|<img>";
 
 fn pick(random: &mut Rng, pieces: &str) -> String {
@@ -30,7 +31,9 @@ fn pick(random: &mut Rng, pieces: &str) -> String {
 }
 
 fn soup(random: &mut Rng, pieces: &str) -> String {
-    (0..random.usize(..40)).map(|_| pick(random, pieces)).collect()
+    (0..random.usize(..40))
+        .map(|_| pick(random, pieces))
+        .collect()
 }
 
 fn tree(random: &mut Rng, depth: u32) -> String {
@@ -41,7 +44,11 @@ fn tree(random: &mut Rng, depth: u32) -> String {
         let tag = pick(random, ELEMENTS);
         let name = tag.split(' ').next().unwrap();
         // Where these are HTML they hold text, which a nested end tag would cut short.
-        let depth = if matches!(name, "title" | "style" | "script" | "textarea") { 0 } else { depth - 1 };
+        let depth = if matches!(name, "title" | "style" | "script" | "textarea") {
+            0
+        } else {
+            depth - 1
+        };
         format!("<{tag}>{}</{name}>", tree(random, depth))
     };
     (0..random.usize(1..4)).map(|_| node(random)).collect()
@@ -70,10 +77,26 @@ fn the_fast_lane_finds_what_the_full_rules_do() {
     let mut random = Rng::with_seed(4);
     for _ in 0..5_000 {
         let html: String = (0..3).map(|_| soup(&mut random, &pieces)).collect();
-        let [fast, full] = [false, true].map(|assets| scan(&html, Options { agent: "", assets, xml: false }));
+        let [fast, full] = [false, true].map(|assets| {
+            scan(
+                &html,
+                Options {
+                    agent: "",
+                    assets,
+                    xml: false,
+                },
+            )
+        });
         assert_eq!(fast.words.text(), full.words.text(), "{html:?}");
-        let fast = FakePage::new(HTML, &html).without_links(Kind::Asset).handle(&mut Html).unwrap();
-        assert_eq!(fast.links(Kind::Page), handle(&html).links(Kind::Page), "{html:?}");
+        let fast = FakePage::new(HTML, &html)
+            .without_links(Kind::Asset)
+            .handle(&mut Html)
+            .unwrap();
+        assert_eq!(
+            fast.links(Kind::Page),
+            handle(&html).links(Kind::Page),
+            "{html:?}"
+        );
     }
 }
 
@@ -81,16 +104,27 @@ fn the_fast_lane_finds_what_the_full_rules_do() {
 fn foreign_content_agrees_with_html5ever() {
     let mut random = Rng::with_seed(2);
     for _ in 0..2_000 {
-        check(&format!("<body><svg>{}</svg>{}", tree(&mut random, 4), tree(&mut random, 4)));
+        check(&format!(
+            "<body><svg>{}</svg>{}",
+            tree(&mut random, 4),
+            tree(&mut random, 4)
+        ));
     }
     for breakout in BREAKOUTS.split('|').chain(["<font>", "</path>", "</body>"]) {
-        check(&format!("<div><svg><g><a href=1>{breakout}<title>T</title><style/><a href=2>text"));
+        check(&format!(
+            "<div><svg><g><a href=1>{breakout}<title>T</title><style/><a href=2>text"
+        ));
     }
 }
 
 #[test]
 fn every_named_reference_agrees_with_html5ever() {
-    check(&entities::ENTITIES.iter().map(|it| format!("<a href='x{0}x{0}'>{0}x</a>", it.entity)).collect::<String>());
+    check(
+        &entities::ENTITIES
+            .iter()
+            .map(|it| format!("<a href='x{0}x{0}'>{0}x</a>", it.entity))
+            .collect::<String>(),
+    );
 }
 
 #[test]
@@ -105,7 +139,10 @@ fn no_input_panics_or_gives_untidy_words() {
         let html = &html[..random.usize(..=html.len())];
         Html.sniff(html, Kind::Page);
         let words = handle(html).words;
-        assert!(words.is_empty() || words.split([' ', '\n']).all(|word| !word.is_empty()), "{words:?}");
+        assert!(
+            words.is_empty() || words.split([' ', '\n']).all(|word| !word.is_empty()),
+            "{words:?}"
+        );
     }
 }
 
@@ -130,6 +167,9 @@ fn repetition_costs_linear_time() {
         let began = Instant::now();
         handle(html);
         // Far above what an unoptimised build needs, and far below 50,000 squared steps.
-        assert!(began.elapsed() < Duration::from_secs(10), "{start}{first}{second}");
+        assert!(
+            began.elapsed() < Duration::from_secs(10),
+            "{start}{first}{second}"
+        );
     }
 }

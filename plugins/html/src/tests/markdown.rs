@@ -11,62 +11,121 @@ fn check(html: &str, expected: &str) {
 
 #[test]
 fn headings_paragraphs_and_quotations() {
-    check("<h2>Tides<a href=#t>¶</a></h2>One<br>two<br><br>three", "## Tides\n\nOne  \ntwo\n\nthree");
-    check("<h3><a href=#t>1. Ebb</a><div>and flow</div></h3>", "### 1. Ebb and flow");
-    check("Said:<blockquote><p>Ebb<p>Flow</blockquote>So.", "Said:\n\n> Ebb\n>\n> Flow\n\nSo.");
+    check(
+        "<h2>Tides<a href=#t>¶</a></h2>One<br>two<br><br>three",
+        "## Tides\n\nOne  \ntwo\n\nthree",
+    );
+    check(
+        "<h3><a href=#t>1. Ebb</a><div>and flow</div></h3>",
+        "### 1. Ebb and flow",
+    );
+    check(
+        "Said:<blockquote><p>Ebb<p>Flow</blockquote>So.",
+        "Said:\n\n> Ebb\n>\n> Flow\n\nSo.",
+    );
     check("<b>Note: </b>it is <em>low</em>.", "**Note**: it is *low*.");
 }
 
 #[test]
 fn lists_nest_and_count() {
-    check("<ul><li>Spring<ol><li>High<li>Low</ol><li><li>Neap</ul>", "- Spring\n  1. High\n  2. Low\n- Neap");
-    check("<ol start=9><li><p>Run<pre>a\n b</pre><li>Wait</ol>", "9. Run\n\n   ```\n   a\n    b\n   ```\n\n10. Wait");
+    check(
+        "<ul><li>Spring<ol><li>High<li>Low</ol><li><li>Neap</ul>",
+        "- Spring\n  1. High\n  2. Low\n- Neap",
+    );
+    check(
+        "<ol start=9><li><p>Run<pre>a\n b</pre><li>Wait</ol>",
+        "9. Run\n\n   ```\n   a\n    b\n   ```\n\n10. Wait",
+    );
 }
 
 #[test]
 fn code_is_fenced_with_its_language() {
-    check("<pre><code class=language-c++>a &lt; *b;\n\n  c</code></pre>", "```c++\na < *b;\n\n  c\n```");
-    check("<div class=highlight-python><div><pre>\nx<br>y\n</pre></div></div>", "```python\nx\ny\n```");
-    check("<pre class='rust example'>/// ```</pre>", "````rust\n/// ```\n````");
-    check("<code>a`b</code><code>*c</code> <code><a href=/d>d</a></code>", "`` a`b*c `` [`d`](https://example.test/d)");
+    check(
+        "<pre><code class=language-c++>a &lt; *b;\n\n  c</code></pre>",
+        "```c++\na < *b;\n\n  c\n```",
+    );
+    check(
+        "<div class=highlight-python><div><pre>\nx<br>y\n</pre></div></div>",
+        "```python\nx\ny\n```",
+    );
+    check(
+        "<pre class='rust example'>/// ```</pre>",
+        "````rust\n/// ```\n````",
+    );
+    check(
+        "<code>a`b</code><code>*c</code> <code><a href=/d>d</a></code>",
+        "`` a`b*c `` [`d`](https://example.test/d)",
+    );
 }
 
 #[test]
 fn a_table_of_data_is_a_table_and_one_of_layout_is_not() {
     let html = "<table><caption>Tides</caption><tr><th>Day<th colspan=2>Times\
         <tr><td rowspan=2>Mon<td>1|2<td><p>a<p><code>b|c</code><tr><td><td>d</table>";
-    check(html, "Tides\n\n| Day | Times |  |\n| --- | --- | --- |\n| Mon | 1\\|2 | a `b\\|c` |\n|  |  | d |");
-    assert_eq!(export(html).content.unwrap(), "Tides\nDay\tTimes\nMon\t1|2\ta b|c\n\t\td");
-    check("<table><tr><td><h1>Port</h1><td>Ebb<tr><td>Flow<td></table>", "# Port\n\nEbb\n\nFlow");
+    check(
+        html,
+        "Tides\n\n| Day | Times |  |\n| --- | --- | --- |\n| Mon | 1\\|2 | a `b\\|c` |\n|  |  | d |",
+    );
+    assert_eq!(
+        export(html).content.unwrap(),
+        "Tides\nDay\tTimes\nMon\t1|2\ta b|c\n\t\td"
+    );
+    check(
+        "<table><tr><td><h1>Port</h1><td>Ebb<tr><td>Flow<td></table>",
+        "# Port\n\nEbb\n\nFlow",
+    );
 }
 
 #[test]
 fn links_are_absolute_and_harmless() {
-    check("<a href='../a b(1)'> Ebb </a>now", "[Ebb](https://example.test/a%20b\\(1\\)) now");
-    check("<a href=x>Ebb</a><base href=//other.test/docs/>", "[Ebb](https://other.test/docs/x)");
+    check(
+        "<a href='../a b(1)'> Ebb </a>now",
+        "[Ebb](https://example.test/a%20b\\(1\\)) now",
+    );
+    check(
+        "<a href=x>Ebb</a><base href=//other.test/docs/>",
+        "[Ebb](https://other.test/docs/x)",
+    );
     check(
         "<template><base href=//no.test/></template><base href=//b.test/><a href=x>Ebb</a>",
         "[Ebb](https://b.test/x)",
     );
-    check("<a href=' java\nscript:go()'>Ebb</a> <a href=data:,x>Flow</a>", "Ebb Flow");
-    check("<a href=/><h2>Ebb</h2>Flow</a>", "## [Ebb](https://example.test/)\n\n[Flow](https://example.test/)");
+    check(
+        "<a href=' java\nscript:go()'>Ebb</a> <a href=data:,x>Flow</a>",
+        "Ebb Flow",
+    );
+    check(
+        "<a href=/><h2>Ebb</h2>Flow</a>",
+        "## [Ebb](https://example.test/)\n\n[Flow](https://example.test/)",
+    );
     check("Look!<a href=/>x</a>", "Look\\![x](https://example.test/)");
-    check("A<img src=/a.png alt='[Chart]'><img src=/b.png>", "A ![\\[Chart\\]](https://example.test/a.png)");
+    check(
+        "A<img src=/a.png alt='[Chart]'><img src=/b.png>",
+        "A ![\\[Chart\\]](https://example.test/a.png)",
+    );
 }
 
 #[test]
 fn ordinary_text_needs_no_escapes() {
-    check("Fish & chips, snake_case, C# and 3.5 - 1 > 2!", "Fish & chips, snake_case, C# and 3.5 - 1 > 2!");
+    check(
+        "Fish & chips, snake_case, C# and 3.5 - 1 > 2!",
+        "Fish & chips, snake_case, C# and 3.5 - 1 > 2!",
+    );
 }
 
 /// The text that a reader of the Markdown sees, without its spaces.
 fn shown(markdown: &str) -> String {
     let (mut text, mut in_image) = (String::new(), false);
-    for event in Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
+    for event in Parser::new_ext(
+        markdown,
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH,
+    ) {
         match event {
             Event::Start(Tag::Image { .. }) => in_image = true,
             Event::End(TagEnd::Image) => in_image = false,
-            Event::Text(part) | Event::Code(part) if !in_image => text.extend(part.split_whitespace()),
+            Event::Text(part) | Event::Code(part) if !in_image => {
+                text.extend(part.split_whitespace())
+            }
             _ => {}
         }
     }
@@ -76,19 +135,27 @@ fn shown(markdown: &str) -> String {
 #[test]
 fn text_stays_text_whatever_the_markup() {
     let tags = "p div h1 ul ol li blockquote pre code b i span table tr td th br".split(' ');
-    let mut parts: Vec<_> = tags.flat_map(|tag| [format!("<{tag}>"), format!("</{tag}>")]).collect();
+    let mut parts: Vec<_> = tags
+        .flat_map(|tag| [format!("<{tag}>"), format!("</{tag}>")])
+        .collect();
     let others = "<a href=/x>,</a>,<img src=i alt=*]>,<table><tr><th>,<ol start=7><li>,<b>a</b>,<i>é</i>, , ,\n,a,é,1,12.,),\
         *,**,_,`,```,~~,#,-,---,+,=,:,|,!,[,],(,\\,&lt;,&lt;b>,>,&amp;,amp;,#35;,http://a.test";
     parts.extend(others.split(',').chain(others.split(',')).map(String::from));
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..20_000 {
-        let html: String = (0..random.usize(1..16)).map(|_| &*parts[random.usize(..parts.len())]).collect();
+        let html: String = (0..random.usize(1..16))
+            .map(|_| &*parts[random.usize(..parts.len())])
+            .collect();
         let found = export(&html);
         let (text, markdown) = (found.content.unwrap(), found.markdown.unwrap());
         let text: String = text.split_whitespace().collect();
         assert_eq!(shown(&markdown), text, "{html:?} gave {markdown:?}");
         if !html.contains("<a ") {
-            assert_eq!(text, found.words.split_whitespace().collect::<String>(), "{html:?}");
+            assert_eq!(
+                text,
+                found.words.split_whitespace().collect::<String>(),
+                "{html:?}"
+            );
         }
     }
 }

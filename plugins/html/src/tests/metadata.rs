@@ -7,7 +7,11 @@ use super::export;
 use crate::{HTML, Html};
 
 fn fields(found: &Found) -> Value {
-    found.fields.iter().map(|(name, json)| (name.clone(), serde_json::from_str::<Value>(json).unwrap())).collect()
+    found
+        .fields
+        .iter()
+        .map(|(name, json)| (name.clone(), serde_json::from_str::<Value>(json).unwrap()))
+        .collect()
 }
 
 fn script(json: &str) -> String {
@@ -32,7 +36,12 @@ fn fields_come_from_meta_elements_and_microdata() {
 
 #[test]
 fn a_page_that_says_nothing_has_no_fields() {
-    assert_eq!(fields(&export("<html lang=''><link rel=canonical href=javascript:x><p>Ebb")), json!({}));
+    assert_eq!(
+        fields(&export(
+            "<html lang=''><link rel=canonical href=javascript:x><p>Ebb"
+        )),
+        json!({})
+    );
 }
 
 #[test]
@@ -43,9 +52,14 @@ fn json_ld_is_kept_and_read() {
         { "@type": "Person", "@id": "#ann", "name": "Ann Reed" },
     ]});
     let deep = "[".repeat(10_000) + &"]".repeat(10_000);
-    let scripts = [&graph.to_string(), "{broken}", &deep, "//<![CDATA[\n[{\"a\": \"b\nc\"}]\n//]]>"].map(script);
-    let expected =
-        json!({ "author": "Ann Reed, Bo O'Hara", "published": "2024-03-01", "json_ld": [graph, { "a": "b c" }] });
+    let scripts = [
+        &graph.to_string(),
+        "{broken}",
+        &deep,
+        "//<![CDATA[\n[{\"a\": \"b\nc\"}]\n//]]>",
+    ]
+    .map(script);
+    let expected = json!({ "author": "Ann Reed, Bo O'Hara", "published": "2024-03-01", "json_ld": [graph, { "a": "b c" }] });
     assert_eq!(fields(&export(&scripts.concat())), expected);
 }
 
@@ -59,21 +73,42 @@ fn robots_directives_are_exported() {
 
 #[test]
 fn mining_rights_are_reserved_by_an_element_or_a_header() {
-    let found = export("<meta name=tdm-reservation content=1><meta name=tdm-policy content=/policy.json>");
+    let found =
+        export("<meta name=tdm-reservation content=1><meta name=tdm-policy content=/policy.json>");
     assert_eq!(found.directives, ["tdm-reservation"]);
-    assert_eq!(fields(&found), json!({ "tdm_policy": "https://example.test/policy.json" }));
+    assert_eq!(
+        fields(&found),
+        json!({ "tdm_policy": "https://example.test/policy.json" })
+    );
 
     let free = "<meta name=tdm-reservation content=0>";
     assert_eq!(export(free).directives, [""; 0]);
-    let page = FakePage::new(HTML, free).header("TDM-Reservation", "1").header("TDM-Policy", "https://a.test/p");
-    let found = page.header("Content-Language", "de, en").exporting().handle(&mut Html).unwrap();
+    let page = FakePage::new(HTML, free)
+        .header("TDM-Reservation", "1")
+        .header("TDM-Policy", "https://a.test/p");
+    let found = page
+        .header("Content-Language", "de, en")
+        .exporting()
+        .handle(&mut Html)
+        .unwrap();
     assert_eq!(found.directives, ["tdm-reservation"]);
-    assert_eq!(fields(&found), json!({ "tdm_policy": "https://a.test/p", "language": "de" }));
+    assert_eq!(
+        fields(&found),
+        json!({ "tdm_policy": "https://a.test/p", "language": "de" })
+    );
 }
 
 #[test]
 fn json_ld_that_is_left_out_for_its_size_is_reported() {
-    let page = |bytes| format!(r#"<script type=application/ld+json>{{"name": "{}"}}</script>"#, "x".repeat(bytes));
-    assert_eq!(export(&page(600_000)).fields["incomplete"], r#""its JSON-LD is over 512 KiB; some was left out""#);
+    let page = |bytes| {
+        format!(
+            r#"<script type=application/ld+json>{{"name": "{}"}}</script>"#,
+            "x".repeat(bytes)
+        )
+    };
+    assert_eq!(
+        export(&page(600_000)).fields["incomplete"],
+        r#""its JSON-LD is over 512 KiB; some was left out""#
+    );
     assert!(!export(&page(600)).fields.contains_key("incomplete"));
 }

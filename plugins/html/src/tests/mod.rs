@@ -15,5 +15,9 @@ fn handle(html: impl AsRef<[u8]>) -> Found {
 }
 
 fn export(html: &str) -> Found {
-    FakePage::new(HTML, html).url("https://example.test/guide/page").exporting().handle(&mut Html).unwrap()
+    FakePage::new(HTML, html)
+        .url("https://example.test/guide/page")
+        .exporting()
+        .handle(&mut Html)
+        .unwrap()
 }

@@ -8,11 +8,18 @@ use crate::{HTML, Html};
 
 /// Without assets, as most crawls run, so that the fast lane is used.
 fn crawl(html: &str) -> Found {
-    FakePage::new(HTML, html).without_links(Kind::Asset).handle(&mut Html).unwrap()
+    FakePage::new(HTML, html)
+        .without_links(Kind::Asset)
+        .handle(&mut Html)
+        .unwrap()
 }
 
 fn assets(html: &str) -> Vec<String> {
-    handle(html).links(Kind::Asset).iter().map(|it| format!("{} {}", it.href, it.attribute("as").unwrap())).collect()
+    handle(html)
+        .links(Kind::Asset)
+        .iter()
+        .map(|it| format!("{} {}", it.href, it.attribute("as").unwrap()))
+        .collect()
 }
 
 #[test]
@@ -44,7 +51,10 @@ fn a_page_with_more_to_it_only_links() {
         assert!(found.hrefs(Kind::Page).contains(&"/login"), "{more}");
     }
     let found = crawl("<script>window.open('/offer')</script>");
-    assert_eq!((found.links.len(), found.hrefs(Kind::Page)), (1, vec!["/offer"]));
+    assert_eq!(
+        (found.links.len(), found.hrefs(Kind::Page)),
+        (1, vec!["/offer"])
+    );
 }
 
 #[test]
@@ -60,7 +70,11 @@ fn handlers_are_links_wherever_they_lie() {
         "<svg><rect onclick=\"top.location.href='/x'\"/></svg>",
     ] {
         for padding in 0..80 {
-            let html = format!("<p>{}{tag}<p>{}", "é".repeat(padding / 2) + &"x".repeat(padding % 2), "y".repeat(99));
+            let html = format!(
+                "<p>{}{tag}<p>{}",
+                "é".repeat(padding / 2) + &"x".repeat(padding % 2),
+                "y".repeat(99)
+            );
             assert_eq!(crawl(&html).hrefs(Kind::Page), ["/x"], "{html}");
         }
     }
@@ -89,8 +103,20 @@ fn a_handlers_link_has_its_elements_text_and_rel() {
          <tr onclick=\"location='/3'\"><td>Oak<td>12</tr> after\
          <a rel=nofollow title=Print href=\"javascript:window.open('/4')\"><img></a> after",
     );
-    let seen: Vec<_> = found.links.iter().map(|(_, link)| (link.text.as_str(), link.attribute("rel"))).collect();
-    assert_eq!(seen, [("Sign out", None), ("Log off", None), ("Oak 12", None), ("Print", Some("nofollow"))]);
+    let seen: Vec<_> = found
+        .links
+        .iter()
+        .map(|(_, link)| (link.text.as_str(), link.attribute("rel")))
+        .collect();
+    assert_eq!(
+        seen,
+        [
+            ("Sign out", None),
+            ("Log off", None),
+            ("Oak 12", None),
+            ("Print", Some("nofollow"))
+        ]
+    );
 }
 
 #[test]
@@ -122,11 +148,22 @@ fn inline_modules_and_import_maps_give_assets() {
         "scopes": {"/old/": {"lit": "https://cdn.test/2.js"}}}</script><script type=importmap>[</script>
         <script type=Module>import "lit"; import { a } from "./3.js"</script>
         <script>import("./4.js").then(start)</script><script type=text/plain>import("./no.js")</script>"#;
-    assert_eq!(assets(html), ["/1.js script", "https://cdn.test/2.js script", "./3.js script", "./4.js script"]);
+    assert_eq!(
+        assets(html),
+        [
+            "/1.js script",
+            "https://cdn.test/2.js script",
+            "./3.js script",
+            "./4.js script"
+        ]
+    );
     assert_eq!(crawl(html).links, []);
 }
 
 #[test]
 fn only_a_style_attribute_may_leave_its_url_open() {
-    assert_eq!(assets("<p style='background:url(a.png'><style>p{background:url(/img/ha"), ["a.png image"]);
+    assert_eq!(
+        assets("<p style='background:url(a.png'><style>p{background:url(/img/ha"),
+        ["a.png image"]
+    );
 }

@@ -20,15 +20,32 @@ const MAX_TOKENS: usize = 1_000_000;
 
 impl<'a> Tree<'a> {
     pub fn build(source: &'a str, xml: bool) -> Self {
-        let root = Entry { name: "html".into(), text: "".into(), tag: None, is_block: true, parent: 0, end: 0 };
-        let mut builder = Builder { source, xml, entries: vec![root], open: vec![0], foreign_from: None };
+        let root = Entry {
+            name: "html".into(),
+            text: "".into(),
+            tag: None,
+            is_block: true,
+            parent: 0,
+            end: 0,
+        };
+        let mut builder = Builder {
+            source,
+            xml,
+            entries: vec![root],
+            open: vec![0],
+            foreign_from: None,
+        };
         let (mut at, mut tokens) = (0, 0);
         while at < source.len() && tokens < MAX_TOKENS && builder.entries.len() < MAX_NODES {
             at = builder.token(at);
             tokens += 1;
         }
         builder.close_from(0);
-        Self { source, entries: builder.entries, is_whole: at >= source.len() }
+        Self {
+            source,
+            entries: builder.entries,
+            is_whole: at >= source.len(),
+        }
     }
 }
 
@@ -53,7 +70,9 @@ impl<'a> Builder<'a> {
                 Tag::read(bytes, at + 2).map_or(bytes.len(), |tag| self.end_tag(tag))
             }
             [b'<', b'!', b'-', b'-', ..] => raw::comment_end(bytes, at + 4),
-            _ if bytes[at..].starts_with(b"<![CDATA[") && (self.xml || self.foreign_from.is_some()) => {
+            _ if bytes[at..].starts_with(b"<![CDATA[")
+                && (self.xml || self.foreign_from.is_some()) =>
+            {
                 let end = raw::cdata_end(bytes, at + 9);
                 self.add_text(self.source[at + 9..end].into());
                 end + 3
@@ -69,7 +88,11 @@ impl<'a> Builder<'a> {
 
     fn name_of(&self, tag: Tag) -> Cow<'a, str> {
         let name = &self.source[tag.name_start..tag.name_end];
-        if name.bytes().any(|byte| byte.is_ascii_uppercase()) { name.to_ascii_lowercase().into() } else { name.into() }
+        if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            name.to_ascii_lowercase().into()
+        } else {
+            name.into()
+        }
     }
 
     fn start_tag(&mut self, tag: Tag) -> usize {
@@ -80,7 +103,9 @@ impl<'a> Builder<'a> {
         }
         if let Some(depth) = self.foreign_from
             && element.is(ENDS_FOREIGN)
-            && self.find_open(|name| name == "foreignobject", |_| false).is_none()
+            && self
+                .find_open(|name| name == "foreignobject", |_| false)
+                .is_none()
         {
             self.close_from(depth);
         }
@@ -103,9 +128,12 @@ impl<'a> Builder<'a> {
             Role::Script => raw::script_end(bytes, tag.end),
             _ if self.foreign_from.is_some() => return tag.end,
             Role::Plaintext => bytes.len(),
-            Role::Iframe | Role::Style | Role::Textarea | Role::Title | Role::Unrendered | Role::Xmp => {
-                raw::text_end(bytes, tag.end, tag.name(bytes))
-            }
+            Role::Iframe
+            | Role::Style
+            | Role::Textarea
+            | Role::Title
+            | Role::Unrendered
+            | Role::Xmp => raw::text_end(bytes, tag.end, tag.name(bytes)),
             _ => return tag.end,
         };
         let text = &self.source[tag.end..end];
@@ -126,9 +154,14 @@ impl<'a> Builder<'a> {
                 "thead" | "tbody" | "tfoot" => matches!(name, "td" | "th" | "tr"),
                 _ => matches!(open, "table" | "template"),
             };
-            return self.find_open(holds_it, |_| false).inspect(|depth| self.close_from(depth + 1)).is_some();
+            return self
+                .find_open(holds_it, |_| false)
+                .inspect(|depth| self.close_from(depth + 1))
+                .is_some();
         }
-        let ends_list_item = |open: &Entry| open.is_block && !matches!(&*open.name, "div" | "p") || bounds_scope(open);
+        let ends_list_item = |open: &Entry| {
+            open.is_block && !matches!(&*open.name, "div" | "p") || bounds_scope(open)
+        };
         let previous = match name {
             "li" => self.find_open(|open| open == "li", ends_list_item),
             "dd" | "dt" => self.find_open(|open| matches!(open, "dd" | "dt"), ends_list_item),
@@ -139,7 +172,8 @@ impl<'a> Builder<'a> {
         };
         self.close(previous);
         if element.is(BLOCK) && !matches!(name, "br" | "option" | "optgroup" | "textarea") {
-            let hides_it = |open: &Entry| open.is_block || open.name == "button" || bounds_scope(open);
+            let hides_it =
+                |open: &Entry| open.is_block || open.name == "button" || bounds_scope(open);
             self.close(self.find_open(|open| open == "p", hides_it));
         }
         true
@@ -154,7 +188,9 @@ impl<'a> Builder<'a> {
                 self.find_open(same, |open| matches!(&*open.name, "table" | "template"))
             }
             name if is_heading(name) => self.find_open(is_heading, bounds_scope),
-            "li" => self.find_open(same, |open| matches!(&*open.name, "ul" | "ol") || bounds_scope(open)),
+            "li" => self.find_open(same, |open| {
+                matches!(&*open.name, "ul" | "ol") || bounds_scope(open)
+            }),
             "a" | "button" | "select" | "object" => self.find_open(same, bounds_scope),
             name if element.is(BLOCK) && name != "form" => self.find_open(same, bounds_scope),
             _ => self.find_open(same, |open| open.is_block || bounds_scope(open)),
@@ -167,9 +203,20 @@ impl<'a> Builder<'a> {
     }
 
     /// The depth of the innermost open element that is `wanted`, unless a `barrier` comes first.
-    fn find_open(&self, wanted: impl Fn(&str) -> bool, barrier: impl Fn(&Entry) -> bool) -> Option<usize> {
-        let open = self.open.iter().map(|&id| &self.entries[id]).enumerate().skip(1);
-        let (depth, entry) = open.rev().find(|(_, entry)| wanted(&entry.name) || barrier(entry))?;
+    fn find_open(
+        &self,
+        wanted: impl Fn(&str) -> bool,
+        barrier: impl Fn(&Entry) -> bool,
+    ) -> Option<usize> {
+        let open = self
+            .open
+            .iter()
+            .map(|&id| &self.entries[id])
+            .enumerate()
+            .skip(1);
+        let (depth, entry) = open
+            .rev()
+            .find(|(_, entry)| wanted(&entry.name) || barrier(entry))?;
         wanted(&entry.name).then_some(depth)
     }
 
@@ -189,9 +236,22 @@ impl<'a> Builder<'a> {
         self.add("".into(), text, None, false);
     }
 
-    fn add(&mut self, name: Cow<'a, str>, text: Cow<'a, str>, tag: Option<Tag>, is_block: bool) -> usize {
+    fn add(
+        &mut self,
+        name: Cow<'a, str>,
+        text: Cow<'a, str>,
+        tag: Option<Tag>,
+        is_block: bool,
+    ) -> usize {
         let (id, parent) = (self.entries.len(), self.open.last().copied().unwrap_or(0));
-        self.entries.push(Entry { name, text, tag, is_block, parent, end: id + 1 });
+        self.entries.push(Entry {
+            name,
+            text,
+            tag,
+            is_block,
+            parent,
+            end: id + 1,
+        });
         id
     }
 }
@@ -201,10 +261,16 @@ fn is_heading(name: &str) -> bool {
 }
 
 fn is_table_part(name: &str) -> bool {
-    matches!(name, "td" | "th" | "tr" | "thead" | "tbody" | "tfoot" | "caption" | "colgroup")
+    matches!(
+        name,
+        "td" | "th" | "tr" | "thead" | "tbody" | "tfoot" | "caption" | "colgroup"
+    )
 }
 
 /// Whether tags inside it cannot close elements outside it.
 fn bounds_scope(entry: &Entry) -> bool {
-    matches!(&*entry.name, "table" | "td" | "th" | "caption" | "template" | "object" | "foreignobject")
+    matches!(
+        &*entry.name,
+        "table" | "td" | "th" | "caption" | "template" | "object" | "foreignobject"
+    )
 }

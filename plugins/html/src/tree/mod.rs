@@ -75,8 +75,11 @@ impl<'a> Node<'a> {
     /// Each call reads the tag again, so ask for several attributes at once.
     pub fn attributes<const N: usize>(self, names: [&str; N]) -> [Option<Cow<'a, str>>; N] {
         let source = self.tree.source;
-        let Some(tag) = self.entry().tag else { return [const { None }; N] };
-        tag.values(source.as_bytes(), names).map(|range| Some(decode_attribute(source, range?)))
+        let Some(tag) = self.entry().tag else {
+            return [const { None }; N];
+        };
+        tag.values(source.as_bytes(), names)
+            .map(|range| Some(decode_attribute(source, range?)))
     }
 
     pub fn get(self, attribute: &str) -> Option<Cow<'a, str>> {
@@ -94,7 +97,10 @@ impl<'a> Node<'a> {
     }
 
     pub fn parent(self) -> Option<Self> {
-        (self.id > 0).then(|| Self { id: self.entry().parent, ..self })
+        (self.id > 0).then(|| Self {
+            id: self.entry().parent,
+            ..self
+        })
     }
 
     pub fn ancestors(self) -> impl Iterator<Item = Self> {

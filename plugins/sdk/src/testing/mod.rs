@@ -17,12 +17,19 @@ use crate::{Plugin, Result, Settings};
 /// Makes a plugin as the host would: defaults are filled in, and an undeclared setting is an error.
 pub fn start<P: Plugin>(settings: &[(&str, &str)]) -> Result<P> {
     let declared = P::manifest().settings;
-    if let Some((name, _)) = settings.iter().find(|(name, _)| declared.iter().all(|(known, ..)| known != name)) {
+    if let Some((name, _)) = settings
+        .iter()
+        .find(|(name, _)| declared.iter().all(|(known, ..)| known != name))
+    {
         return Err(format!("the manifest declares no setting `{name}`").into());
     }
-    let mut values: Vec<(String, String)> = settings.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    let mut values: Vec<(String, String)> = settings
+        .iter()
+        .map(|&(name, value)| (name.into(), value.into()))
+        .collect();
     for (name, _, default) in declared {
-        if let Some(default) = default.filter(|_| settings.iter().all(|(given, _)| *given != name)) {
+        if let Some(default) = default.filter(|_| settings.iter().all(|(given, _)| *given != name))
+        {
             values.push((name, default));
         }
     }

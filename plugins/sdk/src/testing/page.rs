@@ -25,7 +25,11 @@ impl FakePage {
             body: body.as_ref().into(),
             declared: Default::default(),
         };
-        Self { page, wants_content: false, unwanted: Vec::new() }
+        Self {
+            page,
+            wants_content: false,
+            unwanted: Vec::new(),
+        }
     }
 
     /// Sets the URL.
@@ -73,7 +77,10 @@ impl FakePage {
     ///
     /// The last two labels of a host name stand for its domain. Only the real host knows the public suffixes.
     pub fn analyse(&self, analyser: &mut impl Analyser, document: &Found) -> Result<Found> {
-        let document = sys::Document { url: self.page.url.clone(), found: document.clone() };
+        let document = sys::Document {
+            url: self.page.url.clone(),
+            found: document.clone(),
+        };
         self.run(|page, out| analyser.analyse(page, &Document(&document), out))
     }
 
@@ -84,7 +91,10 @@ impl FakePage {
             found: Default::default(),
         };
         Output::lend(&output, |out| call(&Page(&self.page), out))?;
-        Ok(Found { declared_encoding: self.page.declared.take(), ..output.found.take() })
+        Ok(Found {
+            declared_encoding: self.page.declared.take(),
+            ..output.found.take()
+        })
     }
 }
 
@@ -117,16 +127,30 @@ pub struct Found {
 impl Found {
     /// The links of one kind, in order.
     pub fn links(&self, kind: Kind) -> Vec<&Link> {
-        self.links.iter().filter(|(of, _)| *of == kind).map(|(_, link)| link).collect()
+        self.links
+            .iter()
+            .filter(|(of, _)| *of == kind)
+            .map(|(_, link)| link)
+            .collect()
     }
 
     /// The addresses of the links of one kind, in order.
     pub fn hrefs(&self, kind: Kind) -> Vec<&str> {
-        self.links(kind).into_iter().map(|link| link.href.as_str()).collect()
+        self.links(kind)
+            .into_iter()
+            .map(|link| link.href.as_str())
+            .collect()
     }
 
     /// Adds a link, to a document that is meant for an analyser.
     pub fn add_link(&mut self, kind: Kind, href: &str, text: &str) {
-        self.links.push((kind, Link { href: href.into(), text: text.into(), attributes: Vec::new() }));
+        self.links.push((
+            kind,
+            Link {
+                href: href.into(),
+                text: text.into(),
+                attributes: Vec::new(),
+            },
+        ));
     }
 }

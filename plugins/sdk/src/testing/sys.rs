@@ -20,7 +20,12 @@ pub enum Level {
 }
 
 pub fn log(level: Level, message: &str) {
-    LOGS.with_borrow_mut(|logs| logs.push(format!("{}: {message}", format!("{level:?}").to_lowercase())));
+    LOGS.with_borrow_mut(|logs| {
+        logs.push(format!(
+            "{}: {message}",
+            format!("{level:?}").to_lowercase()
+        ))
+    });
 }
 
 pub fn load(key: &str) -> Option<Vec<u8>> {
@@ -64,7 +69,11 @@ impl Page {
     }
 
     pub fn header(&self, name: &str) -> Vec<String> {
-        self.headers.iter().filter(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.clone()).collect()
+        self.headers
+            .iter()
+            .filter(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.clone())
+            .collect()
     }
 
     pub fn size(&self) -> u64 {
@@ -72,13 +81,23 @@ impl Page {
     }
 
     pub fn read(&self, offset: u64, length: u64) -> Vec<u8> {
-        self.body[offset.min(self.size()) as usize..offset.saturating_add(length).min(self.size()) as usize].into()
+        self.body[offset.min(self.size()) as usize
+            ..offset.saturating_add(length).min(self.size()) as usize]
+            .into()
     }
 
     pub fn text(&self, declared: Option<&str>) -> String {
         self.declared.replace(declared.map(String::from));
         let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-            String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+            String::from_utf16_lossy(
+                &bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .copied()
+                    .map(unit)
+                    .collect::<Vec<_>>(),
+            )
         };
         match &self.body[..] {
             [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
@@ -115,9 +134,20 @@ impl Output {
 
     pub fn add_links(&self, kind: &str, links: &[LinkParam]) {
         for link in links.iter().filter(|_| self.wants_links(kind)) {
-            let attributes = link.attributes.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-            let link = Link { href: link.href.into(), text: link.text.into(), attributes };
-            self.found.borrow_mut().links.push((Kind::from_name(kind), link));
+            let attributes = link
+                .attributes
+                .iter()
+                .map(|&(name, value)| (name.into(), value.into()))
+                .collect();
+            let link = Link {
+                href: link.href.into(),
+                text: link.text.into(),
+                attributes,
+            };
+            self.found
+                .borrow_mut()
+                .links
+                .push((Kind::from_name(kind), link));
         }
     }
 
@@ -135,7 +165,11 @@ impl Output {
     }
 
     pub fn set_field(&self, name: &str, json: &str) {
-        self.found.borrow_mut().fields.entry(name.into()).or_insert_with(|| json.into());
+        self.found
+            .borrow_mut()
+            .fields
+            .entry(name.into())
+            .or_insert_with(|| json.into());
     }
 
     pub fn add_directive(&self, directive: &str) {
@@ -163,7 +197,11 @@ impl Document {
     }
 
     pub fn links(&self, kind: &str) -> Vec<Link> {
-        self.found.links(Kind::from_name(kind)).into_iter().cloned().collect()
+        self.found
+            .links(Kind::from_name(kind))
+            .into_iter()
+            .cloned()
+            .collect()
     }
 
     pub fn words_size(&self) -> u64 {
@@ -171,7 +209,11 @@ impl Document {
     }
 
     pub fn read_words(&self, offset: u64, length: u64) -> String {
-        let within = |position: u64| self.found.words.floor_char_boundary(position.min(self.words_size()) as usize);
+        let within = |position: u64| {
+            self.found
+                .words
+                .floor_char_boundary(position.min(self.words_size()) as usize)
+        };
         self.found.words[within(offset)..within(offset.saturating_add(length))].into()
     }
 
@@ -180,7 +222,11 @@ impl Document {
     }
 
     pub fn links_per_domain(&self) -> Vec<u32> {
-        let is_followed = |link: &&Link| !link.attribute("rel").is_some_and(|rel| rel.contains("nofollow"));
+        let is_followed = |link: &&Link| {
+            !link
+                .attribute("rel")
+                .is_some_and(|rel| rel.contains("nofollow"))
+        };
         let links = self.found.links(Kind::Page).into_iter().filter(is_followed);
         let mut counts = HashMap::new();
         links.for_each(|link| *counts.entry(domain(&link.href)).or_insert(0) += 1);
@@ -192,9 +238,17 @@ impl Document {
 
 fn domain(href: &str) -> Option<String> {
     let href = href.to_ascii_lowercase();
-    let rest = ["https://", "http://", "//"].iter().find_map(|start| href.strip_prefix(start))?;
+    let rest = ["https://", "http://", "//"]
+        .iter()
+        .find_map(|start| href.strip_prefix(start))?;
     let host = rest.split(['/', '?', '#', ':']).next()?;
-    Some(host[host.rmatch_indices('.').nth(1).map_or(0, |(dot, _)| dot + 1)..].into())
+    Some(
+        host[host
+            .rmatch_indices('.')
+            .nth(1)
+            .map_or(0, |(dot, _)| dot + 1)..]
+            .into(),
+    )
 }
 
 #[derive(Clone, Debug)]
@@ -224,7 +278,10 @@ pub struct Batch {
 
 impl Batch {
     pub fn new(rows: Vec<Row>) -> Self {
-        Self { rows, columns_read: Cell::new(0) }
+        Self {
+            rows,
+            columns_read: Cell::new(0),
+        }
     }
 
     fn column<T>(&self, cell: impl Fn(&Row) -> T) -> Vec<T> {
@@ -273,6 +330,11 @@ impl Batch {
     }
 
     pub fn attribute(&self, name: &str) -> Vec<Option<String>> {
-        self.column(|row| row.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.clone()))
+        self.column(|row| {
+            row.attributes
+                .iter()
+                .find(|(key, _)| key == name)
+                .map(|(_, value)| value.clone())
+        })
     }
 }

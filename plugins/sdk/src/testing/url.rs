@@ -38,7 +38,10 @@ impl FakeUrl {
 
     /// Sets the anchor text.
     pub fn text(self, text: &str) -> Self {
-        Self(sys::Row { text: text.into(), ..self.0 })
+        Self(sys::Row {
+            text: text.into(),
+            ..self.0
+        })
     }
 
     /// Adds an attribute.
@@ -49,7 +52,10 @@ impl FakeUrl {
 
     /// Has a handler claim the URL's extension.
     pub fn claimed(self) -> Self {
-        Self(sys::Row { claimed: true, ..self.0 })
+        Self(sys::Row {
+            claimed: true,
+            ..self.0
+        })
     }
 
     /// Sets the number of in-links.
@@ -64,12 +70,18 @@ impl FakeUrl {
 
     /// Sets the quality of the page that the link was found on.
     pub fn source_quality(self, source_quality: f32) -> Self {
-        Self(sys::Row { source_quality, ..self.0 })
+        Self(sys::Row {
+            source_quality,
+            ..self.0
+        })
     }
 
     /// Adds a visit to the history. Add the oldest first.
     pub fn visited(mut self, age: Duration, changed: bool) -> Self {
-        self.0.history.push(sys::Visit { age_seconds: age.as_secs_f64(), changed });
+        self.0.history.push(sys::Visit {
+            age_seconds: age.as_secs_f64(),
+            changed,
+        });
         self
     }
 

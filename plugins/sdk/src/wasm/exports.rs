@@ -13,8 +13,8 @@ use super::Recrawler::exports::crawlhost::plugin::recrawler;
 use super::sys;
 use crate::candidate::judge_each;
 use crate::{
-    Analyser, Document, Error, Filter, Handler, Kind, Output, Page, Plugin, Prioritizer, Recrawler, Result, Settings,
-    Verdict, log,
+    Analyser, Document, Error, Filter, Handler, Kind, Output, Page, Plugin, Prioritizer, Recrawler,
+    Result, Settings, Verdict, log,
 };
 
 pub struct Exported<P>(PhantomData<P>);
@@ -25,7 +25,10 @@ thread_local! {
 
 fn with_instance<P: Plugin, T>(call: impl FnOnce(&mut P) -> Result<T>) -> Result<T, String> {
     INSTANCE.with_borrow_mut(|instance| {
-        let plugin = instance.as_mut().and_then(|plugin| plugin.downcast_mut()).ok_or("called before init")?;
+        let plugin = instance
+            .as_mut()
+            .and_then(|plugin| plugin.downcast_mut())
+            .ok_or("called before init")?;
         call(plugin).map_err(message)
     })
 }
@@ -36,7 +39,9 @@ fn message(error: Error) -> String {
 
 /// A panic ends in a trap, which by itself tells the author nothing.
 fn log_panics() {
-    std::panic::set_hook(Box::new(|panic| log::error(panic.to_string().replacen(":\n", ": ", 1))));
+    std::panic::set_hook(Box::new(|panic| {
+        log::error(panic.to_string().replacen(":\n", ": ", 1))
+    }));
 }
 
 impl<P: Plugin> lifecycle::Guest for Exported<P> {
@@ -48,7 +53,10 @@ impl<P: Plugin> lifecycle::Guest for Exported<P> {
             host.add_setting(name, help, default.as_deref());
         }
         for (mime, extensions) in &manifest.types {
-            host.add_type(mime, &extensions.iter().map(String::as_str).collect::<Vec<_>>());
+            host.add_type(
+                mime,
+                &extensions.iter().map(String::as_str).collect::<Vec<_>>(),
+            );
         }
         if manifest.only_on_request {
             host.only_on_request();
@@ -57,14 +65,21 @@ impl<P: Plugin> lifecycle::Guest for Exported<P> {
 
     fn init(settings: Vec<(String, String)>) -> Result<(), String> {
         log_panics();
-        INSTANCE.set(Some(Box::new(P::new(&Settings(settings)).map_err(message)?)));
+        INSTANCE.set(Some(Box::new(
+            P::new(&Settings(settings)).map_err(message)?,
+        )));
         Ok(())
     }
 }
 
 impl<P: Handler> handler::Guest for Exported<P> {
     fn sniff(head: Vec<u8>, found_as: String) -> Option<String> {
-        with_instance(|plugin: &mut P| Ok(plugin.sniff(&head, Kind::from_name(&found_as)).map(String::from))).ok()?
+        with_instance(|plugin: &mut P| {
+            Ok(plugin
+                .sniff(&head, Kind::from_name(&found_as))
+                .map(String::from))
+        })
+        .ok()?
     }
 
     fn handle(page: &sys::Page, out: &sys::Output) -> Result<(), String> {
@@ -73,8 +88,16 @@ impl<P: Handler> handler::Guest for Exported<P> {
 }
 
 impl<P: Analyser> analyser::Guest for Exported<P> {
-    fn analyse(page: &sys::Page, document: &sys::Document, out: &sys::Output) -> Result<(), String> {
-        with_instance(|plugin: &mut P| Output::lend(out, |out| plugin.analyse(&Page(page), &Document(document), out)))
+    fn analyse(
+        page: &sys::Page,
+        document: &sys::Document,
+        out: &sys::Output,
+    ) -> Result<(), String> {
+        with_instance(|plugin: &mut P| {
+            Output::lend(out, |out| {
+                plugin.analyse(&Page(page), &Document(document), out)
+            })
+        })
     }
 }
 
@@ -97,7 +120,9 @@ impl<P: Prioritizer> prioritizer::Guest for Exported<P> {
 impl<P: Recrawler> recrawler::Guest for Exported<P> {
     fn next_visits(urls: &sys::Batch) -> Result<Vec<Option<f64>>, String> {
         with_instance(|plugin: &mut P| {
-            judge_each(urls, |url| Ok(plugin.next_visit(url)?.map(|wait| wait.as_secs_f64())))
+            judge_each(urls, |url| {
+                Ok(plugin.next_visit(url)?.map(|wait| wait.as_secs_f64()))
+            })
         })
     }
 }
