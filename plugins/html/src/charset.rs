@@ -1,4 +1,5 @@
-//! Finds the encoding that a page declares, by the standard's prescan. The host does the decoding.
+//! Finds the encoding that a page declares, by the HTML standard's prescan. The host does the
+//! decoding.
 
 use encoding_rs::{Encoding, WINDOWS_1252, X_USER_DEFINED};
 
@@ -6,23 +7,28 @@ use crate::raw;
 use crate::simd::find;
 use crate::tag::Tag;
 
+/// How much of a page the prescan reads.
 pub const PRESCAN_BYTES: u64 = 1_024;
 
+/// Returns the name of the encoding that the start of a page declares.
 pub fn prescan(head: &[u8]) -> Option<&'static str> {
-    first_meta(head).or_else(|| of_xml_declaration(head))
+    from_first_meta(head).or_else(|| from_xml_declaration(head))
 }
 
-fn first_meta(head: &[u8]) -> Option<&'static str> {
+/// Returns the encoding of the first `<meta>` that names a known one.
+fn from_first_meta(head: &[u8]) -> Option<&'static str> {
     let mut at = 0;
     loop {
         at = find(head, at, *b"<");
         at = match head[at..] {
             [] => return None,
-            [_, b'!', b'-', b'-', ..] => raw::comment_end(head, at + 4),
+            [_, b'!', b'-', b'-', ..] => raw::comment_end(head, at + "<!--".len()),
             [_, letter, ..] | [_, b'/', letter, ..] if letter.is_ascii_alphabetic() => {
+                // Only the ends of the name and of the tag are used, so one offset suits start tags
+                // and end tags alike.
                 let tag = Tag::read(head, at + 2)?;
                 if raw::has_tag_name(head, at + 1, b"meta")
-                    && let Some(name) = of_meta(head, tag)
+                    && let Some(name) = from_meta(head, tag)
                 {
                     return Some(name);
                 }
@@ -34,57 +40,51 @@ fn first_meta(head: &[u8]) -> Option<&'static str> {
     }
 }
 
-pub fn of_meta(bytes: &[u8], tag: Tag) -> Option<&'static str> {
-    let values = tag.values(bytes, ["charset", "http-equiv", "content"]);
-    match values.map(|range| Some(&bytes[range?])) {
-        [Some(label), ..] => name_of(label),
-        [_, Some(pragma), Some(content)] if pragma.eq_ignore_ascii_case(b"content-type") => {
-            name_of(parameter(content, b"charset")?)
-        }
-        _ => None,
+/// Returns the name of the encoding that a `<meta>` tag declares.
+pub fn from_meta(bytes: &[u8], tag: Tag) -> Option<&'static str> {
+    let [charset, http_equiv, content] =
+        tag.value_ranges(bytes, ["charset", "http-equiv", "content"]);
+    if let Some(label) = charset {
+        return encoding_name(&bytes[label]);
     }
+    if !bytes[http_equiv?].eq_ignore_ascii_case(b"content-type") {
+        return None;
+    }
+    encoding_name(parameter(&bytes[content?], b"charset")?)
 }
 
-fn of_xml_declaration(head: &[u8]) -> Option<&'static str> {
-    let declaration = head.strip_prefix(b"<?xml")?;
-    name_of(parameter(
-        &declaration[..find(declaration, 0, *b">")],
-        b"encoding",
-    )?)
+fn from_xml_declaration(head: &[u8]) -> Option<&'static str> {
+    let rest = head.strip_prefix(b"<?xml")?;
+    let declaration = &rest[..find(rest, 0, *b">")];
+    encoding_name(parameter(declaration, b"encoding")?)
 }
 
-/// The value in the first `name=value`, quoted or not.
+/// Returns the value of the first `name=value` in `text`, quoted or not.
 fn parameter<'a>(text: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
-    let named = text
+    let after_equals = text
         .windows(name.len())
         .enumerate()
-        .filter(|(_, word)| word.eq_ignore_ascii_case(name));
-    let value = named
-        .filter_map(|(at, _)| {
-            text[at + name.len()..]
-                .trim_ascii_start()
-                .strip_prefix(b"=")
-        })
-        .next()?;
-    match value.trim_ascii_start() {
+        .filter(|(_, word)| word.eq_ignore_ascii_case(name))
+        .map(|(at, _)| &text[at + name.len()..])
+        .find_map(|after_name| after_name.trim_ascii_start().strip_prefix(b"="))?;
+    match after_equals.trim_ascii_start() {
         [quote @ (b'"' | b'\''), rest @ ..] => {
-            Some(&rest[..rest.iter().position(|byte| byte == quote)?])
+            let end = rest.iter().position(|byte| byte == quote)?;
+            Some(&rest[..end])
         }
-        bare => bare
+        unquoted => unquoted
             .split(|byte| byte.is_ascii_whitespace() || *byte == b';')
             .next(),
     }
 }
 
-/// An unknown label declares nothing, so that a later declaration can count.
-fn name_of(label: &[u8]) -> Option<&'static str> {
+/// Returns the standard name for an encoding's label. An unknown label gives `None`, so that a
+/// later declaration can count.
+fn encoding_name(label: &[u8]) -> Option<&'static str> {
     let encoding = Encoding::for_label(label)?;
-    Some(
-        if encoding == X_USER_DEFINED {
-            WINDOWS_1252
-        } else {
-            encoding
-        }
-        .name(),
-    )
+    if encoding == X_USER_DEFINED {
+        Some(WINDOWS_1252.name())
+    } else {
+        Some(encoding.name())
+    }
 }

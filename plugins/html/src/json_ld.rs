@@ -1,121 +1,148 @@
-//! A page's JSON-LD, read as plain JSON: contexts are not fetched, and terms are taken to be schema.org's.
+//! Reads a page's JSON-LD as plain JSON: contexts are not fetched, and terms are taken to be
+//! schema.org's.
 
 use std::slice;
 
 use serde_json::Value;
 
-/// Half of what the host allows for all fields.
+/// The most JSON-LD that is read from one page. It is half of what the host allows for all fields.
 const MAX_BYTES: usize = 512 << 10;
 const MAX_AUTHORS: usize = 32;
 
+/// The JSON-LD of all of a page's scripts.
 #[derive(Default)]
 pub struct JsonLd {
+    /// The top-level objects.
     items: Vec<Value>,
+    /// The size of the scripts that were read.
     bytes: usize,
-    is_cut: bool,
+    /// Whether a script was left out for its size.
+    is_truncated: bool,
 }
 
 impl JsonLd {
     /// Adds the text of a script, unless it is invalid or too large.
     pub fn add(&mut self, script: &str) {
         if self.bytes + script.len() > MAX_BYTES {
-            self.is_cut = true;
+            self.is_truncated = true;
             return;
         }
         self.bytes += script.len();
-        // Wrappers for old browsers, and raw line breaks in strings, are common.
-        let Some((start, end)) = script.find(['{', '[']).zip(script.rfind(['}', ']'])) else {
+        let Some(json) = strip_wrapper(script) else {
             return;
         };
-        let unwrapped = script
-            .split_once("<![CDATA[")
-            .and_then(|(_, rest)| Some(rest.rsplit_once("]]>")?.0));
-        let json = unwrapped
-            .filter(|_| script[start..].starts_with("[CDATA["))
-            .or(script.get(start..=end));
-        let json = json
-            .unwrap_or_default()
-            .trim_matches(['/', '*'])
-            .replace(['\n', '\r', '\t'], " ");
-        // Parsed inside a list, as the host will, so that the limit on nesting is the same.
-        if let Ok(Value::Array(values)) = serde_json::from_str(&format!("[{json}]")) {
-            self.items.extend(
-                values
-                    .iter()
-                    .flat_map(each)
-                    .filter(|item| item.is_object())
-                    .cloned(),
-            );
+        // Raw line breaks in strings are invalid, but common.
+        let json = json.replace(['\n', '\r', '\t'], " ");
+        // The host will parse it inside a list. Doing the same here gives the same limit on
+        // nesting.
+        let Ok(Value::Array(values)) = serde_json::from_str(&format!("[{json}]")) else {
+            return;
+        };
+        for item in values.iter().flat_map(as_list) {
+            if item.is_object() {
+                self.items.push(item.clone());
+            }
         }
     }
 
-    /// Says so if a script was left out for its size.
-    pub fn shortfall(&self) -> Option<String> {
-        self.is_cut.then(|| {
-            format!(
-                "its JSON-LD is over {} KiB; some was left out",
-                MAX_BYTES >> 10
-            )
-        })
+    /// Returns a notice for the user, if a script was left out for its size.
+    pub fn truncation_notice(&self) -> Option<String> {
+        if !self.is_truncated {
+            return None;
+        }
+        Some(format!(
+            "its JSON-LD is over {} KiB; some was left out",
+            MAX_BYTES >> 10
+        ))
     }
 
+    /// Returns the top-level objects as a JSON list, if there are any.
     pub fn to_json(&self) -> Option<String> {
-        serde_json::to_string(&self.items)
-            .ok()
-            .filter(|_| !self.items.is_empty())
+        if self.items.is_empty() {
+            return None;
+        }
+        serde_json::to_string(&self.items).ok()
     }
 
-    fn things(&self) -> impl Iterator<Item = &Value> {
+    /// Returns the entities that are described: each top-level object, or the members of its
+    /// `@graph`.
+    fn entities(&self) -> impl Iterator<Item = &Value> {
         self.items
             .iter()
-            .flat_map(|item| each(item.get("@graph").unwrap_or(item)))
+            .flat_map(|item| as_list(item.get("@graph").unwrap_or(item)))
     }
 
+    /// Returns every `@type` of every entity.
     pub fn types(&self) -> impl Iterator<Item = &str> {
-        self.things().flat_map(types_of)
+        self.entities().flat_map(types_of)
     }
 
-    /// Of the page's subject, rather than of its site, its publisher or its picture.
+    /// Returns a property of the page's subject, rather than of its site, its publisher or its
+    /// picture.
     pub fn property(&self, name: &str) -> Option<&Value> {
-        let is_setting = |kind: &str| {
-            matches!(kind, "WebSite" | "Person" | "ImageObject" | "Comment")
-                || kind.ends_with("Organization")
-        };
-        let values = self
-            .things()
-            .filter(|thing| !types_of(thing).any(is_setting))
-            .filter_map(|thing| thing.get(name));
-        values
-            .into_iter()
+        self.entities()
+            .filter(|entity| !types_of(entity).any(is_supporting_type))
+            .filter_map(|entity| entity.get(name))
             .find(|value| !value.is_null() && *value != "")
     }
 
+    /// Returns the names of the authors, separated by commas.
     pub fn authors(&self) -> Option<String> {
-        let authors = each(self.property("author")?).iter().take(MAX_AUTHORS);
-        let names: Vec<_> = authors.filter_map(|author| self.name_of(author)).collect();
+        let names: Vec<_> = as_list(self.property("author")?)
+            .iter()
+            .take(MAX_AUTHORS)
+            .filter_map(|author| self.author_name(author))
+            .collect();
         (!names.is_empty()).then(|| names.join(", "))
     }
 
-    fn name_of<'a>(&'a self, author: &'a Value) -> Option<&'a str> {
-        let by_reference = || {
-            let id = author.get("@id")?;
-            self.things()
-                .find(|thing| thing.get("@id") == Some(id))?
-                .get("name")
-        };
-        let name = author.get("name").or_else(by_reference).unwrap_or(author);
+    /// Returns the name of an author, who may be an object, a reference to one, or a string.
+    fn author_name<'a>(&'a self, author: &'a Value) -> Option<&'a str> {
+        let name = author
+            .get("name")
+            .or_else(|| self.resolve(author)?.get("name"))
+            .unwrap_or(author);
         name.as_str()
             .filter(|name| !name.trim().is_empty() && !name.starts_with("http"))
     }
+
+    /// Returns the first entity that has the `@id` of `reference`.
+    fn resolve(&self, reference: &Value) -> Option<&Value> {
+        let id = reference.get("@id")?;
+        self.entities().find(|entity| entity.get("@id") == Some(id))
+    }
 }
 
-/// JSON-LD allows a list wherever it allows one value.
-fn each(value: &Value) -> &[Value] {
-    value
-        .as_array()
-        .map_or(slice::from_ref(value), Vec::as_slice)
+/// Returns a script's JSON without the comment or the CDATA section that often wraps it for old
+/// browsers.
+fn strip_wrapper(script: &str) -> Option<&str> {
+    let start = script.find(['{', '['])?;
+    let end = script.rfind(['}', ']'])?;
+    let json = if script[start..].starts_with("[CDATA[")
+        && let Some((_, rest)) = script.split_once("<![CDATA[")
+        && let Some((content, _)) = rest.rsplit_once("]]>")
+    {
+        content
+    } else {
+        script.get(start..=end)?
+    };
+    Some(json.trim_matches(['/', '*']))
 }
 
-fn types_of(thing: &Value) -> impl Iterator<Item = &str> {
-    each(&thing["@type"]).iter().filter_map(Value::as_str)
+/// Views a value as a list, since JSON-LD allows a list wherever it allows one value.
+fn as_list(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(values) => values,
+        _ => slice::from_ref(value),
+    }
+}
+
+fn types_of(entity: &Value) -> impl Iterator<Item = &str> {
+    as_list(&entity["@type"]).iter().filter_map(Value::as_str)
+}
+
+/// Whether entities of this type describe what surrounds a page's subject.
+fn is_supporting_type(name: &str) -> bool {
+    matches!(name, "WebSite" | "Person" | "ImageObject" | "Comment")
+        || name.ends_with("Organization")
 }

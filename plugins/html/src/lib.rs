@@ -1,43 +1,44 @@
-//! The HTML handler: links, title and visible words, in one pass and without a tree.
+//! The HTML handler.
 //!
-//! It splits a page as the HTML standard's tokenizer does, with scripting off. Of tree construction
-//! it keeps only what steers the tokenizer or hides text: templates, and SVG and MathML content.
+//! A crawl makes one pass over each page and builds no tree. That pass, the *scan*, finds the
+//! links, the title and the visible words. It splits a page as the HTML standard's tokenizer does,
+//! with scripting off. Of tree construction it keeps only what steers the tokenizer or hides text:
+//! templates, and SVG and MathML content. Start reading at [`scan`].
 //!
-//! Only for an export does a second pass build a tree, for the main content and the metadata.
+//! An export makes a second pass, which builds a tree to find the main content and the metadata.
+//! Start reading at [`export`].
 
-mod base;
+// The syntax of HTML, which both passes use.
 mod charset;
-mod content;
 mod element;
-mod extract;
-mod foreign;
-mod hints;
-mod json_ld;
-mod label;
-mod lazy;
-mod links;
-mod metadata;
 mod microsyntax;
-mod plain;
+mod mime;
 mod raw;
 mod references;
-mod scan;
-mod scripts;
 mod simd;
 mod sniff;
-mod stub;
 mod tag;
-#[cfg(test)]
-mod tests;
-mod tree;
 mod words;
 
-use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Settings};
-use scan::Options;
-use {base::Base, metadata::Metadata, tree::Tree};
+// The first pass.
+mod scan;
 
-const HTML: &str = "text/html";
-const XHTML: &str = "application/xhtml+xml";
+// The second pass.
+mod base_url;
+mod content;
+mod export;
+mod json_ld;
+mod metadata;
+mod tree;
+
+#[cfg(test)]
+mod tests;
+
+use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Settings};
+
+use crate::export::export;
+use crate::mime::{HTML, XHTML};
+use crate::scan::{ScanOptions, scan};
 
 struct Html;
 
@@ -63,44 +64,28 @@ impl Handler for Html {
     }
 
     fn handle(&mut self, page: &Page, out: &mut Output) -> Result {
-        let options = Options {
+        let options = ScanOptions {
             agent: &page.agent(),
-            assets: out.wants_links(Kind::Asset),
-            xml: page.mime() == XHTML,
+            wants_assets: out.wants_links(Kind::Asset),
+            is_xml: page.mime() == XHTML,
         };
         let declared = charset::prescan(&page.read(0, charset::PRESCAN_BYTES));
         let text = page.text_declared(declared);
-        let found = scan::scan(&text, options);
+        let scanned = scan(&text, options);
 
-        // As in a browser, a declaration beyond the prescan's reach still beats a guess.
-        if declared.is_none() && found.charset.is_some() {
-            let corrected = page.text_declared(found.charset);
+        // As in a browser, an encoding that is declared too late for the prescan still beats a
+        // guess.
+        if declared.is_none() && scanned.charset.is_some() {
+            let corrected = page.text_declared(scanned.charset);
             if corrected != text {
-                scan::scan(&corrected, options).send(out);
-                export(page, &corrected, options, out);
+                scan(&corrected, options).write_to(out);
+                export(page, &corrected, options.is_xml, out);
                 return Ok(());
             }
         }
-        found.send(out);
-        export(page, &text, options, out);
+        scanned.write_to(out);
+        export(page, &text, options.is_xml, out);
         Ok(())
-    }
-}
-
-#[inline(never)]
-fn export(page: &Page, source: &str, options: Options, out: &mut Output) {
-    if !out.wants_content() {
-        return;
-    }
-    let tree = Tree::build(source, options.xml);
-    let base = Base::of(&tree, page.url());
-    let metadata = Metadata::of(&tree);
-    metadata.send(page, &base, out);
-    // Without content the export falls back on the words, which are whole.
-    if tree.is_whole
-        && let Some(content) = content::extract(&tree, metadata.genre(), &base)
-    {
-        out.set_content(&content.text, Some(&content.markdown));
     }
 }
 

@@ -1,13 +1,16 @@
-//! The small languages inside attribute values.
+//! Parses the small languages inside attribute values.
 
-/// Whether a space-separated list, such as a `rel`, holds a token in any case.
+/// Whether a space-separated list, such as a `rel`, contains `token`, ignoring ASCII case.
 pub fn has_token(list: &str, token: &str) -> bool {
     list.split_ascii_whitespace()
         .any(|item| item.eq_ignore_ascii_case(token))
 }
 
-/// Commas part robots directives, and so do spaces, except in one with a value such as `max-snippet: 20`.
-pub fn directives(content: &str) -> impl Iterator<Item = &str> {
+/// Splits the content of a robots `<meta>` into its directives.
+///
+/// Commas and semicolons separate them. So do spaces, except in a directive with a value, such as
+/// `max-snippet: 20`.
+pub fn robots_directives(content: &str) -> impl Iterator<Item = &str> {
     let parts = content.split([',', ';']).flat_map(|part| {
         let has_value = part.contains(':');
         part.split(move |character: char| !has_value && character.is_ascii_whitespace())
@@ -17,37 +20,49 @@ pub fn directives(content: &str) -> impl Iterator<Item = &str> {
         .filter(|directive| !directive.is_empty())
 }
 
-/// The URL of a refresh, by the standard's "shared declarative refresh steps". It is empty for a
-/// reload, and `None` if a browser would ignore the value.
-pub fn refresh(content: &str) -> Option<&str> {
-    let content = content.trim_ascii_start();
-    let rest = content.trim_start_matches(|character| matches!(character, '0'..='9' | '.'));
-    let parted = rest
-        .chars()
-        .next()
-        .is_none_or(|next| matches!(next, ';' | ',') || next.is_ascii_whitespace());
-    if rest.len() == content.len() || !parted {
-        return None;
-    }
-    let rest = rest.trim_ascii_start();
-    let rest = rest
-        .strip_prefix([';', ','])
-        .unwrap_or(rest)
-        .trim_ascii_start();
-    let labelled = rest
-        .split_at_checked(3)
-        .filter(|(label, _)| label.eq_ignore_ascii_case("url"));
-    let url = labelled
-        .and_then(|(_, rest)| rest.trim_ascii_start().strip_prefix('='))
-        .map_or(rest, str::trim_ascii_start);
+/// Returns the URL of a `<meta>` refresh, by the standard's "shared declarative refresh steps".
+///
+/// The URL is empty for a reload, and `None` if a browser would ignore the value.
+pub fn refresh_url(content: &str) -> Option<&str> {
+    let rest = strip_delay(content)?;
+    let url = strip_url_label(rest).unwrap_or(rest);
     match url.chars().next() {
         Some(quote @ ('"' | '\'')) => url[1..].split(quote).next(),
         _ => Some(url),
     }
 }
 
-/// The URLs of a `srcset`. A URL may hold commas, and so may parentheses in its descriptors.
-pub fn srcset(mut rest: &str) -> impl Iterator<Item = &str> {
+/// Returns what follows the delay of a refresh and its separator, if the delay is valid.
+fn strip_delay(content: &str) -> Option<&str> {
+    let content = content.trim_ascii_start();
+    let rest = content.trim_start_matches(|character| matches!(character, '0'..='9' | '.'));
+    let has_delay = rest.len() < content.len();
+    let is_separated = rest
+        .chars()
+        .next()
+        .is_none_or(|next| matches!(next, ';' | ',') || next.is_ascii_whitespace());
+    if !has_delay || !is_separated {
+        return None;
+    }
+    let rest = rest.trim_ascii_start();
+    let rest = rest.strip_prefix([';', ',']).unwrap_or(rest);
+    Some(rest.trim_ascii_start())
+}
+
+/// Returns what follows a leading `url=`.
+fn strip_url_label(text: &str) -> Option<&str> {
+    let (label, rest) = text.split_at_checked("url".len())?;
+    if !label.eq_ignore_ascii_case("url") {
+        return None;
+    }
+    let url = rest.trim_ascii_start().strip_prefix('=')?;
+    Some(url.trim_ascii_start())
+}
+
+/// Returns the URLs of a `srcset`. A URL may contain commas, and so may parentheses in its
+/// descriptors.
+pub fn srcset_urls(srcset: &str) -> impl Iterator<Item = &str> {
+    let mut rest = srcset;
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(|character: char| {
             character == ',' || character.is_ascii_whitespace()
@@ -55,13 +70,22 @@ pub fn srcset(mut rest: &str) -> impl Iterator<Item = &str> {
         let url = rest.split_ascii_whitespace().next()?;
         rest = &rest[url.len()..];
         if !url.ends_with(',') {
-            let mut enclosed = false;
-            let end = rest.bytes().position(|byte| {
-                enclosed = byte == b'(' || enclosed && byte != b')';
-                byte == b',' && !enclosed
-            });
-            rest = &rest[end.unwrap_or(rest.len())..];
+            rest = skip_descriptors(rest);
         }
         Some(url.trim_end_matches(','))
     })
+}
+
+/// Skips to the first comma that is outside parentheses.
+fn skip_descriptors(text: &str) -> &str {
+    let mut in_parentheses = false;
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            b'(' => in_parentheses = true,
+            b')' => in_parentheses = false,
+            b',' if !in_parentheses => return &text[at..],
+            _ => {}
+        }
+    }
+    ""
 }

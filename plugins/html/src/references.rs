@@ -1,4 +1,4 @@
-//! Character references, such as `&amp;` and `&#233;`.
+//! Decodes character references, such as `&amp;` and `&#233;`.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -6,206 +6,162 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use crate::simd::{find, holds};
+use crate::simd::{contains_any, find};
 
-/// `CounterClockwiseContourIntegral`.
+/// The length of the longest name, `CounterClockwiseContourIntegral`.
 const LONGEST_NAME: usize = 31;
-/// Of the names that need no semicolon.
+/// The length of the longest name that needs no semicolon.
 const LONGEST_LEGACY_NAME: usize = 6;
+/// The first number that is too large to be a character.
+const PAST_UNICODE: u32 = 0x11_0000;
 
-/// By name, with its semicolon if it has one.
+/// The text of each named reference. A key lacks the `&`, and ends with the semicolon if the
+/// reference has one.
 static NAMED: LazyLock<HashMap<&[u8], &str>> = LazyLock::new(|| {
     entities::ENTITIES
         .iter()
-        .map(|it| (&it.entity.as_bytes()[1..], it.characters))
+        .map(|entry| (&entry.entity.as_bytes()[1..], entry.characters))
         .collect()
 });
 
-/// References from 0x80 to 0x9F are read as windows-1252.
-const C1: [char; 32] = [
+/// The characters for the numbers from 0x80 to 0x9F, which are read as windows-1252.
+const C1_REPLACEMENTS: [char; 32] = [
     '€', '\u{81}', '‚', 'ƒ', '„', '…', '†', '‡', 'ˆ', '‰', 'Š', '‹', 'Œ', '\u{8d}', 'Ž', '\u{8f}',
     '\u{90}', '‘', '’', '“', '”', '•', '–', '—', '˜', '™', 'š', '›', 'œ', '\u{9d}', 'ž', 'Ÿ',
 ];
 
-/// Reads what follows a `&`. Gives the text and the number of bytes used, if it is a reference.
-pub fn read<'a>(
-    rest: &[u8],
-    in_attribute: bool,
-    buffer: &'a mut [u8; 4],
-) -> Option<(&'a str, usize)> {
-    match rest {
-        [b'a', b'm', b'p', b';', ..] => Some(("&", 4)),
-        [b'l', b't', b';', ..] => Some(("<", 3)),
-        [b'g', b't', b';', ..] => Some((">", 3)),
-        [b'q', b'u', b'o', b't', b';', ..] => Some(("\"", 5)),
-        [b'n', b'b', b's', b'p', b';', ..] => Some(("\u{a0}", 5)),
-        [b'#', b'x' | b'X', ..] => numeric(rest, 2, 16, buffer),
-        [b'#', ..] => numeric(rest, 1, 10, buffer),
-        _ => named(rest, in_attribute),
+/// Where a reference stands. In an attribute, fewer of those without a semicolon are decoded.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Context {
+    Text,
+    Attribute,
+}
+
+/// A decoded reference.
+pub struct Reference<'a> {
+    /// What it stands for.
+    pub text: &'a str,
+    /// How many bytes of the source it takes after the `&`.
+    pub length: usize,
+}
+
+impl<'a> Reference<'a> {
+    #[inline(always)]
+    pub fn new(text: &'a str, length: usize) -> Self {
+        Self { text, length }
     }
 }
 
-fn named(rest: &[u8], in_attribute: bool) -> Option<(&'static str, usize)> {
-    let letters = rest
+/// Reads the reference in `rest`, the bytes after a `&`, if there is one. The text of a numeric
+/// reference is kept in `buffer`.
+pub fn read<'a>(rest: &[u8], context: Context, buffer: &'a mut [u8; 4]) -> Option<Reference<'a>> {
+    match rest {
+        [b'a', b'm', b'p', b';', ..] => Some(Reference::new("&", 4)),
+        [b'l', b't', b';', ..] => Some(Reference::new("<", 3)),
+        [b'g', b't', b';', ..] => Some(Reference::new(">", 3)),
+        [b'q', b'u', b'o', b't', b';', ..] => Some(Reference::new("\"", 5)),
+        [b'n', b'b', b's', b'p', b';', ..] => Some(Reference::new("\u{a0}", 5)),
+        [b'#', b'x' | b'X', ..] => read_numeric(rest, 2, 16, buffer),
+        [b'#', ..] => read_numeric(rest, 1, 10, buffer),
+        _ => read_named(rest, context),
+    }
+}
+
+fn read_named(rest: &[u8], context: Context) -> Option<Reference<'static>> {
+    let look_up = |length: usize| {
+        let text = NAMED.get(&rest[..length])?;
+        Some(Reference::new(text, length))
+    };
+    let name_length = rest
         .iter()
         .take(LONGEST_NAME)
         .take_while(|byte| byte.is_ascii_alphanumeric())
         .count();
-    let lookup = |length: usize| NAMED.get(&rest[..length]).map(|&text| (text, length));
-    if rest.get(letters) == Some(&b';')
-        && let Some(found) = lookup(letters + 1)
+    let next = rest.get(name_length);
+    if next == Some(&b';')
+        && let Some(reference) = look_up(name_length + 1)
     {
-        return Some(found);
+        return Some(reference);
     }
-    if in_attribute {
+    match context {
         // This keeps the `&copy=1` of a query as it is.
-        return if rest.get(letters) == Some(&b'=') {
-            None
-        } else {
-            lookup(letters)
-        };
+        Context::Attribute if next == Some(&b'=') => None,
+        Context::Attribute => look_up(name_length),
+        // In text the longest prefix that is a name counts, as in `&notit;`.
+        Context::Text => (2..=name_length.min(LONGEST_LEGACY_NAME))
+            .rev()
+            .find_map(look_up),
     }
-    (2..=letters.min(LONGEST_LEGACY_NAME))
-        .rev()
-        .find_map(lookup)
 }
 
-fn numeric<'a>(
+fn read_numeric<'a>(
     rest: &[u8],
-    start: usize,
+    digits_start: usize,
     radix: u32,
     buffer: &'a mut [u8; 4],
-) -> Option<(&'a str, usize)> {
-    let (mut code, mut end) = (0, start);
-    while let Some(digit) = rest
-        .get(end)
-        .and_then(|&byte| char::from(byte).to_digit(radix))
+) -> Option<Reference<'a>> {
+    let mut code = 0;
+    let mut end = digits_start;
+    while let Some(&byte) = rest.get(end)
+        && let Some(digit) = char::from(byte).to_digit(radix)
     {
-        code = (code * radix + digit).min(0x11_0000);
+        code = (code * radix + digit).min(PAST_UNICODE);
+        end += 1;
+    }
+    if end == digits_start {
+        return None;
+    }
+    if rest.get(end) == Some(&b';') {
         end += 1;
     }
     let character = match code {
         0 => char::REPLACEMENT_CHARACTER,
-        0x80..=0x9f => C1[code as usize - 0x80],
+        0x80..=0x9f => C1_REPLACEMENTS[code as usize - 0x80],
         _ => char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER),
     };
-    (end > start).then(|| {
-        (
-            &*character.encode_utf8(buffer),
-            end + usize::from(rest.get(end) == Some(&b';')),
-        )
-    })
+    Some(Reference::new(character.encode_utf8(buffer), end))
 }
 
-/// The short references that a page's text has used so far, which it tends to use again.
-pub struct Memo([Remembered; 64]);
-
-#[derive(Clone, Copy)]
-pub struct Remembered {
-    key: u64,
-    pub text: [u8; 4],
-    /// Of the text. It is 0 for a space of any kind.
-    pub length: u8,
-    /// Of the reference, which is never less.
-    pub spelt: u8,
-}
-
-impl Memo {
-    pub fn new() -> Self {
-        Self(
-            [Remembered {
-                key: 0,
-                text: [0; 4],
-                length: 0,
-                spelt: 0,
-            }; 64],
-        )
-    }
-
-    /// The key of the bytes after a `&`, which is those up to the first `;`, and its slot.
-    #[inline(always)]
-    fn place(rest: [u8; 8]) -> Option<(u64, usize)> {
-        const ONES: u64 = u64::MAX / 255;
-        let (bytes, differing) = (
-            u64::from_le_bytes(rest),
-            u64::from_le_bytes(rest) ^ (ONES * b';' as u64),
-        );
-        let semicolons = differing.wrapping_sub(ONES) & !differing & ONES << 7;
-        let key = bytes & (semicolons ^ semicolons.wrapping_sub(1));
-        (semicolons != 0).then_some((
-            key,
-            (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize,
-        ))
-    }
-
-    #[inline(always)]
-    pub fn get(&self, rest: [u8; 8]) -> Option<&Remembered> {
-        let (key, slot) = Self::place(rest)?;
-        Some(&self.0[slot]).filter(|known| known.key == key)
-    }
-
-    /// `rest` is what follows a `&`.
-    #[inline(never)]
-    pub fn learn(&mut self, rest: &[u8]) {
-        let mut buffer = [0; 4];
-        let Some((key, slot)) = rest.first_chunk().copied().and_then(Self::place) else {
-            return;
-        };
-        let Some((text, used)) =
-            read(rest, false, &mut buffer).filter(|(_, used)| rest[used - 1] == b';')
-        else {
-            return;
-        };
-        let shown = match text.as_bytes() {
-            [..=b' '] | [0xc2, 0xa0] => &[],
-            [0xc2, 0xad] => return,
-            shown if shown.len() > used.min(4) => return,
-            shown => shown,
-        };
-        let text = std::array::from_fn(|at| shown.get(at).copied().unwrap_or(0));
-        self.0[slot] = Remembered {
-            key,
-            text,
-            length: shown.len() as u8,
-            spelt: used as u8 + 1,
-        };
-    }
-}
-
-/// An attribute's value as a script would see it, but for line endings.
+/// Returns an attribute's value as a script would see it, except that line endings are not
+/// normalised.
 #[inline(always)]
 pub fn decode_attribute(source: &str, value: Range<usize>) -> Cow<'_, str> {
-    if holds(source.as_bytes(), value.clone(), *b"&\0") {
-        decode(&source[value], true).into()
+    if contains_any(source.as_bytes(), value.clone(), *b"&\0") {
+        decode(&source[value], Context::Attribute).into()
     } else {
         source[value].into()
     }
 }
 
+/// Decodes the references in a run of text.
 pub fn decode_text(text: &str) -> Cow<'_, str> {
     if text.contains('&') {
-        decode(text, false).into()
+        decode(text, Context::Text).into()
     } else {
         text.into()
     }
 }
 
+/// Decodes each reference, and turns each NUL into U+FFFD.
 #[inline(never)]
-fn decode(value: &str, in_attribute: bool) -> String {
-    let bytes = value.as_bytes();
-    let (mut decoded, mut done) = (String::new(), 0);
+fn decode(source: &str, context: Context) -> String {
+    let bytes = source.as_bytes();
+    let mut decoded = String::new();
+    let mut copied_to = 0;
     loop {
-        let at = find(bytes, done, *b"&\0");
+        let at = find(bytes, copied_to, *b"&\0");
         if at == bytes.len() {
-            return decoded + &value[done..];
+            decoded.push_str(&source[copied_to..]);
+            return decoded;
         }
         let mut buffer = [0; 4];
-        let (text, used) = match bytes[at] {
-            0 => ("\u{fffd}", 0),
-            _ => read(&bytes[at + 1..], in_attribute, &mut buffer).unwrap_or(("&", 0)),
+        let replacement = if bytes[at] == 0 {
+            Reference::new("\u{fffd}", 0)
+        } else {
+            read(&bytes[at + 1..], context, &mut buffer).unwrap_or(Reference::new("&", 0))
         };
-        decoded.push_str(&value[done..at]);
-        decoded.push_str(text);
-        done = at + 1 + used;
+        decoded.push_str(&source[copied_to..at]);
+        decoded.push_str(replacement.text);
+        copied_to = at + 1 + replacement.length;
     }
 }

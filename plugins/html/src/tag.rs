@@ -1,50 +1,65 @@
-//! Reads a tag. Most tags are of no interest, so their attributes are skipped, and read only on request.
+//! Reads a start or end tag.
+//!
+//! Most tags are of no interest, so their attributes are skipped, and parsed only on request.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::references::decode_attribute;
 use crate::simd::{Chunk, WIDTH, find, find_by};
 
+/// An attribute's decoded value, or `None` if the tag has no such attribute.
+pub type AttributeValue<'a> = Option<Cow<'a, str>>;
+
+/// The position of a tag in the page's source.
 #[derive(Clone, Copy)]
 pub struct Tag {
     pub name_start: usize,
     pub name_end: usize,
-    /// Just past the `>`.
+    /// The position just past the `>`.
     pub end: usize,
-    pub self_closing: bool,
+    pub is_self_closing: bool,
 }
 
 impl Tag {
-    /// Reads from the first letter of the name. `None` if the input ends inside the tag.
+    /// Reads the tag whose name starts at `name_start`. Returns `None` if the input ends inside it.
     #[inline(always)]
     pub fn read(bytes: &[u8], name_start: usize) -> Option<Self> {
-        let mut name_end = find_by(bytes, name_start, |chunk| chunk.up_to_or(b'/', *b">"));
+        let mut name_end = find_by(bytes, name_start, |chunk| {
+            chunk.at_most_or_any_of(b'/', *b">")
+        });
         match *bytes.get(name_end)? {
             b'>' => {
                 return Some(Self {
                     name_start,
                     name_end,
                     end: name_end + 1,
-                    self_closing: false,
+                    is_self_closing: false,
                 });
             }
             b' ' => {}
-            // The quick search also stops at what may be part of a name, such as a hyphen.
+            // The search above also stops at bytes that may be part of a name, such as a hyphen.
             _ => name_end = find(bytes, name_end, *b" \t\n\r\x0c/>"),
         }
-        if let Some(tag) = Self::evident(bytes, name_start, name_end) {
+        if let Some(tag) = Self::read_simple(bytes, name_start, name_end) {
             return Some(tag);
         }
-        // `floor` is where the name of the next attribute could start.
-        let (mut floor, mut at) = (name_end, name_end);
+
+        // The first position at which the name of the next attribute could start.
+        let mut attribute_start = name_end;
+        let mut at = name_end;
         while *bytes.get(at)? != b'>' {
             at = find(bytes, at, *b"=>");
             if *bytes.get(at)? == b'>' {
                 break;
             }
-            // A `=` with no name before it starts a name, not a value, and quotes after it mean nothing.
-            if at > floor && bytes[at - 1] > b'/' || follows_a_name(&bytes[floor..at]) {
-                at = read_value(bytes, at + 1).1;
-                floor = at;
+            // A `=` with no name before it starts a name, not a value, and quotes after it mean
+            // nothing.
+            let starts_value = (at > attribute_start && bytes[at - 1] > b'/')
+                || ends_with_name(&bytes[attribute_start..at]);
+            if starts_value {
+                at = read_value(bytes, at + 1).next;
+                attribute_start = at;
             } else {
                 at += 1;
             }
@@ -53,57 +68,73 @@ impl Tag {
             name_start,
             name_end,
             end: at + 1,
-            self_closing: at > floor && bytes[at - 1] == b'/',
+            is_self_closing: at > attribute_start && bytes[at - 1] == b'/',
         })
     }
 
-    /// One that has attributes, if [`evident_end`] finds its end.
+    /// Reads a tag that has attributes, if [`simple_tag_end`] can find its end.
     #[inline(always)]
-    pub fn evident(bytes: &[u8], name_start: usize, name_end: usize) -> Option<Self> {
-        let (start, last) = (bytes.as_ptr(), bytes.len().checked_sub(2 * WIDTH)?);
-        // SAFETY: that is what the range checks.
-        let end = (2..last)
-            .contains(&name_end)
-            .then(|| unsafe { evident_end(start.add(name_end), start.add(last)) })??;
+    pub fn read_simple(bytes: &[u8], name_start: usize, name_end: usize) -> Option<Self> {
+        let limit = bytes.len().checked_sub(2 * WIDTH)?;
+        if !(2..limit).contains(&name_end) {
+            return None;
+        }
+        let start = bytes.as_ptr();
+        // SAFETY: there are two bytes before `name_end`, and two chunks after `limit`.
+        let end = unsafe { simple_tag_end(start.add(name_end), start.add(limit)) }?;
         Some(Self {
             name_start,
             name_end,
             end: end.addr() - start.addr(),
-            self_closing: false,
+            is_self_closing: false,
         })
     }
 
+    /// Returns the name as it was written.
     pub fn name(self, bytes: &[u8]) -> &[u8] {
         &bytes[self.name_start..self.name_end]
     }
 
-    /// Where the values of these lower-case attributes lie. Of two with one name, the first counts.
+    /// Returns the decoded values of the attributes called `names`, which must be in lower case.
     #[inline(always)]
-    pub fn values<const N: usize>(
+    pub fn attributes<'a, const N: usize>(
+        self,
+        source: &'a str,
+        names: [&str; N],
+    ) -> [AttributeValue<'a>; N] {
+        self.value_ranges(source.as_bytes(), names)
+            .map(|range| Some(decode_attribute(source, range?)))
+    }
+
+    /// Returns where the values of the attributes called `names` lie. The names must be in lower
+    /// case. Of two attributes with one name, the first counts.
+    #[inline(always)]
+    pub fn value_ranges<const N: usize>(
         self,
         bytes: &[u8],
         names: [&str; N],
     ) -> [Option<Range<usize>>; N] {
-        let mut values = [const { None }; N];
-        self.each_attribute(
+        let mut ranges = [const { None }; N];
+        self.for_each_attribute(
             bytes,
             #[inline(always)]
             |name, value| {
-                for (wanted, found) in names.iter().zip(&mut values) {
-                    if same_name(name, wanted.as_bytes()) && found.is_none() {
-                        *found = Some(value.clone());
+                for (wanted, range) in names.iter().zip(&mut ranges) {
+                    if is_same_name(name, wanted.as_bytes()) && range.is_none() {
+                        *range = Some(value.clone());
                     }
                 }
             },
         );
-        values
+        ranges
     }
 
-    /// Gives `visit` each attribute's name as it was written, and where its value lies.
+    /// Calls `visit` with each attribute's name as it was written, and the range of its value.
     #[inline(always)]
-    pub fn each_attribute(self, bytes: &[u8], mut visit: impl FnMut(&[u8], Range<usize>)) {
+    pub fn for_each_attribute(self, bytes: &[u8], mut visit: impl FnMut(&[u8], Range<usize>)) {
         let mut at = self.name_end;
         loop {
+            // One space is by far the commonest separator.
             at += usize::from(bytes[at] == b' ');
             while bytes[at] <= b'/' && (bytes[at].is_ascii_whitespace() || bytes[at] == b'/') {
                 at += 1;
@@ -111,41 +142,53 @@ impl Tag {
             if bytes[at] == b'>' {
                 return;
             }
-            let start = at;
-            at = find_by(bytes, at + 1, |chunk| chunk.up_to_or(b' ', *b"/>="));
-            let mut name = &bytes[start..at];
+
+            let name_start = at;
+            at = find_by(bytes, at + 1, |chunk| {
+                chunk.at_most_or_any_of(b' ', *b"/>=")
+            });
+            let mut name = &bytes[name_start..at];
             if bytes[at] != b'=' {
-                (name, at) = read_unusual_name(bytes, start);
+                let unusual = read_unusual_name(bytes, name_start);
+                name = &bytes[unusual.range];
+                at = unusual.next;
             }
+
             let mut value = at..at;
             if bytes[at] == b'=' {
-                (value, at) = read_value(bytes, at + 1);
+                let token = read_value(bytes, at + 1);
+                value = token.range;
+                at = token.next;
             }
             visit(name, value);
         }
     }
 }
 
-/// Just past a tag's `>`, if that can be told without reading its attributes, which start at `at`.
+/// Returns the position just past a tag's `>`, if that can be told without parsing its attributes,
+/// which start at `at`.
 ///
-/// A `>` ends the tag unless a quote has opened a value and none has closed it. A `"` just before the `>` rules that
-/// out, if there is no `'` and the `"` does not itself follow a `=` or a space, as one that opens a value does.
+/// A `>` ends the tag unless a quote has opened a value and none has closed it. A `"` just before
+/// the `>` rules that out, provided that there is no `'`, and that the `"` does not follow a `=` or
+/// a space, as one that opens a value does.
 ///
 /// # Safety
-/// Two bytes before `at` can be read, and two chunks from anywhere before `last`.
+/// The two bytes before `at` must be readable, and so must two chunks from any position before
+/// `limit`.
 #[inline(always)]
-pub unsafe fn evident_end(mut at: *const u8, last: *const u8) -> Option<*const u8> {
+pub unsafe fn simple_tag_end(mut at: *const u8, limit: *const u8) -> Option<*const u8> {
     unsafe {
-        while at < last {
-            let stops =
-                Chunk::read(at).any_of(*b">'") | Chunk::read(at.add(WIDTH)).any_of(*b">'") << WIDTH;
+        while at < limit {
+            let first_stops = Chunk::read(at).any_of(*b">'");
+            let second_stops = Chunk::read(at.add(WIDTH)).any_of(*b">'");
+            let stops = first_stops | (second_stops << WIDTH);
             if stops != 0 {
-                let end = at.add(stops.trailing_zeros() as usize);
-                let before = *end.sub(2);
-                return (*end.sub(1).cast::<[u8; 2]>() == *b"\">"
-                    && before > b' '
-                    && before != b'=')
-                    .then(|| end.add(1));
+                let stop = at.add(stops.trailing_zeros() as usize);
+                let before_quote = *stop.sub(2);
+                let ends_tag = *stop.sub(1).cast::<[u8; 2]>() == *b"\">"
+                    && before_quote > b' '
+                    && before_quote != b'=';
+                return if ends_tag { Some(stop.add(1)) } else { None };
             }
             at = at.add(2 * WIDTH);
         }
@@ -153,58 +196,82 @@ pub unsafe fn evident_end(mut at: *const u8, last: *const u8) -> Option<*const u
     }
 }
 
-/// Compares with a lower-case name. Since that is a constant, this comes down to a few instructions.
+/// Whether `name` equals `lower_case`, ignoring ASCII case.
+///
+/// The loop does not branch and `lower_case` is a constant, so this compiles to a few instructions.
 #[inline(always)]
-fn same_name(name: &[u8], lower: &[u8]) -> bool {
-    let differs =
-        |(byte, lower): (&u8, &u8)| (byte | (u8::from(lower.is_ascii_lowercase()) * 0x20)) ^ lower;
-    name.len() == lower.len()
-        && name
-            .iter()
-            .zip(lower)
-            .map(differs)
-            .fold(0, |all, one| all | one)
-            == 0
+fn is_same_name(name: &[u8], lower_case: &[u8]) -> bool {
+    if name.len() != lower_case.len() {
+        return false;
+    }
+    let mut differences = 0;
+    for (byte, wanted) in name.iter().zip(lower_case) {
+        let case_bit = u8::from(wanted.is_ascii_lowercase()) * 0x20;
+        differences |= (byte | case_bit) ^ wanted;
+    }
+    differences == 0
 }
 
-/// Gives the name, and the position of whatever follows it and any space.
+/// An attribute's name or value.
+struct Token {
+    /// Where it lies, without any quotes.
+    range: Range<usize>,
+    /// Where reading continues.
+    next: usize,
+}
+
+/// Reads a name that no `=` follows directly, and skips the whitespace after it.
 #[inline(never)]
-fn read_unusual_name(bytes: &[u8], start: usize) -> (&[u8], usize) {
+fn read_unusual_name(bytes: &[u8], start: usize) -> Token {
     let end = find(bytes, start + 1, *b" \t\n\r\x0c/>=");
-    (&bytes[start..end], skip_space(bytes, end))
+    Token {
+        range: start..end,
+        next: skip_whitespace(bytes, end),
+    }
 }
 
+/// Whether the bytes between the last value and a `=` end with an attribute's name.
 #[cold]
-fn follows_a_name(before: &[u8]) -> bool {
-    before
+fn ends_with_name(before_equals: &[u8]) -> bool {
+    before_equals
         .trim_ascii_end()
         .last()
         .is_some_and(|&last| last != b'/')
 }
 
-/// Reads from just past a `=`. Gives the value, and the position after it and its quote.
+/// Reads a value, from just past its `=`.
 #[inline(always)]
-fn read_value(bytes: &[u8], at: usize) -> (Range<usize>, usize) {
+fn read_value(bytes: &[u8], at: usize) -> Token {
     if bytes.get(at) == Some(&b'"') {
         let end = find(bytes, at + 1, *b"\"");
-        return (at + 1..end, end + 1);
+        return Token {
+            range: at + 1..end,
+            next: end + 1,
+        };
     }
     read_unusual_value(bytes, at)
 }
 
+/// Reads a value that is in single quotes, is in none, or follows whitespace.
 #[inline(never)]
-fn read_unusual_value(bytes: &[u8], at: usize) -> (Range<usize>, usize) {
-    let start = skip_space(bytes, at);
+fn read_unusual_value(bytes: &[u8], at: usize) -> Token {
+    let start = skip_whitespace(bytes, at);
     if let Some(&quote @ (b'"' | b'\'')) = bytes.get(start) {
         let end = find(bytes, start + 1, [quote]);
-        return (start + 1..end, end + 1);
+        return Token {
+            range: start + 1..end,
+            next: end + 1,
+        };
     }
     let end = find(bytes, start, *b" \t\n\r\x0c>");
-    (start..end, end)
+    Token {
+        range: start..end,
+        next: end,
+    }
 }
 
 #[inline(always)]
-fn skip_space(bytes: &[u8], mut at: usize) -> usize {
+fn skip_whitespace(bytes: &[u8], mut at: usize) -> usize {
     while bytes.get(at).is_some_and(u8::is_ascii_whitespace) {
         at += 1;
     }

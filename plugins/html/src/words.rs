@@ -1,24 +1,36 @@
-//! Collects text, with a line for each block and one space between words.
+//! Collects visible text, with a line for each block and one space between words.
 
 use std::ops::Range;
 
 use crate::element::{BLOCK, SPACED};
-use crate::references;
+use crate::references::{self, Context, Reference};
 use crate::simd::{Chunk, WIDTH, find_by};
 
-/// Which characters have a meaning in a run of text.
+/// Which characters have a special meaning in a run of text.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Syntax {
-    /// `&` starts a reference, and `<` ends the run.
+    /// `&` starts a character reference, and `<` ends the run.
     Markup,
-    /// Only `&`.
+    /// `&` starts a character reference.
     Escapable,
+    /// Every character stands for itself.
     Raw,
 }
 
-/// Invariant: between calls the buffer is UTF-8, starts with a newline that is not part of the text,
-/// and never has two separators in a row. The separators are the only bytes up to 0x20 in it.
+/// Text whose whitespace is collapsed to single separators, each a space or a newline.
+///
+/// Invariant: between calls the buffer is UTF-8, starts with a newline that is not part of the
+/// text, and never has two separators in a row. The separators are the only bytes up to 0x20 in it.
 pub struct Words(Vec<u8>);
+
+/// The end of a [`Words`] buffer, while the scan's fast path writes to it directly.
+pub struct WriteCursor {
+    /// The position just past the last word.
+    pub end: *mut u8,
+    /// The separator that is due there, as element flags: [`BLOCK`] for a newline, or else
+    /// [`SPACED`] for a space, or 0 for none.
+    pub separator: u8,
+}
 
 impl Words {
     pub fn with_capacity(bytes: usize) -> Self {
@@ -27,137 +39,159 @@ impl Words {
         Self(buffer)
     }
 
-    /// Adds the text from `at`, which must be a character boundary, and gives the position where it ended.
+    /// Adds the run of text that starts at `at`, which must be a character boundary. Returns the
+    /// position where the run ends.
     #[inline(always)]
-    pub fn add(&mut self, source: &str, mut at: usize, syntax: Syntax) -> usize {
+    pub fn push_text(&mut self, source: &str, mut at: usize, syntax: Syntax) -> usize {
         assert!(source.is_char_boundary(at));
         let bytes = source.as_bytes();
-        let mut separated = u32::from(self.is_separated());
+        // 1 if a separator comes just before the chunk, and 0 if not.
+        let mut after_separator = u32::from(self.ends_with_separator());
         loop {
-            // Copying a whole chunk and then cutting it back is faster than a copy of varying length.
+            // Copying a whole chunk and then cutting it back is faster than a copy of varying
+            // length.
             let chunk = Chunk::load(bytes, at);
-            let length = self.0.len();
+            let old_length = self.0.len();
             self.0.extend_from_slice(&chunk.bytes());
+
             let spaces = chunk.any_of(*b" ");
+            let repeated_spaces = spaces & ((spaces << 1) | after_separator);
             // The zeros past the end of the input count as control characters.
-            let special = chunk.up_to_or(0x1f, *b"<&\xc2") | spaces & (spaces << 1 | separated);
-            if special == 0 {
+            let stops = chunk.at_most_or_any_of(0x1f, *b"<&\xc2") | repeated_spaces;
+            if stops == 0 {
                 at += WIDTH;
-                separated = spaces >> (WIDTH - 1);
+                after_separator = spaces >> (WIDTH - 1);
                 continue;
             }
-            let plain = special.trailing_zeros() as usize;
-            self.0.truncate(length + plain);
-            at += plain;
+
+            let kept = stops.trailing_zeros() as usize;
+            self.0.truncate(old_length + kept);
+            at += kept;
             match bytes.get(at) {
                 None => return at,
                 Some(b'<') if syntax == Syntax::Markup => return at,
                 Some(1..=b' ') => {
-                    self.space();
+                    self.push_space();
                     at = find_by(bytes, at + 1, |chunk| chunk.any_of(*b" \t\n\r") ^ 0xffff);
                 }
-                Some(_) => at = self.add_special(source, at, syntax),
+                Some(_) => at = self.push_special(source, at, syntax),
             }
-            separated = u32::from(self.is_separated());
+            after_separator = u32::from(self.ends_with_separator());
         }
     }
 
+    /// Adds the character or the reference at `at`, which starts with a NUL, a `<`, a `&` or 0xC2.
+    /// Returns the position after it.
     #[inline(never)]
-    fn add_special(&mut self, source: &str, at: usize, syntax: Syntax) -> usize {
-        let (bytes, mut buffer) = (source.as_bytes(), [0; 4]);
-        let reference = match bytes[at] {
-            b'&' if syntax != Syntax::Raw => references::read(&bytes[at + 1..], false, &mut buffer),
-            _ => None,
+    fn push_special(&mut self, source: &str, at: usize, syntax: Syntax) -> usize {
+        let bytes = source.as_bytes();
+        let mut buffer = [0; 4];
+        let decoded = if bytes[at] == b'&'
+            && syntax != Syntax::Raw
+            && let Some(reference) = references::read(&bytes[at + 1..], Context::Text, &mut buffer)
+        {
+            reference
+        } else {
+            let continuation_bytes = usize::from(bytes[at] == 0xc2);
+            Reference::new(&source[at..=at + continuation_bytes], continuation_bytes)
         };
-        let (text, used) = reference.unwrap_or_else(|| {
-            let trailing = usize::from(bytes[at] == 0xc2);
-            (&source[at..=at + trailing], trailing)
-        });
-        match text.as_bytes() {
-            // A NUL and a soft hyphen are not shown. 0xC2 0xA0 is a no-break space.
+        match decoded.text.as_bytes() {
+            // A NUL and a soft hyphen are not shown.
             [0] | [0xc2, 0xad] => {}
-            [..=b' '] | [0xc2, 0xa0] => self.space(),
-            text => text.iter().for_each(|&byte| self.0.push(byte)),
+            // 0xC2 0xA0 is a no-break space.
+            [..=b' '] | [0xc2, 0xa0] => self.push_space(),
+            text => {
+                for &byte in text {
+                    self.0.push(byte);
+                }
+            }
         }
-        at + 1 + used
+        at + 1 + decoded.length
     }
 
     /// Adds a `<` that turned out to start no tag.
-    pub fn add_less_than(&mut self) {
+    pub fn push_less_than(&mut self) {
         self.0.push(b'<');
     }
 
-    /// Where to write up to `room` more bytes. A final separator is taken off, and given as an element's flags.
+    /// Ends the current word.
     #[inline(always)]
-    pub fn lend(&mut self, room: usize) -> (*mut u8, u8) {
-        self.0.reserve(room);
-        let last = self.0.last().copied().unwrap_or(b'\n');
-        let gap = (u8::from(last == b'\n') * BLOCK) | (u8::from(last == b' ') * SPACED);
-        (
-            self.0
-                .as_mut_ptr()
-                .wrapping_add(self.0.len() - usize::from(gap != 0)),
-            gap,
-        )
-    }
-
-    /// # Safety
-    /// `end` is from [`Self::lend`], moved past bytes that keep the invariant, and has room for the separator.
-    #[inline(always)]
-    pub unsafe fn take_back(&mut self, end: *mut u8, gap: u8) {
-        unsafe {
-            *end = if gap & BLOCK != 0 { b'\n' } else { b' ' };
-            self.0
-                .set_len(end.offset_from_unsigned(self.0.as_ptr()) + usize::from(gap != 0));
-        }
-    }
-
-    #[inline(always)]
-    fn is_separated(&self) -> bool {
-        self.0.last().is_none_or(|&last| last <= b' ')
-    }
-
-    #[inline(always)]
-    pub fn space(&mut self) {
-        if !self.is_separated() {
+    pub fn push_space(&mut self) {
+        if !self.ends_with_separator() {
             self.0.push(b' ');
         }
     }
 
+    /// Ends the current line. The newline replaces a final space.
     #[inline(always)]
-    pub fn line(&mut self) {
+    pub fn push_newline(&mut self) {
         match self.0.last_mut() {
             Some(last @ ..=b' ') => *last = b'\n',
             _ => self.0.push(b'\n'),
         }
     }
 
-    /// A mark for [`Self::since`].
+    #[inline(always)]
+    fn ends_with_separator(&self) -> bool {
+        self.0.last().is_none_or(|&last| last <= b' ')
+    }
+
+    /// Reserves `room` more bytes, and returns a cursor at which to write them. A final separator
+    /// moves from the buffer to the cursor.
+    #[inline(always)]
+    pub fn begin_write(&mut self, room: usize) -> WriteCursor {
+        self.0.reserve(room);
+        let last = self.0.last().copied().unwrap_or(b'\n');
+        let separator = (u8::from(last == b'\n') * BLOCK) | (u8::from(last == b' ') * SPACED);
+        let length = self.0.len() - usize::from(separator != 0);
+        WriteCursor {
+            end: self.0.as_mut_ptr().wrapping_add(length),
+            separator,
+        }
+    }
+
+    /// Makes the bytes before `cursor` part of the text, followed by its separator.
+    ///
+    /// # Safety
+    /// `cursor` must come from [`Self::begin_write`], must have moved only past bytes that keep the
+    /// invariant, and must have room left for the separator.
+    #[inline(always)]
+    pub unsafe fn end_write(&mut self, cursor: WriteCursor) {
+        let WriteCursor { end, separator } = cursor;
+        unsafe {
+            *end = if separator & BLOCK != 0 { b'\n' } else { b' ' };
+            let length = end.offset_from_unsigned(self.0.as_ptr());
+            self.0.set_len(length + usize::from(separator != 0));
+        }
+    }
+
+    /// Returns the current end of the text, for [`Self::range_since`].
     pub fn position(&self) -> usize {
         self.0.len()
     }
 
-    /// The text added since a mark, trimmed, as a range for [`Self::get`].
-    pub fn since(&self, mark: usize) -> Range<usize> {
-        let text = self.0[mark..].trim_ascii_start();
+    /// Returns the range of the text that was added since `position`, trimmed, for [`Self::get`].
+    pub fn range_since(&self, position: usize) -> Range<usize> {
+        let text = self.0[position..].trim_ascii_start();
         let start = self.0.len() - text.len();
         start..start + text.trim_ascii_end().len()
     }
 
     pub fn get(&self, range: Range<usize>) -> &str {
         debug_assert!(str::from_utf8(&self.0[range.clone()]).is_ok());
-        // SAFETY: only whole characters are added. `add` starts on a boundary of a `str`, and cuts
-        // only before an ASCII byte, a leading byte or the end.
+        // SAFETY: only whole characters are added. `push_text` starts on a boundary of a `str`, and
+        // cuts only before an ASCII byte, a leading byte or the end.
         let buffer = unsafe { str::from_utf8_unchecked(&self.0) };
         &buffer[range]
     }
 
+    /// Returns all of the text, trimmed.
     pub fn text(&self) -> &str {
-        self.get(self.since(0))
+        self.get(self.range_since(0))
     }
 }
 
-/// At most `limit` bytes from the start of a text.
-pub fn shorten(text: &str, limit: usize) -> &str {
+/// Returns at most `limit` bytes from the start of `text`, without trailing whitespace.
+pub fn truncate(text: &str, limit: usize) -> &str {
     text[..text.floor_char_boundary(limit)].trim_ascii_end()
 }

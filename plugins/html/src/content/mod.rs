@@ -1,35 +1,21 @@
-//! A page's main content, as plain text and as Markdown.
+//! Extracts a page's main content, as plain text and as Markdown.
 //!
-//! `marks` reads what the markup says of each element, `survey` measures the text, `select` decides
-//! what stays, and `render` walks it for `writer`.
+//! `classify` reads what the markup says about each element, and `stats` measures the text. From
+//! those, `select` and `article` decide which nodes to keep. `render` walks the kept nodes, and
+//! `writer` produces the output.
 
 mod article;
+mod classify;
 mod code;
 mod escape;
-mod marks;
+mod extract;
+mod node_set;
 mod render;
 mod select;
-mod survey;
+mod selection;
+mod stats;
 mod table;
 mod writer;
 
-use crate::base::Base;
-use crate::tree::Tree;
-
-/// What the page's metadata says that it is.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Genre {
-    Article,
-    Discussion,
-    Other,
-}
-
-pub struct Content {
-    pub text: String,
-    pub markdown: String,
-}
-
-/// `None` if it would be absurdly large.
-pub fn extract(tree: &Tree, genre: Genre, base: &Base) -> Option<Content> {
-    render::render(&select::select(tree.root(), genre), base)
-}
+pub use extract::extract;
+pub use select::PageType;

@@ -1,222 +1,279 @@
 //! Walks the selected nodes, and tells the writer what each one is.
 
-use super::select::Selection;
-use super::survey::Kept;
+use super::code;
+use super::node_set::NodeSet;
+use super::selection::{Selection, Subtree};
 use super::table::{self, Row};
-use super::writer::{Gap, Writer};
-use super::{Content, code};
-use crate::base::Base;
+use super::writer::{Content, Gap, Writer};
+use crate::base_url::BaseUrl;
 use crate::tree::Node;
 
-pub fn render(selection: &Selection, base: &Base) -> Option<Content> {
-    let mut out = Writer::default();
-    if let Some((headline, kept)) = &selection.headline {
-        Renderer {
-            kept,
-            base,
-            out: &mut out,
-        }
-        .node(*headline);
-        out.forget_text();
+/// The characters of which sites make the link to a heading's own position.
+const PERMALINK_SYMBOLS: &str = "¶§#🔗\u{200b}\u{f0c1}";
+
+/// Returns the text and the Markdown of a selection, or `None` if they would be absurdly large.
+pub fn render(selection: &Selection, base: &BaseUrl) -> Option<Content> {
+    let mut writer = Writer::default();
+    if let Some(headline) = &selection.headline {
+        render_subtree(headline, base, &mut writer);
+        writer.clear_text();
     }
-    Renderer {
-        kept: &selection.kept,
-        base,
-        out: &mut out,
+    render_subtree(&selection.body, base, &mut writer);
+    if writer.is_full() {
+        return None;
     }
-    .node(selection.root);
-    (!out.is_full()).then(|| out.finish())
+    Some(writer.finish())
 }
 
+fn render_subtree(subtree: &Subtree, base: &BaseUrl, writer: &mut Writer) {
+    let mut renderer = Renderer {
+        kept: &subtree.kept,
+        base,
+        writer,
+    };
+    renderer.node(subtree.root);
+}
+
+/// A walk over one subtree. Each method renders what it is named after.
 struct Renderer<'a> {
-    kept: &'a Kept,
-    base: &'a Base,
-    out: &'a mut Writer,
+    kept: &'a NodeSet,
+    base: &'a BaseUrl,
+    writer: &'a mut Writer,
 }
 
 impl Renderer<'_> {
-    fn children(&mut self, node: Node) {
-        node.children().for_each(|child| self.node(child));
-    }
-
     fn node(&mut self, node: Node) {
-        if self.out.is_full() {
+        if self.writer.is_full() {
             return;
         }
-        if !self.kept.has(node) {
+        if !self.kept.contains(node) {
             // The words on either side of a dropped block must not run together.
-            return if node.is_block() {
-                self.out.gap(Gap::Space)
-            };
+            if node.is_block() {
+                self.writer.gap(Gap::Space);
+            }
+            return;
         }
         match node.name() {
-            "" => self.out.words(node.text()),
-            "br" => self.out.gap(Gap::Break),
+            _ if node.is_text() => self.writer.words(node.text()),
+            "br" => self.writer.gap(Gap::LineBreak),
             "a" => self.link(node),
             "img" => self.image(node),
             "b" | "strong" => self.emphasis(node, "**"),
             "i" | "em" => self.emphasis(node, "*"),
             "code" | "kbd" | "samp" | "tt" if !node.descendants().any(Node::is_block) => {
-                self.inline_code(node)
+                self.inline_code(node);
             }
-            "pre" if self.out.is_one_line() => self.spaced(Gap::Space, |it| it.inline_code(node)),
-            "button" | "label" | "input" => self.spaced(Gap::Space, |it| it.children(node)),
+            "button" | "label" | "input" => self.with_gaps(Gap::Space, |this| this.children(node)),
             _ if !node.is_block() => self.children(node),
-            _ if self.out.is_one_line() => self.spaced(Gap::Space, |it| it.children(node)),
-            "pre" | "xmp" | "listing" | "plaintext" => {
-                self.out.code_block(
-                    &code::text(node, self.kept),
-                    &code::language(node).unwrap_or_default(),
-                );
-            }
-            "ul" | "ol" | "menu" => self.list(node),
-            "blockquote" => self.spaced(Gap::Paragraph, |it| it.indented("> ".into(), node)),
-            "table" if let Some(grid) = table::grid(node, self.kept) => self.table(node, grid),
-            _ if let Some(level) = node.heading_level() => {
-                self.out.set_heading(Some(level));
-                self.children(node);
-                self.out.set_heading(None);
-            }
-            _ => self.spaced(Gap::Paragraph, |it| it.children(node)),
+            _ if self.writer.is_single_line() => self.block_within_line(node),
+            _ => self.block(node),
         }
     }
 
-    fn spaced(&mut self, gap: Gap, write: impl FnOnce(&mut Self)) {
-        self.out.gap(gap);
-        write(self);
-        self.out.gap(gap);
+    fn children(&mut self, node: Node) {
+        for child in node.children() {
+            self.node(child);
+        }
     }
 
-    fn indented(&mut self, marker: String, node: Node) {
-        let is_indented = self.out.indent(marker);
+    fn block(&mut self, node: Node) {
+        match node.name() {
+            "pre" | "xmp" | "listing" | "plaintext" => {
+                let text = code::text(node, self.kept);
+                let language = code::language(node).unwrap_or_default();
+                self.writer.code_block(&text, &language);
+            }
+            "ul" | "ol" | "menu" => self.list(node),
+            "blockquote" => {
+                self.with_gaps(Gap::Paragraph, |this| {
+                    this.indented_children(node, "> ".into())
+                });
+            }
+            "table" if let Some(grid) = table::grid(node, self.kept) => self.table(node, grid),
+            _ if node.is_heading() => {
+                self.writer.set_heading(node.heading_level());
+                self.children(node);
+                self.writer.set_heading(None);
+            }
+            _ => self.with_gaps(Gap::Paragraph, |this| this.children(node)),
+        }
+    }
+
+    /// Renders a block inside a heading or a table row, where it cannot have lines of its own.
+    fn block_within_line(&mut self, node: Node) {
+        self.writer.gap(Gap::Space);
+        if node.name() == "pre" {
+            self.inline_code(node);
+        } else {
+            self.children(node);
+        }
+        self.writer.gap(Gap::Space);
+    }
+
+    /// Runs `render` with a gap before it and after it.
+    fn with_gaps(&mut self, gap: Gap, render: impl FnOnce(&mut Self)) {
+        self.writer.gap(gap);
+        render(self);
+        self.writer.gap(gap);
+    }
+
+    /// Runs `render` inside a link to the `href` of `anchor`, if that is safe and no link is open.
+    fn with_link(&mut self, anchor: Node, render: impl FnOnce(&mut Self)) {
+        let url = anchor
+            .attribute("href")
+            .and_then(|href| self.base.resolve(&href));
+        let opened = match url {
+            Some(url) => self.writer.open_link(&url),
+            None => false,
+        };
+        render(self);
+        if opened {
+            self.writer.close_link();
+        }
+    }
+
+    /// Renders the children of a list item or a quotation, whose first line starts with `marker`.
+    fn indented_children(&mut self, node: Node, marker: String) {
+        let indented = self.writer.indent(marker);
         self.children(node);
-        if is_indented {
-            self.out.outdent();
+        if indented {
+            self.writer.outdent();
         }
     }
 
     fn inline_code(&mut self, node: Node) {
-        // A code span cannot hold a link, but a link can hold the span.
-        match (node.children().next(), node.children().nth(1)) {
-            (Some(link), None) if link.name() == "a" => {
-                self.linked(link, |it| it.inline_code(link))
+        // A code span cannot contain a link, but a link can contain the span.
+        match node.only_child() {
+            Some(anchor) if anchor.name() == "a" => {
+                self.with_link(anchor, |this| this.inline_code(anchor));
             }
-            _ => self.out.inline_code(&code::text(node, self.kept)),
+            _ => self.writer.inline_code(&code::text(node, self.kept)),
         }
     }
 
-    fn emphasis(&mut self, node: Node, mark: &str) {
-        match (node.children().next(), node.children().nth(1)) {
-            (Some(text), None) if text.is_text() => self.out.emphasis(text.text(), mark),
+    /// Renders bold or italic text. The emphasis is kept only if there is no markup inside it.
+    fn emphasis(&mut self, node: Node, delimiter: &str) {
+        match node.only_child() {
+            Some(child) if child.is_text() => self.writer.emphasis(child.text(), delimiter),
             _ => self.children(node),
         }
     }
 
-    fn link(&mut self, node: Node) {
-        if !node.get("href").is_some_and(|href| href.starts_with('#')) {
-            return self.linked(node, |it| it.children(node));
-        }
-        // A link to a heading's own place is a sign such as ¶, or else the heading's words.
-        let is_sign = |text: Node| {
-            text.text()
-                .trim()
-                .chars()
-                .all(|it| "¶§#🔗\u{200b}\u{f0c1}".contains(it))
-        };
-        if node.descendants().all(is_sign) {
+    fn link(&mut self, anchor: Node) {
+        // A link to a heading's own position is a symbol such as ¶, which is dropped, or else the
+        // heading's words, which are kept without the link.
+        let is_within_page = anchor
+            .attribute("href")
+            .is_some_and(|href| href.starts_with('#'));
+        if is_within_page && has_only_permalink_symbols(anchor) {
             return;
         }
-        match node.parent().and_then(Node::heading_level) {
-            Some(_) => self.children(node),
-            None => self.linked(node, |it| it.children(node)),
-        }
-    }
-
-    fn linked(&mut self, link: Node, write: impl FnOnce(&mut Self)) {
-        let url = link.get("href").and_then(|href| self.base.resolve(&href));
-        let is_opened = url.is_some_and(|url| self.out.open_link(&url));
-        write(self);
-        if is_opened {
-            self.out.close_link();
+        if is_within_page && anchor.parent().is_some_and(Node::is_heading) {
+            self.children(anchor);
+        } else {
+            self.with_link(anchor, |this| this.children(anchor));
         }
     }
 
     fn image(&mut self, node: Node) {
-        // An image without a description is decoration. One that loads lazily has a placeholder as `src`.
-        let [alt, lazy, src] = node.attributes(["alt", "data-src", "src"]);
-        if let Some(alt) = alt.filter(|alt| !alt.trim().is_empty())
-            && let Some(url) = lazy.or(src).and_then(|src| self.base.resolve(&src))
+        let [alt, lazy_src, src] = node.attributes(["alt", "data-src", "src"]);
+        // An image without a description is decoration.
+        let Some(alt) = alt.filter(|alt| !alt.trim().is_empty()) else {
+            return;
+        };
+        // An image that loads lazily has a placeholder as its `src`.
+        if let Some(src) = lazy_src.or(src)
+            && let Some(url) = self.base.resolve(&src)
         {
-            self.spaced(Gap::Space, |it| it.out.image(&alt, &url));
+            self.with_gaps(Gap::Space, |this| this.writer.image(&alt, &url));
         }
     }
 
     fn list(&mut self, list: Node) {
-        let first = list
-            .get("start")
+        let first_number = list
+            .attribute("start")
             .and_then(|start| start.trim().parse::<u16>().ok())
             .unwrap_or(1);
+        let outer_item = list.parent().filter(|parent| parent.name() == "li");
         // Only a list that starts at 1 may follow a line of text directly.
-        let is_nested = list.parent().is_some_and(|parent| parent.name() == "li");
-        self.out.gap(if is_nested && first == 1 {
-            Gap::Line
+        if outer_item.is_some() && first_number == 1 {
+            self.writer.gap(Gap::Line);
         } else {
-            Gap::Paragraph
-        });
-        let mut number = u32::from(first);
-        for child in list.children().filter(|&child| self.kept.has(child)) {
-            if child.name() == "li" {
-                let marker = if list.name() == "ol" {
-                    format!("{number}. ")
-                } else {
-                    "- ".into()
-                };
-                self.spaced(Gap::Line, |it| it.indented(marker, child));
-                number += 1;
-            } else {
-                self.node(child);
-            }
+            self.writer.gap(Gap::Paragraph);
         }
-        let ends_item = || {
-            list.parent().is_some_and(|item| {
-                let last = item
-                    .descendants()
-                    .rev()
-                    .take(2)
-                    .find(|node| !node.is_text() || !node.text().trim().is_empty());
-                last.is_none_or(|last| list.contains(last))
-            })
-        };
-        self.out.gap(if is_nested && ends_item() {
-            Gap::Line
+
+        let mut number = u32::from(first_number);
+        for child in list.children().filter(|&child| self.kept.contains(child)) {
+            if child.name() != "li" {
+                self.node(child);
+                continue;
+            }
+            let marker = if list.name() == "ol" {
+                format!("{number}. ")
+            } else {
+                "- ".into()
+            };
+            self.with_gaps(Gap::Line, |this| this.indented_children(child, marker));
+            number += 1;
+        }
+
+        if outer_item.is_some_and(|item| ends_with_list(item, list)) {
+            self.writer.gap(Gap::Line);
         } else {
-            Gap::Paragraph
-        });
+            self.writer.gap(Gap::Paragraph);
+        }
     }
 
     fn table(&mut self, table: Node, grid: Vec<Row>) {
-        table
-            .children()
-            .filter(|child| child.name() == "caption")
-            .for_each(|caption| self.node(caption));
-        self.out.gap(Gap::Paragraph);
-        let columns = grid.iter().map(Vec::len).max().unwrap_or(0);
-        for (number, mut row) in grid.into_iter().enumerate() {
-            // Markdown needs a header, and ignores cells beyond the header's last.
-            if number == 0 {
-                row.resize(columns, None);
-            } else if self.out.is_full() {
-                return;
-            }
-            self.out.open_row();
-            for (column, cell) in row.iter().enumerate() {
-                cell.iter().for_each(|&cell| self.children(cell));
-                self.out.close_cell(column + 1 == row.len());
-            }
-            if number == 0 {
-                self.out.underline_header(columns);
+        for child in table.children() {
+            if child.name() == "caption" {
+                self.node(child);
             }
         }
-        self.out.gap(Gap::Paragraph);
+        self.writer.gap(Gap::Paragraph);
+
+        let columns = grid.iter().map(Vec::len).max().unwrap_or(0);
+        let mut rows = grid.into_iter();
+        // Markdown needs a header, and ignores cells beyond the header's last.
+        if let Some(mut header) = rows.next() {
+            header.resize(columns, None);
+            self.table_row(&header);
+            self.writer.underline_header(columns);
+        }
+        for row in rows {
+            if self.writer.is_full() {
+                return;
+            }
+            self.table_row(&row);
+        }
+        self.writer.gap(Gap::Paragraph);
     }
+
+    fn table_row(&mut self, row: &Row) {
+        self.writer.open_row();
+        for (column, &cell) in row.iter().enumerate() {
+            if let Some(cell) = cell {
+                self.children(cell);
+            }
+            let is_last = column + 1 == row.len();
+            self.writer.close_cell(is_last);
+        }
+    }
+}
+
+fn has_only_permalink_symbols(anchor: Node) -> bool {
+    anchor
+        .descendants()
+        .flat_map(|node| node.text().trim().chars())
+        .all(|character| PERMALINK_SYMBOLS.contains(character))
+}
+
+/// Whether `item` ends with `list`, apart from whitespace. Only its last two nodes are read.
+fn ends_with_list(item: Node, list: Node) -> bool {
+    let last = item
+        .descendants()
+        .rev()
+        .take(2)
+        .find(|node| !node.is_blank_text());
+    last.is_none_or(|last| list.contains(last))
 }

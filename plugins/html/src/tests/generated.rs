@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::handle;
 use super::oracle::difference;
-use crate::scan::{Options, scan};
+use crate::scan::{ScanOptions, scan};
 use crate::{HTML, Html};
 
 /// Pieces that may come in any order. `|` parts them, and `@` becomes a number.
@@ -80,10 +80,10 @@ fn the_fast_lane_finds_what_the_full_rules_do() {
         let [fast, full] = [false, true].map(|assets| {
             scan(
                 &html,
-                Options {
+                ScanOptions {
                     agent: "",
-                    assets,
-                    xml: false,
+                    wants_assets: assets,
+                    is_xml: false,
                 },
             )
         });

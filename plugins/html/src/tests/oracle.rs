@@ -10,7 +10,7 @@ use html5ever::tendril::TendrilSink;
 use html5ever::{ParseOpts, ns, parse_document};
 use markup5ever_rcdom::{Node, NodeData, RcDom};
 
-use crate::scripts::{self, Language};
+use crate::scan::scripts::{self, ScriptType};
 
 #[derive(Default)]
 struct Summary {
@@ -50,12 +50,13 @@ fn by_html5ever(html: &str) -> Summary {
                 };
                 for attribute in attrs.borrow().iter().filter(|it| it.name.ns == ns!()) {
                     let key = attribute.name.local.as_bytes();
-                    if scripts::may_hold_code(key) {
-                        scripts::navigations_of_attribute(key, &attribute.value, &mut add_scripted);
+                    if scripts::may_contain_code(key) {
+                        scripts::attribute_navigations(key, &attribute.value, &mut add_scripted);
                     }
                 }
                 let is_inline_script = is_html && &*name.local == "script" && get("src").is_none();
-                if is_inline_script && Language::of(&get("type").unwrap_or_default()).is_code() {
+                if is_inline_script && ScriptType::parse(&get("type").unwrap_or_default()).is_code()
+                {
                     crawlhost_js_urls::navigations(&first_text(&node), add_scripted);
                 }
                 match (is_html, &*name.local) {
@@ -101,7 +102,8 @@ fn first_text(node: &Node) -> String {
     }
 }
 
-/// Leaves out what the scan treats as layout: spaces, controls, soft hyphens and what a NUL becomes.
+/// Leaves out what the scan treats as layout: spaces, controls, soft hyphens and what a NUL
+/// becomes.
 fn letters(text: &str) -> Vec<char> {
     text.chars()
         .filter(|it| !matches!(it, '\0'..=' ' | '\u{a0}' | '\u{ad}' | '\u{fffd}'))

@@ -1,0 +1,170 @@
+//! The tree, and the handle through which its nodes are read.
+
+use std::borrow::Cow;
+use std::iter::successors;
+use std::ops::Range;
+
+use crate::tag::{AttributeValue, Tag};
+
+/// The id of the root.
+pub(super) const ROOT: usize = 0;
+
+/// A page's nodes, kept as a list in document order, so that a subtree is a range of it.
+///
+/// The root stands for `html`, `head` and `body` at once. The depth is bounded, so walks may
+/// recurse.
+pub struct Tree<'a> {
+    pub(super) source: &'a str,
+    pub(super) nodes: Vec<NodeData<'a>>,
+    /// False if the page had too many tags, so that only its start is here.
+    pub is_complete: bool,
+}
+
+/// An element or a run of text.
+pub(super) struct NodeData<'a> {
+    /// An element's name in lower case. It is empty for text.
+    pub name: Cow<'a, str>,
+    /// The decoded text. It is empty for an element.
+    pub text: Cow<'a, str>,
+    /// An element's start tag, unless that was implied.
+    pub tag: Option<Tag>,
+    pub is_block: bool,
+    pub parent: usize,
+    /// The id just past its last descendant.
+    pub end: usize,
+}
+
+impl Tree<'_> {
+    pub fn root(&self) -> Node<'_> {
+        Node {
+            tree: self,
+            id: ROOT,
+        }
+    }
+}
+
+/// A handle to one node of a tree.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    tree: &'a Tree<'a>,
+    /// Its index in document order.
+    pub id: usize,
+}
+
+impl<'a> Node<'a> {
+    fn data(self) -> &'a NodeData<'a> {
+        &self.tree.nodes[self.id]
+    }
+
+    fn with_id(self, id: usize) -> Self {
+        Self { id, ..self }
+    }
+
+    /// Returns an element's name in lower case, or `""` for text.
+    pub fn name(self) -> &'a str {
+        &self.data().name
+    }
+
+    /// Returns a text node's text, or `""` for an element.
+    pub fn text(self) -> &'a str {
+        &self.data().text
+    }
+
+    pub fn is_text(self) -> bool {
+        self.name().is_empty()
+    }
+
+    /// Whether it is a text node that has only whitespace.
+    pub fn is_blank_text(self) -> bool {
+        self.is_text() && self.text().trim().is_empty()
+    }
+
+    pub fn is_block(self) -> bool {
+        self.data().is_block
+    }
+
+    pub fn is_heading(self) -> bool {
+        self.heading_level().is_some()
+    }
+
+    /// Returns 1 for an `<h1>`, and so on.
+    pub fn heading_level(self) -> Option<usize> {
+        match self.name().as_bytes() {
+            [b'h', level @ b'1'..=b'6'] => Some(usize::from(level - b'0')),
+            _ => None,
+        }
+    }
+
+    /// Returns the values of the attributes called `names`, which must be in lower case.
+    ///
+    /// Each call parses the tag again, so ask for several attributes at once.
+    pub fn attributes<const N: usize>(self, names: [&str; N]) -> [AttributeValue<'a>; N] {
+        match self.data().tag {
+            Some(tag) => tag.attributes(self.tree.source, names),
+            None => [const { None }; N],
+        }
+    }
+
+    pub fn attribute(self, name: &str) -> AttributeValue<'a> {
+        let [value] = self.attributes([name]);
+        value
+    }
+
+    /// Returns the ids of this node and its descendants.
+    pub fn span(self) -> Range<usize> {
+        self.id..self.data().end
+    }
+
+    /// Whether `other` is this node or one of its descendants.
+    pub fn contains(self, other: Node) -> bool {
+        self.span().contains(&other.id)
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        (self.id != ROOT).then(|| self.with_id(self.data().parent))
+    }
+
+    /// Returns its ancestors, from its parent to the root.
+    pub fn ancestors(self) -> impl Iterator<Item = Self> {
+        successors(self.parent(), |node| node.parent())
+    }
+
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        let child_at = move |id| (id < self.data().end).then_some(self.with_id(id));
+        successors(child_at(self.id + 1), move |child| {
+            child_at(child.data().end)
+        })
+    }
+
+    /// Returns its child, if it has exactly one.
+    pub fn only_child(self) -> Option<Self> {
+        let mut children = self.children();
+        match (children.next(), children.next()) {
+            (Some(child), None) => Some(child),
+            _ => None,
+        }
+    }
+
+    /// Returns its descendants in document order, without itself.
+    pub fn descendants(self) -> impl DoubleEndedIterator<Item = Self> {
+        (self.id + 1..self.data().end).map(move |id| self.with_id(id))
+    }
+
+    /// Returns the elements among its descendants, except for templates and their content.
+    pub fn live_elements(self) -> impl Iterator<Item = Self> {
+        let mut descendants = self.descendants();
+        let mut template_end = 0;
+        std::iter::from_fn(move || {
+            loop {
+                let node = descendants.next()?;
+                if node.id < template_end || node.is_text() {
+                    continue;
+                }
+                if node.name() != "template" {
+                    return Some(node);
+                }
+                template_end = node.span().end;
+            }
+        })
+    }
+}
