@@ -1,11 +1,11 @@
-//! Which text is the main content.
+//! Tests of which text is taken for the main content.
 
-use super::{export, handle};
+use super::support::{export, handle};
 
 const ARTICLE: &str = "<meta property=og:type content=article>";
 const MENU: &str = "<a href=/>Home</a> <a href=/news>News</a> <a href=/contact>Contact</a>";
 
-/// A paragraph's worth of text.
+/// Returns a sentence about `topic` that is long enough to count as prose.
 fn prose(topic: &str) -> String {
     format!(
         "{topic} came up at the meeting of the harbour trust on Monday, where it was discussed until the tide had turned."
@@ -20,20 +20,23 @@ fn text(html: &str) -> String {
     export(html).content.unwrap()
 }
 
+/// Asserts that the content has all of `kept` and none of `dropped`.
 #[track_caller]
 fn check(html: &str, kept: &[&str], dropped: &[&str]) {
     let text = text(html);
-    kept.iter()
-        .for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
-    dropped
-        .iter()
-        .for_each(|part| assert!(!text.contains(part), "{part:?} is in:\n{text}"));
+    for part in kept {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
+    for part in dropped {
+        assert!(!text.contains(part), "{part:?} is in:\n{text}");
+    }
 }
 
 #[test]
 fn a_crawl_makes_no_content_or_fields() {
     let found = handle("<html lang=en><p>Served daily.");
-    assert_eq!((found.content, found.fields.len()), (None, 0));
+    assert_eq!(found.content, None);
+    assert!(found.fields.is_empty());
 }
 
 #[test]
@@ -54,7 +57,8 @@ fn an_article_is_cut_down_to_its_text() {
         paragraphs("Opinion", 20),
         prose("Copyright"),
     ));
-    let [silt, money] = ["Silt", "Money"].map(prose);
+    let silt = prose("Silt");
+    let money = prose("Money");
     assert_eq!(
         found.content.unwrap(),
         format!("{silt}\n{silt}\n{silt}\nCosts\n{money}\n{money}\nIt ends in May.")
@@ -69,7 +73,8 @@ fn an_article_is_cut_down_to_its_text() {
 
 #[test]
 fn an_article_may_come_in_parts() {
-    let (first, second) = (paragraphs("Silt", 8), paragraphs("Money", 2));
+    let first = paragraphs("Silt", 8);
+    let second = paragraphs("Money", 2);
     check(
         &format!("{ARTICLE}<div class=part>{first}</div><div class=part>{second}</div>"),
         &["Silt", "Money"],
@@ -113,19 +118,20 @@ fn a_thread_keeps_every_post_and_who_wrote_it() {
     let thread = |post: fn(&str, &str) -> String| {
         posts
             .iter()
-            .map(|(by, says)| post(by, says))
+            .map(|(author, body)| post(author, body))
             .collect::<String>()
     };
-    let blocks = thread(|by, says| {
+    let blocks = thread(|author, body| {
         format!(
-            "<div class=comment><div class=author><a href=/u>{by}</a></div><div>{says}</div><button>Quote</button></div>"
+            "<div class=comment><div class=author><a href=/u>{author}</a></div><div>{body}</div><button>Quote</button></div>"
         )
     });
-    let plain = thread(|by, says| format!("<div class=post><b>{by}</b><div>{says}</div></div>"));
-    let rows = thread(|by, says| format!("<tr><td>{by}<td>{says}"));
+    let plain =
+        thread(|author, body| format!("<div class=post><b>{author}</b><div>{body}</div></div>"));
+    let rows = thread(|author, body| format!("<tr><td>{author}<td>{body}"));
     let declared =
         format!("{ARTICLE}<div itemtype=https://schema.org/DiscussionForumPosting>{blocks}</div>");
-    for posts in [
+    for markup in [
         format!("<main>{blocks}</main>"),
         format!("<table>{rows}</table>"),
         declared,
@@ -133,7 +139,7 @@ fn a_thread_keeps_every_post_and_who_wrote_it() {
         plain,
     ] {
         let html =
-            format!("<div>{MENU}</div><h1>Dragging</h1>{posts}<div id=footer>Powered by</div>");
+            format!("<div>{MENU}</div><h1>Dragging</h1>{markup}<div id=footer>Powered by</div>");
         check(
             &html,
             &["Mooring", "bo\nTry a longer chain.\nann\nThanks!"],
@@ -175,7 +181,7 @@ fn a_listing_keeps_its_entries() {
 }
 
 #[test]
-fn a_menu_without_links_is_food() {
+fn a_menu_without_links_is_content() {
     check(
         "<h1>Café</h1><p>Open all day.<ul class=menu><li>Fish<li>Chips</ul>",
         &["Fish\nChips"],
@@ -212,11 +218,8 @@ fn hidden_elements_are_not_content() {
         "<svg><title>x</title><path/></svg>",
         "<script>x</script>",
     ] {
-        assert_eq!(
-            (text(&format!("{hidden}Shown")), text(hidden)),
-            ("Shown".into(), String::new()),
-            "{hidden}"
-        );
+        assert_eq!(text(&format!("{hidden}Shown")), "Shown", "{hidden}");
+        assert_eq!(text(hidden), "", "{hidden}");
     }
     assert_eq!(
         text("<p class='hidden md:block'>Wide<p hidden=until-found>Folded"),
@@ -271,10 +274,8 @@ fn a_page_that_is_too_large_falls_back_on_its_words() {
         indented,
     ] {
         let found = export(&format!("<html lang=en>{body}End"));
-        assert!(
-            found.content.is_none()
-                && found.words.ends_with("End")
-                && found.fields.contains_key("language")
-        );
+        assert!(found.content.is_none());
+        assert!(found.words.ends_with("End"));
+        assert!(found.fields.contains_key("language"));
     }
 }

@@ -1,15 +1,16 @@
+//! Tests on generated pages: the scan agrees with html5ever, never panics, and takes linear time.
+
 use std::time::{Duration, Instant};
 
-use crawlhost_sdk::testing::FakePage;
 use crawlhost_sdk::{Handler, Kind};
 use fastrand::Rng;
 
-use super::handle;
 use super::oracle::difference;
-use crate::scan::{ScanOptions, scan};
-use crate::{HTML, Html};
+use super::support::{handle, handle_without_assets};
+use crate::Html;
 
-/// Pieces that may come in any order. `|` parts them, and `@` becomes a number.
+/// Pieces of tag soup, which may come in any order. In each of these lists `|` separates the
+/// pieces, and `@` becomes a random number.
 const SOUP: &str = "<a href=@>|<A HREF='@'|<a href=\"@|</a>|<area href=@ href=x>|<a |href|=|=|'|\"|>|>|/>|/|<|</| | |\n|\r\n|\x0c|\t|\0|\x0b|\
     word@|é©\u{a0}|a rather longer run  of plain text |<p>|</p>|<div class=\"a>b\">|</div>|<br/>|<b title=|</b x='>'>|<blockquote>|<x-y>|\
     <!--|-->|--!>|<!-->|<!--->|-|--|<!|<?|<!DOCTYPE html>|<![CDATA[|]]>|<script>|</script>|</SCRIPT |<script |</scripts>|<style>|</style>|\
@@ -18,11 +19,13 @@ const SOUP: &str = "<a href=@>|<A HREF='@'|<a href=\"@|</a>|<area href=@ href=x>
     <p onclick=\"location=&#39;/@&#39;\">|<a href=\"javascript:top.open(`@`)\">|;location.href='/@';|\
     <p a=\"b\">|<a href=\"@\">|<a href=\"@#x\" b=\">\">|&|&amp|&amp;|&lt;|&not|&notin;|&copy|&nGt;|&Tab;|&#|&#x|&#65|&#x1F600;|&#128;|&#xD800;|&#0;|&#99999999999;|;|1";
 
-/// Elements for nested foreign content. HTML ones are chosen to need no implied end tags.
+/// The elements of nested foreign content. The HTML ones are chosen to need no implied end tags.
 const ELEMENTS: &str = "svg|svg|g|foreignObject|desc|title|style|script|textarea|math|mi|mglyph|annotation-xml|\
     annotation-xml encoding=text/html|template|text";
+/// The innermost nodes of nested foreign content.
 const LEAVES: &str =
     "word@|<area href=@>|<![CDATA[x@><area href=@>]]>|<path></path>|<!-- c -->|&lt;|<base href=@>";
+/// Tags that close foreign content that was left open.
 const BREAKOUTS: &str = "<p>|<font size=1>|</p>|</div>|</svg>|<img>";
 
 fn pick(random: &mut Rng, pieces: &str) -> String {
@@ -30,32 +33,34 @@ fn pick(random: &mut Rng, pieces: &str) -> String {
     pieces[random.usize(..pieces.len())].replace('@', &random.u16(..).to_string())
 }
 
+/// Joins a random number of random pieces.
 fn soup(random: &mut Rng, pieces: &str) -> String {
     (0..random.usize(..40))
         .map(|_| pick(random, pieces))
         .collect()
 }
 
-fn tree(random: &mut Rng, depth: u32) -> String {
-    let node = |random: &mut Rng| {
-        if depth == 0 || random.bool() {
-            return pick(random, LEAVES);
-        }
-        let tag = pick(random, ELEMENTS);
-        let name = tag.split(' ').next().unwrap();
-        // Where these are HTML they hold text, which a nested end tag would cut short.
-        let depth = if matches!(name, "title" | "style" | "script" | "textarea") {
-            0
-        } else {
-            depth - 1
-        };
-        format!("<{tag}>{}</{name}>", tree(random, depth))
-    };
-    (0..random.usize(1..4)).map(|_| node(random)).collect()
+/// Returns a few well-formed nodes, nested at most `depth` deep.
+fn random_nodes(random: &mut Rng, depth: u32) -> String {
+    (0..random.usize(1..4))
+        .map(|_| random_node(random, depth))
+        .collect()
+}
+
+fn random_node(random: &mut Rng, depth: u32) -> String {
+    if depth == 0 || random.bool() {
+        return pick(random, LEAVES);
+    }
+    let tag = pick(random, ELEMENTS);
+    let name = tag.split(' ').next().unwrap();
+    // Where these are HTML they hold raw text, which a nested end tag would cut short.
+    let may_be_raw_text = matches!(name, "title" | "style" | "script" | "textarea");
+    let child_depth = if may_be_raw_text { 0 } else { depth - 1 };
+    format!("<{tag}>{}</{name}>", random_nodes(random, child_depth))
 }
 
 #[track_caller]
-fn check(html: &str) {
+fn check_against_html5ever(html: &str) {
     assert_eq!(difference(html), None, "{html:?}");
 }
 
@@ -63,13 +68,12 @@ fn check(html: &str) {
 fn tag_soup_agrees_with_html5ever() {
     let mut random = Rng::with_seed(1);
     for _ in 0..5_000 {
-        check(&format!("<body>{}", soup(&mut random, SOUP)));
+        check_against_html5ever(&format!("<body>{}", soup(&mut random, SOUP)));
     }
 }
 
-/// Looking for assets keeps the scan out of its fast lane.
 #[test]
-fn the_fast_lane_finds_what_the_full_rules_do() {
+fn the_fast_path_finds_what_the_full_rules_do() {
     let pieces = format!(
         "{SOUP}|<li class=\"x\">|</section>|<h1 a=\"\">|<td a=\"b\" c=\">\">|<span a='\">'>|<b a= \">\">|<button>|<a href=\"@#x\">|\
          <a href=\" @&amp;\" rel=\"nofollow\">|&nbsp;|&shy;|&#10;|&mdash;|&acE;|日本語の文はそのまま長く続く|<\0>|<svg>|</svg>"
@@ -77,26 +81,10 @@ fn the_fast_lane_finds_what_the_full_rules_do() {
     let mut random = Rng::with_seed(4);
     for _ in 0..5_000 {
         let html: String = (0..3).map(|_| soup(&mut random, &pieces)).collect();
-        let [fast, full] = [false, true].map(|assets| {
-            scan(
-                &html,
-                ScanOptions {
-                    agent: "",
-                    wants_assets: assets,
-                    is_xml: false,
-                },
-            )
-        });
-        assert_eq!(fast.words.text(), full.words.text(), "{html:?}");
-        let fast = FakePage::new(HTML, &html)
-            .without_links(Kind::Asset)
-            .handle(&mut Html)
-            .unwrap();
-        assert_eq!(
-            fast.links(Kind::Page),
-            handle(&html).links(Kind::Page),
-            "{html:?}"
-        );
+        let fast = handle_without_assets(&html);
+        let full = handle(&html);
+        assert_eq!(fast.words, full.words, "{html:?}");
+        assert_eq!(fast.links(Kind::Page), full.links(Kind::Page), "{html:?}");
     }
 }
 
@@ -104,14 +92,14 @@ fn the_fast_lane_finds_what_the_full_rules_do() {
 fn foreign_content_agrees_with_html5ever() {
     let mut random = Rng::with_seed(2);
     for _ in 0..2_000 {
-        check(&format!(
+        check_against_html5ever(&format!(
             "<body><svg>{}</svg>{}",
-            tree(&mut random, 4),
-            tree(&mut random, 4)
+            random_nodes(&mut random, 4),
+            random_nodes(&mut random, 4)
         ));
     }
     for breakout in BREAKOUTS.split('|').chain(["<font>", "</path>", "</body>"]) {
-        check(&format!(
+        check_against_html5ever(&format!(
             "<div><svg><g><a href=1>{breakout}<title>T</title><style/><a href=2>text"
         ));
     }
@@ -119,16 +107,15 @@ fn foreign_content_agrees_with_html5ever() {
 
 #[test]
 fn every_named_reference_agrees_with_html5ever() {
-    check(
-        &entities::ENTITIES
-            .iter()
-            .map(|it| format!("<a href='x{0}x{0}'>{0}x</a>", it.entity))
-            .collect::<String>(),
-    );
+    let html: String = entities::ENTITIES
+        .iter()
+        .map(|entry| format!("<a href='x{0}x{0}'>{0}x</a>", entry.entity))
+        .collect();
+    check_against_html5ever(&html);
 }
 
 #[test]
-fn no_input_panics_or_gives_untidy_words() {
+fn no_input_panics_or_gives_repeated_separators() {
     let pieces = format!(
         "{SOUP}|{BREAKOUTS}|<svg>|<math>|<desc>|<mi>|<plaintext>|<img srcset='|,|(| style='url(|<meta charset=|<?xml |\
          <meta http-equiv=refresh content='0;|url|<meta http-equiv=content-type content='charset|<meta name=robots content="
@@ -148,6 +135,7 @@ fn no_input_panics_or_gives_untidy_words() {
 
 #[test]
 fn repetition_costs_linear_time() {
+    // Each page is a prefix, many copies of one piece, and many copies of another.
     let cases = [
         ("", "<svg>", "</x>"),
         ("<p ", "= ", "/="),
@@ -162,14 +150,14 @@ fn repetition_costs_linear_time() {
         ("<a href=x rel='", "a ", "nofollow'><a href=x rel=nofollow>"),
         ("<svg><style>", "<![CDATA[]]]>", "url(<g>"),
     ];
-    for (start, first, second) in cases {
-        let html = format!("{start}{}{}", first.repeat(50_000), second.repeat(50_000));
-        let began = Instant::now();
+    for (prefix, first, second) in cases {
+        let html = format!("{prefix}{}{}", first.repeat(50_000), second.repeat(50_000));
+        let started = Instant::now();
         handle(html);
         // Far above what an unoptimised build needs, and far below 50,000 squared steps.
         assert!(
-            began.elapsed() < Duration::from_secs(10),
-            "{start}{first}{second}"
+            started.elapsed() < Duration::from_secs(10),
+            "{prefix}{first}{second}"
         );
     }
 }

@@ -1,8 +1,8 @@
-//! The form of the Markdown, and what a CommonMark parser makes of it.
+//! Tests of the form of the Markdown, and of what a CommonMark parser makes of it.
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::export;
+use super::support::export;
 
 #[track_caller]
 fn check(html: &str, expected: &str) {
@@ -10,7 +10,7 @@ fn check(html: &str, expected: &str) {
 }
 
 #[test]
-fn headings_paragraphs_and_quotations() {
+fn headings_paragraphs_and_quotations_keep_their_form() {
     check(
         "<h2>Tides<a href=#t>¶</a></h2>One<br>two<br><br>three",
         "## Tides\n\nOne  \ntwo\n\nthree",
@@ -27,7 +27,7 @@ fn headings_paragraphs_and_quotations() {
 }
 
 #[test]
-fn lists_nest_and_count() {
+fn lists_are_nested_and_numbered() {
     check(
         "<ul><li>Spring<ol><li>High<li>Low</ol><li><li>Neap</ul>",
         "- Spring\n  1. High\n  2. Low\n- Neap",
@@ -113,18 +113,17 @@ fn ordinary_text_needs_no_escapes() {
     );
 }
 
-/// The text that a reader of the Markdown sees, without its spaces.
-fn shown(markdown: &str) -> String {
-    let (mut text, mut in_image) = (String::new(), false);
-    for event in Parser::new_ext(
-        markdown,
-        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH,
-    ) {
+/// Returns the text that a reader of the Markdown sees, without its spaces.
+fn rendered_text(markdown: &str) -> String {
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
+    let mut text = String::new();
+    let mut in_image = false;
+    for event in Parser::new_ext(markdown, options) {
         match event {
             Event::Start(Tag::Image { .. }) => in_image = true,
             Event::End(TagEnd::Image) => in_image = false,
             Event::Text(part) | Event::Code(part) if !in_image => {
-                text.extend(part.split_whitespace())
+                text.extend(part.split_whitespace());
             }
             _ => {}
         }
@@ -133,23 +132,27 @@ fn shown(markdown: &str) -> String {
 }
 
 #[test]
-fn text_stays_text_whatever_the_markup() {
+fn rendered_markdown_has_the_same_text_whatever_the_markup() {
     let tags = "p div h1 ul ol li blockquote pre code b i span table tr td th br".split(' ');
     let mut parts: Vec<_> = tags
         .flat_map(|tag| [format!("<{tag}>"), format!("</{tag}>")])
         .collect();
     let others = "<a href=/x>,</a>,<img src=i alt=*]>,<table><tr><th>,<ol start=7><li>,<b>a</b>,<i>é</i>, , ,\n,a,é,1,12.,),\
         *,**,_,`,```,~~,#,-,---,+,=,:,|,!,[,],(,\\,&lt;,&lt;b>,>,&amp;,amp;,#35;,http://a.test";
-    parts.extend(others.split(',').chain(others.split(',')).map(String::from));
+    // These go in twice, so that they are picked more often than the tags.
+    for _ in 0..2 {
+        parts.extend(others.split(',').map(String::from));
+    }
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..20_000 {
         let html: String = (0..random.usize(1..16))
             .map(|_| &*parts[random.usize(..parts.len())])
             .collect();
         let found = export(&html);
-        let (text, markdown) = (found.content.unwrap(), found.markdown.unwrap());
-        let text: String = text.split_whitespace().collect();
-        assert_eq!(shown(&markdown), text, "{html:?} gave {markdown:?}");
+        let markdown = found.markdown.unwrap();
+        let text: String = found.content.unwrap().split_whitespace().collect();
+        assert_eq!(rendered_text(&markdown), text, "{html:?} gave {markdown:?}");
+        // Blocks of links may be dropped as menus. Without links, the content has all the words.
         if !html.contains("<a ") {
             assert_eq!(
                 text,

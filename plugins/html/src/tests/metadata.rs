@@ -1,11 +1,13 @@
-//! Fields and directives.
+//! Tests of the fields and directives that an export gets.
 
 use crawlhost_sdk::testing::{FakePage, Found};
 use serde_json::{Value, json};
 
-use super::export;
-use crate::{HTML, Html};
+use super::support::export;
+use crate::Html;
+use crate::mime::HTML;
 
+/// Returns the fields as one JSON object.
 fn fields(found: &Found) -> Value {
     found
         .fields
@@ -14,7 +16,7 @@ fn fields(found: &Found) -> Value {
         .collect()
 }
 
-fn script(json: &str) -> String {
+fn json_ld_script(json: &str) -> String {
     format!("<script type='application/ld+json'>{json}</script>")
 }
 
@@ -35,7 +37,7 @@ fn fields_come_from_meta_elements_and_microdata() {
 }
 
 #[test]
-fn a_page_that_says_nothing_has_no_fields() {
+fn a_page_without_usable_metadata_has_no_fields() {
     assert_eq!(
         fields(&export(
             "<html lang=''><link rel=canonical href=javascript:x><p>Ebb"
@@ -58,7 +60,7 @@ fn json_ld_is_kept_and_read() {
         &deep,
         "//<![CDATA[\n[{\"a\": \"b\nc\"}]\n//]]>",
     ]
-    .map(script);
+    .map(json_ld_script);
     let expected = json!({ "author": "Ann Reed, Bo O'Hara", "published": "2024-03-01", "json_ld": [graph, { "a": "b c" }] });
     assert_eq!(fields(&export(&scripts.concat())), expected);
 }
@@ -81,12 +83,11 @@ fn mining_rights_are_reserved_by_an_element_or_a_header() {
         json!({ "tdm_policy": "https://example.test/policy.json" })
     );
 
-    let free = "<meta name=tdm-reservation content=0>";
-    assert_eq!(export(free).directives, [""; 0]);
-    let page = FakePage::new(HTML, free)
+    let unreserved = "<meta name=tdm-reservation content=0>";
+    assert_eq!(export(unreserved).directives, [""; 0]);
+    let found = FakePage::new(HTML, unreserved)
         .header("TDM-Reservation", "1")
-        .header("TDM-Policy", "https://a.test/p");
-    let found = page
+        .header("TDM-Policy", "https://a.test/p")
         .header("Content-Language", "de, en")
         .exporting()
         .handle(&mut Html)

@@ -1,29 +1,11 @@
-//! What only a page's scripts would reach.
+//! Tests of the links and assets that only a page's scripts would reach.
 
 use crawlhost_sdk::Kind;
-use crawlhost_sdk::testing::{FakePage, Found};
 
-use super::handle;
-use crate::{HTML, Html};
-
-/// Without assets, as most crawls run, so that the fast lane is used.
-fn crawl(html: &str) -> Found {
-    FakePage::new(HTML, html)
-        .without_links(Kind::Asset)
-        .handle(&mut Html)
-        .unwrap()
-}
-
-fn assets(html: &str) -> Vec<String> {
-    handle(html)
-        .links(Kind::Asset)
-        .iter()
-        .map(|it| format!("{} {}", it.href, it.attribute("as").unwrap()))
-        .collect()
-}
+use super::support::{assets, handle_without_assets};
 
 #[test]
-fn a_page_that_only_leaves_is_a_redirect() {
+fn a_page_that_only_navigates_is_a_redirect() {
     for html in [
         "<script>top.location.replace('/new')</script>",
         "<SCRIPT type='text/JavaScript'><!--\nsetTimeout(\"location.href=\\\"/new\\\"\", 900)\n//--></SCRIPT>Moved.",
@@ -31,12 +13,16 @@ fn a_page_that_only_leaves_is_a_redirect() {
         "<script>function go() { self.location.assign('/new') }</script><body onload=go()>",
         "<script>if (a) location.replace('/new'); else location.href = '/new'</script>",
     ] {
-        assert_eq!(crawl(html).hrefs(Kind::Redirect), ["/new"], "{html}");
+        assert_eq!(
+            handle_without_assets(html).hrefs(Kind::Redirect),
+            ["/new"],
+            "{html}"
+        );
     }
 }
 
 #[test]
-fn a_page_with_more_to_it_only_links() {
+fn a_navigation_on_any_other_page_is_an_ordinary_link() {
     let guard = "<script>if (!user) location.href = '/login'</script>";
     for more in [
         "<p>Opening hours and prices.".repeat(20).as_str(),
@@ -46,19 +32,17 @@ fn a_page_with_more_to_it_only_links() {
         "<form><input name=user></form>",
         "<script>if (small) location.href = '/mobile'</script>",
     ] {
-        let found = crawl(&format!("{guard}{more}"));
+        let found = handle_without_assets(&format!("{guard}{more}"));
         assert_eq!(found.hrefs(Kind::Redirect), [""; 0], "{more}");
         assert!(found.hrefs(Kind::Page).contains(&"/login"), "{more}");
     }
-    let found = crawl("<script>window.open('/offer')</script>");
-    assert_eq!(
-        (found.links.len(), found.hrefs(Kind::Page)),
-        (1, vec!["/offer"])
-    );
+    let found = handle_without_assets("<script>window.open('/offer')</script>");
+    assert_eq!(found.links.len(), 1);
+    assert_eq!(found.hrefs(Kind::Page), ["/offer"]);
 }
 
 #[test]
-fn handlers_are_links_wherever_they_lie() {
+fn event_handlers_give_links_at_any_offset() {
     for tag in [
         "<tr class=\"row\" onclick=\"location.href='/x'\">",
         "<div onclick=\"window.location=&quot;/x&quot;\" class=\"card\">",
@@ -69,13 +53,16 @@ fn handlers_are_links_wherever_they_lie() {
         "<my-card onclick=location='/x'>",
         "<svg><rect onclick=\"top.location.href='/x'\"/></svg>",
     ] {
+        // The padding moves the tag across the boundaries of the fast path's chunks.
         for padding in 0..80 {
-            let html = format!(
-                "<p>{}{tag}<p>{}",
-                "é".repeat(padding / 2) + &"x".repeat(padding % 2),
-                "y".repeat(99)
+            let before = "é".repeat(padding / 2) + &"x".repeat(padding % 2);
+            let after = "y".repeat(99);
+            let html = format!("<p>{before}{tag}<p>{after}");
+            assert_eq!(
+                handle_without_assets(&html).hrefs(Kind::Page),
+                ["/x"],
+                "{html}"
             );
-            assert_eq!(crawl(&html).hrefs(Kind::Page), ["/x"], "{html}");
         }
     }
 }
@@ -91,25 +78,25 @@ fn code_that_does_not_run_or_names_no_whole_url_gives_no_link() {
         "<button onclick=\"if (confirm('Delete?')) location.href='/delete/3'\">",
         "<script>location.href = '#top'; window.open('about:blank')</script>",
     ] {
-        assert_eq!(crawl(html).links, [], "{html}");
+        assert_eq!(handle_without_assets(html).links, [], "{html}");
     }
 }
 
 #[test]
-fn a_handlers_link_has_its_elements_text_and_rel() {
-    let found = crawl(
+fn an_event_handlers_link_has_its_elements_text_and_rel() {
+    let found = handle_without_assets(
         "<button onclick=\"location='/1'\"><i class=icon></i> Sign <b>out</b></button> after\
          <input type=button value='Log off' onclick=\"location='/2'\"> after\
          <tr onclick=\"location='/3'\"><td>Oak<td>12</tr> after\
          <a rel=nofollow title=Print href=\"javascript:window.open('/4')\"><img></a> after",
     );
-    let seen: Vec<_> = found
+    let texts_and_rels: Vec<_> = found
         .links
         .iter()
         .map(|(_, link)| (link.text.as_str(), link.attribute("rel")))
         .collect();
     assert_eq!(
-        seen,
+        texts_and_rels,
         [
             ("Sign out", None),
             ("Log off", None),
@@ -120,7 +107,7 @@ fn a_handlers_link_has_its_elements_text_and_rel() {
 }
 
 #[test]
-fn lazy_media_are_assets() {
+fn lazily_loaded_media_are_assets() {
     let html = "<img data-original=' 1.jpg ' DATA-LAZY-SRC=/2 data-lazy-srcset='3.png 1x, thumb?id=4 2x'>\
         <picture><source data-srcset=5.avif></picture><iframe data-src=//tube.test/6></iframe>\
         <video data-poster=7.jpg><source data-src=8.mp4></video><audio data-src=9.mp3></audio>\
@@ -130,11 +117,11 @@ fn lazy_media_are_assets() {
         "1.jpg image; /2 image; 3.png image; thumb?id=4 image; 5.avif image; //tube.test/6 document; 7.jpg image; \
          8.mp4 video; 9.mp3 audio; /10 image; 11.jpg image; 12 b.webp?w=9 image"
     );
-    assert_eq!(crawl(html).links, []);
+    assert_eq!(handle_without_assets(html).links, []);
 }
 
 #[test]
-fn other_data_is_no_asset() {
+fn data_attributes_without_a_url_give_no_assets() {
     let html = "<img data-lazy=true data-src='{{ item.photo }}' data-original='/w/{width}/a.jpg' data-image=1.5>\
         <img data-src='data:image/gif;base64,R0' data-srcset=auto data-img=16/9 data-full='Yes, and/or no.'>\
         <div data-bg=#fff data-background='rgb(0,0,0/.5)' data-bg-image=dark data-src=#dialog data-url=/cart/add>\
@@ -157,7 +144,7 @@ fn inline_modules_and_import_maps_give_assets() {
             "./4.js script"
         ]
     );
-    assert_eq!(crawl(html).links, []);
+    assert_eq!(handle_without_assets(html).links, []);
 }
 
 #[test]
