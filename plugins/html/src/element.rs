@@ -69,8 +69,9 @@ const GROUPS: &[Group] = &[
     group(
         Role::Plain,
         BLOCK,
-        "address article aside caption details dialog dir fieldset figcaption figure footer form header \
-         hgroup legend main nav optgroup option search section summary tbody td tfoot th thead tr",
+        "address article aside caption details dialog dir fieldset figcaption figure footer form \
+         header hgroup legend main nav optgroup option search section summary tbody td tfoot th \
+         thead tr",
     ),
     group(Role::Plain, BLOCK | VOID | ENDS_FOREIGN, "br hr"),
     group(

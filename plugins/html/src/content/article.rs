@@ -28,12 +28,17 @@ pub fn looks_like_article(page: Node, stats: &TextStats) -> bool {
         .map(|child| stats.of(child).prose)
         .sum();
     let is_mostly_paragraphs = paragraph_prose * 10 >= stats.of(body).letters * 7;
+    // It may instead be one long post in a thread, or one long section in a manual.
+    let is_one_of_several = || {
+        body.ancestors()
+            .chain([body])
+            .any(|node| has_similar_sibling(node, stats))
+    };
     body.id != page.id
         && stats.of(page).code == 0
         && paragraph_prose >= LONG_PROSE
         && is_mostly_paragraphs
-        // Otherwise it is one long post in a thread, or one long section in a manual.
-        && !body.ancestors().chain([body]).any(|node| has_similar_sibling(node, stats))
+        && !is_one_of_several()
 }
 
 fn is_paragraph(node: Node) -> bool {
