@@ -1,3 +1,5 @@
+//! Checks that the committed components match their sources, and that a mismatch would be noticed.
+
 use std::fs;
 use std::path::Path;
 
@@ -8,9 +10,9 @@ fn the_committed_components_were_built_from_this_checkout() {
     let stale = stale(&Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).unwrap();
     let reasons: String = stale
         .iter()
-        .map(|(name, reason)| format!("plugins/{name}.wasm {reason}\n"))
+        .map(|plugin| format!("plugins/{}.wasm {}\n", plugin.name, plugin.reason))
         .collect();
-    let names: Vec<&str> = stale.iter().map(|(name, _)| name.as_str()).collect();
+    let names: Vec<&str> = stale.iter().map(|plugin| plugin.name.as_str()).collect();
     assert!(
         stale.is_empty(),
         "{reasons}Run `plugins/build {}` and commit the result.",
@@ -36,13 +38,15 @@ fn any_change_but_one_to_tests_is_noticed() {
         "plugins/sdk/src/a/b.rs",
         "plugins/sdk/Cargo.toml",
     ];
-    sources.iter().for_each(|path| write(path, ""));
+    for path in sources {
+        write(path, "");
+    }
     let plugins = root.join("plugins");
     let reasons = || {
         stale(&plugins)
             .unwrap()
             .into_iter()
-            .map(|(_, reason)| reason)
+            .map(|plugin| plugin.reason)
             .collect::<Vec<_>>()
     };
     assert_eq!(reasons(), ["has not been built"]);

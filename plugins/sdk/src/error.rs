@@ -1,3 +1,5 @@
+//! The error that a plugin reports to the host.
+
 use std::fmt;
 
 /// What a plugin's methods return.
@@ -5,7 +7,8 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// A message for the user. Anything that can be displayed converts into one, so `?` works on any
 /// error, and so does `Err("no events".into())`.
-// It cannot implement `Display` itself: that would make the conversion below overlap `From<T> for T`.
+// It cannot implement `Display` itself: that would make the conversion below overlap
+// `From<T> for T`.
 pub struct Error(String);
 
 impl Error {

@@ -1,4 +1,6 @@
-use std::fmt::Write;
+//! Writes the values of fields as JSON, so that a plugin needs no JSON library.
+
+use std::fmt::{self, Write};
 
 /// A value for [`Output::set_field`](crate::Output::set_field): a number, a `bool`, a string,
 /// or an option or list of them.
@@ -7,29 +9,49 @@ pub trait Field {
     fn write_json(&self, json: &mut String);
 }
 
-macro_rules! displayed_fields {
-    ($($type:ty),+ => $is_json:expr) => {$(
+/// Implements [`Field`] for types whose `Display` form is always valid JSON.
+macro_rules! impl_field_by_display {
+    ($($type:ty),+) => {$(
         impl Field for $type {
             fn write_json(&self, json: &mut String) {
-                let is_json: fn(Self) -> bool = $is_json;
-                let _ = if is_json(*self) { write!(json, "{self}") } else { write!(json, "null") };
+                append(json, format_args!("{self}"));
             }
         }
     )+};
 }
 
-displayed_fields!(bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize => |_| true);
-displayed_fields!(f32, f64 => Self::is_finite);
+/// Implements [`Field`] for floats. JSON has no NaN or infinity, so those are written as `null`.
+macro_rules! impl_field_for_floats {
+    ($($type:ty),+) => {$(
+        impl Field for $type {
+            fn write_json(&self, json: &mut String) {
+                if self.is_finite() {
+                    append(json, format_args!("{self}"));
+                } else {
+                    json.push_str("null");
+                }
+            }
+        }
+    )+};
+}
+
+impl_field_by_display!(bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+impl_field_for_floats!(f32, f64);
+
+fn append(json: &mut String, text: fmt::Arguments) {
+    // Writing to a `String` cannot fail.
+    let _ = json.write_fmt(text);
+}
 
 impl Field for str {
     fn write_json(&self, json: &mut String) {
         json.push('"');
         for character in self.chars() {
-            let _ = match character {
-                '"' | '\\' => write!(json, "\\{character}"),
-                ..' ' => write!(json, "\\u{:04x}", u32::from(character)),
-                _ => json.write_char(character),
-            };
+            match character {
+                '"' | '\\' => append(json, format_args!("\\{character}")),
+                ..' ' => append(json, format_args!("\\u{:04x}", u32::from(character))),
+                _ => json.push(character),
+            }
         }
         json.push('"');
     }
@@ -60,7 +82,9 @@ impl<T: Field> Field for [T] {
     fn write_json(&self, json: &mut String) {
         json.push('[');
         for (index, value) in self.iter().enumerate() {
-            json.push_str(if index == 0 { "" } else { "," });
+            if index > 0 {
+                json.push(',');
+            }
             value.write_json(json);
         }
         json.push(']');

@@ -59,7 +59,8 @@ pub mod testing;
 #[doc(hidden)]
 pub mod wasm;
 
-// Both `sys` modules have the shape of the WIT's imports, so the rest of the crate is written once.
+// `sys` is the host: the generated bindings in Wasm, and a fake with the same signatures elsewhere.
+// The rest of the crate is written once, against either.
 #[cfg(not(target_arch = "wasm32"))]
 use testing::sys;
 #[cfg(target_arch = "wasm32")]

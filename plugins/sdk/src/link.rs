@@ -1,4 +1,6 @@
-/// Why a URL is of interest.
+//! Links and their kinds.
+
+/// The kind of a link, which says why its URL is of interest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kind {
@@ -21,6 +23,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Every kind but [`Kind::Unknown`].
     pub(crate) const KNOWN: [Self; 7] = [
         Self::Seed,
         Self::Page,
@@ -31,6 +34,7 @@ impl Kind {
         Self::Feed,
     ];
 
+    /// The string that stands for the kind in the WIT.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Seed => "seed",

@@ -4,22 +4,22 @@ use std::fmt::Display;
 
 use crate::sys::{Level, log};
 
-/// A detail for the plugin's author.
+/// Logs a detail for the plugin's author.
 pub fn debug(message: impl Display) {
     log(Level::Debug, &message.to_string());
 }
 
-/// Something that the user may like to know.
+/// Logs something that the user may like to know.
 pub fn info(message: impl Display) {
     log(Level::Info, &message.to_string());
 }
 
-/// Something wrong that the plugin worked around.
+/// Logs something wrong that the plugin worked around.
 pub fn warning(message: impl Display) {
     log(Level::Warning, &message.to_string());
 }
 
-/// Something wrong that the user should act on.
+/// Logs something wrong that the user should act on.
 pub fn error(message: impl Display) {
     log(Level::Error, &message.to_string());
 }

@@ -1,3 +1,5 @@
+//! A plugin's description of itself.
+
 /// What a plugin says about itself: its name, its settings and the types that it handles.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -7,20 +9,37 @@ pub struct Manifest {
     pub(crate) name: String,
     pub(crate) version: String,
     pub(crate) about: String,
-    /// Name, help and default.
-    pub(crate) settings: Vec<(String, String, Option<String>)>,
-    pub(crate) types: Vec<(String, Vec<String>)>,
+    pub(crate) settings: Vec<DeclaredSetting>,
+    pub(crate) types: Vec<HandledType>,
     pub(crate) only_on_request: bool,
 }
 
+/// A setting that a plugin accepts.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
+pub(crate) struct DeclaredSetting {
+    pub name: String,
+    pub help: String,
+    pub default: Option<String>,
+}
+
+/// A media type that a handler reads, with the file extensions that suggest it.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
+pub(crate) struct HandledType {
+    pub mime: String,
+    pub extensions: Vec<String>,
+}
+
 impl Manifest {
+    /// Makes a manifest with no settings or types.
+    ///
     /// A name has lower-case letters, digits, `-` and `_`. A plugin replaces one of the same name.
     pub fn new(name: &str, version: &str, about: &str) -> Self {
-        let (name, version, about) = (name.into(), version.into(), about.into());
         Self {
-            name,
-            version,
-            about,
+            name: name.into(),
+            version: version.into(),
+            about: about.into(),
             settings: Vec::new(),
             types: Vec::new(),
             only_on_request: false,
@@ -29,27 +48,31 @@ impl Manifest {
 
     /// Declares a setting, which users give as `--set PLUGIN.NAME=VALUE`.
     pub fn setting(mut self, name: &str, help: &str) -> Self {
-        self.settings.push((name.into(), help.into(), None));
+        self.settings.push(DeclaredSetting {
+            name: name.into(),
+            help: help.into(),
+            default: None,
+        });
         self
     }
 
     /// Declares a setting that has the value `default` unless the user gives another.
     pub fn setting_with_default(mut self, name: &str, help: &str, default: impl ToString) -> Self {
-        self.settings
-            .push((name.into(), help.into(), Some(default.to_string())));
+        self.settings.push(DeclaredSetting {
+            name: name.into(),
+            help: help.into(),
+            default: Some(default.to_string()),
+        });
         self
     }
 
     /// Declares a handler's type, such as `application/pdf` or `image/*`, with the file extensions
     /// (no dot) that suggest it.
     pub fn handles(mut self, mime: &str, extensions: &[&str]) -> Self {
-        self.types.push((
-            mime.into(),
-            extensions
-                .iter()
-                .map(|&extension| extension.into())
-                .collect(),
-        ));
+        self.types.push(HandledType {
+            mime: mime.into(),
+            extensions: extensions.iter().copied().map(String::from).collect(),
+        });
         self
     }
 

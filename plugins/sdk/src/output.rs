@@ -1,60 +1,73 @@
+//! Passes what a handler or an analyser finds to the host.
+
 use std::ops::Range;
 
 use crate::{Field, Kind, sys};
 
-/// Links cross to the host in groups, since a call costs far more than a link. The host limits the
-/// size of a call, so a group is bounded in both number and bytes.
-const GROUP_LINKS: usize = 2_000;
-const GROUP_BYTES: usize = 512 << 10;
+// Links cross to the host in groups, since a call costs far more than a link. The host limits the
+// size of a call, so a group is bounded in both number and bytes.
+const MAX_BUFFERED_LINKS: usize = 2_000;
+const MAX_BUFFERED_BYTES: usize = 512 << 10;
 
 /// Where handlers and analysers put what they find.
 pub struct Output<'a> {
     host: &'a sys::Output,
-    group: Group,
+    buffer: LinkBuffer,
 }
 
-/// Links that have not been sent yet. Their strings lie in one buffer, to save allocations.
+/// Links that have not been sent to the host yet.
 #[derive(Default)]
-struct Group {
+struct LinkBuffer {
+    /// Every string of every link, end to end, to save allocations.
     strings: String,
-    links: Vec<PendingLink>,
-    attributes: Vec<(Range<usize>, Range<usize>)>,
+    links: Vec<BufferedLink>,
+    attributes: Vec<BufferedAttribute>,
 }
 
-struct PendingLink {
+/// A link, as ranges of a [`LinkBuffer`]'s `strings` and `attributes`.
+struct BufferedLink {
     kind: Kind,
     href: Range<usize>,
     text: Range<usize>,
     attributes: Range<usize>,
 }
 
-impl Group {
+/// An attribute, as ranges of a [`LinkBuffer`]'s `strings`.
+struct BufferedAttribute {
+    name: Range<usize>,
+    value: Range<usize>,
+}
+
+impl LinkBuffer {
+    fn is_full(&self) -> bool {
+        self.links.len() >= MAX_BUFFERED_LINKS || self.strings.len() >= MAX_BUFFERED_BYTES
+    }
+
+    /// Copies a string into the buffer, and returns its range.
     fn store(&mut self, text: &str) -> Range<usize> {
         let start = self.strings.len();
         self.strings.push_str(text);
         start..self.strings.len()
     }
 
-    fn send(&mut self, host: &sys::Output) {
+    /// Sends the links to the host, in one call for each kind, and empties the buffer.
+    fn flush(&mut self, host: &sys::Output) {
         let string = |range: &Range<usize>| &self.strings[range.clone()];
         let attributes: Vec<_> = self
             .attributes
             .iter()
-            .map(|(name, value)| (string(name), string(value)))
+            .map(|attribute| (string(&attribute.name), string(&attribute.value)))
             .collect();
         let mut links = Vec::with_capacity(self.links.len());
         for kind in Kind::KNOWN {
             links.clear();
-            links.extend(
-                self.links
-                    .iter()
-                    .filter(|link| link.kind == kind)
-                    .map(|link| sys::LinkParam {
-                        href: string(&link.href),
-                        text: string(&link.text),
-                        attributes: &attributes[link.attributes.clone()],
-                    }),
-            );
+            for link in self.links.iter().filter(|link| link.kind == kind) {
+                links.push(sys::LinkParam {
+                    href: string(&link.href),
+                    text: string(&link.text),
+                    attributes: &attributes[link.attributes.clone()],
+                });
+            }
             if !links.is_empty() {
                 host.add_links(kind.name(), &links);
             }
@@ -66,14 +79,14 @@ impl Group {
 }
 
 impl<'a> Output<'a> {
-    /// Lends an output to `fill`, then sends the links still pending, even if `fill` failed.
-    pub(crate) fn lend<T>(host: &'a sys::Output, fill: impl FnOnce(&mut Self) -> T) -> T {
+    /// Calls `fill` with a new output, then sends the buffered links, even if `fill` failed.
+    pub(crate) fn with<T>(host: &'a sys::Output, fill: impl FnOnce(&mut Self) -> T) -> T {
         let mut output = Self {
             host,
-            group: Group::default(),
+            buffer: LinkBuffer::default(),
         };
         let result = fill(&mut output);
-        output.group.send(host);
+        output.buffer.flush(host);
         result
     }
 
@@ -92,7 +105,7 @@ impl<'a> Output<'a> {
         self.host.set_base(href);
     }
 
-    /// Adds a link as it was written; the host resolves it. More can be said about it at once:
+    /// Adds a link as it was written; the host resolves it. Its text and attributes can follow:
     ///
     /// ```
     /// # fn example(out: &mut crawlhost_sdk::Output) {
@@ -100,21 +113,20 @@ impl<'a> Output<'a> {
     /// # }
     /// ```
     pub fn add_link(&mut self, kind: Kind, href: &str) -> NewLink<'_> {
-        let group = &mut self.group;
-        if group.links.len() >= GROUP_LINKS || group.strings.len() >= GROUP_BYTES {
-            group.send(self.host);
+        let buffer = &mut self.buffer;
+        if buffer.is_full() {
+            buffer.flush(self.host);
         }
-        let (href, attributes) = (group.store(href), group.attributes.len());
-        group.links.push(PendingLink {
+        let href = buffer.store(href);
+        let first_attribute = buffer.attributes.len();
+        let index = buffer.links.len();
+        buffer.links.push(BufferedLink {
             kind,
             href,
             text: 0..0,
-            attributes: attributes..attributes,
+            attributes: first_attribute..first_attribute,
         });
-        NewLink {
-            index: group.links.len() - 1,
-            group,
-        }
+        NewLink { buffer, index }
     }
 
     /// Sets the title.
@@ -122,7 +134,8 @@ impl<'a> Output<'a> {
         self.host.set_title(title);
     }
 
-    /// Sets all visible text: a line for each block, such as a paragraph, and one space between words.
+    /// Sets all visible text: a line for each block, such as a paragraph, and one space between
+    /// words.
     pub fn set_words(&mut self, text: &str) {
         self.host.set_words(text);
     }
@@ -139,7 +152,8 @@ impl<'a> Output<'a> {
         self.set_field_json(name, &json);
     }
 
-    /// Like [`set_field`](Self::set_field), for a value that is already JSON, such as `serde_json` makes.
+    /// Like [`set_field`](Self::set_field), for a value that is already JSON, such as `serde_json`
+    /// makes.
     pub fn set_field_json(&mut self, name: &str, json: &str) {
         self.host.set_field(name, json);
     }
@@ -149,7 +163,8 @@ impl<'a> Output<'a> {
         self.host.add_directive(directive);
     }
 
-    /// Rates the page from 0 (spam) to 1. Its links inherit the lowest rating that any plugin gives.
+    /// Rates the page from 0 (spam) to 1. Its links inherit the lowest rating that any plugin
+    /// gives.
     pub fn set_quality(&mut self, quality: f32) {
         self.host.set_quality(quality);
     }
@@ -157,22 +172,26 @@ impl<'a> Output<'a> {
 
 /// The link just added by [`Output::add_link`].
 pub struct NewLink<'a> {
-    group: &'a mut Group,
+    buffer: &'a mut LinkBuffer,
     index: usize,
 }
 
 impl NewLink<'_> {
     /// Sets the anchor text.
     pub fn text(&mut self, text: &str) -> &mut Self {
-        self.group.links[self.index].text = self.group.store(text);
+        self.buffer.links[self.index].text = self.buffer.store(text);
         self
     }
 
-    /// Adds an attribute for filters and prioritizers. The host itself reads `rel` and an asset's `as`.
+    /// Adds an attribute for filters and prioritizers. The host itself reads `rel`, `lastmod` and
+    /// an asset's `as`.
     pub fn attribute(&mut self, name: &str, value: &str) -> &mut Self {
-        let pair = (self.group.store(name), self.group.store(value));
-        self.group.attributes.push(pair);
-        self.group.links[self.index].attributes.end += 1;
+        let name = self.buffer.store(name);
+        let value = self.buffer.store(value);
+        self.buffer
+            .attributes
+            .push(BufferedAttribute { name, value });
+        self.buffer.links[self.index].attributes.end += 1;
         self
     }
 }

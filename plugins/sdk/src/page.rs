@@ -1,8 +1,10 @@
+//! The inputs of handlers and analysers: a response, and what its handler found in it.
+
 use crate::{Kind, Link, sys};
 
 /// A fetched response, with its content coding removed.
 ///
-/// Each method copies its answer from the host, so keep what you need twice.
+/// Each method copies its answer from the host, so keep any answer that you need again.
 pub struct Page<'a>(pub(crate) &'a sys::Page);
 
 impl Page<'_> {
@@ -16,7 +18,7 @@ impl Page<'_> {
         self.0.status()
     }
 
-    /// The type, in lower case and without parameters. A sniffed type replaces the header's.
+    /// The media type, in lower case and without parameters. A sniffed type replaces the header's.
     pub fn mime(&self) -> String {
         self.0.mime()
     }
@@ -63,7 +65,7 @@ impl Page<'_> {
     }
 }
 
-/// What the handler made of a page.
+/// What the handler found in a page.
 pub struct Document<'a>(pub(crate) &'a sys::Document);
 
 impl Document<'_> {
@@ -92,16 +94,17 @@ impl Document<'_> {
         self.0.link_count(kind.name())
     }
 
-    /// For each registrable domain but the page's own, how many [`Kind::Page`] links name it; in no order.
-    /// Links marked `nofollow` are left out.
+    /// For each registrable domain but the page's own, how many [`Kind::Page`] links name it; in no
+    /// order. Links marked `nofollow` are left out.
     pub fn links_per_domain(&self) -> Vec<u32> {
         self.0.links_per_domain()
     }
 
     /// The links of one kind.
     pub fn links(&self, kind: Kind) -> Vec<Link> {
-        let links = self.0.links(kind.name()).into_iter();
-        links
+        self.0
+            .links(kind.name())
+            .into_iter()
             .map(|link| Link {
                 href: link.href,
                 text: link.text,

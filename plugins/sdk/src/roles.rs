@@ -1,3 +1,5 @@
+//! The traits that a plugin implements: [`Plugin`], and one for each role.
+
 use std::time::Duration;
 
 use crate::{Candidate, Document, Kind, Manifest, Output, Page, Result, Settings};
@@ -15,7 +17,8 @@ pub trait Plugin: Sized + 'static {
 pub trait Handler: Plugin {
     /// The type that a body's first bytes (at most 1,445) prove, if it is one of this plugin's.
     ///
-    /// The host asks when a response's type is missing or generic, or the link was to a sitemap or feed.
+    /// The host asks when a response's type is missing or generic, or the link was to a sitemap or
+    /// feed.
     fn sniff(&self, head: &[u8], found_as: Kind) -> Option<&str> {
         let _ = (head, found_as);
         None
@@ -33,7 +36,8 @@ pub trait Analyser: Plugin {
 
 /// Decides which URLs may be fetched. Every filter must accept a URL; seeds skip them all.
 pub trait Filter: Plugin {
-    /// Judges one URL. An error fails the whole batch that the URL came in, which the host then holds.
+    /// Judges one URL. An error fails the whole batch that the URL came in, which the host then
+    /// holds.
     fn filter(&mut self, candidate: &Candidate) -> Result<Verdict>;
 }
 
@@ -55,7 +59,8 @@ pub trait Recrawler: Plugin {
 pub enum Verdict {
     /// This filter has nothing against the URL.
     Accept,
-    /// The reason not to fetch it. The host counts refusals by reason, so leave the URL out of it.
+    /// The URL must not be fetched, for this reason. The host counts refusals by reason, so leave
+    /// the URL out of it.
     Refuse(String),
 }
 

@@ -1,3 +1,5 @@
+//! The values that the user gave a plugin's settings.
+
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -10,19 +12,19 @@ pub struct Settings(pub(crate) Vec<(String, String)>);
 impl Settings {
     /// The last value given, or else the default. The error names the setting and quotes the value.
     pub fn get<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
-        let parse = |value: &str| {
-            value
-                .parse()
-                .map_err(|error| format!("setting `{name}` cannot be `{value}`: {error}"))
+        let Some(value) = self.all(name).last() else {
+            return Ok(None);
         };
-        Ok(self.all(name).last().map(parse).transpose()?)
+        match value.parse() {
+            Ok(parsed) => Ok(Some(parsed)),
+            Err(error) => Err(format!("setting `{name}` cannot be `{value}`: {error}").into()),
+        }
     }
 
     /// Like [`get`](Self::get), for a setting that has a default or that the user must give.
     pub fn require<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T> {
-        Ok(self
-            .get(name)?
-            .ok_or_else(|| format!("setting `{name}` is needed; give it with --set"))?)
+        self.get(name)?
+            .ok_or_else(|| format!("setting `{name}` is needed; give it with --set").into())
     }
 
     /// Every value of a setting that may be repeated, in the order given.

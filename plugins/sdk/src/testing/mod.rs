@@ -9,7 +9,8 @@ pub(crate) mod sys;
 mod tests;
 mod url;
 
-pub use page::{FakePage, Found};
+pub use page::FakePage;
+pub use sys::Found;
 pub use url::FakeUrl;
 
 use crate::{Plugin, Result, Settings};
@@ -17,20 +18,17 @@ use crate::{Plugin, Result, Settings};
 /// Makes a plugin as the host would: defaults are filled in, and an undeclared setting is an error.
 pub fn start<P: Plugin>(settings: &[(&str, &str)]) -> Result<P> {
     let declared = P::manifest().settings;
-    if let Some((name, _)) = settings
-        .iter()
-        .find(|(name, _)| declared.iter().all(|(known, ..)| known != name))
-    {
-        return Err(format!("the manifest declares no setting `{name}`").into());
+    let mut values = Vec::new();
+    for &(name, value) in settings {
+        if !declared.iter().any(|setting| setting.name == name) {
+            return Err(format!("the manifest declares no setting `{name}`").into());
+        }
+        values.push((name.to_owned(), value.to_owned()));
     }
-    let mut values: Vec<(String, String)> = settings
-        .iter()
-        .map(|&(name, value)| (name.into(), value.into()))
-        .collect();
-    for (name, _, default) in declared {
-        if let Some(default) = default.filter(|_| settings.iter().all(|(given, _)| *given != name))
-        {
-            values.push((name, default));
+    for setting in declared {
+        let is_given = settings.iter().any(|(name, _)| *name == setting.name);
+        if !is_given && let Some(default) = setting.default {
+            values.push((setting.name, default));
         }
     }
     P::new(&Settings(values))

@@ -1,20 +1,22 @@
-use std::collections::BTreeMap;
+//! A fake response, for testing handlers and analysers.
 
-use super::sys;
-use crate::{Analyser, Document, Handler, Kind, Link, Output, Page, Result};
+use super::sys::{self, Found};
+use crate::{Analyser, Document, Handler, Kind, Output, Page, Result};
 
 /// A response to give to a handler or an analyser.
 ///
-/// Its text is read as UTF-8, or as UTF-16 after a byte order mark. Only the real host knows other encodings.
+/// Its text is read as UTF-8, or as UTF-16 after a byte order mark. Only the real host knows other
+/// encodings.
 #[must_use]
 pub struct FakePage {
     page: sys::Page,
     wants_content: bool,
-    unwanted: Vec<Kind>,
+    unwanted_kinds: Vec<Kind>,
 }
 
 impl FakePage {
-    /// A 200 response from the seed `https://example.test/`, in a crawl that wants every kind of link.
+    /// A 200 response from the seed `https://example.test/`, in a crawl that wants every kind of
+    /// link.
     pub fn new(mime: &str, body: impl AsRef<[u8]>) -> Self {
         let page = sys::Page {
             url: "https://example.test/".into(),
@@ -23,12 +25,12 @@ impl FakePage {
             found_as: Kind::Seed,
             headers: Vec::new(),
             body: body.as_ref().into(),
-            declared: Default::default(),
+            declared_encoding: Default::default(),
         };
         Self {
             page,
             wants_content: false,
-            unwanted: Vec::new(),
+            unwanted_kinds: Vec::new(),
         }
     }
 
@@ -64,7 +66,7 @@ impl FakePage {
 
     /// Makes [`Output::wants_links`] false for a kind.
     pub fn without_links(mut self, kind: Kind) -> Self {
-        self.unwanted.push(kind);
+        self.unwanted_kinds.push(kind);
         self
     }
 
@@ -75,7 +77,8 @@ impl FakePage {
 
     /// Runs an analyser on the page, as if a handler had found `document` in it.
     ///
-    /// The last two labels of a host name stand for its domain. Only the real host knows the public suffixes.
+    /// The last two labels of a host name stand for its domain. Only the real host knows the public
+    /// suffixes.
     pub fn analyse(&self, analyser: &mut impl Analyser, document: &Found) -> Result<Found> {
         let document = sys::Document {
             url: self.page.url.clone(),
@@ -87,70 +90,13 @@ impl FakePage {
     fn run(&self, call: impl FnOnce(&Page, &mut Output) -> Result) -> Result<Found> {
         let output = sys::Output {
             wants_content: self.wants_content,
-            unwanted: self.unwanted.clone(),
+            unwanted_kinds: self.unwanted_kinds.clone(),
             found: Default::default(),
         };
-        Output::lend(&output, |out| call(&Page(&self.page), out))?;
+        Output::with(&output, |out| call(&Page(&self.page), out))?;
         Ok(Found {
-            declared_encoding: self.page.declared.take(),
+            declared_encoding: self.page.declared_encoding.take(),
             ..output.found.take()
         })
-    }
-}
-
-/// What a plugin put in its [`Output`]. To test an analyser, fill in a `Found::default()` as its document.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Found {
-    /// From [`Output::set_base`].
-    pub base: Option<String>,
-    /// From [`Output::add_link`], unresolved.
-    pub links: Vec<(Kind, Link)>,
-    /// From [`Output::set_title`].
-    pub title: String,
-    /// From [`Output::set_words`].
-    pub words: String,
-    /// From [`Output::set_content`].
-    pub content: Option<String>,
-    /// From [`Output::set_content`].
-    pub markdown: Option<String>,
-    /// From [`Output::set_field`], as JSON.
-    pub fields: BTreeMap<String, String>,
-    /// From [`Output::add_directive`].
-    pub directives: Vec<String>,
-    /// From [`Output::set_quality`].
-    pub quality: Option<f32>,
-    /// The last label given to [`Page::text_declared`].
-    pub declared_encoding: Option<String>,
-}
-
-impl Found {
-    /// The links of one kind, in order.
-    pub fn links(&self, kind: Kind) -> Vec<&Link> {
-        self.links
-            .iter()
-            .filter(|(of, _)| *of == kind)
-            .map(|(_, link)| link)
-            .collect()
-    }
-
-    /// The addresses of the links of one kind, in order.
-    pub fn hrefs(&self, kind: Kind) -> Vec<&str> {
-        self.links(kind)
-            .into_iter()
-            .map(|link| link.href.as_str())
-            .collect()
-    }
-
-    /// Adds a link, to a document that is meant for an analyser.
-    pub fn add_link(&mut self, kind: Kind, href: &str, text: &str) {
-        self.links.push((
-            kind,
-            Link {
-                href: href.into(),
-                text: text.into(),
-                attributes: Vec::new(),
-            },
-        ));
     }
 }

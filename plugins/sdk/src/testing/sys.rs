@@ -1,9 +1,9 @@
-//! The fake host: the WIT's imports, with the signatures that the generated bindings have.
+//! The fake host: the WIT's imports, with the signatures that the generated bindings have, and the
+//! record of what a plugin gave it.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::Found;
 use crate::{Kind, Link};
 
 thread_local! {
@@ -20,12 +20,8 @@ pub enum Level {
 }
 
 pub fn log(level: Level, message: &str) {
-    LOGS.with_borrow_mut(|logs| {
-        logs.push(format!(
-            "{}: {message}",
-            format!("{level:?}").to_lowercase()
-        ))
-    });
+    let level = format!("{level:?}").to_lowercase();
+    LOGS.with_borrow_mut(|logs| logs.push(format!("{level}: {message}")));
 }
 
 pub fn load(key: &str) -> Option<Vec<u8>> {
@@ -37,6 +33,7 @@ pub fn save(key: &str, value: &[u8]) -> Result<(), String> {
     Ok(())
 }
 
+/// The WIT's `page`.
 pub struct Page {
     pub url: String,
     pub status: u16,
@@ -44,7 +41,8 @@ pub struct Page {
     pub found_as: Kind,
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
-    pub declared: RefCell<Option<String>>,
+    /// The label that the plugin last passed to `text`.
+    pub declared_encoding: RefCell<Option<String>>,
 }
 
 impl Page {
@@ -81,41 +79,94 @@ impl Page {
     }
 
     pub fn read(&self, offset: u64, length: u64) -> Vec<u8> {
-        self.body[offset.min(self.size()) as usize
-            ..offset.saturating_add(length).min(self.size()) as usize]
-            .into()
+        let start = offset.min(self.size()) as usize;
+        let end = offset.saturating_add(length).min(self.size()) as usize;
+        self.body[start..end].into()
     }
 
     pub fn text(&self, declared: Option<&str>) -> String {
-        self.declared.replace(declared.map(String::from));
-        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-            String::from_utf16_lossy(
-                &bytes
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .copied()
-                    .map(unit)
-                    .collect::<Vec<_>>(),
-            )
-        };
+        self.declared_encoding.replace(declared.map(String::from));
         match &self.body[..] {
-            [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-            [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+            [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes),
+            [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes),
             [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into(),
         }
     }
 }
 
+fn decode_utf16(bytes: &[u8], to_unit: fn([u8; 2]) -> u16) -> String {
+    let (pairs, _) = bytes.as_chunks();
+    let units: Vec<u16> = pairs.iter().copied().map(to_unit).collect();
+    String::from_utf16_lossy(&units)
+}
+
+/// The WIT's `link`, in the borrowed form that `add-links` takes.
 pub struct LinkParam<'a> {
     pub href: &'a str,
     pub text: &'a str,
     pub attributes: &'a [(&'a str, &'a str)],
 }
 
+/// What a plugin put in its [`Output`](crate::Output). To test an analyser, fill in a
+/// `Found::default()` as its document.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Found {
+    /// From [`Output::set_base`](crate::Output::set_base).
+    pub base: Option<String>,
+    /// From [`Output::add_link`](crate::Output::add_link), unresolved.
+    pub links: Vec<(Kind, Link)>,
+    /// From [`Output::set_title`](crate::Output::set_title).
+    pub title: String,
+    /// From [`Output::set_words`](crate::Output::set_words).
+    pub words: String,
+    /// From [`Output::set_content`](crate::Output::set_content).
+    pub content: Option<String>,
+    /// From [`Output::set_content`](crate::Output::set_content).
+    pub markdown: Option<String>,
+    /// From [`Output::set_field`](crate::Output::set_field), as JSON.
+    pub fields: BTreeMap<String, String>,
+    /// From [`Output::add_directive`](crate::Output::add_directive).
+    pub directives: Vec<String>,
+    /// From [`Output::set_quality`](crate::Output::set_quality).
+    pub quality: Option<f32>,
+    /// The last label given to [`Page::text_declared`](crate::Page::text_declared).
+    pub declared_encoding: Option<String>,
+}
+
+impl Found {
+    /// The links of one kind, in order.
+    pub fn links(&self, kind: Kind) -> Vec<&Link> {
+        self.links
+            .iter()
+            .filter(|(link_kind, _)| *link_kind == kind)
+            .map(|(_, link)| link)
+            .collect()
+    }
+
+    /// The addresses of the links of one kind, in order.
+    pub fn hrefs(&self, kind: Kind) -> Vec<&str> {
+        self.links(kind)
+            .into_iter()
+            .map(|link| link.href.as_str())
+            .collect()
+    }
+
+    /// Adds a link, to a document that is meant for an analyser.
+    pub fn add_link(&mut self, kind: Kind, href: &str, text: &str) {
+        let link = Link {
+            href: href.into(),
+            text: text.into(),
+            attributes: Vec::new(),
+        };
+        self.links.push((kind, link));
+    }
+}
+
+/// The WIT's `output`.
 pub struct Output {
     pub wants_content: bool,
-    pub unwanted: Vec<Kind>,
+    pub unwanted_kinds: Vec<Kind>,
     pub found: RefCell<Found>,
 }
 
@@ -125,7 +176,7 @@ impl Output {
     }
 
     pub fn wants_links(&self, kind: &str) -> bool {
-        !self.unwanted.contains(&Kind::from_name(kind))
+        !self.unwanted_kinds.contains(&Kind::from_name(kind))
     }
 
     pub fn set_base(&self, href: &str) {
@@ -133,7 +184,11 @@ impl Output {
     }
 
     pub fn add_links(&self, kind: &str, links: &[LinkParam]) {
-        for link in links.iter().filter(|_| self.wants_links(kind)) {
+        if !self.wants_links(kind) {
+            return;
+        }
+        let mut found = self.found.borrow_mut();
+        for link in links {
             let attributes = link
                 .attributes
                 .iter()
@@ -144,10 +199,7 @@ impl Output {
                 text: link.text.into(),
                 attributes,
             };
-            self.found
-                .borrow_mut()
-                .links
-                .push((Kind::from_name(kind), link));
+            found.links.push((Kind::from_name(kind), link));
         }
     }
 
@@ -160,8 +212,9 @@ impl Output {
     }
 
     pub fn set_content(&self, text: &str, markdown: Option<&str>) {
-        self.found.borrow_mut().content = Some(text.into());
-        self.found.borrow_mut().markdown = markdown.map(String::from);
+        let mut found = self.found.borrow_mut();
+        found.content = Some(text.into());
+        found.markdown = markdown.map(String::from);
     }
 
     pub fn set_field(&self, name: &str, json: &str) {
@@ -182,6 +235,7 @@ impl Output {
     }
 }
 
+/// The WIT's `document`.
 pub struct Document {
     pub url: String,
     pub found: Found,
@@ -209,12 +263,12 @@ impl Document {
     }
 
     pub fn read_words(&self, offset: u64, length: u64) -> String {
-        let within = |position: u64| {
-            self.found
-                .words
-                .floor_char_boundary(position.min(self.words_size()) as usize)
-        };
-        self.found.words[within(offset)..within(offset.saturating_add(length))].into()
+        let words = &self.found.words;
+        let boundary =
+            |position: u64| words.floor_char_boundary(position.min(self.words_size()) as usize);
+        let start = boundary(offset);
+        let end = boundary(offset.saturating_add(length));
+        words[start..end].into()
     }
 
     pub fn link_count(&self, kind: &str) -> u32 {
@@ -222,41 +276,45 @@ impl Document {
     }
 
     pub fn links_per_domain(&self) -> Vec<u32> {
-        let is_followed = |link: &&Link| {
-            !link
-                .attribute("rel")
-                .is_some_and(|rel| rel.contains("nofollow"))
-        };
-        let links = self.found.links(Kind::Page).into_iter().filter(is_followed);
+        let own_domain = domain(&self.url);
         let mut counts = HashMap::new();
-        links.for_each(|link| *counts.entry(domain(&link.href)).or_insert(0) += 1);
-        counts.remove(&None);
-        counts.remove(&domain(&self.url));
+        for link in self.found.links(Kind::Page) {
+            let is_nofollow = link
+                .attribute("rel")
+                .is_some_and(|rel| rel.contains("nofollow"));
+            if !is_nofollow
+                && let Some(target) = domain(&link.href)
+                && own_domain.as_ref() != Some(&target)
+            {
+                *counts.entry(target).or_insert(0) += 1;
+            }
+        }
         counts.into_values().collect()
     }
 }
 
+/// The last two labels of a link's host name, or `None` if the link names no host.
 fn domain(href: &str) -> Option<String> {
     let href = href.to_ascii_lowercase();
     let rest = ["https://", "http://", "//"]
         .iter()
         .find_map(|start| href.strip_prefix(start))?;
     let host = rest.split(['/', '?', '#', ':']).next()?;
-    Some(
-        host[host
-            .rmatch_indices('.')
-            .nth(1)
-            .map_or(0, |(dot, _)| dot + 1)..]
-            .into(),
-    )
+    let start = host
+        .rmatch_indices('.')
+        .nth(1)
+        .map_or(0, |(dot, _)| dot + 1);
+    Some(host[start..].into())
 }
 
+/// The WIT's `visit`.
 #[derive(Clone, Debug)]
 pub struct Visit {
     pub age_seconds: f64,
     pub changed: bool,
 }
 
+/// One URL of a [`Batch`].
 #[derive(Clone, Debug)]
 pub struct Row {
     pub url: String,
@@ -271,8 +329,10 @@ pub struct Row {
     pub history: Vec<Visit>,
 }
 
+/// The WIT's `batch`.
 pub struct Batch {
     rows: Vec<Row>,
+    /// How many times a column has been copied.
     pub columns_read: Cell<usize>,
 }
 

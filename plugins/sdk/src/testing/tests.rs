@@ -1,7 +1,11 @@
+//! Tests the SDK through the fake host.
+
 use super::*;
 use crate::candidate::judge_each;
 use crate::{Analyser, Document, Handler, Kind, Manifest, Output, Page, log, state};
 
+/// As a handler, adds numbered links that start at the number in the body. As an analyser, counts
+/// links.
 #[derive(Debug)]
 struct Counter {
     links: usize,
@@ -23,7 +27,12 @@ impl Handler for Counter {
     fn handle(&mut self, page: &Page, out: &mut Output) -> Result {
         let first: usize = page.text().parse()?;
         for number in first..first + self.links {
-            let (kind, number) = ([Kind::Page, Kind::Asset][number % 2], number.to_string());
+            let kind = if number % 2 == 0 {
+                Kind::Page
+            } else {
+                Kind::Asset
+            };
+            let number = number.to_string();
             out.add_link(kind, &number)
                 .attribute("a", &number)
                 .text(&number)
@@ -49,7 +58,7 @@ crate::plugin!(Counter: Handler, Analyser);
 fn settings_are_typed_and_the_last_value_wins() {
     let links = |settings| {
         start::<Counter>(settings)
-            .map(|it| it.links)
+            .map(|counter| counter.links)
             .map_err(|error| error.message().to_owned())
     };
     assert_eq!(links(&[]), Ok(2));
@@ -73,7 +82,7 @@ fn any_error_becomes_the_message() {
 }
 
 #[test]
-fn links_keep_their_order_and_details_across_groups() {
+fn links_keep_their_order_and_details_across_flushes() {
     let found = FakePage::new("text/plain", "0")
         .handle(&mut Counter { links: 5_000 })
         .unwrap();
@@ -127,17 +136,12 @@ fn a_document_can_be_measured_and_read_in_parts() {
     };
     let document = Document(&document);
     assert_eq!(document.words_size(), 13);
-    assert_eq!(
-        [(0, 4), (4, 4), (9, u64::MAX), (99, 1)].map(|(at, n)| document.read_words(at, n)),
-        ["caf", "é au", "lait", ""]
-    );
-    assert_eq!(
-        (
-            document.link_count(Kind::Page),
-            document.link_count(Kind::Feed)
-        ),
-        (5, 0)
-    );
+    assert_eq!(document.read_words(0, 4), "caf");
+    assert_eq!(document.read_words(4, 4), "é au");
+    assert_eq!(document.read_words(9, u64::MAX), "lait");
+    assert_eq!(document.read_words(99, 1), "");
+    assert_eq!(document.link_count(Kind::Page), 5);
+    assert_eq!(document.link_count(Kind::Feed), 0);
     assert_eq!(document.links_per_domain(), [2]);
 }
 

@@ -1,3 +1,5 @@
+//! A fake URL, for testing filters, prioritizers and recrawlers.
+
 use std::time::Duration;
 
 use super::sys;
@@ -10,7 +12,8 @@ use crate::{Candidate, Filter, Kind, Prioritizer, Recrawler, Result, Verdict};
 pub struct FakeUrl(pub(super) sys::Row);
 
 impl FakeUrl {
-    /// An ordinary link from a seed, never fetched. Write the URL as the host would: absolute and encoded.
+    /// An ordinary link from a seed, never fetched. Write the URL as the host would: absolute and
+    /// encoded.
     pub fn new(url: &str) -> Self {
         Self(sys::Row {
             url: url.into(),
@@ -27,21 +30,21 @@ impl FakeUrl {
     }
 
     /// Sets the kind of link.
-    pub fn kind(self, kind: Kind) -> Self {
-        Self(sys::Row { kind, ..self.0 })
+    pub fn kind(mut self, kind: Kind) -> Self {
+        self.0.kind = kind;
+        self
     }
 
     /// Sets the depth.
-    pub fn depth(self, depth: u32) -> Self {
-        Self(sys::Row { depth, ..self.0 })
+    pub fn depth(mut self, depth: u32) -> Self {
+        self.0.depth = depth;
+        self
     }
 
     /// Sets the anchor text.
-    pub fn text(self, text: &str) -> Self {
-        Self(sys::Row {
-            text: text.into(),
-            ..self.0
-        })
+    pub fn text(mut self, text: &str) -> Self {
+        self.0.text = text.into();
+        self
     }
 
     /// Adds an attribute.
@@ -51,29 +54,27 @@ impl FakeUrl {
     }
 
     /// Has a handler claim the URL's extension.
-    pub fn claimed(self) -> Self {
-        Self(sys::Row {
-            claimed: true,
-            ..self.0
-        })
+    pub fn claimed(mut self) -> Self {
+        self.0.claimed = true;
+        self
     }
 
     /// Sets the number of in-links.
-    pub fn in_links(self, in_links: u32) -> Self {
-        Self(sys::Row { in_links, ..self.0 })
+    pub fn in_links(mut self, in_links: u32) -> Self {
+        self.0.in_links = in_links;
+        self
     }
 
     /// Sets the rank.
-    pub fn rank(self, rank: f32) -> Self {
-        Self(sys::Row { rank, ..self.0 })
+    pub fn rank(mut self, rank: f32) -> Self {
+        self.0.rank = rank;
+        self
     }
 
     /// Sets the quality of the page that the link was found on.
-    pub fn source_quality(self, source_quality: f32) -> Self {
-        Self(sys::Row {
-            source_quality,
-            ..self.0
-        })
+    pub fn source_quality(mut self, source_quality: f32) -> Self {
+        self.0.source_quality = source_quality;
+        self
     }
 
     /// Adds a visit to the history. Add the oldest first.
@@ -100,7 +101,10 @@ impl FakeUrl {
         self.judge(|candidate| recrawler.next_visit(candidate))
     }
 
+    /// Calls `judge` with a batch of this one URL.
     pub(super) fn judge<T>(&self, judge: impl FnMut(&Candidate) -> Result<T>) -> Result<T> {
-        Ok(judge_each(&sys::Batch::new(vec![self.0.clone()]), judge)?.remove(0))
+        let batch = sys::Batch::new(vec![self.0.clone()]);
+        let mut answers = judge_each(&batch, judge)?;
+        Ok(answers.remove(0))
     }
 }

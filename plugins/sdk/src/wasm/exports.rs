@@ -17,12 +17,15 @@ use crate::{
     Result, Settings, Verdict, log,
 };
 
+/// Implements the WIT's exports for the plugin type `P`.
 pub struct Exported<P>(PhantomData<P>);
 
 thread_local! {
+    /// The plugin that `init` made. A static cannot be generic, so its type is erased.
     static INSTANCE: RefCell<Option<Box<dyn Any>>> = const { RefCell::new(None) };
 }
 
+/// Runs `call` on the plugin, and turns its error into the WIT's.
 fn with_instance<P: Plugin, T>(call: impl FnOnce(&mut P) -> Result<T>) -> Result<T, String> {
     INSTANCE.with_borrow_mut(|instance| {
         let plugin = instance
@@ -37,7 +40,8 @@ fn message(error: Error) -> String {
     error.message().into()
 }
 
-/// A panic ends in a trap, which by itself tells the author nothing.
+/// Sends panic messages to the log. A panic ends in a trap, which by itself tells the author
+/// nothing.
 fn log_panics() {
     std::panic::set_hook(Box::new(|panic| {
         log::error(panic.to_string().replacen(":\n", ": ", 1))
@@ -49,14 +53,12 @@ impl<P: Plugin> lifecycle::Guest for Exported<P> {
         log_panics();
         let manifest = P::manifest();
         host.identify(&manifest.name, &manifest.version, &manifest.about);
-        for (name, help, default) in &manifest.settings {
-            host.add_setting(name, help, default.as_deref());
+        for setting in &manifest.settings {
+            host.add_setting(&setting.name, &setting.help, setting.default.as_deref());
         }
-        for (mime, extensions) in &manifest.types {
-            host.add_type(
-                mime,
-                &extensions.iter().map(String::as_str).collect::<Vec<_>>(),
-            );
+        for handled in &manifest.types {
+            let extensions: Vec<_> = handled.extensions.iter().map(String::as_str).collect();
+            host.add_type(&handled.mime, &extensions);
         }
         if manifest.only_on_request {
             host.only_on_request();
@@ -65,25 +67,21 @@ impl<P: Plugin> lifecycle::Guest for Exported<P> {
 
     fn init(settings: Vec<(String, String)>) -> Result<(), String> {
         log_panics();
-        INSTANCE.set(Some(Box::new(
-            P::new(&Settings(settings)).map_err(message)?,
-        )));
+        let plugin = P::new(&Settings(settings)).map_err(message)?;
+        INSTANCE.set(Some(Box::new(plugin)));
         Ok(())
     }
 }
 
 impl<P: Handler> handler::Guest for Exported<P> {
     fn sniff(head: Vec<u8>, found_as: String) -> Option<String> {
-        with_instance(|plugin: &mut P| {
-            Ok(plugin
-                .sniff(&head, Kind::from_name(&found_as))
-                .map(String::from))
-        })
-        .ok()?
+        let found_as = Kind::from_name(&found_as);
+        with_instance(|plugin: &mut P| Ok(plugin.sniff(&head, found_as).map(String::from)))
+            .unwrap_or(None)
     }
 
     fn handle(page: &sys::Page, out: &sys::Output) -> Result<(), String> {
-        with_instance(|plugin: &mut P| Output::lend(out, |out| plugin.handle(&Page(page), out)))
+        with_instance(|plugin: &mut P| Output::with(out, |out| plugin.handle(&Page(page), out)))
     }
 }
 
@@ -94,7 +92,7 @@ impl<P: Analyser> analyser::Guest for Exported<P> {
         out: &sys::Output,
     ) -> Result<(), String> {
         with_instance(|plugin: &mut P| {
-            Output::lend(out, |out| {
+            Output::with(out, |out| {
                 plugin.analyse(&Page(page), &Document(document), out)
             })
         })

@@ -4,6 +4,7 @@ mod exports;
 
 pub use exports::Exported;
 
+/// The bindings for what a plugin imports, which all roles share.
 mod imports {
     wit_bindgen::generate!({
         path: "wit",
@@ -20,6 +21,8 @@ pub(crate) mod sys {
     pub use super::imports::crawlhost::plugin::types::*;
 }
 
+/// Generates the bindings for one exported interface.
+///
 /// Each export has a world of its own. The component's world is the union of those that `plugin!`
 /// names, which is how it exports some roles and not others.
 macro_rules! role {
