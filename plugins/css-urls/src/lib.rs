@@ -1,205 +1,150 @@
-//! Finds the URLs in a style sheet or a `style` attribute, reading tokens as CSS Syntax Level 3 does.
+//! Finds the URLs in a style sheet or a `style` attribute, reading tokens as CSS Syntax Level 3
+//! does.
 
+mod cursor;
 #[cfg(test)]
 mod tests;
 
+use cursor::Cursor;
+
 /// Calls `found` with each URL, unescaped, and what it is loaded as: `style`, `font` or `image`.
 ///
-/// URLs that need no request (`data:`, or only a fragment) are left out. So is one that the text ends in,
-/// which may be half a URL.
+/// URLs that need no request (`data:`, or only a fragment) are left out. So is one that the end of
+/// the text cuts off, which may be half a URL.
 pub fn find(css: &str, mut found: impl FnMut(String, &'static str)) {
-    let mut input = Cursor(css);
-    let mut rule = Rule::Other;
-    let mut in_font_face = false;
-    let mut depth = 0_usize;
-    // Bare strings are URLs directly inside `image-set(` and `src(`, but not in a `type(` within.
-    let mut strings_at_depth = None;
-
-    while let Some(next) = input.peek() {
-        let mut url = None;
-        if input.eat("/*") {
-            input.0 = input.0.split_once("*/").map_or("", |(_, rest)| rest);
-        } else if matches!(next, '"' | '\'') {
-            url = input
-                .string()
-                .filter(|_| rule == Rule::Import || strings_at_depth == Some(depth));
-        } else if input.eat("@") {
-            rule = match input.name().to_ascii_lowercase().as_str() {
-                "import" => Rule::Import,
-                "font-face" => Rule::FontFace,
-                "namespace" | "supports" | "document" | "-moz-document" => Rule::LoadsNothing,
-                _ => Rule::Other,
-            };
-        } else if input.at_name() {
-            let name = input.name();
-            if input.eat("(") {
-                let is = |function: &str| name.eq_ignore_ascii_case(function);
-                input.skip_space();
-                if is("url") && !input.0.starts_with(['"', '\'']) {
-                    url = input.bare_url();
-                } else {
-                    depth += 1;
-                    if is("url") {
-                        url = input.string();
-                    } else if is("image-set") || is("-webkit-image-set") || is("src") {
-                        strings_at_depth = Some(depth);
-                    }
-                }
-            }
-        } else {
-            input.next();
-            match next {
-                '(' => depth += 1,
-                ')' => {
-                    strings_at_depth.take_if(|strings| *strings == depth);
-                    depth = depth.saturating_sub(1);
-                }
-                '{' | '}' => {
-                    in_font_face = next == '{' && rule == Rule::FontFace;
-                    (rule, depth, strings_at_depth) = (Rule::Other, 0, None);
-                }
-                ';' => rule = Rule::Other,
-                _ => {}
-            }
-        }
-
-        let Some(url) = url else { continue };
-        let loaded_as = match rule {
-            Rule::LoadsNothing => continue,
-            Rule::Import => {
-                rule = Rule::LoadsNothing;
+    let mut scanner = Scanner::new(css);
+    while let Some(first) = scanner.input.peek() {
+        let Some(url) = scanner.read_token(first) else {
+            continue;
+        };
+        let loaded_as = match scanner.rule {
+            AtRule::LoadsNothing => continue,
+            AtRule::Import => {
+                // Only the first URL is imported. The rest of the prelude holds conditions.
+                scanner.rule = AtRule::LoadsNothing;
                 "style"
             }
-            _ if in_font_face => "font",
+            _ if scanner.in_font_face => "font",
             _ => "image",
         };
-        let start = url.trim_ascii_start();
-        let is_data = start
-            .get(..5)
-            .is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"));
-        if !(start.is_empty() || start.starts_with('#') || is_data) {
+        if needs_request(&url) {
             found(url, loaded_as);
         }
     }
 }
 
+fn needs_request(url: &str) -> bool {
+    let url = url.trim_ascii_start();
+    let is_data = url
+        .get(..5)
+        .is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"));
+    !(url.is_empty() || url.starts_with('#') || is_data)
+}
+
 /// The at-rule whose prelude is being read.
 #[derive(Clone, Copy, PartialEq)]
-enum Rule {
+enum AtRule {
     Import,
     FontFace,
-    /// Its URLs are names or conditions.
+    /// A rule whose URLs are names or conditions.
     LoadsNothing,
+    /// Any other at-rule, or none.
     Other,
 }
 
-/// What is left to read.
-struct Cursor<'a>(&'a str);
-
-const NEWLINES: [char; 3] = ['\n', '\r', '\x0c'];
-
-impl Cursor<'_> {
-    fn peek(&self) -> Option<char> {
-        self.0.chars().next()
+impl AtRule {
+    fn from_name(name: &str) -> Self {
+        match name.to_ascii_lowercase().as_str() {
+            "import" => Self::Import,
+            "font-face" => Self::FontFace,
+            "namespace" | "supports" | "document" | "-moz-document" => Self::LoadsNothing,
+            _ => Self::Other,
+        }
     }
+}
 
-    fn next(&mut self) -> Option<char> {
-        let next = self.peek()?;
-        self.0 = &self.0[next.len_utf8()..];
-        Some(next)
-    }
+/// Reads tokens, and tracks as much of their context as decides what a URL is for.
+struct Scanner<'a> {
+    input: Cursor<'a>,
+    rule: AtRule,
+    in_font_face: bool,
+    /// The number of open parentheses.
+    depth: usize,
+    /// The depth at which a bare string is a URL. That is so directly inside `image-set(` and
+    /// `src(`, but not in a `type(` within.
+    url_string_depth: Option<usize>,
+}
 
-    fn eat(&mut self, prefix: &str) -> bool {
-        self.0
-            .strip_prefix(prefix)
-            .map(|rest| self.0 = rest)
-            .is_some()
-    }
-
-    fn eat_newline(&mut self) -> bool {
-        self.eat("\r\n")
-            || self
-                .0
-                .strip_prefix(NEWLINES)
-                .map(|rest| self.0 = rest)
-                .is_some()
-    }
-
-    fn skip_space(&mut self) {
-        self.0 = self.0.trim_ascii_start();
-    }
-
-    fn at_name(&self) -> bool {
-        match self.peek() {
-            Some('\\') => !self.0[1..].starts_with(NEWLINES),
-            Some(next) => next.is_ascii_alphanumeric() || matches!(next, '-' | '_' | '\u{80}'..),
-            None => false,
+impl<'a> Scanner<'a> {
+    fn new(css: &'a str) -> Self {
+        Self {
+            input: Cursor::new(css),
+            rule: AtRule::Other,
+            in_font_face: false,
+            depth: 0,
+            url_string_depth: None,
         }
     }
 
-    fn name(&mut self) -> String {
-        let mut name = String::new();
-        while self.at_name() {
-            name.extend(if self.eat("\\") {
-                Some(self.escape())
-            } else {
-                self.next()
-            });
-        }
-        name
-    }
-
-    /// Reads what follows a backslash.
-    fn escape(&mut self) -> char {
-        let digits = self
-            .0
-            .bytes()
-            .take(6)
-            .take_while(u8::is_ascii_hexdigit)
-            .count();
-        if digits == 0 {
-            return self.next().unwrap_or(char::REPLACEMENT_CHARACTER);
-        }
-        let code = u32::from_str_radix(&self.0[..digits], 16)
-            .ok()
-            .filter(|&code| code != 0);
-        self.0 = &self.0[digits..];
-        let _ = self.eat(" ") || self.eat("\t") || self.eat_newline();
-        code.and_then(char::from_u32)
-            .unwrap_or(char::REPLACEMENT_CHARACTER)
-    }
-
-    /// Reads from an opening quote. A string that a newline or the end cuts short has no value.
-    fn string(&mut self) -> Option<String> {
-        let quote = self.next()?;
-        let mut value = String::new();
-        loop {
-            match self.next()? {
-                next if next == quote => return Some(value),
-                next if NEWLINES.contains(&next) => return None,
-                '\\' if self.eat_newline() => {}
-                '\\' => value.push(self.escape()),
-                next => value.push(next),
-            }
+    /// Reads the token that starts with `first`, and returns its URL if it has one.
+    fn read_token(&mut self, first: char) -> Option<String> {
+        if self.input.eat("/*") {
+            self.input.skip_past("*/");
+            None
+        } else if self.input.at_quote() {
+            let value = self.input.string()?;
+            let is_url = self.rule == AtRule::Import || self.url_string_depth == Some(self.depth);
+            is_url.then_some(value)
+        } else if self.input.eat("@") {
+            self.rule = AtRule::from_name(&self.input.name());
+            None
+        } else if self.input.at_name() {
+            self.read_name_or_function()
+        } else {
+            self.input.next();
+            self.on_punctuation(first);
+            None
         }
     }
 
-    /// Reads an unquoted URL and its closing parenthesis. A malformed or unclosed one has no value.
-    fn bare_url(&mut self) -> Option<String> {
-        let mut value = String::new();
-        let mut well_formed = true;
-        loop {
-            let next = self.next()?;
-            match next {
-                ')' => return well_formed.then_some(value),
-                '\\' if !self.0.starts_with(NEWLINES) => value.push(self.escape()),
-                _ if next.is_ascii_whitespace() => {
-                    self.skip_space();
-                    well_formed &= self.peek() == Some(')');
+    /// Reads a name, and the `(` that makes it a function. Returns the argument of `url(`.
+    fn read_name_or_function(&mut self) -> Option<String> {
+        let name = self.input.name();
+        if !self.input.eat("(") {
+            return None;
+        }
+        self.input.skip_space();
+        let is_named = |function: &str| name.eq_ignore_ascii_case(function);
+        if is_named("url") && !self.input.at_quote() {
+            return self.input.unquoted_url();
+        }
+        self.depth += 1;
+        if is_named("url") {
+            return self.input.string();
+        }
+        if is_named("image-set") || is_named("-webkit-image-set") || is_named("src") {
+            self.url_string_depth = Some(self.depth);
+        }
+        None
+    }
+
+    fn on_punctuation(&mut self, character: char) {
+        match character {
+            '(' => self.depth += 1,
+            ')' => {
+                if self.url_string_depth == Some(self.depth) {
+                    self.url_string_depth = None;
                 }
-                '"' | '\'' | '(' | '\\' | '\x01'..' ' | '\x7f' => well_formed = false,
-                _ => value.push(next),
+                self.depth = self.depth.saturating_sub(1);
             }
+            '{' | '}' => {
+                self.in_font_face = character == '{' && self.rule == AtRule::FontFace;
+                self.rule = AtRule::Other;
+                self.depth = 0;
+                self.url_string_depth = None;
+            }
+            ';' => self.rule = AtRule::Other,
+            _ => {}
         }
     }
 }

@@ -1,3 +1,5 @@
+//! Tests which URLs are found in CSS, and what each is loaded as.
+
 #[track_caller]
 fn check(css: &str, expected: &[&str]) {
     let mut found = Vec::new();
@@ -41,7 +43,7 @@ fn what_only_looks_like_a_url_is_skipped() {
 }
 
 #[test]
-fn escapes_are_undone() {
+fn escapes_are_decoded() {
     check(
         r"p{x:\75rl(a\)b\20 c) url('d\'e\0000e9f')}",
         &["image a)b c", "image d'eéf"],
@@ -53,13 +55,13 @@ fn escapes_are_undone() {
 }
 
 #[test]
-fn a_malformed_token_spoils_only_itself() {
+fn scanning_continues_after_a_malformed_token() {
     check("p{x:url(a b) url(c'd) url(e)}", &["image e"]);
     check("@import 'a\n; p{x:url(b)", &["image b"]);
 }
 
 #[test]
-fn a_sheet_that_breaks_off_gives_no_half_url() {
+fn a_truncated_sheet_gives_no_partial_url() {
     let css = r#"@import "a.whole"; p{x:url(b\ c.whole) url( 'd.whole' ) image-set("e.whole" 1x)}"#;
     let mut urls = Vec::new();
     for end in 0..=css.len() {

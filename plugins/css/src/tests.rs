@@ -1,3 +1,5 @@
+//! Tests the style sheet handler.
+
 use crawlhost_sdk::testing::FakePage;
 
 use super::*;
@@ -18,13 +20,9 @@ fn urls_become_assets() {
         assets,
         [("more.css", Some("style")), ("../c.png", Some("image"))]
     );
-    assert!(
-        page.without_links(Kind::Asset)
-            .handle(&mut Css)
-            .unwrap()
-            .links
-            .is_empty()
-    );
+
+    let found = page.without_links(Kind::Asset).handle(&mut Css).unwrap();
+    assert!(found.links.is_empty());
 }
 
 #[test]

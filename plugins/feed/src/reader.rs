@@ -1,163 +1,100 @@
-//! Gathers a feed's entries from XML events. RSS and Atom differ only in the names of things.
+//! Collects a feed's entries from XML events.
 
-use crawlhost_sdk::{Kind, Output};
+use crawlhost_sdk::Output;
 use crawlhost_xml::{Element, Event};
 
-use crate::{date, text};
+use crate::record::{Field, MAX_URL_BYTES, Record};
+use crate::text;
 
-const MAX_LINK_TEXT_BYTES: usize = 256;
-/// Well above the host's limit on a URL.
-const MAX_URL_BYTES: usize = 8_192;
-
-#[derive(Clone, Copy)]
-enum Field {
-    Title,
-    Link,
-    /// An identifier that is also the entry's address.
-    Permalink,
-    Updated,
-    Published,
-    Summary,
-    Content,
-}
-
-/// An entry, or the feed itself.
-#[derive(Default)]
-struct Record {
-    depth: usize,
-    /// That of its own fields, as against those of extensions such as `media:title`.
-    prefix: String,
-    /// By [`Field`]. The first value of each counts.
-    values: [String; 7],
-}
-
-impl Record {
-    fn new(element: &Element) -> Self {
-        Self {
-            depth: element.depth,
-            prefix: element.prefix().into(),
-            ..Self::default()
-        }
-    }
-
-    fn get(&self, field: Field) -> &str {
-        &self.values[field as usize]
-    }
-
-    fn either(&self, first: Field, second: Field) -> Option<&str> {
-        [self.get(first), self.get(second)]
-            .into_iter()
-            .find(|value| !value.is_empty())
-    }
-
-    fn field_of(&self, child: &Element) -> Option<Field> {
-        let is_own = child.prefix() == self.prefix;
-        Some(match child.name() {
-            "title" if is_own => Field::Title,
-            "link" if child.attribute("rel").is_none_or(|rel| rel == "alternate") => Field::Link,
-            "guid"
-                if child
-                    .attribute("isPermaLink")
-                    .is_none_or(|it| it.eq_ignore_ascii_case("true")) =>
-            {
-                Field::Permalink
-            }
-            "updated" | "modified" => Field::Updated,
-            "pubDate" | "published" | "issued" | "date" => Field::Published,
-            "description" | "summary" | "subtitle" if is_own => Field::Summary,
-            "content" if is_own => Field::Content,
-            "encoded" => Field::Content,
-            _ => return None,
-        })
-    }
-
-    fn send(&self, words: &mut String, out: &mut Output) {
-        let title = self.get(Field::Title);
-        for lines in [
-            title,
-            self.either(Field::Content, Field::Summary)
-                .unwrap_or_default(),
-        ] {
-            if !lines.is_empty() {
-                words.extend([lines, "\n"]);
-            }
-        }
-        if let Some(href) = self
-            .either(Field::Link, Field::Permalink)
-            .filter(|href| href.len() <= MAX_URL_BYTES)
-        {
-            let mut link = out.add_link(Kind::Page, href);
-            link.text(&title[..title.floor_char_boundary(MAX_LINK_TEXT_BYTES)]);
-            if let Some(date) = self
-                .either(Field::Updated, Field::Published)
-                .and_then(date::to_w3c)
-            {
-                link.attribute("lastmod", &date);
-            }
-        }
-    }
-}
-
-/// The field being read.
-struct Capture {
+/// The field whose text is being read.
+struct OpenField {
     field: Field,
+    /// The depth of the field's element.
     depth: usize,
     is_html: bool,
     text: String,
 }
 
+impl OpenField {
+    fn new(field: Field, element: &Element) -> Self {
+        // RSS bodies are HTML. In Atom, and in titles, only what says so is.
+        let is_html = match element.attribute("type") {
+            Some(kind) => matches!(kind.as_str(), "html" | "text/html"),
+            None => matches!(element.name(), "description" | "encoded"),
+        };
+        Self {
+            field,
+            depth: element.depth,
+            is_html,
+            // An Atom link has its address in an attribute, and an RSS link in its text.
+            text: element.attribute("href").unwrap_or_default(),
+        }
+    }
+}
+
+/// An `xml:base` that is in force.
+struct Base {
+    /// The depth of the element that has the attribute.
+    depth: usize,
+    /// The value, resolved against the enclosing base.
+    url: String,
+}
+
+/// Reads a feed, and adds each entry's link as the entry ends.
 #[derive(Default)]
 pub struct Reader {
-    pub root: String,
+    root_name: String,
     feed: Record,
+    /// The entry being read.
     entry: Option<Record>,
-    capture: Option<Capture>,
-    /// Each `xml:base` in force, resolved against the one before, with the depth of its element.
-    bases: Vec<(usize, String)>,
-    words: String,
-    entries: usize,
+    open_field: Option<OpenField>,
+    /// The bases in force, outermost first.
+    bases: Vec<Base>,
+    /// The words of the entries that have ended.
+    entry_words: String,
+    entry_count: usize,
 }
 
 impl Reader {
     pub fn visit(&mut self, event: Event, out: &mut Output) {
-        match (event, &mut self.capture) {
-            (Event::Text(text), Some(capture)) => capture.text.push_str(text),
+        match (event, &mut self.open_field) {
+            (Event::Text(text), Some(open)) => open.text.push_str(text),
             (Event::Text(_), None) => {}
-            (Event::Start(inner) | Event::End(inner), Some(capture))
-                if inner.depth > capture.depth =>
-            {
+            // An element inside a field is inline XHTML.
+            (Event::Start(inner) | Event::End(inner), Some(open)) if inner.depth > open.depth => {
                 if text::is_block(inner.name()) {
-                    capture.text.push(text::BREAK);
+                    open.text.push(text::BLOCK_BREAK);
                 }
             }
-            (Event::Start(element), _) => self.start(element),
-            (Event::End(element), _) => self.end(element, out),
+            (Event::Start(element), _) => self.start_element(element),
+            (Event::End(element), _) => self.end_element(element, out),
         }
     }
 
-    /// Sends what belongs to the feed as a whole, and gives the number of entries.
+    /// Whether the root element was that of an RSS or Atom document.
+    pub fn is_feed(&self) -> bool {
+        matches!(self.root_name.as_str(), "rss" | "RDF" | "feed" | "entry")
+    }
+
+    /// Outputs the feed's own link, its title and all words. Returns the number of entries.
     pub fn finish(self, out: &mut Output) -> usize {
-        let mut words = String::new();
-        self.feed.send(&mut words, out);
+        self.feed.add_link(out);
         out.set_title(self.feed.get(Field::Title));
-        out.set_words((words + &self.words).trim_ascii_end());
-        self.entries
+        let mut words = String::new();
+        self.feed.append_words(&mut words);
+        words.push_str(&self.entry_words);
+        out.set_words(words.trim_ascii_end());
+        self.entry_count
     }
 
-    fn start(&mut self, element: &Element) {
+    fn start_element(&mut self, element: &Element) {
         if element.depth == 0 {
-            self.root = element.name().into();
+            self.root_name = element.name().into();
         }
-        if let Some(base) = element
-            .attribute("xml:base")
-            .map(|base| self.resolve(&base))
-            && base.len() <= MAX_URL_BYTES
-        {
-            self.bases.push((element.depth, base));
-        }
+        self.push_base(element);
         match (element.name(), element.depth) {
             ("item" | "entry", ..=2) if self.entry.is_none() => {
-                self.entry = Some(Record::new(element))
+                self.entry = Some(Record::new(element));
             }
             ("feed", 0) | ("channel", 1) => self.feed = Record::new(element),
             _ => {
@@ -165,51 +102,53 @@ impl Reader {
                 if element.depth == record.depth + 1
                     && let Some(field) = record.field_of(element)
                 {
-                    // RSS bodies are HTML. In Atom, and in titles, only what says so is.
-                    let is_html = match element.attribute("type") {
-                        Some(kind) => matches!(kind.as_str(), "html" | "text/html"),
-                        None => matches!(element.name(), "description" | "encoded"),
-                    };
-                    let text = element.attribute("href").unwrap_or_default();
-                    self.capture = Some(Capture {
-                        field,
-                        depth: element.depth,
-                        is_html,
-                        text,
-                    });
+                    self.open_field = Some(OpenField::new(field, element));
                 }
             }
         }
     }
 
-    fn end(&mut self, element: &Element, out: &mut Output) {
-        if let Some(Capture {
-            field,
-            is_html,
-            text,
-            ..
-        }) = self.capture.take()
-        {
-            let value = match field {
-                Field::Title => text::plain(&text, is_html).replace('\n', " "),
-                Field::Summary | Field::Content => text::plain(&text, is_html),
-                Field::Link if !text.trim().is_empty() => self.resolve(text.trim()),
-                // Many feeds leave out `isPermaLink="false"`.
-                Field::Permalink if !text.trim().starts_with("http") => String::new(),
-                _ => text.trim().into(),
-            };
-            let slot = &mut self.entry.as_mut().unwrap_or(&mut self.feed).values[field as usize];
-            if slot.is_empty() {
-                *slot = value;
-            }
+    fn end_element(&mut self, element: &Element, out: &mut Output) {
+        if let Some(open) = self.open_field.take() {
+            let value = self.value_of(&open);
+            let record = self.entry.as_mut().unwrap_or(&mut self.feed);
+            record.set_if_absent(open.field, value);
         } else if let Some(entry) = self.entry.take_if(|entry| entry.depth == element.depth) {
-            entry.send(&mut self.words, out);
-            self.entries += 1;
+            entry.append_words(&mut self.entry_words);
+            entry.add_link(out);
+            self.entry_count += 1;
         }
-        self.bases.pop_if(|(depth, _)| *depth == element.depth);
+        self.bases.pop_if(|base| base.depth == element.depth);
     }
 
+    /// Cleans up the text of a field that has ended.
+    fn value_of(&self, open: &OpenField) -> String {
+        let trimmed = open.text.trim();
+        match open.field {
+            Field::Title => text::to_plain(&open.text, open.is_html).replace('\n', " "),
+            Field::Summary | Field::Content => text::to_plain(&open.text, open.is_html),
+            Field::Link if !trimmed.is_empty() => self.resolve(trimmed),
+            // Many feeds leave out `isPermaLink="false"`.
+            Field::Permalink if !trimmed.starts_with("http") => String::new(),
+            _ => trimmed.into(),
+        }
+    }
+
+    /// Puts the element's `xml:base` in force, if it has one of a usable length.
+    fn push_base(&mut self, element: &Element) {
+        let Some(href) = element.attribute("xml:base") else {
+            return;
+        };
+        let url = self.resolve(&href);
+        if url.len() <= MAX_URL_BYTES {
+            let depth = element.depth;
+            self.bases.push(Base { depth, url });
+        }
+    }
+
+    /// Resolves a reference against the innermost base.
     fn resolve(&self, href: &str) -> String {
-        crawlhost_href::join(self.bases.last().map_or("", |(_, base)| base), href)
+        let base = self.bases.last().map_or("", |base| &base.url);
+        crawlhost_href::join(base, href)
     }
 }

@@ -1,3 +1,5 @@
+//! Tests the feed handler on each format, whole and damaged.
+
 use crawlhost_sdk::testing::{FakePage, Found};
 
 use super::*;
@@ -22,9 +24,11 @@ fn handle(body: impl AsRef<[u8]>) -> Result<Found> {
     FakePage::new(RSS, body).handle(&mut Feed)
 }
 
+/// The address, text and `lastmod` of each link.
 fn links(found: &Found) -> Vec<[&str; 3]> {
-    let links = found.links(Kind::Page).into_iter();
-    links
+    found
+        .links(Kind::Page)
+        .into_iter()
         .map(|link| {
             [
                 &link.href,
@@ -36,7 +40,7 @@ fn links(found: &Found) -> Vec<[&str; 3]> {
 }
 
 #[test]
-fn rss_2() {
+fn rss_2_gives_links_title_and_words() {
     let found = handle(RSS_2).unwrap();
     assert_eq!(
         links(&found),
@@ -50,17 +54,12 @@ fn rss_2() {
         found.words,
         "News & views\nCafé <T>\nA long story\n1 < 2 &\na\nb"
     );
-    assert_eq!(
-        (
-            found.fields["entries"].as_str(),
-            found.declared_encoding.as_deref()
-        ),
-        ("4", Some("ISO-8859-1"))
-    );
+    assert_eq!(found.fields["entries"], "4");
+    assert_eq!(found.declared_encoding.as_deref(), Some("ISO-8859-1"));
 }
 
 #[test]
-fn rss_1() {
+fn rss_1_gives_the_links_of_its_items_and_channel() {
     assert_eq!(
         links(&handle(RSS_1).unwrap()),
         [["/one", "One", "2002-09-04"], ["/", "Old", ""]]
@@ -68,7 +67,7 @@ fn rss_1() {
 }
 
 #[test]
-fn atom() {
+fn atom_links_are_resolved_against_xml_base() {
     let found = handle(ATOM_1).unwrap();
     assert_eq!(
         links(&found),
@@ -81,9 +80,10 @@ fn atom() {
 }
 
 #[test]
-fn a_cut_feed_keeps_its_whole_entries() {
+fn a_truncated_feed_keeps_its_whole_entries() {
     let found = handle(&ATOM_1[..ATOM_1.len() - 25]).unwrap();
-    assert!(found.links.len() == 1 && found.fields.contains_key("incomplete"));
+    assert_eq!(found.links.len(), 1);
+    assert!(found.fields.contains_key("incomplete"));
     assert!(handle("<rss><channel><item>").is_err());
     assert_eq!(
         handle("<html></html>").unwrap_err().message(),
@@ -92,18 +92,14 @@ fn a_cut_feed_keeps_its_whole_entries() {
 }
 
 #[test]
-fn no_cut_gives_half_a_url() {
+fn truncation_gives_no_partial_url() {
     for feed in [RSS_2, RSS_1, ATOM_1] {
         let whole = handle(feed).unwrap();
         for end in 0..feed.len() {
             let found = handle(&feed.as_bytes()[..end]).unwrap_or_default();
-            assert!(
-                found
-                    .hrefs(Kind::Page)
-                    .iter()
-                    .all(|href| whole.hrefs(Kind::Page).contains(href)),
-                "{found:?}"
-            );
+            for href in found.hrefs(Kind::Page) {
+                assert!(whole.hrefs(Kind::Page).contains(&href), "{found:?}");
+            }
         }
     }
 }
@@ -146,15 +142,17 @@ fn dates_take_the_form_of_sitemaps() {
 }
 
 #[test]
-fn no_damage_panics() {
+fn damaged_input_never_panics() {
     let mut random = fastrand::Rng::with_seed(1);
     for original in [RSS_2, RSS_1, ATOM_1] {
         for _ in 0..1_000 {
             let mut body = original.as_bytes().to_vec();
-            (0..4).for_each(|_| {
-                body[random.usize(..original.len())] = random.choice(*b"<>/:?#&; +\xe9").unwrap()
-            });
-            let _ = (Feed.sniff(&body, Kind::Feed), handle(&body));
+            for _ in 0..4 {
+                let byte = random.choice(*b"<>/:?#&; +\xe9").unwrap();
+                body[random.usize(..original.len())] = byte;
+            }
+            Feed.sniff(&body, Kind::Feed);
+            let _ = handle(&body);
         }
     }
 }

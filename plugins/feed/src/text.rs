@@ -1,13 +1,13 @@
-//! Makes words of the snippets of HTML in a feed. They feed only fingerprints and analysers, so a
-//! rough reading of tags is enough, and keeps this component small.
+//! Extracts plain text from the snippets of HTML in a feed. Only fingerprints and analysers use it,
+//! so a rough reading of tags is enough, and keeps this component small.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 /// Marks the edge of a block, since a newline in the source is only a space.
-pub const BREAK: char = '\u{2029}';
+pub const BLOCK_BREAK: char = '\u{2029}';
 
-const BLOCKS: [&str; 20] = [
+const BLOCK_ELEMENTS: [&str; 20] = [
     "blockquote",
     "br",
     "dd",
@@ -30,70 +30,95 @@ const BLOCKS: [&str; 20] = [
     "ul",
 ];
 
+/// HTML's entities, by their names without `&` and `;`.
 static ENTITIES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
     entities::ENTITIES
         .iter()
-        .filter_map(|it| Some((it.entity[1..].strip_suffix(';')?, it.characters)))
+        .filter_map(|entry| {
+            let name = entry.entity[1..].strip_suffix(';')?;
+            Some((name, entry.characters))
+        })
         .collect()
 });
 
 pub fn is_block(name: &str) -> bool {
-    BLOCKS.iter().any(|block| name.eq_ignore_ascii_case(block))
+    BLOCK_ELEMENTS
+        .iter()
+        .any(|block| name.eq_ignore_ascii_case(block))
 }
 
-/// A line for each block and one space between words. Feeds use HTML's entities even in plain text.
-pub fn plain(text: &str, is_html: bool) -> String {
-    let text = if is_html { &without_tags(text) } else { text };
+/// Converts a field to plain text, with a line for each block and one space between words.
+pub fn to_plain(text: &str, is_html: bool) -> String {
+    let text = if is_html { &strip_tags(text) } else { text };
+    // Feeds use HTML's entities even in plain text.
     let text = crawlhost_xml::unescape(text, |name| ENTITIES.get(name).copied());
-    let lines = text
-        .split(BREAK)
-        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
-    lines
+    let lines: Vec<_> = text
+        .split(BLOCK_BREAK)
+        .map(collapse_whitespace)
         .filter(|line| !line.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
+        .collect();
+    lines.join("\n")
 }
 
-fn without_tags(mut html: &str) -> String {
+fn collapse_whitespace(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Removes tags, comments, scripts and style sheets. A block's tag leaves a [`BLOCK_BREAK`].
+fn strip_tags(mut html: &str) -> String {
     let mut text = String::new();
     while let Some((before, tag)) = html.split_once('<') {
         text.push_str(before);
-        if !tag.starts_with(|next: char| next.is_ascii_alphabetic() || matches!(next, '/' | '!')) {
+        let is_markup =
+            tag.starts_with(|next: char| next.is_ascii_alphabetic() || matches!(next, '/' | '!'));
+        if !is_markup {
             text.push('<');
             html = tag;
             continue;
         }
-        let name = tag
-            .strip_prefix('/')
-            .unwrap_or(tag)
-            .split(|it: char| !it.is_ascii_alphanumeric())
-            .next();
-        if name.is_some_and(is_block) {
-            text.push(BREAK);
+        if is_block_tag(tag) {
+            text.push(BLOCK_BREAK);
         }
-        html = after(tag);
+        html = skip_markup(tag);
     }
     text + html
 }
 
-/// What follows a tag, a comment, or a whole script or style sheet.
-fn after(tag: &str) -> &str {
-    let is_named = |tag: &str, name: &str| {
-        let mut names =
-            tag.split(|it: char| it.is_ascii_whitespace() || matches!(it, '>' | '/' | '<'));
-        names.next().is_some_and(|it| it.eq_ignore_ascii_case(name))
-    };
-    let last = match ["script", "style"]
+/// Whether the text after a `<` is the start or end tag of a block.
+fn is_block_tag(tag: &str) -> bool {
+    tag.strip_prefix('/')
+        .unwrap_or(tag)
+        .split(|character: char| !character.is_ascii_alphanumeric())
+        .next()
+        .is_some_and(is_block)
+}
+
+/// Given the text after a `<`, returns what follows the tag, the comment, or the whole script or
+/// style sheet that starts there.
+fn skip_markup(tag: &str) -> &str {
+    let raw_text_element = ["script", "style"]
         .into_iter()
-        .find(|name| is_named(tag, name))
-    {
-        Some(name) => tag
-            .match_indices("</")
-            .map(|(at, _)| &tag[at + 2..])
-            .find(|it| is_named(it, name))
-            .unwrap_or(""),
+        .find(|name| has_name(tag, name));
+    let last_tag = match raw_text_element {
+        Some(name) => find_end_tag(tag, name).unwrap_or(""),
         None => tag,
     };
-    last.split_once(if tag.starts_with("!--") { "-->" } else { ">" })
-        .map_or("", |(_, rest)| rest)
+    let terminator = if tag.starts_with("!--") { "-->" } else { ">" };
+    last_tag.split_once(terminator).map_or("", |(_, rest)| rest)
+}
+
+/// The text after the `</` of the first end tag with this name.
+fn find_end_tag<'a>(html: &'a str, name: &str) -> Option<&'a str> {
+    html.match_indices("</")
+        .map(|(start, opener)| &html[start + opener.len()..])
+        .find(|tag| has_name(tag, name))
+}
+
+/// Whether the text after a `<` or a `</` is a tag with this name.
+fn has_name(tag: &str, name: &str) -> bool {
+    let ends_name =
+        |character: char| character.is_ascii_whitespace() || matches!(character, '>' | '/' | '<');
+    tag.split(ends_name)
+        .next()
+        .is_some_and(|found| found.eq_ignore_ascii_case(name))
 }

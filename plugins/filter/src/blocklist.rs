@@ -5,37 +5,44 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
+/// Domains and IP addresses, stored in one string with a hash table of offsets into it.
 pub struct Blocklist {
     /// Every domain, each followed by a newline.
     names: String,
-    /// Where each starts in `names`.
+    /// The offset of each domain in `names`.
     starts: HashTable<u32>,
 }
 
 impl Blocklist {
-    /// Each list has a domain or an IP address on each line.
+    /// Builds the set from lists that have a domain or an IP address on each line.
     pub fn new(lists: &[&str]) -> Self {
         let lines = || lists.iter().flat_map(|list| list.lines());
-        let mut names = String::with_capacity(lists.iter().map(|list| list.len() + 1).sum());
-        let mut starts = HashTable::with_capacity(lines().count());
-        for name in lines()
-            .map(|line| bare(line.trim_ascii()))
-            .filter(|name| !name.is_empty())
-        {
-            let start = names.len();
-            names.push_str(name);
-            names[start..].make_ascii_lowercase();
-            names.push('\n');
-            let name = &names[start..names.len() - 1];
-            starts
-                .entry(
-                    hash(name),
-                    |&other| name_at(&names, other) == name,
-                    |&other| hash(name_at(&names, other)),
-                )
-                .or_insert(start as u32);
+        let total_bytes = lists.iter().map(|list| list.len() + 1).sum();
+        let mut blocklist = Self {
+            names: String::with_capacity(total_bytes),
+            starts: HashTable::with_capacity(lines().count()),
+        };
+        for line in lines() {
+            let name = trim_host(line.trim_ascii());
+            if !name.is_empty() {
+                blocklist.insert(name);
+            }
         }
-        Self { names, starts }
+        blocklist
+    }
+
+    fn insert(&mut self, name: &str) {
+        let start = self.names.len();
+        self.names.push_str(name);
+        self.names[start..].make_ascii_lowercase();
+        self.names.push('\n');
+
+        let lower_case = &self.names[start..start + name.len()];
+        let is_same = |&other: &u32| name_at(&self.names, other) == lower_case;
+        let rehash = |&other: &u32| hash(name_at(&self.names, other));
+        self.starts
+            .entry(hash(lower_case), is_same, rehash)
+            .or_insert(start as u32);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -44,27 +51,31 @@ impl Blocklist {
 
     /// Whether the host is listed, or is a subdomain of one that is.
     pub fn covers(&self, host: &str) -> bool {
-        let host = bare(host);
-        let listed = |name: &str| {
-            self.starts
-                .find(hash(name), |&start| name_at(&self.names, start) == name)
-                .is_some()
-        };
-        let is_address = || {
-            host.bytes()
-                .all(|byte| byte.is_ascii_digit() || byte == b'.')
-        };
-        listed(host)
-            || !is_address()
-                && host
-                    .match_indices('.')
-                    .any(|(dot, _)| listed(&host[dot + 1..]))
+        let host = trim_host(host);
+        if self.contains(host) {
+            return true;
+        }
+        if is_ipv4(host) {
+            return false;
+        }
+        let mut parent_domains = host.match_indices('.').map(|(dot, _)| &host[dot + 1..]);
+        parent_domains.any(|parent| self.contains(parent))
+    }
+
+    fn contains(&self, name: &str) -> bool {
+        let is_same = |&start: &u32| name_at(&self.names, start) == name;
+        self.starts.find(hash(name), is_same).is_some()
     }
 }
 
 /// Drops a final dot, and the brackets of an IPv6 address.
-fn bare(name: &str) -> &str {
+fn trim_host(name: &str) -> &str {
     name.trim_start_matches('[').trim_end_matches(['.', ']'])
+}
+
+fn is_ipv4(host: &str) -> bool {
+    host.bytes()
+        .all(|byte| byte.is_ascii_digit() || byte == b'.')
 }
 
 fn name_at(names: &str, start: u32) -> &str {

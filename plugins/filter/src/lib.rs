@@ -1,4 +1,5 @@
-//! The default URL filter: `--include`, `--exclude`, `--blocklist`, and media that nothing would read.
+//! The default URL filter: `--include`, `--exclude`, `--blocklist`, and media that nothing would
+//! read.
 
 mod blocklist;
 mod media;
@@ -38,10 +39,11 @@ impl Plugin for Rules {
     }
 
     fn new(settings: &Settings) -> Result<Self> {
+        let block_lists: Vec<_> = settings.all("block").collect();
         Ok(Self {
             include: Patterns::from_setting(settings, "include")?,
             exclude: Patterns::from_setting(settings, "exclude")?,
-            blocklist: Blocklist::new(&settings.all("block").collect::<Vec<_>>()),
+            blocklist: Blocklist::new(&block_lists),
         })
     }
 }
@@ -56,23 +58,31 @@ impl Filter for Rules {
         {
             return Ok(Verdict::refuse(format!("matches --exclude {pattern}")));
         }
-        // Sitemaps, feeds, assets and a seed's redirects serve the included pages from wherever they lie.
         if let Some(include) = &mut self.include
-            && matches!(url.kind(), Kind::Page | Kind::Canonical | Kind::Redirect)
-            && url.depth() > 0
+            && include_applies_to(url)
             && include.find(url.url())?.is_none()
         {
             return Ok(Verdict::refuse("matches no --include"));
         }
-        // A sitemap or a feed is known by its link, and is often a `.gz`.
-        if media::is_media(url.path())
-            && !matches!(url.kind(), Kind::Asset | Kind::Sitemap | Kind::Feed)
-            && !url.claimed()
-        {
+        if is_unwanted_media(url) {
             return Ok(Verdict::refuse("media (see --types and --assets)"));
         }
         Ok(Verdict::Accept)
     }
+}
+
+/// Whether a URL must match `--include`. Sitemaps, feeds, assets and a seed's redirects need not,
+/// since they serve the included pages wherever they are.
+fn include_applies_to(url: &Candidate) -> bool {
+    matches!(url.kind(), Kind::Page | Kind::Canonical | Kind::Redirect) && url.depth() > 0
+}
+
+/// Whether a URL looks like a media file that nothing in the crawl would read.
+fn is_unwanted_media(url: &Candidate) -> bool {
+    // A sitemap or a feed is recognised by its link, and is often a `.gz`.
+    media::is_media(url.path())
+        && !matches!(url.kind(), Kind::Asset | Kind::Sitemap | Kind::Feed)
+        && !url.claimed()
 }
 
 crawlhost_sdk::plugin!(Rules: Filter);

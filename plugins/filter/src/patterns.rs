@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::error::Error;
+use std::slice;
 
 use crawlhost_sdk::{Result, Settings};
 use percent_encoding::percent_decode_str;
@@ -10,10 +11,13 @@ use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson;
 use regex_automata::util::syntax;
 
-/// Bounds what a pattern such as `(a{999}){999}` may unfold into.
+/// The limit on the compiled patterns. One such as `(a{999}){999}` expands enormously.
 const MAX_AUTOMATON_BYTES: usize = 8 << 20;
 
-/// Only the lazy DFA is linked in, without Unicode tables: URLs are ASCII, and the component stays small.
+/// The compiled patterns of one setting.
+///
+/// Only the lazy DFA is linked in, without Unicode tables: URLs are ASCII, and the component stays
+/// small.
 pub struct Patterns {
     sources: Vec<String>,
     automaton: DFA,
@@ -23,24 +27,13 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    /// `None` if the setting was not given.
+    /// Compiles every value of a setting. Returns `None` if the setting was not given.
     pub fn from_setting(settings: &Settings, name: &str) -> Result<Option<Self>> {
         let sources: Vec<String> = settings.all(name).map(String::from).collect();
         if sources.is_empty() {
             return Ok(None);
         }
-        let automaton = compile(&sources).map_err(|cause| {
-            match sources
-                .chunks(1)
-                .find_map(|source| Some((&source[0], compile(source).err()?)))
-            {
-                Some((source, cause)) => format!(
-                    "--{name} `{source}` is not a usable regular expression: {cause}; \
-                     write `.*` for any text, and `\\` before a literal one of .?*+()[]"
-                ),
-                None => format!("the --{name} patterns are too large together: {cause}"),
-            }
-        })?;
+        let automaton = compile(&sources).map_err(|cause| explain_error(name, &sources, &cause))?;
         let needs_decoding = sources
             .iter()
             .any(|source| !source.is_ascii() || source.contains(' '));
@@ -52,42 +45,57 @@ impl Patterns {
         }))
     }
 
-    /// A pattern that occurs in the URL.
+    /// Returns a pattern that occurs in the URL, if any does.
     pub fn find(&mut self, url: &str) -> Result<Option<&str>> {
-        let mut search = |bytes: &[u8]| {
-            self.automaton
-                .try_search_fwd(&mut self.cache, &Input::new(bytes).earliest(true))
-        };
-        let mut found = search(url.as_bytes())?;
+        let mut found = self.search(url.as_bytes())?;
         if found.is_none() && self.needs_decoding {
-            found = search(&Cow::from(percent_decode_str(url)))?;
+            let decoded = Cow::from(percent_decode_str(url));
+            found = self.search(&decoded)?;
         }
-        Ok(found.map(|found| self.sources[found.pattern().as_usize()].as_str()))
+        Ok(found.map(|index| self.sources[index].as_str()))
+    }
+
+    /// Returns the index of the pattern whose match ends first.
+    fn search(&mut self, text: &[u8]) -> Result<Option<usize>> {
+        let input = Input::new(text).earliest(true);
+        let found = self.automaton.try_search_fwd(&mut self.cache, &input)?;
+        Ok(found.map(|found| found.pattern().as_usize()))
     }
 }
 
 fn compile(sources: &[String]) -> Result<DFA, String> {
+    let nfa_config = thompson::Config::new()
+        .utf8(false)
+        .nfa_size_limit(Some(MAX_AUTOMATON_BYTES));
     DFA::builder()
         .configure(DFA::config().skip_cache_capacity_check(true))
         .syntax(syntax::Config::new().unicode(false).utf8(false))
-        .thompson(
-            thompson::Config::new()
-                .utf8(false)
-                .nfa_size_limit(Some(MAX_AUTOMATON_BYTES)),
-        )
+        .thompson(nfa_config)
         .build_many(sources)
-        .map_err(|error| {
-            let mut cause: &dyn Error = &error;
-            while let Some(deeper) = cause.source() {
-                cause = deeper;
-            }
-            // A syntax error draws the pattern over several lines, and gives the reason on the last.
-            cause
-                .to_string()
-                .lines()
-                .last()
-                .unwrap_or_default()
-                .trim_start_matches("error: ")
-                .to_owned()
-        })
+        .map_err(|error| root_cause(&error))
+}
+
+/// The innermost cause of an error, on one line.
+fn root_cause(mut error: &dyn Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    // A syntax error draws the pattern over several lines, and gives the reason on the last.
+    let message = error.to_string();
+    let last_line = message.lines().last().unwrap_or_default();
+    last_line.trim_start_matches("error: ").to_owned()
+}
+
+/// The message for patterns that did not compile together. It names the first that also fails
+/// alone, if one does.
+fn explain_error(setting: &str, sources: &[String], joint_cause: &str) -> String {
+    for source in sources {
+        if let Err(cause) = compile(slice::from_ref(source)) {
+            return format!(
+                "--{setting} `{source}` is not a usable regular expression: {cause}; \
+                 write `.*` for any text, and `\\` before a literal one of .?*+()[]"
+            );
+        }
+    }
+    format!("the --{setting} patterns are too large together: {joint_cause}")
 }

@@ -1,14 +1,16 @@
+//! Tests the patterns, the blocklist and the detection of media.
+
 use crawlhost_sdk::testing::{FakeUrl, start};
 
 use super::*;
 
 const MEDIA: &str = "media (see --types and --assets)";
 
-fn at(path: &str) -> FakeUrl {
+fn url(path: &str) -> FakeUrl {
     FakeUrl::new(&format!("https://example.test{path}"))
 }
 
-/// An empty reason means that the URL is accepted.
+/// Checks that the URL is refused for this reason, or accepted if the reason is empty.
 #[track_caller]
 fn check(settings: &[(&str, &str)], url: FakeUrl, reason: &str) {
     let expected = if reason.is_empty() {
@@ -16,11 +18,8 @@ fn check(settings: &[(&str, &str)], url: FakeUrl, reason: &str) {
     } else {
         Verdict::refuse(reason)
     };
-    assert_eq!(
-        url.filter(&mut start::<Rules>(settings).unwrap()).unwrap(),
-        expected,
-        "{url:?}"
-    );
+    let mut rules = start::<Rules>(settings).unwrap();
+    assert_eq!(url.filter(&mut rules).unwrap(), expected, "{url:?}");
 }
 
 #[test]
@@ -31,32 +30,32 @@ fn exclude_beats_include_and_is_named() {
         ("exclude", "^http:"),
         ("exclude", r"/old/\w+$"),
     ];
-    check(&rules, at("/docs/a"), "");
-    check(&rules, at("/faq"), "");
-    check(&rules, at("/blog/"), "matches no --include");
-    check(&rules, at("/docs/old/b"), r"matches --exclude /old/\w+$");
+    check(&rules, url("/docs/a"), "");
+    check(&rules, url("/faq"), "");
+    check(&rules, url("/blog/"), "matches no --include");
+    check(&rules, url("/docs/old/b"), r"matches --exclude /old/\w+$");
     check(
         &rules,
-        at("/old/b").kind(Kind::Asset).depth(0),
+        url("/old/b").kind(Kind::Asset).depth(0),
         r"matches --exclude /old/\w+$",
     );
 }
 
 #[test]
-fn include_spares_what_serves_the_included_pages() {
+fn include_does_not_apply_to_assets_sitemaps_feeds_or_seed_redirects() {
     let rules = [("include", "/docs/")];
     for kind in [Kind::Asset, Kind::Sitemap, Kind::Feed] {
-        check(&rules, at("/x").kind(kind), "");
+        check(&rules, url("/x").kind(kind), "");
     }
-    check(&rules, at("/x").kind(Kind::Redirect).depth(0), "");
+    check(&rules, url("/x").kind(Kind::Redirect).depth(0), "");
     check(
         &rules,
-        at("/x").kind(Kind::Redirect),
+        url("/x").kind(Kind::Redirect),
         "matches no --include",
     );
     check(
         &rules,
-        at("/x").kind(Kind::Canonical),
+        url("/x").kind(Kind::Canonical),
         "matches no --include",
     );
 }
@@ -65,18 +64,18 @@ fn include_spares_what_serves_the_included_pages() {
 fn a_pattern_may_be_written_as_the_address_bar_shows_it() {
     check(
         &[("exclude", "/café/")],
-        at("/caf%C3%A9/menu"),
+        url("/caf%C3%A9/menu"),
         "matches --exclude /café/",
     );
     check(
         &[("exclude", "my files")],
-        at("/my%20files"),
+        url("/my%20files"),
         "matches --exclude my files",
     );
 }
 
 #[test]
-fn a_bad_pattern_is_quoted_with_its_fault() {
+fn a_bad_pattern_is_quoted_with_its_error() {
     let error = |pattern| {
         start::<Rules>(&[("exclude", "fine"), ("exclude", pattern)])
             .err()
@@ -134,16 +133,18 @@ fn media_is_refused_unless_something_wants_it() {
         "/jquery.min.js",
         "/wiki/img/a.png",
     ] {
-        check(&[], at(path), MEDIA);
-        check(&[], at(path).claimed(), "");
-        check(&[], at(path).kind(Kind::Asset), "");
+        check(&[], url(path), MEDIA);
+        check(&[], url(path).claimed(), "");
+        check(&[], url(path).kind(Kind::Asset), "");
     }
-    check(&[], at("/part.xml.gz").kind(Kind::Sitemap), "");
+    check(&[], url("/part.xml.gz").kind(Kind::Sitemap), "");
 }
 
 #[test]
 fn pages_that_look_like_files_are_kept() {
     let paths = "/wiki/Node.js /wiki/File:Foo.jpg /w/Datei%3AFoo.png /wiki/Normalize.css /user/name.rs /a.png/ /zip \
                  /view?file=a.pdf /site/example.com /me/repo/blob/main/logo.png /.zip /v1.2 /";
-    paths.split(' ').for_each(|path| check(&[], at(path), ""));
+    for path in paths.split(' ') {
+        check(&[], url(path), "");
+    }
 }

@@ -1,3 +1,5 @@
+//! Tests the resolution of references against a base.
+
 use super::*;
 
 #[test]

@@ -7,7 +7,8 @@ mod tests;
 use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Settings};
 use crawlhost_xml as xml;
 
-/// Enough for nearly every header, so that most of a large file is never copied.
+/// How much of a file is read first. It is enough for nearly every header, so that most of a large
+/// file is never copied.
 const HEAD_BYTES: u64 = 64 << 10;
 
 struct Format {
@@ -46,16 +47,14 @@ struct Image;
 
 impl Plugin for Image {
     fn manifest() -> Manifest {
-        let manifest = Manifest::new(
+        let mut manifest = Manifest::new(
             "image",
             env!("CARGO_PKG_VERSION"),
             env!("CARGO_PKG_DESCRIPTION"),
         );
-        let manifest = [PNG, JPEG, GIF, WEBP, SVG]
-            .iter()
-            .fold(manifest, |it, format| {
-                it.handles(format.mime, format.extensions)
-            });
+        for format in [PNG, JPEG, GIF, WEBP, SVG] {
+            manifest = manifest.handles(format.mime, format.extensions);
+        }
         // Servers often send these two, though neither is the usual name.
         manifest
             .handles("image/jpg", &[])
@@ -70,7 +69,7 @@ impl Plugin for Image {
 
 impl Handler for Image {
     fn sniff(&self, head: &[u8], _: Kind) -> Option<&str> {
-        Some(format_of(head)?.mime)
+        format_of(head).map(|format| format.mime)
     }
 
     fn handle(&mut self, page: &Page, out: &mut Output) -> Result {
@@ -81,9 +80,9 @@ impl Handler for Image {
         let size = if format.name == SVG.name {
             svg::size(&xml::decode(&head))
         } else {
-            let size = imagesize::blob_size(&head).or_else(|_| imagesize::blob_size(&page.bytes()));
-            let size =
-                size.map_err(|_| format!("its {} header is damaged or cut short", format.name))?;
+            let size = imagesize::blob_size(&head)
+                .or_else(|_| imagesize::blob_size(&page.bytes()))
+                .map_err(|_| format!("its {} header is damaged or cut short", format.name))?;
             Some((size.width, size.height))
         };
         if let Some((width, height)) = size {
@@ -94,7 +93,7 @@ impl Handler for Image {
     }
 }
 
-/// By the signatures of the MIME Sniffing standard, and for SVG by the root element.
+/// Recognises a format by its signature in the MIME Sniffing standard, or SVG by its root element.
 fn format_of(head: &[u8]) -> Option<Format> {
     match head {
         _ if head.starts_with(b"\x89PNG\r\n\x1a\n") => Some(PNG),
@@ -103,8 +102,13 @@ fn format_of(head: &[u8]) -> Option<Format> {
         [b'R', b'I', b'F', b'F', _, _, _, _, rest @ ..] if rest.starts_with(b"WEBPVP") => {
             Some(WEBP)
         }
-        _ => (xml::root(&xml::decode(head))? == "svg").then_some(SVG),
+        _ if is_svg(head) => Some(SVG),
+        _ => None,
     }
+}
+
+fn is_svg(head: &[u8]) -> bool {
+    xml::root(&xml::decode(head)).is_some_and(|name| name == "svg")
 }
 
 crawlhost_sdk::plugin!(Image: Handler);

@@ -1,9 +1,9 @@
-//! The size of an SVG, from the attributes of its root.
+//! Finds the size of an SVG from the attributes of its root.
 
 use crawlhost_xml::{self as xml, Element, Event};
 
 /// CSS pixels in each unit, with the usual font size of 16.
-const UNITS: [(&str, f64); 8] = [
+const PIXELS_PER_UNIT: [(&str, f64); 8] = [
     ("px", 1.0),
     ("pt", 96.0 / 72.0),
     ("pc", 16.0),
@@ -14,40 +14,57 @@ const UNITS: [(&str, f64); 8] = [
     ("", 1.0),
 ];
 
-/// In whole CSS pixels. `None` for an image that takes whatever room it is given.
+/// The width and height in whole CSS pixels, or `None` for an image that takes whatever room it is
+/// given.
 pub fn size(head: &str) -> Option<(usize, usize)> {
     let mut size = None;
     // The head of a long file ends early, which does not matter once the root has been read.
     let _ = xml::read(head, |event| match event {
-        Event::Start(root) if root.depth == 0 => size = size_of(root),
+        Event::Start(root) if root.depth == 0 => size = root_size(root),
         _ => {}
     });
     size.map(|(width, height)| (width.round() as usize, height.round() as usize))
 }
 
-fn size_of(root: &Element) -> Option<(f64, f64)> {
-    let length = |name| {
-        let value = root.attribute(name)?.trim().to_ascii_lowercase();
-        UNITS
-            .iter()
-            .find_map(|(unit, pixels)| Some(positive(value.strip_suffix(unit)?)? * pixels))
-    };
-    let view_box = root.attribute("viewBox").and_then(|value| {
-        let mut numbers = value
-            .split(|it: char| it == ',' || it.is_whitespace())
-            .filter(|it| !it.is_empty())
-            .skip(2);
-        Some((positive(numbers.next()?)?, positive(numbers.next()?)?))
-    });
-    match (length("width"), length("height")) {
+/// The root's width and height. The `viewBox` gives the aspect ratio if one is missing, and the
+/// size if both are.
+fn root_size(root: &Element) -> Option<(f64, f64)> {
+    match (length(root, "width"), length(root, "height")) {
         (Some(width), Some(height)) => Some((width, height)),
-        (Some(width), None) => view_box.map(|(across, down)| (width, width * down / across)),
-        (None, Some(height)) => view_box.map(|(across, down)| (height * across / down, height)),
-        (None, None) => view_box,
+        (Some(width), None) => {
+            let (box_width, box_height) = view_box_size(root)?;
+            Some((width, width * box_height / box_width))
+        }
+        (None, Some(height)) => {
+            let (box_width, box_height) = view_box_size(root)?;
+            Some((height * box_width / box_height, height))
+        }
+        (None, None) => view_box_size(root),
     }
 }
 
-fn positive(number: &str) -> Option<f64> {
+/// The value of a length attribute, in CSS pixels.
+fn length(root: &Element, attribute: &str) -> Option<f64> {
+    let value = root.attribute(attribute)?.trim().to_ascii_lowercase();
+    PIXELS_PER_UNIT.iter().find_map(|(unit, pixels)| {
+        let number = parse_positive(value.strip_suffix(unit)?)?;
+        Some(number * pixels)
+    })
+}
+
+/// The width and height in `viewBox="x y width height"`.
+fn view_box_size(root: &Element) -> Option<(f64, f64)> {
+    let value = root.attribute("viewBox")?;
+    let mut numbers = value
+        .split(|character: char| character == ',' || character.is_whitespace())
+        .filter(|number| !number.is_empty())
+        .skip(2);
+    let width = parse_positive(numbers.next()?)?;
+    let height = parse_positive(numbers.next()?)?;
+    Some((width, height))
+}
+
+fn parse_positive(number: &str) -> Option<f64> {
     number
         .parse()
         .ok()

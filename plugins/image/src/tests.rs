@@ -1,3 +1,5 @@
+//! Tests the formats and sizes that the image handler reports.
+
 use crawlhost_sdk::testing::FakePage;
 
 use super::*;
@@ -12,10 +14,11 @@ const SAMPLES: [(&str, &[u8]); 6] = [
     ("svg", b"<?xml version='1.0'?><!-- icon --><svg width='31' height='17px'><svg width='1' height='1'/></svg>"),
 ];
 
+/// The format, width and height, with `-` for one that is absent, or else the error.
 fn describe(body: impl AsRef<[u8]>) -> String {
     match FakePage::new("image/png", body).handle(&mut Image) {
         Ok(found) => ["format", "width", "height"]
-            .map(|name| found.fields.get(name).map_or("-", |it| it))
+            .map(|name| found.fields.get(name).map_or("-", String::as_str))
             .join(" "),
         Err(error) => error.message().into(),
     }
@@ -25,22 +28,18 @@ fn describe(body: impl AsRef<[u8]>) -> String {
 fn the_bytes_give_format_and_size() {
     for (format, body) in SAMPLES {
         assert_eq!(describe(body), format!("\"{format}\" 31 17"));
-        assert!(
-            Image
-                .sniff(body, Kind::Asset)
-                .unwrap()
-                .starts_with(&format!("image/{format}"))
-        );
+        let mime = Image.sniff(body, Kind::Asset).unwrap();
+        assert!(mime.starts_with(&format!("image/{format}")));
     }
 }
 
 #[test]
 fn a_jpeg_may_have_long_metadata_first() {
     let segment = [&b"\xff\xe1\xff\xff"[..], &[0; 65_533]].concat();
-    assert_eq!(
-        describe([b"\xff\xd8", &segment[..], &segment, &SAMPLES[1].1[2..]].concat()),
-        "\"jpeg\" 31 17"
-    );
+    let (_, jpeg) = SAMPLES[1];
+    let (start_marker, rest) = jpeg.split_at(2);
+    let body = [start_marker, &segment, &segment, rest].concat();
+    assert_eq!(describe(body), "\"jpeg\" 31 17");
 }
 
 #[test]
@@ -76,7 +75,7 @@ fn other_bytes_are_an_error() {
 }
 
 #[test]
-fn no_damage_panics() {
+fn damaged_input_never_panics() {
     let mut random = fastrand::Rng::with_seed(1);
     for (_, original) in SAMPLES {
         for _ in 0..2_000 {

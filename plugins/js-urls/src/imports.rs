@@ -1,18 +1,21 @@
-//! What a script loads.
+//! Finds what a script loads.
+//!
+//! A function that takes `ahead` gets a copy of the lexer, placed just after the name that it is
+//! called for.
 
 use crate::lexer::Lexer;
-use crate::lexer::Token::{self, Mark, Name, Property};
+use crate::lexer::Token::{self, Name, Property, Punct};
 
-/// Calls `found` with the URL of each module that a script imports, each script that a worker imports, and each file
-/// that a module names relative to itself.
+/// Calls `found` with the URL of each module that a script imports, each script that a worker
+/// imports, and each file that a module names relative to itself.
 pub fn imports(script: &str, mut found: impl FnMut(String)) {
     let mut lexer = Lexer::new(script);
     while let Some(token) = lexer.next() {
         let url = match token {
-            Name("import") => specifier(lexer).or_else(|| dynamic_specifier(lexer)),
+            Name("import") => static_specifier(lexer).or_else(|| dynamic_specifier(lexer)),
             // Only in an import or an export can a string follow this word.
-            Name("from") => specifier(lexer),
-            Name("URL") | Property("URL") => file_beside_module(lexer),
+            Name("from") => static_specifier(lexer),
+            Name("URL") | Property("URL") => module_relative_url(lexer),
             Name("importScripts") | Property("importScripts") => {
                 worker_scripts(lexer, &mut found);
                 None
@@ -25,19 +28,20 @@ pub fn imports(script: &str, mut found: impl FnMut(String)) {
     }
 }
 
-/// Any other specifier is the name of a package, which only an import map can resolve.
+/// Whether a module specifier is a URL. Any other is the name of a package, which only an import
+/// map can resolve.
 pub fn is_url_specifier(specifier: &str) -> bool {
-    let starts_with = |start: &&str| {
-        specifier
-            .get(..start.len())
-            .is_some_and(|it| it.eq_ignore_ascii_case(start))
-    };
     ["./", "../", "/", "http://", "https://"]
         .iter()
-        .any(starts_with)
+        .any(|prefix| {
+            specifier
+                .get(..prefix.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+        })
 }
 
-fn specifier(mut ahead: Lexer) -> Option<String> {
+/// Reads the string in `import "url"` or `from "url"`.
+fn static_specifier(mut ahead: Lexer) -> Option<String> {
     let Token::String(literal) = ahead.next()? else {
         return None;
     };
@@ -46,8 +50,9 @@ fn specifier(mut ahead: Lexer) -> Option<String> {
         .filter(|specifier| is_url_specifier(specifier))
 }
 
+/// Reads the argument of `import("url")`.
 fn dynamic_specifier(mut ahead: Lexer) -> Option<String> {
-    if !ahead.eat(&[Mark(b'(')]) {
+    if !ahead.eat(&[Punct(b'(')]) {
         return None;
     }
     ahead
@@ -56,42 +61,46 @@ fn dynamic_specifier(mut ahead: Lexer) -> Option<String> {
         .filter(|specifier| is_url_specifier(specifier))
 }
 
-/// The rest of `new URL("file", import.meta.url)`.
-fn file_beside_module(mut ahead: Lexer) -> Option<String> {
-    if !ahead.eat(&[Mark(b'(')]) {
+/// Reads the first argument of `new URL("file", import.meta.url)`.
+fn module_relative_url(mut ahead: Lexer) -> Option<String> {
+    if !ahead.eat(&[Punct(b'(')]) {
         return None;
     }
     let literal = ahead.literal()?;
-    if !ahead.eat(&[
-        Mark(b','),
+    let base_argument = [
+        Punct(b','),
         Name("import"),
         Property("meta"),
         Property("url"),
-    ]) {
+    ];
+    if !ahead.eat(&base_argument) {
         return None;
     }
-    literal.value().filter(|url| is_file_url(url))
+    literal.value().filter(|url| names_file(url))
 }
 
+/// Reports each argument of `importScripts("a.js", "b.js")`.
 fn worker_scripts(mut ahead: Lexer, found: &mut impl FnMut(String)) {
-    if !ahead.eat(&[Mark(b'(')]) {
+    if !ahead.eat(&[Punct(b'(')]) {
         return;
     }
     while let Some(literal) = ahead.argument() {
-        if let Some(url) = literal.value().filter(|url| is_file_url(url)) {
+        if let Some(url) = literal.value().filter(|url| names_file(url)) {
             found(url);
         }
-        if ahead.previous() == Mark(b')') {
+        if ahead.previous() == Punct(b')') {
             return;
         }
     }
 }
 
-/// Where a URL is expected, a bare name is one too. A folder is only the base for other URLs.
-fn is_file_url(url: &str) -> bool {
+/// Whether a string names a file to fetch. Where a URL is expected, a bare name is one too.
+fn names_file(url: &str) -> bool {
     let has_scheme = url
         .split(['/', '?'])
         .next()
         .is_some_and(|start| start.contains(':'));
-    (is_url_specifier(url) || !has_scheme) && !url.ends_with(['/', '.']) && !url.starts_with('#')
+    // A folder is only the base for other URLs.
+    let is_folder = url.ends_with(['/', '.']);
+    (is_url_specifier(url) || !has_scheme) && !is_folder && !url.starts_with('#')
 }

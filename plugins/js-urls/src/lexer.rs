@@ -1,4 +1,5 @@
-//! Splits a script into tokens, well enough to tell code from comments, strings, templates and regular expressions.
+//! Splits a script into tokens, well enough to tell code from comments, strings, templates and
+//! regular expressions.
 
 use crate::literal::Literal;
 
@@ -12,34 +13,37 @@ pub enum Token<'a> {
     /// A template without substitutions.
     Template(Literal<'a>),
     /// One character of an operator or of punctuation.
-    Mark(u8),
+    Punct(u8),
     /// A regular expression, a piece of a template, or a string that never ends.
     Other,
 }
 
-/// A copy reads ahead without moving the original.
+/// An iterator over the tokens of a script. To look ahead, read from a copy.
 #[derive(Clone, Copy)]
 pub struct Lexer<'a> {
     source: &'a str,
-    at: usize,
+    /// The byte offset of the next token. An escape or a comment that is cut off can put it past
+    /// the end.
+    position: usize,
     previous: Token<'a>,
     /// Whether a `/` here starts a regular expression and does not divide.
     expects_value: bool,
     /// For each open parenthesis, whether it holds a condition, after which a statement starts.
-    parentheses: Stack,
+    parentheses: BitStack,
     /// For each open brace, whether it is the `${` of a template.
-    braces: Stack,
-    /// The end of a line on which a regular expression did not close. Trying there again would take quadratic time.
+    braces: BitStack,
+    /// The end of the last line on which a regular expression did not close. No `/` before it
+    /// starts one, since trying again would take quadratic time.
     no_regex_before: usize,
 }
 
-/// The innermost 128 of a stack of flags. The rest read as false.
+/// A stack of flags that keeps the innermost 128. The rest read as false.
 #[derive(Clone, Copy)]
-struct Stack(u128);
+struct BitStack(u128);
 
-impl Stack {
+impl BitStack {
     fn push(&mut self, flag: bool) {
-        self.0 = self.0 << 1 | u128::from(flag);
+        self.0 = (self.0 << 1) | u128::from(flag);
     }
 
     fn pop(&mut self) -> bool {
@@ -59,10 +63,10 @@ impl<'a> Iterator for Lexer<'a> {
             _ if is_name_byte(first) => self.name(),
             b'"' | b'\'' => self.string(first),
             b'`' => self.template(),
-            b'/' if self.expects_value && self.at >= self.no_regex_before => self.regex(),
-            b'}' if self.braces.pop() => self.template(),
+            b'/' if self.expects_value && self.position >= self.no_regex_before => self.regex(),
+            b'}' => self.closing_brace(),
             b'.' => self.dot(),
-            _ => self.mark(first),
+            _ => self.punct(first),
         };
         self.previous = token;
         Some(token)
@@ -73,16 +77,16 @@ impl<'a> Lexer<'a> {
     pub fn new(source: &'a str) -> Self {
         Self {
             source: source.trim_start_matches('\u{feff}'),
-            at: 0,
-            previous: Token::Mark(b';'),
+            position: 0,
+            previous: Token::Punct(b';'),
             expects_value: true,
-            parentheses: Stack(0),
-            braces: Stack(0),
+            parentheses: BitStack(0),
+            braces: BitStack(0),
             no_regex_before: 0,
         }
     }
 
-    /// Takes the next tokens if they are these.
+    /// Consumes `tokens` if they all come next, and returns whether they did.
     pub fn eat(&mut self, tokens: &[Token]) -> bool {
         let mut ahead = *self;
         let matches = tokens.iter().all(|token| ahead.next() == Some(*token));
@@ -92,7 +96,7 @@ impl<'a> Lexer<'a> {
         matches
     }
 
-    /// Takes the next token, and gives it if it is a literal in any kind of quotes.
+    /// Consumes the next token, and returns it if it is a literal in any kind of quotes.
     pub fn literal(&mut self) -> Option<Literal<'a>> {
         match self.next()? {
             Token::String(literal) | Token::Template(literal) => Some(literal),
@@ -100,44 +104,52 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    /// Takes a literal that is a whole argument, and the comma or parenthesis after it.
+    /// Consumes a literal that is a whole argument, and the comma or parenthesis after it.
     pub fn argument(&mut self) -> Option<Literal<'a>> {
         let literal = self.literal()?;
-        matches!(self.next()?, Token::Mark(b',' | b')')).then_some(literal)
+        matches!(self.next()?, Token::Punct(b',' | b')')).then_some(literal)
     }
 
+    /// The last token that was read.
     pub fn previous(&self) -> Token<'a> {
         self.previous
     }
 
     fn rest(&self) -> &'a [u8] {
-        self.source.as_bytes().get(self.at..).unwrap_or_default()
+        self.source
+            .as_bytes()
+            .get(self.position..)
+            .unwrap_or_default()
     }
 
     fn skip_while(&mut self, test: impl Fn(u8) -> bool) {
-        self.at += self.rest().iter().take_while(|&&byte| test(byte)).count();
+        self.position += self.rest().iter().take_while(|&&byte| test(byte)).count();
+    }
+
+    /// Moves to the end of the line.
+    fn skip_line(&mut self) {
+        self.skip_while(|byte| !is_newline(byte));
     }
 
     fn skip_space_and_comments(&mut self) {
-        let mut starts_line = self.at == 0;
+        let mut starts_line = self.position == 0;
         loop {
             match self.rest() {
                 [b'\n' | b'\r', ..] => {
                     starts_line = true;
-                    self.at += 1;
+                    self.position += 1;
                 }
-                [..=b' ', ..] => self.at += 1,
-                // Scripts in old pages hide in an HTML comment, whose marks JavaScript reads as it does `//`.
-                [b'/', b'/', ..] | [b'<', b'!', b'-', b'-', ..] => {
-                    self.skip_while(|byte| !is_newline(byte))
-                }
-                [b'-', b'-', b'>', ..] if starts_line => self.skip_while(|byte| !is_newline(byte)),
+                [..=b' ', ..] => self.position += 1,
+                // Scripts in old pages hide in an HTML comment, whose delimiters JavaScript reads
+                // as it does `//`.
+                [b'/', b'/', ..] | [b'<', b'!', b'-', b'-', ..] => self.skip_line(),
+                [b'-', b'-', b'>', ..] if starts_line => self.skip_line(),
                 [b'/', b'*', comment @ ..] => {
                     let length = comment
                         .windows(2)
                         .position(|pair| pair == b"*/")
                         .unwrap_or(comment.len());
-                    self.at += length + "/**/".len();
+                    self.position += length + "/**/".len();
                 }
                 _ => return,
             }
@@ -145,75 +157,71 @@ impl<'a> Lexer<'a> {
     }
 
     fn word(&mut self) -> &'a str {
-        let start = self.at;
+        let start = self.position;
         self.skip_while(is_name_byte);
-        self.source.get(start..self.at).unwrap_or_default()
+        self.source.get(start..self.position).unwrap_or_default()
     }
 
     fn name(&mut self) -> Token<'a> {
         let name = self.word();
-        self.expects_value = matches!(
-            name,
-            "await"
-                | "case"
-                | "default"
-                | "delete"
-                | "do"
-                | "else"
-                | "in"
-                | "instanceof"
-                | "new"
-                | "of"
-                | "return"
-                | "throw"
-                | "typeof"
-                | "void"
-                | "yield"
-        );
+        self.expects_value = is_keyword_before_value(name);
         Token::Name(name)
     }
 
-    /// A property with its dot, or the `...` that spreads a value.
+    /// Reads a property with its dot, or the `...` that spreads a value.
     fn dot(&mut self) -> Token<'a> {
-        self.expects_value = self.rest().starts_with(b"...");
-        if self.expects_value {
-            self.at += "...".len();
-            return Token::Mark(b'.');
+        if self.rest().starts_with(b"...") {
+            self.position += "...".len();
+            self.expects_value = true;
+            return Token::Punct(b'.');
         }
-        self.at += 1;
+        self.position += 1;
+        self.expects_value = false;
         self.skip_space_and_comments();
         Token::Property(self.word())
     }
 
-    fn mark(&mut self, mark: u8) -> Token<'a> {
-        self.at += 1;
-        match mark {
-            b'(' => self.parentheses.push(matches!(
-                self.previous,
-                Token::Name("if" | "while" | "for" | "with")
-            )),
-            b'{' => self.braces.push(false),
-            _ => {}
+    /// Reads a `}`, and the next piece of the template if it ends a substitution.
+    fn closing_brace(&mut self) -> Token<'a> {
+        let ends_substitution = self.braces.pop();
+        if ends_substitution {
+            self.template()
+        } else {
+            self.punct(b'}')
         }
-        self.expects_value = match mark {
+    }
+
+    fn punct(&mut self, byte: u8) -> Token<'a> {
+        self.position += 1;
+        self.expects_value = match byte {
+            b'(' => {
+                let is_condition =
+                    matches!(self.previous, Token::Name("if" | "while" | "for" | "with"));
+                self.parentheses.push(is_condition);
+                true
+            }
+            b'{' => {
+                self.braces.push(false);
+                true
+            }
             b')' => self.parentheses.pop(),
             b']' => false,
             // What follows `i++` is an operator.
-            b'+' | b'-' => self.previous != Token::Mark(mark),
+            b'+' | b'-' => self.previous != Token::Punct(byte),
             _ => true,
         };
-        Token::Mark(mark)
+        Token::Punct(byte)
     }
 
     fn string(&mut self, quote: u8) -> Token<'a> {
         self.expects_value = false;
-        self.at += 1;
-        let start = self.at;
+        self.position += 1;
+        let start = self.position;
         loop {
             self.skip_while(|byte| byte != quote && byte != b'\\' && !is_newline(byte));
             match self.rest() {
-                [b'\\', b'\r', b'\n', ..] => self.at += 3,
-                [b'\\', ..] => self.at += 2,
+                [b'\\', b'\r', b'\n', ..] => self.position += 3,
+                [b'\\', ..] => self.position += 2,
                 [end, ..] if *end == quote => return Token::String(self.close_literal(start)),
                 _ => return Token::Other,
             }
@@ -224,8 +232,8 @@ impl<'a> Lexer<'a> {
     fn template(&mut self) -> Token<'a> {
         let is_first_piece = self.rest().starts_with(b"`");
         self.expects_value = false;
-        self.at += 1;
-        let start = self.at;
+        self.position += 1;
+        let start = self.position;
         loop {
             self.skip_while(|byte| !matches!(byte, b'`' | b'\\' | b'$'));
             match self.rest() {
@@ -239,44 +247,70 @@ impl<'a> Lexer<'a> {
                     };
                 }
                 [b'$', b'{', ..] => {
-                    self.at += 2;
+                    self.position += 2;
                     self.braces.push(true);
                     self.expects_value = true;
                     return Token::Other;
                 }
-                [b'\\', ..] => self.at += 2,
-                _ => self.at += 1,
+                [b'\\', ..] => self.position += 2,
+                _ => self.position += 1,
             }
         }
     }
 
+    /// Consumes a closing quote, and returns the text from `start` up to it.
     fn close_literal(&mut self, start: usize) -> Literal<'a> {
-        let literal = Literal(self.source.get(start..self.at).unwrap_or_default());
-        self.at += 1;
+        let literal = Literal(self.source.get(start..self.position).unwrap_or_default());
+        self.position += 1;
         literal
     }
 
-    /// A `/` that has no partner on its line was a division after all.
+    /// Reads a regular expression. If it does not close on its line, its `/` was a division after
+    /// all.
     fn regex(&mut self) -> Token<'a> {
         let rest = self.rest();
         let mut length = 1;
         let mut in_class = false;
-        while let Some(&byte) = rest.get(length).filter(|&&byte| !is_newline(byte)) {
+        while let Some(&byte) = rest.get(length)
+            && !is_newline(byte)
+        {
             length += if byte == b'\\' { 2 } else { 1 };
             match byte {
                 b'[' => in_class = true,
                 b']' => in_class = false,
                 b'/' if !in_class => {
-                    self.at += length;
+                    self.position += length;
                     self.expects_value = false;
                     return Token::Other;
                 }
                 _ => {}
             }
         }
-        self.no_regex_before = self.at + length;
-        self.mark(b'/')
+        self.no_regex_before = self.position + length;
+        self.punct(b'/')
     }
+}
+
+/// Whether a name is a keyword that an expression can follow.
+fn is_keyword_before_value(name: &str) -> bool {
+    matches!(
+        name,
+        "await"
+            | "case"
+            | "default"
+            | "delete"
+            | "do"
+            | "else"
+            | "in"
+            | "instanceof"
+            | "new"
+            | "of"
+            | "return"
+            | "throw"
+            | "typeof"
+            | "void"
+            | "yield"
+    )
 }
 
 fn is_name_byte(byte: u8) -> bool {

@@ -1,7 +1,7 @@
 //! Finds the URLs that JavaScript spells out: what it imports, and where it sends the browser.
 //!
-//! It reads tokens and runs nothing, so a URL counts only where one whole string literal gives it. It takes linear
-//! time, and no memory but for the URL in hand.
+//! It reads tokens and runs nothing, so a URL counts only where one whole string literal gives it.
+//! It takes linear time, and no memory except for the URL being reported.
 
 mod imports;
 mod lexer;

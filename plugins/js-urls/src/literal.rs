@@ -1,14 +1,15 @@
-//! The value of a string literal.
+//! Decodes string literals.
 
-/// Well above the host's limit on a URL.
+/// The longest literal that is decoded. It is well above the host's limit on a URL.
 const MAX_BYTES: usize = 8_192;
 
-/// What stands between the quotes, as it was written.
+/// The text between a literal's quotes, as it was written.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Literal<'a>(pub &'a str);
 
 impl Literal<'_> {
-    /// With its escapes undone. `None` if it is empty, malformed or too long for a URL.
+    /// The text with its escapes decoded, or `None` if it is empty, malformed or too long for a
+    /// URL.
     pub fn value(self) -> Option<String> {
         if self.0.len() > MAX_BYTES {
             return None;
@@ -18,7 +19,9 @@ impl Literal<'_> {
         while let Some((before, escape)) = rest.split_once('\\') {
             value.push_str(before);
             let (character, after) = unescape(escape)?;
-            value.extend(character);
+            if let Some(character) = character {
+                value.push(character);
+            }
             rest = after;
         }
         value.push_str(rest);
@@ -26,7 +29,8 @@ impl Literal<'_> {
     }
 }
 
-/// Reads what follows a backslash. Gives its character, which a continued line lacks, and the text after it.
+/// Reads what follows a backslash. Returns the character that it stands for (none for a line
+/// continuation) and the text after it, or `None` if the escape is unusable.
 fn unescape(escape: &str) -> Option<(Option<char>, &str)> {
     let mut characters = escape.chars();
     let first = characters.next()?;

@@ -1,3 +1,5 @@
+//! Tests which imports and navigations are found in scripts.
+
 use std::time::{Duration, Instant};
 
 use super::*;
@@ -8,7 +10,7 @@ fn imported(script: &str) -> Vec<String> {
     urls
 }
 
-fn visited(script: &str) -> Vec<String> {
+fn navigated_to(script: &str) -> Vec<String> {
     let mut urls = Vec::new();
     navigations(script, |url, _| urls.push(url));
     urls
@@ -46,7 +48,7 @@ fn workers_and_files_beside_a_module_may_have_bare_names() {
 }
 
 #[test]
-fn what_is_no_whole_url_is_no_import() {
+fn only_a_whole_literal_url_is_an_import() {
     for script in [
         "import React from 'react'; import 'node:fs'; import('data:text/javascript,1')",
         "import('./locale/' + name); import(`./locale/${name}.js`); importScripts('./' + name)",
@@ -60,7 +62,7 @@ fn what_is_no_whole_url_is_no_import() {
 }
 
 #[test]
-fn only_code_counts_and_the_code_after_it_still_does() {
+fn comments_strings_and_regexes_are_skipped_exactly() {
     for other in [
         "// import './no'\n",
         "/* import './no' */",
@@ -87,7 +89,7 @@ fn only_code_counts_and_the_code_after_it_still_does() {
 }
 
 #[test]
-fn escapes_are_undone() {
+fn escapes_are_decoded() {
     assert_eq!(
         imported(r"import '.\/\x61\u00e9\u{1F600}\'.js'; import './\u12'"),
         ["./aé😀'.js"]
@@ -110,7 +112,7 @@ fn every_form_of_navigation_is_found() {
         "<!--\nwindow.location = '/next'\n-->",
         "void window.open('/next', '_blank')",
     ] {
-        assert_eq!(visited(script), ["/next"], "{script}");
+        assert_eq!(navigated_to(script), ["/next"], "{script}");
     }
     let mut kinds = Vec::new();
     navigations("location.href = 'a'; window.open('b')", |_, kind| {
@@ -120,7 +122,7 @@ fn every_form_of_navigation_is_found() {
 }
 
 #[test]
-fn other_strings_are_no_navigation() {
+fn other_strings_are_not_navigations() {
     for script in [
         "location.href = '/item/' + id; location.href = `/item/${id}`; location.assign('/item/' + id)",
         "location.href = '/a'.concat(b); location.href += '/a'; window.open('/a' + b); location.href = ''",
@@ -129,7 +131,7 @@ fn other_strings_are_no_navigation() {
         "shop.location.replace('/', '-'); request.open('GET', '/a'); menu.open('/a')",
         "// location.href = '/a'\n help = \"location.href = '/a'\"",
     ] {
-        assert_eq!(visited(script), [""; 0], "{script}");
+        assert_eq!(navigated_to(script), [""; 0], "{script}");
     }
 }
 
@@ -142,13 +144,9 @@ fn no_input_panics_or_gives_an_empty_url() {
         let script: String = (0..random.usize(..16))
             .map(|_| pieces[random.usize(..pieces.len())])
             .collect();
-        assert!(
-            imported(&script)
-                .iter()
-                .chain(&visited(&script))
-                .all(|url| !url.is_empty()),
-            "{script}"
-        );
+        for url in imported(&script).iter().chain(&navigated_to(&script)) {
+            assert!(!url.is_empty(), "{script}");
+        }
     }
 }
 
@@ -167,7 +165,7 @@ fn repetition_costs_linear_time() {
         let script = piece.repeat(100_000);
         let began = Instant::now();
         imported(&script);
-        visited(&script);
+        navigated_to(&script);
         // Far above what an unoptimised build needs, and far below 100,000 squared steps.
         assert!(began.elapsed() < Duration::from_secs(10), "{piece}");
     }

@@ -7,7 +7,8 @@ use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Setti
 #[cfg(test)]
 mod tests;
 
-const ALIASES: [&str; 6] = [
+/// Other media types that servers give to JavaScript.
+const MIME_ALIASES: [&str; 6] = [
     "application/javascript",
     "application/x-javascript",
     "application/ecmascript",
@@ -15,23 +16,24 @@ const ALIASES: [&str; 6] = [
     "text/ecmascript",
     "text/jscript",
 ];
-/// One more than the host keeps, so that it marks the script.
+/// The most links to add. It is one more than the host keeps, so the host reports the overflow.
 const MAX_LINKS: usize = 100_001;
 
 struct Js;
 
 impl Plugin for Js {
     fn manifest() -> Manifest {
-        let manifest = Manifest::new(
+        let mut manifest = Manifest::new(
             "js",
             env!("CARGO_PKG_VERSION"),
             env!("CARGO_PKG_DESCRIPTION"),
         )
         .handles("text/javascript", &["js", "mjs"])
         .only_on_request();
-        ALIASES
-            .iter()
-            .fold(manifest, |manifest, alias| manifest.handles(alias, &[]))
+        for alias in MIME_ALIASES {
+            manifest = manifest.handles(alias, &[]);
+        }
+        manifest
     }
 
     fn new(_: &Settings) -> Result<Self> {

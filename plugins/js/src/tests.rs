@@ -1,3 +1,5 @@
+//! Tests the script handler.
+
 use crawlhost_sdk::testing::FakePage;
 
 use super::*;
@@ -19,11 +21,7 @@ fn each_import_becomes_one_asset() {
         [("./a.js", Some("script")), ("../b.mjs", Some("script"))]
     );
     assert_eq!(found.words, "");
-    assert!(
-        page.without_links(Kind::Asset)
-            .handle(&mut Js)
-            .unwrap()
-            .links
-            .is_empty()
-    );
+
+    let found = page.without_links(Kind::Asset).handle(&mut Js).unwrap();
+    assert!(found.links.is_empty());
 }

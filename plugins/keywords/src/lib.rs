@@ -1,4 +1,4 @@
-//! A focused crawl: URLs that mention a chosen word come first.
+//! The prioritizer for a focused crawl: URLs that mention a chosen word come first.
 
 use crawlhost_sdk::{Candidate, Manifest, Plugin, Prioritizer, Result, Settings};
 use percent_encoding::percent_decode_str;
@@ -6,11 +6,11 @@ use percent_encoding::percent_decode_str;
 #[cfg(test)]
 mod tests;
 
-/// For one of several words. Finding more of them raises the score to 1.
-const ONE_WORD: f32 = 0.9;
+/// The score of a URL that has one of several words. More of them raise it towards 1.
+const ONE_WORD_SCORE: f32 = 0.9;
 
 struct Keywords {
-    /// In lower case, without repeats.
+    /// The words to look for, in lower case and without repeats.
     words: Vec<String>,
 }
 
@@ -28,10 +28,10 @@ impl Plugin for Keywords {
     }
 
     fn new(settings: &Settings) -> Result<Self> {
-        let words = settings
+        let is_separator = |character: char| character == ',' || character.is_whitespace();
+        let mut words: Vec<String> = settings
             .all("words")
-            .flat_map(|list| list.split(|it: char| it == ',' || it.is_whitespace()));
-        let mut words: Vec<String> = words
+            .flat_map(|list| list.split(is_separator))
             .filter(|word| !word.is_empty())
             .map(str::to_lowercase)
             .collect();
@@ -46,28 +46,29 @@ impl Prioritizer for Keywords {
         if self.words.is_empty() {
             return Ok(None);
         }
-        // The host name is left out: it would give every page of a site the same score.
-        let address = [url.path(), " ", url.query().unwrap_or_default()].concat();
-        let text = [
-            &percent_decode_str(&address).decode_utf8_lossy(),
-            " ",
-            url.text(),
-        ]
-        .concat()
-        .to_lowercase();
-        Ok(Some(
-            match self
-                .words
-                .iter()
-                .filter(|word| text.contains(word.as_str()))
-                .count()
-            {
-                0 => 0.0,
-                found if found == self.words.len() => 1.0,
-                found => 1.0 - (1.0 - ONE_WORD) / found as f32,
-            },
-        ))
+        let text = searched_text(url);
+        let matches = self
+            .words
+            .iter()
+            .filter(|word| text.contains(word.as_str()))
+            .count();
+        let score = if matches == 0 {
+            0.0
+        } else if matches == self.words.len() {
+            1.0
+        } else {
+            1.0 - (1.0 - ONE_WORD_SCORE) / matches as f32
+        };
+        Ok(Some(score))
     }
+}
+
+/// The decoded path and query, and the anchor text, in lower case. The host name is left out: it
+/// would give every page of a site the same score.
+fn searched_text(url: &Candidate) -> String {
+    let address = [url.path(), " ", url.query().unwrap_or_default()].concat();
+    let address = percent_decode_str(&address).decode_utf8_lossy();
+    [&address, " ", url.text()].concat().to_lowercase()
 }
 
 crawlhost_sdk::plugin!(Keywords: Prioritizer);

@@ -1,3 +1,5 @@
+//! Tests the scores that keywords give.
+
 use crawlhost_sdk::testing::{FakeUrl, start};
 
 use super::*;
@@ -26,10 +28,8 @@ fn more_words_score_higher() {
 #[test]
 fn without_words_it_abstains() {
     assert_eq!(score(" , ", "/", ""), None);
-    assert_eq!(
-        FakeUrl::new("https://a.test/")
-            .prioritize(&mut start::<Keywords>(&[]).unwrap())
-            .unwrap(),
-        None
-    );
+
+    let mut without_setting = start::<Keywords>(&[]).unwrap();
+    let url = FakeUrl::new("https://a.test/");
+    assert_eq!(url.prioritize(&mut without_setting).unwrap(), None);
 }

@@ -36,69 +36,73 @@ impl Plugin for Pdf {
 
 impl Handler for Pdf {
     fn sniff(&self, head: &[u8], _: Kind) -> Option<&str> {
-        head.strip_prefix(b"\xef\xbb\xbf")
-            .unwrap_or(head)
+        let without_bom = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head);
+        without_bom
             .trim_ascii_start()
             .starts_with(b"%PDF-")
             .then_some(MIME)
     }
 
     fn handle(&mut self, page: &Page, out: &mut Output) -> Result {
-        let pdf = syntax::Pdf::new(page.bytes()).map_err(|error| match error {
-            LoadPdfError::Decryption(DecryptionError::PasswordProtected) => {
-                "the PDF needs a password"
-            }
-            LoadPdfError::Decryption(_) => "the PDF is encrypted in a way that cannot be read",
-            LoadPdfError::Invalid => DAMAGED,
-        })?;
-        if pdf.pages().is_empty() {
+        let pdf = syntax::Pdf::new(page.bytes()).map_err(load_error_message)?;
+        let page_count = pdf.pages().len();
+        if page_count == 0 {
             return Err(DAMAGED.into());
         }
-        out.set_field("pages", pdf.pages().len());
+        out.set_field("pages", page_count);
         if let Some(title) = &pdf.metadata().title {
-            out.set_title(
-                &strings::decode(title)
-                    .split_whitespace()
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            );
+            out.set_title(&collapse_whitespace(&strings::decode(title)));
         }
         add_links(&pdf, out);
-        let text = words::of(&pdf, MAX_TEXT_BYTES);
+        let text = words::extract(&pdf, MAX_TEXT_BYTES);
         out.set_words(&text.words);
         // The host keeps what a handler found before its error.
-        match text.cut_on_page {
-            Some(page) => Err(cut_message(page, pdf.pages().len()).into()),
+        match text.truncated_on_page {
+            Some(page_number) => Err(truncation_message(page_number, page_count).into()),
             None => Ok(()),
         }
     }
 }
 
-fn cut_message(page: usize, pages: usize) -> String {
-    format!(
-        "the text is over {} MiB, and was cut on page {page} of {pages}",
-        MAX_TEXT_BYTES >> 20
-    )
+fn load_error_message(error: LoadPdfError) -> &'static str {
+    match error {
+        LoadPdfError::Decryption(DecryptionError::PasswordProtected) => "the PDF needs a password",
+        LoadPdfError::Decryption(_) => "the PDF is encrypted in a way that cannot be read",
+        LoadPdfError::Invalid => DAMAGED,
+    }
 }
 
+fn truncation_message(page_number: usize, page_count: usize) -> String {
+    let limit = MAX_TEXT_BYTES >> 20;
+    format!("the text is over {limit} MiB, and was cut on page {page_number} of {page_count}")
+}
+
+fn collapse_whitespace(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Adds each URI that an annotation links to, once.
 fn add_links(pdf: &syntax::Pdf, out: &mut Output) {
-    let mut seen = HashSet::new();
-    let lists = pdf
+    // The items are taken as objects first, because a typed iterator would stop at the first null.
+    let annotations = pdf
         .pages()
         .iter()
-        .filter_map(|page| page.raw().get::<Array>("Annots"));
-    // Taken as objects first, because a typed iterator would stop at the first null.
-    let annotations = lists
+        .filter_map(|page| page.raw().get::<Array>("Annots"))
         .flat_map(|list| list.iter::<object::Object>())
         .filter_map(object::Object::into_dict);
-    for uri in annotations
-        .filter_map(|annotation| annotation.get::<Dict>("A")?.get::<object::String>("URI"))
-    {
-        let href = strings::decode_uri(uri.as_bytes());
+    let mut seen = HashSet::new();
+    for href in annotations.filter_map(|annotation| link_target(&annotation)) {
         if !href.is_empty() && seen.insert(href.clone()) {
             out.add_link(Kind::Page, &href);
         }
     }
+}
+
+/// The URI of an annotation's action, if it has one.
+fn link_target(annotation: &Dict) -> Option<String> {
+    let action = annotation.get::<Dict>("A")?;
+    let uri = action.get::<object::String>("URI")?;
+    Some(strings::decode_uri(uri.as_bytes()))
 }
 
 crawlhost_sdk::plugin!(Pdf: Handler);

@@ -1,3 +1,5 @@
+//! Tests the PDF handler on small generated files.
+
 use crawlhost_sdk::testing::{FakePage, Found};
 
 use super::*;
@@ -17,10 +19,8 @@ fn pdf(content: &str, trailer: &str) -> Vec<u8> {
         "<</Type/Annot/Subtype/Link/Rect[72 700 200 730]/A<</S/URI/URI(http://a.test/cited)>>>>",
         "<</Title(Caf\\351 \\204 menu)>>",
     ];
-    let (mut file, mut table) = (
-        String::from("%PDF-1.4\n"),
-        String::from("xref\n0 8\n0000000000 65535 f \n"),
-    );
+    let mut file = String::from("%PDF-1.4\n");
+    let mut table = String::from("xref\n0 8\n0000000000 65535 f \n");
     for (index, object) in objects.iter().enumerate() {
         table += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{} 0 obj\n{object}\nendobj\n", index + 1);
@@ -40,22 +40,16 @@ fn handle(body: impl AsRef<[u8]>) -> Result<Found> {
 fn a_file_gives_words_links_title_and_pages() {
     let file = pdf("(Harbour  survey) Tj", "");
     let found = handle(&file).unwrap();
-    assert_eq!(
-        [&found.words, &found.title, &found.fields["pages"]],
-        ["Harbour survey", "Café — menu", "1"]
-    );
+    assert_eq!(found.words, "Harbour survey");
+    assert_eq!(found.title, "Café — menu");
+    assert_eq!(found.fields["pages"], "1");
     assert_eq!(found.hrefs(Kind::Page), ["http://a.test/cited"]);
-    assert_eq!(
-        [
-            Pdf.sniff(&file, Kind::Page),
-            Pdf.sniff(b"about %PDF-1.4", Kind::Page)
-        ],
-        [Some(MIME), None]
-    );
+    assert_eq!(Pdf.sniff(&file, Kind::Page), Some(MIME));
+    assert_eq!(Pdf.sniff(b"about %PDF-1.4", Kind::Page), None);
 }
 
 #[test]
-fn gaps_part_words_and_paragraphs() {
+fn gaps_separate_words_and_paragraphs() {
     let words = |content| handle(pdf(content, "")).unwrap().words;
     assert_eq!(words("[(W) 80 (ide) -300 (gap)] TJ"), "Wide gap");
     assert_eq!(
@@ -69,26 +63,20 @@ fn gaps_part_words_and_paragraphs() {
 }
 
 #[test]
-fn text_is_cut_only_if_some_is_left_out() {
+fn text_is_truncated_only_if_some_is_left_out() {
     let file = syntax::Pdf::new(pdf("(Tide tables ) Tj", "")).unwrap();
-    let cut = words::of(&file, 4);
-    assert_eq!((cut.words.as_str(), cut.cut_on_page), ("Tide", Some(1)));
-    let whole = words::of(&file, "Tide tables".len());
-    assert_eq!(
-        (whole.words.as_str(), whole.cut_on_page),
-        ("Tide tables", None)
-    );
+    let part = words::extract(&file, 4);
+    assert_eq!(part.words, "Tide");
+    assert_eq!(part.truncated_on_page, Some(1));
+    let whole = words::extract(&file, "Tide tables".len());
+    assert_eq!(whole.words, "Tide tables");
+    assert_eq!(whole.truncated_on_page, None);
 }
 
 #[test]
-fn strings_decode_by_their_mark() {
-    assert_eq!(
-        [
-            strings::decode(b"\xfe\xff\x04\x2f"),
-            strings::decode(b"\xa0\xa1\x9e")
-        ],
-        ["Я", "€¡ž"]
-    );
+fn strings_decode_by_their_byte_order_mark() {
+    assert_eq!(strings::decode(b"\xfe\xff\x04\x2f"), "Я");
+    assert_eq!(strings::decode(b"\xa0\xa1\x9e"), "€¡ž");
 }
 
 #[test]
@@ -107,17 +95,16 @@ fn damaged_and_locked_files_are_errors() {
 }
 
 #[test]
-fn no_damage_panics() {
+fn damaged_input_never_panics() {
     let original = pdf("[(a) -300 (b)] TJ 0 -12 Td (c) Tj", "");
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..300 {
         let mut body = original.clone();
-        (0..3).for_each(|_| {
-            body.swap(
-                random.usize(..original.len()),
-                random.usize(..original.len()),
-            )
-        });
+        for _ in 0..3 {
+            let first = random.usize(..original.len());
+            let second = random.usize(..original.len());
+            body.swap(first, second);
+        }
         let _ = handle(body);
     }
 }

@@ -1,4 +1,4 @@
-//! The default order of a crawl, and the default pace of a recrawl.
+//! The default prioritizer and recrawler: the order of a crawl, and how often pages are revisited.
 
 mod revisit;
 #[cfg(test)]
@@ -10,26 +10,37 @@ use std::time::Duration;
 
 use crawlhost_sdk::{Candidate, Kind, Manifest, Plugin, Prioritizer, Recrawler, Result, Settings};
 
-const SEED: f32 = 0.97;
-/// No link, however important, overtakes a seed.
-const CEILING: f32 = 0.93;
-/// Deep pages level off here, which leaves room below for links from poor pages.
-const FLOOR: f32 = 0.3;
-/// What being near a seed is worth. It is the only guide until a second page links to a URL.
-const NEARNESS: f32 = 0.34;
-const KEPT_PER_LEVEL: f32 = 0.8;
+const SEED_SCORE: f32 = 0.97;
+/// The highest score of a link. No link, however important, overtakes a seed.
+const MAX_LINK_SCORE: f32 = 0.93;
+/// The least that a sitemap or a feed starts from.
+const INDEX_SCORE: f32 = 0.9;
+/// The least that an asset starts from. A page and its assets should be captured close together in
+/// time.
+const ASSET_SCORE: f32 = 0.85;
+/// The score at which deep pages level off. It leaves room below for links from poor pages.
+const DEEP_PAGE_SCORE: f32 = 0.3;
+
+/// The bonus for being near a seed. It is the only guide until a second page links to a URL.
+const SHALLOWNESS_BONUS: f32 = 0.34;
+/// The share of [`SHALLOWNESS_BONUS`] that is kept with each level of depth.
+const DEPTH_DECAY: f32 = 0.8;
+/// The depth beyond which all pages count as equally deep.
+const MAX_DEPTH: u32 = 64;
+
 /// The rank of a page that nothing links to.
-const LEAST_RANK: f32 = 0.15;
-/// What a doubling of each adds. In-links alone are easy to inflate, and a menu does so.
-const PER_RANK_DOUBLING: f32 = 0.2;
-const PER_IN_LINK_DOUBLING: f32 = 0.02;
-const INDEX: f32 = 0.9;
-/// A page and its assets should be captured close together in time.
-const ASSET: f32 = 0.85;
-/// The span between a sitemap's priorities 0 and 1. Sites flatter themselves, so it is small.
-const SITEMAP_SWAY: f32 = 0.2;
-/// For a page whose last visit found a change, among others that are due.
-const LIVELY: f32 = 0.2;
+const MIN_RANK: f32 = 0.15;
+/// The bonus for each doubling of a URL's rank.
+const RANK_DOUBLING_BONUS: f32 = 0.2;
+/// The bonus for each doubling of a URL's in-links. They are easy to inflate, and a menu does so.
+const IN_LINK_DOUBLING_BONUS: f32 = 0.02;
+
+/// The difference between a sitemap's priorities 0 and 1. Sites overrate their pages, so it is
+/// small.
+const SITEMAP_PRIORITY_WEIGHT: f32 = 0.2;
+/// The bonus for a page whose last visit found a change, which puts it ahead of others that are
+/// due.
+const RECENT_CHANGE_BONUS: f32 = 0.2;
 /// The share of its score that a link from pure spam loses.
 const SPAM_PENALTY: f32 = 0.7;
 
@@ -49,49 +60,61 @@ impl Plugin for Priority {
     }
 }
 
-fn popularity(url: &Candidate) -> f32 {
-    match url.in_links() {
-        0 | 1 => 0.0,
-        in_links => {
-            PER_RANK_DOUBLING * (url.rank() / LEAST_RANK).max(1.0).log2()
-                + PER_IN_LINK_DOUBLING * (in_links as f32).log2()
-        }
+impl Prioritizer for Priority {
+    fn prioritize(&mut self, url: &Candidate) -> Result<Option<f32>> {
+        let kind_score = match url.kind() {
+            Kind::Sitemap | Kind::Feed => INDEX_SCORE,
+            Kind::Asset => ASSET_SCORE,
+            _ if url.depth() == 0 => return Ok(Some(SEED_SCORE)),
+            _ => 0.0,
+        };
+        let graph_score = DEEP_PAGE_SCORE + shallowness_bonus(url) + popularity_bonus(url);
+        let score = graph_score.max(kind_score) + sitemap_adjustment(url) + change_bonus(url);
+        let trust = 1.0 - SPAM_PENALTY * (1.0 - url.source_quality());
+        Ok(Some(score.min(MAX_LINK_SCORE) * trust))
     }
 }
 
-impl Prioritizer for Priority {
-    fn prioritize(&mut self, url: &Candidate) -> Result<Option<f32>> {
-        let by_kind = match url.kind() {
-            Kind::Sitemap | Kind::Feed => INDEX,
-            Kind::Asset => ASSET,
-            _ if url.depth() == 0 => return Ok(Some(SEED)),
-            _ => 0.0,
-        };
-        let by_graph =
-            FLOOR + NEARNESS * KEPT_PER_LEVEL.powi(url.depth().min(64) as i32) + popularity(url);
-        let stated = url
-            .attribute("priority")
-            .and_then(|value| value.trim().parse::<f32>().ok());
-        let nudge = stated
-            .filter(|value| (0.0..=1.0).contains(value))
-            .map_or(0.0, |value| (value - 0.5) * SITEMAP_SWAY);
-        let lively = if url.history().last().is_some_and(|visit| visit.changed) {
-            LIVELY
-        } else {
-            0.0
-        };
-        let trust = 1.0 - SPAM_PENALTY * (1.0 - url.source_quality());
-        Ok(Some(
-            (by_graph.max(by_kind) + nudge + lively).min(CEILING) * trust,
-        ))
+fn shallowness_bonus(url: &Candidate) -> f32 {
+    let depth = url.depth().min(MAX_DEPTH);
+    SHALLOWNESS_BONUS * DEPTH_DECAY.powi(depth as i32)
+}
+
+/// The bonus for rank and in-links. A single link says nothing of importance, so it earns none.
+fn popularity_bonus(url: &Candidate) -> f32 {
+    let in_links = url.in_links();
+    if in_links < 2 {
+        return 0.0;
+    }
+    let rank_doublings = (url.rank() / MIN_RANK).max(1.0).log2();
+    let in_link_doublings = (in_links as f32).log2();
+    RANK_DOUBLING_BONUS * rank_doublings + IN_LINK_DOUBLING_BONUS * in_link_doublings
+}
+
+/// What a sitemap's `priority` adds or takes away. The default of 0.5 changes nothing, and nor does
+/// an invalid value.
+fn sitemap_adjustment(url: &Candidate) -> f32 {
+    url.attribute("priority")
+        .and_then(|value| value.trim().parse::<f32>().ok())
+        .filter(|priority| (0.0..=1.0).contains(priority))
+        .map_or(0.0, |priority| (priority - 0.5) * SITEMAP_PRIORITY_WEIGHT)
+}
+
+fn change_bonus(url: &Candidate) -> f32 {
+    let has_changed = url.history().last().is_some_and(|visit| visit.changed);
+    if has_changed {
+        RECENT_CHANGE_BONUS
+    } else {
+        0.0
     }
 }
 
 impl Recrawler for Priority {
     fn next_visit(&mut self, url: &Candidate) -> Result<Option<Duration>> {
-        // These lead to new pages, so being late with one is being late with many.
+        // A hub leads to new pages, so being late with one is being late with many.
         let is_hub = url.depth() == 0 || matches!(url.kind(), Kind::Sitemap | Kind::Feed);
-        let importance = url.rank().sqrt().clamp(if is_hub { 2.0 } else { 1.0 }, 3.0);
+        let min_importance = if is_hub { 2.0 } else { 1.0 };
+        let importance = url.rank().sqrt().clamp(min_importance, 3.0);
         Ok(revisit::interval(url.history(), importance.into()))
     }
 }

@@ -1,63 +1,92 @@
-//! When to visit a page again, from the changes that earlier visits found.
+//! Decides when to visit a page again, from the changes that earlier visits found.
 
 use std::time::Duration;
 
 use crawlhost_sdk::Visit;
 
-/// Each gap between visits counts this much of the one after it, so a page that changes its habits is followed.
-const FADING: f64 = 0.85;
-/// After this many changes in a row the estimate is only a lower bound, so the interval is halved as well.
-const STREAK: usize = 3;
+/// The weight of a gap relative to the one after it. Old gaps fade, so the estimate follows a page
+/// whose rate of change shifts.
+const GAP_DECAY: f64 = 0.85;
+/// After this many changes in a row the estimate is only a lower bound on the rate of change, so
+/// the interval is halved as well.
+const LONG_STREAK: usize = 3;
+const MIN_GAP_SECONDS: f64 = 0.001;
 
-/// The time from the latest visit to the next: about the time between changes, over `importance`.
-/// `None` until there have been two visits.
+/// The time between two consecutive visits.
+struct Gap {
+    seconds: f64,
+    /// Whether the later visit found a change.
+    changed: bool,
+}
+
+impl Gap {
+    fn between(earlier: &Visit, later: &Visit) -> Self {
+        let length = earlier.age.saturating_sub(later.age);
+        Self {
+            seconds: length.as_secs_f64().max(MIN_GAP_SECONDS),
+            changed: later.changed,
+        }
+    }
+}
+
+/// The time from the latest visit to the next: about the time between changes, divided by
+/// `importance`. It is `None` until there have been two visits.
 pub fn interval(history: &[Visit], importance: f64) -> Option<Duration> {
-    let gap = |pair: &[Visit]| {
-        (
-            pair[0]
-                .age
-                .saturating_sub(pair[1].age)
-                .as_secs_f64()
-                .max(0.001),
-            pair[1].changed,
-        )
-    };
-    let gaps: Vec<_> = history.windows(2).rev().map(gap).collect();
-    let lengths = || gaps.iter().map(|(length, _)| *length);
-    let (latest, longest) = (lengths().next()?, lengths().fold(0.0, f64::max));
-    let seconds = match gaps.iter().take_while(|(_, changed)| *changed).count() {
-        streak if streak == gaps.len() => lengths().fold(latest, f64::min) / 3.0,
+    let gaps: Vec<Gap> = history
+        .windows(2)
+        .map(|pair| Gap::between(&pair[0], &pair[1]))
+        .collect();
+    let latest = gaps.last()?.seconds;
+    let longest = gaps.iter().map(|gap| gap.seconds).fold(latest, f64::max);
+    let change_streak = gaps.iter().rev().take_while(|gap| gap.changed).count();
+
+    let seconds = if change_streak == gaps.len() {
+        let shortest = gaps.iter().map(|gap| gap.seconds).fold(latest, f64::min);
+        shortest / 3.0
+    } else if gaps.iter().all(|gap| !gap.changed) {
         // An important page backs off too, only more slowly.
-        _ if gaps.iter().all(|(_, changed)| !changed) => longest * (1.0 + 1.0 / importance),
-        STREAK.. => (time_between_changes(&gaps) / importance).min(latest / 2.0),
-        _ => (time_between_changes(&gaps) / importance).min(2.0 * longest),
+        longest * (1.0 + 1.0 / importance)
+    } else {
+        let limit = if change_streak >= LONG_STREAK {
+            latest / 2.0
+        } else {
+            2.0 * longest
+        };
+        (mean_time_between_changes(&gaps) / importance).min(limit)
     };
     Duration::try_from_secs_f64(seconds).ok()
 }
 
-/// The likeliest, if changes are a Poisson process. A visit cannot tell one change from many, so
-/// counting them would make every busy page look slower than it is.
-fn time_between_changes(gaps: &[(f64, bool)]) -> f64 {
-    let slope = |mean: f64| -> f64 {
-        let term = |&(length, changed): &(f64, bool)| {
-            if changed {
-                length / (length / mean).exp_m1()
-            } else {
-                -length
-            }
-        };
-        gaps.iter()
-            .rev()
-            .fold(0.0, |sum, gap| sum * FADING + term(gap))
-    };
-    let (mut low, mut high) = (1e-3_f64, 1e10_f64);
+/// The maximum-likelihood estimate of the seconds between changes, if they are a Poisson process.
+///
+/// A visit cannot tell one change from many, so counting them would make every busy page look
+/// slower than it is.
+fn mean_time_between_changes(gaps: &[Gap]) -> f64 {
+    // Bisect, on a logarithmic scale, for the mean at which the slope is zero.
+    let mut low = 1e-3_f64;
+    let mut high = 1e10_f64;
     for _ in 0..12 {
         let middle = (low * high).sqrt();
-        if slope(middle) > 0.0 {
-            high = middle
+        if likelihood_slope(gaps, middle) > 0.0 {
+            high = middle;
         } else {
-            low = middle
+            low = middle;
         }
     }
     high
+}
+
+/// The derivative of the weighted log-likelihood with respect to the rate of change, at one change
+/// in `mean` seconds. It is positive if `mean` is too long. The gaps are given oldest first.
+fn likelihood_slope(gaps: &[Gap], mean: f64) -> f64 {
+    let mut slope = 0.0;
+    for gap in gaps {
+        let term = if gap.changed {
+            gap.seconds / (gap.seconds / mean).exp_m1()
+        } else {
+            -gap.seconds
+        };
+        slope = slope * GAP_DECAY + term;
+    }
+    slope
 }

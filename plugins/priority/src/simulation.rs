@@ -1,4 +1,5 @@
-//! The recrawler against a uniform schedule, on pages that change at random. `docs/recrawling.md` has its figures.
+//! Compares the recrawler with a uniform schedule, on pages that change at random.
+//! `docs/recrawling.md` has its figures.
 
 use std::time::Duration;
 
@@ -8,79 +9,97 @@ use super::Priority;
 
 const MINUTE: f64 = 60.0;
 const DAY: f64 = 86_400.0;
-const SPAN: f64 = 180.0 * DAY;
+/// The length of the simulation, in seconds.
+const DURATION: f64 = 180.0 * DAY;
 const PAGES: u32 = 100;
+/// How many of a page's visits a schedule is shown.
+const HISTORY_LENGTH: usize = 16;
 
-#[derive(Default)]
-struct Tally {
-    fetches: f64,
-    /// Visits that found a change.
-    caught: f64,
-    /// Seconds for which a copy was current.
-    fresh: f64,
+struct SimulatedVisit {
+    /// Seconds from the start of the simulation.
+    time: f64,
+    changed: bool,
 }
 
-/// `next` is given the latest visits, as their times and whether they found a change.
-fn crawl(mut next: impl FnMut(&[(f64, bool)]) -> f64) -> Tally {
-    let (mut tally, mut rng) = (Tally::default(), fastrand::Rng::with_seed(1));
+#[derive(Default)]
+struct Totals {
+    fetches: f64,
+    /// Visits that found a change.
+    changes_found: f64,
+    /// Seconds for which a copy was current.
+    fresh_seconds: f64,
+}
+
+impl Totals {
+    fn print(&self, schedule: &str) {
+        let freshness = self.fresh_seconds / DURATION / f64::from(PAGES);
+        println!(
+            "{schedule}: {} fetches, {} changes, freshness {freshness:.3}",
+            self.fetches, self.changes_found
+        );
+    }
+}
+
+/// A page's mean seconds between changes: from 10 minutes to 180 days, evenly on a logarithmic
+/// scale.
+fn mean_change_interval(page: u32) -> f64 {
+    let shortest = 10.0 * MINUTE;
+    let fraction = f64::from(page) / f64::from(PAGES - 1);
+    shortest * (DURATION / shortest).powf(fraction)
+}
+
+/// Simulates a recrawl of every page. `schedule` is given a page's latest visits, and returns the
+/// seconds until the next.
+fn simulate(schedule: impl Fn(&[SimulatedVisit]) -> f64) -> Totals {
+    let mut totals = Totals::default();
+    let mut random = fastrand::Rng::with_seed(1);
     for page in 0..PAGES {
-        // From 10 minutes to 180 days, evenly on a logarithmic scale.
-        let mean =
-            10.0 * MINUTE * (SPAN / (10.0 * MINUTE)).powf(f64::from(page) / f64::from(PAGES - 1));
-        let (mut visits, mut now) = (vec![(0.0, false)], 0.0);
-        while now < SPAN {
-            let (wait, until_change) = (
-                next(&visits[visits.len().saturating_sub(16)..]),
-                -mean * rng.f64().ln(),
-            );
-            tally.fresh += wait.min(until_change).min(SPAN - now);
+        let mean = mean_change_interval(page);
+        let mut visits = vec![SimulatedVisit {
+            time: 0.0,
+            changed: false,
+        }];
+        let mut now = 0.0;
+        while now < DURATION {
+            let wait = schedule(&visits[visits.len().saturating_sub(HISTORY_LENGTH)..]);
+            let until_change = -mean * random.f64().ln();
+            totals.fresh_seconds += wait.min(until_change).min(DURATION - now);
             now += wait;
-            if now < SPAN {
-                visits.push((now, until_change < wait));
-                tally.fetches += 1.0;
-                tally.caught += f64::from(until_change < wait);
+            if now < DURATION {
+                let changed = until_change < wait;
+                visits.push(SimulatedVisit { time: now, changed });
+                totals.fetches += 1.0;
+                totals.changes_found += f64::from(changed);
             }
         }
     }
-    tally
+    totals
+}
+
+/// Asks the recrawler, and applies the host's default bounds to its answer.
+fn recrawler_schedule(visits: &[SimulatedVisit]) -> f64 {
+    let now = visits.last().unwrap().time;
+    let mut url = FakeUrl::new("https://example.test/");
+    for visit in visits {
+        url = url.visited(Duration::from_secs_f64(now - visit.time), visit.changed);
+    }
+    match url.next_visit(&mut Priority).unwrap() {
+        Some(interval) => interval.as_secs_f64().clamp(5.0 * MINUTE, 30.0 * DAY),
+        None => DAY,
+    }
 }
 
 #[test]
-fn the_same_fetches_catch_half_as_many_changes_again_as_a_uniform_schedule() {
-    let ours = crawl(|visits| {
-        let now = visits[visits.len() - 1].0;
-        let visited = |url: FakeUrl, (at, changed): &(f64, bool)| {
-            url.visited(Duration::from_secs_f64(now - at), *changed)
-        };
-        let answer = visits
-            .iter()
-            .fold(FakeUrl::new("https://example.test/"), visited)
-            .next_visit(&mut Priority);
-        // The host's default bounds.
-        answer.unwrap().map_or(DAY, |interval| {
-            interval.as_secs_f64().clamp(5.0 * MINUTE, 30.0 * DAY)
-        })
-    });
-    let uniform = crawl(|_| SPAN * f64::from(PAGES) / ours.fetches);
-    for (
-        name,
-        Tally {
-            fetches,
-            caught,
-            fresh,
-        },
-    ) in [("priority", &ours), ("uniform", &uniform)]
-    {
-        println!(
-            "{name}: {fetches} fetches, {caught} changes, freshness {:.3}",
-            fresh / SPAN / f64::from(PAGES)
-        );
-    }
-    assert!((ours.fetches / uniform.fetches - 1.0).abs() < 0.001);
+fn the_same_fetches_find_50_percent_more_changes_than_a_uniform_schedule() {
+    let adaptive = simulate(recrawler_schedule);
+    let uniform = simulate(|_| DURATION * f64::from(PAGES) / adaptive.fetches);
+    adaptive.print("priority");
+    uniform.print("uniform");
+    assert!((adaptive.fetches / uniform.fetches - 1.0).abs() < 0.001);
     assert!(
-        ours.caught >= 1.5 * uniform.caught,
+        adaptive.changes_found >= 1.5 * uniform.changes_found,
         "{} against {}",
-        ours.caught,
-        uniform.caught
+        adaptive.changes_found,
+        uniform.changes_found
     );
 }

@@ -1,6 +1,7 @@
 //! The URL filter for a crawl that is signed in: it refuses the links that would end the session.
 //!
-//! A wrong refusal loses one page and a wrong acceptance loses all the rest, so doubt goes to refusing.
+//! A wrong refusal loses one page and a wrong acceptance loses all the rest, so a doubtful link is
+//! refused.
 
 mod phrases;
 #[cfg(test)]
@@ -30,19 +31,22 @@ impl Plugin for SignOut {
 
 impl Filter for SignOut {
     fn filter(&mut self, link: &Candidate) -> Result<Verdict> {
-        if url::is_static_file(link.path()) {
-            return Ok(Verdict::Accept);
-        }
-        let by_url =
-            url::path_signs_out(link.path()) || link.query().is_some_and(url::query_signs_out);
-        let signs_out =
-            by_url || link.kind() != Kind::Asset && text::signs_out(link.text(), link.url());
-        Ok(if signs_out {
-            Verdict::refuse(REASON)
+        if signs_out(link) {
+            Ok(Verdict::refuse(REASON))
         } else {
-            Verdict::Accept
-        })
+            Ok(Verdict::Accept)
+        }
     }
+}
+
+fn signs_out(link: &Candidate) -> bool {
+    if url::is_static_file(link.path()) {
+        return false;
+    }
+    if url::path_signs_out(link.path()) || link.query().is_some_and(url::query_signs_out) {
+        return true;
+    }
+    link.kind() != Kind::Asset && text::signs_out(link.text(), link.url())
 }
 
 crawlhost_sdk::plugin!(SignOut: Filter);

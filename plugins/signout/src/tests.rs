@@ -1,8 +1,10 @@
+//! Tests which URLs and anchor texts are taken for sign-out links.
+
 use crawlhost_sdk::testing::FakeUrl;
 
 use super::*;
 
-fn at(path: &str) -> FakeUrl {
+fn link_to(path: &str) -> FakeUrl {
     FakeUrl::new(&format!("https://example.test{path}"))
 }
 
@@ -38,7 +40,7 @@ fn the_sign_out_urls_of_common_software_are_refused() {
         "/konto/abmelden",
         "/cuenta/cerrar-sesion",
     ] {
-        assert!(is_refused(at(path)), "{path}");
+        assert!(is_refused(link_to(path)), "{path}");
     }
 }
 
@@ -58,7 +60,7 @@ fn urls_that_only_mention_signing_out_are_pages() {
         "/find?search=logout",
         "/view?title=Logout+procedure",
     ] {
-        assert!(!is_refused(at(path)), "{path}");
+        assert!(!is_refused(link_to(path)), "{path}");
     }
 }
 
@@ -69,10 +71,10 @@ fn static_files_are_never_refused() {
         "/js/sign-out.min.js?v=3",
         "/thumb?file=icons/logout.SVG",
     ] {
-        assert!(!is_refused(at(path).kind(Kind::Asset)), "{path}");
+        assert!(!is_refused(link_to(path).kind(Kind::Asset)), "{path}");
     }
     assert!(
-        is_refused(at("/logout").kind(Kind::Asset)),
+        is_refused(link_to("/logout").kind(Kind::Asset)),
         "a frame signs out as well as a link does"
     );
 }
@@ -98,7 +100,7 @@ fn a_sign_out_text_is_refused_whatever_the_url() {
         "退出登录",
         "로그아웃",
     ] {
-        assert!(is_refused(at("/u/7?x=1").text(text)), "{text}");
+        assert!(is_refused(link_to("/u/7?x=1").text(text)), "{text}");
     }
 }
 
@@ -117,9 +119,9 @@ fn headlines_about_signing_out_are_pages() {
         "Выйти замуж",
         "ログアウトの方法",
     ] {
-        assert!(!is_refused(at("/node/7").text(text)), "{text}");
+        assert!(!is_refused(link_to("/node/7").text(text)), "{text}");
     }
     assert!(!is_refused(
-        at("/kb/sign-out-of-webmail").text("Sign out of Webmail")
+        link_to("/kb/sign-out-of-webmail").text("Sign out of Webmail")
     ));
 }

@@ -1,3 +1,5 @@
+//! Tests the sitemap handler on each format, whole and damaged.
+
 use std::io::Write;
 
 use crawlhost_sdk::testing::{FakePage, Found, logs};
@@ -50,11 +52,11 @@ fn an_index_gives_sitemaps_whatever_its_prefix() {
 }
 
 #[test]
-fn packing_and_encoding_make_no_difference() {
-    let marked = format!("\u{feff}{URLSET}");
-    let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+fn compression_and_encoding_make_no_difference() {
+    let with_bom = format!("\u{feff}{URLSET}");
+    let utf16: Vec<u8> = with_bom.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let list = format!("\r\n# pages\r\n {}\r\nnot a URL\r\n{}", URLS[0], URLS[1]);
-    for body in [marked.into_bytes(), utf16, list.into_bytes()] {
+    for body in [with_bom.into_bytes(), utf16, list.into_bytes()] {
         let in_two_members = [gzip(&body[..9]), gzip(&body[9..])].concat();
         for body in [gzip(&body), in_two_members, body] {
             assert!(Sitemap.sniff(&body, Kind::Sitemap).is_some());
@@ -64,7 +66,7 @@ fn packing_and_encoding_make_no_difference() {
 }
 
 #[test]
-fn what_precedes_a_fault_is_kept() {
+fn what_precedes_an_error_is_kept() {
     let found = handle(&URLSET[..URLSET.len() - 25]).unwrap();
     assert_eq!(found.hrefs(Kind::Page), URLS[..1]);
     assert!(
@@ -73,26 +75,23 @@ fn what_precedes_a_fault_is_kept() {
     );
     assert!(logs()[0].ends_with("kept the 1 entries before that"));
 
-    let packed = gzip(
+    let compressed = gzip(
         (0..5_000)
             .map(|page| format!("http://a.test/{page}/end\n"))
             .collect::<String>(),
     );
-    let found = handle(&packed[..packed.len() / 2]).unwrap();
-    assert!(
-        found.links.len() > 1_000
-            && found
-                .links
-                .iter()
-                .all(|(_, link)| link.href.ends_with("/end"))
-    );
+    let found = handle(&compressed[..compressed.len() / 2]).unwrap();
+    assert!(found.links.len() > 1_000);
+    for (_, link) in &found.links {
+        assert!(link.href.ends_with("/end"));
+    }
 }
 
 #[test]
-fn a_cut_list_ends_at_its_last_whole_line() {
-    let packed = gzip("http://a.test/1\rhttp://a.test/?a>b");
+fn a_truncated_list_ends_at_its_last_whole_line() {
+    let compressed = gzip("http://a.test/1\rhttp://a.test/?a>b");
     assert_eq!(
-        handle(&packed[..packed.len() - 4])
+        handle(&compressed[..compressed.len() - 4])
             .unwrap()
             .hrefs(Kind::Page),
         ["http://a.test/1"]
@@ -100,7 +99,7 @@ fn a_cut_list_ends_at_its_last_whole_line() {
 }
 
 #[test]
-fn no_cut_gives_half_a_url() {
+fn truncation_gives_no_partial_url() {
     let list = URLS.join("\n");
     for whole in [URLSET.into(), gzip(URLSET), gzip(list)] {
         for end in 0..whole.len() {
@@ -111,7 +110,7 @@ fn no_cut_gives_half_a_url() {
 }
 
 #[test]
-fn the_size_limit_gives_no_half_url() {
+fn the_size_limit_gives_no_partial_url() {
     let start = "http://a.test/1\n#";
     let half = "\nhttp://a.test/2";
     let padding = "x".repeat(MAX_BYTES - start.len() - half.len());
@@ -160,18 +159,18 @@ fn sniffing_claims_only_sitemaps() {
 }
 
 #[test]
-fn no_damage_panics() {
+fn damaged_input_never_panics() {
     let mut random = fastrand::Rng::with_seed(1);
     for original in [URLSET.into(), gzip(URLSET)] {
         for _ in 0..1_000 {
             let mut body: Vec<u8> = original.clone();
-            (0..3).for_each(|_| {
-                body.swap(
-                    random.usize(..original.len()),
-                    random.usize(..original.len()),
-                )
-            });
-            let _ = (Sitemap.sniff(&body, Kind::Sitemap), handle(&body));
+            for _ in 0..3 {
+                let first = random.usize(..original.len());
+                let second = random.usize(..original.len());
+                body.swap(first, second);
+            }
+            Sitemap.sniff(&body, Kind::Sitemap);
+            let _ = handle(&body);
         }
     }
 }

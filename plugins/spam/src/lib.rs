@@ -1,6 +1,7 @@
 //! Rates HTML pages, so that links from spam are fetched last and a corpus can leave it out.
 //!
-//! It runs on every page of a crawl, so it asks for counts and a sample, never for all words or links.
+//! It runs on every page of a crawl, so it asks for counts and a sample, never for all words or
+//! links.
 
 mod stuffing;
 #[cfg(test)]
@@ -8,15 +9,35 @@ mod tests;
 
 use crawlhost_sdk::{Analyser, Document, Kind, Manifest, Output, Page, Plugin, Result, Settings};
 
+/// The quality of a page that is just past a rule's threshold.
+const BORDERLINE_QUALITY: f32 = 0.7;
 /// The quality of the plainest spam.
-const WORST: f32 = 0.1;
-/// A farm links to at least the first number of domains, and at the second there is no doubt.
-const FARM_DOMAINS: (u32, u32) = (40, 100);
-/// A list of resources says something about each. A farm has fewer bytes of text than this for a link.
+const WORST_QUALITY: f32 = 0.1;
+
+/// The fewest other domains that a link farm links to.
+const MIN_FARM_DOMAINS: u32 = 40;
+/// The number of other domains at which a link farm is beyond doubt.
+const CERTAIN_FARM_DOMAINS: u32 = 100;
+/// A link farm has fewer bytes of text than this for each link. A list of resources has more, since
+/// it says something about each.
 const FARM_BYTES_PER_LINK: u64 = 60;
+
+/// A page with less text than this is nearly empty.
 const NEAR_EMPTY_BYTES: u64 = 32;
 /// With this many links, a page without text is a gallery or a menu.
-const INDEX_LINKS: u32 = 5;
+const MIN_INDEX_LINKS: u32 = 5;
+/// The quality of a nearly empty page without links.
+const DEAD_END_QUALITY: f32 = 0.4;
+/// The quality of a nearly empty page with a few links. They may be the only way into a site.
+const SPLASH_PAGE_QUALITY: f32 = 0.9;
+
+/// One rule's rating of a page.
+struct Rating {
+    /// The rule's name in the `spam` field.
+    rule: &'static str,
+    /// The quality, or `None` if the rule found nothing wrong.
+    quality: Option<f32>,
+}
 
 struct Spam;
 
@@ -40,60 +61,79 @@ impl Analyser for Spam {
         if !matches!(&*page.mime(), "text/html" | "application/xhtml+xml") {
             return Ok(());
         }
-        let (size, links) = (document.words_size(), document.link_count(Kind::Page));
-        let verdicts = [
-            (
-                "keyword-stuffing",
-                stuffing::severity(document, size).map(quality_at),
-            ),
-            ("link-farm", farming(document, size, links).map(quality_at)),
-            ("near-empty", emptiness(document, size, links)),
-        ];
-        let quality: f32 = verdicts
-            .iter()
-            .filter_map(|(_, quality)| *quality)
-            .product();
+        let ratings = rate(document);
+        let quality: f32 = ratings.iter().filter_map(|rating| rating.quality).product();
         let quality = (quality * 100.0).round() / 100.0;
         out.set_quality(quality);
         // Fields are read only by an export.
         if out.wants_content() {
             out.set_field("quality", quality);
-            let reasons: Vec<_> = verdicts
+            let broken_rules: Vec<_> = ratings
                 .iter()
-                .filter_map(|(reason, quality)| quality.and(Some(*reason)))
+                .filter(|rating| rating.quality.is_some())
+                .map(|rating| rating.rule)
                 .collect();
-            if !reasons.is_empty() {
-                out.set_field("spam", reasons);
+            if !broken_rules.is_empty() {
+                out.set_field("spam", broken_rules);
             }
         }
         Ok(())
     }
 }
 
-/// For a severity from 0, just past a rule's threshold, to 1.
-fn quality_at(severity: f32) -> f32 {
-    const DOUBTFUL: f32 = 0.7;
-    DOUBTFUL - (DOUBTFUL - WORST) * severity.clamp(0.0, 1.0)
+/// Applies every rule to a page.
+fn rate(document: &Document) -> [Rating; 3] {
+    let text_bytes = document.words_size();
+    let link_count = document.link_count(Kind::Page);
+    [
+        Rating {
+            rule: "keyword-stuffing",
+            quality: stuffing::severity(document, text_bytes).map(severity_to_quality),
+        },
+        Rating {
+            rule: "link-farm",
+            quality: link_farm_severity(document, text_bytes, link_count).map(severity_to_quality),
+        },
+        Rating {
+            rule: "near-empty",
+            quality: near_empty_quality(document, text_bytes, link_count),
+        },
+    ]
+}
+
+/// Converts a severity, which runs from 0 (just past a rule's threshold) to 1, to a quality.
+fn severity_to_quality(severity: f32) -> f32 {
+    BORDERLINE_QUALITY - (BORDERLINE_QUALITY - WORST_QUALITY) * severity.clamp(0.0, 1.0)
 }
 
 /// The severity, if the page is little but links to many other domains.
-fn farming(document: &Document, size: u64, links: u32) -> Option<f32> {
-    let (least, surely) = FARM_DOMAINS;
-    let is_bare = |links: u32| size < u64::from(links) * FARM_BYTES_PER_LINK;
-    if links < least || !is_bare(links) {
+fn link_farm_severity(document: &Document, text_bytes: u64, link_count: u32) -> Option<f32> {
+    let has_little_text_for = |links: u32| text_bytes < u64::from(links) * FARM_BYTES_PER_LINK;
+    if link_count < MIN_FARM_DOMAINS || !has_little_text_for(link_count) {
         return None;
     }
-    let counts = document.links_per_domain();
-    let (domains, outward) = (counts.len() as u32, counts.iter().sum::<u32>());
-    let is_farm = domains >= least && outward * 4 >= links * 3 && is_bare(outward);
-    is_farm.then(|| (domains - least) as f32 / (surely - least) as f32)
+    let links_per_domain = document.links_per_domain();
+    let domains = links_per_domain.len() as u32;
+    let external_links: u32 = links_per_domain.iter().sum();
+    let is_mostly_external = external_links * 4 >= link_count * 3;
+    if domains < MIN_FARM_DOMAINS || !is_mostly_external || !has_little_text_for(external_links) {
+        return None;
+    }
+    Some((domains - MIN_FARM_DOMAINS) as f32 / (CERTAIN_FARM_DOMAINS - MIN_FARM_DOMAINS) as f32)
 }
 
-/// The quality, if the page says next to nothing. A splash page's few links may be the only way into a site.
-fn emptiness(document: &Document, size: u64, links: u32) -> Option<f32> {
-    let is_empty =
-        size < NEAR_EMPTY_BYTES && links < INDEX_LINKS && document.link_count(Kind::Redirect) == 0;
-    is_empty.then_some(if links == 0 { 0.4 } else { 0.9 })
+/// The quality, if the page says next to nothing and is not a redirect.
+fn near_empty_quality(document: &Document, text_bytes: u64, link_count: u32) -> Option<f32> {
+    let is_near_empty = text_bytes < NEAR_EMPTY_BYTES
+        && link_count < MIN_INDEX_LINKS
+        && document.link_count(Kind::Redirect) == 0;
+    if !is_near_empty {
+        None
+    } else if link_count == 0 {
+        Some(DEAD_END_QUALITY)
+    } else {
+        Some(SPLASH_PAGE_QUALITY)
+    }
 }
 
 crawlhost_sdk::plugin!(Spam: Analyser);

@@ -1,3 +1,5 @@
+//! Tests each rule on spam, and on ordinary pages that resemble it.
+
 use crawlhost_sdk::testing::{FakePage, Found};
 
 use super::*;
@@ -7,39 +9,40 @@ const PROSE: &str = "The harbour dries out twice a day, so plan to arrive near h
     comes from a tap behind the lifeboat house. There is no fuel, and the nearest shop is a mile inland. In strong \
     westerly winds a swell finds its way around the pier, and it is then better to anchor across the bay.\n";
 
+/// A document with these words and `links` links, whose addresses `href` makes from their numbers.
 fn document(words: &str, links: u32, href: impl Fn(u32) -> String) -> Found {
     let mut document = Found::default();
     document.words = words.into();
-    (0..links).for_each(|number| document.add_link(Kind::Page, &href(number), ""));
+    for number in 0..links {
+        document.add_link(Kind::Page, &href(number), "");
+    }
     document
 }
 
+/// A document with these words and a few internal links.
 fn text(words: &str) -> Found {
     document(words, 3, |number| format!("/{number}"))
 }
 
-fn outward(number: u32) -> String {
+fn external_url(number: u32) -> String {
     format!("https://www.site{number}.test/")
 }
 
+/// Checks the quality and the `spam` field in an export, and that a crawl gets the same quality.
 #[track_caller]
 fn check(document: &Found, quality: f32, reasons: Option<&str>) {
     let found = FakePage::new("text/html", "")
         .exporting()
         .analyse(&mut Spam, document)
         .unwrap();
-    assert_eq!(
-        (found.quality, found.fields.get("spam").map(String::as_str)),
-        (Some(quality), reasons)
-    );
+    assert_eq!(found.quality, Some(quality));
+    assert_eq!(found.fields.get("spam").map(String::as_str), reasons);
     assert_eq!(found.fields["quality"], quality.to_string());
-    assert_eq!(
-        FakePage::new("text/html", "")
-            .analyse(&mut Spam, document)
-            .unwrap()
-            .quality,
-        Some(quality)
-    );
+
+    let found = FakePage::new("text/html", "")
+        .analyse(&mut Spam, document)
+        .unwrap();
+    assert_eq!(found.quality, Some(quality));
 }
 
 #[test]
@@ -68,7 +71,7 @@ fn stuffing_costs_more_the_more_of_the_page_it_fills() {
 }
 
 #[test]
-fn honest_text_is_not_stuffing() {
+fn ordinary_text_is_not_stuffing() {
     for words in [
         PROSE,
         "impl Clone for Harbour\nfn clone(&self) -> Harbour\nReturns a duplicate of the value. Read more\n",
@@ -86,18 +89,18 @@ fn honest_text_is_not_stuffing() {
 fn a_bare_list_of_other_domains_is_a_farm() {
     let farm = Some(r#"["link-farm"]"#);
     check(
-        &document(&"best deals\n".repeat(200), 200, outward),
+        &document(&"best deals\n".repeat(200), 200, external_url),
         0.1,
         farm,
     );
     check(
-        &document(&"best deals\n".repeat(50), 50, outward),
+        &document(&"best deals\n".repeat(50), 50, external_url),
         0.6,
         farm,
     );
     let both = Some(r#"["keyword-stuffing","link-farm"]"#);
     check(
-        &document(&"best deals ".repeat(200), 200, outward),
+        &document(&"best deals ".repeat(200), 200, external_url),
         0.01,
         both,
     );
@@ -119,14 +122,14 @@ fn an_index_or_a_described_list_is_not_a_farm() {
         None,
     );
     check(
-        &document(&names, 500, |number| outward(number % 5)),
+        &document(&names, 500, |number| external_url(number % 5)),
         1.0,
         None,
     );
     check(
         &document(&names, 500, |number| {
             if number % 4 == 0 {
-                outward(number)
+                external_url(number)
             } else {
                 "/vote".into()
             }
@@ -134,13 +137,13 @@ fn an_index_or_a_described_list_is_not_a_farm() {
         1.0,
         None,
     );
-    check(&document(&PROSE.repeat(30), 100, outward), 1.0, None);
+    check(&document(&PROSE.repeat(30), 100, external_url), 1.0, None);
 }
 
 #[test]
 fn a_near_empty_page_hardly_holds_back_its_links() {
     let empty = Some(r#"["near-empty"]"#);
-    check(&document("Coming soon", 0, outward), 0.4, empty);
+    check(&document("Coming soon", 0, external_url), 0.4, empty);
     check(&text("Enter"), 0.9, empty);
     check(
         &text("We are closed until the spring tides have passed."),
@@ -166,7 +169,7 @@ fn only_html_is_judged() {
     ] {
         let found = FakePage::new(mime, "")
             .exporting()
-            .analyse(&mut Spam, &document("", 200, outward))
+            .analyse(&mut Spam, &document("", 200, external_url))
             .unwrap();
         assert_eq!(found, Found::default());
     }

@@ -1,14 +1,14 @@
+//! Tests the XML reader on malformed and truncated input.
+
 use super::*;
 
+/// Writes each element as `(name ...)`, with its attribute `a` after the name, and then any error.
 fn trace(xml: &str) -> String {
     let mut trace = String::new();
     let result = read(xml, |event| match event {
         Event::Start(element) => {
-            trace += &format!(
-                "({}{} ",
-                element.name(),
-                element.attribute("a").unwrap_or_default()
-            )
+            let attribute = element.attribute("a").unwrap_or_default();
+            trace += &format!("({}{attribute} ", element.name());
         }
         Event::End(_) => trace += ")",
         Event::Text(text) => trace += text,
@@ -17,7 +17,7 @@ fn trace(xml: &str) -> String {
 }
 
 #[test]
-fn untidy_xml_is_read() {
+fn malformed_xml_is_read() {
     assert_eq!(
         trace("<p:r a='&lt;&x'>&amp;&#xe9;&b=1&c;<![CDATA[&lt;]]></p:r>junk<"),
         "(r<&x &é&b=1&c;&lt;)"
@@ -30,7 +30,7 @@ fn untidy_xml_is_read() {
 }
 
 #[test]
-fn a_fault_names_its_line() {
+fn an_error_names_its_line() {
     assert_eq!(
         trace("<r>\n<i>"),
         "(r \n(i bad XML on line 2: it ends early"
@@ -68,11 +68,9 @@ fn no_input_panics() {
         let xml: String = (0..random.usize(..16))
             .map(|_| pieces[random.usize(..pieces.len())])
             .collect();
-        let _ = (
-            trace(&xml),
-            root(&xml),
-            declared_encoding(xml.as_bytes()),
-            unescape(&xml, |_| None),
-        );
+        trace(&xml);
+        root(&xml);
+        declared_encoding(xml.as_bytes());
+        unescape(&xml, |_| None);
     }
 }
