@@ -8,13 +8,25 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [_, url, folder] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("give a URL, and a folder for the crawl".into());
     };
-    let config = Config::builder(folder).seed(url).scope(Scope::Prefix).max_pages(500).build()?;
+    let config = Config::builder(folder)
+        .seed(url)
+        .scope(Scope::Prefix)
+        .max_pages(500)
+        .build()?;
     let crawl = Crawler::new()?.start(config)?;
     for page in crawl.pages() {
         let page = page?;
-        println!("{} {} {:?}", page.status, page.url, page.title.unwrap_or_default());
+        println!(
+            "{} {} {:?}",
+            page.status,
+            page.url,
+            page.title.unwrap_or_default()
+        );
     }
     let summary = crawl.wait()?;
-    println!("{} new pages, {} queued", summary.new_pages, summary.report.queued);
+    println!(
+        "{} new pages, {} queued",
+        summary.new_pages, summary.report.queued
+    );
     Ok(())
 }

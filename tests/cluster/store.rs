@@ -216,7 +216,13 @@ fn a_store_that_hangs_on_the_original_of_a_duplicate_stalls_no_other_page() {
     let original = html(prose(1, 200));
     site.put("/original", original.clone());
     site.put("/copy", original);
-    crawl.run(&["--store", &store, "--cache-size", "1", &site.url("/original")]);
+    crawl.run(&[
+        "--store",
+        &store,
+        "--cache-size",
+        "1",
+        &site.url("/original"),
+    ]);
     assert_eq!(local_bytes(&crawl), 0);
     let stored_files = crawl.path("store/archive").read_dir().unwrap();
     let stored_file = stored_files.flatten().next().unwrap().path();
@@ -225,7 +231,13 @@ fn a_store_that_hangs_on_the_original_of_a_duplicate_stalls_no_other_page() {
     let pipe = stored_file.clone();
     site.on("/start", move |_| {
         std::fs::remove_file(&pipe).unwrap();
-        assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        assert!(
+            Command::new("mkfifo")
+                .arg(&pipe)
+                .status()
+                .unwrap()
+                .success()
+        );
         page(&["/copy", "/step/1"])
     });
     site.put("/step/1", page(&["/step/2"]));

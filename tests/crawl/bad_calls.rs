@@ -105,7 +105,10 @@ fn a_folder_from_a_newer_version_is_refused() {
 fn a_folder_from_before_the_first_release_is_refused() {
     let crawl = Crawl::new();
     crawl.write("crawl/format", "crawlhost crawl, format 1\n");
-    crawl.command(&[]).expect(2).says(&["format 1", "a new --dir"]);
+    crawl
+        .command(&[])
+        .expect(2)
+        .says(&["format 1", "a new --dir"]);
 }
 
 #[test]

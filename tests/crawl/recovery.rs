@@ -195,7 +195,10 @@ fn an_archive_that_is_cut_short_is_reported_as_a_loss_and_repair_goes_on() {
     assert!(!outcome.stderr.to_lowercase().contains("nothing is lost"));
     crawl.command(&["repair"]).expect(0);
     crawl.run(&[]);
-    assert!(all.iter().all(|path| crawl.rows().contains_key(&site.url(path))));
+    assert!(
+        all.iter()
+            .all(|path| crawl.rows().contains_key(&site.url(path)))
+    );
 }
 
 #[test]
@@ -206,7 +209,10 @@ fn words_in_a_folders_name_bring_no_advice_to_repair() {
     crawl.run(&["--dir", dir, "--max-pages", "1", &site.url("/")]);
     // A folder is in the way of the file that each commit writes.
     fs::create_dir(crawl.path(dir).join("state/status.json.new")).unwrap();
-    let outcome = crawl.command(&["--dir", dir]).expect(1).says(&["status.json"]);
+    let outcome = crawl
+        .command(&["--dir", dir])
+        .expect(1)
+        .says(&["status.json"]);
     assert!(!outcome.stderr.contains("repair"), "{}", outcome.stderr);
 }
 

@@ -16,7 +16,10 @@ fn config(folder: &Path) -> ConfigBuilder {
 
 fn paths_of(pages: &[Page], site: &Site) -> BTreeSet<String> {
     let origin = site.url("");
-    pages.iter().map(|page| page.url.replace(&origin, "")).collect()
+    pages
+        .iter()
+        .map(|page| page.url.replace(&origin, ""))
+        .collect()
 }
 
 /// A site whose pages go on for as long as a test can need.
@@ -24,7 +27,10 @@ fn endless_site() -> Site {
     let site = Site::new();
     site.otherwise(|hit| {
         let number: u64 = hit.path[1..].parse().unwrap_or(0);
-        page(&[format!("/{}", 2 * number + 1), format!("/{}", 2 * number + 2)])
+        page(&[
+            format!("/{}", 2 * number + 1),
+            format!("/{}", 2 * number + 2),
+        ])
     });
     site
 }
@@ -37,7 +43,10 @@ fn pages_stream_with_their_content_and_the_program_can_export_the_folder() {
     site.put("/old", redirect(301, "/tides"));
     site.put("/gone", reply(404, &[], ""));
     let program = support::Crawl::new();
-    let config = config(&program.path("crawl")).seed(site.url("/")).build().unwrap();
+    let config = config(&program.path("crawl"))
+        .seed(site.url("/"))
+        .build()
+        .unwrap();
     let crawl = Crawler::new().unwrap().start(config).unwrap();
     let pages: Vec<_> = crawl.pages().map(Result::unwrap).collect();
     // A second stream starts from the first page too, even after the crawl has ended.
@@ -49,7 +58,12 @@ fn pages_stream_with_their_content_and_the_program_can_export_the_folder() {
     assert_eq!(summary.report.state, Phase::Finished);
     assert_eq!(pages.len(), 4);
     assert_eq!(late_pages.count(), 4);
-    let page_at = |path| pages.iter().find(|page| page.url == site.url(path)).unwrap();
+    let page_at = |path| {
+        pages
+            .iter()
+            .find(|page| page.url == site.url(path))
+            .unwrap()
+    };
     assert_eq!(page_at("/old").status, 301);
     assert_eq!(page_at("/gone").status, 404);
     let page = page_at("/tides");
@@ -57,7 +71,10 @@ fn pages_stream_with_their_content_and_the_program_can_export_the_folder() {
     assert!(page.markdown.as_ref().unwrap().contains("*dries out*"));
     assert_eq!(page.referrer, Some(site.url("/")));
     assert_eq!(page.body, tides.as_bytes());
-    assert_eq!(program.rows()[&page.url]["text"].as_str(), page.text.as_deref());
+    assert_eq!(
+        program.rows()[&page.url]["text"].as_str(),
+        page.text.as_deref()
+    );
 }
 
 #[test]
@@ -66,18 +83,36 @@ fn two_crawls_run_in_one_process_with_their_own_settings() {
     let crawler = Crawler::new().unwrap();
     let first_site = endless_site();
     let second_site = Site::linking_to(&paths("p", 30));
-    let first = config(&folders.path().join("first")).seed(first_site.url("/")).user_agent("first/1");
-    let first = crawler.start(first.delay(Duration::from_millis(20)).build().unwrap()).unwrap();
-    let second = config(&folders.path().join("second")).seed(second_site.url("/")).user_agent("second/1");
+    let first = config(&folders.path().join("first"))
+        .seed(first_site.url("/"))
+        .user_agent("first/1");
+    let first = crawler
+        .start(first.delay(Duration::from_millis(20)).build().unwrap())
+        .unwrap();
+    let second = config(&folders.path().join("second"))
+        .seed(second_site.url("/"))
+        .user_agent("second/1");
     let second = crawler.start(second.build().unwrap()).unwrap();
 
     assert_eq!(second.wait().unwrap().new_pages, 31);
     let asked = first_site.asked().len();
-    wait_for("the first crawl to go on", || first_site.asked().len() > asked);
+    wait_for("the first crawl to go on", || {
+        first_site.asked().len() > asked
+    });
     first.handle().stop().unwrap();
     assert_eq!(first.wait().unwrap().reason, StopReason::Stopped);
-    assert!(first_site.hits().iter().all(|hit| hit.header("user-agent") == "first/1"));
-    assert!(second_site.hits().iter().all(|hit| hit.header("user-agent") == "second/1"));
+    assert!(
+        first_site
+            .hits()
+            .iter()
+            .all(|hit| hit.header("user-agent") == "first/1")
+    );
+    assert!(
+        second_site
+            .hits()
+            .iter()
+            .all(|hit| hit.header("user-agent") == "second/1")
+    );
 }
 
 #[test]
@@ -106,12 +141,18 @@ fn a_refresh_streams_unmodified_pages_with_their_content() {
     let folder = tempfile::tempdir().unwrap();
     let crawler = Crawler::new().unwrap();
     let site = Site::new();
-    let first = reply(200, &["Content-Type: text/html", "ETag: \"1\""], "<title>Fees</title>");
+    let first = reply(
+        200,
+        &["Content-Type: text/html", "ETag: \"1\""],
+        "<title>Fees</title>",
+    );
     site.in_turn("/", vec![first, reply(304, &[], "")]);
     let crawl = crawler.start(config(folder.path()).seed(site.url("/")).build().unwrap());
     crawl.unwrap().wait().unwrap();
 
-    let crawl = crawler.start(config(folder.path()).refresh().build().unwrap()).unwrap();
+    let crawl = crawler
+        .start(config(folder.path()).refresh().build().unwrap())
+        .unwrap();
     let pages: Vec<_> = crawl.pages().map(Result::unwrap).collect();
     let summary = crawl.wait().unwrap();
     assert_eq!([summary.revisits, summary.changes], [1, 0]);
@@ -125,8 +166,13 @@ fn a_handle_steers_the_crawl_from_another_thread() {
     let folder = tempfile::tempdir().unwrap();
     let site = endless_site();
     let other_site = Site::linking_to(&["/added"]);
-    let config = config(folder.path()).seed(site.url("/")).delay(Duration::from_millis(20));
-    let crawl = Crawler::new().unwrap().start(config.build().unwrap()).unwrap();
+    let config = config(folder.path())
+        .seed(site.url("/"))
+        .delay(Duration::from_millis(20));
+    let crawl = Crawler::new()
+        .unwrap()
+        .start(config.build().unwrap())
+        .unwrap();
     let handle = crawl.handle();
     std::thread::scope(|scope| {
         scope.spawn(|| {
@@ -137,7 +183,10 @@ fn a_handle_steers_the_crawl_from_another_thread() {
             handle.add(&other_site.url("/")).unwrap();
             assert_eq!(handle.why(&other_site.url("/")).unwrap().state, "queued");
             assert!(matches!(handle.set("dealy", "1"), Err(Error::Config(_))));
-            assert!(matches!(handle.add("ftp://example.com/"), Err(Error::Config(_))));
+            assert!(matches!(
+                handle.add("ftp://example.com/"),
+                Err(Error::Config(_))
+            ));
             handle.set("delay", "0").unwrap();
             handle.resume().unwrap();
             wait_for("the added site", || other_site.asked().len() == 2);
@@ -155,7 +204,10 @@ fn dropping_a_crawl_stops_it_and_frees_its_folder() {
     let site = endless_site();
     let config = config(folder.path()).seed(site.url("/")).build().unwrap();
     let crawl = crawler.start(config.clone()).unwrap();
-    assert!(matches!(crawler.start(config.clone()), Err(Error::InUse(_))));
+    assert!(matches!(
+        crawler.start(config.clone()),
+        Err(Error::InUse(_))
+    ));
     let mut pages = crawl.pages();
     pages.nth(10).unwrap().unwrap();
     drop(crawl);
@@ -193,11 +245,19 @@ fn errors_say_by_their_type_what_went_wrong() {
     let site = Site::new();
     site.put("/", reply(404, &[], ""));
     for (builder, cause) in [
-        (config(folder.path()).seed("mailto:a@example.com"), "cannot crawl"),
+        (
+            config(folder.path()).seed("mailto:a@example.com"),
+            "cannot crawl",
+        ),
         (config(folder.path()).per_host(0), "at least 1"),
         (config(folder.path()).toml("dealy = 1"), "did you mean"),
         (config(folder.path()), "no crawl in"),
-        (config(folder.path()).seed(site.url("/")).plugin("missing.wasm"), "missing.wasm"),
+        (
+            config(folder.path())
+                .seed(site.url("/"))
+                .plugin("missing.wasm"),
+            "missing.wasm",
+        ),
     ] {
         match builder.build().and_then(|config| crawler.start(config)) {
             Err(Error::Config(error)) => assert!(error.to_string().contains(cause), "{error}"),
@@ -217,11 +277,17 @@ fn errors_say_by_their_type_what_went_wrong() {
 #[ignore = "needs the example, which cargo test builds unless it is given --test"]
 fn the_example_prints_each_page() {
     let site = Site::linking_to(&["/docs/", "/shop/"]);
-    site.put("/docs/", html("<title>Manual</title><a href=intro>Intro</a> <a href=/shop/>Shop</a>"));
+    site.put(
+        "/docs/",
+        html("<title>Manual</title><a href=intro>Intro</a> <a href=/shop/>Shop</a>"),
+    );
     let example = Path::new(env!("CARGO_BIN_EXE_crawlhost")).with_file_name("examples/library");
     let folder = support::Crawl::new();
     let running = folder.spawn(example.to_str().unwrap(), &[&site.url("/docs/"), "guide"]);
     let output = running.finish().expect(0).stdout;
-    assert!(output.starts_with(&format!("200 {} \"Manual\"\n", site.url("/docs/"))), "{output}");
+    assert!(
+        output.starts_with(&format!("200 {} \"Manual\"\n", site.url("/docs/"))),
+        "{output}"
+    );
     assert!(output.ends_with("2 new pages, 0 queued\n"), "{output}");
 }
