@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -20,14 +21,38 @@ class Cost:
     megabytes: float
 
 
-class Crawl:
-    """A new crawl on one core, in a folder that is removed when it has been measured."""
+class Process:
+    """A crawler on one core."""
+
+    def __init__(self, command: list[str | Path]) -> None:
+        self.started = time.monotonic()
+        self.process = subprocess.Popen(["taskset", "-c", str(CORE), *command])
+
+    def peak_megabytes(self) -> float:
+        # A child's own figure would count this process's memory, which it shares until it runs the crawler.
+        lines = [line.split() for line in Path(f"/proc/{self.process.pid}/status").read_text().splitlines()]
+        return next((int(line[1]) * 1024 / 1e6 for line in lines if line[0] == "VmHWM:"), 0.0)
+
+    def wait(self, most_seconds: float | None = None) -> Cost:
+        peak, is_killed = 0.0, False
+        while (ended := os.wait4(self.process.pid, os.WNOHANG))[0] == 0:
+            peak = max(peak, self.peak_megabytes())
+            if most_seconds and time.monotonic() > self.started + most_seconds:
+                os.kill(self.process.pid, signal.SIGKILL)
+                is_killed = True
+            time.sleep(0.02)
+        self.process.returncode = os.waitstatus_to_exitcode(ended[1])
+        if self.process.returncode not in (0, 130) and not is_killed:
+            raise SystemExit(f"the crawl failed with status {self.process.returncode}")
+        return Cost(ended[2].ru_utime + ended[2].ru_stime, peak)
+
+
+class Crawl(Process):
+    """A new crawl by crawlhost, in a folder that is removed when it has been measured."""
 
     def __init__(self, scratch: Path, *flags: str | Path) -> None:
         self.folder = scratch / "crawl"
-        command = ["taskset", "-c", str(CORE), BINARY, "--dir", self.folder, "--delay", "0", "--quiet", *flags]
-        self.started = time.monotonic()
-        self.process = subprocess.Popen(command)
+        super().__init__([BINARY, "--dir", self.folder, "--delay", "0", "--quiet", *flags])
         self.pages = 0
 
     def ask(self, *command: str) -> tuple[dict[str, Any], float]:
@@ -36,21 +61,10 @@ class Crawl:
         answer = subprocess.check_output([BINARY, *command, "--dir", self.folder, "--json"])
         return json.loads(answer), time.monotonic() - started
 
-    def peak_megabytes(self) -> float:
-        # A child's own figure would count this process's memory, which it shares until it runs the crawler.
-        lines = [line.split() for line in Path(f"/proc/{self.process.pid}/status").read_text().splitlines()]
-        return next((int(line[1]) * 1024 / 1e6 for line in lines if line[0] == "VmHWM:"), 0.0)
-
     def finish(self, count_pages: bool = False) -> Cost:
-        peak = 0.0
-        while (ended := os.wait4(self.process.pid, os.WNOHANG))[0] == 0:
-            peak = max(peak, self.peak_megabytes())
-            time.sleep(0.02)
-        self.process.returncode = os.waitstatus_to_exitcode(ended[1])
-        if self.process.returncode not in (0, 130):
-            raise SystemExit(f"the crawl failed with status {self.process.returncode}")
+        cost = self.wait()
         if count_pages:
             index = subprocess.check_output([BINARY, "export", "--dir", self.folder, "--format", "cdxj"])
             self.pages = index.count(b'"status":"200"')
         shutil.rmtree(self.folder)
-        return Cost(ended[2].ru_utime + ended[2].ru_stime, peak)
+        return cost

@@ -78,17 +78,22 @@ def free_port() -> int:
 
 
 @contextlib.contextmanager
-def nginx(root: Path, scratch: Path) -> Iterator[dict[str, str]]:
-    """Serves a folder in three ways, and gives each one's origin. `scratch/cert.pem` is its certificate."""
+def nginx(root: Path, scratch: Path, access_log: bool = False) -> Iterator[dict[str, str]]:
+    """Serves a folder in three ways, and gives each one's origin. `scratch/cert.pem` is its certificate.
+
+    With `access_log`, each request's status and path go to `scratch/access.log`.
+    """
     names = "-subj /CN=bench -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
     make = f"openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem {names}"
     subprocess.run(make.split(), cwd=scratch, check=True, capture_output=True)
     plain, tls, gzip = free_port(), free_port(), free_port()
     temporary = "".join(f"{kind}_temp_path .; " for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+    log = "access.log short" if access_log else "off"
     (scratch / "nginx.conf").write_text(f"""
         daemon off; master_process off; pid nginx.pid; events {{}}
         http {{
-            {temporary} types {{ text/html html; }} access_log off; log_not_found off; root "{root}";
+            {temporary} types {{ text/html html; }} log_not_found off; root "{root}";
+            log_format short '$status $uri'; access_log {log};
             ssl_certificate cert.pem; ssl_certificate_key key.pem; ssl_protocols TLSv1.3;
             server {{ listen 127.0.0.1:{plain}; }}
             server {{ listen 127.0.0.1:{tls} ssl; }}
