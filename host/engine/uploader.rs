@@ -158,7 +158,8 @@ impl Uploader {
         }
         self.last_upload = None;
         let boundary = driver.finish_file()?;
-        let archive_limit = boundary.archive_bytes + self.cache_bytes / 2;
+        // With no room at all, a crawl without a cache would never fetch.
+        let archive_limit = boundary.archive_bytes + (self.cache_bytes / 2).max(1);
         // Without a first limit, a store that is down from the start would never stop the crawl.
         permit.set_archive_limit_if_none(archive_limit);
         driver.commit()?;

@@ -100,10 +100,14 @@ impl KvStore {
         if !values.is_dirty {
             return Ok(());
         }
-        values.is_dirty = false;
         let bytes = postcard::to_stdvec(&values.map)?;
+        values.is_dirty = false;
         // Plugins need not wait for the disk.
         drop(values);
-        disk::replace(file, &bytes)
+        let written = disk::replace(file, &bytes);
+        if written.is_err() {
+            lock(&self.values).is_dirty = true;
+        }
+        written
     }
 }

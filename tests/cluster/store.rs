@@ -220,7 +220,7 @@ fn a_store_that_hangs_on_the_original_of_a_duplicate_stalls_no_other_page() {
         "--store",
         &store,
         "--cache-size",
-        "1",
+        "0",
         &site.url("/original"),
     ]);
     assert_eq!(local_bytes(&crawl), 0);

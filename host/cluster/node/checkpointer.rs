@@ -125,8 +125,9 @@ impl Checkpointer {
         session.state = state;
         let released = checkpoint.delta.released;
         let pages = checkpoint.totals.pages;
-        let archive_limit =
-            checkpoint.totals.archive_bytes + MAX_UNSHIPPED_BYTES.min(self.cache_bytes / 2);
+        // With no room at all, a node without a cache would never fetch.
+        let room = (self.cache_bytes / 2).clamp(1, MAX_UNSHIPPED_BYTES);
+        let archive_limit = checkpoint.totals.archive_bytes + room;
         session.permit.set_archive_limit(archive_limit);
         self.journal_shipped = checkpoint.journal_end();
         self.pending = None;

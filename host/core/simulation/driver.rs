@@ -78,6 +78,7 @@ enum Pending {
     Fetched(ActiveRequest, Result<ResponseMeta, FetchError>),
     Parsed(ActiveRequest, u16),
     Message(HostMessage),
+    Event(Event),
 }
 
 #[derive(Clone)]
@@ -162,6 +163,10 @@ impl Simulation {
 
     pub fn send(&mut self, core: usize, event: Event) {
         self.cores[core].handle(event, self.now).unwrap();
+    }
+
+    pub fn send_after(&mut self, span: Duration, event: Event) {
+        self.schedule(self.now + span, 0, Pending::Event(event));
     }
 
     pub fn commit(&mut self) {
@@ -329,6 +334,7 @@ impl Simulation {
         match pending {
             Pending::Command(command) => self.carry_out(core, command),
             Pending::Message(message) => self.send(core, Event::Messages(vec![message])),
+            Pending::Event(event) => self.send(core, event),
             Pending::Fetched(request, result) => {
                 self.web.end(&request.link.url, self.now);
                 self.uncommitted.push(request.link.url.clone());

@@ -1,7 +1,5 @@
 //! What the browser asks for, while the crawl of the same hosts goes on.
 
-use std::time::Duration;
-
 use crawlhost_model::link::{Link, LinkKind, Partitioner};
 
 use super::driver::{FOR_EVER, SECOND, Simulation};
@@ -69,19 +67,22 @@ fn a_page_is_answered_from_its_capture_and_a_forbidden_url_is_refused() {
 fn subresources_go_on_while_a_full_render_queue_holds_the_pages_back() {
     let mut simulation = two_sites();
     simulation.run_for(10 * SECOND);
-    let backlog = Event::RenderBacklog {
+    let backlog = |is_full| Event::RenderBacklog {
         host: None,
-        is_full: true,
+        is_full,
     };
-    simulation.send(0, backlog);
+    simulation.send(0, backlog(true));
+    simulation.send_after(60 * SECOND, backlog(false));
     let pages_before = simulation.pages_served().len();
     for number in 0..5 {
         ask_for(&mut simulation, &format!("{SCRIPT}?{number}"));
     }
-    while simulation.served_to_browser.len() < 5 {
-        simulation.run_for(Duration::from_micros(500));
-    }
+    simulation.run_for(30 * SECOND);
+    assert_eq!(simulation.served_to_browser.len(), 5);
     assert_eq!(simulation.pages_served().len(), pages_before + 5);
+
+    assert!(simulation.run_for(FOR_EVER));
+    assert_eq!(simulation.core().view().totals().pages, 100);
 }
 
 #[test]
