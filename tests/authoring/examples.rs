@@ -10,7 +10,8 @@ use crate::workshop::{Prints, command, finish, run};
 
 /// A working folder that has the example in `plugin.wasm`.
 fn with_example(example: &str) -> Crawl {
-    let (home, project) = (Crawl::new(), format!("{CHECKOUT}/examples/{example}"));
+    let home = Crawl::new();
+    let project = format!("{CHECKOUT}/examples/{example}");
     finish(&mut command(
         &home.path(""),
         Crawl::BINARY,
@@ -22,10 +23,8 @@ fn with_example(example: &str) -> Crawl {
 
 #[test]
 fn every_example_is_listed_and_tested() {
-    let (readme, tests) = (
-        include_str!("../../examples/README.md"),
-        include_str!("examples.rs"),
-    );
+    let readme = include_str!("../../examples/README.md");
+    let tests = include_str!("examples.rs");
     for language in ["rust", "python"] {
         for entry in Path::new(CHECKOUT)
             .join("examples")
@@ -68,10 +67,8 @@ fn ics_finds_the_page_that_only_a_calendar_links_to() {
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn playlist_reads_a_mislabelled_list() {
-    let (home, site) = (
-        with_example("rust/playlist"),
-        Site::linking_to(&["/radio/list.m3u"]),
-    );
+    let home = with_example("rust/playlist");
+    let site = Site::linking_to(&["/radio/list.m3u"]);
     let list = "#EXTM3U\n#PLAYLIST:Shanties\nhaul-away\n";
     site.put(
         "/radio/list.m3u",
@@ -89,7 +86,8 @@ fn playlist_reads_a_mislabelled_list() {
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn reading_time_adds_its_field() {
-    let (home, site) = (with_example("rust/reading-time"), Site::new());
+    let home = with_example("rust/reading-time");
+    let site = Site::new();
     site.put("/", html(prose(1, 250)));
     home.run(&[
         "--plugins",
@@ -104,10 +102,8 @@ fn reading_time_adds_its_field() {
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn path_depth_refuses_deep_paths() {
-    let (home, site) = (
-        with_example("rust/path-depth"),
-        Site::linking_to(&["/a/b", "/a/b/c"]),
-    );
+    let home = with_example("rust/path-depth");
+    let site = Site::linking_to(&["/a/b", "/a/b/c"]);
     home.run(&[
         "--plugins",
         "plugin.wasm",
@@ -126,10 +122,8 @@ fn path_depth_refuses_deep_paths() {
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn newest_first_orders_the_crawl() {
-    let (home, site) = (
-        with_example("rust/newest-first"),
-        Site::linking_to(&["/1995/a", "/2030/b", "/2010/c"]),
-    );
+    let home = with_example("rust/newest-first");
+    let site = Site::linking_to(&["/1995/a", "/2030/b", "/2010/c"]);
     home.run(&["--plugins", "plugin.wasm", "--no-sitemaps", &site.url("/")]);
     assert_eq!(site.asked(), ["/", "/2030/b", "/2010/c", "/1995/a"]);
 }
@@ -137,7 +131,8 @@ fn newest_first_orders_the_crawl() {
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn back_off_starts_at_an_hour_and_joins_a_crawl() {
-    let (home, site) = (with_example("rust/back-off"), Site::linking_to(&["/a"]));
+    let home = with_example("rust/back-off");
+    let site = Site::linking_to(&["/a"]);
     home.command(&["plugin", "test", "plugin.wasm", "https://a.test/"])
         .prints(&["in 1h     https://a.test/"]);
     home.run(&["--plugins", "plugin.wasm", &site.url("/")]);
@@ -159,7 +154,8 @@ fn back_off_starts_at_an_hour_and_joins_a_crawl() {
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn on_topic_passes_a_rating_from_one_role_to_the_other() {
-    let (home, site) = (with_example("rust/on-topic"), Site::new());
+    let home = with_example("rust/on-topic");
+    let site = Site::new();
     site.put(
         "/",
         html("Tides at the harbour: <a href=/golf>one</a> <a href=/sea>two</a>"),
@@ -193,10 +189,8 @@ fn csv_table_runs_on_real_wasi() {
     run(&project, "python3 -m unittest")
         .expect(0)
         .says(&["Ran 1 test"]);
-    let (home, site) = (
-        with_example("python/csv-table"),
-        Site::linking_to(&["/broken.csv", "/fees.csv"]),
-    );
+    let home = with_example("python/csv-table");
+    let site = Site::linking_to(&["/broken.csv", "/fees.csv"]);
     home.command(&["plugin", "inspect", "plugin.wasm"])
         .prints(&["wasi:clocks/monotonic-clock@0.2", "wasi:cli/stdout@0.2"]);
 

@@ -10,7 +10,8 @@ const README: &str = include_str!("../../README.md");
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target"]
 fn the_readmes_commands_work_as_written() {
-    let (home, site) = (Crawl::new(), Site::linking_to(&paths("docs", 3)));
+    let home = Crawl::new();
+    let site = Site::linking_to(&paths("docs", 3));
     site.put(
         "/docs/",
         html(format!(
@@ -18,16 +19,19 @@ fn the_readmes_commands_work_as_written() {
             prose(1, 50)
         )),
     );
-    let (parts, mut background): (Vec<_>, _) = (README.split("\n```").collect(), Vec::new());
+    let parts: Vec<_> = README.split("\n```").collect();
+    let mut background = Vec::new();
     for pair in parts[1..].chunks_exact(2) {
-        let (Some(block), after) = (pair[0].strip_prefix("sh\n"), pair[1].trim_start()) else {
+        let after = pair[1].trim_start();
+        let Some(block) = pair[0].strip_prefix("sh\n") else {
             continue;
         };
         let lines = block.lines().filter(|line| !line.starts_with("cargo "));
         let script = lines
             .map(|line| line.replace("https://example.com", &site.url("")) + "\n")
             .collect::<String>();
-        let (before, stays) = (site.asked().len(), after.starts_with("While that runs"));
+        let before = site.asked().len();
+        let stays = after.starts_with("While that runs");
         if stays || after.starts_with("Kill it") {
             let mut child = command(&home.path(""), "bash", &["-ec", &format!("exec {script}")])
                 .spawn()
@@ -52,9 +56,9 @@ fn the_readmes_commands_work_as_written() {
             finish(&mut command(&home.path(""), "bash", &["-ec", &script])).prints(&[]);
         }
     }
-    background
-        .iter_mut()
-        .for_each(|child| assert!(child.wait().unwrap().success()));
+    for child in background.iter_mut() {
+        assert!(child.wait().unwrap().success());
+    }
     let shell = |script| finish(&mut command(&home.path(""), "bash", &["-ec", script]));
     shell("grep -r '^# Guide' pages").prints(&[".md"]);
     shell("crawlhost export --dir harbour").prints(&[r#""handler":{"name":"tables""#]);

@@ -142,10 +142,8 @@ fn try_samples(project: &Path, name: &str, roles: &str) {
 }
 
 fn crawl_with_every_role(home: &Crawl) {
-    let (plugin, site) = (
-        "all-five/all-five.wasm",
-        Site::linking_to(&["/login", "/table.csv", "/docs/a"]),
-    );
+    let plugin = "all-five/all-five.wasm";
+    let site = Site::linking_to(&["/login", "/table.csv", "/docs/a"]);
     site.put(
         "/table.csv",
         reply(

@@ -15,7 +15,8 @@ fn test(home: &Crawl, args: &[&str]) -> Outcome {
 
 #[test]
 fn inspect_shows_roles_types_settings_and_imports() {
-    let (home, file) = (Crawl::new(), format!("{CHECKOUT}/plugins/keywords.wasm"));
+    let home = Crawl::new();
+    let file = format!("{CHECKOUT}/plugins/keywords.wasm");
     let hash = format!("{:x}", Sha256::digest(std::fs::read(&file).unwrap()));
     let expected = [
         &hash,
@@ -60,7 +61,9 @@ fn a_long_text_is_cut_unless_all_is_asked_for() {
 
 #[test]
 fn a_url_is_fetched_through_its_redirects() {
-    let (home, site, other) = (Crawl::new(), Site::new(), Site::new());
+    let home = Crawl::new();
+    let site = Site::new();
+    let other = Site::new();
     site.put("/old", redirect(301, "/new/"))
         .put("/new/", html(PAGE))
         .put("/loop", redirect(302, "/loop"));
@@ -80,7 +83,8 @@ fn a_url_is_fetched_through_its_redirects() {
 
 #[test]
 fn urls_are_judged_without_being_fetched() {
-    let (home, site) = (Crawl::new(), Site::new());
+    let home = Crawl::new();
+    let site = Site::new();
     let [page, film] = ["/tides", "/film.mp4"].map(|path| site.url(path));
     home.write("urls.txt", format!("# Two\n{page}\n{film}\n"));
     let expected = [

@@ -11,9 +11,11 @@ const NEXT: &str = "=== next block ===";
 
 /// The script, and the expected output of each of its `sh` blocks.
 fn steps() -> (String, Vec<&'static str>) {
-    let (mut script, mut outputs) = (String::from("exec 2>&1\n"), Vec::new());
+    let mut script = String::from("exec 2>&1\n");
+    let mut outputs = Vec::new();
     for pair in TUTORIAL.split("\n```").collect::<Vec<_>>().chunks_exact(2) {
-        let (prose, (language, body)) = (pair[0].trim_end(), pair[1].split_once('\n').unwrap());
+        let prose = pair[0].trim_end();
+        let (language, body) = pair[1].split_once('\n').unwrap();
         match language {
             "sh" => {
                 script += &format!("echo '{NEXT}'\n{body}\n");
@@ -49,7 +51,8 @@ fn matches(pattern: &str, line: &str) -> bool {
 #[test]
 #[ignore = "needs a Rust toolchain with a Wasm target, and componentize-py"]
 fn the_tutorial_works_as_written() {
-    let (home, (script, outputs)) = (Crawl::new(), steps());
+    let home = Crawl::new();
+    let (script, outputs) = steps();
     home.write("tutorial.sh", script);
     let printed = finish(&mut command(
         &home.path(""),

@@ -10,10 +10,8 @@ use crate::support::{Crawl, Outcome};
 pub fn command(folder: &Path, program: &str, args: &[&str]) -> Command {
     let shared = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let ours = Path::new(Crawl::BINARY).parent().map(PathBuf::from);
-    let (toolchain, inherited) = (
-        env::var_os("WASM_TOOLCHAIN").map(PathBuf::from),
-        env::var_os("PATH").unwrap(),
-    );
+    let toolchain = env::var_os("WASM_TOOLCHAIN").map(PathBuf::from);
+    let inherited = env::var_os("PATH").unwrap();
     let path = ours
         .into_iter()
         .chain(toolchain)

@@ -16,10 +16,8 @@ fn seeds(sites: &[Site]) -> Vec<String> {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_crawl_goes_on_elsewhere_with_its_queues_holds_retries_and_revisits() {
-    let (cluster, site) = (
-        Cluster::new(),
-        Site::linking_to(&["/flaky", "/a", "/deep", "/copy"]),
-    );
+    let cluster = Cluster::new();
+    let site = Site::linking_to(&["/flaky", "/a", "/deep", "/copy"]);
     site.put("/deep", page(&["/deeper"]))
         .put("/flaky", reply(500, &[], ""))
         .put("/a", html("Same"))
@@ -71,10 +69,8 @@ fn a_crawl_goes_on_elsewhere_with_its_queues_holds_retries_and_revisits() {
 #[test]
 #[ignore = "needs nats-server"]
 fn the_page_limit_is_exact_over_all_nodes() {
-    let (cluster, sites) = (
-        Cluster::new(),
-        [(); 12].map(|()| Site::linking_to(&paths("p", 20))),
-    );
+    let cluster = Cluster::new();
+    let sites = [(); 12].map(|()| Site::linking_to(&paths("p", 20)));
     let seeds = seeds(&sites);
     let args = [
         vec!["--delay", "0.1", "--max-pages", "100"],
@@ -94,15 +90,16 @@ fn the_page_limit_is_exact_over_all_nodes() {
         .start("a", &["--max-pages", "none"])
         .finish()
         .expect(0);
-    sites
-        .iter()
-        .for_each(|site| site.assert_crawled(&paths("p", 20)));
+    for site in sites.iter() {
+        site.assert_crawled(&paths("p", 20));
+    }
 }
 
 #[test]
 #[ignore = "needs nats-server"]
 fn a_recrawl_reaches_its_page_limit_and_outlives_all_of_its_nodes() {
-    let (cluster, site) = (Cluster::new(), Site::linking_to(&paths("p", 20)));
+    let cluster = Cluster::new();
+    let site = Site::linking_to(&paths("p", 20));
     let recrawl = [
         "--recrawl",
         "--recrawl-min",
@@ -117,11 +114,12 @@ fn a_recrawl_reaches_its_page_limit_and_outlives_all_of_its_nodes() {
     let pages = || BTreeSet::from_iter(site.asked()).len();
     wait_for("the limit", || pages() == 12);
     cluster.command(&["ctl", "stop"]).expect(0);
-    nodes
-        .into_iter()
-        .for_each(|node| drop(node.finish().expect(0)));
+    for node in nodes {
+        drop(node.finish().expect(0));
+    }
 
-    let (before, mut node) = (site.asked().len(), cluster.join("c", &recrawl));
+    let before = site.asked().len();
+    let mut node = cluster.join("c", &recrawl);
     wait_for("each page to be visited twice more", || {
         assert!(!node.has_ended());
         let later = site.asked().split_off(before);
@@ -137,7 +135,8 @@ fn a_recrawl_reaches_its_page_limit_and_outlives_all_of_its_nodes() {
 #[test]
 #[ignore = "needs nats-server"]
 fn release_frees_what_an_earlier_node_held() {
-    let (cluster, site) = (Cluster::new(), Site::linking_to(&["/x/x/x/x/x"]));
+    let cluster = Cluster::new();
+    let site = Site::linking_to(&["/x/x/x/x/x"]);
     cluster
         .start("a", &["--delay", "0", &site.url("/")])
         .finish()

@@ -12,7 +12,8 @@ fn origin(name: &str, site: &Site) -> String {
 
 /// Crawls `site.de` and `site.fr` to the end, each of which must see only its own region's node.
 fn crawl_apart(german: &Site, french: &Site, flags: &[&str]) -> Cluster {
-    let (cluster, dummy) = (Cluster::new(), Site::linking_to(NONE));
+    let cluster = Cluster::new();
+    let dummy = Site::linking_to(NONE);
     let addresses = (german.address.ip(), french.address.ip());
     let dns = Dns::new(600, move |name| {
         Some(if name.ends_with(".de") {
@@ -66,9 +67,9 @@ fn crawl_apart(german: &Site, french: &Site, flags: &[&str]) -> Cluster {
         ])
         .expect(0);
     drop(open);
-    [east, west]
-        .into_iter()
-        .for_each(|node| drop(node.finish().expect(0)));
+    for node in [east, west] {
+        drop(node.finish().expect(0));
+    }
     for (site, node) in [(german, "east"), (french, "west")] {
         let agents: BTreeSet<_> = site
             .hits()
@@ -83,10 +84,8 @@ fn crawl_apart(german: &Site, french: &Site, flags: &[&str]) -> Cluster {
 #[test]
 #[ignore = "needs nats-server"]
 fn regions_get_their_domains_and_only_a_hosts_own_node_asks_it_for_robots_txt() {
-    let (german, french) = (
-        Site::linking_to(&["/a", "/private"]),
-        Site::linking_to(&["/b"]),
-    );
+    let german = Site::linking_to(&["/a", "/private"]);
+    let french = Site::linking_to(&["/b"]);
     german.put(
         "/robots.txt",
         redirect(301, &format!("{}/rules", origin("site.fr", &french))),
@@ -108,7 +107,8 @@ fn regions_get_their_domains_and_only_a_hosts_own_node_asks_it_for_robots_txt() 
 #[test]
 #[ignore = "needs nats-server and chromium"]
 fn a_script_from_another_nodes_host_is_fetched_by_that_node() {
-    let (german, french) = (Site::new(), Site::linking_to(NONE));
+    let german = Site::new();
+    let french = Site::linking_to(NONE);
     german.put(
         "/",
         html(format!(

@@ -11,10 +11,8 @@ use crate::support::{Crawl, Site, wait_for};
 #[test]
 #[ignore = "needs nats-server"]
 fn crawls_share_a_server_that_wants_tls_and_a_password() {
-    let (crawl, keys) = (
-        Crawl::new(),
-        rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap(),
-    );
+    let crawl = Crawl::new();
+    let keys = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     crawl.write("cert.pem", keys.cert.pem());
     crawl.write("key.pem", keys.signing_key.serialize_pem());
     let flags = [
@@ -121,7 +119,8 @@ fn credentials(account: &KeyPair) -> String {
 
 /// A server's configuration, under which only this account's users are let in.
 fn operated_for(account: &KeyPair) -> String {
-    let (operator, system) = (KeyPair::new_operator(), KeyPair::new_account());
+    let operator = KeyPair::new_operator();
+    let system = KeyPair::new_account();
     let limits = [
         "subs",
         "data",
@@ -156,11 +155,9 @@ fn operated_for(account: &KeyPair) -> String {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_credentials_file_lets_nodes_and_commands_in() {
-    let (crawl, account, site) = (
-        Crawl::new(),
-        KeyPair::new_account(),
-        Site::linking_to(&["/a"]),
-    );
+    let crawl = Crawl::new();
+    let account = KeyPair::new_account();
+    let site = Site::linking_to(&["/a"]);
     crawl.write("nats.conf", operated_for(&account));
     crawl.write("own.creds", credentials(&account));
     crawl.write("foreign.creds", credentials(&KeyPair::new_account()));

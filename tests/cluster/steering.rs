@@ -24,10 +24,8 @@ fn versions_of_keywords(status: &Value) -> Vec<Value> {
 #[test]
 #[ignore = "needs nats-server"]
 fn questions_orders_and_swaps_reach_every_node_and_late_ones() {
-    let (cluster, sites) = (
-        Cluster::new(),
-        [(); 12].map(|()| Site::linking_to(&paths("p", 2))),
-    );
+    let cluster = Cluster::new();
+    let sites = [(); 12].map(|()| Site::linking_to(&paths("p", 2)));
     cluster.crawl.write(
         "seeds.txt",
         sites
@@ -90,13 +88,13 @@ fn questions_orders_and_swaps_reach_every_node_and_late_ones() {
     assert!(sites.iter().all(|site| site.hits().is_empty()));
 
     cluster.command(&["ctl", "resume"]).expect(0);
-    nodes
-        .into_iter()
-        .for_each(|node| drop(node.finish().expect(0)));
+    for node in nodes {
+        drop(node.finish().expect(0));
+    }
     assert!(sites[0].hits().is_empty());
-    sites[1..]
-        .iter()
-        .for_each(|site| site.assert_crawled(&["/p/0"]));
+    for site in sites[1..].iter() {
+        site.assert_crawled(&["/p/0"]);
+    }
     let status = cluster.json(&["status"]);
     assert_eq!(
         [&status["fetched"], &status["held"], &status["queued"]],
@@ -115,7 +113,8 @@ fn questions_orders_and_swaps_reach_every_node_and_late_ones() {
 #[test]
 #[ignore = "needs nats-server"]
 fn stop_ends_one_node_by_its_folder_and_all_by_the_cluster() {
-    let (cluster, site) = (Cluster::new(), Site::linking_to(NONE));
+    let cluster = Cluster::new();
+    let site = Site::linking_to(NONE);
     let [a, b, c] =
         ["a", "b", "c"].map(|name| cluster.join(name, &["--delay", "1h", &site.url("/")]));
     cluster
@@ -129,9 +128,9 @@ fn stop_ends_one_node_by_its_folder_and_all_by_the_cluster() {
     a.finish().expect(0);
     cluster.await_nodes(2);
     cluster.command(&["ctl", "stop"]).expect(0);
-    [b, c]
-        .into_iter()
-        .for_each(|node| drop(node.finish().expect(0)));
+    for node in [b, c] {
+        drop(node.finish().expect(0));
+    }
     assert_eq!(cluster.json(&["status"])["state"], "stopped");
     cluster
         .command(&["why", &site.url("/")])
@@ -148,7 +147,8 @@ fn stop_ends_one_node_by_its_folder_and_all_by_the_cluster() {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_crawl_is_not_finished_while_a_url_waits_in_the_mail() {
-    let (cluster, [first, second]) = (Cluster::new(), [(); 2].map(|()| Site::linking_to(NONE)));
+    let cluster = Cluster::new();
+    let [first, second] = [(); 2].map(|()| Site::linking_to(NONE));
     cluster
         .start("a", &["--delay", "0", &first.url("/")])
         .finish()

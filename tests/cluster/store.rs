@@ -18,7 +18,8 @@ fn local_bytes(crawl: &Crawl) -> u64 {
 }
 
 fn is_moved_read_revisited_and_pruned(crawl: &Crawl, store: &str) {
-    let (pages, mut noise) = (paths("p", 30), vec![0; 9_000_000]);
+    let pages = paths("p", 30);
+    let mut noise = vec![0; 9_000_000];
     fastrand::Rng::with_seed(1).fill(&mut noise);
     let site = Site::linking_to(&[pages.clone(), vec!["/large".into()]].concat());
     site.otherwise(|hit| match hit.headers.get("if-none-match") {
@@ -89,7 +90,8 @@ fn a_crawl_lives_in_s3() {
 
 #[test]
 fn a_new_folder_takes_a_stored_crawl_over_and_the_old_one_is_refused() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&paths("p", 5)));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&paths("p", 5));
     let store = file_store(&crawl);
     crawl.run(&["--store", &store, "--max-pages", "3", &site.url("/")]);
     crawl.run(&[
@@ -154,7 +156,9 @@ fn a_folder_from_a_backup_catches_up_or_is_refused_but_writes_over_nothing() {
 
 #[test]
 fn without_credentials_it_fails_before_any_request() {
-    let (mut crawl, endpoint, site) = (Crawl::new(), Site::new(), Site::linking_to(NONE));
+    let mut crawl = Crawl::new();
+    let endpoint = Site::new();
+    let site = Site::linking_to(NONE);
     crawl.env.extend([
         ("AWS_ENDPOINT_URL", endpoint.url("")),
         ("AWS_METADATA_ENDPOINT", endpoint.url("")),
@@ -195,7 +199,8 @@ fn reading_a_mistyped_store_makes_no_folder() {
 
 #[test]
 fn a_stores_folder_is_made_whatever_its_name_unless_a_file_is_in_the_way() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
     let store = |name| format!("file://{}/{name}", crawl.path("").display());
     crawl.write("file", "");
     crawl

@@ -28,7 +28,8 @@ fn the_demo_runs_with_every_shipped_file_and_resumes() {
 
 #[test]
 fn a_body_is_archived_as_it_came_but_for_its_chunks() {
-    let (crawl, site) = (Crawl::new(), Site::new());
+    let crawl = Crawl::new();
+    let site = Site::new();
     let head = "HTTP/1.1 200 Fine\r\nContent-Type: text/html\r\nTransfer-Encoding: chunked\r\n\r\n";
     site.put(
         "/",
@@ -58,7 +59,8 @@ fn a_body_is_archived_as_it_came_but_for_its_chunks() {
 #[test]
 fn a_row_has_every_field_in_either_compression() {
     for compression in ["gzip", "zstd"] {
-        let (crawl, site) = (Crawl::new(), Site::new());
+        let crawl = Crawl::new();
+        let site = Site::new();
         let body = "<title>Fish &amp; chips</title><meta name=robots content=NoIndex><p>Served daily.<script>x</script>";
         let headers = [
             "Content-Type: text/html; charset=utf-8",
@@ -89,10 +91,8 @@ fn a_row_has_every_field_in_either_compression() {
 
 #[test]
 fn a_closed_pipe_ends_an_export_quietly() {
-    let (crawl, site) = (
-        Crawl::new(),
-        Site::linking_to(&crate::support::paths("p", 30)),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&crate::support::paths("p", 30));
     site.otherwise(|hit| html(format!("{} {}", hit.path, "word ".repeat(20_000))));
     crawl.run(&[&site.url("/")]);
     let script = "set -o pipefail; \"$0\" export | head -n 1";

@@ -4,7 +4,8 @@ use crate::support::{Crawl, Site};
 
 #[test]
 fn each_mistake_is_explained_and_leaves_nothing_behind() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(crate::NONE));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(crate::NONE);
     crawl.write("core.wasm", b"\0asm\x01\0\0\0");
     crawl.write("empty.txt", "# nothing\n");
     crawl.write("book.xlsx", b"PK\x03\x04");
@@ -75,7 +76,8 @@ fn each_mistake_is_explained_and_leaves_nothing_behind() {
 
 #[test]
 fn a_bad_seed_line_is_named_and_the_rest_are_crawled() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(crate::NONE));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(crate::NONE);
     crawl.write(
         "seeds.txt",
         format!(
@@ -113,7 +115,8 @@ fn a_folder_from_before_the_first_release_is_refused() {
 
 #[test]
 fn a_folder_in_use_is_left_alone() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
     let _first = crawl.start(&["--delay", "600", &site.url("/")]);
     crate::support::wait_for("the first request", || !site.hits().is_empty());
     for args in [&["repair"][..], &[]] {

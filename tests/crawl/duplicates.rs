@@ -4,14 +4,16 @@ use crate::support::{Crawl, Site, html, page, paths, prose};
 
 #[test]
 fn a_payload_is_stored_once_across_runs_and_its_links_are_still_followed() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/v1/", "/v2/"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/v1/", "/v2/"]);
     let same = page(&["notes"]);
     site.put("/v1/", same.clone()).put("/v2/", same);
     crawl.run(&["--max-pages", "2", &site.url("/")]);
     crawl.run(&["--max-pages", "none"]);
     site.assert_crawled(&["/v1/", "/v2/", "/v1/notes", "/v2/notes"]);
     let rows = crawl.rows();
-    let (original, copy) = (&rows[&site.url("/v1/")], &rows[&site.url("/v2/")]);
+    let original = &rows[&site.url("/v1/")];
+    let copy = &rows[&site.url("/v2/")];
     assert_eq!(
         (&copy["duplicate_of"], &copy["text"]),
         (&original["url"], &original["text"])
@@ -31,11 +33,10 @@ fn a_payload_is_stored_once_across_runs_and_its_links_are_still_followed() {
 
 #[test]
 fn reprints_are_near_duplicates_and_short_pages_in_a_heavy_template_are_not() {
-    let (short, reprints) = (paths("short", 12), paths("reprint", 6));
-    let (crawl, site) = (
-        Crawl::new(),
-        Site::linking_to(&[short.clone(), reprints.clone()].concat()),
-    );
+    let short = paths("short", 12);
+    let reprints = paths("reprint", 6);
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&[short.clone(), reprints.clone()].concat());
     let in_template = |text: &str| {
         html(format!(
             "<title>News</title><div>{}</div><p>{text}",
@@ -77,7 +78,8 @@ fn reprints_are_near_duplicates_and_short_pages_in_a_heavy_template_are_not() {
 
 #[test]
 fn a_host_that_answers_200_to_anything_is_noticed() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/real"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/real"]);
     let sorry = |hit: &crate::support::Hit| {
         html(format!(
             "<title>Sorry</title>We have no page {} <a href=lost>x</a>",

@@ -160,7 +160,8 @@ fn a_file_is_compressed_as_its_name_says_and_a_closed_pipe_is_no_error() {
             .command(&["export", "--out", name])
             .expect(0)
             .says(&["1,001 rows"]);
-        let (file, mut text) = (fs::File::open(crawl.path(name)).unwrap(), String::new());
+        let file = fs::File::open(crawl.path(name)).unwrap();
+        let mut text = String::new();
         match name.ends_with("gz") {
             true => flate2::read::GzDecoder::new(file).read_to_string(&mut text),
             false => zstd::Decoder::new(file).unwrap().read_to_string(&mut text),

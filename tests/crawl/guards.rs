@@ -9,8 +9,11 @@ use crate::support::{Crawl, Dns, Site, html, page, redirect, reply};
 
 #[test]
 fn a_private_address_is_refused_however_it_is_reached() {
-    let (crawl, site, internal) = (Crawl::new(), Site::new(), Site::linking_to(NONE));
-    let (address, port) = (internal.address.ip(), internal.address.port());
+    let crawl = Crawl::new();
+    let site = Site::new();
+    let internal = Site::linking_to(NONE);
+    let address = internal.address.ip();
+    let port = internal.address.port();
     let std::net::IpAddr::V4(v4) = address else {
         unreachable!()
     };
@@ -39,7 +42,9 @@ fn a_private_address_is_refused_however_it_is_reached() {
 
 #[test]
 fn a_robots_redirect_cannot_reach_one_either() {
-    let (crawl, site, internal) = (Crawl::new(), Site::linking_to(NONE), Site::new());
+    let crawl = Crawl::new();
+    let site = Site::linking_to(NONE);
+    let internal = Site::new();
     site.put("/robots.txt", redirect(302, &internal.url("/")));
     crawl
         .start(&[&site.url("/")])
@@ -52,8 +57,10 @@ fn a_robots_redirect_cannot_reach_one_either() {
 #[test]
 fn a_changed_dns_answer_is_guarded_like_the_first() {
     static MOVED: AtomicBool = AtomicBool::new(false);
-    let (crawl, site) = (Crawl::new(), Site::new());
-    let (ours, port) = (site.address.ip(), site.address.port());
+    let crawl = Crawl::new();
+    let site = Site::new();
+    let ours = site.address.ip();
+    let port = site.address.port();
     let elsewhere = std::net::TcpListener::bind(("127.4.0.1", port)).unwrap();
     let inside = elsewhere.local_addr().unwrap().ip();
     let dns = Dns::new(1, move |_| {
@@ -76,10 +83,8 @@ fn a_changed_dns_answer_is_guarded_like_the_first() {
 #[test]
 fn what_is_over_a_limit_is_cut_and_marked_and_its_links_are_kept() {
     let long = format!("/{}", "x".repeat(3000));
-    let (crawl, site) = (
-        Crawl::new(),
-        Site::linking_to(&["/big", "/bomb", "/headers", &long]),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/big", "/bomb", "/headers", &long]);
     let padded = |link: &str| format!("<a href={link}>on</a>{}", " ".repeat(1_000_000));
     let mut bomb = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
     bomb.write_all(padded("/b").as_bytes()).unwrap();

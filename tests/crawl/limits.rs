@@ -10,7 +10,8 @@ use crate::support::{Crawl, Dns, Site, page, paths, redirect, wait_for};
 #[test]
 fn page_limits_are_exact_remembered_and_can_be_raised() {
     let links = paths("p", 30);
-    let (crawl, [a, b]) = (Crawl::new(), [(); 2].map(|()| Site::linking_to(&links)));
+    let crawl = Crawl::new();
+    let [a, b] = [(); 2].map(|()| Site::linking_to(&links));
     crawl.run(&[
         "--max-pages-per-host",
         "7",
@@ -29,12 +30,15 @@ fn page_limits_are_exact_remembered_and_can_be_raised() {
         (25, 25)
     );
     crawl.run(&["--max-pages", "none"]);
-    [a, b].iter().for_each(|site| site.assert_crawled(&links));
+    for site in [a, b].iter() {
+        site.assert_crawled(&links);
+    }
 }
 
 #[test]
 fn what_a_setting_held_is_fetched_once_it_changes() {
-    let (crawl, site) = (Crawl::new(), Site::new());
+    let crawl = Crawl::new();
+    let site = Site::new();
     site.put("/docs/", page(&["a", "old", "/"]))
         .put("/docs/a", page(&["deep"]))
         .otherwise(|_| page(NONE));
@@ -61,7 +65,8 @@ fn what_a_setting_held_is_fetched_once_it_changes() {
 
 #[test]
 fn a_narrower_setting_reaches_what_is_already_queued() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/keep", "/drop"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/keep", "/drop"]);
     crawl.write(
         "crawl.toml",
         format!("url = '{}'\nmax-pages = 1\n", site.url("/")),
@@ -73,13 +78,16 @@ fn a_narrower_setting_reaches_what_is_already_queued() {
 
 #[test]
 fn a_shorter_path_found_late_frees_what_depth_held() {
-    let (crawl, long, short) = (Crawl::new(), Site::linking_to(&["/1"]), Site::new());
+    let crawl = Crawl::new();
+    let long = Site::linking_to(&["/1"]);
+    let short = Site::new();
     long.put("/1", page(&["/2"]))
         .put("/2", page(&["/3"]))
         .put("/3", page(&["/4"]))
         .put("/4", page(&["/5"]));
     long.put("/5", page(&["/6"]));
-    let (open, shortcut) = (Arc::new(AtomicBool::new(false)), page(&[long.url("/3")]));
+    let open = Arc::new(AtomicBool::new(false));
+    let shortcut = page(&[long.url("/3")]);
     let gate = open.clone();
     short.on("/", move |_| {
         wait_for("the long way to end", || gate.load(SeqCst));
@@ -111,7 +119,8 @@ fn a_shorter_path_found_late_frees_what_depth_held() {
 
 #[test]
 fn a_prefix_follows_its_seed_into_the_folder() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(NONE));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(NONE);
     site.put("/docs", redirect(301, "/docs/"))
         .put("/docs/", page(&["a", "/docs-old/a", "/"]));
     crawl.run(&["--scope", "prefix", &site.url("/docs")]);
@@ -125,8 +134,10 @@ fn a_seed_moves_the_scope_only_within_its_domain_or_for_good() {
         (302, "b.test", false),
         (301, "b.test", true),
     ] {
-        let (crawl, site) = (Crawl::new(), Site::linking_to(NONE));
-        let (address, port) = (site.address.ip(), site.address.port());
+        let crawl = Crawl::new();
+        let site = Site::linking_to(NONE);
+        let address = site.address.ip();
+        let port = site.address.port();
         let dns = Dns::new(60, move |_| Some(address));
         site.put("/", page(&["/in"])).put(
             "/start",
@@ -156,8 +167,10 @@ fn a_seed_moves_the_scope_only_within_its_domain_or_for_good() {
 
 #[test]
 fn the_domain_scope_takes_subdomains_but_not_blocked_ones() {
-    let (crawl, site) = (Crawl::new(), Site::new());
-    let (address, port) = (site.address.ip(), site.address.port());
+    let crawl = Crawl::new();
+    let site = Site::new();
+    let address = site.address.ip();
+    let port = site.address.port();
     let links = ["www.a.test", "ads.a.test", "x.ads.a.test", "b.test"]
         .map(|name| format!("http://{name}:{port}/"));
     site.on("/", move |_| page(&links));

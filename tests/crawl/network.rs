@@ -30,7 +30,8 @@ fn a_connection_is_used_again_only_after_a_whole_and_exact_reply() {
         (surplus, 2),
         (closing, 2),
     ] {
-        let (crawl, site) = (Crawl::new(), Site::linking_to(&["/first", "/second"]));
+        let crawl = Crawl::new();
+        let site = Site::linking_to(&["/first", "/second"]);
         site.put("/first", first);
         crawl.run(&[
             "--max-size",
@@ -57,11 +58,9 @@ fn a_connection_is_used_again_only_after_a_whole_and_exact_reply() {
 
 #[test]
 fn a_header_goes_only_to_seed_hosts_and_is_asked_for_again() {
-    let (crawl, site, other) = (
-        Crawl::new(),
-        Site::linking_to(&["/out"]),
-        Site::linking_to(NONE),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/out"]);
+    let other = Site::linking_to(NONE);
     site.put("/out", redirect(302, &other.url("/")));
     crawl.run(&[
         "--header",

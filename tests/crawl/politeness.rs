@@ -18,7 +18,8 @@ fn assert_rests(site: &Site, least: Duration) {
 
 #[test]
 fn crawl_delay_holds_from_the_first_request_and_across_a_resume() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a", "/b", "/no"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a", "/b", "/no"]);
     site.put(
         "/robots.txt",
         reply(200, &[], "User-agent: *\nCrawl-delay: 0.4\nDisallow: /no"),
@@ -37,10 +38,8 @@ fn crawl_delay_holds_from_the_first_request_and_across_a_resume() {
 
 #[test]
 fn a_robots_file_on_another_host_applies_and_is_fetched_at_that_hosts_pace() {
-    let (crawl, [a, b]) = (
-        Crawl::new(),
-        [(); 2].map(|()| Site::linking_to(&["/yes", "/no"])),
-    );
+    let crawl = Crawl::new();
+    let [a, b] = [(); 2].map(|()| Site::linking_to(&["/yes", "/no"]));
     a.put("/robots.txt", redirect(301, &b.url("/rules")));
     b.put("/rules", reply(200, &[], "User-agent: *\nDisallow: /no"));
     crawl.run(&["--delay", "0.1", &a.url("/"), &b.url("/")]);
@@ -51,7 +50,8 @@ fn a_robots_file_on_another_host_applies_and_is_fetched_at_that_hosts_pace() {
 
 #[test]
 fn robots_redirects_that_never_end_count_as_no_file() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
     site.put("/robots.txt", redirect(302, "/robots.txt"));
     crawl.run(&[&site.url("/")]);
     site.assert_crawled(&["/a"]);
@@ -66,7 +66,8 @@ fn robots_redirects_that_never_end_count_as_no_file() {
 
 #[test]
 fn another_user_agent_gets_its_own_rules() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
     site.put(
         "/robots.txt",
         reply(200, &[], "User-agent: crawlhost\nDisallow: /a"),
@@ -83,7 +84,8 @@ fn another_user_agent_gets_its_own_rules() {
 
 #[test]
 fn retry_after_pauses_the_whole_host() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/busy", "/a"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/busy", "/a"]);
     site.in_turn(
         "/busy",
         vec![reply(429, &["Retry-After: 2"], ""), page(crate::NONE)],

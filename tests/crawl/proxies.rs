@@ -46,10 +46,8 @@ async fn greet(client: &mut TcpStream) -> String {
 /// A proxy that leads to one address, whatever it is asked for. Returns its own, and what its clients said.
 fn tunnel_to(runtime: &tokio::runtime::Runtime, site: String) -> (String, Arc<Mutex<Vec<String>>>) {
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    let (address, greetings) = (
-        listener.local_addr().unwrap().to_string(),
-        Arc::<Mutex<Vec<_>>>::default(),
-    );
+    let address = listener.local_addr().unwrap().to_string();
+    let greetings = Arc::<Mutex<Vec<_>>>::default();
     let heard = greetings.clone();
     runtime.spawn(async move {
         while let Ok((mut client, _)) = listener.accept().await {
@@ -68,10 +66,8 @@ fn tunnel_to(runtime: &tokio::runtime::Runtime, site: String) -> (String, Arc<Mu
 fn https_is_tunnelled_through_either_kind_of_proxy() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let root = Authority::root();
-    let (url, authority) = (
-        http2_site(&runtime, root.certify(None), |_| None),
-        root.pem(),
-    );
+    let url = http2_site(&runtime, root.certify(None), |_| None);
+    let authority = root.pem();
     let site = url.trim_start_matches("https://").trim_end_matches('/');
     for (scheme, expected) in [
         (
@@ -83,7 +79,8 @@ fn https_is_tunnelled_through_either_kind_of_proxy() {
         ),
         ("socks5", vec![format!("me:open@sesame {site}")]),
     ] {
-        let (crawl, (proxy, greetings)) = (Crawl::new(), tunnel_to(&runtime, site.into()));
+        let crawl = Crawl::new();
+        let (proxy, greetings) = tunnel_to(&runtime, site.into());
         crawl.write("ca.pem", &authority);
         crawl.run(&[
             "--ca-file",
@@ -103,11 +100,9 @@ fn https_is_tunnelled_through_either_kind_of_proxy() {
 
 #[test]
 fn a_socks_proxy_looks_names_up_and_the_site_gets_no_password() {
-    let (crawl, site, runtime) = (
-        Crawl::new(),
-        Site::linking_to(&["/a"]),
-        tokio::runtime::Runtime::new().unwrap(),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
     let (proxy, greetings) = tunnel_to(&runtime, site.address.to_string());
     crawl.run(&[
         "--proxy",
@@ -130,7 +125,8 @@ fn a_socks_proxy_looks_names_up_and_the_site_gets_no_password() {
 
 #[test]
 fn a_proxy_gets_everything_and_its_password_is_not_stored() {
-    let (crawl, proxy) = (Crawl::new(), Site::new());
+    let crawl = Crawl::new();
+    let proxy = Site::new();
     proxy.put("http://a.test/", page(&["/a"]));
     crawl.run(&[
         "--proxy",

@@ -10,7 +10,8 @@ use crate::support::{Crawl, Site, html, page, paths, prose, redirect, wait_for};
 
 /// A tree of `size` pages, so that a page whose links are lost takes others with it.
 pub fn tree(size: usize, latency: Duration) -> (Site, Vec<String>) {
-    let (site, all) = (Site::linking_to(&["/n/0"]), paths("n", size));
+    let site = Site::linking_to(&["/n/0"]);
+    let all = paths("n", size);
     for (n, path) in all.iter().enumerate() {
         let children = all
             .iter()
@@ -52,7 +53,8 @@ fn assert_whole(crawl: &Crawl, site: &Site, all: &[String]) {
 
 #[test]
 fn an_interrupt_or_a_termination_repeats_nothing() {
-    let (crawl, (site, all)) = (Crawl::new(), tree(150, Duration::from_millis(30)));
+    let crawl = Crawl::new();
+    let (site, all) = tree(150, Duration::from_millis(30));
     for (signal, after) in [(Signal::INT, 20), (Signal::TERM, 50)] {
         let running = crawl.start(&["--per-host", "3", &site.url("/")]);
         wait_for("some pages", || site.asked().len() > after);
@@ -68,7 +70,8 @@ fn an_interrupt_or_a_termination_repeats_nothing() {
 #[test]
 fn kills_at_random_moments_lose_nothing() {
     let kills = std::env::var("CRASH_TEST_KILLS").map_or(5, |kills| kills.parse().unwrap());
-    let (crawl, (site, all)) = (Crawl::new(), tree(400 * kills, Duration::from_millis(15)));
+    let crawl = Crawl::new();
+    let (site, all) = tree(400 * kills, Duration::from_millis(15));
     let mut rng = fastrand::Rng::with_seed(7);
     crawl.run(&["--per-host", "6", "--max-pages", "1", &site.url("/")]);
     for _ in 0..kills {
@@ -82,13 +85,9 @@ fn kills_at_random_moments_lose_nothing() {
         if mended {
             crawl.run(&["--max-pages", "0"]);
         }
-        crawl
-            .archives()
-            .iter()
-            .rev()
-            .skip((!mended).into())
-            .take(2)
-            .for_each(|file| _ = Crawl::records_in(file));
+        for file in crawl.archives().iter().rev().skip((!mended).into()).take(2) {
+            _ = Crawl::records_in(file);
+        }
     }
     crawl.run(&["--max-pages", "none", "--per-host", "64"]);
     assert_whole(&crawl, &site, &all);
@@ -101,7 +100,8 @@ fn kills_at_random_moments_lose_nothing() {
 
 #[test]
 fn a_full_disk_stops_the_crawl_and_it_resumes_whole() {
-    let (crawl, (site, all)) = (Crawl::new(), tree(1000, Duration::ZERO));
+    let crawl = Crawl::new();
+    let (site, all) = tree(1000, Duration::ZERO);
     crawl.run(&["--max-pages", "1", &site.url("/")]);
     let limited = [
         "-c",
@@ -120,10 +120,8 @@ fn a_full_disk_stops_the_crawl_and_it_resumes_whole() {
 
 #[test]
 fn too_few_descriptors_only_slow_it_down() {
-    let (crawl, sites) = (
-        Crawl::new(),
-        Vec::from_iter((0..80).map(|_| Site::linking_to(&["/a", "/b"]))),
-    );
+    let crawl = Crawl::new();
+    let sites = Vec::from_iter((0..80).map(|_| Site::linking_to(&["/a", "/b"])));
     crawl.write(
         "seeds.txt",
         sites.iter().map(|site| site.url("/\n")).collect::<String>(),
@@ -138,14 +136,15 @@ fn too_few_descriptors_only_slow_it_down() {
         .finish()
         .expect(0)
         .says(&["Finished: 240 pages"]);
-    sites
-        .iter()
-        .for_each(|site| site.assert_crawled(&["/a", "/b"]));
+    for site in sites.iter() {
+        site.assert_crawled(&["/a", "/b"]);
+    }
 }
 
 #[test]
 fn a_deleted_stale_or_corrupt_state_is_rebuilt_and_nothing_is_fetched_twice() {
-    let (crawl, (site, mut all)) = (Crawl::new(), tree(60, Duration::ZERO));
+    let crawl = Crawl::new();
+    let (site, mut all) = tree(60, Duration::ZERO);
     site.put("/", page(&["/n/0", "/moved", "/garbled", "/x.zip"]))
         .put("/moved", redirect(301, "/n/1"))
         .put("/garbled", b"garbage\r\n\r\n".into());
@@ -156,9 +155,9 @@ fn a_deleted_stale_or_corrupt_state_is_rebuilt_and_nothing_is_fetched_twice() {
         &|| crawl.copy_folder("old", "crawl/state"),
         &|| fs::remove_dir_all(crawl.path("crawl/state")).unwrap(),
         &|| {
-            ["conf", "db"]
-                .iter()
-                .for_each(|file| _ = crawl.write(&format!("crawl/state/{file}"), prose(1, 5000)))
+            for file in ["conf", "db"] {
+                crawl.write(&format!("crawl/state/{file}"), prose(1, 5000));
+            }
         },
     ];
     for (fault, pages) in faults.iter().zip([20, 30, 40]) {
@@ -218,14 +217,15 @@ fn words_in_a_folders_name_bring_no_advice_to_repair() {
 
 #[test]
 fn a_damaged_record_is_reported_skipped_and_fetched_again() {
-    let (crawl, (site, _)) = (Crawl::new(), tree(20, Duration::ZERO));
+    let crawl = Crawl::new();
+    let (site, _) = tree(20, Duration::ZERO);
     crawl.run(&[&site.url("/")]);
     let path = &crawl.archives()[0];
     let mut bytes = fs::read(path).unwrap();
     let middle = bytes.len() / 2;
-    bytes[middle..middle + 8]
-        .iter_mut()
-        .for_each(|byte| *byte ^= 0xff);
+    for byte in bytes[middle..middle + 8].iter_mut() {
+        *byte ^= 0xff;
+    }
     fs::write(path, &bytes).unwrap();
     crawl
         .command(&["export"])

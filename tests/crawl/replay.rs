@@ -19,10 +19,8 @@ const ODD: [&str; 6] = [
 
 /// A crawl with assets, a duplicate, and a second visit that gave a 304.
 fn archived(compression: &str) -> (Site, Crawl) {
-    let (site, crawl) = (
-        Site::linking_to(&[&ODD[..], &["/original", "/copy", "/tagged"]].concat()),
-        Crawl::new(),
-    );
+    let site = Site::linking_to(&[&ODD[..], &["/original", "/copy", "/tagged"]].concat());
+    let crawl = Crawl::new();
     let same = html("<link rel=stylesheet href=/style.css><p>Stored once");
     site.put("/original", same.clone())
         .put("/copy", same)
@@ -157,7 +155,8 @@ fn pywb_makes_the_same_keys_and_replays_from_either_format() {
             ("/style.css", "gif) }"),
             ("/dot.gif", "dot"),
         ] {
-            let (mut stream, mut replayed) = (TcpStream::connect(address).unwrap(), String::new());
+            let mut stream = TcpStream::connect(address).unwrap();
+            let mut replayed = String::new();
             write!(
                 stream,
                 "GET /{collection}/2999id_/{} HTTP/1.0\r\nHost: {address}\r\n\r\n",

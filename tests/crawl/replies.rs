@@ -41,22 +41,21 @@ fn links_are_found_however_the_reply_is_put() {
         redirect(303, "../found/11#part"),
         html("<base href='/found/'><frameset><frame src=12></frameset>"),
     ];
-    let (sources, found) = (paths("from", replies.len()), paths("found", replies.len()));
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&sources));
-    sources
-        .iter()
-        .zip(replies)
-        .for_each(|(path, reply)| _ = site.put(path, reply));
+    let sources = paths("from", replies.len());
+    let found = paths("found", replies.len());
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&sources);
+    for (path, reply) in sources.iter().zip(replies) {
+        _ = site.put(path, reply);
+    }
     crawl.run(&[&site.url("/")]);
     site.assert_crawled(&[sources, found].concat());
 }
 
 #[test]
 fn nofollow_holds_a_link_only_until_a_page_follows_it() {
-    let (crawl, site) = (
-        Crawl::new(),
-        Site::linking_to(&["/header", "/meta", "/other", "/rel"]),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/header", "/meta", "/other", "/rel"]);
     site.put(
         "/header",
         reply(
@@ -85,10 +84,8 @@ fn nofollow_holds_a_link_only_until_a_page_follows_it() {
 
 #[test]
 fn a_redirect_to_another_spelling_of_the_same_url_is_followed() {
-    let (crawl, site) = (
-        Crawl::new(),
-        Site::linking_to(&["/a?utm_source=x", "/loop"]),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a?utm_source=x", "/loop"]);
     site.put("/a?utm_source=x", redirect(301, "/a"))
         .put("/a", page(&["/b"]))
         .put("/loop", redirect(302, "/loop"));
@@ -99,7 +96,8 @@ fn a_redirect_to_another_spelling_of_the_same_url_is_followed() {
 
 #[test]
 fn a_location_goes_back_as_the_bytes_that_came() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(NONE));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(NONE);
     site.put(
         "/",
         b"HTTP/1.1 302 Found\r\nLocation: /caf\xe9 au lait\r\nContent-Length: 0\r\n\r\n".into(),
@@ -110,7 +108,8 @@ fn a_location_goes_back_as_the_bytes_that_came() {
 
 #[test]
 fn media_behind_a_plain_url_is_left_until_a_handler_wants_it() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/picture"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/picture"]);
     site.put(
         "/picture",
         reply(
@@ -132,7 +131,9 @@ fn media_behind_a_plain_url_is_left_until_a_handler_wants_it() {
 
 #[test]
 fn an_image_that_is_both_linked_and_shown_is_fetched_as_an_asset() {
-    let (crawl, site, other) = (Crawl::new(), Site::linking_to(NONE), Site::linking_to(NONE));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(NONE);
+    let other = Site::linking_to(NONE);
     site.put(
         "/",
         html(format!(

@@ -13,10 +13,8 @@ fn holds(crawl: &Crawl, text: &str) -> bool {
 
 #[test]
 fn old_versions_go_and_the_bodies_of_later_ones_stay() {
-    let (site, crawl) = (
-        Site::linking_to(&["/news", "/original", "/copy"]),
-        Crawl::new(),
-    );
+    let site = Site::linking_to(&["/news", "/original", "/copy"]);
+    let crawl = Crawl::new();
     site.in_turn("/news", vec![html("Old story"), html("New story")]);
     // The copy's 304 leads to its first capture, and only that leads to the body.
     site.in_turn("/original", vec![html("Shared"), html("Rewritten")])
@@ -59,7 +57,8 @@ fn old_versions_go_and_the_bodies_of_later_ones_stay() {
 #[test]
 fn a_page_that_is_pruned_whole_is_fetched_again_only_by_a_revisit() {
     for repair in [false, true] {
-        let (site, crawl) = (Site::linking_to(&["/a", "/b", "/c"]), Crawl::new());
+        let site = Site::linking_to(&["/a", "/b", "/c"]);
+        let crawl = Crawl::new();
         site.put("/a", page(NONE));
         crawl.run(&["--max-pages", "2", &site.url("/")]);
         crawl

@@ -24,10 +24,8 @@ fn visits(site: &Site, path: &str) -> usize {
 
 #[test]
 fn a_refresh_asks_conditionally_and_keeps_every_version() {
-    let (site, crawl) = (
-        Site::linking_to(&["/tagged", "/dated", "/news", "/sold", "/flaky"]),
-        Crawl::new(),
-    );
+    let site = Site::linking_to(&["/tagged", "/dated", "/news", "/sold", "/flaky"]);
+    let crawl = Crawl::new();
     let date = "Tue, 01 Jan 2030 00:00:00 GMT";
     site.on(
         "/tagged",
@@ -125,7 +123,8 @@ fn a_refresh_asks_conditionally_and_keeps_every_version() {
 #[test]
 fn a_refresh_passes_the_page_limits_by_and_adds_no_page() {
     for limit in ["--max-pages", "--max-pages-per-host"] {
-        let (site, crawl) = (Site::linking_to(&paths("p", 20)), Crawl::new());
+        let site = Site::linking_to(&paths("p", 20));
+        let crawl = Crawl::new();
         crawl.run(&[limit, "5", &site.url("/")]);
         let mut twice = [site.asked(), site.asked()].concat();
         crawl.run(&["--refresh"]);
@@ -144,7 +143,8 @@ fn a_refresh_passes_the_page_limits_by_and_adds_no_page() {
 
 #[test]
 fn an_interrupted_refresh_goes_on_and_retries_what_never_answered() {
-    let (site, crawl) = (Site::linking_to(&paths("p", 60)), Crawl::new());
+    let site = Site::linking_to(&paths("p", 60));
+    let crawl = Crawl::new();
     site.in_turn("/p/0", vec![b"garbage\r\n\r\n".into(), page(NONE)]);
     crawl.run(&["--retries", "0", &site.url("/")]);
     let running = crawl.start(&["--refresh", "--delay", "0.05"]);
@@ -158,7 +158,8 @@ fn an_interrupted_refresh_goes_on_and_retries_what_never_answered() {
 
 #[test]
 fn a_recrawl_follows_change_and_its_schedule_survives_a_kill() {
-    let (site, crawl) = (Site::linking_to(&["/ticker", "/old"]), Crawl::new());
+    let site = Site::linking_to(&["/ticker", "/old"]);
+    let crawl = Crawl::new();
     site.put("/old", page(NONE));
     let running = crawl.start(&[
         "--recrawl",
@@ -181,7 +182,8 @@ fn a_recrawl_follows_change_and_its_schedule_survives_a_kill() {
 
     // A restart must not start the intervals over, and neither must a repair.
     crawl.command(&["repair"]).expect(0);
-    let (before, ticks) = (visits(&site, "/old"), visits(&site, "/ticker"));
+    let before = visits(&site, "/old");
+    let ticks = visits(&site, "/ticker");
     let running = crawl.start(&["--recrawl", "--recrawl-start", "1h"]);
     wait_for("further visits", || visits(&site, "/ticker") >= ticks + 10);
     running.signal(Signal::INT);
@@ -192,12 +194,11 @@ fn a_recrawl_follows_change_and_its_schedule_survives_a_kill() {
 
 #[test]
 fn a_sitemap_that_says_a_page_has_changed_brings_its_visit_forward() {
-    let (site, crawl) = (Site::linking_to(NONE), Crawl::new());
-    let (edited, editions, post) = (
-        Arc::new(AtomicBool::new(false)),
-        AtomicU32::new(0),
-        site.url("/post"),
-    );
+    let site = Site::linking_to(NONE);
+    let crawl = Crawl::new();
+    let edited = Arc::new(AtomicBool::new(false));
+    let editions = AtomicU32::new(0);
+    let post = site.url("/post");
     let is_edited = edited.clone();
     site.put("/post", page(NONE)).on("/sitemap.xml", move |_| {
         let when = if is_edited.load(SeqCst) {
@@ -233,7 +234,8 @@ fn a_sitemap_that_says_a_page_has_changed_brings_its_visit_forward() {
 
 #[test]
 fn a_page_that_many_link_to_overtakes_those_queued_before_it() {
-    let (site, crawl) = (Site::linking_to(&paths("p", 200)), Crawl::new());
+    let site = Site::linking_to(&paths("p", 200));
+    let crawl = Crawl::new();
     site.otherwise(|_| page(&["/popular"]));
     crawl.run(&["--delay", "0.005", &site.url("/")]);
     site.assert_crawled(&[paths("p", 200), vec!["/popular".into()]].concat());

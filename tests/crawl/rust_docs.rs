@@ -68,7 +68,8 @@ fn the_std_docs_are_crawled_whole_into_an_archive_that_warcio_accepts() {
             .filter_map(|target| Some(existing_page(&root, target)?.0))
             .collect()
     };
-    let (found, expected): (BTreeSet<_>, BTreeSet<_>) = (pages(&ours), pages(&theirs));
+    let found: BTreeSet<_> = pages(&ours);
+    let expected: BTreeSet<_> = pages(&theirs);
     assert!(
         expected.len() > 1000,
         "no Rust docs under {}; set RUST_DOCS",

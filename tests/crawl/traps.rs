@@ -103,7 +103,8 @@ fn session_tokens_of_an_unknown_name_end() {
 #[test]
 fn endless_subdomains_end() {
     let site = Site::new();
-    let (address, port) = (site.address.ip(), site.address.port());
+    let address = site.address.ip();
+    let port = site.address.port();
     site.otherwise(move |hit| {
         templated(
             &hit.headers["host"],
@@ -147,7 +148,8 @@ fn a_full_queue_holds_the_rest() {
 
 #[test]
 fn a_catalogue_whose_listings_say_nothing_new_is_crawled_whole() {
-    let (crawl, site) = (Crawl::new(), Site::new());
+    let crawl = Crawl::new();
+    let site = Site::new();
     site.otherwise(|hit| match (hit.path.starts_with("/item/"), number(hit)) {
         (true, n) => templated(&format!("Item {n}: {}", prose(1000 + n as u64, 3)), []),
         (false, n) => {

@@ -3,10 +3,8 @@ use crate::support::{Crawl, Dns, Site, paths};
 
 #[test]
 fn a_domain_has_its_own_budget_and_headers_and_a_subdomain_can_differ() {
-    let (crawl, [www, shop, other]) = (
-        Crawl::new(),
-        [(); 3].map(|()| Site::linking_to(&paths("p", 5))),
-    );
+    let crawl = Crawl::new();
+    let [www, shop, other] = [(); 3].map(|()| Site::linking_to(&paths("p", 5)));
     let named = [
         ("www.a.test", &www),
         ("shop.a.test", &shop),

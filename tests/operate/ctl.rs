@@ -23,7 +23,9 @@ fn actions(crawl: &Crawl) -> serde_json::Value {
 
 #[test]
 fn a_pause_outlives_a_kill_and_a_repair() {
-    let (crawl, site, paths) = (Crawl::new(), Site::linking_to(NONE), paths("p", 20));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(NONE);
+    let paths = paths("p", 20);
     let gate = gate(&site, "/", page(&paths));
     let running = start(&crawl, &[&site.url("/")]);
     wait_for("the first request", || !site.asked().is_empty());
@@ -48,13 +50,13 @@ fn a_pause_outlives_a_kill_and_a_repair() {
 
 #[test]
 fn a_block_stops_a_domain_at_once_and_loses_nothing() {
-    let (crawl, site, paths) = (Crawl::new(), Site::linking_to(NONE), paths("p", 200));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(NONE);
+    let paths = paths("p", 200);
     let address = site.address.ip();
     let dns = Dns::new(60, move |_| Some(address));
-    let (gate, home) = (
-        gate(&site, "/", page(&paths)),
-        format!("http://www.a.test:{}/", site.address.port()),
-    );
+    let gate = gate(&site, "/", page(&paths));
+    let home = format!("http://www.a.test:{}/", site.address.port());
     let running = start(&crawl, &["--dns", &dns.address, &home]);
     wait_for("the first request", || !site.asked().is_empty());
     ctl(&crawl, &["block", "A.test"]);
@@ -79,7 +81,8 @@ fn a_block_stops_a_domain_at_once_and_loses_nothing() {
 
 #[test]
 fn seeds_and_a_new_pace_take_effect_and_are_remembered() {
-    let (crawl, paths) = (Crawl::new(), paths("p", 5));
+    let crawl = Crawl::new();
+    let paths = paths("p", 5);
     let [slow, quick] = [(); 2].map(|()| Site::linking_to(&paths));
     let running = start(&crawl, &[&STANDSTILL[..], &[&slow.url("/")]].concat());
     crawl.write("more.txt", quick.url("/"));
@@ -112,9 +115,9 @@ fn seeds_and_a_new_pace_take_effect_and_are_remembered() {
     running.finish().expect(0).says(&["Stopped"]);
     ctl(&crawl, &["set", "delay=10ms"]);
     crawl.command(NONE).expect(0);
-    [slow, quick]
-        .iter()
-        .for_each(|site| site.assert_crawled(&paths));
+    for site in [slow, quick].iter() {
+        site.assert_crawled(&paths);
+    }
     assert_eq!(
         (&actions(&crawl)[2], &actions(&crawl)[3]["set"]["settings"]),
         (&json!("stop"), &json!(["delay=10ms"]))
@@ -123,10 +126,8 @@ fn seeds_and_a_new_pace_take_effect_and_are_remembered() {
 
 #[test]
 fn a_release_frees_one_hosts_traps_and_wakes_a_parked_host() {
-    let (crawl, [freed, kept, dead, idle]) = (
-        Crawl::new(),
-        [(); 4].map(|()| Site::linking_to(&["/a/a/a/a/"])),
-    );
+    let crawl = Crawl::new();
+    let [freed, kept, dead, idle] = [(); 4].map(|()| Site::linking_to(&["/a/a/a/a/"]));
     dead.set_down(true);
     crawl.write(
         "hosts.toml",
@@ -151,14 +152,15 @@ fn a_release_frees_one_hosts_traps_and_wakes_a_parked_host() {
         status["fetched"] == 4 && status["held"] == 2
     });
     freed.assert_crawled(&["/a/a/a/a/"]);
-    [kept, dead]
-        .iter()
-        .for_each(|site| site.assert_crawled(NONE));
+    for site in [kept, dead].iter() {
+        site.assert_crawled(NONE);
+    }
 }
 
 #[test]
 fn plugins_come_and_go_and_that_is_remembered() {
-    let (crawl, mut paths) = (Crawl::new(), paths("hay", 30));
+    let crawl = Crawl::new();
+    let mut paths = paths("hay", 30);
     paths.extend(["/needle".into(), "/photo.jpg".into()]);
     let site = Site::linking_to(&paths);
     crawl.run(&["--max-pages", "1", "--no-sitemaps", &site.url("/")]);
@@ -190,9 +192,9 @@ fn plugins_come_and_go_and_that_is_remembered() {
         .says(&["did you mean 'spam'"]);
     crawl.write("mine.wasm", include_bytes!("../../plugins/keywords.wasm"));
     ctl(&crawl, &["load", "mine.wasm", "--set", "words=needle"]);
-    ["priority", "filter"]
-        .iter()
-        .for_each(|name| drop(ctl(&crawl, &["unload", name])));
+    for name in ["priority", "filter"].iter() {
+        drop(ctl(&crawl, &["unload", name]));
+    }
     let loaded = names();
     assert_eq!(loaded, ["html", "sitemap", "feed", "spam", "keywords"]);
     drop(running);
@@ -215,7 +217,8 @@ fn plugins_come_and_go_and_that_is_remembered() {
 
 #[test]
 fn a_repair_does_not_let_an_old_release_free_what_was_held_later() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a/a/a/a/"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a/a/a/a/"]);
     site.put("/a/a/a/a/", crate::support::page(&["/b/b/b/b/"]));
     crawl.run(&[&site.url("/")]);
     ctl(&crawl, &["release"]);
@@ -227,7 +230,8 @@ fn a_repair_does_not_let_an_old_release_free_what_was_held_later() {
 
 #[test]
 fn the_same_command_again_undoes_no_change() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&paths("p", 5)));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&paths("p", 5));
     let flags = ["--max-pages", "2", &site.url("/")];
     crawl.run(&flags);
     ctl(&crawl, &["set", "max-pages=4"]);
@@ -239,7 +243,8 @@ fn the_same_command_again_undoes_no_change() {
 
 #[test]
 fn a_stopped_crawl_can_be_steered_whatever_became_of_its_plugin_files() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
     std::fs::create_dir(crawl.path("mine")).unwrap();
     let bytes = include_bytes!("../../plugins/keywords.wasm");
     // With an empty custom section, it no longer counts as shipped.
@@ -263,7 +268,8 @@ fn a_stopped_crawl_can_be_steered_whatever_became_of_its_plugin_files() {
 
 #[test]
 fn why_does_not_name_a_block_that_was_lifted() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
     crawl.run(&["--max-pages", "1", &site.url("/")]);
     ctl(&crawl, &["block", &site.url("/")]);
     crawl.run(&["--max-pages", "none"]);

@@ -10,11 +10,9 @@ const ENTER: char = '\u{e007}';
 #[test]
 #[ignore = "needs chromium and chromedriver"]
 fn it_follows_a_live_crawl_and_shows_crawled_markup_as_text() {
-    let (crawl, site, done) = (
-        Crawl::new(),
-        Site::linking_to(&paths("p", 5000)),
-        Site::linking_to(NONE),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&paths("p", 5000));
+    let done = Site::linking_to(NONE);
     site.put(
         "/robots.txt",
         reply(200, &[], "User-agent: *\nDisallow: /private"),
@@ -42,9 +40,9 @@ fn it_follows_a_live_crawl_and_shows_crawled_markup_as_text() {
     browser.await_text("#rate .swap", "swapped keywords");
 
     let [busy, finished] = [&site, &done].map(|site| site.address.ip().to_string());
-    [&busy, &finished]
-        .iter()
-        .for_each(|host| browser.await_text("#hosts", host));
+    for host in [&busy, &finished].iter() {
+        browser.await_text("#hosts", host);
+    }
     browser.type_into("#host-search", &finished);
     let names = "[...document.querySelectorAll('#hosts td.wide')].map((cell) => cell.textContent)";
     wait_for("the search", || {

@@ -5,10 +5,8 @@ use crate::support::{Crawl, Site, html, page, redirect, reply};
 
 #[test]
 fn it_prints_any_version_decoded_through_duplicates_and_redirects() {
-    let (crawl, site) = (
-        Crawl::new(),
-        Site::linking_to(&["/news", "/packed", "/copy", "/moved", "//away.test/"]),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/news", "/packed", "/copy", "/moved", "//away.test/"]);
     let mut packed = Vec::new();
     flate2::bufread::GzEncoder::new(&b"<p>Packed"[..], flate2::Compression::fast())
         .read_to_end(&mut packed)
@@ -34,7 +32,9 @@ fn it_prints_any_version_decoded_through_duplicates_and_redirects() {
     )
     .put("/moved", redirect(301, "/news"));
     crawl.run(&[&site.url("/")]);
-    (0..2).for_each(|_| drop(crawl.run(&["--refresh"])));
+    for _ in 0..2 {
+        drop(crawl.run(&["--refresh"]));
+    }
 
     let get = |path, args: &[&str]| crawl.command(&[&["get", &site.url(path)], args].concat());
     assert_eq!(
@@ -75,7 +75,8 @@ fn it_prints_any_version_decoded_through_duplicates_and_redirects() {
 
 #[test]
 fn a_page_that_is_not_committed_yet_is_found_after_a_kill() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
     site.put("/a", html("<p>Here <a href=/b>b</a>"));
     site.on("/b", |_| {
         std::thread::sleep(std::time::Duration::from_secs(20));
@@ -95,7 +96,8 @@ fn a_page_that_is_not_committed_yet_is_found_after_a_kill() {
 
 #[test]
 fn one_that_waits_for_its_reader_leaves_the_folder_to_others() {
-    let (crawl, site) = (Crawl::new(), Site::new());
+    let crawl = Crawl::new();
+    let site = Site::new();
     site.put("/", crate::support::html(crate::support::prose(1, 50_000)));
     crawl.run(&[&site.url("/")]);
     let get = format!("{} get {}", env!("CARGO_BIN_EXE_crawlhost"), site.url("/"));

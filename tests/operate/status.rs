@@ -5,11 +5,9 @@ use crate::{NONE, STANDSTILL, await_status, ctl, json, start};
 
 #[test]
 fn a_finished_crawl_is_counted_with_or_without_its_saved_report() {
-    let (crawl, site, dead) = (
-        Crawl::new(),
-        Site::linking_to(&["/a", "/gone", "//away.test/"]),
-        Site::new(),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a", "/gone", "//away.test/"]);
+    let dead = Site::new();
     site.put("/gone", reply(404, &[], ""));
     dead.set_down(true);
     crawl.run(&["--retries", "0", &site.url("/"), &dead.url("/")]);
@@ -65,7 +63,8 @@ fn a_finished_crawl_is_counted_with_or_without_its_saved_report() {
 
 #[test]
 fn each_host_says_what_it_waits_for() {
-    let (crawl, [plain, slow, closed]) = (Crawl::new(), [(); 3].map(|()| Site::linking_to(NONE)));
+    let crawl = Crawl::new();
+    let [plain, slow, closed] = [(); 3].map(|()| Site::linking_to(NONE));
     slow.put(
         "/robots.txt",
         reply(200, &[], "User-agent: *\nCrawl-delay: 7200"),
@@ -101,10 +100,8 @@ fn each_host_says_what_it_waits_for() {
 
 #[test]
 fn a_name_server_that_does_not_answer_is_the_bottleneck() {
-    let (crawl, silent) = (
-        Crawl::new(),
-        std::net::UdpSocket::bind("127.0.0.1:0").unwrap(),
-    );
+    let crawl = Crawl::new();
+    let silent = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
     let _running = start(
         &crawl,
         &[
@@ -123,7 +120,9 @@ fn a_name_server_that_does_not_answer_is_the_bottleneck() {
 #[test]
 fn only_the_owner_can_reach_a_crawl_and_its_path_may_be_long() {
     use std::os::unix::fs::PermissionsExt;
-    let (crawl, site, dir) = (Crawl::new(), Site::linking_to(NONE), "long".repeat(40));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(NONE);
+    let dir = "long".repeat(40);
     let running = start(
         &crawl,
         &[&STANDSTILL[..], &["--dir", &dir, &site.url("/")]].concat(),
@@ -149,7 +148,8 @@ fn only_the_owner_can_reach_a_crawl_and_its_path_may_be_long() {
 
 #[test]
 fn logs_can_be_verbose_and_json() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&paths("p", 2)));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&paths("p", 2));
     site.put("/p/0", page(&["//away.test/"]));
     crawl.write("seeds.txt", format!("{}\nnot a URL\n", site.url("/")));
     let log = crawl

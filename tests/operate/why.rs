@@ -5,11 +5,9 @@ use crate::{NONE, STANDSTILL, await_status, ctl, json, start};
 
 #[test]
 fn it_names_the_rule_the_way_there_and_the_remedy_also_after_a_repair() {
-    let (crawl, site, other) = (
-        Crawl::new(),
-        Site::linking_to(&["/team", "/old"]),
-        Site::new(),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/team", "/old"]);
+    let other = Site::new();
     site.put(
         "/robots.txt",
         reply(
@@ -103,7 +101,8 @@ fn it_names_the_rule_the_way_there_and_the_remedy_also_after_a_repair() {
 
 #[test]
 fn an_unknown_url_is_tried_against_every_rule_and_stays_unknown() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(NONE));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(NONE);
     site.put(
         "/robots.txt",
         reply(200, &[], "User-agent: *\nDisallow: /private"),
@@ -135,7 +134,8 @@ fn an_unknown_url_is_tried_against_every_rule_and_stays_unknown() {
 
 #[test]
 fn each_attempt_is_listed() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/flaky", "/dead"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/flaky", "/dead"]);
     site.in_turn("/flaky", vec![reply(502, &[], ""), page(NONE)])
         .put("/dead", Vec::new());
     crawl.run(&["--retries", "1", &site.url("/")]);
@@ -155,7 +155,8 @@ fn each_attempt_is_listed() {
 #[test]
 fn a_queued_url_is_found_in_its_queue_in_a_running_crawl_and_after_a_kill() {
     let paths = crate::support::paths("p", 3000);
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&paths));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&paths);
     crawl.run(&["--max-pages", "1", &site.url("/")]);
     let check = |cause: Option<&str>| {
         let story = json(&crawl, &["why", &site.url("/%70/2500")]);
@@ -191,11 +192,9 @@ fn a_queued_url_is_found_in_its_queue_in_a_running_crawl_and_after_a_kill() {
 
 #[test]
 fn a_refusal_is_found_in_a_journal_too_long_to_read_whole() {
-    let (crawl, site, mut rng) = (
-        Crawl::new(),
-        Site::linking_to(&["/1", "/2", "/3"]),
-        fastrand::Rng::with_seed(1),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/1", "/2", "/3"]);
+    let mut rng = fastrand::Rng::with_seed(1);
     let mut away = || {
         format!(
             "http://away.test/{}",
@@ -203,9 +202,9 @@ fn a_refusal_is_found_in_a_journal_too_long_to_read_whole() {
         )
     };
     let lists = [(); 3].map(|()| (0..800).map(|_| away()).collect::<Vec<_>>());
-    (1..)
-        .zip(&lists)
-        .for_each(|(n, links)| _ = site.put(&format!("/{n}"), page(links)));
+    for (n, links) in (1..).zip(&lists) {
+        _ = site.put(&format!("/{n}"), page(links));
+    }
     crawl.run(&["--max-pages", "3", &site.url("/")]);
     crawl.run(&["--max-pages", "none"]);
     assert!(
@@ -226,7 +225,8 @@ fn a_refusal_is_found_in_a_journal_too_long_to_read_whole() {
 
 #[test]
 fn crawled_text_sends_no_commands_to_a_terminal() {
-    let (crawl, site) = (Crawl::new(), Site::new());
+    let crawl = Crawl::new();
+    let site = Site::new();
     site.put(
         "/",
         crate::support::html("<meta charset=utf-8><a href=//away.test/>\u{9b}2J\u{202e}x</a>"),

@@ -7,10 +7,9 @@ use crate::support::{Crawl, Site, paths, reply};
 fn crawl_with(guests: &[Guest], site: &Site, args: &[&str]) -> Crawl {
     let crawl = Crawl::new();
     let files: Vec<_> = (0..guests.len()).map(|n| format!("{n}.wasm")).collect();
-    files
-        .iter()
-        .zip(guests)
-        .for_each(|(file, guest)| drop(crawl.write(file, guest.build())));
+    for (file, guest) in files.iter().zip(guests) {
+        drop(crawl.write(file, guest.build()));
+    }
     let files: Vec<_> = files.iter().map(String::as_str).collect();
     crawl.run(&[&[site.url("/").as_str()], args, &["--plugins"], &files].concat());
     crawl

@@ -30,7 +30,8 @@ fn survives(roles: &[Role], code: &str, equip: fn(Guest) -> Guest, words: &str) 
         .copied()
         .filter(|role| *role != Filter)
         .collect();
-    let (crawl, site) = (Crawl::new(), site());
+    let crawl = Crawl::new();
+    let site = site();
     for role in &others {
         crawl.write(&format!("plugins/{}.wasm", name(*role)), guest(*role));
     }
@@ -60,7 +61,8 @@ fn survives(roles: &[Role], code: &str, equip: fn(Guest) -> Guest, words: &str) 
 
 #[track_caller]
 fn holds_until_mended(filter: &[u8], words: &str) {
-    let (crawl, site) = (Crawl::new(), site());
+    let crawl = Crawl::new();
+    let site = site();
     crawl.write("own.wasm", filter);
     let outcome = crawl.run(&[&LIMITS[..], &[&site.url("/"), "--plugins", "own.wasm"]].concat());
     outcome.says(&[
@@ -200,7 +202,8 @@ fn nan_as_a_quality() {
 
 #[test]
 fn invalid_json_costs_only_its_own_field() {
-    let (crawl, site) = (Crawl::new(), site());
+    let crawl = Crawl::new();
+    let site = site();
     let each = format!(
         "(call $field `torn` `[1,`) (call $field `deep` `{}`)",
         "[".repeat(10_000)
@@ -221,7 +224,8 @@ fn invalid_json_costs_only_its_own_field() {
 
 #[test]
 fn what_an_analyser_gave_before_it_trapped_is_dropped() {
-    let (crawl, site) = (Crawl::new(), site());
+    let crawl = Crawl::new();
+    let site = site();
     let each = "(call $field `half` `1`) (call $link `/half`) (unreachable)";
     crawl.write("own.wasm", Guest::new("hasty", Analyser, each).build());
     crawl
@@ -239,10 +243,8 @@ fn what_an_analyser_gave_before_it_trapped_is_dropped() {
 #[test]
 fn a_filter_that_hangs_on_some_urls_holds_only_those() {
     let bad = crate::support::paths("bad", 3);
-    let (crawl, site) = (
-        Crawl::new(),
-        Site::linking_to(&[&bad[..], &["/good".into()]].concat()),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&[&bad[..], &["/good".into()]].concat());
     site.put("/good", page(&["/behind-good"]));
     crawl.write(
         "own.wasm",
@@ -261,7 +263,8 @@ fn a_filter_that_hangs_on_some_urls_holds_only_those() {
 
 #[test]
 fn a_page_that_no_handler_could_read_gives_its_links_to_a_mended_one() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/notes"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/notes"]);
     site.put(
         "/notes",
         crate::support::reply(200, &["Content-Type: text/x-notes"], "text"),

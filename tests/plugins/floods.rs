@@ -67,7 +67,8 @@ fn a_gigabyte_of_fields() {
 
 #[test]
 fn a_flood_of_messages_is_cut_and_hides_no_fault() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a", "/b"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a", "/b"]);
     let log = repeat(
         20_000,
         &format!("(call $log (i32.const 1) `\x1b[2J{}`)", "x".repeat(5000)),
@@ -112,7 +113,8 @@ fn a_flood_of_messages_is_cut_and_hides_no_fault() {
 
 #[test]
 fn saving_stops_at_the_quota() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(crate::NONE));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(crate::NONE);
     let save = |key: &str| {
         format!(
             "(call $save `{key}` (call $allocate (i32.const 600_000)) (i32.const 600_000) (i32.const 32))

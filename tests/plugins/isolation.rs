@@ -11,7 +11,8 @@ use crate::support::{Crawl, Site};
 
 /// Crawls with the analyser, which must not fail, and returns the fields that it sets.
 fn fields_of(guest: Guest) -> Value {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
     crawl.write("own.wasm", guest.build());
     // What the crawler may reach must not matter to its plugins.
     let outcome = crawl.run(&[
@@ -115,10 +116,8 @@ fn there_is_no_network() {
 
 #[test]
 fn a_sleep_of_a_day_ends_at_once() {
-    let (clock, day) = (
-        "wasi:clocks/monotonic-clock@0.2.0",
-        "(i64.const 86_400_000_000_000)",
-    );
+    let clock = "wasi:clocks/monotonic-clock@0.2.0";
+    let day = "(i64.const 86_400_000_000_000)";
     let each = format!(
         "(call $block (call $after {day})) (call $block (call $at (i64.add (call $now) {day})))
          (call $field `woke` `true`)"

@@ -17,7 +17,8 @@ fn handler_of(mime: &str) -> Vec<u8> {
 #[test]
 fn a_long_queue_is_reordered() {
     // Several batches' worth, with the wanted ones last.
-    let (dull, wanted) = (paths("dull", 3000), paths("wanted", 30));
+    let dull = paths("dull", 3000);
+    let wanted = paths("wanted", 30);
     let stage = Stage::new(&[dull, wanted.clone()].concat());
     let running = stage.start(&["--disable", "priority", "--max-pages", "200"]);
     let each = on("/wanted/29", "(call $log (i32.const 1) `judged the last`)")

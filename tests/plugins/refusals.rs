@@ -10,7 +10,8 @@ fn guest() -> Guest {
 
 #[track_caller]
 fn refused(bytes: &[u8], phrases: &[&str]) {
-    let (crawl, site) = (Crawl::new(), Site::new());
+    let crawl = Crawl::new();
+    let site = Site::new();
     crawl.write("own.wasm", bytes);
     let running = crawl.start(&[
         &site.url("/"),
@@ -60,7 +61,8 @@ fn a_newer_minor_version_only_if_it_uses_what_is_new() {
     );
     refused(&needy.build(), &["page.age", "built for a newer crawlhost"]);
 
-    let (crawl, site) = (Crawl::new(), Site::linking_to(crate::NONE));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(crate::NONE);
     crawl.write("own.wasm", newer.build());
     crawl.run(&[&site.url("/"), "--plugins", "own.wasm"]);
     assert_eq!(crawl.rows()[&site.url("/")]["fields"]["ran"], true);

@@ -33,7 +33,8 @@ fn trapping(role: Role) -> Vec<u8> {
 
 #[test]
 fn a_version_that_cannot_start_never_takes_over() {
-    let (pages, old) = (paths("p", 5), good(Analyser));
+    let pages = paths("p", 5);
+    let old = good(Analyser);
     let stage = Stage::new(&pages);
     stage.install(FILE, &old);
     let running = stage.start(&[]);
@@ -73,7 +74,9 @@ fn a_version_that_cannot_start_never_takes_over() {
 }
 
 fn rolls_back(role: Role) {
-    let (pages, old, new) = (paths("p", 10), good(role), trapping(role));
+    let pages = paths("p", 10);
+    let old = good(role);
+    let new = trapping(role);
     let stage = Stage::new(&pages);
     for path in pages.iter().filter(|_| role == Handler) {
         stage.site.on(
@@ -146,7 +149,8 @@ fn a_trapping_newcomer_is_unloaded_and_what_it_held_goes_on() {
 
 #[test]
 fn two_bad_versions_in_a_row_lead_back_to_the_good_one() {
-    let (pages, old) = (paths("p", 10), good(Analyser));
+    let pages = paths("p", 10);
+    let old = good(Analyser);
     let stage = Stage::new(&pages);
     stage.install(FILE, &old);
     let running = stage.start(&[]);

@@ -56,16 +56,14 @@ fn version(role: Role, letter: &str) -> Vec<u8> {
 }
 
 fn swap(role: Role, replace: fn(&Stage, &Running, &[u8])) {
-    let (a, b) = (
-        paths("a", 20),
-        paths(
-            "b",
-            if matches!(role, Filter | Prioritizer) {
-                20
-            } else {
-                0
-            },
-        ),
+    let a = paths("a", 20);
+    let b = paths(
+        "b",
+        if matches!(role, Filter | Prioritizer) {
+            20
+        } else {
+            0
+        },
     );
     let all = [a.clone(), b.clone()].concat();
     let stage = Stage::new(&all);
@@ -77,7 +75,8 @@ fn swap(role: Role, replace: fn(&Stage, &Running, &[u8])) {
                 .before(|hit| reply(200, &["Content-Type: text/x-notes"], &hit.path)),
         );
     }
-    let (old, new) = (version(role, "a"), version(role, "b"));
+    let old = version(role, "a");
+    let new = version(role, "b");
     stage.install(FILE, &old);
     let running = stage.start(if role == Prioritizer {
         &["--disable", "priority"]
@@ -155,10 +154,8 @@ each_role!(by_rename, by_copy, by_slow_write, by_new_file);
 #[test]
 fn a_file_that_is_named_itself_is_watched_and_journalled() {
     let stage = Stage::new(&["/a/0"]);
-    let (file, new) = (
-        stage.crawl.write("named.wasm", version(Analyser, "a")),
-        version(Analyser, "b"),
-    );
+    let file = stage.crawl.write("named.wasm", version(Analyser, "a"));
+    let new = version(Analyser, "b");
     let running = stage.start(&["--plugins", "named.wasm"]);
     stage.install("named.wasm", &new);
     await_swap(&running, &new);

@@ -57,7 +57,8 @@ fn flag_names() -> Vec<String> {
 }
 
 fn names_in_a_cluster() -> Vec<String> {
-    let (cluster, site) = (Cluster::new(), Site::linking_to(&["/next"]));
+    let cluster = Cluster::new();
+    let site = Site::linking_to(&["/next"]);
     let _node = cluster.join("node", &["--delay", "1h", &site.url("/")]);
     wait_for("the node to report", || {
         cluster.json(&["status"])["nodes"][0]["partitions"] == 1024
@@ -70,16 +71,15 @@ fn names_in_a_cluster() -> Vec<String> {
 
 /// From a crawl that stays running, with a page, an error, a refusal and a busy host.
 fn names_in_answers() -> Vec<String> {
-    let (crawl, [site, idle]) = (
-        Crawl::new(),
-        [(); 2].map(|()| Site::linking_to(&["/gone", "//away.test/"])),
-    );
+    let crawl = Crawl::new();
+    let [site, idle] = [(); 2].map(|()| Site::linking_to(&["/gone", "//away.test/"]));
     site.put("/gone", reply(404, &[], ""));
     crawl.write(
         "hosts.toml",
         format!("[hosts.'{}']\ndelay = 0", site.address.ip()),
     );
-    let (home, host) = (site.url("/"), site.address.ip().to_string());
+    let home = site.url("/");
+    let host = site.address.ip().to_string();
     let running = crawl.start(&[
         "--delay",
         "1h",
@@ -171,7 +171,8 @@ fn names_in_answers() -> Vec<String> {
 
 #[test]
 fn a_config_file_takes_every_released_key_of_a_host() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a", "/b"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a", "/b"]);
     let keys = "delay = 0\nper-host = 2\nmax-pages = 2\nrender = 'off'\nheader = 'X-Key: value'";
     let elsewhere = "[hosts.'other.test']\nmax-pages-per-host = 1";
     crawl.write(

@@ -15,21 +15,23 @@ fn the_wit_has_only_been_added_to() {
             .filter(|line| !line.starts_with("//") && !line.starts_with("package "))
     }
     for pin in pins_after("plugin.wit", |path| std::fs::write(path, WIT).unwrap()) {
-        let (released, mut current) = (std::fs::read_to_string(&pin).unwrap(), items(WIT));
-        items(&released).for_each(|item| {
+        let released = std::fs::read_to_string(&pin).unwrap();
+        let mut current = items(WIT);
+        for item in items(&released) {
             assert!(
                 current.any(|line| line == item),
                 "{}: {item}",
                 pin.display()
             )
-        });
+        }
     }
 }
 
 #[test]
 fn a_crawl_runs_with_a_released_plugin_in_each_role() {
     for handler in pins("ics.wasm") {
-        let (crawl, version) = (Crawl::new(), handler.parent().unwrap().to_str().unwrap());
+        let crawl = Crawl::new();
+        let version = handler.parent().unwrap().to_str().unwrap();
         let site = Site::linking_to(&["/1991/old", "/2039/new", "/a/b/c", "/events.ics"]);
         site.put(
             "/events.ics",
@@ -51,7 +53,8 @@ fn a_crawl_runs_with_a_released_plugin_in_each_role() {
         ]);
 
         site.assert_crawled(&["/1991/old", "/2039/new", "/events.ics", "/fair"]);
-        let (rows, asked) = (crawl.rows(), site.asked());
+        let rows = crawl.rows();
+        let asked = site.asked();
         assert_eq!(
             rows[&site.url("/events.ics")]["fields"]["events"],
             json!(["Fair"])

@@ -145,10 +145,8 @@ fn facts(jsonl: &str) -> BTreeSet<String> {
 }
 
 fn exports_and_resumes(crawl: &Crawl, fetch: Run, read: Run) {
-    let (site, stored) = (
-        site(),
-        std::fs::read_to_string(crawl.path("rows.jsonl")).unwrap(),
-    );
+    let site = site();
+    let stored = std::fs::read_to_string(crawl.path("rows.jsonl")).unwrap();
     assert!(stored.lines().count() == 6 && stored.contains("Fair"));
     assert_eq!(facts(&read(&["export"])), facts(&stored));
     assert!(read(&["get", &format!("{ORIGIN}/copy")]).contains("Page 1"));

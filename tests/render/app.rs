@@ -9,7 +9,8 @@ use crate::support::{Crawl, Site, prose, reply};
 #[test]
 #[ignore = "needs chromium and npm"]
 fn a_react_app_is_crawled_whole() {
-    let (crawl, site) = (Crawl::new(), Site::new());
+    let crawl = Crawl::new();
+    let site = Site::new();
     for file in Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("tests/render/shop")
         .read_dir()
@@ -44,7 +45,8 @@ fn a_react_app_is_crawled_whole() {
     });
     crawl.run(&["--render", "auto", &site.url("/")]);
 
-    let (rows, mut asked) = (crawl.rows(), site.asked());
+    let rows = crawl.rows();
+    let mut asked = site.asked();
     assert_eq!(rows.len(), 1 + 3 + 12);
     for item in (1..=3).flat_map(|shelf| 10 * shelf..10 * shelf + 4) {
         let row = &rows[&site.url(&format!("/items/{item}"))];

@@ -41,7 +41,8 @@ fn browser_processes(crawl: &Crawl) -> Vec<Pid> {
 
 #[test]
 fn a_missing_browser_is_reported_before_any_request() {
-    let (mut crawl, site) = (Crawl::new(), Site::new());
+    let mut crawl = Crawl::new();
+    let site = Site::new();
     crawl.env.push(("PATH", String::new()));
     for browser in [
         &[][..],
@@ -58,7 +59,8 @@ fn a_missing_browser_is_reported_before_any_request() {
 
 #[test]
 fn a_browser_that_does_not_start_costs_no_page() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/a"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
     let browser = crawl.write(
         "browser",
         "#!/bin/sh\necho Chromium 1; echo 'FATAL: No usable sandbox' >&2",
@@ -107,10 +109,8 @@ fn a_page_that_misbehaves_falls_back_to_its_html_with_the_reason() {
             "--max-size",
         ),
     ];
-    let (crawl, site) = (
-        Crawl::new(),
-        Site::linking_to(&cases.map(|(path, ..)| path)),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&cases.map(|(path, ..)| path));
     for (path, source, _) in cases {
         site.put(
             path,
@@ -125,10 +125,8 @@ fn a_page_that_misbehaves_falls_back_to_its_html_with_the_reason() {
         .says(&["4  stored as they came"]);
     let rows = crawl.rows();
     for (path, _, reason) in cases {
-        let (row, next) = (
-            &rows[&site.url(path)],
-            &rows[&site.url(&format!("{path}/next"))],
-        );
+        let row = &rows[&site.url(path)];
+        let next = &rows[&site.url(&format!("{path}/next"))];
         assert!(
             row["text"] == "Plain" && row["error"].as_str().unwrap().contains(reason),
             "{row}"
@@ -143,7 +141,8 @@ fn a_page_that_misbehaves_falls_back_to_its_html_with_the_reason() {
 #[test]
 #[ignore = "needs chromium"]
 fn a_page_outlives_a_crash_of_the_browser_but_the_browser_not_a_kill_of_the_crawl() {
-    let (crawl, site) = (Crawl::new(), app(""));
+    let crawl = Crawl::new();
+    let site = app("");
     let (open, gate) = crossbeam_channel::bounded::<()>(0);
     site.on("/data/", move |_| {
         gate.recv().map_or(page(&["/spins"]), |()| Vec::new())
@@ -163,9 +162,9 @@ fn a_page_outlives_a_crash_of_the_browser_but_the_browser_not_a_kill_of_the_craw
         &site.url("/"),
     ]);
     wait_for("the page to ask for its data", || site.asked().len() == 3);
-    browser_processes(&crawl)
-        .into_iter()
-        .for_each(|process| _ = kill_process(process, Signal::KILL));
+    for process in browser_processes(&crawl) {
+        _ = kill_process(process, Signal::KILL);
+    }
     drop(open);
     wait_for("the next page to spin", || {
         site.asked().last().is_some_and(|path| path == "/spinning")

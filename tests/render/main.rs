@@ -23,10 +23,9 @@ fn script(source: &str) -> Vec<u8> {
 
 /// Every page is the same shell, which shows the HTML at `/data` and its own path. It runs `first` before that.
 fn app(first: &str) -> Site {
-    let (site, show) = (
-        Site::new(),
-        "fetch('/data' + location.pathname).then(r => r.text()).then(t => root.innerHTML = t)",
-    );
+    let site = Site::new();
+    let show =
+        "fetch('/data' + location.pathname).then(r => r.text()).then(t => root.innerHTML = t)";
     site.otherwise(|hit| match hit.path.strip_prefix("/data") {
         Some(path) => html(format!(
             "<p>Built for {path}: {}",

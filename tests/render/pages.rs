@@ -8,7 +8,8 @@ use crate::{SHELL, app, script};
 #[test]
 #[ignore = "needs chromium"]
 fn pages_of_one_shell_are_told_apart_and_need_no_browser_afterwards() {
-    let (mut crawl, site) = (Crawl::new(), app(""));
+    let mut crawl = Crawl::new();
+    let site = app("");
     site.put("/data/", page(&["/a", "/b", "/plain"]))
         .put("/plain", page(&["/data/a"]));
     let args = ["--render", "auto", "--max-pages", "2", &site.url("/")];
@@ -78,7 +79,8 @@ fn pages_of_one_shell_are_told_apart_and_need_no_browser_afterwards() {
 #[test]
 #[ignore = "needs chromium"]
 fn a_refresh_renders_what_was_stored_plain_and_sees_new_data_behind_the_same_shell() {
-    let (crawl, site) = (Crawl::new(), app(""));
+    let crawl = Crawl::new();
+    let site = app("");
     site.on("/", |hit| match hit.headers.contains_key("if-none-match") {
         true => reply(304, &[], ""),
         false => reply(200, &["Content-Type: text/html", "ETag: \"shell\""], SHELL),
@@ -117,10 +119,8 @@ fn a_refresh_renders_what_was_stored_plain_and_sees_new_data_behind_the_same_she
 #[test]
 #[ignore = "needs chromium"]
 fn auto_gives_up_on_a_host_where_it_adds_nothing_and_a_host_can_force_it() {
-    let (crawl, [idle, forced]) = (
-        Crawl::new(),
-        [Site::linking_to(&paths("p", 12)), Site::linking_to(&["/a"])],
-    );
+    let crawl = Crawl::new();
+    let [idle, forced] = [Site::linking_to(&paths("p", 12)), Site::linking_to(&["/a"])];
     idle.otherwise(|hit| html(format!("<a href=/>{}</a><script>1</script>", hit.path)));
     crawl.write(
         "crawl.toml",
@@ -155,7 +155,8 @@ fn auto_gives_up_on_a_host_where_it_adds_nothing_and_a_host_can_force_it() {
 #[test]
 #[ignore = "needs chromium"]
 fn auto_leaves_the_short_pages_of_a_plain_site_alone_but_not_its_app() {
-    let (crawl, site) = (Crawl::new(), Site::linking_to(&["/p/0"]));
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/p/0"]);
     // A chain, so that the short page comes after all the others.
     let chain = [paths("p", 110), vec!["/short".into()]].concat();
     for pair in chain.windows(2) {
@@ -178,10 +179,8 @@ fn auto_leaves_the_short_pages_of_a_plain_site_alone_but_not_its_app() {
 #[test]
 #[ignore = "needs chromium"]
 fn timers_shadow_trees_redirects_workers_encodings_and_navigation_all_come_through() {
-    let (crawl, site) = (
-        Crawl::new(),
-        Site::linking_to(&["/late", "/shadow", "/worker", "/moves", "/ticks", "/naive"]),
-    );
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/late", "/shadow", "/worker", "/moves", "/ticks", "/naive"]);
     let runs = |source: &str| {
         html(format!(
             "<div id=root></div><noscript>Turn it on</noscript><script>{source}</script>"
@@ -234,7 +233,9 @@ fn timers_shadow_trees_redirects_workers_encodings_and_navigation_all_come_throu
 #[test]
 #[ignore = "needs chromium"]
 fn plain_pages_go_on_beside_a_slow_one_which_a_stop_leaves_for_the_next_run() {
-    let (crawl, site, plain) = (Crawl::new(), app(""), Site::linking_to(&paths("p", 20)));
+    let crawl = Crawl::new();
+    let site = app("");
+    let plain = Site::linking_to(&paths("p", 20));
     let (open, gate) = crossbeam_channel::bounded::<()>(0);
     site.on("/data/", move |_| {
         gate.recv().map_or(page(&["/a"]), |()| Vec::new())

@@ -34,7 +34,8 @@ fn no_way_out_of_the_browser_reaches_a_private_address() {
         const clock = setInterval(() => (document.title = ++turns) > 20 && clearInterval(clock), 100);
     "#;
     let address = tcp.local_addr().unwrap().to_string();
-    let (mut crawl, site) = (Crawl::new(), app(&source.replace("ADDRESS", &address)));
+    let mut crawl = Crawl::new();
+    let site = app(&source.replace("ADDRESS", &address));
     site.put("/bounce", redirect(302, &format!("http://{address}/")));
     site.put(
         "/worker.js",
@@ -67,7 +68,8 @@ fn no_way_out_of_the_browser_reaches_a_private_address() {
 #[ignore = "needs chromium"]
 fn what_a_page_loads_is_under_robots_txt_the_filters_the_size_cap_and_the_delay() {
     let cdn = Site::new();
-    let (ip, port) = (cdn.address.ip(), cdn.address.port());
+    let ip = cdn.address.ip();
+    let port = cdn.address.port();
     let dns = Dns::new(600, move |_| Some(ip));
     cdn.otherwise(|_| script("")).put(
         "/robots.txt",
@@ -80,13 +82,11 @@ fn what_a_page_loads_is_under_robots_txt_the_filters_the_size_cap_and_the_delay(
         ("blocked", "lib.js"),
     ];
     let urls = urls.map(|(name, file)| format!("http://{name}.test:{port}/{file}"));
-    let (crawl, site) = (
-        Crawl::new(),
-        app(&format!(
+    let crawl = Crawl::new();
+    let site = app(&format!(
             "for (const src of {urls:?}) document.head.append(Object.assign(document.createElement('script'), {{src}}));
              fetch('/large'); fetch('/flaky'); fetch('/write', {{method: 'POST'}}); new Image().src = '/a.png'"
-        )),
-    );
+        ));
     site.put("/large", html("x".repeat(20_000)))
         .in_turn("/flaky", vec![reply(500, &[], ""), html("")]);
     crawl.write("blocked.txt", "blocked.test");
@@ -137,7 +137,8 @@ fn what_a_page_loads_is_under_robots_txt_the_filters_the_size_cap_and_the_delay(
 #[test]
 #[ignore = "needs chromium"]
 fn with_assets_each_is_fetched_once_and_through_the_proxy() {
-    let (crawl, proxy) = (Crawl::new(), Site::new());
+    let crawl = Crawl::new();
+    let proxy = Site::new();
     let site = |path: &str| format!("http://site.test{path}");
     proxy
         .put(

@@ -170,7 +170,8 @@ impl Crawl {
 
     /// Each WARC record's head and block, read strictly and without the crawler's own reader.
     pub fn records_in(path: &Path) -> Vec<(String, Vec<u8>)> {
-        let (bytes, mut records) = (fs::read(path).unwrap(), Vec::new());
+        let bytes = fs::read(path).unwrap();
+        let mut records = Vec::new();
         let mut rest = bytes.as_slice();
         while !rest.is_empty() {
             let mut member = Vec::new();
@@ -179,10 +180,8 @@ impl Crawl {
                 .unwrap();
             let (head, block) =
                 member.split_at(memchr::memmem::find(&member, b"\r\n\r\n").unwrap() + 4);
-            let (head, block) = (
-                String::from_utf8(head.into()).unwrap(),
-                block.strip_suffix(b"\r\n\r\n").unwrap(),
-            );
+            let head = String::from_utf8(head.into()).unwrap();
+            let block = block.strip_suffix(b"\r\n\r\n").unwrap();
             assert!(
                 head.starts_with("WARC/1.1\r\n")
                     && head.contains(&format!("\nContent-Length: {}\r", block.len()))
@@ -224,10 +223,8 @@ impl Running {
     pub fn finish(mut self) -> Outcome {
         let command = self.command.clone();
         super::wait_for(&format!("the end of {command}"), || self.has_ended());
-        let (status, stdout) = (
-            self.child.wait().unwrap().code(),
-            fs::read_to_string(self.stdout.path()).unwrap(),
-        );
+        let status = self.child.wait().unwrap().code();
+        let stdout = fs::read_to_string(self.stdout.path()).unwrap();
         Outcome {
             command,
             status,

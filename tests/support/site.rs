@@ -162,15 +162,14 @@ impl Script {
             .lines()
             .map_while(Result::ok);
         loop {
-            let (path, start) = (lines.next()?.split(' ').nth(1)?.to_owned(), Instant::now());
+            let path = lines.next()?.split(' ').nth(1)?.to_owned();
+            let start = Instant::now();
             let header = |line: String| {
                 line.split_once(": ")
                     .map(|(name, value)| (name.to_lowercase(), value.into()))
             };
-            let (headers, port) = (
-                lines.by_ref().map_while(header).collect(),
-                stream.peer_addr().ok()?.port(),
-            );
+            let headers = lines.by_ref().map_while(header).collect();
+            let port = stream.peer_addr().ok()?.port();
             let hit = Hit {
                 path,
                 headers,

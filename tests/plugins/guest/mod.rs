@@ -54,7 +54,9 @@ impl Guest {
     /// `each` runs for each page or URL. A handler takes `text/html`.
     pub fn new(name: &str, role: Role, each: &str) -> Self {
         let (init, imports) = Default::default();
-        let (name, each, mime) = (name.into(), each.into(), "text/html".into());
+        let name = name.into();
+        let each = each.into();
+        let mime = "text/html".into();
         Self {
             name,
             role,
@@ -172,7 +174,8 @@ impl Guest {
 
 /// Moves each text in backticks into the data segment, leaving its pointer and length.
 fn place_texts(source: &str) -> String {
-    let (mut code, mut data) = (String::new(), Vec::new());
+    let mut code = String::new();
+    let mut data = Vec::new();
     for (index, piece) in source.split('`').enumerate() {
         if index % 2 == 0 {
             code += piece;

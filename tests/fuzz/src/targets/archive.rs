@@ -43,14 +43,13 @@ pub fn archive(data: &[u8]) {
 
 /// The captures, and the number of damaged stretches.
 fn scan(folder: &Path) -> (Vec<Capture>, usize) {
-    let (mut scan, mut captures, mut damages) = (
-        Scan::from(&Archive::new(folder, None), CaptureLocation::default()).unwrap(),
-        Vec::new(),
-        0,
-    );
+    let mut scan =
+        Scan::starting_at(&Archive::new(folder, None), CaptureLocation::default()).unwrap();
+    let mut captures = Vec::new();
+    let mut damages = 0;
     loop {
         let before = scan.position();
-        match scan.next().unwrap() {
+        match scan.next_item().unwrap() {
             Some(Scanned::Capture(capture)) => captures.push(*capture),
             Some(Scanned::Damage(damage)) => {
                 assert!(u64::from(before.offset) <= damage.start && damage.start < damage.end);
@@ -68,15 +67,13 @@ fn damage_costs_only_what_it_touches(
     dice: &mut fastrand::Rng,
 ) {
     let folder = path.parent().unwrap();
-    let (mut writer, mut packer) = (
-        WarcWriter::open(
-            &Archive::new(folder, None),
-            codec,
-            CaptureLocation::default(),
-        )
-        .unwrap(),
-        Compressor::new(codec).unwrap(),
-    );
+    let mut writer = WarcWriter::open(
+        &Archive::new(folder, None),
+        codec,
+        CaptureLocation::default(),
+    )
+    .unwrap();
+    let mut packer = Compressor::new(codec).unwrap();
     let value = http::HeaderValue::from_bytes(super::first_line(data).0.trim_ascii());
     let headers = value
         .into_iter()
@@ -124,13 +121,13 @@ fn damage_costs_only_what_it_touches(
         captures.len() >= written.len() || damages > 0,
         "a loss went unreported"
     );
-    for (place, size) in written {
+    for (location, size) in written {
         let is_untouched =
-            end <= place.offset as usize || place.offset as usize + size as usize <= start;
-        let found = captures.iter().find(|capture| capture.place == place);
+            end <= location.offset as usize || location.offset as usize + size as usize <= start;
+        let found = captures.iter().find(|capture| capture.location == location);
         assert!(
             !is_untouched || found.is_some_and(|capture| capture.response == response),
-            "{place} was lost"
+            "{location} was lost"
         );
     }
 }

@@ -77,7 +77,8 @@ pub fn sitemap(data: &[u8]) {
         return;
     }
     let links = |found: Option<Found>| found.map(|found| found.links).unwrap_or_default();
-    let (whole, packed) = (links(found), super::gzip(data));
+    let whole = links(found);
+    let packed = super::gzip(data);
     assert_eq!(links(read(&packed)), whole);
     // A torn file gives no half URL.
     let torn = links(read(&packed[..super::dice(data).usize(3..packed.len())]));

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use crawlhost_archive::journal::{Frame, JournalEncoder, JournalReader, mend};
+use crawlhost_archive::journal::{Frame, JournalEncoder, JournalReader, truncate_torn_end};
 use crawlhost_model::journal::JournalEvent;
 
 fn events(path: &Path) -> Vec<JournalEvent> {
-    let (mut reader, mut events, mut position) =
-        (JournalReader::from(path, 0).unwrap(), Vec::new(), 0);
-    while let Some(frame) = reader.next().unwrap() {
+    let mut reader = JournalReader::open_at(path, 0).unwrap();
+    let mut events = Vec::new();
+    let mut position = 0;
+    while let Some(frame) = reader.next_frame().unwrap() {
         assert!(reader.position() > position);
         position = reader.position();
         if let Frame::Entries(entries) = frame {
@@ -21,9 +22,9 @@ fn events(path: &Path) -> Vec<JournalEvent> {
 
 fn frame(events: &[JournalEvent]) -> Vec<u8> {
     let mut encoder = JournalEncoder::new(0).unwrap();
-    events
-        .iter()
-        .for_each(|event| encoder.push("now", event.clone()).unwrap());
+    for event in events {
+        encoder.push("now", event.clone()).unwrap();
+    }
     encoder.take().unwrap().0
 }
 
@@ -47,7 +48,7 @@ pub fn journal(data: &[u8]) {
         [&whole, &whole[..super::dice(data).usize(..whole.len())]].concat(),
     )
     .unwrap();
-    mend(path).unwrap();
+    truncate_torn_end(path).unwrap();
     assert_eq!(fs::read(path).unwrap(), whole);
 
     // As rubbish between frames: both survive, and mending loses nothing.
@@ -57,6 +58,6 @@ pub fn journal(data: &[u8]) {
             && found.ends_with(&understood)
             && found.len() >= 2 * understood.len()
     );
-    mend(path).unwrap();
+    truncate_torn_end(path).unwrap();
     assert_eq!(events(path), found);
 }

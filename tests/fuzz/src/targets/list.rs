@@ -10,7 +10,7 @@ type Parser = fn(&str) -> Result<String, String>;
 fn entries(path: &Path, content: &[u8], parse: Parser) -> Option<Vec<String>> {
     std::fs::write(path, content).unwrap();
     let mut list = List::open(path, parse).ok()?;
-    Some(std::iter::from_fn(|| list.next().unwrap()).collect())
+    Some(std::iter::from_fn(|| list.next_entry().unwrap()).collect())
 }
 
 pub fn list(data: &[u8]) {

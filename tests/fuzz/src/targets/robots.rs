@@ -35,7 +35,7 @@ pub fn robots(data: &[u8]) {
         return;
     };
     assert_eq!(
-        rules.allow(target),
+        rules.allows(target),
         target == "/robots.txt" || by_the_rfc(&file.rules, target),
         "{target}"
     );

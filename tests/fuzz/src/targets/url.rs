@@ -25,7 +25,8 @@ pub fn url(data: &[u8]) {
     };
     // The crawl cuts URLs at any byte.
     assert!(text.is_ascii());
-    let (Ok(url), parts) = (Url::parse(&text), UrlParts::of(&text)) else {
+    let parts = UrlParts::of(&text);
+    let Ok(url) = Url::parse(&text) else {
         panic!("{text} cannot be parsed again")
     };
     let host = url.host_str().unwrap();
