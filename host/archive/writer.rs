@@ -29,8 +29,8 @@ pub struct StoredRequest(WarcRecord);
 
 /// Reads the request record of the capture at `location`, or returns `None` if it cannot be read.
 ///
-/// This may wait for the object store, so call it on a worker thread. A failure is not retried: an
-/// original that cannot be read only costs a second copy of its payload.
+/// This may wait for the object store, so do not call it on the writer's thread. A failure is not
+/// retried: an original that cannot be read only costs a second copy of its payload.
 pub fn read_request_at(archive: &Archive, location: CaptureLocation) -> Option<StoredRequest> {
     let archive = archive.clone().with_retry_for(Duration::ZERO);
     read_request(&archive, location).map(StoredRequest)
@@ -42,8 +42,8 @@ pub struct WarcWriter {
     /// A cache of the request records of captures that later ones duplicate. Reading one again may
     /// take a request to the object store.
     originals: HashMap<CaptureLocation, WarcRecord>,
-    /// Locations that a worker failed to read. They are not tried again until after the next
-    /// append.
+    /// Locations that [`read_request_at`] failed to read. They are not tried again until after the
+    /// next append.
     unreadable: Vec<CaptureLocation>,
     /// Whether the writer moves on to new files by itself. False in a cluster, which hands out the
     /// file numbers.

@@ -1,4 +1,4 @@
-//! The asking side of `status`, `why`, `get` and `ctl`. It finds the running crawl, or else opens
+//! The client side of `status`, `why`, `get` and `ctl`. It finds the running crawl, or else opens
 //! the folder itself.
 
 use std::path::Path;
@@ -73,7 +73,7 @@ impl CrawlClient {
         matches!(self.connection, Some(Connection::Cluster(_)))
     }
 
-    /// The flags by which another command means this crawl, with a space in front.
+    /// The flags that select this crawl in another command, with a space in front.
     pub fn flag(&self) -> String {
         match &self.connection {
             Some(Connection::Cluster(cluster)) => {
@@ -86,7 +86,7 @@ impl CrawlClient {
     /// The crawl's archive, and the settings that say how to read it.
     pub fn archive(&self) -> Result<(Archive, Options)> {
         let (dir, options) = match &self.connection {
-            // That path is no folder, so the whole archive is read from the store.
+            // Nothing can exist under /dev/null, so the whole archive is read from the store.
             Some(Connection::Cluster(cluster)) => (
                 CrawlDir::new(Some(Path::new("/dev/null"))),
                 cluster.options()?,
@@ -107,7 +107,8 @@ impl CrawlClient {
         self.ask(&ControlRequest::Status)
     }
 
-    /// A request that a stopping crawl leaves unanswered is made again, as none does harm twice.
+    /// A request that a stopping crawl leaves unanswered is made again, since every request is
+    /// idempotent.
     pub fn ask<T: DeserializeOwned>(&mut self, request: &ControlRequest) -> Result<T> {
         loop {
             let connection = match self.connection.take() {

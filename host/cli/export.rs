@@ -196,7 +196,8 @@ fn to_file(export: &Export, format: Format, out: Option<&Path>) -> Result<String
     ))
 }
 
-/// Whether a PDF was fetched that the crawl's handlers left unread, as a seed is without `--types pdf`.
+/// Whether a PDF was fetched that the crawl's handlers left unread, as a seed is without
+/// `--types pdf`.
 fn has_unread_pdf(dir: &CrawlDir) -> Result<bool> {
     // 0.1.0 did not journal the type.
     let is_pdf = |url: &str| {

@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<(), CliError> {
         source.content.max_size_of(capture.link.kind),
         args.rendered,
     )?;
-    // Printing may wait on a reader, and the copy of the state need not.
+    // Printing may block on a slow pipe, so free the temporary copy of the state first.
     drop(source);
     Ok(print(&capture, &body, args.json)?)
 }
@@ -228,7 +228,7 @@ impl Source {
         let mut url = args.url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let latest = self.locate(&url)?;
-            // Unlike a walk through the versions, this names any damage.
+            // `versions` stops silently at a damaged capture. Reading it here reports the damage.
             read_as_stored(&self.archive, latest)?;
             let is_early_enough = |capture: &Capture| args.at.is_none_or(|at| capture.at() <= at.0);
             let mut captures = versions(&self.archive, latest)

@@ -102,7 +102,7 @@ fn join(call: &mut Invocation, resources: &Arc<Resources>) -> Result<Option<Join
         .and_then(|halts| halts.parse().ok());
     loop {
         match crawlhost_cluster::join(call, earlier_halts, resources) {
-            // Its settings were good before, so it is NATS or the store that is away.
+            // Its settings were good before, so NATS or the store must be unreachable.
             Err(error) if earlier_halts.is_some() => {
                 tracing::warn!("{error:#}; this node waits, and tries again")
             }
@@ -112,8 +112,8 @@ fn join(call: &mut Invocation, resources: &Arc<Resources>) -> Result<Option<Join
     }
 }
 
-/// Replaces this process with a new one, which is the one sure way to be rid of all that it
-/// believed. This returns only if that fails.
+/// Replaces this process with a new one, which is the one sure way to discard all of its state in
+/// memory. This returns only if that fails.
 fn restart(halts: u64) -> anyhow::Error {
     let error = match std::env::current_exe() {
         Ok(program) => std::process::Command::new(program)

@@ -1,4 +1,5 @@
-//! Answers on standard output. What came from the web stays text.
+//! Prints commands' results to standard output. `json` and `Table` escape control characters,
+//! since their text may come from the web.
 
 use std::io::Write;
 

@@ -27,7 +27,8 @@ pub fn raise_open_file_limit() {
 
 /// Makes a limit on file size an error like a full disk, in place of a sudden death by SIGXFSZ.
 pub fn survive_file_size_limit() {
-    // This fails only if the process has no descriptors left, which the command itself then reports.
+    // This fails only if the process has no descriptors left, which the command itself then
+    // reports.
     let Ok(runtime) = tokio::runtime::Builder::new_current_thread()
         .enable_io()
         .build()
@@ -57,7 +58,8 @@ impl Interrupts {
         })
     }
 
-    /// Passes each signal on for the rest of the process's life, including any that has come already.
+    /// Passes each signal on for the rest of the process's life, including any that has come
+    /// already.
     pub fn forward_to(self, driver: &DriverHandle) {
         for mut signal in self.signals {
             let driver = driver.clone();

@@ -103,7 +103,8 @@ fn prune_folder(target: &Target, options: &PruneOptions) -> Result<Option<Prunin
     )?))
 }
 
-/// The nodes learn of it from messages, when they next run.
+/// Prunes a cluster's archive. The nodes get a message about each URL that lost its capture when
+/// they next run.
 fn prune_cluster(
     cluster: &ClusterClient,
     target: &Target,

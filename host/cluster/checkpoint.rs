@@ -1,6 +1,6 @@
 //! Makes a node's work durable, and visible to the rest of the cluster.
 //!
-//! The order of the steps is the protocol. Each can be repeated after a failure.
+//! The steps must run in this order. Each can be repeated after a failure.
 //!
 //! 1. Outgoing messages are sent.
 //! 2. Files are uploaded to the store.

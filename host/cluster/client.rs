@@ -1,4 +1,4 @@
-//! The asking side of `status`, `why`, `get`, `ctl` and `prune`, for a whole cluster.
+//! The client side of `status`, `why`, `get`, `ctl` and `prune`, for a whole cluster.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -168,7 +168,7 @@ impl ClusterClient {
             .block_on(async { Ok(reports.await.into_iter().flatten().collect()) })
     }
 
-    /// Adds up what the nodes say, and for the rest of the crawl what the checkpoints do.
+    /// Sums the running nodes' reports, and the checkpoints' totals for the rest of the crawl.
     fn report(&self) -> Result<Report> {
         let state = &self.state;
         let reports = self.node_reports()?;
@@ -199,7 +199,8 @@ impl ClusterClient {
         for (_, report) in reports {
             whole.include(report);
         }
-        // No count has the URLs that are in messages, or in partitions on their way to another node.
+        // The counts leave out the URLs that are in messages, or in partitions on their way to
+        // another node.
         if whole.state == Phase::Finished
             && (!state.is_finished || Transport::new(self.nats.clone()).backlog()? > 0)
         {
@@ -231,7 +232,8 @@ impl ClusterClient {
         }
     }
 
-    /// Fails if any node is running. Call before work on the store that none may see half done.
+    /// Fails if any node is running. Call before a change to the store that a node must not see
+    /// half done.
     pub fn require_stopped(&self) -> Result<()> {
         ensure!(
             !lease::any_is_alive(&self.nats, self.state.members.values())?,

@@ -41,7 +41,7 @@ pub fn join(
     let is_rejoining = earlier_halts.is_some();
     let mut given = call.given.over(&call.remembered.per_node()?)?;
     if is_rejoining {
-        // The node's first start has done these.
+        // The node acted on these flags when it first started, and must not repeat them.
         given.release = false;
         given.refresh = false;
     }
@@ -79,7 +79,8 @@ pub fn join(
         };
         config.first_file = Some(node.first_file()?);
         config.stays_when_idle = true;
-        // The cluster does these, as it hands out the partitions.
+        // In a cluster, a release and a refresh happen as partitions are taken over, and not when
+        // the driver starts.
         config.settings.release = false;
         config.settings.refresh = false;
         return Ok(Some(JoinedNode {

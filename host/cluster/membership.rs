@@ -309,8 +309,8 @@ impl ClusterState {
         available
     }
 
-    /// Returns the pages that would top a member up to an even share, if it has `kept` that many of
-    /// its allowance.
+    /// Returns how many more pages to grant a member, to bring it up to an even share. `kept` is
+    /// the unused allowance that it keeps.
     pub fn grantable_pages(&self, node: FencingToken, kept: u64) -> u64 {
         let even_share = self.pages_left().div_ceil(self.members.len().max(1) as u64);
         let target = self.pages_available_to(node).min(even_share);

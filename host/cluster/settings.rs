@@ -1,6 +1,7 @@
 //! The settings that a node joins with.
 //!
-//! If other nodes are running, those are the crawl's own. Otherwise they are merged as for a resume.
+//! If other nodes are running, those are the crawl's own. Otherwise they are merged as for a
+//! resume.
 
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -16,7 +17,8 @@ use crate::membership::ClusterState;
 use crate::nats::Nats;
 use crate::shared_files::{self, hash_of, original_name_of};
 
-/// The error of a join that lost a race with another node's. Agreeing again settles it.
+/// The error of a join that lost a race with another node's. The caller calls `agree` again, and
+/// retries.
 #[derive(Debug, thiserror::Error)]
 #[error("the crawl's settings changed while this node was joining; start it again")]
 pub struct SettingsChanged;
@@ -24,7 +26,7 @@ pub struct SettingsChanged;
 pub struct SharedSettings {
     nats: Nats,
     dir: CrawlDir,
-    /// These name the folder's copies of shared files.
+    /// The node's settings. Their paths point to the folder's copies of shared files.
     settings: ResolvedConfig,
     /// The cluster's settings as they were read.
     basis: String,
@@ -76,7 +78,8 @@ impl SharedSettings {
         let would_change = state.settings != to_shared_toml(&resumed)? || given.refresh;
         let staying = state.members.values().filter(|member| !member.is_leaving);
         let has_members = staying.clone().next().is_some();
-        // Finding out whether the members are alive takes a moment, so it is done only if it matters.
+        // Finding out whether the members are alive takes a moment, so it is done only if it
+        // matters.
         let is_first =
             may_change && (!has_members || (would_change && !lease::any_is_alive(&nats, staying)?));
 
@@ -116,7 +119,8 @@ impl SharedSettings {
 
     /// Adds the node that holds this lease to the cluster.
     ///
-    /// Fails with [`SettingsChanged`] if another node has changed the settings since they were read.
+    /// Fails with [`SettingsChanged`] if another node has changed the settings since they were
+    /// read.
     pub fn add_member(&self, lease_id: u64) -> Result<ClusterState> {
         let store = self.dir.require_store()?;
         let options = self.settings.options();

@@ -30,7 +30,7 @@ pub enum Command {
     },
 }
 
-/// A job to take the links from an archived page again, as if it had this depth and staleness.
+/// A job to extract the links from an archived page again, as if it had this depth and staleness.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Reparse {
     pub key: Key,

@@ -32,7 +32,7 @@ pub struct CoreConfig {
     pub obeys_nofollow: bool,
     pub proxies: Proxies,
     pub credentials: Credentials,
-    /// Hash of our robots.txt product token. When it changes, stored rules are void.
+    /// Hash of our robots.txt product token. When it changes, stored rules must be fetched again.
     pub agent_hash: u64,
     pub recrawl: Option<Intervals>,
 }

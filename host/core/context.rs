@@ -1,4 +1,4 @@
-//! What every part of the core may use.
+//! The state that all parts of the core share.
 
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub struct CommitPoint {
 
 /// The time, the settings, the shared tables and the outputs. The core lends it to each call.
 ///
-/// None of its members knows of a part above it, so using one never starts other work.
+/// None of its fields calls back into the rest of the core, so using one never starts other work.
 pub struct Context {
     /// The time of the event or the poll that is being handled.
     pub now: Time,
@@ -39,7 +39,7 @@ pub struct Context {
     /// The number of this run of the crawl.
     pub run: u32,
     pub committed: CommitPoint,
-    /// The core's only source of chance, so that a simulation can be repeated from its seed.
+    /// The core's only source of randomness, so that a simulation can be repeated from its seed.
     pub rng: fastrand::Rng,
 
     pub db: Db,
@@ -86,13 +86,13 @@ impl Context {
         self.rechecks.add_causes(causes, self.now);
     }
 
-    /// Like [`Self::recheck_now`], but lets further reasons gather first. Each recheck reads the
-    /// journal, so this is for changes that come often.
+    /// Like [`Self::recheck_now`], but waits up to `wait`, so that several requests share one
+    /// recheck. Each recheck reads the journal, so this is for changes that come often.
     pub fn recheck_within(&mut self, causes: &[RefusalCause], wait: Duration) {
         self.rechecks.add_causes(causes, self.now + wait);
     }
 
-    /// Notes a visit in the URL's record, and enters the URL for a later one.
+    /// Notes a visit in the URL's record, and adds the URL to the revisit queue.
     pub fn schedule_revisit(&mut self, key: Key, record: &mut UrlRecord, at: Time) -> Result<()> {
         record.stamp = record.stamp.wrapping_add(1);
         record.visited = at.as_seconds();

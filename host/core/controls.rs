@@ -1,4 +1,5 @@
-//! What an operator has switched with `ctl`. It is stored, so it lasts through a restart.
+//! The pause and the blocked domains that `ctl` sets. They are stored, so they last through a
+//! restart.
 
 use std::collections::BTreeSet;
 

@@ -232,7 +232,7 @@ impl Core {
         self.requests().fail_abandoned()
     }
 
-    /// Takes the result of a request. Returns whether to keep the response. If so, the driver
+    /// Handles the result of a request. Returns whether to keep the response. If so, the driver
     /// parses it, calls [`Self::annotate`], archives it and sends [`Event::Captured`].
     pub fn finish_request(
         &mut self,
@@ -244,8 +244,9 @@ impl Core {
         self.requests().finish(request, result)
     }
 
-    /// Fills in what only the whole crawl can tell of a page, before it is archived. Returns the
-    /// location of a near-duplicate, whose URL the driver must put in the annotations.
+    /// Compares a page with the rest of the crawl and fills in its annotations, before it is
+    /// archived. Returns the location of a near-duplicate, whose URL the driver must put in the
+    /// annotations.
     pub fn annotate(
         &mut self,
         request: &mut ActiveRequest,
@@ -282,7 +283,8 @@ impl Core {
 
     /// Call after each poll of a run that fetches.
     pub fn end_refresh_if_done(&mut self) -> Result<()> {
-        // A recrawl may never be idle, and a refresh that seemed unfinished would swallow the next.
+        // Under `--recrawl` the crawl may never be idle, so the refresh ends at once. If it stayed
+        // open, the next `--refresh` would only continue it.
         let is_done = self.recrawl.is_refreshing()
             && (self.view().is_idle() || self.cx.config.recrawl.is_some());
         if !is_done {
@@ -422,7 +424,8 @@ impl Core {
         {
             self.robots.finish(fetch, Ok(file), hosts, cx)?;
         }
-        // If the handlers changed while the page was in flight, their recheck came too early for it.
+        // If the handlers changed while the page was in flight, the recheck for that swap may have
+        // missed it, so ask for another.
         let pending = hosts.get(id.host, cx)?.pending(id.key);
         if page.is_unread && pending.is_some_and(|url| url.handlers != cx.plugins.handlers) {
             cx.rechecks.add_unread(Some(cx.now));

@@ -20,7 +20,8 @@ pub enum Event {
     Seeds(Vec<String>),
     /// A `ctl` command, which the core journals.
     Control(Action),
-    /// New settings. Only the delays, the limits on requests at once and the page limits are taken.
+    /// New settings. Only the delays, the limits on concurrent requests and the page limits are
+    /// applied.
     Reconfigured(Box<CoreConfig>),
     /// The plugins in use. Send this at the start and after every swap.
     PluginsChanged(PluginHashes),
@@ -37,7 +38,8 @@ pub enum Event {
         info: CaptureInfo,
         page: ParsedPage,
     },
-    /// Such a response will not be archived after all, so its URL is due again.
+    /// A response that the core asked to keep will not be archived after all, so its URL is due
+    /// again.
     Discarded(ActiveRequest),
     /// One verdict for each link of the oldest batch that is being scored.
     Scored(Vec<Verdict>),
@@ -52,7 +54,8 @@ pub enum Event {
     // From the browser.
     /// A page wants a subresource. This always ends in `Command::ServeSubresource`.
     SubresourceWanted(SubresourceRequest),
-    /// While too many pages wait for the browser, no new page starts. `None` means on any host.
+    /// While too many pages wait for the browser, no new page starts. A `host` of `None` means all
+    /// hosts.
     RenderBacklog {
         host: Option<HostId>,
         is_full: bool,

@@ -1,5 +1,5 @@
-//! Moves hosts between idle, waiting, active, parked and retired, and keeps the scheduler told of
-//! what each active host can do.
+//! Moves hosts between idle, waiting, active, parked and retired, and tells the scheduler what each
+//! active host can do.
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
@@ -42,8 +42,8 @@ impl Abandoned {
 pub struct Hosts {
     frontier: Frontier,
     scheduler: Scheduler,
-    /// A time at which a request that we have no record of may have ended: one from a run that
-    /// was killed, or from another node. Every host's delay counts from here too.
+    /// When a killed run or another node may last have made a request that the state does not
+    /// record. Every host's delay counts from here too.
     unseen_contact: Time,
     /// Requests that are being fetched or processed, and will count as pages.
     pages_in_flight: u64,
@@ -51,7 +51,8 @@ pub struct Hosts {
     page_limits_hash: u64,
     /// The newest first. They may have recovered since.
     recently_parked: VecDeque<HostId>,
-    /// Active hosts whose queues were sorted by other plugins, in the order of their turns.
+    /// Active hosts whose queues were scored before the last swap of plugins, in the order of their
+    /// turns.
     to_rescore: VecDeque<HostId>,
     abandoned: VecDeque<Abandoned>,
 }
@@ -334,7 +335,8 @@ impl Hosts {
         self.is_at_page_limit(cx) && !may_revisit
     }
 
-    /// Leaves every host only its revisits. The next run sees other limits, and recalls them all.
+    /// Restricts every host to revisits. This changes the hash of the page limits, so the next run
+    /// reactivates the hosts that are retired from here on.
     pub fn stop_new_pages(&mut self, cx: &mut Context) {
         if !cx.config.limits.is_crawl_full {
             cx.config.limits.is_crawl_full = true;

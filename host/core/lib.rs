@@ -10,7 +10,7 @@
 //! 1. `requests`, `capture`, `recheck`, `revisit`, `reparse`, `replay` and `partition` each do one
 //!    job of the crawl.
 //! 2. `admission` decides which links are queued, and `dispatch` makes every request.
-//! 3. `hosts` moves hosts between their states, over `frontier` and `schedule`.
+//! 3. `hosts` moves hosts between their states, using `frontier` and `schedule`.
 //! 4. `context` lends the settings, the `tables`, the `router` and the outputs to all of them.
 
 mod admission;

@@ -1,4 +1,5 @@
-//! The one entry of the database that holds the core's counts, and the work that is in no queue.
+//! The one entry of the database that holds the core's counts, and its pending work outside the
+//! hosts' queues.
 //!
 //! Postcard stores fields by position, so the order here is part of the crawl folder's format.
 

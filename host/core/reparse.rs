@@ -1,4 +1,4 @@
-//! The archived pages whose links must be taken again, since a depth, a staleness or a handler
+//! The archived pages whose links must be extracted again, since a depth, a staleness or a handler
 //! has changed.
 
 use std::collections::VecDeque;
@@ -49,7 +49,8 @@ impl ReparseQueue {
         }
     }
 
-    /// Queues the started jobs once more. Call after a swap, since the old handlers have those.
+    /// Queues the started jobs once more. Call after a swap, since they were started with the old
+    /// handlers.
     pub fn repeat_started(&mut self) {
         for index in 0..self.started {
             self.jobs.push_back(self.jobs[index]);

@@ -18,9 +18,10 @@ const MAX_OUTGOING: usize = 1 << 18;
 pub enum HostMessage {
     Link(Link),
     Seed(String),
-    /// The scope has followed a seed's redirect to this URL.
+    /// A seed redirects to this URL, so the receiver must add it to its scope.
     SeedRedirect(String),
-    /// A robots.txt redirects to one of the receiver's hosts, which only the receiver may ask.
+    /// A robots.txt redirects to one of the receiver's hosts, which only the receiver may fetch
+    /// from.
     FetchRobots(RobotsFetch),
     RobotsResult {
         fetch: RobotsFetch,

@@ -20,20 +20,20 @@ pub enum Error {
     /// Another crawl, in this process or another, has locked this folder.
     #[error("{} is in use by another crawlhost; stop that one, or give another --dir", .0.display())]
     InUse(PathBuf),
-    /// The disk is full, or a quota or a limit on file size is reached. Nothing is lost: free some space, and start
-    /// the crawl again.
+    /// The disk is full, or a quota or a limit on file size is reached. Nothing is lost: free some
+    /// space, and start the crawl again.
     #[error("{0}")]
     DiskFull(Cause),
-    /// The crawl's state, which is an index of its archive, is damaged. Nothing is lost: `crawlhost repair` rebuilds
-    /// it.
+    /// The crawl's state, which is an index of its archive, is damaged. Nothing is lost:
+    /// `crawlhost repair` rebuilds it.
     #[error("{0}")]
     StateDamaged(Cause),
-    /// The archive or the journal is shorter than the state expects, so data has been lost. Restore it, or run
-    /// `crawlhost repair` to go on with what is left.
+    /// The archive or the journal is shorter than the state expects, so data has been lost. Restore
+    /// it, or run `crawlhost repair` to go on with what is left.
     #[error("{0}")]
     ArchiveShort(Cause),
-    /// The crawl ran out of work, and no seed gave a page. The text lists the causes. Whatever was fetched is stored
-    /// as usual.
+    /// The crawl ran out of work, and no seed gave a page. The text lists the causes. Whatever was
+    /// fetched is stored as usual.
     #[error("no seed gave a page: {0}")]
     NoPage(String),
     /// The crawl has ended, so it takes no more requests.
@@ -66,7 +66,8 @@ impl Error {
         }
     }
 
-    /// Classifies an error that came from checking a call, where an unknown cause is the caller's mistake.
+    /// Classifies an error that came from checking a call, where an unknown cause is the caller's
+    /// mistake.
     pub(crate) fn classify_as_config(error: anyhow::Error) -> Self {
         match Self::classify(error) {
             Self::Other(cause) => Self::Config(cause),
@@ -82,7 +83,8 @@ fn is_disk_full(cause: &(dyn std::error::Error + 'static)) -> bool {
         .is_some_and(|error| matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge))
 }
 
-/// The details of an [`Error`]. It displays as one line, from what was being done down to the root cause.
+/// The details of an [`Error`]. It displays as one line, from what was being done down to the root
+/// cause.
 pub struct Cause(anyhow::Error);
 
 impl Cause {

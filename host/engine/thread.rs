@@ -15,8 +15,8 @@ pub fn builder(name: &str) -> std::thread::Builder {
 
 /// A thread that is joined on drop.
 ///
-/// Declare it after the field that tells the thread to end, such as its channel's sender, since fields are dropped
-/// in order.
+/// Declare it after the field that tells the thread to end, such as its channel's sender, since
+/// fields are dropped in order.
 pub struct JoinOnDrop(Option<JoinHandle<()>>);
 
 impl JoinOnDrop {

@@ -158,7 +158,7 @@ impl Uploader {
         }
         self.last_upload = None;
         let boundary = driver.finish_file()?;
-        // With no room at all, a crawl without a cache would never fetch.
+        // Allow at least one byte, or a crawl with a tiny `--cache-size` would never fetch.
         let archive_limit = boundary.archive_bytes + (self.cache_bytes / 2).max(1);
         // Without a first limit, a store that is down from the start would never stop the crawl.
         permit.set_archive_limit_if_none(archive_limit);
@@ -183,7 +183,7 @@ impl Uploader {
     }
 
     /// Uploads the files before `next_file`, and then the journal up to `journal_len`. In that
-    /// order, the store's journal never speaks of a capture that the store lacks.
+    /// order, the store's journal never refers to a capture that the store lacks.
     fn upload(&mut self, next_file: u32, journal_len: u64, patience: Duration) -> Result<()> {
         let uploaded_len = uploaded_journal_len(&self.dir, &self.store, patience)?;
         for (_, (name, size)) in self.dir.archive().local_files()?.range(..next_file) {
@@ -243,7 +243,7 @@ impl Uploader {
         Ok(())
     }
 
-    /// A new folder can take the store over at any time.
+    /// Fails unless this folder still owns the store. A new folder can take it over at any time.
     fn check_token(&self, patience: Duration) -> Result<()> {
         match self.store.owner_with_retry(patience)? {
             Some(StoreOwner::Machine(token)) if token == self.token => Ok(()),

@@ -137,7 +137,8 @@ async fn read_body(
     (Bytes::from(buffer).slice(COPY_OFFSET..), result.err())
 }
 
-/// Appends a body to `buffer`, which holds [`SKEW`] bytes of padding and may grow to `max_len`.
+/// Appends a body to `buffer`, which holds [`COPY_OFFSET`] bytes of padding and may grow to
+/// `max_len`.
 async fn fill_buffer(
     download: &mut Body,
     buffer: &mut Vec<u8>,

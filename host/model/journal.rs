@@ -1,4 +1,4 @@
-//! The events in the journal. Their JSON names and fields are a promise to users.
+//! The events in the journal. Their JSON names and fields are a stable interface.
 
 use std::path::PathBuf;
 

@@ -68,8 +68,8 @@ impl Outlink {
 /// What the crawl concluded about a capture when it was made.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Annotations {
-    /// The capture that holds this one's payload. For a 304 it is the version that was asked about, which
-    /// may have an original of its own.
+    /// The capture that holds this one's payload. For a 304 it is the version that was asked about,
+    /// which may have an original of its own.
     pub original: Option<CaptureLocation>,
     /// The URL's capture before this one.
     pub replaces: Option<CaptureLocation>,

@@ -88,7 +88,7 @@ pub struct ResponseMeta {
 pub enum FetchErrorKind {
     /// This process is out of sockets or ports.
     Exhausted,
-    /// We broke it off, as this node may no longer have the host.
+    /// The node's lease ended during the request, so another node may own the host by now.
     Withdrawn,
     /// This machine says that it has no route.
     NoNetwork,

@@ -442,7 +442,7 @@ fn retry_singly(
     time_limit: Duration,
     mut try_row: impl FnMut(usize) -> bool,
 ) {
-    // In a fixed order, the same bad URLs would use up the retries each time the held ones come up.
+    // Shuffle, or the same bad URLs would use up the retries at every recheck.
     fastrand::shuffle(rows);
     let mut failures_in_a_row = 0;
     let mut wasted = Duration::ZERO;

@@ -288,7 +288,8 @@ fn add_slot(slots: &mut Vec<PluginSlot>, file: &WatchedFile) {
             return;
         }
         let replaced = slots.remove(index);
-        // Another's verdicts are no substitute for those of a filter that the crawl started with.
+        // A filter that the crawl started with gets no fallback, since another filter might accept
+        // URLs that it would refuse.
         if file.was_added_later() || !plugin.has_role(Role::Filter) {
             fallbacks.push(replaced.plugin);
             fallbacks.extend(replaced.fallbacks);

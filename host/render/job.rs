@@ -14,7 +14,7 @@ pub struct PageJob {
     pub headers: HeaderMap,
     /// The body, with its content coding removed.
     pub body: Bytes,
-    /// The result of each [`SubresourceRequest`]. Dropping the sender cancels the page.
+    /// The result of each [`TabRequest`]. Dropping the sender cancels the page.
     pub subresources: Receiver<SubresourceResult>,
 }
 

@@ -1,4 +1,4 @@
-//! The report in Prometheus's text format. The names are a promise to users.
+//! The report in Prometheus's text format. The names are a stable interface.
 //!
 //! Every label comes from a small set of plain words, so none needs escaping and none is a host.
 

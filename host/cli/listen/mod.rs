@@ -124,8 +124,8 @@ impl Server {
         let _ = tokio::time::timeout(Duration::from_mins(10), connection).await;
     }
 
-    /// Whether the request names this server. Another name may be a web page's own, made to lead
-    /// here so that its scripts can read the answers.
+    /// Whether the request's `Host` names this server. This guards against DNS rebinding, by which
+    /// a web page could read the answers under its own name.
     fn is_ours(&self, request: &Request<Incoming>) -> bool {
         let header = request
             .headers()

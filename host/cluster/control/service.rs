@@ -151,7 +151,7 @@ impl ControlService {
         self.controller.act(action)
     }
 
-    /// Applies the actions that are new in the log. The caller holds the turn.
+    /// Applies the actions that are new in the log. The caller has locked `turn`.
     fn catch_up(&self) -> Result<()> {
         let (state, _) = self.nats.read_state()?;
         while self.applied.load(SeqCst) < state.action_count {
@@ -212,8 +212,8 @@ impl ControlService {
         }
     }
 
-    /// Logs an action that this node has applied, with the settings that result. The caller holds
-    /// the turn.
+    /// Logs an action that this node has applied, with the settings that result. The caller has
+    /// locked `turn`.
     fn add_to_log(&self, action: &Action) -> Result<ClusterState> {
         loop {
             let mut is_logged = false;

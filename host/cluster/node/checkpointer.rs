@@ -44,8 +44,8 @@ impl Checkpointer {
         }
     }
 
-    /// `has_news` says that the cluster lacks something of this node's. `is_handing_over` says that
-    /// others wait for its partitions.
+    /// Whether to start a checkpoint. `has_news` says that the node has changes that no checkpoint
+    /// has. `is_handing_over` says that others wait for its partitions.
     pub fn is_due(
         &self,
         status: &NodeStatus,
@@ -125,7 +125,7 @@ impl Checkpointer {
         session.state = state;
         let released = checkpoint.delta.released;
         let pages = checkpoint.totals.pages;
-        // With no room at all, a node without a cache would never fetch.
+        // Allow at least one byte, or a node with a tiny `--cache-size` would never fetch.
         let room = (self.cache_bytes / 2).clamp(1, MAX_UNSHIPPED_BYTES);
         let archive_limit = checkpoint.totals.archive_bytes + room;
         session.permit.set_archive_limit(archive_limit);

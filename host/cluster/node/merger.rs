@@ -76,8 +76,8 @@ fn publish(merged: &Merged, session: &mut Session) -> Result<()> {
                     .replace(sources, file.id, file.size)),
                 None => Ok(false),
             })?;
-    // A segment gets into a list only from another, or when it is new. So one that is in none is of
-    // no more use.
+    // A segment enters a list only when it is new, or from another list. So one that is in no list
+    // will never be used again, and can be removed.
     for id in sources.iter().map(|source| source.id).chain([file.id]) {
         let mut in_use = session
             .state

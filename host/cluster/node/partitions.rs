@@ -23,7 +23,8 @@ const BATCH_SIZE: usize = 4096;
 pub struct PartitionMover {
     /// The partitions that the core owns, or will once the takeover ends.
     owned: Partitions,
-    /// Those, and the ones that it has given up but no checkpoint has released yet.
+    /// The `owned` partitions, and the ones that the core has given up but no checkpoint has
+    /// released yet.
     held: Partitions,
     takeover: BackgroundJob<()>,
     /// True while `--release` waits for the held URLs to be taken over.
@@ -78,7 +79,8 @@ impl PartitionMover {
                 Ok(state.claim(node, assignment::target_partitions(state, node)))
             })?;
         }
-        // Going by the cluster's state means that a claim which only seemed to fail is taken up too.
+        // Compare with the cluster state, and not with the result of the claim. A claim that timed
+        // out may still have succeeded.
         let new = session.member()?.assignment.partitions - self.held;
         if !new.is_empty() {
             self.start_takeover(new, driver, session)?;

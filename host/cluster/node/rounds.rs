@@ -166,7 +166,8 @@ impl Node {
     }
 
     fn round(&mut self, driver: &DriverHandle) -> Result<()> {
-        // Asking the driver first is how the node learns that it has ended while NATS is away.
+        // This fails if the driver has ended. It comes first, so that the node notices that even
+        // while NATS is unreachable.
         driver.file_size()?;
         (self.session.state, _) = self.session.nats.read_state()?;
         if self.lease.is_lost() || self.session.member().is_err() {
@@ -196,7 +197,8 @@ impl Node {
             self.begin_checkpoint(driver)?;
             self.finish_checkpoint(driver)?;
         }
-        // Messages for partitions that are on their way here would only go round.
+        // During a takeover, a message for an incoming partition would only be forwarded back to
+        // this node.
         if status.has_room
             && !self.partitions.is_taking_over()
             && !self.session.member()?.is_leaving
@@ -238,7 +240,8 @@ impl Node {
                 let Some(member) = member else {
                     return Ok(false);
                 };
-                // It may have died between entering its checkpoint here and marking it in the store.
+                // It may have died between entering its checkpoint here and marking it in the
+                // store.
                 if let Some((sequence, file_number)) = member.checkpoint {
                     session
                         .store
@@ -280,7 +283,8 @@ impl Node {
             &mut self.transport,
             &mut self.session,
         );
-        // This puts the snapshot's part of the journal on disk. A driver that has ended has done so.
+        // This puts the snapshot's part of the journal on disk. A driver that has ended has done
+        // so.
         driver.commit_now()
     }
 

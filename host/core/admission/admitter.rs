@@ -25,7 +25,7 @@ use crate::router::HostMessage;
 use crate::schedule::round_robin::Band;
 use crate::tables::urls::{UrlRecord, UrlState};
 
-/// How many links one host hands in for scoring again before the next host does.
+/// How many of one host's links are taken for rescoring before the next host gets a turn.
 const RESCORED_PER_TURN: usize = 64;
 /// When to ask a filter again that failed to answer.
 const RETRY_UNJUDGED: Duration = Duration::from_mins(10);
@@ -94,7 +94,8 @@ impl Admission {
             cx.recheck_now(&[RefusalCause::Scope, RefusalCause::Private]);
         }
         if cx.urls.cause_of(record.state) == Some(RefusalCause::Robots) {
-            // Whoever gives the seed again may have just changed its robots.txt.
+            // A user who repeats a seed may have just fixed the site's robots.txt, so fetch that
+            // again.
             let origin = OriginId::of(&link.parts());
             hosts.get(id.host, cx)?.origin(origin).expire();
         }
@@ -124,7 +125,7 @@ impl Admission {
             .is_some_and(|location| location < self.archive_end_at_start)
     }
 
-    /// Takes a link that was found on a page.
+    /// Queues or holds a link that was found on a page. If its URL is known, updates its record.
     pub fn add_link(
         &mut self,
         outlink: Outlink,
@@ -133,8 +134,8 @@ impl Admission {
     ) -> Result<()> {
         let Outlink { id, link } = outlink;
         let Some(link) = cx.router.route(id.host, link, |link| {
-            // The message is sent before any checkpoint that has a later page, so later pages
-            // need not repeat it.
+            // The owning node gets this message before any later page is checkpointed. So the
+            // workers can drop the same link from later pages.
             if is_plain_page_link(&link) {
                 self.seen_cache.add(&link.url, link.provenance.depth);
             }
@@ -168,7 +169,7 @@ impl Admission {
         Ok(())
     }
 
-    /// Takes another link to a URL that is queued, held or dropped.
+    /// Handles another link to a URL that is queued, held or dropped.
     fn add_link_to_unfetched(
         &mut self,
         id: UrlId,
@@ -180,7 +181,8 @@ impl Admission {
         let cause = cx.urls.cause_of(record.state);
         let mut depth = link.provenance.depth;
         let mut stale = link.provenance.stale;
-        // A nofollow link was no way to the URL, so its depth does not count.
+        // If the URL is held as nofollow, its stored depth is that of a link that cannot be
+        // followed, and so is ignored.
         if cause != Some(RefusalCause::Nofollow) {
             depth = depth.min(record.depth);
             stale = stale.min(record.stale);
@@ -251,7 +253,7 @@ impl Admission {
             }
         }
         match refusal {
-            // The state that it has is better than being held.
+            // A URL that is already queued or redirected keeps that state, and is not held.
             Some(_) if matches!(record.state, UrlState::Queued | UrlState::Redirected) => {}
             Some(cause) => self.hold(id, link, record, cause, cx),
             None => {
@@ -303,7 +305,7 @@ impl Admission {
         detail: String,
         cx: &mut Context,
     ) {
-        // A probe was only our own guess, so its refusal is no news to the user.
+        // The crawler guessed this URL (see `LinkKind::Probe`), so its refusal is not reported.
         if link.kind == LinkKind::Probe && cause != RefusalCause::Depth {
             cx.urls.set_state(id.key, record, UrlState::Dropped);
             return;
@@ -382,7 +384,7 @@ impl Admission {
         Ok(None)
     }
 
-    /// Takes the verdicts on the oldest batch, and queues or holds each link.
+    /// Applies the verdicts on the oldest batch, and queues or holds each link.
     pub fn finish_scoring(
         &mut self,
         verdicts: Vec<Verdict>,
@@ -394,7 +396,7 @@ impl Admission {
         };
         let mut to_wake = Vec::new();
         for ((host, link), verdict) in links.zip(verdicts) {
-            // The URL's record goes with its partition, whose next owner scores it.
+            // The host has moved to another node, which scores the link again.
             if !cx.router.owns(host) {
                 continue;
             }
@@ -405,7 +407,8 @@ impl Admission {
                         to_wake.push(host);
                     }
                 }
-                // The entry by which the URL was first queued still stands.
+                // A promoted link only asked for a better band. The URL's first queue entry
+                // remains.
                 Verdict::Refused(_) | Verdict::Unjudged(_) if link.promoted => {}
                 Verdict::Refused(reason) => {
                     self.hold_filtered(host, link, RefusalCause::Filter, reason, cx)?;
@@ -489,9 +492,9 @@ fn only_depth_can_change(record: &UrlRecord, cx: &Context) -> bool {
     }
 }
 
-/// Whether a redirect to a URL that itself redirected is worth following. It is once if a cookie
-/// was set on the way, and once if the server wants another spelling that has the same key. The
-/// record is marked, so that neither can loop.
+/// Whether to follow a redirect to a URL that has itself redirected before. That is allowed once if
+/// a cookie was set on the way, and once if the server wants another spelling with the same key.
+/// Each case sets a flag in the record, so that neither can loop.
 fn take_second_visit(link: &Link, record: &mut UrlRecord) -> bool {
     if link.provenance.cookie && record.insert(UrlRecord::COOKIE) {
         return true;

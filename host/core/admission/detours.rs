@@ -54,7 +54,7 @@ impl Detours {
         Ok(())
     }
 
-    /// Whether the link is a step of a detour that is worth taking.
+    /// Whether the link is a step of a detour, and its host has not had too many dead ends.
     pub fn allows(&self, host: HostId, link: &Link) -> bool {
         link.note(Note::Detour).is_some()
             && self

@@ -1,5 +1,5 @@
-//! Takes in the links of a parsed page. Some get special treatment first: a seed's redirect widens
-//! the scope, and detours and a site's own sitemaps may leave it.
+//! Passes the links of a parsed page to admission. Some get special treatment first: a seed's
+//! redirect widens the scope, and detours and a site's own sitemaps may leave it.
 
 use anyhow::Result;
 use crawlhost_model::journal::JournalEvent;
@@ -13,7 +13,7 @@ use crate::hosts::Hosts;
 use crate::router::HostMessage;
 use crate::tables::urls::UrlState;
 
-/// Takes in the links of `page`, which was fetched by `source`.
+/// Admits the links of `page`, which is the response to `source`.
 pub fn follow(
     id: UrlId,
     source: &Link,
@@ -87,7 +87,7 @@ fn is_own_sitemap(
     if is_our_guess || cx.scope.covers(sitemap.id.host, &sitemap.link)? {
         return Ok(false);
     }
-    // An index that lies outside may name its parts on that host, but leads to no further one.
+    // A sitemap index outside the scope may list sitemaps on its own host, but not on another.
     let is_same_host = source.parts().host == sitemap.link.parts().host;
     if source.kind.is_sitemap() && (is_redirect || is_same_host) {
         return Ok(true);
@@ -102,8 +102,8 @@ fn is_own_sitemap(
     cx.scope.covers(site_host, &site)
 }
 
-/// Puts a site's tdmrep.json ahead of its queue, so that no page limit can leave pages without
-/// their terms. Like robots.txt it is about the whole site, so no filter is asked.
+/// Puts a site's tdmrep.json ahead of its queue, so that the site's terms of use are known before a
+/// page limit stops the crawl. Like robots.txt it is about the whole site, so no filter is asked.
 fn fetch_first(tdmrep: Outlink, hosts: &mut Hosts, cx: &mut Context) -> Result<()> {
     let Outlink { id, link } = tdmrep;
     let record = cx.record_or_new(id, &link)?;

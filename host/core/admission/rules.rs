@@ -1,4 +1,4 @@
-//! The host's own rules for which URLs may be fetched. Filter plugins come after these.
+//! The crawler's built-in rules for which URLs may be fetched. Filter plugins come after these.
 
 use anyhow::Result;
 use crawlhost_model::journal::RefusalCause;
@@ -62,7 +62,7 @@ pub fn refusal(
 fn may_leave_scope(id: UrlId, link: &Link, detours: &Detours, cx: &Context) -> bool {
     match link.kind {
         LinkKind::Asset => cx.config.fetches_assets,
-        // A revisit has no notes, but its first visit was allowed.
+        // The link of a revisit has lost its `OwnSitemap` note, but its first visit was allowed.
         LinkKind::Sitemap | LinkKind::Probe => {
             link.note(Note::OwnSitemap).is_some() || link.previous.is_some()
         }

@@ -18,7 +18,8 @@ use crate::context::Context;
 pub const BATCH_SIZE: usize = 1024;
 /// One batch is being scored and one is ready. Links gather meanwhile, so batches grow with load.
 const MAX_BATCHES: usize = 2;
-/// Fewer links than this wait for [`LINGER`], as long as the workers have pages in hand.
+/// Fewer links than this wait for [`LINGER`], as long as the workers are processing pages that may
+/// add more.
 const SMALL_BATCH: usize = 256;
 const LINGER: Duration = Duration::from_millis(25);
 
@@ -125,7 +126,7 @@ impl ScoringQueue {
         Some(batch.into_links())
     }
 
-    /// Takes back the batches that an earlier run had started.
+    /// Returns the links of the batches that an earlier run had started to the waiting list.
     pub fn restart(&mut self) {
         while let Some(batch) = self.started.pop_back() {
             self.put_back(batch);

@@ -1,5 +1,5 @@
-//! Tracks whether a run's seeds gave a page. If none did, the run has failed, and whoever
-//! scheduled it must hear of that.
+//! Tracks whether a run's seeds gave a page. If none did, the run has failed, which the exit status
+//! reports.
 
 use anyhow::Result;
 use crawlhost_model::journal::RefusalCause;

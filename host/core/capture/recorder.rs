@@ -18,7 +18,7 @@ use crate::tables::dedup::DedupIndex;
 use crate::tables::urls::{UrlRecord, UrlState};
 use crate::totals::Totals;
 
-/// What the archive says of a response that it has stored.
+/// Where and when a response was archived.
 pub struct CaptureInfo {
     pub location: CaptureLocation,
     /// The bytes that it takes in the archive.
@@ -70,7 +70,8 @@ impl Recorder {
     ) -> Result<Option<CaptureLocation>> {
         let ActiveRequest { id, link, .. } = request;
         let annotations = &mut page.annotations;
-        // A page must not turn out to be a copy of a file that no export shows.
+        // Only pages are deduplicated. Otherwise a page's original could be a file, such as a
+        // robots.txt, that exports leave out.
         if link.kind.is_counted()
             && let Some(payload) = payload
         {
@@ -129,7 +130,8 @@ impl Recorder {
             cx.schedule_revisit(id.key, &mut record, info.at)?;
         }
         if page.status < 300 {
-            // Once its cookie has expired, a gate may send the crawl back to this URL again.
+            // Once the cookie has expired, the site may redirect to this URL again to set a new
+            // one. Clearing the flag lets the crawl follow that redirect.
             record.set(UrlRecord::COOKIE, false);
         }
         if let Some(has_changed) = capture.has_changed()
@@ -187,7 +189,7 @@ impl Recorder {
         };
         let host = hosts.get(id.host, cx)?;
         if link.kind == LinkKind::Probe {
-            // We guessed at a file and got a page, so the host gives that page for any path.
+            // A guessed URL, such as /sitemap.xml, gave a page. So this is the host's soft 404.
             host.catch_all = fingerprint.outline;
             cx.totals.catch_all_hosts += 1;
             cx.events.push(JournalEvent::CatchAll {
@@ -211,7 +213,8 @@ impl Recorder {
     }
 }
 
-/// Applies a shorter way to the page that was found while it was in flight.
+/// Lowers the depths of the page and its links, if a shorter path to it was found while it was in
+/// flight.
 fn lower_depths(link: &mut Link, page: &mut ParsedPage, known_depth: u16) {
     let gain = link.provenance.depth.saturating_sub(known_depth);
     link.provenance.depth -= gain;
@@ -243,7 +246,7 @@ fn is_worth_revisiting(
     cx: &mut Context,
 ) -> Result<bool> {
     let ParsedCapture { id, link, page, .. } = capture;
-    // A site can reserve its rights at any time.
+    // A site can add a tdmrep.json at any time, so even a missing one is revisited.
     if link.is_tdmrep() {
         return Ok(true);
     }
@@ -272,7 +275,8 @@ fn count_page(page: &ParsedPage, totals: &mut Totals) {
     }
 }
 
-/// A stale page that leads to a new one is a listing, not a trap. So its other links go on too.
+/// Clears the staleness of a page that has led to new content. Such a page is a listing and not a
+/// trap, so it is parsed again to admit its other links.
 fn clear_staleness(
     url: &str,
     reparses: &mut ReparseQueue,

@@ -8,7 +8,8 @@ use crate::context::Context;
 use crate::hosts::Hosts;
 use crate::tables::urls::{UrlRecord, UrlState};
 
-/// Takes the URL from its host, and counts it as a page if this is its first result.
+/// Removes the URL from its host's pending URLs, and counts it as a page if this is its first
+/// result.
 pub fn settle(
     id: UrlId,
     link: &Link,
@@ -42,7 +43,7 @@ pub fn fail(id: UrlId, link: &Link, hosts: &mut Hosts, cx: &mut Context) -> Resu
     if has_capture {
         cx.schedule_revisit(id.key, &mut record, cx.now)?;
     }
-    // A probe was only our own guess, so it does not count as a failed URL.
+    // The crawler guessed this URL, so it does not count as a failed one.
     let state = if link.kind == LinkKind::Probe && !has_capture {
         UrlState::Dropped
     } else {

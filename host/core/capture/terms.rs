@@ -9,7 +9,7 @@ use crawlhost_util::clock::{Time, timestamp};
 
 use crate::context::Context;
 
-/// Takes the terms from `source`, which is a robots.txt or a tdmrep.json.
+/// Stores and journals the terms in `source`, a robots.txt or a tdmrep.json, if they have changed.
 pub fn update(source: &Link, terms: &[Term], fetched_at: Time, cx: &mut Context) -> Result<()> {
     for url in files_answered_by(source) {
         let old: Vec<Term> = cx.db.load(&key(&url, cx))?.unwrap_or_default();
@@ -29,7 +29,8 @@ pub fn save(url: &str, terms: &[Term], cx: &mut Context) -> Result<()> {
     cx.db.save(key(url, cx), terms)
 }
 
-/// After a redirect, a file also speaks for the site that sent us to it.
+/// The URLs under which to store the terms. After a redirect, they apply to the site that
+/// redirected.
 fn files_answered_by(source: &Link) -> Vec<String> {
     if source.kind == LinkKind::Robots {
         return vec![source.first_robots_url().to_owned()];

@@ -5,9 +5,9 @@
 //! renewals. Any other cookie is *spare*. It is sent only when a page is refused without it, and
 //! kept if that helps.
 //!
-//! A cookie with a `Domain` is in the jar of the host that has the registrable domain's name,
-//! which is in the same partition. On a domain that gets the user's credentials, the jars are in
-//! memory only.
+//! A cookie with a `Domain` is kept in the jar of the registrable domain's own host (`example.com`
+//! for `www.example.com`), which is in the same partition. On a domain that gets the user's
+//! credentials, the jars are in memory only.
 
 use anyhow::Result;
 use crawlhost_model::link::{HostId, Link, UrlParts, domain_of, is_within};
@@ -40,7 +40,8 @@ const PREFERENCE_NAMES: [&str; 15] = [
 ];
 /// Parts of the names of cookies that let a visitor in.
 const ACCESS_NAMES: [&str; 6] = ["sess", "token", "auth", "ticket", "consent", "accept"];
-/// A value that holds a choice is a word of at most this length, and none of [`YES_VALUES`].
+/// A cookie's value counts as a preference only if it is at most this long, and is not one of
+/// [`YES_VALUES`].
 const MAX_CHOICE_BYTES: usize = 12;
 const YES_VALUES: [&str; 7] = ["1", "yes", "true", "ok", "on", "all", "agree"];
 
@@ -77,7 +78,8 @@ impl CookiePolicy {
             if cx.scope.is_downgrade(id, &url)? {
                 return Ok(None);
             }
-            // Stored cookies are from a run without credentials, or a release that stored sessions.
+            // Discard any stored cookies. They come from a run without credentials, or from an
+            // older release that stored session cookies.
             hosts.get(id, cx)?.cookies = CookieJar::default();
             for jar in jar_owners.filter_map(|owner| self.secret_jars.get(&owner)) {
                 cookies.extend(jar.matching(&link.url));
@@ -95,8 +97,8 @@ impl CookiePolicy {
         Ok(cookie_jar::header(cookies))
     }
 
-    /// Takes in a response's cookies. Returns whether to ask for its URL again, this time with
-    /// the spare cookies.
+    /// Stores a response's cookies. Returns whether to ask for its URL again, this time with the
+    /// spare cookies.
     pub fn on_response(
         &mut self,
         request: &ActiveRequest,
@@ -186,7 +188,8 @@ fn is_signed_in(url: &UrlParts, cx: &mut Context) -> Result<bool> {
     Ok(credentials.for_seeds && cx.scope.has_domain_of(url)?)
 }
 
-/// `may_let_in` says that the cookie renews another, or comes with the host's first page.
+/// Decides what to do with a new cookie. `may_let_in` says that it may grant access: it renews one
+/// of the user's or the site's, or comes with the host's first page.
 fn decide(cookie: &Cookie, link: &Link, response: &ResponseMeta, may_let_in: bool) -> Decision {
     let is_in_redirect = link.provenance.hops > 0 || response.location.is_some();
     if link.provenance.from_seed || is_gate(link, response) {

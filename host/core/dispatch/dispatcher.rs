@@ -26,7 +26,7 @@ const MAX_LOOKUPS: usize = 256;
 /// What became of a request that was to be started.
 pub enum Started {
     Sent,
-    /// The request may go later. Nothing needs to be done but to ask again.
+    /// The request has to wait. The caller tries again later.
     Delayed(Delay),
     Refused(RefusalCause),
     /// The robots.txt cannot be fetched, so nothing on that origin is allowed for now.
@@ -162,7 +162,8 @@ impl Dispatcher {
             if let Some((_, due)) = self.outage.next_probe() {
                 earliest = earliest.max(due);
             }
-            // A probe does not come through the scheduler, so `--per-host` has not been checked.
+            // A connectivity probe does not come through the scheduler, so `--per-host` has not
+            // been checked.
             if hosts.get(request.id.host, cx)?.runtime.in_flight > 0 {
                 earliest = earliest.max(cx.now + Duration::from_secs(1));
             }

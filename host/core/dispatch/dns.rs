@@ -70,7 +70,8 @@ pub fn on_answer(
     hosts: &mut Hosts,
     cx: &Context,
 ) -> Result<()> {
-    // In one order, names that share their addresses also share the first, and so its IP slots.
+    // `--per-ip` counts against the first address. Sorting makes that the same for all names that
+    // have the same addresses.
     addresses.sort_unstable();
     let ipv6 = addresses.split_off(addresses.partition_point(IpAddr::is_ipv4));
     addresses.truncate(ADDRESSES_PER_FAMILY);

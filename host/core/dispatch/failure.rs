@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crawlhost_model::request::{ActiveRequest, FetchError, FetchErrorKind, Purpose, ResponseMeta};
 
-/// How long to wait after a failure that was excused.
+/// How long to wait after a failure that was not the host's fault.
 pub const EXCUSED_WAIT: Duration = Duration::from_millis(300);
 
 /// A request or a look-up that has to be made again, or given up.

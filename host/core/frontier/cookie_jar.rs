@@ -15,8 +15,8 @@ pub type Cookie = cookie_store::Cookie<'static>;
 #[derive(Default)]
 pub struct CookieJar(Option<Box<CookieStore>>);
 
-/// Parses the cookies of a response from `url`. As in a browser, one is ignored if it is malformed, for another domain, or for
-/// a public suffix such as `co.uk`.
+/// Parses the cookies of a response from `url`. As in a browser, one is ignored if it is malformed,
+/// for another domain, or for a public suffix such as `co.uk`.
 pub fn parse(url: &Url, set_cookies: &[String]) -> Vec<Cookie> {
     let own_domain = domain_of(url.host_str().unwrap_or_default().trim_end_matches('.'));
     let is_own = |cookie: &Cookie| match &cookie.domain {
@@ -79,7 +79,7 @@ impl CookieJar {
         let name = cookie.name().to_owned();
         let _ = jar.insert(cookie, url);
         if jar.iter_any().count() > MAX_COOKIES {
-            // The newest is the likeliest to be needed next.
+            // Always keep the new cookie, which is the likeliest to be needed next.
             let mut kept: Vec<_> = jar.iter_unexpired().cloned().collect();
             kept.sort_by_key(|cookie| cookie.name() != name);
             let kept = kept.into_iter().take(MAX_COOKIES).map(Ok::<_, ()>);

@@ -1,4 +1,4 @@
-//! Everything that the crawl keeps for one host, and what follows from it for the host's next move.
+//! The state of one host, and the rules for when it can make its next request.
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
@@ -43,7 +43,7 @@ pub enum HostState {
 pub struct PendingUrl {
     pub key: Key,
     pub link: Link,
-    /// Failures after the request was sent, which may be this URL's own.
+    /// The failures that came after the request was sent, for which this URL may be to blame.
     pub attempts: u8,
     pub connect_failures: u8,
     pub due: Time,
@@ -129,7 +129,8 @@ pub struct Host {
     pub pages: u64,
     /// How often in a row the host has been parked.
     pub times_parked: u8,
-    /// The count of recalls of retired hosts when this one was last put on their list.
+    /// The value of `InactiveHosts::recalls` when this host was last put on the retired list. It
+    /// keeps the host from being listed twice.
     pub(super) retired_at_recall: Option<u32>,
     pub last_error: Option<String>,
     #[serde(skip)]
@@ -155,7 +156,7 @@ pub struct HostRuntime {
     pub failed_lookups: u8,
     pub is_unresolvable: bool,
     pub requests_since_activation: u32,
-    /// Cookies that the site has not shown a need for.
+    /// Cookies that are sent only if a page is refused without them. See `dispatch/cookies.rs`.
     pub spare_cookies: CookieJar,
 }
 
@@ -256,7 +257,7 @@ impl Host {
         self.has_requests_under_way() || self.runtime.is_resolving || self.runtime.awaits_robots
     }
 
-    /// Whether the host has requests that go ahead of its queue.
+    /// Whether the host has requests for robots.txt or subresources, which go ahead of its queue.
     pub fn has_urgent_requests(&self) -> bool {
         !self.runtime.robots_fetches.is_empty() || !self.runtime.subresources.is_empty()
     }
@@ -320,8 +321,8 @@ impl Host {
             .max(self.crawl_delay())
     }
 
-    /// The earliest time for another request. `unseen_contact` is a time at which a request that
-    /// we have no record of may have ended.
+    /// The earliest time for another request. The delay also counts from `unseen_contact`, when a
+    /// killed run or another node may last have contacted the host.
     pub fn not_before(&self, limits: &HostLimits, unseen_contact: Time) -> Time {
         let delay = self.delay(limits);
         self.politeness
@@ -337,7 +338,7 @@ impl Host {
         }
     }
 
-    /// `others_wait` says that other hosts are in line to become active.
+    /// What the host can do next. `others_wait` says that other hosts are in line to become active.
     pub fn readiness(
         &self,
         limits: &HostLimits,
@@ -390,7 +391,8 @@ impl Host {
         }
     }
 
-    /// A host leaves only once nothing is under way, and is simply idle if it has no URL left.
+    /// A host stops being active only once nothing is under way. With no URL left it becomes idle,
+    /// whatever `state` is.
     fn leave_as(&self, state: HostState) -> Readiness {
         if self.is_busy() {
             Readiness::Busy

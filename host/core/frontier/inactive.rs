@@ -13,24 +13,24 @@ use serde::{Deserialize, Serialize};
 
 use super::host::{Host, HostState};
 
-/// How long a host stays parked the first time, the second, and so on. The last holds from then on.
+/// How long a host stays parked the first time, the second, and so on. The last value repeats.
 const PARKED_MINUTES: [u64; 7] = [5, 20, 80, 320, 1280, 5120, 20_480];
 const LEVELS: usize = PARKED_MINUTES.len();
-/// The owner id of these queues.
+/// The `owner` that these queues pass to `DiskQueue::new`.
 const QUEUE_OWNER: u64 = 0;
 
 #[derive(Serialize, Deserialize)]
 pub struct InactiveHosts {
     waiting: DiskQueue<HostId>,
     retired: DiskQueue<HostId>,
-    /// Each host with the time that it is due. There is one queue for each length of stay, so each
-    /// is in order of time.
+    /// Each host with the time that it is due. There is one queue for each value of
+    /// `PARKED_MINUTES`, so each is in order of time.
     parked: [DiskQueue<(Time, HostId)>; LEVELS],
     /// The first entry of each of those queues, taken off it to be looked at.
     first_parked: [Option<(Time, HostId)>; LEVELS],
     parked_hosts: u64,
     retired_hosts: u64,
-    /// How often the retired hosts have been recalled.
+    /// How often the retired hosts have been moved to the waiting list.
     recalls: u32,
 }
 

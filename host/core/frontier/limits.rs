@@ -1,4 +1,4 @@
-//! The settings that bear on one host: the crawl's, and those given for its name.
+//! The settings that apply to one host: the crawl's, and those given for its name.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -225,7 +225,7 @@ impl Frontier {
         Ok(())
     }
 
-    /// Puts parked hosts in line at once: those within `domain`, or all of them.
+    /// Moves parked hosts to the waiting list at once: those within `domain`, or all of them.
     pub(crate) fn recall_parked(&mut self, db: &mut Db, domain: Option<&str>) -> Result<()> {
         self.inactive.recall_parked(db, |db, id| {
             let Some(domain) = domain else {
@@ -238,7 +238,7 @@ impl Frontier {
         })
     }
 
-    /// Puts the retired hosts in line. Call when a page limit has changed.
+    /// Moves the retired hosts to the waiting list. Call when a page limit has changed.
     pub(crate) fn recall_retired(&mut self, db: &mut Db) -> Result<()> {
         self.inactive.recall_retired(db)
     }
@@ -261,7 +261,8 @@ impl Frontier {
         changed
     }
 
-    /// Takes another node's host. Its queue does not come with it: its URLs are queued anew.
+    /// Stores a host that comes from another node. Its queue does not come with it: its URLs are
+    /// queued anew.
     pub(crate) fn adopt(
         &mut self,
         db: &mut Db,

@@ -113,7 +113,7 @@ impl Origin {
         db.save(self.key(host), rules)
     }
 
-    /// Takes a new robots.txt. Returns whether its rules differ from earlier ones.
+    /// Stores a new robots.txt. Returns whether its rules differ from earlier ones.
     pub fn set_rules(
         &mut self,
         db: &mut Db,
@@ -152,7 +152,7 @@ impl Origin {
         None
     }
 
-    /// Has robots.txt fetched again before the next request.
+    /// Expires the rules, so that robots.txt is fetched again before the next request.
     pub fn expire(&mut self) {
         if let Some(expires) = &mut self.expires {
             *expires = Time(0);

@@ -72,7 +72,8 @@ pub struct HostQueue {
     new: Bands,
     revisits: Bands,
     is_revisits_turn: bool,
-    /// URLs that other plugins sorted, the best first. They are scored again before any is fetched.
+    /// URLs that were scored before the last swap of plugins, best band first. They are scored
+    /// again before any is fetched.
     outdated: VecDeque<DiskQueue<Link>>,
     /// URLs on a port that does not answer, set aside so that the host's other ports can go on.
     deferred: Option<DiskQueue<Link>>,
@@ -150,8 +151,8 @@ impl HostQueue {
         }
     }
 
-    /// Marks all URLs as outdated if other plugins sorted them. Whole queues move, so this takes
-    /// no time for any size.
+    /// Marks all URLs as outdated if the filters or prioritizers have changed. This moves whole
+    /// queues, so its cost does not depend on their length.
     pub fn set_scorers(&mut self, scorers: u64) {
         if self.scorers == scorers {
             return;
@@ -234,7 +235,7 @@ impl HostQueue {
         self.deferred.insert(queue).push(db, link)
     }
 
-    /// Has the deferred URLs scored and queued again.
+    /// Marks the deferred URLs as outdated, so that they are scored and queued again.
     pub fn restore_deferred(&mut self) {
         if let Some(queue) = self.deferred.take() {
             self.outdated.push_back(queue);

@@ -35,7 +35,8 @@ struct PatternStats {
     ever_novel: bool,
 }
 
-/// What a host's patterns have yielded lately, with the latest to give a page first.
+/// For each of a host's URL patterns, whether its recent pages were stale. The most recently seen
+/// pattern is first.
 #[derive(Default, Serialize, Deserialize)]
 pub struct TrapStats(Vec<PatternStats>);
 
@@ -66,8 +67,9 @@ impl TrapStats {
         self.0.insert(0, stats);
     }
 
-    /// Whether to hold a link that comes after `stale` stale pages in a row. A dull listing's links to
-    /// a productive pattern go on, which is how a catalogue is told from a calendar.
+    /// Whether to hold a link that comes after `stale` stale pages in a row. A link to a pattern
+    /// that still gives new content is never held. So a catalogue's stale listings lead on to its
+    /// items, while a calendar's pages are stopped.
     pub fn holds(&self, target: &UrlParts, stale: u8) -> bool {
         let pattern = pattern_id(target);
         match self.0.iter().find(|stats| stats.pattern == pattern) {

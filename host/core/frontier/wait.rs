@@ -1,4 +1,5 @@
-//! What keeps a host from its next request, for people to see. No decision rests on it.
+//! What keeps a host from its next request, for `status` and `why`. The scheduler does not use
+//! this.
 
 use crawlhost_util::clock::Time;
 use serde::{Deserialize, Serialize};

@@ -11,11 +11,11 @@ use crate::tables::urls::{UrlChange, UrlState, UrlTable};
 
 /// What has changed on a node since its last checkpoint.
 pub struct StateDelta {
-    /// In the order of their names.
+    /// Sorted by `DeltaKey`.
     pub records: Vec<DeltaRecord>,
     /// The partitions that the records are about.
     pub held: Partitions,
-    /// Those among them that this node is now done with.
+    /// The partitions in `held` that this node gives up with this checkpoint.
     pub released: Partitions,
     /// How many more pages the node may fetch, if the crawl has a limit.
     pub pages_left: Option<u64>,

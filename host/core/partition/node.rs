@@ -51,8 +51,8 @@ pub struct Partitioning<'a> {
 }
 
 impl Partitioning<'_> {
-    /// Makes a new state that of a node. It starts with no partition, and if the crawl has a page
-    /// limit, with no pages allowed.
+    /// Turns a new, empty core into a node of a cluster. It starts with no partition, and if the
+    /// crawl has a page limit, with no pages allowed.
     pub fn join_cluster(mut self) {
         let Self { cx, .. } = &mut self;
         cx.router = Router::for_cluster();
@@ -86,8 +86,9 @@ impl Partitioning<'_> {
         self.cx.router.take_outgoing()
     }
 
-    /// Takes in records of partitions that are coming here. Each must be whole, and come once.
-    /// Returns entries for this node's journal, where rechecks look.
+    /// Stores the records of partitions that this node is taking over. Each record must be fully
+    /// merged, and be given only once. Returns the entries to add to this node's journal, so that
+    /// rechecks find them.
     pub fn inherit(self, records: Vec<DeltaRecord>) -> Result<Vec<JournalEntry>> {
         self.recrawl.set_suspended(true);
         let refreshes_since = self.recrawl.refreshes_since();
@@ -112,10 +113,12 @@ impl Partitioning<'_> {
             self.recrawl.set_refreshing(true);
             cx.rechecks.add_uncaptured();
         }
-        // Their last owner may have made requests that no checkpoint tells of.
+        // The previous owner may have made requests after its last checkpoint, so every host's
+        // delay counts from now.
         self.hosts.set_unseen_contact(cx.now);
         self.admission.seen_cache().clear();
-        // The settings, the plugins or the block list may have changed while nobody had them.
+        // The settings, the plugins or the block list may have changed while no node owned these
+        // partitions.
         use RefusalCause::{Blocked, Filter, Unjudged};
         cx.recheck_within(&CAUSES_FROM_SETTINGS, RECHECK_WITHIN);
         cx.recheck_within(&[Filter, Unjudged, Blocked], RECHECK_WITHIN);

@@ -66,7 +66,7 @@ fn adopt_url(
     refreshes_since: Option<Time>,
     cx: &mut Context,
 ) -> Result<()> {
-    // Offsets in the journal, and the numbers of the reasons for holding, are each node's own.
+    // Offsets in the journal, and the index in `UrlState::Held`, differ from node to node.
     let offset = cx.journal_offset();
     match event {
         Some(_) => record.set_journal_offset(offset),

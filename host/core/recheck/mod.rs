@@ -1,6 +1,7 @@
-//! Rechecks: passes over the journal for URLs to take up again.
+//! Rechecks: passes over the journal that find the URLs to queue or parse again.
 //!
-//! A held URL is kept nowhere else, so holding one costs only its journal line and its record.
+//! A held URL's text is only in the journal, so holding one costs only its journal line and its
+//! record.
 
 pub mod pass;
 pub mod wanted;

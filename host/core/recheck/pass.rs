@@ -16,7 +16,8 @@ use crate::hosts::Hosts;
 use crate::reparse::ReparseQueue;
 use crate::tables::urls::{UrlRecord, UrlState};
 
-/// How often lowered depths are passed on, while some URL is held for its depth.
+/// While some URL is held for its depth, pages whose depth was lowered are parsed again this often,
+/// to lower the depths of their links.
 const LOWERING_INTERVAL: Duration = Duration::from_secs(30);
 
 #[derive(Default, Serialize, Deserialize)]
@@ -25,13 +26,13 @@ pub struct Recheck {
     /// The origins whose robots.txt the running pass has asked for.
     #[serde(skip)]
     refetched_robots: HashSet<(HostId, OriginId)>,
-    /// The number of pages when an idle crawl last asked the filters that failed to answer.
+    /// The crawl's page count when it last retried, while idle, the URLs that a filter failed on.
     #[serde(skip)]
     pages_at_last_retry: Option<u64>,
 }
 
 impl Recheck {
-    /// Has the pass that an earlier run left unfinished start over.
+    /// Makes a pass that an earlier run left unfinished start over.
     pub fn restart(&mut self, cx: &mut Context) {
         if let Some(pass) = self.running.take() {
             cx.rechecks.put_back(pass);

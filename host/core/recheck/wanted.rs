@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::tables::urls::{UrlRecord, UrlTable};
 
-/// The causes that other settings might lift.
+/// The causes of refusal that a change of settings might lift.
 pub const CAUSES_FROM_SETTINGS: [RefusalCause; 6] = [
     RefusalCause::Scope,
     RefusalCause::Nofollow,
@@ -131,14 +131,14 @@ impl WantedRechecks {
         self.lowered_from.is_some() && urls.holds_any(RefusalCause::Depth)
     }
 
-    /// Call after a replay. What is held from then on is held under today's settings, so only
-    /// what is held already needs a recheck.
+    /// Call after a replay. Drops the causes for which no URL is held, since any URL that is
+    /// refused from now on is refused under the current settings.
     pub fn drop_needless(&mut self, urls: &UrlTable) {
         self.causes.retain(|cause| urls.holds_any(*cause));
         self.wants_unread &= self.unread_from.is_some();
     }
 
-    /// Turns what is wanted into a pass, unless that could find nothing.
+    /// Turns the pending requests into a pass. Returns `None` if the pass could find nothing.
     pub fn take(&mut self, urls: &UrlTable, has_uncaptured: bool) -> Option<RecheckPass> {
         let mut pass = RecheckPass {
             from: 0,

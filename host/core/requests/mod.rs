@@ -25,7 +25,8 @@ use crate::router::RobotsError;
 
 /// Bounds the work of one poll, so that responses never wait long for the core.
 const TURNS_PER_POLL: usize = 1024;
-/// A host that may not be asked for this long is no use as a test of the network.
+/// A host whose next request is further off than this is skipped as the target of a connectivity
+/// probe.
 const MAX_PROBE_WAIT: Duration = Duration::from_mins(5);
 
 /// The parts that make requests, borrowed for one step of the core.
@@ -98,7 +99,8 @@ impl Requests<'_> {
             dispatcher,
             ..
         } = self;
-        // The scheduler's word is only a hint, since the host may have changed after its offer.
+        // A turn from the scheduler is only a hint, since the host may have changed after its
+        // offer.
         let is_due = matches!(hosts.readiness(id, cx)?, Readiness::Work { at, .. } if at <= cx.now);
         let runtime = &hosts.get(id, cx)?.runtime;
         let delay = if !is_due || !cx.router.owns(id) {
@@ -132,7 +134,7 @@ impl Requests<'_> {
         Ok(Some(now + Duration::from_secs(1)))
     }
 
-    /// Takes the result of a request. Returns whether the response is to be archived.
+    /// Handles the result of a request. Returns whether the response is to be archived.
     pub fn finish(
         &mut self,
         request: &ActiveRequest,
@@ -160,7 +162,8 @@ impl Requests<'_> {
                 self.subresources.on_failure(request, failure, hosts, cx)?;
                 false
             }
-            // Unless it redirects, its rules come back with the capture.
+            // A redirect is followed here. Otherwise the rules arrive later, with
+            // `Event::Captured`.
             (Purpose::Robots(fetch), None) => {
                 if let Some(location) = result.ok().and_then(|response| response.location) {
                     self.robots.follow_redirect(fetch, &location, hosts, cx)?;

@@ -15,7 +15,7 @@ use crate::hosts::Hosts;
 use crate::schedule::politeness::backoff;
 use crate::tables::urls::{UrlRecord, UrlState};
 
-/// Bounds how many spent or refused entries one turn works through.
+/// Bounds how many out-of-date or refused entries one turn works through.
 const MAX_SKIPS_PER_TURN: usize = 64;
 /// After this many failures to connect, a URL is set aside in case only its port is dead.
 const MAX_CONNECT_FAILURES: u8 = 8;
@@ -29,7 +29,8 @@ pub fn start_next(
     cx: &mut Context,
 ) -> Result<Option<Delay>> {
     for skipped in 0..MAX_SKIPS_PER_TURN {
-        // A sample leaves the queue as it was, so spent entries could be sampled for ever.
+        // Sampling removes nothing from the queue, so sample only once. Otherwise the same
+        // out-of-date entries could come up for ever.
         let may_sample = skipped == 0;
         let Some((id, mut link)) = choose(host, hosts.get(host, cx)?, may_sample, cx)? else {
             break;
@@ -39,7 +40,8 @@ pub fn start_next(
             hosts.remove_pending(id, cx)?;
             continue;
         };
-        // The URL may have left its queue before a swap, and waited since for a retry or robots.txt.
+        // The URL may have left its queue before a swap, and waited since for a retry or
+        // robots.txt.
         let pending = hosts.get(host, cx)?.pending(id.key);
         if pending.is_some_and(|url| url.filters != cx.plugins.filters) {
             hosts.remove_pending(id, cx)?;
@@ -118,7 +120,8 @@ fn choose(
         return Ok(due);
     }
 
-    // Neighbours in a queue often fail together, so a test of the breaker is drawn from anywhere.
+    // Neighbours in a queue often fail together, so while the circuit breaker is open, try a random
+    // URL from the queue.
     let mut sample = None;
     if may_sample && host.politeness.is_breaker_open() {
         sample = host.queue.sample(&mut cx.db, eligibility, &mut cx.rng)?;

@@ -21,7 +21,8 @@ use crate::router::{HostMessage, RobotsError};
 use crate::schedule::politeness::backoff;
 
 const MAX_REDIRECTS: u8 = 5;
-/// How long changed rules gather before the URLs that they held are looked at again.
+/// After a robots.txt changes, the URLs that it held are rechecked within this time. The wait lets
+/// several changes share one recheck.
 const RECHECK_WITHIN: Duration = Duration::from_hours(1);
 /// A fetch is not kept in checkpoints, so one that another node makes may be lost. It is started
 /// again after this long.
@@ -54,7 +55,8 @@ impl RobotsFetcher {
             Started::Delayed(delay) => return Ok(Some(delay)),
             Started::Sent => None,
             Started::Refused(RefusalCause::Blocked) => Some("its host is blocked"),
-            // No rules apply to a robots.txt, which leaves the address guard.
+            // A robots.txt is exempt from its own rules, so only the address guard can have refused
+            // it.
             Started::Refused(_) | Started::RobotsUnreachable => {
                 Some("it redirects to a private address (see --allow-private)")
             }
@@ -175,14 +177,14 @@ pub fn enqueue(
     cx: &mut Context,
 ) -> Result<()> {
     let runtime = &mut hosts.get_for_url(host, &fetch.link.url, cx)?.runtime;
-    // Another node asks again if it has had to wait long.
+    // Another node repeats its request after `REMOTE_TIMEOUT`, so drop any earlier copy.
     let fetches = &mut runtime.robots_fetches;
     fetches.retain(|other| !is_for_same_origin(other, &fetch));
     fetches.push_back(fetch);
     hosts.activate(host, cx)
 }
 
-/// Applies a robots.txt from the archive. It expires as long after `fetched_at` as it did at first.
+/// Applies a robots.txt from the archive. Its expiry counts from `fetched_at`, and not from now.
 pub fn replay(
     link: &Link,
     file: &RobotsFile,

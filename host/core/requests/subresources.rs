@@ -111,7 +111,8 @@ impl Subresources {
         let Some(record) = cx.urls.get(key)? else {
             return Ok(None);
         };
-        // A revisit is there to see what has changed, in the page's data too.
+        // A revisit must also see changes in the data that the page loads, so it needs a more
+        // recent capture.
         let oldest = match cx.config.recrawl {
             _ if !wanted.is_revisit => cx.now.saturating_sub(MAX_AGE),
             Some(intervals) => self.run_started.max(cx.now.saturating_sub(intervals.min)),

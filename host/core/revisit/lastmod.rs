@@ -10,7 +10,8 @@ use crate::context::Context;
 use crate::tables::revisits::DueRevisit;
 use crate::tables::urls::UrlRecord;
 
-/// A `lastmod` in the future would be news at every visit. This much is only a clock that is off.
+/// A `lastmod` further in the future than this is ignored, since it would trigger a revisit every
+/// time. Up to this much is taken to be clock skew.
 const CLOCK_SLACK: Duration = Duration::from_mins(10);
 
 pub fn schedule_if_changed(

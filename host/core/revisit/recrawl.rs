@@ -19,7 +19,7 @@ use crate::tables::revisits::DueRevisit;
 use crate::tables::urls::UrlRecord;
 
 const BATCH_SIZE: usize = 256;
-/// Bounds one poll's work when most entries turn out to be void.
+/// Bounds one poll's work when most entries turn out to be out of date.
 const MAX_ENTRIES_PER_POLL: usize = 4 * BATCH_SIZE;
 /// How often the URLs without a capture are tried again. Finding them means reading the journal.
 const RETRY_UNCAPTURED: Duration = Duration::from_hours(24);
@@ -47,7 +47,7 @@ pub struct Recrawl {
     #[serde(skip)]
     refreshes_since: Option<Time>,
     /// True while the queue has entries for partitions that are not yet ours, which would be
-    /// dropped as void.
+    /// dropped as invalid.
     #[serde(skip)]
     is_suspended: bool,
 }
@@ -99,8 +99,8 @@ impl Recrawl {
         Ok(())
     }
 
-    /// Has the next batch loaded, and returns when to call again. `refresh_file` is the first
-    /// archive file of the refresh that is under way.
+    /// Asks the driver to load the next batch, and returns when to call again. `refresh_file` is
+    /// the first archive file of the refresh that is under way.
     pub fn poll(&mut self, refresh_file: Option<u32>, cx: &mut Context) -> Result<Option<Time>> {
         if let Some(intervals) = cx.config.recrawl {
             self.keep_plans_current(intervals, cx);
@@ -169,7 +169,8 @@ impl Recrawl {
             let Some(record) = record_if_valid(revisit, cx)? else {
                 continue;
             };
-            // After a kill or a repair, a refresh forces the pages that it has visited once more.
+            // After a kill or a repair, a refresh makes all pages due again. Skip those that it has
+            // already visited.
             if is_forced && was_refreshed(&record, refresh_file) {
                 cx.revisits.push_unplanned(&mut cx.db, revisit)?;
             } else {

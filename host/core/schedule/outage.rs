@@ -1,4 +1,4 @@
-//! Tells our own network being down from hosts being dead.
+//! Distinguishes an outage of our own network from hosts that are down.
 //!
 //! When nothing answers, we probe hosts that answered lately. Until one does, no other request
 //! starts, and no failure is held against a host or a URL.
@@ -17,7 +17,8 @@ const MIN_TARGETS: usize = 3;
 const SUSPICIOUS_FAILURES: u32 = 3;
 const PROBE_STEP: Duration = Duration::from_millis(250);
 const MAX_PROBE_INTERVAL: Duration = Duration::from_secs(15);
-/// A good probe holds for this long, so that a run of dead hosts does not pester its target.
+/// After a probe succeeds, no outage is suspected for this long. Otherwise a series of dead hosts
+/// would cause a series of probes to one live host.
 const PROBE_VALIDITY: Duration = Duration::from_secs(10);
 /// After this long the targets are taken to be dead themselves, so that the crawl can end.
 const MAX_OUTAGE: Duration = Duration::from_hours(24);
@@ -38,7 +39,7 @@ struct SuspectedOutage {
 
 #[derive(Default)]
 pub struct OutageDetector {
-    /// Each on another address, the newest first.
+    /// Hosts that answered lately, newest first. No two have the same address.
     targets: VecDeque<ProbeTarget>,
     failures: u32,
     known_up_until: Time,
@@ -50,7 +51,7 @@ impl OutageDetector {
         self.outage.is_some()
     }
 
-    /// Whether every target has been probed in vain.
+    /// Whether every target has failed a probe.
     pub fn is_confirmed(&self) -> bool {
         self.outage
             .as_ref()

@@ -92,7 +92,7 @@ impl Politeness {
         self.paused_until = self.paused_until.max(until);
     }
 
-    /// Call when the host has answered properly, `latency` after being asked.
+    /// Call when the host has answered properly. `latency` is the time until its headers came.
     pub fn on_success(&mut self, latency: Duration) {
         let usual = self.usual_latency.unwrap_or(latency);
         if latency > SLOW_RESPONSE.max(3 * usual) {
@@ -140,7 +140,8 @@ impl Politeness {
         self.failures >= BREAKER_OPENS_AT + BREAKER_PROBES
     }
 
-    /// Gives the host its probes back. The breaker stays open until one succeeds.
+    /// Allows the host another `BREAKER_PROBES` requests. The breaker stays open until one
+    /// succeeds.
     pub fn reset_breaker(&mut self) {
         self.failures = self.failures.min(BREAKER_OPENS_AT);
     }

@@ -6,7 +6,7 @@ pub const BANDS: usize = 16;
 /// One turn in this many goes to a band other than the best.
 const ROUND: u8 = 10;
 
-/// A score, coarsened. Higher is sooner, and within a band it is first in, first out.
+/// A range of scores. Higher is sooner, and within a band it is first in, first out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Band(u8);
 

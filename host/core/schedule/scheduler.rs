@@ -1,8 +1,8 @@
 //! Decides whose turn it is among the hosts that have work.
 //!
 //! Invariants: a host is in at most one [`QueueState`], and never gets a turn before the time that
-//! it asked for. No address has more than `per_ip` slots taken, unless a host is allowed more by
-//! name. An entry in a queue whose host has since moved to another state is skipped.
+//! it asked for. No address has more than `per_ip` slots taken, unless a host's own `per-host`
+//! setting is higher. An entry in a queue whose host has since moved to another state is skipped.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
@@ -141,7 +141,8 @@ impl Scheduler {
         }
     }
 
-    /// Takes one of the address's slots. If that fails, the host's turn comes again when there is room.
+    /// Takes one of the address's slots. If that fails, the host's turn comes again when there is
+    /// room.
     pub fn claim(&mut self, host: HostId, address: IpAddr, own_limit: Option<u32>) -> bool {
         let claimed = self.try_claim(address, own_limit);
         if !claimed {
@@ -171,7 +172,8 @@ impl Scheduler {
         }
     }
 
-    /// When [`Self::next_turn`], having returned nothing, may next return a host without any other call.
+    /// The time at which the next snoozed host is due. Call it after [`Self::next_turn`] has
+    /// returned `None`.
     pub fn next_wakeup(&self) -> Option<Time> {
         self.snoozed.peek().map(|Reverse((due, _))| *due)
     }

@@ -1,4 +1,5 @@
-//! Stands in for the real driver: real cores and databases, but simulated time, network and archive.
+//! Stands in for the real driver: real cores and databases, but simulated time, network and
+//! archive.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
@@ -22,7 +23,7 @@ use crate::{
 
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const FOR_EVER: Duration = Duration::from_hours(24 * 365);
-/// How long everything takes but a request.
+/// The simulated duration of every command other than a request.
 const MOMENT: Duration = Duration::from_millis(1);
 
 /// The settings of a crawl without flags.

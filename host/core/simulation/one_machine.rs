@@ -50,7 +50,7 @@ fn crawl_through_accidents(seed: u64, hosts: usize) -> Simulation {
     let mut kills = 0;
     let mut swaps = 0;
     loop {
-        // Accidents are closer together while there is most to lose.
+        // Swaps and kills come most often early in the crawl, when the most work is queued.
         let span = (simulation.now - start) / 20 + 20 * SECOND;
         if simulation.run_for(span.mul_f32(rng.f32())) {
             if simulation.core().view().status().queued == 0 {

@@ -129,7 +129,7 @@ impl Web {
         site.crawl_delay
     }
 
-    /// A kill may take with it what the crawler had only just been told.
+    /// Forgives the crawler for forgetting a `Crawl-delay` that it learnt just before a kill.
     pub fn excuse_forgetting(&mut self, url: &str) {
         let site = self.site(url);
         site.closed_until = Time(0);
@@ -175,7 +175,7 @@ impl Web {
             let gives_up = now + Duration::from_secs(self.rng.u64(..15));
             return (failure(FetchErrorKind::Unreachable), gives_up);
         }
-        // No URL fails more often than it is retried, so all can be had.
+        // No URL fails more often than it is retried, so every URL can be fetched in the end.
         let may_fail = self
             .failures_by_url
             .get(url)

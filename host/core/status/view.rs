@@ -47,7 +47,8 @@ pub struct Status {
 }
 
 impl Status {
-    /// The hosts at their own page limit. At the crawl's limit every host is retired, so none counts.
+    /// The hosts at their own page limit. At the crawl's limit every host is retired, so none
+    /// counts.
     pub fn hosts_at_own_limit(&self) -> u64 {
         if self.at_page_limit {
             0
@@ -194,7 +195,7 @@ impl<'a> View<'a> {
         !self.is_idle() || self.has_work_to_start() || self.lacks_pages()
     }
 
-    /// Whether only the node's share of the page limit keeps it from some work.
+    /// Whether the node has work, but has used up its share of the page limit.
     pub fn lacks_pages(self) -> bool {
         let has_retired_hosts =
             self.cx.config.limits.is_crawl_full && self.hosts.frontier().retired_hosts() > 0;

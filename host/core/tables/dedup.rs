@@ -145,7 +145,8 @@ impl DedupIndex {
                 .to_le_bytes(),
             partition: host.partition(),
         });
-        // The first page with an outline keeps it. Those with other numbers go by their whole text.
+        // The outline hash stays with the first page that had it. A page that differs from that one
+        // only in its numbers is indexed by its exact hash.
         let text_hash = if fingerprint.has_own_numbers {
             fingerprint.exact.or(fingerprint.outline)
         } else {
@@ -154,7 +155,8 @@ impl DedupIndex {
         if let Some(hash) = text_hash {
             self.add(host, text_key(hash), entry);
         }
-        // A page that is mostly template would only take the place of a better one.
+        // A page that is mostly template is not indexed by its bands, where it would overwrite a
+        // page that is a better match.
         if let Some(min_hash) = min_hash
             && !fingerprint.has_own_passage
         {

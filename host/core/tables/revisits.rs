@@ -15,14 +15,16 @@ use crawlhost_state::{Db, DiskQueue};
 use crawlhost_util::clock::Time;
 use serde::{Deserialize, Serialize};
 
-/// The owner id of these queues. The lists of inactive hosts have 0, and every other id is a host's.
+/// The `owner` that these queues pass to `DiskQueue::new`. The lists of inactive hosts have 0, and
+/// every other owner is a host's id.
 const QUEUE_OWNER: u64 = 1;
 const QUEUES_PER_DOUBLING: f32 = 8.0;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct DueRevisit {
     pub key: Key,
-    /// The URL's count of results. Once that moves on, this entry is void.
+    /// The URL's `UrlRecord::stamp` when this entry was made. If that has changed since, the entry
+    /// is out of date.
     pub stamp: u8,
     /// True if a sitemap or a feed said that the page has changed.
     pub is_prompted: bool,
@@ -111,7 +113,8 @@ impl RevisitQueue {
         queue.push(db, &(due, revisit))
     }
 
-    /// Discards every planned time. Whole queues move, so this takes no time for any size.
+    /// Discards every planned time. This moves whole queues, so its cost does not depend on their
+    /// length.
     pub fn unplan_all(&mut self) {
         let planned = std::mem::take(&mut self.planned);
         self.unplanned

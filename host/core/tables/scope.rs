@@ -129,7 +129,8 @@ impl ScopeTable {
         if value != old {
             self.table.put(key, value);
         }
-        // The same value is tracked too: it may date from when another node had the partition.
+        // An unchanged value is tracked too. It may be left from an earlier time when this node had
+        // the partition, and so be missing from the checkpoints.
         if let Some(changes) = &mut self.changes {
             changes.push(ScopeChange {
                 partition: self.partitioner.host_id(url.host).partition(),
@@ -165,8 +166,8 @@ impl ScopeTable {
         self.add(host, url, REDIRECT_TARGET)
     }
 
-    /// Takes a seed's redirect, and returns whether the scope went with it. It does so within the
-    /// registrable domain, and for a permanent move to another site's root.
+    /// Widens the scope to the target of a seed's redirect, and returns whether it did. It does so
+    /// within the registrable domain, and for a permanent move to another site's root.
     pub fn follow_redirect(
         &mut self,
         (from_host, from): (HostId, &UrlParts),
@@ -180,7 +181,8 @@ impl ScopeTable {
         }
         self.add_redirect_target(to_host, to)?;
         // A seed `/docs` that redirects to `/docs/` must not leave all of `/` in a prefix's scope.
-        // A move to another folder, such as a cookie check's, may well come back, so it does.
+        // A redirect to another folder, such as a cookie check, may well come back, so then the
+        // seed's own folder stays in the scope.
         if to.path.starts_with(&format!("{}/", from.path)) {
             let key = folder_key(from_host, from);
             self.update(from, key, |seeds| seeds.saturating_sub(1))?;

@@ -19,7 +19,7 @@ const MEMTABLE_SIZE: usize = 400_000;
 pub enum UrlState {
     /// Being scored, waiting in a queue, or being fetched.
     Queued,
-    /// Refused. The number is the position of its [`RefusalCount`].
+    /// Refused. The number is the index of its [`RefusalCount`].
     Held(u8),
     Fetched,
     Redirected,
@@ -129,7 +129,7 @@ impl UrlRecord {
         )
     }
 
-    /// Whether a queue's entry is one that the URL waits in now, and not one from before its last
+    /// Whether `link` is a current queue entry of this URL, and not one left from before its last
     /// result.
     pub fn is_queued_as(&self, link: &Link) -> bool {
         let entry_stamp = link.previous.as_ref().map(|previous| previous.stamp);
@@ -221,7 +221,8 @@ impl UrlTable {
         self.set_state(key, record, record.state);
     }
 
-    /// Stores a record in a new state. It must still have its old one, which is taken off the counts.
+    /// Stores a record in a new state. `record.state` must still be the old state, so that the
+    /// counts can be updated.
     pub fn set_state(&mut self, key: Key, mut record: UrlRecord, state: UrlState) {
         let old_state = record.state;
         record.state = state;

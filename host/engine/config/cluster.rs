@@ -56,7 +56,8 @@ impl Options {
         Ok(table.try_into()?)
     }
 
-    /// Describes the first setting that these would change in a running crawl. Plugins and blocklists are left out.
+    /// Describes the first setting that these would change in a running crawl. Plugins and
+    /// blocklists are left out.
     pub fn difference_from(&self, crawl: &Self) -> Result<Option<String>> {
         let ours = self.shared()?;
         let theirs = crawl.shared()?;
@@ -89,7 +90,7 @@ fn describe(value: Option<&Value>) -> String {
     value.map_or("the default".into(), ToString::to_string)
 }
 
-/// Returns what the shared settings that have a single value come to, in a form that can be compared.
+/// Resolves the shared settings that have a single value, and formats them for comparison.
 fn effect_of(options: Options) -> Result<String> {
     let config = ResolvedConfig::new(options)?;
     let values: &[&dyn std::fmt::Debug] = &[

@@ -40,7 +40,8 @@ pub enum TomlProblem<'a> {
 }
 
 impl<'a> TomlProblem<'a> {
-    /// toml's error has no variants, so this goes by its wording. Nothing else may, and a test pins it.
+    /// Classifies an error by its wording, since toml's error has no variants. No other code
+    /// depends on that wording, and a test checks it.
     pub fn of(error: &'a toml::de::Error) -> Self {
         let message = error.message();
         let mut quoted = message.split('`').skip(1).step_by(2);
@@ -78,7 +79,8 @@ fn explain(error: &toml::de::Error, before: &str) -> String {
     }
 }
 
-/// Names what copying from a document has left in a line, which is hard to see or to guess from toml's complaint.
+/// Describes a character that pasting from a document has left in a line, such as a curly quote.
+/// These are hard to see, and toml's error does not name them.
 fn pasting_artefact(line: &str) -> Option<&'static str> {
     line.chars().find_map(|c| match c {
         '\u{a0}' | '\u{2000}'..='\u{200f}' | '\u{202f}' | '\u{3000}' | '\u{feff}' => {

@@ -1,4 +1,5 @@
-//! The headers that the user gives. Their values may be secrets, so they are never stored or quoted back.
+//! The headers that the user gives. Their values may be secrets, so they are never stored or quoted
+//! back.
 
 use anyhow::{Context, Result, ensure};
 use crawlhost_core::Credentials;
@@ -8,7 +9,8 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use super::hosts::HostOptions;
 use super::options::Options;
 
-/// Parses the headers for the seeds' hosts. Fails if the crawl had some, and they were not given again.
+/// Parses the headers for the seeds' hosts. Fails if the crawl had some, and they were not given
+/// again.
 pub fn for_seeds(options: &Options) -> Result<HeaderMap> {
     ensure!(
         options.header_names.is_empty() || !options.header.is_empty(),
@@ -60,8 +62,8 @@ pub fn forget_values(lines: &mut Vec<String>, names: &mut Vec<String>) {
         .collect();
 }
 
-/// Works out where the crawl is signed in. Remembered names count too, so the answer is the same for a crawl that is
-/// only looked at.
+/// Works out which hosts get the user's credentials. Remembered names count too, so the answer is
+/// the same for a command that is not given the values, such as `why`.
 pub fn credentials(options: &Options) -> Credentials {
     let signed_in_hosts = options
         .hosts

@@ -1,4 +1,5 @@
-//! Merges layers of settings. Flags override a config file, which overrides what the crawl remembers.
+//! Merges layers of settings. Flags override a config file, which overrides what the crawl
+//! remembers.
 
 use std::path::{Path, PathBuf};
 
@@ -39,7 +40,8 @@ impl Options {
         self.normalised(Path::new(""))?.over(&from_file)
     }
 
-    /// Puts a layer in the form in which it can be merged and remembered. Its paths start from `base`.
+    /// Puts a layer in the form in which it can be merged and remembered. Its paths start from
+    /// `base`.
     fn normalised(mut self, base: &Path) -> Result<Self> {
         self.fold_opposite_flags();
         self.move_seeds_out_of_plugins(base);
@@ -69,7 +71,8 @@ impl Options {
         }
     }
 
-    /// `--plugins` takes every word that follows, so a seed after a glob lands there.
+    /// `--plugins` takes every word that follows, so a seed after `--plugins *.wasm` is parsed as a
+    /// plugin. This moves it to `urls`.
     fn move_seeds_out_of_plugins(&mut self, base: &Path) {
         let is_seed = |path: &mut PathBuf| {
             let is_wasm = path.extension().is_some_and(|ending| ending == "wasm");
@@ -119,8 +122,8 @@ impl Options {
         Ok(())
     }
 
-    /// Merges this layer over another. A list replaces the one below it, except that `--set` and the settings of
-    /// hosts do so key by key.
+    /// Merges this layer over another. A list replaces the one below it, except that `--set` and
+    /// the settings of hosts do so key by key.
     pub fn over(&self, below: &Self) -> Result<Self> {
         let mut merged = below.given()?;
         merged.extend(self.given()?);

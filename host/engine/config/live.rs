@@ -24,8 +24,8 @@ pub const CRAWL_LIMITS: &[&str] = &[
 const HOST_LIMITS: &[&str] = &["delay", "per-host", "max-pages-per-host"];
 
 impl Options {
-    /// Applies `ctl set`. Each setting is `KEY=VALUE`. An empty value brings back the default, or for a host the
-    /// crawl's own value.
+    /// Applies `ctl set`. Each setting is `KEY=VALUE`. An empty value brings back the default, or
+    /// for a host the crawl's own value.
     pub fn with_limits(&self, host: Option<&str>, settings: &[String]) -> Result<Self> {
         let mut changed = self.clone();
         for setting in settings {
@@ -55,7 +55,8 @@ impl Options {
         Ok(changed)
     }
 
-    /// Applies `ctl load` of the plugin `name` from `source`. A setting's key may leave the plugin's name out.
+    /// Applies `ctl load` of the plugin `name` from `source`. A setting's key may leave the
+    /// plugin's name out.
     pub fn with_plugin(
         &self,
         source: &Path,
@@ -87,8 +88,8 @@ impl Options {
 
     /// Applies `ctl unload` of the plugin `name`, which `files` hold.
     ///
-    /// If the plugin is the user's and those files are all listed by name, leaving them out is enough. Otherwise it
-    /// is disabled.
+    /// If the plugin is the user's and those files are all listed by name, leaving them out is
+    /// enough. Otherwise it is disabled.
     pub fn without_plugin(&self, name: &str, is_shipped: bool, files: &[PathBuf]) -> Self {
         let mut options = self.clone();
         options

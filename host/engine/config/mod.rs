@@ -1,7 +1,8 @@
 //! A crawl's settings.
 //!
-//! [`Options`] is one layer of them as a user gave it: flags, a config file, or what the crawl remembers. The layers
-//! are merged, and then resolved once into a [`ResolvedConfig`], which holds every default.
+//! [`Options`] is one layer of them as a user gave it: flags, a config file, or what the crawl
+//! remembers. The layers are merged, and then resolved once into a [`ResolvedConfig`], which holds
+//! every default.
 
 mod cluster;
 mod file;

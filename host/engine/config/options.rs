@@ -1,4 +1,5 @@
-//! Every flag of a crawl. Each is also a key in a config file and in the crawl's remembered settings.
+//! Every flag of a crawl. Each is also a key in a config file and in the crawl's remembered
+//! settings.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -13,7 +14,8 @@ use super::hosts::HostOptions;
 use super::values::{CountArg, DiskSize, DurationArg, Listen, LogFormat, Size, list};
 use crate::process::RenderMode;
 
-/// Parses a path. Unlike clap's own parser it takes the empty path, which is how a remembered one is cleared.
+/// Parses a path. Unlike clap's own parser it takes the empty path, which is how a remembered one
+/// is cleared.
 fn path() -> impl TypedValueParser<Value = PathBuf> {
     clap::builder::OsStringValueParser::new().map(PathBuf::from)
 }

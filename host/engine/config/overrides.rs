@@ -1,4 +1,5 @@
-//! Keeps a restart with the same command, as a supervisor makes, from undoing what `ctl` changed.
+//! Keeps the changes that `ctl` made when a crawl is restarted with its original flags, as a
+//! supervisor such as systemd does.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +14,8 @@ use super::options::Options;
 const PLUGIN_LISTS: [&str; 3] = ["plugins", "disable", "types"];
 
 impl Options {
-    /// Returns the values that `ctl` can change, under the names `KEY`, `set PLUGIN.KEY` and `hosts NAME KEY`.
+    /// Returns the values that `ctl` can change, under the names `KEY`, `set PLUGIN.KEY` and
+    /// `hosts NAME KEY`.
     fn changeable_values(&self) -> Result<BTreeMap<String, String>> {
         let mut values = BTreeMap::new();
         let mut add_table = |table: Table, prefix: &str| {
@@ -43,7 +45,8 @@ impl Options {
         Ok(self)
     }
 
-    /// Merges these flags over what is `remembered`, but for those that only repeat a value that `ctl` replaced.
+    /// Merges these flags over what is `remembered`, except for those that only repeat a value that
+    /// `ctl` replaced.
     pub fn resuming(&self, remembered: &Self) -> Result<Self> {
         let mut overruled = remembered.overruled.clone();
         let mut given = self.given()?;

@@ -1,4 +1,5 @@
-//! The proxy that `--proxy` names, or else those in the environment, which are read as curl reads them.
+//! The proxy that `--proxy` names, or else those in the environment, which are read as curl reads
+//! them.
 
 use anyhow::{Context, Result, ensure};
 use crawlhost_model::proxies::Proxies;
@@ -7,7 +8,8 @@ use url::Url;
 use super::options::Options;
 use super::values::NOT_STORED;
 
-/// A web server sets `HTTP_PROXY` for a CGI script from a request's header, so that spelling is not trusted.
+/// A web server sets `HTTP_PROXY` for a CGI script from a request's header, so that spelling is not
+/// trusted.
 const HTTP_VARIABLES: &[&str] = &["http_proxy", "all_proxy", "ALL_PROXY"];
 const HTTPS_VARIABLES: &[&str] = &["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"];
 const EXEMPTION_VARIABLES: &[&str] = &["no_proxy", "NO_PROXY"];
@@ -75,7 +77,8 @@ pub fn notice(options: &Options) -> Option<String> {
     ))
 }
 
-/// Parses a proxy's URL from the flag or variable `source`. An error does not quote it, as it may hold a password.
+/// Parses a proxy's URL from the flag or variable `source`. An error does not quote it, as it may
+/// hold a password.
 fn parse(source: &str, text: &str) -> Result<Url> {
     // With socks5h the proxy looks names up, as it does for HTTP.
     let text = text.replacen("socks5://", "socks5h://", 1);

@@ -24,7 +24,8 @@ impl Options {
         disk::replace(&dir.settings(), self.to_remember()?.as_bytes())
     }
 
-    /// Returns the TOML to resume with: no secrets, and nothing that is about one run. Seeds are in the journal.
+    /// Returns the TOML to resume with: no secrets, and nothing that is about one run. Seeds are in
+    /// the journal.
     pub(super) fn to_remember(&self) -> Result<String> {
         let mut kept = Self {
             urls: Vec::new(),

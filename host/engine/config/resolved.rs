@@ -1,5 +1,5 @@
-//! Turns merged settings into what each stage is set up with. Every default is here, and is also stated in its flag's
-//! help.
+//! Turns merged settings into what each stage is set up with. Every default is here, and is also
+//! stated in its flag's help.
 
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroU32;
@@ -47,8 +47,9 @@ const MOST_TABS: usize = 256;
 
 /// A crawl's settings, with every default filled in.
 ///
-/// The fields hold what any command needs. What only a crawl that fetches needs comes from methods that can fail,
-/// since it takes secrets, files or a browser that a command such as `export` must do without.
+/// The fields hold what any command needs. What only a crawl that fetches needs comes from methods
+/// that can fail, since it takes secrets, files or a browser that a command such as `export` must
+/// do without.
 #[derive(Clone)]
 pub struct ResolvedConfig {
     /// The core's settings. `connections` is not yet cut down to the sockets that the process has.
@@ -203,7 +204,8 @@ impl ResolvedConfig {
         Ok(Some(config))
     }
 
-    /// Returns the plugins to read pages with. It leaves out the filter's lists, which only a crawl needs.
+    /// Returns the plugins to read pages with. It leaves out the filter's lists, which only a crawl
+    /// needs.
     pub fn handler_selection(&self) -> Result<Selection> {
         let options = &self.options;
         let mut requested = options.types.clone();

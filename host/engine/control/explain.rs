@@ -33,7 +33,7 @@ pub struct Explainer<'a> {
 impl Explainer<'_> {
     pub fn explain(&self, url: &str) -> Result<UrlReport> {
         let mut status = self.driver.url_status(url)?;
-        // A guess of ours that came to nothing counts as unknown.
+        // A URL that the crawler only guessed, and never archived, is reported as unknown.
         status.record = status
             .record
             .filter(|record| record.state != UrlState::Dropped || record.location.is_some());
@@ -112,7 +112,7 @@ impl Explainer<'_> {
             let has_enough = match (record.state, entries.last().map(|entry| &entry.event)) {
                 (UrlState::Held(_), Some(JournalEvent::Refused { .. }))
                 | (UrlState::Failed, Some(JournalEvent::Failed { .. })) => true,
-                // A refusal is worth waiting for, as it alone says where the URL was found.
+                // Read on past the time limit, since only the refusal says where the URL was found.
                 (UrlState::Held(_), _) => false,
                 _ => start.elapsed() > TIME_LIMIT,
             };

@@ -3,7 +3,7 @@
 use crawlhost_model::journal::Action;
 use serde::{Deserialize, Serialize};
 
-/// This passes only between processes of one version, so it is no promise to users.
+/// This passes only between processes of one version, so its format need not stay stable.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum ControlRequest {
     Status,

@@ -97,7 +97,7 @@ fn answer_client(stream: &UnixStream, controller: &Controller) -> io::Result<()>
         let request = serde_json::from_str(&line?)
             .context("the crawl runs another version of crawlhost; use that one");
         match request.and_then(|request| controller.answer(request)) {
-            // Hanging up tells the client to turn to the folder.
+            // Closing the connection tells the client to open the crawl's folder itself.
             Err(error) if error.is::<Stopped>() => break,
             answer => send(stream, &answer.map_err(|error| format!("{error:#}")))?,
         }

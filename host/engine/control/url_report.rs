@@ -1,4 +1,4 @@
-//! What `why` tells of a URL. The names of the fields are a promise to users.
+//! What `why` tells of a URL. The names of the fields are a stable interface.
 
 use std::sync::Arc;
 
@@ -8,7 +8,8 @@ use crawlhost_model::journal::{JournalEntry, JournalEvent};
 use crawlhost_model::web::headers;
 use serde::{Deserialize, Serialize};
 
-/// Where a URL was found and what became of it. It serialises to what `crawlhost why --json` prints.
+/// Where a URL was found and what became of it. It serialises to what `crawlhost why --json`
+/// prints.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct UrlReport {

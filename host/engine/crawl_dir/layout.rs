@@ -100,7 +100,8 @@ impl CrawlDir {
         Ok(path)
     }
 
-    /// Empties a node's folder of all but its settings. Whatever counts is in the store.
+    /// Empties a node's folder of all but its settings. Everything that the node has checkpointed
+    /// is in the store.
     pub fn clear(&self) -> Result<()> {
         for path in [self.state(), self.archive().folder, self.scratch()?] {
             if path.exists() {
@@ -172,7 +173,8 @@ impl CrawlDir {
         Ok(())
     }
 
-    /// Returns the `--dir` flag that means this folder, with a space in front, or nothing for the default folder.
+    /// Returns the `--dir` flag that means this folder, with a space in front, or nothing for the
+    /// default folder.
     pub fn flag(&self) -> String {
         let root = self.root.to_string_lossy();
         let is_shell_safe = |c: char| c.is_alphanumeric() || "/._-".contains(c);
@@ -186,7 +188,8 @@ impl CrawlDir {
     }
 }
 
-/// Returns whether an entry is neither hidden, nor the file system's, nor left by a crawl that was being created.
+/// Returns whether an entry is neither hidden, nor the file system's, nor left by a crawl that was
+/// being created.
 fn is_foreign(entry: &DirEntry) -> bool {
     let name = entry.file_name();
     let name = name.to_string_lossy();

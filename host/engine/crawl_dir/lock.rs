@@ -14,7 +14,8 @@ pub struct DirLock(File);
 
 impl Drop for DirLock {
     fn drop(&mut self) {
-        // Closing would not be enough while a child that another thread has just forked shares the descriptor.
+        // Closing would not be enough while a child that another thread has just forked shares the
+        // descriptor.
         let _ = self.0.unlock();
     }
 }

@@ -1,6 +1,8 @@
-//! Opens a stopped crawl for a command that only reads, and so must work on a full disk or a read-only backup.
+//! Opens a stopped crawl for a command that only reads, and so must work on a full disk or a
+//! read-only backup.
 //!
-//! sled writes to its files whenever it opens them, so such a command gets a copy of the state in `TMPDIR`.
+//! sled writes to its files whenever it opens them, so such a command gets a copy of the state in
+//! `TMPDIR`.
 
 use std::path::PathBuf;
 
@@ -12,8 +14,8 @@ use tempfile::TempDir;
 use super::layout::CrawlDir;
 
 impl CrawlDir {
-    /// Returns the same crawl with a copy of its state, which lasts as long as the temporary folder. The caller holds
-    /// a lock.
+    /// Returns the same crawl with a copy of its state, which lasts as long as the temporary
+    /// folder. The caller holds a lock.
     pub fn read_only(&self) -> Result<(Self, TempDir)> {
         let cannot_copy = || {
             format!(

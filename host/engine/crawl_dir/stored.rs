@@ -10,7 +10,8 @@ use crawlhost_util::disk;
 use super::layout::CrawlDir;
 
 impl CrawlDir {
-    /// Lets the archive be read from the store at `url` too. A folder that already has a store keeps it.
+    /// Lets the archive be read from the store at `url` too. A folder that already has a store
+    /// keeps it.
     pub fn with_store(mut self, url: Option<&str>) -> Result<Self> {
         if self.store.is_none()
             && let Some(url) = url
@@ -26,7 +27,8 @@ impl CrawlDir {
             .context("give the store's URL after --store")
     }
 
-    /// Copies everything but the archive from the store into an empty folder. The archive is read from the store.
+    /// Copies everything but the archive from the store into an empty folder. The archive is read
+    /// from the store.
     pub fn fill_from_store(&self) -> Result<()> {
         let store = self.require_store()?;
         let partial = self.journal().with_added_extension("new");
@@ -56,8 +58,8 @@ impl CrawlDir {
         Ok(true)
     }
 
-    /// Removes the oldest archive files whose numbers `is_stored` accepts, until those in the folder fit in `limit`
-    /// bytes.
+    /// Removes the oldest archive files whose numbers `is_stored` accepts, until those in the
+    /// folder fit in `limit` bytes.
     pub fn trim_cache(&self, limit: u64, is_stored: impl Fn(u32) -> bool) -> Result<()> {
         let archive = self.archive();
         let files = archive.local_files()?;

@@ -31,7 +31,8 @@ fn append(stretches: &mut Vec<Stretch>, new: Stretch) {
 struct Published {
     stretches: Vec<Stretch>,
     is_closed: bool,
-    /// Waking nobody still costs a system call, so the readers that wait are counted.
+    /// The number of readers that wait on `has_grown`. Notifying costs a system call even with no
+    /// reader, so it is skipped then.
     waiting_readers: usize,
 }
 

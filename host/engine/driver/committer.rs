@@ -1,7 +1,7 @@
 //! Makes a commit durable, on a thread of its own so that the crawl never waits for a sync.
 //!
-//! The order is the protocol: the archive, then the journal, then the state. So neither of the
-//! later two ever speaks of something that a power cut could take from an earlier one.
+//! The order matters: first the archive, then the journal, then the state. So after a power cut,
+//! the journal and the state never refer to data that was lost.
 
 use std::fs::File;
 use std::sync::Arc;

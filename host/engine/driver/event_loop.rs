@@ -288,7 +288,7 @@ impl Driver {
         Ok(())
     }
 
-    /// Lets the core decide, and carries out what it does. Returns when it wants to be asked again.
+    /// Polls the core, and carries out its commands. Returns when to poll again.
     fn poll_core(&mut self, now: Time) -> Result<Option<Time>> {
         let backpressure = self.backpressure();
         self.monitor.set_backpressure(backpressure, now);
@@ -426,7 +426,7 @@ impl Driver {
             .commit(&mut self.core, self.replay.recovered_to(), report, now)
     }
 
-    /// Commits what is in hand, and waits for the disk.
+    /// Makes the last commit, and waits until it is on disk.
     fn finish(&mut self) -> Result<()> {
         self.await_commit()?;
         self.storage.save_ranks_with_next_commit();
@@ -435,7 +435,8 @@ impl Driver {
         self.registry.persist_kv_stores()
     }
 
-    /// Whatever else arrives meanwhile is dropped. The state still owes that work to the next run.
+    /// Waits for the commit that is under way. Other messages are dropped: their work is still
+    /// pending in the state, so the next run does it.
     fn await_commit(&mut self) -> Result<()> {
         while self.storage.is_committing() {
             if let Message::Committed(result) = self.inbox.recv()? {
@@ -464,14 +465,16 @@ impl Driver {
         Ok(())
     }
 
-    /// How long messages and turns can gather at no cost that matters. Waking for each would take
-    /// more time in switches between threads than the work itself does.
+    /// How long to sleep so that messages are handled in batches, without slowing the crawl
+    /// noticeably. Waking for each message would cost more in context switches than handling it
+    /// does.
     fn batching_delay(&self) -> Duration {
         let unnoticed = self.core.view().config().least_delay() / 200;
         self.workers.slack().max(unnoticed).min(MAX_BATCHING_DELAY)
     }
 
-    /// Call before anything that may read the archive: the core's commands, and requests.
+    /// Call before anything that may read the archive: the core's commands, and a handle's
+    /// requests.
     fn flush_archive(&mut self) -> Result<()> {
         let start = self.clock.now();
         self.storage.flush()?;
@@ -641,7 +644,7 @@ impl Driver {
         self.adopt_plugins()
     }
 
-    /// Has all further work done by the registry's current plugins.
+    /// Switches the workers and the core to the registry's current plugins.
     fn adopt_plugins(&mut self) -> Result<()> {
         let plugins = self.registry.plugin_set();
         let hashes = PluginHashes {

@@ -149,7 +149,8 @@ impl FetchContext {
     ) -> FetchResult {
         let link = &prepared.request.link;
         let url = link.parts();
-        // A probe goes to a known address, but the network is of no use without name servers.
+        // A connectivity probe reuses a known address. The crawl also needs DNS, so the probe tests
+        // that with a look-up.
         let tests_dns = prepared.request.tests_network()
             && url.address().is_none()
             && !self.proxies.apply_to(&url);

@@ -102,7 +102,7 @@ impl DriverHandle {
         self.call_now(RequestKind::Commit)
     }
 
-    /// Has the run end once the requests in flight have ended.
+    /// Ends the run once the requests in flight have ended.
     pub fn stop(&self, reason: StopReason) -> Result<()> {
         self.call_now(|reply| RequestKind::Stop(reason, reply))
     }
@@ -127,8 +127,8 @@ impl DriverHandle {
         self.call_now(RequestKind::FileSize)
     }
 
-    /// Ends that file. This waits for the state, since a replay may yet cut a torn end off an
-    /// earlier one.
+    /// Finishes the current archive file. This waits for the state, since a replay may yet cut a
+    /// torn end off an earlier one.
     pub fn finish_file(&self) -> Result<ArchiveBoundary> {
         self.call_when_caught_up(RequestKind::FinishFile)
     }

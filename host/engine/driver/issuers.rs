@@ -40,7 +40,7 @@ pub struct IssuerRequests(HashMap<String, IssuerRequest>);
 
 impl IssuerRequests {
     /// Call for each request that fails. While a certificate that may help is on its way, this
-    /// turns the failure into one that is excused.
+    /// changes the error to `AwaitsIssuer`, which does not count against the host or the URL.
     pub fn on_failure(
         &mut self,
         host: HostId,
@@ -91,7 +91,7 @@ impl IssuerRequests {
         }
     }
 
-    /// Takes the archived response for a certificate's URL. `may_be_unshipped` says that another
+    /// Handles the archived response for a certificate's URL. `may_be_unshipped` says that another
     /// node may have fetched it, and not yet put it in the store.
     pub fn on_read(
         &mut self,

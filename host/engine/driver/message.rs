@@ -1,4 +1,4 @@
-//! What other threads tell the driver's.
+//! The messages that other threads send to the driver's thread.
 
 use anyhow::Result;
 use crawlhost_archive::{EncodedCapture, StoredRequest};
@@ -21,7 +21,7 @@ pub enum Message {
     Processed(Box<Processed>),
     /// Sent in place of `Processed`, if the page may need the browser.
     NeedsRender(Box<RenderJob>),
-    /// News of the page in the browser that has this id.
+    /// An event from the tab that renders the page with this id.
     Tab(u64, TabEvent),
     /// The filters' answer on a URL that is in no queue. `refusal` is `None` if they accept it.
     Filtered {

@@ -37,7 +37,8 @@ fn watch(registry: &Registry, stopped: &Receiver<()>, outbox: &Outbox) -> Result
     while stopped.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
         let changes = registry.poll();
         if !changes.is_empty() {
-            // The copies come first, so that no page is read by a version that the crawl lacks.
+            // Store copies of the new versions before using them, so that the crawl's folder has
+            // every version that has read a page.
             registry.store_copies()?;
             outbox.send(Message::Plugins(changes));
         }

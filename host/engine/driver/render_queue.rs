@@ -1,8 +1,8 @@
 //! The pages that wait for the browser or are in it, and the requests that pass between the tabs
 //! and the core.
 //!
-//! A page is archived only once it is back, so to the core it is simply a response that takes long
-//! to process.
+//! A page is archived only once it has been rendered, so to the core it is simply a response that
+//! takes long to process.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -258,7 +258,7 @@ impl RenderQueue {
         self.finished.insert(job.request.id.key, finished);
     }
 
-    /// Takes the filters' answer on a subresource. If it is wanted and not cached, asks the core.
+    /// Handles the filters' answer on a subresource. If it is wanted and not cached, asks the core.
     pub fn on_filtered(
         &mut self,
         page: u64,

@@ -55,7 +55,8 @@ impl RenderStats {
 
     fn of(&mut self, host: HostId) -> &mut HostRenderStats {
         if self.0.len() >= MAX_HOSTS {
-            // What took a browser to learn is kept, as long as that frees enough room.
+            // Keep the hosts that have had a page rendered, since their figures are costly to learn
+            // again. If they are too many, drop them as well.
             self.0.retain(|_, stats| stats.tries_left.is_some());
             if self.0.len() >= MAX_HOSTS / 2 {
                 self.0.clear();

@@ -25,7 +25,8 @@ use crate::status::Report;
 const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
 /// If the disk takes longer than this over a commit, fetching waits for it.
 const SLOW_COMMIT: Duration = Duration::from_secs(10);
-/// A kill costs the link ranks this much of the crawl, which only blurs the order.
+/// How often the link ranks are saved. A kill loses the updates since then, which affects only the
+/// order of fetching.
 const RANKS_INTERVAL: Duration = Duration::from_mins(5);
 
 pub struct Storage {
@@ -167,7 +168,8 @@ impl Storage {
 
     // The journal.
 
-    /// Gives the core's events their time. They reach the disk with the next commit.
+    /// Timestamps the core's events, and adds them to the journal. They reach the disk with the
+    /// next commit.
     pub fn journal_events(&mut self, core: &mut Core, now: Time) -> Result<()> {
         if !core.view().has_journal_events() {
             return Ok(());

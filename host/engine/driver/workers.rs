@@ -23,9 +23,9 @@ use crate::thread::{JobQueue, JoinOnDrop};
 /// With more jobs than this waiting for each worker, no request starts. Its response would only
 /// wait, and go cold in the processor's cache.
 const MAX_JOBS_PER_WORKER: usize = 32;
-/// With fewer jobs than this for each, the workers may soon need the core.
+/// With fewer jobs than this for each worker, [`Workers::slack`] is zero.
 const MIN_JOBS_FOR_SLACK: usize = 4;
-/// About what a small page takes.
+/// Roughly the time that a worker spends on a small page.
 const TIME_PER_JOB: Duration = Duration::from_micros(200);
 
 pub struct Workers {
@@ -99,7 +99,7 @@ impl Workers {
         self.jobs.waiting() > MAX_JOBS_PER_WORKER * self.worker_count
     }
 
-    /// How long the workers can do without the core, with jobs to spare.
+    /// How long the driver can sleep before the workers risk running out of jobs.
     pub fn slack(&self) -> Duration {
         let jobs_each = (self.jobs.waiting() / self.worker_count).min(MAX_JOBS_PER_WORKER);
         if jobs_each < MIN_JOBS_FOR_SLACK {

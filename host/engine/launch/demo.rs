@@ -1,4 +1,5 @@
-//! The site of `--demo`: a small one on loopback, with one of each thing that a crawl has to deal with.
+//! The site of `--demo`: a small one on loopback, with one of each thing that a crawl has to deal
+//! with.
 
 use anyhow::{Context, Result};
 use http::{Request, Response};

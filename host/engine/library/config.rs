@@ -125,7 +125,7 @@ impl ConfigBuilder {
         self
     }
 
-    /// Has this run visit every known page once more.
+    /// Makes this run visit every known page once more.
     pub fn refresh(mut self) -> Self {
         self.options.refresh = true;
         self

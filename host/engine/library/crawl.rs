@@ -58,7 +58,8 @@ impl Crawl {
         Pages::follow(self.feed.clone(), self.controller.clone())
     }
 
-    /// Blocks until the crawl has finished or has been stopped. Its folder can then be opened again.
+    /// Blocks until the crawl has finished or has been stopped. Its folder can then be opened
+    /// again.
     ///
     /// Fails with [`Error::NoPage`] if the crawl ran out of work and no seed gave a page.
     pub fn wait(self) -> Result<Summary, Error> {

@@ -47,8 +47,8 @@ impl Crawler {
         self.spawn(self.open(invocation)?)
     }
 
-    /// The first half of a start. The program installs its signal handlers between the two halves,
-    /// so that Ctrl-C still ends it at once while it reads a long list of seeds.
+    /// The first half of [`Self::start`]. The program installs its signal handlers between the two
+    /// halves, so that Ctrl-C still ends it at once while it reads a long list of seeds.
     #[doc(hidden)]
     pub fn open(&self, invocation: Invocation) -> Result<StandaloneCrawl, Error> {
         let checked = CheckedCrawl::new(invocation, self.resources().clone());
@@ -58,7 +58,7 @@ impl Crawler {
             .map_err(Error::classify)
     }
 
-    /// The second half of a start.
+    /// The second half of [`Self::start`], which runs the crawl on its own thread.
     #[doc(hidden)]
     pub fn spawn(&self, crawl: StandaloneCrawl) -> Result<Crawl, Error> {
         Crawl::spawn(crawl, self.0.clone())

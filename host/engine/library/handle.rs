@@ -125,7 +125,7 @@ impl CrawlHandle {
         self.run(set(key, value))
     }
 
-    /// Has the crawl end once the requests in flight have ended. This does not wait for that;
+    /// Ends the crawl once the requests in flight have ended. This does not wait for that;
     /// `Crawl::wait` does.
     pub fn stop(&self) -> Result<(), Error> {
         self.run(act(Ok(Action::Stop)))

@@ -1,4 +1,4 @@
-//! The types that the `crawlhost` crate offers to other programs. They are a promise to users.
+//! The types that the `crawlhost` crate offers to other programs. They are a stable interface.
 
 #![warn(missing_docs)]
 

@@ -109,7 +109,7 @@ fn send_pages(
         if !capture.link.kind.is_counted() {
             continue;
         }
-        // "Not modified" stands for the version that it confirms.
+        // For a 304, return the earlier capture that it confirms.
         if capture.response.status == 304 {
             capture = read_capture(&archive, location)?;
         }

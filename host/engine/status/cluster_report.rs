@@ -9,7 +9,7 @@ use super::report::{HostsReport, Phase, PluginReport, Rates, Refusal, Report};
 const BUSIEST_HOSTS: usize = 10;
 
 impl Report {
-    /// A report from checkpoints, for the part of a crawl that no running node speaks for.
+    /// A report from checkpoints, for the part of a crawl that no running node reports on.
     #[doc(hidden)]
     pub fn of_totals(totals: &Totals, counts: UrlCounts, as_of: String) -> Self {
         Self {

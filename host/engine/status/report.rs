@@ -1,6 +1,6 @@
 //! The crawl at one moment, for `status`, the dashboard, the metrics and the library.
 //!
-//! The names of the fields are a promise to users.
+//! The names of the fields are a stable interface.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

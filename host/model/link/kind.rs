@@ -60,7 +60,7 @@ impl LinkKind {
             .map(|(kind, _)| *kind)
     }
 
-    /// Returns the name that plugins see, which hides the host's internal kinds.
+    /// Returns the name that plugins see, which hides the crawler's internal kinds.
     pub fn name_for_plugins(self) -> &'static str {
         match self {
             LinkKind::Probe => LinkKind::Sitemap.name(),

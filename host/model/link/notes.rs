@@ -1,4 +1,4 @@
-//! What the host notes on a link for its own use.
+//! Notes that the crawler attaches to a link for its own use.
 //!
 //! Notes are kept among the link's attributes, so they go wherever the link goes: into a queue, the
 //! journal, or another node. They are not archived. A plugin cannot set one.

@@ -198,7 +198,8 @@ impl PageLoad<'_> {
             },
             default(deadline.saturating_duration_since(start)) => {}
         }
-        // Any longer was spent on reading the archive, or with this process suspended.
+        // Any time beyond this went to reading the archive, or the process was suspended. Neither
+        // counts against the page.
         let elapsed = start.elapsed().min(2 * POLL_INTERVAL);
         if !was_waiting {
             self.active_time += elapsed;

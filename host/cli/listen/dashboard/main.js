@@ -1,4 +1,5 @@
-// Keeps the page up to date. Titles and URLs come from the web, so they only ever go in as text nodes.
+// Keeps the page up to date. Titles and URLs come from the web, so they only ever go in as text
+// nodes.
 
 import { clock, draw } from "./chart.js";
 
