@@ -121,7 +121,7 @@ impl Capture {
             etag: self.validator("etag"),
             last_modified: self.validator("last-modified"),
             history: self.history(),
-            stamp: 0,
+            generation: 0,
             prompted: false,
         }
     }

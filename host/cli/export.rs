@@ -231,7 +231,9 @@ fn prepare(args: &Args, format: Format) -> Result<(Export, Option<TempDir>)> {
         set: args.set.clone(),
         ..Options::default()
     };
-    let mut options = given.over(&Options::load(&dir)?)?.without_empty_values();
+    let mut options = given
+        .merged_over(&Options::load(&dir)?)?
+        .without_empty_values();
     if args.types.is_empty() && format != Format::Cdxj && has_unread_pdf(&dir)? {
         options.types.push("pdf".into());
     }

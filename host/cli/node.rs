@@ -66,7 +66,7 @@ pub fn run(
         Ok(_) => driver.last_snapshot(),
         Err(error) => Err(with_advice(error, &dir)),
     };
-    // The process is about to end, and a worker may be waiting for a store that is down.
+    // The process is about to end, and freeing the state would delay the handover.
     std::mem::forget(driver);
 
     let node = rounds

@@ -183,7 +183,7 @@ fn write_segment(records: Vec<DeltaRecord>, dir: &CrawlDir) -> Result<Option<Seg
     }
     let mut writer = SegmentWriter::new(dir)?;
     for record in records {
-        writer.push(&record.over(None))?;
+        writer.push(&record.merged_over(None))?;
     }
     Ok(Some(writer.finish()?))
 }

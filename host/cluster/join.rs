@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use crawlhost_engine::crawl_dir::CrawlDir;
-use crawlhost_engine::driver::{DriverConfig, FetchPermit};
+use crawlhost_engine::driver::{DriverConfig, DriverRole, FetchPermit};
 use crawlhost_engine::launch::{Invocation, driver_config};
 use crawlhost_engine::resources::Resources;
 
@@ -39,7 +39,7 @@ pub fn join(
         "--demo serves one machine only; for a cluster, try examples/cluster"
     );
     let is_rejoining = earlier_halts.is_some();
-    let mut given = call.given.over(&call.remembered.per_node()?)?;
+    let mut given = call.given.merged_over(&call.remembered.per_node()?)?;
     if is_rejoining {
         // The node acted on these flags when it first started, and must not repeat them.
         given.release = false;
@@ -77,7 +77,9 @@ pub fn join(
             Err(error) if error.is::<SettingsChanged>() => continue,
             node => node?,
         };
-        config.first_file = Some(node.first_file()?);
+        config.role = DriverRole::Node {
+            first_file: node.first_file()?,
+        };
         config.stays_when_idle = true;
         // In a cluster, a release and a refresh happen as partitions are taken over, and not when
         // the driver starts.

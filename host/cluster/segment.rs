@@ -272,7 +272,7 @@ fn next_merged(cursors: &mut [&mut Cursor], partition: u16) -> Result<Option<Del
             .records
             .pop_front_if(|record| record.name == lowest_key)
         {
-            merged = Some(newer.over(merged));
+            merged = Some(newer.merged_over(merged));
         }
     }
     Ok(merged)

@@ -74,7 +74,7 @@ impl SharedSettings {
         // As on one machine, `--recrawl` is not remembered by a crawl that has stopped.
         let mut remembered = crawl.clone();
         remembered.recrawl = false;
-        let mut resumed = given.resuming(&remembered)?;
+        let mut resumed = given.merged_for_resume(&remembered)?;
         let would_change = state.settings != to_shared_toml(&resumed)? || given.refresh;
         let staying = state.members.values().filter(|member| !member.is_leaving);
         let has_members = staying.clone().next().is_some();
@@ -223,7 +223,7 @@ fn check_agreement(wanted: &Options, crawl: &Options) -> Result<()> {
 
 /// The running crawl's settings, with those that are this node's own or about this run.
 fn with_own_settings(crawl: &Options, own: Options) -> Result<Options> {
-    let mut merged = own.per_node()?.over(crawl)?;
+    let mut merged = own.per_node()?.merged_over(crawl)?;
     // Only this node has the values of headers.
     for (name, host) in &mut merged.hosts {
         host.header = own

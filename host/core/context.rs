@@ -94,9 +94,9 @@ impl Context {
 
     /// Notes a visit in the URL's record, and adds the URL to the revisit queue.
     pub fn schedule_revisit(&mut self, key: Key, record: &mut UrlRecord, at: Time) -> Result<()> {
-        record.stamp = record.stamp.wrapping_add(1);
+        record.generation = record.generation.wrapping_add(1);
         record.visited = at.as_seconds();
-        let revisit = DueRevisit::new(key, record.stamp);
+        let revisit = DueRevisit::new(key, record.generation);
         self.revisits.push_unplanned(&mut self.db, revisit)
     }
 }

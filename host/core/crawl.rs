@@ -447,7 +447,7 @@ impl Core {
             ..
         } = self;
         cx.totals.archive_bytes += capture.info.size;
-        if capture.link.kind == LinkKind::Resource {
+        if capture.link.kind == LinkKind::Subresource {
             return self.subresources.on_captured(capture, cx);
         }
         if capture.has_changed() == Some(false) {

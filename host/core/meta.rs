@@ -22,7 +22,7 @@ use crate::tables::revisits::RevisitQueue;
 use crate::totals::Totals;
 
 fn key() -> Vec<u8> {
-    Keyspace::Checkpoint.key(&[b"ledger"])
+    Keyspace::Meta.key(&[b"ledger"])
 }
 
 /// The entry as it is read.

@@ -109,7 +109,7 @@ pub fn forget_capture(
     if record.location == Some(location) {
         record.location = None;
     }
-    if link.kind == LinkKind::Resource {
+    if link.kind == LinkKind::Subresource {
         cx.urls.update(id.key, record);
     } else if record.location.is_none() {
         settle::settle(id, link, &mut record, hosts, cx)?;

@@ -164,7 +164,7 @@ impl Planner {
         plan.removes_any = true;
         let link = capture.link;
         if link.kind != LinkKind::Robots && !self.corrections.is_replaced(location)? {
-            if !matches!(link.kind, LinkKind::Probe | LinkKind::Resource) {
+            if !matches!(link.kind, LinkKind::Guess | LinkKind::Subresource) {
                 self.totals.emptied += 1;
             }
             plan.last_captures.push((link, location));

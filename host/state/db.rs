@@ -24,7 +24,7 @@ const MAX_LOCK_POLLS: usize = 2000;
 #[repr(u8)]
 pub enum Keyspace {
     /// Crawl-wide values, each under a fixed name.
-    Checkpoint = b'c',
+    Meta = b'c',
     Host = b'h',
     Robots = b'r',
     /// What each site last said about the use of its pages.

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -45,6 +46,7 @@ pub struct Bucket {
     pub original_url: String,
     /// When the latest request failed. `None` if it succeeded.
     failed_at: Arc<Mutex<Option<Instant>>>,
+    is_cancelled: Arc<AtomicBool>,
 }
 
 #[derive(Clone, Copy, serde::Serialize)]
@@ -67,7 +69,16 @@ impl Bucket {
             url: Self::canonical_url(url),
             original_url: url.into(),
             failed_at: Arc::default(),
+            is_cancelled: Arc::default(),
         })
+    }
+
+    /// Returns the same bucket, whose calls fail once the flag is set, whatever their `retry_for`.
+    pub fn cancellable(&self, is_cancelled: Arc<AtomicBool>) -> Self {
+        Self {
+            is_cancelled,
+            ..self.clone()
+        }
     }
 
     /// Returns the canonical spelling of a store's URL, without a final slash or a query.
@@ -181,6 +192,9 @@ impl Bucket {
         let may_be_missing = matches!(operation, Operation::Read | Operation::Remove);
         let retries_forever = retry_for == Duration::MAX;
         loop {
+            if self.is_cancelled.load(Ordering::Relaxed) {
+                bail!("the request to {} was cancelled", self.url);
+            }
             let error = match self.runtime.block_on(request(&path)) {
                 Ok(value) => {
                     *lock(&self.failed_at) = None;

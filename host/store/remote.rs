@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Mutex, OnceLock};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -37,7 +38,7 @@ pub struct RemoteStore {
     pub bucket: Bucket,
     is_cluster: OnceLock<bool>,
     /// The sizes of archive files by name, which saves a request each time that one is opened.
-    size_cache: Mutex<HashMap<String, u64>>,
+    size_cache: Arc<Mutex<HashMap<String, u64>>>,
 }
 
 impl RemoteStore {
@@ -46,8 +47,17 @@ impl RemoteStore {
         Ok(Self {
             bucket: Bucket::open(url)?,
             is_cluster: OnceLock::new(),
-            size_cache: Mutex::default(),
+            size_cache: Arc::default(),
         })
+    }
+
+    /// Returns the same store, whose calls fail once the flag is set.
+    pub fn cancellable(&self, is_cancelled: Arc<AtomicBool>) -> Self {
+        Self {
+            bucket: self.bucket.cancellable(is_cancelled),
+            is_cluster: self.is_cluster.clone(),
+            size_cache: self.size_cache.clone(),
+        }
     }
 
     /// Reads who owns the store. Returns `None` if it holds no crawl.

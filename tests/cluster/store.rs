@@ -225,7 +225,7 @@ fn a_store_that_hangs_on_the_original_of_a_duplicate_stalls_no_other_page() {
         "--store",
         &store,
         "--cache-size",
-        "0",
+        "1",
         &site.url("/original"),
     ]);
     assert_eq!(local_bytes(&crawl), 0);

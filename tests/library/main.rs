@@ -4,6 +4,8 @@
 mod support;
 
 use std::collections::BTreeSet;
+use std::io::Read;
+use std::net::TcpListener;
 use std::path::Path;
 use std::time::Duration;
 
@@ -216,6 +218,57 @@ fn dropping_a_crawl_stops_it_and_frees_its_folder() {
     let crawl = crawler.start(config).unwrap();
     crawl.handle().pause().unwrap();
     assert!(crawl.handle().status().unwrap().fetched >= archived);
+}
+
+#[test]
+fn dropping_a_crawl_ends_its_request_in_flight() {
+    let folder = tempfile::tempdir().unwrap();
+    let crawler = Crawler::new().unwrap();
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let seed = format!("http://{}/", server.local_addr().unwrap());
+    let config = config(folder.path()).seed(seed).toml("timeout = 3600");
+    let crawl = crawler.start(config.build().unwrap()).unwrap();
+    let (mut connection, _) = server.accept().unwrap();
+    connection.read_exact(&mut [0; 3]).unwrap();
+    drop(crawl);
+
+    let limit = Duration::from_secs(60);
+    connection.set_read_timeout(Some(limit)).unwrap();
+    connection.read_to_end(&mut Vec::new()).unwrap();
+}
+
+#[test]
+fn dropping_a_crawl_does_not_wait_for_a_store_that_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    let crawler = Crawler::new().unwrap();
+    let site = Site::new();
+    site.put("/", page(&["/middle"]));
+    site.put("/middle", page(&["/leaf"]));
+    site.put("/leaf", page(&["/deep"]));
+    let store = folder.path().join("store");
+    let settings = format!("store = 'file://{}'\ncache-size = 1", store.display());
+    let config = config(&folder.path().join("crawl")).toml(settings);
+    let first = config.clone().seed(site.url("/")).max_depth(2);
+    let crawl = crawler.start(first.build().unwrap()).unwrap();
+    crawl.wait().unwrap();
+
+    // A shorter way to the leaf has a worker read it from the store, where every read now fails.
+    let files = store.join("archive").read_dir().unwrap();
+    let files: Vec<_> = files.map(|entry| entry.unwrap().path()).collect();
+    site.on("/shortcut", move |_| {
+        for file in &files {
+            std::fs::remove_file(file).unwrap();
+            std::os::unix::fs::symlink(file, file).unwrap();
+        }
+        page(&["/leaf"])
+    });
+    let second = config.seed(site.url("/shortcut")).build().unwrap();
+    let crawl = crawler.start(second).unwrap();
+    crawl.pages().next().unwrap().unwrap();
+    std::thread::sleep(Duration::from_secs(1));
+    assert_eq!(crawl.handle().status().unwrap().held, 1);
+    let dropping = std::thread::spawn(move || drop(crawl));
+    wait_for("the crawl to close", || dropping.is_finished());
 }
 
 #[tokio::test]

@@ -155,11 +155,12 @@ fn take_over(
         }
         records.push(record);
         if records.len() >= BATCH_SIZE {
-            driver.change_partitions(PartitionChange::Inherit(std::mem::take(&mut records)))?;
+            driver
+                .change_partitions(PartitionChange::ImportRecords(std::mem::take(&mut records)))?;
         }
         Ok(())
     })?;
-    driver.change_partitions(PartitionChange::Inherit(records))?;
+    driver.change_partitions(PartitionChange::ImportRecords(records))?;
     driver.change_partitions(PartitionChange::TakeOver(partitions))?;
 
     let mut spool = BufReader::new(spool.into_inner()?);

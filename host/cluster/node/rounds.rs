@@ -334,11 +334,11 @@ impl Node {
             None => {}
         }
         let snapshot = last_snapshot?;
-        let is_quiet = snapshot.is_quiet;
+        let has_no_requests = snapshot.has_no_requests;
         let mut snapshot = Some(snapshot);
         self.session.permit.lease_until(Duration::ZERO);
         let start = Instant::now();
-        while let Err(error) = self.hand_over(&mut snapshot, is_quiet) {
+        while let Err(error) = self.hand_over(&mut snapshot, has_no_requests) {
             if self.session.fatal.is_some() || start.elapsed() > LEAVING_TIME {
                 tracing::warn!(
                     "{error:#}; what this node fetched since its last checkpoint will be fetched again"
@@ -360,7 +360,11 @@ impl Node {
 
     /// Makes the last checkpoint, and frees the node's partitions. If requests were still under
     /// way, it keeps them until its lease has run out.
-    fn hand_over(&mut self, snapshot: &mut Option<NodeSnapshot>, is_quiet: bool) -> Result<()> {
+    fn hand_over(
+        &mut self,
+        snapshot: &mut Option<NodeSnapshot>,
+        has_no_requests: bool,
+    ) -> Result<()> {
         let Self {
             checkpointer,
             transport,
@@ -375,7 +379,7 @@ impl Node {
             ensure!(session.fatal.is_none(), "cannot write a last checkpoint");
         }
         checkpointer.commit(transport, session)?;
-        if is_quiet {
+        if has_no_requests {
             session.state = session.nats.update_state(|state| {
                 let is_member = state.members.contains_key(&session.node);
                 if is_member {

@@ -1,10 +1,10 @@
 //! What happens to a link that the crawl meets: it is queued, held with a reason, or known already.
 
-mod admitter;
 pub mod detours;
+mod links;
 pub mod outlinks;
 pub mod rules;
 pub mod scoring;
 pub mod seeds;
 
-pub use admitter::Admission;
+pub use links::Admission;

@@ -6,7 +6,7 @@ use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{Link, LinkKind, Note, UrlId};
 use crawlhost_model::page::{Outlink, ParsedPage};
 
-use super::admitter::{Admission, mark_queued};
+use super::links::{Admission, mark_queued};
 use crate::context::Context;
 use crate::frontier::host::PendingUrl;
 use crate::hosts::Hosts;
@@ -83,7 +83,7 @@ fn is_own_sitemap(
     is_redirect: bool,
     cx: &mut Context,
 ) -> Result<bool> {
-    let is_our_guess = sitemap.link.kind == LinkKind::Probe && !is_redirect;
+    let is_our_guess = sitemap.link.kind == LinkKind::Guess && !is_redirect;
     if is_our_guess || cx.scope.covers(sitemap.id.host, &sitemap.link)? {
         return Ok(false);
     }

@@ -63,7 +63,7 @@ fn may_leave_scope(id: UrlId, link: &Link, detours: &Detours, cx: &Context) -> b
     match link.kind {
         LinkKind::Asset => cx.config.fetches_assets,
         // The link of a revisit has lost its `OwnSitemap` note, but its first visit was allowed.
-        LinkKind::Sitemap | LinkKind::Probe => {
+        LinkKind::Sitemap | LinkKind::Guess => {
             link.note(Note::OwnSitemap).is_some() || link.previous.is_some()
         }
         _ => detours.allows(id.host, link),

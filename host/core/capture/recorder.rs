@@ -77,7 +77,7 @@ impl Recorder {
         {
             annotations.original = self.dedup.original(payload)?;
         }
-        if matches!(link.kind, LinkKind::Robots | LinkKind::Resource) {
+        if matches!(link.kind, LinkKind::Robots | LinkKind::Subresource) {
             return Ok(None);
         }
         let record = cx.urls.get(id.key)?;
@@ -93,7 +93,7 @@ impl Recorder {
         let Some(fingerprint) = &page.fingerprint else {
             return Ok(None);
         };
-        if link.kind == LinkKind::Probe {
+        if link.kind == LinkKind::Guess {
             return Ok(None);
         }
         let catch_all = hosts.get(id.host, cx)?.catch_all;
@@ -141,22 +141,23 @@ impl Recorder {
                 .previous
                 .as_ref()
                 .is_some_and(|previous| previous.prompted);
-            let is_doubted = !has_changed && (was_prompted || record.has(UrlRecord::DOUBTED));
-            record.set(UrlRecord::DOUBTED, is_doubted);
+            let is_doubted =
+                !has_changed && (was_prompted || record.has(UrlRecord::LASTMOD_UNRELIABLE));
+            record.set(UrlRecord::LASTMOD_UNRELIABLE, is_doubted);
             cx.totals.revisits += 1;
             cx.totals.changes += u64::from(has_changed);
         }
 
-        let is_probe = link.kind == LinkKind::Probe;
+        let is_guess = link.kind == LinkKind::Guess;
         let state = if page.is_redirect {
             UrlState::Redirected
-        } else if is_transient(page.status) && !is_probe {
+        } else if is_transient(page.status) && !is_guess {
             UrlState::Failed
         } else {
             UrlState::Fetched
         };
         cx.urls.set_state(id.key, record, state);
-        if state == UrlState::Fetched && !is_probe && capture.has_changed().is_none() {
+        if state == UrlState::Fetched && !is_guess && capture.has_changed().is_none() {
             count_page(page, &mut cx.totals);
         }
         self.learn_from_content(capture, reparses, hosts, cx)?;
@@ -188,7 +189,7 @@ impl Recorder {
             return Ok(());
         };
         let host = hosts.get(id.host, cx)?;
-        if link.kind == LinkKind::Probe {
+        if link.kind == LinkKind::Guess {
             // A guessed URL, such as /sitemap.xml, gave a page. So this is the host's soft 404.
             host.catch_all = fingerprint.outline;
             cx.totals.catch_all_hosts += 1;
@@ -251,7 +252,7 @@ fn is_worth_revisiting(
         return Ok(true);
     }
     let is_wrong_guess =
-        link.kind == LinkKind::Probe && (page.status != 200 || page.fingerprint.is_some());
+        link.kind == LinkKind::Guess && (page.status != 200 || page.fingerprint.is_some());
     Ok(!is_wrong_guess && !detours::is_outside_scope(id.host, link, record, cx)?)
 }
 

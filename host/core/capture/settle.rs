@@ -44,7 +44,7 @@ pub fn fail(id: UrlId, link: &Link, hosts: &mut Hosts, cx: &mut Context) -> Resu
         cx.schedule_revisit(id.key, &mut record, cx.now)?;
     }
     // The crawler guessed this URL, so it does not count as a failed one.
-    let state = if link.kind == LinkKind::Probe && !has_capture {
+    let state = if link.kind == LinkKind::Guess && !has_capture {
         UrlState::Dropped
     } else {
         UrlState::Failed

@@ -35,7 +35,7 @@ pub struct InactiveHosts {
 }
 
 fn key() -> Vec<u8> {
-    Keyspace::Checkpoint.key(&[b"rosters"])
+    Keyspace::Meta.key(&[b"rosters"])
 }
 
 impl InactiveHosts {

@@ -46,7 +46,7 @@ fn host_key(id: HostId) -> Vec<u8> {
 }
 
 fn active_key() -> Vec<u8> {
-    Keyspace::Checkpoint.key(&[b"active"])
+    Keyspace::Meta.key(&[b"active"])
 }
 
 fn load_host(db: &Db, id: HostId, overrides: &HostOverrides) -> Result<Host> {

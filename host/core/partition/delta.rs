@@ -71,7 +71,7 @@ impl DeltaLog {
             key,
         };
         let older = self.changes.remove(&name);
-        self.changes.insert(name, value.over(older));
+        self.changes.insert(name, value.merged_over(older));
     }
 
     pub fn add_url(&mut self, kind: DeltaKind, key: Key, delta: UrlDelta) {

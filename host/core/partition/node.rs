@@ -89,7 +89,7 @@ impl Partitioning<'_> {
     /// Stores the records of partitions that this node is taking over. Each record must be fully
     /// merged, and be given only once. Returns the entries to add to this node's journal, so that
     /// rechecks find them.
-    pub fn inherit(self, records: Vec<DeltaRecord>) -> Result<Vec<JournalEntry>> {
+    pub fn import_records(self, records: Vec<DeltaRecord>) -> Result<Vec<JournalEntry>> {
         self.recrawl.set_suspended(true);
         let refreshes_since = self.recrawl.refreshes_since();
         let mut entries = Vec::new();
@@ -102,7 +102,7 @@ impl Partitioning<'_> {
         Ok(entries)
     }
 
-    /// Starts to own the partitions whose records have been inherited.
+    /// Starts to own the partitions whose records have been imported.
     pub fn take_over(mut self, partitions: Partitions) -> Result<()> {
         self.collect_changes()?;
         let cx = self.cx;

@@ -56,7 +56,7 @@ pub struct DeltaRecord {
 
 impl DeltaValue {
     /// Merges this change with an older one to the same thing.
-    pub fn over(self, older: Option<Self>) -> Self {
+    pub fn merged_over(self, older: Option<Self>) -> Self {
         match (self, older) {
             (Self::Url(newer), Some(Self::Url(older))) => Self::Url(UrlDelta {
                 record: newer.record.or(older.record),
@@ -70,8 +70,8 @@ impl DeltaValue {
 
 impl DeltaRecord {
     /// Merges this record with an older one, and leaves out what the URL's state has made useless.
-    pub fn over(self, older: Option<Self>) -> Self {
-        let mut value = self.value.over(older.map(|older| older.value));
+    pub fn merged_over(self, older: Option<Self>) -> Self {
+        let mut value = self.value.merged_over(older.map(|older| older.value));
         if let DeltaValue::Url(url) = &mut value
             && let Some(record) = url.record
         {

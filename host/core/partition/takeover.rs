@@ -95,7 +95,7 @@ fn adopt_url(
     if !can_be_revisited {
         return Ok(());
     }
-    let revisit = DueRevisit::new(key, record.stamp);
+    let revisit = DueRevisit::new(key, record.generation);
     if refreshes_since.is_some_and(|since| record.visited <= since.as_seconds()) {
         cx.revisits.push_forced(&mut cx.db, revisit)
     } else {

@@ -28,12 +28,12 @@ pub fn schedule_if_changed(
     };
     let visited = Time::from_seconds(record.visited);
     let is_news = lastmod > visited && lastmod <= cx.now + CLOCK_SLACK;
-    if !is_news || record.has(UrlRecord::DOUBTED) {
+    if !is_news || record.has(UrlRecord::LASTMOD_UNRELIABLE) {
         return Ok(());
     }
     let revisit = DueRevisit {
         key,
-        stamp: record.stamp,
+        generation: record.generation,
         is_prompted: true,
     };
     // `visited` was rounded down to a whole second.

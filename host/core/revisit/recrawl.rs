@@ -233,7 +233,7 @@ fn record_if_valid(revisit: DueRevisit, cx: &mut Context) -> Result<Option<UrlRe
         return Ok(None);
     }
     let record = cx.urls.get(revisit.key)?;
-    Ok(record.filter(|record| record.stamp == revisit.stamp && record.has_result()))
+    Ok(record.filter(|record| record.generation == revisit.generation && record.has_result()))
 }
 
 fn was_refreshed(record: &UrlRecord, refresh_file: Option<u32>) -> bool {

@@ -26,7 +26,7 @@ struct FollowUp {
 }
 
 fn key() -> Vec<u8> {
-    Keyspace::Checkpoint.key(&[b"refresh"])
+    Keyspace::Meta.key(&[b"refresh"])
 }
 
 impl Refresh {

@@ -52,7 +52,7 @@ impl Cluster {
         let delta = core.partitioning(now).take_delta().unwrap();
         for record in delta.records {
             let older = self.store.remove(&record.name);
-            self.store.insert(record.name, record.over(older));
+            self.store.insert(record.name, record.merged_over(older));
         }
         delta.released
     }
@@ -78,7 +78,7 @@ impl Cluster {
             .collect();
         let now = self.simulation.now;
         let taker = &mut self.simulation.cores[to];
-        taker.partitioning(now).inherit(records).unwrap();
+        taker.partitioning(now).import_records(records).unwrap();
         taker.partitioning(now).take_over(partitions).unwrap();
         taker.partitioning(now).requeue(links).unwrap();
     }

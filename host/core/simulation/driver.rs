@@ -79,7 +79,7 @@ enum Pending {
     Fetched(ActiveRequest, Result<ResponseMeta, FetchError>),
     Parsed(ActiveRequest, u16),
     Message(HostMessage),
-    Event(Event),
+    Event(Box<Event>),
 }
 
 #[derive(Clone)]
@@ -167,7 +167,7 @@ impl Simulation {
     }
 
     pub fn send_after(&mut self, span: Duration, event: Event) {
-        self.schedule(self.now + span, 0, Pending::Event(event));
+        self.schedule(self.now + span, 0, Pending::Event(Box::new(event)));
     }
 
     pub fn commit(&mut self) {
@@ -256,7 +256,7 @@ impl Simulation {
             etag: None,
             last_modified: None,
             history: History::begin(at),
-            stamp: 0,
+            generation: 0,
             prompted: false,
         }));
         Revisit {
@@ -335,7 +335,7 @@ impl Simulation {
         match pending {
             Pending::Command(command) => self.carry_out(core, command),
             Pending::Message(message) => self.send(core, Event::Messages(vec![message])),
-            Pending::Event(event) => self.send(core, event),
+            Pending::Event(event) => self.send(core, *event),
             Pending::Fetched(request, result) => {
                 self.web.end(&request.link.url, self.now);
                 self.uncommitted.push(request.link.url.clone());

@@ -15,7 +15,7 @@ fn two_sites() -> Simulation {
 /// Asks for a subresource, as a page on the first site would.
 fn ask_for(simulation: &mut Simulation, subresource: &str) {
     let wanted = SubresourceRequest {
-        link: Link::new(subresource.into(), LinkKind::Resource),
+        link: Link::new(subresource.into(), LinkKind::Subresource),
         page_host: Partitioner::default().host_id_of_url(&url(0, 0)),
         is_revisit: false,
     };

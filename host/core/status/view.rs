@@ -128,7 +128,7 @@ impl<'a> View<'a> {
     }
 
     /// Whether every request has been answered, and its response recorded.
-    pub fn is_quiet(self) -> bool {
+    pub fn has_no_requests(self) -> bool {
         self.dispatcher.requests_in_flight() == 0 && !self.dispatcher.has_responses_in_progress()
     }
 
@@ -140,14 +140,16 @@ impl<'a> View<'a> {
     }
 
     /// Whether the links that were fed in have all been queued or held.
-    pub fn is_settled(self) -> bool {
+    pub fn has_no_pending_links(self) -> bool {
         self.admission.scoring().len() == 0 && self.reparses.len() == 0
     }
 
     /// Whether there is nothing to fetch, now or after a wait. A recheck may still find something.
     pub fn is_idle(self) -> bool {
         let is_out_of_urls = !self.has_hosts_with_work() && self.recrawl.is_settled(self.cx);
-        self.is_quiet() && self.is_settled() && (is_out_of_urls || self.is_halted())
+        self.has_no_requests()
+            && self.has_no_pending_links()
+            && (is_out_of_urls || self.is_halted())
     }
 
     /// Whether the crawl must go on when it is idle, since pages will come due.

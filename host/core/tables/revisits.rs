@@ -23,18 +23,18 @@ const QUEUES_PER_DOUBLING: f32 = 8.0;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct DueRevisit {
     pub key: Key,
-    /// The URL's `UrlRecord::stamp` when this entry was made. If that has changed since, the entry
+    /// The URL's `UrlRecord::generation` when this entry was made. If that has changed since, the entry
     /// is out of date.
-    pub stamp: u8,
+    pub generation: u8,
     /// True if a sitemap or a feed said that the page has changed.
     pub is_prompted: bool,
 }
 
 impl DueRevisit {
-    pub fn new(key: Key, stamp: u8) -> Self {
+    pub fn new(key: Key, generation: u8) -> Self {
         Self {
             key,
-            stamp,
+            generation,
             is_prompted: false,
         }
     }

@@ -41,7 +41,7 @@ pub struct UrlRecord {
     /// When the URL last had a result, in seconds since 1970.
     pub visited: u32,
     /// Counts the URL's results, wrapping round. A queue entry with another count is out of date.
-    pub stamp: u8,
+    pub generation: u8,
     /// [`Self::journal_offset`] plus one, which makes the record smaller.
     journal_position: Option<NonZeroU64>,
     /// The common flags have the low bits, as a number is stored in as few bytes as it needs.
@@ -61,11 +61,11 @@ impl UrlRecord {
     /// The user has released the URL from a trap rule.
     pub const RELEASED: u16 = 32;
     /// The URL was last queued as something other than an ordinary page.
-    pub const SPECIAL: u16 = 64;
+    pub const NOT_PLAIN_PAGE: u16 = 64;
     /// The URL was last queued as a revisit.
     pub const REVISIT: u16 = 128;
     /// A `lastmod` said that the page had changed, and it had not.
-    pub const DOUBTED: u16 = 256;
+    pub const LASTMOD_UNRELIABLE: u16 = 256;
     /// `location` and `visited` are those of a request that the browser made.
     pub const SUBRESOURCE: u16 = 512;
     /// A seed redirects to the URL, in one step or several.
@@ -78,7 +78,7 @@ impl UrlRecord {
             stale: link.provenance.stale,
             location: None,
             visited: 0,
-            stamp: 0,
+            generation: 0,
             journal_position: None,
             flags: 0,
         }
@@ -132,9 +132,9 @@ impl UrlRecord {
     /// Whether `link` is a current queue entry of this URL, and not one left from before its last
     /// result.
     pub fn is_queued_as(&self, link: &Link) -> bool {
-        let entry_stamp = link.previous.as_ref().map(|previous| previous.stamp);
-        let own_stamp = self.has(Self::REVISIT).then_some(self.stamp);
-        self.state == UrlState::Queued && entry_stamp == own_stamp
+        let entry_generation = link.previous.as_ref().map(|previous| previous.generation);
+        let own_generation = self.has(Self::REVISIT).then_some(self.generation);
+        self.state == UrlState::Queued && entry_generation == own_generation
     }
 
     /// Whether the URL, reached by this link, is a seed or lies at the end of a seed's redirects.
@@ -178,7 +178,7 @@ pub struct UrlTable {
 }
 
 fn counts_key() -> Vec<u8> {
-    Keyspace::Checkpoint.key(&[b"seen"])
+    Keyspace::Meta.key(&[b"seen"])
 }
 
 impl UrlTable {

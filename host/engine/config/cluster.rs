@@ -127,7 +127,7 @@ mod tests {
         let options = |text| toml::from_str::<Options>(text).unwrap();
         let crawl = options("scope = 'domain'\nexclude = ['a']");
         let difference = |text| {
-            let node = options(text).over(&crawl).unwrap();
+            let node = options(text).merged_over(&crawl).unwrap();
             node.difference_from(&crawl).unwrap()
         };
         let harmless =

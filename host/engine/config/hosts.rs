@@ -26,7 +26,7 @@ pub struct HostOptions {
 
 impl HostOptions {
     /// Merges this layer over another. All headers come from one layer.
-    pub(super) fn over(&self, below: &Self) -> Self {
+    pub(super) fn merged_over(&self, below: &Self) -> Self {
         let has_headers = !self.header.is_empty() || !self.header_names.is_empty();
         let with_headers = if has_headers { self } else { below };
         Self {

@@ -37,7 +37,7 @@ impl Options {
             Some(path) => Self::from_toml(path)?,
             None => Self::default(),
         };
-        self.normalised(Path::new(""))?.over(&from_file)
+        self.normalised(Path::new(""))?.merged_over(&from_file)
     }
 
     /// Puts a layer in the form in which it can be merged and remembered. Its paths start from
@@ -117,14 +117,14 @@ impl Options {
             let name = host_name(&spelling)
                 .map_err(|problem| anyhow!("[hosts.\"{spelling}\"]: {problem}"))?;
             let merged = self.hosts.entry(name).or_default();
-            *merged = options.over(merged);
+            *merged = options.merged_over(merged);
         }
         Ok(())
     }
 
     /// Merges this layer over another. A list replaces the one below it, except that `--set` and
     /// the settings of hosts do so key by key.
-    pub fn over(&self, below: &Self) -> Result<Self> {
+    pub fn merged_over(&self, below: &Self) -> Result<Self> {
         let mut merged = below.given()?;
         merged.extend(self.given()?);
 
@@ -135,7 +135,7 @@ impl Options {
         let mut hosts = below.hosts.clone();
         for (name, options) in &self.hosts {
             let host = hosts.entry(name.clone()).or_default();
-            *host = options.over(host);
+            *host = options.merged_over(host);
         }
         Ok(Self {
             set,

@@ -76,7 +76,7 @@ impl Options {
             set: settings.iter().map(qualified).collect(),
             ..Self::default()
         };
-        let mut options = layer.over(self)?.without_empty_values();
+        let mut options = layer.merged_over(self)?.without_empty_values();
         options.plugins.retain(|path| path != source);
         options.plugins.push(source.into());
         options.disable.retain(|disabled| disabled != name);

@@ -5,13 +5,13 @@
 //! every default.
 
 mod cluster;
+mod ctl_changes;
 mod file;
 mod headers;
 mod hosts;
 mod layers;
 mod live;
 mod options;
-mod overrides;
 mod proxy;
 mod remembered;
 mod resolved;

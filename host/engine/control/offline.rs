@@ -10,7 +10,7 @@ use crawlhost_plugin::{Registry, Runtime, Selection};
 use super::service::Controller;
 use crate::config::{Options, ResolvedConfig};
 use crate::crawl_dir::CrawlDir;
-use crate::driver::{Driver, DriverConfig};
+use crate::driver::{Driver, DriverConfig, DriverRole};
 
 /// One of [`Registry`]'s constructors, which differ in which versions of the plugins they take.
 type LoadPlugins = fn(Runtime, Selection, &Path) -> Result<Registry>;
@@ -31,6 +31,8 @@ impl OfflineCrawl {
             dir.root.display()
         );
         options.quiet = true;
+        options.refresh = false;
+        options.release = false;
         let dir = dir.with_store(options.store_url())?;
         let settings = ResolvedConfig::new(options)?;
         let sandbox = Runtime::new(settings.plugin_limits, false)?;
@@ -74,7 +76,7 @@ impl OfflineCrawl {
             browser: None,
             earlier_journal_len: self.dir.journal_len(),
             stays_when_idle,
-            first_file: None,
+            role: DriverRole::Standalone,
         })
     }
 }

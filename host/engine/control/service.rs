@@ -266,5 +266,5 @@ impl Controller {
 /// Resolves options that `ctl` has changed. They note what they replace, so that the command that
 /// first started the crawl does not undo them when it is run again.
 fn changed_to(options: Options, current: &ResolvedConfig) -> Result<ResolvedConfig> {
-    ResolvedConfig::new(options.overruling(current.options())?)
+    ResolvedConfig::new(options.with_ctl_changes_since(current.options())?)
 }

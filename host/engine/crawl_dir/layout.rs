@@ -3,6 +3,7 @@
 use std::fs::{DirEntry, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, bail, ensure};
 use crawlhost_archive::Archive;
@@ -35,6 +36,13 @@ impl CrawlDir {
 
     pub fn archive(&self) -> Archive {
         let remote = self.store.clone().map(|store| store as _);
+        Archive::new(&self.root.join("archive"), remote)
+    }
+
+    /// Like [`Self::archive`], but reads from the store fail once the flag is set.
+    pub fn cancellable_archive(&self, is_cancelled: Arc<AtomicBool>) -> Archive {
+        let store = self.store.as_ref();
+        let remote = store.map(|store| Arc::new(store.cancellable(is_cancelled)) as _);
         Archive::new(&self.root.join("archive"), remote)
     }
 

@@ -21,6 +21,14 @@ pub struct DriverConfig {
     pub earlier_journal_len: u64,
     /// True if the driver goes on when it has nothing to do, to answer its handle.
     pub stays_when_idle: bool,
-    /// For a node of a cluster, the number of its first archive file.
-    pub first_file: Option<u32>,
+    pub role: DriverRole,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum DriverRole {
+    Standalone,
+    /// A node of a cluster, which hands out the numbers of archive files.
+    Node {
+        first_file: u32,
+    },
 }

@@ -18,7 +18,7 @@ use crossbeam_channel::Receiver;
 
 use super::archive_reader::ArchiveReader;
 use super::capture_feed::CaptureFeed;
-use super::config::DriverConfig;
+use super::config::{DriverConfig, DriverRole};
 use super::fetcher::Fetcher;
 use super::handle::DriverHandle;
 use super::issuers::IssuerRequests;
@@ -97,7 +97,7 @@ fn open_core(config: &DriverConfig, now: Time) -> Result<Core> {
         let crawl_dir = config.dir.root.clone();
         return Err(ArchiveTooShort { crawl_dir }.into());
     }
-    if config.first_file.is_some() {
+    if config.role != DriverRole::Standalone {
         core.partitioning(now).join_cluster();
     }
     Ok(core)
@@ -132,15 +132,15 @@ impl Driver {
         let storage = Storage::open(
             &dir,
             &settings,
-            config.first_file,
+            config.role,
             committed,
             workers.ranks(),
             &outbox,
         )?;
         // What a cluster has archived reaches a node through its checkpoints, and not by a replay.
-        let replayed_archive = match config.first_file {
-            Some(_) => dir.archive().only_local(),
-            None => dir.archive(),
+        let replayed_archive = match config.role {
+            DriverRole::Node { .. } => dir.archive().only_local(),
+            DriverRole::Standalone => dir.archive(),
         };
         let (monitor, watcher) = match config.network {
             Some(_) => (
@@ -194,6 +194,9 @@ impl Driver {
         let result = self.run_loop();
         self.inbox = crossbeam_channel::never();
         self.deferred.clear();
+        if let Some(fetcher) = &mut self.fetcher {
+            fetcher.cancel_all();
+        }
         self.storage.close();
         self.watcher = None;
         // Dropping the queue ends the browser.
@@ -350,7 +353,7 @@ impl Driver {
     }
 
     fn carry_out(&mut self, command: Command, now: Time) {
-        match (command, &self.fetcher) {
+        match (command, &mut self.fetcher) {
             (Command::Score(links), _) => self.workers.score(links),
             (Command::Reparse(job), _) => self.workers.submit(Job::Reparse(job)),
             (Command::LoadRevisits(job), _) => self.workers.submit(Job::LoadRevisits(job)),
@@ -396,7 +399,7 @@ impl Driver {
         let view = self.core.view();
         let is_out_of_work = match self.fetcher {
             Some(_) => view.is_idle(),
-            None => view.is_settled(),
+            None => view.has_no_pending_links(),
         };
         let may_finish = is_out_of_work
             && self.replay.is_idle()
@@ -669,7 +672,7 @@ impl Driver {
     }
 
     fn on_interrupt(&mut self) {
-        let must_wait = !self.lifecycle.is_ending() && !self.core.view().is_quiet();
+        let must_wait = !self.lifecycle.is_ending() && !self.core.view().has_no_requests();
         self.lifecycle.interrupt();
         if must_wait && !self.options.quiet {
             tracing::info!(

@@ -9,6 +9,7 @@ use crawlhost_model::link::HostId;
 use crawlhost_model::proxies::Proxies;
 use crawlhost_model::request::{FetchError, FetchErrorKind, PreparedRequest};
 use crawlhost_plugin::PluginSet;
+use tokio::task::JoinSet;
 
 use super::message::{FetchResult, Fetched, Message};
 use super::outbox::Outbox;
@@ -69,6 +70,7 @@ pub struct Fetcher {
     network: Network,
     memory: Arc<MemoryBudget>,
     outbox: Outbox,
+    tasks: JoinSet<()>,
 }
 
 impl Fetcher {
@@ -77,7 +79,14 @@ impl Fetcher {
             network,
             memory,
             outbox,
+            tasks: JoinSet::new(),
         }
+    }
+
+    /// Ends the requests in flight. The runtime outlives the crawl, so they would otherwise go on
+    /// beside those of the next run.
+    pub fn cancel_all(&mut self) {
+        self.tasks.abort_all();
     }
 
     /// Whether the store or the cluster allows a request to start.
@@ -98,7 +107,7 @@ impl Fetcher {
         &self.network.context.client.issuers
     }
 
-    pub fn resolve(&self, host: HostId, name: String, is_proxied: bool) {
+    pub fn resolve(&mut self, host: HostId, name: String, is_proxied: bool) {
         let context = self.network.context.clone();
         self.spawn(async move {
             let answer = if is_proxied {
@@ -111,7 +120,7 @@ impl Fetcher {
     }
 
     /// `plugins` decide which bodies are worth downloading.
-    pub fn fetch(&self, prepared: Box<PreparedRequest>, plugins: Arc<PluginSet>) {
+    pub fn fetch(&mut self, prepared: Box<PreparedRequest>, plugins: Arc<PluginSet>) {
         let context = self.network.context.clone();
         let mut memory = self.memory.reserve();
         self.spawn(async move {
@@ -131,12 +140,15 @@ impl Fetcher {
         });
     }
 
-    fn spawn(&self, task: impl Future<Output = Message> + Send + 'static) {
+    fn spawn(&mut self, task: impl Future<Output = Message> + Send + 'static) {
+        // The set keeps each finished task until it is taken out.
+        while self.tasks.try_join_next().is_some() {}
         let guard = ReplyGuard(Some(self.outbox.clone()));
-        self.network.resources.runtime().spawn(async move {
+        let task = async move {
             let message = task.await;
             guard.send(message);
-        });
+        };
+        self.tasks.spawn_on(task, self.network.resources.runtime());
     }
 }
 

@@ -62,7 +62,7 @@ impl IssuerRequests {
             self.0.insert(url.clone(), request);
             workers.filter(
                 Requester::Handshake(host),
-                Link::new(url.clone(), LinkKind::Resource),
+                Link::new(url.clone(), LinkKind::Subresource),
             );
         }
         let Some(request) = self.0.get(url) else {

@@ -39,7 +39,7 @@ impl Lifecycle {
     pub fn reason_to_end(self, core: View) -> Option<StopReason> {
         match self {
             Self::Aborting(reason) => Some(reason),
-            Self::Stopping(reason) if core.is_quiet() => Some(reason),
+            Self::Stopping(reason) if core.has_no_requests() => Some(reason),
             _ => None,
         }
     }

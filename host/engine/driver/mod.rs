@@ -28,7 +28,7 @@ mod worker;
 mod workers;
 
 pub use capture_feed::{CaptureFeed, FeedCursor};
-pub use config::DriverConfig;
+pub use config::{DriverConfig, DriverRole};
 pub use event_loop::Driver;
 pub use fetcher::Network;
 pub use handle::DriverHandle;

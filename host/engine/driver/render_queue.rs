@@ -312,7 +312,7 @@ impl RenderQueue {
     pub fn on_processed(&mut self, request: &ActiveRequest, page: &mut ParsedPage) {
         let ActiveRequest { id, link, .. } = request;
         // A subresource may have the URL of a page that is being rendered.
-        if link.kind == LinkKind::Resource {
+        if link.kind == LinkKind::Subresource {
             return;
         }
         let Some(finished) = self.finished.remove(&id.key) else {
@@ -354,7 +354,7 @@ impl RenderQueue {
 }
 
 fn subresource_link(request: TabRequest, page: &Link) -> Link {
-    let mut link = Link::new(request.url, LinkKind::Resource);
+    let mut link = Link::new(request.url, LinkKind::Subresource);
     link.provenance.depth = page.provenance.depth;
     link.referrer = Some(page.url.as_str().into());
     if let Some(origin) = request.origin {

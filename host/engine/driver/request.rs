@@ -54,7 +54,7 @@ pub enum RequestKind {
 
 /// A change to what a node of a cluster owns or may do. The core's `Partitioning` explains each.
 pub enum PartitionChange {
-    Inherit(Vec<DeltaRecord>),
+    ImportRecords(Vec<DeltaRecord>),
     TakeOver(Partitions),
     Requeue(Vec<Vec<u8>>),
     Release(Partitions),
@@ -91,5 +91,5 @@ pub struct NodeSnapshot {
     pub activity: NodeActivity,
     pub totals: Totals,
     /// True if no request is under way.
-    pub is_quiet: bool,
+    pub has_no_requests: bool,
 }

@@ -132,7 +132,7 @@ impl Responder<'_> {
             delta: self.core.partitioning(self.now).take_delta()?,
             messages: self.core.partitioning(self.now).take_messages(),
             totals: self.core.view().totals().clone(),
-            is_quiet: self.core.view().is_quiet(),
+            has_no_requests: self.core.view().has_no_requests(),
         })
     }
 
@@ -140,8 +140,8 @@ impl Responder<'_> {
         self.storage.mark_changed();
         let partitioning = self.core.partitioning(self.now);
         match change {
-            PartitionChange::Inherit(records) => {
-                for entry in partitioning.inherit(records)? {
+            PartitionChange::ImportRecords(records) => {
+                for entry in partitioning.import_records(records)? {
                     self.storage.journal_entry(&entry)?;
                 }
             }

@@ -15,6 +15,7 @@ use crawlhost_util::clock::{Time, timestamp};
 
 use super::capture_feed::{CaptureFeed, FeedWriter};
 use super::committer::{Commit, Committer};
+use super::config::DriverRole;
 use super::outbox::Outbox;
 use super::request::{ArchiveBoundary, Reply};
 use super::trace;
@@ -47,19 +48,22 @@ pub struct Storage {
 }
 
 impl Storage {
-    /// `first_file` is given for a node, since a cluster hands out the numbers of files.
     pub fn open(
         dir: &CrawlDir,
         settings: &ResolvedConfig,
-        first_file: Option<u32>,
+        role: DriverRole,
         committed: CommitPoint,
         ranks: Arc<Ranks>,
         outbox: &Outbox,
     ) -> Result<Self> {
         let mut journal = JournalWriter::open(&dir.journal_for_writing())?;
-        let archive = match first_file {
-            Some(number) => WarcWriter::for_file(&dir.archive(), settings.codec, number)?,
-            None => WarcWriter::open(&dir.archive(), settings.codec, committed.archive)?,
+        let archive = match role {
+            DriverRole::Node { first_file } => {
+                WarcWriter::for_file(&dir.archive(), settings.codec, first_file)?
+            }
+            DriverRole::Standalone => {
+                WarcWriter::open(&dir.archive(), settings.codec, committed.archive)?
+            }
         };
         // Like a seed, a refresh reaches the core by the replay of the journal.
         if settings.refresh {

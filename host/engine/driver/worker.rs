@@ -1,6 +1,7 @@
 //! The costly work on a page: plugins, fingerprints and compression.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use crawlhost_archive::{Archive, Compressor, EncodedCapture, read_capture, revisit_link};
@@ -25,6 +26,8 @@ pub struct Worker {
     pub processor: Processor,
     pub compressor: Compressor,
     pub archive: Archive,
+    /// True once the run has ended. Reads from the store then fail, which is worth no warning.
+    pub is_cancelled: Arc<AtomicBool>,
     pub ranks: Arc<Ranks>,
 }
 
@@ -110,6 +113,7 @@ impl Worker {
     ) -> Option<Revisit> {
         let mut link = match revisit_link(&self.archive, location) {
             Ok(link) => link,
+            Err(_) if self.is_cancelled.load(Ordering::Relaxed) => return None,
             Err(error) => {
                 tracing::warn!("{error:#}; to fetch it again, run crawlhost repair");
                 return None;
@@ -129,6 +133,7 @@ impl Worker {
     fn reparse(&mut self, job: Reparse) -> Option<(Link, ParsedPage)> {
         let mut capture = match read_capture(&self.archive, job.location) {
             Ok(capture) => capture,
+            Err(_) if self.is_cancelled.load(Ordering::Relaxed) => return None,
             Err(error) => {
                 tracing::warn!("{error:#}");
                 return None;

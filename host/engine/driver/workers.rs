@@ -1,6 +1,7 @@
 //! Starts the threads that run plugins and compress, and hands them work.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -36,7 +37,15 @@ pub struct Workers {
     content: ContentConfig,
     shared: Arc<WorkerShared>,
     worker_count: usize,
+    /// Ends a worker's wait for a store that is down, so that its thread can be joined.
+    is_cancelled: Arc<AtomicBool>,
     threads: Vec<JoinOnDrop>,
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.is_cancelled.store(true, Ordering::Relaxed);
+    }
 }
 
 impl Workers {
@@ -54,14 +63,19 @@ impl Workers {
             content: settings.content.clone(),
             shared: Arc::new(WorkerShared::new(Ranks::load(&dir.ranks()), seen_cache)),
             worker_count: cores(),
+            is_cancelled: Arc::default(),
             threads: Vec::new(),
         };
+        // Giving up on a capture while the store is down would lose its revisit.
+        let archive = dir
+            .cancellable_archive(workers.is_cancelled.clone())
+            .with_retry_for(Duration::MAX);
         for _ in 0..workers.worker_count {
             let worker = Worker {
                 processor: workers.processor(),
                 compressor: Compressor::new(settings.codec)?,
-                // Giving up on a capture while the store is down would lose its revisit.
-                archive: dir.archive().with_retry_for(Duration::MAX),
+                archive: archive.clone(),
+                is_cancelled: workers.is_cancelled.clone(),
                 ranks: workers.ranks(),
             };
             let jobs = workers.jobs.receiver();

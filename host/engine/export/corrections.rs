@@ -53,7 +53,7 @@ impl Corrections {
 
     fn record(&mut self, entry_number: u64, event: JournalEvent) -> Result<()> {
         match event {
-            JournalEvent::Failed { link, .. } if link.kind != LinkKind::Probe => self
+            JournalEvent::Failed { link, .. } if link.kind != LinkKind::Guess => self
                 .failures
                 .put(Key::of_url(&link.url), Some(entry_number)),
             JournalEvent::Replaced { url, place } => match place {

@@ -163,8 +163,8 @@ fn distribute(
     let mut next_worker = 0;
     while let Some(mut capture) = captures.next()? {
         let has_row = match capture.link.kind {
-            LinkKind::Robots | LinkKind::Probe => false,
-            LinkKind::Resource => context.config.assets,
+            LinkKind::Robots | LinkKind::Guess => false,
+            LinkKind::Subresource => context.config.assets,
             _ => true,
         };
         let is_candidate =

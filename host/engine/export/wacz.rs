@@ -62,7 +62,7 @@ fn write_page_list(context: &ExportContext, package: &mut Package) -> Result<u64
 fn describe_page(context: &ExportContext, capture: Capture, parser: &mut Parser) -> Option<Value> {
     if matches!(
         capture.link.kind,
-        LinkKind::Asset | LinkKind::Resource | LinkKind::Sitemap | LinkKind::Feed
+        LinkKind::Asset | LinkKind::Subresource | LinkKind::Sitemap | LinkKind::Feed
     ) {
         return None;
     }

@@ -8,7 +8,7 @@ use crawlhost_plugin::{Registry, Runtime};
 use crate::config::{Options, ResolvedConfig};
 use crate::control::{self, Controller, SocketGuard};
 use crate::crawl_dir::CrawlDir;
-use crate::driver::{Driver, DriverConfig, FetchPermit, Network};
+use crate::driver::{Driver, DriverConfig, DriverRole, FetchPermit, Network};
 use crate::resources::Resources;
 
 /// Checks all settings and loads the plugins, for a run that fetches. This writes nothing.
@@ -30,7 +30,7 @@ pub fn driver_config(
         registry: Arc::new(Registry::load(sandbox, selection, &dir.plugins())?),
         earlier_journal_len: 0,
         stays_when_idle: false,
-        first_file: None,
+        role: DriverRole::Standalone,
         settings,
         dir,
     })

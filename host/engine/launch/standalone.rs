@@ -41,7 +41,7 @@ impl CheckedCrawl {
             call.dir.root.display()
         );
 
-        let mut options = call.given.resuming(&call.remembered)?;
+        let mut options = call.given.merged_for_resume(&call.remembered)?;
         let mut demo = None;
         if options.demo || options.demo_port.is_some() {
             let site = DemoSite::serve(options.demo_port, resources.runtime())?;
@@ -180,7 +180,7 @@ fn check_seeds_belong(call: &Invocation) -> Result<()> {
 
 /// Gives the folder its store. If the folder is empty and the store has a crawl, takes that over.
 fn open_store(call: &mut Invocation) -> Result<()> {
-    let merged = call.given.over(&call.remembered)?;
+    let merged = call.given.merged_over(&call.remembered)?;
     call.dir = call.dir.clone().with_store(merged.store_url())?;
     if let Some(store) = &call.dir.store
         && store.owner()?.is_some()

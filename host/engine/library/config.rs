@@ -155,9 +155,9 @@ impl ConfigBuilder {
         }
         let mut merged = Options::default();
         for text in &self.toml {
-            merged = Options::from_toml_text(text)?.over(&merged)?;
+            merged = Options::from_toml_text(text)?.merged_over(&merged)?;
         }
-        let options = self.options.with_config_file()?.over(&merged)?;
+        let options = self.options.with_config_file()?.merged_over(&merged)?;
         for url in &options.urls {
             Seeds::parse_url(url)?;
         }

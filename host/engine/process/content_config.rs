@@ -32,7 +32,7 @@ impl ContentConfig {
     pub fn max_size_of(&self, kind: LinkKind) -> usize {
         match kind {
             LinkKind::Robots => robots::MAX_BYTES,
-            LinkKind::Sitemap | LinkKind::Probe => self.max_size.max(MAX_SITEMAP_BYTES),
+            LinkKind::Sitemap | LinkKind::Guess => self.max_size.max(MAX_SITEMAP_BYTES),
             _ => self.max_size,
         }
     }

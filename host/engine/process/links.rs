@@ -156,7 +156,7 @@ pub fn redirect(source: &Link, response: &Response, stale: u8) -> Option<Link> {
     let mut target = Resolver::new(source, stale)?.resolve(&href, LinkKind::Redirect)?;
     // Many hosts redirect any unknown path to their home page, whose one fetch must not be spent on
     // a guessed URL.
-    if source.kind == LinkKind::Probe && !could_be_probed_file(source, &target) {
+    if source.kind == LinkKind::Guess && !could_be_probed_file(source, &target) {
         return None;
     }
     target.provenance.cookie |= secrets::sets_cookie(&response.headers);
@@ -179,7 +179,7 @@ fn could_be_probed_file(probe: &Link, target: &Link) -> bool {
 /// limit on depth applies to that link.
 pub fn tdmrep(robots: &Link) -> Link {
     let origin = UrlParts::of(robots.first_robots_url()).origin;
-    Link::new(format!("{origin}{TDMREP_PATH}"), LinkKind::Probe)
+    Link::new(format!("{origin}{TDMREP_PATH}"), LinkKind::Guess)
 }
 
 /// Returns the sitemaps that a robots.txt names, or else a probe of the usual path.
@@ -189,7 +189,7 @@ pub fn sitemaps(robots: &Link, file: &RobotsFile) -> Vec<Link> {
     };
     if file.sitemaps.is_empty() {
         let origin = UrlParts::of(robots.first_robots_url()).origin;
-        let probe = resolver.resolve(&format!("{origin}/sitemap.xml"), LinkKind::Probe);
+        let probe = resolver.resolve(&format!("{origin}/sitemap.xml"), LinkKind::Guess);
         return Vec::from_iter(probe);
     }
     file.sitemaps

@@ -96,7 +96,7 @@ impl Parser {
 
 /// Returns whether the declared MIME type is too unreliable to choose a handler by.
 fn needs_sniffing(kind: LinkKind, declared: Option<&str>) -> bool {
-    matches!(kind, LinkKind::Sitemap | LinkKind::Probe | LinkKind::Feed)
+    matches!(kind, LinkKind::Sitemap | LinkKind::Guess | LinkKind::Feed)
         || declared.is_none_or(mime::is_generic)
 }
 

@@ -219,7 +219,7 @@ impl Processor {
             self.parse_robots(link, response, &mut parsed);
         } else if link.is_tdmrep() && !parsed.is_redirect {
             parsed.terms = tdmrep_terms(response);
-        } else if link.kind == LinkKind::Resource {
+        } else if link.kind == LinkKind::Subresource {
             // The browser follows a subresource's redirects, and requests whatever else it needs.
             parsed.is_compressed = response.headers.contains_key("content-encoding");
         } else if parsed.is_redirect {
@@ -288,7 +288,7 @@ impl Processor {
 
         let mime = &result.page.mime;
         let lacks_handler = result.handled.handler.is_none()
-            && !matches!(link.kind, LinkKind::Asset | LinkKind::Probe);
+            && !matches!(link.kind, LinkKind::Asset | LinkKind::Guess);
         parsed.is_unread = result.handled.best_handler_failed || lacks_handler;
         if lacks_handler && !response.body.is_empty() {
             parsed.unhandled_type = Some(mime.clone());
@@ -297,7 +297,7 @@ impl Processor {
 
         // A host that answers a guessed sitemap URL with a page has no sitemap there, and that
         // page's links would mislead the crawl.
-        let is_page_at_guessed_url = link.kind == LinkKind::Probe && parsed.fingerprint.is_some();
+        let is_page_at_guessed_url = link.kind == LinkKind::Guess && parsed.fingerprint.is_some();
         if !is_page_at_guessed_url {
             let found = links::on_page(link, result, stale, &self.parser.config, &plugins);
             parsed.links = self.new_outlinks(link, found, mode.learn);

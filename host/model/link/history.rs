@@ -127,7 +127,8 @@ pub struct PreviousCapture {
     pub history: History,
     /// The URL's count of results when this link was queued. If the count has changed since, the
     /// queue entry is out of date.
-    pub stamp: u8,
+    #[serde(rename = "stamp")]
+    pub generation: u8,
     /// True if a sitemap or a feed said that the page has changed.
     pub prompted: bool,
 }

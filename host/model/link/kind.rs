@@ -19,10 +19,12 @@ pub enum LinkKind {
     Asset,
     /// A guess at a file in its usual location: a sitemap, or [`TDMREP_PATH`]. Plugins see it as a
     /// sitemap.
-    Probe,
+    #[serde(rename = "probe")]
+    Guess,
     Robots,
     /// A subresource that the browser asked for. Plugins see it as an asset.
-    Resource,
+    #[serde(rename = "resource")]
+    Subresource,
 }
 
 impl LinkKind {
@@ -43,9 +45,9 @@ impl LinkKind {
         (LinkKind::Feed, "feed"),
         (LinkKind::Sitemap, "sitemap"),
         (LinkKind::Asset, "asset"),
-        (LinkKind::Probe, "probe"),
+        (LinkKind::Guess, "probe"),
         (LinkKind::Robots, "robots"),
-        (LinkKind::Resource, "resource"),
+        (LinkKind::Subresource, "resource"),
     ];
 
     pub fn name(self) -> &'static str {
@@ -63,8 +65,8 @@ impl LinkKind {
     /// Returns the name that plugins see, which hides the crawler's internal kinds.
     pub fn name_for_plugins(self) -> &'static str {
         match self {
-            LinkKind::Probe => LinkKind::Sitemap.name(),
-            LinkKind::Resource => LinkKind::Asset.name(),
+            LinkKind::Guess => LinkKind::Sitemap.name(),
+            LinkKind::Subresource => LinkKind::Asset.name(),
             other => other.name(),
         }
     }
@@ -74,20 +76,20 @@ impl LinkKind {
         Self::from_name(name).filter(|kind| {
             !matches!(
                 kind,
-                LinkKind::Seed | LinkKind::Probe | LinkKind::Robots | LinkKind::Resource
+                LinkKind::Seed | LinkKind::Guess | LinkKind::Robots | LinkKind::Subresource
             )
         })
     }
 
     pub fn is_sitemap(self) -> bool {
-        matches!(self, LinkKind::Sitemap | LinkKind::Probe)
+        matches!(self, LinkKind::Sitemap | LinkKind::Guess)
     }
 
     /// Whether fetching such a link counts towards the page limits.
     pub fn is_counted(self) -> bool {
         !matches!(
             self,
-            LinkKind::Sitemap | LinkKind::Probe | LinkKind::Robots | LinkKind::Resource
+            LinkKind::Sitemap | LinkKind::Guess | LinkKind::Robots | LinkKind::Subresource
         )
     }
 }

@@ -56,7 +56,7 @@ impl Link {
     pub fn referring_page(&self) -> Option<&str> {
         let is_from_no_page = matches!(
             self.kind,
-            LinkKind::Seed | LinkKind::Robots | LinkKind::Probe | LinkKind::Sitemap
+            LinkKind::Seed | LinkKind::Robots | LinkKind::Guess | LinkKind::Sitemap
         );
         if self.provenance.from_seed || is_from_no_page {
             return None;

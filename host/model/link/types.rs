@@ -75,7 +75,7 @@ impl Link {
     }
 
     pub fn is_tdmrep(&self) -> bool {
-        self.kind == LinkKind::Probe && self.parts().path.ends_with("/tdmrep.json")
+        self.kind == LinkKind::Guess && self.parts().path.ends_with("/tdmrep.json")
     }
 
     /// Whether fetching the link adds to the count of pages that the limits apply to.

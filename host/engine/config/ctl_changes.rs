@@ -36,7 +36,7 @@ impl Options {
     }
 
     /// Records which values of `before` were replaced when `ctl` turned it into these settings.
-    pub fn overruling(mut self, before: &Self) -> Result<Self> {
+    pub fn with_ctl_changes_since(mut self, before: &Self) -> Result<Self> {
         let current = self.changeable_values()?;
         let mut replaced = before.changeable_values()?;
         replaced.extend(before.overruled.clone());
@@ -47,7 +47,7 @@ impl Options {
 
     /// Merges these flags over what is `remembered`, except for those that only repeat a value that
     /// `ctl` replaced.
-    pub fn resuming(&self, remembered: &Self) -> Result<Self> {
+    pub fn merged_for_resume(&self, remembered: &Self) -> Result<Self> {
         let mut overruled = remembered.overruled.clone();
         let mut given = self.given()?;
         let mut set = self.set.clone();
@@ -78,7 +78,7 @@ impl Options {
             hosts,
             ..given.try_into()?
         };
-        let merged = flags.over(remembered)?.without_empty_values();
+        let merged = flags.merged_over(remembered)?.without_empty_values();
         Ok(Self {
             overruled,
             ..merged
@@ -106,19 +106,19 @@ mod tests {
         ] {
             steered = steered
                 .with_limits(host, &[setting.into()])?
-                .overruling(&steered)?;
+                .with_ctl_changes_since(&steered)?;
         }
         let loaded = steered.with_plugin("k.wasm".as_ref(), "k", false, &["words=b".into()])?;
-        let remembered = options(&loaded.overruling(&steered)?.to_remember()?);
-        let resumed = flags.resuming(&remembered)?;
+        let remembered = options(&loaded.with_ctl_changes_since(&steered)?.to_remember()?);
+        let resumed = flags.merged_for_resume(&remembered)?;
         assert_eq!(
             resumed.changeable_values()?,
             remembered.changeable_values()?
         );
 
-        let changed = options("delay = 2").resuming(&resumed)?;
+        let changed = options("delay = 2").merged_for_resume(&resumed)?;
         assert_eq!(changed.delay, options("delay = 2").delay);
-        assert_eq!(flags.resuming(&changed)?.delay, flags.delay);
+        assert_eq!(flags.merged_for_resume(&changed)?.delay, flags.delay);
         Ok(())
     }
 }

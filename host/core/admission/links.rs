@@ -195,7 +195,7 @@ impl Admission {
 
         // A filter may accept as an asset what it would refuse as a page.
         let is_new_asset = link.kind == LinkKind::Asset && !record.has(UrlRecord::ASSET);
-        let is_dropped = record.state == UrlState::Dropped && link.kind != LinkKind::Probe;
+        let is_dropped = record.state == UrlState::Dropped && link.kind != LinkKind::Guess;
         let may_pass_now = match cause {
             None => is_dropped || is_new_asset,
             Some(RefusalCause::Filter | RefusalCause::Unjudged) => is_new_asset,
@@ -229,7 +229,7 @@ impl Admission {
     /// comes up later is skipped.
     fn promote(&mut self, id: UrlId, mut link: Link, record: &UrlRecord) {
         let is_ordinary = link.kind == LinkKind::Page && link.provenance.hops == 0;
-        if is_ordinary && !record.has(UrlRecord::SPECIAL | UrlRecord::REVISIT) {
+        if is_ordinary && !record.has(UrlRecord::NOT_PLAIN_PAGE | UrlRecord::REVISIT) {
             link.provenance.depth = record.depth;
             self.scoring.push(id.host, link);
         }
@@ -269,7 +269,7 @@ impl Admission {
     /// Queues the URL, by way of the filters and prioritizers.
     pub fn enqueue(&mut self, id: UrlId, mut link: Link, record: UrlRecord, cx: &mut Context) {
         if let Some(previous) = &mut link.previous {
-            previous.stamp = record.stamp;
+            previous.generation = record.generation;
         }
         link.promoted = false;
         mark_queued(id, &link, record, cx);
@@ -305,8 +305,8 @@ impl Admission {
         detail: String,
         cx: &mut Context,
     ) {
-        // The crawler guessed this URL (see `LinkKind::Probe`), so its refusal is not reported.
-        if link.kind == LinkKind::Probe && cause != RefusalCause::Depth {
+        // The crawler guessed this URL (see `LinkKind::Guess`), so its refusal is not reported.
+        if link.kind == LinkKind::Guess && cause != RefusalCause::Depth {
             cx.urls.set_state(id.key, record, UrlState::Dropped);
             return;
         }
@@ -450,7 +450,7 @@ impl Admission {
 /// Records that the URL is queued by this link. The caller must put the link in some queue.
 pub fn mark_queued(id: UrlId, link: &Link, mut record: UrlRecord, cx: &mut Context) {
     let is_special = link.kind != LinkKind::Page || link.provenance.hops > 0;
-    record.set(UrlRecord::SPECIAL, is_special);
+    record.set(UrlRecord::NOT_PLAIN_PAGE, is_special);
     record.set(UrlRecord::REVISIT, link.previous.is_some());
     cx.urls.set_state(id.key, record, UrlState::Queued);
     if let Some(delta) = &mut cx.delta {
@@ -483,7 +483,7 @@ fn only_depth_can_change(record: &UrlRecord, cx: &Context) -> bool {
     use RefusalCause::{Filter, Private, Robots, Scope};
     match record.state {
         UrlState::Fetched => true,
-        UrlState::Queued => record.stale == 0 && !record.has(UrlRecord::SPECIAL),
+        UrlState::Queued => record.stale == 0 && !record.has(UrlRecord::NOT_PLAIN_PAGE),
         // Whatever lifts one of these causes asks for a recheck, so no new link is needed.
         state => {
             let cause = cx.urls.cause_of(state);
