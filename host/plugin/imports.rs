@@ -32,6 +32,8 @@ type ManifestHandle = Resource<types::Manifest>;
 /// The data that an instance reads and writes through its imports.
 pub struct Imports {
     pub page: Arc<Page>,
+    /// The page's text, if that is not its body as it stands.
+    pub decoded_text: String,
     pub output: Output,
     pub batch: LinkBatch,
     pub manifest: Manifest,
@@ -43,6 +45,7 @@ impl Imports {
     pub fn new(log: Arc<Log>, kv_store: Arc<KvStore>) -> Self {
         Self {
             page: Arc::default(),
+            decoded_text: String::new(),
             output: Output::default(),
             batch: LinkBatch::default(),
             manifest: Manifest::default(),
@@ -106,6 +109,7 @@ impl types::HostPage for Imports {
         body[clamp(offset)..clamp(offset.saturating_add(length))].to_vec()
     }
 
+    /// The `page_text` module links a faster function in place of this one.
     fn text(&mut self, _: PageHandle, declared: Option<String>) -> String {
         self.page.text(declared.as_deref()).into_owned()
     }

@@ -226,6 +226,7 @@ impl Instance {
         let result = self.call(page.body.len(), call);
         std::mem::swap(&mut self.imports().output, output);
         self.imports().page = empty_page;
+        self.imports().decoded_text = String::new();
         result?.map_err(returned_error)
     }
 

@@ -20,6 +20,7 @@ mod log;
 mod manifest;
 mod output;
 mod page;
+mod page_text;
 mod plugin;
 mod registry;
 mod role;

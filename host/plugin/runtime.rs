@@ -12,7 +12,7 @@ use crate::bindings::{EveryRole, PACKAGE};
 use crate::error::root_cause;
 use crate::limits::Limits;
 use crate::sandbox::Sandbox;
-use crate::wasi;
+use crate::{page_text, wasi};
 
 /// How often a running plugin's time limit is checked.
 const EPOCH_INTERVAL: Duration = Duration::from_millis(50);
@@ -68,6 +68,7 @@ fn new_linker() -> wasmtime::Result<Linker<Sandbox>> {
     EveryRole::add_to_linker::<_, HasSelf<_>>(&mut linker, |sandbox: &mut Sandbox| {
         &mut sandbox.imports
     })?;
+    page_text::add_to_linker(&mut linker)?;
     wasi::add_to_linker(&mut linker)?;
     Ok(linker)
 }
