@@ -37,7 +37,7 @@ pub struct EncodedCapture {
     /// When the request started.
     pub at: Time,
     /// True for a 304 in reply to a conditional request.
-    not_modified: bool,
+    pub not_modified: bool,
 }
 
 impl EncodedCapture {

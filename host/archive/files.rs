@@ -141,7 +141,7 @@ impl Archive {
     }
 
     /// Lists the sizes of all files, local and remote, by number.
-    pub(super) fn file_sizes(&self) -> Result<BTreeMap<u32, u64>> {
+    pub fn file_sizes(&self) -> Result<BTreeMap<u32, u64>> {
         let local = self.local_files()?;
         let remote = match &self.remote {
             Some(remote) => remote.list(self.retry_for)?,

@@ -39,6 +39,10 @@ impl OffsetMap {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty()
+    }
+
     /// Returns where the capture that was written at `original` is now, provided that it was kept.
     pub fn current_offset(&self, original: u32) -> u64 {
         let next_run = self.runs.partition_point(|run| run.original <= original);

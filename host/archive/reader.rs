@@ -43,15 +43,31 @@ pub fn read_capture(archive: &Archive, location: CaptureLocation) -> Result<Capt
 
 /// Reads a capture. A revisit comes without a body.
 pub fn read_as_stored(archive: &Archive, location: CaptureLocation) -> Result<Capture> {
+    let mut capture = read_if_intact(archive, location)?;
+    // A prune may replace a remote file between two of the requests that read it.
+    if capture.is_none() && archive.has_remote() {
+        capture = read_if_intact(archive, location)?;
+    }
+    let folder = archive.folder.display();
+    capture.with_context(|| format!("the capture at {location} in {folder} is damaged"))
+}
+
+fn read_if_intact(archive: &Archive, location: CaptureLocation) -> Result<Option<Capture>> {
     let mut file = open_file(archive, location.file)?;
-    let damaged = || {
-        format!(
-            "the capture at {location} in {} is damaged",
-            archive.folder.display()
-        )
-    };
-    let request = find_request(&mut file, location)?.with_context(damaged)?;
-    read_rest_of_capture(&mut file, request)?.with_context(damaged)
+    match find_request(&mut file, location)? {
+        Some(request) => read_rest_of_capture(&mut file, request),
+        None => Ok(None),
+    }
+}
+
+/// Returns whether a capture is missing from a file that has been pruned.
+pub fn is_pruned(archive: &Archive, location: CaptureLocation) -> Result<bool> {
+    let mut file = open_file(archive, location.file)?;
+    if find_request(&mut file, location)?.is_some() {
+        return Ok(false);
+    }
+    let has_no_captures = read_record(&mut file, 0)?.is_some_and(|info| info.end == file.len);
+    Ok(has_no_captures || !offset_map(&mut file)?.is_empty())
 }
 
 impl Capture {

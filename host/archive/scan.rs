@@ -40,6 +40,17 @@ impl Scan {
         })
     }
 
+    /// Starts a scan of only the files that have these numbers.
+    pub fn of_files(archive: &Archive, mut numbers: Vec<u32>) -> Self {
+        numbers.sort_unstable_by(|a, b| b.cmp(a));
+        Self {
+            archive: archive.clone(),
+            remaining_files: numbers,
+            current_file: None,
+            position: CaptureLocation::default(),
+        }
+    }
+
     /// Returns how far the scan has come. Everything before this has been returned.
     pub fn position(&self) -> CaptureLocation {
         self.position

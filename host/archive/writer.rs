@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use crawlhost_model::link::{CaptureLocation, Link};
 use crawlhost_model::page::Annotations;
+use crawlhost_util::clock::{Time, parse_w3c};
 
 use crate::codec::{Codec, Compressor};
 use crate::encode::EncodedCapture;
@@ -45,6 +46,8 @@ pub struct WarcWriter {
     /// Locations that [`read_request_at`] failed to read. They are not tried again until after the
     /// next append.
     unreadable: Vec<CaptureLocation>,
+    /// While a prune runs, its cutoff. No new capture refers to one from before then.
+    prune_cutoff: Option<Time>,
     /// Whether the writer moves on to new files by itself. False in a cluster, which hands out the
     /// file numbers.
     numbers_files: bool,
@@ -79,6 +82,7 @@ impl WarcWriter {
             archive: archive.clone().with_retry_for(Duration::ZERO),
             originals: HashMap::new(),
             unreadable: Vec::new(),
+            prune_cutoff: None,
             numbers_files: false,
             codec,
             compressor: Compressor::new(codec)?,
@@ -161,11 +165,34 @@ impl WarcWriter {
         Ok(self.originals.get(&location).cloned())
     }
 
+    /// Tells the writer that a prune with this cutoff begins, or with `None` that it has ended.
+    pub fn set_prune_cutoff(&mut self, cutoff: Option<Time>) {
+        self.prune_cutoff = cutoff;
+        self.originals.clear();
+    }
+
+    /// Returns whether a new capture may leave its payload to the one at `location`.
+    pub fn can_refer_to(&mut self, location: CaptureLocation) -> Result<bool> {
+        Ok(self.original_at(location)?.is_some())
+    }
+
+    /// Returns the request record of a capture, unless that cannot be read or may soon be pruned.
+    fn original_at(&mut self, location: CaptureLocation) -> Result<Option<WarcRecord>> {
+        let request = self.request_at(location)?;
+        let Some(cutoff) = self.prune_cutoff else {
+            return Ok(request);
+        };
+        Ok(
+            request
+                .filter(|request| request.field("WARC-Date").and_then(parse_w3c) >= Some(cutoff)),
+        )
+    }
+
     /// Appends a capture, and returns its location and size.
     ///
     /// If `annotations` name an original, a revisit record is written in place of the payload. If
-    /// that original can no longer be read, it is removed from them and the payload is stored
-    /// again.
+    /// [`Self::can_refer_to`] rules that original out, it is removed from them and the payload is
+    /// stored again.
     pub fn append(
         &mut self,
         link: &Link,
@@ -179,7 +206,7 @@ impl WarcWriter {
             self.start_file()?;
         }
         let original = match annotations.original {
-            Some(location) => self.request_at(location)?,
+            Some(location) => self.original_at(location)?,
             None => None,
         };
         if original.is_none() {

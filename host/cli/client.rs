@@ -1,15 +1,12 @@
 //! The client side of `status`, `why`, `get` and `ctl`. It finds the running crawl, or else opens
 //! the folder itself.
 
-use std::path::Path;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use crawlhost::Report;
-use crawlhost_archive::Archive;
 use crawlhost_cluster::ClusterClient;
-use crawlhost_engine::config::Options;
 use crawlhost_engine::control::{ControlClient, ControlRequest, Controller, OfflineCrawl};
 use crawlhost_engine::crawl_dir::{CrawlDir, DirLock};
 use crawlhost_engine::error::Stopped;
@@ -83,19 +80,6 @@ impl CrawlClient {
         }
     }
 
-    /// The crawl's archive, and the settings that say how to read it.
-    pub fn archive(&self) -> Result<(Archive, Options)> {
-        let (dir, options) = match &self.connection {
-            // Nothing can exist under /dev/null, so the whole archive is read from the store.
-            Some(Connection::Cluster(cluster)) => (
-                CrawlDir::new(Some(Path::new("/dev/null"))),
-                cluster.options()?,
-            ),
-            _ => (self.dir.clone(), Options::load(&self.dir)?),
-        };
-        Ok((dir.with_store(options.store_url())?.archive(), options))
-    }
-
     /// For a crawl that is not running, this opens the state only if there is no saved report.
     pub fn report(&mut self) -> Result<Report> {
         if !self.is_running()
@@ -123,6 +107,25 @@ impl CrawlClient {
             match answer {
                 Err(error) if error.is::<Stopped>() => self.connection = None,
                 answer => return Ok(serde_json::from_value(answer?)?),
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    /// Like [`Self::ask`], but returns `None` if no crawl is running in the folder, or it ends
+    /// before it has answered.
+    pub fn ask_if_running<T: DeserializeOwned>(
+        &mut self,
+        request: &ControlRequest,
+    ) -> Result<Option<T>> {
+        loop {
+            self.await_start()?;
+            let Some(Connection::Socket(client)) = &mut self.connection else {
+                return Ok(None);
+            };
+            match client.ask(request) {
+                Err(error) if error.is::<Stopped>() => self.connection = None,
+                answer => return Ok(Some(serde_json::from_value(answer?)?)),
             }
             std::thread::sleep(POLL_INTERVAL);
         }

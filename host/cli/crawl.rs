@@ -16,11 +16,16 @@ use super::progress::CrawlProgress;
 use super::{node, summary};
 
 /// `commands` are the names of the program's commands.
-pub fn run(given: Options, commands: &[String]) -> Result<StopReason, CliError> {
+pub fn run(mut given: Options, commands: &[String]) -> Result<StopReason, CliError> {
     process::raise_open_file_limit();
     let crawler = Crawler::new().map_err(anyhow::Error::from)?;
     let listener = Listener::bind(&given, crawler.resources()).map_err(CliError::Usage)?;
     check_seed_words(&given.urls, commands).map_err(CliError::Usage)?;
+    if node::is_rejoining() {
+        // The store has had these since the node first joined, and a pipe cannot be read twice.
+        given.urls.clear();
+        given.seeds.clear();
+    }
     let call = Invocation::open(given).map_err(CliError::Usage)?;
     if call.is_for_cluster() {
         node::run(call, listener, crawler.resources())

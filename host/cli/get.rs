@@ -4,12 +4,14 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, Result, bail};
 use crawlhost_archive::{Archive, Capture, Scan, Scanned, read_as_stored, versions};
+use crawlhost_cluster::ClusterUrlIndex;
 use crawlhost_engine::config::values::TimeArg;
 use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::control::{Attempt, ControlRequest};
 use crawlhost_engine::process::ContentConfig;
 use crawlhost_model::link::{CaptureLocation, LinkKind, fetchable, normalise};
 use crawlhost_model::web::{charset, coding, headers, mime};
+use crawlhost_store::url_index::UrlIndex;
 use crawlhost_util::format::count;
 use serde_json::json;
 use url::Url;
@@ -53,7 +55,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), CliError> {
-    let mut source = Source::open(&args.target)?;
+    let mut source = Source::open(&args.target).map_err(CliError::Usage)?;
     if args.list {
         return Ok(list_captures(&mut source, &args)?);
     }
@@ -152,61 +154,77 @@ fn print(capture: &Capture, body: &Body, as_json: bool) -> Result<()> {
     }
 }
 
-/// An archive, and the means to find a URL in it.
+/// The means to find a URL in an archive.
+enum Index {
+    /// The state of a crawl in a folder, whether it is running or not.
+    Crawl(CrawlClient),
+    Store(UrlIndex),
+    Cluster(Box<ClusterUrlIndex>),
+    /// The whole archive has to be read.
+    None,
+}
+
 struct Source {
-    /// `None` for a store, which has no index.
-    client: Option<CrawlClient>,
+    index: Index,
     archive: Archive,
     content: ContentConfig,
-    _copy: Option<OpenCrawl>,
+    _crawl: OpenCrawl,
 }
 
 impl Source {
-    fn open(target: &Target) -> Result<Self, CliError> {
-        if !target.is_only_a_store() {
-            let client = target.client()?;
-            // A cluster has an index only while its nodes run.
-            if client.is_running() || !client.is_cluster() {
-                let (archive, options) = client.archive().map_err(CliError::Usage)?;
-                return Ok(Self {
-                    client: Some(client),
-                    archive,
-                    content: ResolvedConfig::new(options)?.content,
-                    _copy: None,
-                });
+    fn open(target: &Target) -> Result<Self> {
+        let (crawl, index) = match target.sole_store()? {
+            Some(store) => {
+                let index = if store.is_cluster()? {
+                    let index = ClusterUrlIndex::open(&store.bucket)?;
+                    index.map_or(Index::None, |index| Index::Cluster(Box::new(index)))
+                } else {
+                    Index::Store(UrlIndex::open(&store.bucket)?)
+                };
+                let crawl = OpenCrawl::empty_copy_of(store)?;
+                crawl.dir.copy_from_store("settings.toml")?;
+                (crawl, index)
             }
-        }
-        let copy = target.open_for_reading().map_err(CliError::Usage)?;
+            None => {
+                let client = CrawlClient::of_folder(target.dir()?)?;
+                (target.open_for_reading()?, Index::Crawl(client))
+            }
+        };
         Ok(Self {
-            client: None,
-            archive: copy.dir.archive(),
-            content: ResolvedConfig::new(Options::load(&copy.dir)?)?.content,
-            _copy: Some(copy),
+            index,
+            archive: crawl.dir.archive(),
+            content: ResolvedConfig::new(Options::load(&crawl.dir)?)?.content,
+            _crawl: crawl,
         })
     }
 
     /// Finds the URL's latest capture.
     fn locate(&mut self, url: &str) -> Result<CaptureLocation> {
-        let Some(client) = &mut self.client else {
-            return self.search(url);
-        };
-        let location: Option<CaptureLocation> =
-            match client.ask(&ControlRequest::Locate(url.into())) {
-                Err(error) if !client.is_running() && !client.is_cluster() => {
-                    tracing::warn!("{error:#}; the archive is searched instead");
-                    self.client = None;
-                    return self.search(url);
+        let not_stored = format!("no page is stored for {url}");
+        match &mut self.index {
+            Index::Crawl(client) => {
+                match client.ask::<Option<_>>(&ControlRequest::Locate(url.into())) {
+                    Err(error) if !client.is_running() => {
+                        tracing::warn!("{error:#}; the archive is searched instead");
+                        self.index = Index::None;
+                        self.locate(url)
+                    }
+                    location => location?.with_context(|| {
+                        format!(
+                            "{not_stored}; crawlhost why{} with that URL says why",
+                            client.flag()
+                        )
+                    }),
                 }
-                answer => answer?,
-            };
-        let flag = client.flag();
-        location.with_context(|| {
-            format!("no page is stored for {url}; crawlhost why{flag} with that URL says why")
-        })
+            }
+            Index::Store(index) => index.find(&self.archive, url)?.context(not_stored),
+            Index::Cluster(index) => index.find(url)?.context(not_stored),
+            Index::None => self.search(url)?.context(not_stored),
+        }
     }
 
     /// Like [`Self::locate`], but reads the whole archive.
-    fn search(&self, url: &str) -> Result<CaptureLocation> {
+    fn search(&self, url: &str) -> Result<Option<CaptureLocation>> {
         let key = normalise::key(url);
         let mut scan = Scan::starting_at(&self.archive, CaptureLocation::default())?;
         let mut latest = None;
@@ -218,8 +236,7 @@ impl Source {
                 latest = latest.max(Some((capture.at(), capture.location)));
             }
         }
-        let (_, location) = latest.with_context(|| format!("no page is stored for {url}"))?;
-        Ok(location)
+        Ok(latest.map(|(_, location)| location))
     }
 
     /// Reads the capture that was asked for, with its body. `--back` counts at the end of the

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use crawlhost::{Error, StopReason};
-use crawlhost_cluster::{ClusterSummary, JoinedNode, NodeExit};
+use crawlhost_cluster::{ClusterSummary, JoinedNode, NodeExit, Unavailable};
 use crawlhost_engine::launch::{Invocation, Service};
 use crawlhost_engine::resources::Resources;
 
@@ -27,9 +27,9 @@ pub fn run(
     resources: &Arc<Resources>,
 ) -> Result<StopReason, CliError> {
     let Some(JoinedNode {
-        node,
+        mut node,
         driver_config,
-    }) = join(&mut call, resources).map_err(CliError::Usage)?
+    }) = join(&mut call, resources).map_err(classify)?
     else {
         return Ok(StopReason::Finished);
     };
@@ -37,17 +37,17 @@ pub fn run(
     let dir = driver_config.dir.clone();
     let quiet = driver_config.settings.quiet;
     driver_config.settings.options().save(&dir)?;
-    call.seeds.write_to_journal(&dir)?;
     if !quiet {
         tracing::info!(
             "Joined the crawl as {}. Ctrl-C hands its hosts to the others.",
             node.describe()
         );
     }
+    node.store_seeds(call.seeds)?;
 
     let interrupts = Interrupts::catch(resources)?;
     let service =
-        Service::start(driver_config, resources).map_err(|error| with_advice(error, &dir))?;
+        Service::start(driver_config, None, resources).map_err(|error| with_advice(error, &dir))?;
     let Service {
         mut driver,
         controller,
@@ -78,6 +78,11 @@ pub fn run(
             if !quiet {
                 summary::print_cluster(&summary, reason, &dir);
             }
+            for list in &summary.unread_seeds {
+                tracing::warn!(
+                    "a node died while it read its seeds from {list}; give that list again, with --seeds"
+                );
+            }
             if reason == StopReason::Finished {
                 check_has_pages(&summary)?;
             }
@@ -85,13 +90,27 @@ pub fn run(
         }
         // The node was told to end in any case.
         (NodeExit::Evicted { .. }, Some(reason)) => Ok(reason),
-        (NodeExit::Evicted { halts }, None) => {
-            tracing::warn!(
-                "the other nodes gave this one up for dead, and have its hosts; it joins again"
-            );
+        (NodeExit::Evicted { reason, halts }, None) => {
+            tracing::warn!("{reason}; it joins again");
             drop(socket);
             Err(restart(halts).into())
         }
+    }
+}
+
+/// Whether this process is a node that has started itself afresh.
+pub fn is_rejoining() -> bool {
+    std::env::var_os(REJOINING).is_some()
+}
+
+/// A join that NATS did not answer in time was not called wrongly.
+fn classify(error: anyhow::Error) -> CliError {
+    if error.is::<Unavailable>() {
+        CliError::Failure(anyhow!(
+            "{error:#}; check that most of its servers are up, and start this node again"
+        ))
+    } else {
+        CliError::Usage(error)
     }
 }
 

@@ -1,15 +1,15 @@
 //! `crawlhost prune`.
 
 use crawlhost::StopReason;
+use crawlhost_archive::journal::JournalWriter;
 use crawlhost_cluster::ClusterClient;
-use crawlhost_core::HostMessage;
-use crawlhost_engine::config::Options;
 use crawlhost_engine::config::values::TimeArg;
+use crawlhost_engine::control::ControlRequest;
 use crawlhost_engine::retention::{PruneOptions, Pruning};
 use crawlhost_engine::uploader::Uploader;
-use crawlhost_model::link::{CaptureLocation, Link};
 use crawlhost_util::format::{count, number, size};
 
+use super::client::CrawlClient;
 use super::error::CliError;
 use super::progress::ScanProgress;
 use super::repair;
@@ -32,6 +32,7 @@ pub fn run(args: Args) -> Result<StopReason, CliError> {
     let target = &args.target;
     let options = PruneOptions {
         cutoff: args.older_than.0,
+        open_file: None,
         dry_run: args.dry_run,
         progress: ScanProgress::start(false),
     };
@@ -40,17 +41,11 @@ pub fn run(args: Args) -> Result<StopReason, CliError> {
         cluster = target.cluster().map_err(CliError::Usage)?;
     }
     let pruned = match cluster {
-        Some(cluster) => prune_cluster(&cluster, target, &options)?,
-        None if args.dry_run => {
-            let dir = target.dir().map_err(CliError::Usage)?;
-            let remembered = Options::load(&dir)?;
-            Pruning::run(
-                &dir.with_store(remembered.store_url())?,
-                None,
-                &options,
-                |_, _| Ok(()),
-            )?
+        _ if args.dry_run => {
+            let crawl = target.open_for_reading().map_err(CliError::Usage)?;
+            Pruning::run(&crawl.dir, None, &options, |_| Ok(()))?
         }
+        Some(cluster) => prune_cluster(&cluster, target, &options)?,
         None => match prune_folder(target, &options)? {
             Some(pruned) => pruned,
             None => return Ok(StopReason::Interrupted),
@@ -81,6 +76,11 @@ pub fn run(args: Args) -> Result<StopReason, CliError> {
 
 /// Returns `None` if Ctrl-C came before anything was removed.
 fn prune_folder(target: &Target, options: &PruneOptions) -> Result<Option<Pruning>, CliError> {
+    let dir = target.dir().map_err(CliError::Usage)?;
+    let mut client = CrawlClient::of_folder(dir)?;
+    if let Some(pruned) = client.ask_if_running(&ControlRequest::Prune(options.cutoff))? {
+        return Ok(Some(pruned));
+    }
     let (crawl, _lock) = target.open_offline().map_err(CliError::Usage)?;
     Uploader::attach(&crawl.dir).map_err(CliError::Usage)?;
     // The state's last commit must not lie in a file that is about to shrink.
@@ -91,36 +91,31 @@ fn prune_folder(target: &Target, options: &PruneOptions) -> Result<Option<Prunin
     let state = driver.db_snapshot()?;
     drop(driver);
     let mut uploader = Uploader::new(&crawl.dir, crawl.settings.cache_bytes)?;
-    let upload = |_, _| match &mut uploader {
-        Some(uploader) => uploader.finish(),
-        None => Ok(()),
+    let journal = |events| {
+        JournalWriter::open(&crawl.dir.journal())?.append_events(events)?;
+        match &mut uploader {
+            Some(uploader) => uploader.finish(),
+            None => Ok(()),
+        }
     };
     Ok(Some(Pruning::run(
         &crawl.dir,
         Some(&state),
         options,
-        upload,
+        journal,
     )?))
 }
 
-/// Prunes a cluster's archive. The nodes get a message about each URL that lost its capture when
-/// they next run.
 fn prune_cluster(
     cluster: &ClusterClient,
     target: &Target,
     options: &PruneOptions,
 ) -> Result<Pruning, CliError> {
-    cluster.require_stopped().map_err(CliError::Usage)?;
-    let crawl = target.open_for_reading().map_err(CliError::Usage)?;
-    let announce = |frames: Vec<u8>, emptied: Vec<(Link, CaptureLocation)>| {
-        let messages = emptied
-            .into_iter()
-            .map(|(link, location)| HostMessage::Pruned { link, location });
-        cluster.send(messages)?;
-        if !frames.is_empty() {
-            cluster.append_to_journal(crawl.dir.require_store()?, frames)?;
-        }
-        Ok(())
-    };
-    Ok(Pruning::run(&crawl.dir, None, options, announce)?)
+    let pruner = cluster.begin_prune(options.cutoff)?;
+    let crawl = target.open_for_reading()?;
+    let pruned = Pruning::run(&crawl.dir, None, options, |events| pruner.journal(events));
+    let finished = pruner.finish();
+    let pruned = pruned?;
+    finished?;
+    Ok(pruned)
 }

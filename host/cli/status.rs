@@ -118,6 +118,11 @@ fn show_crawl(mut client: CrawlClient, as_json: bool) -> Result<()> {
         );
     }
     add_totals(&mut table, &report);
+    let describe_list = |list| format!("{list}: its node died, so give it again with --seeds");
+    table.rows(
+        "Unread seeds",
+        report.unread_seeds.iter().map(describe_list),
+    );
     add_problems(&mut table, &report);
     add_hosts(&mut table, &report.hosts);
     table.rows("Nodes", report.nodes.iter().flatten().map(describe_node));
@@ -166,6 +171,7 @@ fn add_totals(table: &mut Table, report: &Report) {
     let urls = join_counts(&[
         (report.fetched, "fetched"),
         (report.queued, "queued"),
+        (report.in_transit, "on their way between nodes"),
         (report.held, "held"),
         (report.failed, "failed"),
         (report.in_flight, "under way"),
@@ -243,9 +249,10 @@ fn add_hosts(table: &mut Table, hosts: &HostsReport) {
 }
 
 fn describe_node(node: &NodeReport) -> String {
+    // Several nodes may run on one machine, so the number is shown too.
     let name = match &node.region {
-        Some(region) => format!("{} in {region}", node.node),
-        None => node.node.to_string(),
+        Some(region) => format!("{} (node {}, in {region})", node.name, node.node),
+        None => format!("{} (node {})", node.name, node.node),
     };
     let partitions = count(node.partitions.into(), "partition");
     match node.pages_per_second {

@@ -1,6 +1,7 @@
 //! Which crawl a command is about: a folder's, a store's or a cluster's.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use crawlhost_cluster::ClusterClient;
@@ -8,6 +9,7 @@ use crawlhost_engine::config::Options;
 use crawlhost_engine::control::OfflineCrawl;
 use crawlhost_engine::crawl_dir::{CrawlDir, DirLock};
 use crawlhost_plugin::Registry;
+use crawlhost_store::RemoteStore;
 use tempfile::TempDir;
 
 use super::client::CrawlClient;
@@ -27,8 +29,8 @@ pub struct Target {
     /// A NATS .creds file
     #[arg(long, global = true, value_name = "FILE", requires = "cluster")]
     cluster_credentials: Option<PathBuf>,
-    /// Also trust the certificate authorities in this file, for NATS
-    #[arg(long, global = true, value_name = "PEM", requires = "cluster")]
+    /// Also trust the certificate authorities in this file, for NATS and the store
+    #[arg(long, global = true, value_name = "PEM")]
     ca_file: Option<PathBuf>,
 }
 
@@ -63,7 +65,7 @@ impl Target {
                 ca_file: self.ca_file.clone(),
                 ..Options::default()
             },
-            None => Options::load(&self.dir()?)?,
+            None => self.remembered()?,
         };
         match options.cluster_urls() {
             Some(_) => ClusterClient::open(&options).map(Some),
@@ -92,24 +94,45 @@ impl Target {
             .map_err(CliError::Usage)
     }
 
-    pub fn open_for_reading(&self) -> Result<OpenCrawl> {
-        if self.store.is_some() && self.dir.is_none() {
-            return copy_from_store(self.store.as_deref());
+    /// The crawl's store, if that is where the whole crawl is read from.
+    pub fn sole_store(&self) -> Result<Option<Arc<RemoteStore>>> {
+        let open = |url: &str, ca_file| Ok(Some(Arc::new(RemoteStore::open(url, ca_file)?)));
+        if let (Some(url), None) = (&self.store, &self.dir) {
+            ensure!(!url.is_empty(), "give the store's URL after --store");
+            return open(url, self.ca_file.as_deref());
         }
-        if self.cluster.is_some() {
-            return copy_from_store(self.cluster()?.as_ref().map(ClusterClient::store_url));
-        }
-        let dir = self.dir()?;
-        let mut options = Options::load(&dir)?;
-        if self.store.is_some() {
-            options.store.clone_from(&self.store);
+        if self.cluster.is_some()
+            && let Some(cluster) = self.cluster()?
+        {
+            return open(cluster.store_url(), self.ca_file.as_deref());
         }
         // A node's folder has only that node's part of the crawl.
-        if options.cluster_urls().is_some() {
-            return copy_from_store(options.store_url());
+        let options = self.remembered()?;
+        match options.store_url() {
+            Some(url) if options.cluster_urls().is_some() => open(url, options.ca_path()),
+            _ => Ok(None),
         }
+    }
+
+    /// The folder's settings, with the flags that say how to reach its store.
+    fn remembered(&self) -> Result<Options> {
+        let mut options = Options::load(&self.dir()?)?;
+        options.store = self.store.clone().or(options.store);
+        options.ca_file = self.ca_file.clone().or(options.ca_file);
+        Ok(options)
+    }
+
+    pub fn open_for_reading(&self) -> Result<OpenCrawl> {
+        if let Some(store) = self.sole_store()? {
+            let copy = OpenCrawl::empty_copy_of(store)?;
+            copy.dir.fill_from_store()?;
+            return Ok(copy);
+        }
+        let options = self.remembered()?;
         Ok(OpenCrawl {
-            dir: dir.with_store(options.store_url())?,
+            dir: self
+                .dir()?
+                .with_store(options.store_url(), options.ca_path())?,
             copy: None,
         })
     }
@@ -126,14 +149,17 @@ impl Target {
     }
 }
 
-fn copy_from_store(url: Option<&str>) -> Result<OpenCrawl> {
-    let copy = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
-    let dir = CrawlDir::new(Some(copy.path())).with_store(url.filter(|url| !url.is_empty()))?;
-    // Locking creates the folder's parts. Nobody else knows of it, so the lock need not be kept.
-    dir.lock()?;
-    dir.fill_from_store()?;
-    Ok(OpenCrawl {
-        dir,
-        copy: Some(copy),
-    })
+impl OpenCrawl {
+    /// Makes a temporary folder that has nothing yet, and reads its archive from the store.
+    pub fn empty_copy_of(store: Arc<RemoteStore>) -> Result<Self> {
+        let copy = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+        let mut dir = CrawlDir::new(Some(copy.path()));
+        dir.store = Some(store);
+        // Locking creates the folder's parts. Nobody else knows of it, so the lock need not be kept.
+        dir.lock()?;
+        Ok(Self {
+            dir,
+            copy: Some(copy),
+        })
+    }
 }

@@ -2,117 +2,104 @@
 //!
 //! The steps must run in this order. Each can be repeated after a failure.
 //!
-//! 1. Outgoing messages are sent.
-//! 2. Files are uploaded to the store.
-//! 3. The cluster state names those files.
-//! 4. A marker in the store says the same, for readers that have only the store.
-//! 5. The messages that were received are acknowledged.
+//! 1. Files are uploaded to the store, with a log of the messages that were sent.
+//! 2. The roster in NATS names those files.
+//! 3. The roster is copied to the store.
+//! 4. A marker in the store says that the files count, for readers of the archive.
+//!
+//! Only then may the messages that were received be acknowledged.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::sync::Arc;
 
 use anyhow::Result;
+use bytes::Bytes;
 use crawlhost_archive::RemoteFiles;
 use crawlhost_core::{DeltaRecord, NodeActivity, StateDelta, Totals};
 use crawlhost_engine::crawl_dir::CrawlDir;
-use crawlhost_engine::driver::NodeSnapshot;
 use crawlhost_store::RemoteStore;
 
-use crate::membership::{ClusterState, FencingToken, Member};
-use crate::nats::Nats;
+use crate::mail::MailUpdate;
+use crate::member::{CheckpointId, FencingToken, Member, OpenFiles, Progress};
+use crate::membership::ClusterState;
+use crate::objects::{ONE_TRY, StoredObject};
+use crate::roster::Roster;
 use crate::segment::{SegmentFile, SegmentWriter};
 use crate::segment_list::Segment;
-use crate::transport::Transport;
-
-/// A retry period so short that a call to the store makes one attempt. The node has other work to
-/// do meanwhile, and tries again in its next round.
-pub const ONE_TRY: Duration = Duration::from_nanos(1);
 
 /// A node's work since its last checkpoint, ready to be committed.
 pub struct Checkpoint {
     /// The number of the checkpoint's archive file, which also identifies the checkpoint.
-    file_number: u32,
+    pub file_number: u32,
     /// The bytes of the local journal that the checkpoint covers.
-    journal: Range<u64>,
+    pub journal: Range<u64>,
     /// The state records that changed, if any did.
-    segment: Option<SegmentFile>,
-    /// What changed in the core, less the records, which are in `segment`.
+    pub segment: Option<SegmentFile>,
+    /// What changed in the core, less the records and the fingerprints.
     pub delta: StateDelta,
+    pub mail: MailUpdate,
+    /// Given only now and then, since the ranks are large.
+    pub ranks: Option<SavedRanks>,
     pub totals: Totals,
-    activity: NodeActivity,
-    actions_applied: u64,
-    is_uploaded: bool,
+    pub progress: Progress,
+    pub is_uploaded: bool,
+}
+
+pub struct SavedRanks {
+    pub id: u64,
+    pub encoded: Bytes,
+    /// False during a takeover, when they may lack those of the partitions' earlier owners.
+    pub is_complete: bool,
 }
 
 impl Checkpoint {
-    /// Prepares a checkpoint. `actions_applied` is the number of control actions that the node had
-    /// applied before the snapshot was taken.
-    pub fn new(
-        snapshot: NodeSnapshot,
-        file_number: u32,
-        journal_start: u64,
-        actions_applied: u64,
-        dir: &CrawlDir,
-    ) -> Result<Self> {
-        let mut delta = snapshot.delta;
-        let segment = write_segment(std::mem::take(&mut delta.records), dir)?;
-        Ok(Self {
-            file_number,
-            journal: journal_start..snapshot.boundary.journal,
-            segment,
-            delta,
-            totals: snapshot.totals,
-            activity: snapshot.activity,
-            actions_applied,
-            is_uploaded: false,
-        })
-    }
-
-    /// Returns the offset in the local journal at which the next checkpoint starts.
-    pub fn journal_end(&self) -> u64 {
-        self.journal.end
-    }
-
-    /// Runs the steps of the protocol, and returns the new cluster state.
+    /// Runs the steps of the protocol, and returns the new state.
     ///
     /// Returns `None` if the node is no longer a member, in which case the checkpoint is void.
     pub fn commit(
         &mut self,
         node: FencingToken,
-        nats: &Nats,
-        transport: &mut Transport,
+        roster: &Roster,
         dir: &CrawlDir,
-        store: &RemoteStore,
-    ) -> Result<Option<ClusterState>> {
-        transport.send()?;
+    ) -> Result<Option<Arc<ClusterState>>> {
         if !self.is_uploaded {
-            self.upload(dir, store)?;
+            self.upload(dir, &roster.store)?;
             self.is_uploaded = true;
         }
-        let state = nats.update_state(|state| Ok(self.record_in(state, node)))?;
-        let member = state.members.get(&node);
-        let Some((sequence, file_number)) = member.and_then(|member| member.checkpoint) else {
+        let state = roster.update(|state| Ok(self.record_in(state, node)))?;
+        let recorded = state
+            .members
+            .get(&node)
+            .and_then(|member| member.checkpoint);
+        let Some(id) = recorded.filter(|id| id.file == self.file_number) else {
             return Ok(None);
         };
-        store.confirm_checkpoint(sequence, file_number, ONE_TRY)?;
-        transport.acknowledge()?;
+        roster.copy_to_store(&state, ONE_TRY)?;
+        roster
+            .store
+            .confirm_checkpoint(id.sequence, id.file, ONE_TRY)?;
         Ok(Some(state))
     }
 
     fn upload(&self, dir: &CrawlDir, store: &RemoteStore) -> Result<()> {
+        let bucket = &store.bucket;
         let archive = dir.archive();
         if let Some((name, _)) = archive.local_files()?.get(&self.file_number) {
             store.replace(name, Some(&archive.folder.join(name)), ONE_TRY)?;
         }
         if !self.journal.is_empty() {
             let name = RemoteStore::journal_name(self.file_number.into());
-            let range = Some(self.journal.clone());
-            store
-                .bucket
-                .put_file(&name, &dir.journal(), range, ONE_TRY)?;
+            bucket.put_file(&name, &dir.journal(), Some(self.journal.clone()), ONE_TRY)?;
         }
         if let Some(segment) = &self.segment {
-            segment.upload(&store.bucket, ONE_TRY)?;
+            segment.upload(bucket, ONE_TRY)?;
+        }
+        if let Some(log) = &self.mail.added {
+            log.upload(bucket, ONE_TRY)?;
+        }
+        if let Some(ranks) = &self.ranks {
+            let name = StoredObject::Ranks(ranks.id).name();
+            bucket.put(&name, ranks.encoded.clone(), ONE_TRY)?;
         }
         Ok(())
     }
@@ -123,16 +110,21 @@ impl Checkpoint {
         let Some(member) = state.members.get(&node) else {
             return false;
         };
-        let [current_file, next_file] = member.files;
-        if current_file != self.file_number {
+        if member.files.current != self.file_number {
             return false;
         }
         state.checkpoints += 1;
-        let files = [next_file, state.allocate_file()];
+        let files = OpenFiles {
+            current: member.files.next,
+            next: state.allocate_file(),
+        };
         if let Some(member) = state.members.get_mut(&node) {
             member.files = files;
-            member.checkpoint = Some((state.checkpoints, self.file_number));
-            self.record_progress(member);
+            member.checkpoint = Some(CheckpointId {
+                sequence: state.checkpoints,
+                file: self.file_number,
+            });
+            self.record_work(member);
         }
         // This depends on the totals that were just recorded.
         let allowance = self.new_allowance(state, node);
@@ -143,15 +135,14 @@ impl Checkpoint {
         true
     }
 
-    fn record_progress(&self, member: &mut Member) {
+    fn record_work(&self, member: &mut Member) {
         let held = self.delta.held;
+        let has_taken_all_over = member.assignment.partitions == held;
+        member.progress = self.progress;
         // A node that has claimed partitions, and has not taken them over yet, has work ahead.
-        let activity = if member.assignment.partitions == held {
-            self.activity
-        } else {
-            NodeActivity::Busy
-        };
-        member.activity = (activity, self.actions_applied);
+        if !has_taken_all_over {
+            member.progress.activity = NodeActivity::Busy;
+        }
         member.totals = self.totals.clone();
         member.assignment.counts = self.delta.counts;
         if let Some(segment) = &self.segment {
@@ -160,6 +151,18 @@ impl Checkpoint {
                 size: segment.size,
                 partitions: held,
             });
+        }
+        if let Some(ranks) = &self.ranks {
+            if ranks.is_complete && has_taken_all_over {
+                member.assignment.ranks.clear();
+            }
+            member.assignment.ranks.insert(ranks.id);
+        }
+        member
+            .mail_logs
+            .retain(|log| !self.mail.removed.contains(&log.id));
+        if let Some(log) = &self.mail.added {
+            member.mail_logs.push(log.entry);
         }
     }
 
@@ -177,11 +180,11 @@ impl Checkpoint {
 }
 
 /// Writes state records to a segment. Returns `None` if there are none.
-fn write_segment(records: Vec<DeltaRecord>, dir: &CrawlDir) -> Result<Option<SegmentFile>> {
+pub fn write_segment(records: Vec<DeltaRecord>, dir: &CrawlDir) -> Result<Option<SegmentFile>> {
     if records.is_empty() {
         return Ok(None);
     }
-    let mut writer = SegmentWriter::new(dir)?;
+    let mut writer = SegmentWriter::new(&dir.scratch()?)?;
     for record in records {
         writer.push(&record.merged_over(None))?;
     }

@@ -1,8 +1,10 @@
 //! The client side of `status`, `why`, `get`, `ctl` and `prune`, for a whole cluster.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use crawlhost_core::HostMessage;
 use crawlhost_engine::config::Options;
 use crawlhost_engine::control::ControlRequest;
@@ -11,14 +13,18 @@ use crawlhost_model::journal::Action;
 use crawlhost_model::link::UrlParts;
 use crawlhost_plugin::is_shipped;
 use crawlhost_store::{Bucket, DEFAULT_RETRY_FOR, RemoteStore};
-use crawlhost_util::clock::timestamp;
+use crawlhost_util::clock::{Time, timestamp};
 use serde_json::{Value, to_value};
 
-use crate::lease;
-use crate::membership::{ClusterState, FencingToken};
-use crate::nats::Nats;
+use crate::mail::log::store_seeds;
+use crate::mail::{MailSender, QueueState, transit};
+use crate::member::FencingToken;
+use crate::membership::ClusterState;
+use crate::nats::{Nats, PATIENCE, retry_while_unavailable};
+use crate::pruner::ClusterPruner;
+use crate::roster::{Roster, value};
 use crate::shared_files::SharedFile;
-use crate::transport::Transport;
+use crate::{lease, recovery};
 
 const STATUS_TIMEOUT: Duration = Duration::from_secs(3);
 const QUESTION_TIMEOUT: Duration = Duration::from_secs(15);
@@ -35,6 +41,7 @@ pub struct ClusterClient {
     /// The cluster as it was when the client was opened.
     state: ClusterState,
     store_url: String,
+    ca_file: Option<PathBuf>,
 }
 
 impl ClusterClient {
@@ -45,13 +52,11 @@ impl ClusterClient {
             store_url.map(Bucket::canonical_url).as_deref(),
             false,
         )?;
-        let (state, _) = nats.read_state()?;
-        ensure!(
-            !state.settings.is_empty(),
-            "no node has joined this crawl yet"
-        );
+        let state = retry_while_unavailable(PATIENCE, || value::read(&nats))?.state;
+        ensure!(state.has_begun(), "no node has joined this crawl yet");
         Ok(Self {
             store_url: store_url.unwrap_or(&state.store).into(),
+            ca_file: options.ca_path().map(Into::into),
             nats,
             state,
         })
@@ -61,16 +66,30 @@ impl ClusterClient {
         &self.store_url
     }
 
-    /// The settings that the nodes share.
-    pub fn options(&self) -> Result<Options> {
-        Ok(Options {
-            store: Some(self.store_url.clone()),
-            ..toml::from_str(&self.state.settings)?
-        })
+    pub fn ca_file(&self) -> Option<&Path> {
+        self.ca_file.as_deref()
     }
 
     pub fn is_running(&self) -> bool {
         !self.state.members.is_empty()
+    }
+
+    /// Opens the crawl's store. Fails unless this machine can reach it.
+    fn open_store(&self) -> Result<RemoteStore> {
+        let store = RemoteStore::open(&self.store_url, self.ca_file())?;
+        ensure!(
+            store.is_cluster()?,
+            "{} holds one machine's crawl",
+            store.bucket.url
+        );
+        Ok(store)
+    }
+
+    /// Opens the roster for changes that must last.
+    fn open_roster(&self, store: RemoteStore) -> Result<Roster> {
+        let scratch = std::env::temp_dir();
+        retry_while_unavailable(PATIENCE, || recovery::prepare(&self.nats, &store, &scratch))?;
+        Roster::open(self.nats.clone(), Arc::new(store))
     }
 
     pub fn ask(&self, request: &ControlRequest) -> Result<Value> {
@@ -81,27 +100,53 @@ impl ClusterClient {
                 self.ask_owner(UrlParts::of(url).host, request)
             }
             ControlRequest::Add(urls) => {
-                self.send(urls.iter().cloned().map(HostMessage::Seed))?;
+                self.add_seeds(urls.clone())?;
                 Ok(Value::Null)
             }
             ControlRequest::Act(Action::Stop) => {
-                self.nats.update_state(|state| {
+                let stop = |state: &mut ClusterState| {
                     state.log_action(None, Action::Stop);
                     Ok(true)
+                };
+                retry_while_unavailable(PATIENCE, || {
+                    value::update(&self.nats, || value::read(&self.nats), stop)
                 })?;
                 Ok("Stopped.".into())
             }
             ControlRequest::Act(action) => self.act(action.clone()),
+            ControlRequest::Prune(_) => bail!("a cluster is pruned through its store"),
         }
     }
 
-    /// Sends each message to the owner of its host. They wait in NATS for as long as no node runs.
-    pub fn send(&self, messages: impl Iterator<Item = HostMessage>) -> Result<()> {
-        let addressed =
-            messages.map(|message| (message.host(&self.state.partitioner).partition(), message));
-        let mut transport = Transport::new(self.nats.clone());
-        transport.enqueue(addressed.collect(), &self.state, 0)?;
-        transport.send()
+    /// Adds seeds, which wait for as long as no node runs.
+    fn add_seeds(&self, urls: Vec<String>) -> Result<()> {
+        let store = match self.open_store() {
+            Ok(store) => store,
+            Err(error) => {
+                tracing::warn!("{error:#}; until a node has read these seeds, only NATS has them");
+                return self.mail_seeds(urls);
+            }
+        };
+        let roster = self.open_roster(store)?;
+        let logs = store_seeds(&roster.store.bucket, urls)?;
+        retry_while_unavailable(PATIENCE, || {
+            roster.commit(DEFAULT_RETRY_FOR, |state| Ok(state.add_mail_logs(&logs)))
+        })?;
+        Ok(())
+    }
+
+    /// Sends seeds from a machine that can reach NATS, but not the store.
+    fn mail_seeds(&self, urls: Vec<String>) -> Result<()> {
+        // A node forwards what is not its own, so one mailbox will do.
+        let mut sender = MailSender::new(self.nats.clone(), 0);
+        let messages = urls.into_iter().map(|url| (0, HostMessage::Seed(url)));
+        sender.enqueue(messages.collect(), &self.state)?;
+        retry_while_unavailable(PATIENCE, || sender.send())
+    }
+
+    /// Makes the crawl ready for captures from before the cutoff to be removed.
+    pub fn begin_prune(&self, cutoff: Time) -> Result<ClusterPruner> {
+        ClusterPruner::begin(self.open_roster(self.open_store()?)?, cutoff)
     }
 
     async fn ask_node(
@@ -110,12 +155,11 @@ impl ClusterClient {
         request: &ControlRequest,
         timeout: Duration,
     ) -> Result<NodeAnswer> {
-        let question = async_nats::Request::new()
-            .payload(serde_json::to_vec(request)?.into())
-            .timeout(Some(timeout));
         let subject = self.nats.subject("ask", node);
-        let answer = self.nats.client.send_request(subject, question).await?;
-        Ok(serde_json::from_slice(&answer.payload)?)
+        let answer = self
+            .nats
+            .request(subject, serde_json::to_vec(request)?, timeout);
+        Ok(serde_json::from_slice(&answer.await?)?)
     }
 
     fn ask_owner(&self, host: &str, request: &ControlRequest) -> Result<Value> {
@@ -138,7 +182,9 @@ impl ClusterClient {
             && !is_shipped(&plugin)
         {
             let file = SharedFile::read(plugin)?;
-            Bucket::open(&self.store_url)?.put(&file.name, file.bytes, DEFAULT_RETRY_FOR)?;
+            self.open_store()?
+                .bucket
+                .put(&file.name, file.bytes, DEFAULT_RETRY_FOR)?;
             *plugin = file.name.into();
         }
         let (node, _) = self
@@ -191,6 +237,7 @@ impl ClusterClient {
         whole.hosts.blocked = state.blocked.iter().cloned().collect();
         let nodes = state.members.iter().map(|(node, member)| NodeReport {
             node: *node,
+            name: member.name.clone(),
             region: member.region.clone(),
             partitions: member.assignment.partitions.len(),
             pages_per_second: report_of(*node).map(|report| report.rates.pages_per_second),
@@ -199,11 +246,11 @@ impl ClusterClient {
         for (_, report) in reports {
             whole.include(report);
         }
-        // The counts leave out the URLs that are in messages, or in partitions on their way to
-        // another node.
-        if whole.state == Phase::Finished
-            && (!state.is_finished || Transport::new(self.nats.clone()).backlog()? > 0)
-        {
+        whole.in_transit = transit::count(&self.nats, state)?;
+        whole.unread_seeds = state.unread_seeds.iter().map(ToString::to_string).collect();
+        // Messages, and partitions on their way to another node, may hold work that no count has.
+        let has_mail = !state.mail_logs.is_empty() || QueueState::read(&self.nats)?.backlog > 0;
+        if whole.state == Phase::Finished && (!state.is_finished || has_mail) {
             whole.state = Phase::Stopped;
         }
         Ok(whole)
@@ -213,7 +260,7 @@ impl ClusterClient {
     pub fn await_end(&mut self) -> Result<()> {
         let mut last_check = Instant::now();
         loop {
-            (self.state, _) = self.nats.read_state()?;
+            self.state = retry_while_unavailable(PATIENCE, || value::read(&self.nats))?.state;
             let leaving = self
                 .state
                 .members
@@ -230,28 +277,5 @@ impl ClusterClient {
             }
             std::thread::sleep(Duration::from_millis(100));
         }
-    }
-
-    /// Fails if any node is running. Call before a change to the store that a node must not see
-    /// half done.
-    pub fn require_stopped(&self) -> Result<()> {
-        ensure!(
-            !lease::any_is_alive(&self.nats, self.state.members.values())?,
-            "the crawl is running; stop it first, with crawlhost ctl stop"
-        );
-        Ok(())
-    }
-
-    /// Adds to the crawl's journal in the store, as a checkpoint that has nothing else.
-    pub fn append_to_journal(&self, store: &RemoteStore, frames: Vec<u8>) -> Result<()> {
-        let mut file_number = 0;
-        let state = self.nats.update_state(|state| {
-            file_number = state.allocate_file();
-            state.checkpoints += 1;
-            Ok(true)
-        })?;
-        let name = RemoteStore::journal_name(file_number.into());
-        store.bucket.put(&name, frames, DEFAULT_RETRY_FOR)?;
-        store.confirm_checkpoint(state.checkpoints, file_number, DEFAULT_RETRY_FOR)
     }
 }

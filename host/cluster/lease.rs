@@ -6,25 +6,28 @@
 //! marks it as evicted only when the value has not changed for `EVICTION_DELAY` after it was
 //! *read*, and by a write that fails if the lease has been renewed.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use async_nats::jetstream::kv;
 use crawlhost_engine::driver::FetchPermit;
 use crawlhost_util::clock::uptime;
-use foldhash::HashMap;
 
-use crate::membership::{ClusterState, FencingToken, Member};
+use crate::member::Member;
 use crate::nats::Nats;
 
-const RENEWAL_INTERVAL: Duration = Duration::from_secs(1);
+pub const RENEWAL_INTERVAL: Duration = Duration::from_secs(1);
 const LEASE_DURATION: Duration = Duration::from_secs(8);
-const EVICTION_DELAY: Duration = Duration::from_secs(10);
+pub const EVICTION_DELAY: Duration = Duration::from_secs(10);
 /// After NATS has been unreachable, the other nodes get this long to reconnect before any is
 /// evicted.
 const RECONNECT_GRACE: Duration = Duration::from_secs(5);
+/// A server that is cut off from the others still keeps its clients. So a node whose renewals have
+/// failed for this long tries another.
+const CHANGE_SERVER_AFTER: Duration = Duration::from_millis(2500);
 
 // The two values that a lease's key can have.
 const ALIVE: &[u8] = b"alive";
@@ -34,7 +37,35 @@ fn key(lease_id: u64) -> String {
     format!("lease.{lease_id:016x}")
 }
 
-/// This node's own lease.
+/// What NATS has under a lease's key.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LeaseState {
+    Held { revision: u64 },
+    Evicted,
+    Missing,
+}
+
+impl LeaseState {
+    fn of(entry: Option<kv::Entry>) -> Self {
+        match entry {
+            Some(entry) if entry.value == ALIVE => Self::Held {
+                revision: entry.revision,
+            },
+            Some(_) => Self::Evicted,
+            None => Self::Missing,
+        }
+    }
+
+    /// Returns 0 unless the lease is held.
+    pub fn revision(self) -> u64 {
+        match self {
+            Self::Held { revision } => revision,
+            Self::Evicted | Self::Missing => 0,
+        }
+    }
+}
+
+/// This node's own lease. It is renewed until it is lost or dropped.
 pub struct Lease {
     /// The random ID of the lease, which is in its key.
     pub id: u64,
@@ -48,19 +79,22 @@ impl Lease {
     ///
     /// Renewals have a thread of their own, so they go on whatever else the node is waiting for.
     pub fn acquire(nats: &Nats, permit: Arc<FetchPermit>) -> Result<Arc<Self>> {
+        let (id, revision) = loop {
+            let id = fastrand::u64(..);
+            if let Some(revision) = nats.compare_and_set(&key(id), ALIVE.into(), 0)? {
+                break (id, revision);
+            }
+        };
         let lease = Arc::new(Self {
-            id: fastrand::u64(..),
+            id,
             is_lost: AtomicBool::new(false),
             last_failure_ms: AtomicU64::new(0),
         });
-        let revision = nats
-            .compare_and_set(&key(lease.id), ALIVE.into(), 0)?
-            .unwrap_or_default();
         let nats = nats.clone();
-        let renewer = lease.clone();
+        let renewed = Arc::downgrade(&lease);
         std::thread::Builder::new()
             .name("lease".into())
-            .spawn(move || renewer.renew_until_lost(&nats, &permit, revision))?;
+            .spawn(move || keep_renewing(&renewed, &nats, &permit, revision))?;
         Ok(lease)
     }
 
@@ -69,19 +103,9 @@ impl Lease {
         self.is_lost.load(SeqCst)
     }
 
-    fn renew_until_lost(&self, nats: &Nats, permit: &FetchPermit, mut revision: u64) {
-        while !self.is_lost() {
-            let sent_at = uptime();
-            match self.renew(nats, &mut revision) {
-                Ok(true) => permit.lease_until(sent_at + LEASE_DURATION),
-                Ok(false) | Err(_) => {
-                    let now_ms = uptime().as_millis() as u64;
-                    self.last_failure_ms.store(now_ms, SeqCst);
-                }
-            }
-            std::thread::sleep((sent_at + RENEWAL_INTERVAL).saturating_sub(uptime()));
-        }
-        permit.lease_until(Duration::ZERO);
+    /// Returns whether a renewal failed so recently that other nodes may not have reconnected yet.
+    pub fn has_failed_recently(&self) -> bool {
+        uptime() <= Duration::from_millis(self.last_failure_ms.load(SeqCst)) + RECONNECT_GRACE
     }
 
     /// Makes one attempt to renew the lease, and returns whether it succeeded.
@@ -91,26 +115,49 @@ impl Lease {
             *revision = new_revision;
             return Ok(true);
         }
-        match live_revision(nats, self.id)? {
+        match LeaseState::of(nats.get(&key)?) {
             // A renewal that seemed to time out has arrived after all.
-            Some(current) => *revision = current,
-            None => self.is_lost.store(true, SeqCst),
+            LeaseState::Held { revision: current } => *revision = current,
+            LeaseState::Evicted | LeaseState::Missing => self.is_lost.store(true, SeqCst),
         }
         Ok(false)
     }
-
-    /// Returns whether a renewal failed so recently that other nodes may not have reconnected yet.
-    fn has_failed_recently(&self) -> bool {
-        uptime() <= Duration::from_millis(self.last_failure_ms.load(SeqCst)) + RECONNECT_GRACE
-    }
 }
 
-/// Returns the revision of a lease, or `None` if it is missing or marked as evicted.
-fn live_revision(nats: &Nats, lease_id: u64) -> Result<Option<u64>> {
-    match nats.get(&key(lease_id))? {
-        Some(entry) if entry.value == ALIVE => Ok(Some(entry.revision)),
-        _ => Ok(None),
+fn keep_renewing(lease: &Weak<Lease>, nats: &Nats, permit: &FetchPermit, mut revision: u64) {
+    let mut last_good_at = uptime();
+    while let Some(lease) = lease.upgrade().filter(|lease| !lease.is_lost()) {
+        let sent_at = uptime();
+        if let Ok(true) = lease.renew(nats, &mut revision) {
+            permit.lease_until(sent_at + LEASE_DURATION);
+            last_good_at = uptime();
+        } else {
+            lease
+                .last_failure_ms
+                .store(uptime().as_millis() as u64, SeqCst);
+            if uptime() > last_good_at + CHANGE_SERVER_AFTER {
+                nats.change_server();
+                last_good_at = uptime();
+            }
+        }
+        std::thread::sleep((sent_at + RENEWAL_INTERVAL).saturating_sub(uptime()));
     }
+    permit.lease_until(Duration::ZERO);
+}
+
+/// Reads the members' leases, all in one round trip.
+pub fn read_all<'a>(
+    nats: &Nats,
+    members: impl Iterator<Item = &'a Member>,
+) -> Result<Vec<LeaseState>> {
+    let entries = nats.get_all(members.map(|member| key(member.lease_id)))?;
+    Ok(entries.into_iter().map(LeaseState::of).collect())
+}
+
+/// Ends a lease, unless it has been renewed since `revision`. Returns whether it did.
+pub fn evict(nats: &Nats, lease_id: u64, revision: u64) -> Result<bool> {
+    let new_revision = nats.compare_and_set(&key(lease_id), EVICTED.into(), revision)?;
+    Ok(new_revision.is_some())
 }
 
 /// Deletes the lease of a node that is no longer a member.
@@ -123,97 +170,18 @@ pub fn any_is_alive<'a>(
     nats: &Nats,
     members: impl Iterator<Item = &'a Member> + Clone,
 ) -> Result<bool> {
-    let read_revisions = || -> Result<Vec<_>> {
-        let members = members.clone();
-        members
-            .map(|member| live_revision(nats, member.lease_id))
-            .collect()
-    };
-    let initial = read_revisions()?;
-    if initial.iter().all(Option::is_none) {
+    let initial = read_all(nats, members.clone())?;
+    if initial.iter().all(|lease| lease.revision() == 0) {
         return Ok(false);
     }
     let start = Instant::now();
     while start.elapsed() < 3 * RENEWAL_INTERVAL {
         std::thread::sleep(RENEWAL_INTERVAL / 5);
-        for (current, initial) in read_revisions()?.iter().zip(&initial) {
-            if current.is_some() && current != initial {
+        for (current, initial) in read_all(nats, members.clone())?.iter().zip(&initial) {
+            if current.revision() > initial.revision() {
                 return Ok(true);
             }
         }
     }
     Ok(false)
-}
-
-/// The latest revision of another member's lease.
-struct Observation {
-    revision: u64,
-    first_read_at: Instant,
-}
-
-/// Watches the other members' leases, and evicts the members that stop renewing theirs.
-#[derive(Default)]
-pub struct FailureDetector {
-    observations: HashMap<FencingToken, Observation>,
-    last_check: Option<Instant>,
-}
-
-impl FailureDetector {
-    /// Marks expired leases as evicted, and returns the other members whose leases are over for
-    /// good.
-    pub fn evict(
-        &mut self,
-        nats: &Nats,
-        state: &ClusterState,
-        own: &Lease,
-    ) -> Result<Vec<FencingToken>> {
-        if self
-            .last_check
-            .is_some_and(|at| at.elapsed() < RENEWAL_INTERVAL)
-        {
-            return Ok(Vec::new());
-        }
-        self.last_check = Some(Instant::now());
-        self.observations
-            .retain(|node, _| state.members.contains_key(node));
-
-        let mut evicted = Vec::new();
-        for (&node, member) in &state.members {
-            if member.lease_id == own.id {
-                continue;
-            }
-            let key = key(member.lease_id);
-            let entry = nats.get(&key)?;
-            let revision = entry.as_ref().map_or(0, |entry| entry.revision);
-            let unchanged_for = self.observe(node, revision);
-            let has_expired = unchanged_for >= EVICTION_DELAY && !own.has_failed_recently();
-            let is_over = match entry {
-                Some(entry) if entry.value != ALIVE => true,
-                Some(_) if has_expired => nats
-                    .compare_and_set(&key, EVICTED.into(), revision)?
-                    .is_some(),
-                Some(_) => false,
-                None => has_expired,
-            };
-            if is_over {
-                evicted.push(node);
-            }
-        }
-        Ok(evicted)
-    }
-
-    /// Records the revision of a node's lease, and returns how long ago it was first read.
-    fn observe(&mut self, node: FencingToken, revision: u64) -> Duration {
-        if let Some(known) = self.observations.get(&node)
-            && known.revision == revision
-        {
-            return known.first_read_at.elapsed();
-        }
-        let observation = Observation {
-            revision,
-            first_read_at: Instant::now(),
-        };
-        self.observations.insert(node, observation);
-        Duration::ZERO
-    }
 }

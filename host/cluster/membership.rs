@@ -7,93 +7,54 @@
 //! The value is stored as JSON, so a field that is renamed needs `#[serde(rename)]`.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use crawlhost_core::{NodeActivity, Totals, UrlCounts};
+use crawlhost_core::{NodeActivity, Totals};
 use crawlhost_model::journal::Action;
 use crawlhost_model::link::{Partitioner, Partitions};
 use crawlhost_util::clock::Time;
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::segment_list::SegmentList;
+use crate::assignment;
+use crate::member::{Assignment, FencingToken, MailLog, Member, OpenFiles, SeedList};
+use crate::objects::StoredObject;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const MAX_JSON_BYTES: usize = 64 << 20;
 /// The length of the log of control actions.
 const ACTIONS_KEPT: usize = 256;
-const DAMAGED: &str = "the crawl's roster in NATS is damaged";
+const DAMAGED: &str = "the crawl's roster is damaged";
+/// All nodes write to the one roster, so each does so less often as there are more.
+const MIN_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
+const CHECKPOINT_INTERVAL_PER_NODE: Duration = Duration::from_millis(500);
 
-/// Identifies one run of one node. A number is never used again, so it fences off a node that was
-/// given up for dead.
-pub type FencingToken = u64;
-
-/// A set of partitions, with the segments that hold their state.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Assignment {
-    pub partitions: Partitions,
-    #[serde(rename = "chain")]
-    pub segments: SegmentList,
-    /// The counts of the partitions' URLs, for `status`.
-    pub counts: UrlCounts,
-}
-
-impl Assignment {
-    /// Removes those of `partitions` that are in this assignment, and returns them as a new one.
-    fn split_off(&mut self, partitions: Partitions) -> Self {
-        let partitions = partitions & self.partitions;
-        self.partitions = self.partitions - partitions;
-        // Counts are not kept by partition, so they move only with the last of them.
-        let counts = if self.partitions.is_empty() {
-            std::mem::take(&mut self.counts)
-        } else {
-            UrlCounts::default()
-        };
-        Self {
-            partitions,
-            segments: self.segments.split_off(partitions),
-            counts,
-        }
-    }
-}
-
-/// A node that has joined the cluster.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Member {
-    /// The ID of the node's lease. The node chooses it, and so can tell whether a write that timed
-    /// out has made it a member.
-    #[serde(rename = "token")]
-    pub lease_id: u64,
-    pub region: Option<String>,
-    /// The number of the node's mailbox. A node that joins gets the lowest that is not in use.
-    #[serde(rename = "slot")]
-    pub mailbox: u64,
-    #[serde(rename = "lot")]
-    pub assignment: Assignment,
-    /// True once the node takes on no more partitions or messages.
-    pub is_leaving: bool,
-    /// The numbers of the archive file that the node is writing, and of its next.
-    pub files: [u32; 2],
-    /// The number of control actions that the node has applied.
-    #[serde(rename = "heard")]
-    pub actions_applied: u64,
-    /// The sequence number and file number of the node's last checkpoint. The fields below are as
-    /// of that checkpoint.
-    pub checkpoint: Option<(u64, u32)>,
-    pub totals: Totals,
-    /// What the node was doing, and the number of control actions that it had applied by then.
-    pub activity: (NodeActivity, u64),
-    /// The pages that the node may fetch beyond its totals.
-    pub allowance: u64,
+/// A prune that is under way.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Prune {
+    pub id: u64,
+    pub cutoff: Time,
 }
 
 /// Everything that the nodes of a crawl must agree on.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct ClusterState {
     format: u32,
     /// The URL of the crawl's store.
     pub store: String,
-    /// The settings that all nodes share, in TOML. Empty until the first node has joined.
-    pub settings: String,
+    /// The ID of the settings that all nodes share, which are in the store.
+    #[serde(default, rename = "settings_id")]
+    pub settings: Option<u64>,
+    /// Format 1 had the settings themselves here.
+    #[serde(default, rename = "settings", skip_serializing_if = "String::is_empty")]
+    format_1_settings: String,
+    /// The ID of the object with the values that plugins have saved.
+    #[serde(default)]
+    pub saved_values: Option<u64>,
+    #[serde(default)]
+    pub prune: Option<Prune>,
     pub max_pages: Option<u64>,
     #[serde(rename = "zones")]
     pub partitioner: Partitioner,
@@ -112,6 +73,12 @@ pub struct ClusterState {
     pub members: BTreeMap<FencingToken, Member>,
     /// The assignments that no member owns.
     pub free: Vec<Assignment>,
+    /// The mail logs that no member has taken on: new seeds, and those of former members.
+    #[serde(default)]
+    pub mail_logs: Vec<MailLog>,
+    /// The lists that former members had not finished reading.
+    #[serde(default)]
+    pub unread_seeds: Vec<SeedList>,
     /// How often the crawl has run out of work. Each node exits when this grows.
     #[serde(rename = "endings")]
     pub finish_count: u64,
@@ -133,7 +100,7 @@ pub struct ClusterState {
     /// The latest archive file number that was issued.
     #[serde(rename = "files")]
     last_file: u32,
-    /// The number of checkpoints so far, which is the sequence number of the latest.
+    /// The sequence number of the latest checkpoint, or other change that is copied to the store.
     pub checkpoints: u64,
 }
 
@@ -171,6 +138,87 @@ impl ClusterState {
         serde_json::from_slice(&json).context(DAMAGED)
     }
 
+    pub fn needs_migration(&self) -> bool {
+        self.format < FORMAT
+    }
+
+    /// Takes the settings out of a state of format 1, which completes its migration.
+    pub fn take_format_1_settings(&mut self) -> String {
+        self.format = FORMAT;
+        std::mem::take(&mut self.format_1_settings)
+    }
+
+    /// Returns whether any node has ever joined.
+    pub fn has_begun(&self) -> bool {
+        self.last_token > 0
+    }
+
+    pub fn checkpoint_interval(&self) -> Duration {
+        MIN_CHECKPOINT_INTERVAL.max(CHECKPOINT_INTERVAL_PER_NODE * self.members.len() as u32)
+    }
+
+    /// Returns a hash of the parts whose change every node should learn of at once. An ordinary
+    /// checkpoint changes none of them.
+    pub fn news_digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for (node, member) in &self.members {
+            (node, member.is_active(), member.assignment.partitions).hash(&mut hasher);
+        }
+        let prune = self.prune.map(|prune| prune.id);
+        (
+            self.action_count,
+            self.finish_count,
+            self.mail_logs.len(),
+            prune,
+        )
+            .hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// Returns the objects in the store that this state needs.
+    pub fn objects(&self) -> HashSet<StoredObject> {
+        let mut objects = HashSet::default();
+        for assignment in self.assignments() {
+            let segments = assignment.segments.as_slice().iter();
+            objects.extend(segments.map(|segment| StoredObject::Segment(segment.id)));
+            objects.extend(assignment.ranks.iter().copied().map(StoredObject::Ranks));
+        }
+        let members_logs = self.members.values().flat_map(|member| &member.mail_logs);
+        let logs = members_logs.chain(&self.mail_logs);
+        objects.extend(logs.map(|log| StoredObject::MailLog(log.id)));
+        objects.extend(self.saved_values.map(StoredObject::SavedValues));
+        objects
+    }
+
+    /// Returns how many URLs are in the mail logs that no member has taken on.
+    pub fn unsent_urls(&self) -> u64 {
+        self.mail_logs.iter().map(|log| log.urls).sum()
+    }
+
+    /// Adds mail logs for some node to send. Returns false if they are there already.
+    pub fn add_mail_logs(&mut self, logs: &[MailLog]) -> bool {
+        let known = self.objects();
+        let is_new = |log: &&MailLog| !known.contains(&StoredObject::MailLog(log.id));
+        let old_count = self.mail_logs.len();
+        self.mail_logs.extend(logs.iter().filter(is_new));
+        self.mail_logs.len() > old_count
+    }
+
+    /// Gives a member the mail logs that no member has. Returns whether there were any.
+    pub fn take_on_mail_logs(&mut self, node: FencingToken) -> bool {
+        match self.members.get_mut(&node) {
+            Some(member) if !self.mail_logs.is_empty() => {
+                member.mail_logs.append(&mut self.mail_logs);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    pub fn skip_files(&mut self, count: u32) {
+        self.last_file += count;
+    }
+
     /// Issues a new archive file number.
     pub fn allocate_file(&mut self) -> u32 {
         self.last_file += 1;
@@ -186,7 +234,7 @@ impl ClusterState {
     }
 
     /// Adds a member, with a new fencing token and no partitions.
-    pub fn add_member(&mut self, lease_id: u64, region: Option<String>) {
+    pub fn add_member(&mut self, newcomer: Member) {
         let mut mailbox = 0;
         while self.mailbox_owner(mailbox).is_some() {
             mailbox += 1;
@@ -195,12 +243,13 @@ impl ClusterState {
         self.last_token += 1;
         self.is_finished = false;
         let member = Member {
-            lease_id,
-            region,
             mailbox,
-            files: [self.allocate_file(), self.allocate_file()],
+            files: OpenFiles {
+                current: self.allocate_file(),
+                next: self.allocate_file(),
+            },
             actions_applied: self.action_count,
-            ..Member::default()
+            ..newcomer
         };
         self.members.insert(self.last_token, member);
     }
@@ -209,26 +258,36 @@ impl ClusterState {
     pub fn remove_member(&mut self, node: FencingToken) {
         if let Some(member) = self.members.remove(&node) {
             self.former_totals.add(&member.totals);
+            self.mail_logs.extend(member.mail_logs);
+            self.unread_seeds.extend(member.unread_seeds);
             self.add_free(member.assignment);
         }
     }
 
-    /// Gives a member those of the `wanted` partitions that are free. Returns whether there were
-    /// any.
-    pub fn claim(&mut self, node: FencingToken, wanted: Partitions) -> bool {
+    /// Evens out the partitions that the members should have.
+    pub fn rebalance(&mut self) {
+        assignment::rebalance(&mut self.members, &self.partitioner);
+    }
+
+    /// Returns the member that looks after whatever has no owner, which is the oldest active one.
+    pub fn coordinator(&self) -> Option<FencingToken> {
+        let mut active = self.members.iter().filter(|(_, member)| member.is_active());
+        active.next().map(|(node, _)| *node)
+    }
+
+    /// Gives a member the partitions of its share that are free. Returns whether there were any.
+    pub fn claim(&mut self, node: FencingToken) -> bool {
         let Some(member) = self.members.get_mut(&node) else {
             return false;
         };
         let before = member.assignment.partitions;
         for free in &mut self.free {
-            let taken = free.split_off(wanted);
-            member.assignment.partitions = member.assignment.partitions | taken.partitions;
-            member.assignment.segments.append(taken.segments);
+            member.assignment.append(free.split_off(member.share));
         }
         self.free.retain(|free| !free.partitions.is_empty());
         let has_gained = member.assignment.partitions != before;
         if has_gained {
-            member.activity.0 = NodeActivity::Busy;
+            member.progress.activity = NodeActivity::Busy;
         }
         has_gained
     }
@@ -269,6 +328,13 @@ impl ClusterState {
             .values()
             .map(|member| &member.assignment)
             .chain(&self.free)
+    }
+
+    pub fn assignments_mut(&mut self) -> impl Iterator<Item = &mut Assignment> {
+        self.members
+            .values_mut()
+            .map(|member| &mut member.assignment)
+            .chain(&mut self.free)
     }
 
     /// Sums the totals of all former members, and of the current ones that `is_counted` accepts, as
@@ -327,17 +393,29 @@ impl ClusterState {
     /// the queue may hold some.
     pub fn is_idle(&self) -> bool {
         let is_member_idle = |member: &Member| {
-            let (activity, actions_applied) = member.activity;
-            if actions_applied != self.action_count {
+            if member.progress.actions_applied != self.action_count || !member.mail_logs.is_empty()
+            {
                 return false;
             }
-            match activity {
+            match member.progress.activity {
                 NodeActivity::Busy => false,
                 NodeActivity::Halted => self.is_at_page_limit(),
                 NodeActivity::Idle => true,
             }
         };
-        self.free.is_empty() && self.members.values().all(is_member_idle)
+        self.free.is_empty()
+            && self.mail_logs.is_empty()
+            && self.members.values().all(is_member_idle)
+    }
+
+    /// Ends the crawl, which has no work left.
+    pub fn finish(&mut self) {
+        self.finish_count += 1;
+        self.is_finished = true;
+        self.refresh_since = None;
+        for member in self.members.values_mut() {
+            member.is_leaving = true;
+        }
     }
 
     /// Logs a control action, for every node but `applied_by` to apply.
@@ -384,9 +462,9 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let mut state = ClusterState::new();
         state.max_pages = Some(1000);
-        for lease_id in 0..2000 {
+        for _ in 0..2000 {
             if state.members.len() < 5 {
-                state.add_member(lease_id, None);
+                state.add_member(Member::default());
             }
             let node = *rng.choice(state.members.keys()).unwrap();
             let member = state.members.get_mut(&node).unwrap();
@@ -406,6 +484,21 @@ mod tests {
     }
 
     #[test]
+    fn a_member_of_format_1_is_read() {
+        let mut json = serde_json::to_value(Member::default()).unwrap();
+        json["files"] = serde_json::json!([7, 9]);
+        json["checkpoint"] = serde_json::json!([4, 5]);
+        json["activity"] = serde_json::json!(["idle", 3]);
+        for added in ["name", "share", "unread_seeds", "mail_logs"] {
+            json.as_object_mut().unwrap().remove(added);
+        }
+        let member: Member = serde_json::from_str(&json.to_string()).unwrap();
+        assert_eq!([member.files.current, member.files.next], [7, 9]);
+        assert_eq!(member.checkpoint.unwrap().file, 5);
+        assert_eq!(member.progress.actions_applied, 3);
+    }
+
+    #[test]
     fn the_stored_json_keeps_its_field_names() {
         fn sorted_keys(value: impl Serialize) -> String {
             let json = serde_json::to_value(value).unwrap();
@@ -415,16 +508,18 @@ mod tests {
         }
         assert_eq!(
             sorted_keys(ClusterState::new()),
-            "blocked checkpoints endings files format free has_ended max_pages members order_count \
-             orders past paused refresh_since settings slots stops store terms zones"
+            "blocked checkpoints endings files format free has_ended mail_logs max_pages members \
+             order_count orders past paused prune refresh_since saved_values settings_id slots stops \
+             store terms unread_seeds zones"
         );
         assert_eq!(
             sorted_keys(Member::default()),
-            "activity allowance checkpoint files heard is_leaving lot region slot token totals"
+            "activity allowance checkpoint files heard is_leaving lot mail_logs name region share \
+             slot token totals unread_seeds"
         );
         assert_eq!(
             sorted_keys(Assignment::default()),
-            "chain counts partitions"
+            "chain counts partitions ranks"
         );
     }
 }

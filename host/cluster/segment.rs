@@ -10,15 +10,16 @@
 use std::collections::VecDeque;
 use std::io::{BufWriter, Write};
 use std::ops::Range;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
-use crawlhost_core::DeltaRecord;
-use crawlhost_engine::crawl_dir::CrawlDir;
-use crawlhost_store::Bucket;
+use crawlhost_core::{DeltaKey, DeltaRecord};
+use crawlhost_store::{Bucket, DEFAULT_RETRY_FOR};
 use tempfile::NamedTempFile;
 
+use crate::objects::StoredObject;
 use crate::segment_list::{Segment, partitions_of};
 
 /// A block ends once it has this many bytes, before compression.
@@ -34,11 +35,6 @@ const DAMAGED: &str = "a checkpoint in the store is damaged";
 /// The partition and the compressed size of each block.
 type Index = Vec<(u16, u32)>;
 
-/// Returns the name of a segment's object in the store.
-pub fn object_name(id: u64) -> String {
-    format!("state/{id:016x}")
-}
-
 /// Writes a segment to a temporary file.
 pub struct SegmentWriter {
     file: BufWriter<NamedTempFile>,
@@ -50,8 +46,8 @@ pub struct SegmentWriter {
 }
 
 impl SegmentWriter {
-    pub fn new(dir: &CrawlDir) -> Result<Self> {
-        let file = BufWriter::new(NamedTempFile::new_in(dir.scratch()?)?);
+    pub fn new(scratch: &Path) -> Result<Self> {
+        let file = BufWriter::new(NamedTempFile::new_in(scratch)?);
         let mut compressor = zstd::bulk::Compressor::new(1)?;
         compressor.include_checksum(true)?;
         Ok(Self {
@@ -111,7 +107,8 @@ pub struct SegmentFile {
 
 impl SegmentFile {
     pub fn upload(&self, bucket: &Bucket, retry_for: Duration) -> Result<()> {
-        bucket.put_file(&object_name(self.id), self.file.path(), None, retry_for)
+        let name = StoredObject::Segment(self.id).name();
+        bucket.put_file(&name, self.file.path(), None, retry_for)
     }
 }
 
@@ -119,6 +116,7 @@ impl SegmentFile {
 struct RangeReader<'a> {
     bucket: &'a Bucket,
     object_name: String,
+    retry_for: Duration,
     buffer: Bytes,
     /// The offset of `buffer` in the object.
     buffer_start: u64,
@@ -130,11 +128,10 @@ impl RangeReader<'_> {
     fn read(&mut self, range: Range<u64>, read_ahead_to: u64) -> Result<Bytes> {
         let buffer_end = self.buffer_start + self.buffer.len() as u64;
         if range.start < self.buffer_start || range.end > buffer_end {
-            // Retry for ever: the partitions' owner can do nothing for them until this succeeds.
             let request = range.start..read_ahead_to;
             self.buffer = self
                 .bucket
-                .get_range(&self.object_name, request, Duration::MAX)?;
+                .get_range(&self.object_name, request, self.retry_for)?;
             self.buffer_start = range.start;
         }
         let start = (range.start - self.buffer_start) as usize;
@@ -172,10 +169,11 @@ struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    fn open(bucket: &'a Bucket, segment: &Segment) -> Result<Self> {
+    fn open(bucket: &'a Bucket, segment: &Segment, retry_for: Duration) -> Result<Self> {
         let mut reader = RangeReader {
             bucket,
-            object_name: object_name(segment.id),
+            object_name: StoredObject::Segment(segment.id).name(),
+            retry_for,
             buffer: Bytes::new(),
             buffer_start: 0,
         };
@@ -216,21 +214,47 @@ impl<'a> Cursor<'a> {
             .take_while(|end| *end <= range.start + READ_AHEAD_BYTES)
             .last()
             .unwrap_or(range.end);
-        let compressed = self.reader.read(range, read_ahead_to)?;
-        let size = zstd::zstd_safe::get_frame_content_size(&compressed)
-            .ok()
-            .flatten()
-            .context(DAMAGED)?;
-        let capacity = MAX_BLOCK_BYTES.min(size as usize);
-        let block = zstd::bulk::decompress(&compressed, capacity).context(DAMAGED)?;
-        let mut unread = block.as_slice();
-        while !unread.is_empty() {
-            let (record, rest) = postcard::take_from_bytes(unread).context(DAMAGED)?;
-            self.records.push_back(record);
-            unread = rest;
-        }
+        self.records = decode_block(&self.reader.read(range, read_ahead_to)?)?.into();
         Ok(())
     }
+}
+
+fn decode_block(compressed: &[u8]) -> Result<Vec<DeltaRecord>> {
+    let size = zstd::zstd_safe::get_frame_content_size(compressed)
+        .ok()
+        .flatten()
+        .context(DAMAGED)?;
+    let capacity = MAX_BLOCK_BYTES.min(size as usize);
+    let block = zstd::bulk::decompress(compressed, capacity).context(DAMAGED)?;
+    let mut records = Vec::new();
+    let mut unread = block.as_slice();
+    while !unread.is_empty() {
+        let (record, rest) = postcard::take_from_bytes(unread).context(DAMAGED)?;
+        records.push(record);
+        unread = rest;
+    }
+    Ok(records)
+}
+
+/// Returns a segment's record for one key, by a binary search of its partition's blocks.
+pub fn find(bucket: &Bucket, segment: &Segment, key: DeltaKey) -> Result<Option<DeltaRecord>> {
+    let mut cursor = Cursor::open(bucket, segment, DEFAULT_RETRY_FOR)?;
+    cursor
+        .unread_blocks
+        .retain(|block| block.partition == key.partition);
+    let mut blocks = &*cursor.unread_blocks.make_contiguous();
+    while !blocks.is_empty() {
+        let middle = blocks.len() / 2;
+        let range = blocks[middle].range.clone();
+        let mut records = decode_block(&cursor.reader.read(range.clone(), range.end)?)?;
+        blocks = match records.binary_search_by_key(&key, |record| record.name) {
+            Ok(position) => return Ok(Some(records.swap_remove(position))),
+            Err(0) => &blocks[..middle],
+            Err(position) if position == records.len() => &blocks[middle + 1..],
+            Err(_) => break,
+        };
+    }
+    Ok(None)
 }
 
 /// Merges segments, given oldest first. `emit` gets one record for each key, in which the later
@@ -242,7 +266,8 @@ pub fn merge(
 ) -> Result<()> {
     let mut cursors = Vec::new();
     for segment in segments {
-        cursors.push(Cursor::open(bucket, segment)?);
+        // The partitions' owner can do nothing for them until this succeeds, so it retries for ever.
+        cursors.push(Cursor::open(bucket, segment, Duration::MAX)?);
     }
     for partition in partitions_of(segments).iter() {
         let mut with_partition: Vec<_> = cursors

@@ -4,17 +4,20 @@
 //! resume.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_model::journal::Action;
-use crawlhost_store::{DEFAULT_RETRY_FOR, RemoteStore, StoreOwner};
+use crawlhost_store::{Bucket, DEFAULT_RETRY_FOR, StoreOwner};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::lease;
+use crate::member::{MailLog, Member};
 use crate::membership::ClusterState;
-use crate::nats::Nats;
+use crate::roster::Roster;
 use crate::shared_files::{self, hash_of, original_name_of};
 
 /// The error of a join that lost a race with another node's. The caller calls `agree` again, and
@@ -24,12 +27,11 @@ use crate::shared_files::{self, hash_of, original_name_of};
 pub struct SettingsChanged;
 
 pub struct SharedSettings {
-    nats: Nats,
-    dir: CrawlDir,
+    roster: Roster,
     /// The node's settings. Their paths point to the folder's copies of shared files.
     settings: ResolvedConfig,
-    /// The cluster's settings as they were read.
-    basis: String,
+    /// The ID of the cluster's settings as they were read.
+    basis: Option<u64>,
     /// True if no other node was running, so that this one's settings become the crawl's.
     is_first: bool,
 }
@@ -51,21 +53,58 @@ fn to_shared_toml(options: &Options) -> Result<String> {
     Ok(toml::to_string(&options.shared()?)?)
 }
 
-/// Makes these the crawl's settings.
-pub fn publish(state: &mut ClusterState, settings: &ResolvedConfig) -> Result<()> {
-    state.settings = to_shared_toml(settings.options())?;
-    state.max_pages = settings.core.max_pages;
-    Ok(())
+/// Settings are named after their hash, so nodes that upload the same ones agree.
+fn id_of(text: &str) -> u64 {
+    xxh3_64(text.as_bytes())
+}
+
+fn object_name(id: u64) -> String {
+    format!("settings/{id:016x}.toml")
+}
+
+/// Stores settings for the roster to name, and returns their ID. They are not in the roster itself,
+/// since they can be larger than NATS allows a value to be.
+pub fn upload_text(bucket: &Bucket, text: &str) -> Result<u64> {
+    let id = id_of(text);
+    bucket.put(&object_name(id), text.to_owned(), DEFAULT_RETRY_FOR)?;
+    Ok(id)
+}
+
+/// Like [`upload_text`], for the part of a node's settings that all nodes share.
+pub fn upload(bucket: &Bucket, settings: &ResolvedConfig) -> Result<u64> {
+    upload_text(bucket, &to_shared_toml(settings.options())?)
+}
+
+/// Returns the crawl's settings in TOML. They are empty until the first node has joined.
+pub fn download(bucket: &Bucket, state: &ClusterState) -> Result<String> {
+    let Some(id) = state.settings else {
+        return Ok(String::new());
+    };
+    let name = object_name(id);
+    let bytes = bucket.get(&name, DEFAULT_RETRY_FOR)?;
+    let bytes = bytes.with_context(|| format!("{} is missing", bucket.url_of(&name)))?;
+    Ok(String::from_utf8(bytes.into())?)
+}
+
+/// Copies the crawl's settings to where `export` and `get` look for them.
+pub fn copy_for_readers(bucket: &Bucket, state: &ClusterState) -> Result<()> {
+    bucket.put("settings.toml", download(bucket, state)?, DEFAULT_RETRY_FOR)
 }
 
 impl SharedSettings {
     /// Works out the node's settings from those that it was given and the crawl's.
     ///
     /// `may_change` is false for a node that is only starting afresh after an eviction.
-    pub fn agree(nats: Nats, dir: &CrawlDir, mut given: Options, may_change: bool) -> Result<Self> {
-        let state = read_matching_state(&nats, dir.require_store()?)?;
-        let mut crawl: Options = toml::from_str(&state.settings)
-            .context("the crawl has newer settings; upgrade crawlhost")?;
+    pub fn agree(
+        roster: &Roster,
+        dir: &CrawlDir,
+        mut given: Options,
+        may_change: bool,
+    ) -> Result<Self> {
+        let state = roster.current()?;
+        let text = download(&roster.store.bucket, &state)?;
+        let mut crawl: Options =
+            toml::from_str(&text).context("the crawl has newer settings; upgrade crawlhost")?;
         for path in shared_files::paths_in(&mut crawl) {
             *path = shared_files::download(path, dir)?;
         }
@@ -75,17 +114,17 @@ impl SharedSettings {
         let mut remembered = crawl.clone();
         remembered.recrawl = false;
         let mut resumed = given.merged_for_resume(&remembered)?;
-        let would_change = state.settings != to_shared_toml(&resumed)? || given.refresh;
+        let would_change = text != to_shared_toml(&resumed)? || given.refresh;
         let staying = state.members.values().filter(|member| !member.is_leaving);
         let has_members = staying.clone().next().is_some();
         // Finding out whether the members are alive takes a moment, so it is done only if it
         // matters.
-        let is_first =
-            may_change && (!has_members || (would_change && !lease::any_is_alive(&nats, staying)?));
+        let is_first = may_change
+            && (!has_members || (would_change && !lease::any_is_alive(&roster.nats, staying)?));
 
         let partitioner = ResolvedConfig::new(resumed.clone())?.core.partitioner;
         ensure!(
-            state.settings.is_empty() || partitioner == state.partitioner,
+            !state.has_begun() || partitioner == state.partitioner,
             "--region-rule is fixed when a crawl begins, and this one has {:?}; leave it out",
             crawl.region_rule
         );
@@ -97,95 +136,68 @@ impl SharedSettings {
             resumed = with_own_settings(&crawl, resumed)?;
         }
         Ok(Self {
-            nats,
-            dir: dir.clone(),
+            roster: roster.clone(),
             settings: ResolvedConfig::new(resumed)?,
             basis: state.settings,
             is_first,
         })
     }
 
-    pub fn nats(&self) -> &Nats {
-        &self.nats
-    }
-
-    pub fn dir(&self) -> &CrawlDir {
-        &self.dir
-    }
-
     pub fn settings(&self) -> &ResolvedConfig {
         &self.settings
     }
 
-    /// Adds the node that holds this lease to the cluster.
+    /// If this node's settings are to become the crawl's, puts them and their files in the store.
+    pub fn upload(&self) -> Result<()> {
+        if !self.is_first {
+            return Ok(());
+        }
+        let store = &self.roster.store;
+        store.set_owner(&StoreOwner::Cluster)?;
+        for path in shared_files::paths_in(&mut self.settings.options().clone()) {
+            let name = shared_files::name_of(path);
+            store
+                .bucket
+                .put_file(&name, path, None, DEFAULT_RETRY_FOR)?;
+        }
+        upload(&store.bucket, &self.settings)?;
+        Ok(())
+    }
+
+    /// Adds the node to the cluster, with the logs of its seeds. Call [`Self::upload`] first.
     ///
     /// Fails with [`SettingsChanged`] if another node has changed the settings since they were
     /// read.
-    pub fn add_member(&self, lease_id: u64) -> Result<ClusterState> {
-        let store = self.dir.require_store()?;
+    pub fn add_member(&self, newcomer: &Member, seeds: &[MailLog]) -> Result<Arc<ClusterState>> {
+        let bucket = &self.roster.store.bucket;
         let options = self.settings.options();
-        if self.is_first {
-            store.set_owner(&StoreOwner::Cluster)?;
-            for path in shared_files::paths_in(&mut options.clone()) {
-                store.bucket.put_file(
-                    &shared_files::name_of(path),
-                    path,
-                    None,
-                    DEFAULT_RETRY_FOR,
-                )?;
-            }
-        }
-        let state = self.nats.update_state(|state| {
+        let own_id = Some(id_of(&to_shared_toml(options)?));
+        let state = self.roster.commit(DEFAULT_RETRY_FOR, |state| {
             // An earlier write that seemed to fail may have gone through.
-            if state.node_with_lease(lease_id).is_some() {
+            if state.node_with_lease(newcomer.lease_id).is_some() {
                 return Ok(false);
             }
-            if state.settings != self.basis && state.settings != to_shared_toml(options)? {
+            if state.settings != self.basis && state.settings != own_id {
                 return Err(SettingsChanged.into());
             }
             if self.is_first {
-                publish(state, &self.settings)?;
-                state.store = store.bucket.url.clone();
+                state.settings = own_id;
+                state.max_pages = self.settings.core.max_pages;
+                state.store = bucket.url.clone();
                 state.partitioner = self.settings.core.partitioner.clone();
                 if options.refresh && state.refresh_since.is_none() {
                     state.refresh_since = Some(SystemTime::now().into());
                 }
             }
-            state.add_member(
-                lease_id,
-                options.region.clone().filter(|region| !region.is_empty()),
-            );
+            state.add_member(newcomer.clone());
+            state.add_mail_logs(seeds);
             if options.release {
                 state.log_action(None, Action::Release(None));
             }
             Ok(true)
         })?;
-        store
-            .bucket
-            .put("settings.toml", state.settings.clone(), DEFAULT_RETRY_FOR)?;
+        copy_for_readers(bucket, &state)?;
         Ok(state)
-    }
-}
-
-/// Reads the cluster's state, and fails unless it is about the crawl that the store has.
-fn read_matching_state(nats: &Nats, store: &RemoteStore) -> Result<ClusterState> {
-    let url = &store.bucket.url;
-    // The store is read first, since it gets its first checkpoint only after NATS has.
-    let owner = store.owner()?;
-    let store_has_crawl = owner.is_some() && !store.checkpoints(DEFAULT_RETRY_FOR)?.is_empty();
-    let (state, _) = nats.read_state()?;
-    match owner {
-        Some(StoreOwner::Machine(_)) => {
-            bail!("{url} holds one machine's crawl; give the cluster another --store")
-        }
-        Some(StoreOwner::Cluster) if store_has_crawl && state.checkpoints == 0 => bail!(
-            "{url} holds a crawl that this NATS server does not know; give its --cluster, or another --store"
-        ),
-        // Another node may have begun the crawl since the store was read.
-        None if state.checkpoints > 0 && store.owner()?.is_none() => bail!(
-            "{url} is empty, but NATS knows a crawl that was stored there; restore it, or give another --store"
-        ),
-        _ => Ok(state),
     }
 }
 
@@ -253,6 +265,7 @@ mod tests {
     use std::process::{Child, Command, Stdio};
 
     use super::*;
+    use crate::nats::Nats;
 
     struct NatsServer {
         process: Child,
@@ -309,9 +322,12 @@ mod tests {
                 ..Options::default()
             };
             let dir = CrawlDir::new(Some(&folder.path().join(node)));
-            let dir = dir.with_store(Some(&store)).unwrap();
+            let dir = dir.with_store(Some(&store), None).unwrap();
             let nats = Nats::open(&given, Some(&store), true).unwrap();
-            SharedSettings::agree(nats, &dir, given, true).unwrap()
+            let roster = Roster::open(nats, dir.store.clone().unwrap()).unwrap();
+            let shared = SharedSettings::agree(&roster, &dir, given, true).unwrap();
+            shared.upload().unwrap();
+            shared
         };
         let region_of_german_host = |shared: &SharedSettings| {
             let partitioner = &shared.settings().core.partitioner;
@@ -319,18 +335,23 @@ mod tests {
             partitioner.region_of(partition).map(String::from)
         };
 
+        let member = |lease_id| Member {
+            lease_id,
+            ..Member::default()
+        };
+
         let loser = agree("loser", &[]);
         let winner = agree("winner", &["de=eu"]);
-        winner.add_member(1).unwrap();
+        winner.add_member(&member(1), &[]).unwrap();
         assert!(
             loser
-                .add_member(2)
+                .add_member(&member(2), &[])
                 .is_err_and(|error| error.is::<SettingsChanged>())
         );
         assert_eq!(region_of_german_host(&loser), None);
 
         let loser = agree("loser", &[]);
-        loser.add_member(2).unwrap();
+        loser.add_member(&member(2), &[]).unwrap();
         assert_eq!(region_of_german_host(&loser).as_deref(), Some("eu"));
         let content = &loser.settings().content;
         assert!(content.partitioner == winner.settings().core.partitioner);

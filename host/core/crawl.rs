@@ -34,6 +34,7 @@ use crate::revisit::refresh::Refresh;
 use crate::router::{HostMessage, Router};
 use crate::status::url::{self, UrlStatus};
 use crate::status::view::View;
+use crate::tables::dedup::DedupKey;
 use crate::tables::scope::ScopeTable;
 use crate::tables::urls::{UrlRecord, UrlState, UrlTable};
 
@@ -193,6 +194,14 @@ impl Core {
             }
             Event::Control(action) => self.on_control(action)?,
             Event::Reconfigured(config) => self.on_reconfigured(*config)?,
+            Event::Pruning(events) => {
+                for event in events {
+                    match event {
+                        JournalEvent::Pruned { link, place } => self.on_pruned(link, place)?,
+                        other => self.cx.events.push(other),
+                    }
+                }
+            }
             Event::PluginsChanged(plugins) => self.on_plugins_changed(plugins)?,
             Event::Resolved { host, answer } => {
                 self.dispatcher.finish_lookup(host, answer, hosts, cx)?;
@@ -202,10 +211,12 @@ impl Core {
                 info,
                 page,
             } => self.on_captured(request, info, page)?,
-            Event::Discarded(request) => {
-                self.dispatcher.finish_response();
-                hosts.mark_for_retry(request.id, cx)?;
-                hosts.schedule(request.id.host, cx)?;
+            Event::Discarded(request) => self.fetch_again(request.id)?,
+            Event::ConfirmedCaptureLost(ActiveRequest { id, .. }) => {
+                if let Some(pending) = hosts.get(id.host, cx)?.pending_mut(id.key) {
+                    pending.link.drop_validators();
+                }
+                self.fetch_again(id)?;
             }
             Event::Scored(verdicts) => admission.finish_scoring(verdicts, hosts, cx)?,
             Event::Reparsed { job, result } => self.on_reparsed(job, result)?,
@@ -242,6 +253,16 @@ impl Core {
     ) -> Result<bool> {
         self.cx.now = now;
         self.requests().finish(request, result)
+    }
+
+    /// In a cluster, returns what to look up on other nodes before [`Self::annotate`].
+    pub fn unknown_dedup_keys(
+        &mut self,
+        link: &Link,
+        payload: Option<Key>,
+        page: &ParsedPage,
+    ) -> Result<Vec<DedupKey>> {
+        self.recorder.unknown_keys(link, payload, page)
     }
 
     /// Compares a page with the rest of the crawl and fills in its annotations, before it is
@@ -322,6 +343,7 @@ impl Core {
             dispatcher: &self.dispatcher,
             subresources: &self.subresources,
             reparses: &self.reparses,
+            dedup: self.recorder.dedup(),
             recheck: &self.recheck,
             recrawl: &self.recrawl,
         }
@@ -407,6 +429,25 @@ impl Core {
         };
         self.hosts.get(id, &self.cx)?.runtime.awaits_browser = is_full;
         self.hosts.schedule(id, &mut self.cx)
+    }
+
+    /// Gives up a response that was to be archived, and makes its URL due again.
+    fn fetch_again(&mut self, id: UrlId) -> Result<()> {
+        self.dispatcher.finish_response();
+        self.hosts.mark_for_retry(id, &self.cx)?;
+        self.hosts.schedule(id.host, &mut self.cx)
+    }
+
+    fn on_pruned(&mut self, link: Link, location: CaptureLocation) -> Result<()> {
+        replay::forget_capture(&link, location, &mut self.hosts, &mut self.cx)?;
+        self.cx.events.push(JournalEvent::Pruned {
+            link,
+            place: location,
+        });
+        if self.recrawl.is_revisiting(&self.cx) {
+            self.cx.rechecks.add_uncaptured();
+        }
+        Ok(())
     }
 
     fn on_captured(
@@ -532,12 +573,21 @@ impl Core {
         let Some(message) = cx.router.route(host, message, |message| message) else {
             return Ok(());
         };
+        let outlink = |link: Link, rank_share| Outlink {
+            id: UrlId::on_host(host, &link.url),
+            link,
+            rank_share,
+        };
         match message {
-            HostMessage::Link(link) => {
-                let id = UrlId::on_host(host, &link.url);
-                admission.add_link(Outlink { id, link }, hosts, cx)?;
+            HostMessage::Link(link) => admission.add_link(outlink(link, None), hosts, cx)?,
+            HostMessage::RankedLink(link, share) => {
+                admission.add_link(outlink(link, Some(share)), hosts, cx)?;
             }
-            HostMessage::Seed(url) => admission.add_seed(url, hosts, cx)?,
+            HostMessage::Fingerprint(key, entry) => self.recorder.dedup_mut().add(key, entry),
+            HostMessage::Seed(url) => {
+                cx.events.push(JournalEvent::Seed(url.clone()));
+                admission.add_seed(url, hosts, cx)?;
+            }
             HostMessage::SeedRedirect(url) => {
                 cx.scope.add_redirect_target(host, &UrlParts::of(&url))?;
                 admission.on_scope_grown(cx);
@@ -546,16 +596,7 @@ impl Core {
             HostMessage::RobotsResult { fetch, result } => {
                 self.robots.finish(fetch, result, hosts, cx)?;
             }
-            HostMessage::Pruned { link, location } => {
-                replay::forget_capture(&link, location, hosts, cx)?;
-                cx.events.push(JournalEvent::Pruned {
-                    link,
-                    place: location,
-                });
-                if self.recrawl.refreshes_since().is_some() {
-                    cx.rechecks.add_uncaptured();
-                }
-            }
+            HostMessage::Pruned { link, location } => self.on_pruned(link, location)?,
             HostMessage::FetchSubresource(wanted) => {
                 self.subresources.request(wanted, hosts, cx)?;
             }

@@ -23,6 +23,8 @@ pub enum Event {
     /// New settings. Only the delays, the limits on concurrent requests and the page limits are
     /// applied.
     Reconfigured(Box<CoreConfig>),
+    /// What a prune is about to do, as `Pruned` and `Queued` events, which the core journals.
+    Pruning(Vec<JournalEvent>),
     /// The plugins in use. Send this at the start and after every swap.
     PluginsChanged(PluginHashes),
 
@@ -41,6 +43,9 @@ pub enum Event {
     /// A response that the core asked to keep will not be archived after all, so its URL is due
     /// again.
     Discarded(ActiveRequest),
+    /// A 304 cannot be archived, since the capture that it confirms is gone. Its URL is due again,
+    /// for the whole page.
+    ConfirmedCaptureLost(ActiveRequest),
     /// One verdict for each link of the oldest batch that is being scored.
     Scored(Vec<Verdict>),
     /// `result` is `None` if the capture could not be read.

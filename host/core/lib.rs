@@ -50,10 +50,11 @@ pub use frontier::limits::{HostLimits, HostOverride, HostOverrides, MAX_ACTIVE_H
 pub use frontier::wait::Wait;
 pub use partition::delta::{StateDelta, UrlCounts};
 pub use partition::node::{NodeActivity, Partitioning};
-pub use partition::record::DeltaRecord;
+pub use partition::record::{DeltaKey, DeltaRecord};
 pub use router::{HostMessage, SubresourceRequest};
 pub use status::url::UrlStatus;
 pub use status::view::{HostView, Status, View};
+pub use tables::dedup::{DedupEntry, DedupKey};
 pub use tables::scope::Scope;
 pub use tables::urls::{RefusalCount, UrlRecord, UrlState};
 pub use totals::Totals;

@@ -10,7 +10,7 @@ use crate::capture::{settle, terms};
 use crate::context::Context;
 use crate::hosts::Hosts;
 use crate::recheck::wanted::Release;
-use crate::tables::urls::UrlState;
+use crate::tables::urls::{UrlRecord, UrlState};
 
 /// Applies a journal event whose frame starts at `offset`. Applying one twice does no harm.
 pub fn apply(
@@ -109,7 +109,8 @@ pub fn forget_capture(
     if record.location == Some(location) {
         record.location = None;
     }
-    if link.kind == LinkKind::Subresource {
+    let is_being_revisited = record.state == UrlState::Queued && record.has(UrlRecord::REVISIT);
+    if link.kind == LinkKind::Subresource || is_being_revisited {
         cx.urls.update(id.key, record);
     } else if record.location.is_none() {
         settle::settle(id, link, &mut record, hosts, cx)?;

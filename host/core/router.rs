@@ -8,10 +8,12 @@ use crawlhost_model::request::RobotsFetch;
 use crawlhost_model::robots::RobotsFile;
 use serde::{Deserialize, Serialize};
 
+use crate::tables::dedup::DedupEntry;
+
 /// With this many messages unsent, the node takes on no more work.
 const MAX_OUTGOING: usize = 1 << 18;
 
-/// What one node tells another about that node's hosts.
+/// What one node tells another about that node's partitions.
 ///
 /// This is part of the cluster's format, so variants and fields must keep their order.
 #[derive(Serialize, Deserialize)]
@@ -38,6 +40,10 @@ pub enum HostMessage {
         url: String,
         result: Result<CaptureLocation, String>,
     },
+    /// A link, with the rank that its page passes to it.
+    RankedLink(Link, f32),
+    /// An entry for the receiver's part of the index of duplicates. Its capture is in the store.
+    Fingerprint(Key, DedupEntry),
 }
 
 /// Why a robots.txt could not be fetched.
@@ -59,10 +65,26 @@ pub struct SubresourceRequest {
 }
 
 impl HostMessage {
-    /// The host whose owner must get the message.
+    /// Whether the message brings a URL to be crawled.
+    pub fn is_url(&self) -> bool {
+        matches!(self, Self::Link(_) | Self::RankedLink(..) | Self::Seed(_))
+    }
+
+    /// Whether the message still matters after a delay. The others are requests and their answers,
+    /// which are made again if they get lost.
+    pub fn is_lasting(&self) -> bool {
+        self.is_url()
+            || matches!(
+                self,
+                Self::SeedRedirect(_) | Self::Pruned { .. } | Self::Fingerprint(..)
+            )
+    }
+
+    /// The host whose owner must get the message. A fingerprint's hash stands in for a host.
     pub fn host(&self, partitioner: &Partitioner) -> HostId {
         match self {
             Self::Link(link)
+            | Self::RankedLink(link, _)
             | Self::FetchRobots(RobotsFetch { link, .. })
             | Self::Pruned { link, .. }
             | Self::FetchSubresource(SubresourceRequest { link, .. }) => {
@@ -71,6 +93,7 @@ impl HostMessage {
             Self::Seed(url) | Self::SeedRedirect(url) => partitioner.host_id_of_url(url),
             Self::RobotsResult { fetch, .. } => fetch.owner,
             Self::SubresourceResult { page_host, .. } => *page_host,
+            Self::Fingerprint(key, _) => HostId(key.mixed_bits()),
         }
     }
 }

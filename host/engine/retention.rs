@@ -5,29 +5,33 @@
 //! work.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use anyhow::Result;
-use crawlhost_archive::journal::{JournalEncoder, JournalWriter};
 use crawlhost_archive::{Capture, Extent, Source, read_as_stored};
 use crawlhost_core::Frontier;
 use crawlhost_model::journal::JournalEvent;
-use crawlhost_model::link::{CaptureLocation, Key, Link, LinkKind};
+use crawlhost_model::link::{Key, LinkKind};
 use crawlhost_state::{Db, TempMap};
-use crawlhost_util::clock::{Time, timestamp};
+use crawlhost_util::clock::Time;
+use serde::{Deserialize, Serialize};
 
 use crate::crawl_dir::CrawlDir;
 use crate::export::{ArchiveScan, Corrections, ProgressDisplay};
 
+/// How many events go to the journal at once.
+const EVENTS_PER_BATCH: usize = 4096;
+
 pub struct PruneOptions {
     /// Captures from before this time are removed.
     pub cutoff: Time,
+    /// The number of the archive file that a running crawl is writing. It and later files stay.
+    pub open_file: Option<u32>,
     pub dry_run: bool,
     pub progress: Option<Arc<dyn ProgressDisplay>>,
 }
 
 /// The totals of a prune.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Pruning {
     /// The number of captures removed.
     pub removed: u64,
@@ -42,25 +46,26 @@ pub struct Pruning {
 }
 
 impl Pruning {
-    /// Removes the old captures. The caller must hold the crawl directory's lock.
+    /// Removes the old captures. Meanwhile, no new capture may refer to one from before the cutoff.
     ///
     /// `db` must be up to date. A cluster passes `None`, because it is never repaired.
     ///
-    /// `announce` is called before each file is rewritten, with the frames that were just appended
-    /// to the journal and the captures that those frames name.
+    /// `journal` must add events to the crawl's journal, and return once they are safely stored. It
+    /// is called before each file is rewritten, even if there are none.
     pub fn run(
         dir: &CrawlDir,
         mut db: Option<&Db>,
         options: &PruneOptions,
-        mut announce: impl FnMut(Vec<u8>, Vec<(Link, CaptureLocation)>) -> Result<()>,
+        mut journal: impl FnMut(Vec<JournalEvent>) -> Result<()>,
     ) -> Result<Self> {
         let mut planner = Planner::new(dir, options)?;
-        let mut events = JournalEncoder::new(0)?;
-        let now = timestamp(SystemTime::now());
         let mut captures = ArchiveScan::new(dir, "Pruning", options.progress.clone())?;
         let mut next = captures.next()?;
         while let Some(first) = &next {
             let file = first.location.file;
+            if options.open_file.is_some_and(|open| file >= open) {
+                break;
+            }
             let mut plan = FilePlan::default();
             while let Some(capture) = next.take_if(|capture| capture.location.file == file) {
                 planner.add(capture, &mut plan)?;
@@ -70,21 +75,11 @@ impl Pruning {
                 continue;
             }
 
-            for (link, location) in &plan.last_captures {
-                let event = JournalEvent::Pruned {
-                    link: link.clone(),
-                    place: *location,
-                };
-                events.push(&now, event)?;
-            }
-            let (frames, _) = events.take()?;
-            let mut journal = JournalWriter::open(&dir.journal())?;
             // This is needed only once, before the first file is rewritten.
             if let Some(db) = db.take() {
                 planner.journal_queued_links(db, &mut journal)?;
             }
-            journal.append(&frames)?;
-            announce(frames, plan.last_captures)?;
+            journal(plan.events)?;
             let is_last_file = next.is_none();
             Source::open(&dir.archive(), file)?.keep_only(&plan.kept, is_last_file)?;
         }
@@ -98,8 +93,8 @@ struct FilePlan {
     /// The offset and extent of each capture to keep.
     kept: Vec<(u32, Extent)>,
     removes_any: bool,
-    /// The captures to remove that are the last of their URLs.
-    last_captures: Vec<(Link, CaptureLocation)>,
+    /// A `Pruned` event for each capture to remove that is the last of its URL.
+    events: Vec<JournalEvent>,
 }
 
 /// Decides which captures to remove.
@@ -119,7 +114,8 @@ impl Planner {
         let cutoff = options.cutoff;
         let mut referenced = TempMap::new();
         let mut old_urls = TempMap::new();
-        let mut captures = ArchiveScan::new(dir, "Reading", options.progress.clone())?;
+        let mut captures =
+            ArchiveScan::new(dir, "Reading", options.progress.clone())?.without_warnings();
         while let Some(capture) = captures.next()? {
             if capture.at() < cutoff {
                 old_urls.put(Key::of_url(&capture.link.url), ())?;
@@ -167,7 +163,10 @@ impl Planner {
             if !matches!(link.kind, LinkKind::Guess | LinkKind::Subresource) {
                 self.totals.emptied += 1;
             }
-            plan.last_captures.push((link, location));
+            plan.events.push(JournalEvent::Pruned {
+                link,
+                place: location,
+            });
         }
         Ok(())
     }
@@ -191,23 +190,24 @@ impl Planner {
     ///
     /// A repair finds a queued link again on its page. Without the page, it needs the link in the
     /// journal.
-    fn journal_queued_links(&mut self, db: &Db, journal: &mut JournalWriter) -> Result<()> {
-        let mut events = JournalEncoder::new(journal.len())?;
-        let now = timestamp(SystemTime::now());
+    fn journal_queued_links(
+        &mut self,
+        db: &Db,
+        journal: &mut impl FnMut(Vec<JournalEvent>) -> Result<()>,
+    ) -> Result<()> {
+        let mut events = Vec::new();
         Frontier::for_each_queued(db, |link| {
             let (Some(referrer), None) = (&link.referrer, &link.previous) else {
                 return Ok(());
             };
             if self.old_urls.get(Key::of_url(referrer))?.is_some() {
-                events.push(&now, JournalEvent::Queued { link })?;
+                events.push(JournalEvent::Queued { link });
             }
-            if events.has_whole_frame() {
-                let (frames, _) = events.take()?;
-                journal.append(&frames)?;
+            if events.len() >= EVENTS_PER_BATCH {
+                journal(std::mem::take(&mut events))?;
             }
             Ok(())
         })?;
-        let (frames, _) = events.take()?;
-        journal.append(&frames)
+        journal(events)
     }
 }

@@ -4,22 +4,23 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use crawlhost_archive::RemoteFiles;
+use crawlhost_store::url_index::{self, IndexEntry, UrlIndex};
 use crawlhost_store::{DEFAULT_RETRY_FOR, RemoteStore, StoreOwner};
 use crawlhost_util::disk;
+use crawlhost_util::sync::lock;
 use foldhash::HashMap;
 
-use crate::crawl_dir::CrawlDir;
-use crate::driver::{DriverHandle, FetchPermit};
+use crate::crawl_dir::{CacheSize, CrawlDir};
+use crate::driver::{ArchiveBoundary, DriverHandle, FetchPermit};
 use crate::error::Stopped;
 
-/// An archive file is finished and uploaded at this size, or at this age.
-const MAX_FILE_BYTES: u64 = 256 << 20;
+/// An archive file is finished and uploaded at this age, even if it is not full.
 const MAX_FILE_AGE: Duration = Duration::from_mins(10);
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const RETRY_INTERVAL: Duration = Duration::from_secs(2);
@@ -50,7 +51,10 @@ pub struct Uploader {
     dir: CrawlDir,
     store: Arc<RemoteStore>,
     token: String,
-    cache_bytes: u64,
+    cache: CacheSize,
+    index: UrlIndex,
+    /// The captures in this run's files that the index does not cover yet, by file number.
+    unindexed: HashMap<u32, Vec<IndexEntry>>,
     /// The sizes of the archive files that the store has, by name.
     uploaded_sizes: HashMap<String, u64>,
     /// The hashes of the plugins and settings that this run has uploaded, by name.
@@ -99,7 +103,9 @@ impl Uploader {
         Ok(Some(Self {
             dir: dir.clone(),
             token: read_token(dir)?.unwrap_or_default(),
-            cache_bytes,
+            cache: CacheSize(cache_bytes),
+            index: UrlIndex::open(&store.bucket)?,
+            unindexed: HashMap::default(),
             uploaded_sizes: uploaded_sizes(dir, &store)?,
             uploaded_hashes: HashMap::default(),
             last_upload: None,
@@ -107,66 +113,41 @@ impl Uploader {
         }))
     }
 
-    /// Uploads on a thread of its own until the driver ends.
-    ///
-    /// Half of the cache is for what has not been uploaded, and fetching waits while that is full.
-    pub fn start(
-        mut self,
-        driver: DriverHandle,
-        permit: Arc<FetchPermit>,
-    ) -> Result<JoinHandle<Self>> {
-        let thread = std::thread::Builder::new().name("uploader".into());
-        Ok(thread.spawn(move || {
-            self.run(&driver, &permit);
-            self
-        })?)
-    }
-
-    fn run(&mut self, driver: &DriverHandle, permit: &FetchPermit) {
-        let mut is_failing = false;
-        loop {
-            match self.upload_if_due(driver, permit) {
-                Ok(()) => {
-                    is_failing = false;
-                    std::thread::sleep(POLL_INTERVAL);
-                }
-                Err(error) if error.is::<Stopped>() => return,
-                Err(error) if error.is::<Overtaken>() => {
-                    driver.fail(error);
-                    return;
-                }
-                Err(error) => {
-                    if !is_failing {
-                        tracing::warn!(
-                            "{error:#}; the crawl goes on until --cache-size is full, and then waits"
-                        );
-                    }
-                    is_failing = true;
-                    std::thread::sleep(RETRY_INTERVAL);
-                }
-            }
-        }
-    }
-
     fn upload_if_due(&mut self, driver: &DriverHandle, permit: &FetchPermit) -> Result<()> {
-        let is_full = driver.file_size()? >= MAX_FILE_BYTES.min(self.cache_bytes / 4).max(1);
+        let is_full = driver.file_size()? >= self.cache.file_bytes();
         let is_old = self
             .last_upload
             .is_none_or(|at| at.elapsed() >= MAX_FILE_AGE);
         if !is_full && !is_old {
             return Ok(());
         }
-        self.last_upload = None;
-        let boundary = driver.finish_file()?;
-        // Allow at least one byte, or a crawl with a tiny `--cache-size` would never fetch.
-        let archive_limit = boundary.archive_bytes + (self.cache_bytes / 2).max(1);
+        let boundary = self.finish_file(driver)?;
+        let archive_limit = boundary.archive_bytes + self.cache.unsent_bytes();
         // Without a first limit, a store that is down from the start would never stop the crawl.
         permit.set_archive_limit_if_none(archive_limit);
-        driver.commit()?;
         self.upload(boundary.next_file, boundary.journal, Duration::from_secs(1))?;
         permit.set_archive_limit(archive_limit);
         self.last_upload = Some(Instant::now());
         Ok(())
+    }
+
+    /// Uploads all that a running crawl has so far. Returns the number of its next archive file.
+    pub fn upload_now(&mut self, driver: &DriverHandle) -> Result<u32> {
+        let boundary = self.finish_file(driver)?;
+        self.upload(boundary.next_file, boundary.journal, DEFAULT_RETRY_FOR)?;
+        Ok(boundary.next_file)
+    }
+
+    /// Ends the driver's current file, and returns once all before it is on disk.
+    fn finish_file(&mut self, driver: &DriverHandle) -> Result<ArchiveBoundary> {
+        self.last_upload = None;
+        let mut boundary = driver.finish_file()?;
+        for entry in boundary.captures.drain(..) {
+            let of_file = self.unindexed.entry(entry.location.file).or_default();
+            of_file.push(entry);
+        }
+        driver.commit()?;
+        Ok(boundary)
     }
 
     /// Uploads all that is left. Nothing may write to the archive any more.
@@ -186,8 +167,9 @@ impl Uploader {
     /// order, the store's journal never refers to a capture that the store lacks.
     fn upload(&mut self, next_file: u32, journal_len: u64, patience: Duration) -> Result<()> {
         let uploaded_len = uploaded_journal_len(&self.dir, &self.store, patience)?;
-        for (_, (name, size)) in self.dir.archive().local_files()?.range(..next_file) {
+        for (number, (name, size)) in self.dir.archive().local_files()?.range(..next_file) {
             self.upload_archive_file(name, *size, patience)?;
+            self.index_file(*number, patience)?;
         }
         self.check_token(patience)?;
         if journal_len > uploaded_len {
@@ -206,7 +188,7 @@ impl Uploader {
         }
         self.upload_small_file("settings.toml".into(), patience)?;
         self.dir
-            .trim_cache(self.cache_bytes / 2, |number| number < next_file)
+            .trim_cache(self.cache.kept_bytes(), |number| number < next_file)
     }
 
     fn upload_archive_file(&mut self, name: &str, size: u64, patience: Duration) -> Result<()> {
@@ -215,20 +197,30 @@ impl Uploader {
             return Ok(());
         }
         self.check_token(patience)?;
-        // An object of the same size is ours, from a try whose answer was lost.
-        if let Some(stored_size) = self
-            .store
-            .bucket
-            .size(&format!("archive/{name}"), patience)?
-            && stored_size != size
-            && Some(stored_size) != uploaded_size
-        {
-            return Err(overtaken(&self.dir, &self.store));
+        let object = format!("archive/{name}");
+        let stored_size = self.store.bucket.size(&object, patience)?;
+        // An object of the same size is ours, from a prune or from a try whose answer was lost.
+        if stored_size != Some(size) {
+            if stored_size.is_some() && stored_size != uploaded_size {
+                return Err(overtaken(&self.dir, &self.store));
+            }
+            let path = self.dir.archive().folder.join(name);
+            self.store.replace(name, Some(&path), patience)?;
         }
-        let path = self.dir.archive().folder.join(name);
-        self.store.replace(name, Some(&path), patience)?;
         self.uploaded_sizes.insert(name.into(), size);
         Ok(())
+    }
+
+    fn index_file(&mut self, number: u32, patience: Duration) -> Result<()> {
+        if self.index.covers(number) {
+            return Ok(());
+        }
+        // An earlier run's file has to be read, and so has the last one of this run.
+        let entries = match self.unindexed.remove(&number) {
+            Some(entries) => entries,
+            None => url_index::entries_of_file(&self.dir.archive(), number)?,
+        };
+        self.index.add(number, &entries, patience)
     }
 
     fn upload_small_file(&mut self, name: String, patience: Duration) -> Result<()> {
@@ -249,6 +241,43 @@ impl Uploader {
             Some(StoreOwner::Machine(token)) if token == self.token => Ok(()),
             Some(_) => Err(overtaken(&self.dir, &self.store)),
             None => bail!("{} has lost its crawl", self.store.bucket.url),
+        }
+    }
+}
+
+/// Uploads on a thread of its own until the driver ends. Fetching waits while too much is unsent.
+pub fn upload_in_background(
+    uploader: Arc<Mutex<Uploader>>,
+    driver: DriverHandle,
+    permit: Arc<FetchPermit>,
+) -> Result<JoinHandle<()>> {
+    let thread = std::thread::Builder::new().name("uploader".into());
+    Ok(thread.spawn(move || keep_uploading(&uploader, &driver, &permit))?)
+}
+
+fn keep_uploading(uploader: &Mutex<Uploader>, driver: &DriverHandle, permit: &FetchPermit) {
+    let mut is_failing = false;
+    loop {
+        let result = lock(uploader).upload_if_due(driver, permit);
+        match result {
+            Ok(()) => {
+                is_failing = false;
+                std::thread::sleep(POLL_INTERVAL);
+            }
+            Err(error) if error.is::<Stopped>() => return,
+            Err(error) if error.is::<Overtaken>() => {
+                driver.fail(error);
+                return;
+            }
+            Err(error) => {
+                if !is_failing {
+                    tracing::warn!(
+                        "{error:#}; the crawl goes on until --cache-size is full, and then waits"
+                    );
+                }
+                is_failing = true;
+                std::thread::sleep(RETRY_INTERVAL);
+            }
         }
     }
 }

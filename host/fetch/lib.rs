@@ -26,4 +26,4 @@ pub use config::ClientConfig;
 pub use dns::Dns;
 pub use issuers::Issuers;
 pub use request::fetch;
-pub use tls::{install_crypto, tls_config};
+pub use tls::tls_config;

@@ -21,14 +21,6 @@ fn crypto_provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// Makes ring the process's default TLS provider, unless there is a default already.
-///
-/// This crate does not need a default. Call it before using a library that builds its own TLS
-/// client, such as the object store's.
-pub fn install_crypto() {
-    let _ = crypto_provider().install_default();
-}
-
 /// Builds a TLS client's configuration. `issuers` fill the gaps in servers' certificate chains.
 pub fn tls_config(ca_file: Option<&Path>, issuers: Arc<Issuers>) -> Result<ClientConfig> {
     let extra_roots = match ca_file {

@@ -54,6 +54,9 @@ impl ParsedPage {
 pub struct Outlink {
     pub id: UrlId,
     pub link: Link,
+    /// The rank that the page passes to the link, if that has yet to be counted. In a cluster, a
+    /// link to another domain is counted by the node that owns that domain.
+    pub rank_share: Option<f32>,
 }
 
 impl Outlink {
@@ -61,6 +64,7 @@ impl Outlink {
         Self {
             id: partitioner.url_id(&link.url),
             link,
+            rank_share: None,
         }
     }
 }

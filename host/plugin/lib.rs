@@ -41,6 +41,7 @@ pub use error::CallError;
 pub use event::{PluginEvent, Swap};
 pub use instance::Instance;
 pub use invoker::{HandlerResult, Invoker};
+pub use kv::{KvStore, SavedValues};
 pub use limits::{Limits, STACK_BYTES};
 pub use output::{Output, RawLink, Wants};
 pub use page::Page;

@@ -10,7 +10,7 @@ use crawlhost_util::format::suggestion;
 use crawlhost_util::sync::lock;
 
 use crate::copies::{self, Source};
-use crate::kv::KvStore;
+use crate::kv::{KvStore, SavedValues};
 use crate::plugin::Plugin;
 use crate::role::Role;
 use crate::runtime::Runtime;
@@ -200,14 +200,26 @@ impl Registry {
     }
 
     /// Returns a plugin's key-value store, which is opened on first use.
-    fn kv_store(&self, name: &str) -> Result<Arc<KvStore>> {
+    pub fn kv_store(&self, name: &str) -> Result<Arc<KvStore>> {
         let mut stores = lock(&self.kv_stores);
         if let Some(store) = stores.get(name) {
             return Ok(store.clone());
         }
-        let store = Arc::new(KvStore::open(self.dir.join(format!("{name}.saved")))?);
+        let store = Arc::new(KvStore::open(self.dir.join(KvStore::file_name(name)))?);
         stores.insert(name.into(), store.clone());
         Ok(store)
+    }
+
+    /// Returns what each plugin has saved, by the plugin's name.
+    pub fn saved_values(&self) -> BTreeMap<String, SavedValues> {
+        let mut by_plugin = BTreeMap::new();
+        for (name, store) in lock(&self.kv_stores).iter() {
+            let values = store.values();
+            if !values.is_empty() {
+                by_plugin.insert(name.clone(), values);
+            }
+        }
+        by_plugin
     }
 
     /// Fails if the selection names a plugin that does not exist, and warns of options that have

@@ -1,6 +1,5 @@
-//! A blocking client for an object store. Only this file uses the `object_store` crate.
+//! A blocking client for an object store.
 
-use std::error::Error;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -14,20 +13,23 @@ use bytes::Bytes;
 use crawlhost_util::disk;
 use crawlhost_util::format::{clip, variant_name};
 use crawlhost_util::sync::lock;
-use futures_util::TryStreamExt;
-use object_store::aws::AmazonS3Builder;
+use futures_util::{StreamExt, TryStreamExt};
 use object_store::buffered::BufWriter;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as ObjectPath;
 use object_store::prefix::PrefixStore;
-use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::io::AsyncWriteExt;
 use url::Url;
 
+use crate::failure::{diagnose, os_error_code};
 use crate::runtime::StoreRuntime;
+use crate::s3;
 
 const PART_BYTES: u64 = 8 << 20;
 const CONCURRENT_PARTS: usize = 4;
+/// How many names S3 gives in answer to one request.
+const NAMES_PER_PAGE: usize = 1000;
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 /// For this long after a failure, a call with a `retry_for` of zero fails without a request.
 const COOLDOWN: Duration = Duration::from_secs(10);
@@ -59,12 +61,12 @@ enum Operation {
 }
 
 impl Bucket {
-    /// Checks the value of `--store` and makes a client, without sending any request.
-    pub fn open(url: &str) -> Result<Self> {
-        let without_login = url.rsplit('@').next().unwrap_or_default();
-        let context = || format!("--store {without_login}");
+    /// Checks the value of `--store` and makes a client, without sending any request. `ca_file` has
+    /// more certificate authorities to trust.
+    pub fn open(url: &str, ca_file: Option<&Path>) -> Result<Self> {
+        let context = || format!("--store {}", without_login(url));
         Ok(Self {
-            store: open_store(url).with_context(context)?,
+            store: open_store(url, ca_file).with_context(context)?,
             runtime: Arc::new(StoreRuntime::start().with_context(context)?),
             url: Self::canonical_url(url),
             original_url: url.into(),
@@ -100,10 +102,15 @@ impl Bucket {
         })
     }
 
-    /// Reads part of an object, which must exist.
+    /// Reads part of an object, which must exist. What lies past its end is left out.
     pub fn get_range(&self, name: &str, range: Range<u64>, retry_for: Duration) -> Result<Bytes> {
         let bytes = self.call(Operation::Read, name, retry_for, async |path| {
-            self.store.get_range(path, range.clone()).await
+            let result = self.store.get_range(path, range.clone()).await;
+            // A prune may have shortened the object, and then no retry would ever succeed.
+            if result.is_err() && self.store.head(path).await?.size <= range.start {
+                return Ok(Bytes::new());
+            }
+            result
         })?;
         bytes.with_context(|| format!("{} is missing", self.url_of(name)))
     }
@@ -128,6 +135,29 @@ impl Bucket {
         }
         entries.sort_unstable();
         Ok(entries)
+    }
+
+    /// Of the names in a folder that `is_wanted` accepts, returns the one that sorts first. From S3,
+    /// which lists in that order, this takes one request however many objects the folder has.
+    pub fn first_name(
+        &self,
+        folder: &str,
+        is_wanted: impl Fn(&str) -> bool,
+        retry_for: Duration,
+    ) -> Result<Option<String>> {
+        let limit = match self.local_folder() {
+            Some(_) => usize::MAX,
+            None => NAMES_PER_PAGE,
+        };
+        let objects = self.call(Operation::List, folder, retry_for, async |path| {
+            let objects = self.store.list(Some(path)).take(limit);
+            objects.try_collect::<Vec<_>>().await
+        })?;
+        let objects = objects.unwrap_or_default();
+        let names = objects
+            .iter()
+            .filter_map(|object| object.location.filename());
+        Ok(names.filter(|name| is_wanted(name)).min().map(String::from))
     }
 
     /// Creates or replaces an object.
@@ -158,13 +188,20 @@ impl Bucket {
 
     /// Evicts an object from the page cache, if the store is a local folder.
     pub fn evict_from_cache(&self, name: &str, length: u64) {
-        if let Ok(url) = Url::parse(&self.url)
-            && url.scheme() == "file"
-            && let Ok(folder) = url.to_file_path()
+        if let Some(folder) = self.local_folder()
             && let Ok(file) = File::open(folder.join(name))
         {
             disk::evict_from_cache(&file, length);
         }
+    }
+
+    /// Returns the store's path, if it is a local folder.
+    fn local_folder(&self) -> Option<PathBuf> {
+        let url = Url::parse(&self.url).ok()?;
+        if url.scheme() != "file" {
+            return None;
+        }
+        url.to_file_path().ok()
     }
 
     /// Removes an object, if it exists.
@@ -203,8 +240,11 @@ impl Bucket {
                 Err(object_store::Error::NotFound { .. }) if may_be_missing => return Ok(None),
                 Err(error) => error,
             };
-            *lock(&self.failed_at) = Some(Instant::now());
             let diagnosis = diagnose(&error);
+            // A store that refuses one request does answer, and may well grant the next.
+            if !diagnosis.is_permanent {
+                *lock(&self.failed_at) = Some(Instant::now());
+            }
             if started.elapsed() >= retry_for || (diagnosis.is_permanent && !retries_forever) {
                 let context = format!("cannot {} {}", variant_name(operation), self.url_of(name));
                 // Callers recognise a full disk by its I/O error.
@@ -260,7 +300,18 @@ fn local_file_error(error: io::Error) -> object_store::Error {
     }
 }
 
-fn open_store(url: &str) -> Result<Arc<dyn ObjectStore>> {
+/// Leaves a user name and a password out of a URL, which need not be valid.
+fn without_login(url: &str) -> String {
+    let Some((before, after)) = url.rsplit_once('@') else {
+        return url.into();
+    };
+    match before.split_once("://") {
+        Some((scheme, _)) => format!("{scheme}://{after}"),
+        None => after.into(),
+    }
+}
+
+fn open_store(url: &str, ca_file: Option<&Path>) -> Result<Arc<dyn ObjectStore>> {
     let url = Url::parse(url).context("write it like s3://bucket/folder or file:///mnt/folder")?;
     ensure!(
         url.password().is_none(),
@@ -271,49 +322,10 @@ fn open_store(url: &str) -> Result<Arc<dyn ObjectStore>> {
         "it may end in ?credentials=ambient only"
     );
     match url.scheme() {
-        "s3" => open_s3(&url),
+        "s3" => s3::open(&url, ca_file),
         "file" => open_folder(&url),
         _ => bail!("it must start with s3:// or file://"),
     }
-}
-
-fn open_s3(url: &Url) -> Result<Arc<dyn ObjectStore>> {
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let has_keys = is_set("AWS_ACCESS_KEY_ID") && is_set("AWS_SECRET_ACCESS_KEY");
-    // Without keys the library would ask the cloud's metadata address, so the user must opt in.
-    ensure!(
-        has_keys || url.query() == Some("credentials=ambient"),
-        "there are no credentials for it; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
-         or add ?credentials=ambient to --store, to use this machine's cloud role"
-    );
-    let endpoint = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]
-        .into_iter()
-        .find_map(|name| std::env::var(name).ok());
-    if let Some(endpoint) = endpoint {
-        ensure!(
-            Url::parse(&endpoint).is_ok_and(|url| url.has_host()),
-            "the endpoint '{endpoint}' is not a URL"
-        );
-        ensure!(
-            !endpoint.starts_with("http:") || is_set("AWS_ALLOW_HTTP"),
-            "the endpoint {endpoint} is not encrypted; set AWS_ALLOW_HTTP=true if that is meant"
-        );
-    }
-    let name = url
-        .host_str()
-        .context("it names no bucket; write it like s3://bucket/folder")?;
-    let retry = RetryConfig {
-        max_retries: 1,
-        ..RetryConfig::default()
-    };
-    // The library's HTTP client panics if the process has no default TLS provider.
-    crawlhost_fetch::install_crypto();
-    let store = AmazonS3Builder::from_env()
-        .with_bucket_name(name)
-        .with_retry(retry)
-        .build()?;
-    let prefix = ObjectPath::from_url_path(url.path())?;
-    Ok(Arc::new(PrefixStore::new(store, prefix)))
 }
 
 /// Opens a local folder as a store. Only the first write creates the folder, so that reading a
@@ -325,122 +337,4 @@ fn open_folder(url: &Url) -> Result<Arc<dyn ObjectStore>> {
     let prefix = ObjectPath::from_absolute_path(path.components().collect::<PathBuf>())?;
     let store = LocalFileSystem::new().with_fsync(true);
     Ok(Arc::new(PrefixStore::new(store, prefix)))
-}
-
-/// What a failed request means to the caller.
-struct Diagnosis {
-    /// S3's own explanation if it gave one, and otherwise the text of the root cause.
-    message: String,
-    /// True if the store rejected the request with status 400, 401, 403 or 404.
-    is_permanent: bool,
-}
-
-/// Classifies an error. This is the only function that depends on the library's wording.
-///
-/// The library has no variant for status 400, reports every failed listing as `Generic`, and keeps
-/// the type that holds the status and the body private. Those can only be read from its message.
-fn diagnose(error: &object_store::Error) -> Diagnosis {
-    use object_store::Error::{NotFound, PermissionDenied, Unauthenticated};
-    const PERMANENT_STATUSES: [&str; 4] = ["400 Bad", "401 Unauth", "403 Forbidden", "404 Not"];
-
-    let cause = root_cause(error).to_string();
-    let is_permanent = match error {
-        NotFound { .. } | PermissionDenied { .. } | Unauthenticated { .. } => true,
-        _ => PERMANENT_STATUSES
-            .iter()
-            .any(|status| cause.contains(status)),
-    };
-    // S3 explains an error in the response's XML body.
-    let message = match cause.split_once("<Message>") {
-        Some((_, rest)) => rest.split('<').next().unwrap_or_default().into(),
-        None => cause,
-    };
-    Diagnosis {
-        message,
-        is_permanent,
-    }
-}
-
-fn os_error_code(error: &object_store::Error) -> Option<i32> {
-    root_cause(error)
-        .downcast_ref::<io::Error>()?
-        .raw_os_error()
-}
-
-fn root_cause<'a>(mut error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error
-}
-
-#[cfg(test)]
-mod tests {
-    use object_store::ClientOptions;
-    use object_store::client::{
-        HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService,
-    };
-
-    use super::*;
-
-    /// An HTTP client that answers every request with an S3 error of this status, without a socket.
-    #[derive(Clone, Copy, Debug)]
-    struct FailingS3(u16);
-
-    #[async_trait::async_trait]
-    impl HttpService for FailingS3 {
-        async fn call(&self, _request: HttpRequest) -> Result<HttpResponse, HttpError> {
-            let body = String::from("<Error><Code>X</Code><Message>Not today</Message></Error>");
-            let mut response = HttpResponse::new(body.into());
-            *response.status_mut() = self.0.try_into().unwrap();
-            Ok(response)
-        }
-    }
-
-    impl HttpConnector for FailingS3 {
-        fn connect(&self, _options: &ClientOptions) -> object_store::Result<HttpClient> {
-            Ok(HttpClient::new(*self))
-        }
-    }
-
-    /// Returns the library's errors for a write and for a listing that get this status.
-    fn errors_for(status: u16) -> [object_store::Error; 2] {
-        let store = AmazonS3Builder::new()
-            .with_http_connector(FailingS3(status))
-            .with_endpoint("https://s3.invalid")
-            .with_bucket_name("bucket")
-            .with_access_key_id("id")
-            .with_secret_access_key("secret")
-            .with_retry(RetryConfig {
-                max_retries: 0,
-                ..RetryConfig::default()
-            })
-            .build()
-            .unwrap();
-        StoreRuntime::start().unwrap().block_on(async {
-            let write = store.put(&"name".into(), "content".into()).await;
-            let list = store.list(None).try_collect::<Vec<_>>().await;
-            [write.unwrap_err(), list.unwrap_err()]
-        })
-    }
-
-    #[test]
-    fn a_rejection_is_permanent_and_has_the_stores_own_message() {
-        for status in [400, 401, 403, 404] {
-            for error in errors_for(status) {
-                let diagnosis = diagnose(&error);
-                assert!(diagnosis.is_permanent, "{error}");
-                assert_eq!(diagnosis.message, "Not today");
-            }
-        }
-    }
-
-    #[test]
-    fn other_failures_are_worth_retrying() {
-        for status in [408, 409, 429, 500, 503] {
-            for error in errors_for(status) {
-                assert!(!diagnose(&error).is_permanent, "{error}");
-            }
-        }
-    }
 }

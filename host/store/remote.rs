@@ -17,12 +17,16 @@ use foldhash::HashMap;
 use crate::bucket::Bucket;
 use crate::reader::ObjectReader;
 
-const FORMAT: u32 = 1;
+/// The latest format. It differs from format 1 only in what a cluster stores, so one machine still
+/// writes format 1.
+const FORMAT: u32 = 2;
+const MACHINE_FORMAT: u32 = 1;
 const FORMAT_PREFIX: &str = "crawlhost store, format ";
 /// How long to retry the first request. It is short, since that is where a wrong address shows.
 const FIRST_RETRY_FOR: Duration = Duration::from_secs(2);
 /// How long to retry an ordinary request.
 pub const DEFAULT_RETRY_FOR: Duration = Duration::from_secs(60);
+const VOID_AFTER: &str = "void-after-";
 const MAX_CACHED_SIZES: usize = 100_000;
 
 /// Who writes to a store.
@@ -38,16 +42,17 @@ pub struct RemoteStore {
     pub bucket: Bucket,
     is_cluster: OnceLock<bool>,
     /// The sizes of archive files by name, which saves a request each time that one is opened.
-    size_cache: Arc<Mutex<HashMap<String, u64>>>,
+    /// `None` while another process may be changing them.
+    size_cache: Arc<Mutex<Option<HashMap<String, u64>>>>,
 }
 
 impl RemoteStore {
     /// Checks the URL and makes a client, without sending any request.
-    pub fn open(url: &str) -> Result<Self> {
+    pub fn open(url: &str, ca_file: Option<&Path>) -> Result<Self> {
         Ok(Self {
-            bucket: Bucket::open(url)?,
+            bucket: Bucket::open(url, ca_file)?,
             is_cluster: OnceLock::new(),
-            size_cache: Arc::default(),
+            size_cache: Arc::new(Mutex::new(Some(HashMap::default()))),
         })
     }
 
@@ -87,11 +92,12 @@ impl RemoteStore {
 
     /// Writes the format marker, which names the store's owner.
     pub fn set_owner(&self, owner: &StoreOwner) -> Result<()> {
-        let owner_line = match owner {
-            StoreOwner::Machine(token) => format!("machine {token}"),
-            StoreOwner::Cluster => "cluster".into(),
+        let marker = match owner {
+            StoreOwner::Machine(token) => {
+                format!("{FORMAT_PREFIX}{MACHINE_FORMAT}\nmachine {token}\n")
+            }
+            StoreOwner::Cluster => format!("{FORMAT_PREFIX}{FORMAT}\ncluster\n"),
         };
-        let marker = format!("{FORMAT_PREFIX}{FORMAT}\n{owner_line}\n");
         self.bucket.put("format", marker, FIRST_RETRY_FOR)
     }
 
@@ -121,10 +127,32 @@ impl RemoteStore {
     /// Lists the file numbers of a cluster's confirmed checkpoints, oldest first.
     pub fn checkpoints(&self, retry_for: Duration) -> Result<Vec<u32>> {
         let objects = self.bucket.list("checkpoints", retry_for)?;
-        Ok(objects
-            .iter()
-            .filter_map(|(name, _)| name.split_once('-')?.1.parse().ok())
-            .collect())
+        Ok(confirmed_files(
+            objects.iter().map(|(name, _)| name.as_str()),
+        ))
+    }
+
+    pub fn has_checkpoints(&self) -> Result<bool> {
+        let first = self
+            .bucket
+            .first_name("checkpoints", |_| true, DEFAULT_RETRY_FOR)?;
+        Ok(first.is_some())
+    }
+
+    /// Records that no checkpoint counts whose sequence number lies between these two. A crawl
+    /// that is restored skips those numbers, which nodes from before may still be using.
+    pub fn void_checkpoints(&self, after: u64, before: u64, retry_for: Duration) -> Result<()> {
+        let name = format!("checkpoints/{before:012}-{VOID_AFTER}{after}");
+        self.bucket.put(&name, "", retry_for)
+    }
+
+    /// Says whether a prune is under way, which shortens archive files.
+    pub fn set_being_pruned(&self, is_being_pruned: bool) {
+        *lock(&self.size_cache) = if is_being_pruned {
+            None
+        } else {
+            Some(HashMap::default())
+        };
     }
 
     /// Returns the object name of a journal part. In a cluster `number` is the checkpoint's file
@@ -165,12 +193,15 @@ impl RemoteStore {
 
     /// Returns the size of an archive file, or `None` if the store does not have it.
     fn archive_file_size(&self, name: &str, retry_for: Duration) -> Result<Option<u64>> {
-        let mut size = lock(&self.size_cache).get(name).copied();
-        if size.is_none() {
-            size = self.bucket.size(&archive_object(name), retry_for)?;
+        if let Some(cache) = &*lock(&self.size_cache)
+            && let Some(size) = cache.get(name)
+        {
+            return Ok(Some(*size));
         }
-        if let Some(size) = size {
-            let mut cache = lock(&self.size_cache);
+        let size = self.bucket.size(&archive_object(name), retry_for)?;
+        if let Some(size) = size
+            && let Some(cache) = &mut *lock(&self.size_cache)
+        {
             if cache.len() >= MAX_CACHED_SIZES {
                 cache.clear();
             }
@@ -212,7 +243,9 @@ impl RemoteFiles for RemoteStore {
     }
 
     fn replace(&self, name: &str, with: Option<&Path>, retry_for: Duration) -> Result<()> {
-        lock(&self.size_cache).remove(name);
+        if let Some(cache) = &mut *lock(&self.size_cache) {
+            cache.remove(name);
+        }
         let object = archive_object(name);
         let Some(path) = with else {
             return self.bucket.remove(&object, retry_for);
@@ -232,6 +265,24 @@ fn archive_object(file_name: &str) -> String {
     format!("archive/{file_name}")
 }
 
+/// Returns the file numbers that these checkpoint markers confirm. The names must be sorted.
+fn confirmed_files<'a>(markers: impl Iterator<Item = &'a str>) -> Vec<u32> {
+    let mut confirmed: Vec<(u64, u32)> = Vec::new();
+    for marker in markers {
+        let Some((sequence, rest)) = marker.split_once('-') else {
+            continue;
+        };
+        if let Some(after) = rest.strip_prefix(VOID_AFTER)
+            && let Ok(after) = after.parse()
+        {
+            confirmed.retain(|(sequence, _)| *sequence <= after);
+        } else if let (Ok(sequence), Ok(file)) = (sequence.parse(), rest.parse()) {
+            confirmed.push((sequence, file));
+        }
+    }
+    confirmed.into_iter().map(|(_, file)| file).collect()
+}
+
 /// Parses the first line of the format marker.
 fn parse_format(line: &str) -> Option<u32> {
     line.strip_prefix(FORMAT_PREFIX)?.parse().ok()
@@ -244,4 +295,19 @@ fn parse_owner(line: &str) -> Option<StoreOwner> {
     }
     let token = line.strip_prefix("machine ")?;
     Some(StoreOwner::Machine(token.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_checkpoint_that_a_restore_did_not_see_does_not_count() {
+        let markers = [
+            "0007-3",
+            "0008-5",
+            "0009-4",
+            "1008-void-after-8",
+            "1010-2060",
+        ];
+        assert_eq!(super::confirmed_files(markers.into_iter()), [3, 5, 2060]);
+    }
 }

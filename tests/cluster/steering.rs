@@ -118,10 +118,6 @@ fn stop_ends_one_node_by_its_folder_and_all_by_the_cluster() {
     let [a, b, c] =
         ["a", "b", "c"].map(|name| cluster.join(name, &["--delay", "1h", &site.url("/")]));
     cluster
-        .command(&["prune", "--older-than", "1d"])
-        .expect(2)
-        .says(&["stop it first"]);
-    cluster
         .crawl
         .command(&["ctl", "--dir", "a", "stop"])
         .expect(0);

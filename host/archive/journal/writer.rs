@@ -111,11 +111,14 @@ impl JournalWriter {
         self.len == 0
     }
 
-    /// Appends one event as a frame of its own. Use it for an event that must be on disk before the
+    /// Appends events in frames of their own. Use it for those that must be on disk before the
     /// crawl goes on.
-    pub fn append_event(&mut self, event: JournalEvent) -> Result<()> {
+    pub fn append_events(&mut self, events: Vec<JournalEvent>) -> Result<()> {
         let mut encoder = JournalEncoder::new(self.len)?;
-        encoder.push(&timestamp(SystemTime::now()), event)?;
+        let now = timestamp(SystemTime::now());
+        for event in events {
+            encoder.push(&now, event)?;
+        }
         let (frames, _) = encoder.take()?;
         self.append(&frames)
     }

@@ -12,17 +12,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use crawlhost_core::Event;
 use crawlhost_engine::control::{ControlRequest, Controller};
-use crawlhost_engine::error::Stopped;
 use crawlhost_engine::thread;
 use crawlhost_model::journal::Action;
-use crawlhost_store::{DEFAULT_RETRY_FOR, RemoteStore};
+use crawlhost_store::{Bucket, DEFAULT_RETRY_FOR};
 use crawlhost_util::sync::lock;
 use futures_util::StreamExt;
 use serde_json::Value;
 
 use super::watcher::SourceWatcher;
-use crate::membership::{ClusterState, FencingToken};
-use crate::nats::Nats;
+use crate::member::FencingToken;
+use crate::membership::ClusterState;
+use crate::roster::Roster;
 use crate::settings;
 use crate::shared_files::{self, SharedFile};
 
@@ -31,21 +31,20 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const APPLY_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct ControlService {
-    nats: Nats,
+    roster: Roster,
     node: FencingToken,
     /// How many actions of the cluster's log this node has applied.
     applied: Arc<AtomicU64>,
-    store: Arc<RemoteStore>,
     controller: Arc<Controller>,
     /// Held while applying actions, so that they go one at a time.
     turn: Mutex<()>,
 }
 
 impl ControlService {
-    /// Starts the service, which runs until the driver ends. `plugin_sources` are the files and
+    /// Starts the service, which runs for as long as the process. `plugin_sources` are the files and
     /// folders of plugins to watch.
     pub fn start(
-        nats: Nats,
+        roster: Roster,
         node: FencingToken,
         state: &ClusterState,
         applied: Arc<AtomicU64>,
@@ -61,8 +60,7 @@ impl ControlService {
             driver.apply_now(Event::Control(Action::Pause))?;
         }
         let service = Arc::new(Self {
-            store: controller.dir().require_store()?.clone(),
-            nats,
+            roster,
             node,
             applied,
             controller,
@@ -75,9 +73,8 @@ impl ControlService {
     }
 
     fn listen(self: Arc<Self>) -> Result<()> {
-        let nats = self.nats.clone();
-        let subject = nats.subject("ask", self.node);
-        let mut questions = nats.block_on(async { Ok(nats.client.subscribe(subject).await?) })?;
+        let nats = self.roster.nats.clone();
+        let mut questions = nats.subscribe(nats.subject("ask", self.node))?;
         nats.spawn(async move {
             while let Some(question) = questions.next().await {
                 let service = self.clone();
@@ -92,11 +89,14 @@ impl ControlService {
         let answer = self
             .answer(&question.payload)
             .map_err(|error| format!("{error:#}"));
-        let payload = serde_json::to_vec(&answer)?;
-        let subject = question.reply.context("nobody awaits an answer")?;
-        let client = &self.nats.client;
-        self.nats
-            .block_on(async { Ok(client.publish(subject, payload.into()).await?) })
+        self.roster
+            .nats
+            .reply(question, serde_json::to_vec(&answer)?);
+        Ok(())
+    }
+
+    fn bucket(&self) -> &Bucket {
+        &self.roster.store.bucket
     }
 
     fn answer(&self, question: &[u8]) -> Result<Value> {
@@ -114,8 +114,8 @@ impl ControlService {
             std::thread::sleep(POLL_INTERVAL);
             let turn = lock(&self.turn);
             // A failure to reach NATS is reported by the node's own loop.
-            if self.catch_up().is_err_and(|error| error.is::<Stopped>()) {
-                return;
+            if let Ok(state) = self.roster.recent() {
+                let _ = self.catch_up(&state);
             }
             drop(turn);
             for path in watcher.poll() {
@@ -131,10 +131,9 @@ impl ControlService {
 
     fn swap_plugin(&self, path: &Path) -> Result<()> {
         let file = SharedFile::read(path)?;
-        let (state, _) = self.nats.read_state()?;
-        if !state.settings.contains(&file.name) {
-            self.store
-                .bucket
+        let state = self.roster.current()?;
+        if !settings::download(self.bucket(), &state)?.contains(&file.name) {
+            self.bucket()
                 .put(&file.name, file.bytes, DEFAULT_RETRY_FOR)?;
             self.apply_everywhere(Action::Load {
                 plugin: file.name.into(),
@@ -152,8 +151,7 @@ impl ControlService {
     }
 
     /// Applies the actions that are new in the log. The caller has locked `turn`.
-    fn catch_up(&self) -> Result<()> {
-        let (state, _) = self.nats.read_state()?;
+    fn catch_up(&self, state: &ClusterState) -> Result<()> {
         while self.applied.load(SeqCst) < state.action_count {
             match state.action_after(self.applied.load(SeqCst)) {
                 Some((applied_by, _)) if *applied_by == Some(self.node) => {}
@@ -174,7 +172,7 @@ impl ControlService {
             .get(&self.node)
             .is_some_and(|member| member.actions_applied != applied)
         {
-            self.nats.update_state(|state| {
+            self.roster.update(|state| {
                 let Some(member) = state.members.get_mut(&self.node) else {
                     return Ok(false);
                 };
@@ -187,17 +185,15 @@ impl ControlService {
 
     fn apply_everywhere(&self, action: Action) -> Result<String> {
         let turn = lock(&self.turn);
-        self.catch_up()?;
+        self.catch_up(&*self.roster.current()?)?;
         let message = self.apply_here(action.clone())?;
         let state = self.add_to_log(&action)?;
         drop(turn);
 
-        self.store
-            .bucket
-            .put("settings.toml", state.settings, DEFAULT_RETRY_FOR)?;
+        settings::copy_for_readers(self.bucket(), &state)?;
         let start = Instant::now();
         loop {
-            let (latest, _) = self.nats.read_state()?;
+            let latest = self.roster.current()?;
             if latest
                 .members
                 .values()
@@ -214,20 +210,24 @@ impl ControlService {
 
     /// Logs an action that this node has applied, with the settings that result. The caller has
     /// locked `turn`.
-    fn add_to_log(&self, action: &Action) -> Result<ClusterState> {
+    fn add_to_log(&self, action: &Action) -> Result<Arc<ClusterState>> {
+        const ONLY_HERE: &str = "it holds on one node only, so give the command again";
         loop {
+            let settings = self.controller.settings();
+            let settings_id = settings::upload(self.bucket(), &settings).context(ONLY_HERE)?;
             let mut is_logged = false;
-            let result = self.nats.update_state(|state| {
+            let result = self.roster.commit(DEFAULT_RETRY_FOR, |state| {
                 // If another action has come in between, this node's settings would undo it.
                 is_logged = state.action_count == self.applied.load(SeqCst);
                 if is_logged {
-                    settings::publish(state, &self.controller.settings())?;
+                    state.settings = Some(settings_id);
+                    state.max_pages = settings.core.max_pages;
                     state.log_action(Some(self.node), action.clone());
                 }
                 Ok(is_logged)
             });
-            let state = result.context("it holds on one node only, so give the command again")?;
-            self.catch_up()?;
+            let state = result.context(ONLY_HERE)?;
+            self.catch_up(&state)?;
             if is_logged {
                 return Ok(state);
             }

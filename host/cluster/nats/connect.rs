@@ -22,7 +22,7 @@ pub fn without_secrets(urls: &str) -> String {
 /// Connects to a comma-separated list of servers.
 pub async fn connect(urls: &str, options: &Options) -> Result<Client> {
     let credentials = non_empty(options.cluster_credentials.as_deref());
-    let ca_file = non_empty(options.ca_file.as_deref());
+    let ca_file = options.ca_path();
     let servers: Result<Vec<ServerAddr>, _> = urls.split(',').map(str::parse).collect();
     let servers = servers
         .ok()

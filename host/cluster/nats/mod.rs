@@ -2,22 +2,31 @@
 //! seconds.
 
 mod connect;
+mod error;
 mod streams;
 
+use std::error::Error;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use async_nats::jetstream::{self, kv, stream};
+use anyhow::{Context, Result, anyhow, ensure};
+use async_nats::Subscriber;
+use async_nats::jetstream::{self, ErrorCode, kv, stream};
 use crawlhost_engine::config::Options;
+use futures_util::future::try_join_all;
 use tokio::runtime::Runtime;
 
-use self::connect::{TIMEOUT, connect, without_secrets};
-use self::streams::STATE_KEY;
-use crate::membership::ClusterState;
+pub use self::connect::TIMEOUT;
+use self::connect::{connect, without_secrets};
+pub use self::error::{Unavailable, retry_while_unavailable};
+pub use self::streams::STATE_KEY;
 
-/// How often to retry a compare-and-set of the cluster state that loses to another writer.
-const MAX_UPDATE_ATTEMPTS: u64 = 100;
+/// How long a process that is starting waits for NATS. An election takes up to about ten seconds,
+/// and after a restart of all servers there are several in a row.
+pub const PATIENCE: Duration = Duration::from_secs(40);
+/// What a message's headers may add to its payload.
+const HEADER_BYTES: usize = 256;
 
 /// A connection to the NATS servers of one crawl.
 #[derive(Clone)]
@@ -44,48 +53,41 @@ impl Nats {
             !options.lacks_cluster_password(),
             "this cluster has a password, which is not stored; give --cluster again"
         );
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .thread_name("nats")
-            .enable_all()
-            .build()?;
-        let runtime = Arc::new(runtime);
-        let opening = Self::open_async(runtime.clone(), urls, options, store, may_create);
-        runtime
-            .block_on(opening)
+        Self::connect(urls, options, store, may_create)
             .with_context(|| format!("--cluster {}", without_secrets(urls)))
     }
 
-    async fn open_async(
-        runtime: Arc<Runtime>,
+    fn connect(
         urls: &str,
         options: &Options,
         store: Option<&str>,
         may_create: bool,
     ) -> Result<Self> {
-        let client = connect(urls, options).await?;
-        let jetstream = jetstream::ContextBuilder::new()
-            .timeout(TIMEOUT)
-            .ack_timeout(TIMEOUT)
-            .build(client.clone());
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("nats")
+            .enable_all()
+            .build()?;
+        let client = runtime.block_on(connect(urls, options))?;
         ensure!(
             client.server_info().jetstream,
             "it has no JetStream; start it with nats-server -js"
         );
-        let crawl_id = match store {
-            Some(url) => streams::crawl_id(url),
-            None => streams::find_only_crawl(&jetstream).await?,
-        };
-        let streams = if may_create {
-            streams::open_or_create(&jetstream, &crawl_id, &client.server_info()).await?
-        } else {
-            let store = store.unwrap_or_default();
-            streams::open(&jetstream, &crawl_id)
-                .await
-                .with_context(|| format!("it has no crawl that is stored in {store}"))?
-        };
+        let jetstream = runtime.block_on(async {
+            jetstream::ContextBuilder::new()
+                .timeout(TIMEOUT)
+                .ack_timeout(TIMEOUT)
+                .build(client.clone())
+        });
+        let (crawl_id, streams) = retry_while_unavailable(PATIENCE, || {
+            let result = runtime.block_on(streams::open(&jetstream, &client, store, may_create));
+            if result.is_err() {
+                runtime.block_on(change_server(&client));
+            }
+            result
+        })?;
         Ok(Self {
-            runtime,
+            runtime: Arc::new(runtime),
             client,
             jetstream,
             bucket: streams.bucket,
@@ -94,9 +96,68 @@ impl Nats {
         })
     }
 
+    /// Returns a number that grows with each new connection. A server can have lost data only if
+    /// this has changed.
+    pub(super) fn connection_number(&self) -> u64 {
+        self.client.statistics().connects.load(Relaxed)
+    }
+
+    /// Connects to another of the servers, if there are several.
+    pub(super) fn change_server(&self) {
+        let client = self.client.clone();
+        self.spawn(async move { change_server(&client).await });
+    }
+
+    /// Returns whether the servers say that they do not have this crawl.
+    pub(super) fn lacks_streams(&self) -> bool {
+        self.runtime
+            .block_on(streams::are_missing(&self.jetstream, &self.crawl_id))
+    }
+
+    pub(super) fn accepts_payload(&self, bytes: usize) -> bool {
+        bytes + HEADER_BYTES <= self.client.max_payload()
+    }
+
     /// Returns one of this crawl's subjects, such as that of mailbox 3 for `("mail", 3)`.
     pub(super) fn subject(&self, kind: &str, number: u64) -> String {
         format!("crawlhost.{}.{kind}.{number}", self.crawl_id)
+    }
+
+    pub(super) fn subscribe(&self, subject: String) -> Result<Subscriber> {
+        self.block_on(async { Ok(self.client.subscribe(subject).await?) })
+    }
+
+    /// Sends an empty message to whoever is listening. It may get lost.
+    pub(super) fn announce(&self, subject: String) {
+        let _ = self.block_on(async {
+            self.client.publish(subject, Default::default()).await?;
+            Ok(self.client.flush().await?)
+        });
+    }
+
+    /// Sends a request, and waits for the reply for `timeout` at most.
+    pub(super) async fn request(
+        &self,
+        subject: String,
+        payload: Vec<u8>,
+        timeout: Duration,
+    ) -> Result<bytes::Bytes> {
+        let request = async_nats::Request::new()
+            .payload(payload.into())
+            .timeout(None);
+        let reply = tokio::time::timeout(timeout, self.client.send_request(subject, request));
+        Ok(reply.await??.payload)
+    }
+
+    /// Answers a request. If the answer gets lost, the asker times out.
+    pub(super) fn reply(&self, request: async_nats::Message, payload: Vec<u8>) {
+        let Some(subject) = request.reply else {
+            return;
+        };
+        let client = self.client.clone();
+        self.spawn(async move {
+            let _ = client.publish(subject, payload.into()).await;
+        });
     }
 
     /// Runs a task in the background, on the connection's runtime.
@@ -109,7 +170,7 @@ impl Nats {
         self.block_on_with_timeout(2 * TIMEOUT, call)
     }
 
-    /// Blocks on a call to NATS, for `limit` at most.
+    /// Blocks on a call to NATS, for `limit` at most. Any failure is [`Unavailable`].
     pub(super) fn block_on_with_timeout<T>(
         &self,
         limit: Duration,
@@ -122,12 +183,24 @@ impl Nats {
         };
         self.runtime
             .block_on(timed)
-            .map_err(|error| anyhow!("NATS does not answer ({error})"))
+            .map_err(|error| Unavailable(error.to_string()).into())
     }
 
     /// Returns a key's value and revision, or `None` if there is no such key.
     pub(super) fn get(&self, key: &str) -> Result<Option<kv::Entry>> {
-        let entry = self.block_on(async { Ok(self.bucket.entry(key).await?) })?;
+        self.block_on(self.entry(key.into()))
+    }
+
+    /// Like [`Self::get`], for several keys at once.
+    pub(super) fn get_all(
+        &self,
+        keys: impl Iterator<Item = String>,
+    ) -> Result<Vec<Option<kv::Entry>>> {
+        self.block_on(try_join_all(keys.map(|key| self.entry(key))))
+    }
+
+    async fn entry(&self, key: String) -> Result<Option<kv::Entry>> {
+        let entry = self.bucket.entry(key).await?;
         Ok(entry.filter(|entry| entry.operation == kv::Operation::Put))
     }
 
@@ -144,40 +217,25 @@ impl Nats {
         self.block_on(async {
             match self.bucket.update(key, value.into(), revision).await {
                 Ok(new_revision) => Ok(Some(new_revision)),
-                Err(error) if error.kind() == kv::UpdateErrorKind::WrongLastRevision => Ok(None),
+                Err(error) if is_lost_race(&error) => Ok(None),
                 Err(error) => Err(error.into()),
             }
         })
     }
+}
 
-    /// Returns the cluster state and its revision, which is 0 for a crawl that has not begun.
-    pub(super) fn read_state(&self) -> Result<(ClusterState, u64)> {
-        let Some(entry) = self.get(STATE_KEY)? else {
-            return Ok((ClusterState::new(), 0));
-        };
-        Ok((ClusterState::decode(&entry.value)?, entry.revision))
+async fn change_server(client: &async_nats::Client) {
+    if client.server_info().cluster.is_some() {
+        let _ = tokio::time::timeout(TIMEOUT, client.force_reconnect()).await;
     }
+}
 
-    /// Changes the cluster state by compare-and-set, and returns the result.
-    ///
-    /// `change` returns whether to write, and is called again if another node wrote first. After an
-    /// error, the change may or may not have been written.
-    pub(super) fn update_state(
-        &self,
-        mut change: impl FnMut(&mut ClusterState) -> Result<bool>,
-    ) -> Result<ClusterState> {
-        for attempt in 0..MAX_UPDATE_ATTEMPTS {
-            let (mut state, revision) = self.read_state()?;
-            if !change(&mut state)? {
-                return Ok(state);
-            }
-            let new_revision = self.compare_and_set(STATE_KEY, state.encode()?, revision)?;
-            if new_revision.is_some() {
-                return Ok(state);
-            }
-            let backoff = Duration::from_millis(fastrand::u64(..=5 * attempt));
-            std::thread::sleep(backoff);
-        }
-        bail!("too many nodes are writing to NATS at once")
-    }
+/// From version 2.11 on, a replicated stream has a second code for this, which it gives while the
+/// rival write is in flight. The library knows only the first.
+fn is_lost_race(error: &kv::UpdateError) -> bool {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    let mut server_errors = causes.filter_map(|cause| cause.downcast_ref::<jetstream::Error>());
+    error.kind() == kv::UpdateErrorKind::WrongLastRevision
+        || server_errors
+            .any(|error| error.error_code() == ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT)
 }

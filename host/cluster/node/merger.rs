@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::job::BackgroundJob;
 use super::session::Session;
-use crate::checkpoint::ONE_TRY;
+use crate::objects::StoredObject;
 use crate::segment::{self, SegmentFile, SegmentWriter};
 use crate::segment_list::Segment;
 
@@ -52,10 +52,16 @@ impl SegmentMerger {
     }
 
     fn start(&mut self, sources: Vec<Segment>, session: &Session) -> Result<()> {
-        let bucket = session.store.bucket.clone();
-        let mut writer = SegmentWriter::new(&session.dir)?;
+        let bucket = session.bucket().clone();
+        let mut writer = SegmentWriter::new(&session.dir.scratch()?)?;
         self.job.start("merge", move || {
-            segment::merge(&bucket, &sources, |record| writer.push(&record))?;
+            segment::merge(&bucket, &sources, |record| {
+                // The migration from format 1 has copied such a record to where it belongs.
+                if record.relocated().is_some() {
+                    return Ok(());
+                }
+                writer.push(&record)
+            })?;
             let file = writer.finish()?;
             file.upload(&bucket, Duration::MAX)?;
             Ok(Merged { sources, file })
@@ -63,32 +69,21 @@ impl SegmentMerger {
     }
 }
 
-/// Puts the merged segment in the place of its sources, and removes whichever are no longer used.
+/// Puts the merged segment in the place of its sources, if the node still has them all.
 fn publish(merged: &Merged, session: &mut Session) -> Result<()> {
     let Merged { sources, file } = merged;
-    session.state =
-        session
-            .nats
-            .update_state(|state| match state.members.get_mut(&session.node) {
-                Some(member) => Ok(member
-                    .assignment
-                    .segments
-                    .replace(sources, file.id, file.size)),
-                None => Ok(false),
-            })?;
-    // A segment enters a list only when it is new, or from another list. So one that is in no list
-    // will never be used again, and can be removed.
-    for id in sources.iter().map(|source| source.id).chain([file.id]) {
-        let mut in_use = session
-            .state
-            .assignments()
-            .flat_map(|assignment| assignment.segments.as_slice());
-        if !in_use.any(|segment| segment.id == id) {
-            session
-                .store
-                .bucket
-                .remove(&segment::object_name(id), ONE_TRY)?;
-        }
+    session.state = session.roster.update(|state| {
+        let Some(member) = state.members.get_mut(&session.node) else {
+            return Ok(false);
+        };
+        Ok(member
+            .assignment
+            .segments
+            .replace(sources, file.id, file.size))
+    })?;
+    let object = StoredObject::Segment(file.id);
+    if !session.state.objects().contains(&object) {
+        session.roster.discard(object);
     }
     Ok(())
 }

@@ -2,9 +2,15 @@
 
 mod checkpointer;
 mod job;
+mod leave;
 mod merger;
 mod partitions;
 mod rounds;
+mod saved_values;
+mod seeds;
 mod session;
 
-pub use rounds::{ClusterSummary, Node, NodeExit};
+pub use leave::{ClusterSummary, NodeExit};
+pub use rounds::Node;
+pub use saved_values::SavedValuesSync;
+pub use session::Session;

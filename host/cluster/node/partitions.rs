@@ -1,5 +1,6 @@
 //! Moves a node's partitions towards the share that it should have.
 
+use std::collections::BTreeSet;
 use std::io::{BufReader, BufWriter, Read, Seek, Write};
 use std::time::Duration;
 
@@ -9,13 +10,16 @@ use crawlhost_engine::driver::{DriverHandle, PartitionChange};
 use crawlhost_engine::error::Stopped;
 use crawlhost_model::journal::Action;
 use crawlhost_model::link::Partitions;
+use crawlhost_model::link::rank::Ranks;
 use crawlhost_store::Bucket;
 use crawlhost_util::format::count;
 
 use super::job::BackgroundJob;
 use super::session::{Fatal, Session};
+use crate::objects::StoredObject;
+use crate::roster::RolledBack;
+use crate::segment;
 use crate::segment_list::SegmentList;
-use crate::{assignment, segment};
 
 /// How many records or links go to the driver in one request.
 const BATCH_SIZE: usize = 4096;
@@ -26,6 +30,8 @@ pub struct PartitionMover {
     /// The `owned` partitions, and the ones that the core has given up but no checkpoint has
     /// released yet.
     held: Partitions,
+    /// The partitions of the takeover that is under way.
+    incoming: Partitions,
     takeover: BackgroundJob<()>,
     /// True while `--release` waits for the held URLs to be taken over.
     is_release_pending: bool,
@@ -37,6 +43,7 @@ impl PartitionMover {
         Self {
             owned: Partitions::default(),
             held: Partitions::default(),
+            incoming: Partitions::default(),
             takeover: BackgroundJob::idle(),
             is_release_pending: release,
             quiet,
@@ -44,12 +51,30 @@ impl PartitionMover {
     }
 
     pub fn is_taking_over(&self) -> bool {
-        self.takeover.is_running()
+        !self.incoming.is_empty()
     }
 
     /// Whether other nodes wait for a checkpoint to release some partitions.
     pub fn is_handing_over(&self) -> bool {
         self.held != self.owned
+    }
+
+    /// The partitions whose whole state is in the core.
+    pub fn loaded(&self) -> Partitions {
+        self.held - self.incoming
+    }
+
+    pub fn owns_all(&self) -> bool {
+        self.owned - self.incoming == Partitions::ALL
+    }
+
+    /// Fails if the roster has forgotten that the node claimed some of its partitions.
+    pub fn check_still_assigned(&self, session: &Session) -> Result<()> {
+        let forgotten = self.owned - session.member()?.assignment.partitions;
+        if !forgotten.is_empty() {
+            return Err(RolledBack.into());
+        }
+        Ok(())
     }
 
     pub fn on_released(&mut self, partitions: Partitions) {
@@ -63,7 +88,7 @@ impl PartitionMover {
             return Ok(());
         }
         let node = session.node;
-        let target = assignment::target_partitions(&session.state, node);
+        let target = session.member()?.share;
         let surplus = self.owned - target;
         if !surplus.is_empty() {
             driver.change_partitions(PartitionChange::Release(surplus))?;
@@ -75,9 +100,7 @@ impl PartitionMover {
             .iter()
             .any(|free| !(free.partitions & target).is_empty());
         if can_claim {
-            session.state = session.nats.update_state(|state| {
-                Ok(state.claim(node, assignment::target_partitions(state, node)))
-            })?;
+            session.state = session.roster.update(|state| Ok(state.claim(node)))?;
         }
         // Compare with the cluster state, and not with the result of the claim. A claim that timed
         // out may still have succeeded.
@@ -94,11 +117,14 @@ impl PartitionMover {
             Some(Err(error)) => {
                 session.fatal = Some(Fatal::Failed(error.context("cannot take partitions over")))
             }
-            Some(Ok(())) if self.is_release_pending => {
-                self.is_release_pending = false;
-                driver.apply_now(Event::Control(Action::Release(None)))?;
+            Some(Ok(())) => {
+                self.incoming = Partitions::default();
+                if self.is_release_pending {
+                    self.is_release_pending = false;
+                    driver.apply_now(Event::Control(Action::Release(None)))?;
+                }
             }
-            Some(Ok(())) | None => {}
+            None => {}
         }
         Ok(())
     }
@@ -116,21 +142,32 @@ impl PartitionMover {
                 count(partitions.len().into(), "partition")
             );
         }
-        let segments = session
-            .member()?
-            .assignment
-            .segments
-            .restricted_to(partitions);
-        let bucket = session.store.bucket.clone();
+        let assignment = &session.member()?.assignment;
+        let segments = assignment.segments.restricted_to(partitions);
+        let saved_ranks = assignment.ranks.clone();
+        let ranks = session.ranks.clone();
+        let bucket = session.bucket().clone();
         let spool = tempfile::tempfile_in(session.dir.scratch()?)?;
         let driver = driver.clone();
         self.takeover.start("takeover", move || {
+            load_ranks(&saved_ranks, &bucket, &ranks)?;
             take_over(partitions, &segments, &bucket, spool, &driver)
         })?;
+        self.incoming = partitions;
         self.owned = self.owned | partitions;
         self.held = self.held | partitions;
         Ok(())
     }
+}
+
+/// Takes in the ranks that the partitions' earlier owners saved, before their links are scored.
+fn load_ranks(ids: &BTreeSet<u64>, bucket: &Bucket, ranks: &Ranks) -> Result<()> {
+    for id in ids {
+        if let Some(encoded) = bucket.get(&StoredObject::Ranks(*id).name(), Duration::MAX)? {
+            ranks.merge(&encoded);
+        }
+    }
+    Ok(())
 }
 
 /// Gives the core the partitions' records, and then their queued links.

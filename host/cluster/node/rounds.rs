@@ -4,105 +4,123 @@
 //! A round that fails is simply made again. Only one that succeeds renews the permit to fetch.
 
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use crawlhost_core::{Event, NodeActivity, Totals, UrlCounts};
+use anyhow::Result;
+use crawlhost_core::{Event, NodeActivity};
 use crawlhost_engine::control::Controller;
+use crawlhost_engine::crawl_dir::CacheSize;
 use crawlhost_engine::driver::{
-    DriverHandle, FetchPermit, NodeSnapshot, NodeStatus, PartitionChange,
+    DriverConfig, DriverHandle, DriverRole, PartitionChange, SharedDedup,
 };
 use crawlhost_engine::error::Stopped;
+use crawlhost_engine::launch::Seeds;
 use crawlhost_engine::status::StopReason;
+use crawlhost_plugin::Registry;
+use crawlhost_util::sync::lock;
 
 use super::checkpointer::Checkpointer;
 use super::merger::SegmentMerger;
 use super::partitions::PartitionMover;
+use super::saved_values::SavedValuesSync;
+use super::seeds;
 use super::session::{Fatal, Session};
-use crate::checkpoint::ONE_TRY;
 use crate::control::ControlService;
-use crate::lease::{self, FailureDetector, Lease};
-use crate::settings::SharedSettings;
-use crate::transport::Transport;
+use crate::dedup::{self, ShardMap, SharedShardMap};
+use crate::eviction::FailureDetector;
+use crate::mail::QueueState;
+use crate::mail::transit::{self, TransitReport};
+use crate::member::Progress;
+use crate::membership::Prune;
+use crate::roster::RolledBack;
 
-const ROUND: Duration = Duration::from_millis(200);
+pub const ROUND: Duration = Duration::from_millis(200);
 /// How long fetching goes on after the last round that succeeded.
 const PERMIT_TIME: Duration = Duration::from_secs(5);
 /// With this many bytes of messages unread, no node fetches until some are read.
 const MAX_BACKLOG: u64 = 256 << 20;
-/// How long a node tries to hand its work over as it leaves.
-const LEAVING_TIME: Duration = Duration::from_secs(20);
-
-pub enum NodeExit {
-    Left(Box<ClusterSummary>),
-    /// The node was given up for dead, and has to start afresh.
-    Evicted {
-        /// How often the crawl had ended or been stopped when the node joined.
-        halts: u64,
-    },
-}
-
-/// The whole crawl, from the checkpoints of all nodes.
-pub struct ClusterSummary {
-    pub totals: Totals,
-    pub counts: UrlCounts,
-    pub at_page_limit: bool,
-}
+/// With this many, seeds and other logs wait in the store.
+const MAX_BACKLOG_FOR_LOGS: u64 = 16 << 20;
 
 pub struct Node {
-    session: Session,
-    lease: Arc<Lease>,
+    pub(super) session: Session,
+    pub(super) partitions: PartitionMover,
+    pub(super) checkpointer: Checkpointer,
+    pub(super) saved_values: SavedValuesSync,
+    pub(super) registry: Arc<Registry>,
     failure_detector: FailureDetector,
-    transport: Transport,
-    partitions: PartitionMover,
-    checkpointer: Checkpointer,
     merger: SegmentMerger,
+    shards: SharedShardMap,
+    has_whole_index: Arc<AtomicBool>,
+    transit: Arc<Mutex<TransitReport>>,
     /// How many actions of the cluster's log the control service has applied.
     actions_applied: Arc<AtomicU64>,
+    /// The prune that the driver has been told of.
+    prune: Option<Prune>,
     finishes_at_join: u64,
-    halts_at_join: u64,
+    pub(super) halts_at_join: u64,
 }
 
 impl Node {
-    pub(crate) fn join(shared: SharedSettings, permit: Arc<FetchPermit>) -> Result<Self> {
-        let lease = Lease::acquire(shared.nats(), permit.clone())?;
-        let state = shared.add_member(lease.id)?;
-        let node = state.node_with_lease(lease.id);
-        let node = node.context("this node was dismissed as it joined; start it again")?;
-        let settings = shared.settings();
+    /// Sets up a node that has just become a member, and gives its driver the role of one.
+    pub(crate) fn new(
+        session: Session,
+        saved_values: SavedValuesSync,
+        config: &mut DriverConfig,
+    ) -> Result<Self> {
+        let Session {
+            roster,
+            node,
+            state,
+            ..
+        } = &session;
+        let shards = Arc::new(Mutex::new(ShardMap {
+            node: *node,
+            state: state.clone(),
+            ..ShardMap::default()
+        }));
+        let (requests, dedup_requests) = crossbeam_channel::unbounded();
+        dedup::start_client(&roster.nats, shards.clone(), dedup_requests)?;
+        let has_whole_index = Arc::<AtomicBool>::default();
+        config.role = DriverRole::Node {
+            first_file: session.member()?.files.current,
+            ranks: session.ranks.clone(),
+            dedup: SharedDedup {
+                requests,
+                has_whole_index: has_whole_index.clone(),
+            },
+        };
+        let settings = &config.settings;
         Ok(Self {
-            lease,
-            failure_detector: FailureDetector::default(),
-            transport: Transport::new(shared.nats().clone()),
             partitions: PartitionMover::new(settings.release, settings.quiet),
-            checkpointer: Checkpointer::new(settings.cache_bytes),
+            checkpointer: Checkpointer::new(CacheSize(settings.cache_bytes)),
+            registry: config.registry.clone(),
+            failure_detector: FailureDetector::default(),
             merger: SegmentMerger::new(),
+            transit: transit::serve(&roster.nats, *node)?,
             actions_applied: Arc::new(state.action_count.into()),
+            prune: None,
             finishes_at_join: state.finish_count,
             halts_at_join: state.halt_count(),
-            session: Session {
-                nats: shared.nats().clone(),
-                dir: shared.dir().clone(),
-                store: shared.dir().require_store()?.clone(),
-                permit,
-                node,
-                state,
-                fatal: None,
-            },
+            saved_values,
+            shards,
+            has_whole_index,
+            session,
         })
-    }
-
-    pub(crate) fn first_file(&self) -> Result<u32> {
-        Ok(self.session.member()?.files[0])
     }
 
     pub fn describe(&self) -> String {
         let Session { node, state, .. } = &self.session;
         format!("node {node}, which makes {} in all", state.members.len())
+    }
+
+    /// Reads the node's lists of seeds into the store. It takes on no work before that is done.
+    pub fn store_seeds(&mut self, seeds: Seeds) -> Result<()> {
+        seeds::store_lists(seeds, &mut self.session)
     }
 
     /// Makes rounds on a thread of its own until the driver ends. `plugin_sources` are the files
@@ -112,9 +130,14 @@ impl Node {
         controller: Arc<Controller>,
         plugin_sources: Vec<PathBuf>,
     ) -> Result<JoinHandle<Self>> {
+        let driver = controller.driver().clone();
+        dedup::start_server(
+            &self.session.roster.nats,
+            self.shards.clone(),
+            driver.clone(),
+        )?;
         let thread = std::thread::Builder::new().name("node".into());
         Ok(thread.spawn(move || {
-            let driver = controller.driver().clone();
             // This waits for the driver, which the caller has yet to run.
             self.start_control_service(controller, plugin_sources);
             self.run(&driver);
@@ -124,11 +147,14 @@ impl Node {
 
     fn start_control_service(&mut self, controller: Arc<Controller>, plugin_sources: Vec<PathBuf>) {
         let Session {
-            nats, node, state, ..
+            roster,
+            node,
+            state,
+            ..
         } = &self.session;
         let applied = self.actions_applied.clone();
         let result = ControlService::start(
-            nats.clone(),
+            roster.clone(),
             *node,
             state,
             applied,
@@ -147,6 +173,9 @@ impl Node {
         loop {
             let started = Instant::now();
             let result = self.round(driver);
+            if result.as_ref().is_err_and(|error| error.is::<RolledBack>()) {
+                self.session.fatal = Some(Fatal::RolledBack);
+            }
             if self.session.fatal.is_some() {
                 self.session.permit.lease_until(Duration::ZERO);
                 driver.fail(Stopped.into());
@@ -169,131 +198,159 @@ impl Node {
         // This fails if the driver has ended. It comes first, so that the node notices that even
         // while NATS is unreachable.
         driver.file_size()?;
-        (self.session.state, _) = self.session.nats.read_state()?;
-        if self.lease.is_lost() || self.session.member().is_err() {
+        self.session.state = self.session.roster.recent()?;
+        if self.session.lease.is_lost() || self.session.member().is_err() {
             self.session.fatal = Some(Fatal::Evicted);
             return Ok(());
         }
+        self.partitions.check_still_assigned(&self.session)?;
         if self.session.state.finish_count > self.finishes_at_join {
             driver.stop(StopReason::Finished)?;
         }
         self.remove_dead_members()?;
-        self.transport.extend_ack_deadlines()?;
+        self.session.receiver.extend_ack_deadlines()?;
         self.finish_checkpoint(driver)?;
+        self.follow_prune(driver)?;
+        self.saved_values.pull(&self.registry, &self.session)?;
         self.partitions.step(driver, &mut self.session)?;
+        self.update_shards();
         self.merger
             .step(self.partitions.is_taking_over(), &mut self.session)?;
 
+        let queue = self.follow_mail_logs()?;
         let mut status = driver.node_status()?;
-        status.activity = self.activity(status.activity);
         let messages = std::mem::take(&mut status.messages);
-        self.transport.enqueue(
-            messages,
-            &self.session.state,
-            self.session.member()?.mailbox,
-        )?;
-        self.transport.send()?;
-        if self.is_checkpoint_due(&status)? {
+        self.session.sender.enqueue(messages, &self.session.state)?;
+        let progress = self.progress(status.activity, self.actions_applied.load(SeqCst));
+        let is_handing_over = self.partitions.is_handing_over();
+        if self
+            .checkpointer
+            .is_due(&status, progress, is_handing_over, &self.session)?
+        {
             self.begin_checkpoint(driver)?;
             self.finish_checkpoint(driver)?;
         }
-        // During a takeover, a message for an incoming partition would only be forwarded back to
-        // this node.
-        if status.has_room
-            && !self.partitions.is_taking_over()
-            && !self.session.member()?.is_leaving
-        {
-            let deliver = |messages| driver.apply_now(Event::Messages(messages));
-            self.transport
-                .receive(&self.session.state, self.session.node, deliver)?;
-        }
+        self.exchange_mail(driver, status.has_room)?;
 
-        let backlog = self.transport.backlog()?;
-        if backlog < MAX_BACKLOG {
+        if queue.backlog < MAX_BACKLOG {
             self.session.permit.allow_starts_for(PERMIT_TIME);
         }
-        if backlog == 0 && self.session.state.is_idle() {
+        if self.session.state.is_idle() {
             self.finish_crawl()?;
         }
         Ok(())
     }
 
-    /// A node is busy during a takeover, although its core has no work yet.
-    fn activity(&self, of_core: NodeActivity) -> NodeActivity {
-        if self.partitions.is_taking_over() {
+    fn progress(&self, of_core: NodeActivity, actions_applied: u64) -> Progress {
+        // A node is busy during a takeover, although its core has no work yet.
+        let activity = if self.partitions.is_taking_over() {
             NodeActivity::Busy
         } else {
             of_core
+        };
+        Progress {
+            activity,
+            actions_applied,
+            prune: self.prune.map(|prune| prune.id),
         }
     }
 
     fn remove_dead_members(&mut self) -> Result<()> {
-        let session = &mut self.session;
-        for node in self
-            .failure_detector
-            .evict(&session.nats, &session.state, &self.lease)?
-        {
-            let mut lease_id = None;
-            session.state = session.nats.update_state(|state| {
-                let member = state.members.get(&node);
-                lease_id = member.map(|member| member.lease_id);
-                let Some(member) = member else {
-                    return Ok(false);
-                };
-                // It may have died between entering its checkpoint here and marking it in the
-                // store.
-                if let Some((sequence, file_number)) = member.checkpoint {
-                    session
-                        .store
-                        .confirm_checkpoint(sequence, file_number, ONE_TRY)?;
-                }
-                state.remove_member(node);
-                Ok(true)
-            })?;
-            if let Some(lease_id) = lease_id {
-                tracing::warn!(
-                    "node {node} has not renewed its lease, so its hosts go to the others"
-                );
-                lease::delete(&session.nats, lease_id)?;
-            }
+        let Session {
+            roster,
+            state,
+            lease,
+            ..
+        } = &mut self.session;
+        if let Some(new_state) = self.failure_detector.evict(roster, state, Some(lease))? {
+            *state = new_state;
         }
         Ok(())
     }
 
-    fn is_checkpoint_due(&self, status: &NodeStatus) -> Result<bool> {
-        let known_to_cluster = self.session.member()?.activity;
-        let has_news = status.has_changes
-            || self.transport.has_unacknowledged()
-            || known_to_cluster != (status.activity, self.actions_applied.load(SeqCst));
-        let is_handing_over = self.partitions.is_handing_over();
-        Ok(self
-            .checkpointer
-            .is_due(status, has_news, is_handing_over, &self.session))
+    /// Tells the driver when a prune begins or ends.
+    fn follow_prune(&mut self, driver: &DriverHandle) -> Result<()> {
+        let prune = self.session.state.prune;
+        if prune == self.prune {
+            return Ok(());
+        }
+        // The folder's copies of pruned files still have the captures that the store has lost.
+        let open_files = self.session.member()?.files;
+        self.session
+            .dir
+            .trim_cache(0, |file| !open_files.contains(file))?;
+        driver.set_prune_cutoff(prune.map(|prune| prune.cutoff))?;
+        self.prune = prune;
+        Ok(())
+    }
+
+    /// Call whenever the node's partitions or open files have changed.
+    fn update_shards(&self) {
+        let mut shards = lock(&self.shards);
+        shards.state = self.session.state.clone();
+        shards.served = self.partitions.loaded();
+        self.has_whole_index
+            .store(self.partitions.owns_all(), SeqCst);
+    }
+
+    /// Finds out which of the node's mail logs have been delivered, and sends one that has not.
+    fn follow_mail_logs(&mut self) -> Result<QueueState> {
+        let session = &mut self.session;
+        let node = session.node;
+        if !session.state.mail_logs.is_empty() && session.state.coordinator() == Some(node) {
+            session.state = session
+                .roster
+                .update(|state| Ok(state.take_on_mail_logs(node)))?;
+        }
+        let queue = QueueState::read(&session.roster.nats)?;
+        let own_logs = session.member()?.mail_logs.clone();
+        session.sender.track(&own_logs, queue);
+        if queue.backlog < MAX_BACKLOG_FOR_LOGS {
+            session
+                .sender
+                .resend_a_log(&session.roster.store.bucket, &session.state)?;
+        }
+        Ok(queue)
+    }
+
+    fn exchange_mail(&mut self, driver: &DriverHandle, has_room: bool) -> Result<()> {
+        let session = &mut self.session;
+        session.sender.send()?;
+        // During a takeover, a message for an incoming partition would only be forwarded back to
+        // this node.
+        if has_room && !self.partitions.is_taking_over() && !session.member()?.is_leaving {
+            let deliver = |messages| driver.apply_now(Event::Messages(messages));
+            session
+                .receiver
+                .receive(&session.state, session.node, deliver)?;
+        }
+        let (unsent_urls, sent) = session.sender.outstanding(&session.member()?.mail_logs);
+        *lock(&self.transit) = TransitReport {
+            unsent_urls,
+            sent,
+            read_up_to: session.receiver.read_up_to(),
+        };
+        Ok(())
     }
 
     fn begin_checkpoint(&mut self, driver: &DriverHandle) -> Result<()> {
+        self.saved_values.push(&self.registry, &mut self.session)?;
         // This is read first, so that the snapshot has the effects of all those actions.
         let actions_applied = self.actions_applied.load(SeqCst);
-        let [_, next_file] = self.session.member()?.files;
-        let mut snapshot = driver.node_snapshot(next_file)?;
-        snapshot.activity = self.activity(snapshot.activity);
-        self.checkpointer.begin(
-            snapshot,
-            actions_applied,
-            &mut self.transport,
-            &mut self.session,
-        );
+        let snapshot = driver.node_snapshot(self.session.member()?.files.next)?;
+        let progress = self.progress(snapshot.activity, actions_applied);
+        let is_taking_over = self.partitions.is_taking_over();
+        self.checkpointer
+            .begin(snapshot, progress, is_taking_over, &mut self.session);
         // This puts the snapshot's part of the journal on disk. A driver that has ended has done
         // so.
         driver.commit_now()
     }
 
     fn finish_checkpoint(&mut self, driver: &DriverHandle) -> Result<()> {
-        if let Some(committed) = self
-            .checkpointer
-            .commit(&mut self.transport, &mut self.session)?
-        {
+        if let Some(committed) = self.checkpointer.commit(&mut self.session)? {
             self.partitions.on_released(committed.released);
+            self.update_shards();
             driver.change_partitions(PartitionChange::AllowPages(committed.page_limit))?;
         }
         Ok(())
@@ -305,90 +362,16 @@ impl Node {
     /// changed. A node that had read a message in between would have changed the state by a
     /// checkpoint, or else would not have acknowledged the message.
     fn finish_crawl(&mut self) -> Result<()> {
-        self.session.state = self.session.nats.update_state(|state| {
+        let roster = &self.session.roster;
+        self.session.state = roster.update(|state| {
             let is_done = state.finish_count == self.finishes_at_join
                 && state.is_idle()
-                && self.transport.backlog()? == 0;
+                && QueueState::read(&roster.nats)?.backlog == 0;
             if is_done {
-                state.finish_count += 1;
-                state.is_finished = true;
-                state.refresh_since = None;
-                for member in state.members.values_mut() {
-                    member.is_leaving = true;
-                }
+                state.finish();
             }
             Ok(is_done)
         })?;
-        Ok(())
-    }
-
-    /// Leaves the cluster. Call once the driver has ended, with its last snapshot or its error.
-    pub fn leave(mut self, last_snapshot: Result<NodeSnapshot>) -> Result<NodeExit> {
-        match self.session.fatal.take() {
-            Some(Fatal::Evicted) => {
-                return Ok(NodeExit::Evicted {
-                    halts: self.halts_at_join,
-                });
-            }
-            Some(Fatal::Failed(error)) => return Err(error),
-            None => {}
-        }
-        let snapshot = last_snapshot?;
-        let has_no_requests = snapshot.has_no_requests;
-        let mut snapshot = Some(snapshot);
-        self.session.permit.lease_until(Duration::ZERO);
-        let start = Instant::now();
-        while let Err(error) = self.hand_over(&mut snapshot, has_no_requests) {
-            if self.session.fatal.is_some() || start.elapsed() > LEAVING_TIME {
-                tracing::warn!(
-                    "{error:#}; what this node fetched since its last checkpoint will be fetched again"
-                );
-                break;
-            }
-            std::thread::sleep(ROUND);
-        }
-        let state = &self.session.state;
-        Ok(NodeExit::Left(Box::new(ClusterSummary {
-            totals: state.totals(|_| true),
-            counts: state
-                .assignments()
-                .map(|assignment| assignment.counts)
-                .sum(),
-            at_page_limit: state.is_at_page_limit(),
-        })))
-    }
-
-    /// Makes the last checkpoint, and frees the node's partitions. If requests were still under
-    /// way, it keeps them until its lease has run out.
-    fn hand_over(
-        &mut self,
-        snapshot: &mut Option<NodeSnapshot>,
-        has_no_requests: bool,
-    ) -> Result<()> {
-        let Self {
-            checkpointer,
-            transport,
-            session,
-            ..
-        } = self;
-        checkpointer.commit(transport, session)?;
-        if let Some(mut snapshot) = snapshot.take() {
-            // Its partitions may have work, so the crawl must not end before another node has them.
-            snapshot.activity = NodeActivity::Busy;
-            checkpointer.begin(snapshot, 0, transport, session);
-            ensure!(session.fatal.is_none(), "cannot write a last checkpoint");
-        }
-        checkpointer.commit(transport, session)?;
-        if has_no_requests {
-            session.state = session.nats.update_state(|state| {
-                let is_member = state.members.contains_key(&session.node);
-                if is_member {
-                    state.remove_member(session.node);
-                }
-                Ok(is_member)
-            })?;
-            lease::delete(&session.nats, self.lease.id)?;
-        }
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use crawlhost_model::journal::{JournalEvent, RefusalCause};
+use crawlhost_model::link::rank::Ranks;
 use crawlhost_model::link::{
     CaptureLocation, HostId, Key, Link, LinkKind, Note, OriginId, UrlId, domain_of, pattern,
 };
@@ -33,6 +34,8 @@ const RETRY_UNJUDGED: Duration = Duration::from_mins(10);
 pub struct Admission {
     scoring: ScoringQueue,
     seen_cache: Arc<SeenCache>,
+    /// In a cluster, the ranks, to which links from other domains are added here.
+    ranks: Option<Arc<Ranks>>,
     detours: Detours,
     seeds: SeedResults,
     /// Where the archive ended, according to the state, when this run began.
@@ -50,6 +53,7 @@ impl Admission {
         Self {
             scoring,
             seen_cache: Arc::new(SeenCache::new()),
+            ranks: None,
             detours: Detours::default(),
             seeds: SeedResults::new(goal),
             archive_end_at_start: cx.committed.archive,
@@ -62,6 +66,10 @@ impl Admission {
 
     pub fn seen_cache(&self) -> &Arc<SeenCache> {
         &self.seen_cache
+    }
+
+    pub fn set_ranks(&mut self, ranks: Arc<Ranks>) {
+        self.ranks = Some(ranks);
     }
 
     pub fn detours(&self) -> &Detours {
@@ -132,15 +140,8 @@ impl Admission {
         hosts: &mut Hosts,
         cx: &mut Context,
     ) -> Result<()> {
-        let Outlink { id, link } = outlink;
-        let Some(link) = cx.router.route(id.host, link, |link| {
-            // The owning node gets this message before any later page is checkpointed. So the
-            // workers can drop the same link from later pages.
-            if is_plain_page_link(&link) {
-                self.seen_cache.add(&link.url, link.provenance.depth);
-            }
-            HostMessage::Link(link)
-        }) else {
+        let id = outlink.id;
+        let Some(link) = self.route(outlink, cx) else {
             return Ok(());
         };
         let Some(mut record) = cx.urls.get(id.key)? else {
@@ -167,6 +168,27 @@ impl Admission {
             lower_depth(id, &link, record, cx);
         }
         Ok(())
+    }
+
+    /// Sends a link to the node that owns its host, which counts it towards the URL's rank. Returns
+    /// the link if that is this node, and it may have news.
+    fn route(&self, outlink: Outlink, cx: &mut Context) -> Option<Link> {
+        let Outlink {
+            id,
+            link,
+            rank_share,
+        } = outlink;
+        let Some(share) = rank_share else {
+            return cx.router.route(id.host, link, HostMessage::Link);
+        };
+        let into_message = |link| HostMessage::RankedLink(link, share);
+        let mut link = cx.router.route(id.host, link, into_message)?;
+        if let Some(ranks) = &self.ranks {
+            ranks.credit(&mut link, share);
+        }
+        let cache_key = self.seen_cache.key_of(&link.url);
+        let is_seen = self.seen_cache.contains(cache_key, link.provenance.depth);
+        (!is_seen || link.promoted || !link.is_ordinary()).then_some(link)
     }
 
     /// Handles another link to a URL that is queued, held or dropped.
@@ -469,13 +491,6 @@ fn push_to_queue(
     let queue = &mut hosts.get_for_url(host, &link.url, cx)?.queue;
     queue.set_scorers(cx.plugins.scorers);
     queue.push(&mut cx.db, score.map_or(Band::MIDDLE, Band::of), &link)
-}
-
-fn is_plain_page_link(link: &Link) -> bool {
-    link.kind == LinkKind::Page
-        && link.provenance.hops == 0
-        && link.provenance.stale == 0
-        && !link.nofollow
 }
 
 /// Whether another link to the URL could change nothing but its depth.

@@ -105,7 +105,7 @@ fn is_own_sitemap(
 /// Puts a site's tdmrep.json ahead of its queue, so that the site's terms of use are known before a
 /// page limit stops the crawl. Like robots.txt it is about the whole site, so no filter is asked.
 fn fetch_first(tdmrep: Outlink, hosts: &mut Hosts, cx: &mut Context) -> Result<()> {
-    let Outlink { id, link } = tdmrep;
+    let Outlink { id, link, .. } = tdmrep;
     let record = cx.record_or_new(id, &link)?;
     if record.state != UrlState::Dropped || !cx.scope.covers(id.host, &link)? {
         return Ok(());

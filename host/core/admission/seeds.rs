@@ -79,7 +79,7 @@ impl SeedResults {
 
     /// Call once the target of a seed's redirect has been queued or held.
     pub fn mark_redirect_target(&mut self, target: &Outlink, cx: &mut Context) -> Result<()> {
-        let Outlink { id, link } = target;
+        let Outlink { id, link, .. } = target;
         if !cx.router.owns(id.host) {
             return Ok(());
         }

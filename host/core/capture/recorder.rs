@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::dispatch::failure::is_transient;
 use crate::hosts::Hosts;
 use crate::reparse::ReparseQueue;
-use crate::tables::dedup::DedupIndex;
+use crate::tables::dedup::{DedupIndex, DedupKey};
 use crate::tables::urls::{UrlRecord, UrlState};
 use crate::totals::Totals;
 
@@ -55,8 +55,38 @@ impl Recorder {
         Ok(Self { dedup })
     }
 
+    pub fn dedup(&self) -> &DedupIndex {
+        &self.dedup
+    }
+
     pub fn dedup_mut(&mut self) -> &mut DedupIndex {
         &mut self.dedup
+    }
+
+    /// Returns the keys that [`Self::annotate`] would look up in vain, and that another node of a
+    /// cluster may have entries for.
+    pub fn unknown_keys(
+        &mut self,
+        link: &Link,
+        payload: Option<Key>,
+        page: &ParsedPage,
+    ) -> Result<Vec<DedupKey>> {
+        let mut keys = Vec::new();
+        if link.kind.is_counted()
+            && let Some(payload) = payload
+        {
+            let is_copy = self.dedup.original(payload)?.is_some() && page.rendered.is_none();
+            if is_copy {
+                return Ok(keys);
+            }
+            keys.push(DedupKey::Payload(payload));
+        }
+        if let Some(fingerprint) = &page.fingerprint
+            && link.kind != LinkKind::Guess
+        {
+            keys.extend(DedupIndex::text_keys(fingerprint));
+        }
+        self.dedup.unknown(keys)
     }
 
     /// Fills in the page's annotations. Returns the location of a near-duplicate, if it has one.
@@ -183,7 +213,7 @@ impl Recorder {
             && annotations.original.is_none()
             && link.kind.is_counted()
         {
-            self.dedup.add_original(id.host, payload, info.location);
+            self.dedup.add_original(payload, info.location);
         }
         let Some(fingerprint) = &page.fingerprint else {
             return Ok(());

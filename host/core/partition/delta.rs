@@ -7,12 +7,17 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::record::{DeltaKey, DeltaKind, DeltaRecord, DeltaValue, UrlDelta};
+use crate::router::HostMessage;
+use crate::tables::dedup::DedupEntry;
 use crate::tables::urls::{UrlChange, UrlState, UrlTable};
 
 /// What has changed on a node since its last checkpoint.
 pub struct StateDelta {
     /// Sorted by `DeltaKey`.
     pub records: Vec<DeltaRecord>,
+    /// The new fingerprints that belong to other nodes, each with its partition. Send them only
+    /// once the checkpoint is committed, or a page could be stored as a copy of one that is lost.
+    pub fingerprints: Vec<(u16, HostMessage)>,
     /// The partitions that the records are about.
     pub held: Partitions,
     /// The partitions in `held` that this node gives up with this checkpoint.
@@ -47,6 +52,7 @@ impl std::iter::Sum for UrlCounts {
 pub struct DeltaLog {
     held: Partitions,
     changes: BTreeMap<DeltaKey, DeltaValue>,
+    fingerprints_for_others: Vec<(u16, HostMessage)>,
     /// How many of each partition's URLs are in each state, to take off the counts when it leaves.
     counts: HashMap<(u16, UrlState), i64>,
 }
@@ -76,6 +82,21 @@ impl DeltaLog {
 
     pub fn add_url(&mut self, kind: DeltaKind, key: Key, delta: UrlDelta) {
         self.add(key.partition(), kind, key, DeltaValue::Url(delta));
+    }
+
+    pub fn add_fingerprint(&mut self, key: Key, entry: DedupEntry) {
+        let record = DeltaRecord::of_fingerprint(key, entry);
+        let partition = record.name.partition;
+        if self.held.contains(partition) {
+            self.changes.insert(record.name, record.value);
+        } else {
+            let message = HostMessage::Fingerprint(key, entry);
+            self.fingerprints_for_others.push((partition, message));
+        }
+    }
+
+    pub fn take_fingerprints_for_others(&mut self) -> Vec<(u16, HostMessage)> {
+        std::mem::take(&mut self.fingerprints_for_others)
     }
 
     pub fn add_url_change(&mut self, change: UrlChange) {

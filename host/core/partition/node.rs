@@ -1,9 +1,11 @@
 //! The operations by which a node gains partitions, checkpoints them and gives them up.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use crawlhost_model::journal::{JournalEntry, JournalEvent, RefusalCause};
+use crawlhost_model::link::rank::Ranks;
 use crawlhost_model::link::{Key, Link, Partitions};
 use crawlhost_util::clock::Time;
 use serde::{Deserialize, Serialize};
@@ -19,7 +21,7 @@ use crate::requests::robots::RobotsFetcher;
 use crate::requests::subresources::Subresources;
 use crate::revisit::recrawl::Recrawl;
 use crate::router::{HostMessage, Router};
-use crate::tables::dedup::DedupIndex;
+use crate::tables::dedup::{DedupEntry, DedupIndex, DedupKey};
 
 const NOT_IN_CLUSTER: &str = "this crawl is in no cluster";
 const RECHECK_WITHIN: Duration = Duration::from_mins(10);
@@ -53,7 +55,7 @@ pub struct Partitioning<'a> {
 impl Partitioning<'_> {
     /// Turns a new, empty core into a node of a cluster. It starts with no partition, and if the
     /// crawl has a page limit, with no pages allowed.
-    pub fn join_cluster(mut self) {
+    pub fn join_cluster(mut self, ranks: Arc<Ranks>) {
         let Self { cx, .. } = &mut self;
         cx.router = Router::for_cluster();
         cx.delta = Some(DeltaLog::default());
@@ -62,6 +64,7 @@ impl Partitioning<'_> {
         if let Some(max_pages) = &mut cx.config.max_pages {
             *max_pages = 0;
         }
+        self.admission.set_ranks(ranks);
         self.dedup.track_changes();
         self.hosts.frontier_mut().track_changes();
     }
@@ -84,6 +87,23 @@ impl Partitioning<'_> {
     /// Takes the messages for other nodes, each with the partition that it is for.
     pub fn take_messages(self) -> Vec<(u16, HostMessage)> {
         self.cx.router.take_outgoing()
+    }
+
+    /// Looks keys up in this node's part of the index of duplicates.
+    pub fn look_up(self, keys: &[DedupKey]) -> Result<Vec<Option<DedupEntry>>> {
+        keys.iter().map(|key| self.dedup.get(*key)).collect()
+    }
+
+    /// Keeps only the keys that this node has no entry for.
+    pub fn unknown(self, keys: Vec<DedupKey>) -> Result<Vec<DedupKey>> {
+        self.dedup.unknown(keys)
+    }
+
+    /// Keeps entries that other nodes have found, for [`crate::Core::annotate`].
+    pub fn cache(self, entries: Vec<(DedupKey, DedupEntry)>) {
+        for (key, entry) in entries {
+            self.dedup.cache(key, entry);
+        }
     }
 
     /// Stores the records of partitions that this node is taking over. Each record must be fully
@@ -197,6 +217,7 @@ impl Partitioning<'_> {
         let max_pages = cx.config.max_pages;
         Ok(StateDelta {
             records: delta.take_records(),
+            fingerprints: delta.take_fingerprints_for_others(),
             held,
             released,
             pages_left: max_pages.map(|limit| limit.saturating_sub(cx.totals.pages)),
@@ -222,9 +243,8 @@ impl Partitioning<'_> {
             let value = DeltaValue::Scope(change.value);
             delta.add(change.partition, DeltaKind::Scope, change.key, value);
         }
-        for change in self.dedup.take_changes() {
-            let value = DeltaValue::Content(change.entry);
-            delta.add(change.partition, DeltaKind::Content, change.key, value);
+        for (key, entry) in self.dedup.take_changes() {
+            delta.add_fingerprint(key, entry);
         }
         let frontier = self.hosts.frontier_mut();
         for id in frontier.take_changed() {

@@ -2,10 +2,10 @@
 //!
 //! This is part of the store's format, so fields and variants must keep their order.
 
-use crawlhost_model::link::{Key, OriginId};
+use crawlhost_model::link::{CaptureLocation, Key, OriginId};
 use serde::{Deserialize, Serialize};
 
-use crate::tables::dedup::DedupEntry;
+use crate::tables::dedup::{DedupEntry, DedupKey};
 use crate::tables::urls::{UrlRecord, UrlState};
 
 /// Records are applied in this order, so a host finds its rules in place.
@@ -25,6 +25,17 @@ pub struct DeltaKey {
     pub partition: u16,
     pub(super) kind: DeltaKind,
     pub(super) key: Key,
+}
+
+impl DeltaKey {
+    /// The key of a URL's record.
+    pub fn of_url(key: Key) -> Self {
+        Self {
+            partition: key.partition(),
+            kind: DeltaKind::Url,
+            key,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +80,36 @@ impl DeltaValue {
 }
 
 impl DeltaRecord {
+    pub(super) fn of_fingerprint(key: Key, entry: DedupEntry) -> Self {
+        Self {
+            name: DeltaKey {
+                partition: DedupKey::of(key, &entry).partition(),
+                kind: DeltaKind::Content,
+                key,
+            },
+            value: DeltaValue::Content(entry),
+        }
+    }
+
+    /// Format 1 kept a fingerprint in the partition of its page. For such a record, this returns a
+    /// copy in the partition of its hash.
+    pub fn relocated(&self) -> Option<Self> {
+        let DeltaValue::Content(entry) = self.value else {
+            return None;
+        };
+        let moved = Self::of_fingerprint(self.name.key, entry);
+        (moved.name != self.name).then_some(moved)
+    }
+
+    /// For a URL's record, returns where its latest capture is, if it has one. Returns `None` if
+    /// this change leaves that as it was.
+    pub fn capture_location(&self) -> Option<Option<CaptureLocation>> {
+        match &self.value {
+            DeltaValue::Url(url) => url.record.map(|record| record.location),
+            _ => None,
+        }
+    }
+
     /// Merges this record with an older one, and leaves out what the URL's state has made useless.
     pub fn merged_over(self, older: Option<Self>) -> Self {
         let mut value = self.value.merged_over(older.map(|older| older.value));

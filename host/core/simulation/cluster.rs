@@ -28,7 +28,8 @@ impl Cluster {
         simulation.add_core();
         for (node, core) in simulation.cores.iter_mut().enumerate() {
             let share = (0..PARTITIONS).skip(node).step_by(2).collect();
-            core.partitioning(simulation.now).join_cluster();
+            core.partitioning(simulation.now)
+                .join_cluster(Default::default());
             core.partitioning(simulation.now).take_over(share).unwrap();
         }
         simulation.send(0, Event::Seeds(vec![url(0, 0)]));

@@ -22,6 +22,7 @@ use crate::recheck::pass::Recheck;
 use crate::reparse::ReparseQueue;
 use crate::requests::subresources::Subresources;
 use crate::revisit::recrawl::{self, Recrawl};
+use crate::tables::dedup::DedupIndex;
 use crate::tables::urls::RefusalCount;
 use crate::totals::Totals;
 
@@ -94,6 +95,7 @@ pub struct View<'a> {
     pub(crate) dispatcher: &'a Dispatcher,
     pub(crate) subresources: &'a Subresources,
     pub(crate) reparses: &'a ReparseQueue,
+    pub(crate) dedup: &'a DedupIndex,
     pub(crate) recheck: &'a Recheck,
     pub(crate) recrawl: &'a Recrawl,
 }
@@ -231,7 +233,10 @@ impl<'a> View<'a> {
             .delta
             .as_ref()
             .is_some_and(|delta| !delta.is_empty());
-        has_logged || self.cx.urls.has_changes() || !self.leaving().is_empty()
+        has_logged
+            || self.dedup.has_changes()
+            || self.cx.urls.has_changes()
+            || !self.leaving().is_empty()
     }
 
     // Counts.

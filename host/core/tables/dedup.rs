@@ -1,4 +1,7 @@
 //! Which payloads and which texts the crawl has seen, and where in the archive they are.
+//!
+//! In a cluster, each entry belongs to the partition of its hash. A node's tables have the entries
+//! of its own partitions, those of its own pages, and those that it has got from other nodes.
 
 use anyhow::Result;
 use crawlhost_model::fingerprint::Fingerprint;
@@ -26,12 +29,43 @@ pub enum DedupEntry {
     Text(Signature),
 }
 
-/// An addition to the index, for a cluster's checkpoint.
-pub struct DedupChange {
-    /// The partition of the page that it came from.
-    pub partition: u16,
-    pub key: Key,
-    pub entry: DedupEntry,
+impl DedupEntry {
+    pub fn location(&self) -> CaptureLocation {
+        match self {
+            Self::Payload(location) => *location,
+            Self::Text(signature) => signature.location,
+        }
+    }
+}
+
+/// What an entry is looked up by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum DedupKey {
+    Payload(Key),
+    /// The hash of a text, or a band of its MinHash.
+    Text(u64),
+}
+
+impl DedupKey {
+    /// The key of an entry that is stored under `key`.
+    pub fn of(key: Key, entry: &DedupEntry) -> Self {
+        match entry {
+            DedupEntry::Payload(_) => Self::Payload(key),
+            DedupEntry::Text(_) => Self::Text(key.mixed_bits()),
+        }
+    }
+
+    fn stored(self) -> Key {
+        match self {
+            Self::Payload(key) => key,
+            Self::Text(hash) => text_key(hash),
+        }
+    }
+
+    /// The partition whose owner keeps the entry.
+    pub fn partition(self) -> u16 {
+        HostId(self.stored().mixed_bits()).partition()
+    }
 }
 
 pub struct DedupIndex {
@@ -40,7 +74,7 @@ pub struct DedupIndex {
     /// a crawl of any size.
     signatures: DiskMap<Signature>,
     /// `None` unless changes are tracked.
-    changes: Option<Vec<DedupChange>>,
+    changes: Option<Vec<(Key, DedupEntry)>>,
 }
 
 fn text_key(hash: u64) -> Key {
@@ -65,11 +99,35 @@ impl DedupIndex {
         self.changes = Some(Vec::new());
     }
 
-    pub fn take_changes(&mut self) -> Vec<DedupChange> {
+    pub fn has_changes(&self) -> bool {
+        self.changes
+            .as_ref()
+            .is_some_and(|changes| !changes.is_empty())
+    }
+
+    pub fn take_changes(&mut self) -> Vec<(Key, DedupEntry)> {
         self.changes
             .as_mut()
             .map(std::mem::take)
             .unwrap_or_default()
+    }
+
+    pub fn get(&mut self, key: DedupKey) -> Result<Option<DedupEntry>> {
+        Ok(match key {
+            DedupKey::Payload(key) => self.payloads.get(key)?.map(DedupEntry::Payload),
+            DedupKey::Text(hash) => self.signatures.get(text_key(hash))?.map(DedupEntry::Text),
+        })
+    }
+
+    /// Keeps only the keys that have no entry.
+    pub fn unknown(&mut self, keys: Vec<DedupKey>) -> Result<Vec<DedupKey>> {
+        let mut unknown = Vec::new();
+        for key in keys {
+            if self.get(key)?.is_none() {
+                unknown.push(key);
+            }
+        }
+        Ok(unknown)
     }
 
     /// The first capture that had this payload.
@@ -77,27 +135,45 @@ impl DedupIndex {
         self.payloads.get(payload)
     }
 
-    pub fn add_original(&mut self, host: HostId, payload: Key, location: CaptureLocation) {
-        self.add(host, payload, DedupEntry::Payload(location));
+    pub fn add_original(&mut self, payload: Key, location: CaptureLocation) {
+        self.add(payload, DedupEntry::Payload(location));
     }
 
-    fn add(&mut self, host: HostId, key: Key, entry: DedupEntry) {
+    /// Adds an entry that no checkpoint has yet.
+    pub fn add(&mut self, key: Key, entry: DedupEntry) {
         self.adopt(key, entry);
         if let Some(changes) = &mut self.changes {
-            changes.push(DedupChange {
-                partition: host.partition(),
-                key,
-                entry,
-            });
+            changes.push((key, entry));
         }
     }
 
-    /// Adds an entry that another node made.
+    /// Adds an entry that was looked up on another node.
+    pub fn cache(&mut self, key: DedupKey, entry: DedupEntry) {
+        self.adopt(key.stored(), entry);
+    }
+
+    /// Adds an entry that is in a checkpoint already.
     pub fn adopt(&mut self, key: Key, entry: DedupEntry) {
         match entry {
             DedupEntry::Payload(location) => self.payloads.put(key, location),
             DedupEntry::Text(signature) => self.signatures.put(key, signature),
         }
+    }
+
+    /// The keys that [`Self::near_duplicate`] may look up.
+    pub fn text_keys(fingerprint: &Fingerprint) -> Vec<DedupKey> {
+        if fingerprint.has_own_numbers {
+            return Vec::new();
+        }
+        let mut hashes = Vec::new();
+        hashes.extend(fingerprint.exact);
+        hashes.extend(fingerprint.outline);
+        if let Some(min_hash) = &fingerprint.min_hash
+            && !fingerprint.has_own_passage
+        {
+            hashes.extend(min_hash.bands);
+        }
+        hashes.into_iter().map(DedupKey::Text).collect()
     }
 
     /// An earlier page with nearly the same text.
@@ -153,7 +229,7 @@ impl DedupIndex {
             fingerprint.outline
         };
         if let Some(hash) = text_hash {
-            self.add(host, text_key(hash), entry);
+            self.add(text_key(hash), entry);
         }
         // A page that is mostly template is not indexed by its bands, where it would overwrite a
         // page that is a better match.
@@ -161,7 +237,7 @@ impl DedupIndex {
             && !fingerprint.has_own_passage
         {
             for band in min_hash.bands {
-                self.add(host, text_key(band), entry);
+                self.add(text_key(band), entry);
             }
         }
     }

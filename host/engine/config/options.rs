@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::TypedValueParser;
 use crawlhost_archive::Codec;
@@ -345,6 +345,12 @@ impl Options {
     /// Returns the URLs of the cluster's NATS servers, separated by commas.
     pub fn cluster_urls(&self) -> Option<&str> {
         self.cluster.as_deref().filter(|urls| !urls.is_empty())
+    }
+
+    pub fn ca_path(&self) -> Option<&Path> {
+        self.ca_file
+            .as_deref()
+            .filter(|path| !path.as_os_str().is_empty())
     }
 
     pub fn store_url(&self) -> Option<&str> {

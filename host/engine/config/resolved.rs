@@ -163,7 +163,7 @@ impl ResolvedConfig {
             user_agent,
             headers: headers::for_seeds(options)?,
             host_headers: host_headers.collect::<Result<_>>()?,
-            ca_file: non_empty(&options.ca_file).map(Into::into),
+            ca_file: options.ca_path().map(Into::into),
             proxies: proxy::proxies(options)?,
             dns: name_servers.collect::<Result<_>>()?,
             timeout: self.timeout,
@@ -284,6 +284,7 @@ fn content_config(options: &Options, partitioner: Partitioner, user_agent: &str)
         .filter_map(|(name, host)| Some((name.clone(), host.render?)));
     ContentConfig {
         partitioner,
+        is_node: options.cluster_urls().is_some(),
         agent: product_token(user_agent),
         max_size: options.max_size.map_or(MAX_SIZE, |size| size.0) as usize,
         assets: options.assets.unwrap_or(false),

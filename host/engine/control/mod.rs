@@ -6,6 +6,7 @@
 mod blocker;
 mod explain;
 mod offline;
+mod pruner;
 mod request;
 mod service;
 mod socket;

@@ -33,7 +33,7 @@ impl OfflineCrawl {
         options.quiet = true;
         options.refresh = false;
         options.release = false;
-        let dir = dir.with_store(options.store_url())?;
+        let dir = dir.with_store(options.store_url(), options.ca_path())?;
         let settings = ResolvedConfig::new(options)?;
         let sandbox = Runtime::new(settings.plugin_limits, false)?;
         let selection = match settings.plugin_selection() {
@@ -59,8 +59,14 @@ impl OfflineCrawl {
     /// A driver that catches up, and then answers the controller until it is stopped.
     pub fn serve(self) -> Result<(Driver, Controller)> {
         let driver = self.start_driver(true)?;
-        let controller =
-            Controller::new(driver.handle(), self.dir, self.settings, self.registry, 1);
+        let controller = Controller::new(
+            driver.handle(),
+            self.dir,
+            self.settings,
+            self.registry,
+            None,
+            1,
+        );
         Ok((driver, controller))
     }
 

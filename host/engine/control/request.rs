@@ -1,6 +1,7 @@
 //! What one process can ask of a crawl in another.
 
 use crawlhost_model::journal::Action;
+use crawlhost_util::clock::Time;
 use serde::{Deserialize, Serialize};
 
 /// This passes only between processes of one version, so its format need not stay stable.
@@ -13,10 +14,12 @@ pub enum ControlRequest {
     Locate(String),
     Add(Vec<String>),
     Act(Action),
+    /// Removes the captures from before this time.
+    Prune(Time),
 }
 
 impl ControlRequest {
     pub fn changes_the_crawl(&self) -> bool {
-        matches!(self, Self::Add(_) | Self::Act(_))
+        matches!(self, Self::Add(_) | Self::Act(_) | Self::Prune(_))
     }
 }

@@ -15,12 +15,14 @@ use crawlhost_util::sync::lock;
 use serde_json::{Value, to_value};
 
 use super::explain::Explainer;
+use super::pruner::LivePruner;
 use super::request::ControlRequest;
 use super::url_report::UrlReport;
 use crate::config::{Options, ResolvedConfig};
 use crate::crawl_dir::CrawlDir;
 use crate::driver::DriverHandle;
 use crate::status::StopReason;
+use crate::uploader::Uploader;
 
 const MAX_HOSTS_SHOWN: usize = 100;
 /// How long a search may look through the hosts that are not active.
@@ -36,6 +38,7 @@ pub struct Controller {
     driver: DriverHandle,
     dir: CrawlDir,
     registry: Arc<Registry>,
+    pruner: LivePruner,
     /// How many requests the process may have in flight.
     sockets: usize,
     /// This is locked throughout an action, so that actions take turns.
@@ -48,9 +51,11 @@ impl Controller {
         dir: CrawlDir,
         settings: ResolvedConfig,
         registry: Arc<Registry>,
+        uploader: Option<Arc<Mutex<Uploader>>>,
         sockets: usize,
     ) -> Self {
         Self {
+            pruner: LivePruner::new(driver.clone(), dir.clone(), uploader),
             driver,
             dir,
             registry,
@@ -90,6 +95,7 @@ impl Controller {
                 Value::Null
             }
             ControlRequest::Act(action) => Value::String(self.act(action)?),
+            ControlRequest::Prune(cutoff) => to_value(self.pruner.prune(cutoff)?)?,
         })
     }
 

@@ -1,6 +1,7 @@
 //! A folder whose crawl is in an object store, and which caches parts of it.
 
 use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -11,12 +12,12 @@ use super::layout::CrawlDir;
 
 impl CrawlDir {
     /// Lets the archive be read from the store at `url` too. A folder that already has a store
-    /// keeps it.
-    pub fn with_store(mut self, url: Option<&str>) -> Result<Self> {
+    /// keeps it. `ca_file` has more certificate authorities to trust.
+    pub fn with_store(mut self, url: Option<&str>, ca_file: Option<&Path>) -> Result<Self> {
         if self.store.is_none()
             && let Some(url) = url
         {
-            self.store = Some(Arc::new(RemoteStore::open(url)?));
+            self.store = Some(Arc::new(RemoteStore::open(url, ca_file)?));
         }
         Ok(self)
     }

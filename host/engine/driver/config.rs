@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use crawlhost_model::link::rank::Ranks;
 use crawlhost_plugin::Registry;
 use crawlhost_render::RenderConfig;
 
 use super::fetcher::Network;
+use super::shared_dedup::SharedDedup;
 use crate::config::ResolvedConfig;
 use crate::crawl_dir::CrawlDir;
 
@@ -24,11 +26,14 @@ pub struct DriverConfig {
     pub role: DriverRole,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 pub enum DriverRole {
     Standalone,
-    /// A node of a cluster, which hands out the numbers of archive files.
+    /// A node of a cluster.
     Node {
+        /// The cluster hands out the numbers of archive files.
         first_file: u32,
+        /// The cluster saves and loads the ranks, as partitions move.
+        ranks: Arc<Ranks>,
+        dedup: SharedDedup,
     },
 }

@@ -8,6 +8,7 @@ use crawlhost_archive::ArchiveTooShort;
 use crawlhost_core::{Command, CommitPoint, Core, Event, PluginHashes, SubresourceRequest};
 use crawlhost_fetch::MemoryBudget;
 use crawlhost_model::journal::{Action, JournalEvent};
+use crawlhost_model::link::rank::Ranks;
 use crawlhost_model::link::{CaptureLocation, Link, Partitions};
 use crawlhost_plugin::{PluginEvent, Registry, Role, Swap};
 use crawlhost_state::Db;
@@ -30,6 +31,7 @@ use super::render_queue::RenderQueue;
 use super::replay::Replay;
 use super::request::{HandleRequest, NodeSnapshot, RequestKind};
 use super::responder::Responder;
+use super::shared_dedup::SharedDedup;
 use super::storage::Storage;
 use super::trace;
 use super::worker::Job;
@@ -67,6 +69,8 @@ pub struct Driver {
     renders: Option<RenderQueue>,
     issuers: IssuerRequests,
     archive_reader: ArchiveReader,
+    /// `None` on one machine.
+    shared_dedup: Option<SharedDedup>,
     registry: Arc<Registry>,
     watcher: Option<PluginWatcher>,
     monitor: Monitor,
@@ -97,8 +101,8 @@ fn open_core(config: &DriverConfig, now: Time) -> Result<Core> {
         let crawl_dir = config.dir.root.clone();
         return Err(ArchiveTooShort { crawl_dir }.into());
     }
-    if config.role != DriverRole::Standalone {
-        core.partitioning(now).join_cluster();
+    if let DriverRole::Node { ranks, .. } = &config.role {
+        core.partitioning(now).join_cluster(ranks.clone());
     }
     Ok(core)
 }
@@ -121,10 +125,15 @@ impl Driver {
             None => None,
         };
         registry.store_copies()?;
+        let (ranks, shared_dedup) = match &config.role {
+            DriverRole::Node { ranks, dedup, .. } => (ranks.clone(), Some(dedup.clone())),
+            DriverRole::Standalone => (Arc::new(Ranks::load(&dir.ranks())), None),
+        };
         let workers = Workers::start(
             &dir,
             &settings,
             registry.plugin_set(),
+            ranks,
             core.seen_cache(),
             &outbox,
         )?;
@@ -132,7 +141,7 @@ impl Driver {
         let storage = Storage::open(
             &dir,
             &settings,
-            config.role,
+            &config.role,
             committed,
             workers.ranks(),
             &outbox,
@@ -164,6 +173,7 @@ impl Driver {
             archive_reader: ArchiveReader::start(dir.archive(), &outbox)?,
             lifecycle: Lifecycle::Starting,
             deferred: Vec::new(),
+            shared_dedup,
             core,
             storage,
             workers,
@@ -211,11 +221,6 @@ impl Driver {
 
     /// For a node whose run has ended: what is left to hand over.
     pub fn last_snapshot(&mut self) -> Result<NodeSnapshot> {
-        if self.replay.is_recovering() {
-            tracing::warn!(
-                "this node stopped while it was reading its seeds; give them again when you start it"
-            );
-        }
         self.responder().node_snapshot(u32::MAX)
     }
 
@@ -497,6 +502,12 @@ impl Driver {
                 if let Some(renders) = &mut self.renders {
                     renders.on_processed(&processed.request, &mut processed.page);
                 }
+                if let Some(processed) = self.look_up_on_other_nodes(processed)? {
+                    self.archive(processed, now)?;
+                }
+            }
+            Message::LookedUp { processed, found } => {
+                self.core.partitioning(now).cache(found);
                 self.archive(processed, now)?;
             }
             Message::OriginalsRead {
@@ -565,6 +576,17 @@ impl Driver {
         Ok(())
     }
 
+    /// Hands a response to the cluster, if another node may have its content. Otherwise returns it.
+    fn look_up_on_other_nodes(
+        &mut self,
+        processed: Box<Processed>,
+    ) -> Result<Option<Box<Processed>>> {
+        match &self.shared_dedup {
+            Some(dedup) => dedup.look_up(processed, &mut self.core, &self.outbox),
+            None => Ok(Some(processed)),
+        }
+    }
+
     /// Appends a response to the archive, and tells the core. If it refers to a capture that only
     /// the store has, it comes back here once that has been read.
     fn archive(&mut self, mut processed: Box<Processed>, now: Time) -> Result<()> {
@@ -584,18 +606,26 @@ impl Driver {
             request,
             encoded,
             mut page,
+            claims,
             ..
         } = *processed;
+        if self.storage.confirms_lost_capture(&encoded, &page)? {
+            return self.core.handle(Event::ConfirmedCaptureLost(request), now);
+        }
         let info = self
             .storage
-            .append(&request.link, encoded, &mut page, near_duplicate)?;
+            .append(&request, encoded, &mut page, near_duplicate)?;
         self.monitor.on_capture(&request.link, &page, now);
         let event = Event::Captured {
             request,
             info,
             page,
         };
-        self.core.handle(event, now)
+        self.core.handle(event, now)?;
+        if let Some(dedup) = &self.shared_dedup {
+            dedup.release(self.core.partitioning(now).unknown(claims)?);
+        }
+        Ok(())
     }
 
     fn on_filtered(

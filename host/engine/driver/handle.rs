@@ -1,9 +1,10 @@
 //! How other threads look into a running driver and steer it.
 
 use anyhow::Result;
-use crawlhost_core::{Event, HostView, UrlRecord, UrlStatus};
+use crawlhost_core::{DedupEntry, DedupKey, Event, HostView, UrlRecord, UrlStatus};
 use crawlhost_plugin::PluginEvent;
 use crawlhost_state::Db;
+use crawlhost_util::clock::Time;
 
 use super::message::Message;
 use super::outbox::Outbox;
@@ -68,6 +69,11 @@ impl DriverHandle {
         })
     }
 
+    /// A snapshot of the database, as of the last commit.
+    pub fn db_snapshot(&self) -> Result<Db> {
+        self.call_when_caught_up(RequestKind::DbSnapshot)
+    }
+
     /// The name under which a host is blocked, if it is.
     pub fn blocked_as(&self, host: &str) -> Result<Option<String>> {
         self.call_when_caught_up(|reply| RequestKind::BlockedAs(host.into(), reply))
@@ -122,6 +128,12 @@ impl DriverHandle {
         self.0.send(Message::Plugins(vec![change]));
     }
 
+    /// Says that a prune with this cutoff begins, or with `None` that it has ended. Meanwhile no
+    /// new capture refers to one from before the cutoff.
+    pub fn set_prune_cutoff(&self, cutoff: Option<Time>) -> Result<()> {
+        self.call_now(|reply| RequestKind::SetPruneCutoff(cutoff, reply))
+    }
+
     /// The size of the archive file that captures go to now.
     pub fn file_size(&self) -> Result<u64> {
         self.call_now(RequestKind::FileSize)
@@ -135,6 +147,11 @@ impl DriverHandle {
 
     pub fn node_status(&self) -> Result<NodeStatus> {
         self.call_now(RequestKind::NodeStatus)
+    }
+
+    /// Looks keys up in the index of duplicates, for another node.
+    pub fn dedup_entries(&self, keys: Vec<DedupKey>) -> Result<Vec<Option<DedupEntry>>> {
+        self.call_now(|reply| RequestKind::DedupEntries(keys, reply))
     }
 
     /// The snapshot's part of the journal can be read once [`Self::commit_now`] has returned.

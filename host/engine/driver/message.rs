@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use crawlhost_archive::{EncodedCapture, StoredRequest};
-use crawlhost_core::Event;
+use crawlhost_core::{DedupEntry, DedupKey, Event};
 use crawlhost_fetch::Reservation;
 use crawlhost_model::link::{CaptureLocation, HostId, Link};
 use crawlhost_model::page::{ParsedPage, RenderCandidate};
@@ -19,6 +19,11 @@ pub enum Message {
     Fetched(Box<Fetched>),
     /// A response is ready to be archived.
     Processed(Box<Processed>),
+    /// A response's fingerprints have been looked up on other nodes, which had these entries.
+    LookedUp {
+        processed: Box<Processed>,
+        found: Vec<(DedupKey, DedupEntry)>,
+    },
     /// Sent in place of `Processed`, if the page may need the browser.
     NeedsRender(Box<RenderJob>),
     /// An event from the tab that renders the page with this id.
@@ -84,6 +89,9 @@ pub struct Processed {
     pub request: ActiveRequest,
     pub encoded: EncodedCapture,
     pub page: ParsedPage,
+    /// In a cluster, the keys that no node had an entry for. Pages on other nodes wait while this
+    /// one has a claim on them.
+    pub claims: Vec<DedupKey>,
     /// Keeps the body counted against the memory budget until it is archived.
     pub _memory: Reservation,
 }

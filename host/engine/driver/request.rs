@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use crawlhost_core::{
-    DeltaRecord, Event, HostMessage, HostView, NodeActivity, StateDelta, Totals, UrlRecord,
-    UrlStatus,
+    DedupEntry, DedupKey, DeltaRecord, Event, HostMessage, HostView, NodeActivity, StateDelta,
+    Totals, UrlRecord, UrlStatus,
 };
 use crawlhost_model::link::Partitions;
 use crawlhost_state::Db;
+use crawlhost_store::url_index::IndexEntry;
 use crawlhost_util::clock::Time;
 use crossbeam_channel::Sender;
 
@@ -31,6 +32,7 @@ pub enum RequestKind {
         limit: usize,
         reply: Reply<(Vec<HostView>, Db)>,
     },
+    DbSnapshot(Reply<Db>),
     BlockedAs(String, Reply<Option<String>>),
     UrlRecord(String, Reply<Option<UrlRecord>>),
     UrlStatus(String, Reply<UrlStatus>),
@@ -39,11 +41,13 @@ pub enum RequestKind {
     /// The reply comes once the next commit is on disk.
     Commit(Reply<()>),
     Stop(StopReason, Reply<()>),
+    SetPruneCutoff(Option<Time>, Reply<()>),
 
     // For a store or a cluster.
     FileSize(Reply<u64>),
     FinishFile(Reply<ArchiveBoundary>),
     NodeStatus(Reply<NodeStatus>),
+    DedupEntries(Vec<DedupKey>, Reply<Vec<Option<DedupEntry>>>),
     NodeSnapshot {
         next_file: u32,
         reply: Reply<NodeSnapshot>,
@@ -68,6 +72,8 @@ pub struct ArchiveBoundary {
     /// The journal's length, once the next commit is on disk.
     pub journal: u64,
     pub archive_bytes: u64,
+    /// On one machine with a store, the captures since the last boundary, for the store's index.
+    pub captures: Vec<IndexEntry>,
 }
 
 /// What a node needs to know of its driver in each round.

@@ -46,6 +46,7 @@ impl Responder<'_> {
                 limit,
                 reply,
             } => send(reply, self.busiest_hosts(&containing, limit)),
+            RequestKind::DbSnapshot(reply) => send(reply, self.core.view().db_snapshot()),
             RequestKind::BlockedAs(host, reply) => {
                 let name = self.core.view().blocked_as(&host);
                 send(reply, Ok(name.map(String::from)));
@@ -55,11 +56,18 @@ impl Responder<'_> {
             RequestKind::Apply(event, reply) => send(reply, self.apply(*event)),
             RequestKind::Commit(reply) => self.storage.notify_of_next_commit(reply),
             RequestKind::Stop(reason, reply) => send(reply, self.stop(reason)),
+            RequestKind::SetPruneCutoff(cutoff, reply) => {
+                self.storage.set_prune_cutoff(cutoff);
+                send(reply, Ok(()));
+            }
             RequestKind::FileSize(reply) => send(reply, Ok(self.storage.file_size())),
             RequestKind::FinishFile(reply) => {
                 send(reply, self.storage.finish_file(None, self.core, now));
             }
             RequestKind::NodeStatus(reply) => send(reply, Ok(self.node_status())),
+            RequestKind::DedupEntries(keys, reply) => {
+                send(reply, self.core.partitioning(now).look_up(&keys));
+            }
             RequestKind::NodeSnapshot { next_file, reply } => {
                 send(reply, self.node_snapshot(next_file));
             }

@@ -8,9 +8,12 @@ use crawlhost_archive::journal::{JournalEncoder, JournalWriter};
 use crawlhost_archive::{EncodedCapture, StoredRequest, WarcWriter};
 use crawlhost_core::{CaptureInfo, CommitPoint, Core};
 use crawlhost_model::journal::{JournalEntry, JournalEvent};
+use crawlhost_model::link::CaptureLocation;
 use crawlhost_model::link::rank::Ranks;
-use crawlhost_model::link::{CaptureLocation, Link};
 use crawlhost_model::page::ParsedPage;
+use crawlhost_model::request::ActiveRequest;
+use crawlhost_store::RemoteStore;
+use crawlhost_store::url_index::IndexEntry;
 use crawlhost_util::clock::{Time, timestamp};
 
 use super::capture_feed::{CaptureFeed, FeedWriter};
@@ -32,6 +35,9 @@ const RANKS_INTERVAL: Duration = Duration::from_mins(5);
 
 pub struct Storage {
     archive: WarcWriter,
+    store: Option<Arc<RemoteStore>>,
+    /// The captures since the last boundary. `None` unless the store keeps an index of URLs.
+    captures: Option<Vec<IndexEntry>>,
     journal: JournalEncoder,
     committer: Committer,
     feed: FeedWriter,
@@ -51,15 +57,15 @@ impl Storage {
     pub fn open(
         dir: &CrawlDir,
         settings: &ResolvedConfig,
-        role: DriverRole,
+        role: &DriverRole,
         committed: CommitPoint,
         ranks: Arc<Ranks>,
         outbox: &Outbox,
     ) -> Result<Self> {
         let mut journal = JournalWriter::open(&dir.journal_for_writing())?;
         let archive = match role {
-            DriverRole::Node { first_file } => {
-                WarcWriter::for_file(&dir.archive(), settings.codec, first_file)?
+            DriverRole::Node { first_file, .. } => {
+                WarcWriter::for_file(&dir.archive(), settings.codec, *first_file)?
             }
             DriverRole::Standalone => {
                 WarcWriter::open(&dir.archive(), settings.codec, committed.archive)?
@@ -68,10 +74,13 @@ impl Storage {
         // Like a seed, a refresh reaches the core by the replay of the journal.
         if settings.refresh {
             let first_file = archive.end().file;
-            journal.append_event(JournalEvent::Refresh { first_file })?;
+            journal.append_events(vec![JournalEvent::Refresh { first_file }])?;
         }
+        let has_url_index = dir.store.is_some() && matches!(role, DriverRole::Standalone);
         Ok(Self {
             archive,
+            store: dir.store.clone(),
+            captures: has_url_index.then(Vec::new),
             journal: JournalEncoder::new(dir.journal_len())?,
             committer: Committer::start(journal, dir.clone(), outbox)?,
             feed: FeedWriter::default(),
@@ -123,14 +132,34 @@ impl Storage {
         }
     }
 
+    pub fn set_prune_cutoff(&mut self, cutoff: Option<Time>) {
+        self.archive.set_prune_cutoff(cutoff);
+        if let Some(store) = &self.store {
+            store.set_being_pruned(cutoff.is_some());
+        }
+    }
+
+    /// Whether the response is a 304 for a capture that is gone, or may soon be.
+    pub fn confirms_lost_capture(
+        &mut self,
+        encoded: &EncodedCapture,
+        page: &ParsedPage,
+    ) -> Result<bool> {
+        match page.annotations.original {
+            Some(confirmed) if encoded.not_modified => Ok(!self.archive.can_refer_to(confirmed)?),
+            _ => Ok(false),
+        }
+    }
+
     /// Appends a capture. It can be read back, and survives a kill, after [`Self::flush`].
     pub fn append(
         &mut self,
-        link: &Link,
+        request: &ActiveRequest,
         encoded: EncodedCapture,
         page: &mut ParsedPage,
         near_duplicate: Option<CaptureLocation>,
     ) -> Result<CaptureInfo> {
+        let link = &request.link;
         let similar_url = match near_duplicate {
             Some(location) => self.archive.url_at(location)?,
             None => None,
@@ -140,6 +169,9 @@ impl Storage {
         let at = encoded.at;
         let (location, size) = self.archive.append(link, encoded, &mut page.annotations)?;
         self.feed.push(location, size);
+        if let Some(captures) = &mut self.captures {
+            captures.extend(IndexEntry::new(link, request.id.key, location));
+        }
         Ok(CaptureInfo {
             location,
             size,
@@ -167,6 +199,11 @@ impl Storage {
             next_file: self.archive.end().file,
             journal: self.journal.end()?,
             archive_bytes: core.view().totals().archive_bytes,
+            captures: self
+                .captures
+                .as_mut()
+                .map(std::mem::take)
+                .unwrap_or_default(),
         })
     }
 

@@ -73,6 +73,7 @@ impl Worker {
             request,
             encoded,
             page,
+            claims: Vec::new(),
             _memory: memory,
         })))
     }

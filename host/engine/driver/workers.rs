@@ -53,6 +53,7 @@ impl Workers {
         dir: &CrawlDir,
         settings: &ResolvedConfig,
         plugins: Arc<PluginSet>,
+        ranks: Arc<Ranks>,
         seen_cache: Arc<SeenCache>,
         outbox: &Outbox,
     ) -> Result<Self> {
@@ -61,7 +62,7 @@ impl Workers {
             scoring_jobs: JobQueue::default(),
             plugins,
             content: settings.content.clone(),
-            shared: Arc::new(WorkerShared::new(Ranks::load(&dir.ranks()), seen_cache)),
+            shared: Arc::new(WorkerShared::new(ranks, seen_cache)),
             worker_count: cores(),
             is_cancelled: Arc::default(),
             threads: Vec::new(),

@@ -31,7 +31,7 @@ pub fn export(context: &ExportContext, out: &mut Sink) -> Result<u64> {
     let mut written = 0;
     let extract = |capture, parser: &mut Parser| outlinks(context, &duplicates, capture, parser);
     let write = |outlinks: Vec<Outlink>| {
-        for Outlink { id, link } in outlinks {
+        for Outlink { id, link, .. } in outlinks {
             let status = match statuses.get(id.key)? {
                 Some(status) => status.to_string(),
                 None if failures.has_failed(id.key)? => "failed".into(),

@@ -63,6 +63,21 @@ impl Seeds {
         self.urls.is_empty() && self.lists.is_empty()
     }
 
+    /// Returns the path of each list. A pipe has the path `-`.
+    pub fn list_paths(&self) -> Vec<PathBuf> {
+        self.lists.iter().map(|list| list.path.clone()).collect()
+    }
+
+    /// Returns the seeds that were given by themselves, and not in a list.
+    pub fn urls(&self) -> &[String] {
+        &self.urls
+    }
+
+    /// Keeps only the lists.
+    pub fn forget_urls(&mut self) {
+        self.urls.clear();
+    }
+
     pub(super) fn add_url(&mut self, url: String) {
         self.urls.push(url);
     }
@@ -129,7 +144,7 @@ impl Seeds {
         }
         let unread = UnreadSeeds {
             urls: self.urls.clone(),
-            lists: self.lists.iter().map(|list| list.path.clone()).collect(),
+            lists: self.list_paths(),
         };
         let json = serde_json::to_vec(&unread)
             .context("the path of --seeds is not valid Unicode; rename it")?;

@@ -1,6 +1,6 @@
 //! The steps of a launch that one machine and a cluster's node have in common.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use crawlhost_plugin::{Registry, Runtime};
@@ -10,6 +10,7 @@ use crate::control::{self, Controller, SocketGuard};
 use crate::crawl_dir::CrawlDir;
 use crate::driver::{Driver, DriverConfig, DriverRole, FetchPermit, Network};
 use crate::resources::Resources;
+use crate::uploader::Uploader;
 
 /// Checks all settings and loads the plugins, for a run that fetches. This writes nothing.
 pub fn driver_config(
@@ -45,7 +46,11 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn start(config: DriverConfig, resources: &Resources) -> Result<Self> {
+    pub fn start(
+        config: DriverConfig,
+        uploader: Option<Arc<Mutex<Uploader>>>,
+        resources: &Resources,
+    ) -> Result<Self> {
         let dir = config.dir.clone();
         let settings = config.settings.clone();
         let registry = config.registry.clone();
@@ -60,6 +65,7 @@ impl Service {
             dir,
             settings,
             registry,
+            uploader,
             resources.sockets(),
         );
         let controller = Arc::new(controller);

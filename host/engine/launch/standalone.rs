@@ -1,10 +1,11 @@
 //! Starts or resumes a crawl on one machine.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use crawlhost_archive::journal;
 use crawlhost_util::format::count;
+use crawlhost_util::sync::lock;
 
 use super::demo::DemoSite;
 use super::invocation::Invocation;
@@ -16,7 +17,7 @@ use crate::crawl_dir::DirLock;
 use crate::driver::{CaptureFeed, DriverConfig, FetchPermit};
 use crate::resources::Resources;
 use crate::status::Summary;
-use crate::uploader::Uploader;
+use crate::uploader::{Uploader, upload_in_background};
 
 /// A call that has passed every check. Its folder is locked, and has none of the new seeds yet.
 pub struct CheckedCrawl {
@@ -83,9 +84,11 @@ impl CheckedCrawl {
         if !settings.quiet {
             announce(&self.config, seed_count);
         }
+        let uploader = Uploader::new(dir, settings.cache_bytes)?;
+        let uploader = uploader.map(|uploader| Arc::new(Mutex::new(uploader)));
         Ok(StandaloneCrawl {
-            uploader: Uploader::new(dir, settings.cache_bytes)?,
-            service: Service::start(self.config, &self.resources)?,
+            service: Service::start(self.config, uploader.clone(), &self.resources)?,
+            uploader,
             permit: self.permit,
             _demo: self.demo,
             _lock: self.lock,
@@ -97,7 +100,7 @@ impl CheckedCrawl {
 /// its folder.
 pub struct StandaloneCrawl {
     service: Service,
-    uploader: Option<Uploader>,
+    uploader: Option<Arc<Mutex<Uploader>>>,
     permit: Arc<FetchPermit>,
     _demo: Option<DemoSite>,
     _lock: DirLock,
@@ -114,25 +117,24 @@ impl StandaloneCrawl {
 
     /// Runs the crawl on this thread until it ends. Everything is then on disk, and in the store.
     pub fn run(&mut self) -> Result<Summary> {
-        let driver = &mut self.service.driver;
-        let uploads = match self.uploader.take() {
-            Some(uploader) => Some(uploader.start(driver.handle(), self.permit.clone())?),
-            None => None,
-        };
-        let mut result = driver.run();
-        if let Some(thread) = uploads {
-            let uploader = thread
-                .join()
-                .map_err(|_| anyhow!("uploading hit a bug in crawlhost"));
-            // After a failure the last file may be torn. The next run mends it before it uploads.
-            if result.is_ok()
-                && let Err(error) = uploader.and_then(|mut uploader| uploader.finish())
-            {
-                result = Err(error);
-            }
-        }
+        let result = self.run_and_upload();
         self.service.socket = None;
         result
+    }
+
+    fn run_and_upload(&mut self) -> Result<Summary> {
+        let driver = &mut self.service.driver;
+        let Some(uploader) = &self.uploader else {
+            return driver.run();
+        };
+        let uploads = upload_in_background(uploader.clone(), driver.handle(), self.permit.clone())?;
+        let result = driver.run();
+        let uploaded = uploads.join();
+        // After a failure the last file may be torn. The next run mends it before it uploads.
+        let summary = result?;
+        uploaded.map_err(|_| anyhow!("uploading hit a bug in crawlhost"))?;
+        lock(uploader).finish()?;
+        Ok(summary)
     }
 }
 
@@ -181,7 +183,10 @@ fn check_seeds_belong(call: &Invocation) -> Result<()> {
 /// Gives the folder its store. If the folder is empty and the store has a crawl, takes that over.
 fn open_store(call: &mut Invocation) -> Result<()> {
     let merged = call.given.merged_over(&call.remembered)?;
-    call.dir = call.dir.clone().with_store(merged.store_url())?;
+    call.dir = call
+        .dir
+        .clone()
+        .with_store(merged.store_url(), merged.ca_path())?;
     if let Some(store) = &call.dir.store
         && store.owner()?.is_some()
         && call.dir.journal_len() == 0

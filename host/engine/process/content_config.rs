@@ -18,6 +18,8 @@ const MAX_SITEMAP_BYTES: usize = 52_428_800;
 #[derive(Clone)]
 pub struct ContentConfig {
     pub partitioner: Partitioner,
+    /// True on a node of a cluster.
+    pub is_node: bool,
     /// The crawler's product token, as robots.txt and robots directives name it.
     pub agent: String,
     /// The size limit of a body, in bytes.

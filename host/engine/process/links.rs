@@ -34,7 +34,11 @@ pub fn to_outlinks(source: &Link, links: Vec<Link>, partitioner: &Partitioner) -
         };
         let id = UrlId::on_host(host_id, &link.url);
         link.referrer = Some(referrer.clone());
-        Outlink { id, link }
+        Outlink {
+            id,
+            link,
+            rank_share: None,
+        }
     };
     links.into_iter().map(to_outlink).collect()
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use crawlhost_archive::{Archive, Capture, read_as_stored, read_capture};
 use crawlhost_model::fingerprint::Fingerprint;
 use crawlhost_model::link::rank::Ranks;
-use crawlhost_model::link::{CaptureLocation, Link, LinkKind, PreviousCapture, Provenance};
+use crawlhost_model::link::{
+    CaptureLocation, Link, LinkKind, PreviousCapture, Provenance, domain_of,
+};
 use crawlhost_model::page::{Annotations, Outlink, ParsedPage};
 use crawlhost_model::response::{Exchange, Response, Truncation};
 use crawlhost_model::robots;
@@ -31,11 +33,11 @@ pub struct WorkerShared {
 }
 
 impl WorkerShared {
-    pub fn new(ranks: Ranks, seen: Arc<SeenCache>) -> Self {
+    pub fn new(ranks: Arc<Ranks>, seen: Arc<SeenCache>) -> Self {
         Self {
             boilerplate: BoilerplateCounts::new(),
             samples: TemplateSamples::default(),
-            ranks: Arc::new(ranks),
+            ranks,
             seen,
         }
     }
@@ -150,11 +152,8 @@ impl Processor {
     /// Makes the revisit of an app shell unconditional, because a shell's HTML stays the same while
     /// the content that its scripts show changes.
     pub fn drop_validators_if_app_shell(&mut self, link: &mut Link, archive: &Archive) {
-        if self.was_app_shell_with_validators(link, archive)
-            && let Some(previous) = &mut link.previous
-        {
-            previous.etag = None;
-            previous.last_modified = None;
+        if self.was_app_shell_with_validators(link, archive) {
+            link.drop_validators();
         }
     }
 
@@ -327,21 +326,45 @@ impl Processor {
     /// Converts links to outlinks. The links that would tell the core nothing new are dropped
     /// first, which saves computing their keys.
     fn new_outlinks(&self, source: &Link, mut links: Vec<Link>, learn: bool) -> Vec<Outlink> {
-        let seen = &self.shared.seen;
+        let WorkerShared { seen, ranks, .. } = &*self.shared;
+        let config = &self.parser.config;
+        let rank_share = ranks.share_of(&source.url, links.len());
+        let mut to_other_domains = Vec::new();
+        if learn && config.is_node {
+            to_other_domains = take_links_to_other_domains(source, &mut links);
+        }
         // Making all cache keys before any look-up lets their slots be prefetched together.
         let cache_keys: Vec<_> = links.iter().map(|link| seen.key_of(&link.url)).collect();
         if learn {
-            self.shared.ranks.distribute(&source.url, &mut links);
+            ranks.distribute(&source.url, rank_share, &mut links);
         }
         let mut cache_keys = cache_keys.into_iter();
         links.retain(|link| {
             let is_seen = cache_keys
                 .next()
                 .is_some_and(|key| seen.contains(key, link.provenance.depth));
-            !is_seen || link.promoted || !is_ordinary(link)
+            !is_seen || link.promoted || !link.is_ordinary()
         });
-        links::to_outlinks(source, links, &self.parser.config.partitioner)
+
+        let counted_here = links.len();
+        links.append(&mut to_other_domains);
+        let mut outlinks = links::to_outlinks(source, links, &config.partitioner);
+        for outlink in &mut outlinks[counted_here..] {
+            outlink.rank_share = Some(rank_share);
+        }
+        outlinks
     }
+}
+
+/// Removes and returns the links that pass rank to a domain other than the page's own.
+fn take_links_to_other_domains(source: &Link, links: &mut Vec<Link>) -> Vec<Link> {
+    let own_host = source.parts().host;
+    let own_domain = domain_of(own_host);
+    let leads_elsewhere = |link: &mut Link| {
+        let host = link.parts().host;
+        !link.nofollow && host != own_host && domain_of(host) != own_domain
+    };
+    links.extract_if(.., leads_elsewhere).collect()
 }
 
 /// Returns the result of a revisit that was answered with 304 Not Modified.
@@ -399,9 +422,4 @@ fn stale_run(link: &Link, fingerprint: Option<&Fingerprint>) -> u8 {
         Some(fingerprint) if fingerprint.stale => extended,
         _ => 0,
     }
-}
-
-/// Returns whether a link tells the core nothing but a page's URL and depth.
-fn is_ordinary(link: &Link) -> bool {
-    link.kind == LinkKind::Page && link.provenance.hops == 0 && link.attribute("lastmod").is_none()
 }

@@ -38,6 +38,8 @@ impl Report {
             },
             plugins: Vec::new(),
             nodes: None,
+            in_transit: 0,
+            unread_seeds: Vec::new(),
         }
     }
 

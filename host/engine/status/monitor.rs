@@ -327,6 +327,8 @@ impl Monitor {
                 .map(|plugin| self.plugin_report(plugin))
                 .collect(),
             nodes: None,
+            in_transit: 0,
+            unread_seeds: Vec::new(),
         };
         Ok(if self.is_fetching {
             report

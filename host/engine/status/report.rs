@@ -66,6 +66,10 @@ pub struct Report {
     pub fetched: u64,
     /// The URLs that wait to be fetched.
     pub queued: u64,
+    /// In a cluster, the links and seeds that are on their way between nodes. Some may lead to URLs
+    /// that the crawl knows already.
+    #[serde(default)]
+    pub in_transit: u64,
     /// The URLs that a rule keeps from being fetched. `refusals` says which rules.
     pub held: u64,
     /// The URLs that failed on every try.
@@ -97,6 +101,9 @@ pub struct Report {
     /// The nodes, in a report on a whole cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nodes: Option<Vec<NodeReport>>,
+    /// In a cluster, the lists of seeds that a node died reading, which must be given again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread_seeds: Vec<String>,
 }
 
 /// One node of a cluster.
@@ -104,6 +111,9 @@ pub struct Report {
 pub struct NodeReport {
     /// The node's number.
     pub node: u64,
+    /// The host name of its machine.
+    #[serde(default)]
+    pub name: String,
     /// Its `--region`.
     pub region: Option<String>,
     /// How many of the 1,024 partitions it has.

@@ -9,7 +9,7 @@ pub const PARTITIONS: u16 = 1 << PARTITION_BITS;
 const WORDS: usize = PARTITIONS as usize / 64;
 
 /// A set of partitions, as a bitmap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Partitions([u64; WORDS]);
 
 impl Partitions {

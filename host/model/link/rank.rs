@@ -41,7 +41,10 @@ struct Entry {
 
 impl Entry {
     fn load(slot: &AtomicU64) -> Self {
-        let bits = slot.load(Relaxed);
+        Self::from_bits(slot.load(Relaxed))
+    }
+
+    fn from_bits(bits: u64) -> Self {
         Self {
             tag: (bits >> 48) as u16,
             in_links: (bits >> 32) as u16,
@@ -72,23 +75,35 @@ impl Ranks {
     /// Reads a saved table. A missing or damaged file gives an empty one, which loses no page.
     pub fn load(path: &Path) -> Self {
         let ranks = Self::new();
-        if let Ok(compressed) = std::fs::read(path)
-            && let Ok(bytes) = zstd::bulk::decompress(&compressed, TABLE_BYTES)
-            && bytes.len() == TABLE_BYTES
-        {
-            let (saved, _) = bytes.as_chunks();
-            for (slot, saved) in ranks.slots.all().iter().zip(saved) {
-                slot.store(u64::from_le_bytes(*saved), Relaxed);
-            }
+        if let Ok(encoded) = std::fs::read(path) {
+            ranks.merge(&encoded);
         }
         ranks
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
+        crawlhost_util::disk::replace(path, &self.encode()?)
+    }
+
+    pub fn encode(&self) -> Result<Vec<u8>> {
         let slots = self.slots.all().iter();
         let words: Vec<_> = slots.map(|slot| slot.load(Relaxed).to_le_bytes()).collect();
-        let compressed = zstd::bulk::compress(words.as_flattened(), -1)?;
-        crawlhost_util::disk::replace(path, &compressed)
+        Ok(zstd::bulk::compress(words.as_flattened(), -1)?)
+    }
+
+    /// Takes in an encoded table, unless it is damaged. In each slot, the entry with more in-links
+    /// wins. Adding them up would count links twice, since one table may descend from the other.
+    pub fn merge(&self, encoded: &[u8]) {
+        let Ok(bytes) = zstd::bulk::decompress(encoded, TABLE_BYTES) else {
+            return;
+        };
+        let (words, _) = bytes.as_chunks();
+        for (slot, word) in self.slots.all().iter().zip(words) {
+            let other = Entry::from_bits(u64::from_le_bytes(*word));
+            if other.in_links > Entry::load(slot).in_links {
+                other.store(slot);
+            }
+        }
     }
 
     /// Returns a URL's slot and tag, and prefetches the slot.
@@ -111,35 +126,51 @@ impl Ranks {
         }
     }
 
-    /// Shares out the rank of the page `source` among its links, and marks as promoted those that
-    /// have grown enough to be scored again.
-    pub fn distribute(&self, source: &str, links: &mut [Link]) {
+    /// Returns the share of its rank that the page `source` gives to each of its links.
+    pub fn share_of(&self, source: &str, link_count: usize) -> f32 {
+        DAMPING * self.estimate(source).rank.max(1.0) / link_count as f32
+    }
+
+    /// Gives `share` to each link on the page `source`, and marks as promoted those that have grown
+    /// enough to be scored again.
+    pub fn distribute(&self, source: &str, share: f32, links: &mut [Link]) {
         // All slots are found first, so that their prefetches overlap.
         let slots: Vec<_> = links.iter().map(|link| self.slot(&link.url)).collect();
-        let share = DAMPING * self.estimate(source).rank.max(1.0) / links.len() as f32;
         for (link, (slot, tag)) in links.iter_mut().zip(slots) {
-            if link.nofollow || link.url == source {
-                continue;
+            if !link.nofollow && link.url != source {
+                link.promoted = add_in_link(slot, tag, share);
             }
-            let mut entry = Entry::load(slot);
-            if entry.tag == tag {
-                let old_level = entry.level();
-                entry.in_links = entry.in_links.saturating_add(1);
-                entry.received += share;
-                link.promoted = entry.level() > old_level;
-            } else if entry.in_links >= 2 {
-                // Another URL has the slot. Each collision weakens its hold.
-                entry.in_links -= 1;
-            } else {
-                entry = Entry {
-                    tag,
-                    in_links: 1,
-                    received: share,
-                };
-            }
-            entry.store(slot);
         }
     }
+
+    /// Like [`Self::distribute`], for one link.
+    pub fn credit(&self, link: &mut Link, share: f32) {
+        let (slot, tag) = self.slot(&link.url);
+        link.promoted = add_in_link(slot, tag, share);
+    }
+}
+
+/// Counts a link to the URL that has this slot and tag. Returns whether its level has risen.
+fn add_in_link(slot: &AtomicU64, tag: u16, share: f32) -> bool {
+    let mut entry = Entry::load(slot);
+    let mut has_risen = false;
+    if entry.tag == tag {
+        let old_level = entry.level();
+        entry.in_links = entry.in_links.saturating_add(1);
+        entry.received += share;
+        has_risen = entry.level() > old_level;
+    } else if entry.in_links >= 2 {
+        // Another URL has the slot. Each collision weakens its hold.
+        entry.in_links -= 1;
+    } else {
+        entry = Entry {
+            tag,
+            in_links: 1,
+            received: share,
+        };
+    }
+    entry.store(slot);
+    has_risen
 }
 
 #[cfg(test)]
@@ -155,7 +186,8 @@ mod tests {
         for page in 0..1000 {
             let mut links = vec![link(0)];
             links.extend((1..20).map(|n| link(20 * page + n)));
-            ranks.distribute(&format!("http://b.test/{page}"), &mut links);
+            let source = format!("http://b.test/{page}");
+            ranks.distribute(&source, ranks.share_of(&source, links.len()), &mut links);
             if links[0].promoted {
                 promotions += 1;
             }
@@ -168,5 +200,15 @@ mod tests {
         let Estimate { in_links, rank } = Ranks::load(&path).estimate("http://a.test/0");
         assert_eq!(in_links, 1000);
         assert!((rank - 42.65).abs() < 0.01, "{rank}");
+
+        let other = Ranks::new();
+        let mut elsewhere = link(u32::MAX);
+        for _ in 0..5 {
+            other.credit(&mut link(0), 0.1);
+            other.credit(&mut elsewhere, 0.1);
+        }
+        ranks.merge(&other.encode().unwrap());
+        assert_eq!(ranks.estimate("http://a.test/0").in_links, 1000);
+        assert_eq!(ranks.estimate(&elsewhere.url).in_links, 5);
     }
 }

@@ -74,6 +74,13 @@ impl Link {
         self.referrer.as_deref().unwrap_or(&self.url)
     }
 
+    /// Whether the link tells the crawl nothing but a page's URL and depth.
+    pub fn is_ordinary(&self) -> bool {
+        self.kind == LinkKind::Page
+            && self.provenance.hops == 0
+            && self.attribute("lastmod").is_none()
+    }
+
     pub fn is_tdmrep(&self) -> bool {
         self.kind == LinkKind::Guess && self.parts().path.ends_with("/tdmrep.json")
     }
@@ -88,6 +95,14 @@ impl Link {
         let previous = self.previous.as_deref()?;
         let is_current = status == 304 && previous.is_conditional();
         is_current.then_some(previous)
+    }
+
+    /// Makes a revisit ask for the whole page, even if it is unchanged.
+    pub fn drop_validators(&mut self) {
+        if let Some(previous) = &mut self.previous {
+            previous.etag = None;
+            previous.last_modified = None;
+        }
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {

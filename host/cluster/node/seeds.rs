@@ -1,0 +1,40 @@
+//! Gives the cluster a node's lists of seeds.
+//!
+//! The roster names the lists from the moment that the node joins, until all their seeds are in the
+//! store. So if the node dies, either no seed is lost or the others can say which lists to give again.
+
+use anyhow::Result;
+use crawlhost_core::HostMessage;
+use crawlhost_engine::launch::Seeds;
+use crawlhost_store::DEFAULT_RETRY_FOR;
+
+use super::session::Session;
+use crate::mail::log::LogWriter;
+use crate::member::SeedList;
+use crate::nats::{PATIENCE, retry_while_unavailable};
+
+pub fn store_lists(seeds: Seeds, session: &mut Session) -> Result<()> {
+    let lists = session.member()?.unread_seeds.clone();
+    if lists.is_empty() {
+        return Ok(());
+    }
+    let mut writer = LogWriter::new(session.bucket());
+    seeds.read_all(|url| writer.push(HostMessage::Seed(url)))?;
+    let logs = writer.finish()?;
+
+    // A list that another node died reading may have been copied to this machine.
+    let is_given = |lost: &SeedList| {
+        let file_name = lost.path.file_name();
+        lists.iter().any(|list| list.path.file_name() == file_name)
+    };
+    session.state = retry_while_unavailable(PATIENCE, || {
+        session.roster.commit(DEFAULT_RETRY_FOR, |state| {
+            if let Some(member) = state.members.get_mut(&session.node) {
+                member.unread_seeds.clear();
+            }
+            state.unread_seeds.retain(|lost| !is_given(lost));
+            Ok(state.add_mail_logs(&logs))
+        })
+    })?;
+    Ok(())
+}
