@@ -46,6 +46,16 @@ pub fn line(capture: &Capture, filename: &str, offset: u64, length: u64) -> Opti
     Some(format!("{} {time} {fields}", surt::key(&link.url)))
 }
 
+/// Returns a line again under ReplayWeb.page's key for its URL, if that differs.
+///
+/// ReplayWeb.page opens only the blocks of a package's index that lie around its own key, and pywb
+/// looks only for its own. A package has both lines, so that it serves both.
+pub fn line_for_replayweb(line: &str, url: &str) -> Option<String> {
+    let (key, rest) = line.split_once(' ')?;
+    let other_key = surt::replayweb_key(url);
+    (other_key != key).then(|| format!("{other_key} {rest}"))
+}
+
 /// Writes the sorted index, and returns the number of lines.
 pub fn export(context: &ExportContext, out: &mut Sink) -> Result<u64> {
     let mut captures = context.scan("Indexing")?;

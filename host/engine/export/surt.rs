@@ -7,15 +7,12 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'%');
 
-/// Converts `https://www.Example.com/A/?b=2&a=1` to `com,example)/a?a=1&b=2`.
+/// Converts `https://www.Example.com/A/?b=2&a=1` to `com,example)/a?a=1&b=2`, as pywb does.
 pub fn key(url: &str) -> String {
     let parts = UrlParts::of(url);
     let host = without_www(parts.host).trim_matches(['[', ']']);
-    let mut key = host.rsplit('.').collect::<Vec<_>>().join(",");
-    if let Some(port) = parts.port {
-        key.push_str(&format!(":{port}"));
-    }
-    key.push_str(")/");
+    let mut key = reversed_authority(host, parts.port);
+    key.push('/');
     key.push_str(&canonical_path(&canonical_escapes(parts.path)));
     let query = without_session_ids(&canonical_escapes(parts.query.unwrap_or_default()));
     if !query.is_empty() {
@@ -23,6 +20,30 @@ pub fn key(url: &str) -> String {
         key.push_str(&sorted_query(&query));
     }
     key
+}
+
+/// Converts `https://www.Example.com/A/?b=2&a=1` to `com,example)/a/?a=1&b=2`, as ReplayWeb.page
+/// does. Unlike [`key`], this keeps slashes, escapes and session IDs.
+pub fn replayweb_key(url: &str) -> String {
+    let parts = UrlParts::of(url);
+    let mut key = reversed_authority(without_www(parts.host), parts.port);
+    key.push_str(&parts.path.to_ascii_lowercase());
+    if let Some(query) = parts.query.filter(|query| !query.is_empty()) {
+        let query = query.to_ascii_lowercase();
+        let mut pairs: Vec<_> = query.split('&').collect();
+        pairs.sort_unstable();
+        key.push('?');
+        key.push_str(&pairs.join("&"));
+    }
+    key
+}
+
+fn reversed_authority(host: &str, port: Option<u16>) -> String {
+    let labels = host.rsplit('.').collect::<Vec<_>>().join(",");
+    match port {
+        Some(port) => format!("{labels}:{port})"),
+        None => format!("{labels})"),
+    }
 }
 
 /// Removes a first label such as `www` or `www2`.
@@ -126,6 +147,24 @@ fn remove_session_id(query: &mut String, name: &str, suffix_length: usize, token
 
 #[cfg(test)]
 mod tests {
+    /// The keys are those of `getSurt` in warcio.js 2.4.
+    #[test]
+    fn replayweb_keeps_what_pywb_folds() {
+        for (url, key) in [
+            (
+                "https://www2.example.com/A//b/?b=2&a=1&a-b",
+                "com,example)/a//b/?a-b&a=1&b=2",
+            ),
+            ("http://[::1]:8080/", "[::1]:8080)/"),
+            (
+                "http://a.test/caf%C3%A9%2520%7E?",
+                "test,a)/caf%c3%a9%2520%7e",
+            ),
+        ] {
+            assert_eq!(super::replayweb_key(url), key);
+        }
+    }
+
     #[test]
     fn keys_are_folded_as_replay_tools_fold_them() {
         for (url, key) in [

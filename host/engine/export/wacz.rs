@@ -93,6 +93,9 @@ fn copy_archive(context: &ExportContext, package: &mut Package) -> Result<Sorter
             package.write(&request)?;
             let offset = package.write(&response)?;
             if let Some(line) = cdxj::line(&capture, &name, offset, response.len() as u64) {
+                if let Some(copy) = cdxj::line_for_replayweb(&line, &capture.link.url) {
+                    index.push(copy)?;
+                }
                 index.push(line)?;
             }
             package.write(&conversion)?;
