@@ -154,9 +154,15 @@ pub struct SeedList {
     pub path: PathBuf,
 }
 
+impl SeedList {
+    pub fn is_pipe(&self) -> bool {
+        self.path.as_os_str() == "-"
+    }
+}
+
 impl fmt::Display for SeedList {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.path.as_os_str() == "-" {
+        if self.is_pipe() {
             write!(f, "a pipe on {}", self.machine)
         } else {
             write!(f, "{} on {}", self.path.display(), self.machine)

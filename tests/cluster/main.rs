@@ -3,11 +3,19 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../plugins/guest/mod.rs"]
+#[allow(dead_code)]
+mod guest;
+
 mod nodes;
+mod pruning;
+mod recovery;
 mod regions;
 mod servers;
+mod sharing;
 mod steering;
 mod store;
+mod two_regions;
 
 use std::collections::BTreeMap;
 

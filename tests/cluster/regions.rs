@@ -1,75 +1,17 @@
-//! Regions, which also put two sites on two nodes for certain.
+//! Regions.
 
 use std::collections::BTreeSet;
 
 use crate::support::servers::Cluster;
-use crate::support::{Dns, Site, html, page, redirect, reply, wait_for};
+use crate::support::{Site, html, redirect, reply};
+use crate::two_regions::{TwoRegions, origin};
 use crate::{NONE, rows_in};
 
-fn origin(name: &str, site: &Site) -> String {
-    format!("http://{name}:{}", site.address.port())
-}
-
-/// Crawls `site.de` and `site.fr` to the end, each of which must see only its own region's node.
+/// Crawls `site.de` and `site.fr` to the end.
 fn crawl_apart(german: &Site, french: &Site, flags: &[&str]) -> Cluster {
-    let cluster = Cluster::new();
-    let dummy = Site::linking_to(NONE);
-    let addresses = (german.address.ip(), french.address.ip());
-    let dns = Dns::new(600, move |name| {
-        Some(if name.ends_with(".de") {
-            addresses.0
-        } else {
-            addresses.1
-        })
-    });
-    let rules = [
-        &[
-            "--region-rule",
-            "de=east,fr=west",
-            "--dns",
-            &dns.address,
-            "--allow-private",
-        ],
-        flags,
-    ]
-    .concat();
-    // A request that waits keeps the crawl from ending before both nodes are there.
-    let (open, gate) = crossbeam_channel::bounded::<()>(0);
-    dummy.on("/", move |_| {
-        gate.recv().map_or(page(NONE), |()| Vec::new())
-    });
-    let east = cluster.join(
-        "east",
-        &[
-            &rules[..],
-            &[
-                "--region",
-                "east",
-                "--delay",
-                "0",
-                "--timeout",
-                "600",
-                &dummy.url("/"),
-            ],
-        ]
-        .concat(),
-    );
-    let west = cluster.join("west", &[&rules[..], &["--region", "west"]].concat());
-    wait_for("the west to have its share", || {
-        cluster.json(&["status"])["nodes"][1]["partitions"].as_u64() > Some(400)
-    });
-    cluster
-        .command(&[
-            "ctl",
-            "add",
-            &origin("site.de", german),
-            &origin("site.fr", french),
-        ])
-        .expect(0);
-    drop(open);
-    for node in [east, west] {
-        drop(node.finish().expect(0));
-    }
+    let mut regions = TwoRegions::start(german, french, &["east", "west"], flags);
+    regions.add(&[&origin("site.de", german), &origin("site.fr", french)]);
+    regions.finish();
     for (site, node) in [(german, "east"), (french, "west")] {
         let agents: BTreeSet<_> = site
             .hits()
@@ -78,7 +20,7 @@ fn crawl_apart(german: &Site, french: &Site, flags: &[&str]) -> Cluster {
             .collect();
         assert_eq!(agents, [format!("crawlhost/{node}")].into());
     }
-    cluster
+    regions.cluster
 }
 
 #[test]

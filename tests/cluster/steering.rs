@@ -61,6 +61,13 @@ fn questions_orders_and_swaps_reach_every_node_and_late_ones() {
             .all(|site| cluster.json(&["why", &site.url("/")])["state"] == "queued")
     );
 
+    let machine = cluster.crawl.spawn("uname", &["-n"]).finish().stdout;
+    let status = cluster.command(&["status"]).expect(0).stdout;
+    assert!(
+        status.contains(&format!("{} (node 2): 512 partitions", machine.trim())),
+        "{status}"
+    );
+
     let first = versions_of_keywords(&cluster.json(&["status"]));
     assert_eq!(first.len(), 1);
     cluster.crawl.write("mine.wasm", version(2));
@@ -151,7 +158,11 @@ fn a_crawl_is_not_finished_while_a_url_waits_in_the_mail() {
         .expect(0);
     assert_eq!(cluster.json(&["status"])["state"], "finished");
     cluster.command(&["ctl", "add", &second.url("/")]).expect(0);
-    assert_eq!(cluster.json(&["status"])["state"], "stopped");
+    let status = cluster.json(&["status"]);
+    assert!(
+        status["state"] == "stopped" && status["in_transit"] == 1,
+        "{status}"
+    );
     cluster.start("a", NONE).finish().expect(0);
     second.assert_crawled(NONE);
     assert_eq!(cluster.json(&["status"])["state"], "finished");

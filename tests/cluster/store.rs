@@ -183,6 +183,79 @@ fn without_credentials_it_fails_before_any_request() {
 }
 
 #[test]
+#[ignore = "needs minio"]
+fn keys_and_the_endpoint_come_from_an_aws_profile() {
+    let mut crawl = Crawl::new();
+    let _server = servers::s3(&mut crawl);
+    let (_, endpoint) = crawl
+        .env
+        .iter()
+        .find(|(name, _)| *name == "AWS_ENDPOINT_URL")
+        .unwrap();
+    let config = format!(
+        "[profile Mine]\r\nendpoint_url = {endpoint}\r\n[profile sso]\r\nsso_session = x\r\n"
+    );
+    crawl.write("aws/config", config);
+    crawl.write(
+        "aws/credentials",
+        "\u{feff}# Keys\n[Mine]\nAWS_ACCESS_KEY_ID=dummy-key\n\naws_secret_access_key = dummy-secret \n",
+    );
+    crawl
+        .env
+        .retain(|(name, _)| !name.starts_with("AWS_") || *name == "AWS_ALLOW_HTTP");
+    let site = Site::linking_to(&["/a"]);
+    let mut run_as = |profile: &str| {
+        crawl.env.push(("AWS_PROFILE", profile.into()));
+        crawl
+            .start(&["--store", "s3://crawls/p", &site.url("/")])
+            .finish()
+    };
+    run_as("other")
+        .expect(2)
+        .says(&["AWS_PROFILE is 'other'", "aws/credentials"]);
+    run_as("sso")
+        .expect(2)
+        .says(&["sso_session", "aws configure export-credentials"]);
+    run_as("Mine").expect(0);
+    assert_eq!(rows_in(&crawl, "s3://crawls/p").len(), 2);
+}
+
+#[test]
+fn get_reads_only_the_file_that_the_index_names_and_any_that_it_lacks() {
+    let crawl = Crawl::new();
+    let store = file_store(&crawl);
+    let site = Site::linking_to(&paths("p", 12));
+    site.in_turn("/p/0", vec![html("First"), html("Second")]);
+    crawl.run(&["--store", &store, "--max-pages", "2", &site.url("/")]);
+    for limit in 3..=13 {
+        crawl.run(&["--max-pages", &limit.to_string()]);
+    }
+    let get = |path| crawl.command(&["get", &site.url(path), "--store", &store]);
+
+    // A scan would find nothing in these files, and so would not know that a page is in one.
+    crawl.copy_folder("store", "whole");
+    for (name, _) in crawl.files("store/archive").iter().skip(1) {
+        crawl.write(&format!("store/archive/{name}"), "Not to be read.");
+    }
+    std::fs::remove_dir_all(crawl.path("store/journal")).unwrap();
+    let found = get("/p/0").expect(0);
+    assert_eq!([found.stdout, found.stderr], ["First", ""]);
+    get("/p/5").expect(1).says(&["is damaged"]);
+    get("/missing").expect(1).says(&["no page is stored"]);
+    assert!(crawl.files("store/index").len() < 8);
+
+    crawl.copy_folder("whole", "store");
+    crawl.run(&["--max-pages", "none", "--refresh"]);
+    assert_eq!(get("/p/0").expect(0).stdout, "Second");
+    // Crawlhost 0.1.0 wrote no index.
+    std::fs::remove_dir_all(crawl.path("store/index")).unwrap();
+    assert_eq!(get("/p/0").expect(0).stdout, "Second");
+    crawl.run(&[]);
+    crawl.command(&["prune", "--older-than", "0s"]).expect(0);
+    get("/p/0").expect(1).says(&["no page is stored"]);
+}
+
+#[test]
 fn reading_a_mistyped_store_makes_no_folder() {
     let crawl = Crawl::new();
     let store = format!("file://{}", crawl.path("mistyped").display());

@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::support::servers::Cluster;
-use crate::support::{Crawl, Site, UNPROMPTED, now, prose, redirect, reply};
+use crate::support::{Crawl, Site, UNPROMPTED, now, prose, redirect, reply, wait_for};
 use crate::{pins, pins_after};
 
 const ORIGIN: &str = "http://pinned.test";
@@ -258,5 +258,65 @@ fn a_released_clusters_store_exports_and_resumes() {
         pack(&with(Crawl::new(), begin), path, &["store", "nats"])
     }) {
         with(unpack(&pin), exports_and_resumes);
+    }
+}
+
+/// Format 1 kept a fingerprint in the partition of its page, where no other node would look.
+#[test]
+#[ignore = "needs nats-server"]
+fn a_released_clusters_pages_are_originals_for_all_nodes_and_it_then_outlives_its_nats() {
+    for pin in pins("cluster.tar.gz") {
+        let mut cluster = Cluster {
+            store: STORE.into(),
+            ..Cluster::with(unpack(&pin), "nats://", &[])
+        };
+        let proxy = Site::new();
+        proxy.otherwise(|hit| {
+            let path = url::Url::parse(&hit.path).unwrap().path().to_owned();
+            answer(&format!("{ORIGIN}{path}"), "")
+        });
+        let flags = [
+            "--proxy",
+            &proxy.url(""),
+            "--max-pages",
+            "none",
+            "--max-depth",
+            "0",
+            "--recrawl",
+        ];
+        let nodes = ["a", "b", "c"].map(|name| cluster.join(name, &flags));
+        cluster.await_nodes(3);
+        // An older crawlhost reads this line first, and says to upgrade it.
+        let format = std::fs::read_to_string(cluster.crawl.path("store/format")).unwrap();
+        assert_eq!(format, "crawlhost store, format 2\ncluster\n");
+
+        // With so many hosts, every node has some.
+        let mirrors: Vec<_> = (0..20)
+            .map(|n| format!("http://mirror{n}.test/a"))
+            .collect();
+        cluster.crawl.write("mirrors.txt", mirrors.join("\n"));
+        cluster
+            .command(&["ctl", "add", "--seeds", "mirrors.txt"])
+            .expect(0);
+        wait_for("the mirrors", || {
+            cluster.json(&["status"])["duplicates"] == 21
+        });
+        cluster.command(&["ctl", "stop"]).expect(0);
+        for node in nodes {
+            node.finish().expect(0);
+        }
+        cluster.restart_nats(|folder| std::fs::remove_dir_all(folder).unwrap());
+        let flags = [
+            "--proxy",
+            &proxy.url(""),
+            "--max-pages",
+            "none",
+            "--max-depth",
+            "1",
+        ];
+        cluster.start("d", &flags).finish().expect(0);
+        let export = cluster.command(&["export"]).expect(0).stdout;
+        let of_original = format!("\"duplicate_of\":\"{ORIGIN}/a\"");
+        assert_eq!(export.matches(&of_original).count(), 21, "{export}");
     }
 }

@@ -59,6 +59,11 @@ impl Crawl {
         for name in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
             command.env_remove(name).env_remove(name.to_uppercase());
         }
+        // Nobody's own AWS profile may reach a test.
+        command
+            .env_remove("AWS_PROFILE")
+            .env("AWS_CONFIG_FILE", self.path("aws/config"))
+            .env("AWS_SHARED_CREDENTIALS_FILE", self.path("aws/credentials"));
         command
             .args(args)
             .current_dir(self.home.path())

@@ -1,7 +1,9 @@
 //! NATS and S3, on loopback.
 
 use std::net::{TcpListener, TcpStream};
+use std::path::Path;
 
+use rustix::process::Signal;
 use serde_json::Value;
 
 use super::{Crawl, Outcome, Running, wait_for};
@@ -50,6 +52,15 @@ pub fn s3(crawl: &mut Crawl) -> Running {
     server
 }
 
+fn start_nats(crawl: &Crawl, port: &str, flags: &[&str]) -> Running {
+    let own = ["-js", "-a", "127.0.0.1", "-p", port, "-sd", "nats"];
+    let server = crawl.spawn("nats-server", &[&own, flags].concat());
+    wait_for("NATS to listen", || {
+        TcpStream::connect(format!("127.0.0.1:{port}")).is_ok()
+    });
+    server
+}
+
 pub struct Cluster {
     pub crawl: Crawl,
     pub nats: String,
@@ -65,23 +76,22 @@ impl Cluster {
     /// `start` is the URL up to the address.
     pub fn with(crawl: Crawl, start: &str, flags: &[&str]) -> Self {
         let port = free_port().to_string();
-        let server = crawl.spawn(
-            "nats-server",
-            &[
-                &["-js", "-a", "127.0.0.1", "-p", &port, "-sd", "nats"],
-                flags,
-            ]
-            .concat(),
-        );
-        wait_for("NATS to listen", || {
-            TcpStream::connect(format!("127.0.0.1:{port}")).is_ok()
-        });
+        let server = start_nats(&crawl, &port, flags);
         Self {
             nats: format!("{start}127.0.0.1:{port}"),
             store: file_store(&crawl),
             crawl,
             server,
         }
+    }
+
+    /// Kills the server, lets `meanwhile` change its folder, and starts it again at the same address.
+    pub fn restart_nats(&mut self, meanwhile: impl FnOnce(&Path)) {
+        self.server.signal(Signal::KILL);
+        wait_for("NATS to end", || self.server.has_ended());
+        meanwhile(&self.crawl.path("nats"));
+        let (_, port) = self.nats.rsplit_once(':').unwrap();
+        self.server = start_nats(&self.crawl, port, &[]);
     }
 
     pub fn start(&self, name: &str, args: &[&str]) -> Running {

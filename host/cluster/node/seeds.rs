@@ -10,7 +10,6 @@ use crawlhost_store::DEFAULT_RETRY_FOR;
 
 use super::session::Session;
 use crate::mail::log::LogWriter;
-use crate::member::SeedList;
 use crate::nats::{PATIENCE, retry_while_unavailable};
 
 pub fn store_lists(seeds: Seeds, session: &mut Session) -> Result<()> {
@@ -22,17 +21,23 @@ pub fn store_lists(seeds: Seeds, session: &mut Session) -> Result<()> {
     seeds.read_all(|url| writer.push(HostMessage::Seed(url)))?;
     let logs = writer.finish()?;
 
-    // A list that another node died reading may have been copied to this machine.
-    let is_given = |lost: &SeedList| {
+    // A list that another node died reading may have been copied to this machine, and what came
+    // through a pipe may have any name now.
+    let mut given_again = session.state.unread_seeds.clone();
+    given_again.retain(|lost| {
         let file_name = lost.path.file_name();
-        lists.iter().any(|list| list.path.file_name() == file_name)
-    };
+        lost.is_pipe() || lists.iter().any(|list| list.path.file_name() == file_name)
+    });
     session.state = retry_while_unavailable(PATIENCE, || {
         session.roster.commit(DEFAULT_RETRY_FOR, |state| {
-            if let Some(member) = state.members.get_mut(&session.node) {
-                member.unread_seeds.clear();
+            state
+                .unread_seeds
+                .retain(|lost| !given_again.contains(lost));
+            match state.members.get_mut(&session.node) {
+                Some(member) => member.unread_seeds.clear(),
+                // The node was given up for dead meanwhile, but its seeds count all the same.
+                None => state.unread_seeds.retain(|lost| !lists.contains(lost)),
             }
-            state.unread_seeds.retain(|lost| !is_given(lost));
             Ok(state.add_mail_logs(&logs))
         })
     })?;
