@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Crawls through one fault after another, against three NATS servers and S3.
 
-It needs nats-server 2.10 or later, minio, iproute2 and util-linux. Each node and each NATS server has a network
-namespace, and all of it runs in one more, with no way out.
+It needs nats-server 2.10 or later, which NATS_SERVER may name, and minio, iproute2 and util-linux. Each node and
+each NATS server has a network namespace, and all of it runs in one more, with no way out.
 """
 
 import collections
