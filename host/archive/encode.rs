@@ -84,8 +84,7 @@ impl EncodedCapture {
             let record = rendering::to_record(rendering, &link.url, &capture.id, &capture.date);
             capture.conversion = Some(compressor.compress(&record, false)?);
         }
-        // A revisit record has the previous capture's digest. The response record above keeps its
-        // own, since it is stored instead if the previous capture is lost.
+        // A revisit record has the previous capture's digest.
         if let Some(previous) = unmodified {
             capture.digest.clone_from(&previous.digest);
         }

@@ -16,3 +16,10 @@ pub struct ArchiveTooShort {
 #[derive(Debug, thiserror::Error)]
 #[error("{0:#}")]
 pub struct StoreUnavailable(pub anyhow::Error);
+
+/// An archive file is neither in the folder nor in the store.
+#[derive(Debug, thiserror::Error)]
+#[error("{} is missing", path.display())]
+pub struct FileMissing {
+    pub path: PathBuf,
+}

@@ -5,9 +5,9 @@ use std::io::{BufWriter, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use crate::capture::Capture;
+use crate::capture::{Capture, stated_location};
 use crate::codec::{Codec, Compressor};
 use crate::extent::Extent;
 use crate::files::{Archive, ArchiveFile, file_name};
@@ -119,6 +119,16 @@ impl Source {
             .with_context(|| format!("cannot rewrite {}, which is left as it was", path.display()))
     }
 
+    /// Returns whether a member is the request record that was written at this offset.
+    fn is_request_at(&self, member: &[u8], offset: u32) -> bool {
+        let data = self.codec.decompress(member, MAX_MEMBER_BYTES).ok();
+        let location = data
+            .and_then(WarcRecord::parse)
+            .as_ref()
+            .and_then(stated_location);
+        location.is_some_and(|location| location.offset == offset)
+    }
+
     /// Writes these captures to `temp_path`, and then replaces the file with that.
     fn rewrite(&mut self, captures: &[(u32, Extent)], temp_path: &Path) -> Result<()> {
         let name = self.name();
@@ -128,8 +138,15 @@ impl Source {
         let info = warcinfo(&name, &OffsetMap::describe(sizes));
         let mut out = BufWriter::with_capacity(1 << 20, File::create(temp_path)?);
         out.write_all(&Compressor::new(self.codec)?.compress(&info, false)?)?;
-        for (_, extent) in captures {
-            out.write_all(&self.read(extent.request..extent.end)?)?;
+        for (offset, extent) in captures {
+            let bytes = self.read(extent.request..extent.end)?;
+            let request = &bytes[..(extent.response - extent.request) as usize];
+            // Another prune of a cluster may have rewritten the file since it was scanned.
+            ensure!(
+                self.is_request_at(request, *offset),
+                "it has changed; prune again"
+            );
+            out.write_all(&bytes)?;
         }
         let file = out.into_inner().map_err(|error| error.into_error())?;
         file.sync_data()?;

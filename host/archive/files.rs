@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use crawlhost_model::link::CaptureLocation;
 use crawlhost_util::disk;
 
 use crate::codec::Codec;
+use crate::error::FileMissing;
 
 pub trait ReadSeek: Read + Seek + Send {}
 impl<T: Read + Seek + Send> ReadSeek for T {}
@@ -117,7 +118,7 @@ impl Archive {
             }
         }
         let path = self.folder.join(file_name(number, Codec::Gzip));
-        bail!("{} is missing", path.display())
+        Err(FileMissing { path }.into())
     }
 
     /// Lists the names and sizes of the local files, by number.

@@ -34,7 +34,8 @@ pub use extract::Source;
 pub use files::{Archive, ArchiveFile, RemoteFiles, file_number};
 pub use gzip::GzipEncoder;
 pub use reader::{
-    is_pruned, read_as_stored, read_capture, referrer_at, request_header, revisit_link, versions,
+    is_pruned, read_as_stored, read_capture, read_unless_lost, referrer_at, request_header,
+    revisit_link, versions,
 };
 pub use scan::{Scan, Scanned};
 pub use writer::{StoredRequest, WarcWriter, read_request_at, sync};

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use crawlhost_model::link::{CaptureLocation, Link};
 
 use crate::capture::{Capture, stated_location};
+use crate::error::FileMissing;
 use crate::extent::Extent;
 use crate::files::Archive;
 use crate::members::MemberReader;
@@ -60,9 +61,21 @@ fn read_if_intact(archive: &Archive, location: CaptureLocation) -> Result<Option
     }
 }
 
-/// Returns whether a capture is missing from a file that has been pruned.
+/// Like [`read_as_stored`], but returns `None` for a capture that is damaged or gone. An error
+/// means that it could not be looked for.
+pub fn read_unless_lost(archive: &Archive, location: CaptureLocation) -> Result<Option<Capture>> {
+    match read_if_intact(archive, location) {
+        Err(error) if error.is::<FileMissing>() => Ok(None),
+        result => result,
+    }
+}
+
+/// Returns whether a capture's file is gone, or has been pruned and lacks it.
 pub fn is_pruned(archive: &Archive, location: CaptureLocation) -> Result<bool> {
-    let mut file = open_file(archive, location.file)?;
+    let mut file = match open_file(archive, location.file) {
+        Err(error) if error.is::<FileMissing>() => return Ok(true),
+        result => result?,
+    };
     if find_request(&mut file, location)?.is_some() {
         return Ok(false);
     }

@@ -171,9 +171,22 @@ impl WarcWriter {
         self.originals.clear();
     }
 
-    /// Returns whether a new capture may leave its payload to the one at `location`.
-    pub fn can_refer_to(&mut self, location: CaptureLocation) -> Result<bool> {
-        Ok(self.original_at(location)?.is_some())
+    /// Returns where the payload of the capture at `location` is, if that is a duplicate. This goes
+    /// only by what [`Self::needs_remote_read`] or another call has cached.
+    pub fn cached_payload_location(&self, location: CaptureLocation) -> Option<CaptureLocation> {
+        CaptureLocation::parse(self.originals.get(&location)?.field("Crawlhost-Original")?)
+    }
+
+    /// Returns whether a 304 may leave its payload to the capture at `location`.
+    pub fn can_confirm(&mut self, location: CaptureLocation) -> Result<bool> {
+        if self.original_at(location)?.is_none() {
+            return Ok(false);
+        }
+        // A prune that was cut short can have taken the payload of a duplicate, and left that.
+        match self.cached_payload_location(location) {
+            Some(payload) => Ok(self.request_at(payload)?.is_some()),
+            None => Ok(true),
+        }
     }
 
     /// Returns the request record of a capture, unless that cannot be read or may soon be pruned.
@@ -191,8 +204,8 @@ impl WarcWriter {
     /// Appends a capture, and returns its location and size.
     ///
     /// If `annotations` name an original, a revisit record is written in place of the payload. If
-    /// [`Self::can_refer_to`] rules that original out, it is removed from them and the payload is
-    /// stored again.
+    /// that original cannot be read or may soon be pruned, it is removed from them and the payload
+    /// is stored again.
     pub fn append(
         &mut self,
         link: &Link,

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use anyhow::{Context, Result, bail};
-use crawlhost_archive::{Archive, Capture, Scan, Scanned, read_as_stored, versions};
+use crawlhost_archive::{Archive, Capture, Scan, Scanned, is_pruned, read_as_stored, versions};
 use crawlhost_cluster::ClusterUrlIndex;
 use crawlhost_engine::config::values::TimeArg;
 use crawlhost_engine::config::{Options, ResolvedConfig};
@@ -217,9 +217,23 @@ impl Source {
                     }),
                 }
             }
-            Index::Store(index) => index.find(&self.archive, url)?.context(not_stored),
-            Index::Cluster(index) => index.find(url)?.context(not_stored),
+            Index::Store(index) => {
+                let found = index.find(&self.archive, url)?;
+                self.unless_pruned(found)?.context(not_stored)
+            }
+            Index::Cluster(index) => {
+                let found = index.find(url)?;
+                self.unless_pruned(found)?.context(not_stored)
+            }
             Index::None => self.search(url)?.context(not_stored),
+        }
+    }
+
+    /// A store's index may not have heard of a prune.
+    fn unless_pruned(&self, found: Option<CaptureLocation>) -> Result<Option<CaptureLocation>> {
+        match found {
+            Some(location) if is_pruned(&self.archive, location)? => Ok(None),
+            other => Ok(other),
         }
     }
 

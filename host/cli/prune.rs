@@ -43,7 +43,7 @@ pub fn run(args: Args) -> Result<StopReason, CliError> {
     let pruned = match cluster {
         _ if args.dry_run => {
             let crawl = target.open_for_reading().map_err(CliError::Usage)?;
-            Pruning::run(&crawl.dir, None, &options, |_| Ok(()))?
+            Pruning::run(&crawl.dir, None, &options, |_| Ok(()), || Ok(()))?
         }
         Some(cluster) => prune_cluster(&cluster, target, &options)?,
         None => match prune_folder(target, &options)? {
@@ -91,18 +91,17 @@ fn prune_folder(target: &Target, options: &PruneOptions) -> Result<Option<Prunin
     let state = driver.db_snapshot()?;
     drop(driver);
     let mut uploader = Uploader::new(&crawl.dir, crawl.settings.cache_bytes)?;
-    let journal = |events| {
-        JournalWriter::open(&crawl.dir.journal())?.append_events(events)?;
-        match &mut uploader {
-            Some(uploader) => uploader.finish(),
-            None => Ok(()),
-        }
+    let journal = |events| JournalWriter::open(&crawl.dir.journal())?.append_events(events);
+    let upload = || match &mut uploader {
+        Some(uploader) => uploader.finish(),
+        None => Ok(()),
     };
     Ok(Some(Pruning::run(
         &crawl.dir,
         Some(&state),
         options,
         journal,
+        upload,
     )?))
 }
 
@@ -113,7 +112,13 @@ fn prune_cluster(
 ) -> Result<Pruning, CliError> {
     let pruner = cluster.begin_prune(options.cutoff)?;
     let crawl = target.open_for_reading()?;
-    let pruned = Pruning::run(&crawl.dir, None, options, |events| pruner.journal(events));
+    let pruned = Pruning::run(
+        &crawl.dir,
+        None,
+        options,
+        |events| pruner.journal(events),
+        || pruner.check_turn(),
+    );
     let finished = pruner.finish();
     let pruned = pruned?;
     finished?;

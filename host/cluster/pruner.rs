@@ -1,10 +1,10 @@
 //! Lets `prune` change a cluster's archive, whether or not nodes are running.
 //!
-//! The roster tells the nodes of the prune. From then on they store a payload again sooner than
-//! refer to an old capture. Once each has made a checkpoint, the store shows all the old captures
+//! The roster tells the nodes of the prune. From then on they store a payload again instead of
+//! referring to an old capture. Once each has made a checkpoint, the store shows all the old captures
 //! that are needed.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
 use crawlhost_archive::journal::JournalEncoder;
@@ -19,42 +19,57 @@ use crate::membership::{ClusterState, Prune};
 use crate::nats::{PATIENCE, retry_while_unavailable};
 use crate::roster::Roster;
 
+const REPORT_INTERVAL: Duration = Duration::from_secs(15);
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct ClusterPruner {
     roster: Roster,
-    prune: Prune,
+    id: u64,
 }
 
 impl ClusterPruner {
     /// Returns once no node can add a reference to a capture from before the cutoff.
     pub(crate) fn begin(roster: Roster, cutoff: Time) -> Result<Self> {
-        let prune = Prune {
-            id: fastrand::u64(..),
-            cutoff,
-        };
-        let pruner = Self { roster, prune };
+        let id = fastrand::u64(..);
+        let pruner = Self { roster, id };
         pruner.commit(|state| {
-            state.prune = Some(prune);
+            // An earlier prune may still be rewriting a file, so its cutoff goes on holding.
+            let cutoff = state
+                .prune
+                .map_or(cutoff, |earlier| earlier.cutoff.max(cutoff));
+            state.prune = Some(Prune { id, cutoff });
             Ok(true)
         })?;
         let mut detector = FailureDetector::default();
+        let mut report_at = Instant::now() + REPORT_INTERVAL;
         while !retry_while_unavailable(PATIENCE, || pruner.have_all_nodes_heard(&mut detector))? {
+            if Instant::now() >= report_at {
+                report_at += REPORT_INTERVAL;
+                let nodes = pruner.awaited_nodes(&*pruner.roster.recent()?).join(", ");
+                tracing::info!("Waiting for a checkpoint from {nodes}.");
+            }
             std::thread::sleep(POLL_INTERVAL);
         }
         Ok(pruner)
+    }
+
+    /// Names the nodes that have made no checkpoint since they heard of this prune.
+    fn awaited_nodes(&self, state: &ClusterState) -> Vec<String> {
+        let mut awaited = Vec::new();
+        for (node, member) in &state.members {
+            // A node that is reading its seeds has fetched nothing yet.
+            if member.unread_seeds.is_empty() && member.progress.prune != Some(self.id) {
+                awaited.push(format!("node {node} on {}", member.name));
+            }
+        }
+        awaited
     }
 
     /// If the last nodes have died, nobody else would remove them, and so this does.
     fn have_all_nodes_heard(&self, detector: &mut FailureDetector) -> Result<bool> {
         let state = self.roster.current()?;
         self.check_not_overtaken(&state)?;
-        // A node that is reading its seeds has fetched nothing yet.
-        let mut fetching = state
-            .members
-            .values()
-            .filter(|member| member.unread_seeds.is_empty());
-        if !fetching.all(|member| member.progress.prune == Some(self.prune.id)) {
+        if !self.awaited_nodes(&state).is_empty() {
             detector.evict(&self.roster, &state, None)?;
             return Ok(false);
         }
@@ -72,9 +87,16 @@ impl ClusterPruner {
         Ok(true)
     }
 
+    /// Fails if another prune has begun since this one did.
+    pub fn check_turn(&self) -> Result<()> {
+        self.check_not_overtaken(&*retry_while_unavailable(PATIENCE, || {
+            self.roster.current()
+        })?)
+    }
+
     fn check_not_overtaken(&self, state: &ClusterState) -> Result<()> {
         ensure!(
-            state.prune == Some(self.prune),
+            state.prune.is_some_and(|prune| prune.id == self.id),
             "another prune of this crawl has begun; nothing is lost, so run this one again afterwards"
         );
         Ok(())
@@ -87,10 +109,6 @@ impl ClusterPruner {
 
     /// Adds events to the crawl's journal, and tells the owner of each URL that loses its capture.
     pub fn journal(&self, events: Vec<JournalEvent>) -> Result<()> {
-        if events.is_empty() {
-            let state = retry_while_unavailable(PATIENCE, || self.roster.current())?;
-            return self.check_not_overtaken(&state);
-        }
         let store = &self.roster.store;
         let mut mail = LogWriter::new(&store.bucket);
         let mut journal = JournalEncoder::new(0)?;
@@ -123,7 +141,7 @@ impl ClusterPruner {
     /// Lets the nodes refer to old captures again. If a prune is cut short they never do, which
     /// costs one more copy of each old payload that they fetch again.
     pub fn finish(self) -> Result<()> {
-        self.commit(|state| Ok(state.prune.take_if(|prune| *prune == self.prune).is_some()))?;
+        self.commit(|state| Ok(state.prune.take_if(|prune| prune.id == self.id).is_some()))?;
         self.roster.tidy_up();
         Ok(())
     }

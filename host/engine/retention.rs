@@ -1,13 +1,13 @@
 //! Removes old captures from the archive.
 //!
 //! A file is rewritten in one step, and only after the journal says which URLs lose their last
-//! capture. So an interrupted prune leaves a consistent crawl, and running it again finishes the
-//! work.
+//! capture. So the crawl goes on from an interrupted prune, and running it again finishes the work.
+//! Until then, an old duplicate may have lost its body.
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use crawlhost_archive::{Capture, Extent, Source, read_as_stored};
+use crawlhost_archive::{Capture, Extent, Source, read_unless_lost};
 use crawlhost_core::Frontier;
 use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{Key, LinkKind};
@@ -50,13 +50,14 @@ impl Pruning {
     ///
     /// `db` must be up to date. A cluster passes `None`, because it is never repaired.
     ///
-    /// `journal` must add events to the crawl's journal, and return once they are safely stored. It
-    /// is called before each file is rewritten, even if there are none.
+    /// `journal` must add events to the crawl's journal. `before_rewrite` is called before each file
+    /// is changed, and must return only once all events so far are safely stored.
     pub fn run(
         dir: &CrawlDir,
         mut db: Option<&Db>,
         options: &PruneOptions,
         mut journal: impl FnMut(Vec<JournalEvent>) -> Result<()>,
+        mut before_rewrite: impl FnMut() -> Result<()>,
     ) -> Result<Self> {
         let mut planner = Planner::new(dir, options)?;
         let mut captures = ArchiveScan::new(dir, "Pruning", options.progress.clone())?;
@@ -79,7 +80,10 @@ impl Pruning {
             if let Some(db) = db.take() {
                 planner.journal_queued_links(db, &mut journal)?;
             }
-            journal(plan.events)?;
+            if !plan.events.is_empty() {
+                journal(plan.events)?;
+            }
+            before_rewrite()?;
             let is_last_file = next.is_none();
             Source::open(&dir.archive(), file)?.keep_only(&plan.kept, is_last_file)?;
         }
@@ -126,7 +130,7 @@ impl Planner {
             };
             // A 304 may confirm a capture that is itself a duplicate, whose body is in a third.
             if capture.is_unmodified()
-                && let Ok(confirmed) = read_as_stored(&dir.archive(), original)
+                && let Some(confirmed) = read_unless_lost(&dir.archive(), original)?
                 && let Some(payload) = confirmed.annotations.original
             {
                 referenced.put(payload.key(), ())?;

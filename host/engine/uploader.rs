@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use crawlhost_archive::RemoteFiles;
 use crawlhost_store::url_index::{self, IndexEntry, UrlIndex};
-use crawlhost_store::{DEFAULT_RETRY_FOR, RemoteStore, StoreOwner};
+use crawlhost_store::{DEFAULT_RETRY_FOR, GuardFailed, RemoteStore, StoreOwner};
 use crawlhost_util::disk;
 use crawlhost_util::sync::lock;
 use foldhash::HashMap;
@@ -100,9 +100,11 @@ impl Uploader {
         let Some(store) = dir.store.clone() else {
             return Ok(None);
         };
+        let token = read_token(dir)?.unwrap_or_default();
+        store.upload_only_as(&StoreOwner::Machine(token.clone()));
         Ok(Some(Self {
             dir: dir.clone(),
-            token: read_token(dir)?.unwrap_or_default(),
+            token,
             cache: CacheSize(cache_bytes),
             index: UrlIndex::open(&store.bucket)?,
             unindexed: HashMap::default(),
@@ -166,6 +168,18 @@ impl Uploader {
     /// Uploads the files before `next_file`, and then the journal up to `journal_len`. In that
     /// order, the store's journal never refers to a capture that the store lacks.
     fn upload(&mut self, next_file: u32, journal_len: u64, patience: Duration) -> Result<()> {
+        match self.upload_in_order(next_file, journal_len, patience) {
+            Err(error) if error.is::<GuardFailed>() => Err(overtaken(&self.dir, &self.store)),
+            result => result,
+        }
+    }
+
+    fn upload_in_order(
+        &mut self,
+        next_file: u32,
+        journal_len: u64,
+        patience: Duration,
+    ) -> Result<()> {
         let uploaded_len = uploaded_journal_len(&self.dir, &self.store, patience)?;
         for (number, (name, size)) in self.dir.archive().local_files()?.range(..next_file) {
             self.upload_archive_file(name, *size, patience)?;
@@ -220,6 +234,7 @@ impl Uploader {
             Some(entries) => entries,
             None => url_index::entries_of_file(&self.dir.archive(), number)?,
         };
+        self.check_token(patience)?;
         self.index.add(number, &entries, patience)
     }
 
@@ -236,7 +251,7 @@ impl Uploader {
     }
 
     /// Fails unless this folder still owns the store. A new folder can take it over at any time.
-    fn check_token(&self, patience: Duration) -> Result<()> {
+    pub fn check_token(&self, patience: Duration) -> Result<()> {
         match self.store.owner_with_retry(patience)? {
             Some(StoreOwner::Machine(token)) if token == self.token => Ok(()),
             Some(_) => Err(overtaken(&self.dir, &self.store)),

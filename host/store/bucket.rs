@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -13,16 +13,14 @@ use bytes::Bytes;
 use crawlhost_util::disk;
 use crawlhost_util::format::{clip, variant_name};
 use crawlhost_util::sync::lock;
-use futures_util::{StreamExt, TryStreamExt};
-use object_store::buffered::BufWriter;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as ObjectPath;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectStore, ObjectStoreExt};
-use tokio::io::AsyncWriteExt;
 use url::Url;
 
-use crate::failure::{diagnose, os_error_code};
+use crate::failure::{diagnose, is_past_the_end, os_error_code};
 use crate::runtime::StoreRuntime;
 use crate::s3;
 
@@ -49,7 +47,18 @@ pub struct Bucket {
     /// When the latest request failed. `None` if it succeeded.
     failed_at: Arc<Mutex<Option<Instant>>>,
     is_cancelled: Arc<AtomicBool>,
+    guard: Arc<OnceLock<Guard>>,
 }
+
+/// An object that must have this content for an upload to be completed.
+struct Guard {
+    name: &'static str,
+    content: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("another folder has taken the store over")]
+pub struct GuardFailed;
 
 #[derive(Clone, Copy, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -72,6 +81,7 @@ impl Bucket {
             original_url: url.into(),
             failed_at: Arc::default(),
             is_cancelled: Arc::default(),
+            guard: Arc::default(),
         })
     }
 
@@ -107,7 +117,7 @@ impl Bucket {
         let bytes = self.call(Operation::Read, name, retry_for, async |path| {
             let result = self.store.get_range(path, range.clone()).await;
             // A prune may have shortened the object, and then no retry would ever succeed.
-            if result.is_err() && self.store.head(path).await?.size <= range.start {
+            if result.as_ref().is_err_and(is_past_the_end) {
                 return Ok(Bytes::new());
             }
             result
@@ -180,10 +190,19 @@ impl Bucket {
         let file =
             File::open(source).with_context(|| format!("cannot read {}", source.display()))?;
         let range = range.unwrap_or(0..file.metadata()?.len());
-        self.call(Operation::Write, name, retry_for, async |path| {
-            self.upload(path, &file, range.clone()).await
+        let is_stored = self.call(Operation::Write, name, retry_for, async |path| {
+            self.upload(path, &file, range.clone(), self.guard.get())
+                .await
         })?;
+        ensure!(is_stored == Some(true), GuardFailed);
         Ok(())
+    }
+
+    /// From now on, [`Self::put_file`] fails with [`GuardFailed`] unless the object `name` has this
+    /// content just before an upload completes. Conditional writes would leave no gap at all, but
+    /// some servers ignore or refuse them.
+    pub fn guard_uploads(&self, name: &'static str, content: String) {
+        self.guard.get_or_init(|| Guard { name, content });
     }
 
     /// Evicts an object from the page cache, if the store is a local folder.
@@ -261,28 +280,46 @@ impl Bucket {
         lock(&self.failed_at).is_some_and(|at| at.elapsed() <= COOLDOWN)
     }
 
-    /// Makes one attempt to upload a range of a file, in parts if it is large.
+    /// Makes one attempt to upload a range of a file, in parts if it is large. Returns false, and
+    /// stores nothing, if the guard no longer holds at the end.
     async fn upload(
         &self,
         path: &ObjectPath,
         file: &File,
         range: Range<u64>,
-    ) -> object_store::Result<()> {
-        let mut writer =
-            BufWriter::with_capacity(self.store.clone(), path.clone(), PART_BYTES as usize)
-                .with_max_concurrency(CONCURRENT_PARTS);
-        for start in range.clone().step_by(PART_BYTES as usize) {
-            let sent = match read_part(file, start, PART_BYTES.min(range.end - start)) {
-                Ok(part) => writer.put(part).await,
-                Err(error) => Err(local_file_error(error)),
-            };
-            if let Err(error) = sent {
-                writer.abort().await?;
-                return Err(error);
-            }
+        guard: Option<&Guard>,
+    ) -> object_store::Result<bool> {
+        let read = |start: u64| {
+            read_part(file, start, PART_BYTES.min(range.end - start)).map_err(local_file_error)
+        };
+        // Only an upload in parts has a last step that is quick, however slow the link.
+        if range.is_empty() || (guard.is_none() && range.end - range.start <= PART_BYTES) {
+            self.store.put(path, read(range.start)?.into()).await?;
+            return Ok(true);
         }
-        let finished = writer.shutdown().await;
-        finished.map_err(|error| error.downcast().unwrap_or_else(local_file_error))
+        let mut upload = self.store.put_multipart(path).await?;
+        let starts = stream::iter(range.clone().step_by(PART_BYTES as usize));
+        let parts = starts.map(|start| Ok(upload.put_part(read(start)?.into())));
+        let sent: object_store::Result<()> = parts
+            .try_buffer_unordered(CONCURRENT_PARTS)
+            .try_collect()
+            .await;
+        let may_complete = match (sent, guard) {
+            (Ok(()), Some(guard)) => self.holds(guard).await,
+            (sent, _) => sent.map(|()| true),
+        };
+        if let Ok(true) = may_complete {
+            upload.complete().await?;
+        } else {
+            // If this fails too, the parts stay until a lifecycle rule removes them.
+            let _ = upload.abort().await;
+        }
+        may_complete
+    }
+
+    async fn holds(&self, guard: &Guard) -> object_store::Result<bool> {
+        let object = self.store.get(&guard.name.into()).await?;
+        Ok(object.bytes().await? == guard.content)
     }
 }
 
@@ -337,4 +374,30 @@ fn open_folder(url: &Url) -> Result<Arc<dyn ObjectStore>> {
     let prefix = ObjectPath::from_absolute_path(path.components().collect::<PathBuf>())?;
     let store = LocalFileSystem::new().with_fsync(true);
     Ok(Arc::new(PrefixStore::new(store, prefix)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_guarded_upload_leaves_no_trace_once_its_guard_has_changed() {
+        let folder = tempfile::tempdir().unwrap();
+        let source = folder.path().join("source");
+        let url = format!("file://{}/store", folder.path().display());
+        let bucket = Bucket::open(&url, None).unwrap();
+        let upload = |content: &str| {
+            std::fs::write(&source, content).unwrap();
+            bucket.put_file("files/a", &source, None, Duration::MAX)
+        };
+        bucket.put("owner", "me", Duration::MAX).unwrap();
+        bucket.guard_uploads("owner", "me".into());
+        upload("first").unwrap();
+        bucket.put("owner", "another", Duration::MAX).unwrap();
+        assert!(upload("second").unwrap_err().is::<GuardFailed>());
+        assert_eq!(
+            bucket.list("files", Duration::MAX).unwrap(),
+            [("a".into(), 5)]
+        );
+    }
 }

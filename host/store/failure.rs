@@ -1,4 +1,6 @@
 //! Tells from a failed request what went wrong, and whether another try could help.
+//!
+//! Only this file depends on the library's wording.
 
 use std::error::Error;
 use std::io;
@@ -11,7 +13,7 @@ pub struct Diagnosis {
     pub is_permanent: bool,
 }
 
-/// Classifies an error. This is the only function that depends on the library's wording.
+/// Classifies an error.
 ///
 /// The library has no variant for status 400, reports every failed listing as `Generic`, and keeps
 /// the type that holds the status and the body private. Those can only be read from its message.
@@ -35,6 +37,12 @@ pub fn diagnose(error: &object_store::Error) -> Diagnosis {
         message,
         is_permanent,
     }
+}
+
+/// Whether a request failed because its range starts past the end of the object.
+pub fn is_past_the_end(error: &object_store::Error) -> bool {
+    let cause = root_cause(error).to_string();
+    cause.contains("416 Range") || cause.contains("Wanted range starting at")
 }
 
 pub fn os_error_code(error: &object_store::Error) -> Option<i32> {
@@ -112,6 +120,12 @@ mod tests {
                 assert_eq!(diagnosis.message, "Not today");
             }
         }
+    }
+
+    #[test]
+    fn a_range_past_the_end_is_recognised() {
+        assert!(errors_for(416).iter().all(is_past_the_end));
+        assert!(!errors_for(500).iter().any(is_past_the_end));
     }
 
     #[test]

@@ -10,5 +10,5 @@ mod runtime;
 mod s3;
 pub mod url_index;
 
-pub use bucket::Bucket;
+pub use bucket::{Bucket, GuardFailed};
 pub use remote::{DEFAULT_RETRY_FOR, RemoteStore, StoreOwner};

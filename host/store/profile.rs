@@ -85,8 +85,11 @@ fn read_section(path: &Path, section: &str) -> Result<HashMap<String, String>> {
     }
     let text = crawlhost_model::input::read_text(path)
         .map_err(|error| error.context(format!("cannot read {}", path.display())))?;
+    let mut parser = Ini::new_cs();
+    // A secret may have a # or a semicolon.
+    parser.set_inline_comment_symbols(Some(&[]));
     // The parser's own message may quote a line that has a secret.
-    let mut sections = Ini::new_cs().read(text).map_err(|_| {
+    let mut sections = parser.read(text).map_err(|_| {
         anyhow!(
             "{} has a line that is neither [profile] nor key = value; correct it",
             path.display()

@@ -92,13 +92,12 @@ impl RemoteStore {
 
     /// Writes the format marker, which names the store's owner.
     pub fn set_owner(&self, owner: &StoreOwner) -> Result<()> {
-        let marker = match owner {
-            StoreOwner::Machine(token) => {
-                format!("{FORMAT_PREFIX}{MACHINE_FORMAT}\nmachine {token}\n")
-            }
-            StoreOwner::Cluster => format!("{FORMAT_PREFIX}{FORMAT}\ncluster\n"),
-        };
-        self.bucket.put("format", marker, FIRST_RETRY_FOR)
+        self.bucket.put("format", marker_of(owner), FIRST_RETRY_FOR)
+    }
+
+    /// Lets no upload of a file complete once the store has another owner than this.
+    pub fn upload_only_as(&self, owner: &StoreOwner) {
+        self.bucket.guard_uploads("format", marker_of(owner));
     }
 
     /// Whether a cluster owns the store. Fails if the store holds no crawl.
@@ -281,6 +280,13 @@ fn confirmed_files<'a>(markers: impl Iterator<Item = &'a str>) -> Vec<u32> {
         }
     }
     confirmed.into_iter().map(|(_, file)| file).collect()
+}
+
+fn marker_of(owner: &StoreOwner) -> String {
+    match owner {
+        StoreOwner::Machine(token) => format!("{FORMAT_PREFIX}{MACHINE_FORMAT}\nmachine {token}\n"),
+        StoreOwner::Cluster => format!("{FORMAT_PREFIX}{FORMAT}\ncluster\n"),
+    }
 }
 
 /// Parses the first line of the format marker.

@@ -77,6 +77,10 @@ fn endpoint(profile: &Profile) -> Result<Option<String>> {
     let names = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"];
     let from_environment = names.into_iter().find_map(variable);
     let Some(endpoint) = from_environment.or_else(|| profile.get("endpoint_url")) else {
+        ensure!(
+            profile.get("services").is_none(),
+            "the AWS profile has a services section, which crawlhost does not read; set AWS_ENDPOINT_URL"
+        );
         return Ok(None);
     };
     let url = Url::parse(&endpoint).ok().filter(Url::has_host);

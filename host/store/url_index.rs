@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use crawlhost_archive::{Archive, Scan, Scanned, is_pruned};
+use crawlhost_archive::{Archive, Scan, Scanned};
 use crawlhost_model::link::{CaptureLocation, Key, Link, LinkKind};
 
 use crate::bucket::Bucket;
@@ -171,28 +171,31 @@ impl UrlIndex {
         start..position
     }
 
-    /// Returns where the URL's latest capture is.
-    pub fn find(&self, archive: &Archive, url: &str) -> Result<Option<CaptureLocation>> {
+    /// Returns where the URL's latest capture was written. A prune leaves the index as it is, and
+    /// so may have removed that since.
+    pub fn find(&mut self, archive: &Archive, url: &str) -> Result<Option<CaptureLocation>> {
         let url_hash = Key::of_url(url).mixed_bits();
-        let mut unsearched = 0..u32::MAX;
-        let files = archive.file_sizes()?;
-        for &file in files.keys().rev() {
-            if !unsearched.contains(&file) {
-                continue;
-            }
+        if let Ok(found) = self.find_hash(archive, url_hash) {
+            return Ok(found);
+        }
+        // A running crawl may have merged and removed a run since the index was opened.
+        *self = Self::open(&self.bucket)?;
+        self.find_hash(archive, url_hash)
+    }
+
+    fn find_hash(&self, archive: &Archive, url_hash: u64) -> Result<Option<CaptureLocation>> {
+        let files = archive.file_sizes()?.into_keys();
+        let mut last_files: Vec<_> = files.filter(|file| !self.covers(*file)).collect();
+        last_files.extend(self.runs.iter().map(|run| run.files.end()));
+        last_files.sort_unstable();
+        for file in last_files.into_iter().rev() {
             let found = match self.run_of(file) {
-                Some(run) => {
-                    unsearched.end = *run.files.start();
-                    self.search(run, url_hash)?
-                }
+                Some(run) => self.search(run, url_hash)?,
                 None => latest_in(&entries_of_file(archive, file)?, url_hash),
             };
-            let Some(location) = found else {
-                continue;
-            };
-            // A prune leaves the index as it is, and takes a URL's captures from the oldest on.
-            let is_pruned = !files.contains_key(&location.file) || is_pruned(archive, location)?;
-            return Ok((!is_pruned).then_some(location));
+            if found.is_some() {
+                return Ok(found);
+            }
         }
         Ok(None)
     }

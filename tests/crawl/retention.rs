@@ -55,6 +55,39 @@ fn old_versions_go_and_the_bodies_of_later_ones_stay() {
 }
 
 #[test]
+fn a_prune_that_fails_half_way_loses_no_page_and_doubles_none() {
+    let site = Site::linking_to(&["/original", "/copy", "/other"]);
+    let crawl = Crawl::new();
+    site.put("/original", html("Shared"))
+        .on("/copy", tagged("Shared".into()));
+    crawl.run(&["--max-pages", "2", &site.url("/")]);
+    crawl.run(&["--max-pages", "none"]);
+    // A folder is in the way of the second file's rewrite.
+    std::fs::create_dir(crawl.path("crawl/archive/crawl-00002.warc.gz.new")).unwrap();
+    crawl
+        .command(&["prune", "--older-than", "0s"])
+        .expect(1)
+        .says(&["cannot rewrite"]);
+    crawl.run(&["--refresh"]);
+    let rows = crawl.rows();
+    assert_eq!(rows.len(), 4);
+    assert_eq!(rows[&site.url("/copy")]["text"], "Shared");
+}
+
+#[test]
+fn a_304_for_a_capture_whose_body_is_gone_is_fetched_again_whole() {
+    let site = Site::new();
+    let crawl = Crawl::new();
+    site.in_turn("/original", vec![html("Shared"), html("Rewritten")])
+        .on("/copy", tagged("Shared".into()));
+    crawl.run(&[&site.url("/original")]);
+    crawl.run(&[&site.url("/copy")]);
+    std::fs::remove_file(&crawl.archives()[0]).unwrap();
+    crawl.start(&["--refresh"]).finish();
+    assert_eq!(crawl.rows()[&site.url("/copy")]["text"], "Shared");
+}
+
+#[test]
 fn a_page_that_is_pruned_whole_is_fetched_again_only_by_a_revisit() {
     for repair in [false, true] {
         let site = Site::linking_to(&["/a", "/b", "/c"]);

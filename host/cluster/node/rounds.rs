@@ -274,7 +274,8 @@ impl Node {
         if prune == self.prune {
             return Ok(());
         }
-        // The folder's copies of pruned files still have the captures that the store has lost.
+        // When a prune ends, the folder's copies of its files still have the captures that it has
+        // removed. They must go before new captures may refer to old ones again.
         let open_files = self.session.member()?.files;
         self.session
             .dir

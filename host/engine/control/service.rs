@@ -82,6 +82,15 @@ impl Controller {
 
     /// Answers another process. This may run plugins, so the thread needs a large stack.
     pub fn answer(&self, request: ControlRequest) -> Result<Value> {
+        self.answer_unless_abandoned(request, &|| false)
+    }
+
+    /// Like [`Self::answer`], but a prune stops once `is_abandoned` says that the asker has gone.
+    pub fn answer_unless_abandoned(
+        &self,
+        request: ControlRequest,
+        is_abandoned: &dyn Fn() -> bool,
+    ) -> Result<Value> {
         Ok(match request {
             ControlRequest::Status => to_value(self.driver.report()?)?,
             ControlRequest::Host(name) => to_value(self.driver.hosts(vec![name])?.pop())?,
@@ -95,7 +104,7 @@ impl Controller {
                 Value::Null
             }
             ControlRequest::Act(action) => Value::String(self.act(action)?),
-            ControlRequest::Prune(cutoff) => to_value(self.pruner.prune(cutoff)?)?,
+            ControlRequest::Prune(cutoff) => to_value(self.pruner.prune(cutoff, is_abandoned)?)?,
         })
     }
 

@@ -1,7 +1,7 @@
 //! The running crawl's socket: a line of JSON each way, in a folder that only its owner can enter.
 
 use std::fs::{DirBuilder, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -96,13 +96,25 @@ fn answer_client(stream: &UnixStream, controller: &Controller) -> io::Result<()>
     for line in BufReader::new(stream).lines() {
         let request = serde_json::from_str(&line?)
             .context("the crawl runs another version of crawlhost; use that one");
-        match request.and_then(|request| controller.answer(request)) {
+        let is_abandoned = || has_hung_up(stream).unwrap_or(true);
+        match request.and_then(|request| controller.answer_unless_abandoned(request, &is_abandoned))
+        {
             // Closing the connection tells the client to open the crawl's folder itself.
             Err(error) if error.is::<Stopped>() => break,
             answer => send(stream, &answer.map_err(|error| format!("{error:#}")))?,
         }
     }
     Ok(())
+}
+
+/// A client sends nothing while it waits for an answer, so all that a read can find is the end.
+fn has_hung_up(mut stream: &UnixStream) -> io::Result<bool> {
+    stream.set_nonblocking(true)?;
+    let is_waiting = stream
+        .read(&mut [0])
+        .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
+    stream.set_nonblocking(false)?;
+    Ok(!is_waiting)
 }
 
 pub struct ControlClient(BufReader<UnixStream>);

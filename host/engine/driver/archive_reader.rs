@@ -9,12 +9,12 @@ use anyhow::Result;
 use crawlhost_archive::{Archive, read_capture, read_request_at};
 use crawlhost_model::link::CaptureLocation;
 
-use super::message::{Message, Processed};
+use super::message::{Message, OriginalsRead, Processed};
 use super::outbox::Outbox;
 use crate::thread::{JobQueue, JoinOnDrop};
 
 enum Read {
-    Originals(Box<Processed>, [Option<CaptureLocation>; 2]),
+    Originals(Box<Processed>, OriginalsRead),
     Issuer(String, CaptureLocation),
 }
 
@@ -42,12 +42,8 @@ impl ArchiveReader {
     }
 
     /// Reads the request records of the captures that a response is a copy of.
-    pub fn read_originals(
-        &self,
-        processed: Box<Processed>,
-        originals: [Option<CaptureLocation>; 2],
-    ) {
-        self.reads.push(Read::Originals(processed, originals));
+    pub fn read_originals(&self, processed: Box<Processed>, read: OriginalsRead) {
+        self.reads.push(Read::Originals(processed, read));
     }
 
     /// Reads the response for a certificate's URL.
@@ -58,14 +54,11 @@ impl ArchiveReader {
 
 fn carry_out(read: Read, archive: &Archive) -> Message {
     match read {
-        Read::Originals(processed, locations) => {
-            let locations = locations.into_iter().flatten();
-            let originals =
-                locations.map(|location| (location, read_request_at(archive, location)));
-            Message::OriginalsRead {
-                processed,
-                originals: originals.collect(),
+        Read::Originals(processed, mut read) => {
+            for (location, request) in &mut read.requests {
+                *request = read_request_at(archive, *location);
             }
+            Message::OriginalsRead { processed, read }
         }
         Read::Issuer(url, location) => {
             let response = read_capture(archive, location).map(|capture| capture.response);

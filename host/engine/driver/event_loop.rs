@@ -510,11 +510,8 @@ impl Driver {
                 self.core.partitioning(now).cache(found);
                 self.archive(processed, now)?;
             }
-            Message::OriginalsRead {
-                processed,
-                originals,
-            } => {
-                self.storage.cache_originals(originals);
+            Message::OriginalsRead { processed, read } => {
+                self.storage.cache_originals(read);
                 self.archive(processed, now)?;
             }
             Message::NeedsRender(job) => {
@@ -597,9 +594,8 @@ impl Driver {
             ..
         } = &mut *processed;
         let near_duplicate = self.core.annotate(request, encoded.payload_key, page)?;
-        let originals = [near_duplicate, page.annotations.original];
-        if self.storage.needs_store_for(originals)? {
-            self.archive_reader.read_originals(processed, originals);
+        if let Some(read) = self.storage.reads_needed_for(&processed, near_duplicate)? {
+            self.archive_reader.read_originals(processed, read);
             return Ok(());
         }
         let Processed {

@@ -37,7 +37,7 @@ pub enum Message {
     /// The request records that a response had to wait for have been read from the store.
     OriginalsRead {
         processed: Box<Processed>,
-        originals: Vec<(CaptureLocation, Option<StoredRequest>)>,
+        read: OriginalsRead,
     },
     /// The response for a certificate's URL has been read from the archive.
     IssuerRead {
@@ -94,6 +94,14 @@ pub struct Processed {
     pub claims: Vec<DedupKey>,
     /// Keeps the body counted against the memory budget until it is archived.
     pub _memory: Reservation,
+}
+
+/// The request records of the captures that a response refers to, on their way from the store.
+pub struct OriginalsRead {
+    /// A record is `None` until it has been read, and if it cannot be.
+    pub requests: Vec<(CaptureLocation, Option<StoredRequest>)>,
+    /// How often a prune had begun or ended when they were asked for.
+    pub prune_count: u64,
 }
 
 /// A page on its way through the browser.

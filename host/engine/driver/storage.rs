@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use crawlhost_archive::journal::{JournalEncoder, JournalWriter};
-use crawlhost_archive::{EncodedCapture, StoredRequest, WarcWriter};
+use crawlhost_archive::{EncodedCapture, WarcWriter};
 use crawlhost_core::{CaptureInfo, CommitPoint, Core};
 use crawlhost_model::journal::{JournalEntry, JournalEvent};
 use crawlhost_model::link::CaptureLocation;
@@ -19,6 +19,7 @@ use crawlhost_util::clock::{Time, timestamp};
 use super::capture_feed::{CaptureFeed, FeedWriter};
 use super::committer::{Commit, Committer};
 use super::config::DriverRole;
+use super::message::{OriginalsRead, Processed};
 use super::outbox::Outbox;
 use super::request::{ArchiveBoundary, Reply};
 use super::trace;
@@ -36,6 +37,8 @@ const RANKS_INTERVAL: Duration = Duration::from_mins(5);
 pub struct Storage {
     archive: WarcWriter,
     store: Option<Arc<RemoteStore>>,
+    /// How often a prune has begun or ended.
+    prune_count: u64,
     /// The captures since the last boundary. `None` unless the store keeps an index of URLs.
     captures: Option<Vec<IndexEntry>>,
     journal: JournalEncoder,
@@ -80,6 +83,7 @@ impl Storage {
         Ok(Self {
             archive,
             store: dir.store.clone(),
+            prune_count: 0,
             captures: has_url_index.then(Vec::new),
             journal: JournalEncoder::new(dir.journal_len())?,
             committer: Committer::start(journal, dir.clone(), outbox)?,
@@ -116,23 +120,47 @@ impl Storage {
         self.feed.feed()
     }
 
-    /// Whether appending a capture that refers to these would have to wait for the object store.
-    pub fn needs_store_for(&mut self, originals: [Option<CaptureLocation>; 2]) -> Result<bool> {
-        for location in originals.into_iter().flatten() {
+    /// Returns the request records that appending a response would have to wait for the object
+    /// store for. Once they are cached, there may be one more.
+    pub fn reads_needed_for(
+        &mut self,
+        processed: &Processed,
+        near_duplicate: Option<CaptureLocation>,
+    ) -> Result<Option<OriginalsRead>> {
+        let original = processed.page.annotations.original;
+        let mut locations = Vec::new();
+        for location in [near_duplicate, original].into_iter().flatten() {
             if self.archive.needs_remote_read(location)? {
-                return Ok(true);
+                locations.push(location);
             }
         }
-        Ok(false)
+        if processed.encoded.not_modified
+            && let Some(payload) =
+                original.and_then(|confirmed| self.archive.cached_payload_location(confirmed))
+            && self.archive.needs_remote_read(payload)?
+        {
+            locations.push(payload);
+        }
+        Ok((!locations.is_empty()).then(|| OriginalsRead {
+            requests: locations
+                .into_iter()
+                .map(|location| (location, None))
+                .collect(),
+            prune_count: self.prune_count,
+        }))
     }
 
-    pub fn cache_originals(&mut self, originals: Vec<(CaptureLocation, Option<StoredRequest>)>) {
-        for (location, request) in originals {
-            self.archive.cache_request(location, request);
+    pub fn cache_originals(&mut self, read: OriginalsRead) {
+        // What was read before a prune ended may be gone.
+        if read.prune_count == self.prune_count {
+            for (location, request) in read.requests {
+                self.archive.cache_request(location, request);
+            }
         }
     }
 
     pub fn set_prune_cutoff(&mut self, cutoff: Option<Time>) {
+        self.prune_count += 1;
         self.archive.set_prune_cutoff(cutoff);
         if let Some(store) = &self.store {
             store.set_being_pruned(cutoff.is_some());
@@ -146,7 +174,7 @@ impl Storage {
         page: &ParsedPage,
     ) -> Result<bool> {
         match page.annotations.original {
-            Some(confirmed) if encoded.not_modified => Ok(!self.archive.can_refer_to(confirmed)?),
+            Some(confirmed) if encoded.not_modified => Ok(!self.archive.can_confirm(confirmed)?),
             _ => Ok(false),
         }
     }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use crawlhost_archive::{Archive, Compressor, EncodedCapture, read_capture, revisit_link};
+use crawlhost_archive::{
+    Archive, Compressor, EncodedCapture, is_pruned, read_capture, revisit_link,
+};
 use crawlhost_core::{Event, LoadRevisits, Reparse, Revisit};
 use crawlhost_model::link::rank::Ranks;
 use crawlhost_model::link::{CaptureLocation, Link};
@@ -114,7 +116,7 @@ impl Worker {
     ) -> Option<Revisit> {
         let mut link = match revisit_link(&self.archive, location) {
             Ok(link) => link,
-            Err(_) if self.is_cancelled.load(Ordering::Relaxed) => return None,
+            Err(_) if self.is_failure_expected(location) => return None,
             Err(error) => {
                 tracing::warn!("{error:#}; to fetch it again, run crawlhost repair");
                 return None;
@@ -131,10 +133,17 @@ impl Worker {
         })
     }
 
+    /// Whether a capture could not be read because the run has ended, or because of a prune. A
+    /// cluster's nodes hear of that only after the store has changed.
+    fn is_failure_expected(&self, location: CaptureLocation) -> bool {
+        self.is_cancelled.load(Ordering::Relaxed)
+            || (self.archive.has_remote() && is_pruned(&self.archive, location).unwrap_or(false))
+    }
+
     fn reparse(&mut self, job: Reparse) -> Option<(Link, ParsedPage)> {
         let mut capture = match read_capture(&self.archive, job.location) {
             Ok(capture) => capture,
-            Err(_) if self.is_cancelled.load(Ordering::Relaxed) => return None,
+            Err(_) if self.is_failure_expected(job.location) => return None,
             Err(error) => {
                 tracing::warn!("{error:#}");
                 return None;

@@ -15,7 +15,7 @@ use super::row::Row;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Correction {
-    /// The URL has a later result.
+    /// The URL has a later result, or the capture was pruned.
     Replaced,
     /// The URL was later found at this lower depth.
     Depth(u16),
@@ -60,6 +60,10 @@ impl Corrections {
                 Some(location) => self.captures.put(location.key(), Correction::Replaced),
                 None => self.failures.put(Key::of_url(&url), None),
             },
+            // The capture is still there if the prune failed, but the crawl has forgotten it.
+            JournalEvent::Pruned { place, .. } => {
+                self.captures.put(place.key(), Correction::Replaced)
+            }
             JournalEvent::Lowered { place, depth, .. } => self.lower_depth(place, depth),
             _ => Ok(()),
         }
