@@ -55,7 +55,8 @@ pub struct SavedRanks {
 impl Checkpoint {
     /// Runs the steps of the protocol, and returns the new state.
     ///
-    /// Returns `None` if the node is no longer a member, in which case the checkpoint is void.
+    /// Returns `None` if the node is no longer a member, or NATS has lost the checkpoint. The node
+    /// must then start afresh.
     pub fn commit(
         &mut self,
         node: FencingToken,
@@ -67,18 +68,25 @@ impl Checkpoint {
             self.is_uploaded = true;
         }
         let state = roster.update(|state| Ok(self.record_in(state, node)))?;
-        let recorded = state
-            .members
-            .get(&node)
-            .and_then(|member| member.checkpoint);
-        let Some(id) = recorded.filter(|id| id.file == self.file_number) else {
+        let Some(id) = self.id_in(&state, node) else {
             return Ok(None);
         };
-        roster.copy_to_store(&state, ONE_TRY)?;
+        roster.copy_to_store(&state)?;
+        // Until the copy was there, NATS could lose the checkpoint without anyone noticing.
+        let state = roster.current()?;
+        if self.id_in(&state, node).is_none() {
+            return Ok(None);
+        }
         roster
             .store
             .confirm_checkpoint(id.sequence, id.file, ONE_TRY)?;
         Ok(Some(state))
+    }
+
+    /// Returns `None` unless this is the node's last checkpoint.
+    fn id_in(&self, state: &ClusterState, node: FencingToken) -> Option<CheckpointId> {
+        let last = state.members.get(&node)?.checkpoint?;
+        (last.file == self.file_number).then_some(last)
     }
 
     fn upload(&self, dir: &CrawlDir, store: &RemoteStore) -> Result<()> {
@@ -113,7 +121,7 @@ impl Checkpoint {
         if member.files.current != self.file_number {
             return false;
         }
-        state.checkpoints += 1;
+        state.sequence += 1;
         let files = OpenFiles {
             current: member.files.next,
             next: state.allocate_file(),
@@ -121,7 +129,7 @@ impl Checkpoint {
         if let Some(member) = state.members.get_mut(&node) {
             member.files = files;
             member.checkpoint = Some(CheckpointId {
-                sequence: state.checkpoints,
+                sequence: state.sequence,
                 file: self.file_number,
             });
             self.record_work(member);

@@ -130,7 +130,7 @@ impl ClusterClient {
         let roster = self.open_roster(store)?;
         let logs = store_seeds(&roster.store.bucket, urls)?;
         retry_while_unavailable(PATIENCE, || {
-            roster.commit(DEFAULT_RETRY_FOR, |state| Ok(state.add_mail_logs(&logs)))
+            roster.commit(|state| Ok(state.add_mail_logs(&logs)))
         })?;
         Ok(())
     }

@@ -142,7 +142,7 @@ impl FailureDetector {
 
 fn remove(roster: &Roster, dead: &[FencingToken]) -> Result<Arc<ClusterState>> {
     let mut removed = Vec::new();
-    let state = roster.commit(ONE_TRY, |state| {
+    let state = roster.commit(|state| {
         removed = dead
             .iter()
             .filter_map(|node| Some((*node, state.members.get(node)?.clone())))
@@ -151,7 +151,7 @@ fn remove(roster: &Roster, dead: &[FencingToken]) -> Result<Arc<ClusterState>> {
             return Ok(false);
         }
         // A node may have died between entering its checkpoint here and marking it in the store.
-        roster.copy_to_store(state, ONE_TRY)?;
+        roster.copy_to_store(state)?;
         for (node, member) in &removed {
             if let Some(last) = member.checkpoint {
                 roster

@@ -133,6 +133,7 @@ fn newcomer(call: &Invocation, options: &Options, lease: &Lease) -> Member {
     let name = name.to_string_lossy().into_owned();
     let lists = call.seeds.list_paths().into_iter().map(|path| SeedList {
         machine: name.clone(),
+        bytes: path.metadata().ok().map(|metadata| metadata.len()),
         path: path.to_string_lossy().as_ref().into(),
     });
     Member {

@@ -152,10 +152,23 @@ pub struct SeedList {
     pub machine: String,
     /// `-` for a pipe.
     pub path: PathBuf,
+    /// The size of the file.
+    pub bytes: Option<u64>,
 }
 
 impl SeedList {
-    pub fn is_pipe(&self) -> bool {
+    /// Whether giving `other` counts as giving this list again. A file may have been copied to
+    /// another machine, and what came through a pipe may have been saved.
+    pub fn is_given_again_as(&self, other: &Self) -> bool {
+        let is_same_machine = self.machine == other.machine;
+        if self.is_pipe() {
+            return other.is_pipe() || is_same_machine;
+        }
+        let is_copy = self.path.file_name() == other.path.file_name() && self.bytes == other.bytes;
+        is_copy || (is_same_machine && self.path == other.path)
+    }
+
+    fn is_pipe(&self) -> bool {
         self.path.as_os_str() == "-"
     }
 }

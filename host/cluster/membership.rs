@@ -8,6 +8,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -100,8 +101,13 @@ pub struct ClusterState {
     /// The latest archive file number that was issued.
     #[serde(rename = "files")]
     last_file: u32,
-    /// The sequence number of the latest checkpoint, or other change that is copied to the store.
-    pub checkpoints: u64,
+    /// The number of the latest change that is copied to the store, such as a checkpoint. Unlike
+    /// the revision in NATS, it means the same after a restore.
+    #[serde(rename = "checkpoints")]
+    pub sequence: u64,
+    /// The sequence numbers that the latest restore skipped.
+    #[serde(default)]
+    pub skipped: Option<Range<u64>>,
 }
 
 impl ClusterState {
@@ -509,8 +515,8 @@ mod tests {
         assert_eq!(
             sorted_keys(ClusterState::new()),
             "blocked checkpoints endings files format free has_ended mail_logs max_pages members \
-             order_count orders past paused prune refresh_since saved_values settings_id slots stops \
-             store terms unread_seeds zones"
+             order_count orders past paused prune refresh_since saved_values settings_id skipped slots \
+             stops store terms unread_seeds zones"
         );
         assert_eq!(
             sorted_keys(Member::default()),

@@ -1,7 +1,7 @@
 //! Upgrades a cluster from format 1, which crawlhost 0.1.0 wrote.
 //!
-//! That kept the settings in the roster, and each fingerprint in the partition of its page. Nothing
-//! of it is changed or removed before the new roster is in NATS, so an upgrade that is cut short
+//! That kept the settings in the roster, and each fingerprint in the partition of its page. The
+//! upgrade only adds to the state, and takes effect with one write to NATS. So one that is cut short
 //! can simply be made again.
 
 use std::collections::BTreeMap;
@@ -40,7 +40,7 @@ pub fn upgrade(nats: &Nats, store: &RemoteStore, scratch: &Path) -> Result<()> {
         relocate_fingerprints(state, &store.bucket, scratch)?;
         let text = state.take_format_1_settings();
         state.settings = Some(settings::upload_text(&store.bucket, &text)?);
-        state.checkpoints += 1;
+        state.sequence += 1;
         store.set_owner(&StoreOwner::Cluster)?;
         if value::replace(nats, state, current.revision)?.is_some() {
             return copies::write(&store.bucket, state, DEFAULT_RETRY_FOR);

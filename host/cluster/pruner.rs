@@ -74,7 +74,7 @@ impl ClusterPruner {
             return Ok(false);
         }
         // The markers of the latest checkpoints may still be on their way.
-        self.roster.copy_to_store(&state, DEFAULT_RETRY_FOR)?;
+        self.roster.copy_to_store(&state)?;
         for last in state
             .members
             .values()
@@ -103,8 +103,8 @@ impl ClusterPruner {
     }
 
     fn commit(&self, mut change: impl FnMut(&mut ClusterState) -> Result<bool>) -> Result<u64> {
-        let commit = || self.roster.commit(DEFAULT_RETRY_FOR, &mut change);
-        Ok(retry_while_unavailable(PATIENCE, commit)?.checkpoints)
+        let commit = || self.roster.commit(&mut change);
+        Ok(retry_while_unavailable(PATIENCE, commit)?.sequence)
     }
 
     /// Adds events to the crawl's journal, and tells the owner of each URL that loses its capture.

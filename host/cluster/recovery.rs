@@ -35,8 +35,12 @@ pub fn prepare(nats: &Nats, store: &RemoteStore, scratch: &Path) -> Result<()> {
     // The store is read first, since it gets its first checkpoint only after NATS has.
     let has_copy = copies::latest_sequence(&store.bucket, DEFAULT_RETRY_FOR)? > 0;
     let state = restore_if_behind(nats, store)?;
+    // This is repeated at each join, in case a restore was cut short.
+    if let (Some(skipped), Some(_)) = (&state.skipped, &owner) {
+        store.void_checkpoints(skipped.start - 1, skipped.end, DEFAULT_RETRY_FOR)?;
+    }
     // Another node may have begun the crawl since the owner was read.
-    if owner.is_none() && state.checkpoints > 0 && store.owner()?.is_none() {
+    if owner.is_none() && state.sequence > 0 && store.owner()?.is_none() {
         bail!(
             "{url} is empty, but NATS knows a crawl that was stored there; restore it, or give another --store"
         );
@@ -44,7 +48,7 @@ pub fn prepare(nats: &Nats, store: &RemoteStore, scratch: &Path) -> Result<()> {
     if state.needs_migration() {
         return migration::upgrade(nats, store, scratch);
     }
-    let is_unknown_to_nats = owner.is_some() && !has_copy && state.checkpoints == 0;
+    let is_unknown_to_nats = owner.is_some() && !has_copy && state.sequence == 0;
     if is_unknown_to_nats && store.has_checkpoints()? && value::read(nats)?.revision == 0 {
         bail!(
             "{url} holds a crawl of crawlhost 0.1.0, which can go on only with the NATS server \
@@ -61,15 +65,10 @@ fn restore_if_behind(nats: &Nats, store: &RemoteStore) -> Result<ClusterState> {
     loop {
         let copy = copies::latest(&store.bucket)?;
         let current = value::read(nats)?;
-        let Some(copy) = copy.filter(|copy| copy.checkpoints > current.state.checkpoints) else {
+        let Some(copy) = copy.filter(|copy| copy.sequence > current.state.sequence) else {
             return Ok(current.state);
         };
-        if waited_for.is_empty() {
-            tracing::warn!(
-                "NATS lacks some or all of the crawl in {url}, which goes on from its last checkpoint there"
-            );
-        }
-        if copy.members.is_empty() || waited_for.contains(&copy.checkpoints) {
+        if copy.members.is_empty() || waited_for.contains(&copy.sequence) {
             restore(copy, &current, nats, store)?;
             continue;
         }
@@ -78,11 +77,20 @@ fn restore_if_behind(nats: &Nats, store: &RemoteStore) -> Result<ClusterState> {
                 "the crawl in {url} is running with another NATS server; give that --cluster, or stop its nodes"
             );
         }
-        // Its nodes may still be fetching, until their leases run out.
+        if !value::prove_latest(nats, &current)? {
+            continue;
+        }
+        // Its nodes may still be fetching, until their leases run out. If they use another NATS,
+        // the store gets a new copy meanwhile.
         for member in copy.members.values() {
             lease::delete(nats, member.lease_id)?;
         }
-        waited_for.push(copy.checkpoints);
+        if waited_for.is_empty() {
+            tracing::info!(
+                "NATS is behind the store. Waiting for the leases of earlier nodes to run out."
+            );
+        }
+        waited_for.push(copy.sequence);
         std::thread::sleep(EVICTION_DELAY);
     }
 }
@@ -101,14 +109,17 @@ fn restore(
         }
         state.remove_member(node);
     }
-    let last_valid = state.checkpoints;
-    state.checkpoints += SKIPPED_CHECKPOINTS;
+    state.skipped = Some(state.sequence + 1..state.sequence + SKIPPED_CHECKPOINTS);
+    state.sequence += SKIPPED_CHECKPOINTS;
     state.skip_files(SKIPPED_FILES);
     state.mailbox_count = state.mailbox_count.max(current.state.mailbox_count);
     state.store.clone_from(&store.bucket.url);
     if value::replace(nats, &state, current.revision)?.is_some() {
+        tracing::warn!(
+            "NATS lacked some or all of the crawl in {}, which goes on from its last checkpoints there",
+            state.store
+        );
         copies::write(&store.bucket, &state, DEFAULT_RETRY_FOR)?;
-        store.void_checkpoints(last_valid, state.checkpoints, DEFAULT_RETRY_FOR)?;
     }
     Ok(())
 }

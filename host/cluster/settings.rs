@@ -172,7 +172,7 @@ impl SharedSettings {
         let bucket = &self.roster.store.bucket;
         let options = self.settings.options();
         let own_id = Some(id_of(&to_shared_toml(options)?));
-        let state = self.roster.commit(DEFAULT_RETRY_FOR, |state| {
+        let state = self.roster.commit(|state| {
             // An earlier write that seemed to fail may have gone through.
             if state.node_with_lease(newcomer.lease_id).is_some() {
                 return Ok(false);

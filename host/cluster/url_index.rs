@@ -30,7 +30,7 @@ impl ClusterUrlIndex {
         };
         // A node may have merged and removed a segment since the roster was read.
         match copies::latest(&self.bucket)? {
-            Some(later) if later.checkpoints > self.state.checkpoints => self.state = later,
+            Some(later) if later.sequence > self.state.sequence => self.state = later,
             _ => return Err(error),
         }
         self.search(url)

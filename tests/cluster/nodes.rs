@@ -64,6 +64,12 @@ fn a_crawl_goes_on_elsewhere_with_its_queues_holds_retries_and_revisits() {
         .expect(0)
         .says(&["Removed"]);
     assert!(rows_in(&cluster.crawl, &cluster.store) == rows);
+    // No node runs to hear of this one.
+    cluster.command(&["prune", "--older-than", "0s"]).expect(0);
+    cluster
+        .command(&["get", &site.url("/a")])
+        .expect(1)
+        .says(&["no page is stored"]);
 }
 
 #[test]

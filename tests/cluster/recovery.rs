@@ -6,7 +6,7 @@ use std::io::Write;
 use rustix::process::Signal;
 
 use crate::support::servers::Cluster;
-use crate::support::{Crawl, Site, page, paths, redirect, reply, wait_for};
+use crate::support::{Crawl, Site, page, paths, redirect, wait_for};
 use crate::two_regions::{TwoRegions, origin};
 use crate::{NONE, rows_in};
 
@@ -42,7 +42,7 @@ fn with_nats_gone_for_good_one_command_resumes_and_repeats_only_what_no_checkpoi
         .expect(2)
         .says(&["to resume one", "start a node"]);
     let outcome = cluster.start("b", NONE).finish().expect(0);
-    outcome.says(&["goes on from its last checkpoint", "Finished: 60 pages"]);
+    outcome.says(&["goes on from its last checkpoints", "Finished: 60 pages"]);
     assert_eq!(rows_in(&cluster.crawl, &cluster.store).len(), 60);
     for path in &site.asked()[asked_before..] {
         assert!(
@@ -130,14 +130,10 @@ fn a_running_node_notices_that_nats_has_gone_back_in_time() {
 
 #[test]
 #[ignore = "needs nats-server"]
-fn a_crawl_that_is_running_is_not_restored_into_another_nats() {
+fn a_crawl_that_is_running_however_quietly_is_not_restored_into_another_nats() {
     let cluster = Cluster::new();
-    let site = Site::new();
-    site.otherwise(|hit| match hit.path[1..].parse::<u64>() {
-        Ok(n) => page(&[format!("/{}", n + 1)]),
-        Err(_) => reply(404, &[], ""),
-    });
-    let mut node = cluster.join("a", &["--delay", "0.2", &site.url("/0")]);
+    let site = Site::linking_to(NONE);
+    let mut node = cluster.join("a", &["--delay", "1h", &site.url("/")]);
     let other = Cluster {
         store: cluster.store.clone(),
         ..Cluster::new()

@@ -216,7 +216,7 @@ impl ControlService {
             let settings = self.controller.settings();
             let settings_id = settings::upload(self.bucket(), &settings).context(ONLY_HERE)?;
             let mut is_logged = false;
-            let result = self.roster.commit(DEFAULT_RETRY_FOR, |state| {
+            let result = self.roster.commit(|state| {
                 // If another action has come in between, this node's settings would undo it.
                 is_logged = state.action_count == self.applied.load(SeqCst);
                 if is_logged {

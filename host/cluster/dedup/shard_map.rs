@@ -31,10 +31,10 @@ impl ShardMap {
         self.member().is_some_and(|member| member.is_leaving)
     }
 
-    /// Whether this is one of the node's archive files that no checkpoint has yet.
+    /// Whether this may be one of the node's archive files that no checkpoint has.
     pub fn is_open_file(&self, file: u32) -> bool {
         self.member()
-            .is_some_and(|member| member.files.contains(file))
+            .is_none_or(|member| member.files.contains(file))
     }
 
     /// How long a claim lasts, and how long a page waits for others' claims.

@@ -29,6 +29,12 @@ struct Consumer {
     connection: u64,
 }
 
+/// The means to acknowledge a batch, and the connection over which that came.
+struct Receipt {
+    acker: Acker,
+    connection: u64,
+}
+
 pub struct MailReceiver {
     nats: Nats,
     /// The consumer of each mailbox that this node reads.
@@ -38,9 +44,9 @@ pub struct MailReceiver {
     /// The sequence number of the latest batch from each mailbox.
     read_up_to: BTreeMap<u64, u64>,
     /// The batches that were received since the last checkpoint began.
-    received: Vec<Acker>,
+    received: Vec<Receipt>,
     /// The batches that the checkpoint under way covers.
-    in_checkpoint: Vec<Acker>,
+    in_checkpoint: Vec<Receipt>,
     deadlines_extended_at: Instant,
 }
 
@@ -70,8 +76,15 @@ impl MailReceiver {
         {
             return Ok(());
         }
+        // A node that is still reading its seeds reads no mail.
+        let is_unread = |mailbox| {
+            let owner = state
+                .mailbox_owner(mailbox)
+                .and_then(|owner| state.members.get(&owner));
+            owner.is_none_or(|owner| !owner.unread_seeds.is_empty())
+        };
         let in_turn = (self.next_unowned..state.mailbox_count).chain(0..self.next_unowned);
-        let mut unowned = in_turn.filter(|mailbox| state.mailbox_owner(*mailbox).is_none());
+        let mut unowned = in_turn.filter(|mailbox| is_unread(*mailbox));
         if state.coordinator() == Some(node)
             && let Some(mailbox) = unowned.next()
         {
@@ -88,6 +101,7 @@ impl MailReceiver {
         deliver: &mut impl FnMut(Vec<HostMessage>) -> Result<bool>,
     ) -> Result<bool> {
         let mut has_room = true;
+        let connection = self.nats.connection_number();
         for message in self.fetch(mailbox)? {
             if let Ok(info) = message.info() {
                 self.read_up_to.insert(mailbox, info.stream_sequence);
@@ -97,7 +111,7 @@ impl MailReceiver {
                 Ok(messages) => has_room = deliver(messages)?,
                 Err(error) => tracing::warn!("{error:#}"),
             }
-            self.received.push(acker);
+            self.received.push(Receipt { acker, connection });
         }
         Ok(has_room)
     }
@@ -141,8 +155,8 @@ impl MailReceiver {
     /// Acknowledges the batches of a checkpoint that has been committed. If an acknowledgement is
     /// lost, its messages only arrive again.
     pub fn acknowledge(&mut self) -> Result<()> {
-        let ackers = std::mem::take(&mut self.in_checkpoint);
-        self.send_acks(ackers.iter(), AckKind::Ack)
+        let receipts = std::mem::take(&mut self.in_checkpoint);
+        self.send_acks(receipts.iter(), AckKind::Ack)
     }
 
     /// Tells NATS, when that is due, not to redeliver the batches that this node is still working
@@ -152,14 +166,22 @@ impl MailReceiver {
             return Ok(());
         }
         self.deadlines_extended_at = Instant::now();
-        let ackers = self.received.iter().chain(&self.in_checkpoint);
-        self.send_acks(ackers, AckKind::Progress)
+        let receipts = self.received.iter().chain(&self.in_checkpoint);
+        self.send_acks(receipts, AckKind::Progress)
     }
 
-    fn send_acks<'a>(&self, ackers: impl Iterator<Item = &'a Acker>, kind: AckKind) -> Result<()> {
+    fn send_acks<'a>(
+        &self,
+        receipts: impl Iterator<Item = &'a Receipt>,
+        kind: AckKind,
+    ) -> Result<()> {
+        // An acknowledgement names its batch by number. After a restart of the server, that may be
+        // the number of another batch.
+        let is_valid = |receipt: &&Receipt| self.nats.is_connected_by(receipt.connection);
         self.nats.block_on(async {
-            for acker in ackers {
-                acker
+            for receipt in receipts.filter(is_valid) {
+                receipt
+                    .acker
                     .ack_with(kind)
                     .await
                     .map_err(anyhow::Error::from_boxed)?;

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use async_nats::Subscriber;
+use async_nats::connection::State;
 use async_nats::jetstream::{self, ErrorCode, kv, stream};
 use crawlhost_engine::config::Options;
 use futures_util::future::try_join_all;
@@ -100,6 +101,11 @@ impl Nats {
     /// this has changed.
     pub(super) fn connection_number(&self) -> u64 {
         self.client.statistics().connects.load(Relaxed)
+    }
+
+    /// Whether the connection with this number is still up.
+    pub(super) fn is_connected_by(&self, connection: u64) -> bool {
+        self.client.connection_state() == State::Connected && self.connection_number() == connection
     }
 
     /// Connects to another of the servers, if there are several.

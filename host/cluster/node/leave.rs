@@ -10,7 +10,6 @@ use super::rounds::{Node, ROUND};
 use super::session::Fatal;
 use crate::lease;
 use crate::member::Progress;
-use crate::objects::ONE_TRY;
 use crate::roster::RolledBack;
 
 /// How long a node tries to hand its work over.
@@ -98,7 +97,7 @@ impl Node {
         self.checkpointer.commit(session)?;
         if has_no_requests {
             // Another node sends what is in its mail logs.
-            session.state = session.roster.commit(ONE_TRY, |state| {
+            session.state = session.roster.commit(|state| {
                 let is_member = state.members.contains_key(&session.node);
                 state.remove_member(session.node);
                 Ok(is_member)

@@ -1,6 +1,7 @@
 //! A member of a cluster: the loop that runs beside its driver.
 
 mod checkpointer;
+mod heartbeat;
 mod job;
 mod leave;
 mod merger;

@@ -24,6 +24,7 @@ use crawlhost_plugin::Registry;
 use crawlhost_util::sync::lock;
 
 use super::checkpointer::Checkpointer;
+use super::heartbeat::Heartbeat;
 use super::merger::SegmentMerger;
 use super::partitions::PartitionMover;
 use super::saved_values::SavedValuesSync;
@@ -36,6 +37,7 @@ use crate::mail::QueueState;
 use crate::mail::transit::{self, TransitReport};
 use crate::member::Progress;
 use crate::membership::Prune;
+use crate::objects::ONE_TRY;
 use crate::roster::RolledBack;
 
 pub const ROUND: Duration = Duration::from_millis(200);
@@ -54,6 +56,7 @@ pub struct Node {
     pub(super) registry: Arc<Registry>,
     failure_detector: FailureDetector,
     merger: SegmentMerger,
+    heartbeat: Heartbeat,
     shards: SharedShardMap,
     has_whole_index: Arc<AtomicBool>,
     transit: Arc<Mutex<TransitReport>>,
@@ -101,6 +104,7 @@ impl Node {
             registry: config.registry.clone(),
             failure_detector: FailureDetector::default(),
             merger: SegmentMerger::new(),
+            heartbeat: Heartbeat::new(),
             transit: transit::serve(&roster.nats, *node)?,
             actions_applied: Arc::new(state.action_count.into()),
             prune: None,
@@ -169,6 +173,7 @@ impl Node {
     }
 
     fn run(&mut self, driver: &DriverHandle) {
+        self.session.roster.retry_for = ONE_TRY;
         let mut was_failing = false;
         loop {
             let started = Instant::now();
@@ -231,6 +236,7 @@ impl Node {
             self.finish_checkpoint(driver)?;
         }
         self.exchange_mail(driver, status.has_room)?;
+        self.heartbeat.step(&mut self.session)?;
 
         if queue.backlog < MAX_BACKLOG {
             self.session.permit.allow_starts_for(PERMIT_TIME);

@@ -6,7 +6,6 @@
 use anyhow::Result;
 use crawlhost_core::HostMessage;
 use crawlhost_engine::launch::Seeds;
-use crawlhost_store::DEFAULT_RETRY_FOR;
 
 use super::session::Session;
 use crate::mail::log::LogWriter;
@@ -21,15 +20,10 @@ pub fn store_lists(seeds: Seeds, session: &mut Session) -> Result<()> {
     seeds.read_all(|url| writer.push(HostMessage::Seed(url)))?;
     let logs = writer.finish()?;
 
-    // A list that another node died reading may have been copied to this machine, and what came
-    // through a pipe may have any name now.
     let mut given_again = session.state.unread_seeds.clone();
-    given_again.retain(|lost| {
-        let file_name = lost.path.file_name();
-        lost.is_pipe() || lists.iter().any(|list| list.path.file_name() == file_name)
-    });
+    given_again.retain(|lost| lists.iter().any(|list| lost.is_given_again_as(list)));
     session.state = retry_while_unavailable(PATIENCE, || {
-        session.roster.commit(DEFAULT_RETRY_FOR, |state| {
+        session.roster.commit(|state| {
             state
                 .unread_seeds
                 .retain(|lost| !given_again.contains(lost));

@@ -20,7 +20,7 @@ pub fn name(sequence: u64) -> String {
 }
 
 pub fn write(bucket: &Bucket, state: &ClusterState, retry_for: Duration) -> Result<()> {
-    bucket.put(&name(state.checkpoints), state.encode()?, retry_for)
+    bucket.put(&name(state.sequence), state.encode()?, retry_for)
 }
 
 /// Returns the sequence number of the latest copy, or 0 if there is none.

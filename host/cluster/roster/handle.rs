@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use crawlhost_store::RemoteStore;
+use crawlhost_store::{DEFAULT_RETRY_FOR, RemoteStore};
 use crawlhost_util::sync::lock;
 use futures_util::StreamExt;
 
@@ -15,7 +15,7 @@ use super::sweeper::Sweeper;
 use super::value::{self, Versioned};
 use crate::membership::ClusterState;
 use crate::nats::{Nats, Unavailable};
-use crate::objects::{ONE_TRY, StoredObject};
+use crate::objects::StoredObject;
 
 /// How often NATS is checked against the store, besides after each new connection.
 const CHECK_INTERVAL: Duration = Duration::from_secs(10);
@@ -41,7 +41,10 @@ struct Cache {
 pub struct Roster {
     pub nats: Nats,
     pub store: Arc<RemoteStore>,
+    /// How long to retry a request to the store.
+    pub retry_for: Duration,
     cache: Arc<Mutex<Cache>>,
+    has_rolled_back: Arc<AtomicBool>,
     has_news: Arc<AtomicBool>,
     sweeper: Arc<Mutex<Sweeper>>,
 }
@@ -59,7 +62,9 @@ impl Roster {
         Ok(Self {
             nats,
             store,
+            retry_for: DEFAULT_RETRY_FOR,
             cache: Arc::default(),
+            has_rolled_back: Arc::default(),
             has_news,
             sweeper: Arc::default(),
         })
@@ -84,7 +89,7 @@ impl Roster {
     /// Returns the state as it is now.
     pub fn current(&self) -> Result<Arc<ClusterState>> {
         self.has_news.store(false, SeqCst);
-        let result = self.read();
+        let result = self.read_checked();
         if result.is_err() {
             self.has_news.store(true, SeqCst);
         }
@@ -100,11 +105,10 @@ impl Roster {
         let mut sequence_before = 0;
         let note_and_change = |state: &mut ClusterState| {
             objects_before = state.objects();
-            sequence_before = state.checkpoints;
+            sequence_before = state.sequence;
             change(state)
         };
-        let updated = value::update(&self.nats, || self.read(), note_and_change)?;
-        // An object enters the roster only when it is new, so one that has left is of no more use.
+        let updated = value::update(&self.nats, || self.read_checked(), note_and_change)?;
         for object in objects_before.difference(&updated.state.objects()) {
             lock(&self.sweeper).add(object.name(), sequence_before);
         }
@@ -114,21 +118,20 @@ impl Roster {
     /// Like [`Self::update`], but returns only once the store has the change too.
     pub fn commit(
         &self,
-        retry_for: Duration,
         mut change: impl FnMut(&mut ClusterState) -> Result<bool>,
     ) -> Result<Arc<ClusterState>> {
         let state = self.update(|state| {
             let has_changed = change(state)?;
-            state.checkpoints += u64::from(has_changed);
+            state.sequence += u64::from(has_changed);
             Ok(has_changed)
         })?;
-        self.copy_to_store(&state, retry_for)?;
+        self.copy_to_store(&state)?;
         Ok(state)
     }
 
-    pub fn copy_to_store(&self, state: &ClusterState, retry_for: Duration) -> Result<()> {
-        copies::write(&self.store.bucket, state, retry_for)?;
-        lock(&self.sweeper).add(copies::name(state.checkpoints), state.checkpoints);
+    pub fn copy_to_store(&self, state: &ClusterState) -> Result<()> {
+        copies::write(&self.store.bucket, state, self.retry_for)?;
+        lock(&self.sweeper).add(copies::name(state.sequence), state.sequence);
         Ok(())
     }
 
@@ -141,7 +144,7 @@ impl Roster {
     pub fn tidy_up(&self) {
         lock(&self.sweeper).wait(LAST_SWEEP);
         lock(&self.cache).checked_at = None;
-        if self.read().is_ok() {
+        if self.read_checked().is_ok() {
             lock(&self.sweeper).wait(LAST_SWEEP);
         }
     }
@@ -159,7 +162,11 @@ impl Roster {
     }
 
     /// Reads the value, and fails if it is older than what this process or the store has seen.
-    fn read(&self) -> Result<Versioned> {
+    /// Whenever it has compared NATS with the store, this also starts to remove old objects.
+    fn read_checked(&self) -> Result<Versioned> {
+        if self.has_rolled_back.load(SeqCst) {
+            return Err(RolledBack.into());
+        }
         let connection = self.nats.connection_number();
         let cache = lock(&self.cache);
         let known_revision = cache.revision;
@@ -173,38 +180,41 @@ impl Roster {
         // The store is read first, since it gets each copy only after NATS has that state.
         let mut stored_sequence = 0;
         if is_check_due {
-            stored_sequence = copies::latest_sequence(&self.store.bucket, ONE_TRY)?;
+            stored_sequence = copies::latest_sequence(&self.store.bucket, self.retry_for)?;
         }
         let current = match value::read(&self.nats) {
-            Err(_) if has_reconnected && self.nats.lacks_streams() => return Err(RolledBack.into()),
+            Err(_) if has_reconnected && self.nats.lacks_streams() => {
+                return Err(self.rolled_back());
+            }
             result => result?,
         };
-        if current.revision < known_revision || current.state.checkpoints < stored_sequence {
-            return Err(self.explain_old_value(&current)?);
+        if current.revision < known_revision || current.state.sequence < stored_sequence {
+            if value::prove_latest(&self.nats, &current)? {
+                return Err(self.rolled_back());
+            }
+            return Err(Unavailable("a server is behind the others".into()).into());
         }
         if self.nats.connection_number() != connection {
             return Err(Unavailable("the connection broke".into()).into());
         }
 
         if is_check_due {
+            let mut sweeper = lock(&self.sweeper);
+            // NATS may have lost the very change that made an object needless.
+            if has_reconnected {
+                sweeper.forget_all();
+            }
+            sweeper.sweep(&self.store.bucket, &current.state, stored_sequence)?;
             let mut cache = lock(&self.cache);
             cache.checked_at = Some(Instant::now());
             cache.checked_connection = connection;
-            drop(cache);
-            lock(&self.sweeper).sweep(&self.store.bucket, stored_sequence)?;
         }
         Ok(current)
     }
 
-    /// Around an election, a server can answer with an old value although nothing is lost. Only a
-    /// write proves that a value is the latest.
-    fn explain_old_value(&self, old: &Versioned) -> Result<anyhow::Error> {
-        let is_latest =
-            old.revision == 0 || value::replace(&self.nats, &old.state, old.revision)?.is_some();
-        Ok(if is_latest {
-            RolledBack.into()
-        } else {
-            Unavailable("a server is behind the others".into()).into()
-        })
+    /// Makes every later call fail too, whichever thread has noticed the loss.
+    fn rolled_back(&self) -> anyhow::Error {
+        self.has_rolled_back.store(true, SeqCst);
+        RolledBack.into()
     }
 }

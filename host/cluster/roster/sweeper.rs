@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crawlhost_store::Bucket;
+use foldhash::HashSet;
 
-use crate::objects::ONE_TRY;
+use crate::membership::ClusterState;
+use crate::objects::{ONE_TRY, StoredObject};
 
 struct Garbage {
     name: String,
@@ -33,14 +35,30 @@ impl Sweeper {
         });
     }
 
-    /// Starts to remove what the roster with this sequence number, which the store has, does not
-    /// need. An object that cannot be removed only takes up room, and is not tried again.
-    pub fn sweep(&mut self, bucket: &Bucket, stored_sequence: u64) -> Result<()> {
+    /// Leaves every marked object in the store.
+    pub fn forget_all(&mut self) {
+        self.garbage.clear();
+    }
+
+    /// Starts to remove what is needed neither by `current` nor by the latest copy in the store.
+    /// An object that cannot be removed only takes up room, and is not tried again.
+    pub fn sweep(
+        &mut self,
+        bucket: &Bucket,
+        current: &ClusterState,
+        stored_sequence: u64,
+    ) -> Result<()> {
         if self.is_sweeping() {
             return Ok(());
         }
         let is_due = |garbage: &mut Garbage| garbage.last_sequence < stored_sequence;
-        let due: Vec<_> = self.garbage.extract_if(.., is_due).collect();
+        let mut due: Vec<_> = self.garbage.extract_if(.., is_due).collect();
+        let in_use: HashSet<_> = current
+            .objects()
+            .into_iter()
+            .map(StoredObject::name)
+            .collect();
+        due.retain(|garbage| !in_use.contains(&garbage.name));
         if due.is_empty() {
             return Ok(());
         }

@@ -42,6 +42,12 @@ pub fn replace(nats: &Nats, state: &ClusterState, revision: u64) -> Result<Optio
     nats.compare_and_set(STATE_KEY, bytes, revision)
 }
 
+/// Returns whether a value that was read is the latest. Around an election a server can answer with
+/// an old one, so only a write proves that. The write changes the revision.
+pub fn prove_latest(nats: &Nats, read: &Versioned) -> Result<bool> {
+    Ok(read.revision == 0 || replace(nats, &read.state, read.revision)?.is_some())
+}
+
 /// The subject on which a writer tells the nodes that they should read the roster now.
 pub fn news_subject(nats: &Nats) -> String {
     nats.subject("news", 0)
