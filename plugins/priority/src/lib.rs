@@ -1,14 +1,24 @@
 //! The default prioritizer and recrawler: the order of a crawl, and how often pages are revisited.
 
+mod budget;
+mod change_rate;
+mod freshness;
+mod gap;
+mod goal;
 mod revisit;
+mod sample;
+mod siblings;
 #[cfg(test)]
 mod simulation;
 #[cfg(test)]
 mod tests;
+mod versions;
 
 use std::time::Duration;
 
 use crawlhost_sdk::{Candidate, Kind, Manifest, Plugin, Prioritizer, Recrawler, Result, Settings};
+
+use goal::Goal;
 
 const SEED_SCORE: f32 = 0.97;
 /// The highest score of a link. No link, however important, overtakes a seed.
@@ -41,10 +51,16 @@ const SITEMAP_PRIORITY_WEIGHT: f32 = 0.2;
 /// The bonus for a page whose last visit found a change, which puts it ahead of others that are
 /// due.
 const RECENT_CHANGE_BONUS: f32 = 0.2;
+/// The penalty for each parameter in a query. A page then comes before its views, and so they can be
+/// seen to add nothing.
+const PARAMETER_PENALTY: f32 = 0.13;
+const MAX_PENALISED_PARAMETERS: usize = 2;
 /// The share of its score that a link from pure spam loses.
 const SPAM_PENALTY: f32 = 0.7;
 
-struct Priority;
+struct Priority {
+    goal: Goal,
+}
 
 impl Plugin for Priority {
     fn manifest() -> Manifest {
@@ -53,10 +69,20 @@ impl Plugin for Priority {
             env!("CARGO_PKG_VERSION"),
             env!("CARGO_PKG_DESCRIPTION"),
         )
+        .setting_with_default(
+            goal::GOAL,
+            "What revisits aim at: `freshness` keeps copies current, `versions` catches every change",
+            "freshness",
+        )
+        .setting(
+            goal::BUDGET,
+            "The budget for freshness: the most visits that the average page gets in a day",
+        )
     }
 
-    fn new(_: &Settings) -> Result<Self> {
-        Ok(Self)
+    fn new(settings: &Settings) -> Result<Self> {
+        let goal = Goal::from_settings(settings)?;
+        Ok(Self { goal })
     }
 }
 
@@ -68,7 +94,8 @@ impl Prioritizer for Priority {
             _ if url.depth() == 0 => return Ok(Some(SEED_SCORE)),
             _ => 0.0,
         };
-        let graph_score = DEEP_PAGE_SCORE + shallowness_bonus(url) + popularity_bonus(url);
+        let graph_score =
+            DEEP_PAGE_SCORE + shallowness_bonus(url) + popularity_bonus(url) - query_penalty(url);
         let score = graph_score.max(kind_score) + sitemap_adjustment(url) + change_bonus(url);
         let trust = 1.0 - SPAM_PENALTY * (1.0 - url.source_quality());
         Ok(Some(score.min(MAX_LINK_SCORE) * trust))
@@ -78,6 +105,13 @@ impl Prioritizer for Priority {
 fn shallowness_bonus(url: &Candidate) -> f32 {
     let depth = url.depth().min(MAX_DEPTH);
     SHALLOWNESS_BONUS * DEPTH_DECAY.powi(depth as i32)
+}
+
+fn query_penalty(url: &Candidate) -> f32 {
+    let parameters = url
+        .query()
+        .map_or(0, |query| query.split(['&', ';']).count());
+    PARAMETER_PENALTY * parameters.min(MAX_PENALISED_PARAMETERS) as f32
 }
 
 /// The bonus for rank and in-links. A single link says nothing of importance, so it earns none.
@@ -111,11 +145,7 @@ fn change_bonus(url: &Candidate) -> f32 {
 
 impl Recrawler for Priority {
     fn next_visit(&mut self, url: &Candidate) -> Result<Option<Duration>> {
-        // A hub leads to new pages, so being late with one is being late with many.
-        let is_hub = url.depth() == 0 || matches!(url.kind(), Kind::Sitemap | Kind::Feed);
-        let min_importance = if is_hub { 2.0 } else { 1.0 };
-        let importance = url.rank().sqrt().clamp(min_importance, 3.0);
-        Ok(revisit::interval(url.history(), importance.into()))
+        Ok(revisit::interval(url, self.goal))
     }
 }
 

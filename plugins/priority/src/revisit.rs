@@ -1,92 +1,67 @@
-//! Decides when to visit a page again, from the changes that earlier visits found.
+//! Decides when to visit a page again, by the rule that fits the user's goal.
 
 use std::time::Duration;
 
-use crawlhost_sdk::Visit;
+use crawlhost_sdk::{Candidate, Kind};
 
-/// The weight of a gap relative to the one after it. Old gaps fade, so the estimate follows a page
-/// whose rate of change shifts.
-const GAP_DECAY: f64 = 0.85;
-/// After this many changes in a row the estimate is only a lower bound on the rate of change, so
-/// the interval is halved as well.
-const LONG_STREAK: usize = 3;
-const MIN_GAP_SECONDS: f64 = 0.001;
+use crate::change_rate::Estimate;
+use crate::gap::{self, Gap};
+use crate::goal::Goal;
+use crate::siblings::Siblings;
+use crate::{freshness, sample, versions};
 
-/// The time between two consecutive visits.
-struct Gap {
-    seconds: f64,
-    /// Whether the later visit found a change.
-    changed: bool,
-}
+/// The price of a visit without a budget, in seconds for which it must keep a copy current.
+const DEFAULT_PRICE: f64 = 8.0 * 60.0;
+/// A gap that is shorter than this is well below the default `--recrawl-min`. So the user has
+/// lowered the bounds, to follow pages on a scale at which the default price would give up on all.
+const SHORT_GAP_SECONDS: f64 = 4.0 * 60.0;
+/// The most that an interval exceeds the longest gap by, as a factor, after a visit that found no
+/// change. The two factors let a crawl leave a short `--recrawl-start` by degrees, with the pages
+/// that change well behind those that do not.
+const UNCHANGED_GROWTH: f64 = 2.0;
+/// The same after a visit that found a change.
+const CHANGED_GROWTH: f64 = 1.1;
 
-impl Gap {
-    fn between(earlier: &Visit, later: &Visit) -> Self {
-        let length = earlier.age.saturating_sub(later.age);
-        Self {
-            seconds: length.as_secs_f64().max(MIN_GAP_SECONDS),
-            changed: later.changed,
+/// The time from the latest visit to the next. It is `None` until there have been two visits, since
+/// the first interval is the user's `--recrawl-start`.
+pub fn interval(url: &Candidate, goal: Goal) -> Option<Duration> {
+    let gaps = gap::gaps(url.history());
+    let latest = gaps.last()?;
+    let page = sample::hash(url.url());
+    let seconds = match goal {
+        Goal::Freshness(Some(budget)) => {
+            budget.spend(page, |price| interval_at_price(url, page, &gaps, price))
         }
-    }
-}
-
-/// The time from the latest visit to the next: about the time between changes, divided by
-/// `importance`. It is `None` until there have been two visits.
-pub fn interval(history: &[Visit], importance: f64) -> Option<Duration> {
-    let gaps: Vec<Gap> = history
-        .windows(2)
-        .map(|pair| Gap::between(&pair[0], &pair[1]))
-        .collect();
-    let latest = gaps.last()?.seconds;
-    let longest = gaps.iter().map(|gap| gap.seconds).fold(latest, f64::max);
-    let change_streak = gaps.iter().rev().take_while(|gap| gap.changed).count();
-
-    let seconds = if change_streak == gaps.len() {
-        let shortest = gaps.iter().map(|gap| gap.seconds).fold(latest, f64::min);
-        shortest / 3.0
-    } else if gaps.iter().all(|gap| !gap.changed) {
-        // An important page backs off too, only more slowly.
-        longest * (1.0 + 1.0 / importance)
-    } else {
-        let limit = if change_streak >= LONG_STREAK {
-            latest / 2.0
-        } else {
-            2.0 * longest
-        };
-        (mean_time_between_changes(&gaps) / importance).min(limit)
+        Goal::Freshness(None) if latest.seconds >= SHORT_GAP_SECONDS => {
+            let longest = gaps.iter().map(|gap| gap.seconds).fold(0.0, f64::max);
+            let growth = if latest.changed {
+                CHANGED_GROWTH
+            } else {
+                UNCHANGED_GROWTH
+            };
+            interval_at_price(url, page, &gaps, DEFAULT_PRICE).min(growth * longest)
+        }
+        Goal::Freshness(None) | Goal::Versions => versions::interval(&gaps, importance(url)),
     };
     Duration::try_from_secs_f64(seconds).ok()
 }
 
-/// The maximum-likelihood estimate of the seconds between changes, if they are a Poisson process.
-///
-/// A visit cannot tell one change from many, so counting them would make every busy page look
-/// slower than it is.
-fn mean_time_between_changes(gaps: &[Gap]) -> f64 {
-    // Bisect, on a logarithmic scale, for the mean at which the slope is zero.
-    let mut low = 1e-3_f64;
-    let mut high = 1e10_f64;
-    for _ in 0..12 {
-        let middle = (low * high).sqrt();
-        if likelihood_slope(gaps, middle) > 0.0 {
-            high = middle;
-        } else {
-            low = middle;
-        }
-    }
-    high
+/// The interval that is best for freshness. It also tells the page's siblings of the estimate.
+fn interval_at_price(url: &Candidate, page: u32, gaps: &[Gap], price: f64) -> f64 {
+    // To count a page's freshness twice is the same as to halve the price of its visits.
+    let price = price / importance(url);
+    let siblings = Siblings::of(url, page);
+    let estimate = Estimate::new(gaps, &siblings.ranges(), price);
+    siblings.record(estimate.range());
+    freshness::interval(gaps, &estimate, price, is_hub(url))
 }
 
-/// The derivative of the weighted log-likelihood with respect to the rate of change, at one change
-/// in `mean` seconds. It is positive if `mean` is too long. The gaps are given oldest first.
-fn likelihood_slope(gaps: &[Gap], mean: f64) -> f64 {
-    let mut slope = 0.0;
-    for gap in gaps {
-        let term = if gap.changed {
-            gap.seconds / (gap.seconds / mean).exp_m1()
-        } else {
-            -gap.seconds
-        };
-        slope = slope * GAP_DECAY + term;
-    }
-    slope
+/// A hub leads to new pages, so being late with one is being late with many.
+fn is_hub(url: &Candidate) -> bool {
+    url.depth() == 0 || matches!(url.kind(), Kind::Sitemap | Kind::Feed)
+}
+
+fn importance(url: &Candidate) -> f64 {
+    let least = if is_hub(url) { 2.0 } else { 1.0 };
+    url.rank().sqrt().clamp(least, 3.0).into()
 }
