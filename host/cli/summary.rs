@@ -5,6 +5,7 @@ use std::time::Duration;
 use crawlhost::{RefusalCause, StopReason, Summary};
 use crawlhost_cluster::ClusterSummary;
 use crawlhost_engine::crawl_dir::CrawlDir;
+use crawlhost_model::site::Wall;
 use crawlhost_util::format::{clip, count, number, size};
 
 /// The most lines in any one list.
@@ -132,6 +133,14 @@ fn print_fetched(summary: &Summary) {
         ),
     ] {
         print_count(count, what);
+    }
+    for wall in Wall::ALL {
+        let count = totals.errors.get(wall.name()).copied().unwrap_or_default();
+        let what = format!(
+            "answered with {}, which replaces no good capture",
+            wall.describe()
+        );
+        print_count(count, &what);
     }
 }
 

@@ -41,7 +41,10 @@ fn describe(report: UrlReport, is_running: bool) -> Table {
     let mut table = Table::default();
     table.line(&report.url);
     table.line(&report.summary);
-    table.rows("To change", report.stopped_by.map(|blocker| blocker.remedy));
+    if let Some(blocker) = report.stopped_by {
+        table.row("To change", blocker.remedy);
+        table.rows("Samples", blocker.samples);
+    }
     table.row("Key", report.key);
     table.rows(
         "Met as",

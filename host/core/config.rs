@@ -88,4 +88,7 @@ pub struct PluginHashes {
     /// Filters and prioritizers together.
     pub scorers: u64,
     pub recrawlers: u64,
+    /// Without a classifier, no URL is held as a view.
+    #[serde(skip)]
+    pub lacks_classifier: bool,
 }

@@ -13,7 +13,7 @@ use crawlhost_util::clock::Time;
 
 use crate::admission::{Admission, outlinks};
 use crate::capture::recorder::{CaptureInfo, ParsedCapture, Recorder};
-use crate::capture::terms;
+use crate::capture::{terms, views, walls};
 use crate::command::{Command, Reparse};
 use crate::config::{CoreConfig, PluginHashes};
 use crate::context::{CommitPoint, Context};
@@ -212,6 +212,10 @@ impl Core {
                 page,
             } => self.on_captured(request, info, page)?,
             Event::Discarded(request) => self.fetch_again(request.id)?,
+            Event::Walled(ActiveRequest { id, link, .. }, wall) => {
+                self.dispatcher.finish_response();
+                walls::keep_earlier_capture(id, &link, wall, admission, hosts, cx)?;
+            }
             Event::ConfirmedCaptureLost(ActiveRequest { id, .. }) => {
                 if let Some(pending) = hosts.get(id.host, cx)?.pending_mut(id.key) {
                     pending.link.drop_validators();
@@ -232,7 +236,7 @@ impl Core {
                 admission.seen_cache().clear();
             }
             Event::ReplayEvent { event, offset } => self.replay_event(event, offset)?,
-            Event::ReplayCapture(capture) => self.record(capture)?,
+            Event::ReplayCapture(capture) => self.record(capture, true)?,
             Event::ReplayEnded => cx.rechecks.drop_needless(&cx.urls),
             Event::Messages(messages) => {
                 for message in messages {
@@ -415,6 +419,9 @@ impl Core {
         if old.filters != plugins.filters {
             cx.recheck_now(&[RefusalCause::Filter, RefusalCause::Unjudged]);
         }
+        if plugins.lacks_classifier {
+            cx.recheck_now(&[RefusalCause::View]);
+        }
         if old.handlers != plugins.handlers {
             cx.rechecks.add_unread(Some(cx.now));
             self.reparses.repeat_started();
@@ -471,16 +478,17 @@ impl Core {
         if page.is_unread && pending.is_some_and(|url| url.handlers != cx.plugins.handlers) {
             cx.rechecks.add_unread(Some(cx.now));
         }
-        self.record(ParsedCapture {
+        let capture = ParsedCapture {
             id,
             link,
             info,
             page,
-        })
+        };
+        self.record(capture, false)
     }
 
     /// Applies a capture to the state. A replay takes the same steps as a live fetch.
-    fn record(&mut self, mut capture: ParsedCapture) -> Result<()> {
+    fn record(&mut self, mut capture: ParsedCapture, is_replayed: bool) -> Result<()> {
         let Self {
             cx,
             hosts,
@@ -510,6 +518,8 @@ impl Core {
             admission
                 .seeds_mut()
                 .on_capture(&capture.link, &record, &capture.page);
+            walls::on_archived(&capture, is_replayed, hosts, cx)?;
+            views::learn(&capture, is_replayed, admission, hosts, cx)?;
             if capture.page.is_redirect && record.is_seed_or_its_target(&capture.link) {
                 seed_target = capture.page.links.first().cloned();
             }

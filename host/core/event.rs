@@ -7,6 +7,7 @@ use crawlhost_model::journal::{Action, JournalEvent};
 use crawlhost_model::link::{HostId, Link};
 use crawlhost_model::page::ParsedPage;
 use crawlhost_model::request::{ActiveRequest, FetchError};
+use crawlhost_model::site::Wall;
 use crawlhost_model::verdict::Verdict;
 
 use crate::capture::recorder::{CaptureInfo, ParsedCapture};
@@ -43,6 +44,8 @@ pub enum Event {
     /// A response that the core asked to keep will not be archived after all, so its URL is due
     /// again.
     Discarded(ActiveRequest),
+    /// A revisit's response is not archived, since it is a wall and the URL has a good capture.
+    Walled(ActiveRequest, Wall),
     /// A 304 cannot be archived, since the capture that it confirms is gone. Its URL is due again,
     /// for the whole page.
     ConfirmedCaptureLost(ActiveRequest),

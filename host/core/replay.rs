@@ -6,8 +6,9 @@ use crawlhost_model::link::{CaptureLocation, Link, LinkKind};
 use crawlhost_util::clock::parse_w3c;
 
 use crate::admission::Admission;
-use crate::capture::{settle, terms};
+use crate::capture::{settle, terms, views};
 use crate::context::Context;
+use crate::frontier::shapes::Ruling;
 use crate::hosts::Hosts;
 use crate::recheck::wanted::Release;
 use crate::tables::urls::{UrlRecord, UrlState};
@@ -59,6 +60,20 @@ pub fn apply(
             }
         }
         JournalEvent::Terms { url, terms, .. } => terms::save(&url, &terms, cx)?,
+        JournalEvent::Shape {
+            host,
+            shape,
+            is_view,
+            samples,
+        } => {
+            let ruling = Ruling {
+                shape,
+                is_view,
+                samples,
+            };
+            views::replay(&host, ruling, hosts, cx)?;
+        }
+        JournalEvent::Walled { wall, .. } => cx.totals.count_error(wall.name()),
         JournalEvent::Control(action) => apply_control(&action, offset, hosts, cx)?,
         JournalEvent::Pruned { link, place } => forget_capture(&link, place, hosts, cx)?,
         JournalEvent::Lowered { .. } => cx.rechecks.note_lowered(offset),

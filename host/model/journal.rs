@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::link::{CaptureLocation, Link};
 use crate::robots::terms::Term;
+use crate::site::Wall;
 
 /// The rule that keeps a URL from being fetched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,14 +30,17 @@ pub enum RefusalCause {
     Private,
     /// The host was blocked with `ctl block`.
     Blocked,
+    /// Samples have shown that URLs of this shape are only views of other pages.
+    View,
 }
 
 impl RefusalCause {
-    /// The causes that hold a URL as part of a crawler trap.
-    pub const TRAPS: [RefusalCause; 3] = [
+    /// The causes that hold a URL on a guess, which `--release` overrules.
+    pub const RELEASABLE: [RefusalCause; 4] = [
         RefusalCause::RepeatingPath,
         RefusalCause::Stale,
         RefusalCause::QueueFull,
+        RefusalCause::View,
     ];
 }
 
@@ -142,6 +146,21 @@ pub enum JournalEvent {
     CatchAll {
         host: String,
     },
+    /// From now on the host's URLs of this shape are held as views, or are no longer.
+    Shape {
+        host: String,
+        shape: String,
+        is_view: bool,
+        /// The URLs of the latest samples.
+        samples: Vec<String>,
+    },
+    /// A revisit met a wall, which was not archived.
+    Walled {
+        url: String,
+        wall: Wall,
+        /// True if the wall says that the page has been deleted.
+        is_gone: bool,
+    },
     /// The set of plugins changed.
     Plugin {
         action: String,
@@ -181,6 +200,11 @@ impl RefusalCause {
             RefusalCause::RepeatingPath => trap("the path repeats itself"),
             RefusalCause::Stale => trap("the pages before it had nothing new"),
             RefusalCause::QueueFull => trap("its queue is at --max-queue"),
+            RefusalCause::View => {
+                format!(
+                    "held as a view at {location}: its samples had nothing of their own (see --release)"
+                )
+            }
             RefusalCause::Filter if detail.is_empty() => "refused by a filter".into(),
             RefusalCause::Filter => format!("refused by {detail}"),
             RefusalCause::Unjudged => format!("held until the filter {detail} answers"),
@@ -206,7 +230,7 @@ impl RefusalCause {
             }
             RefusalCause::Redirects => AS_SEED.into(),
             RefusalCause::Depth => format!("resume with --max-depth {depth}"),
-            RefusalCause::RepeatingPath | RefusalCause::Stale => {
+            RefusalCause::RepeatingPath | RefusalCause::Stale | RefusalCause::View => {
                 format!("crawlhost ctl release {host}")
             }
             RefusalCause::QueueFull => "resume with a higher --max-queue".into(),

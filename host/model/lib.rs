@@ -10,5 +10,6 @@ pub mod request;
 pub mod response;
 pub mod robots;
 pub mod seen_cache;
+pub mod site;
 pub mod verdict;
 pub mod web;

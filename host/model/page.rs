@@ -6,6 +6,7 @@ use crate::fingerprint::Fingerprint;
 use crate::link::{CaptureLocation, History, Link, Partitioner, UrlId};
 use crate::robots::RobotsFile;
 use crate::robots::terms::Term;
+use crate::site::{Lesson, Wall};
 
 /// What the core needs to know of a response.
 #[derive(Default)]
@@ -15,6 +16,11 @@ pub struct ParsedPage {
     pub title: Option<String>,
     pub links: Vec<Outlink>,
     pub fingerprint: Option<Fingerprint>,
+    pub lesson: Lesson,
+    /// Set if the response is not the page, but the site's refusal of it.
+    pub wall: Option<Wall>,
+    /// True if the response is a revisit's, and the capture that it would replace is a good one.
+    pub replaces_good_capture: bool,
     pub robots: Option<RobotsFile>,
     /// The terms of use from a robots.txt or a tdmrep.json. Empty if the file is missing.
     pub terms: Option<Vec<Term>>,
@@ -40,6 +46,14 @@ impl ParsedPage {
         for outlink in &mut self.links {
             outlink.link.provenance.from_seed = false;
         }
+    }
+
+    /// Returns the wall that this response is, if it must not be archived over a good capture.
+    pub fn wall_before_good_capture(&self) -> Option<Wall> {
+        let soft_404 = self.annotations.soft_404.then_some(Wall::Missing);
+        self.wall
+            .or(soft_404)
+            .filter(|_| self.replaces_good_capture)
     }
 
     /// Whether an earlier capture has the same payload. A rendered page is never a copy, since

@@ -14,6 +14,7 @@ use wasmtime::component::Resource;
 use crate::batch::{LinkBatch, has_extension};
 use crate::bindings::crawlhost::plugin::{host, types};
 use crate::domains::links_per_domain;
+use crate::evidence::{Comparison, Evidence};
 use crate::kv::KvStore;
 use crate::log::Log;
 use crate::manifest::{Manifest, Setting};
@@ -26,6 +27,7 @@ const MAX_DECLARATIONS: usize = 256;
 type PageHandle = Resource<types::Page>;
 type OutputHandle = Resource<types::Output>;
 type DocumentHandle = Resource<types::Document>;
+type EvidenceHandle = Resource<types::Evidence>;
 type BatchHandle = Resource<types::Batch>;
 type ManifestHandle = Resource<types::Manifest>;
 
@@ -35,6 +37,7 @@ pub struct Imports {
     /// The page's text, if that is not its body as it stands.
     pub decoded_text: String,
     pub output: Output,
+    pub evidence: Evidence,
     pub batch: LinkBatch,
     pub manifest: Manifest,
     pub log: Arc<Log>,
@@ -47,6 +50,7 @@ impl Imports {
             page: Arc::default(),
             decoded_text: String::new(),
             output: Output::default(),
+            evidence: Evidence::default(),
             batch: LinkBatch::default(),
             manifest: Manifest::default(),
             log,
@@ -161,6 +165,14 @@ impl types::HostOutput for Imports {
         self.output.set_quality(quality);
     }
 
+    fn recurrence(&mut self, _: OutputHandle, blocks: Vec<u64>) -> Vec<f32> {
+        self.output.add_blocks(&blocks);
+        match &self.page.template {
+            Some(template) => blocks.iter().map(|block| template.share(*block)).collect(),
+            None => Vec::new(),
+        }
+    }
+
     fn drop(&mut self, _: OutputHandle) -> wasmtime::Result<()> {
         Ok(())
     }
@@ -208,6 +220,49 @@ impl types::HostDocument for Imports {
     }
 
     fn drop(&mut self, _: DocumentHandle) -> wasmtime::Result<()> {
+        Ok(())
+    }
+}
+
+impl types::HostEvidence for Imports {
+    fn stage(&mut self, _: EvidenceHandle) -> String {
+        let is_export = self.evidence.is_export;
+        if is_export { "export" } else { "crawl" }.into()
+    }
+
+    fn link_text(&mut self, _: EvidenceHandle) -> String {
+        self.evidence.link_text.clone()
+    }
+
+    fn directives(&mut self, _: EvidenceHandle) -> Vec<String> {
+        self.output.directives.clone()
+    }
+
+    fn content(&mut self, _: EvidenceHandle) -> String {
+        self.output.content_or_words().into()
+    }
+
+    fn template_size(&mut self, _: EvidenceHandle) -> u64 {
+        self.evidence.template_size as u64
+    }
+
+    fn own_size(&mut self, _: EvidenceHandle) -> u64 {
+        self.evidence.own_size as u64
+    }
+
+    fn has(&mut self, _: EvidenceHandle, fact: String) -> bool {
+        self.evidence.has(&fact)
+    }
+
+    fn earlier(&mut self, _: EvidenceHandle) -> Option<Comparison> {
+        self.evidence.earlier.clone()
+    }
+
+    fn original(&mut self, _: EvidenceHandle) -> Option<Comparison> {
+        self.evidence.original.clone()
+    }
+
+    fn drop(&mut self, _: EvidenceHandle) -> wasmtime::Result<()> {
         Ok(())
     }
 }

@@ -4,15 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crawlhost_model::link::LinkKind;
+use crawlhost_model::site::PageClass;
 use crawlhost_util::format::{clip, count, number, size};
 use wasmtime::component::{InstancePre, Resource};
 use wasmtime::{Store, Trap};
 
 use crate::batch::LinkBatch;
 use crate::bindings::exports::crawlhost::plugin::{
-    analyser, handler, lifecycle, prioritizer, recrawler, url_filter,
+    analyser, classifier, handler, lifecycle, prioritizer, recrawler, url_filter,
 };
 use crate::error::{CallError, root_cause};
+use crate::evidence::Evidence;
 use crate::imports::Imports;
 use crate::limits::{LimitKind, Limiter, Limits, MAX_TABLE_ELEMENTS};
 use crate::manifest::Manifest;
@@ -43,6 +45,7 @@ struct Exports {
     lifecycle: lifecycle::Guest,
     handler: Option<handler::Guest>,
     analyser: Option<analyser::Guest>,
+    classifier: Option<classifier::Guest>,
     filter: Option<url_filter::Guest>,
     prioritizer: Option<prioritizer::Guest>,
     recrawler: Option<recrawler::Guest>,
@@ -76,6 +79,7 @@ impl Exports {
             lifecycle: load!(lifecycle, "lifecycle"),
             handler: load_role!(handler, Role::Handler),
             analyser: load_role!(analyser, Role::Analyser),
+            classifier: load_role!(classifier, Role::Classifier),
             filter: load_role!(url_filter, Role::Filter),
             prioritizer: load_role!(prioritizer, Role::Prioritizer),
             recrawler: load_role!(recrawler, Role::Recrawler),
@@ -156,6 +160,25 @@ impl Instance {
         })
     }
 
+    /// Asks a classifier what a page is. `output` is what the handler found, and is only read.
+    pub fn classify(
+        &mut self,
+        page: &Arc<Page>,
+        output: &mut Output,
+        evidence: &Evidence,
+    ) -> Result<Option<PageClass>, CallError> {
+        self.imports().evidence = evidence.clone();
+        let name = self.call_with_page(page, output, |exports, store| {
+            require(&exports.classifier)?.call_classify(store, borrow(), borrow(), borrow())
+        })?;
+        let parse = |name: String| {
+            PageClass::from_name(&name).ok_or_else(|| {
+                CallError::Fault(format!("gave the unknown class '{}'", clip(&name, 40)))
+            })
+        };
+        name.map(parse).transpose()
+    }
+
     /// Returns for each URL the filter's reason to refuse it, or `None` to accept it.
     pub fn filter(&mut self, batch: LinkBatch) -> Result<Vec<Option<String>>, CallError> {
         let mut reasons = self.call_with_batch(batch, |exports, store| {
@@ -215,12 +238,12 @@ impl Instance {
     }
 
     /// Calls an export, lending it a page and an output through the imports.
-    fn call_with_page(
+    fn call_with_page<T>(
         &mut self,
         page: &Arc<Page>,
         output: &mut Output,
-        call: impl FnOnce(&Exports, &mut Store<Sandbox>) -> wasmtime::Result<Result<(), String>>,
-    ) -> Result<(), CallError> {
+        call: impl FnOnce(&Exports, &mut Store<Sandbox>) -> wasmtime::Result<Result<T, String>>,
+    ) -> Result<T, CallError> {
         let empty_page = std::mem::replace(&mut self.imports().page, page.clone());
         std::mem::swap(&mut self.imports().output, output);
         let result = self.call(page.body.len(), call);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crawlhost_model::link::LinkKind;
+use crawlhost_model::site::PageClass;
 use crawlhost_model::verdict::Verdict;
 use crawlhost_util::clock::thread_cpu_time;
 use crawlhost_util::format::clip;
@@ -11,6 +12,7 @@ use crawlhost_util::sync::lock;
 
 use crate::batch::LinkBatch;
 use crate::error::CallError;
+use crate::evidence::Evidence;
 use crate::health::CallKind;
 use crate::instance::Instance;
 use crate::output::{Output, Wants};
@@ -206,6 +208,28 @@ impl Invoker {
                 break;
             }
         }
+    }
+
+    /// Returns the answer of the first classifier that gives one.
+    pub fn classify(
+        &mut self,
+        page: &Arc<Page>,
+        output: &mut Output,
+        evidence: &Evidence,
+    ) -> Option<PageClass> {
+        let plugins = self.plugins.clone();
+        let kind = CallKind::Role(Role::Classifier);
+        for slot in plugins.in_role(Role::Classifier) {
+            for plugin in slot.versions(Role::Classifier) {
+                let classify = |instance: &mut Instance| instance.classify(page, output, evidence);
+                match self.call_unless_suspended(plugin, kind, &page.url, classify) {
+                    Ok(Some(class)) => return Some(class),
+                    Ok(None) => break,
+                    Err(_) => {}
+                }
+            }
+        }
+        None
     }
 
     /// Returns a verdict for each link. The filters see all but seeds, and the prioritizers then

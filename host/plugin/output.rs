@@ -18,6 +18,8 @@ const MAX_TOTAL_FIELD_BYTES: usize = 1 << 20;
 /// The memory that a field is taken to cost besides its text.
 const FIELD_OVERHEAD_BYTES: usize = 64;
 const MAX_DIRECTIVES: usize = 64;
+/// Of a page with more blocks, the template is learnt from this many at each end.
+const BLOCKS_AT_EACH_END: usize = 8192;
 
 /// The parts of an [`Output`] that the caller will use. Plugins may skip the others.
 #[derive(Clone, Copy, Default)]
@@ -36,6 +38,15 @@ impl Wants {
         assets: true,
         sitemaps: true,
         feeds: true,
+    };
+
+    /// What an export's row needs.
+    pub const CONTENT: Wants = Wants {
+        content: true,
+        pages: false,
+        assets: false,
+        sitemaps: false,
+        feeds: false,
     };
 
     /// Whether links of this kind are wanted.
@@ -65,6 +76,8 @@ pub struct Output {
     pub directives: Vec<String>,
     /// The lowest quality that any plugin has given, from 0 to 1.
     pub quality: Option<f32>,
+    /// The keys by which the handler names the page's blocks.
+    pub blocks: Vec<u64>,
     /// Describes the first value that was discarded for being invalid or over a limit.
     pub violation: Option<String>,
     link_bytes: usize,
@@ -81,6 +94,11 @@ impl Output {
 
     pub fn words(&self) -> &str {
         self.words.as_deref().map_or("", String::as_str)
+    }
+
+    /// Returns the main content, or all visible text if there is none.
+    pub fn content_or_words(&self) -> &str {
+        self.content.as_deref().unwrap_or(self.words())
     }
 
     /// Runs `change`, and undoes whatever it did if it fails.
@@ -166,6 +184,15 @@ impl Output {
             && !self.directives.contains(&directive)
         {
             self.directives.push(directive);
+        }
+    }
+
+    pub(crate) fn add_blocks(&mut self, blocks: &[u64]) {
+        self.blocks.extend(blocks);
+        if self.blocks.len() > 2 * BLOCKS_AT_EACH_END {
+            let middle = BLOCKS_AT_EACH_END..self.blocks.len() - BLOCKS_AT_EACH_END;
+            self.blocks.drain(middle);
+            self.blocks.shrink_to_fit();
         }
     }
 

@@ -1,7 +1,7 @@
 //! The input of handlers and analysers.
 
 use std::borrow::Cow;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use crawlhost_model::link::LinkKind;
@@ -9,6 +9,8 @@ use crawlhost_model::web::charset;
 use crawlhost_util::sync::lock;
 use encoding_rs::Encoding;
 use http::HeaderMap;
+
+use crate::template::Template;
 
 /// A response, as a plugin sees it.
 #[derive(Default)]
@@ -24,6 +26,8 @@ pub struct Page {
     pub body: Bytes,
     /// The charset label in `Content-Type`.
     pub charset: Option<String>,
+    /// What recurs on the pages of its site, if that is known.
+    pub template: Option<Arc<Template>>,
     /// The encoding in which a plugin last read the body as text.
     pub last_decoding: Mutex<Option<&'static Encoding>>,
 }

@@ -16,7 +16,7 @@ use crate::sandbox::Sandbox;
 pub fn add_to_linker(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     linker
         .allow_shadowing(true)
-        .instance("crawlhost:plugin/types@1.0.0")?
+        .instance("crawlhost:plugin/types@1.1.0")?
         .func_wrap("[method]page.text", lend_text)
 }
 

@@ -7,6 +7,8 @@ pub enum Role {
     Handler,
     /// Adds fields or a quality to what a handler has found.
     Analyser,
+    /// Decides whether a page is a document, a view of another, or a site's refusal.
+    Classifier,
     /// Refuses URLs.
     Filter,
     /// Scores URLs, which decides their order.
@@ -16,9 +18,10 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Role; 5] = [
+    pub const ALL: [Role; 6] = [
         Role::Handler,
         Role::Analyser,
+        Role::Classifier,
         Role::Filter,
         Role::Prioritizer,
         Role::Recrawler,
@@ -29,6 +32,7 @@ impl Role {
         match self {
             Role::Handler => "handler",
             Role::Analyser => "analyser",
+            Role::Classifier => "classifier",
             Role::Filter => "url-filter",
             Role::Prioritizer => "prioritizer",
             Role::Recrawler => "recrawler",

@@ -60,6 +60,10 @@ impl PluginSet {
             .filter(move |slot| slot.plugin.has_role(role))
     }
 
+    pub fn has_role(&self, role: Role) -> bool {
+        self.in_role(role).next().is_some()
+    }
+
     fn handled_types(&self) -> impl Iterator<Item = &(String, Vec<String>)> {
         self.in_role(Role::Handler)
             .flat_map(|slot| &slot.plugin.manifest.types)

@@ -36,6 +36,8 @@ pub const SHIPPED: &[Shipped] = &[
     shipped!("html", LoadPolicy::Always),
     shipped!("sitemap", LoadPolicy::Always),
     shipped!("feed", LoadPolicy::Always),
+    shipped!("text", LoadPolicy::Always),
+    shipped!("site", LoadPolicy::Always),
     shipped!("filter", LoadPolicy::Always),
     shipped!("priority", LoadPolicy::Always),
     shipped!("spam", LoadPolicy::Always),

@@ -40,20 +40,20 @@ fn host_of_version(version: &str) -> wasmtime::Result<Runtime> {
 }
 
 #[test]
-fn a_plugin_built_for_1_0_runs_on_a_host_whose_wit_has_gained_a_method() {
+fn a_plugin_runs_on_a_host_whose_wit_has_gained_a_method() {
     let bytes = shipped::find_by_name("css").unwrap().bytes;
-    let plugin = Plugin::compile(&host_of_version("1.1.0").unwrap(), bytes, None).unwrap();
+    let plugin = Plugin::compile(&host_of_version("1.2.0").unwrap(), bytes, None).unwrap();
     assert!(
         plugin
             .imports()
-            .contains(&"crawlhost:plugin/types@1.0.0".into())
+            .contains(&"crawlhost:plugin/types@1.1.0".into())
     );
     // The bindings of such a host would look the exports up under its own version.
     assert!(
         plugin
             .code
             .component()
-            .get_export_index(None, "crawlhost:plugin/handler@1.1.0")
+            .get_export_index(None, "crawlhost:plugin/handler@1.2.0")
             .is_some()
     );
 

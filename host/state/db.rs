@@ -150,18 +150,30 @@ impl Db {
     }
 
     pub fn load<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>> {
+        self.load_with(key, |bytes| postcard::from_bytes(bytes))
+    }
+
+    /// Like [`Self::load`], for a value that has an encoding of its own.
+    pub fn load_with<T>(
+        &self,
+        key: &[u8],
+        decode: impl FnOnce(&[u8]) -> postcard::Result<T>,
+    ) -> Result<Option<T>> {
         let Some(bytes) = self.get(key)? else {
             return Ok(None);
         };
-        let value = postcard::from_bytes(&bytes)
+        let value = decode(&bytes)
             .map_err(|error| StateDamaged::with_source("the state is damaged", error))?;
         Ok(Some(value))
     }
 
     pub fn save<T: Serialize + ?Sized>(&mut self, key: Vec<u8>, value: &T) -> Result<()> {
-        let bytes = postcard::to_stdvec(value)?;
-        self.open.insert(key, Some(bytes.into()));
+        self.save_bytes(key, postcard::to_stdvec(value)?);
         Ok(())
+    }
+
+    pub fn save_bytes(&mut self, key: Vec<u8>, bytes: Vec<u8>) {
+        self.open.insert(key, Some(bytes.into()));
     }
 
     pub fn delete(&mut self, key: Vec<u8>) {

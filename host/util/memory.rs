@@ -1,6 +1,6 @@
 //! Memory layouts that suit the processor's caches.
 
-use std::sync::atomic::{AtomicU16, AtomicU64};
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
 use memmap2::MmapMut;
 
@@ -16,6 +16,7 @@ pub const COPY_OFFSET: usize = 64;
 /// All zero bytes must be a valid value of the type, and it must need no dropping.
 pub unsafe trait Slot: Sync {}
 unsafe impl Slot for AtomicU16 {}
+unsafe impl Slot for AtomicU32 {}
 unsafe impl Slot for AtomicU64 {}
 
 /// A fixed-size table of atomics, for random access by several threads. It starts as zeros.

@@ -23,7 +23,7 @@ fn inspect_shows_roles_types_settings_and_imports() {
         "prioritizer",
         "types     none",
         "keywords.words: ",
-        "crawlhost:plugin/types@1.0.0",
+        "crawlhost:plugin/types@1.1.0",
     ];
     home.command(&["plugin", "inspect", &file])
         .prints(&expected);

@@ -140,6 +140,31 @@ fn a_recrawl_reaches_its_page_limit_and_outlives_all_of_its_nodes() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn a_shape_of_views_moves_with_its_host() {
+    let views = |first: usize| -> Vec<_> {
+        (first..first + 40)
+            .map(|number| format!("/w?do=edit&id={number}"))
+            .collect()
+    };
+    let cluster = Cluster::new();
+    let site = Site::linking_to(&views(0));
+    site.put("/later", page(&views(100)));
+    site.otherwise(|_| html("<title>Edit</title><p>Sign in to edit this page."));
+    cluster
+        .start("a", &["--delay", "0.02", &site.url("/")])
+        .finish()
+        .expect(0);
+    let sampled = site.asked().len();
+    assert!(sampled < 25, "{sampled}");
+    cluster
+        .start("b", &[&site.url("/later")])
+        .finish()
+        .expect(0);
+    assert!(site.asked().len() < sampled + 8, "{:?}", site.asked());
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn release_frees_what_an_earlier_node_held() {
     let cluster = Cluster::new();
     let site = Site::linking_to(&["/x/x/x/x/x"]);

@@ -131,3 +131,57 @@ fn markup_and_tracking_parameters_are_no_change_but_a_directive_in_a_header_is()
     });
     assert_eq!(Vec::from_iter(changed), ["/withdrawn", "/withdrawn-by-304"]);
 }
+
+#[test]
+fn a_new_template_is_no_change_even_in_plain_markup_but_an_edit_beside_it_is() {
+    let all = paths("notice", 7);
+    let site = Site::linking_to(&all);
+    let publish = |top: &str, bottom: &str, next: &str, addition: &str| {
+        for (number, path) in all.iter().enumerate() {
+            let text = prose(number as u64, 60);
+            let addition = if number == 0 { addition } else { "" };
+            let page = format!(
+                "<title>Notice</title><div>{top}</div><div><p>{text}</p>{addition}</div><div>{bottom}</div>\
+                 <nav>Next: <a href=//x.test/{next}{number}>{next} notice {}</a></nav>",
+                prose(number as u64 + 100, 2)
+            );
+            site.put(path, html(page));
+        }
+    };
+    publish("Open all year", "Run by the trust", "older", "");
+    let changed = changed_by(&site, || {
+        publish(
+            "Closed on Sundays",
+            "Run by the council",
+            "newer",
+            "<p>No dogs.",
+        );
+    });
+    assert_eq!(Vec::from_iter(changed), [all[0].clone()]);
+}
+
+#[test]
+fn a_link_that_is_rewritten_because_its_page_was_deleted_is_no_change() {
+    let site = Site::linking_to(&["/marked", "/unlinked", "/moved", "/edited"]);
+    let link = |href: &str| format!("<p>See <a href='{href}'>Fees</a>.");
+    for (number, (path, target)) in [
+        ("/marked", "/fees"),
+        ("/unlinked", "/fees"),
+        ("/moved", "/dues"),
+        ("/edited", "/fees"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        site.put(path, article(number, &link(target), ""));
+    }
+    site.put("/dues", article(9, "", ""));
+    let changed = changed_by(&site, || {
+        site.put("/fees", reply(404, &[], ""));
+        site.put("/marked", article(0, &link("//x.test/?create=Fees"), ""));
+        site.put("/unlinked", article(1, "<p>See Fees.", ""));
+        site.put("/moved", article(2, &link("//x.test/dues"), ""));
+        site.put("/edited", article(3, "<p>See Dues.", ""));
+    });
+    assert_eq!(Vec::from_iter(changed), ["/edited", "/fees", "/moved"]);
+}

@@ -32,6 +32,8 @@ mod slips;
 mod terms;
 mod tls;
 mod traps;
+mod views;
+mod walls;
 
 /// The links of a page that has none.
 const NONE: &[&str] = &[];

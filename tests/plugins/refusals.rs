@@ -52,10 +52,10 @@ fn an_unknown_import() {
 #[test]
 fn a_newer_minor_version_only_if_it_uses_what_is_new() {
     let newer = guest()
-        .built_for("1.1.0")
+        .built_for("1.2.0")
         .with_wit("status: func", "age: func() -> u32; status: func");
     let needy = newer.clone().import(
-        "crawlhost:plugin/types@1.1.0",
+        "crawlhost:plugin/types@1.2.0",
         "[method]page.age",
         "(param i32) (result i32)",
     );

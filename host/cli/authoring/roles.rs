@@ -20,6 +20,7 @@ fn possible_value(role: Role) -> PossibleValue {
     let help = match role {
         Role::Handler => "Reads a type of response, for its links and text",
         Role::Analyser => "Adds fields or a quality to each page",
+        Role::Classifier => "Tells documents from views, login walls and soft 404s",
         Role::Filter => "Refuses URLs (also url-filter)",
         Role::Prioritizer => "Decides which URLs come first",
         Role::Recrawler => "Decides when --recrawl visits a page again",

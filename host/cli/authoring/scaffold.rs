@@ -110,7 +110,9 @@ impl Scaffold {
     fn samples(&self) -> Vec<(&'static str, &'static str)> {
         let sample = |role: &Role| match role {
             Role::Handler => ("sample.csv", include_str!("templates/samples/sample.csv")),
-            Role::Analyser => ("sample.html", include_str!("templates/samples/sample.html")),
+            Role::Analyser | Role::Classifier => {
+                ("sample.html", include_str!("templates/samples/sample.html"))
+            }
             _ => ("urls.txt", include_str!("templates/samples/urls.txt")),
         };
         let mut samples: Vec<_> = self.roles.iter().map(sample).collect();

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crawlhost_model::journal::{JournalEvent, RefusalCause};
 use crawlhost_model::link::rank::Ranks;
 use crawlhost_model::link::{
-    CaptureLocation, HostId, Key, Link, LinkKind, Note, OriginId, UrlId, domain_of, pattern,
+    CaptureLocation, HostId, Key, Link, LinkKind, Note, OriginId, UrlId, domain_of, pattern, shape,
 };
 use crawlhost_model::page::Outlink;
 use crawlhost_model::request::{ActiveRequest, ResponseMeta};
@@ -127,7 +127,7 @@ impl Admission {
         !cx.router.is_in_cluster() && !cx.totals.has_pages() && self.is_from_earlier_run(record)
     }
 
-    fn is_from_earlier_run(&self, record: &UrlRecord) -> bool {
+    pub fn is_from_earlier_run(&self, record: &UrlRecord) -> bool {
         record
             .location
             .is_some_and(|location| location < self.archive_end_at_start)
@@ -222,6 +222,7 @@ impl Admission {
             None => is_dropped || is_new_asset,
             Some(RefusalCause::Filter | RefusalCause::Unjudged) => is_new_asset,
             Some(RefusalCause::Robots | RefusalCause::Private) => false,
+            Some(RefusalCause::View) => link.note(Note::OnView).is_none() || is_new_asset,
             Some(_) => true,
         };
         if may_pass_now {
@@ -526,6 +527,7 @@ fn refusal_detail(cause: RefusalCause, link: &Link, cx: &Context) -> String {
     let url = link.parts();
     match cause {
         RefusalCause::Stale => format!("{}{}", domain_of(url.host), pattern(&url)),
+        RefusalCause::View => format!("{}{}", url.host, shape::of(link).unwrap_or_default()),
         RefusalCause::RepeatingPath | RefusalCause::QueueFull => url.host.into(),
         RefusalCause::Blocked => cx.controls.blocked_as(url.host).unwrap_or_default().into(),
         _ => String::new(),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use crawlhost_model::journal::RefusalCause;
-use crawlhost_model::link::{Link, LinkKind, MAX_URL_BYTES, Note, UrlId};
+use crawlhost_model::link::{Link, LinkKind, MAX_URL_BYTES, Note, UrlId, shape};
 
 use super::detours::Detours;
 use crate::context::Context;
@@ -46,7 +46,7 @@ pub fn refusal(
     if record.depth > cx.config.max_depth {
         return Ok(Some(RefusalCause::Depth));
     }
-    // The trap rules do not apply to what the user has released, or to a revisit.
+    // The rules on traps and views do not apply to what the user has released, or to a revisit.
     if record.has(UrlRecord::RELEASED) || link.previous.is_some() {
         return Ok(None);
     }
@@ -56,7 +56,38 @@ pub fn refusal(
     if record.stale > 0 && hosts.get(id.host, cx)?.trap_stats.holds(&url, record.stale) {
         return Ok(Some(RefusalCause::Stale));
     }
-    Ok(None)
+    Ok(is_view(id, link, hosts, cx)?.then_some(RefusalCause::View))
+}
+
+fn is_view(id: UrlId, link: &Link, hosts: &mut Hosts, cx: &mut Context) -> Result<bool> {
+    let shapes = &hosts.get(id.host, cx)?.shapes;
+    if !shapes.has_views() || cx.plugins.lacks_classifier {
+        return Ok(false);
+    }
+    let Some(shape) = shape::of(link) else {
+        return Ok(false);
+    };
+    let is_held_anywhere = || {
+        let general = shape::of_url(&link.parts());
+        general.is_some_and(|general| shapes.holds(&general, id.key))
+    };
+    if shapes.holds(&shape, id.key) || is_held_anywhere() {
+        return Ok(true);
+    }
+    let Some((plain_url, query)) = link.url.split_once('?') else {
+        return Ok(false);
+    };
+    // Some sites carry a page's own query over to every link on it.
+    let referrer = link.referrer.as_deref().unwrap_or_default();
+    let is_carried_over = referrer
+        .split_once('?')
+        .is_some_and(|(_, own)| own == query);
+    let is_suspect = is_carried_over || link.note(Note::OnView).is_some();
+    if !is_suspect || !shapes.holds_combination(&shape, id.key) {
+        return Ok(false);
+    }
+    let plain = UrlId::on_host(id.host, plain_url);
+    Ok(cx.urls.get(plain.key)?.is_some())
 }
 
 fn may_leave_scope(id: UrlId, link: &Link, detours: &Detours, cx: &Context) -> bool {

@@ -6,6 +6,8 @@ use crawlhost_model::journal::RefusalCause;
 use crawlhost_model::link::Link;
 use crawlhost_model::page::{Outlink, ParsedPage};
 
+use crawlhost_model::site::Wall;
+
 use crate::context::Context;
 use crate::hosts::Hosts;
 use crate::tables::urls::UrlRecord;
@@ -42,7 +44,9 @@ impl SeedResults {
     }
 
     pub fn on_capture(&mut self, link: &Link, record: &UrlRecord, page: &ParsedPage) {
-        if page.status >= 400 {
+        if let Some(wall) = page.wall.filter(|wall| *wall == Wall::Challenge) {
+            self.on_failure(link, record, &wall.as_error());
+        } else if page.status >= 400 {
             self.on_failure(link, record, &format!("status {}", page.status));
         } else if !page.is_redirect && link.kind.is_counted() {
             self.has_any_page = true;

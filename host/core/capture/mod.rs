@@ -3,3 +3,5 @@
 pub mod recorder;
 pub mod settle;
 pub mod terms;
+pub mod views;
+pub mod walls;

@@ -13,6 +13,7 @@ use super::cookie_jar::CookieJar;
 use super::limits::{HostLimits, HostOverride};
 use super::origin::Origin;
 use super::queue::{Eligibility, HostQueue};
+use super::shapes::ShapeModel;
 use super::traps::TrapStats;
 use crate::schedule::politeness::Politeness;
 use crate::schedule::round_robin::Band;
@@ -133,6 +134,9 @@ pub struct Host {
     /// keeps the host from being listed twice.
     pub(super) retired_at_recall: Option<u32>,
     pub last_error: Option<String>,
+    /// [`Self::encode`] stores this after the other fields.
+    #[serde(skip)]
+    pub shapes: ShapeModel,
     #[serde(skip)]
     pub overrides: HostOverride,
     #[serde(skip)]
@@ -158,6 +162,9 @@ pub struct HostRuntime {
     pub requests_since_activation: u32,
     /// Cookies that are sent only if a page is refused without them. See `dispatch/cookies.rs`.
     pub spare_cookies: CookieJar,
+    pub challenges_in_a_row: u8,
+    /// True if a seed has met a wall, and no page has come through since.
+    pub is_entry_walled: bool,
 }
 
 impl Host {
@@ -178,9 +185,27 @@ impl Host {
             times_parked: 0,
             retired_at_recall: None,
             last_error: None,
+            shapes: ShapeModel::default(),
             overrides: HostOverride::default(),
             runtime: HostRuntime::default(),
         }
+    }
+
+    /// Returns the stored form. Most hosts have no model of their shapes, and it takes no room then.
+    pub fn encode(&self) -> postcard::Result<Vec<u8>> {
+        let bytes = postcard::to_stdvec(self)?;
+        if self.shapes.is_empty() {
+            return Ok(bytes);
+        }
+        postcard::to_extend(&self.shapes, bytes)
+    }
+
+    pub fn decode(bytes: &[u8]) -> postcard::Result<Self> {
+        let (mut host, rest) = postcard::take_from_bytes::<Self>(bytes)?;
+        if !rest.is_empty() {
+            host.shapes = postcard::from_bytes(rest)?;
+        }
+        Ok(host)
     }
 
     /// Clears what only made sense on the node that this host came from.
@@ -401,5 +426,28 @@ impl Host {
         } else {
             Readiness::Leave(state)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frontier::shapes::Ruling;
+
+    #[test]
+    fn shapes_are_stored_after_the_fields_of_release_0_1_0() {
+        let mut host = Host::new(HostId(1));
+        let released_form = postcard::to_stdvec(&host).unwrap();
+        assert_eq!(host.encode().unwrap(), released_form);
+        assert!(Host::decode(&released_form).unwrap().shapes.is_empty());
+
+        let ruling = Ruling {
+            shape: "/w?do=edit&id=*".into(),
+            is_view: true,
+            samples: Vec::new(),
+        };
+        host.shapes.restore(ruling, 1);
+        let stored = Host::decode(&host.encode().unwrap()).unwrap();
+        assert!(stored.shapes.is_view("/w?do=edit&id=*"));
     }
 }

@@ -12,6 +12,7 @@ mod inactive;
 pub mod limits;
 pub mod origin;
 pub mod queue;
+pub mod shapes;
 pub mod traps;
 pub mod wait;
 
@@ -50,7 +51,8 @@ fn active_key() -> Vec<u8> {
 }
 
 fn load_host(db: &Db, id: HostId, overrides: &HostOverrides) -> Result<Host> {
-    let mut host = db.load(&host_key(id))?.unwrap_or_else(|| Host::new(id));
+    let stored = db.load_with(&host_key(id), Host::decode)?;
+    let mut host = stored.unwrap_or_else(|| Host::new(id));
     host.overrides = overrides.of(&host.name);
     Ok(host)
 }
@@ -104,7 +106,7 @@ impl Frontier {
                 continue;
             };
             host.queue.flush(db)?;
-            db.save(host_key(id), host)?;
+            db.save_bytes(host_key(id), host.encode()?);
             if let Some(saved) = &mut self.saved {
                 saved.insert(id);
             }

@@ -250,7 +250,7 @@ impl Partitioning<'_> {
         for id in frontier.take_changed() {
             // A host without a name was only looked at.
             let bytes = frontier.peek(&cx.db, id, |host| {
-                (!host.name.is_empty()).then(|| postcard::to_stdvec(host))
+                (!host.name.is_empty()).then(|| host.encode())
             })?;
             if let Some(bytes) = bytes {
                 let value = DeltaValue::Host(bytes?);

@@ -7,6 +7,7 @@ use crawlhost_util::clock::Time;
 
 use super::record::{DeltaKey, DeltaKind, DeltaRecord, DeltaValue};
 use crate::context::Context;
+use crate::frontier::host::Host;
 use crate::frontier::origin::Origin;
 use crate::hosts::Hosts;
 use crate::tables::dedup::DedupIndex;
@@ -34,7 +35,7 @@ pub fn adopt(
             Origin::new(origin).adopt_rules(&mut cx.db, host_id, &rules)?;
         }
         DeltaValue::Host(bytes) => {
-            let host = postcard::from_bytes(&bytes).context(DAMAGED)?;
+            let host = Host::decode(&bytes).context(DAMAGED)?;
             hosts
                 .frontier_mut()
                 .adopt(&mut cx.db, host_id, host, cx.now)?;

@@ -145,7 +145,7 @@ impl Recheck {
             }
         }
         let mut releases = self.running.iter().flat_map(|pass| &pass.releases);
-        if RefusalCause::TRAPS.contains(&cause)
+        if RefusalCause::RELEASABLE.contains(&cause)
             && releases.any(|release| release.covers(&link, &record))
         {
             record.insert(UrlRecord::RELEASED);

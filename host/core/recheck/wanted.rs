@@ -99,7 +99,7 @@ impl WantedRechecks {
 
     pub fn add_release(&mut self, release: Release, due: Time) {
         self.releases.push(release);
-        self.add_causes(&RefusalCause::TRAPS, due);
+        self.add_causes(&RefusalCause::RELEASABLE, due);
     }
 
     /// Asks for the unread pages to be parsed. With no `due`, they wait for the next recheck.

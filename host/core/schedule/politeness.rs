@@ -114,6 +114,11 @@ impl Politeness {
         self.close_until(now + retry_after.unwrap_or_default(), now);
     }
 
+    /// Slows down a little, however often it is called.
+    pub fn add_strain(&mut self) {
+        self.strain = self.strain.max(FIRST_STRAIN);
+    }
+
     /// `is_probe` says that the breaker was already open when the request started. Requests that
     /// were in flight as it opened do not use up the probes.
     pub fn on_failure(&mut self, now: Time, is_probe: bool, rng: &mut fastrand::Rng) {

@@ -17,6 +17,8 @@ use crate::tables::urls::{RefusalCount, UrlRecord};
 pub struct UrlStatus {
     pub record: Option<UrlRecord>,
     pub held_for: Option<RefusalCount>,
+    /// The shape of each kind of view on its host, with the URLs of its samples.
+    pub views: Vec<(String, Vec<String>)>,
     pub is_in_flight: bool,
     pub host: HostView,
     /// The rules of its robots.txt, or `None` if that has not been read.
@@ -64,6 +66,7 @@ pub fn status(
             Ok(UrlStatus {
                 record,
                 held_for: record.and_then(|record| cx.urls.refusal_of(record.state).cloned()),
+                views: stored.shapes.views_with_samples(),
                 is_in_flight: pending.is_some_and(|url| url.in_flight),
                 host,
                 robots,

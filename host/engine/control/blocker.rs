@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crawlhost_core::{UrlState, UrlStatus, Wait};
 use crawlhost_model::journal::{JournalEntry, JournalEvent, RefusalCause};
-use crawlhost_model::link::{Link, LinkKind, UrlParts};
+use crawlhost_model::link::{Link, LinkKind, UrlParts, shape};
 use crawlhost_model::robots::forbidding_line;
 use crawlhost_model::verdict::Verdict;
 use crawlhost_plugin::{Invoker, LinkBatch, PluginSet};
@@ -25,6 +25,7 @@ pub fn find(
                 cause: variant_name(held.cause),
                 explanation: "held for a block that has been lifted".into(),
                 remedy: "let the crawl go on, and it will be queued".into(),
+                samples: Vec::new(),
             });
         }
         // The state keeps only so many details, and the journal has them all.
@@ -65,11 +66,29 @@ fn of_refusal(url: &str, cause: RefusalCause, detail: &str, status: &UrlStatus) 
         explanation = format!("forbidden by '{line}' in {}/robots.txt", url.origin);
     }
     let depth = status.record.map_or(1, |record| record.depth);
+    let shape = detail
+        .strip_prefix(url.host)
+        .filter(|_| cause == RefusalCause::View);
     Blocker {
+        samples: shape
+            .map(|shape| samples_behind(shape, status))
+            .unwrap_or_default(),
         cause: variant_name(cause),
         explanation,
         remedy: cause.remedy(detail, url.host, depth),
     }
+}
+
+/// Returns the samples of a shape, or else those of a held shape that has one of its parameters.
+fn samples_behind(shape: &str, status: &UrlStatus) -> Vec<String> {
+    let shares_parameter = |other: &str| {
+        shape::parameters_of(other).any(|known| shape::parameters_of(shape).any(|own| own == known))
+    };
+    let views = || status.views.iter();
+    let view = views()
+        .find(|(other, _)| other == shape)
+        .or_else(|| views().find(|(other, _)| shares_parameter(other)));
+    view.map(|(_, samples)| samples.clone()).unwrap_or_default()
 }
 
 /// Only a wait that will not end by itself blocks a URL.
@@ -85,6 +104,7 @@ fn of_wait(host: &str, wait: Wait) -> Option<Blocker> {
         cause: variant_name(wait),
         explanation: format!("on a host that is {}", wait.explain()),
         remedy,
+        samples: Vec::new(),
     })
 }
 

@@ -65,6 +65,9 @@ pub struct Blocker {
     pub explanation: String,
     /// What to do to have the URL fetched.
     pub remedy: String,
+    /// For a URL that is held as a view, the samples of its shape that had nothing of their own.
+    #[serde(default)]
+    pub samples: Vec<String>,
 }
 
 impl Attempt {
@@ -117,14 +120,17 @@ impl Attempt {
 
     /// The failed try that a journal entry tells of, if it does.
     pub(super) fn of_entry(entry: &JournalEntry) -> Option<Self> {
-        let (JournalEvent::Retry { error, .. } | JournalEvent::Failed { error, .. }) = &entry.event
-        else {
-            return None;
+        let outcome = match &entry.event {
+            JournalEvent::Retry { error, .. } | JournalEvent::Failed { error, .. } => error.clone(),
+            JournalEvent::Walled { wall, .. } => {
+                format!("{}, so the earlier capture stays", wall.as_error())
+            }
+            _ => return None,
         };
         Some(Self {
             at: entry.at.clone(),
             status: None,
-            outcome: error.clone(),
+            outcome,
         })
     }
 }

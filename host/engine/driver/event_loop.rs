@@ -594,6 +594,14 @@ impl Driver {
             ..
         } = &mut *processed;
         let near_duplicate = self.core.annotate(request, encoded.payload_key, page)?;
+        if let Some(wall) = page.wall_before_good_capture() {
+            if let Some(dedup) = &self.shared_dedup {
+                dedup.release(processed.claims);
+            }
+            return self
+                .core
+                .handle(Event::Walled(processed.request, wall), now);
+        }
         if let Some(read) = self.storage.reads_needed_for(&processed, near_duplicate)? {
             self.archive_reader.read_originals(processed, read);
             return Ok(());
@@ -681,6 +689,7 @@ impl Driver {
             filters: plugins.digest(&[Role::Filter]),
             scorers: plugins.digest(&[Role::Filter, Role::Prioritizer]),
             recrawlers: plugins.digest(&[Role::Recrawler]),
+            lacks_classifier: !plugins.has_role(Role::Classifier),
         };
         self.workers.set_plugins(plugins);
         self.core

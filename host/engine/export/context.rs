@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use crawlhost_archive::Capture;
-use crawlhost_plugin::{PluginSet, Wants};
+use crawlhost_plugin::{PluginSet, Template, Wants};
 
 use super::filter::RowFilter;
 use super::row::ExportedCapture;
@@ -39,8 +39,15 @@ impl ExportContext {
     /// Parses a capture, and adds its site's directives to its row.
     ///
     /// The row is marked as a duplicate if the crawl took it for one, which may no longer be true.
-    pub fn parse(&self, capture: Capture, parser: &mut Parser, wants: Wants) -> ExportedCapture {
-        let mut parsed = ExportedCapture::new(capture, &self.dir.archive(), parser, wants);
+    pub fn parse(
+        &self,
+        capture: Capture,
+        parser: &mut Parser,
+        wants: Wants,
+        template: Option<Arc<Template>>,
+    ) -> ExportedCapture {
+        let mut parsed =
+            ExportedCapture::new(capture, &self.dir.archive(), parser, wants, template);
         let row = &mut parsed.row;
         for directive in self.terms.directives(&row.url) {
             if !row.has_directive(directive) {

@@ -1,5 +1,5 @@
 //! What the journal adds to the archive: which captures have been replaced, which were later
-//! reached by a shorter path, and which URLs failed.
+//! reached by a shorter path, which pages a soft 404 has shown to be gone, and which URLs failed.
 
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use crawlhost_archive::journal::{Frame, JournalReader};
 use crawlhost_model::journal::{JournalEntry, JournalEvent};
 use crawlhost_model::link::{CaptureLocation, Key, LinkKind};
 use crawlhost_state::TempMap;
+use crawlhost_util::clock::{Time, parse_w3c};
 use serde::{Deserialize, Serialize};
 
 use super::row::Row;
@@ -21,12 +22,21 @@ enum Correction {
     Depth(u16),
 }
 
+/// When a page was deleted under a soft 404, or came back after that. Its captures show neither.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Presence {
+    GoneSince(Time),
+    BackSince(Time),
+}
+
 /// The journal's corrections to the archive, indexed for look-up.
 pub struct Corrections {
     /// Keyed by the location of the capture.
     captures: TempMap<Correction>,
     /// For each URL whose latest result is a failure, the number of that journal entry.
     failures: TempMap<Option<u64>>,
+    /// Keyed by URL.
+    presence: TempMap<Presence>,
 }
 
 impl Corrections {
@@ -44,8 +54,10 @@ impl Corrections {
         let mut corrections = Self {
             captures: TempMap::new(),
             failures: TempMap::new(),
+            presence: TempMap::new(),
         };
         for_each_entry(journal, warn_of_damage, |number, entry| {
+            corrections.record_presence(&entry)?;
             corrections.record(number, entry.event)
         })?;
         Ok(corrections)
@@ -69,6 +81,39 @@ impl Corrections {
         }
     }
 
+    fn record_presence(&mut self, entry: &JournalEntry) -> Result<()> {
+        let (url, is_gone) = match &entry.event {
+            JournalEvent::Walled {
+                url, is_gone: true, ..
+            } => (url, true),
+            JournalEvent::Replaced { url, .. } if !self.presence.is_empty() => (url, false),
+            _ => return Ok(()),
+        };
+        let key = Key::of_url(url);
+        let was_gone = matches!(self.presence.get(key)?, Some(Presence::GoneSince(_)));
+        let at = parse_w3c(&entry.at).unwrap_or_default();
+        match (was_gone, is_gone) {
+            (false, true) => self.presence.put(key, Presence::GoneSince(at)),
+            (true, false) => self.presence.put(key, Presence::BackSince(at)),
+            _ => Ok(()),
+        }
+    }
+
+    fn apply_presence(&mut self, capture: &mut Capture) -> Result<()> {
+        if self.presence.is_empty() {
+            return Ok(());
+        }
+        let Some(presence) = self.presence.get(Key::of_url(&capture.link.url))? else {
+            return Ok(());
+        };
+        let (Presence::GoneSince(at) | Presence::BackSince(at)) = presence;
+        let mut history = capture.history();
+        history.changed_at = history.changed_at.max(at);
+        capture.annotations.history = Some(history);
+        capture.annotations.soft_404 |= matches!(presence, Presence::GoneSince(_));
+        Ok(())
+    }
+
     fn lower_depth(&mut self, location: CaptureLocation, depth: u16) -> Result<()> {
         match self.captures.get(location.key())? {
             Some(Correction::Replaced) => Ok(()),
@@ -87,7 +132,7 @@ impl Corrections {
         Ok(self.failures.get(url)?.flatten().is_some())
     }
 
-    /// Corrects a capture's depth, and returns whether it is the latest capture of its URL.
+    /// Corrects a capture's depth and history, and returns whether it is the latest capture of its URL.
     ///
     /// A replacement that the journal does not have yet does not count, or the export of a running
     /// crawl would have both versions.
@@ -100,6 +145,7 @@ impl Corrections {
             }
             None => {}
         }
+        self.apply_presence(capture)?;
         match capture.annotations.replaces {
             Some(previous) => self.is_replaced(previous),
             None => Ok(true),
@@ -131,7 +177,7 @@ impl Corrections {
 }
 
 /// Passes each entry of a journal to `visit`, with its number.
-fn for_each_entry(
+pub(super) fn for_each_entry(
     journal: &Path,
     warn_of_damage: bool,
     mut visit: impl FnMut(u64, JournalEntry) -> Result<()>,

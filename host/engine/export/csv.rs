@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::row::Row;
 
 /// The columns of a CSV export. The text comes last, where its length pushes nothing out of sight.
-pub const COLUMNS: [&str; 17] = [
+pub const COLUMNS: [&str; 18] = [
     "url",
     "status",
     "mime",
@@ -23,6 +23,7 @@ pub const COLUMNS: [&str; 17] = [
     "directives",
     "handler",
     "fields",
+    "view_of",
     "text",
 ];
 

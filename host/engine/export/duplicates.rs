@@ -167,10 +167,8 @@ impl<'a> DuplicateChecker<'a> {
     }
 
     fn row_with_content(&self, capture: Capture, parser: &mut Parser) -> Row {
-        let wants = Wants {
-            content: true,
-            ..Wants::default()
-        };
-        self.context.parse(capture, parser, wants).row
+        self.context
+            .parse(capture, parser, Wants::CONTENT, None)
+            .row
     }
 }

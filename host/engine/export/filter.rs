@@ -21,7 +21,9 @@ pub enum Skip {
     Duplicates,
     /// Exact copies, and pages that are nearly so
     NearDuplicates,
-    /// Any status but 2xx, pages with an error, and soft 404s
+    /// Other views of a page, such as its history or its source, and the site's tools
+    Views,
+    /// Any status but 2xx, pages with an error, and walls such as soft 404s
     Errors,
     /// Pages with a quality under 0.5
     LowQuality,
@@ -45,7 +47,8 @@ impl Skip {
             Skip::Tdm => row.has_directive("tdm-reservation"),
             Skip::Duplicates => row.duplicate_of.is_some(),
             Skip::NearDuplicates => row.duplicate_of.is_some() || row.near_duplicate_of.is_some(),
-            Skip::Errors => !row.is_success() || row.error.is_some() || row.soft_404,
+            Skip::Views => row.view_of.is_some(),
+            Skip::Errors => !row.is_success() || row.error.is_some(),
             Skip::LowQuality => row.quality.is_some_and(|quality| quality < LOW_QUALITY),
         }
     }
@@ -124,7 +127,7 @@ impl RowFilter {
 
     fn change_since(&self, since: Time, row: &Row, terms: &SiteTerms) -> Option<&'static str> {
         let changed_at = parse_w3c(&row.changed_at).unwrap_or_default();
-        if changed_at < since {
+        if changed_at < since || row.has_only_lost_links {
             let is_no_longer_skipped =
                 self.skips_duplicates() && row.original_changed_at >= Some(since);
             if is_no_longer_skipped || terms.have_changed(&row.url) {

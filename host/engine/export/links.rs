@@ -13,10 +13,11 @@ use super::context::ExportContext;
 use super::corrections::Corrections;
 use super::csv;
 use super::duplicates::DuplicateChecker;
-use super::filter::{RowVerdict, Skip};
-use super::pipeline::{NEVER_FORCE, map_captures};
+use super::filter::RowVerdict;
+use super::pipeline::{NEVER_FORCE, Pass, map_captures};
 use super::row::ExportedCapture;
 use super::sink::Sink;
+use super::site::SiteModel;
 use crate::process::{Parser, links};
 
 /// Writes the table of links, and returns the number of links.
@@ -24,12 +25,17 @@ pub fn export(context: &ExportContext, out: &mut Sink) -> Result<u64> {
     let mut statuses = read_statuses(context)?;
     // The thread that reads the archive and the one that writes each need their own.
     let mut corrections = Corrections::read(&context.dir.journal())?;
-    let mut failures = Corrections::read(&context.dir.journal())?;
+    let mut failures = Corrections::read_quietly(&context.dir.journal())?;
     let duplicates = DuplicateChecker::new(context);
+    // Only a filter needs to know what a page is to its site.
+    let is_filtered = !context.filter.skip.is_empty();
+    let sites = is_filtered.then(|| SiteModel::learn(context)).transpose()?;
 
     out.write_all(&csv::line(["source", "target", "text", "kind", "status"]))?;
     let mut written = 0;
-    let extract = |capture, parser: &mut Parser| outlinks(context, &duplicates, capture, parser);
+    let extract = |capture, parser: &mut Parser| {
+        outlinks(context, sites.as_ref(), &duplicates, capture, parser)
+    };
     let write = |outlinks: Vec<Outlink>| {
         for Outlink { id, link, .. } in outlinks {
             let status = match statuses.get(id.key)? {
@@ -44,27 +50,38 @@ pub fn export(context: &ExportContext, out: &mut Sink) -> Result<u64> {
         }
         Ok(())
     };
-    map_captures(context, &mut corrections, NEVER_FORCE, extract, write)?;
+    map_captures(
+        context,
+        Pass::Writing,
+        &mut corrections,
+        NEVER_FORCE,
+        extract,
+        write,
+    )?;
     Ok(written)
 }
 
 /// Returns the links of a capture, or none if the filter leaves it out.
 fn outlinks(
     context: &ExportContext,
+    sites: Option<&SiteModel>,
     duplicates: &DuplicateChecker,
     capture: Capture,
     parser: &mut Parser,
 ) -> Result<Vec<Outlink>> {
     let filter = &context.filter;
     let wants = Wants {
-        // Only the main content can confirm a near-duplicate.
-        content: filter.skip.contains(&Skip::NearDuplicates),
+        content: sites.is_some(),
         ..context.config.wants(&context.plugins)
     };
-    let mut parsed = context.parse(capture, parser, wants);
-    if !filter.skip.is_empty() {
-        duplicates.check(&mut parsed, parser)?;
-    }
+    let parsed = match sites {
+        Some(sites) => {
+            let mut parsed = sites.parse(capture, parser, wants)?;
+            duplicates.check(&mut parsed, parser)?;
+            parsed
+        }
+        None => context.parse(capture, parser, wants, None),
+    };
     let ExportedCapture {
         mut row,
         result,
@@ -94,7 +111,7 @@ fn outlinks(
 /// Returns the latest HTTP status of each URL, ignoring 304s.
 fn read_statuses(context: &ExportContext) -> Result<TempMap<u16>> {
     let mut statuses = TempMap::new();
-    let mut captures = context.scan("Reading statuses")?;
+    let mut captures = context.scan("Reading statuses")?.without_warnings();
     while let Some(capture) = captures.next()? {
         if !capture.is_unmodified() {
             statuses.put(Key::of_url(&capture.link.url), capture.response.status)?;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use crawlhost_model::link::UrlParts;
+use crawlhost_model::web::mime;
 use crawlhost_util::format::clip;
 use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};
@@ -15,7 +16,7 @@ use super::row::Row;
 const MAX_FOLDERS: usize = 8;
 const MAX_NAME_BYTES: usize = 80;
 /// The columns that go in the front matter. [`is_export_of`] relies on `url` being first.
-const FRONT_MATTER: [&str; 11] = [
+const FRONT_MATTER: [&str; 10] = [
     "url",
     "title",
     "status",
@@ -23,7 +24,6 @@ const FRONT_MATTER: [&str; 11] = [
     "fetched_at",
     "changed_at",
     "change",
-    "duplicate_of",
     "near_duplicate_of",
     "directives",
     "fields",
@@ -31,13 +31,9 @@ const FRONT_MATTER: [&str; 11] = [
 /// The columns that describe a visit, and not the page.
 const VISIT_COLUMNS: [&str; 3] = ["fetched_at", "changed_at", "change"];
 
-/// Returns the Markdown file for a row, or `None` if the row is not a page.
+/// Returns the Markdown file for a row, or `None` if the row is not a document.
 pub fn document(row: &Row) -> Result<Option<String>> {
-    let is_sitemap = row
-        .mime
-        .as_ref()
-        .is_some_and(|mime| mime.contains("sitemap"));
-    if !row.is_success() || is_sitemap {
+    if !row.is_document() || row.mime.as_deref().is_some_and(mime::is_index) {
         return Ok(None);
     }
     let body = if let Some(markdown) = &row.markdown {

@@ -145,7 +145,7 @@ impl MarkdownFolder<'_> {
             RowVerdict::Unchanged if has_file => markdown::document(row)?,
             RowVerdict::Unchanged | RowVerdict::Skipped => None,
         };
-        if document.is_none() && self.is_delta && row.change == Some("gone") {
+        if document.is_none() && self.is_delta && row.change == Some("gone") && row.was_document {
             return Ok(Some(markdown::with_front_matter(row, "")?));
         }
         Ok(document)

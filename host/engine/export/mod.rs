@@ -15,6 +15,7 @@ mod pipeline;
 mod row;
 mod scan;
 mod sink;
+mod site;
 mod sorter;
 mod surt;
 mod temp_output;

@@ -14,10 +14,18 @@ use super::corrections::Corrections;
 use super::duplicates::DuplicateChecker;
 use super::filter::RowVerdict;
 use super::row::Row;
+use super::site::SiteModel;
 use crate::process::Parser;
 
 /// The length of each thread's queues, which limits how far it gets ahead of the output.
 const QUEUE_LENGTH: usize = 4;
+
+/// What a pass over the archive is for.
+#[derive(Clone, Copy)]
+pub enum Pass {
+    Learning,
+    Writing,
+}
 
 /// Selects the captures to parse even though `--since` would leave them out.
 pub type ForceRead<'a> = &'a (dyn Fn(&Capture) -> bool + Sync);
@@ -52,10 +60,7 @@ pub fn write_rows<T: Send>(
     let journal = context.dir.journal();
     let mut corrections = Corrections::read(&journal)?;
     let duplicates = DuplicateChecker::new(context);
-    let wants = Wants {
-        content: true,
-        ..Wants::default()
-    };
+    let sites = SiteModel::learn(context)?;
 
     let filter_and_format = |mut row: Row| {
         let verdict = context.filter.apply(&mut row, &context.terms);
@@ -65,7 +70,7 @@ pub fn write_rows<T: Send>(
         if is_needless_304(context, &capture, force_read) {
             return Ok(None);
         }
-        let mut parsed = context.parse(capture, parser, wants);
+        let mut parsed = sites.parse(capture, parser, Wants::CONTENT)?;
         duplicates.check(&mut parsed, parser)?;
         filter_and_format(parsed.row)
     };
@@ -80,6 +85,7 @@ pub fn write_rows<T: Send>(
 
     map_captures(
         context,
+        Pass::Writing,
         &mut corrections,
         force_read,
         format_capture,
@@ -110,6 +116,7 @@ fn is_needless_304(context: &ExportContext, capture: &Capture, force_read: Force
 /// `write` in the order of the archive.
 pub fn map_captures<T: Send>(
     context: &ExportContext,
+    pass: Pass,
     corrections: &mut Corrections,
     force_read: ForceRead,
     work: impl Fn(Capture, &mut Parser) -> Result<T> + Sync,
@@ -134,7 +141,7 @@ pub fn map_captures<T: Send>(
             inputs.push(input);
             outputs.push(output);
         }
-        let reader = scope.spawn(|| distribute(context, corrections, force_read, inputs));
+        let reader = scope.spawn(|| distribute(context, pass, corrections, force_read, inputs));
 
         // Captures go out round-robin and results are collected round-robin, which keeps their
         // order.
@@ -155,11 +162,15 @@ pub fn map_captures<T: Send>(
 /// Reads the archive, and sends the captures that may yield a row to the workers in turn.
 fn distribute(
     context: &ExportContext,
+    pass: Pass,
     corrections: &mut Corrections,
     force_read: ForceRead,
     workers: Vec<Sender<Capture>>,
 ) -> Result<()> {
-    let mut captures = context.scan("Exporting")?;
+    let mut captures = match pass {
+        Pass::Learning => context.scan("Learning the sites")?.without_warnings(),
+        Pass::Writing => context.scan("Exporting")?,
+    };
     let mut next_worker = 0;
     while let Some(mut capture) = captures.next()? {
         let has_row = match capture.link.kind {
@@ -167,9 +178,10 @@ fn distribute(
             LinkKind::Subresource => context.config.assets,
             _ => true,
         };
-        let is_candidate =
-            has_row && (context.filter.may_want(&capture, &context.terms) || force_read(&capture));
-        if !is_candidate || !corrections.apply(&mut capture)? {
+        if !has_row || !corrections.apply(&mut capture)? {
+            continue;
+        }
+        if !context.filter.may_want(&capture, &context.terms) && !force_read(&capture) {
             continue;
         }
         if workers[next_worker].send(capture).is_err() {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crawlhost_archive::{Archive, Capture};
 use crawlhost_model::link::Link;
-use crawlhost_plugin::{Output, Wants};
+use crawlhost_model::site::Wall;
+use crawlhost_plugin::{Output, Template, Wants};
 use crawlhost_util::clock::{Time, parse_w3c, timestamp};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -28,6 +29,8 @@ pub struct Row {
     pub digest: Option<String>,
     pub duplicate_of: Option<String>,
     pub near_duplicate_of: Option<String>,
+    /// The page that this one is only another view of.
+    pub view_of: Option<String>,
     pub referrer: Option<Arc<str>>,
     pub error: Option<String>,
     pub directives: Vec<String>,
@@ -40,12 +43,18 @@ pub struct Row {
     pub markdown: Option<String>,
     #[serde(skip)]
     pub quality: Option<f32>,
-    /// The crawler's own verdict, whatever a plugin puts in `fields` under that name.
+    /// What the site sent in the page's place.
     #[serde(skip)]
-    pub soft_404: bool,
+    pub wall: Option<Wall>,
     /// All visible text, if `text` is only the main content.
     #[serde(skip)]
     pub words: Option<Arc<String>>,
+    /// For a page that is missing, whether it was a document before.
+    #[serde(skip)]
+    pub was_document: bool,
+    /// True if all that has changed since `--since` is its links to pages that have been deleted.
+    #[serde(skip)]
+    pub has_only_lost_links: bool,
     /// For a page that was a duplicate and no longer is: when its original changed.
     #[serde(skip)]
     pub original_changed_at: Option<Time>,
@@ -90,17 +99,34 @@ impl Row {
     }
 
     pub fn is_missing(&self) -> bool {
-        matches!(self.status, Some(404 | 410))
+        matches!(self.status, Some(404 | 410)) || self.wall == Some(Wall::Missing)
     }
 
-    /// Moves the text and metadata out of a handler's output, and leaves its links.
+    /// Whether the row is a page with content of its own, and not a view, a wall, an error or a copy.
+    pub fn is_document(&self) -> bool {
+        self.is_success()
+            && self.wall.is_none()
+            && self.view_of.is_none()
+            && self.duplicate_of.is_none()
+    }
+
+    pub fn set_wall(&mut self, wall: Wall) {
+        self.wall = Some(wall);
+        self.error = Some(wall.as_error());
+        if wall == Wall::Missing {
+            self.fields.insert("soft_404".into(), true.into());
+        }
+    }
+
+    /// Copies the text of a handler's output, which a classifier has yet to read, and takes the rest
+    /// but its links.
     fn take_output(&mut self, output: &mut Output) {
-        self.title = output.title.take();
+        self.title = output.title.clone();
         if output.content.is_some() {
-            self.text = output.content.take();
-            self.words = output.words.take();
+            self.text = output.content.clone();
+            self.words = output.words.clone();
         } else {
-            self.text = output.words.take().map(Arc::unwrap_or_clone);
+            self.text = output.words.as_deref().cloned();
         }
         self.markdown = output.markdown.take();
         self.quality = output.quality;
@@ -111,7 +137,7 @@ impl Row {
     /// Adds the entries of `fields` that come from the crawler, and not from a plugin.
     fn add_crawler_fields(&mut self, capture: &Capture) {
         if capture.annotations.soft_404 {
-            self.fields.insert("soft_404".into(), true.into());
+            self.set_wall(Wall::Missing);
         }
         if let Some(rendering) = &capture.response.rendering {
             self.fields.insert("rendered".into(), true.into());
@@ -134,9 +160,20 @@ pub struct ExportedCapture {
 
 impl ExportedCapture {
     /// Loads a capture's body, parses it, and makes its row.
-    pub fn new(mut capture: Capture, archive: &Archive, parser: &mut Parser, wants: Wants) -> Self {
+    pub fn new(
+        mut capture: Capture,
+        archive: &Archive,
+        parser: &mut Parser,
+        wants: Wants,
+        template: Option<Arc<Template>>,
+    ) -> Self {
+        // A 304 takes its annotations from the capture that it confirms, but the page may since have
+        // been deleted.
+        let is_gone = capture.annotations.soft_404;
         let load_error = capture.load_payload(archive).err();
-        let mut result = parser.parse(&capture.link, &capture.response, wants);
+        capture.annotations.soft_404 |= is_gone;
+        let mut result =
+            parser.parse_with_template(&capture.link, &capture.response, wants, template);
 
         let annotations = &capture.annotations;
         let render_error = annotations.unrendered.as_ref();
@@ -161,7 +198,6 @@ impl ExportedCapture {
             error,
             handler,
             first_at: history.first_at,
-            soft_404: annotations.soft_404,
             ..Row::new(capture.link.clone(), capture.date.clone())
         };
         row.take_output(&mut result.handled.output);

@@ -19,7 +19,7 @@ use zip::write::SimpleFileOptions;
 use super::cdxj;
 use super::context::ExportContext;
 use super::corrections::Corrections;
-use super::pipeline::{NEVER_FORCE, map_captures};
+use super::pipeline::{NEVER_FORCE, Pass, map_captures};
 use super::row::ExportedCapture;
 use super::sorter::Sorter;
 use crate::process::Parser;
@@ -54,7 +54,14 @@ fn write_page_list(context: &ExportContext, package: &mut Package) -> Result<u64
         }
         Ok(())
     };
-    map_captures(context, &mut corrections, NEVER_FORCE, describe, write)?;
+    map_captures(
+        context,
+        Pass::Writing,
+        &mut corrections,
+        NEVER_FORCE,
+        describe,
+        write,
+    )?;
     Ok(pages)
 }
 
@@ -67,7 +74,14 @@ fn describe_page(context: &ExportContext, capture: Capture, parser: &mut Parser)
         return None;
     }
     let id = capture.location.to_string();
-    let row = ExportedCapture::new(capture, &context.dir.archive(), parser, Wants::default()).row;
+    let row = ExportedCapture::new(
+        capture,
+        &context.dir.archive(),
+        parser,
+        Wants::default(),
+        None,
+    )
+    .row;
     if !row.is_success() || row.text.is_none() {
         return None;
     }

@@ -125,15 +125,11 @@ fn send_pages(
 }
 
 fn parse(capture: Capture, archive: &Archive, parser: &mut Parser) -> Page {
-    let wants = Wants {
-        content: true,
-        ..Wants::default()
-    };
     let ExportedCapture {
         row,
         result,
         capture,
-    } = ExportedCapture::new(capture, archive, parser, wants);
+    } = ExportedCapture::new(capture, archive, parser, Wants::CONTENT, None);
     Page {
         url: row.url,
         status: capture.response.status,

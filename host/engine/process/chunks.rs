@@ -4,6 +4,7 @@
 //! just before them, so that an edit changes only the chunks that it touches.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use wide::u8x16;
 use xxhash_rust::xxh3::xxh3_64;
@@ -34,6 +35,11 @@ pub struct Chunk {
 impl Chunk {
     pub fn has_numbers(&self) -> bool {
         self.exact_hash != self.masked_hash
+    }
+
+    /// Returns the range of the words from this chunk's start to the end of a later one.
+    pub fn range_to(&self, last: &Chunk) -> Range<usize> {
+        self.start as usize..last.end as usize
     }
 
     /// Returns the chunk's text, given the title and words that it was split from.

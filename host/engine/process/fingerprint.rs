@@ -22,7 +22,7 @@ const DOMAIN_SLOTS: u64 = 1 << 20;
 /// A slot holds a count of pages in these two bits, and a tag from the hash in the other 14.
 const COUNT_MASK: u16 = 3;
 /// A chunk that this many pages have shown is boilerplate. Counts stop here.
-const BOILERPLATE_PAGES: u16 = 3;
+pub const BOILERPLATE_PAGES: u16 = 3;
 /// A page with fewer bytes than this beyond its boilerplate is stale.
 const MIN_OWN_BYTES: usize = 12;
 /// New lines of this many bytes make a page original, however much else it shares.
@@ -51,6 +51,16 @@ pub struct FingerprintInput<'a> {
     pub learn: bool,
 }
 
+/// A page's text, with how often its domain has shown each part.
+pub struct CountedText {
+    pub domain: u64,
+    pub chunks: Vec<Chunk>,
+    /// For each chunk, the number of earlier pages that showed it, up to [`BOILERPLATE_PAGES`].
+    pub counts: Vec<u16>,
+    /// True if it has a sentence of an earlier page with another price, size or count.
+    pub has_own_figures: bool,
+}
+
 /// A chunk that has numbers, with the counts of the earlier pages that showed it.
 struct NumberedChunk<'a> {
     chunk: &'a Chunk,
@@ -66,6 +76,17 @@ impl NumberedChunk<'_> {
         }
         let text = self.chunk.text(page.title, page.words);
         stamps::numbers(&text).next().is_some()
+    }
+
+    /// Like [`Self::is_renumbered`], but the start of a hash is no number.
+    fn has_own_figure(&self, page: FingerprintInput) -> bool {
+        const SHORT_HASH_BYTES: usize = 7;
+        let is_hash = |word: &str| {
+            let mut runs = word.split(|c: char| !c.is_ascii_hexdigit());
+            runs.any(|run| run.len() >= SHORT_HASH_BYTES && run.parse::<u64>().is_err())
+        };
+        self.is_renumbered(page)
+            && stamps::numbers(&self.chunk.text(page.title, page.words)).any(|word| !is_hash(word))
     }
 }
 
@@ -102,7 +123,7 @@ impl BoilerplateCounts {
     }
 
     /// Fingerprints a page against the earlier pages of its domain.
-    pub fn fingerprint(&self, page: FingerprintInput) -> Fingerprint {
+    pub fn fingerprint(&self, page: FingerprintInput) -> (Fingerprint, CountedText) {
         let domain = xxh3_64(domain_of(page.link.parts().host).as_bytes());
         // Nearly every slot is a cache miss, so each is prefetched while the splitting goes on.
         let chunks = chunks::split_and_inspect(page.title, page.words, |chunk| {
@@ -138,7 +159,7 @@ impl BoilerplateCounts {
             MinHash::of(own.map(|(hash, _)| hash))
         };
         let has_text = weights.total > page.title.len();
-        Fingerprint {
+        let fingerprint = Fingerprint {
             stale: is_stale,
             is_echo,
             has_own_numbers: numbered.iter().any(|chunk| chunk.is_renumbered(page)),
@@ -147,7 +168,16 @@ impl BoilerplateCounts {
             min_hash,
             has_own_passage: !is_mostly_new && has_new_passage(&chunks, &counts),
             template_unknown: is_mostly_new && weights.total - weights.own < PASSAGE_BYTES,
-        }
+        };
+        let has_own_figures =
+            fingerprint.has_own_numbers && numbered.iter().any(|chunk| chunk.has_own_figure(page));
+        let text = CountedText {
+            domain,
+            has_own_figures,
+            chunks,
+            counts,
+        };
+        (fingerprint, text)
     }
 
     /// Returns the slot for a hash, and the tag that the slot has if it is counting that hash.
@@ -338,7 +368,7 @@ mod tests {
             links: &[],
             learn: true,
         };
-        counts.fingerprint(page).stale
+        counts.fingerprint(page).0.stale
     }
 
     fn min_hash(text: &str) -> MinHash {

@@ -6,19 +6,22 @@ use std::sync::Arc;
 use crawlhost_archive::secrets;
 use crawlhost_model::link::{
     Link, LinkKind, MAX_URL_BYTES, Note, Partitioner, Provenance, TDMREP_PATH, UrlId, UrlParts,
-    fetchable, join_plain,
+    fetchable, join_plain, names, normalise,
 };
 use crawlhost_model::page::Outlink;
 use crawlhost_model::response::Response;
 use crawlhost_model::robots::RobotsFile;
 use crawlhost_model::web::headers;
 use crawlhost_model::web::headers::has_token;
-use crawlhost_plugin::PluginSet;
+use crawlhost_plugin::{Output, PluginSet};
 use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use url::Url;
 
 use super::content_config::ContentConfig;
 use super::parse::ParseResult;
+
+/// A longer number is a time or a revision, and not that of a page.
+const MAX_PAGE_DIGITS: usize = 6;
 
 /// Gives each link its ID, and `source` as its referrer.
 pub fn to_outlinks(source: &Link, links: Vec<Link>, partitioner: &Partitioner) -> Vec<Outlink> {
@@ -228,6 +231,7 @@ pub fn on_page(
         resolver.set_base(href);
     }
     let quality = output.quality.map(|quality| (quality * 255.0) as u8);
+    let is_sitemap = page.mime.contains("sitemap");
     for (kind, raw) in output.links {
         // Where a body breaks off, so may the last URL in it.
         if result.incomplete.is_some() && page.body.ends_with(raw.href.as_bytes()) {
@@ -240,12 +244,16 @@ pub fn on_page(
         link.attributes = raw.attributes;
         link.attributes.retain(|(name, _)| !Note::reserves(name));
         link.quality = quality;
+        let is_listed = (is_sitemap && link.url.contains('?')) || turns_a_page(&link, source);
+        if is_listed && kind == LinkKind::Page {
+            link.add_note(Note::Listed, "");
+        }
         let obeys_nofollow = !matches!(kind, LinkKind::Asset | LinkKind::Redirect);
         link.nofollow = obeys_nofollow && (is_nofollow_page || has_rel_nofollow(&link));
         let is_wanted = match kind {
             LinkKind::Asset => config.assets || is_asset_for_plugin(&link, plugins),
             // The parts of a sitemap index are wanted even when sitemaps are not looked for.
-            LinkKind::Sitemap => config.sitemaps || page.mime.contains("sitemap"),
+            LinkKind::Sitemap => config.sitemaps || is_sitemap,
             _ => true,
         };
         if is_wanted {
@@ -281,6 +289,55 @@ fn add_header_links(
             links.push(link);
         }
     }
+}
+
+/// Returns whether a link with a query leads to another page of a list. It may say so in its `rel`,
+/// be a page number, or step one value of its own page's query on.
+fn turns_a_page(link: &Link, source: &Link) -> bool {
+    if !link.url.contains('?') {
+        return false;
+    }
+    let (url, from) = (link.parts(), source.parts());
+    let is_number = |text: &str| text.len() <= MAX_PAGE_DIGITS && text.parse::<u32>().is_ok();
+    let is_next = link
+        .attribute("rel")
+        .is_some_and(|relations| has_token(relations, "next"));
+    if is_next
+        || (is_number(&link.text) && names::parameters(&url).any(|(_, value)| is_number(value)))
+    {
+        return true;
+    }
+    if url.path != from.path || names::parameters(&url).count() != names::parameters(&from).count()
+    {
+        return false;
+    }
+    let pairs = names::parameters(&from).zip(names::parameters(&url));
+    let mut steps = pairs.filter(|(old, new)| old != new);
+    let (Some(((old_name, old), (new_name, new))), None) = (steps.next(), steps.next()) else {
+        return false;
+    };
+    // A cursor is no number, but each link of its chain has the same text.
+    let is_chain = !link.text.is_empty() && link.text == source.text && !names::is_hash(new);
+    old_name == new_name && ((is_number(old) && is_number(new)) || is_chain)
+}
+
+/// Returns the URL that a page names as its canonical one, if that is not its own.
+pub fn other_canonical(source: &Link, output: &Output) -> Option<String> {
+    let mut links = output.links.iter();
+    let (_, raw) = links.find(|(kind, _)| *kind == LinkKind::Canonical)?;
+    if raw.href == source.url {
+        return None;
+    }
+    let mut resolver = Resolver::new(source, 0)?;
+    if let Some(href) = &output.base {
+        resolver.set_base(href);
+    }
+    let url = resolver.resolve(&raw.href, LinkKind::Canonical)?.url;
+    // A site that is crawled under another name or scheme still names its own pages.
+    let target = |url| UrlParts::of(&normalise::key(url)).target.to_owned();
+    // Some sites name their home page on every page, which says nothing.
+    let is_home = UrlParts::of(&url).target == "/" && source.parts().path != "/";
+    (!is_home && target(&url) != target(&source.url)).then_some(url)
 }
 
 fn has_rel_nofollow(link: &Link) -> bool {

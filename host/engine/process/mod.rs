@@ -2,15 +2,21 @@
 
 mod change;
 mod chunks;
+pub mod comparison;
 mod content_config;
+pub mod evidence;
 mod fingerprint;
 pub mod links;
 pub mod near_duplicate;
+mod novelty;
 mod numbers;
 mod parse;
 mod processor;
 mod render_check;
 mod render_rules;
+mod revisit;
+mod sampling;
+pub mod shingles;
 mod stamps;
 mod template;
 

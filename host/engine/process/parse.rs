@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use crawlhost_model::link::{Link, LinkKind};
 use crawlhost_model::response::Response;
+use crawlhost_model::site::PageClass;
 use crawlhost_model::web::{coding, headers, mime};
-use crawlhost_plugin::{HandlerResult, Invoker, Output, Page, Wants};
+use crawlhost_plugin::{Evidence, HandlerResult, Invoker, Output, Page, Template, Wants};
 use http::HeaderMap;
 
 use super::content_config::ContentConfig;
@@ -39,6 +40,17 @@ impl Parser {
 
     /// Parses a response. If the page was rendered, its DOM takes the place of its body.
     pub fn parse(&mut self, link: &Link, response: &Response, wants: Wants) -> ParseResult {
+        self.parse_with_template(link, response, wants, None)
+    }
+
+    /// Like [`Self::parse`], and tells the handler what recurs on the page's site.
+    pub fn parse_with_template(
+        &mut self,
+        link: &Link,
+        response: &Response,
+        wants: Wants,
+        template: Option<Arc<Template>>,
+    ) -> ParseResult {
         let max_size = self.config.max_size_of(link.kind);
         let mut decoded = coding::decode(&response.headers, response.body.clone(), max_size);
         let mut declared = mime::content_type(&response.headers);
@@ -72,6 +84,7 @@ impl Parser {
             headers: page_headers,
             body: decoded.body,
             charset: declared.charset,
+            template,
             last_decoding: Default::default(),
         });
 
@@ -91,6 +104,13 @@ impl Parser {
             was_coded: decoded.was_coded,
             incomplete,
         }
+    }
+}
+
+impl ParseResult {
+    /// Asks the classifiers what the page is.
+    pub fn classify(&mut self, invoker: &mut Invoker, evidence: &Evidence) -> Option<PageClass> {
+        invoker.classify(&self.page, &mut self.handled.output, evidence)
     }
 }
 

@@ -2,31 +2,32 @@
 
 use std::sync::Arc;
 
-use crawlhost_archive::{Archive, Capture, read_as_stored, read_capture};
+use crawlhost_archive::{Archive, Capture, read_capture};
 use crawlhost_model::fingerprint::Fingerprint;
 use crawlhost_model::link::rank::Ranks;
-use crawlhost_model::link::{
-    CaptureLocation, Link, LinkKind, PreviousCapture, Provenance, domain_of,
-};
-use crawlhost_model::page::{Annotations, Outlink, ParsedPage};
+use crawlhost_model::link::{Link, LinkKind, Note, Provenance, domain_of};
+use crawlhost_model::page::{Outlink, ParsedPage};
 use crawlhost_model::response::{Exchange, Response, Truncation};
 use crawlhost_model::robots;
 use crawlhost_model::robots::terms;
 use crawlhost_model::seen_cache::SeenCache;
 use crawlhost_model::web::{coding, mime};
-use crawlhost_plugin::{Invoker, PluginSet, Wants};
+use crawlhost_plugin::{Invoker, PluginSet, Role, Wants};
 use crawlhost_util::clock::Time;
 
 use super::content_config::ContentConfig;
-use super::fingerprint::{BoilerplateCounts, FingerprintInput};
+use super::fingerprint::{BoilerplateCounts, CountedText, FingerprintInput};
+use super::novelty::SeenText;
 use super::parse::{ParseResult, Parser};
 use super::render_rules::RenderMode;
+use super::revisit::{self, Revisit};
 use super::template::TemplateSamples;
-use super::{change, links, render_check};
+use super::{change, links, render_check, sampling};
 
 /// The state that all worker threads share.
 pub struct WorkerShared {
     boilerplate: BoilerplateCounts,
+    seen_text: SeenText,
     samples: TemplateSamples,
     pub ranks: Arc<Ranks>,
     seen: Arc<SeenCache>,
@@ -36,6 +37,7 @@ impl WorkerShared {
     pub fn new(ranks: Arc<Ranks>, seen: Arc<SeenCache>) -> Self {
         Self {
             boilerplate: BoilerplateCounts::new(),
+            seen_text: SeenText::default(),
             samples: TemplateSamples::default(),
             ranks,
             seen,
@@ -102,7 +104,7 @@ impl Processor {
             return self.parse(link, response, mode);
         };
         if link.unmodified(response.status).is_some() {
-            return not_modified(link, previous, response, fetched_at, archive);
+            return revisit::not_modified(link, previous, response, fetched_at, archive);
         }
 
         let mut parsed = self.parse(link, response, mode);
@@ -110,9 +112,18 @@ impl Processor {
             return parsed;
         }
         parsed.annotations.stale = parsed.annotations.stale.min(link.provenance.stale);
-        let changed = self.has_changed(link, previous, response, archive);
+        let revisit = Revisit {
+            parser: &mut self.parser,
+            samples: &self.shared.samples,
+            seen_text: &self.shared.seen_text,
+            archive,
+        };
+        let outcome = revisit.compare(link, previous, response);
         self.shared.samples.add(link);
-        parsed.annotations.history = Some(previous.history.with_visit(fetched_at, changed));
+        parsed.wall = outcome.wall;
+        parsed.replaces_good_capture = outcome.replaces_good_capture;
+        parsed.annotations.history =
+            Some(previous.history.with_visit(fetched_at, outcome.has_changed));
         parsed
     }
 
@@ -179,35 +190,6 @@ impl Processor {
         render_check::candidate(&result, render).is_some()
     }
 
-    /// Returns whether a page differs from its previous capture. The current handler parses both
-    /// versions, so that a new handler does not make pages look changed.
-    fn has_changed(
-        &mut self,
-        link: &Link,
-        previous: &PreviousCapture,
-        new: &Response,
-        archive: &Archive,
-    ) -> bool {
-        let Ok(Capture { response: old, .. }) = read_capture(archive, previous.location) else {
-            return true;
-        };
-        if old.status != new.status || old.location() != new.location() {
-            return true;
-        }
-        let same_headers = change::DIRECTIVE_HEADERS
-            .iter()
-            .all(|name| old.headers.get_all(*name) == new.headers.get_all(*name));
-        let is_identical = same_headers && old.body == new.body && old.rendering == new.rendering;
-        if is_identical || !new.is_success() || link.is_tdmrep() {
-            return false;
-        }
-        let old = self.parser.parse(link, &old, change::WANTS);
-        let new = self.parser.parse(link, new, change::WANTS);
-        let text_at = |location| archived_text(&mut self.parser, archive, location);
-        let load_template = || self.shared.samples.template_for(link, text_at);
-        change::has_changed(&old, &new, load_template)
-    }
-
     fn parse(&mut self, link: &Link, response: &Response, mode: ParseMode) -> ParsedPage {
         let mut parsed = ParsedPage {
             status: response.status,
@@ -229,6 +211,9 @@ impl Processor {
         } else if (200..=300).contains(&response.status) {
             // 300 is a list of choices. An error page is archived, but its links are not followed.
             self.parse_content(link, response, mode, &mut parsed);
+        } else if response.status == 403 && mode.learn && link.kind.is_page() {
+            let mut result = self.parser.parse(link, response, change::WANTS);
+            parsed.wall = sampling::wall_in_error(link, &mut result, &mut self.parser.invoker);
         }
         parsed
     }
@@ -267,7 +252,7 @@ impl Processor {
     ) {
         let plugins = self.parser.invoker.plugin_set().clone();
         let wants = self.parser.config.wants(&plugins);
-        let result = self.parser.parse(link, response, wants);
+        let mut result = self.parser.parse(link, response, wants);
         if let Some(candidate) = render_check::candidate(&result, mode.render) {
             parsed.render_candidate = Some(Box::new(candidate));
             return;
@@ -278,7 +263,18 @@ impl Processor {
             parsed.rendered = Some(render_check::content_size(output));
         }
         parsed.title.clone_from(&output.title);
-        parsed.fingerprint = self.fingerprint(link, &result, mode.learn);
+        let (fingerprint, text) = self.fingerprint(link, &result, mode.learn).unzip();
+        parsed.fingerprint = fingerprint;
+        if plugins.has_role(Role::Classifier) {
+            let page = sampling::Fetched {
+                link,
+                result: &mut result,
+                text: text.as_ref(),
+                is_new: mode.learn,
+            };
+            (parsed.lesson, parsed.wall) =
+                page.study(&self.shared.seen_text, &mut self.parser.invoker);
+        }
         let stale = mode
             .stored_stale
             .unwrap_or_else(|| stale_run(link, parsed.fingerprint.as_ref()));
@@ -299,12 +295,21 @@ impl Processor {
         let is_page_at_guessed_url = link.kind == LinkKind::Guess && parsed.fingerprint.is_some();
         if !is_page_at_guessed_url {
             let found = links::on_page(link, result, stale, &self.parser.config, &plugins);
-            parsed.links = self.new_outlinks(link, found, mode.learn);
+            let is_view = parsed.lesson.is_view;
+            parsed.links = self.new_outlinks(link, found, mode.learn && !is_view);
+            for Outlink { link, .. } in parsed.links.iter_mut().filter(|_| is_view) {
+                link.add_note(Note::OnView, "");
+            }
         }
     }
 
     /// Fingerprints a page's text. Returns `None` if it has none, or is a sitemap, feed or asset.
-    fn fingerprint(&self, link: &Link, result: &ParseResult, learn: bool) -> Option<Fingerprint> {
+    fn fingerprint(
+        &self,
+        link: &Link,
+        result: &ParseResult,
+        learn: bool,
+    ) -> Option<(Fingerprint, CountedText)> {
         let is_other_kind = matches!(
             link.kind,
             LinkKind::Sitemap | LinkKind::Feed | LinkKind::Asset
@@ -367,33 +372,6 @@ fn take_links_to_other_domains(source: &Link, links: &mut Vec<Link>) -> Vec<Link
     links.extract_if(.., leads_elsewhere).collect()
 }
 
-/// Returns the result of a revisit that was answered with 304 Not Modified.
-fn not_modified(
-    link: &Link,
-    previous: &PreviousCapture,
-    response: &Response,
-    fetched_at: Time,
-    archive: &Archive,
-) -> ParsedPage {
-    // A 304 can bring new headers, which then replace the stored ones.
-    let has_directives = change::DIRECTIVE_HEADERS
-        .iter()
-        .any(|name| response.headers.contains_key(*name));
-    let changed = has_directives
-        && read_as_stored(archive, previous.location)
-            .is_ok_and(|old| change::updates_directives(&old.response, response));
-    ParsedPage {
-        status: 200,
-        annotations: Annotations {
-            original: Some(previous.location),
-            history: Some(previous.history.with_visit(fetched_at, changed)),
-            stale: link.provenance.stale,
-            ..Annotations::default()
-        },
-        ..ParsedPage::default()
-    }
-}
-
 /// Returns the terms in a tdmrep.json. A missing file has none; any other error leaves them
 /// unknown.
 fn tdmrep_terms(response: &Response) -> Option<Vec<terms::Term>> {
@@ -403,15 +381,6 @@ fn tdmrep_terms(response: &Response) -> Option<Vec<terms::Term>> {
         404 | 410 => Some(Vec::new()),
         _ => None,
     }
-}
-
-/// Returns the visible text of an archived capture, or nothing if it cannot be read.
-fn archived_text(parser: &mut Parser, archive: &Archive, location: CaptureLocation) -> String {
-    let Ok(capture) = read_capture(archive, location) else {
-        return String::new();
-    };
-    let result = parser.parse(&capture.link, &capture.response, Wants::default());
-    result.handled.output.words().into()
 }
 
 /// Returns the number of stale pages in a row on the path that ends with this page.

@@ -1,84 +1,98 @@
-//! Shows that a line with a [stamp](super::stamps) belongs to a site's template, by finding it on
-//! other pages of the site.
+//! Learns a site's template for a revisit, from the earlier captures of the host's other pages.
 //!
-//! The other pages are read from the archive, and only when a revisit finds that nothing but a
-//! stamp differs.
+//! Those are read from the archive, and only when a revisit finds that a page's bytes differ.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crawlhost_model::link::{CaptureLocation, HostId, Link, Partitioner, UrlId};
+use crawlhost_plugin::{Output, Template};
 use crawlhost_util::sync::lock;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::stamps::{self, without_stamps};
+use super::stamps::without_stamps;
 
-const SAMPLES_PER_HOST: usize = 6;
+const SAMPLES_PER_HOST: usize = 12;
+/// Once samples of this size have been read, all must be read again.
+const MAX_BYTES_READ: usize = 64 << 20;
 const MAX_HOSTS: usize = 16_384;
 /// A line is part of the template if this many other pages have it.
 const MIN_OTHER_PAGES: usize = 2;
 /// A line this near to the start or the end of a page is at its edge.
 const EDGE_LINES: usize = 4;
-/// Of a sample's stamped lines, this many from each end are kept.
-const LINES_KEPT: usize = 16;
+/// Of a sample's lines, this many from each end are kept.
+const LINES_KEPT: usize = 256;
 
-/// The hashes of a line that contains a stamp.
+/// The hashes of a line of text.
 #[derive(Clone, Copy)]
-pub struct StampedLine {
+pub struct HashedLine {
     exact_hash: u64,
-    hash_without_stamps: u64,
+    pub hash_without_stamps: u64,
     is_at_edge: bool,
 }
 
-impl StampedLine {
-    /// Hashes line `number`, counted from 0, of a page that has `line_count` lines.
-    pub fn new(line: &str, number: usize, line_count: usize) -> Self {
-        Self {
-            exact_hash: xxh3_64(line.as_bytes()),
-            hash_without_stamps: xxh3_64(without_stamps(line).join(" ").as_bytes()),
-            is_at_edge: number < EDGE_LINES || number + EDGE_LINES >= line_count,
-        }
-    }
-}
-
-/// Returns the first and the last few stamped lines of a text.
-fn stamped_lines(text: &str) -> Vec<StampedLine> {
+/// Hashes each line of a text.
+pub fn hash_lines(text: &str) -> Vec<HashedLine> {
     let line_count = text.lines().count();
-    let mut lines = Vec::new();
-    for (number, line) in text.lines().enumerate() {
-        let has_stamp = without_stamps(line).len() < stamps::words(line).count();
-        if has_stamp {
-            lines.push(StampedLine::new(line, number, line_count));
+    let hash = |(number, line): (usize, &str)| HashedLine {
+        exact_hash: xxh3_64(line.as_bytes()),
+        hash_without_stamps: xxh3_64(without_stamps(line).join(" ").as_bytes()),
+        is_at_edge: number < EDGE_LINES || number + EDGE_LINES >= line_count,
+    };
+    text.lines().enumerate().map(hash).collect()
+}
+
+/// What a template is learnt from.
+struct SampleText {
+    lines: Vec<HashedLine>,
+    blocks: Vec<u64>,
+}
+
+impl SampleText {
+    fn of(output: Output) -> Self {
+        let mut lines = hash_lines(output.words());
+        if lines.len() > 2 * LINES_KEPT {
+            lines.drain(LINES_KEPT..lines.len() - LINES_KEPT);
+            lines.shrink_to_fit();
+        }
+        Self {
+            lines,
+            blocks: output.blocks,
         }
     }
-    if lines.len() > 2 * LINES_KEPT {
-        lines.drain(LINES_KEPT..lines.len() - LINES_KEPT);
+
+    fn size(&self) -> usize {
+        size_of_val(self.lines.as_slice()) + size_of_val(self.blocks.as_slice())
     }
-    lines
 }
 
-/// The stamped lines of some other pages of a host.
-pub struct Template {
-    pages: Vec<Vec<StampedLine>>,
-}
+/// Some other pages of a host.
+pub struct OtherPages(Vec<Arc<SampleText>>);
 
-impl Template {
-    /// Returns whether a line is part of the template.
-    ///
-    /// In the main content a date may well recur, as a deadline does on each of a site's notices.
-    /// So a line there counts only if it is at the page's edge, and other pages had the very same
-    /// stamp in it.
-    pub fn contains(&self, line: &StampedLine, is_in_content: bool) -> bool {
-        let matches = |other: &StampedLine| {
-            if is_in_content {
-                other.exact_hash == line.exact_hash && other.is_at_edge && line.is_at_edge
-            } else {
-                other.hash_without_stamps == line.hash_without_stamps
-            }
-        };
-        let pages_with_line = self.pages.iter().filter(|page| page.iter().any(matches));
-        pages_with_line.count() >= MIN_OTHER_PAGES
+impl OtherPages {
+    /// Returns the template that a handler is given.
+    pub fn template(&self) -> Option<Arc<Template>> {
+        Template::learn(self.0.iter().map(|page| page.blocks.as_slice())).map(Arc::new)
+    }
+
+    /// Returns whether they have this line too, with any stamp.
+    pub fn share(&self, line: &HashedLine) -> bool {
+        self.several_have(|other| other.hash_without_stamps == line.hash_without_stamps)
+    }
+
+    /// Returns whether the line is at its page's edge, and they have it there with the very same
+    /// stamp. In the main content nothing less shows noise, since a date may well recur there, as a
+    /// deadline does on each of a site's notices.
+    pub fn share_at_edge(&self, line: &HashedLine) -> bool {
+        line.is_at_edge
+            && self.several_have(|other| other.exact_hash == line.exact_hash && other.is_at_edge)
+    }
+
+    fn several_have(&self, matches: impl Fn(&HashedLine) -> bool) -> bool {
+        let pages = self.0.iter();
+        pages.filter(|page| page.lines.iter().any(&matches)).count() >= MIN_OTHER_PAGES
     }
 }
 
@@ -86,15 +100,16 @@ struct Sample {
     url: UrlId,
     location: CaptureLocation,
     /// Read from the archive when first needed.
-    lines: OnceLock<Vec<StampedLine>>,
+    text: OnceLock<Arc<SampleText>>,
 }
 
 /// For each host, the previous captures of the last few pages that were due for a revisit.
 ///
-/// Forgetting some is safe: it only means that a new stamp is reported as a change.
+/// Forgetting some is safe: it only means that an edit to the template is reported as a change.
 #[derive(Default)]
 pub struct TemplateSamples {
     by_host: Mutex<HashMap<HostId, VecDeque<Arc<Sample>>>>,
+    bytes_read: AtomicUsize,
 }
 
 impl TemplateSamples {
@@ -121,17 +136,17 @@ impl TemplateSamples {
         samples.push_front(Arc::new(Sample {
             url,
             location,
-            lines: OnceLock::new(),
+            text: OnceLock::new(),
         }));
     }
 
-    /// Builds the template of a page's host from the host's other pages. `text_at` returns the
-    /// visible text of a capture.
-    pub fn template_for(
+    /// Returns the samples of a page's host, without the page itself. `parse` returns what the
+    /// handler finds in a capture.
+    pub fn other_pages(
         &self,
         link: &Link,
-        mut text_at: impl FnMut(CaptureLocation) -> String,
-    ) -> Template {
+        mut parse: impl FnMut(CaptureLocation) -> Output,
+    ) -> OtherPages {
         let url = Partitioner::default().url_id(&link.url);
         let samples = lock(&self.by_host)
             .get(&url.host)
@@ -139,9 +154,26 @@ impl TemplateSamples {
             .unwrap_or_default();
         let mut pages = Vec::new();
         for sample in samples.iter().filter(|sample| sample.url != url) {
-            let read_lines = || stamped_lines(&text_at(sample.location));
-            pages.push(sample.lines.get_or_init(read_lines).clone());
+            let text = sample.text.get_or_init(|| {
+                let text = SampleText::of(parse(sample.location));
+                self.bytes_read.fetch_add(text.size(), Ordering::Relaxed);
+                Arc::new(text)
+            });
+            pages.push(text.clone());
         }
-        Template { pages }
+        if self.bytes_read.load(Ordering::Relaxed) > MAX_BYTES_READ {
+            self.forget_texts();
+        }
+        OtherPages(pages)
+    }
+
+    fn forget_texts(&self) {
+        self.bytes_read.store(0, Ordering::Relaxed);
+        for sample in lock(&self.by_host).values_mut().flatten() {
+            *sample = Arc::new(Sample {
+                text: OnceLock::new(),
+                ..**sample
+            });
+        }
     }
 }

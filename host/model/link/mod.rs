@@ -7,6 +7,7 @@ mod id;
 mod join;
 mod kind;
 mod location;
+pub mod names;
 pub mod normalise;
 mod notes;
 mod origin;
@@ -15,6 +16,7 @@ mod partitions;
 mod parts;
 mod pattern;
 pub mod rank;
+pub mod shape;
 mod types;
 
 pub use fetchable::{MAX_URL_BYTES, fetchable};

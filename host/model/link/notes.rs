@@ -23,6 +23,10 @@ pub enum Note {
     /// The link is a step of a redirect that may leave the scope and come back. The value is the
     /// host that the redirect started from.
     Detour,
+    /// The link is an entry of a sitemap, or turns a page, so it is never held as a view.
+    Listed,
+    /// The link is on a view, and so says nothing about a URL that the crawl knows already.
+    OnView,
 }
 
 impl Note {
@@ -33,6 +37,8 @@ impl Note {
             Self::Reload => "crawlhost:reload",
             Self::OwnSitemap => "crawlhost:own-sitemap",
             Self::Detour => "crawlhost:detour",
+            Self::Listed => "crawlhost:listed",
+            Self::OnView => "crawlhost:on-view",
         }
     }
 

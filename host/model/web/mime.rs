@@ -86,6 +86,13 @@ pub fn is_media(mime: &str) -> bool {
     !may_be_text
 }
 
+/// Whether a type is that of a sitemap or a feed, which lists pages and is not one.
+pub fn is_index(mime: &str) -> bool {
+    ["sitemap", "rss", "atom", "rdf+xml", "feed+json"]
+        .iter()
+        .any(|word| mime.contains(word))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,8 @@
 //! Write crawlhost plugins in Rust.
 //!
 //! A plugin is a type that implements [`Plugin`] and the trait of each role that it fills:
-//! [`Handler`], [`Analyser`], [`Filter`], [`Prioritizer`] or [`Recrawler`]. [`plugin!`] exports it.
+//! [`Handler`], [`Analyser`], [`Classifier`], [`Filter`], [`Prioritizer`] or [`Recrawler`].
+//! [`plugin!`] exports it.
 //!
 //! ```
 //! use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Settings};
@@ -44,6 +45,7 @@
 
 mod candidate;
 mod error;
+mod evidence;
 mod field;
 mod link;
 pub mod log;
@@ -68,12 +70,13 @@ use wasm::sys;
 
 pub use candidate::{Candidate, Visit};
 pub use error::{Error, Result};
+pub use evidence::{Class, Comparison, Evidence, Fact};
 pub use field::Field;
 pub use link::{Kind, Link};
 pub use manifest::Manifest;
 pub use output::{NewLink, Output};
 pub use page::{Document, Page};
-pub use roles::{Analyser, Filter, Handler, Plugin, Prioritizer, Recrawler, Verdict};
+pub use roles::{Analyser, Classifier, Filter, Handler, Plugin, Prioritizer, Recrawler, Verdict};
 pub use settings::Settings;
 
 /// Exports a type as this crate's plugin, in the roles named and no others.

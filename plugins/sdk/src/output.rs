@@ -168,6 +168,12 @@ impl<'a> Output<'a> {
     pub fn set_quality(&mut self, quality: f32) {
         self.host.set_quality(quality);
     }
+
+    /// Names the page's blocks by keys of your choosing, and returns for each the share of the
+    /// site's pages that have it too. The result is empty if too little is known of the site.
+    pub fn recurrence(&mut self, blocks: &[u64]) -> Vec<f32> {
+        self.host.recurrence(blocks)
+    }
 }
 
 /// The link just added by [`Output::add_link`].

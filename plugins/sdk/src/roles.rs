@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Candidate, Document, Kind, Manifest, Output, Page, Result, Settings};
+use crate::{Candidate, Class, Document, Evidence, Kind, Manifest, Output, Page, Result, Settings};
 
 /// What every plugin has, whatever its roles.
 pub trait Plugin: Sized + 'static {
@@ -32,6 +32,18 @@ pub trait Handler: Plugin {
 pub trait Analyser: Plugin {
     /// Examines a page and what its handler found.
     fn analyse(&mut self, page: &Page, document: &Document, out: &mut Output) -> Result;
+}
+
+/// Decides whether a page is a document, a view of another page, or a site's refusal. The first
+/// classifier that answers counts, and yours are asked before the shipped one.
+pub trait Classifier: Plugin {
+    /// Classifies a page, given how it relates to the rest of its site. `None` abstains.
+    fn classify(
+        &mut self,
+        page: &Page,
+        document: &Document,
+        evidence: &Evidence,
+    ) -> Result<Option<Class>>;
 }
 
 /// Decides which URLs may be fetched. Every filter must accept a URL; seeds skip them all.

@@ -65,7 +65,7 @@ impl Guest {
             mime,
             imports,
             wit: WIT.into(),
-            version: "1.0.0".into(),
+            version: "1.1.0".into(),
         }
     }
 
@@ -95,7 +95,7 @@ impl Guest {
     pub fn built_for(self, version: &str) -> Self {
         Self {
             version: version.into(),
-            ..self.with_wit("@1.0.0;", &format!("@{version};"))
+            ..self.with_wit("@1.1.0;", &format!("@{version};"))
         }
     }
 

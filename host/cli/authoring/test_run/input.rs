@@ -26,7 +26,8 @@ pub enum TestInput {
 impl TestInput {
     /// Interprets the argument according to the plugin's roles.
     pub fn open(argument: &str, plugin: &Plugin, context: &TestContext) -> Result<Self> {
-        let is_page_role = |role: &Role| matches!(role, Role::Handler | Role::Analyser);
+        let is_page_role =
+            |role: &Role| matches!(role, Role::Handler | Role::Analyser | Role::Classifier);
         let reads_pages = plugin.roles.iter().any(is_page_role);
         let judges_urls = !plugin.roles.iter().all(is_page_role);
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use crawlhost_engine::config::ResolvedConfig;
 use crawlhost_engine::process::{ContentConfig, ParseResult, links};
 use crawlhost_model::link::Link;
+use crawlhost_model::site::PageClass;
 use crawlhost_plugin::{HandlerResult, Output, Page, PluginSet};
 use crawlhost_util::format::{clip, count};
 
@@ -14,6 +15,11 @@ use crate::cli::authoring::report::{row, rows};
 /// How much of a text is printed without `--full`.
 const MAX_LINES: usize = 10;
 const MAX_LINE_BYTES: usize = 200;
+
+/// Prints a classifier's answer.
+pub fn print_class(class: Option<PageClass>) -> Result<()> {
+    row("class", class.map_or("abstains", PageClass::describe))
+}
 
 /// Prints the differences between two states of an output. An analyser adds to its handler's
 /// output, so `before` need not be empty.

@@ -1,4 +1,4 @@
-//! Tests the roles that read a page: handler and analyser.
+//! Tests the roles that read a page: handler, analyser and classifier.
 
 use std::sync::Arc;
 
@@ -8,12 +8,12 @@ use crawlhost_model::link::Link;
 use crawlhost_model::response::Response;
 use crawlhost_model::web::mime;
 use crawlhost_plugin::{
-    CallError, Output, Page, Plugin, Registry, Role, Runtime, Selection, Wants,
+    CallError, Evidence, Output, Page, Plugin, Registry, Role, Runtime, Selection, Wants,
 };
 use crawlhost_util::format::size;
 use http::header::CONTENT_TYPE;
 
-use super::output::{print_changes, resolve_links};
+use super::output::{print_changes, print_class, resolve_links};
 use super::runner::TestRun;
 use crate::cli::authoring::error::UsageError;
 
@@ -32,9 +32,10 @@ impl TestRun {
         let mut output = Output::new(Wants::ALL);
 
         let is_analyser = self.plugin.has_role(Role::Analyser);
+        let is_classifier = self.plugin.has_role(Role::Classifier);
         if self.plugin.has_role(Role::Handler) && self.plugin.manifest.accepts(&page.mime) {
             self.test_page_role(Role::Handler, link, &page, &mut output)?;
-        } else if is_analyser {
+        } else if is_analyser || is_classifier {
             let Some(parsed) = self.parse_with_shipped_handlers(link, response)? else {
                 return Err(wrong_type_error("no shipped handler takes", &page));
             };
@@ -51,7 +52,28 @@ impl TestRun {
         if is_analyser {
             self.test_page_role(Role::Analyser, link, &page, &mut output)?;
         }
+        if is_classifier {
+            self.test_classifier(&page, &mut output)?;
+        }
         Ok(resolve_links(link, &page, &output, 0))
+    }
+
+    /// Classifies a page as the only one of its site, so that all of its text is its own.
+    fn test_classifier(&mut self, page: &Arc<Page>, output: &mut Output) -> Result<()> {
+        let evidence = Evidence {
+            is_export: true,
+            own_size: output.content_or_words().len(),
+            has_new_title: true,
+            ..Evidence::default()
+        };
+        let role = Role::Classifier;
+        let (result, call_time) = self.begin_role(role, &page.url, |instance| {
+            instance.classify(page, output, &evidence)
+        })?;
+        if let Ok(class) = &result {
+            print_class(*class)?;
+        }
+        self.end_role(role, call_time, result.err())
     }
 
     /// Converts a response into a page. Only the plugin under test is asked to detect its type.

@@ -58,6 +58,9 @@ pub fn classify(node: Node) -> Category {
     if has_token(&itemprop, "articleBody") {
         return Category::ArticleBody;
     }
+    if role == "note" || role == "doc-footnote" || has_token(&class, "footnote-list") {
+        return Category::Neutral;
+    }
     if let Some(category) = landmark_category(node, &role) {
         return category;
     }

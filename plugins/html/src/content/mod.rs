@@ -1,10 +1,12 @@
 //! Extracts a page's main content, as plain text and as Markdown.
 //!
-//! `classify` reads what the markup says about each element, and `stats` measures the text. From
-//! those, `select` and `article` decide which nodes to keep. `render` walks the kept nodes, and
+//! `classify` reads what the markup says about each element, `stats` measures the text, and
+//! `template` finds what the site repeats on every page, by the keys that `blocks` makes. From those,
+//! `select` and `article` decide which nodes to keep. `render` walks the kept nodes, and
 //! `writer` produces the output.
 
 mod article;
+mod blocks;
 mod classify;
 mod code;
 mod escape;
@@ -15,6 +17,8 @@ mod select;
 mod selection;
 mod stats;
 mod table;
+mod tally;
+mod template;
 mod writer;
 
 pub use extract::extract;

@@ -3,11 +3,14 @@
 //! An article is cut down to its text. Any other page keeps all but the site's boilerplate, since
 //! in a manual, a thread or a listing, short lines and links are content too.
 
-use super::article;
+use crawlhost_sdk::Output;
+
+use super::blocks::{blocks, recurrences};
 use super::classify::{Category, classify, is_line_number};
 use super::node_set::NodeSet;
 use super::selection::{Selection, Subtree};
 use super::stats::{Counts, TextStats};
+use super::{article, template};
 use crate::tree::Node;
 
 /// The fewest letters of prose that make an article, whatever the page declares.
@@ -24,10 +27,11 @@ pub enum PageType {
 }
 
 /// Selects the content of the tree whose root is `page`.
-pub fn select(page: Node, page_type: PageType) -> Selection {
+pub fn select<'a>(page: Node<'a>, page_type: PageType, out: &mut Output) -> Selection<'a> {
     let mut categories = classify_all(page);
     let visible = NodeSet::all(page).without(page, |node| categories[node.id] == Category::Hidden);
     correct_categories(page, &visible, &mut categories);
+    mark_template(page, &visible, &mut categories, out);
 
     if let Some(article) = select_article(page, page_type, &categories, &visible) {
         return article;
@@ -35,6 +39,20 @@ pub fn select(page: Node, page_type: PageType) -> Selection {
     Selection {
         body: without_boilerplate(page, &categories, visible),
         headline: None,
+    }
+}
+
+/// Tells the host the page's blocks, and marks those that it knows to be the site's template.
+fn mark_template(page: Node, visible: &NodeSet, categories: &mut [Category], out: &mut Output) {
+    let blocks = blocks(page, visible);
+    let Some(recurrences) = recurrences(&blocks, out) else {
+        return;
+    };
+    let kept = visible.without(page, |node| {
+        categories[node.id] >= Category::LikelyBoilerplate
+    });
+    for node in template::find(page, &kept, &blocks, &recurrences) {
+        categories[node.id] = Category::Boilerplate;
     }
 }
 

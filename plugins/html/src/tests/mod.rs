@@ -10,3 +10,4 @@ mod scan;
 mod scripts;
 mod sniff;
 mod support;
+mod template;

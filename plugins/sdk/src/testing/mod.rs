@@ -3,12 +3,14 @@
 //! [`start`] makes the plugin. Give it a [`FakePage`] or a [`FakeUrl`], and assert on the answer.
 //! Logs and [`state`](crate::state) belong to the thread, so each test has its own.
 
+mod evidence;
 mod page;
 pub(crate) mod sys;
 #[cfg(test)]
 mod tests;
 mod url;
 
+pub use evidence::FakeEvidence;
 pub use page::FakePage;
 pub use sys::Found;
 pub use url::FakeUrl;

@@ -1,9 +1,10 @@
-//! A fake response, for testing handlers and analysers.
+//! A fake response, for testing handlers, analysers and classifiers.
 
+use super::FakeEvidence;
 use super::sys::{self, Found};
-use crate::{Analyser, Document, Handler, Kind, Output, Page, Result};
+use crate::{Analyser, Class, Classifier, Document, Evidence, Handler, Kind, Output, Page, Result};
 
-/// A response to give to a handler or an analyser.
+/// A response to give to a handler, an analyser or a classifier.
 ///
 /// Its text is read as UTF-8, or as UTF-16 after a byte order mark. Only the real host knows other
 /// encodings.
@@ -12,6 +13,7 @@ pub struct FakePage {
     page: sys::Page,
     wants_content: bool,
     unwanted_kinds: Vec<Kind>,
+    site: Vec<Vec<u64>>,
 }
 
 impl FakePage {
@@ -31,6 +33,7 @@ impl FakePage {
             page,
             wants_content: false,
             unwanted_kinds: Vec::new(),
+            site: Vec::new(),
         }
     }
 
@@ -70,6 +73,13 @@ impl FakePage {
         self
     }
 
+    /// Gives the page a site, for [`Output::recurrence`]. `pages` is what the handler found in a
+    /// sample of it.
+    pub fn among(mut self, pages: &[Found]) -> Self {
+        self.site = pages.iter().map(|page| page.blocks.clone()).collect();
+        self
+    }
+
     /// Runs a handler on the page.
     pub fn handle(&self, handler: &mut impl Handler) -> Result<Found> {
         self.run(|page, out| handler.handle(page, out))
@@ -80,17 +90,33 @@ impl FakePage {
     /// The last two labels of a host name stand for its domain. Only the real host knows the public
     /// suffixes.
     pub fn analyse(&self, analyser: &mut impl Analyser, document: &Found) -> Result<Found> {
-        let document = sys::Document {
-            url: self.page.url.clone(),
-            found: document.clone(),
-        };
+        let document = self.document(document);
         self.run(|page, out| analyser.analyse(page, &Document(&document), out))
+    }
+
+    /// Runs a classifier on the page, as if a handler had found `document` in it.
+    pub fn classify(
+        &self,
+        classifier: &mut impl Classifier,
+        document: &Found,
+        evidence: &FakeEvidence,
+    ) -> Result<Option<Class>> {
+        let document = self.document(document);
+        classifier.classify(&Page(&self.page), &Document(&document), &Evidence(evidence))
+    }
+
+    fn document(&self, found: &Found) -> sys::Document {
+        sys::Document {
+            url: self.page.url.clone(),
+            found: found.clone(),
+        }
     }
 
     fn run(&self, call: impl FnOnce(&Page, &mut Output) -> Result) -> Result<Found> {
         let output = sys::Output {
             wants_content: self.wants_content,
             unwanted_kinds: self.unwanted_kinds.clone(),
+            site: self.site.clone(),
             found: Default::default(),
         };
         Output::with(&output, |out| call(&Page(&self.page), out))?;

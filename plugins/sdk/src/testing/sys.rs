@@ -4,6 +4,8 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 
+pub use super::evidence::FakeEvidence as Evidence;
+pub use crate::Comparison;
 use crate::{Kind, Link};
 
 thread_local! {
@@ -132,6 +134,8 @@ pub struct Found {
     pub quality: Option<f32>,
     /// The last label given to [`Page::text_declared`](crate::Page::text_declared).
     pub declared_encoding: Option<String>,
+    /// From [`Output::recurrence`](crate::Output::recurrence).
+    pub blocks: Vec<u64>,
 }
 
 impl Found {
@@ -167,6 +171,8 @@ impl Found {
 pub struct Output {
     pub wants_content: bool,
     pub unwanted_kinds: Vec<Kind>,
+    /// The blocks of each page in the site's sample.
+    pub site: Vec<Vec<u64>>,
     pub found: RefCell<Found>,
 }
 
@@ -232,6 +238,18 @@ impl Output {
     pub fn set_quality(&self, quality: f32) {
         let lowest = &mut self.found.borrow_mut().quality;
         *lowest = Some(lowest.map_or(quality, |lowest| lowest.min(quality)));
+    }
+
+    pub fn recurrence(&self, blocks: &[u64]) -> Vec<f32> {
+        self.found.borrow_mut().blocks.extend(blocks);
+        if self.site.is_empty() {
+            return Vec::new();
+        }
+        let share = |block| {
+            let pages = self.site.iter().filter(|page| page.contains(block));
+            pages.count() as f32 / self.site.len() as f32
+        };
+        blocks.iter().map(share).collect()
     }
 }
 

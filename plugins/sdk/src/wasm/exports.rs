@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 
 use super::Analyser::exports::crawlhost::plugin::analyser;
+use super::Classifier::exports::crawlhost::plugin::classifier;
 use super::Filter::exports::crawlhost::plugin::url_filter;
 use super::Handler::exports::crawlhost::plugin::handler;
 use super::Lifecycle::exports::crawlhost::plugin::lifecycle;
@@ -13,8 +14,8 @@ use super::Recrawler::exports::crawlhost::plugin::recrawler;
 use super::sys;
 use crate::candidate::judge_each;
 use crate::{
-    Analyser, Document, Error, Filter, Handler, Kind, Output, Page, Plugin, Prioritizer, Recrawler,
-    Result, Settings, Verdict, log,
+    Analyser, Class, Classifier, Document, Error, Evidence, Filter, Handler, Kind, Output, Page,
+    Plugin, Prioritizer, Recrawler, Result, Settings, Verdict, log,
 };
 
 /// Implements the WIT's exports for the plugin type `P`.
@@ -95,6 +96,19 @@ impl<P: Analyser> analyser::Guest for Exported<P> {
             Output::with(out, |out| {
                 plugin.analyse(&Page(page), &Document(document), out)
             })
+        })
+    }
+}
+
+impl<P: Classifier> classifier::Guest for Exported<P> {
+    fn classify(
+        page: &sys::Page,
+        document: &sys::Document,
+        evidence: &sys::Evidence,
+    ) -> Result<Option<String>, String> {
+        with_instance(|plugin: &mut P| {
+            let class = plugin.classify(&Page(page), &Document(document), &Evidence(evidence))?;
+            Ok(class.map(Class::name).map(String::from))
         })
     }
 }

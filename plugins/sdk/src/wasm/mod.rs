@@ -9,7 +9,7 @@ mod imports {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package crawlhost:sdk;
-            world imports { import crawlhost:plugin/types@1.0.0; import crawlhost:plugin/host@1.0.0; }",
+            world imports { import crawlhost:plugin/types@1.1.0; import crawlhost:plugin/host@1.1.0; }",
         world: "crawlhost:sdk/imports",
         ownership: Borrowing { duplicate_if_necessary: true },
         generate_all,
@@ -34,7 +34,7 @@ macro_rules! role {
                 path: "wit",
                 inline: $wit,
                 world: $world,
-                with: { "crawlhost:plugin/types@1.0.0": crate::wasm::imports::crawlhost::plugin::types },
+                with: { "crawlhost:plugin/types@1.1.0": crate::wasm::imports::crawlhost::plugin::types },
                 generate_all,
                 pub_export_macro: true,
                 export_macro_name: $export_name,
@@ -46,42 +46,49 @@ macro_rules! role {
 
 role!(
     Lifecycle,
-    "package crawlhost:sdk; world lifecycle { export crawlhost:plugin/lifecycle@1.0.0; }",
+    "package crawlhost:sdk; world lifecycle { export crawlhost:plugin/lifecycle@1.1.0; }",
     "crawlhost:sdk/lifecycle",
     "export_lifecycle",
     export_lifecycle
 );
 role!(
     Handler,
-    "package crawlhost:sdk; world handler { export crawlhost:plugin/handler@1.0.0; }",
+    "package crawlhost:sdk; world handler { export crawlhost:plugin/handler@1.1.0; }",
     "crawlhost:sdk/handler",
     "export_handler",
     export_handler
 );
 role!(
     Analyser,
-    "package crawlhost:sdk; world analyser { export crawlhost:plugin/analyser@1.0.0; }",
+    "package crawlhost:sdk; world analyser { export crawlhost:plugin/analyser@1.1.0; }",
     "crawlhost:sdk/analyser",
     "export_analyser",
     export_analyser
 );
 role!(
+    Classifier,
+    "package crawlhost:sdk; world classifier { export crawlhost:plugin/classifier@1.1.0; }",
+    "crawlhost:sdk/classifier",
+    "export_classifier",
+    export_classifier
+);
+role!(
     Filter,
-    "package crawlhost:sdk; world filter { export crawlhost:plugin/url-filter@1.0.0; }",
+    "package crawlhost:sdk; world filter { export crawlhost:plugin/url-filter@1.1.0; }",
     "crawlhost:sdk/filter",
     "export_filter",
     export_filter
 );
 role!(
     Prioritizer,
-    "package crawlhost:sdk; world prioritizer { export crawlhost:plugin/prioritizer@1.0.0; }",
+    "package crawlhost:sdk; world prioritizer { export crawlhost:plugin/prioritizer@1.1.0; }",
     "crawlhost:sdk/prioritizer",
     "export_prioritizer",
     export_prioritizer
 );
 role!(
     Recrawler,
-    "package crawlhost:sdk; world recrawler { export crawlhost:plugin/recrawler@1.0.0; }",
+    "package crawlhost:sdk; world recrawler { export crawlhost:plugin/recrawler@1.1.0; }",
     "crawlhost:sdk/recrawler",
     "export_recrawler",
     export_recrawler

@@ -1,0 +1,52 @@
+//! Compares a page that has changed with its earlier versions.
+
+use anyhow::Result;
+use crawlhost_plugin::{Comparison, Wants};
+use foldhash::HashSet;
+
+use super::dead_links;
+use super::reader::SiteReader;
+use super::versions::{last_version, version_before};
+use crate::export::row::ExportedCapture;
+use crate::process::comparison;
+
+/// A page with more main content than this is no notice.
+const MAX_NOTICE_BYTES: usize = 800;
+
+/// Returns whether all that has changed in a page since `--since` is its links to deleted pages.
+pub fn has_only_lost_links(parsed: &ExportedCapture, reader: &mut SiteReader) -> Result<bool> {
+    let ExportedCapture { row, capture, .. } = parsed;
+    let since = reader.context.filter.since;
+    let since = since.filter(|since| row.is_document() && capture.history().changed_at >= *since);
+    let archive = reader.context.dir.archive();
+    let Some(earlier) = since.and_then(|since| version_before(capture, since, &archive)) else {
+        return Ok(false);
+    };
+    let earlier = reader.parse(earlier, Wants::CONTENT);
+    dead_links::explain_change(&earlier.row, row, |url| reader.survey().is_missing(url))
+}
+
+/// If a page has changed into a notice that unrelated pages have too, compares it with what it was.
+/// A crawl cannot know that of the first such page that it meets.
+pub fn compare_if_common_notice(
+    parsed: &ExportedCapture,
+    reader: &mut SiteReader,
+) -> Result<Option<Comparison>> {
+    let output = &parsed.result.handled.output;
+    let content = output.content_or_words();
+    if content.len() > MAX_NOTICE_BYTES {
+        return Ok(None);
+    }
+    let Some(earlier) = last_version(&parsed.capture, &reader.context.dir.archive()) else {
+        return Ok(None);
+    };
+    let earlier = reader.parse(earlier, Wants::CONTENT).result.handled.output;
+    let old_lines: HashSet<_> = earlier.words().lines().collect();
+    for line in output.words().lines() {
+        let is_new_content = !old_lines.contains(line) && content.contains(line);
+        if is_new_content && reader.survey().is_common_notice(reader.site, line)? {
+            return Ok(Some(comparison::compare(output, &earlier, &parsed.row.url)));
+        }
+    }
+    Ok(None)
+}

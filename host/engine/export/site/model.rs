@@ -1,0 +1,209 @@
+//! Parses pages in the light of their site, and marks those that are views or walls.
+
+use std::sync::Mutex;
+
+use anyhow::Result;
+use crawlhost_archive::Capture;
+use crawlhost_model::link::{Link, names};
+use crawlhost_model::site::PageClass;
+use crawlhost_model::web::mime;
+use crawlhost_plugin::{Evidence, Role, Wants};
+use crawlhost_util::sync::lock;
+
+use super::claim::Claim;
+use super::reader::SiteReader;
+use super::survey::{self, Survey};
+use super::templates::Templates;
+use super::view_shapes::ViewShapes;
+use super::{history, originals, versions};
+use crate::export::context::ExportContext;
+use crate::export::row::{ExportedCapture, Row};
+use crate::process::{Parser, evidence};
+
+/// A site with this many titles gives its pages titles of their own.
+const MANY_TITLES: u32 = 8;
+/// A title that this many other pages have names none of them.
+const GENERIC_TITLE_PAGES: u32 = 3;
+
+/// What an export has learnt of its sites. All of its threads share one.
+pub struct SiteModel<'a> {
+    context: &'a ExportContext,
+    shapes: ViewShapes,
+    survey: Mutex<Survey>,
+    templates: Templates,
+}
+
+impl<'a> SiteModel<'a> {
+    pub fn learn(context: &'a ExportContext) -> Result<Self> {
+        let shapes = ViewShapes::read(&context.dir.journal())?;
+        Ok(Self {
+            context,
+            survey: Mutex::new(Survey::read(context, &shapes)?),
+            shapes,
+            templates: Templates::default(),
+        })
+    }
+
+    /// Parses a capture with its site's template, and sets its row's `view_of` and wall.
+    pub fn parse(
+        &self,
+        capture: Capture,
+        parser: &mut Parser,
+        wants: Wants,
+    ) -> Result<ExportedCapture> {
+        let site = survey::site_of(&capture.link.url);
+        let samples = lock(&self.survey).template_samples(site)?;
+        let mut reader = SiteReader {
+            context: self.context,
+            survey: &self.survey,
+            site,
+            template: self.templates.of(site, &samples, self.context, parser),
+            parser,
+        };
+        let mut parsed = reader.parse(capture, wants);
+        let row = &mut parsed.row;
+        row.duplicate_of
+            .take_if(|original| survey::is_plainer(&row.url, original));
+        if !parsed.capture.link.kind.is_page() {
+            return Ok(parsed);
+        }
+        if self.context.plugins.has_role(Role::Classifier) {
+            let is_gone = parsed.row.is_missing();
+            self.classify(&mut parsed, is_gone, &mut reader)?;
+        }
+        if parsed.row.is_missing() {
+            let last = versions::last_version(&parsed.capture, &self.context.dir.archive());
+            // A soft 404 that a crawl has recognised leaves the page's last version in place.
+            let last = last.filter(|_| !parsed.capture.annotations.soft_404);
+            let last = last
+                .map(|last| self.row_of_version(last, &mut reader))
+                .transpose()?;
+            let row = &mut parsed.row;
+            row.was_document = match last {
+                Some(last) => last.is_document() && last.text.is_some(),
+                None => row.view_of.is_none(),
+            };
+        }
+        parsed.row.has_only_lost_links = history::has_only_lost_links(&parsed, &mut reader)?;
+        Ok(parsed)
+    }
+
+    fn classify(
+        &self,
+        parsed: &mut ExportedCapture,
+        is_gone: bool,
+        reader: &mut SiteReader,
+    ) -> Result<()> {
+        if !parsed.row.is_success() || mime::is_index(&parsed.result.page.mime) {
+            return Ok(());
+        }
+        let link = &parsed.capture.link;
+        let output = &parsed.result.handled.output;
+        let has_view_shape = self.shapes.covers(&link.url)?;
+        let claim = Claim::of(link, &parsed.result.page.mime, output, has_view_shape);
+        let evidence = self.evidence(parsed, claim, has_view_shape, is_gone, reader)?;
+        match parsed
+            .result
+            .classify(&mut reader.parser.invoker, &evidence)
+        {
+            Some(PageClass::View) => {
+                parsed.row.view_of = Some(match evidence.original {
+                    Some(original) => original.url,
+                    None => way_to(&parsed.capture.link, claim, reader)?,
+                });
+            }
+            Some(PageClass::Wall(wall)) => parsed.row.set_wall(wall),
+            Some(PageClass::Document) | None => {}
+        }
+        Ok(())
+    }
+
+    fn evidence(
+        &self,
+        parsed: &ExportedCapture,
+        claim: Claim,
+        has_view_shape: bool,
+        is_gone: bool,
+        reader: &mut SiteReader,
+    ) -> Result<Evidence> {
+        let ExportedCapture {
+            row,
+            capture,
+            result,
+        } = parsed;
+        let output = &result.handled.output;
+        let site = reader.site;
+        // The survey counts neither a copy nor a deleted page.
+        let own_count = u32::from(row.duplicate_of.is_none() && !is_gone);
+        let count_others = |key| -> Result<_> {
+            Ok(reader
+                .survey()
+                .holders(key)?
+                .count
+                .saturating_sub(own_count))
+        };
+        let same_titles = survey::title_key(site, output)
+            .map(count_others)
+            .transpose()?;
+        let same_names = survey::name_key(site, &row.url)
+            .map(count_others)
+            .transpose()?;
+        let has_new_title = same_titles == Some(0);
+        let has_namesake = same_names > Some(0);
+
+        // A page that has moved is no view of what it was, but an old revision is.
+        let may_show_deleted = is_gone
+            || names::has_hash(&capture.link.parts())
+            || same_titles >= Some(GENERIC_TITLE_PAGES);
+        let overlap = originals::find(parsed, claim, has_new_title, may_show_deleted, reader)?;
+        let earlier = history::compare_if_common_notice(parsed, reader)?;
+        let is_repeated = earlier.is_some() || row.duplicate_of.is_some();
+        let own_share = if is_repeated { 0.0 } else { overlap.own_share };
+        let mut was_view = false;
+        if !has_new_title
+            && let Some(first) = versions::first_version(capture, &self.context.dir.archive())
+        {
+            was_view = self.row_of_version(first, reader)?.view_of.is_some();
+        }
+
+        let stats = reader.survey().stats(site)?;
+        let content_size = output.content_or_words().len();
+        Ok(Evidence {
+            is_export: true,
+            template_size: output.words().len().saturating_sub(content_size),
+            own_size: (content_size as f32 * own_share) as usize,
+            has_new_title,
+            has_shared_title: !has_new_title && stats.titles >= MANY_TITLES,
+            has_namesake,
+            is_singled_out: evidence::is_noindex(output) && stats.has_indexable_page,
+            has_view_shape,
+            was_view,
+            earlier,
+            original: overlap.original,
+            ..evidence::of_page(&capture.link, output)
+        })
+    }
+
+    /// Classifies an earlier version of a page.
+    fn row_of_version(&self, mut version: Capture, reader: &mut SiteReader) -> Result<Row> {
+        // Without this, each version would be compared with those before it in turn.
+        version.annotations.replaces = None;
+        let mut parsed = reader.parse(version, Wants::CONTENT);
+        self.classify(&mut parsed, true, reader)?;
+        Ok(parsed.row)
+    }
+}
+
+/// For a view that has no one original, returns the page that links to it, unless that has no better
+/// claim. Then it returns the site's home page.
+fn way_to(link: &Link, claim: Claim, reader: &SiteReader) -> Result<String> {
+    if let Some(referrer) = &link.referrer
+        && reader
+            .survey()
+            .page_at(referrer)?
+            .is_some_and(|page| page.claim < claim)
+    {
+        return Ok(referrer.to_string());
+    }
+    Ok(format!("{}/", link.parts().origin))
+}

@@ -1,0 +1,109 @@
+//! What is left of a page once its site's template is known.
+
+use crawlhost_sdk::testing::FakePage;
+
+use crate::Html;
+use crate::mime::HTML;
+
+const NAMES: [&str; 5] = ["Anchors", "Buoys", "Cleats", "Davits", "Ensigns"];
+
+/// Returns the Markdown of the first of five pages. In `layout`, `NAME`, `PROSE` and `DAY` differ
+/// from page to page.
+fn markdown(layout: &str) -> String {
+    let page = |(day, name): (usize, &str)| {
+        let prose = format!(
+            "{name} must be checked by the harbour master before a boat may leave its berth."
+        );
+        let html = layout
+            .replace("PROSE", &prose)
+            .replace("NAME", name)
+            .replace("DAY", &format!("1{day}"));
+        FakePage::new(HTML, html).exporting()
+    };
+    let pages = NAMES.into_iter().enumerate().map(page);
+    let site: Vec<_> = pages.map(|page| page.handle(&mut Html).unwrap()).collect();
+    let found = page((0, NAMES[0])).among(&site).handle(&mut Html).unwrap();
+    found.markdown.unwrap()
+}
+
+#[track_caller]
+fn check(layout: &str, kept: &[&str], dropped: &[&str]) {
+    let markdown = markdown(layout);
+    for text in kept.iter().chain(&["Anchors must be checked"]) {
+        assert!(markdown.contains(text), "{text} is not in {markdown}");
+    }
+    for text in dropped {
+        assert!(!markdown.contains(text), "{text} is in {markdown}");
+    }
+}
+
+#[test]
+fn what_recurs_around_the_content_goes_whatever_its_markup() {
+    check(
+        "<div><h1>Hafen</h1>Seit langem am Meer</div><div>Sie sind hier: <a href=/NAME>NAME</a></div>\
+         <div><h1>NAME</h1><p>PROSE</p></div>\
+         <div>Zuletzt geändert am DAY.05.2031 von <b>NAME</b></div>\
+         <div><p>Alle Angaben auf diesen Seiten sind ohne Gewähr und können sich jederzeit ändern.</div>",
+        &["# Anchors"],
+        &["Hafen", "Meer", "Sie sind hier", "Zuletzt", "Gewähr"],
+    );
+}
+
+#[test]
+fn controls_at_the_edges_of_the_content_and_in_its_headings_go() {
+    check(
+        "<div><h1>NAME</h1><div><b>Inhalt</b><a href=#a>Aufbau</a></div>\
+         <h2>Aufbau <span>[<a href='/w?s=1'>ändern</a>]</span></h2><p>PROSE</p>\
+         <div><a href=/edit/NAME>Seite verbessern</a></div></div>",
+        &["## Aufbau"],
+        &["Inhalt", "ändern", "verbessern"],
+    );
+}
+
+#[test]
+fn what_recurs_within_the_content_stays() {
+    let note = "Never work on deck alone, and wear a life jacket at all times; see";
+    check(
+        &format!(
+            "<main><div><h1>NAME</h1><p>Deprecated.</p><h2><a href=#p>Parameters</a></h2><p>PROSE</p>\
+             <table><tr><th>Size<th>Load<tr><td>M<td>2 t</table><div>In stock</div>\
+             <div>{note} <a href=/safety>Safety</a>.</div><p>See also <a href=/rules>the rules</a>.</p></div>\
+             <div><span>Price</span> <span>DAY.50</span></div></main>"
+        ),
+        &[
+            "Deprecated",
+            "Parameters",
+            "Load",
+            "In stock",
+            note,
+            "the rules",
+            "Price",
+            "10.50",
+        ],
+        &[],
+    );
+}
+
+#[test]
+fn a_date_beside_the_content_stays_unless_it_is_only_about_the_page() {
+    for (open, close) in [("<main>", "</main>"), ("", "")] {
+        check(
+            &format!(
+                "{open}<div><h1>NAME</h1><p>PROSE</p></div><div>Date: 2031-05-DAY <a href=/ics>Add</a></div>\
+                 <div>Version 2.3.DAY</div><div>Last updated 2031-04-DAY</div>{close}"
+            ),
+            &["2031-05-10", "2.3.10"],
+            &["Last updated"],
+        );
+    }
+}
+
+#[test]
+fn links_to_the_next_page_go_and_a_list_of_related_pages_stays() {
+    check(
+        "<div><div><p>Weiter: <a href=/n rel=next>After NAME</a></div><h2>NAME</h2><p>PROSE</p>\
+         <div>See also <a href=/a>More NAME</a></div></div>",
+        &["More Anchors"],
+        &["Weiter"],
+    );
+}
