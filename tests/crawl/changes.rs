@@ -185,3 +185,24 @@ fn a_link_that_is_rewritten_because_its_page_was_deleted_is_no_change() {
     });
     assert_eq!(Vec::from_iter(changed), ["/edited", "/fees", "/moved"]);
 }
+
+#[test]
+fn a_new_banner_is_no_change_but_one_pages_new_line_in_a_templates_place_is() {
+    let all = paths("product", 8);
+    let site = Site::linking_to(&all);
+    let publish = |banner: &str, first_stock: &str| {
+        for (number, path) in all.iter().enumerate() {
+            let text = prose(number as u64, 60);
+            let stock = if number == 0 { first_stock } else { "In stock" };
+            site.put(
+                path,
+                html(format!(
+                    "<div>{banner}</div><div><p>{text}</div><div>{stock}</div>"
+                )),
+            );
+        }
+    };
+    publish("", "In stock");
+    let changed = changed_by(&site, || publish("Free delivery this week", "Recalled"));
+    assert_eq!(Vec::from_iter(changed), [all[0].clone()]);
+}

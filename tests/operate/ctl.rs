@@ -196,7 +196,12 @@ fn plugins_come_and_go_and_that_is_remembered() {
         drop(ctl(&crawl, &["unload", name]));
     }
     let loaded = names();
-    assert_eq!(loaded, ["html", "sitemap", "feed", "spam", "keywords"]);
+    assert_eq!(
+        loaded,
+        [
+            "html", "sitemap", "feed", "text", "site", "spam", "keywords"
+        ]
+    );
     drop(running);
     let running = start(&crawl, &STANDSTILL);
     assert_eq!(names(), loaded);

@@ -13,6 +13,7 @@ macro_rules! sources {
 const SOURCES: &[(&str, &str)] = sources![
     "candidate.rs",
     "error.rs",
+    "evidence.rs",
     "field.rs",
     "lib.rs",
     "link.rs",
@@ -23,6 +24,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "roles.rs",
     "settings.rs",
     "state.rs",
+    "testing/evidence.rs",
     "testing/mod.rs",
     "testing/page.rs",
     "testing/sys.rs",

@@ -127,7 +127,7 @@ impl RowFilter {
 
     fn change_since(&self, since: Time, row: &Row, terms: &SiteTerms) -> Option<&'static str> {
         let changed_at = parse_w3c(&row.changed_at).unwrap_or_default();
-        if changed_at < since || row.has_only_lost_links {
+        if changed_at < since || row.has_only_outside_edits {
             let is_no_longer_skipped =
                 self.skips_duplicates() && row.original_changed_at >= Some(since);
             if is_no_longer_skipped || terms.have_changed(&row.url) {

@@ -52,9 +52,9 @@ pub struct Row {
     /// For a page that is missing, whether it was a document before.
     #[serde(skip)]
     pub was_document: bool,
-    /// True if all that has changed since `--since` is its links to pages that have been deleted.
+    /// True if all that has changed since `--since` is its template, or its links to deleted pages.
     #[serde(skip)]
-    pub has_only_lost_links: bool,
+    pub has_only_outside_edits: bool,
     /// For a page that was a duplicate and no longer is: when its original changed.
     #[serde(skip)]
     pub original_changed_at: Option<Time>,

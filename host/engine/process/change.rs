@@ -97,13 +97,6 @@ impl<'a> Version<'a> {
     }
 }
 
-/// How many lines of the main content the template's edits account for.
-#[derive(Default)]
-struct Noise {
-    removed: usize,
-    added: usize,
-}
-
 /// Returns whether two versions of a page differ.
 pub fn has_changed(old: &ParseResult, new: &ParseResult, others: &OtherPages) -> bool {
     let before = &old.handled.output;
@@ -135,9 +128,10 @@ pub fn has_changed(old: &ParseResult, new: &ParseResult, others: &OtherPages) ->
     )
 }
 
-/// Returns `None` if a line of the page's own has been edited.
-fn noise_between(old: &Version, new: &Version, others: &OtherPages) -> Option<Noise> {
-    let mut noise = Noise::default();
+/// Returns how many lines of the main content have only a new stamp of the template. Returns `None`
+/// if a line of the page's own has been edited outside it.
+fn noise_between(old: &Version, new: &Version, others: &OtherPages) -> Option<usize> {
+    let mut noise = 0;
     let new_texts: HashSet<_> = new.lines.iter().map(|(text, _)| *text).collect();
     let new_hashes = new.lines.iter().map(|(_, line)| line.hash_without_stamps);
     let new_hashes: HashSet<_> = new_hashes.collect();
@@ -152,32 +146,21 @@ fn noise_between(old: &Version, new: &Version, others: &OtherPages) -> Option<No
         if !old.has_in_content(text) {
             (others.share(line) || old.is_navigation(text)).then_some(())?;
         } else if new_hashes.contains(&line.hash_without_stamps) && others.share_at_edge(line) {
-            noise.removed += 1;
-            noise.added += 1;
+            noise += 1;
         }
     }
 
-    // The template's new text is not known to recur, so the handler may have taken it for content.
-    // It is told by standing where the old text stood.
     let removed_runs = old.runs_not_in(new);
     let added_runs = new.runs_not_in(old);
     if added_runs.values().map(Vec::len).sum::<usize>() > MAX_NOISY_LINES {
         return None;
     }
-    for (anchor, added) in added_runs {
-        let removed = removed_runs.get(&anchor).map_or(&[][..], Vec::as_slice);
-        let is_template = |(text, _): &(&str, _)| !old.has_in_content(text);
-        if added.len() <= removed.len() && removed.iter().all(is_template) {
-            let in_content = added.iter().filter(|(text, _)| new.has_in_content(text));
-            noise.added += in_content.count();
-        } else if removed.is_empty()
+    let adds_own_text = |(anchor, added): (Option<u64>, Vec<(&str, HashedLine)>)| {
+        !removed_runs.contains_key(&anchor)
             && follows_own_aside(old, anchor, others)
             && !added.iter().all(|(text, _)| new.is_navigation(text))
-        {
-            return None;
-        }
-    }
-    Some(noise)
+    };
+    (!added_runs.into_iter().any(adds_own_text)).then_some(noise)
 }
 
 /// Returns whether a line is the page's own but outside its main content, as a comment may be.
@@ -190,7 +173,7 @@ fn follows_own_aside(old: &Version, anchor: Option<u64>, others: &OtherPages) ->
 }
 
 /// Returns whether two texts differ in their order, or in more lines than `noise` accounts for.
-fn differs_beyond(old: &str, new: &str, noise: Noise) -> bool {
+fn differs_beyond(old: &str, new: &str, noise: usize) -> bool {
     let split = |text, other| {
         let in_other: HashSet<_> = str::lines(other).collect();
         let lines = str::lines(text).filter(|line| !line.is_empty());
@@ -198,7 +181,7 @@ fn differs_beyond(old: &str, new: &str, noise: Noise) -> bool {
     };
     let (kept_before, removed) = split(old, new);
     let (kept_after, added) = split(new, old);
-    kept_before != kept_after || removed.len() > noise.removed || added.len() > noise.added
+    kept_before != kept_after || removed.len() > noise || added.len() > noise
 }
 
 /// Returns whether a 304 gives a page other directives than it was stored with.

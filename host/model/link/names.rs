@@ -50,7 +50,8 @@ pub fn file_name<'a>(url: &UrlParts<'a>) -> Option<&'a str> {
 /// Returns the name that a page's views are likeliest to have in their URLs too, as [`letters_of`]
 /// spells it. A number is no name, since every list counts its pages alike.
 pub fn page_name(url: &UrlParts) -> Option<String> {
-    let is_name = |name: &&str| !is_number_or_hash(name) && !name.starts_with("index.");
+    let is_name =
+        |name: &&str| name.parse::<u64>().is_err() && !is_hash(name) && !name.starts_with("index.");
     let in_query = || {
         let values =
             parameters(url).map(|(name, value)| if value.is_empty() { name } else { value });

@@ -1,8 +1,18 @@
 //! The words by which sites usually mark a wall or a tool. They are evidence where a crawl has
 //! met too few pages to learn from.
 
-const SIGN_IN: [&str; 7] = [
-    "login", "logon", "log-in", "signin", "sign-in", "sign_in", "anmelden",
+const SIGN_IN: [&str; 11] = [
+    "login",
+    "logon",
+    "log-in",
+    "log in",
+    "signin",
+    "sign-in",
+    "sign_in",
+    "sign in",
+    "anmelden",
+    "connexion",
+    "oauth",
 ];
 const NOT_FOUND: [&str; 12] = [
     "not found",
@@ -32,6 +42,17 @@ const TOOLS: [&str; 4] = [
     "whatlinkshere",
     "backlinks",
 ];
+/// The words in the URL of a challenge.
+const CAPTCHA: [&str; 3] = ["captcha", "sgcaptcha", "challenge-platform"];
+/// The titles of pages that turn every visitor away for now.
+const REFUSAL: [&str; 6] = [
+    "access denied",
+    "back soon",
+    "under maintenance",
+    "for maintenance",
+    "maintenance mode",
+    "temporarily unavailable",
+];
 /// The headers by which firewalls announce a challenge, whatever its status.
 const CHALLENGE_HEADERS: [&str; 3] = ["cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated"];
 
@@ -41,6 +62,8 @@ pub struct Conventions {
     pub sign_in: Words,
     pub not_found: Words,
     pub challenge: Words,
+    pub captcha: Words,
+    pub refusal: Words,
     pub tools: Words,
     pub challenge_headers: &'static [&'static str],
 }
@@ -54,6 +77,8 @@ impl Conventions {
             sign_in: Words(&SIGN_IN),
             not_found: Words(&NOT_FOUND),
             challenge: Words(&CHALLENGE),
+            captcha: Words(&CAPTCHA),
+            refusal: Words(&REFUSAL),
             tools: Words(&TOOLS),
             challenge_headers: &CHALLENGE_HEADERS,
         }

@@ -48,6 +48,11 @@ impl Makeup {
         }
     }
 
+    /// Whether links are more than a trace of the text.
+    pub fn has_links(&self) -> bool {
+        10 * self.linked >= self.total
+    }
+
     pub fn is_mostly_links(&self) -> bool {
         3 * self.linked >= self.total
     }

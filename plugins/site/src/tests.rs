@@ -105,7 +105,7 @@ fn a_mark_does_not_outweigh_text_of_its_own() {
     let shut_out = |target| {
         let case = case(target, "", &[Fact::SingledOut]);
         case.directives(&["noindex", "nofollow"])
-            .prose(4000)
+            .prose(2000)
             .class()
     };
     assert_eq!(shut_out("/doc?id=7"), Class::Document);

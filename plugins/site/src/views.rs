@@ -14,6 +14,8 @@ use crate::url::{Url, is_keyword};
 const LITTLE: u64 = 80;
 /// A page with two signs of being a view is still a document with this many.
 const MUCH: u64 = 600;
+/// With this many it is one, whatever the signs.
+const A_WHOLE_PAGE: u64 = 3000;
 /// A tool may explain itself in this many.
 const MAX_TOOL_PROSE: u64 = 200;
 /// A page with a passage of this size that its original lacks has something of its own to say.
@@ -35,7 +37,10 @@ pub fn is_view(subject: &Subject, conventions: &Conventions) -> bool {
         true
     } else if evidence.has(Fact::Entry) {
         false
-    } else if subject.is_shut_out() && subject.has_secondary_url() {
+    } else if subject.is_shut_out()
+        && subject.has_secondary_url()
+        && evidence.own_size() < A_WHOLE_PAGE
+    {
         true
     } else if evidence.is_export() {
         is_tool(subject, conventions)
@@ -93,7 +98,8 @@ fn is_tool(subject: &Subject, conventions: &Conventions) -> bool {
         // A view of a page that has since been edited or deleted may be the only one with some text.
         return text.own_prose < MUCH || !has_new_title;
     }
-    if (is_named_as_tool || evidence.has(Fact::WasView)) && text.own_prose < LITTLE {
+    let is_form_or_list = is_named_as_tool && (text.has_links() || subject.has_password_field());
+    if (is_form_or_list || evidence.has(Fact::WasView)) && text.own_prose < LITTLE {
         return true;
     }
     if evidence.template_size() == 0 {

@@ -2,7 +2,7 @@
 
 use crawlhost_sdk::{Class, Comparison, Fact, Kind};
 
-use crate::conventions::Conventions;
+use crate::conventions::{Conventions, Words};
 use crate::makeup::Makeup;
 use crate::subject::{Subject, has_noindex};
 
@@ -18,8 +18,8 @@ const MAX_KEPT: f32 = 0.25;
 const MIN_TEMPLATE_LINKS: u32 = 8;
 /// A page that has shrunk to this is hardly a rewrite.
 const MAX_BARE_NOTICE_BYTES: u64 = 100;
-/// A sign-in form may explain itself in this many bytes.
-const MAX_FORM_PROSE: u64 = 200;
+/// A form or a notice may explain itself in this many bytes.
+const MAX_NOTICE_PROSE: u64 = 300;
 /// A soft 404 says so in its title, or in a line of at most this size within as much of its start.
 const NOTICE_BYTES: usize = 160;
 
@@ -33,12 +33,23 @@ pub fn find(subject: &Subject, conventions: &Conventions) -> Option<Class> {
     match page.status() {
         401 if earlier.is_some() => return Some(Class::Login),
         302 | 303 | 307 if earlier.is_some() => {
-            return leads_to_sign_in(subject, conventions).then_some(Class::Login);
+            return behind_redirect(page.header("location").first()?, subject, conventions);
         }
         200..300 | 403 => {}
         _ => return None,
     }
-    if subject.content_size() > MAX_WALL_BYTES || subject.document.link_count(Kind::Redirect) > 0 {
+    if let Some(redirect) = subject.document.links(Kind::Redirect).first() {
+        return earlier.and_then(|_| behind_redirect(&redirect.href, subject, conventions));
+    }
+    // Some challenges explain themselves at length.
+    let is_bare_script =
+        subject.link_count() <= MAX_CHALLENGE_LINKS && earlier.is_some() && subject.is_noindex();
+    let max_size = if is_bare_script {
+        3 * MAX_WALL_BYTES
+    } else {
+        MAX_WALL_BYTES
+    };
+    if subject.content_size() > max_size {
         return None;
     }
     match earlier {
@@ -50,17 +61,21 @@ pub fn find(subject: &Subject, conventions: &Conventions) -> Option<Class> {
     }
 }
 
-/// Whether a redirect leads to a sign-in page of the same site, or to one that is told where to go
-/// back to.
-fn leads_to_sign_in(subject: &Subject, conventions: &Conventions) -> bool {
-    let url = subject.page.url();
-    let locations = subject.page.header("location");
-    let Some(location) = locations.first() else {
-        return false;
-    };
-    let host = |url: &str| url.split('/').nth(2).map(str::to_owned);
-    let is_same_site = !location.contains("//") || host(location) == host(&url);
-    is_same_site && conventions.sign_in.occur_in(location) && !conventions.sign_in.occur_in(&url)
+/// Classifies a redirect within the site by the words in its target. One to another host may be a
+/// sign-on that comes back, and so is followed.
+fn behind_redirect(target: &str, subject: &Subject, conventions: &Conventions) -> Option<Class> {
+    let url = subject.url().0;
+    let target = target.split('?').next().unwrap_or_default();
+    let host = |url| str::split(url, '/').nth(2);
+    if target.contains("//") && host(target) != host(url) {
+        return None;
+    }
+    let is_new = |words: &Words| words.occur_in(target) && !words.occur_in(url);
+    if is_new(&conventions.sign_in) {
+        Some(Class::Login)
+    } else {
+        is_new(&conventions.captcha).then_some(Class::Challenge)
+    }
 }
 
 /// Classifies a short page that has lost the content of its earlier version.
@@ -77,15 +92,22 @@ fn in_place_of(
     let was_substantial = earlier.size >= MIN_EARLIER_BYTES;
     let has_collapsed = was_substantial && subject.content_size() <= MAX_BARE_NOTICE_BYTES;
 
-    let is_notice = has_other_title || is_flagged || has_collapsed;
+    let is_brief = is_repeated || Makeup::of(subject).own_prose < MAX_NOTICE_PROSE;
+
+    let is_notice = is_brief && (has_other_title || is_flagged || has_collapsed);
+    let title = subject.document.title();
     if status != 403 && is_notice && says_not_found(subject, conventions) {
         return Some(Class::Missing);
     }
-    if subject.has_password_field()
-        && (has_other_title || is_flagged)
-        && Makeup::of(subject).own_prose < MAX_FORM_PROSE
-    {
+    // A password field may be in the template, so the page must also have shrunk or be flagged.
+    let has_shrunk = has_other_title && earlier.size >= 2 * subject.content_size();
+    let is_form = subject.has_password_field()
+        || (conventions.sign_in.occur_in(&title) && subject.markup().contains("<form"));
+    if is_form && is_brief && (has_shrunk || is_flagged) {
         return Some(Class::Login);
+    }
+    if has_other_title && is_brief && conventions.refusal.occur_in(&title) {
+        return Some(Class::Challenge);
     }
     let has_few_links = subject.link_count() <= MAX_CHALLENGE_LINKS;
     let lacks_template = earlier.link_count >= MIN_TEMPLATE_LINKS;
@@ -99,7 +121,7 @@ fn in_place_of(
     }
     // A crawl may have met the same text under another URL of the same page. An export knows better.
     let is_common = is_repeated && (has_other_title || subject.evidence.is_export());
-    (was_substantial && (is_newly_noindex || is_common)).then_some(Class::Missing)
+    (was_substantial && is_brief && (is_newly_noindex || is_common)).then_some(Class::Missing)
 }
 
 /// Classifies a short page by itself, and by whether other URLs gave the same.
@@ -113,6 +135,7 @@ fn by_itself(subject: &Subject, conventions: &Conventions) -> Option<Class> {
         && is_marked
         && subject.has_script()
         && conventions.challenge.occur_in(subject.markup())
+        && Makeup::of(subject).own_prose < MAX_NOTICE_PROSE
     {
         return Some(Class::Challenge);
     }

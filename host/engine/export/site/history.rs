@@ -4,26 +4,37 @@ use anyhow::Result;
 use crawlhost_plugin::{Comparison, Wants};
 use foldhash::HashSet;
 
-use super::dead_links;
 use super::reader::SiteReader;
 use super::versions::{last_version, version_before};
+use super::{dead_links, template_edits};
 use crate::export::row::ExportedCapture;
 use crate::process::comparison;
 
 /// A page with more main content than this is no notice.
 const MAX_NOTICE_BYTES: usize = 800;
 
-/// Returns whether all that has changed in a page since `--since` is its links to deleted pages.
-pub fn has_only_lost_links(parsed: &ExportedCapture, reader: &mut SiteReader) -> Result<bool> {
+/// Returns whether all that has changed in a page since `--since` is its site's template, or its
+/// links to deleted pages. A crawl cannot tell either, since both depend on other pages.
+pub fn has_only_outside_edits(parsed: &ExportedCapture, reader: &mut SiteReader) -> Result<bool> {
     let ExportedCapture { row, capture, .. } = parsed;
-    let since = reader.context.filter.since;
-    let since = since.filter(|since| row.is_document() && capture.history().changed_at >= *since);
-    let archive = reader.context.dir.archive();
-    let Some(earlier) = since.and_then(|since| version_before(capture, since, &archive)) else {
+    let Some(since) = reader.context.filter.since else {
+        return Ok(false);
+    };
+    if !row.is_document() || capture.history().changed_at < since {
+        return Ok(false);
+    }
+    let Some(earlier) = version_before(capture, since, &reader.context.dir.archive()) else {
         return Ok(false);
     };
     let earlier = reader.parse(earlier, Wants::CONTENT);
-    dead_links::explain_change(&earlier.row, row, |url| reader.survey().is_missing(url))
+    let old = &earlier.row;
+    if (old.status, &old.title, &old.directives) != (row.status, &row.title, &row.directives) {
+        return Ok(false);
+    }
+    Ok(
+        dead_links::explain_change(old, row, |url| reader.survey().is_missing(url))?
+            || template_edits::explain_change(&earlier, parsed, since, reader)?,
+    )
 }
 
 /// If a page has changed into a notice that unrelated pages have too, compares it with what it was.

@@ -12,6 +12,7 @@ mod model;
 mod originals;
 mod reader;
 mod survey;
+mod template_edits;
 mod templates;
 mod versions;
 mod view_shapes;

@@ -84,7 +84,7 @@ impl<'a> SiteModel<'a> {
                 None => row.view_of.is_none(),
             };
         }
-        parsed.row.has_only_lost_links = history::has_only_lost_links(&parsed, &mut reader)?;
+        parsed.row.has_only_outside_edits = history::has_only_outside_edits(&parsed, &mut reader)?;
         Ok(parsed)
     }
 

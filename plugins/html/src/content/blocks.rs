@@ -13,6 +13,10 @@ const MOST: f32 = 0.75;
 const MONTHS: [&str; 12] = [
     "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
 ];
+const DOWNLOADS: [&str; 14] = [
+    "pdf", "zip", "gz", "xz", "doc", "docx", "xls", "xlsx", "ppt", "pptx", "csv", "epub", "mp3",
+    "mp4",
+];
 const FNV_OFFSET: u64 = 0xcbf2_9ce4_8422_2325;
 const FNV_PRIME: u64 = 0x0100_0000_01b3;
 
@@ -24,6 +28,8 @@ pub struct Block<'a> {
     pub place: u64,
     /// The size in bytes of its words, without stamps.
     pub size: u32,
+    /// True if it is the text of a link to a file for download. Its key then has the link's target.
+    pub is_download: bool,
     pub has_stamp: bool,
     /// True if a stamp is a date, a time or a version, and so may be what the page is about.
     pub has_date: bool,
@@ -64,7 +70,14 @@ pub fn blocks<'a>(page: Node<'a>, visible: &NodeSet) -> Vec<Block<'a>> {
         if !node.is_text() {
             places[node.id] = hash(places[parent.id], node.name());
         } else if !node.is_blank_text() {
-            blocks.push(block(node, places[parent.id], parent.name() == "time"));
+            let mut block = block(node, places[parent.id], parent.name() == "time");
+            if parent.name() == "a"
+                && let Some(href) = parent.attribute("href").filter(|href| is_download(href))
+            {
+                block.key = hash(block.key, href.rsplit('/').next().unwrap_or_default());
+                block.is_download = true;
+            }
+            blocks.push(block);
         }
     }
     blocks
@@ -79,6 +92,7 @@ fn block(node: Node, place: u64, is_time: bool) -> Block {
         key: hash(place, ""),
         place,
         size: 0,
+        is_download: false,
         has_stamp: false,
         has_date: false,
     };
@@ -128,6 +142,14 @@ fn is_figures(word: &str) -> bool {
             || ['-', '/', '.']
                 .into_iter()
                 .any(|separator| count(separator) >= 2))
+}
+
+fn is_download(href: &str) -> bool {
+    let path = href.split(['?', '#']).next().unwrap_or_default();
+    let (_, extension) = path.rsplit_once('.').unwrap_or_default();
+    DOWNLOADS
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 fn is_year(word: &str) -> bool {

@@ -30,7 +30,7 @@ pub struct Tally {
     pub recurring: u32,
     pub recurring_linked: u32,
     pub optional: u32,
-    /// The page's own bytes: outside links, in links to other pages, and in links within the page.
+    /// The page's own bytes: outside links or in downloads, in links to other pages, and in links within the page.
     pub own: u32,
     pub own_linked: u32,
     pub own_anchored: u32,
@@ -118,6 +118,7 @@ impl Tally {
             ..Self::default()
         };
         match (recurrence, target) {
+            (Recurrence::Own, _) if block.is_download => tally.own = block.size,
             (Recurrence::Own, Target::ThisPage) => tally.own_anchored = block.size,
             (Recurrence::Own, Target::OtherPage) => tally.own_linked = block.size,
             (Recurrence::Own, Target::NoLink) => {
