@@ -161,6 +161,10 @@ pub enum JournalEvent {
         /// True if the wall says that the page has been deleted.
         is_gone: bool,
     },
+    /// The latest wall at this URL showed no deletion after all, since the whole site was out of order.
+    Outage {
+        url: String,
+    },
     /// The set of plugins changed.
     Plugin {
         action: String,

@@ -148,6 +148,23 @@ fn a_site_that_says_not_found_to_everything_has_lost_no_page() {
 }
 
 #[test]
+fn an_outage_deletes_no_page_that_was_answered_before_the_seed() {
+    let (site, crawl, all) = crawled(3);
+    let since = now();
+    let notice = || html("<title>Not found</title><p>Nothing here");
+    for path in &all {
+        site.put(path, notice());
+    }
+    site.on("/", move |_| {
+        std::thread::sleep(Duration::from_secs(2));
+        notice()
+    });
+    let outcome = crawl.start(&["--refresh", "--per-host", "4"]).finish();
+    outcome.expect(1).says(&["a soft 404"]);
+    assert_eq!(changes(&site, &crawl, &since), BTreeMap::new());
+}
+
+#[test]
 fn a_wall_on_a_first_visit_is_no_document_and_a_refresh_gets_the_page() {
     let site = Site::linking_to(&["/guarded"]);
     let challenge =

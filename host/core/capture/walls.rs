@@ -18,6 +18,8 @@ use crate::tables::urls::UrlState;
 /// After this many challenge pages in a row, a host is left alone for long enough to be parked.
 const MAX_CHALLENGES: u8 = 10;
 const REST_AFTER_CHALLENGES: Duration = Duration::from_mins(20);
+/// A seed's wall takes back at most this many of the deletions that came just before it.
+const MAX_GONE_IN_A_ROW: usize = 1000;
 
 /// Ends a revisit that met a wall. The response is not archived, so the earlier capture stays.
 pub fn keep_earlier_capture(
@@ -33,6 +35,14 @@ pub fn keep_earlier_capture(
     let runtime = &mut hosts.get(id.host, cx)?.runtime;
     runtime.is_entry_walled |= record.is_seed_or_its_target(link);
     let is_gone = wall == Wall::Missing && !runtime.is_entry_walled;
+    if runtime.is_entry_walled {
+        // Other pages may have been answered before the seed was.
+        for url in runtime.gone_in_a_row.drain(..) {
+            cx.events.push(JournalEvent::Outage { url });
+        }
+    } else if is_gone && runtime.gone_in_a_row.len() < MAX_GONE_IN_A_ROW {
+        runtime.gone_in_a_row.push(link.url.clone());
+    }
     back_off(id.host, wall, hosts, cx)?;
     cx.totals.count_error(wall.name());
     admission
@@ -66,10 +76,11 @@ pub fn on_archived(
         if wall != Wall::Missing && !is_replayed {
             back_off(id.host, wall, hosts, cx)?;
         }
-    } else if page.status < 300 && link.kind.is_page() {
+    } else if (page.status < 300 || page.status == 304) && link.kind.is_page() {
         let runtime = &mut hosts.get(id.host, cx)?.runtime;
         runtime.challenges_in_a_row = 0;
         runtime.is_entry_walled = false;
+        runtime.gone_in_a_row.clear();
     }
     Ok(())
 }

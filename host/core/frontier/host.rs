@@ -165,6 +165,8 @@ pub struct HostRuntime {
     pub challenges_in_a_row: u8,
     /// True if a seed has met a wall, and no page has come through since.
     pub is_entry_walled: bool,
+    /// The URLs that soft 404s have shown to be gone since the host last gave a page.
+    pub gone_in_a_row: Vec<String>,
 }
 
 impl Host {

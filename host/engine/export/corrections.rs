@@ -36,7 +36,9 @@ pub struct Corrections {
     /// For each URL whose latest result is a failure, the number of that journal entry.
     failures: TempMap<Option<u64>>,
     /// Keyed by URL.
-    presence: TempMap<Presence>,
+    presence: TempMap<Option<Presence>>,
+    /// Each URL's presence before its latest soft 404, which an outage restores.
+    earlier_presence: TempMap<Option<Presence>>,
 }
 
 impl Corrections {
@@ -55,6 +57,7 @@ impl Corrections {
             captures: TempMap::new(),
             failures: TempMap::new(),
             presence: TempMap::new(),
+            earlier_presence: TempMap::new(),
         };
         for_each_entry(journal, warn_of_damage, |number, entry| {
             corrections.record_presence(&entry)?;
@@ -87,14 +90,23 @@ impl Corrections {
                 url, is_gone: true, ..
             } => (url, true),
             JournalEvent::Replaced { url, .. } if !self.presence.is_empty() => (url, false),
+            JournalEvent::Outage { url } => {
+                let key = Key::of_url(url);
+                let earlier = self.earlier_presence.get(key)?.flatten();
+                return self.presence.put(key, earlier);
+            }
             _ => return Ok(()),
         };
         let key = Key::of_url(url);
-        let was_gone = matches!(self.presence.get(key)?, Some(Presence::GoneSince(_)));
+        let presence = self.presence.get(key)?.flatten();
+        if is_gone {
+            self.earlier_presence.put(key, presence)?;
+        }
+        let was_gone = matches!(presence, Some(Presence::GoneSince(_)));
         let at = parse_w3c(&entry.at).unwrap_or_default();
         match (was_gone, is_gone) {
-            (false, true) => self.presence.put(key, Presence::GoneSince(at)),
-            (true, false) => self.presence.put(key, Presence::BackSince(at)),
+            (false, true) => self.presence.put(key, Some(Presence::GoneSince(at))),
+            (true, false) => self.presence.put(key, Some(Presence::BackSince(at))),
             _ => Ok(()),
         }
     }
@@ -103,7 +115,7 @@ impl Corrections {
         if self.presence.is_empty() {
             return Ok(());
         }
-        let Some(presence) = self.presence.get(Key::of_url(&capture.link.url))? else {
+        let Some(presence) = self.presence.get(Key::of_url(&capture.link.url))?.flatten() else {
             return Ok(());
         };
         let (Presence::GoneSince(at) | Presence::BackSince(at)) = presence;
