@@ -301,9 +301,14 @@ fn a_store_that_hangs_on_the_original_of_a_duplicate_stalls_no_other_page() {
         "1",
         &site.url("/original"),
     ]);
+    // With so small a cache, a slow run leaves several files.
+    let index = crawl.command(&["export", "--format", "cdxj"]).expect(0);
+    let line = index.stdout.lines().find(|line| line.contains("/original"));
+    let stored_file = (crawl.path("store/archive").read_dir().unwrap().flatten())
+        .find(|file| line.unwrap().contains(file.file_name().to_str().unwrap()))
+        .unwrap()
+        .path();
     assert_eq!(local_bytes(&crawl), 0);
-    let stored_files = crawl.path("store/archive").read_dir().unwrap();
-    let stored_file = stored_files.flatten().next().unwrap().path();
 
     // Opening a pipe blocks until something opens its other end.
     let pipe = stored_file.clone();
