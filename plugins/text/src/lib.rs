@@ -1,6 +1,5 @@
 //! The handler for plain text and Markdown.
 
-mod escape;
 mod markdown;
 mod plain;
 #[cfg(test)]

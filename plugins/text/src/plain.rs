@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
+use crawlhost_markdown::escape;
 use crawlhost_sdk::Output;
 
+use crate::MAX_MARKDOWN_BYTES;
 use crate::words::{Words, is_space};
-use crate::{MAX_MARKDOWN_BYTES, escape};
 
 pub fn handle(source: &str, out: &mut Output) {
     let mut words = Words::default();
@@ -98,7 +99,7 @@ fn push_paragraph(text: &str, markdown: &mut String) {
             if markdown.len() > line_start {
                 markdown.push(' ');
             }
-            escape::push_word(word, line_start, markdown);
+            escape::push_text(word, line_start, markdown);
         }
     }
     markdown.push_str("\n\n");

@@ -1,9 +1,8 @@
 //! Turns the HTML in a Markdown file into events for what it shows: text, headings, links and
 //! images. No tag gets through.
 
+use crawlhost_markdown::escape::reference_length;
 use pulldown_cmark::{CowStr, Event, HeadingLevel, LinkType, Parser, Tag, TagEnd};
-
-use crate::escape::reference_length;
 
 /// Elements whose text has lines of its own.
 const BLOCKS: [&str; 25] = [

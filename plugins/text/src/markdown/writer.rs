@@ -3,8 +3,10 @@
 //! Gaps, markers and the start of a span are pending until the next word, so an empty element
 //! leaves nothing.
 
+use crawlhost_markdown::escape;
+
+use crate::MAX_MARKDOWN_BYTES;
 use crate::words::{SOFT_HYPHEN, is_space};
-use crate::{MAX_MARKDOWN_BYTES, escape};
 
 /// The deepest nesting of blocks, and of spans. Each line repeats its indentation, so deeper ones
 /// are flattened.
@@ -116,7 +118,7 @@ impl Writer {
             for part in word.split(SOFT_HYPHEN).filter(|part| !part.is_empty()) {
                 self.flush();
                 self.text.push_str(part);
-                escape::push_word(part, self.line_start, &mut self.markdown);
+                escape::push_text(part, self.line_start, &mut self.markdown);
             }
         }
     }
@@ -175,7 +177,7 @@ impl Writer {
     pub fn image(&mut self, description: &str, url: &str) {
         self.flush();
         self.markdown.push_str("![");
-        escape::push_word(description, self.line_start, &mut self.markdown);
+        escape::push_text(description, self.line_start, &mut self.markdown);
         self.markdown.extend(["](", url, ")"]);
     }
 

@@ -5,31 +5,36 @@ const MAX_LIST_NUMBER_DIGITS: usize = 9;
 /// The longest name of a character reference, with room to spare.
 const MAX_REFERENCE_BYTES: usize = 40;
 
-/// Appends a word, or a part of one, to `markdown`. The text of the current line starts at
-/// `line_start`.
-pub fn push_word(word: &str, line_start: usize, markdown: &mut String) {
-    // A final `&` was left unescaped, but with this word it could form a character reference.
+/// Appends text to `markdown`. It may be part of a word or several words, but has no line break and
+/// does not indent its line.
+///
+/// The text of the current line starts at `line_start`, after any markers of lists and quotations.
+pub fn push_text(text: &str, line_start: usize, markdown: &mut String) {
+    // A final `&` was left unescaped, but with this text it could form a character reference.
     if markdown.ends_with('&') {
         markdown.push_str("amp;");
     }
-    for (at, character) in word.char_indices() {
-        let next = || word[at + character.len_utf8()..].chars().next();
+    for (at, character) in text.char_indices() {
+        let next = || text[at + character.len_utf8()..].chars().next();
         let line = &markdown[line_start..];
         let needs_escape = match character {
-            '\\' | '`' | '*' | '[' | ']' | '<' | '|' | '~' => true,
+            '\\' | '`' | '*' | '[' | ']' | '<' | '|' => true,
+            // Readers disagree on where strikethrough and math may start: some take a single mark,
+            // and some allow a space after it.
+            '~' | '$' => true,
             '_' => {
                 !(line.ends_with(char::is_alphanumeric)
                     && next().is_some_and(char::is_alphanumeric))
             }
             '&' => next().is_some_and(|next| next.is_ascii_alphanumeric() || next == '#'),
             // This is special anywhere on a line, since a heading may also end with it.
-            '#' => at == 0,
+            '#' => at == 0 || line.ends_with(' '),
             '>' | '-' | '+' | '=' => line.is_empty(),
             // After a footnote's mark, these would make a definition or a link of it.
             ':' => line.is_empty() || line.ends_with(']'),
             '(' => line.ends_with(']'),
             '^' => line.ends_with('['),
-            '.' | ')' => is_list_number(line) && next().is_none(),
+            '.' | ')' => is_list_number(line) && next().is_none_or(char::is_whitespace),
             _ => false,
         };
         if needs_escape {
