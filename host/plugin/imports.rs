@@ -153,6 +153,10 @@ impl types::HostOutput for Imports {
         self.output.markdown = markdown;
     }
 
+    fn set_anchors(&mut self, _: OutputHandle, anchors: Vec<Option<String>>) {
+        self.output.set_anchors(anchors);
+    }
+
     fn set_field(&mut self, _: OutputHandle, name: String, json: String) {
         self.output.set_field(name, &json);
     }
@@ -201,10 +205,15 @@ impl types::HostDocument for Imports {
     }
 
     fn read_words(&mut self, _: DocumentHandle, offset: u64, length: u64) -> String {
-        let words = self.output.words();
-        let clamp =
-            |position: u64| words.floor_char_boundary(position.min(words.len() as u64) as usize);
-        words[clamp(offset)..clamp(offset.saturating_add(length))].into()
+        part_of(self.output.words(), offset, length)
+    }
+
+    fn content_size(&mut self, _: DocumentHandle) -> u64 {
+        self.output.content_or_words().len() as u64
+    }
+
+    fn read_content(&mut self, _: DocumentHandle, offset: u64, length: u64) -> String {
+        part_of(self.output.content_or_words(), offset, length)
     }
 
     fn link_count(&mut self, _: DocumentHandle, kind: String) -> u32 {
@@ -222,6 +231,12 @@ impl types::HostDocument for Imports {
     fn drop(&mut self, _: DocumentHandle) -> wasmtime::Result<()> {
         Ok(())
     }
+}
+
+/// Copies a range of bytes. An end that falls within a character moves back to its start.
+fn part_of(text: &str, offset: u64, length: u64) -> String {
+    let clamp = |position: u64| text.floor_char_boundary(position.min(text.len() as u64) as usize);
+    text[clamp(offset)..clamp(offset.saturating_add(length))].into()
 }
 
 impl types::HostEvidence for Imports {

@@ -18,6 +18,8 @@ const MAX_TOTAL_FIELD_BYTES: usize = 1 << 20;
 /// The memory that a field is taken to cost besides its text.
 const FIELD_OVERHEAD_BYTES: usize = 64;
 const MAX_DIRECTIVES: usize = 64;
+const MAX_ANCHORS: usize = 32_768;
+const MAX_ANCHOR_BYTES: usize = 512;
 /// Of a page with more blocks, the template is learnt from this many at each end.
 const BLOCKS_AT_EACH_END: usize = 8192;
 
@@ -72,6 +74,9 @@ pub struct Output {
     pub words: Option<Arc<String>>,
     pub content: Option<String>,
     pub markdown: Option<String>,
+    /// For each heading of the Markdown, the URL fragment that leads to it. There may be fewer or more
+    /// of these than of headings.
+    pub anchors: Vec<Option<String>>,
     pub fields: Map<String, Value>,
     pub directives: Vec<String>,
     /// The lowest quality that any plugin has given, from 0 to 1.
@@ -150,6 +155,14 @@ impl Output {
     pub(crate) fn set_title(&mut self, mut title: String) {
         truncate(&mut title, MAX_TITLE_BYTES);
         self.title = Some(title);
+    }
+
+    pub(crate) fn set_anchors(&mut self, anchors: Vec<Option<String>>) {
+        // An anchor that was cut short would lead nowhere, or to the wrong place.
+        let fits = |anchor: &String| (1..=MAX_ANCHOR_BYTES).contains(&anchor.len());
+        let anchors = anchors.into_iter().take(MAX_ANCHORS);
+        self.anchors = anchors.map(|anchor| anchor.filter(fits)).collect();
+        self.anchors.shrink_to_fit();
     }
 
     /// Adds a field, unless one of that name is set already.
@@ -234,4 +247,20 @@ fn truncate(text: &mut String, max_bytes: usize) -> usize {
         *text = clip(text, max_bytes).into();
     }
     text.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn anchors_are_bounded_and_keep_their_places() {
+        let mut anchors = vec![Some("a".to_owned()); MAX_ANCHORS + 1];
+        anchors[0] = Some("a".repeat(MAX_ANCHOR_BYTES + 1));
+        anchors[1] = Some(String::new());
+        let mut output = Output::default();
+        output.set_anchors(anchors);
+        assert_eq!(output.anchors.len(), MAX_ANCHORS);
+        assert_eq!(output.anchors[..3], [None, None, Some("a".into())]);
+    }
 }

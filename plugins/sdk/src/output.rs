@@ -145,6 +145,24 @@ impl<'a> Output<'a> {
         self.host.set_content(text, markdown);
     }
 
+    /// For each heading of the Markdown given to [`set_content`](Self::set_content), in order, sets
+    /// the URL fragment that leads to it in the page, without the `#`. Every heading that CommonMark
+    /// finds counts, in a list or a quotation too.
+    ///
+    /// ```
+    /// # fn example(out: &mut crawlhost_sdk::Output) {
+    /// out.set_content("Tides\nNeaps", Some("# Tides\n\n## Neaps\n"));
+    /// out.set_anchors(&[None, Some("neaps")]);
+    /// # }
+    /// ```
+    pub fn set_anchors(&mut self, anchors: &[Option<impl AsRef<str>>]) {
+        let anchors: Vec<_> = anchors
+            .iter()
+            .map(|anchor| anchor.as_ref().map(AsRef::as_ref))
+            .collect();
+        self.host.set_anchors(&anchors);
+    }
+
     /// Sets a value that is exported under `fields`. The first plugin to set a name keeps it.
     pub fn set_field(&mut self, name: &str, value: impl Field) {
         let mut json = String::new();

@@ -89,6 +89,16 @@ impl Document<'_> {
         self.0.read_words(offset, length)
     }
 
+    /// The length in bytes of the main content, or of the words if that has not been extracted.
+    pub fn content_size(&self) -> u64 {
+        self.0.content_size()
+    }
+
+    /// Part of that text, as [`read_words`](Self::read_words) gives part of the words.
+    pub fn read_content(&self, offset: u64, length: u64) -> String {
+        self.0.read_content(offset, length)
+    }
+
     /// How many links there are of one kind. It copies none of them.
     pub fn link_count(&self, kind: Kind) -> u32 {
         self.0.link_count(kind.name())

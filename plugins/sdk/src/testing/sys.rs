@@ -126,6 +126,8 @@ pub struct Found {
     pub content: Option<String>,
     /// From [`Output::set_content`](crate::Output::set_content).
     pub markdown: Option<String>,
+    /// From [`Output::set_anchors`](crate::Output::set_anchors).
+    pub anchors: Vec<Option<String>>,
     /// From [`Output::set_field`](crate::Output::set_field), as JSON.
     pub fields: BTreeMap<String, String>,
     /// From [`Output::add_directive`](crate::Output::add_directive).
@@ -223,6 +225,11 @@ impl Output {
         found.markdown = markdown.map(String::from);
     }
 
+    pub fn set_anchors(&self, anchors: &[Option<&str>]) {
+        let anchors = anchors.iter().map(|anchor| anchor.map(String::from));
+        self.found.borrow_mut().anchors = anchors.collect();
+    }
+
     pub fn set_field(&self, name: &str, json: &str) {
         self.found
             .borrow_mut()
@@ -253,6 +260,12 @@ impl Output {
     }
 }
 
+/// Copies a range of bytes. An end that falls within a character moves back to its start.
+fn part_of(text: &str, offset: u64, length: u64) -> String {
+    let clamp = |position: u64| text.floor_char_boundary(position.min(text.len() as u64) as usize);
+    text[clamp(offset)..clamp(offset.saturating_add(length))].into()
+}
+
 /// The WIT's `document`.
 pub struct Document {
     pub url: String,
@@ -281,12 +294,19 @@ impl Document {
     }
 
     pub fn read_words(&self, offset: u64, length: u64) -> String {
-        let words = &self.found.words;
-        let boundary =
-            |position: u64| words.floor_char_boundary(position.min(self.words_size()) as usize);
-        let start = boundary(offset);
-        let end = boundary(offset.saturating_add(length));
-        words[start..end].into()
+        part_of(&self.found.words, offset, length)
+    }
+
+    pub fn content_size(&self) -> u64 {
+        self.content().len() as u64
+    }
+
+    pub fn read_content(&self, offset: u64, length: u64) -> String {
+        part_of(self.content(), offset, length)
+    }
+
+    fn content(&self) -> &str {
+        self.found.content.as_ref().unwrap_or(&self.found.words)
     }
 
     pub fn link_count(&self, kind: &str) -> u32 {
