@@ -18,8 +18,9 @@ pub fn export(page: &Page, source: &str, is_xml: bool, out: &mut Output) {
     metadata.write_to(page, &base, out);
     // If no content is set, the host falls back on the scan's words, which cover the whole page.
     if tree.is_complete
-        && let Some(content) = content::extract(&tree, metadata.page_type(), &base, out)
+        && let Some(content) = content::extract(&tree, &metadata.page_info(), &base, out)
     {
         out.set_content(&content.text, Some(&content.markdown));
+        out.set_anchors(&content.anchors);
     }
 }

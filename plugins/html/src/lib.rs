@@ -36,6 +36,8 @@ mod tests;
 
 use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Settings};
 
+#[cfg(not(target_family = "wasm"))]
+pub use crate::content::training;
 use crate::export::export;
 use crate::mime::{HTML, XHTML};
 use crate::scan::{ScanOptions, scan};

@@ -7,7 +7,7 @@ use crawlhost_sdk::{Output, Page};
 use foldhash::HashMap;
 
 use crate::base_url::BaseUrl;
-use crate::content::PageType;
+use crate::content::{PageInfo, PageType};
 use crate::json_ld::JsonLd;
 use crate::microsyntax::has_token;
 use crate::references::decode_text;
@@ -46,6 +46,7 @@ const MODIFIED_KEYS: &[&str] = &[
 pub struct Metadata<'a> {
     /// The `lang` or `xml:lang` of the `<html>`.
     html_language: AttributeValue<'a>,
+    title: Option<&'a str>,
     /// The `href` of the first canonical `<link>`.
     canonical: AttributeValue<'a>,
     /// The first value for each `name`, `property`, `http-equiv` and `itemprop`, by that key in
@@ -66,6 +67,9 @@ impl<'a> Metadata<'a> {
         for element in tree.root().live_elements() {
             match element.name() {
                 "meta" => metadata.read_meta(element),
+                "title" if metadata.title.is_none() => {
+                    metadata.title = element.only_child().map(Node::text)
+                }
                 "link" if metadata.canonical.is_none() => metadata.read_link(element),
                 "script" if is_json_ld(element) => metadata.read_json_ld(element),
                 _ => metadata.read_microdata(element),
@@ -127,19 +131,45 @@ impl<'a> Metadata<'a> {
         Some(value.trim().into())
     }
 
-    /// Returns what kind of page the metadata says this is.
-    pub fn page_type(&self) -> PageType {
+    pub fn page_info(&self) -> PageInfo {
+        PageInfo {
+            page_type: self.page_type(),
+            title: self
+                .first_of(&["og:title"])
+                .unwrap_or_else(|| self.title.unwrap_or_default().into()),
+            description: self.description().unwrap_or_default(),
+            own_url: self
+                .canonical
+                .as_deref()
+                .map(String::from)
+                .or_else(|| self.first_of(&["og:url"]))
+                .unwrap_or_default(),
+        }
+    }
+
+    fn page_type(&self) -> PageType {
         let is_discussion = |name| matches!(name, "DiscussionForumPosting" | "QAPage");
         let is_listing = |name| matches!(name, "CollectionPage" | "SearchResultsPage");
         if self.schema_types().any(is_discussion) {
             PageType::Discussion
         } else if self.json_ld.types().any(is_listing) {
-            PageType::Other
+            PageType::Listing
         } else if self.declares_article() {
             PageType::Article
+        } else if self.declares_product() {
+            PageType::Product
         } else {
             PageType::Other
         }
+    }
+
+    fn declares_product(&self) -> bool {
+        self.first_of(&["og:type"])
+            .is_some_and(|og_type| og_type == "product")
+            || self
+                .json_ld
+                .types()
+                .any(|name| matches!(name, "Product" | "ProductGroup"))
     }
 
     fn declares_article(&self) -> bool {

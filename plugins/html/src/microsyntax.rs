@@ -6,6 +6,15 @@ pub fn has_token(list: &str, token: &str) -> bool {
         .any(|item| item.eq_ignore_ascii_case(token))
 }
 
+/// Returns the value that a `style` attribute gives a property, without any `!important`.
+pub fn style_value<'a>(style: &'a str, property: &str) -> Option<&'a str> {
+    style.rsplit(';').find_map(|declaration| {
+        let (name, value) = declaration.split_once(':')?;
+        let value = value.split('!').next()?.trim();
+        name.trim().eq_ignore_ascii_case(property).then_some(value)
+    })
+}
+
 /// Splits the content of a robots `<meta>` into its directives.
 ///
 /// Commas and semicolons separate them. So do spaces, except in a directive with a value, such as

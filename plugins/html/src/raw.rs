@@ -4,6 +4,7 @@
 //! Each search returns the length of the input if there is no end.
 
 use crate::simd::find;
+use crate::tag::Tag;
 
 /// Returns the position just past a comment. `start` is just past its `<!--`.
 pub fn comment_end(bytes: &[u8], start: usize) -> usize {
@@ -48,6 +49,17 @@ pub fn text_end(bytes: &[u8], mut at: usize, name: &[u8]) -> usize {
         }
         at += 1;
     }
+}
+
+/// Whether a tag is like the second in `<noscript><iframe src="…"/></noscript>`.
+///
+/// With scripting off, the frame would swallow the rest of the page. Its author never sees that, since
+/// to a browser that runs scripts, all of a `<noscript>` is text.
+pub fn is_closed_by_noscript(bytes: &[u8], tag: Tag) -> bool {
+    let next = find(bytes, tag.end, *b"<");
+    tag.is_self_closing
+        && bytes.get(next + 1) == Some(&b'/')
+        && has_tag_name(bytes, next + 2, b"noscript")
 }
 
 /// Returns the position of the `</script>` that ends a script.

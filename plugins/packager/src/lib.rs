@@ -114,9 +114,14 @@ fn hash(bytes: &[u8]) -> String {
 fn source_hash(plugins: &Path, name: &str) -> Result<String> {
     let mut digest = Sha256::new();
     for file in source_files(plugins, name)? {
-        let text = read_text(&plugins.join(&file))?;
+        let bytes = if is_data_file(&file) {
+            fs::read(plugins.join(&file))?
+        } else {
+            read_text(&plugins.join(&file))?.into_bytes()
+        };
         let path = file.to_string_lossy().replace('\\', "/");
-        digest.update(format!("{path} {}\n{text}", text.len()));
+        digest.update(format!("{path} {}\n", bytes.len()));
+        digest.update(bytes);
     }
     Ok(format!("{:x}", digest.finalize()))
 }
@@ -148,7 +153,7 @@ fn sibling_dependencies(manifest: &str) -> impl Iterator<Item = &str> {
         .filter_map(|rest| rest.split('"').next())
 }
 
-/// Adds the Rust and WIT files under `folder`, except for test code.
+/// Adds the Rust, WIT and data files under `folder`, except for test code.
 fn add_sources(plugins: &Path, folder: &Path, files: &mut BTreeSet<PathBuf>) -> Result<()> {
     let entries = fs::read_dir(plugins.join(folder))
         .with_context(|| format!("cannot list {}", folder.display()))?;
@@ -160,7 +165,7 @@ fn add_sources(plugins: &Path, folder: &Path, files: &mut BTreeSet<PathBuf>) -> 
         }
         if entry.path().is_dir() {
             add_sources(plugins, &path, files)?;
-        } else if is_source_file(&path) {
+        } else if is_source_file(&path) || is_data_file(&path) {
             files.insert(path);
         }
     }
@@ -175,6 +180,10 @@ fn is_test_code(path: &Path) -> bool {
 fn is_source_file(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension == "rs" || extension == "wit")
+}
+
+fn is_data_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "bin")
 }
 
 /// Reads a file with `\n` line endings, since Git may check text out with either kind.

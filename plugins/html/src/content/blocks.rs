@@ -3,6 +3,8 @@
 //! A key stands for the text and for its place, which is the names of the elements above it. Stamps
 //! are left out, so "Updated 2031-05-04" recurs on pages that were updated on other days.
 
+use std::ops::Range;
+
 use crawlhost_sdk::Output;
 
 use super::node_set::NodeSet;
@@ -45,8 +47,38 @@ pub enum Recurrence {
     Most,
 }
 
-/// Returns the recurrence of each block, or `None` if the page's site is not known.
-pub fn recurrences(blocks: &[Block], out: &mut Output) -> Option<Vec<Recurrence>> {
+/// A page's blocks, and how far each recurs on its site.
+pub struct SiteBlocks<'a> {
+    /// In document order.
+    pub blocks: Vec<Block<'a>>,
+    pub recurrences: Vec<Recurrence>,
+}
+
+impl<'a> SiteBlocks<'a> {
+    /// Tells the host a page's blocks. Returns `None` if it does not know the page's site.
+    pub fn ask(page: Node<'a>, visible: &NodeSet, out: &mut Output) -> Option<Self> {
+        let blocks = blocks(page, visible);
+        let recurrences = recurrences(&blocks, out)?;
+        Some(Self {
+            blocks,
+            recurrences,
+        })
+    }
+
+    /// Whether the page is like its site's others. A host may also serve pages that share nothing.
+    pub fn has_template(&self) -> bool {
+        let mut blocks = self.blocks.iter().zip(&self.recurrences);
+        blocks.any(|(block, &recurrence)| recurrence != Recurrence::Own && block.size > 0)
+    }
+
+    /// Whether any block among these nodes is the page's own.
+    pub fn is_own(&self, ids: &Range<usize>) -> bool {
+        let position = |id| self.blocks.partition_point(|block| block.node.id < id);
+        self.recurrences[position(ids.start)..position(ids.end)].contains(&Recurrence::Own)
+    }
+}
+
+fn recurrences(blocks: &[Block], out: &mut Output) -> Option<Vec<Recurrence>> {
     let keys = blocks.iter().flat_map(|block| [block.key, block.place]);
     let shares = out.recurrence(&keys.collect::<Vec<_>>());
     let recurrence = |&[text, place]: &[f32; 2]| {
@@ -62,7 +94,7 @@ pub fn recurrences(blocks: &[Block], out: &mut Output) -> Option<Vec<Recurrence>
 }
 
 /// Returns the visible blocks of a page, in document order.
-pub fn blocks<'a>(page: Node<'a>, visible: &NodeSet) -> Vec<Block<'a>> {
+fn blocks<'a>(page: Node<'a>, visible: &NodeSet) -> Vec<Block<'a>> {
     let mut places = vec![FNV_OFFSET; page.span().end];
     let mut blocks = Vec::new();
     for node in page.descendants().filter(|&node| visible.contains(node)) {

@@ -1,25 +1,29 @@
 //! Extracts a page's main content, as plain text and as Markdown.
 //!
-//! `classify` reads what the markup says about each element, `stats` measures the text, and
-//! `template` finds what the site repeats on every page, by the keys that `blocks` makes. From those,
-//! `select` and `article` decide which nodes to keep. `render` walks the kept nodes, and
-//! `writer` produces the output.
+//! `markup` reads what the page says about each element, and `lines` splits its text. There are three
+//! witnesses to whether a line is content: its `category`, the trained `model`, and the `template`
+//! that the site repeats on every page. `select` weighs them, and `render` writes what is kept.
 
-mod article;
 mod blocks;
-mod classify;
-mod code;
-mod escape;
+mod category;
+mod corrections;
 mod extract;
+mod frame;
+mod hidden;
+mod lines;
+mod markup;
+mod model;
 mod node_set;
+mod page_info;
 mod render;
 mod select;
 mod selection;
 mod stats;
-mod table;
 mod tally;
 mod template;
-mod writer;
+#[cfg(not(target_family = "wasm"))]
+pub mod training;
+mod verdicts;
 
 pub use extract::extract;
-pub use select::PageType;
+pub use page_info::{PageInfo, PageType};

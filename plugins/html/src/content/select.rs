@@ -1,272 +1,164 @@
-//! Decides which part of a page is its content.
+//! Decides which lines of a page are its content.
 //!
-//! An article is cut down to its text. Any other page keeps all but the site's boilerplate, since
-//! in a manual, a thread or a listing, short lines and links are content too.
+//! Losing content is worse than keeping furniture. So the model decides alone only where nothing else
+//! can: on a busy page whose site is not known, and around an article, whose surroundings differ from
+//! page to page. Elsewhere a line goes only if the markup is against it too, or if it is the site's
+//! template.
 
-use crawlhost_sdk::Output;
-
-use super::blocks::{blocks, recurrences};
-use super::classify::{Category, classify, is_line_number};
-use super::node_set::NodeSet;
-use super::selection::{Selection, Subtree};
-use super::stats::{Counts, TextStats};
-use super::{article, template};
+use super::blocks::SiteBlocks;
+use super::frame::{Doubt, doubts};
+use super::lines::{Line, lines};
+use super::markup::Markup;
+use super::model::{Model, Scoring};
+use super::selection::Selection;
+use super::verdicts::verdicts;
+use super::{PageInfo, PageType, template};
 use crate::tree::Node;
 
-/// The fewest letters of prose that make an article, whatever the page declares.
-const MIN_ARTICLE_PROSE: u32 = 200;
-/// Enough letters of prose to overrule what the markup says about where the content is.
-const SUBSTANTIAL_PROSE: u32 = 2 * MIN_ARTICLE_PROSE;
+/// The model's time and memory grow with the lines. A page with more is a listing or a manual.
+const MAX_SCORED_LINES: usize = 20_000;
+/// A page with fewer links has no frame to speak of, and is unlike those that the model learnt from.
+const MIN_BUSY_LINKS: u32 = 10;
+/// A line with this many words is a sentence, unless it is all links.
+const MIN_SENTENCE_WORDS: usize = 6;
 
-/// The kind of page that its metadata declares.
-#[derive(Clone, Copy, PartialEq)]
-pub enum PageType {
-    Article,
-    Discussion,
-    Other,
-}
-
-/// Selects the content of the tree whose root is `page`.
-pub fn select<'a>(page: Node<'a>, page_type: PageType, out: &mut Output) -> Selection<'a> {
-    let mut categories = classify_all(page);
-    let visible = NodeSet::all(page).without(page, |node| categories[node.id] == Category::Hidden);
-    correct_categories(page, &visible, &mut categories);
-    mark_template(page, &visible, &mut categories, out);
-
-    if let Some(article) = select_article(page, page_type, &categories, &visible) {
-        return article;
-    }
-    Selection {
-        body: without_boilerplate(page, &categories, visible),
-        headline: None,
-    }
-}
-
-/// Tells the host the page's blocks, and marks those that it knows to be the site's template.
-fn mark_template(page: Node, visible: &NodeSet, categories: &mut [Category], out: &mut Output) {
-    let blocks = blocks(page, visible);
-    let Some(recurrences) = recurrences(&blocks, out) else {
-        return;
+/// Selects a page's content. `site` is `None` if the page's site is not known.
+pub fn select(
+    page: Node,
+    info: &PageInfo,
+    markup: &Markup,
+    site: Option<&SiteBlocks>,
+    model: &Model,
+) -> Selection {
+    let lines = lines(page, markup);
+    let witnesses = Witnesses {
+        doubts: doubts(page, markup),
+        site: site.filter(|site| site.has_template()),
+        is_article: info.page_type == PageType::Article,
+        is_plain: lines.iter().map(|line| line.links).sum::<u32>() < MIN_BUSY_LINKS,
+        is_scored: lines.len() <= MAX_SCORED_LINES,
     };
-    let kept = visible.without(page, |node| {
-        categories[node.id] >= Category::LikelyBoilerplate
-    });
-    for node in template::find(page, &kept, &blocks, &recurrences) {
-        categories[node.id] = Category::Boilerplate;
+    let rulings: Vec<_> = lines.iter().map(|line| witnesses.ruling(line)).collect();
+    let mut keep: Vec<_> = rulings.iter().map(|&ruling| ruling == Some(true)).collect();
+    if rulings.contains(&None) {
+        let scores = Scoring::of(page, info, markup, &lines, model).scores;
+        let verdicts = verdicts(page, &lines, scores, &witnesses.doubts);
+        keep = rulings
+            .iter()
+            .zip(verdicts)
+            .map(|(ruling, verdict)| ruling.unwrap_or(verdict))
+            .collect();
+        witnesses.keep_body_whole(&lines, &mut keep);
     }
+    witnesses.keep_something(&lines, &mut keep);
+
+    let mut markdown_only = None;
+    if let Some(headline) = headline(&lines, &keep) {
+        if witnesses.is_article || !keep[headline] {
+            markdown_only = lines[headline].heading().map(|h1| h1.id);
+        }
+        keep[headline] = true;
+    }
+    let mut selection = Selection::of_lines(page, markup, &lines, &keep, markdown_only);
+    if let Some(site) = witnesses.site {
+        for node in template::find(page, &selection.kept, &site.blocks, &site.recurrences) {
+            selection.kept.remove(node);
+        }
+    }
+    selection
 }
 
-/// Selects the text of an article, if the page is one.
-fn select_article<'a>(
-    page: Node<'a>,
-    page_type: PageType,
-    categories: &[Category],
-    visible: &NodeSet,
-) -> Option<Selection<'a>> {
-    let candidates = visible.without(page, |node| categories[node.id] >= Category::Ancillary);
-    let stats = TextStats::measure(page, &candidates);
-    let is_article = match page_type {
-        PageType::Article => true,
-        PageType::Discussion => false,
-        PageType::Other => {
-            let has_main = page
-                .descendants()
-                .any(|node| categories[node.id] == Category::Main && candidates.contains(node));
-            !has_main && article::looks_like_article(page, &stats)
-        }
-    };
-    if !is_article || stats.of(page).prose < MIN_ARTICLE_PROSE {
-        return None;
-    }
-    article::select(page, categories, visible, &candidates, &stats)
+/// What is known of a page without the model.
+struct Witnesses<'a> {
+    /// The doubt about each node, by its id.
+    doubts: Vec<Doubt>,
+    site: Option<&'a SiteBlocks<'a>>,
+    is_article: bool,
+    is_plain: bool,
+    is_scored: bool,
 }
 
-/// Selects the content of a page that is no article.
-fn without_boilerplate<'a>(
-    page: Node<'a>,
-    categories: &[Category],
-    visible: NodeSet,
-) -> Subtree<'a> {
-    // Each attempt keeps more than the last, so that a page's only text is never lost.
-    for first_dropped in [Category::LikelyBoilerplate, Category::Boilerplate] {
-        let kept = visible.without(page, |node| categories[node.id] >= first_dropped);
-        let stats = TextStats::measure(page, &kept);
-        if stats.of(page).letters == 0 {
-            continue;
+impl Witnesses<'_> {
+    fn doubt(&self, line: &Line) -> Doubt {
+        self.doubts[line.holder.id]
+    }
+
+    /// Whether the site is known, and its other pages lack some of the line.
+    fn is_own(&self, line: &Line) -> bool {
+        self.site.is_some_and(|site| site.is_own(&line.ids))
+    }
+
+    /// Returns whether a line is content, or `None` to leave that to the model.
+    fn ruling(&self, line: &Line) -> Option<bool> {
+        let is_familiar = self.is_plain || self.site.is_some();
+        let is_cautious = !self.is_scored || (is_familiar && !self.is_article);
+        match self.doubt(line) {
+            Doubt::None if line.is_code => Some(true),
+            Doubt::None | Doubt::Aside if is_cautious => Some(true),
+            Doubt::None => None,
+            Doubt::Name if is_cautious && is_sentence(line) && self.is_own(line) => Some(true),
+            _ if self.is_scored && (self.is_own(line) || !is_familiar) => None,
+            _ => Some(false),
         }
-        return match main_region(page, categories, &stats) {
-            Some(root) => Subtree { root, kept },
-            None => Subtree {
-                root: page,
-                kept: without_menus(page, kept, &stats),
-            },
+    }
+
+    /// Keeps the prose that stands in the same element as the rest, and is no template.
+    fn keep_body_whole(&self, lines: &[Line], keep: &mut [bool]) {
+        let mut prose = lines
+            .iter()
+            .zip(&*keep)
+            .filter(|&(line, &is_kept)| is_kept && line.is_prose());
+        let (Some((first, _)), Some((last, _))) = (prose.next(), prose.next_back()) else {
+            return;
         };
-    }
-    Subtree {
-        root: page,
-        kept: visible,
-    }
-}
-
-/// Returns the category of each node, by its id.
-fn classify_all(page: Node) -> Vec<Category> {
-    let mut categories = vec![Category::Neutral; page.span().end];
-    // The id just past the outermost `<pre>` or `<code>` so far.
-    let mut code_end = 0;
-    for node in page.descendants().filter(|node| !node.is_text()) {
-        let category = classify(node);
-        // Within code the weaker categories do not count, since highlighters use classes such as
-        // `comment` and `meta`.
-        let is_in_code = node.id < code_end;
-        if !is_in_code || category >= Category::LikelyBoilerplate {
-            categories[node.id] = category;
-        } else if is_line_number(node) {
-            categories[node.id] = Category::Boilerplate;
-        }
-        if matches!(node.name(), "pre" | "code") {
-            code_end = code_end.max(node.span().end);
+        let Some(body) = first
+            .holder
+            .ancestors()
+            .find(|node| node.contains(last.holder))
+        else {
+            return;
+        };
+        for (is_kept, line) in keep.iter_mut().zip(lines) {
+            let is_in_body = body.contains(line.holder) && self.doubt(line) == Doubt::None;
+            *is_kept |= is_in_body && line.is_prose() && (self.is_plain || self.is_own(line));
         }
     }
-    categories
-}
 
-/// Corrects the categories in the light of the text.
-///
-/// An element becomes neutral if it wraps the content, or is a few words within a sentence. Each
-/// [`Category::Menu`] is settled by whether it has links.
-fn correct_categories(page: Node, visible: &NodeSet, categories: &mut [Category]) {
-    let is_boilerplate = |node: Node| categories[node.id] == Category::Boilerplate;
-    // If the page's title is among the comments, they are its content.
-    let is_comment_section =
-        |node: Node| categories[node.id] == Category::Comments && !contains_h1(node);
-    let with_comments = TextStats::measure(page, &visible.without(page, is_boilerplate));
-    let without_comments = TextStats::measure(
-        page,
-        &visible.without(page, |node| {
-            is_boilerplate(node) || is_comment_section(node)
-        }),
-    );
-    let page_prose = without_comments.of(page).prose;
-    let page_letters = with_comments.of(page).letters;
-
-    // In reverse document order, each node comes after all of its descendants.
-    let mut contains_main = vec![false; categories.len()];
-    for node in page
-        .descendants()
-        .rev()
-        .filter(|&node| visible.contains(node))
-    {
-        let category = categories[node.id];
-        let counts = without_comments.of(node);
-        let parent = node.parent().unwrap_or(page);
-        let is_main =
-            category == Category::Main || (category == Category::ArticleBody && counts.letters > 0);
-        contains_main[parent.id] |= is_main || contains_main[node.id];
-        if category < Category::Ancillary {
-            continue;
-        }
-
-        let wraps_content =
-            contains_main[node.id] || has_most_text(counts, page_prose, page_letters);
-        let is_in_sentence = !node.is_block()
-            && category != Category::Boilerplate
-            && matches!(node.name(), "a" | "time" | "em" | "strong" | "code")
-            && with_comments.of(parent).prose > with_comments.of(node).letters;
-        if wraps_content || is_in_sentence {
-            categories[node.id] = Category::Neutral;
-        } else if category == Category::Menu {
-            categories[node.id] = if with_comments.of(node).linked > 0 {
-                Category::LikelyBoilerplate
-            } else {
-                Category::Ancillary
-            };
+    /// Keeps the lines that are least in doubt if none is kept, so that a page's only text is never lost.
+    fn keep_something(&self, lines: &[Line], keep: &mut [bool]) {
+        for most in [Doubt::Aside, Doubt::Interruption, Doubt::Landmark] {
+            if keep.contains(&true) {
+                return;
+            }
+            for (is_kept, line) in keep.iter_mut().zip(lines) {
+                *is_kept = self.doubt(line) <= most;
+            }
         }
     }
 }
 
-/// Whether a node has over half of the page's prose, or over 80% of its letters with under half of
-/// those in links.
-fn has_most_text(counts: Counts, page_prose: u32, page_letters: u32) -> bool {
-    let has_most_prose = counts.prose * 2 > page_prose && counts.prose >= SUBSTANTIAL_PROSE;
-    let has_most_letters =
-        counts.letters * 5 > page_letters * 4 && counts.linked * 2 < counts.letters;
-    has_most_prose || has_most_letters
+fn is_sentence(line: &Line) -> bool {
+    let has_words = line.text.split(' ').nth(MIN_SENTENCE_WORDS - 1).is_some();
+    line.is_prose() || (has_words && line.letters.linked < line.letters.all)
 }
 
-fn contains_h1(node: Node) -> bool {
-    node.descendants().any(|inner| inner.name() == "h1")
+/// Returns the last line of an `<h1>` before the first prose that is kept, unless it is the site's name.
+fn headline(lines: &[Line], keep: &[bool]) -> Option<usize> {
+    let is_h1 = |line: &usize| lines[*line].heading().and_then(Node::heading_level) == Some(1);
+    let first_prose =
+        (0..lines.len()).find(|line| keep[*line] && lines[*line].is_prose() && !is_h1(line))?;
+    (0..first_prose)
+        .rfind(is_h1)
+        .filter(|&line| !is_home_link(&lines[line]))
 }
 
-/// Returns the main region that has the most text, unless the page's text is plainly elsewhere.
-fn main_region<'a>(page: Node<'a>, categories: &[Category], stats: &TextStats) -> Option<Node<'a>> {
-    let main = page
-        .descendants()
-        .filter(|node| categories[node.id] == Category::Main)
-        .max_by_key(|&node| stats.of(node).letters)?;
-    let page_prose = stats.of(page).prose;
-    let prose_is_elsewhere =
-        page_prose >= SUBSTANTIAL_PROSE && stats.of(main).prose * 4 < page_prose;
-    if stats.of(main).letters == 0 || prose_is_elsewhere {
-        return None;
-    }
-    Some(main)
-}
-
-/// Removes the blocks of links before a page's first heading or prose, and the rows of links after
-/// its last. Removes nothing if they are half of the text or more.
-fn without_menus(page: Node, kept: NodeSet, stats: &TextStats) -> NodeSet {
-    let is_prose_or_heading = |&node: &Node| {
-        let counts = stats.of(node);
-        (node.is_text() && counts.prose > 0)
-            || (node.is_heading() && counts.letters > counts.linked)
-    };
-    let Some(first) = page.descendants().find(is_prose_or_heading) else {
-        return kept;
-    };
-    let last = page
-        .descendants()
-        .rfind(is_prose_or_heading)
-        .unwrap_or(first);
-
-    let trimmed = kept.without(page, |node| {
-        let counts = stats.of(node);
-        let is_mostly_links = counts.linked * 3 > counts.letters * 2;
-        node.is_block()
-            && is_mostly_links
-            && is_beside_content(node, first, last)
-            && has_several_links(node)
-    });
-    let remaining_letters = TextStats::measure(page, &trimmed).of(page).letters;
-    if remaining_letters * 2 > stats.of(page).letters {
-        trimmed
-    } else {
-        kept
-    }
-}
-
-/// Whether a node stands where a menu would: before or after the content that runs from `first` to
-/// `last`, and in an element that contains one of those.
-fn is_beside_content(node: Node, first: Node, last: Node) -> bool {
-    let shares_parent = node
-        .parent()
-        .is_some_and(|parent| parent.contains(first) || parent.contains(last));
-    if !shares_parent {
-        return false;
-    }
-    let is_before = node.span().end <= first.id;
-    let is_after = node.id > last.id;
-    // A list that follows the text, and any links that follow a heading, are what the page is for.
-    is_before || (is_after && last.is_text() && !contains_list(node))
-}
-
-fn contains_list(node: Node) -> bool {
-    node.descendants()
-        .any(|inner| matches!(inner.name(), "li" | "tr" | "dt" | "p"))
-}
-
-fn has_several_links(node: Node) -> bool {
-    node.descendants()
-        .filter(|inner| inner.name() == "a")
-        .count()
-        > 1
+/// Whether a line links to the root of a site.
+fn is_home_link(line: &Line) -> bool {
+    let mut around = line.holder.ancestors().chain([line.holder]);
+    around
+        .find_map(|node| node.attribute("href"))
+        .is_some_and(|href| match href.split_once("//") {
+            Some((_, host_and_path)) => !host_and_path.trim_end_matches('/').contains('/'),
+            None => href == "/",
+        })
 }

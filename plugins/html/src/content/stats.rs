@@ -121,9 +121,7 @@ impl Counter<'_> {
         for &id in &self.line {
             line += self.counts[id];
         }
-        let unlinked = line.letters - line.linked;
-        let is_prose = unlinked >= MIN_PROSE_LETTERS.max(line.linked / 2) || line.code > 0;
-        if is_prose {
+        if is_prose(line.letters, line.linked) || line.code > 0 {
             for &id in &self.line {
                 self.counts[id].prose = self.counts[id].letters;
             }
@@ -132,9 +130,14 @@ impl Counter<'_> {
     }
 }
 
+/// Whether a line that is no code is prose, given its letters and how many of them are in links.
+pub fn is_prose(letters: u32, linked: u32) -> bool {
+    letters - linked >= MIN_PROSE_LETTERS.max(linked / 2)
+}
+
 /// Counts the letters of a text. A Chinese, Japanese or Korean character says about as much as two
 /// letters, so it counts twice.
-fn count_letters(text: &str) -> u32 {
+pub fn count_letters(text: &str) -> u32 {
     const FIRST_CJK: char = '\u{2e80}';
     text.chars()
         .filter(|&character| character > ' ' && !character.is_whitespace())

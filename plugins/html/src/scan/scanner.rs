@@ -167,6 +167,7 @@ impl<'a> Scanner<'a> {
         let text_end = match element.role {
             Role::Script => raw::script_end(bytes, tag.end),
             Role::Plaintext => bytes.len(),
+            Role::Iframe if raw::is_closed_by_noscript(bytes, tag) => return tag.end,
             Role::Iframe
             | Role::Style
             | Role::Textarea

@@ -1,36 +1,9 @@
 //! Tests of which text is taken for the main content.
 
-use super::support::{export, handle};
+use super::support::{check, export, handle, paragraphs, prose, text};
 
 const ARTICLE: &str = "<meta property=og:type content=article>";
 const MENU: &str = "<a href=/>Home</a> <a href=/news>News</a> <a href=/contact>Contact</a>";
-
-/// Returns a sentence about `topic` that is long enough to count as prose.
-fn prose(topic: &str) -> String {
-    format!(
-        "{topic} came up at the meeting of the harbour trust on Monday, where it was discussed until the tide had turned."
-    )
-}
-
-fn paragraphs(topic: &str, count: usize) -> String {
-    format!("<p>{}</p>", prose(topic)).repeat(count)
-}
-
-fn text(html: &str) -> String {
-    export(html).content.unwrap()
-}
-
-/// Asserts that the content has all of `kept` and none of `dropped`.
-#[track_caller]
-fn check(html: &str, kept: &[&str], dropped: &[&str]) {
-    let text = text(html);
-    for part in kept {
-        assert!(text.contains(part), "{part:?} is not in:\n{text}");
-    }
-    for part in dropped {
-        assert!(!text.contains(part), "{part:?} is in:\n{text}");
-    }
-}
 
 #[test]
 fn a_crawl_makes_no_content_or_fields() {

@@ -64,11 +64,11 @@ fn a_table_of_data_is_a_table_and_one_of_layout_is_not() {
         <tr><td rowspan=2>Mon<td>1|2<td><p>a<p><code>b|c</code><tr><td><td>d</table>";
     check(
         html,
-        "Tides\n\n| Day | Times |  |\n| --- | --- | --- |\n| Mon | 1\\|2 | a `b\\|c` |\n|  |  | d |",
+        "Tides\n\n| Day | Times | Times |\n| --- | --- | --- |\n| Mon | 1\\|2 | a `b\\|c` |\n| Mon |  | d |",
     );
     assert_eq!(
         export(html).content.unwrap(),
-        "Tides\nDay\tTimes\nMon\t1|2\ta b|c\n\t\td"
+        "Tides\nDay\tTimes\tTimes\nMon\t1|2\ta b|c\nMon\t\td"
     );
     check(
         "<table><tr><td><h1>Port</h1><td>Ebb<tr><td>Flow<td></table>",
@@ -111,6 +111,7 @@ fn ordinary_text_needs_no_escapes() {
         "Fish & chips, snake_case, C# and 3.5 - 1 > 2!",
         "Fish & chips, snake_case, C# and 3.5 - 1 > 2!",
     );
+    check("~~5~~ or $5$", "\\~\\~5\\~\\~ or \\$5\\$");
 }
 
 /// Returns the text that a reader of the Markdown sees, without its spaces.
@@ -131,14 +132,22 @@ fn rendered_text(markdown: &str) -> String {
     text
 }
 
+fn headings(markdown: &str) -> usize {
+    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES);
+    events
+        .filter(|event| matches!(event, Event::Start(Tag::Heading { .. })))
+        .count()
+}
+
 #[test]
 fn rendered_markdown_has_the_same_text_whatever_the_markup() {
-    let tags = "p div h1 ul ol li blockquote pre code b i span table tr td th br".split(' ');
+    let tags = "p div h1 ul ol li blockquote pre code b i span table tr td th br dt del sup sub"
+        .split(' ');
     let mut parts: Vec<_> = tags
         .flat_map(|tag| [format!("<{tag}>"), format!("</{tag}>")])
         .collect();
     let others = "<a href=/x>,</a>,<img src=i alt=*]>,<table><tr><th>,<ol start=7><li>,<b>a</b>,<i>é</i>, , ,\n,a,é,1,12.,),\
-        *,**,_,`,```,~~,#,-,---,+,=,:,|,!,[,],(,\\,&lt;,&lt;b>,>,&amp;,amp;,#35;,http://a.test";
+        *,**,_,`,```,#,-,---,+,=,:,|,!,[,],(,\\,&lt;,&lt;b>,>,&amp;,amp;,#35;,http://a.test";
     // These go in twice, so that they are picked more often than the tags.
     for _ in 0..2 {
         parts.extend(others.split(',').map(String::from));
@@ -150,10 +159,17 @@ fn rendered_markdown_has_the_same_text_whatever_the_markup() {
             .collect();
         let found = export(&html);
         let markdown = found.markdown.unwrap();
-        let text: String = found.content.unwrap().split_whitespace().collect();
+        let text: String = found
+            .content
+            .unwrap()
+            .replace("~~", "")
+            .split_whitespace()
+            .collect();
         assert_eq!(rendered_text(&markdown), text, "{html:?} gave {markdown:?}");
-        // Blocks of links may be dropped as menus. Without links, the content has all the words.
-        if !html.contains("<a ") {
+        assert_eq!(headings(&markdown), found.anchors.len(), "{html:?}");
+        // Blocks of links may be dropped as menus, and an image's label may fill a cell. Otherwise the
+        // content has all the words.
+        if !html.contains("<a ") && !html.contains("<img ") && !html.contains("<su") {
             assert_eq!(
                 text,
                 found.words.split_whitespace().collect::<String>(),

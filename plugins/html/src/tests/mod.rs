@@ -3,7 +3,9 @@
 mod charset;
 mod content;
 mod generated;
+mod losses;
 mod markdown;
+mod meaning;
 mod metadata;
 mod oracle;
 mod scan;

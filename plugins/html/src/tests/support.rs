@@ -36,3 +36,30 @@ pub fn assets(html: &str) -> Vec<String> {
         .map(|link| format!("{} {}", link.href, link.attribute("as").unwrap()))
         .collect()
 }
+
+/// Returns a sentence about `topic` that is long enough to count as prose.
+pub fn prose(topic: &str) -> String {
+    format!(
+        "{topic} came up at the meeting of the harbour trust on Monday, where it was discussed until the tide had turned."
+    )
+}
+
+pub fn paragraphs(topic: &str, count: usize) -> String {
+    format!("<p>{}</p>", prose(topic)).repeat(count)
+}
+
+pub fn text(html: &str) -> String {
+    export(html).content.unwrap()
+}
+
+/// Asserts that the content has all of `kept` and none of `dropped`.
+#[track_caller]
+pub fn check(html: &str, kept: &[&str], dropped: &[&str]) {
+    let text = text(html);
+    for part in kept {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
+    for part in dropped {
+        assert!(!text.contains(part), "{part:?} is in:\n{text}");
+    }
+}

@@ -4,8 +4,10 @@
 //! not reopened. That changes no words, and keeps the time linear.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::node::{NodeData, ROOT, Tree};
+use super::streamed;
 use crate::element::{BLOCK, ENDS_FOREIGN, Element, Role, VOID};
 use crate::raw;
 use crate::references::decode_text;
@@ -13,7 +15,7 @@ use crate::simd::find;
 use crate::tag::Tag;
 
 /// The greatest depth of an element. Deeper ones become siblings.
-const MAX_DEPTH: usize = 200;
+pub(super) const MAX_DEPTH: usize = 200;
 // With these limits, a tree and the measurements of its text fit well within a plugin's default
 // memory and time.
 const MAX_NODES: usize = 500_000;
@@ -29,11 +31,15 @@ pub fn build(source: &str, is_xml: bool) -> Tree<'_> {
         tokens += 1;
     }
     builder.close_from(0);
-    Tree {
+    let mut tree = Tree {
         source,
         nodes: builder.nodes,
         is_complete: at >= source.len(),
+    };
+    if !builder.fallbacks.is_empty() {
+        streamed::put_in_place(&mut tree, &builder.fallbacks);
     }
+    tree
 }
 
 /// A tree under construction. Each method that reads a token returns the position of the next one.
@@ -45,6 +51,10 @@ struct Builder<'a> {
     stack: Vec<usize>,
     /// The depth of the outermost open SVG or MathML element.
     foreign_depth: Option<usize>,
+    /// For each of React's open sections, the id of its first node if it has yet to be streamed.
+    sections: Vec<Option<usize>>,
+    /// The ids of the nodes in each such section that has ended.
+    fallbacks: Vec<Range<usize>>,
 }
 
 impl<'a> Builder<'a> {
@@ -63,6 +73,8 @@ impl<'a> Builder<'a> {
             nodes: vec![root],
             stack: vec![ROOT],
             foreign_depth: None,
+            sections: Vec::new(),
+            fallbacks: Vec::new(),
         }
     }
 
@@ -85,7 +97,7 @@ impl<'a> Builder<'a> {
                     None => bytes.len(),
                 }
             }
-            [b'<', b'!', b'-', b'-', ..] => raw::comment_end(bytes, at + "<!--".len()),
+            [b'<', b'!', b'-', b'-', ..] => self.comment(at),
             _ if bytes[at..].starts_with(b"<![CDATA[") && self.allows_xml_syntax() => {
                 let start = at + "<![CDATA[".len();
                 let end = raw::cdata_end(bytes, start);
@@ -99,6 +111,23 @@ impl<'a> Builder<'a> {
                 end
             }
         }
+    }
+
+    /// Skips a comment, but notes those with which React marks the edges of a section.
+    fn comment(&mut self, at: usize) -> usize {
+        let bytes = self.source.as_bytes();
+        let end = raw::comment_end(bytes, at + "<!--".len());
+        match bytes.get(at..end).unwrap_or_default() {
+            b"<!--$?-->" => self.sections.push(Some(self.nodes.len())),
+            b"<!--$-->" | b"<!--$!-->" => self.sections.push(None),
+            b"<!--/$-->" => {
+                let start = self.sections.pop().flatten();
+                self.fallbacks
+                    .extend(start.map(|start| start..self.nodes.len()));
+            }
+            _ => {}
+        }
+        end
     }
 
     fn lower_case_name(&self, tag: Tag) -> Cow<'a, str> {
@@ -167,6 +196,7 @@ impl<'a> Builder<'a> {
             Role::Script => Some(raw::script_end(bytes, tag.end)),
             _ if self.foreign_depth.is_some() => None,
             Role::Plaintext => Some(bytes.len()),
+            Role::Iframe if raw::is_closed_by_noscript(bytes, tag) => None,
             Role::Iframe
             | Role::Style
             | Role::Textarea

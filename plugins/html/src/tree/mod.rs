@@ -2,6 +2,7 @@
 
 mod builder;
 mod node;
+mod streamed;
 
 pub use builder::build;
 pub use node::{Node, Tree};

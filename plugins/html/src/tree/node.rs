@@ -21,6 +21,7 @@ pub struct Tree<'a> {
 }
 
 /// An element or a run of text.
+#[derive(Clone)]
 pub(super) struct NodeData<'a> {
     /// An element's name in lower case. It is empty for text.
     pub name: Cow<'a, str>,
@@ -122,6 +123,17 @@ impl<'a> Node<'a> {
 
     pub fn parent(self) -> Option<Self> {
         (self.id != ROOT).then(|| self.with_id(self.data().parent))
+    }
+
+    /// Returns the nodes that start before it, from the nearest.
+    pub fn predecessors(self) -> impl Iterator<Item = Self> {
+        (0..self.id).rev().map(move |id| self.with_id(id))
+    }
+
+    /// Returns the first node that starts after its end.
+    pub fn successor(self) -> Option<Self> {
+        let id = self.data().end;
+        (id < self.tree.nodes.len()).then(|| self.with_id(id))
     }
 
     /// Returns its ancestors, from its parent to the root.

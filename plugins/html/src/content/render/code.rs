@@ -1,10 +1,20 @@
 //! Reads code: its text as it is laid out, and its language.
 
-use super::node_set::NodeSet;
+use super::cloudflare;
+use crate::content::node_set::NodeSet;
+use crate::microsyntax::style_value;
 use crate::tree::Node;
 
 /// The prefixes with which a class names a language. The first that matches counts.
-const LANGUAGE_PREFIXES: [&str; 4] = ["language-", "lang-", "highlight-source-", "highlight-"];
+const LANGUAGE_PREFIXES: [&str; 7] = [
+    "language-",
+    "lang-",
+    "mw-highlight-lang-",
+    "highlight-source-",
+    "highlight-",
+    "src-",
+    "brush:",
+];
 /// The classes that name a language without a prefix.
 const LANGUAGES: &[&str] = &[
     "bash",
@@ -50,9 +60,17 @@ pub fn text(node: Node, kept: &NodeSet) -> String {
 }
 
 fn append_text(node: Node, kept: &NodeSet, code: &mut String) {
+    if let Some(text) = cloudflare::restored(node) {
+        return code.push_str(&text);
+    }
     code.push_str(node.text());
+    match node.name() {
+        "sup" => code.push('^'),
+        "sub" => code.push('_'),
+        _ => {}
+    }
     for child in node.children().filter(|&child| kept.contains(child)) {
-        let has_own_lines = child.is_block() || is_listing(node, child);
+        let has_own_lines = child.is_block() || is_listing(node, child) || is_line(child);
         if child.name() == "br" {
             code.push('\n');
         } else if has_own_lines {
@@ -63,6 +81,78 @@ fn append_text(node: Node, kept: &NodeSet, code: &mut String) {
             end_line(code);
         }
     }
+}
+
+/// Whether an inline element is a line of code that a style sheet breaks, since no newline follows it.
+fn is_line(node: Node) -> bool {
+    let is_named = |class: &str| matches!(class, "line" | "code-line" | "token-line" | "cm-line");
+    let touches_next = || {
+        node.successor()
+            .is_some_and(|next| next.name() == node.name())
+    };
+    !node.is_text()
+        && touches_next()
+        && node
+            .attribute("class")
+            .is_some_and(|class| class.split_ascii_whitespace().any(is_named))
+}
+
+/// Whether an element has only the number of a line of code, or a column of them.
+pub fn is_line_number(node: Node, is_in_code: bool) -> bool {
+    let [class, style, href, aria_hidden, number] =
+        node.attributes(["class", "style", "href", "aria-hidden", "data-line-number"]);
+    let [class, style, href] = [class, style, href].map(Option::unwrap_or_default);
+    let is_named = class.split_ascii_whitespace().any(|class| {
+        let endings = [
+            "lineno",
+            "linenos",
+            "linenumber",
+            "line-number",
+            "line-numbers",
+            "ln-numbers",
+            "gutter",
+            "blob-num",
+        ];
+        endings.iter().any(|ending| class.ends_with(ending))
+            || matches!(class, "ln" | "lnt" | "crayon-nums")
+    });
+    let cannot_be_copied = || {
+        href.starts_with('#')
+            || aria_hidden.is_some()
+            || number.is_some()
+            || class.contains("select-none")
+            || ["user-select", "-webkit-user-select"]
+                .iter()
+                .any(|name| style_value(&style, name) == Some("none"))
+    };
+    let is_number = |text: &str| {
+        text.chars().all(|character| {
+            character.is_ascii_digit() || character.is_whitespace() || ".:|".contains(character)
+        })
+    };
+    (is_named || (is_in_code && cannot_be_copied()))
+        && node.descendants().all(|inner| is_number(inner.text()))
+        && (is_named
+            || node
+                .descendants()
+                .any(|inner| !inner.text().trim().is_empty()))
+}
+
+/// Returns the code in a table that has a row for each line, and its number in a cell of its own.
+pub fn table_of_lines(table: Node, kept: &NodeSet) -> Option<String> {
+    let mut lines = Vec::new();
+    for row in table.descendants().filter(|node| node.name() == "tr") {
+        let mut cells = row.children().filter(|cell| !cell.is_text());
+        let (number, code) = (cells.next()?, cells.next()?);
+        let has_blocks = code
+            .descendants()
+            .any(|inner| matches!(inner.name(), "table" | "pre"));
+        if cells.next().is_some() || has_blocks || !is_line_number(number, false) {
+            return None;
+        }
+        lines.push(text(code, kept).trim_end().to_owned());
+    }
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
 /// Whether `child` is a whole listing. Pages that offer an example in two languages put both in one
@@ -118,10 +208,12 @@ fn language_in_classes(classes: &str) -> Option<&str> {
         LANGUAGE_PREFIXES
             .iter()
             .find_map(|prefix| class.strip_prefix(prefix))
+            .filter(|name| !name.is_empty())
     });
     prefixed.or_else(|| {
         classes
             .split_ascii_whitespace()
+            .map(|class| class.trim_end_matches(';'))
             .find(|class| LANGUAGES.contains(class))
     })
 }

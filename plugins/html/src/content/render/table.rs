@@ -1,6 +1,6 @@
 //! Tells a table of data from one that lays out a page, and puts its cells on a grid.
 
-use super::node_set::NodeSet;
+use crate::content::node_set::NodeSet;
 use crate::tag::AttributeValue;
 use crate::tree::Node;
 
@@ -10,19 +10,44 @@ const MAX_ROWS: usize = 50_000;
 /// header cells.
 const MAX_CELL_BYTES: usize = 600;
 
-/// The cells of a row, by column. A column is `None` if a cell from an earlier row or column spans
-/// it.
+/// A cell with more nodes than this is not repeated in the other places that it spans.
+const MAX_REPEATED_NODES: usize = 32;
+
+/// The cells of a row, by column. A column is `None` if a cell spans it and is not repeated there.
 pub type Row<'a> = Vec<Option<Node<'a>>>;
+
+pub struct Grid<'a> {
+    pub rows: Vec<Row<'a>>,
+    /// Whether the first row names the columns.
+    pub has_header: bool,
+}
 
 /// Returns the rows of a table of data. Returns `None` for a layout table, or if a Markdown table
 /// cannot hold all of it.
-pub fn grid<'a>(table: Node<'a>, kept: &NodeSet) -> Option<Vec<Row<'a>>> {
+pub fn grid<'a>(table: Node<'a>, kept: &NodeSet) -> Option<Grid<'a>> {
     let rows = read_rows(table, kept)?;
     let columns = rows.iter().map(Vec::len).max()?;
-    if !(2..=MAX_COLUMNS).contains(&columns) || is_layout(table, &rows, kept) {
+    let has_header = is_header(&rows[0]);
+    let min_columns = if has_header && rows.len() > 1 { 1 } else { 2 };
+    if !(min_columns..=MAX_COLUMNS).contains(&columns) || is_layout(table, &rows, kept) {
         return None;
     }
-    Some(place_cells(rows))
+    Some(Grid {
+        rows: place_cells(rows, kept),
+        has_header,
+    })
+}
+
+/// Whether every cell of a row that has text is a header cell, or is bold.
+fn is_header(row: &[Node]) -> bool {
+    let is_marked = |node: Node| matches!(node.name(), "th" | "thead" | "b" | "strong");
+    let texts = row.iter().flat_map(|cell| cell.descendants());
+    let mut texts = texts.filter(|node| !node.text().trim().is_empty());
+    texts.all(|text| {
+        text.ancestors()
+            .take_while(|node| node.name() != "table")
+            .any(is_marked)
+    })
 }
 
 /// Returns the cells of each row that has any. Returns `None` if the table has too many rows, text
@@ -53,7 +78,9 @@ fn read_rows<'a>(table: Node<'a>, kept: &NodeSet) -> Option<Vec<Vec<Node<'a>>>> 
 /// Whether a table only lays out the page. One with header cells never does.
 fn is_layout(table: Node, rows: &[Vec<Node>], kept: &NodeSet) -> bool {
     let cells = || rows.iter().flatten();
-    if cells().any(|cell| cell.name() == "th") {
+    if cells().any(|cell| cell.name() == "th")
+        || table.children().any(|child| child.name() == "thead")
+    {
         return false;
     }
     rows.len() < 2
@@ -70,26 +97,32 @@ fn text_bytes(cell: Node, kept: &NodeSet) -> usize {
         .sum()
 }
 
-/// Gives each cell its column, allowing for the `colspan` and `rowspan` of those before it.
-fn place_cells(rows: Vec<Vec<Node>>) -> Vec<Row> {
-    // For each column, the first row that no earlier cell spans.
-    let mut first_free_row = [0; MAX_COLUMNS];
+/// Gives each cell its column, and repeats it in the rows and columns that it spans, so that each row
+/// can be read on its own.
+fn place_cells<'a>(rows: Vec<Vec<Node<'a>>>, kept: &NodeSet) -> Vec<Row<'a>> {
+    // For each column, the latest cell to repeat, and the first row that it does not span.
+    let mut spans = [(None, 0); MAX_COLUMNS];
     let mut grid = Vec::new();
     for (row_index, cells) in rows.into_iter().enumerate() {
         let mut row = Vec::new();
-        for cell in cells {
-            while first_free_row
-                .get(row.len())
-                .is_some_and(|&free| free > row_index)
-            {
-                row.push(None);
+        let fill = |row: &mut Row<'a>, spans: &[(Option<Node<'a>>, usize)]| {
+            while let Some(&(cell, _)) = spans.get(row.len()).filter(|(_, end)| *end > row_index) {
+                row.push(cell);
             }
+        };
+        for cell in cells {
+            fill(&mut row, &spans);
             let [colspan, rowspan] = cell.attributes(["colspan", "rowspan"]).map(parse_span);
-            for free in first_free_row.iter_mut().skip(row.len()).take(colspan) {
-                *free = row_index + rowspan;
+            let is_small =
+                cell.span().len() <= MAX_REPEATED_NODES && text_bytes(cell, kept) <= MAX_CELL_BYTES;
+            for (offset, span) in spans.iter_mut().skip(row.len()).take(colspan).enumerate() {
+                // A wide cell at the start of a row is its title, and no value of the other columns.
+                let is_repeated = is_small && (offset == 0 || !row.is_empty());
+                *span = (is_repeated.then_some(cell), row_index + rowspan);
             }
             row.push(Some(cell));
         }
+        fill(&mut row, &spans);
         grid.push(row);
     }
     grid

@@ -1,9 +1,11 @@
 //! Writes plain text and Markdown side by side.
 //!
-//! Gaps, list markers and the start of a link are pending until the next word, so an empty element
+//! Gaps, list markers and the start of a link or a style are pending until the next word, so an empty element
 //! leaves nothing.
 
-use super::escape;
+use crawlhost_markdown::escape;
+
+use super::math::{self, Formula};
 
 /// The deepest nesting of lists and quotations. Each line repeats its indentation, so deeper ones
 /// are flattened.
@@ -11,14 +13,16 @@ const MAX_INDENTS: usize = 10;
 /// The most Markdown for one page. Absolute links and indentation can make it many times larger
 /// than the page.
 const MAX_BYTES: usize = 24 << 20;
-/// The most digits that CommonMark allows in the number of a list item.
-const MAX_LIST_NUMBER_DIGITS: usize = 9;
+/// Surrounds struck text, in the plain text too.
+const STRUCK: &str = "~~";
 const SOFT_HYPHEN: char = '\u{ad}';
 
 /// A page's main content.
 pub struct Content {
     pub text: String,
     pub markdown: String,
+    /// For each heading of the Markdown, the URL fragment that leads to it in the page.
+    pub anchors: Vec<Option<String>>,
 }
 
 /// What separates two words, from narrowest to widest.
@@ -27,6 +31,8 @@ pub enum Gap {
     #[default]
     None,
     Space,
+    /// The edge of an inline element that is laid out as a line. Two of these are still one break.
+    LineStart,
     /// A line break within a paragraph.
     LineBreak,
     /// A new line, as between list items or table rows.
@@ -42,12 +48,31 @@ struct Indent {
     is_started: bool,
 }
 
-/// An open link.
-struct Link {
-    /// Its destination, escaped.
-    url: String,
-    /// Whether a `[` has been written that still needs its `](url)`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Struck,
+    /// Bold that covers a whole line.
+    Title,
+}
+
+/// An open link or style. None can cross the end of a line or a cell, so it ends there, and starts
+/// again with its next word.
+struct Span {
+    kind: SpanKind,
+    /// Whether its opening mark has been written, and still needs the closing one.
     is_started: bool,
+}
+
+#[derive(PartialEq)]
+enum SpanKind {
+    /// Has its destination, escaped.
+    Link(String),
+    Style(Style),
+}
+
+struct Heading {
+    level: usize,
+    anchor: Option<String>,
 }
 
 #[derive(Default)]
@@ -62,10 +87,13 @@ pub struct Writer {
     indents: Vec<Indent>,
     /// The position in the Markdown where the words of the current line start.
     line_start: usize,
-    /// The level of the open heading.
-    heading: Option<usize>,
+    heading: Option<Heading>,
+    anchors: Vec<Option<String>>,
     in_table_row: bool,
-    link: Option<Link>,
+    /// True if struck text was the last to be written. Only a space or a stop may touch its mark.
+    is_after_struck: bool,
+    /// The open spans, from the outermost.
+    spans: Vec<Span>,
     /// The length of the URLs of all links. It is limited too, since a link without words costs
     /// time but adds no Markdown.
     url_bytes: usize,
@@ -90,17 +118,22 @@ impl Writer {
         Content {
             text: self.text.trim().into(),
             markdown: self.markdown,
+            anchors: self.anchors,
         }
     }
 
-    /// Clears the plain text, so that what has been written so far is in the Markdown only.
-    pub fn clear_text(&mut self) {
-        self.text.clear();
+    pub fn text_length(&self) -> usize {
+        self.text.trim_end().len()
+    }
+
+    /// Cuts the plain text back to an earlier length, so that what came since is in the Markdown only.
+    pub fn truncate_text(&mut self, length: usize) {
+        self.text.truncate(length);
     }
 
     /// Asks for at least this gap before the next word. Two line breaks make a paragraph.
     pub fn gap(&mut self, gap: Gap) {
-        let gap = if self.is_single_line() {
+        let gap = if self.is_single_line() && gap != Gap::None {
             Gap::Space
         } else if gap == Gap::LineBreak && self.pending_gap == Gap::LineBreak {
             Gap::Paragraph
@@ -131,16 +164,34 @@ impl Writer {
     }
 
     fn word(&mut self, word: &str) {
+        self.is_after_struck &= !word.starts_with(['.', ',', ';', ':', ')']);
         self.flush_pending();
         self.text.push_str(word);
-        // A final `&` was left unescaped, but with this word it could form a character reference.
-        if self.markdown.ends_with('&') {
-            self.markdown.push_str("amp;");
+        escape::push_text(word, self.line_start, &mut self.markdown);
+    }
+
+    /// Writes a mark directly after the last word, ahead of any space that is pending.
+    pub fn suffix(&mut self, mark: &str) {
+        let gap = std::mem::take(&mut self.pending_gap);
+        self.words(mark);
+        self.pending_gap = gap;
+    }
+
+    /// Writes a formula between dollar signs.
+    pub fn formula(&mut self, formula: &Formula) {
+        let tex = math::inert(&formula.tex);
+        if tex.is_empty() {
+            return;
         }
-        let line = &self.markdown.as_bytes()[self.line_start..];
-        let starts_line =
-            line.len() <= MAX_LIST_NUMBER_DIGITS && line.iter().all(u8::is_ascii_digit);
-        escape::push_text(word, starts_line, &mut self.markdown);
+        let (mark, gap) = match formula.is_display {
+            true => ("$$", Gap::Paragraph),
+            false => ("$", Gap::None),
+        };
+        self.gap(gap);
+        self.flush_pending();
+        self.text.extend([mark, &formula.tex, mark]);
+        self.markdown.extend([mark, &tex, mark]);
+        self.gap(gap);
     }
 
     /// Writes bold or italic text.
@@ -158,7 +209,8 @@ impl Writer {
         if !emphasised.is_empty() {
             self.flush_pending();
             // Delimiters that touch would be read as one, so then the emphasis is dropped.
-            let touches_delimiter = self.markdown.ends_with(['*', '_']);
+            let touches_delimiter =
+                self.markdown.ends_with(['*', '_']) || self.has_style(Style::Title);
             let delimiter = if touches_delimiter { "" } else { delimiter };
             self.markdown.push_str(delimiter);
             self.words(emphasised);
@@ -173,9 +225,9 @@ impl Writer {
         }
         let words = collapse_whitespace(code);
         if !words.is_empty() {
-            let starts_link = self.link.as_ref().is_some_and(|link| !link.is_started);
+            let starts_span = self.spans.iter().any(|span| !span.is_started);
             let continues_span =
-                !self.pending_code.is_empty() && self.pending_gap == Gap::None && !starts_link;
+                !self.pending_code.is_empty() && self.pending_gap == Gap::None && !starts_span;
             if !continues_span {
                 self.flush_pending();
             }
@@ -197,7 +249,7 @@ impl Writer {
             return;
         }
         self.gap(Gap::Paragraph);
-        self.flush_pending_outside_link();
+        self.flush_pending_outside_spans();
         self.text.push_str(code);
         let fence = escape::fence(code, 3);
         self.markdown.extend([&fence, language]);
@@ -215,34 +267,64 @@ impl Writer {
     pub fn image(&mut self, alt: &str, url: &str) {
         self.flush_pending();
         self.markdown.push_str("![");
-        escape::push_text(&collapse_whitespace(alt), false, &mut self.markdown);
+        escape::push_text(
+            &collapse_whitespace(alt),
+            self.line_start,
+            &mut self.markdown,
+        );
         self.markdown.extend(["](", &escape::url(url), ")"]);
     }
 
     /// Opens a link. Links do not nest, so this returns false if one is open already.
     pub fn open_link(&mut self, url: &str) -> bool {
         self.url_bytes += url.len();
-        if self.link.is_some() {
-            return false;
+        let is_in_link = self
+            .spans
+            .iter()
+            .any(|span| matches!(span.kind, SpanKind::Link(_)));
+        if !is_in_link {
+            self.open_span(SpanKind::Link(escape::url(url)));
         }
-        self.link = Some(Link {
-            url: escape::url(url),
+        !is_in_link
+    }
+
+    /// Opens a style. Returns false if it is open already, or if it needs a line of its own and has none.
+    pub fn open_style(&mut self, style: Style) -> bool {
+        let lacks_line = style == Style::Title && (self.is_single_line() || !self.spans.is_empty());
+        let can_open = !lacks_line && !self.has_style(style);
+        if can_open {
+            self.open_span(SpanKind::Style(style));
+        }
+        can_open
+    }
+
+    fn open_span(&mut self, kind: SpanKind) {
+        self.spans.push(Span {
+            kind,
             is_started: false,
         });
-        true
     }
 
-    pub fn close_link(&mut self) {
-        self.end_link_text();
-        self.link = None;
+    fn has_style(&self, style: Style) -> bool {
+        self.spans
+            .iter()
+            .any(|span| span.kind == SpanKind::Style(style))
     }
 
-    /// Opens a heading of the given level, or with `None` closes it.
-    pub fn set_heading(&mut self, level: Option<usize>) {
-        // While a heading is open, every gap is a space.
+    /// Closes the innermost link or style.
+    pub fn close_span(&mut self) {
+        self.end_spans_from(self.spans.len().saturating_sub(1));
+        self.spans.pop();
+    }
+
+    pub fn open_heading(&mut self, level: usize, anchor: Option<String>) {
+        self.gap(Gap::Paragraph);
+        self.heading = Some(Heading { level, anchor });
+    }
+
+    pub fn close_heading(&mut self) {
         self.heading = None;
         self.gap(Gap::Paragraph);
-        self.heading = level;
     }
 
     /// Opens a list item or a quotation. Returns false if it would be nested too deeply.
@@ -265,7 +347,7 @@ impl Writer {
     /// Opens a table row and its first cell.
     pub fn open_row(&mut self) {
         self.gap(Gap::Line);
-        self.flush_pending_outside_link();
+        self.flush_pending_outside_spans();
         self.markdown.push_str("| ");
         self.in_table_row = true;
     }
@@ -273,8 +355,9 @@ impl Writer {
     /// Closes a table cell, and then opens the next or closes the row.
     pub fn close_cell(&mut self, is_last: bool) {
         self.flush_code();
-        self.end_link_text();
+        self.end_spans_from(0);
         self.pending_gap = Gap::None;
+        self.is_after_struck = false;
         if is_last {
             self.markdown.push_str(" |");
         } else {
@@ -290,11 +373,14 @@ impl Writer {
         self.markdown.extend(["|", &" --- |".repeat(columns)]);
     }
 
-    /// Writes all that was waiting for a word: inline code, the gap, markers, and a link's `[`.
+    /// Writes all that was waiting for a word: inline code, the gap, markers, and the start of spans.
     fn flush_pending(&mut self) {
         self.flush_code();
+        if std::mem::take(&mut self.is_after_struck) {
+            self.gap(Gap::Space);
+        }
         let gap = std::mem::take(&mut self.pending_gap);
-        if gap >= Gap::LineBreak || self.markdown.is_empty() {
+        if gap >= Gap::LineStart || self.markdown.is_empty() {
             self.start_line(gap);
         } else if gap == Gap::Space {
             if !self.markdown.ends_with(' ') {
@@ -305,24 +391,38 @@ impl Writer {
             }
         }
 
-        if let Some(link) = &mut self.link
-            && !link.is_started
-        {
-            link.is_started = true;
-            // A `!` before the `[` would turn the link into an image.
-            if self.markdown.ends_with('!') {
-                self.markdown.insert(self.markdown.len() - 1, '\\');
+        for span in self.spans.iter_mut().filter(|span| !span.is_started) {
+            span.is_started = true;
+            match span.kind {
+                SpanKind::Link(_) => {
+                    // A `!` before the `[` would turn the link into an image.
+                    if self.markdown.ends_with('!') {
+                        self.markdown.insert(self.markdown.len() - 1, '\\');
+                    }
+                    self.markdown.push('[');
+                }
+                SpanKind::Style(Style::Title) => self.markdown.push_str("**"),
+                SpanKind::Style(Style::Struck) => {
+                    // The mark counts as such only at the edge of a word.
+                    for output in [&mut self.text, &mut self.markdown] {
+                        if output.ends_with(|last: char| {
+                            !last.is_ascii_punctuation() && !last.is_whitespace() || last == '~'
+                        }) {
+                            output.push(' ');
+                        }
+                        output.push_str(STRUCK);
+                    }
+                }
             }
-            self.markdown.push('[');
         }
     }
 
-    /// Does as [`Self::flush_pending`], before syntax that cannot be inside a link's text.
-    fn flush_pending_outside_link(&mut self) {
-        self.end_link_text();
-        let link = self.link.take();
+    /// Does as [`Self::flush_pending`], before syntax that cannot be inside a span.
+    fn flush_pending_outside_spans(&mut self) {
+        self.end_spans_from(0);
+        let spans = std::mem::take(&mut self.spans);
         self.flush_pending();
-        self.link = link;
+        self.spans = spans;
     }
 
     fn flush_code(&mut self) {
@@ -339,11 +439,11 @@ impl Writer {
 
     /// Ends the current line with `gap`, and writes the markers with which the next one starts.
     fn start_line(&mut self, gap: Gap) {
-        self.end_link_text();
+        self.end_spans_from(0);
         trim_end(&mut self.text, &[' ', '\t', '\n']);
         self.text.push('\n');
         if !self.markdown.is_empty() {
-            if gap == Gap::LineBreak {
+            if gap <= Gap::LineBreak {
                 self.markdown.push_str("  ");
             } else if gap == Gap::Paragraph {
                 self.push_newline();
@@ -359,8 +459,9 @@ impl Writer {
             }
         }
         self.line_start = self.markdown.len();
-        if let Some(level) = self.heading {
-            self.markdown.push_str(&"######"[..level]);
+        if let Some(heading) = &mut self.heading {
+            self.anchors.push(heading.anchor.take());
+            self.markdown.push_str(&"######"[..heading.level]);
             // A heading's words cannot start another block, so the space counts as part of the
             // line.
             self.line_start = self.markdown.len();
@@ -379,16 +480,26 @@ impl Writer {
         }
     }
 
-    /// Writes the `](url)` of a started link. If the link stays open, it starts again with its next
-    /// word.
-    fn end_link_text(&mut self) {
-        if !self.link.as_ref().is_some_and(|link| link.is_started) {
-            return;
+    /// Writes the closing marks of the started spans from `depth` inwards.
+    fn end_spans_from(&mut self, depth: usize) {
+        if self.spans[depth..].iter().any(|span| span.is_started) {
+            self.flush_code();
         }
-        self.flush_code();
-        if let Some(link) = &mut self.link {
-            link.is_started = false;
-            self.markdown.extend(["](", &link.url, ")"]);
+        for span in self.spans[depth..]
+            .iter_mut()
+            .rev()
+            .filter(|span| span.is_started)
+        {
+            span.is_started = false;
+            match &span.kind {
+                SpanKind::Link(url) => self.markdown.extend(["](", url, ")"]),
+                SpanKind::Style(Style::Title) => self.markdown.push_str("**"),
+                SpanKind::Style(Style::Struck) => {
+                    self.text.push_str(STRUCK);
+                    self.markdown.push_str(STRUCK);
+                    self.is_after_struck = true;
+                }
+            }
         }
     }
 }

@@ -3,6 +3,9 @@
 use crate::microsyntax::has_token;
 use crate::tree::Node;
 
+/// How many nodes of a button or a heading are read.
+const MAX_TITLE_NODES: usize = 16;
+
 /// An element's part in the page. The later a variant, the surer it is that the element is not
 /// content.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -13,48 +16,59 @@ pub enum Category {
     Main,
     /// Declared to be the text of an article.
     ArticleBody,
-    /// No part of an article's text, but content on other pages: a byline, a caption, a teaser.
+    /// No part of an article's text, but content on other pages: a byline, a caption, a date.
     Ancillary,
+    /// Named as pointers to other pages, such as related products.
+    Teasers,
     /// Readers' comments.
     Comments,
-    /// Named as a menu or a header. It later becomes `LikelyBoilerplate` if it has links, and
-    /// `Ancillary` if not.
+    /// Named as a menu or a header.
     Menu,
     /// Named as a part of the site. Wrappers of the content have such names too, as in
     /// `right-sidebar`.
     LikelyBoilerplate,
+    /// Named as an advert, a cookie notice or the like, which may stand amid the content.
+    Interruption,
     /// A part of the site, by its element or its ARIA role.
     Boilerplate,
-    /// Not shown.
-    Hidden,
 }
 
 impl Category {
+    pub const COUNT: usize = Self::Boilerplate as usize + 1;
+
     /// Returns the later of the two.
     fn max(self, other: Self) -> Self {
         if other > self { other } else { self }
     }
 }
 
-/// Classifies an element without regard to its text.
-pub fn classify(node: Node) -> Category {
-    let [class, id, role, style, itemprop, hidden, aria_hidden] = node.attributes([
-        "class",
-        "id",
-        "role",
-        "style",
-        "itemprop",
-        "hidden",
-        "aria-hidden",
-    ]);
-    let [class, id, role, style, itemprop] =
-        [class, id, role, style, itemprop].map(Option::unwrap_or_default);
-
-    // A reader can reveal a tab, or search for what is hidden until found.
-    let attribute_hides = hidden.is_some_and(|value| value != "until-found") && role != "tabpanel";
-    if is_unrendered(node) || attribute_hides || style_hides(&style) || class_hides(&class) {
-        return Category::Hidden;
+/// Whether an element is never content, being a field of a form or a link to an editor.
+pub fn is_control(node: Node, is_in_code: bool) -> bool {
+    match node.name() {
+        "select" | "textarea" => true,
+        "button" => is_in_code,
+        // MathJax 2 puts these beside a script that has the formula.
+        "span" | "div" => node.attribute("class").is_some_and(|classes| {
+            let controls = [
+                "mw-editsection",
+                "editsection",
+                "MathJax_Preview",
+                "MathJax",
+                "MathJax_Display",
+            ];
+            classes
+                .split_ascii_whitespace()
+                .any(|class| controls.contains(&class))
+        }),
+        _ => false,
     }
+}
+
+/// Classifies an element that is shown.
+pub fn category(node: Node) -> Category {
+    let [class, id, role, itemprop, aria_hidden] = node
+        .attributes(["class", "id", "role", "itemprop", "aria-hidden"])
+        .map(Option::unwrap_or_default);
     if has_token(&itemprop, "articleBody") {
         return Category::ArticleBody;
     }
@@ -64,7 +78,7 @@ pub fn classify(node: Node) -> Category {
     if let Some(category) = landmark_category(node, &role) {
         return category;
     }
-    if aria_hidden.is_some_and(|value| value == "true") {
+    if aria_hidden == "true" {
         return Category::LikelyBoilerplate;
     }
 
@@ -81,11 +95,8 @@ fn landmark_category(node: Node, role: &str) -> Option<Category> {
     let category = match node.name() {
         "main" => Category::Main,
         _ if role == "main" => Category::Main,
-        // This is a question that unfolds its answer.
-        "button" if is_whole_heading(node) => Category::Neutral,
-        "nav" | "dialog" | "search" | "button" | "select" | "textarea" | "label" => {
-            Category::Boilerplate
-        }
+        "button" | "label" if unfolds_answer(node) => Category::Neutral,
+        "nav" | "dialog" | "search" | "button" | "label" => Category::Boilerplate,
         _ if is_boilerplate_role(role) => Category::Boilerplate,
         // Elsewhere these belong to a quotation, a post or a section.
         "aside" | "footer" if !is_in_section(node) => Category::Boilerplate,
@@ -152,72 +163,34 @@ fn is_whole_heading(node: Node) -> bool {
             .all(|child| child.id == node.id || child.is_blank_text())
 }
 
-/// Whether an element in a code listing is a number that links to its own line, or has a line
-/// number's class.
-pub fn is_line_number(node: Node) -> bool {
-    let [href, class] = node
-        .attributes(["href", "class"])
-        .map(Option::unwrap_or_default);
-    let is_marked = href.starts_with('#') || matches!(&*class, "ln" | "lnt" | "line-number");
-    let is_number = |child: Node| child.text().trim().parse::<u32>().is_ok();
-    is_marked && node.children().next().is_some_and(is_number)
+/// Whether a button is the question or the title of a panel that it unfolds.
+fn unfolds_answer(button: Node) -> bool {
+    let nodes = || button.descendants().take(MAX_TITLE_NODES);
+    is_whole_heading(button)
+        || nodes().any(|node| node.is_heading() || node.text().trim_end().ends_with(['?', '？']))
+        || button
+            .attribute("class")
+            .is_some_and(|class| class.contains("accordion"))
 }
 
-/// Whether an element's content is not shown as text.
-fn is_unrendered(node: Node) -> bool {
-    match node.name() {
-        "script" | "style" | "title" | "svg" | "iframe" | "noembed" | "noframes" | "datalist"
-        | "rp" | "rt" | "audio" | "video" | "canvas" | "annotation" | "annotation-xml" => true,
-        "template" => node.attribute("shadowrootmode").is_none(),
-        "dialog" => node.attribute("open").is_none(),
-        _ => false,
-    }
-}
-
-/// Whether a `style` attribute hides its element.
-fn style_hides(style: &str) -> bool {
-    style.split(';').any(|declaration| {
-        let Some((property, value)) = declaration.split_once(':') else {
-            return false;
-        };
-        let property = property.trim();
-        // This drops an `!important`.
-        let value = value.split('!').next().unwrap_or_default().trim();
-        (property.eq_ignore_ascii_case("display") && value.eq_ignore_ascii_case("none"))
-            || (property.eq_ignore_ascii_case("visibility") && value.eq_ignore_ascii_case("hidden"))
-    })
-}
-
-/// Whether a `class` attribute hides its element. Style sheets are not read, but some classes mean
-/// the same nearly everywhere.
-fn class_hides(classes: &str) -> bool {
-    classes.split_ascii_whitespace().any(is_hiding_class)
-        && !classes.split_ascii_whitespace().any(shows_on_wide_screens)
-}
-
-fn is_hiding_class(class: &str) -> bool {
-    matches!(
-        class,
-        "hidden"
-            | "hide"
-            | "hideme"
-            | "d-none"
-            | "is-hidden"
-            | "invisible"
-            | "element-invisible"
-            | "sr-only"
-            | "visually-hidden"
-            | "visuallyhidden"
-            | "screen-reader-text"
-    )
-}
-
-/// Whether a class undoes a hiding one, as the second does in `hidden md:block` and in
-/// `d-none d-md-block`.
-fn shows_on_wide_screens(class: &str) -> bool {
-    let displays = [":block", ":flex", ":grid", ":inline", ":table"];
-    displays.iter().any(|display| class.contains(display))
-        || (class.starts_with("d-") && !class.ends_with("-none"))
+/// Whether an element's id only repeats the heading that it starts with, which may be about anything.
+fn is_named_after_heading(node: Node, id: &str) -> bool {
+    let letters = |text: &str| {
+        text.to_lowercase()
+            .replace(|c: char| !c.is_alphabetic(), "")
+    };
+    let mut start = node.descendants().take(MAX_TITLE_NODES);
+    let Some(heading) = start.find(|inner| inner.is_heading() || !inner.text().trim().is_empty())
+    else {
+        return false;
+    };
+    let title: String = heading
+        .descendants()
+        .take(MAX_TITLE_NODES)
+        .map(Node::text)
+        .collect();
+    let (title, id) = (letters(&title), letters(id));
+    id != "comments" && title.len() > 3 && (title.contains(&id) || id.ends_with(&title))
 }
 
 /// Classifies an element by its *labels*: its classes, its id, and its name if it is a custom
@@ -231,7 +204,10 @@ fn labels_category(node: Node, classes: &str, id: &str) -> Category {
     // The id of a section is made from its heading, which may be about anything.
     let id_names_a_topic = node.is_heading() || matches!(name, "section" | "dt" | "a");
     if !id.contains('.') && (!id_names_a_topic || id == "comments") {
-        category = category.max(label_category(id));
+        let by_id = label_category(id);
+        if by_id > category && !is_named_after_heading(node, id) {
+            category = by_id;
+        }
     }
     if name.contains('-') {
         category = category.max(label_category(name));
@@ -275,13 +251,17 @@ fn word_category(word: &str) -> Category {
         "menu" | "masthead" => Category::Menu,
         "nav" | "navbar" | "navigation" | "navheader" | "navfooter" | "submenu" | "breadcrumb"
         | "breadcrumbs" | "sidebar" | "footer" | "topbar" | "toolbar" | "pagination" | "pager"
-        | "skip" | "cookie" | "cookies" | "consent" | "gdpr" | "modal" | "popup" | "ad" | "ads"
-        | "advert" | "advertisement" | "advertising" | "sponsored" | "share" | "sharing"
-        | "social" | "newsletter" | "subscribe" | "signup" | "editsection" | "noprint"
-        | "nocontent" | "linenos" | "lineno" | "gutter" => Category::LikelyBoilerplate,
+        | "skip" | "share" | "sharing" | "social" | "noprint" | "nocontent" => {
+            Category::LikelyBoilerplate
+        }
+        "cookie" | "cookies" | "consent" | "gdpr" | "modal" | "popup" | "ad" | "ads" | "advert"
+        | "advertisement" | "advertising" | "sponsored" | "newsletter" | "subscribe" | "signup" => {
+            Category::Interruption
+        }
         "comment" | "comments" | "commentlist" | "replies" | "disqus" => Category::Comments,
         "related" | "recommended" | "recommendations" | "popular" | "trending" | "promo"
-        | "teaser" | "byline" | "author" | "bio" | "meta" | "date" | "timestamp" | "caption"
+        | "upsell" | "upsells" | "crosssell" => Category::Teasers,
+        "teaser" | "byline" | "author" | "bio" | "meta" | "date" | "timestamp" | "caption"
         | "credit" | "credits" | "tags" | "gallery" | "slideshow" | "carousel" | "copyright"
         | "disclaimer" | "subscription" | "cta" | "banner" | "login" | "button" | "btn"
         | "header" | "widget" => Category::Ancillary,

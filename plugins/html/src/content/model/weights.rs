@@ -1,0 +1,85 @@
+//! Reads the model's weights.
+//!
+//! The file has three lexicons and then a list of forests. A lexicon is a list of a token and its
+//! weight, and a forest is a list of trees. A list starts with its length. Numbers are little-endian
+//! and four bytes long, but for a tree's features.
+
+use std::sync::LazyLock;
+
+use super::forest::{Forest, LEAVES, Tree};
+use super::lexicon::Lexicon;
+
+static SHIPPED: LazyLock<Model> = LazyLock::new(|| {
+    Model::parse(include_bytes!("weights.bin")).expect("a test reads the shipped weights")
+});
+
+#[derive(Default)]
+pub struct Model {
+    /// Scores a line by its words.
+    pub(super) text: Lexicon,
+    /// Scores a line by the sum over all elements around it.
+    pub(super) path: Lexicon,
+    /// Scores one element by its own names.
+    pub(super) element: Lexicon,
+    pub(super) forests: Vec<Forest>,
+}
+
+impl Model {
+    pub fn shipped() -> &'static Self {
+        &SHIPPED
+    }
+
+    /// Returns `None` if the bytes end too early.
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let mut reader = Reader(bytes);
+        Some(Self {
+            text: reader.lexicon()?,
+            path: reader.lexicon()?,
+            element: reader.lexicon()?,
+            forests: reader.list(|reader| reader.list(Reader::tree).map(Forest))?,
+        })
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl Reader<'_> {
+    fn bytes<const N: usize>(&mut self) -> Option<[u8; N]> {
+        let (bytes, rest) = self.0.split_first_chunk()?;
+        self.0 = rest;
+        Some(*bytes)
+    }
+
+    fn integer(&mut self) -> Option<u32> {
+        self.bytes().map(u32::from_le_bytes)
+    }
+
+    fn float(&mut self) -> Option<f32> {
+        self.bytes().map(f32::from_le_bytes)
+    }
+
+    fn floats(&mut self) -> Option<[f32; LEAVES]> {
+        let mut floats = [0.0; LEAVES];
+        for float in &mut floats {
+            *float = self.float()?;
+        }
+        Some(floats)
+    }
+
+    fn list<T, C: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
+        (0..self.integer()?).map(|_| item(self)).collect()
+    }
+
+    fn lexicon(&mut self) -> Option<Lexicon> {
+        self.list(|reader| Some((reader.integer()?, reader.float()?)))
+            .map(Lexicon)
+    }
+
+    fn tree(&mut self) -> Option<Tree> {
+        Some(Tree {
+            features: self.bytes()?,
+            thresholds: self.floats()?,
+            leaves: self.floats()?,
+        })
+    }
+}
