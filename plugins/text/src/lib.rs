@@ -4,16 +4,11 @@ mod markdown;
 mod plain;
 #[cfg(test)]
 mod tests;
-mod words;
 
 use crawlhost_sdk::{Handler, Manifest, Output, Page, Plugin, Result, Settings};
 
 const PLAIN: &str = "text/plain";
 const MARKDOWN_EXTENSIONS: [&str; 2] = ["md", "markdown"];
-
-/// The most Markdown for one page. Escapes, absolute links and indentation can make it many times
-/// larger than the page.
-const MAX_MARKDOWN_BYTES: usize = 24 << 20;
 
 struct Text;
 

@@ -5,11 +5,8 @@
 
 use std::ops::Range;
 
-use crawlhost_markdown::escape;
+use crawlhost_markdown::{MAX_MARKDOWN_BYTES, Words, escape, is_space};
 use crawlhost_sdk::Output;
-
-use crate::MAX_MARKDOWN_BYTES;
-use crate::words::{Words, is_space};
 
 pub fn handle(source: &str, out: &mut Output) {
     let mut words = Words::default();

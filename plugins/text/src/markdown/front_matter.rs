@@ -2,7 +2,7 @@
 //!
 //! Only one scalar is wanted, which does not repay the size of a YAML parser.
 
-use crate::words::Words;
+use crawlhost_markdown::Words;
 
 /// Returns the title that a file's front matter gives, and the rest of the file.
 pub fn split(source: &str) -> (Option<String>, &str) {

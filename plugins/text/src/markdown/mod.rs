@@ -1,7 +1,7 @@
 //! Reads Markdown: CommonMark with tables, footnotes, strikethrough and YAML front matter.
 //!
 //! The file is parsed once. `raw_html` replaces any HTML in it with what that shows. `scan` takes
-//! the words, title and links from the events, and for an export `render` passes them to `writer`.
+//! the words, title and links from the events, and for an export `render` passes them to the writer.
 //! The Markdown is written anew, so that nothing is in it that the writer did not choose to put
 //! there.
 
@@ -11,7 +11,6 @@ mod front_matter;
 mod raw_html;
 mod render;
 mod scan;
-mod writer;
 
 pub use cost::is_affordable;
 use crawlhost_sdk::Output;

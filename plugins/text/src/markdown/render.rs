@@ -1,11 +1,7 @@
 //! Passes the events of a Markdown file to the writer, with their links made absolute.
 
-use crawlhost_markdown::escape;
+use crawlhost_markdown::{Content, Gap, MAX_MARKDOWN_BYTES, Span, Words, Writer, escape};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Tag, TagEnd};
-
-use super::writer::{Content, Gap, Span, Writer};
-use crate::MAX_MARKDOWN_BYTES;
-use crate::words::Words;
 
 /// The greatest number that CommonMark allows a list item.
 const MAX_ITEM_NUMBER: u64 = 999_999_999;

@@ -3,11 +3,11 @@
 //! The words are those that the `html` plugin finds in the rendered page. That is why a block of
 //! code is one line, as a `<pre>` is there.
 
+use crawlhost_markdown::Words;
 use crawlhost_sdk::{Kind, Output};
 use pulldown_cmark::{Event, LinkType, Tag, TagEnd};
 
 use super::is_block_edge;
-use crate::words::Words;
 
 /// One more than the host takes, so that it reports that some were left out.
 const MAX_LINKS: usize = 100_001;

@@ -1,12 +1,10 @@
-//! Writes plain text and Markdown side by side, in the style of the `html` plugin.
+//! Writes plain text and Markdown side by side.
 //!
 //! Gaps, markers and the start of a span are pending until the next word, so an empty element
 //! leaves nothing.
 
-use crawlhost_markdown::escape;
-
-use crate::MAX_MARKDOWN_BYTES;
 use crate::words::{SOFT_HYPHEN, is_space};
+use crate::{MAX_MARKDOWN_BYTES, escape};
 
 /// The deepest nesting of blocks, and of spans. Each line repeats its indentation, so deeper ones
 /// are flattened.
