@@ -1,6 +1,7 @@
 //! Writes a document as plain text, and as Markdown in which its text stays text.
 
 pub mod escape;
+pub mod script;
 #[cfg(test)]
 mod tests;
 mod words;
