@@ -8,7 +8,8 @@ const ORDINALS: [&str; 8] = ["st", "nd", "rd", "th", "er", "re", "ère", "ème"]
 
 /// Gives `⁶` for `6`, and `^(n+1)` where Unicode lacks a raised form.
 pub fn superscript(text: &str) -> String {
-    if ORDINALS.contains(&text.trim()) {
+    let core = text.trim();
+    if ORDINALS.contains(&core) || (core.starts_with('[') && core.ends_with(']')) {
         return text.into();
     }
     shift(text, RAISED, '^')

@@ -98,9 +98,12 @@ impl Styles {
             .insert(name.into(), (formatting, parent.map(String::from)));
     }
 
-    /// A style with all that it inherits. An unknown one changes nothing.
+    /// A style with all that it inherits. One that is not defined has only its name to go by.
     pub fn get(&self, name: Option<&str>) -> Formatting {
         let first = name.and_then(|name| self.0.get(name));
+        if first.is_none() {
+            return name.map(Formatting::of_name).unwrap_or_default();
+        }
         std::iter::successors(first, |(_, parent)| self.0.get(parent.as_ref()?))
             .take(MAX_ANCESTORS)
             .fold(Formatting::default(), |own, (base, _)| own.or(*base))

@@ -25,10 +25,14 @@ pub fn read(package: &mut Package, document: &mut Document) {
     let encrypted = encrypted_paths(package);
     let mut body = Blocks::default();
     let mut notes = HashMap::new();
+    let mut seen = HashSet::new();
     for href in spine(tree.root()) {
-        let path = package::resolve(&path, &href);
+        // Some books list each section of a chapter.
+        let path = package::resolve(&path, href.split('#').next().unwrap_or_default());
         if document.is_full() {
             break;
+        } else if !seen.insert(path.clone()) {
+            continue;
         } else if encrypted.contains(&path) {
             package.fail("the book is encrypted (DRM)");
         } else if let Some(chapter) = package.required(&path) {

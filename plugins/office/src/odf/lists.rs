@@ -85,7 +85,6 @@ impl<'a> Reader<'a> {
                             None if matches!(role, Role::Heading(_)) => {
                                 blocks.push_paragraph(role, text)
                             }
-                            None if is_first => blocks.within(level).push_paragraph(role, text),
                             None => blocks.within(deeper).push_paragraph(role, text),
                         }
                         blocks.within(deeper).append(frames);

@@ -117,6 +117,8 @@ fn levels(style: Node) -> Vec<Level> {
             .concat();
             let start = node.number("start-value").unwrap_or(1);
             levels[number - 1] = Level::new(numerals, start, &pattern);
+        } else if node.has("bullet-char", " ") {
+            levels[number - 1].numerals = Numerals::None;
         }
     }
     levels

@@ -93,7 +93,9 @@ impl Reader<'_> {
                 "tab" | "ptab" => self.write(text, "\t", style),
                 "br" | "cr" => self.write(text, "\n", style),
                 "noBreakHyphen" => self.write(text, "-", style),
-                "sym" => self.write(text, &String::from_iter(symbol::character(node)), style),
+                "sym" | "symEx" => {
+                    self.write(text, &String::from_iter(symbol::character(node)), style)
+                }
                 "oMath" => self.write(text, &math::linear(node), style),
                 "footnoteReference" | "endnoteReference" => self.note_mark(node, text),
                 "hyperlink" => {

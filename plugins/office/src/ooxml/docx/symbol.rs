@@ -7,15 +7,16 @@ const SMALL_LETTERS: &str = "αβχδεφγηιϕκλμνοπθρστυϖωξψ�
 /// From code 0xA1.
 const SIGNS: &str = "ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…";
 
-/// The character of a `w:sym`. Those of other fonts are pictures.
+/// The character of a `sym`, or the emoji of a `symEx`. Those of other fonts are pictures.
 pub fn character(symbol: Node) -> Option<char> {
-    if !symbol.has("font", "Symbol") {
+    let code = u32::from_str_radix(&symbol.attribute("char")?, 16).ok()?;
+    if symbol.name() == "symEx" {
+        return char::from_u32(code);
+    } else if !symbol.has("font", "Symbol") {
         return None;
     }
     // The code may be moved to the private use area, from 0xF000.
-    let [_, code] = u16::from_str_radix(&symbol.attribute("char")?, 16)
-        .ok()?
-        .to_be_bytes();
+    let [.., code] = code.to_be_bytes();
     let from = |table: &str, first: u8| table.chars().nth(usize::from(code - first));
     let known = match code {
         b'A'..=b'Z' => from(CAPITALS, b'A'),

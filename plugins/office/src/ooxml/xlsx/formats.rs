@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use ssfmt::{DateSystem, FormatOptions, NumberFormat};
+use ssfmt::{DateSystem, FormatOptions};
 
+use super::code::Code;
 use crate::xml::{Node, Tree};
 
-/// Excel's own limit.
-const MAX_CODE_BYTES: usize = 255;
 /// Several times Excel's limit.
 const MAX_CODES: usize = 2_000;
 /// Beyond this a number has no exact digits left, and no format is applied.
@@ -16,7 +15,7 @@ const MAX_FORMATTED: f64 = 1e15;
 #[derive(Default)]
 pub struct Formats {
     cells: Vec<CellFormat>,
-    codes: HashMap<u32, NumberFormat>,
+    codes: HashMap<u32, Code>,
     options: FormatOptions,
 }
 
@@ -58,13 +57,10 @@ impl Formats {
     }
 
     fn define(&mut self, id: u32, code: &str) {
-        let is_general = code.eq_ignore_ascii_case("general") || code == "@";
-        if !is_general
-            && (1..=MAX_CODE_BYTES).contains(&code.len())
-            && let Ok(format) = NumberFormat::parse(code)
-        {
-            self.codes.insert(id, format);
-        }
+        match Code::parse(code) {
+            Some(code) => self.codes.insert(id, code),
+            None => self.codes.remove(&id),
+        };
     }
 
     pub fn is_struck(&self, index: usize) -> bool {
@@ -81,7 +77,7 @@ impl Formats {
             .cells
             .get(index)
             .and_then(|cell| self.codes.get(&cell.code));
-        let shown = format.and_then(|format| format.try_format(number, &self.options).ok());
+        let shown = format.and_then(|format| format.show(number, &self.options));
         // Excel stores 17 digits and shows 15, which makes 0.3 of 0.30000000000000004.
         shown.or_else(|| {
             let is_long = value.len() > 15 && number.abs() >= 1.0 / MAX_FORMATTED;

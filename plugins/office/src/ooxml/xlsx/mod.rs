@@ -1,5 +1,6 @@
 //! Reads the sheets of an XLSX file as tables.
 
+mod code;
 mod formats;
 mod strings;
 
