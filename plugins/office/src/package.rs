@@ -14,8 +14,8 @@ use zip::{CompressionMethod, ZipArchive};
 use crate::xml::Tree;
 
 /// The time for a call grows with the size of the file, and so does the budget.
-const BASE_BUDGET: usize = 32 << 20;
-const BUDGET_PER_BYTE: usize = 16;
+const BASE_BUDGET: usize = 16 << 20;
+const BUDGET_PER_BYTE: usize = 24;
 /// A part is held whole, beside its tree.
 const MAX_PART_BYTES: usize = 64 << 20;
 /// What reading a part costs at least, since a file may name an empty one over and over.
@@ -62,6 +62,11 @@ impl Package {
 
     pub fn has(&self, path: &str) -> bool {
         self.entries.contains_key(&key(path))
+    }
+
+    /// Whether the budget has run out, which is then among the problems.
+    pub fn is_spent(&self) -> bool {
+        self.spent >= self.budget && self.problem.is_some()
     }
 
     /// Records what is wrong with the file, unless something else already is.

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use crate::document::{Role, Script, Style};
 
+/// The most styles of one kind that are read.
+pub const MAX_STYLES: usize = 100_000;
 /// The longest chain of styles that is followed. It may be a loop.
 const MAX_ANCESTORS: usize = 16;
 

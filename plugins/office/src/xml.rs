@@ -16,6 +16,8 @@ use quick_xml::events::{BytesStart, Event};
 
 /// The readers recurse, so this bounds their stack.
 const MAX_DEPTH: usize = 128;
+/// Each is compared with every open element.
+const MAX_STRAY_END_TAGS: usize = 10_000;
 const MAX_NODES: usize = 4_000_000;
 /// The elements that careless e-books leave open, as HTML allows.
 const VOID_ELEMENTS: [&str; 6] = ["br", "col", "hr", "img", "link", "meta"];
@@ -91,6 +93,7 @@ impl<'a> Builder<'a> {
         config.allow_dangling_amp = true;
         config.allow_unmatched_ends = true;
         config.check_end_names = false;
+        let mut stray_end_tags = 0;
         while self.slots.is_empty() || !self.open.is_empty() {
             if self.slots.len() == MAX_NODES {
                 return Err(format!(
@@ -113,6 +116,11 @@ impl<'a> Builder<'a> {
                     // This also closes what is still open inside. A stray end tag is ignored.
                     if let Some(depth) = self.open.iter().rposition(|open| open.1 == name) {
                         self.close(depth);
+                    } else {
+                        stray_end_tags += 1;
+                    }
+                    if stray_end_tags > MAX_STRAY_END_TAGS {
+                        return Err("it is not well formed".into());
                     }
                 }
                 Event::Text(_) | Event::GeneralRef(_) => self.add_text(start..end, Kind::Text),

@@ -9,6 +9,8 @@ use crate::package::{self, NO_DOCUMENT, Package};
 use crate::properties::Properties;
 use crate::xml::Node;
 
+const MAX_ITEMS: usize = 200_000;
+
 pub fn read(package: &mut Package, document: &mut Document) {
     let path = package
         .required("META-INF/container.xml")
@@ -29,7 +31,7 @@ pub fn read(package: &mut Package, document: &mut Document) {
     for href in spine(tree.root()) {
         // Some books list each section of a chapter.
         let path = package::resolve(&path, href.split('#').next().unwrap_or_default());
-        if document.is_full() {
+        if document.is_full() || package.is_spent() {
             break;
         } else if !seen.insert(path.clone()) {
             continue;
@@ -53,6 +55,7 @@ fn spine(root: Node) -> Vec<String> {
     };
     let mut chapters: HashMap<_, _> = list("manifest")
         .filter(is_chapter)
+        .take(MAX_ITEMS)
         .filter_map(|item| item.attribute("id").zip(item.attribute("href")))
         .collect();
     list("spine")

@@ -9,6 +9,8 @@ use crate::{math, package};
 
 /// HTML's own limit.
 const MAX_COLUMN_SPAN: usize = 1_000;
+/// How many columns can have a cell that spans rows. Each row has to step over them.
+const MAX_SPANNED_COLUMNS: usize = 64;
 
 /// Reads a chapter. `notes` has the index of each note with a mark so far, by `path#id`.
 pub fn read(
@@ -205,7 +207,7 @@ impl Reader<'_> {
         }
         let mut table = Table::default();
         // For each column, the first row that no cell from above covers.
-        let mut free_from = Vec::new();
+        let mut free_from = [0; MAX_SPANNED_COLUMNS];
         for (index, node) in rows.into_iter().enumerate() {
             let mut row = Row::default();
             let mut column = 0;
@@ -219,9 +221,8 @@ impl Reader<'_> {
                     .unwrap_or(1)
                     .clamp(1, MAX_COLUMN_SPAN);
                 let height: usize = cell.number("rowspan").unwrap_or(1);
-                if height > 1 && column < MAX_COLUMN_SPAN {
-                    free_from.resize(free_from.len().max(column + width), 0);
-                    free_from[column..column + width].fill(index.saturating_add(height));
+                for free in free_from.iter_mut().skip(column).take(width) {
+                    *free = index.saturating_add(height);
                 }
                 column += width;
             }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::document::Script;
 use crate::numbering::{LEVELS, Level, Numerals};
-use crate::styles::{Formatting, Styles};
+use crate::styles::{Formatting, MAX_STYLES, Styles};
 use crate::xml::Node;
 
 #[derive(Default)]
@@ -21,7 +21,11 @@ pub struct Stylesheet {
 
 impl Stylesheet {
     pub fn read(&mut self, list: Node) {
-        for node in list.children() {
+        for node in list
+            .children()
+            .filter(|node| !node.name().is_empty())
+            .take(MAX_STYLES)
+        {
             let name = node.attribute("name").unwrap_or_default();
             match node.name() {
                 "style" => self.read_style(node, &name),

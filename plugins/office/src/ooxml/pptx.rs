@@ -24,7 +24,7 @@ pub fn read(package: &mut Package, related: &Relationships, root: Node, document
         .filter_map(|slide| related.path(slide, "id"))
         .zip(1..)
     {
-        if document.is_full() {
+        if document.is_full() || package.is_spent() {
             break;
         }
         let tree = package.required(&path);

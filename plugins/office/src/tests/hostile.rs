@@ -17,7 +17,7 @@ fn a_part_that_is_read_over_and_over_uses_up_the_budget() {
     );
     assert_eq!(
         error(&file),
-        "the file unpacks to over 48 MiB, and was cut in 1.xml"
+        "the file unpacks to over 40 MiB, and was cut in 1.xml"
     );
 }
 
@@ -56,6 +56,13 @@ fn deep_nesting_is_cut_and_what_came_before_is_kept() {
     let mut document = Document::default();
     crate::ooxml::read(&mut Package::open(file).unwrap(), &mut document);
     assert_eq!(document.body.flatten().to_line(), "Tides");
+}
+
+#[test]
+fn stray_end_tags_are_borne_only_so_far() {
+    let file = |count| docx(&format!("{}<p><t>Tides</t></p>", "</b>".repeat(count)), &[]);
+    assert_eq!(markdown(&file(100)), "Tides");
+    assert!(error(&file(20_000)).ends_with("it is not well formed"));
 }
 
 #[test]

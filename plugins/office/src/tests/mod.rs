@@ -81,9 +81,5 @@ fn markdown(file: &[u8]) -> String {
 #[track_caller]
 fn error(file: &[u8]) -> String {
     let result = page(file).exporting().handle(&mut Office);
-    result
-        .err()
-        .expect("the file has an error")
-        .message()
-        .into()
+    result.expect_err("the file has an error").message().into()
 }

@@ -2,7 +2,7 @@
 
 use super::{number, value};
 use crate::document::{Role, Script};
-use crate::styles::{Formatting, Styles};
+use crate::styles::{Formatting, MAX_STYLES, Styles};
 use crate::xml::Node;
 
 /// The outline level of text that is no heading.
@@ -10,7 +10,7 @@ const BODY_LEVEL: u8 = 9;
 
 pub fn read_styles(root: Node) -> Styles {
     let mut styles = Styles::default();
-    for style in root.children_named("style") {
+    for style in root.children_named("style").take(MAX_STYLES) {
         let Some(id) = style.attribute("styleId") else {
             continue;
         };

@@ -21,13 +21,13 @@ pub fn read(package: &mut Package, related: &Relationships, root: Node, document
     let strings = SharedStrings::read(package, related);
     let mut body = Blocks::default();
     for sheet in root.child("sheets").into_iter().flat_map(Node::children) {
+        if document.is_full() || package.is_spent() {
+            break;
+        }
         let is_shown = sheet
             .attribute("state")
             .is_none_or(|state| state == "visible");
-        let Some(path) = related
-            .path(sheet, "id")
-            .filter(|_| is_shown && !document.is_full())
-        else {
+        let Some(path) = related.path(sheet, "id").filter(|_| is_shown) else {
             continue;
         };
         let related = Relationships::of(package, &path);
