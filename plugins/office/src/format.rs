@@ -31,8 +31,6 @@ pub const TYPES: [(&str, &str); 11] = [
 /// What a server that looks only at the first bytes calls any of them.
 pub const ZIP_TYPES: [&str; 2] = ["application/zip", "application/x-zip-compressed"];
 
-/// As much as the host gives a handler to sniff.
-pub const HEAD_BYTES: u64 = 1445;
 const MAX_UNPACKED_HEAD_BYTES: u64 = 16 << 10;
 const ENTRY_SIGNATURE: &[u8] = b"PK\x03\x04";
 const ENTRY_HEADER_BYTES: usize = 30;
@@ -58,7 +56,13 @@ pub fn detect(package: &Package) -> Option<Format> {
     }
 }
 
-/// The type that the first entries of an archive prove. Its directory is at the end, out of reach.
+/// Whether an archive says what it holds, as every document does.
+pub fn declares_type(package: &Package) -> bool {
+    package.has("mimetype") || package.has("[Content_Types].xml")
+}
+
+/// The type that the first entries of an archive prove. Many files have the telling ones later, so
+/// any other archive is claimed too, to be judged by its directory.
 pub fn sniff(head: &[u8]) -> Option<&'static str> {
     if !head.starts_with(ENTRY_SIGNATURE) {
         return None;
@@ -67,6 +71,7 @@ pub fn sniff(head: &[u8]) -> Option<&'static str> {
     (0..head.len())
         .filter(|&at| head[at..].starts_with(ENTRY_SIGNATURE))
         .find_map(|at| sniff_entry(&head[at..]))
+        .or(Some(ZIP_TYPES[0]))
 }
 
 fn sniff_entry(entry: &[u8]) -> Option<&'static str> {

@@ -55,11 +55,12 @@ impl Handler for Office {
     }
 
     fn handle(&mut self, page: &Page, out: &mut Output) -> Result {
+        let package = Package::open(page.bytes());
         let is_any_archive = format::ZIP_TYPES.contains(&page.mime().as_str());
-        if is_any_archive && format::sniff(&page.read(0, format::HEAD_BYTES)).is_none() {
+        if is_any_archive && !package.as_ref().is_ok_and(format::declares_type) {
             return Ok(());
         }
-        let mut package = Package::open(page.bytes())?;
+        let mut package = package?;
         let mut document = Document::new(page.url());
         // The file decides, since servers often give one format the type of another.
         match format::detect(&package) {
@@ -71,6 +72,7 @@ impl Handler for Office {
         let written = write(&document, out);
         // The host keeps what a handler found before its error.
         match package.problem().or_else(|| document.problem()) {
+            Some(problem) if is_any_archive && problem == NO_DOCUMENT => Ok(()),
             Some(problem) => Err(problem.into()),
             None => written,
         }

@@ -5,8 +5,10 @@ use crawlhost_sdk::{Handler, Kind};
 
 use super::{export, markdown, page, zip};
 use crate::Office;
-use crate::format::{HEAD_BYTES, TYPES};
+use crate::format::TYPES;
 
+/// As much as the host gives a handler to sniff.
+const HEAD_BYTES: usize = 1445;
 const REPORTS: [&str; 5] = [
     "pandoc.docx",
     "pandoc.odt",
@@ -105,7 +107,7 @@ fn each_format_is_told_from_its_first_bytes() {
         let expected = TYPES
             .into_iter()
             .find(|(_, extension)| name.ends_with(extension));
-        let sniffed = Office.sniff(&file[..HEAD_BYTES as usize], Kind::Page);
+        let sniffed = Office.sniff(&file[..HEAD_BYTES], Kind::Page);
         assert_eq!(sniffed, expected.map(|(mime, _)| mime), "{name}");
         let found = FakePage::new("application/zip", file).handle(&mut Office);
         assert!(found.unwrap().words.contains("Hull"), "{name}");
@@ -113,9 +115,21 @@ fn each_format_is_told_from_its_first_bytes() {
 }
 
 #[test]
+fn a_file_whose_type_comes_last_is_read_as_an_archive() {
+    let content = "<content><body><text><p>Tides</p></text></body></content>";
+    let file = zip(&[
+        ("content.xml", content),
+        ("mimetype", "application/vnd.oasis.opendocument.text"),
+    ]);
+    let mime = Office.sniff(&file[..content.len()], Kind::Page).unwrap();
+    let found = FakePage::new(mime, &file).handle(&mut Office);
+    assert_eq!(found.unwrap().words, "Tides");
+    assert_eq!(Office.sniff(b"%PDF-1.4", Kind::Page), None);
+}
+
+#[test]
 fn any_other_archive_is_left_alone() {
     let file = zip(&[("word/list.txt", "tide"), ("content.xml", "<a>tide</a>")]);
-    assert_eq!(Office.sniff(&file, Kind::Page), None);
     let found = FakePage::new("application/zip", file).handle(&mut Office);
     assert_eq!(found.unwrap().words, "");
 }
