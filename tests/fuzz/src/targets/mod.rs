@@ -4,6 +4,7 @@ mod archive;
 mod handlers;
 mod journal;
 mod list;
+mod office;
 mod robots;
 mod syntax;
 mod url;
@@ -26,6 +27,7 @@ pub fn named(name: &str) -> Option<fn(&[u8])> {
         "sitemap" => handlers::sitemap,
         "feed" => handlers::feed,
         "svg" => handlers::svg,
+        "office" => office::office,
         _ => return None,
     })
 }
