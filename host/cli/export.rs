@@ -1,5 +1,6 @@
 //! `crawlhost export`.
 
+use std::collections::BTreeSet;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,7 @@ use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_engine::export::{Edit, Export, RowFilter, Sink, Skip, names_a_folder};
 use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::UrlParts;
+use crawlhost_model::web::mime;
 use crawlhost_plugin::{Registry, Runtime};
 use crawlhost_util::format::{count, number};
 use tempfile::TempDir;
@@ -196,22 +198,31 @@ fn to_file(export: &Export, format: Format, out: Option<&Path>) -> Result<String
     ))
 }
 
-/// Whether a PDF was fetched that the crawl's handlers left unread, as a seed is without
-/// `--types pdf`.
-fn has_unread_pdf(dir: &CrawlDir) -> Result<bool> {
-    // 0.1.0 did not journal the type.
-    let is_pdf = |url: &str| {
-        UrlParts::of(url)
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"))
-    };
-    journal::any_of_kind(&dir.journal(), "unread", |event| match event {
-        JournalEvent::Unread {
-            mime: Some(mime), ..
-        } => mime == "application/pdf",
-        JournalEvent::Unread { url, mime: None } => is_pdf(&url),
-        _ => false,
-    })
+/// The on-request handlers for documents that were fetched but left unread, as a seed is without
+/// `--types`.
+fn handlers_for_unread(dir: &CrawlDir) -> Result<Vec<String>> {
+    let mut handlers: BTreeSet<&str> = BTreeSet::new();
+    journal::any_of_kind(&dir.journal(), "unread", |event| {
+        if let JournalEvent::Unread { url, mime } = event {
+            handlers.extend(document_handler(&url, mime.as_deref()));
+        }
+        false
+    })?;
+    Ok(handlers.into_iter().map(String::from).collect())
+}
+
+fn document_handler(url: &str, declared: Option<&str>) -> Option<&'static str> {
+    match declared {
+        Some("application/pdf") => Some("pdf"),
+        Some(declared) if mime::is_office(declared) => Some("office"),
+        Some(declared) if !mime::is_generic(declared) && !declared.contains("zip") => None,
+        // The type says little, or is unknown because 0.1.0 did not journal it.
+        _ => match UrlParts::of(url).extension()?.to_ascii_lowercase().as_str() {
+            "pdf" => Some("pdf"),
+            "docx" | "epub" | "odp" | "ods" | "odt" | "pptx" | "xlsx" => Some("office"),
+            _ => None,
+        },
+    }
 }
 
 /// Opens the crawl and its plugins. The export needs the temporary folder, if there is one.
@@ -234,8 +245,8 @@ fn prepare(args: &Args, format: Format) -> Result<(Export, Option<TempDir>)> {
     let mut options = given
         .merged_over(&Options::load(&dir)?)?
         .without_empty_values();
-    if args.types.is_empty() && format != Format::Cdxj && has_unread_pdf(&dir)? {
-        options.types.push("pdf".into());
+    if args.types.is_empty() && format != Format::Cdxj {
+        options.types.extend(handlers_for_unread(&dir)?);
     }
     let settings = ResolvedConfig::new(options)?;
     if filter.skip.contains(&Skip::Tdm) && !settings.content.sitemaps {

@@ -6,6 +6,7 @@ use crawlhost::{RefusalCause, StopReason, Summary};
 use crawlhost_cluster::ClusterSummary;
 use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_model::site::Wall;
+use crawlhost_model::web::mime::is_office;
 use crawlhost_util::format::{clip, count, number, size};
 
 /// The most lines in any one list.
@@ -174,6 +175,10 @@ fn print_next_steps(summary: &Summary, flag: &str) {
         if mime == "application/pdf" {
             tracing::info!(
                 "A seed is a PDF. An export has its text; for its links: crawlhost{flag} --types pdf"
+            );
+        } else if is_office(mime) {
+            tracing::info!(
+                "A seed is an office document or an e-book. An export has its text; for its links: crawlhost{flag} --types office"
             );
         } else if mime.starts_with("image/") {
             tracing::info!("A seed is an image. To read it: crawlhost{flag} --types image");

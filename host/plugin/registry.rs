@@ -322,10 +322,10 @@ fn check_requested(selection: &Selection, plugins: &PluginSet) -> Result<()> {
             let known = handlers
                 .iter()
                 .copied()
-                .chain(["pdf", "image", "css", "js"]);
+                .chain(["pdf", "office", "image", "css", "js"]);
             let hint = suggestion(name, known);
             bail!(
-                "--types {name}: no handler has that name; give html, pdf, image, css, js or one from --plugins{hint}"
+                "--types {name}: no handler has that name; give html, pdf, office, image, css, js or one from --plugins{hint}"
             );
         }
     }

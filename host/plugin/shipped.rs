@@ -46,6 +46,7 @@ pub const SHIPPED: &[Shipped] = &[
     shipped!("css", LoadPolicy::Requested),
     shipped!("js", LoadPolicy::Requested),
     shipped!("pdf", LoadPolicy::Requested),
+    shipped!("office", LoadPolicy::Requested),
     shipped!("image", LoadPolicy::Requested),
 ];
 

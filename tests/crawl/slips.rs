@@ -83,3 +83,18 @@ fn a_pdf_seed_is_exported_with_its_text() {
         .says(&["A seed is a PDF", "--types pdf"]);
     assert_eq!(crawl.rows()[&site.url("/report")]["text"], "Tide tables");
 }
+
+#[test]
+fn an_office_seed_has_its_text_in_an_export() {
+    let file = include_bytes!("../../plugins/office/fixtures/pandoc.docx");
+    let header =
+        "Content-Type: application/vnd.openxmlformats-officedocument.wordprocessingml.document";
+    let site = Site::new();
+    site.put("/report", reply(200, &[header], file));
+    let crawl = Crawl::new();
+    crawl
+        .run(&[&site.url("/report")])
+        .says(&["A seed is an office document", "--types office"]);
+    let rows = crawl.rows();
+    assert_eq!(rows[&site.url("/report")]["title"], "Harbour report");
+}

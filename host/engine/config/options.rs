@@ -99,7 +99,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE", value_parser = path(), help_heading = "What to fetch")]
     #[serde(deserialize_with = "list")]
     pub blocklist: Vec<PathBuf>,
-    /// Also use these handlers, and fetch their types: pdf, image, css, js [default: html]
+    /// Also use these handlers, and fetch their types: pdf, office, image, css, js [default: html]
     #[arg(
         long,
         value_name = "NAME,...",

@@ -86,6 +86,14 @@ pub fn is_media(mime: &str) -> bool {
     !may_be_text
 }
 
+/// Whether a type is that of an office document or an e-book.
+pub fn is_office(mime: &str) -> bool {
+    mime.starts_with("application/vnd.openxmlformats-officedocument.")
+        || mime.starts_with("application/vnd.oasis.opendocument.")
+        || mime.ends_with(".macroenabled.12")
+        || mime == "application/epub+zip"
+}
+
 /// Whether a type is that of a sitemap or a feed, which lists pages and is not one.
 pub fn is_index(mime: &str) -> bool {
     ["sitemap", "rss", "atom", "rdf+xml", "feed+json"]

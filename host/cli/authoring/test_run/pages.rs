@@ -19,7 +19,7 @@ use crate::cli::authoring::error::UsageError;
 
 /// The sets of on-request handlers to try in turn, until one takes the page. The last is slow to
 /// compile.
-const EXTRA_HANDLERS: [&[&str]; 3] = [&[], &["css", "image"], &["pdf"]];
+const EXTRA_HANDLERS: [&[&str]; 4] = [&[], &["css", "image"], &["office"], &["pdf"]];
 
 impl TestRun {
     /// Tests the plugin on a page. Returns the page's links, for the plugin's other roles.
