@@ -9,7 +9,9 @@ use crawlhost_archive::{Codec, journal};
 use crawlhost_engine::config::values::TimeArg;
 use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::crawl_dir::CrawlDir;
-use crawlhost_engine::export::{Edit, Export, RowFilter, Sink, Skip, names_a_folder};
+use crawlhost_engine::export::{
+    Edit, Export, Language, RowFilter, Sink, Skip, UrlPatterns, names_a_folder,
+};
 use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::UrlParts;
 use crawlhost_model::web::mime;
@@ -24,11 +26,17 @@ use super::target::{OpenCrawl, Target};
 pub const EXAMPLES: &str = "\
 Examples:
   crawlhost export --out corpus.jsonl.zst --skip errors,near-duplicates,noai,tdm
+  crawlhost export --out corpus.parquet --markdown --language de,fr
   crawlhost export --format markdown --out pages
+  crawlhost export --out llms.txt --include /docs/
   crawlhost export --format links | grep ',404'
   crawlhost export --since 7d --out changes.csv";
 
 const INCOMPLETE: &str = "the export is not complete";
+const NO_PARQUET: &str =
+    "this crawlhost was built without Parquet; install it again without --no-default-features";
+/// The extensions that ask for a file to be compressed.
+const COMPRESSIONS: [&str; 3] = ["gz", "zst", "zstd"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,6 +54,21 @@ pub struct Args {
     /// Leave these out
     #[arg(long, value_name = "WHAT,...", value_delimiter = ',')]
     skip: Vec<Skip>,
+    /// Only pages whose URL matches one of these regular expressions
+    #[arg(long, value_name = "RE")]
+    include: Vec<String>,
+    /// No page whose URL matches one of these
+    #[arg(long, value_name = "RE")]
+    exclude: Vec<String>,
+    /// Only pages whose text is in one of these languages, such as en, pt-BR or deu
+    #[arg(long, value_name = "CODE,...", value_delimiter = ',')]
+    language: Vec<Language>,
+    /// Add each page's Markdown, and the outline of its headings, to its row
+    #[arg(long)]
+    markdown: bool,
+    /// For a folder of Markdown, also rewrite an unchanged page if its links should now lead to other files
+    #[arg(long)]
+    relink: bool,
     /// For a folder of Markdown, print A, M or D and the path of each file that is added, modified or deleted
     #[arg(long)]
     list_changes: bool,
@@ -69,8 +92,16 @@ enum Format {
     Jsonl,
     /// The same as a table
     Csv,
+    /// The same in typed, compressed columns
+    Parquet,
     /// A folder with a file for each page, or one .md file with all; with front matter
     Markdown,
+    /// llms.txt: a list of the pages, with their titles and descriptions
+    #[value(alias = "llms.txt", alias = "llms-txt")]
+    Llms,
+    /// llms-full.txt: the Markdown of all pages
+    #[value(alias = "llms-full.txt", alias = "llms-full-txt")]
+    LlmsFull,
     /// A table of every link, with its target's status
     Links,
     /// An index of the archive, for replay tools
@@ -85,7 +116,7 @@ fn extension(path: &Path) -> Option<String> {
     let (_, extensions) = name.split_once('.')?;
     extensions
         .rsplit('.')
-        .find(|part| !["gz", "zst", "zstd"].contains(part))
+        .find(|part| !COMPRESSIONS.contains(part))
         .map(String::from)
 }
 
@@ -95,17 +126,22 @@ fn is_markdown_file(path: &Path) -> bool {
 
 impl Format {
     fn of(path: &Path) -> Result<Self> {
+        let name = path.file_name().unwrap_or_default();
+        let name = name.to_string_lossy().to_lowercase();
         Ok(match extension(path).as_deref() {
             _ if names_a_folder(path) || is_markdown_file(path) => Self::Markdown,
             Some("csv") => Self::Csv,
+            Some("parquet") => Self::Parquet,
+            Some("txt") if name.contains("llms-full.txt") => Self::LlmsFull,
+            Some("txt") if name.contains("llms.txt") => Self::Llms,
             Some("cdxj") => Self::Cdxj,
             Some("wacz") => Self::Wacz,
             Some(
-                other @ ("htm" | "html" | "parquet" | "pdf" | "sqlite" | "tsv" | "warc" | "xls"
-                | "xlsx" | "xml"),
+                other @ ("htm" | "html" | "pdf" | "sqlite" | "tsv" | "warc" | "xls" | "xlsx"
+                | "xml"),
             ) => {
                 bail!(
-                    "--out {}: there is no export to .{other}; end the name in .jsonl, .csv, .md or .wacz, or give --format",
+                    "--out {}: there is no export to .{other}; end the name in .jsonl, .csv, .parquet, .md or .wacz, or give --format",
                     path.display()
                 )
             }
@@ -122,19 +158,15 @@ pub fn run(mut args: Args) -> Result<(), CliError> {
         (None, None) => Format::Jsonl,
     };
     let is_folder = format == Format::Markdown && !out.as_deref().is_some_and(is_markdown_file);
-    if args.list_changes && !is_folder {
-        return Err(CliError::Usage(anyhow!(
-            "--list-changes is for a folder of Markdown; give --out FOLDER/"
-        )));
-    }
+    check_flags(&args, format, is_folder, out.as_deref()).map_err(CliError::Usage)?;
     // Progress would break up rows that go to the same screen.
     args.quiet |= out.is_none() && std::io::stdout().is_terminal();
     let (export, _copy) = prepare(&args, format).map_err(CliError::Usage)?;
     let report = if is_folder {
         let folder = make_folder(out.as_deref()).map_err(CliError::Usage)?;
-        to_folder(&export, folder, args.list_changes)?
+        to_folder(&export, folder, &args)?
     } else {
-        to_file(&export, format, out.as_deref())?
+        to_file(&export, format, out.as_deref(), &args)?
     };
     if out.is_some() && !args.quiet {
         tracing::info!("{report}");
@@ -142,34 +174,95 @@ pub fn run(mut args: Args) -> Result<(), CliError> {
     Ok(())
 }
 
+/// Refuses flags that the format has no use for, and places that it cannot be written to.
+fn check_flags(args: &Args, format: Format, is_folder: bool, out: Option<&Path>) -> Result<()> {
+    for (flag, is_given) in [
+        ("--list-changes", args.list_changes),
+        ("--relink", args.relink),
+    ] {
+        ensure!(
+            is_folder || !is_given,
+            "{flag} is for a folder of Markdown; give --out FOLDER/"
+        );
+    }
+    ensure!(
+        !args.markdown || matches!(format, Format::Jsonl | Format::Csv | Format::Parquet),
+        "--markdown adds to the rows of jsonl, csv and parquet, and this format has none; leave it out"
+    );
+    if format != Format::Parquet {
+        return Ok(());
+    }
+    ensure!(cfg!(feature = "parquet"), NO_PARQUET);
+    let Some(path) = out else {
+        ensure!(
+            !std::io::stdout().is_terminal(),
+            "Parquet is not text; give --out NAME.parquet"
+        );
+        return Ok(());
+    };
+    let last_extension = path.extension().unwrap_or_default().to_string_lossy();
+    ensure!(
+        !COMPRESSIONS.contains(&last_extension.to_lowercase().as_str()),
+        "--out {}: Parquet is compressed inside, and no reader opens it packed again; end the name in .parquet",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Says why an export is empty, if the likely reason is a slip in a flag.
+fn warn_if_empty(written: u64, args: &Args) {
+    if written > 0 || args.since.is_some() {
+        return;
+    }
+    if !args.language.is_empty() {
+        let names: Vec<_> = args.language.iter().map(|it| it.name()).collect();
+        tracing::warn!(
+            "no page is left in {}; without --language, each row has its detected_language in fields",
+            names.join(" or ")
+        );
+    } else if !args.include.is_empty() || !args.exclude.is_empty() {
+        tracing::warn!(
+            "no page is left; --include and --exclude take regular expressions, which are searched for in the whole URL"
+        );
+    }
+}
+
 /// Exports to a folder of Markdown, and returns what to tell the user.
-fn to_folder(export: &Export, folder: &Path, list_changes: bool) -> Result<String> {
-    let mut list = if list_changes {
+fn to_folder(export: &Export, folder: &Path, args: &Args) -> Result<String> {
+    let mut list = if args.list_changes {
         Some(Sink::open(None)?)
     } else {
         None
     };
     let edits = export
-        .markdown_folder(folder, list.as_mut())
+        .markdown_folder(folder, args.relink, list.as_mut())
         .context(INCOMPLETE)?;
     if let Some(list) = list {
         list.finish()?;
     }
-    let written = count(
-        edits.count(Edit::Added) + edits.count(Edit::Modified),
-        "page",
-    );
+    let written = edits.count(Edit::Added) + edits.count(Edit::Modified);
+    warn_if_empty(written + edits.count(Edit::Unchanged), args);
+    let written = count(written, "page");
     let mut report = format!("Wrote {written} to {}.", folder.display());
     for (edit, what) in [(Edit::Deleted, "Removed"), (Edit::Unchanged, "Unchanged")] {
         if edits.count(edit) > 0 {
             report += &format!(" {what}: {}.", number(edits.count(edit)));
         }
     }
+    let has_kept_files = edits.count(Edit::Unchanged) > 0 || args.since.is_some();
+    if edits.count(Edit::Deleted) > 0 && has_kept_files && !args.relink {
+        report += " To mend any links from unchanged files to removed ones, add --relink.";
+    }
     Ok(report)
 }
 
 /// Exports to one file or to standard output, and returns what to tell the user.
-fn to_file(export: &Export, format: Format, out: Option<&Path>) -> Result<String, CliError> {
+fn to_file(
+    export: &Export,
+    format: Format,
+    out: Option<&Path>,
+    args: &Args,
+) -> Result<String, CliError> {
     let mut sink = Sink::open(out).map_err(CliError::Usage)?;
     let (written, noun) = match format {
         Format::Wacz => match sink.file() {
@@ -182,10 +275,18 @@ fn to_file(export: &Export, format: Format, out: Option<&Path>) -> Result<String
         Format::Markdown => (export.markdown_file(&mut sink), "page"),
         Format::Cdxj => (export.cdxj(&mut sink), "capture"),
         Format::Links => (export.links(&mut sink), "link"),
-        Format::Csv => (export.csv(&mut sink), "row"),
-        Format::Jsonl => (export.jsonl(&mut sink), "row"),
+        Format::Llms => (export.llms(&mut sink), "page"),
+        Format::LlmsFull => (export.llms_full(&mut sink), "page"),
+        Format::Csv => (export.csv(args.markdown, &mut sink), "row"),
+        Format::Jsonl => (export.jsonl(args.markdown, &mut sink), "row"),
+        #[cfg(feature = "parquet")]
+        Format::Parquet => (export.parquet(args.markdown, &mut sink), "row"),
+        #[cfg(not(feature = "parquet"))]
+        Format::Parquet => return Err(CliError::Usage(anyhow!(NO_PARQUET))),
     };
-    let written = count(written.context(INCOMPLETE)?, noun);
+    let written = written.context(INCOMPLETE)?;
+    warn_if_empty(written, args);
+    let written = count(written, noun);
     sink.finish().context(INCOMPLETE)?;
     let Some(path) = out else {
         return Ok(String::new());
@@ -230,10 +331,12 @@ fn prepare(args: &Args, format: Format) -> Result<(Export, Option<TempDir>)> {
     let filter = RowFilter {
         since: args.since.map(|since| since.0),
         skip: args.skip.clone(),
+        urls: UrlPatterns::new(&args.include, &args.exclude)?,
+        languages: args.language.clone(),
     };
     ensure!(
         filter.keeps_everything() || !matches!(format, Format::Cdxj | Format::Wacz),
-        "--since and --skip pick rows, but cdxj and wacz cover the whole archive; leave them out, or see crawlhost prune"
+        "--since, --skip, --include, --exclude and --language pick rows, but cdxj and wacz cover the whole archive; leave them out, or see crawlhost prune"
     );
     let OpenCrawl { dir, copy } = args.target.open_for_reading()?;
     let given = Options {
@@ -264,21 +367,22 @@ fn prepare(args: &Args, format: Format) -> Result<(Export, Option<TempDir>)> {
 
     let is_cluster = copy.is_some() && dir.require_store()?.is_cluster()?;
     let sandbox = Runtime::new(settings.plugin_limits, false)?;
-    let selection = settings.handler_selection()?;
+    let mut selection = settings.handler_selection()?;
+    selection.is_export = !matches!(format, Format::Cdxj | Format::Wacz);
     // A cluster's settings name its own copies of the plugins.
     let registry = if is_cluster || !args.plugins.is_empty() {
         Registry::load(sandbox, selection, &dir.plugins())?
     } else {
         Registry::load_for_reading(sandbox, selection, &dir.plugins())?
     };
+    let plugins = registry.plugin_set();
+    if !args.language.is_empty() && plugins.plugins().all(|plugin| plugin.name() != "language") {
+        tracing::warn!(
+            "this crawl has --disable language, so --language goes by what each page declares"
+        );
+    }
     let progress = ScanProgress::start(args.quiet);
-    let export = Export::new(
-        dir,
-        settings.content,
-        registry.plugin_set(),
-        filter,
-        progress,
-    )?;
+    let export = Export::new(dir, settings.content, plugins, filter, progress)?;
     Ok((export, copy))
 }
 

@@ -19,6 +19,8 @@ pub struct Evidence {
     pub is_on_view: bool,
     pub has_view_shape: bool,
     pub was_view: bool,
+    pub redirects: bool,
+    pub is_all_in_one: bool,
     pub earlier: Option<Comparison>,
     pub original: Option<Comparison>,
 }
@@ -37,6 +39,8 @@ impl Evidence {
             "on-view" => self.is_on_view,
             "view-shape" => self.has_view_shape,
             "was-view" => self.was_view,
+            "redirects" => self.redirects,
+            "all-in-one" => self.is_all_in_one,
             _ => false,
         }
     }

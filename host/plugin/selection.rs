@@ -24,6 +24,8 @@ pub struct Selection {
     pub settings: Vec<(String, String)>,
     /// Whether the crawl sends credentials.
     pub is_signed_in: bool,
+    /// Whether the plugins are for an export.
+    pub is_export: bool,
 }
 
 impl Selection {
@@ -44,6 +46,7 @@ impl Selection {
             LoadPolicy::Always | LoadPolicy::Requested => true,
             LoadPolicy::Named => self.lists(shipped),
             LoadPolicy::SignedIn => self.is_signed_in || self.lists(shipped),
+            LoadPolicy::Exporting => self.is_export || self.lists(shipped),
         }
     }
 

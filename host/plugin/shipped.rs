@@ -20,6 +20,8 @@ pub enum LoadPolicy {
     Requested,
     /// If `--plugins` names it, or the crawl sends credentials.
     SignedIn,
+    /// If `--plugins` names it, or the plugins are for an export.
+    Exporting,
 }
 
 macro_rules! shipped {
@@ -41,6 +43,7 @@ pub const SHIPPED: &[Shipped] = &[
     shipped!("filter", LoadPolicy::Always),
     shipped!("priority", LoadPolicy::Always),
     shipped!("spam", LoadPolicy::Always),
+    shipped!("language", LoadPolicy::Exporting),
     shipped!("keywords", LoadPolicy::Named),
     shipped!("signout", LoadPolicy::SignedIn),
     shipped!("css", LoadPolicy::Requested),

@@ -140,10 +140,7 @@ fn markdown_is_a_file_for_each_page() {
         "{text}"
     );
     assert!(
-        text.ends_with(&format!(
-            "---\n\n## Tides\n\nSee [this]({}).\n",
-            site.url("/docs/guide")
-        )),
+        text.contains("---\n\n## Tides\n\nSee [this](guide.") && text.ends_with(".md).\n"),
         "{text}"
     );
 }
@@ -220,6 +217,12 @@ fn a_wrong_export_says_what_to_do() {
             &["export", "--out", "crawl/format/rows.csv"],
             "cannot write --out",
         ),
+        (
+            &["export", "--out", "rows.parquet.gz"],
+            "end the name in .parquet",
+        ),
+        (&["export", "--out", "all.md", "--markdown"], "leave it out"),
+        (&["export", "--relink"], "give --out FOLDER/"),
         (&["export", "--since", "last week"], "an age such as 90d"),
         (
             &["export", "--format", "cdxj", "--skip", "errors"],

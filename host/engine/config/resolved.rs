@@ -220,6 +220,7 @@ impl ResolvedConfig {
             requested,
             settings: settings.collect::<Result<_>>()?,
             is_signed_in: false,
+            is_export: false,
         })
     }
 

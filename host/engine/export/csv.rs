@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::row::Row;
 
 /// The columns of a CSV export. The text comes last, where its length pushes nothing out of sight.
-pub const COLUMNS: [&str; 18] = [
+const COLUMNS: [&str; 20] = [
     "url",
     "status",
     "mime",
@@ -24,16 +24,24 @@ pub const COLUMNS: [&str; 18] = [
     "handler",
     "fields",
     "view_of",
+    "view_kind",
+    "kept_share",
     "text",
 ];
+const MARKDOWN_COLUMNS: [&str; 2] = ["markdown", "outline"];
 
-/// Formats a row as a line with the [`COLUMNS`].
+pub fn columns(with_markdown: bool) -> impl Iterator<Item = &'static str> {
+    let on_request = MARKDOWN_COLUMNS.into_iter().filter(move |_| with_markdown);
+    COLUMNS.into_iter().chain(on_request)
+}
+
+/// Formats a row as a line with the [`columns`].
 pub fn row(row: &Row) -> Result<Vec<u8>> {
     let mut values = serde_json::to_value(row)?;
     values["directives"] = row.directives.join(", ").into();
     let handler_name = row.handler.as_ref().map(|handler| handler.name.as_str());
     values["handler"] = handler_name.into();
-    let cells = COLUMNS.map(|column| match values[column].take() {
+    let cells = columns(row.on_request.is_some()).map(|column| match values[column].take() {
         Value::Null => String::new(),
         Value::String(text) => text,
         other => other.to_string(),

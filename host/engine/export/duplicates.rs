@@ -42,7 +42,9 @@ impl Index {
         let mut corrections = Corrections::read_quietly(&context.dir.journal())?;
         let mut captures = context.scan("Checking duplicates")?.without_warnings();
         while let Some(mut capture) = captures.next()? {
-            if !capture.link.kind.is_counted() || !corrections.apply(&mut capture)? {
+            let has_row =
+                capture.link.kind.is_counted() && context.filter.urls.admit(&capture.link.url);
+            if !has_row || !corrections.apply(&mut capture)? {
                 continue;
             }
             let payload = payload_key(&capture);

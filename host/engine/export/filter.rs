@@ -1,10 +1,13 @@
-//! Decides which rows an export leaves out: `--since` and `--skip`.
+//! Decides which rows an export leaves out: `--since`, `--skip`, `--include`, `--exclude` and
+//! `--language`.
 
 use crawlhost_archive::Capture;
 use crawlhost_util::clock::{Time, parse_w3c};
 
+use super::language::Language;
 use super::row::Row;
 use super::terms::SiteTerms;
+use super::url_patterns::UrlPatterns;
 
 const LOW_QUALITY: f32 = 0.5;
 
@@ -58,13 +61,16 @@ impl Skip {
 pub struct RowFilter {
     pub since: Option<Time>,
     pub skip: Vec<Skip>,
+    pub urls: UrlPatterns,
+    /// The languages to keep, or none for all.
+    pub languages: Vec<Language>,
 }
 
 /// What a [`RowFilter`] makes of a row.
 #[derive(Clone, Copy, PartialEq)]
 pub enum RowVerdict {
     Wanted,
-    /// Left out by `--skip`.
+    /// Left out for its URL, its language or by `--skip`.
     Skipped,
     /// Left out by `--since` alone.
     Unchanged,
@@ -73,7 +79,12 @@ pub enum RowVerdict {
 impl RowFilter {
     /// Returns whether the filter lets every row through.
     pub fn keeps_everything(&self) -> bool {
-        self.since.is_none() && self.skip.is_empty()
+        self.since.is_none() && self.urls.is_empty() && !self.looks_at_content()
+    }
+
+    /// Returns whether the filter needs more of a row than its URL and its times.
+    pub(super) fn looks_at_content(&self) -> bool {
+        !self.skip.is_empty() || !self.languages.is_empty()
     }
 
     /// Returns whether `--skip` names a directive.
@@ -88,9 +99,23 @@ impl RowFilter {
             .any(|skip| skip.is_by_directive() && skip.matches(row))
     }
 
-    /// Returns whether `--skip` leaves this row out.
+    /// Returns whether this row is left out, whenever it changed.
     pub(super) fn skips(&self, row: &Row) -> bool {
         self.skip.iter().any(|skip| skip.matches(row))
+            || !self.urls.admit(&row.url)
+            || !self.admits_language_of(row)
+    }
+
+    fn admits_language_of(&self, row: &Row) -> bool {
+        // The language of a "not found" says nothing of the page that an earlier export had.
+        if self.languages.is_empty() || row.change == Some("gone") {
+            return true;
+        }
+        // A page with too little text to tell is taken at its word.
+        let declared = || row.fields.get("language")?.as_str();
+        let tag = row.detected_language().or_else(declared);
+        tag.and_then(Language::from_tag)
+            .is_some_and(|language| self.languages.contains(&language))
     }
 
     fn skips_duplicates(&self) -> bool {
@@ -99,8 +124,11 @@ impl RowFilter {
             .any(|skip| matches!(skip, Skip::Duplicates | Skip::NearDuplicates))
     }
 
-    /// Returns false for a capture that `--since` rules out before its handler has run.
+    /// Returns false for a capture that is ruled out before its handler has run.
     pub(super) fn may_want(&self, capture: &Capture, terms: &SiteTerms) -> bool {
+        if !self.urls.admit(&capture.link.url) {
+            return false;
+        }
         let Some(since) = self.since else { return true };
         // A 304 does not say whether the version that it confirms is a duplicate.
         let may_be_duplicate = capture.duplicate_of.is_some()

@@ -28,7 +28,7 @@ pub fn export(context: &ExportContext, out: &mut Sink) -> Result<u64> {
     let mut failures = Corrections::read_quietly(&context.dir.journal())?;
     let duplicates = DuplicateChecker::new(context);
     // Only a filter needs to know what a page is to its site.
-    let is_filtered = !context.filter.skip.is_empty();
+    let is_filtered = context.filter.looks_at_content();
     let sites = is_filtered.then(|| SiteModel::learn(context)).transpose()?;
 
     out.write_all(&csv::line(["source", "target", "text", "kind", "status"]))?;

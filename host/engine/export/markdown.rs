@@ -1,5 +1,6 @@
 //! Formats a page as a Markdown file, with its other columns as front matter, and names that file.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::path::PathBuf;
 
@@ -33,23 +34,29 @@ const VISIT_COLUMNS: [&str; 3] = ["fetched_at", "changed_at", "change"];
 
 /// Returns the Markdown file for a row, or `None` if the row is not a document.
 pub fn document(row: &Row) -> Result<Option<String>> {
-    if !row.is_document() || row.mime.as_deref().is_some_and(mime::is_index) {
-        return Ok(None);
-    }
-    let body = if let Some(markdown) = &row.markdown {
-        markdown.clone()
-    } else if let Some(text) = &row.text {
-        let lines = text.lines().filter(|line| !line.trim().is_empty());
-        lines.map(paragraph).collect()
-    } else {
+    let Some(body) = document_body(row) else {
         return Ok(None);
     };
-    Ok(Some(with_front_matter(row, &body)?))
+    Ok(Some(join(&front_matter(row)?, &body)))
 }
 
-pub fn with_front_matter(row: &Row, body: &str) -> Result<String> {
-    let front_matter = front_matter(row)?;
-    Ok(format!("---\n{front_matter}---\n\n{}\n", body.trim_end()))
+/// Returns a row's Markdown, or `None` if the row is not a document.
+pub fn document_body(row: &Row) -> Option<Cow<'_, str>> {
+    if !row.is_document() || row.mime.as_deref().is_some_and(mime::is_index) {
+        return None;
+    }
+    row.markdown_or_paragraphs()
+}
+
+/// Makes a file of lines of front matter and a body.
+pub fn join(front_matter: &str, body: &str) -> String {
+    format!("---\n{front_matter}---\n\n{}\n", body.trim_end())
+}
+
+/// Returns the front matter and the body that a file was made of.
+pub fn split(file: &str) -> Option<(&str, &str)> {
+    let (front_matter, body) = file.strip_prefix("---\n")?.split_once("\n---\n\n")?;
+    Some((front_matter, body.trim_end()))
 }
 
 /// Returns whether an export wrote this file for `url`, going by its first two lines.
@@ -64,25 +71,19 @@ pub fn is_export_of(file: &str, url: &str) -> bool {
     serde_json::from_str::<String>(quoted_url).is_ok_and(|file_url| file_url == url)
 }
 
-/// Returns whether two files differ in no more than when their page was visited.
-pub fn same_content(left: &str, right: &str) -> bool {
-    without_visit_columns(left) == without_visit_columns(right)
-}
-
-/// Returns the lines of a file's front matter that are about the page, and the file's body.
-fn without_visit_columns(file: &str) -> (Vec<&str>, &str) {
-    let (front_matter, body) = file.split_once("\n---\n").unwrap_or(("", file));
-    let is_about_visit = |line: &str| {
+/// Returns whether two files' front matter differs in no more than when their page was visited.
+pub fn describe_same_version(left: &str, right: &str) -> bool {
+    let is_about_page = |line: &&str| {
         line.split_once(": ")
-            .is_some_and(|(name, _)| VISIT_COLUMNS.contains(&name))
+            .is_none_or(|(name, _)| !VISIT_COLUMNS.contains(&name))
     };
-    let lines = front_matter.lines().filter(|line| !is_about_visit(line));
-    (lines.collect(), body)
+    let [left, right] = [left, right].map(|lines| lines.lines().filter(is_about_page));
+    left.eq(right)
 }
 
 /// Formats a row's columns as YAML. Each value is JSON, which is valid YAML once a few more
 /// characters are escaped.
-fn front_matter(row: &Row) -> Result<String> {
+pub fn front_matter(row: &Row) -> Result<String> {
     let values = serde_json::to_value(row)?;
     let mut yaml = String::new();
     for name in FRONT_MATTER {
@@ -110,23 +111,6 @@ fn needs_yaml_escape(c: char) -> bool {
             c,
             '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
         )
-}
-
-/// Escapes a line of plain text as a Markdown paragraph that shows just that text.
-fn paragraph(line: &str) -> String {
-    let line = line.trim();
-    let first_non_digit = line.find(|c: char| !c.is_ascii_digit());
-    let mut escaped = String::new();
-    for (index, c) in line.char_indices() {
-        // A block's marker is the first character, or follows the number of a list item.
-        let block_markers = if index == 0 { "#>-+=" } else { ".)" };
-        let starts_block = Some(index) == first_non_digit && block_markers.contains(c);
-        if starts_block || "\\`*_[]<&|~".contains(c) {
-            escaped.push('\\');
-        }
-        escaped.push(if c.is_control() { ' ' } else { c });
-    }
-    escaped + "\n\n"
 }
 
 /// Returns the path of a URL's file, such as `example.com/docs/intro.html.0123456789abcdef.md`.
@@ -232,9 +216,7 @@ mod tests {
     }
 
     #[test]
-    fn plain_text_and_front_matter_stay_text() {
-        assert_eq!(paragraph("# <b>[x](y) a-b"), "\\# \\<b>\\[x\\](y) a-b\n\n");
-        assert_eq!(paragraph("12. of 3.5"), "12\\. of 3.5\n\n");
+    fn front_matter_stays_text() {
         let row = Row {
             title: Some("a\n---\n\u{85}b".into()),
             ..Row::default()

@@ -3,14 +3,21 @@
 //! An export reads only the archive and the journal, so it works while the crawl runs.
 
 mod cdxj;
+mod commonmark;
 mod context;
 mod corrections;
 mod csv;
 mod duplicates;
+mod escape;
 mod filter;
+mod folder;
+mod language;
 mod links;
+mod llms;
 mod markdown;
-mod markdown_folder;
+mod outline;
+#[cfg(feature = "parquet")]
+mod parquet_file;
 mod pipeline;
 mod row;
 mod scan;
@@ -20,6 +27,7 @@ mod sorter;
 mod surt;
 mod temp_output;
 mod terms;
+mod url_patterns;
 mod wacz;
 
 use std::fs::File;
@@ -33,12 +41,14 @@ use crawlhost_plugin::PluginSet;
 use self::context::ExportContext;
 pub use self::corrections::Corrections;
 pub use self::filter::{RowFilter, Skip};
-pub use self::markdown_folder::{Edit, EditCounts};
+pub use self::folder::{Edit, EditCounts};
+pub use self::language::Language;
 pub use self::row::ExportedCapture;
 use self::row::Row;
 pub use self::scan::{ArchiveScan, ProgressDisplay};
 pub use self::sink::{Sink, names_a_folder};
 use self::terms::SiteTerms;
+pub use self::url_patterns::UrlPatterns;
 use crate::crawl_dir::CrawlDir;
 use crate::process::ContentConfig;
 
@@ -69,9 +79,9 @@ impl Export {
     }
 
     /// Writes one JSON object for each URL, and returns the number of rows.
-    pub fn jsonl(&self, out: &mut Sink) -> Result<u64> {
+    pub fn jsonl(&self, with_markdown: bool, out: &mut Sink) -> Result<u64> {
         let format = |row: Row| {
-            let mut line = serde_json::to_vec(&row)?;
+            let mut line = serde_json::to_vec(&row.with_markdown_if(with_markdown))?;
             line.push(b'\n');
             Ok(Some(line))
         };
@@ -79,10 +89,26 @@ impl Export {
     }
 
     /// Writes a header and one line for each URL, and returns the number of rows.
-    pub fn csv(&self, out: &mut Sink) -> Result<u64> {
-        out.write_all(&csv::line(csv::COLUMNS))?;
-        let format = |row| Ok(Some(csv::row(&row)?));
+    pub fn csv(&self, with_markdown: bool, out: &mut Sink) -> Result<u64> {
+        out.write_all(&csv::line(csv::columns(with_markdown)))?;
+        let format = |row: Row| Ok(Some(csv::row(&row.with_markdown_if(with_markdown))?));
         pipeline::write_wanted_rows(&self.context, format, |line| Ok(out.write_all(&line)?))
+    }
+
+    /// Writes a Parquet file with a row for each URL, and returns the number of rows.
+    #[cfg(feature = "parquet")]
+    pub fn parquet(&self, with_markdown: bool, out: &mut Sink) -> Result<u64> {
+        parquet_file::export(&self.context, with_markdown, out)
+    }
+
+    /// Writes a list of the documents as `llms.txt`, and returns their number.
+    pub fn llms(&self, out: &mut Sink) -> Result<u64> {
+        llms::index(&self.context, out)
+    }
+
+    /// Writes the documents as `llms-full.txt`, and returns their number.
+    pub fn llms_full(&self, out: &mut Sink) -> Result<u64> {
+        llms::full(&self.context, out)
     }
 
     /// Writes all pages as Markdown, one after the other, and returns the number of pages.
@@ -95,13 +121,14 @@ impl Export {
     /// Brings a folder of Markdown files up to date with the crawl.
     ///
     /// `change_list` gets a line for each file that is touched: `A`, `M` or `D`, a tab, and its
-    /// path.
+    /// path. With `relink`, a file is also rewritten if its links should now lead elsewhere.
     pub fn markdown_folder(
         &self,
-        folder: &Path,
+        root: &Path,
+        relink: bool,
         change_list: Option<&mut Sink>,
     ) -> Result<EditCounts> {
-        markdown_folder::export(&self.context, folder, change_list)
+        folder::export(&self.context, root, relink, change_list)
     }
 
     /// Writes every link of every page as CSV, and returns the number of links.

@@ -1,12 +1,14 @@
 //! Runs the handlers over the latest capture of each URL, on every core, and keeps the results in
 //! order.
 
+use std::sync::Mutex;
 use std::thread;
 
 use anyhow::Result;
 use crawlhost_archive::{Capture, read_as_stored};
-use crawlhost_model::link::LinkKind;
+use crawlhost_model::link::{CaptureLocation, LinkKind};
 use crawlhost_plugin::Wants;
+use crawlhost_util::sync::lock;
 use crossbeam_channel::{Sender, bounded};
 
 use super::context::ExportContext;
@@ -27,10 +29,10 @@ pub enum Pass {
     Writing,
 }
 
-/// Selects the captures to parse even though `--since` would leave them out.
+/// Selects the captures to parse even though the filter rules them out.
 pub type ForceRead<'a> = &'a (dyn Fn(&Capture) -> bool + Sync);
 
-/// Leaves it to `--since` alone which captures are parsed.
+/// Leaves it to the filter alone which captures are parsed.
 pub const NEVER_FORCE: ForceRead<'static> = &|_| false;
 
 /// Formats and writes the rows that pass the filter, and returns how many were written.
@@ -46,53 +48,87 @@ pub fn write_wanted_rows<T: Send>(
         RowVerdict::Wanted => format(row),
         RowVerdict::Skipped | RowVerdict::Unchanged => Ok(None),
     };
-    write_rows(context, NEVER_FORCE, format_if_wanted, write)
+    Rows::new(context)?.write(NEVER_FORCE, format_if_wanted, write)
 }
 
-/// Like [`write_wanted_rows`], but `format` also gets the rows that the filter rejects, except
-/// those that `--since` rules out without parsing.
-pub fn write_rows<T: Send>(
-    context: &ExportContext,
-    force_read: ForceRead,
-    format: impl Fn(Row, RowVerdict) -> Result<Option<T>> + Sync,
-    mut write: impl FnMut(T) -> Result<()>,
-) -> Result<u64> {
-    let journal = context.dir.journal();
-    let mut corrections = Corrections::read(&journal)?;
-    let duplicates = DuplicateChecker::new(context);
-    let sites = SiteModel::learn(context)?;
+/// Makes rows of captures, once their sites have been learnt.
+pub struct Rows<'a> {
+    context: &'a ExportContext,
+    corrections: Mutex<Corrections>,
+    duplicates: DuplicateChecker<'a>,
+    sites: SiteModel<'a>,
+}
 
-    let filter_and_format = |mut row: Row| {
-        let verdict = context.filter.apply(&mut row, &context.terms);
-        format(row, verdict)
-    };
-    let format_capture = |capture: Capture, parser: &mut Parser| {
-        if is_needless_304(context, &capture, force_read) {
+impl<'a> Rows<'a> {
+    pub fn new(context: &'a ExportContext) -> Result<Self> {
+        Ok(Self {
+            context,
+            corrections: Mutex::new(Corrections::read(&context.dir.journal())?),
+            duplicates: DuplicateChecker::new(context),
+            sites: SiteModel::learn(context)?,
+        })
+    }
+
+    /// Like [`write_wanted_rows`], but `format` also gets the rows that the filter rejects, except
+    /// those that it rules out without parsing.
+    pub fn write<T: Send>(
+        &self,
+        force_read: ForceRead,
+        format: impl Fn(Row, RowVerdict) -> Result<Option<T>> + Sync,
+        mut write: impl FnMut(T) -> Result<()>,
+    ) -> Result<u64> {
+        let context = self.context;
+        let format_capture = |capture: Capture, parser: &mut Parser| {
+            if is_needless_304(context, &capture, force_read) {
+                return Ok(None);
+            }
+            let (row, verdict) = self.judge(self.row_of(capture, parser)?);
+            format(row, verdict)
+        };
+        let mut written = 0;
+        let mut write_and_count = |item: Option<T>| {
+            if let Some(item) = item {
+                write(item)?;
+                written += 1;
+            }
+            Ok(())
+        };
+
+        let mut corrections = lock(&self.corrections);
+        map_captures(
+            context,
+            Pass::Writing,
+            &mut corrections,
+            force_read,
+            format_capture,
+            &mut write_and_count,
+        )?;
+        corrections.for_each_failure(&context.dir.journal(), |row| {
+            let (row, verdict) = self.judge(row);
+            write_and_count(format(row, verdict)?)
+        })?;
+        Ok(written)
+    }
+
+    /// Returns the row of a capture that [`Self::write`] has passed over, unless it cannot be read.
+    pub fn read_at(&self, location: CaptureLocation, parser: &mut Parser) -> Result<Option<Row>> {
+        let Ok(mut capture) = read_as_stored(&self.context.dir.archive(), location) else {
             return Ok(None);
-        }
-        let mut parsed = sites.parse(capture, parser, Wants::CONTENT)?;
-        duplicates.check(&mut parsed, parser)?;
-        filter_and_format(parsed.row)
-    };
-    let mut written = 0;
-    let mut write_and_count = |item: Option<T>| {
-        if let Some(item) = item {
-            write(item)?;
-            written += 1;
-        }
-        Ok(())
-    };
+        };
+        lock(&self.corrections).apply(&mut capture)?;
+        self.row_of(capture, parser).map(Some)
+    }
 
-    map_captures(
-        context,
-        Pass::Writing,
-        &mut corrections,
-        force_read,
-        format_capture,
-        &mut write_and_count,
-    )?;
-    corrections.for_each_failure(&journal, |row| write_and_count(filter_and_format(row)?))?;
-    Ok(written)
+    fn row_of(&self, capture: Capture, parser: &mut Parser) -> Result<Row> {
+        let mut parsed = self.sites.parse(capture, parser, Wants::CONTENT)?;
+        self.duplicates.check(&mut parsed, parser)?;
+        Ok(parsed.row)
+    }
+
+    fn judge(&self, mut row: Row) -> (Row, RowVerdict) {
+        let verdict = self.context.filter.apply(&mut row, &self.context.terms);
+        (row, verdict)
+    }
 }
 
 /// Returns whether a capture is a 304 that `--since` let through only in case its page is a

@@ -1,5 +1,6 @@
 //! The row that an export has for each URL.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crawlhost_archive::{Archive, Capture};
@@ -10,8 +11,10 @@ use crawlhost_util::clock::{Time, parse_w3c, timestamp};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::escape;
+use super::outline::{self, OutlineEntry};
 use crate::process::near_duplicate::PageText;
-use crate::process::{ParseResult, Parser};
+use crate::process::{ParseResult, Parser, links, stated_fields};
 
 /// One URL in an export. Users rely on the names of the serialised fields.
 #[derive(Default, Serialize)]
@@ -22,6 +25,8 @@ pub struct Row {
     pub depth: u16,
     pub title: Option<String>,
     pub text: Option<String>,
+    /// The share of the page's visible text that is in `text`.
+    pub kept_share: Option<f64>,
     pub fetched_at: String,
     pub changed_at: String,
     /// With `--since`: `new`, `changed` or `gone`.
@@ -31,16 +36,26 @@ pub struct Row {
     pub near_duplicate_of: Option<String>,
     /// The page that this one is only another view of.
     pub view_of: Option<String>,
+    /// For a view: `redirect` or `all-in-one`, if it is one of those.
+    pub view_kind: Option<&'static str>,
     pub referrer: Option<Arc<str>>,
     pub error: Option<String>,
     pub directives: Vec<String>,
     pub handler: Option<HandlerInfo>,
     pub fields: Map<String, Value>,
+    #[serde(flatten)]
+    pub on_request: Option<MarkdownColumns>,
     /// When the URL was first fetched.
     #[serde(skip)]
     pub first_at: Time,
     #[serde(skip)]
     pub markdown: Option<String>,
+    /// For each heading of the Markdown, the fragment that leads to it.
+    #[serde(skip)]
+    pub anchors: Vec<Option<String>>,
+    /// The URL that has this one's content: a redirect's target, or a view's original.
+    #[serde(skip)]
+    pub leads_to: Option<String>,
     #[serde(skip)]
     pub quality: Option<f32>,
     /// What the site sent in the page's place.
@@ -60,11 +75,18 @@ pub struct Row {
     pub original_changed_at: Option<Time>,
 }
 
+/// What `--markdown` adds to a row.
+#[derive(Serialize)]
+pub struct MarkdownColumns {
+    pub markdown: Option<String>,
+    pub outline: Option<Vec<OutlineEntry>>,
+}
+
 /// Identifies the plugin that parsed a page.
 #[derive(Serialize)]
 pub struct HandlerInfo {
     pub name: String,
-    hash: String,
+    pub hash: String,
 }
 
 impl Row {
@@ -88,6 +110,34 @@ impl Row {
             content,
             words: self.words.as_deref().map_or(content, String::as_str),
         }
+    }
+
+    /// Returns the handler's Markdown, or else a paragraph for each line of the text.
+    pub fn markdown_or_paragraphs(&self) -> Option<Cow<'_, str>> {
+        match &self.markdown {
+            Some(markdown) => Some(markdown.into()),
+            None => Some(escape::paragraphs(self.text.as_deref()?).into()),
+        }
+    }
+
+    pub fn with_markdown_if(mut self, is_wanted: bool) -> Self {
+        if is_wanted {
+            let markdown = self.markdown_or_paragraphs().map(Cow::into_owned);
+            let outline = markdown
+                .as_deref()
+                .and_then(|markdown| outline::of(markdown, &self.anchors));
+            self.on_request = Some(MarkdownColumns { markdown, outline });
+        }
+        self
+    }
+
+    pub fn detected_language(&self) -> Option<&str> {
+        self.fields.get("detected_language")?.as_str()
+    }
+
+    /// Whether two rows have the same fields, apart from those that are computed from the text.
+    pub fn has_fields_of(&self, other: &Row) -> bool {
+        stated_fields(&self.fields).eq(stated_fields(&other.fields))
     }
 
     pub fn has_directive(&self, name: &str) -> bool {
@@ -128,7 +178,11 @@ impl Row {
         } else {
             self.text = output.words.as_deref().cloned();
         }
+        if output.wants.content {
+            self.kept_share = kept_share(output);
+        }
         self.markdown = output.markdown.take();
+        self.anchors = std::mem::take(&mut output.anchors);
         self.quality = output.quality;
         self.directives.clone_from(&output.directives);
         self.fields = std::mem::take(&mut output.fields);
@@ -147,6 +201,15 @@ impl Row {
             }
         }
     }
+}
+
+/// Returns the share of the visible text that is in the main content, or `None` if there is no text.
+/// White space does not count, since the two lay it out differently.
+fn kept_share(output: &Output) -> Option<f64> {
+    let size = |text: &str| text.bytes().filter(|byte| *byte > b' ').count();
+    let kept = size(output.content_or_words());
+    let visible = size(output.words()).max(kept);
+    (visible > 0).then(|| (1000.0 * kept as f64 / visible as f64).round() / 1000.0)
 }
 
 /// A capture that its handler has parsed.
@@ -197,6 +260,7 @@ impl ExportedCapture {
             near_duplicate_of: annotations.near_duplicate_of.clone(),
             error,
             handler,
+            leads_to: links::redirect(&capture.link, &capture.response, 0).map(|link| link.url),
             first_at: history.first_at,
             ..Row::new(capture.link.clone(), capture.date.clone())
         };

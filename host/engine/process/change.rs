@@ -11,6 +11,7 @@ use crawlhost_model::link::{LinkKind, normalise};
 use crawlhost_model::response::Response;
 use crawlhost_plugin::{Output, Wants};
 use foldhash::{HashMap, HashSet};
+use serde_json::{Map, Value};
 
 use super::parse::ParseResult;
 use super::shingles;
@@ -28,7 +29,12 @@ pub const WANTS: Wants = Wants {
 /// The headers that can give a page a directive.
 pub const DIRECTIVE_HEADERS: [&str; 2] = ["x-robots-tag", "tdm-reservation"];
 /// Fields that are not compared, because they are computed from the text, stamps included.
-const DERIVED_FIELDS: [&str; 2] = ["quality", "spam"];
+const DERIVED_FIELDS: [&str; 4] = [
+    "quality",
+    "spam",
+    "detected_language",
+    "language_confidence",
+];
 
 /// A page with more edited lines than this has changed, wherever they are.
 const MAX_NOISY_LINES: usize = 500;
@@ -112,7 +118,7 @@ pub fn has_changed(old: &ParseResult, new: &ParseResult, others: &OtherPages) ->
         return true;
     }
     if before.title != after.title
-        || !compared_fields(before).eq(compared_fields(after))
+        || !stated_fields(&before.fields).eq(stated_fields(&after.fields))
         || link_targets(before) != link_targets(after)
     {
         return true;
@@ -197,9 +203,9 @@ fn has_redirect(output: &Output) -> bool {
     links.any(|(kind, _)| *kind == LinkKind::Redirect)
 }
 
-fn compared_fields(output: &Output) -> impl Iterator<Item = (&String, &serde_json::Value)> {
-    output
-        .fields
+/// Iterates over the fields that a page states, which are those that an edit can be seen in.
+pub fn stated_fields(fields: &Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
+    fields
         .iter()
         .filter(|(name, _)| !DERIVED_FIELDS.contains(&name.as_str()))
 }

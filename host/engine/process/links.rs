@@ -340,6 +340,21 @@ pub fn other_canonical(source: &Link, output: &Output) -> Option<String> {
     (!is_home && target(&url) != target(&source.url)).then_some(url)
 }
 
+/// Returns the other URL that a page sends its reader to, by a refresh or a script.
+pub fn refresh_target(source: &Link, result: &ParseResult) -> Option<String> {
+    let output = &result.handled.output;
+    let mut links = output.links.iter();
+    let in_body = links.find(|(kind, _)| *kind == LinkKind::Redirect);
+    let in_header = headers::refresh(&result.page.headers);
+    let href = in_header.as_ref().or(in_body.map(|(_, raw)| &raw.href))?;
+    let mut resolver = Resolver::new(source, 0)?;
+    if let (None, Some(base)) = (&in_header, &output.base) {
+        resolver.set_base(base);
+    }
+    let url = resolver.resolve(href, LinkKind::Redirect)?.url;
+    (normalise::key(&url) != normalise::key(&source.url)).then_some(url)
+}
+
 fn has_rel_nofollow(link: &Link) -> bool {
     link.attribute("rel")
         .is_some_and(|relations| has_token(relations, "nofollow"))

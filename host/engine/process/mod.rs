@@ -20,6 +20,7 @@ pub mod shingles;
 mod stamps;
 mod template;
 
+pub use change::stated_fields;
 pub use content_config::ContentConfig;
 pub use parse::{ParseResult, Parser};
 pub use processor::{Processor, WorkerShared};

@@ -55,6 +55,11 @@ pub enum Fact {
     ViewShape,
     /// It has changed, lacks a title of its own, and began as a view. Only an export knows this.
     WasView,
+    /// It sends its reader to another URL, by a refresh or a script. Only an export knows this.
+    Redirects,
+    /// Its text is that of three or more other documents put together, with no passage of its own.
+    /// Only an export knows this.
+    AllInOne,
 }
 
 impl Fact {
@@ -71,6 +76,8 @@ impl Fact {
             Self::OnView => "on-view",
             Self::ViewShape => "view-shape",
             Self::WasView => "was-view",
+            Self::Redirects => "redirects",
+            Self::AllInOne => "all-in-one",
         }
     }
 }

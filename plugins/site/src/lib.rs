@@ -6,6 +6,7 @@
 
 mod conventions;
 mod makeup;
+mod stubs;
 mod subject;
 #[cfg(test)]
 mod tests;

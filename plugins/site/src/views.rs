@@ -7,6 +7,7 @@ use crawlhost_sdk::{Comparison, Fact};
 
 use crate::conventions::Conventions;
 use crate::makeup::Makeup;
+use crate::stubs;
 use crate::subject::Subject;
 use crate::url::{Url, is_keyword};
 
@@ -30,16 +31,17 @@ const MAX_EXTRACT_BYTES: u64 = 300;
 
 pub fn is_view(subject: &Subject, conventions: &Conventions) -> bool {
     let evidence = subject.evidence;
-    if evidence
+    let shows_original = evidence
         .original()
-        .is_some_and(|original| shows(subject, &original))
-    {
+        .is_some_and(|original| shows(subject, &original));
+    if shows_original || stubs::is_stub(subject) {
         true
     } else if evidence.has(Fact::Entry) {
         false
-    } else if subject.is_shut_out()
-        && subject.has_secondary_url()
-        && evidence.own_size() < A_WHOLE_PAGE
+    } else if evidence.has(Fact::AllInOne)
+        || (subject.is_shut_out()
+            && subject.has_secondary_url()
+            && evidence.own_size() < A_WHOLE_PAGE)
     {
         true
     } else if evidence.is_export() {

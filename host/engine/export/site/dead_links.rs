@@ -24,7 +24,7 @@ pub fn explain_change(
         return Ok(false);
     };
     let words = |row| shingles::words(Row::page_text(row).content).map(|word| word.hash);
-    let is_same_page = old.fields == new.fields
+    let is_same_page = old.has_fields_of(new)
         && old_markdown != new_markdown
         && old_markdown.lines().count() == new_markdown.lines().count()
         && words(old).eq(words(new));

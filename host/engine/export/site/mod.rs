@@ -3,8 +3,10 @@
 //!
 //! `survey` reads every page once, and `templates` learns from a sample of them what recurs. `model`
 //! then gathers the evidence on each page for the classifiers: `originals` finds the page that it
-//! may be a view of, and `history` looks at its earlier versions.
+//! may be a view of, `all_in_one` the pages that it may be made of, and `history` looks at its
+//! earlier versions.
 
+mod all_in_one;
 mod claim;
 mod dead_links;
 mod history;

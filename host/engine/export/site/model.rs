@@ -15,15 +15,26 @@ use super::reader::SiteReader;
 use super::survey::{self, Survey};
 use super::templates::Templates;
 use super::view_shapes::ViewShapes;
-use super::{history, originals, versions};
+use super::{all_in_one, history, originals, versions};
 use crate::export::context::ExportContext;
 use crate::export::row::{ExportedCapture, Row};
-use crate::process::{Parser, evidence};
+use crate::process::{Parser, evidence, links};
 
 /// A site with this many titles gives its pages titles of their own.
 const MANY_TITLES: u32 = 8;
 /// A title that this many other pages have names none of them.
 const GENERIC_TITLE_PAGES: u32 = 3;
+
+/// Which page is being classified.
+#[derive(Clone, Copy, PartialEq)]
+enum Subject {
+    /// One that gets a row.
+    Current,
+    /// A page that has been deleted, or an earlier version.
+    Gone,
+    /// One that may be a part of another. If it is made of parts itself, its text is not lost either.
+    Part,
+}
 
 /// What an export has learnt of its sites. All of its threads share one.
 pub struct SiteModel<'a> {
@@ -68,8 +79,11 @@ impl<'a> SiteModel<'a> {
             return Ok(parsed);
         }
         if self.context.plugins.has_role(Role::Classifier) {
-            let is_gone = parsed.row.is_missing();
-            self.classify(&mut parsed, is_gone, &mut reader)?;
+            let subject = match parsed.row.is_missing() {
+                true => Subject::Gone,
+                false => Subject::Current,
+            };
+            self.classify(&mut parsed, subject, &mut reader)?;
         }
         if parsed.row.is_missing() {
             let last = versions::last_version(&parsed.capture, &self.context.dir.archive());
@@ -91,7 +105,7 @@ impl<'a> SiteModel<'a> {
     fn classify(
         &self,
         parsed: &mut ExportedCapture,
-        is_gone: bool,
+        subject: Subject,
         reader: &mut SiteReader,
     ) -> Result<()> {
         if !parsed.row.is_success() || mime::is_index(&parsed.result.page.mime) {
@@ -101,14 +115,36 @@ impl<'a> SiteModel<'a> {
         let output = &parsed.result.handled.output;
         let has_view_shape = self.shapes.covers(&link.url)?;
         let claim = Claim::of(link, &parsed.result.page.mime, output, has_view_shape);
-        let evidence = self.evidence(parsed, claim, has_view_shape, is_gone, reader)?;
+        let is_gone = subject == Subject::Gone;
+        let mut evidence = self.evidence(parsed, claim, has_view_shape, is_gone, reader)?;
+        let redirect = links::refresh_target(link, &parsed.result);
+        let mut first_part = None;
+        if subject == Subject::Current && parsed.row.duplicate_of.is_none() {
+            let is_document = |part: &mut ExportedCapture, reader: &mut SiteReader| {
+                self.classify(part, Subject::Part, reader)?;
+                Ok(part.row.view_of.is_none() && part.row.wall.is_none())
+            };
+            let own_size = evidence.own_size;
+            first_part = all_in_one::first_part(output, claim, own_size, reader, is_document)?;
+        }
+        evidence.redirects = redirect.is_some();
+        evidence.is_all_in_one = first_part.is_some();
         match parsed
             .result
             .classify(&mut reader.parser.invoker, &evidence)
         {
             Some(PageClass::View) => {
-                parsed.row.view_of = Some(match evidence.original {
-                    Some(original) => original.url,
+                let row = &mut parsed.row;
+                if first_part.is_some() {
+                    row.view_kind = Some("all-in-one");
+                } else if redirect.is_some() {
+                    row.view_kind = Some("redirect");
+                    row.leads_to = redirect;
+                } else {
+                    row.leads_to = evidence.original.map(|original| original.url);
+                }
+                row.view_of = Some(match first_part.or(row.leads_to.clone()) {
+                    Some(url) => url,
                     None => way_to(&parsed.capture.link, claim, reader)?,
                 });
             }
@@ -189,7 +225,7 @@ impl<'a> SiteModel<'a> {
         // Without this, each version would be compared with those before it in turn.
         version.annotations.replaces = None;
         let mut parsed = reader.parse(version, Wants::CONTENT);
-        self.classify(&mut parsed, true, reader)?;
+        self.classify(&mut parsed, Subject::Gone, reader)?;
         Ok(parsed.row)
     }
 }

@@ -35,6 +35,8 @@ pub struct Indexed {
     /// True if the page has been deleted, and this is its last version.
     pub is_gone: bool,
     pub location: CaptureLocation,
+    /// The length of its visible text.
+    pub size: u32,
 }
 
 /// The pages that have some shingle, title or name.
@@ -235,6 +237,7 @@ fn describe(
             claim,
             is_gone,
             location: capture.location,
+            size: output.words().len().try_into().unwrap_or(u32::MAX),
         },
         url: Key::of_url(&link.url),
         site,

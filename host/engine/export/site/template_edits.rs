@@ -37,7 +37,7 @@ pub fn explain_change(
         .filter(is_filled)
         .partition(|line| kept.contains(line));
     let is_rest_same = same.into_iter().eq(new_markdown.lines().filter(is_filled));
-    if !is_rest_same || lost.len() > MAX_LOST_LINES || old.row.fields != new.row.fields {
+    if !is_rest_same || lost.len() > MAX_LOST_LINES || !old.row.has_fields_of(&new.row) {
         return Ok(false);
     }
     // If the template explains no difference, the crawl saw an edit outside the main content.

@@ -1,0 +1,279 @@
+//! Decides what becomes of each page's file, and then makes those edits.
+//!
+//! A URL's file is found by its name, and recognised as an export's by the URL in its front matter.
+//! So the folder needs no index, several crawls can share it, and no other file in it is ever
+//! touched.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+use crawlhost_archive::Capture;
+use crawlhost_util::clock::Time;
+use crawlhost_util::disk;
+use crawlhost_util::sync::lock;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::draft::Draft;
+use super::spool::Spool;
+use super::targets::{ReadPage, Target, Targets};
+use crate::export::context::ExportContext;
+use crate::export::filter::RowVerdict;
+use crate::export::markdown;
+use crate::export::pipeline::Rows;
+use crate::export::row::Row;
+use crate::export::sink::Sink;
+use crate::export::temp_output::{TempOutput, folder_of};
+
+/// An export clears at most this many subfolders of abandoned temporary files.
+const MAX_CLEANED_FOLDERS: usize = 65_536;
+
+/// What an export did to a page's file.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Edit {
+    Added,
+    Modified,
+    Deleted,
+    Unchanged,
+}
+
+impl Edit {
+    /// Returns the letter that `--list-changes` prints.
+    fn letter(self) -> Option<char> {
+        match self {
+            Self::Added => Some('A'),
+            Self::Modified => Some('M'),
+            Self::Deleted => Some('D'),
+            Self::Unchanged => None,
+        }
+    }
+}
+
+/// The number of files with each kind of [`Edit`].
+#[derive(Default)]
+pub struct EditCounts([u64; 4]);
+
+impl EditCounts {
+    pub fn count(&self, edit: Edit) -> u64 {
+        self.0[edit as usize]
+    }
+}
+
+/// An edit that is still to be made.
+#[derive(Serialize, Deserialize)]
+struct Pending {
+    url: String,
+    edit: Edit,
+    /// What to write. An unchanged page has one if its links are to be checked.
+    draft: Option<Draft>,
+}
+
+/// What an export makes of one row.
+struct Plan {
+    url: String,
+    target: Target,
+    /// `None` if the row has no file, and had none.
+    pending: Option<Pending>,
+}
+
+/// Updates `root`, and lists the files that were touched in `change_list`. With `relink`, the links of
+/// unchanged pages are brought up to date too.
+pub fn export(
+    context: &ExportContext,
+    root: &Path,
+    relink: bool,
+    mut change_list: Option<&mut Sink>,
+) -> Result<EditCounts> {
+    let folder = MarkdownFolder {
+        context,
+        root,
+        relink,
+        is_delta: context.filter.since.is_some() && root.read_dir()?.next().is_none(),
+    };
+    let rows = Rows::new(context)?;
+    let cannot_write = || format!("cannot write in {}", root.display());
+    // The folder must have room for these texts anyway, which TMPDIR may not.
+    let mut spool = Spool::new_in(root).with_context(cannot_write)?;
+    let targets = Mutex::new(Targets::default());
+    let force_read = |capture: &Capture| {
+        // If the note cannot be kept, the page is read now, and then needs none.
+        folder.must_read(capture)
+            || lock(&targets)
+                .add_unread(&capture.link.url, capture.location)
+                .is_err()
+    };
+    let plan = |row, verdict| folder.plan(row, verdict).map(Some);
+    rows.write(&force_read, plan, |plan: Plan| {
+        lock(&targets).add(&plan.url, plan.target)?;
+        let pushed = plan.pending.map(|pending| spool.push(&pending));
+        pushed.unwrap_or(Ok(())).with_context(cannot_write)
+    })?;
+
+    let mut parser = context.new_parser();
+    let mut read_page = |location| {
+        let Some(row) = rows.read_at(location, &mut parser)? else {
+            return Ok(None);
+        };
+        // Its file stays as it is, whatever the filter says of it.
+        let plan = folder.plan(row, RowVerdict::Unchanged)?;
+        Ok(Some((plan.url, plan.target)))
+    };
+    let mut targets = lock(&targets);
+    let mut writer = FileWriter::default();
+    let mut counts = EditCounts::default();
+    spool.for_each(|pending| {
+        let (edit, path) = folder.carry_out(pending, &mut targets, &mut read_page, &mut writer)?;
+        counts.0[edit as usize] += 1;
+        if let Some(list) = &mut change_list
+            && let Some(letter) = edit.letter()
+        {
+            writeln!(list, "{letter}\t{}", path.display())?;
+        }
+        Ok(())
+    })?;
+    Ok(counts)
+}
+
+struct MarkdownFolder<'a> {
+    context: &'a ExportContext,
+    root: &'a Path,
+    relink: bool,
+    /// True if the folder was empty and `--since` is given. It will then hold only changes, and
+    /// must show deletions too.
+    is_delta: bool,
+}
+
+impl MarkdownFolder<'_> {
+    /// Returns whether a page has a file that may need an edit, although the filter rules the page out.
+    /// The file is older than the last change if `--since` has left a gap between two exports.
+    fn must_read(&self, capture: &Capture) -> bool {
+        let url = &capture.link.url;
+        let path = self.root.join(markdown::path_of(url));
+        let modified = path.metadata().and_then(|metadata| metadata.modified());
+        modified.is_ok_and(|modified| {
+            self.relink
+                || !self.context.filter.urls.admit(url)
+                || Time::from(modified) < capture.history().changed_at
+        })
+    }
+
+    fn plan(&self, row: Row, verdict: RowVerdict) -> Result<Plan> {
+        let path = self.root.join(markdown::path_of(&row.url));
+        let old_bytes = disk::read_if_exists(&path)?;
+        let old = old_bytes.as_deref().map(String::from_utf8_lossy);
+
+        // An empty file may be an export's: a power cut can leave a new file so.
+        let is_foreign = |old: &str| !old.is_empty() && !markdown::is_export_of(old, &row.url);
+        if path.is_symlink() || old.as_deref().is_some_and(is_foreign) {
+            tracing::warn!(
+                "{} was not written by an export, and is left alone; move it to get {}",
+                path.display(),
+                row.url
+            );
+            return Ok(Plan {
+                url: row.url,
+                target: Target::Web,
+                pending: None,
+            });
+        }
+
+        let is_wanted = match verdict {
+            RowVerdict::Wanted => true,
+            RowVerdict::Unchanged => old.is_some(),
+            RowVerdict::Skipped => false,
+        };
+        let body = markdown::document_body(&row).filter(|_| is_wanted);
+        let mut draft = body.map(|body| Draft::new(&row, &body)).transpose()?;
+        let alias = row.leads_to.as_ref().or(row.duplicate_of.as_ref());
+        let target = match &mut draft {
+            Some(draft) => Target::File(std::mem::take(&mut draft.anchors)),
+            None => alias.cloned().map_or(Target::Web, Target::Alias),
+        };
+        if draft.is_none() && self.is_delta && row.change == Some("gone") && row.was_document {
+            draft = Some(Draft::new(&row, "")?);
+        }
+
+        let edit = match (&old, &draft) {
+            (None, None) => None,
+            (Some(old), Some(draft)) if draft.is_version_in(old) => Some(Edit::Unchanged),
+            (None, Some(_)) => Some(Edit::Added),
+            (Some(_), Some(_)) => Some(Edit::Modified),
+            (Some(_), None) => Some(Edit::Deleted),
+        };
+        let pending = edit.map(|edit| Pending {
+            url: row.url.clone(),
+            edit,
+            draft: draft.filter(|_| edit != Edit::Unchanged || self.relink),
+        });
+        Ok(Plan {
+            url: row.url,
+            target,
+            pending,
+        })
+    }
+
+    /// Writes or removes a file, and returns what was done to which.
+    fn carry_out(
+        &self,
+        pending: Pending,
+        targets: &mut Targets,
+        read_page: ReadPage,
+        writer: &mut FileWriter,
+    ) -> Result<(Edit, PathBuf)> {
+        let name = markdown::path_of(&pending.url);
+        let path = self.root.join(&name);
+        let cannot_write = || format!("cannot write {}", path.display());
+        let mut edit = pending.edit;
+        if let Some(draft) = pending.draft {
+            let base = Url::parse(&pending.url).ok();
+            let file = draft.finish(|href| match &base {
+                Some(base) => targets.resolve(href, base, &name, read_page),
+                None => Ok(None),
+            })?;
+            if edit == Edit::Unchanged && !has_body_of(&path, &file)? {
+                edit = Edit::Modified;
+            }
+            if edit != Edit::Unchanged {
+                writer.write(&path, &file).with_context(cannot_write)?;
+            }
+        } else if edit == Edit::Deleted {
+            // Another export to this folder may have come first.
+            match std::fs::remove_file(&path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                result => result.with_context(cannot_write)?,
+            }
+        }
+        Ok((edit, path))
+    }
+}
+
+/// Replaces files in one step each.
+#[derive(Default)]
+struct FileWriter {
+    /// The subfolders that have been cleared of abandoned temporary files.
+    cleaned: HashSet<PathBuf>,
+}
+
+impl FileWriter {
+    fn write(&mut self, path: &Path, content: &str) -> io::Result<()> {
+        let folder = folder_of(path);
+        std::fs::create_dir_all(folder)?;
+        if self.cleaned.len() < MAX_CLEANED_FOLDERS && self.cleaned.insert(folder.into()) {
+            TempOutput::remove_abandoned(folder);
+        }
+        let mut temp = TempOutput::create(path)?;
+        temp.file.as_file_mut().write_all(content.as_bytes())?;
+        temp.persist()
+    }
+}
+
+/// Returns whether the file at `path` has the same text as `file` after its front matter.
+fn has_body_of(path: &Path, file: &str) -> Result<bool> {
+    let old = disk::read_if_exists(path)?.unwrap_or_default();
+    let old = String::from_utf8_lossy(&old);
+    let [old, new] = [&old, file].map(|file| markdown::split(file).map(|(_, body)| body));
+    Ok(old == new)
+}

@@ -1,0 +1,158 @@
+//! The links between the files of a Markdown folder.
+
+use std::collections::BTreeMap;
+
+use pulldown_cmark::{Event, Parser, Tag};
+
+use crate::support::{Crawl, Site, html, now, page, prose, redirect, reply};
+
+fn export(crawl: &Crawl, flags: &[&str]) -> usize {
+    let args = [&["export", "--out", "pages/", "--list-changes"], flags].concat();
+    crawl.command(&args).expect(0).stdout.lines().count()
+}
+
+/// Follows each link in the file of `/docs/start`. By its text, gives the URL of the file that it leads
+/// to after `file:`, `dangling`, or the absolute URL that it has. The site's origin is left out.
+fn follow(crawl: &Crawl, site: &Site) -> BTreeMap<String, String> {
+    let mut files = crawl.files("pages").into_iter();
+    let (name, bytes) = files.find(|(name, _)| name.contains("/start.")).unwrap();
+    let folder = crawl.path("pages").join(name).with_file_name("");
+    let markdown = String::from_utf8(bytes).unwrap();
+    let events: Vec<_> = Parser::new(&markdown).collect();
+    let mut found = BTreeMap::new();
+    for pair in events.windows(2) {
+        let [Event::Start(Tag::Link { dest_url, .. }), Event::Text(text)] = pair else {
+            continue;
+        };
+        let (path, fragment) = dest_url.split_at(dest_url.find('#').unwrap_or(dest_url.len()));
+        let target = match std::fs::read_to_string(folder.join(path)) {
+            _ if path.is_empty() || path.contains("://") => dest_url.to_string(),
+            Ok(file) => format!("file:{}{fragment}", file.split('"').nth(1).unwrap()),
+            Err(_) => "dangling".into(),
+        };
+        found.insert(text.to_string(), target.replace(&site.url(""), ""));
+    }
+    found
+}
+
+fn start_page(seed: u64, links: &[(&str, &str, &str)]) -> Vec<u8> {
+    let link =
+        |(text, href, _): &(_, _, _)| format!("<p>{} <a href='{href}'>{text}</a>", prose(seed, 30));
+    let body: String = links.iter().map(link).collect();
+    html(format!("<title>Start</title><main>{body}</main>"))
+}
+
+#[track_caller]
+fn check(crawl: &Crawl, site: &Site, links: &[(&str, &str, &str)]) {
+    let expected = links
+        .iter()
+        .map(|(text, _, target)| (text.to_string(), target.to_string()));
+    assert_eq!(follow(crawl, site), expected.collect());
+}
+
+#[test]
+fn links_lead_to_the_file_that_has_the_text() {
+    let links = [
+        ("near", "next#tides", "file:/docs/next#tides"),
+        ("far", "/blog/caf%C3%A9(1)", "file:/blog/caf%C3%A9(1)"),
+        ("home", "/", "file:/"),
+        ("moved", "/old#tides", "file:/docs/next#tides"),
+        ("stub", "/stub", "file:/docs/next"),
+        ("copy", "/copy", "file:/original"),
+        ("view", "next?action=print", "file:/docs/next"),
+        ("loop", "/loop", "/loop"),
+        ("missing", "/missing", "/missing"),
+        ("excluded", "/private", "/private"),
+        (
+            "outside",
+            "http://elsewhere.test/a",
+            "http://elsewhere.test/a",
+        ),
+    ];
+    let site = Site::linking_to(&["/original"]);
+    let next = format!(
+        "<title>Next</title><h2 id=tides>Tides</h2><p>{}",
+        prose(2, 200)
+    );
+    let same = html(format!(
+        "<p>{} <a href=/docs/start>Start</a>",
+        prose(3, 200)
+    ));
+    site.put("/docs/start", start_page(1, &links))
+        .put("/docs/next", html(&next))
+        .put("/docs/next?action=print", html(next + "<p>Printed"))
+        .put("/blog/caf%C3%A9(1)", page(&["/"]))
+        .put("/private", page(&["/"]))
+        .put("/original", same.clone())
+        .put("/copy", same)
+        .put("/old", redirect(301, "/stub"))
+        .put(
+            "/stub",
+            html("<meta http-equiv=refresh content='0;url=/docs/next'>Moved"),
+        )
+        .put("/loop", redirect(302, "/loop2"))
+        .put("/loop2", redirect(302, "/loop"))
+        .put("/missing", reply(404, &[], "no"));
+    let crawl = Crawl::new();
+    crawl.run(&[&site.url("/")]);
+    assert_eq!(export(&crawl, &["--exclude", "private"]), 5);
+    check(&crawl, &site, &links);
+
+    // Now the pages behind the links are not read in the first place.
+    let since = now();
+    site.put("/docs/start", start_page(4, &links));
+    crawl.run(&["--refresh"]);
+    assert_eq!(
+        export(&crawl, &["--exclude", "private", "--since", &since]),
+        1
+    );
+    check(&crawl, &site, &links);
+    assert_eq!(export(&crawl, &["--exclude", "private", "--relink"]), 0);
+}
+
+#[test]
+fn an_unchanged_page_keeps_its_links_until_it_is_relinked() {
+    for looks_back in [false, true] {
+        let links = [("a", "/a", "file:/b"), ("c", "/c", "/c")];
+        let site = Site::linking_to(&["/docs/start"]);
+        let fixed = |seed| html(format!("<p>{}", prose(seed, 100)));
+        site.put("/docs/start", start_page(1, &links))
+            .put("/a", fixed(2))
+            .put("/c", fixed(3));
+        let crawl = Crawl::new();
+        crawl.run(&[&site.url("/")]);
+        export(&crawl, &[]);
+
+        let since = now();
+        site.put("/a", redirect(301, "/b"))
+            .put("/b", fixed(2))
+            .put("/c", reply(404, &[], ""));
+        crawl.run(&["--refresh"]);
+        let flags = ["--relink", "--since", &since];
+        let flags = if looks_back { &flags[..] } else { &flags[..1] };
+        crawl
+            .command(&[&["export", "--out", "pages/"], &flags[1..]].concat())
+            .says(&["Wrote 1 page", "Removed: 2", "--relink"]);
+        assert_eq!(follow(&crawl, &site)["a"], "dangling");
+        assert_eq!(export(&crawl, flags), 1);
+        check(&crawl, &site, &links);
+        assert_eq!(export(&crawl, &[]), 0);
+    }
+}
+
+#[test]
+fn a_link_that_is_all_that_changed_is_a_change() {
+    let site = Site::linking_to(&["/docs/start", "/a", "/b"]);
+    site.put("/docs/start", start_page(1, &[("next", "/a", "")]));
+    let crawl = Crawl::new();
+    crawl.run(&[&site.url("/")]);
+    export(&crawl, &[]);
+    let links = [("next", "/b", "file:/b")];
+    site.put("/docs/start", start_page(1, &links));
+    crawl.run(&["--refresh"]);
+    export(&crawl, &[]);
+    check(&crawl, &site, &links);
+
+    export(&crawl, &["--exclude", "/a$", "--since", &now()]);
+    assert!(!crawl.files("pages").keys().any(|name| name.contains("/a.")));
+}
