@@ -10,7 +10,7 @@ fn exported(name: &str) -> String {
     let site = Site::new();
     let described = |title: &str, description: &str, body: &str| {
         html(format!(
-            "<title>{title}</title><meta name=description content='{description}'><main>{body}</main>"
+            "<title>{title} | Harbour</title><meta name=description content='{description}'><main>{body}</main>"
         ))
     };
     let paths = [
@@ -24,7 +24,7 @@ fn exported(name: &str) -> String {
     let about_site = "All about the harbour.";
     site.put(
         "/",
-        described("Harbour", about_site, &format!("<p>Welcome.{links}")),
+        described("Home", about_site, &format!("<p>Welcome.{links}")),
     )
     .put(
         paths[0],
@@ -63,13 +63,13 @@ fn the_index_lists_each_document_under_its_folder() {
 
 ## Pages
 
-- [Harbour](/)
+- [Home](/)
 - [/about/](/about/)
 
 ## guide
 
 - [Berths&#93;(x) \\*new\\*](/guide/berths%281%29): {LEAD}
-- [Tides](/guide/tides): When it \\# dries
+- [Tides](/guide/tides): When it # dries
 "
     );
     assert_eq!(exported("llms.txt"), expected);
@@ -81,7 +81,7 @@ fn the_full_file_has_each_document_with_a_heading_and_its_source() {
     let parts: Vec<_> = text.split("\n---\n\n").collect();
     assert_eq!(parts.len(), 5, "{text}");
     assert_eq!(parts[0], "# Harbour\n\n> All about the harbour.\n");
-    assert_eq!(parts[1], "# Harbour\n\nSource: </>\n\nWelcome.\n");
+    assert_eq!(parts[1], "# Home | Harbour\n\nSource: </>\n\nWelcome.\n");
     assert_eq!(
         parts[4],
         "# The tides\n\nSource: </guide/tides>\n\nTwice a day.\n"

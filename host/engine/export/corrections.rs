@@ -189,7 +189,7 @@ impl Corrections {
 }
 
 /// Passes each entry of a journal to `visit`, with its number.
-pub(super) fn for_each_entry(
+fn for_each_entry(
     journal: &Path,
     warn_of_damage: bool,
     mut visit: impl FnMut(u64, JournalEntry) -> Result<()>,

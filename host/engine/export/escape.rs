@@ -17,8 +17,8 @@ pub fn line(text: &str) -> String {
             }
             '&' => !after.starts_with(' '),
             // It would be taken for the end of a heading.
-            '#' => before.ends_with(' '),
-            _ => "\\`*[]<|~".contains(c),
+            '#' => before.ends_with(' ') && after.trim_start_matches('#').is_empty(),
+            _ => "\\`*[]<~".contains(c),
         };
         if starts_block || is_markup {
             escaped.push('\\');
@@ -46,7 +46,7 @@ mod tests {
         assert_eq!(line("12. of snake_case & C#"), "12\\. of snake_case & C#");
         let pieces = [
             "a", "1", "_", "*", "&", "amp;", "#", " ", ".", "-", "[", "](", ")", "<", "`", "\\",
-            "é",
+            "|", "é",
         ];
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..5000 {

@@ -29,7 +29,9 @@ pub fn export(context: &ExportContext, out: &mut Sink) -> Result<u64> {
     let duplicates = DuplicateChecker::new(context);
     // Only a filter needs to know what a page is to its site.
     let is_filtered = context.filter.looks_at_content();
-    let sites = is_filtered.then(|| SiteModel::learn(context)).transpose()?;
+    let sites = is_filtered
+        .then(|| SiteModel::learn(context, &mut corrections))
+        .transpose()?;
 
     out.write_all(&csv::line(["source", "target", "text", "kind", "status"]))?;
     let mut written = 0;

@@ -8,6 +8,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use crawlhost_model::link::UrlParts;
 use crawlhost_util::format::clip;
+use foldhash::HashMap;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,10 @@ const MAX_SUMMARY_BYTES: usize = 240;
 const MIN_LEAD_BYTES: usize = 60;
 /// The section of the pages that share a folder with no others.
 const MAIN_SECTION: &str = "Pages";
+/// What stands between a page's own title and the name of its site.
+const TITLE_SEPARATORS: [&str; 5] = [" | ", " - ", " – ", " — ", " · "];
+/// How many different endings of titles are counted.
+const MAX_TITLE_ENDINGS: usize = 4096;
 /// What would end a link's destination, or be read as markup after it.
 const UNSAFE_IN_LINK: &AsciiSet = &CONTROLS
     .add(b' ')
@@ -72,9 +77,13 @@ impl Entry {
     }
 
     /// Formats it for a list. A description that is the whole site's says nothing of the page.
-    fn list_item(&self, home: &Entry) -> String {
+    fn list_item(&self, home: &Entry, site_name: Option<&str>) -> String {
+        let title = match split_title(&self.title) {
+            Some((own, ending)) if Some(ending) == site_name => own,
+            _ => &self.title,
+        };
         // The usual readers of the format end a title at any bracket, escaped or not.
-        let title = escape::line(&self.title)
+        let title = escape::line(title)
             .replace("\\[", "&#91;")
             .replace("\\]", "&#93;");
         let link = format!("- [{title}]({})", self.destination());
@@ -104,6 +113,15 @@ impl Entry {
     }
 }
 
+/// Splits a title at its last separator.
+fn split_title(title: &str) -> Option<(&str, &str)> {
+    let splits = TITLE_SEPARATORS.map(|separator| title.rsplit_once(separator));
+    splits
+        .into_iter()
+        .flatten()
+        .max_by_key(|(own, _)| own.len())
+}
+
 fn on_one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -126,6 +144,8 @@ struct Documents {
     home: Option<Entry>,
     /// What all URLs start with.
     common_prefix: Option<String>,
+    /// How many titles have each ending.
+    title_endings: HashMap<String, u64>,
     count: u64,
 }
 
@@ -143,6 +163,12 @@ impl Documents {
         while !entry.url.starts_with(prefix.as_str()) {
             prefix.pop();
         }
+        if let Some((_, ending)) = split_title(&entry.title)
+            && (self.title_endings.len() < MAX_TITLE_ENDINGS
+                || self.title_endings.contains_key(ending))
+        {
+            *self.title_endings.entry(ending.into()).or_default() += 1;
+        }
         let home = self.home.as_ref();
         if home.is_none_or(|home| entry.rank() < home.rank()) {
             self.home = Some(entry);
@@ -150,12 +176,20 @@ impl Documents {
         Ok(())
     }
 
+    /// Returns what most titles end with.
+    fn site_name(&self) -> Option<String> {
+        let mut endings = self.title_endings.iter();
+        let (name, _) = endings.find(|(_, pages)| **pages > 1 && 2 * **pages > self.count)?;
+        Some(name.clone())
+    }
+
     /// Writes the site's name and summary, and returns its home page.
     fn write_head(&mut self, out: &mut Sink) -> Result<Entry> {
         let home = self.home.take().context(
             "no document is left to list; check --include, --exclude, --language and --skip, or see crawlhost status",
         )?;
-        writeln!(out, "# {}", escape::line(&home.title))?;
+        let name = self.site_name().unwrap_or_else(|| home.title.clone());
+        writeln!(out, "# {}", escape::line(&name))?;
         if let Some(summary) = home.description.as_ref().or(home.lead.as_ref()) {
             writeln!(out, "\n> {}", escape::line(summary))?;
         }
@@ -189,6 +223,7 @@ fn section_title(folder: &str) -> String {
 pub fn index(context: &ExportContext, out: &mut Sink) -> Result<u64> {
     let mut documents = Documents::read(context, false)?;
     let home = documents.write_head(out)?;
+    let site_name = documents.site_name();
     let common_prefix = documents.common_prefix.unwrap_or_default();
 
     // Lines of a section, a place and an item. Whether a page is alone in its folder shows only at the
@@ -202,7 +237,8 @@ pub fn index(context: &ExportContext, out: &mut Sink) -> Result<u64> {
             true => ("", 0),
             false => (folder.unwrap_or_default(), place),
         };
-        items.push(format!("{folder}\t{place:020}\t{}", entry.list_item(&home)))
+        let item = entry.list_item(&home, site_name.as_deref());
+        items.push(format!("{folder}\t{place:020}\t{item}"))
     };
     let mut waiting: Option<(Entry, bool)> = None;
     documents.entries.finish(|line| {

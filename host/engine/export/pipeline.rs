@@ -61,11 +61,12 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(context: &'a ExportContext) -> Result<Self> {
+        let mut corrections = Corrections::read(&context.dir.journal())?;
         Ok(Self {
             context,
-            corrections: Mutex::new(Corrections::read(&context.dir.journal())?),
+            sites: SiteModel::learn(context, &mut corrections)?,
+            corrections: Mutex::new(corrections),
             duplicates: DuplicateChecker::new(context),
-            sites: SiteModel::learn(context)?,
         })
     }
 

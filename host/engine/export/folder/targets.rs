@@ -31,8 +31,8 @@ enum Entry {
     File(TextId),
     Alias(Key),
     Web,
-    /// The export had no need to read the page, so far.
-    Unread(CaptureLocation),
+    /// The export had no need to read the page, so far. It may have a file from an earlier one.
+    Unread(CaptureLocation, Option<TextId>),
 }
 
 /// Reads a page that the export has passed over, and returns its URL and its target.
@@ -55,7 +55,7 @@ impl Targets {
                     let slug = self.texts.add(slug)?;
                     self.anchors.put(anchor_key(key, anchor), slug)?;
                 }
-                Entry::File(self.texts.add(&markdown::path_of(url).to_string_lossy())?)
+                Entry::File(self.add_path(url)?)
             }
             Target::Alias(other) => Entry::Alias(Key::of_url(&other)),
             Target::Web => Entry::Web,
@@ -63,8 +63,19 @@ impl Targets {
         self.by_url.put(key, entry)
     }
 
-    pub fn add_unread(&mut self, url: &str, location: CaptureLocation) -> Result<()> {
-        self.by_url.put(Key::of_url(url), Entry::Unread(location))
+    pub fn add_unread(
+        &mut self,
+        url: &str,
+        location: CaptureLocation,
+        has_file: bool,
+    ) -> Result<()> {
+        let path = has_file.then(|| self.add_path(url)).transpose()?;
+        self.by_url
+            .put(Key::of_url(url), Entry::Unread(location, path))
+    }
+
+    fn add_path(&mut self, url: &str) -> Result<TextId> {
+        self.texts.add(&markdown::path_of(url).to_string_lossy())
     }
 
     /// Returns a link of the page at `base`, whose file is `from`, as a path from there. Returns `None`
@@ -84,7 +95,8 @@ impl Targets {
         if !matches!(url.scheme(), "http" | "https") {
             return Ok(None);
         }
-        let Some((key, path)) = self.file_of(Key::of_url(url.as_str()), read_page)? else {
+        let key = Key::of_url(url.as_str());
+        let Some((key, path)) = self.file_of(key, !fragment.is_empty(), read_page)? else {
             return Ok(None);
         };
         let path = Path::new(&path);
@@ -104,16 +116,25 @@ impl Targets {
     }
 
     /// Follows a URL to the page that has a file, and returns its key and the file's path.
-    fn file_of(&mut self, mut key: Key, read_page: ReadPage) -> Result<Option<(Key, String)>> {
+    fn file_of(
+        &mut self,
+        mut key: Key,
+        needs_anchors: bool,
+        read_page: ReadPage,
+    ) -> Result<Option<(Key, String)>> {
         for _ in 0..MAX_HOPS {
-            if let Some(Entry::Unread(location)) = self.by_url.get(key)? {
+            if let Some(Entry::Unread(location, path)) = self.by_url.get(key)?
+                && (needs_anchors || path.is_none())
+            {
                 match read_page(location)? {
                     Some((url, target)) => self.add(&url, target)?,
                     None => self.by_url.put(key, Entry::Web)?,
                 }
             }
             match self.by_url.get(key)? {
-                Some(Entry::File(path)) => return Ok(Some((key, self.texts.get(path)?))),
+                Some(Entry::File(path) | Entry::Unread(_, Some(path))) => {
+                    return Ok(Some((key, self.texts.get(path)?)));
+                }
                 Some(Entry::Alias(other)) => key = other,
                 _ => break,
             }

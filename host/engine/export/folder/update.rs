@@ -99,11 +99,14 @@ pub fn export(
     let mut spool = Spool::new_in(root).with_context(cannot_write)?;
     let targets = Mutex::new(Targets::default());
     let force_read = |capture: &Capture| {
+        let url = &capture.link.url;
+        let written_at = folder.written_at(url);
+        if written_at.is_some_and(|written_at| folder.may_need_edit(capture, written_at)) {
+            return true;
+        }
         // If the note cannot be kept, the page is read now, and then needs none.
-        folder.must_read(capture)
-            || lock(&targets)
-                .add_unread(&capture.link.url, capture.location)
-                .is_err()
+        let noted = lock(&targets).add_unread(url, capture.location, written_at.is_some());
+        noted.is_err()
     };
     let plan = |row, verdict| folder.plan(row, verdict).map(Some);
     rows.write(&force_read, plan, |plan: Plan| {
@@ -147,17 +150,18 @@ struct MarkdownFolder<'a> {
 }
 
 impl MarkdownFolder<'_> {
-    /// Returns whether a page has a file that may need an edit, although the filter rules the page out.
-    /// The file is older than the last change if `--since` has left a gap between two exports.
-    fn must_read(&self, capture: &Capture) -> bool {
-        let url = &capture.link.url;
-        let path = self.root.join(markdown::path_of(url));
-        let modified = path.metadata().and_then(|metadata| metadata.modified());
-        modified.is_ok_and(|modified| {
-            self.relink
-                || !self.context.filter.urls.admit(url)
-                || Time::from(modified) < capture.history().changed_at
-        })
+    /// Returns when a URL's file was written, if it has one.
+    fn written_at(&self, url: &str) -> Option<Time> {
+        let metadata = self.root.join(markdown::path_of(url)).metadata().ok()?;
+        metadata.modified().ok().map(Time::from)
+    }
+
+    /// Returns whether a page's file may need an edit, although the filter rules the page out. The file
+    /// is older than the last change if `--since` has left a gap between two exports.
+    fn may_need_edit(&self, capture: &Capture, written_at: Time) -> bool {
+        self.relink
+            || !self.context.filter.urls.admit(&capture.link.url)
+            || written_at < capture.history().changed_at
     }
 
     fn plan(&self, row: Row, verdict: RowVerdict) -> Result<Plan> {

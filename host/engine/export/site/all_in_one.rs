@@ -27,37 +27,41 @@ const MIN_CONTAINED: f32 = 0.7;
 const MAX_OWN_SHARE: f32 = 0.03;
 /// It may have this many bytes of its own in a row, such as a title page.
 const MAX_OWN_PASSAGE: usize = 300;
-/// The search ends once the pages that were no parts have this many times the page's text.
-const MAX_WASTED_READING: usize = 4;
+/// The search ends once it has read this many times the page's text. Each part has its menus too.
+const MAX_READING: usize = 16;
+/// It ends sooner if the pages that it reads are no distinct parts.
+const MAX_WASTED_READING: usize = 2;
 /// What reading any page is taken to cost, in bytes of text.
 const READING_OVERHEAD_BYTES: usize = 1024;
 
 /// The text of the parts that have been found.
 #[derive(Default)]
 struct Parts {
-    urls: Vec<String>,
+    first_url: Option<String>,
+    /// How many were mostly new text when they were found, and how many shingles those brought. Pages
+    /// that share a long boilerplate are each in the longest of them, but they are not distinct.
+    distinct: usize,
+    distinct_shingles: usize,
     shingles: HashSet<u64>,
     lines: HashSet<u64>,
 }
 
 impl Parts {
-    /// Whether a page is in the whole, and is not mostly what other parts have. Pages that share a long
-    /// boilerplate are each in the longest of them, but do not add up to it.
-    fn would_gain(&self, page: &Output, whole: &HashSet<u64>) -> bool {
-        let own: HashSet<_> = shingles_of(page.content_or_words()).collect();
-        let contained = own.intersection(whole);
-        let new = contained.clone().filter(|it| !self.shingles.contains(it));
-        let contained = contained.count();
-        contained as f32 >= MIN_CONTAINED * own.len() as f32 && 2 * new.count() > contained
-    }
-
-    fn add(&mut self, part: &ExportedCapture) {
+    fn add(&mut self, part: &ExportedCapture, whole: &HashSet<u64>) {
         let output = &part.result.handled.output;
+        let own: HashSet<_> = shingles_of(output.content_or_words()).collect();
+        let contained = own.intersection(whole);
+        let is_new = |shingle: &&u64| !self.shingles.contains(shingle);
+        let new = contained.clone().filter(is_new).count();
+        if 2 * new > contained.count() {
+            self.distinct += 1;
+            self.distinct_shingles += new;
+        }
         for text in [output.words(), output.content_or_words()] {
             self.shingles.extend(shingles_of(text));
             self.lines.extend(text.lines().map(line_hash));
         }
-        self.urls.push(part.row.url.clone());
+        self.first_url.get_or_insert_with(|| part.row.url.clone());
     }
 
     fn have(&self, line: &str) -> bool {
@@ -89,6 +93,11 @@ impl Parts {
         }
         own as f32 <= MAX_OWN_SHARE * content.len() as f32
     }
+}
+
+fn is_contained(page: &Output, whole: &HashSet<u64>) -> bool {
+    let own: HashSet<_> = shingles_of(page.content_or_words()).collect();
+    own.intersection(whole).count() as f32 >= MIN_CONTAINED * own.len() as f32
 }
 
 fn shingles_of(text: &str) -> impl Iterator<Item = u64> {
@@ -124,7 +133,7 @@ pub fn first_part(
     let in_whole: HashSet<_> = shingles_of(content).collect();
     let mut parts = Parts::default();
     let mut tried = HashSet::default();
-    let mut wasted = 0;
+    let (mut read, mut wasted) = (0, 0);
     for shingle in shingles_of(content) {
         if parts.shingles.contains(&shingle) {
             continue;
@@ -135,21 +144,27 @@ pub fn first_part(
             if parts.shingles.contains(&shingle) || !tried.insert(page.location.key()) {
                 continue;
             }
+            let distinct_before = parts.distinct;
             if let Ok(capture) = read_as_stored(&reader.context.dir.archive(), page.location) {
                 let mut part = reader.parse(capture, Wants::CONTENT);
-                if parts.would_gain(&part.result.handled.output, &in_whole)
+                if is_contained(&part.result.handled.output, &in_whole)
                     && is_document(&mut part, reader)?
                 {
-                    parts.add(&part);
-                    continue;
+                    parts.add(&part, &in_whole);
                 }
             }
-            wasted += page.size as usize + READING_OVERHEAD_BYTES;
-            if wasted > MAX_WASTED_READING * size {
+            let cost = page.size as usize + READING_OVERHEAD_BYTES;
+            read += cost;
+            if parts.distinct == distinct_before {
+                wasted += cost;
+            }
+            if read > MAX_READING * size || wasted > MAX_WASTED_READING * size {
                 return Ok(None);
             }
         }
     }
-    let is_all_in_one = parts.urls.len() >= MIN_PARTS && parts.cover(whole);
-    Ok(parts.urls.into_iter().next().filter(|_| is_all_in_one))
+    let is_all_in_one = parts.distinct >= MIN_PARTS
+        && 2 * parts.distinct_shingles >= in_whole.len()
+        && parts.cover(whole);
+    Ok(parts.first_url.filter(|_| is_all_in_one))
 }

@@ -17,6 +17,7 @@ use super::templates::Templates;
 use super::view_shapes::ViewShapes;
 use super::{all_in_one, history, originals, versions};
 use crate::export::context::ExportContext;
+use crate::export::corrections::Corrections;
 use crate::export::row::{ExportedCapture, Row};
 use crate::process::{Parser, evidence, links};
 
@@ -45,11 +46,11 @@ pub struct SiteModel<'a> {
 }
 
 impl<'a> SiteModel<'a> {
-    pub fn learn(context: &'a ExportContext) -> Result<Self> {
+    pub fn learn(context: &'a ExportContext, corrections: &mut Corrections) -> Result<Self> {
         let shapes = ViewShapes::read(&context.dir.journal())?;
         Ok(Self {
             context,
-            survey: Mutex::new(Survey::read(context, &shapes)?),
+            survey: Mutex::new(Survey::read(context, corrections, &shapes)?),
             shapes,
             templates: Templates::default(),
         })

@@ -96,9 +96,12 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn read(context: &ExportContext, shapes: &ViewShapes) -> Result<Self> {
+    pub fn read(
+        context: &ExportContext,
+        corrections: &mut Corrections,
+        shapes: &ViewShapes,
+    ) -> Result<Self> {
         let mut survey = Self::default();
-        let mut corrections = Corrections::read_quietly(&context.dir.journal())?;
         let describe = |capture: Capture, parser: &mut Parser| {
             let url = Key::of_url(&capture.link.url);
             let is_gone =
@@ -117,7 +120,7 @@ impl Survey {
         pipeline::map_captures(
             context,
             Pass::Learning,
-            &mut corrections,
+            corrections,
             &|_| true,
             describe,
             add,

@@ -4,13 +4,12 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::Result;
+use crawlhost_archive::journal::{Frame, JournalReader};
 use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{Key, UrlParts, shape};
 use crawlhost_state::TempMap;
 use crawlhost_util::sync::lock;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
-
-use crate::export::corrections::for_each_entry;
 
 /// For each shape that the journal names, and each of its samples, whether it is still held.
 pub struct ViewShapes(Mutex<TempMap<bool>>);
@@ -25,21 +24,26 @@ fn shape_key(host: &str, shape: &str) -> Key {
 impl ViewShapes {
     pub fn read(journal: &Path) -> Result<Self> {
         let mut is_held = TempMap::new();
-        for_each_entry(journal, false, |_, entry| {
-            if let JournalEvent::Shape {
-                host,
-                shape,
-                is_view,
-                samples,
-            } = entry.event
-            {
-                is_held.put(shape_key(&host, &shape), is_view)?;
-                for url in samples {
-                    is_held.put(Key::of_url(&url), is_view)?;
+        let mut reader = JournalReader::open_at(journal, 0)?;
+        while let Some(frame) = reader.next_of_kind("shape")? {
+            let Frame::Entries(entries) = frame else {
+                continue;
+            };
+            for entry in entries {
+                if let JournalEvent::Shape {
+                    host,
+                    shape,
+                    is_view,
+                    samples,
+                } = entry.event
+                {
+                    is_held.put(shape_key(&host, &shape), is_view)?;
+                    for url in samples {
+                        is_held.put(Key::of_url(&url), is_view)?;
+                    }
                 }
             }
-            Ok(())
-        })?;
+        }
         Ok(Self(Mutex::new(is_held)))
     }
 
