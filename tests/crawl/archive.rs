@@ -83,7 +83,7 @@ fn a_row_has_every_field_in_either_compression() {
             "url": site.url("/menu"), "status": 200, "mime": "text/html", "depth": 1, "change": null, "changed_at": null, "title": "Fish & chips",
             "text": "Served daily.", "fetched_at": null, "digest": format!("sha1:{digest}"), "duplicate_of": null,
             "near_duplicate_of": null,
-            "view_of": null, "referrer": site.url("/"), "error": null, "directives": ["noindex", "noai"],
+            "view_of": null, "view_kind": null, "kept_share": 1.0, "referrer": site.url("/"), "error": null, "directives": ["noindex", "noai"],
             "handler": { "name": "html", "hash": null }, "fields": { "quality": 0.4, "spam": ["near-empty"] },
         });
         assert_eq!(*row, expected);

@@ -64,7 +64,7 @@ fn all_filters_must_accept_and_all_analysers_run() {
             analyser("second", 2),
         ],
         &site,
-        &["--disable", "spam"],
+        &["--disable", "spam,language"],
     );
     site.assert_crawled(&["/three"]);
     assert_eq!(

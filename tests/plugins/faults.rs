@@ -214,7 +214,13 @@ fn invalid_json_costs_only_its_own_field() {
     );
     let words = "plugin sloppy: set the field 'torn' to invalid JSON";
     crawl
-        .run(&[&site.url("/"), "--disable", "spam", "--plugins", "own.wasm"])
+        .run(&[
+            &site.url("/"),
+            "--disable",
+            "spam,language",
+            "--plugins",
+            "own.wasm",
+        ])
         .says(&[words]);
     site.assert_crawled(&PAGES);
     let row = &crawl.rows()[&site.url("/")];

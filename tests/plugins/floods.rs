@@ -125,7 +125,13 @@ fn saving_stops_at_the_quota() {
         "own.wasm",
         Guest::new("hoarder", Analyser, &(save("first") + &save("second"))).build(),
     );
-    crawl.run(&[&site.url("/"), "--disable", "spam", "--plugins", "own.wasm"]);
+    crawl.run(&[
+        &site.url("/"),
+        "--disable",
+        "spam,language",
+        "--plugins",
+        "own.wasm",
+    ]);
     let expected = serde_json::json!({ "first-refused": false, "second-refused": true });
     assert_eq!(crawl.rows()[&site.url("/")]["fields"], expected);
 }

@@ -19,7 +19,7 @@ fn fields_of(guest: Guest) -> Value {
         &site.url("/"),
         "--allow-private",
         "--disable",
-        "spam",
+        "spam,language",
         "--plugins",
         "own.wasm",
     ]);

@@ -13,6 +13,8 @@ use whatlang::Lang;
 
 /// Below this, the text is in no one language that is known, and naming one would mislead.
 const MIN_CONFIDENCE: f64 = 0.25;
+/// Most pages are plainly in one language, and need no more votes than this.
+const ENOUGH_SURE_VOTES: usize = 3;
 
 struct Language;
 
@@ -49,7 +51,10 @@ impl Analyser for Language {
 fn vote(passages: &[String]) -> Option<(Lang, f64)> {
     let total: usize = passages.iter().map(String::len).sum();
     let mut shares: Vec<(Lang, f64)> = Vec::new();
-    for passage in passages {
+    let mut sure_votes = 0;
+    // Every other passage comes first, so that the first votes are from the start, middle and end.
+    let (even, odd) = (passages.iter(), passages.iter().skip(1));
+    for (index, passage) in even.step_by(2).chain(odd.step_by(2)).enumerate() {
         let Some(found) = whatlang::detect(&sample::in_one_script(passage)) else {
             continue;
         };
@@ -57,6 +62,10 @@ fn vote(passages: &[String]) -> Option<(Lang, f64)> {
         match shares.iter_mut().find(|(other, _)| *other == found.lang()) {
             Some((_, sum)) => *sum += share,
             None => shares.push((found.lang(), share)),
+        }
+        sure_votes += usize::from(found.confidence() >= 1.0);
+        if shares.len() == 1 && sure_votes == ENOUGH_SURE_VOTES && sure_votes == index + 1 {
+            return Some((found.lang(), 1.0));
         }
     }
     shares
