@@ -13,11 +13,11 @@ SETTINGS = {
     "objective": "cross_entropy",
     "max_depth": DEPTH,
     "num_leaves": 40,
-    "learning_rate": 0.07,
+    "learning_rate": 0.05,
     "feature_fraction": 0.25,
-    "min_data_in_leaf": 40,
-    "min_sum_hessian_in_leaf": 0.5,
-    "lambda_l2": 3.0,
+    "min_data_in_leaf": 20,
+    "min_sum_hessian_in_leaf": 0.2,
+    "lambda_l2": 2.0,
     "max_bin": 63,
     "deterministic": True,
     "force_col_wise": True,
@@ -25,7 +25,7 @@ SETTINGS = {
     "verbosity": -1,
 }
 # Lighter lines are sampled, and those that are drawn get this weight.
-LEAST_WEIGHT = 0.025
+LEAST_WEIGHT = 0.015
 
 
 def fit(rows: Floats, values: Floats, weights: Floats, trees: int, seed: int) -> bytes:

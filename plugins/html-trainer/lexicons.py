@@ -13,8 +13,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 # A token needs this many sites, so the weights hold no name or phrase that is particular to one.
-MIN_SITES = 8
-INVERSE_PENALTY = 3.0
+MIN_SITES = 5
+INVERSE_PENALTY = 6.0
 
 
 @dataclass

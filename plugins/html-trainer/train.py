@@ -15,7 +15,7 @@ from corpus import FOLDS, Page
 from plugin import Plugin
 
 SEED = 1
-TREES = [200, 200]
+TREES = [250, 300]
 MANUALS = [
     "apache2-doc/usr/share/doc/apache2-doc/manual/en",
     "debian-handbook/usr/share/doc/debian-handbook/html/en-US",

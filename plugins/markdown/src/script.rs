@@ -1,38 +1,43 @@
 //! Writes superscripts and subscripts as plain text, so that 10 to the 6th does not become 106.
 
-const PLAIN: &str = "0123456789+-−=()";
-const RAISED: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾";
-const LOWERED: &str = "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎";
-/// The endings of ordinal numbers, which read well on the line.
-const ORDINALS: [&str; 8] = ["st", "nd", "rd", "th", "er", "re", "ère", "ème"];
+const LOWERED_DIGITS: [char; 10] = ['₀', '₁', '₂', '₃', '₄', '₅', '₆', '₇', '₈', '₉'];
+/// The endings of ordinal numbers, and marks of trade, which read well on the line.
+const ENDINGS: [&str; 12] = [
+    "st", "nd", "rd", "th", "er", "re", "ère", "ème", "º", "ª", "TM", "SM",
+];
 
-/// Gives `⁶` for `6`, and `^(n+1)` where Unicode lacks a raised form.
+/// Gives `^6` for `6`, and `^(n+1)` for what is no number.
+///
+/// Unicode's raised digits are not used, since the NFKC form that many tokenizers apply flattens them.
 pub fn superscript(text: &str) -> String {
+    with_core(text, |core| {
+        let digits = core.trim_start_matches(['-', '−']);
+        if ENDINGS.contains(&core) || core.starts_with('[') {
+            core.into()
+        } else if digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            format!("^{core}")
+        } else {
+            format!("^({core})")
+        }
+    })
+}
+
+/// Gives `₂` for `2`, as in H₂O, and `_(max)` for what is no number.
+pub fn subscript(text: &str) -> String {
+    with_core(text, |core| {
+        let lowered = |digit: char| Some(LOWERED_DIGITS[digit.to_digit(10)? as usize]);
+        let digits: Option<String> = core.chars().map(lowered).collect();
+        digits.unwrap_or_else(|| format!("_({core})"))
+    })
+}
+
+/// Changes a text between its outer spaces.
+fn with_core(text: &str, change: impl Fn(&str) -> String) -> String {
     let core = text.trim();
-    if ORDINALS.contains(&core) || (core.starts_with('[') && core.ends_with(']')) {
+    // Signs such as † and ® cannot be taken for part of a word or a number.
+    if !core.contains(char::is_alphanumeric) {
         return text.into();
     }
-    shift(text, RAISED, '^')
-}
-
-/// Gives `₂` for `2`, and `_(max)` where Unicode lacks a lowered form.
-pub fn subscript(text: &str) -> String {
-    shift(text, LOWERED, '_')
-}
-
-fn shift(text: &str, forms: &str, sign: char) -> String {
-    let core = text.trim();
     let (before, rest) = text.split_at(text.len() - text.trim_start().len());
-    let after = &rest[core.len()..];
-    let form = |character| {
-        forms
-            .chars()
-            .nth(PLAIN.chars().position(|c| c == character)?)
-    };
-    match core.chars().map(form).collect::<Option<String>>() {
-        Some(shifted) => [before, &shifted, after].concat(),
-        // Signs such as † and ® cannot be taken for part of a word or a number.
-        None if !core.contains(char::is_alphanumeric) => text.into(),
-        None => format!("{before}{sign}({core}){after}"),
-    }
+    [before, &change(core), &rest[core.len()..]].concat()
 }

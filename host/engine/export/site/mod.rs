@@ -13,6 +13,7 @@ mod history;
 mod model;
 mod originals;
 mod reader;
+mod samples;
 mod survey;
 mod template_edits;
 mod templates;

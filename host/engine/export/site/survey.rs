@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::claim::{Claim, parameter_count};
+use super::samples::{Sample, Samples, keep_lowest};
 use super::versions;
 use super::view_shapes::ViewShapes;
 use crate::export::context::ExportContext;
@@ -20,8 +21,6 @@ use crate::process::{Parser, evidence, shingles};
 
 /// A page is indexed by this many of its shingles: those with the lowest hashes.
 pub const SKETCH_SIZE: usize = 16;
-/// A site's template is learnt from this many of its pages.
-const TEMPLATE_SAMPLES: usize = 16;
 /// A page with more shingles than this, its template's included, is no notice.
 const MAX_NOTICE_SHINGLES: usize = 100;
 const MAX_NOTICE_LINES: usize = 256;
@@ -55,18 +54,6 @@ pub struct SiteStats {
     pub titles: u32,
 }
 
-/// The pages of a site that come first in [`Claim::sample_order`], with their places in it.
-type Samples = [Option<(u32, CaptureLocation)>; TEMPLATE_SAMPLES];
-
-/// Inserts a value into a list of the lowest values so far, lowest first.
-fn keep_lowest<T: Ord + Copy>(lowest: &mut [Option<T>], value: T) {
-    let is_higher = |slot: &Option<T>| slot.is_none_or(|other| other > value);
-    if let Some(index) = lowest.iter().position(is_higher) {
-        lowest[index..].rotate_right(1);
-        lowest[index] = Some(value);
-    }
-}
-
 /// What the survey keeps of one page.
 struct SurveyedPage {
     page: Indexed,
@@ -78,7 +65,7 @@ struct SurveyedPage {
     /// If it may be a notice, the keys of its lines, and a hash of the name in its URL.
     notice_lines: Vec<Key>,
     name: u64,
-    is_template_sample: bool,
+    sample: Option<Sample>,
     is_indexable: bool,
 }
 
@@ -87,7 +74,7 @@ struct SurveyedPage {
 pub struct Survey {
     by_url: TempMap<Indexed>,
     by_text: TempMap<Holders>,
-    samples: TempMap<Samples>,
+    samples: Samples,
     /// For each line of a possible notice, the name of its page, or `None` if it is on several.
     notice_lines: TempMap<Option<u64>>,
     /// The URLs that the site says do not exist.
@@ -153,11 +140,8 @@ impl Survey {
                 .saturating_add((self.holders(title)?.count == 1).into());
         }
         self.stats.put(Key::new(0, surveyed.site), stats)?;
-        if surveyed.is_template_sample {
-            let key = Key::new(0, surveyed.site);
-            let mut samples = self.samples.get(key)?.unwrap_or_default();
-            keep_lowest(&mut samples, (page.claim.sample_order(), page.location));
-            self.samples.put(key, samples)?;
+        if let Some(sample) = surveyed.sample {
+            self.samples.add(surveyed.site, sample)?;
         }
         Ok(())
     }
@@ -185,9 +169,7 @@ impl Survey {
 
     /// Returns the pages to learn a site's template from.
     pub fn template_samples(&mut self, site: u64) -> Result<Vec<CaptureLocation>> {
-        let samples = self.samples.get(Key::new(0, site))?.unwrap_or_default();
-        let locations = samples.into_iter().flatten().map(|(_, location)| location);
-        Ok(locations.collect())
+        self.samples.of(site)
     }
 }
 
@@ -235,6 +217,7 @@ fn describe(
     let mut texts: Vec<_> = sketch.map(|shingle| shingle_key(site, shingle)).collect();
     let title = title_key(site, output).filter(|_| !is_gone);
     texts.extend(title.into_iter().chain(name_key.filter(|_| !is_gone)));
+    let may_be_sample = !has_view_shape && !is_gone && mime.contains("html");
     Some(SurveyedPage {
         page: Indexed {
             claim,
@@ -248,7 +231,9 @@ fn describe(
         title,
         notice_lines: notice_lines(site, &capture, output),
         name: name_key.map_or(claim.sample_order().into(), |key| key.mixed_bits()),
-        is_template_sample: !claim.is_marked && !is_gone && mime.contains("html"),
+        sample: may_be_sample
+            .then(|| Sample::of(&capture, output, claim))
+            .flatten(),
         is_indexable: !evidence::is_noindex(output),
     })
 }

@@ -24,8 +24,8 @@ fn superscripts_and_subscripts_do_not_join_their_neighbours() {
     );
     check(
         "H<sub>2</sub>O, 101<sub>2</sub>, v<sub>max</sub>",
-        "H₂O, 101₂, v_max",
-        "H₂O, 101₂, v\\_max",
+        "H₂O, 101₂, v_(max)",
+        "H₂O, 101₂, v\\_(max)",
     );
     check_both(
         "On the 2<sup>nd</sup>, Buoy<sup>®</sup>",

@@ -28,7 +28,7 @@ fn chapters_follow_the_spine_and_notes_may_be_in_another() {
     let second = "<h1>Two</h1><aside id='n'><p>Closed.</p></aside>";
     assert_eq!(
         markdown(&book(first, second, "book/font.otf")),
-        "# One\n\nCafé[^1]  \nin 2019³, see\n\n# Two\n\n[^1]: Closed."
+        "# One\n\nCafé[^1]  \nin 2019^3, see\n\n# Two\n\n[^1]: Closed."
     );
 }
 

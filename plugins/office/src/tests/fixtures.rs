@@ -29,7 +29,7 @@ fn a_report_reads_the_same_from_each_writer() {
         let markdown = markdown(&fixture(name));
         for expected in [
             "# Harbour report\n",
-            "\n# Tides\n\nThe basin holds 10⁶ litres of H₂O.[^1] It is **deep**, *cold* and ~~cheap~~ dear: \
+            "\n# Tides\n\nThe basin holds 10^6 litres of H₂O.[^1] It is **deep**, *cold* and ~~cheap~~ dear: \
              see [the tables](https://example.com/tides?a=1&b=2#june), or run `tide --now`.\n",
             "\n## Steps\n\n1. Check the gauge\n   - at dawn\n   - at dusk\n2. Open the gate\n",
             "\n3. Log it\n",
@@ -46,7 +46,7 @@ fn a_report_reads_the_same_from_each_writer() {
         }
         if name.starts_with("pandoc") {
             assert!(markdown.contains("gate\n\n   Stand clear"), "{name}");
-            assert!(markdown.contains("The area is (1/2)r²."), "{name}");
+            assert!(markdown.contains("The area is (1/2)r^2."), "{name}");
         }
     }
 }
@@ -77,7 +77,7 @@ fn slides_come_in_order_with_their_notes() {
         assert_eq!(
             markdown(&fixture(name)),
             "## Harbour talk\n\nAda Marsh\n\n\
-             ## Tides\n\n- High water\n  - 10⁶ litres\n- See [the tables](https://example.com/tides)\n\n\
+             ## Tides\n\n- High water\n  - 10^6 litres\n- See [the tables](https://example.com/tides)\n\n\
              > Speak slowly.\n\n\
              ## Steps\n\n1. Check\n2. Open\n\n\
              ## Ports\n\n| Port | Depth |\n| --- | --- |\n| Hull | 9.5 |",

@@ -78,7 +78,7 @@ fn texts_keep_their_powers_and_lose_their_escapes() {
     let rows = "<row><c t='s'><v>0</v></c><c t='s'><v>1</v></c><c t='s'><v>9</v></c>\
         <c t='str'><f>HYPERLINK(\"/tides\",\"Tides\")</f><v>Tides</v></c></row>";
     let found = export(&xlsx("", rows, &[("sharedStrings", "t.xml", strings)]));
-    assert_eq!(found.content.as_deref(), Some("S\n10³\ta b_c\tTides"));
+    assert_eq!(found.content.as_deref(), Some("S\n10^3\ta b_c\tTides"));
     assert_eq!(found.hrefs(Kind::Page), ["https://example.test/tides"]);
 }
 

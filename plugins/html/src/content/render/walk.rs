@@ -1,11 +1,14 @@
 //! Walks the selected nodes, and tells the writer what each one is.
 
+use crawlhost_markdown::script::{subscript, superscript};
+
 use super::list::{Markers, ends_with_list};
 use super::spacing::{Display, are_apart, display};
+use super::struck::is_struck;
 use super::table::{self, Grid, Row};
 use super::tabs::Tabs;
 use super::writer::{Content, Gap, Style, Writer};
-use super::{anchor, callout, cloudflare, code, icon, math, script};
+use super::{anchor, callout, cloudflare, code, icon, math};
 use crate::base_url::BaseUrl;
 use crate::content::hidden::is_unrendered;
 use crate::content::node_set::NodeSet;
@@ -56,7 +59,7 @@ impl Renderer<'_> {
             self.writer.formula(&formula);
         } else if let Some(text) = cloudflare::restored(node) {
             self.writer.words(&text);
-        } else if script::is_struck(node) {
+        } else if is_struck(node) {
             self.with_style(Style::Struck, |this| this.element(node));
         } else {
             self.element(node);
@@ -236,20 +239,19 @@ impl Renderer<'_> {
         let Some(text) = short_text(node, self.kept) else {
             return self.with_gaps(Gap::Space, |this| this.children(node));
         };
-        let next_text = node
-            .successor()
-            .map(|next| next.descendants().next().unwrap_or(next).text());
-        let touches_word = next_text.is_some_and(|text| text.starts_with(char::is_alphanumeric));
-        let (open, close) = match node.name() {
-            "sub" if let Some(digits) = script::subscript_digits(&text) => {
-                return self.writer.words(&digits);
+        let is_link = |node: Node| node.name() == "a";
+        let has_link = node.parent().is_some_and(is_link) || node.descendants().any(is_link);
+        match node.name() {
+            "sub" => self.writer.words(&subscript(&text)),
+            _ if !has_link => self.writer.words(&superscript(&text)),
+            // This is the mark of a footnote.
+            _ if text.trim_start().starts_with(char::is_alphanumeric) => {
+                self.writer.words("[");
+                self.children(node);
+                self.writer.suffix("]");
             }
-            "sub" => script::subscript_marks(&text, touches_word),
-            _ => script::superscript_marks(node, &text, touches_word),
-        };
-        self.writer.words(open);
-        self.children(node);
-        self.writer.suffix(close);
+            _ => self.children(node),
+        }
     }
 
     fn link(&mut self, anchor: Node) {
@@ -291,7 +293,7 @@ impl Renderer<'_> {
         for child in list.children().filter(|&child| self.kept.contains(child)) {
             if child.name() == "li" && !self.tabs.has_panel(child) {
                 let marker = markers.next(child);
-                self.with_gaps(Gap::Line, |this| match script::is_struck(child) {
+                self.with_gaps(Gap::Line, |this| match is_struck(child) {
                     true => {
                         this.with_style(Style::Struck, |this| this.indented_children(child, marker))
                     }
@@ -356,7 +358,7 @@ impl Renderer<'_> {
     }
 }
 
-/// Returns the trimmed text of a superscript or a subscript, unless it is too large for one.
+/// Returns the text of a superscript or a subscript, unless it is too large for one.
 fn short_text(node: Node, kept: &NodeSet) -> Option<String> {
     if node.span().len() > MAX_SCRIPT_NODES || node.descendants().any(Node::is_block) {
         return None;
@@ -366,7 +368,7 @@ fn short_text(node: Node, kept: &NodeSet) -> Option<String> {
         .filter(|&inner| kept.contains(inner))
         .map(Node::text)
         .collect();
-    Some(text.trim().to_owned()).filter(|text| text.len() <= MAX_SCRIPT_BYTES)
+    Some(text).filter(|text| text.len() <= MAX_SCRIPT_BYTES)
 }
 
 /// Whether an `<input>` is the box of an item in a list of tasks, which the reader cannot change.
