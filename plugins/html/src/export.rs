@@ -4,7 +4,7 @@ use crawlhost_sdk::{Output, Page};
 
 use crate::base_url::BaseUrl;
 use crate::metadata::Metadata;
-use crate::{content, tree};
+use crate::{content, product, tree};
 
 /// Writes the page's fields, text and Markdown to `out`, if the host wants them.
 #[inline(never)]
@@ -16,6 +16,9 @@ pub fn export(page: &Page, source: &str, is_xml: bool, out: &mut Output) {
     let base = BaseUrl::of(&tree, page.url());
     let metadata = Metadata::of(&tree);
     metadata.write_to(page, &base, out);
+    if let Some(json) = product::extract(source, &tree, &metadata, &page.url()) {
+        out.set_field_json("product", &json);
+    }
     // If no content is set, the host falls back on the scan's words, which cover the whole page.
     if tree.is_complete
         && let Some(content) = content::extract(&tree, &metadata.page_info(), &base, out)

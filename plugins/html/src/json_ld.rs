@@ -66,7 +66,7 @@ impl JsonLd {
 
     /// Returns the entities that are described: each top-level object, or the members of its
     /// `@graph`.
-    fn entities(&self) -> impl Iterator<Item = &Value> {
+    pub fn entities(&self) -> impl Iterator<Item = &Value> {
         self.items
             .iter()
             .flat_map(|item| as_list(item.get("@graph").unwrap_or(item)))
@@ -130,7 +130,7 @@ fn strip_wrapper(script: &str) -> Option<&str> {
 }
 
 /// Views a value as a list, since JSON-LD allows a list wherever it allows one value.
-fn as_list(value: &Value) -> &[Value] {
+pub fn as_list(value: &Value) -> &[Value] {
     match value {
         Value::Array(values) => values,
         _ => slice::from_ref(value),

@@ -29,6 +29,7 @@ mod content;
 mod export;
 mod json_ld;
 mod metadata;
+mod product;
 mod tree;
 
 #[cfg(test)]

@@ -48,13 +48,13 @@ pub struct Metadata<'a> {
     html_language: AttributeValue<'a>,
     title: Option<&'a str>,
     /// The `href` of the first canonical `<link>`.
-    canonical: AttributeValue<'a>,
+    pub canonical: AttributeValue<'a>,
     /// The first value for each `name`, `property`, `http-equiv` and `itemprop`, by that key in
     /// lower case.
     values: HashMap<String, Cow<'a, str>>,
     /// Each `itemtype` of the microdata, without its vocabulary's URL.
     item_types: Vec<String>,
-    json_ld: JsonLd,
+    pub json_ld: JsonLd,
 }
 
 impl<'a> Metadata<'a> {
@@ -126,7 +126,7 @@ impl<'a> Metadata<'a> {
     }
 
     /// Returns the value of the first of `keys` that has one.
-    fn first_of(&self, keys: &[&str]) -> Option<String> {
+    pub fn first_of(&self, keys: &[&str]) -> Option<String> {
         let value = keys.iter().find_map(|&key| self.values.get(key))?;
         Some(value.trim().into())
     }
@@ -184,7 +184,7 @@ impl<'a> Metadata<'a> {
     }
 
     /// Returns the schema.org types in the JSON-LD and the microdata.
-    fn schema_types(&self) -> impl Iterator<Item = &str> {
+    pub fn schema_types(&self) -> impl Iterator<Item = &str> {
         let microdata = self.item_types.iter().map(String::as_str);
         self.json_ld.types().chain(microdata)
     }

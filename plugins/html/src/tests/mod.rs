@@ -8,6 +8,7 @@ mod markdown;
 mod meaning;
 mod metadata;
 mod oracle;
+mod product;
 mod scan;
 mod scripts;
 mod sniff;
