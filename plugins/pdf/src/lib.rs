@@ -1,15 +1,47 @@
 //! The PDF handler.
+//!
+//! A PDF says where each glyph is drawn, and little else. [`glyphs`] collects them, and
+//! [`document`] lists the steps that recover columns, paragraphs and headings from their places.
 
+// From the file to pieces of lines.
+mod bitmap_fonts;
+mod bookmarks;
+mod characters;
+mod frame;
+mod glyphs;
+mod line;
+mod missing_text;
+mod pieces;
 mod strings;
+mod weight;
+
+// From pieces to lines in reading order.
+mod columns;
+mod furniture;
+mod layout;
+mod rows;
+
+// From lines to content.
+mod blocks;
+mod continuations;
+mod document;
+mod headings;
+mod hyphens;
+mod markers;
+mod outline;
+mod render;
+mod typography;
+
 #[cfg(test)]
 mod tests;
-mod words;
 
 use std::collections::HashSet;
 
 use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Settings};
 use hayro_interpret::hayro_syntax::object::{self, Array, Dict};
 use hayro_interpret::hayro_syntax::{self as syntax, DecryptionError, LoadPdfError};
+
+use crate::document::Document;
 
 const MIME: &str = "application/pdf";
 const DAMAGED: &str = "the PDF is damaged";
@@ -54,13 +86,39 @@ impl Handler for Pdf {
             out.set_title(&collapse_whitespace(&strings::decode(title)));
         }
         add_links(&pdf, out);
-        let text = words::extract(&pdf, MAX_TEXT_BYTES);
-        out.set_words(&text.words);
-        // The host keeps what a handler found before its error.
-        match text.truncated_on_page {
-            Some(page_number) => Err(truncation_message(page_number, page_count).into()),
-            None => Ok(()),
+        let read = glyphs::read(&pdf, MAX_TEXT_BYTES);
+        let pages_read = read.pages.len();
+        if let Some(message) = missing_text::error(&read) {
+            return Err(message.into());
         }
+        if let Some(notice) = missing_text::notice(&read) {
+            out.set_field("incomplete", notice);
+        }
+        write_text(document::assemble(read.pages, bookmarks::read(&pdf)), out);
+        // The host keeps what a handler found before its error.
+        if read.is_truncated {
+            return Err(truncation_message(pages_read, page_count).into());
+        }
+        Ok(())
+    }
+}
+
+fn write_text(document: Document, out: &mut Output) {
+    let content = document.content;
+    let mut words = String::with_capacity(content.text.len());
+    for line in content.text.lines().chain(document.furniture.lines()) {
+        for word in line.split_whitespace() {
+            words.extend([word, " "]);
+        }
+        if words.ends_with(' ') {
+            words.pop();
+            words.push('\n');
+        }
+    }
+    out.set_words(words.trim_end());
+    // Without content, the host falls back on the words.
+    if out.wants_content() && !content.text.is_empty() {
+        out.set_content(&content.text, Some(&content.markdown));
     }
 }
 
@@ -74,7 +132,9 @@ fn load_error_message(error: LoadPdfError) -> &'static str {
 
 fn truncation_message(page_number: usize, page_count: usize) -> String {
     let limit = MAX_TEXT_BYTES >> 20;
-    format!("the text is over {limit} MiB, and was cut on page {page_number} of {page_count}")
+    format!(
+        "the text is over {limit} MiB or in too many pieces, and was cut on page {page_number} of {page_count}"
+    )
 }
 
 fn collapse_whitespace(text: &str) -> String {
