@@ -97,7 +97,7 @@ fn sku<'a>(
         .or(shown.sku)
         .or(stated)
         .or(shown.id.as_deref())
-        .or_else(|| codes::reference(view))
+        .or(shown.reference)
         .or(declared.other_id.as_deref())
 }
 

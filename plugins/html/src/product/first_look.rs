@@ -3,7 +3,7 @@
 use super::codes::is_cart_form;
 use super::currency::Sign;
 use super::declared::is_product_type;
-use super::markup::control_label;
+use super::markup::{control_label, hints_price};
 use super::microdata::may_have_rdfa;
 use super::money::sums;
 use super::phrases::fold;
@@ -15,7 +15,7 @@ use crate::tree::{Node, Tree};
 /// The longest text node that is taken for a price or a label.
 const MAX_TEXT_BYTES: usize = 48;
 
-/// Whether a page declares a product, has a cart's form, or has both a price and a shop's words.
+/// Whether a page declares a product, has a cart's form, or has a price with a shop's words or markup.
 pub fn may_be_product(source: &str, tree: &Tree, metadata: &Metadata) -> bool {
     let nodes = || tree.root().descendants();
     let price_keys = ["product:price:amount", "og:price:amount"];
@@ -25,7 +25,8 @@ pub fn may_be_product(source: &str, tree: &Tree, metadata: &Metadata) -> bool {
         || nodes().any(is_cart_form)
         || (!is_article(metadata)
             && nodes().any(is_price)
-            && (may_have_rdfa(source) || nodes().any(is_shop_label)))
+            && (may_have_rdfa(source)
+                || nodes().any(|node| is_shop_label(node) || is_named_price(node))))
 }
 
 fn short_text(node: Node<'_>) -> Option<&str> {
@@ -44,6 +45,14 @@ fn is_price(node: Node) -> bool {
         text.len() <= 7 && Sign::starting(text).is_some_and(|sign| sign.length == text.len())
     };
     is_money && !node.ancestors().any(|n| matches!(n.name(), "pre" | "code"))
+}
+
+fn is_named_price(node: Node) -> bool {
+    let names_price = |element: Node| {
+        let names = element.attributes(["class", "id", "itemprop"]);
+        names.iter().flatten().any(|name| hints_price(name))
+    };
+    is_price(node) && node.ancestors().take(3).any(names_price)
 }
 
 fn is_shop_label(node: Node) -> bool {

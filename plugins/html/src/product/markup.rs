@@ -66,14 +66,26 @@ impl<'a> Markup<'a> {
             "class",
             "id",
             "data-testid",
+            "data-test",
+            "itemprop",
             "style",
             "href",
             "hidden",
             "disabled",
         ];
-        let [class, id, test_id, style, href, hidden, disabled] = element.attributes(names);
+        let [
+            class,
+            id,
+            test_id,
+            test,
+            itemprop,
+            style,
+            href,
+            hidden,
+            disabled,
+        ] = element.attributes(names);
         let mut hints = class.map_or(0, |class| self.hints_of_classes(class));
-        for name in [id, test_id].iter().flatten() {
+        for name in [id, test_id, test, itemprop].iter().flatten() {
             hints |= hints_of_name(name);
         }
         if element.span().len() > MAX_NAMED_NODES {
@@ -115,6 +127,13 @@ impl<'a> Markup<'a> {
         }
         hints
     }
+}
+
+/// Whether a list of classes, or an id, names a price.
+pub fn hints_price(names: &str) -> bool {
+    names
+        .split_ascii_whitespace()
+        .any(|name| hints_of_name(name) & PRICE != 0)
 }
 
 fn hints_of_name(name: &str) -> u16 {

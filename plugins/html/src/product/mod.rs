@@ -58,11 +58,11 @@ pub fn extract(source: &str, tree: &Tree, metadata: &Metadata, url: &str) -> Opt
     };
     let entities: Vec<_> = metadata.json_ld.entities().chain(&items).collect();
     let names = Names::new([title, &social_title, view.title_text()]);
-    let declared = subject::own_product(declared::products(&entities), &names);
 
     let social_url = metadata.first_of(&["og:url"]);
     let own_url = metadata.canonical.as_deref().or(social_url.as_deref());
     let shown = Shown::of(tree, &view, own_url.unwrap_or(url));
+    let declared = subject::own_product(declared::products(&entities), &names, &shown);
     let open_graph = Declared::from_open_graph(metadata);
     if !subject::is_product(metadata, declared.as_ref(), &open_graph, &shown) {
         return None;

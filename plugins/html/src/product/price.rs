@@ -25,6 +25,7 @@ pub struct Price {
     pub distance: usize,
     /// Whether its markup or its label names it as a price.
     pub is_named: bool,
+    pub is_by_button: bool,
     is_former: bool,
     score: f32,
 }
@@ -165,8 +166,12 @@ fn judge(view: &View, buttons: &[Button], index: usize, label: &str, sum: &Sum) 
     {
         return None;
     }
-    let is_by_button = buttons.iter().any(|b| b.line.abs_diff(index + 4) <= 6);
-    let is_prose = label.len() > MAX_LABEL_BYTES || after.len() > 2 * MAX_LABEL_BYTES;
+    // The options and the quantity come between a price and its button.
+    let is_by_button = buttons.iter().any(|button| {
+        view.lines_between(index, button.line) <= if button.line > index { 10 } else { 2 }
+    });
+    let is_prose =
+        label.len() > MAX_LABEL_BYTES || (!label.is_empty() && after.len() > 2 * MAX_LABEL_BYTES);
     let is_named = traits.is_price || (!is_prose && PRICE_LABEL.is_in(label));
     let weights = [
         (is_named, 1.5),
@@ -190,6 +195,7 @@ fn judge(view: &View, buttons: &[Button], index: usize, label: &str, sum: &Sum) 
         line: index,
         distance: view.distance(index),
         is_named,
+        is_by_button,
         is_former: traits.is_former || REGULAR_PRICE_LABEL.is_in(label),
         score: evidence - (1.0 + view.distance(index) as f32 / 4.0).ln(),
     })

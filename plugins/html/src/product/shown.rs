@@ -14,6 +14,8 @@ pub struct Shown<'a> {
     pub has_cart_form: bool,
     pub stock: Option<Statement>,
     pub sku: Option<&'a str>,
+    /// A code whose label does not say whose it is.
+    pub reference: Option<&'a str>,
     /// An id that has no label.
     pub id: Option<String>,
 }
@@ -33,6 +35,7 @@ impl<'a> Shown<'a> {
             has_cart_form: tree.root().live_elements().any(codes::is_cart_form),
             stock,
             sku: codes::sku(view),
+            reference: codes::reference(view),
             id: codes::corroborated_id(tree, view, url),
         }
     }

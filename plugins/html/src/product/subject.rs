@@ -27,12 +27,23 @@ pub fn is_article(metadata: &Metadata) -> bool {
 }
 
 /// Returns the declared product that the page is named after, with all that is declared of it.
-pub fn own_product(products: Vec<Declared>, names: &Names) -> Option<Declared> {
+pub fn own_product(products: Vec<Declared>, names: &Names, shown: &Shown) -> Option<Declared> {
     let share = |product: &Declared| product.name.as_deref().map(|name| names.share_of(name));
     let best = products.iter().filter_map(share).fold(0.0, f32::max);
     let is_only = products.len() == 1;
+    // Structured data may have the name in another language, or only a code.
+    let has_shown_price = |product: &Declared| {
+        shown.price.is_some_and(|price| {
+            product
+                .offers
+                .iter()
+                .any(|offer| offer.price == Some(price.amount))
+        })
+    };
     let own = products.into_iter().filter(|product| match share(product) {
-        Some(share) => share == best && share >= MIN_NAME_SHARE,
+        Some(share) => {
+            (share == best && share >= MIN_NAME_SHARE) || (is_only && has_shown_price(product))
+        }
         None => is_only,
     });
     own.reduce(Declared::or)
@@ -53,12 +64,6 @@ pub fn is_product(
     let has_offer = declared.is_some_and(Declared::has_price) || open_graph.has_price();
     let is_identified = has_code || has_offer;
     let price_is = |test: &dyn Fn(Price) -> bool| shown.price.is_some_and(test);
-    let is_by_button = |price: Price| {
-        shown
-            .buttons
-            .iter()
-            .any(|b| b.line.abs_diff(price.line) <= 4)
-    };
     let signs = [
         (has_product_type(metadata), 3),
         (declared.is_some(), 1),
@@ -68,9 +73,15 @@ pub fn is_product(
         (shown.price.is_some(), 1),
         (price_is(&|price| price.is_named), 1),
         (
-            price_is(&|price| price.distance <= 4 && is_by_button(price)),
+            price_is(&|price| price.is_by_button && (has_cart || price.distance <= 4)),
             1,
         ),
+        (
+            price_is(&|price| price.is_named && price.distance <= Price::NEAR / 2)
+                && shown.prices.variety() <= 3,
+            1,
+        ),
+        (!has_code && shown.reference.is_some(), 1),
         (has_cart || shown.has_cart_form, 2),
         (!has_cart && !shown.buttons.is_empty(), 1),
         (shown.stock.is_some(), 1),
@@ -82,8 +93,13 @@ pub fn is_product(
         ),
         (declared.is_some_and(|d| d.is_aggregate) && !has_cart, -2),
         (
-            !is_identified && price_is(&|price| price.distance > Price::NEAR),
+            !is_identified
+                && price_is(&|price| price.distance > Price::NEAR && !price.is_by_button),
             -1,
+        ),
+        (
+            !is_identified && price_is(&|price| price.distance > Price::NEAR && !price.is_named),
+            -2,
         ),
         (!is_identified && shown.prices.variety() > 6, -1),
         (!is_identified && shown.buttons.len() > 4, -2),

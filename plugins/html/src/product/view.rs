@@ -13,9 +13,11 @@ use super::markup::leads_away;
 use super::vocabulary::{ADD_TO_CART, BUY, OTHER_PRODUCTS};
 use crate::tree::Node;
 
-// How many lines around the title may hold the offer.
+// How many visible lines around the title may hold the offer.
 const LINES_BEFORE: usize = 60;
 const LINES_AFTER: usize = 160;
+/// The same with hidden lines, on either side.
+const MAX_REACH: usize = 500;
 /// The most nodes in the card of another product.
 const MAX_CARD_NODES: usize = 250;
 const MAX_COMPARED_SIBLINGS: usize = 16;
@@ -27,6 +29,10 @@ pub struct View<'a> {
     pub title: usize,
     /// The indices of the lines that may hold the offer.
     near: Range<usize>,
+    /// For each line, how many lines up to it are not hidden.
+    positions: Vec<usize>,
+    /// The node ids under each heading such as "Similar items".
+    other_sections: Vec<Range<usize>>,
     /// The answers of [`Self::teaser_class`], by node id.
     teaser_classes: RefCell<HashMap<usize, Option<u64>>>,
 }
@@ -43,19 +49,52 @@ pub struct Button {
 impl<'a> View<'a> {
     pub fn new(lines: &'a [Line<'a>], title: Option<usize>) -> Self {
         let title = title.unwrap_or(0);
-        let limit = lines.len().min(title + LINES_AFTER);
-        let heads_others = |&index: &usize| {
-            let traits = lines[index].first().traits;
-            traits.heading_level > 0
-                && !traits.is_hidden
-                && OTHER_PRODUCTS.is_in(&lines[index].folded)
-        };
-        let end = (title + 1..limit).find(heads_others).unwrap_or(limit);
-        Self {
+        let mut shown = 0;
+        let positions: Vec<_> = lines
+            .iter()
+            .map(|line| {
+                shown += usize::from(!line.first().traits.is_hidden);
+                shown
+            })
+            .collect();
+        let here = positions.get(title).copied().unwrap_or(0);
+        let start = positions.partition_point(|&position| position + LINES_BEFORE < here);
+        let end = positions.partition_point(|&position| position < here + LINES_AFTER);
+        let mut view = Self {
             lines,
             title,
-            near: title.saturating_sub(LINES_BEFORE)..end,
+            near: start.max(title.saturating_sub(MAX_REACH))..end.min(title + MAX_REACH),
+            positions,
+            other_sections: Vec::new(),
             teaser_classes: RefCell::default(),
+        };
+        view.find_other_sections();
+        view
+    }
+
+    fn find_other_sections(&mut self) {
+        for index in self.title + 1..self.near.end {
+            let heading = self.lines[index].first();
+            if heading.traits.heading_level == 0
+                || heading.traits.is_hidden
+                || !OTHER_PRODUCTS.is_in(&self.lines[index].folded)
+            {
+                continue;
+            }
+            // The section holds more than the heading and a link or two.
+            let inside = self.lines[(index + 4).min(self.lines.len() - 1)]
+                .first()
+                .node;
+            let section = heading.node.ancestors().find(|node| node.contains(inside));
+            match section.filter(|node| !node.contains(self.lines[self.title].first().node)) {
+                Some(section) => self
+                    .other_sections
+                    .push(heading.node.id..section.span().end),
+                None => {
+                    self.near.end = index;
+                    return;
+                }
+            }
         }
     }
 
@@ -71,16 +110,26 @@ impl<'a> View<'a> {
 
     /// Returns how far a line is from the title. An offer seldom comes before it.
     pub fn distance(&self, line: usize) -> usize {
-        match line.checked_sub(self.title) {
-            Some(after) => after,
-            None => 4 + 2 * (self.title - line),
+        let steps = self.lines_between(line, self.title);
+        if line < self.title {
+            4 + 2 * steps
+        } else {
+            steps
         }
+    }
+
+    pub fn lines_between(&self, first: usize, second: usize) -> usize {
+        self.positions[first].abs_diff(self.positions[second])
     }
 
     /// Whether text is about another product, or belongs to the site's furniture.
     pub fn is_foreign(&self, part: Part) -> bool {
         let title = self.lines[self.title].first();
         part.traits.is_aside
+            || self
+                .other_sections
+                .iter()
+                .any(|section| section.contains(&part.node.id))
             || part
                 .node
                 .ancestors()
@@ -120,7 +169,13 @@ impl<'a> View<'a> {
         let mut buttons = Vec::new();
         for (index, line) in self.near() {
             buttons.extend(line.parts().find_map(|(part, range)| {
-                let label = &line.folded[range];
+                // Markup may cut a label's words apart.
+                let is_short = line.folded.len() <= MAX_LABEL_BYTES;
+                let label = &line.folded[range.start..if is_short {
+                    line.folded.len()
+                } else {
+                    range.end
+                }];
                 let traits = part.traits;
                 if label.len() > MAX_LABEL_BYTES || traits.is_hidden {
                     return None;

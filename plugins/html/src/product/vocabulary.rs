@@ -104,7 +104,7 @@ pub static REGULAR_PRICE_LABEL: Phrases = Phrases::new(
 pub static OTHER_SUM_BEFORE: Phrases = Phrases::new(
     "+|save|saving|savings|discount|shipping|delivery|postage|over|above|under|spend|payments of|\
      installments of|instalments of|subtotal|deposit|coupon|approximately|sparen|ersparnis|versand|\
-     versandkosten|économisez|économie|livraison|dès|dont|ahorra|ahorras|ahorro|envío|cuotas|\
+     versandkosten|économisez|économie|livraison|dont|ahorra|ahorras|ahorro|envío|cuotas|\
      risparmi|risparmia|spedizione|economize|frete|x de|bespaar|verzending|dostawa|doprava|ušetříte|\
      ušteda|доставка|скидка|экономия|送料|运费|運費|每期|滿|满",
 );

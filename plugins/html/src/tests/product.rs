@@ -239,6 +239,21 @@ fn other_products_lend_nothing() {
 }
 
 #[test]
+fn the_offer_may_follow_hidden_lines_and_other_products() {
+    let offer = "<p class=price>£30</p><button>Add <b>to</b> cart</button>";
+    check(
+        &("<p hidden>Picture</p>".repeat(200) + offer),
+        "price",
+        "30",
+    );
+    let similar = format!(
+        "<div><h2>Similar items</h2>{}</div>",
+        "<p class=price>£12</p>".repeat(4)
+    );
+    check(&format!("<p>SKU: SL-1</p>{similar}{offer}"), "price", "30");
+}
+
+#[test]
 fn a_streamed_page_counts_as_shown() {
     let html = format!(
         "<title>Storm Lantern</title><div hidden><h1>Storm Lantern</h1><p>£30</p>{CART}</div>"
