@@ -19,6 +19,7 @@ mod weight;
 mod columns;
 mod furniture;
 mod layout;
+mod line_numbers;
 mod rows;
 
 // From lines to content.

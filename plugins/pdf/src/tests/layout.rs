@@ -101,3 +101,17 @@ fn turned_text_does_not_interrupt() {
         format!("{} dusk.\nDraft copy", one_line(&prose("a", 2)))
     );
 }
+
+#[test]
+fn lines_lose_their_numbers_but_rows_keep_theirs() {
+    let numbered = |font| -> String {
+        let rows = (1..).zip(prose("a", 9).lines().map(String::from).collect::<Vec<_>>());
+        rows.map(|(n, line)| {
+            at(50, 300 + 12 * n, SMALL, &n.to_string()) + &at(90, 300 + 12 * n, font, &line)
+        })
+        .collect()
+    };
+    assert_eq!(text(&[numbered(PLAIN)]), one_line(&prose("a", 9)));
+    let table = text(&[numbered(SMALL), at(72, 100, PLAIN, &prose("b", 30))]);
+    assert!(table.starts_with("1\ta0 and"), "{table}");
+}
