@@ -120,6 +120,8 @@ fn write_text(document: Document, out: &mut Output) {
     // Without content, the host falls back on the words.
     if out.wants_content() && !content.text.is_empty() {
         out.set_content(&content.text, Some(&content.markdown));
+        let anchor = |page| Some(format!("page={page}"));
+        out.set_anchors(&content.heading_pages.iter().map(anchor).collect::<Vec<_>>());
     }
 }
 

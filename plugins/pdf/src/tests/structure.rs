@@ -1,6 +1,6 @@
 //! Tests of headings, paragraphs, lists and code.
 
-use super::support::{BOLD, CODE, File, PLAIN, at, export, markdown, one_line, prose, text};
+use super::support::{BOLD, CODE, File, PLAIN, at, export, file, markdown, one_line, prose, text};
 
 const BODY: &str = "The water rises twice in each day, and falls twice.";
 
@@ -114,4 +114,16 @@ fn a_leader_becomes_a_tab() {
         "1.1 Ebb . . . . . . . . 4\n1.2 Flow . . . . . . . 9",
     );
     assert_eq!(text(&[page]), "1.1 Ebb\t4\n1.2 Flow\t9");
+}
+
+#[test]
+fn each_heading_leads_to_its_page() {
+    let section = |y, heading| at(72, y, BOLD, heading) + &at(72, y + 20, PLAIN, BODY);
+    let pages = [
+        section(300, "Ebb") + &section(400, "Flow"),
+        at(72, 300, CODE, "# no(heading);"),
+        section(300, "Slack"),
+    ];
+    let anchors = export(file(&pages)).unwrap().anchors;
+    assert_eq!(anchors, [1, 1, 3].map(|page| Some(format!("page={page}"))));
 }
