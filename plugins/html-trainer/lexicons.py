@@ -9,8 +9,8 @@ from corpus import Page
 from labels import Labels
 from numpy.typing import NDArray
 from plugin import Floats, Tokens
-from scipy import sparse
-from sklearn.linear_model import LogisticRegression
+from scipy import sparse  # type: ignore[import-untyped]
+from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
 
 # A token needs this many sites, so the weights hold no name or phrase that is particular to one.
 MIN_SITES = 5

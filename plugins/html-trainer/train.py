@@ -41,17 +41,17 @@ def train(pages: list[Page], plugin: Plugin, work: Path) -> list[Path]:
     passes: list[list[bytes]] = [[] for _ in heads]
     paths = [work / f"model-{fold}.bin" for fold in range(FOLDS + 1)]
 
-    def write() -> None:
+    def write(features: int) -> None:
         for path, head, fitted in zip(paths, heads, passes, strict=True):
-            path.write_bytes(head + struct.pack("<I", len(fitted)) + b"".join(fitted))
+            path.write_bytes(head + struct.pack("<II", features, len(fitted)) + b"".join(fitted))
 
+    write(0)
     for trees in TREES:
-        write()
         by_fold = (plugin.rows(in_fold(pages, fold), paths[fold], int((line_folds == fold).sum())) for fold in range(FOLDS))
         rows = np.concatenate(list(by_fold))
         for fold, fitted in enumerate(passes):
             fitted.append(forests.fit(rows, values, weights * (line_folds != fold), trees, SEED + len(fitted)))
-    write()
+        write(rows.shape[1])
     return paths
 
 

@@ -107,3 +107,22 @@ fn a_stub_is_a_view_of_where_it_leads() {
         assert_eq!(view_kind(&book(&real)), json!(null), "{real}");
     }
 }
+
+#[test]
+fn an_edition_whose_pages_all_name_a_newer_one_loses_its_template_too() {
+    let all = paths("old", 5);
+    let site = Site::linking_to(&all);
+    for (number, path) in all.iter().enumerate() {
+        let page = format!(
+            "<link rel=canonical href=//manual.test/stable/{number}><div><a href=/>Download the book</a></div>\
+             <div><h1>Chapter {number}</h1><p>{}</p></div>",
+            prose(number as u64, 60)
+        );
+        site.put(path, html(page));
+    }
+    let crawl = Crawl::new();
+    crawl.run(&[&site.url("/")]);
+    let rows = crawl.command(&["export"]).expect(0).stdout;
+    assert!(rows.contains(&prose(3, 60)), "{rows}");
+    assert!(!rows.contains("Download the book"), "{rows}");
+}

@@ -29,6 +29,7 @@ mod content;
 mod export;
 mod json_ld;
 mod metadata;
+mod phrases;
 mod product;
 mod tree;
 

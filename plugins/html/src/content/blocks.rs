@@ -12,6 +12,8 @@ use crate::tree::Node;
 
 const GOOD_SHARE: f32 = 0.4;
 const MOST: f32 = 0.75;
+/// Pages of different origins have fewer blocks in common than this, such as "Skip to content".
+const MIN_TEMPLATE_BLOCKS: usize = 6;
 const MONTHS: [&str; 12] = [
     "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
 ];
@@ -67,8 +69,11 @@ impl<'a> SiteBlocks<'a> {
 
     /// Whether the page is like its site's others. A host may also serve pages that share nothing.
     pub fn has_template(&self) -> bool {
-        let mut blocks = self.blocks.iter().zip(&self.recurrences);
-        blocks.any(|(block, &recurrence)| recurrence != Recurrence::Own && block.size > 0)
+        let recurring = self
+            .recurrences
+            .iter()
+            .filter(|&&recurrence| recurrence != Recurrence::Own);
+        self.recurrences.contains(&Recurrence::Most) || recurring.count() >= MIN_TEMPLATE_BLOCKS
     }
 
     /// Whether any block among these nodes is the page's own.

@@ -60,7 +60,7 @@ pub fn select(
         keep[headline] = true;
     }
     let mut selection = Selection::of_lines(page, markup, &lines, &keep, markdown_only);
-    if let Some(site) = witnesses.site {
+    if let Some(site) = site {
         for node in template::find(page, &selection.kept, &site.blocks, &site.recurrences) {
             selection.kept.remove(node);
         }

@@ -3,9 +3,9 @@
 use foldhash::HashSet;
 
 use super::amount::SEAM;
-use super::phrases::Phrases;
 use super::view::View;
 use super::vocabulary::{CODE_LABEL, GTIN_LABEL, SKU_LABEL};
+use crate::phrases::Phrases;
 use crate::tree::{Node, Tree};
 
 const CODE_BYTES: std::ops::RangeInclusive<usize> = 3..=40;

@@ -1,6 +1,6 @@
 //! The signs and codes of currencies.
 
-use super::phrases::is_word_boundary;
+use crate::phrases::is_word_boundary;
 
 const CODES: &str = "AED ARS AUD BDT BGN BHD BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP HKD HRK \
     HUF IDR ILS INR ISK JOD JPY KES KRW KWD KZT LKR MAD MXN MYR NGN NOK NZD OMR PEN PHP PKR PLN QAR \

@@ -26,16 +26,18 @@ pub fn to_json(declared: &Declared, shown: &Shown, view: &View) -> String {
         ("brand", declared.brand.clone()),
         ("sku", sku(declared, &offer, shown, view).map(String::from)),
         ("gtin", gtin),
-        ("price", price.map(|price| price.to_string())),
-        ("regular_price", regular_price.map(|p| p.to_string())),
         ("currency", currency.filter(|_| price.is_some())),
         ("availability", availability.map(|a| a.name().into())),
     ];
     let on_one_line = |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let object: Map<_, _> = entries
+    let mut object: Map<_, _> = entries
         .into_iter()
         .filter_map(|(key, value)| Some((key.into(), on_one_line(value?).into())))
         .collect();
+    for (key, amount) in [("price", price), ("regular_price", regular_price)] {
+        let number = amount.and_then(|amount| amount.to_string().parse().ok());
+        object.extend(number.map(|number| (key.into(), Value::Number(number))));
+    }
     Value::Object(object).to_string()
 }
 

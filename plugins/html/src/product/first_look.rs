@@ -6,10 +6,10 @@ use super::declared::is_product_type;
 use super::markup::{control_label, hints_price};
 use super::microdata::may_have_rdfa;
 use super::money::sums;
-use super::phrases::fold;
 use super::subject::{has_product_type, is_article};
 use super::vocabulary::{ADD_TO_CART, BUY, SKU_LABEL};
 use crate::metadata::Metadata;
+use crate::phrases::fold;
 use crate::tree::{Node, Tree};
 
 /// The longest text node that is taken for a price or a label.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::amount::SEAM;
 use super::markup::{Markup, Traits, control_label};
-use super::phrases::fold;
+use crate::phrases::fold;
 use crate::tree::{Node, Tree};
 use crate::words::truncate;
 

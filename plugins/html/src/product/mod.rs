@@ -14,7 +14,6 @@ mod lines;
 mod markup;
 mod microdata;
 mod money;
-mod phrases;
 mod price;
 mod shown;
 mod stock;

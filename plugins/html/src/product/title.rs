@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::lines::Line;
-use super::phrases::{fold, is_unspaced};
+use crate::phrases::{fold, is_unspaced};
 use crate::words::truncate;
 
 const MAX_NAME_BYTES: usize = 400;

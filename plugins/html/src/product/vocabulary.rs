@@ -1,6 +1,6 @@
 //! The words that shops use, in the languages of the largest markets.
 
-use super::phrases::Phrases;
+use crate::phrases::Phrases;
 
 /// On a control that puts goods in a cart.
 pub static ADD_TO_CART: Phrases = Phrases::new(

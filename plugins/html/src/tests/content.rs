@@ -134,8 +134,8 @@ fn a_listing_keeps_its_entries() {
     let rows = entries(|n| format!("<tr><td><a href=/{n}>Boat number {n}</a><td>£{n}00"));
     let introduced = format!("{}<ul>{links}</ul>", paragraphs("Sale", 3));
     let mislabelled = format!("{ARTICLE}<div>{cards}</div>");
+    check(&mislabelled, &["Boat number 1", "Boat number 12"], &[]);
     for listing in [
-        mislabelled,
         cards,
         format!("<ul>{links}</ul>"),
         format!("<table>{rows}</table>"),

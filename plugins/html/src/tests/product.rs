@@ -55,7 +55,7 @@ fn json_ld_gives_every_key() {
     ]}));
     let expected = json!({
         "name": "Storm Lantern", "brand": "Reed & Sons", "sku": "4471", "gtin": "4006381333931",
-        "price": "24.50", "regular_price": "30", "currency": "GBP", "availability": "OutOfStock",
+        "price": 24.50, "regular_price": 30, "currency": "GBP", "availability": "OutOfStock",
     });
     assert_eq!(lantern(&graph), expected);
 }
@@ -63,7 +63,7 @@ fn json_ld_gives_every_key() {
 #[test]
 fn microdata_rdfa_and_open_graph_are_read() {
     let expected = json!({
-        "name": "Storm Lantern", "sku": "SL-1", "price": "1299.90", "currency": "EUR", "availability": "OutOfStock",
+        "name": "Storm Lantern", "sku": "SL-1", "price": 1299.9, "currency": "EUR", "availability": "OutOfStock",
     });
     let microdata = "<div itemscope itemtype=https://schema.org/Product><meta itemprop=sku content=sku:SL-1>
         <div itemprop=isRelatedTo itemscope itemtype=https://schema.org/Product><meta itemprop=sku content=X-9></div>
@@ -93,7 +93,7 @@ fn the_variant_is_the_one_shown_or_the_first_in_stock() {
     check(&group, "availability", "InStock");
     check(&format!("{group}<p>$14.00"), "sku", "L");
     let range = json!({"@type": "AggregateOffer", "lowPrice": "9.5", "highPrice": "20"});
-    check(&(offering(range) + CART), "price", "9.50");
+    check(&(offering(range) + CART), "price", 9.50);
 }
 
 #[test]
@@ -136,13 +136,13 @@ fn a_former_price_is_the_regular_one() {
         "<p>RRP:</p><p>£40.00</p>",
     ] {
         let body = format!("{former}<p class=price>£30.00</p>{CART}");
-        check(&body, "price", "30");
-        check(&body, "regular_price", "40");
+        check(&body, "price", 30);
+        check(&body, "regular_price", 40);
     }
     check(
         &format!("<p class=price><i>£40</i> <i>£30</i></p>{CART}"),
         "price",
-        "30",
+        30,
     );
 }
 
@@ -158,26 +158,26 @@ fn other_sums_are_not_the_price() {
         check(
             &format!("<p class=price>{other}<p class=price>£30.00</p>{CART}"),
             "price",
-            "30",
+            30,
         );
     }
 }
 
 #[test]
 fn a_declared_price_gives_way_only_if_the_page_shows_it_wrong() {
-    let price = |declared: &str, shown: &str, expected: &str| {
+    let price = |declared: &str, shown: &str, expected: u32| {
         check(
             &(offering(json!({"price": declared})) + shown),
             "price",
             expected,
         );
     };
-    price("40", "<s>£40</s> £30", "30");
-    price("3000", "<p>£30.00", "30");
-    price("1.299", "<p>1.299 €", "1299");
-    price("25", "<p class=price>£30.00", "30");
-    price("0.00", &format!("<p>£30.00</p>{CART}"), "30");
-    price("30", "<p>Gift box £3.00", "30");
+    price("40", "<s>£40</s> £30", 30);
+    price("3000", "<p>£30.00", 30);
+    price("1.299", "<p>1.299 €", 1299);
+    price("25", "<p class=price>£30.00", 30);
+    price("0.00", &format!("<p>£30.00</p>{CART}"), 30);
+    price("30", "<p>Gift box £3.00", 30);
 }
 
 #[test]
@@ -225,7 +225,8 @@ fn stock_comes_from_words_and_buttons() {
 
 #[test]
 fn other_products_lend_nothing() {
-    let expected = json!({"name": "Storm Lantern", "price": "30", "currency": "GBP", "availability": "InStock"});
+    let expected =
+        json!({"name": "Storm Lantern", "price": 30, "currency": "GBP", "availability": "InStock"});
     assert_eq!(
         lantern(&format!(
             "<div><p class=price>£30</p>{CART}</div>{}",
@@ -241,16 +242,12 @@ fn other_products_lend_nothing() {
 #[test]
 fn the_offer_may_follow_hidden_lines_and_other_products() {
     let offer = "<p class=price>£30</p><button>Add <b>to</b> cart</button>";
-    check(
-        &("<p hidden>Picture</p>".repeat(200) + offer),
-        "price",
-        "30",
-    );
+    check(&("<p hidden>Picture</p>".repeat(200) + offer), "price", 30);
     let similar = format!(
         "<div><h2>Similar items</h2>{}</div>",
         "<p class=price>£12</p>".repeat(4)
     );
-    check(&format!("<p>SKU: SL-1</p>{similar}{offer}"), "price", "30");
+    check(&format!("<p>SKU: SL-1</p>{similar}{offer}"), "price", 30);
 }
 
 #[test]
@@ -258,7 +255,7 @@ fn a_streamed_page_counts_as_shown() {
     let html = format!(
         "<title>Storm Lantern</title><div hidden><h1>Storm Lantern</h1><p>£30</p>{CART}</div>"
     );
-    assert_eq!(product(&html)["price"], "30");
+    assert_eq!(product(&html)["price"], 30);
 }
 
 #[test]
@@ -288,7 +285,7 @@ fn a_page_without_text_keeps_what_it_declares() {
     let html = script(json!({"@type": "Product", "offers": {"price": "7"}}));
     assert_eq!(
         product(&html),
-        json!({"price": "7", "availability": "InStock"})
+        json!({"price": 7, "availability": "InStock"})
     );
 }
 

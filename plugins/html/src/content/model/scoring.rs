@@ -45,6 +45,7 @@ impl<'a> Scoring<'a> {
         for forest in &model.forests {
             let mut scores = Vec::with_capacity(lines.len());
             scoring.for_each_row(|row| {
+                debug_assert_eq!(row.len(), model.features, "the model needs training");
                 padded[..row.len()].copy_from_slice(row);
                 scores.push(forest.score(&padded));
             });

@@ -1,6 +1,6 @@
 //! Reads the model's weights.
 //!
-//! The file has three lexicons and then a list of forests. A lexicon is a list of a token and its
+//! The file has three lexicons, the number of features, and a list of forests. A lexicon is a list of a token and its
 //! weight, and a forest is a list of trees. A list starts with its length. Numbers are little-endian
 //! and four bytes long, but for a tree's features.
 
@@ -21,6 +21,8 @@ pub struct Model {
     pub(super) path: Lexicon,
     /// Scores one element by its own names.
     pub(super) element: Lexicon,
+    /// How many features the forests were trained on.
+    pub(super) features: usize,
     pub(super) forests: Vec<Forest>,
 }
 
@@ -36,6 +38,7 @@ impl Model {
             text: reader.lexicon()?,
             path: reader.lexicon()?,
             element: reader.lexicon()?,
+            features: reader.integer()? as usize,
             forests: reader.list(|reader| reader.list(Reader::tree).map(Forest))?,
         })
     }

@@ -20,6 +20,18 @@ impl Phrases {
 
     /// Returns the length of the longest phrase that starts `text`, which is in lower case.
     pub fn prefix_of(&self, text: &str) -> Option<usize> {
+        self.prefixes(text)
+            .find(|&length| is_word_boundary(text, length))
+    }
+
+    /// Returns where the first word of `text` is that starts with a phrase, such as the stem "subscri".
+    pub fn find_stem(&self, text: &str) -> Option<usize> {
+        let mut starts = text.char_indices().map(|(at, _)| at);
+        starts.find(|&at| is_word_boundary(text, at) && self.prefixes(&text[at..]).next().is_some())
+    }
+
+    /// Returns the lengths of the phrases that start `text`, from the longest.
+    fn prefixes(&self, text: &str) -> impl Iterator<Item = usize> {
         let sorted = self.sorted.get_or_init(|| {
             let mut phrases: Vec<_> = self.list.split('|').collect();
             phrases.sort_unstable();
@@ -30,8 +42,8 @@ impl Phrases {
         sorted[..sorted.partition_point(|&phrase| phrase <= text)]
             .iter()
             .rev()
-            .take_while(|phrase| phrase.as_bytes().first() == first)
-            .find(|&&phrase| text.starts_with(phrase) && is_word_boundary(text, phrase.len()))
+            .take_while(move |phrase| phrase.as_bytes().first() == first)
+            .filter(move |&&phrase| text.starts_with(phrase))
             .map(|phrase| phrase.len())
     }
 
