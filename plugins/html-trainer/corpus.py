@@ -6,7 +6,7 @@ import json
 import random
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,6 +14,7 @@ from w3lib.encoding import html_to_unicode
 
 FOLDS = 5
 TEST_SHARE = 0.2
+STRIPPED_SHARE = 0.35
 PAGES_PER_MANUAL = 40
 LARGEST_MANUAL_PAGE = 150_000
 OWN_URL = re.compile(r"""(?:canonical|og:url)[^>]*?(https?://[^"' >]+)|(https?://[^"' >]+)[^>]*?(?:canonical|og:url)""")
@@ -32,6 +33,7 @@ class Page:
     """All of its content, where the set has that."""
     wanted: list[str] = field(default_factory=list)
     unwanted: list[str] = field(default_factory=list)
+    is_stripped: bool = False
 
     @property
     def is_test(self) -> bool:
@@ -83,3 +85,13 @@ def manual(folder: Path, name: str, work: Path, seed: int) -> Iterator[Page]:
     paths = [path for path in sorted(folder.rglob("*.html")) if path.stat().st_size < LARGEST_MANUAL_PAGE]
     for number, path in enumerate(random.Random(seed).sample(paths, PAGES_PER_MANUAL)):
         yield Page("manuals", path.name, name, _copy(path.read_bytes(), work / name / f"{number}.html"))
+
+
+def stripped(pages: list[Page]) -> Iterator[Page]:
+    """Copies some pages without their classes and ids, so that the model also learns to do without them."""
+    for page in pages:
+        if _fraction("strip", page.name) < STRIPPED_SHARE:
+            html = re.sub(r"""\s(?:class|id|role)=(?:"[^"]*"|'[^']*')""", "", page.path.read_text(encoding="utf-8"))
+            path = page.path.with_suffix(".stripped.html")
+            path.write_text(html, encoding="utf-8")
+            yield replace(page, path=path, is_stripped=True)

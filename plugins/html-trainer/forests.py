@@ -5,6 +5,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+
 from plugin import Floats
 
 DEPTH = 6

@@ -8,10 +8,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+
 from corpus import Page
 from plugin import Floats, Tokens
 
 SHINGLE = 4
+STRIPPED_WEIGHT = 0.6
 SOURCE_WEIGHTS = {"kinds": 1.0, "articles": 2.0, "snippets": 1.0, "manuals": 0.5}
 
 
@@ -31,7 +33,10 @@ def shingles(tokens: list[str], size: int = SHINGLE) -> list[tuple[str, ...]]:
 
 def label(pages: list[Page], tokens: list[Tokens]) -> list[Labels]:
     in_manual = Counter(
-        (page.site, text) for page, seen in zip(pages, tokens, strict=True) if page.source == "manuals" for text in set(seen.texts)
+        (page.site, text)
+        for page, seen in zip(pages, tokens, strict=True)
+        if page.source == "manuals"
+        for text in set(seen.texts)
     )
     manual_pages = Counter(page.site for page in pages if page.source == "manuals")
     labelled = []
@@ -43,7 +48,7 @@ def label(pages: list[Page], tokens: list[Tokens]) -> list[Labels]:
             labels = _by_snippets(seen, page)
         else:
             labels = _by_text(seen.texts, page.text)
-        labels.weights *= SOURCE_WEIGHTS[page.source]
+        labels.weights *= SOURCE_WEIGHTS[page.source] * (STRIPPED_WEIGHT if page.is_stripped else 1)
         labelled.append(labels)
     return labelled
 
@@ -102,7 +107,9 @@ def _by_snippets(seen: Tokens, page: Page) -> Labels:
     for first, last in zip(sorted(sure), sorted(sure)[1:], strict=False):
         depth = len(set(seen.paths[first]) & set(seen.paths[last]))
         if len(seen.paths[first]) <= depth + 2 and len(seen.paths[last]) <= depth + 2:
-            between = [index for index in range(first, last) if not weights[index] and len(seen.paths[index]) <= depth + 2]
+            between = [
+                index for index in range(first, last) if not weights[index] and len(seen.paths[index]) <= depth + 2
+            ]
             values[between], weights[between] = 1, min(0.02, 0.15 / max(len(between), 1))
     return Labels(values, weights)
 

@@ -5,12 +5,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
-from corpus import Page
-from labels import Labels
 from numpy.typing import NDArray
-from plugin import Floats, Tokens
 from scipy import sparse  # type: ignore[import-untyped]
 from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
+
+from corpus import Page
+from labels import Labels
+from plugin import Floats, Tokens
 
 # A token needs this many sites, so the weights hold no name or phrase that is particular to one.
 MIN_SITES = 5
@@ -38,7 +39,10 @@ class Problem:
 
 def problems(pages: list[Page], tokens: list[Tokens], labels: list[Labels]) -> list[Problem]:
     """Returns the problems of the `text`, `path` and `element` lexicons."""
-    values, weights = np.concatenate([each.values for each in labels]), np.concatenate([each.weights for each in labels])
+    values, weights = (
+        np.concatenate([each.values for each in labels]),
+        np.concatenate([each.weights for each in labels]),
+    )
     # What a word means does not depend on the length of its line, so long lines count for less here.
     weights = np.sqrt(weights * weights.mean()) * 4
     line_pages = np.repeat(np.arange(len(pages)), [len(seen.texts) for seen in tokens])
@@ -51,7 +55,13 @@ def problems(pages: list[Page], tokens: list[Tokens], labels: list[Labels]) -> l
     content = (inside.T @ (weights * values)) / np.maximum(mass, 1e-9)
     # An element's names matter most where it parts from a parent that has content.
     starts = np.searchsorted(element_pages, np.arange(len(pages)))
-    parents = np.array([-1 if parent is None else start + parent for start, seen in zip(starts, tokens, strict=True) for parent in seen.parents])
+    parents = np.array(
+        [
+            -1 if parent is None else start + parent
+            for start, seen in zip(starts, tokens, strict=True)
+            for parent in seen.parents
+        ]
+    )
     is_near_content = (parents < 0) | (content[parents] > 0.02)
     element_weights = np.minimum(mass, 0.3) * np.where(is_near_content, 1, 0.2)
     return [

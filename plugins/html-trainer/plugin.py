@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from corpus import Page
 from numpy.typing import NDArray
+
+from corpus import Page
 
 Floats = NDArray[np.float32]
 

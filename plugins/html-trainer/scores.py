@@ -46,4 +46,6 @@ def report(pages: list[Page], texts: list[str]) -> None:
             scores = [(by_shingles if name == "articles" else by_words)(*each) for each in group]
             precision, recall = map(mean, zip(*scores, strict=True))
             f1 = harmonic(precision, recall) if name == "articles" else mean(harmonic(*each) for each in scores)
-        print(f"{name:22} {len(group):4} pages  F1 {f1:.3f}  precision {precision:.3f}  recall {recall:.3f}", flush=True)
+        print(
+            f"{name:22} {len(group):4} pages  F1 {f1:.3f}  precision {precision:.3f}  recall {recall:.3f}", flush=True
+        )

@@ -5,11 +5,12 @@ import argparse
 import struct
 from pathlib import Path
 
+import numpy as np
+
 import corpus
 import forests
 import labels
 import lexicons
-import numpy as np
 import scores
 from corpus import FOLDS, Page
 from plugin import Plugin
@@ -30,10 +31,14 @@ def train(pages: list[Page], plugin: Plugin, work: Path) -> list[Path]:
     A pass learns from the scores that the one before gives to pages it never saw, as it will meet them in use. So
     the features of a page always come from the model without its fold.
     """
-    pages = sorted(pages, key=lambda page: page.fold)
+    copies = corpus.stripped([page for page in pages if page.source != "manuals"])
+    pages = sorted([*pages, *copies], key=lambda page: page.fold)
     tokens = plugin.tokens(pages)
     labelled = labels.label(pages, tokens)
-    values, weights = np.concatenate([each.values for each in labelled]), np.concatenate([each.weights for each in labelled])
+    values, weights = (
+        np.concatenate([each.values for each in labelled]),
+        np.concatenate([each.weights for each in labelled]),
+    )
     page_folds = np.array([page.fold for page in pages])
     line_folds = np.repeat(page_folds, [len(seen.texts) for seen in tokens])
     problems = lexicons.problems(pages, tokens, labelled)
@@ -47,7 +52,9 @@ def train(pages: list[Page], plugin: Plugin, work: Path) -> list[Path]:
 
     write(0)
     for trees in TREES:
-        by_fold = (plugin.rows(in_fold(pages, fold), paths[fold], int((line_folds == fold).sum())) for fold in range(FOLDS))
+        by_fold = (
+            plugin.rows(in_fold(pages, fold), paths[fold], int((line_folds == fold).sum())) for fold in range(FOLDS)
+        )
         rows = np.concatenate(list(by_fold))
         for fold, fitted in enumerate(passes):
             fitted.append(forests.fit(rows, values, weights * (line_folds != fold), trees, SEED + len(fitted)))
@@ -88,7 +95,10 @@ def main() -> None:
         test = [page for page in everything if page.is_test]
         scores.report(test, plugin.texts(test, whole))
     else:
-        scores.report(pages, [text for fold, model in enumerate(without_fold) for text in plugin.texts(in_fold(pages, fold), model)])
+        scores.report(
+            pages,
+            [text for fold, model in enumerate(without_fold) for text in plugin.texts(in_fold(pages, fold), model)],
+        )
 
 
 if __name__ == "__main__":

@@ -17,8 +17,9 @@ use crate::tree::Node;
 
 /// The model's time and memory grow with the lines. A page with more is a listing or a manual.
 const MAX_SCORED_LINES: usize = 20_000;
-/// A page with fewer links has no frame to speak of, and is unlike those that the model learnt from.
+/// A page with fewer links, or lines, has no frame to speak of, and is unlike those that the model learnt from.
 const MIN_BUSY_LINKS: u32 = 10;
+const MIN_BUSY_LINES: usize = 20;
 /// A line with this many words is a sentence, unless it is all links.
 const MIN_SENTENCE_WORDS: usize = 6;
 
@@ -35,14 +36,21 @@ pub fn select(
         doubts: doubts(page, markup),
         site: site.filter(|site| site.has_template()),
         is_article: info.page_type == PageType::Article,
-        is_plain: lines.iter().map(|line| line.links).sum::<u32>() < MIN_BUSY_LINKS,
+        is_plain: lines.iter().map(|line| line.links).sum::<u32>() < MIN_BUSY_LINKS
+            || lines.len() < MIN_BUSY_LINES,
         is_scored: lines.len() <= MAX_SCORED_LINES,
     };
     let rulings: Vec<_> = lines.iter().map(|line| witnesses.ruling(line)).collect();
     let mut keep: Vec<_> = rulings.iter().map(|&ruling| ruling == Some(true)).collect();
     if rulings.contains(&None) {
         let scores = Scoring::of(page, info, markup, &lines, model).scores;
-        let verdicts = verdicts(page, &lines, scores, &witnesses.doubts);
+        let verdicts = verdicts(
+            page,
+            &lines,
+            scores,
+            &witnesses.doubts,
+            witnesses.is_article,
+        );
         keep = rulings
             .iter()
             .zip(verdicts)

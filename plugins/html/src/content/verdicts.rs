@@ -10,19 +10,31 @@ use crate::tree::Node;
 const MAX_LINES_PER_PART: usize = 2;
 /// The score that a line needs if the markup is plainly against it.
 const SURE: f32 = 0.8;
+/// The score that a caption, a byline or a comment needs in an article.
+const LIKELY: f32 = 0.65;
+/// Under this threshold the model is unsure of a page, which may be an article in name only.
+const CLEAR_PAGE: f32 = 0.46;
 /// The score that a line needs if it is amid the content, or heads it.
 const POSSIBLE: f32 = 0.1;
 /// A heading is over nothing if this many lines after it are dropped.
 const LINES_UNDER_HEADING: usize = 3;
 
 /// Returns whether each line is content. `doubts` has the doubt about each node.
-pub fn verdicts(page: Node, lines: &[Line], mut scores: Vec<f32>, doubts: &[Doubt]) -> Vec<bool> {
+pub fn verdicts(
+    page: Node,
+    lines: &[Line],
+    mut scores: Vec<f32>,
+    doubts: &[Doubt],
+    is_article: bool,
+) -> Vec<bool> {
     share_within_wholes(page, lines, &mut scores);
     let threshold = threshold(lines, &scores);
     let doubt = |line: usize| doubts[lines[line].holder.id];
     let least = |line| {
         if doubt(line) >= Doubt::Interruption {
             SURE
+        } else if is_article && doubt(line) >= Doubt::Aside && threshold > CLEAR_PAGE {
+            LIKELY
         } else {
             threshold
         }

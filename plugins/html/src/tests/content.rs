@@ -12,35 +12,69 @@ fn a_crawl_makes_no_content_or_fields() {
     assert!(found.fields.is_empty());
 }
 
+/// Returns a newspaper's page with `head` in its head, on which the model has to find the story.
+fn newspaper(head: &str) -> String {
+    let links = |names: &str| -> String {
+        names
+            .split(',')
+            .map(|name| format!("<li><a href=/{name}>{name}</a>"))
+            .collect()
+    };
+    let teasers: String = ["Lifeboat crew marks fifty years", "Regatta moves to the autumn", "Ferry fares rise again", "Seals return to the estuary"]
+        .iter()
+        .map(|title| format!("<div><a href=/s><img src=t.png></a><h3><a href=/s>{title}</a></h3><p>{title}, as our reporter found out when she visited the…</div>"))
+        .collect();
+    format!(
+        "<title>Dredging starts | Coast Post</title>{head}<div><ul>{}</ul></div><div><div><h1>Dredging starts</h1>\
+        <p class=byline>By <a href=/ann>Ann Reed</a></p><div>\
+        <p>Work to deepen the harbour's main channel began on Monday, after two winters in which silt kept the larger boats from their berths at low water.\
+        <figure><img src=barge.png alt=Barge><figcaption>The barge at work. Photo: Coast Post</figcaption></figure>\
+        <p>A barge will lift about forty thousand tonnes of mud, and carry it to a licensed ground six miles out, the harbour trust said in a statement.\
+        <div class=ad-slot>Advertisement</div><h2>Costs</h2>\
+        <p>The trust will pay for the work from its reserves, and mooring fees are not expected to rise before the end of next year.\
+        <p>Fishermen welcomed the news, but several of them asked why it had taken so long, and whether the inner basin would follow.<p>It ends in May.</div>\
+        <ul>{}</ul><div><h2>More from the coast</h2>{teasers}</div>\
+        <div id=comments><h2>2 comments</h2><div class=comment><b>bo</b> says:<p>About time too, since I have been stuck on that bank more often than I care to admit.</p><a href=#r>Reply</a></div></div>\
+        </div></div><div><ul>{}</ul><p>Copyright 2030 Coast Post. All rights reserved.</div>",
+        links("Home,News,Sport,Weather,Tides,Letters,Jobs"),
+        links("Facebook,Twitter,Email"),
+        links("About,Contact,Privacy,Terms"),
+    )
+}
+
 #[test]
 fn an_article_is_cut_down_to_its_text() {
-    let teaser = format!(
-        "<div><h3><a href=/x>Another story from the coast</a></h3>{}</div>",
-        paragraphs("Teaser", 1)
-    );
-    let found = export(&format!(
-        "{ARTICLE}<div>{MENU}</div><div class='page right-sidebar'><h1>Dredging starts</h1><p class=byline>By Ann Reed</p>
-        <div><div>3 min</div>{}<figure><figcaption>{}</figcaption></figure><div class=ad-slot>Advertisement</div>
-        <p>See: <a href=/y>Last year's dredging</a></p><h2>Costs</h2>{}<p>It ends in May.</p><div>12 likes</div></div>
-        <div>{}</div><div id=comments>{}</div></div><footer>{}</footer>",
-        paragraphs("Silt", 3),
-        prose("Caption"),
-        paragraphs("Money", 2),
-        teaser.repeat(4),
-        paragraphs("Opinion", 20),
-        prose("Copyright"),
-    ));
-    let silt = prose("Silt");
-    let money = prose("Money");
-    assert_eq!(
-        found.content.unwrap(),
-        format!("{silt}\n{silt}\n{silt}\nCosts\n{money}\n{money}\nIt ends in May.")
+    let story = [
+        "Work to deepen",
+        "A barge will",
+        "Costs\nThe trust",
+        "Fishermen",
+        "It ends in May.",
+    ];
+    let furniture = [
+        "Weather",
+        "Ann Reed",
+        "Photo:",
+        "Advertisement",
+        "Facebook",
+        "More from",
+        "Regatta",
+        "About time",
+        "Copyright",
+    ];
+    for head in [ARTICLE, ""] {
+        check(&newspaper(head), &story, &furniture);
+    }
+    let found = export(&newspaper(ARTICLE));
+    assert!(found.content.unwrap().starts_with("Work to deepen"));
+    let markdown = found.markdown.unwrap();
+    assert!(
+        markdown.starts_with("# Dredging starts\n\nWork to deepen"),
+        "{markdown}"
     );
     assert!(
-        found
-            .markdown
-            .unwrap()
-            .starts_with("# Dredging starts\n\nSilt")
+        markdown.contains("![Barge]") && !markdown.contains("t.png"),
+        "{markdown}"
     );
 }
 

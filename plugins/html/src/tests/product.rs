@@ -121,7 +121,7 @@ fn prices_are_read_as_each_locale_writes_them() {
         let found = lantern(&format!("<div class=price>{shown}</div>{CART}"));
         assert_eq!(
             (&found["price"], &found["currency"]),
-            (&json!(price), &json!(currency)),
+            (&price.parse().unwrap(), &json!(currency)),
             "{shown}"
         );
     }
@@ -290,7 +290,7 @@ fn a_page_without_text_keeps_what_it_declares() {
 }
 
 #[test]
-fn any_mix_of_fragments_gives_a_plain_decimal_or_none() {
+fn any_mix_of_fragments_gives_a_positive_price_or_none() {
     let fragments = "<b>|</b>|<p class=price>|<del>|<h1>|<input type=submit value='Buy 1'>|€|$|kr|円|1|25|000|\
         99999999999999999999|.|,| |\u{a0}|\u{200e}|-|:|：|İ|ẞ|SKU|Артикул|sold out|<i itemprop=price>";
     let fragments: Vec<_> = fragments.split('|').collect();
@@ -301,11 +301,8 @@ fn any_mix_of_fragments_gives_a_plain_decimal_or_none() {
         let body: String = (0..length)
             .map(|_| fragments[random.usize(..fragments.len())])
             .collect();
-        if let Some(price) = lantern(&format!("{CART}{body}"))["price"].as_str() {
-            assert!(
-                price.parse::<f64>().is_ok_and(|price| price > 0.0),
-                "{price} in {body}"
-            );
+        if let Some(price) = lantern(&format!("{CART}{body}"))["price"].as_f64() {
+            assert!(price > 0.0, "{price} in {body}");
             priced += 1;
         }
     }

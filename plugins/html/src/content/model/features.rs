@@ -98,7 +98,7 @@ pub fn features(
                 text_scores[group.lines.start],
             ]);
         }
-        row.extend(layout.card(index).map_or([-9.0; 11], |[card, cards]| {
+        row.extend(layout.card(index).map_or([-9.0; 13], |[card, cards]| {
             [
                 card.repeats as f32,
                 card.lines.len() as f32,
@@ -110,6 +110,11 @@ pub fn features(
                     totals.letters.over(&card.lines),
                 ),
                 totals.images.over(&card.ids),
+                share(
+                    totals.linked_headings.over(&cards.lines),
+                    card.repeats as f32,
+                ),
+                share(totals.cut_short.over(&cards.lines), card.repeats as f32),
                 totals.prices.over(&card.lines),
                 totals.share_of_letters(&cards.lines),
                 share(totals.prices.over(&cards.lines), totals.prices.total()),
@@ -134,6 +139,8 @@ struct Totals {
     prose: Sums,
     text_scores: Sums,
     headings: Sums,
+    linked_headings: Sums,
+    cut_short: Sums,
     prices: Sums,
     images: Sums,
     controls: Sums,
@@ -153,6 +160,14 @@ impl Totals {
             letters: sum(|line| line.letters.all),
             linked: sum(|line| line.letters.linked),
             prose: sum(|line| line.letters.all * u32::from(line.is_prose())),
+            linked_headings: sum(|line| {
+                u32::from(line.letters.linked > line.letters.anchored && line.heading().is_some())
+            }),
+            cut_short: sum(|line| {
+                u32::from(
+                    line.text.trim_end_matches(']').ends_with('…') || line.text.ends_with("..."),
+                )
+            }),
             prices: sum(|line| {
                 u32::from(line.text.len() < 40 && line.text.contains(['$', '€', '£']))
             }),

@@ -440,6 +440,7 @@ impl Writer {
     /// Ends the current line with `gap`, and writes the markers with which the next one starts.
     fn start_line(&mut self, gap: Gap) {
         self.end_spans_from(0);
+        self.is_after_struck = false;
         trim_end(&mut self.text, &[' ', '\t', '\n']);
         self.text.push('\n');
         if !self.markdown.is_empty() {
