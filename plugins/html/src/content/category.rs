@@ -37,7 +37,7 @@ impl Category {
     pub const COUNT: usize = Self::Boilerplate as usize + 1;
 
     /// Returns the later of the two.
-    pub fn max(self, other: Self) -> Self {
+    fn max(self, other: Self) -> Self {
         if other > self { other } else { self }
     }
 }

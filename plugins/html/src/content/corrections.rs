@@ -8,8 +8,6 @@ use crate::tree::Node;
 
 /// Enough letters of prose to overrule what the markup says about where the content is.
 pub const SUBSTANTIAL_PROSE: u32 = 400;
-const MIN_TEASERS: usize = 3;
-const MAX_TEASER_LETTERS: u32 = 400;
 
 /// Returns the category of each node, by its id.
 pub fn corrected_categories(page: Node, markup: &Markup) -> Vec<Category> {
@@ -18,35 +16,7 @@ pub fn corrected_categories(page: Node, markup: &Markup) -> Vec<Category> {
     clear_unclosed_landmarks(page, &stats, &mut categories);
     clear_wrappers(page, &markup.visible, &mut categories);
     clear_sections(page, &markup.visible, &stats, &mut categories);
-    mark_teasers(page, &stats, &mut categories);
     categories
-}
-
-/// Marks each of a row of short entries that have a linked title as ancillary: content in a listing,
-/// and not in an article.
-fn mark_teasers(page: Node, stats: &TextStats, categories: &mut [Category]) {
-    let is_linked_title = |node: Node| {
-        let counts = stats.of(node);
-        node.is_heading()
-            && counts.linked > 0
-            && counts.linked == counts.letters
-            && !node.descendants().any(|inner| {
-                inner
-                    .attribute("href")
-                    .is_some_and(|href| href.starts_with('#'))
-            })
-    };
-    let is_teaser = |node: &Node| {
-        stats.of(*node).letters <= MAX_TEASER_LETTERS && node.descendants().any(is_linked_title)
-    };
-    for parent in page.descendants().filter(|&node| stats.of(node).linked > 0) {
-        let teasers: Vec<_> = parent.children().filter(is_teaser).collect();
-        if teasers.len() >= MIN_TEASERS {
-            for teaser in teasers {
-                categories[teaser.id] = categories[teaser.id].max(Category::Ancillary);
-            }
-        }
-    }
 }
 
 /// Clears a sidebar or a menu that has the page's title and most of its prose, for lack of an end tag.

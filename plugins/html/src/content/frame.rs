@@ -5,6 +5,7 @@ use super::corrections::{SUBSTANTIAL_PROSE, corrected_categories};
 use super::markup::Markup;
 use super::node_set::NodeSet;
 use super::stats::TextStats;
+use super::teasers::teasers;
 use crate::tree::Node;
 
 /// Why a node may be no content. The later a variant, the better the reason.
@@ -13,6 +14,8 @@ pub enum Doubt {
     None,
     /// A byline, a caption or a comment: content, unless the page is an article.
     Aside,
+    /// An entry that leads to another page: content in a listing, but not after a story.
+    Teaser,
     /// Named like a part of the site, or outside the main region. A word in a class may mislead.
     Name,
     /// Named as an advert or a notice.
@@ -32,6 +35,7 @@ pub fn doubts(page: Node, markup: &Markup) -> Vec<Doubt> {
         Some(main) => plain.without(page, |node| !main.contains(node) && !node.contains(main)),
         None => without_menus(page, plain, &stats),
     };
+    let teasers = teasers(page, &stats);
     let mut doubts = vec![Doubt::None; page.span().end];
     for node in page.descendants() {
         let own = match categories[node.id] {
@@ -39,6 +43,7 @@ pub fn doubts(page: Node, markup: &Markup) -> Vec<Doubt> {
             Category::Interruption => Doubt::Interruption,
             Category::Teasers => Doubt::Name,
             _ if !unframed.contains(node) => Doubt::Name,
+            _ if teasers[node.id] => Doubt::Teaser,
             Category::Ancillary | Category::Comments => Doubt::Aside,
             _ => Doubt::None,
         };

@@ -20,6 +20,7 @@ mod select;
 mod selection;
 mod stats;
 mod tally;
+mod teasers;
 mod template;
 #[cfg(not(target_family = "wasm"))]
 pub mod training;

@@ -62,7 +62,12 @@ pub fn select(
 
     let mut markdown_only = None;
     if let Some(headline) = headline(&lines, &keep) {
-        if witnesses.is_article || !keep[headline] {
+        // The model leaves out the headline of what it takes for an article, as its labels do.
+        let has_prose = lines
+            .iter()
+            .zip(&keep)
+            .any(|(line, &is_kept)| is_kept && line.is_prose());
+        if witnesses.is_article || (has_prose && !keep[headline]) {
             markdown_only = lines[headline].heading().map(|h1| h1.id);
         }
         keep[headline] = true;
@@ -102,7 +107,7 @@ impl Witnesses<'_> {
         let is_cautious = !self.is_scored || (is_familiar && !self.is_article);
         match self.doubt(line) {
             Doubt::None if line.is_code => Some(true),
-            Doubt::None | Doubt::Aside if is_cautious => Some(true),
+            Doubt::None | Doubt::Aside | Doubt::Teaser if is_cautious => Some(true),
             Doubt::None => None,
             Doubt::Name if is_cautious && is_sentence(line) && self.is_own(line) => Some(true),
             _ if self.is_scored && (self.is_own(line) || !is_familiar) => None,
@@ -134,7 +139,7 @@ impl Witnesses<'_> {
 
     /// Keeps the lines that are least in doubt if none is kept, so that a page's only text is never lost.
     fn keep_something(&self, lines: &[Line], keep: &mut [bool]) {
-        for most in [Doubt::Aside, Doubt::Interruption, Doubt::Landmark] {
+        for most in [Doubt::Teaser, Doubt::Interruption, Doubt::Landmark] {
             if keep.contains(&true) {
                 return;
             }
@@ -150,12 +155,15 @@ fn is_sentence(line: &Line) -> bool {
     line.is_prose() || (has_words && line.letters.linked < line.letters.all)
 }
 
-/// Returns the last line of an `<h1>` before the first prose that is kept, unless it is the site's name.
+/// Returns the last line of an `<h1>` before the kept prose, or other kept text, unless it is the site's name.
 fn headline(lines: &[Line], keep: &[bool]) -> Option<usize> {
     let is_h1 = |line: &usize| lines[*line].heading().and_then(Node::heading_level) == Some(1);
-    let first_prose =
-        (0..lines.len()).find(|line| keep[*line] && lines[*line].is_prose() && !is_h1(line))?;
-    (0..first_prose)
+    let mut body = (0..lines.len()).filter(|line| keep[*line] && !is_h1(line));
+    let start = body
+        .clone()
+        .find(|&line| lines[line].is_prose())
+        .or_else(|| body.next())?;
+    (0..start)
         .rfind(is_h1)
         .filter(|&line| !is_home_link(&lines[line]))
 }

@@ -43,6 +43,8 @@ pub fn verdicts(
         .map(|line| scores[line] > least(line))
         .collect();
 
+    drop_teasers_after_story(lines, doubts, &mut keep);
+
     // From the end, so that a heading stays or goes with the lower one that follows it.
     for (index, line) in lines.iter().enumerate().rev().skip(1) {
         let level = line.heading().and_then(Node::heading_level);
@@ -61,6 +63,27 @@ pub fn verdicts(
         }
     }
     keep
+}
+
+/// Drops the teasers that follow a page's prose, if that is longer than they are.
+fn drop_teasers_after_story(lines: &[Line], doubts: &[Doubt], keep: &mut [bool]) {
+    let kept = |doubt| {
+        let is_wanted = move |&line: &usize| doubts[lines[line].holder.id] == doubt;
+        (0..lines.len())
+            .filter(|&line| keep[line])
+            .filter(is_wanted)
+    };
+    let letters =
+        |indexes: &[usize]| -> u32 { indexes.iter().map(|&line| lines[line].letters.all).sum() };
+    let story: Vec<_> = kept(Doubt::None)
+        .filter(|&line| lines[line].is_prose())
+        .collect();
+    let teasers: Vec<_> = kept(Doubt::Teaser).collect();
+    if teasers.first() > story.last() && letters(&story) > letters(&teasers) {
+        for line in teasers {
+            keep[line] = false;
+        }
+    }
 }
 
 /// Gives all lines of a list, or of a table, their mean score. One with a part missing would mislead.

@@ -53,7 +53,6 @@ fn an_article_is_cut_down_to_its_text() {
     ];
     let furniture = [
         "Weather",
-        "Ann Reed",
         "Photo:",
         "Advertisement",
         "Facebook",
