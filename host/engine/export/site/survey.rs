@@ -17,7 +17,7 @@ use crate::export::context::ExportContext;
 use crate::export::corrections::Corrections;
 use crate::export::pipeline::{self, Pass};
 use crate::export::row::ExportedCapture;
-use crate::process::{Parser, evidence, shingles};
+use crate::process::{Parser, evidence, links, shingles};
 
 /// A page is indexed by this many of its shingles: those with the lowest hashes.
 pub const SKETCH_SIZE: usize = 16;
@@ -217,7 +217,8 @@ fn describe(
     let mut texts: Vec<_> = sketch.map(|shingle| shingle_key(site, shingle)).collect();
     let title = title_key(site, output).filter(|_| !is_gone);
     texts.extend(title.into_iter().chain(name_key.filter(|_| !is_gone)));
-    let may_be_sample = !has_view_shape && !is_gone && mime.contains("html");
+    let is_stub = links::refresh_target(link, &result).is_some();
+    let may_be_sample = !has_view_shape && !is_stub && !is_gone && mime.contains("html");
     Some(SurveyedPage {
         page: Indexed {
             claim,

@@ -249,11 +249,10 @@ fn label_category(label: &str) -> Category {
 fn word_category(word: &str) -> Category {
     match word {
         "menu" | "masthead" => Category::Menu,
-        "nav" | "navbar" | "navigation" | "navheader" | "navfooter" | "submenu" | "breadcrumb"
-        | "breadcrumbs" | "sidebar" | "footer" | "topbar" | "toolbar" | "pagination" | "pager"
-        | "skip" | "share" | "sharing" | "social" | "noprint" | "nocontent" => {
-            Category::LikelyBoilerplate
-        }
+        "nav" | "navbar" | "navigation" | "docnav" | "navheader" | "navfooter" | "submenu"
+        | "breadcrumb" | "breadcrumbs" | "sidebar" | "footer" | "topbar" | "toolbar"
+        | "pagination" | "pager" | "skip" | "share" | "sharing" | "social" | "noprint"
+        | "nocontent" => Category::LikelyBoilerplate,
         "cookie" | "cookies" | "consent" | "gdpr" | "modal" | "popup" | "ad" | "ads" | "advert"
         | "advertisement" | "advertising" | "sponsored" | "newsletter" | "subscribe" | "signup" => {
             Category::Interruption

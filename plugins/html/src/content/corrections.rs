@@ -101,7 +101,7 @@ fn contains_h1(node: Node) -> bool {
 }
 
 /// Clears the elements whose name is that of furniture, but which read as a part of the text: they
-/// have prose and no controls, and stand among other prose or under a heading in the main region.
+/// have prose and no controls, and stand among other prose, after a paragraph, or under a heading in the main region.
 fn clear_sections(page: Node, visible: &NodeSet, stats: &TextStats, categories: &mut [Category]) {
     let unnamed = visible.without(page, |node| categories[node.id] >= Category::Teasers);
     let is_prose =
@@ -130,11 +130,24 @@ fn clear_sections(page: Node, visible: &NodeSet, stats: &TextStats, categories: 
         let is_amid = first.id < node.id && node.id < last.id;
         let is_section = is_in_main && (has(|inner| inner.is_heading()) || counts.code > 0);
         if unnamed_stats.of(parent).prose > 0
-            && (is_amid || is_section)
+            && (is_amid || is_section || follows_paragraph(node, &unnamed_stats))
             && (counts.code > 0
                 || !has(|inner| matches!(inner.name(), "form" | "input" | "button")))
         {
             categories[node.id] = Category::Neutral;
         }
     }
+}
+
+/// Whether one of the siblings just before a node has prose in no block of its own.
+fn follows_paragraph(node: Node, stats: &TextStats) -> bool {
+    const MAX_SIBLINGS_READ: usize = 12;
+    let is_paragraph = |sibling: Node| {
+        sibling
+            .children()
+            .any(|child| child.is_text() && stats.of(child).prose > 0)
+    };
+    node.previous_siblings()
+        .take(MAX_SIBLINGS_READ)
+        .any(is_paragraph)
 }

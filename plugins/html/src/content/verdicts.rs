@@ -18,6 +18,9 @@ const CLEAR_PAGE: f32 = 0.46;
 const POSSIBLE: f32 = 0.1;
 /// A heading is over nothing if this many lines after it are dropped.
 const LINES_UNDER_HEADING: usize = 3;
+const MIN_MANUAL_LINES: usize = 150;
+/// In a manual, this many times more is kept than dropped.
+const MANUAL_RATIO: u32 = 20;
 
 /// Returns whether each line is content. `doubts` has the doubt about each node.
 pub fn verdicts(
@@ -44,6 +47,7 @@ pub fn verdicts(
         .collect();
 
     drop_teasers_after_story(lines, doubts, &mut keep);
+    fill_manual(lines, doubts, &mut keep);
 
     // From the end, so that a heading stays or goes with the lower one that follows it.
     for (index, line) in lines.iter().enumerate().rev().skip(1) {
@@ -65,6 +69,30 @@ pub fn verdicts(
     keep
 }
 
+/// Keeps all that is in no doubt between the first and the last kept line, if they span a long text
+/// of which little was dropped. That is a manual, whose tables and indexes can look like furniture.
+fn fill_manual(lines: &[Line], doubts: &[Doubt], keep: &mut [bool]) {
+    let (Some(first), Some(last)) = (
+        keep.iter().position(|&is_kept| is_kept),
+        keep.iter().rposition(|&is_kept| is_kept),
+    ) else {
+        return;
+    };
+    let undoubted = (first..last).filter(|&line| doubts[lines[line].holder.id] == Doubt::None);
+    let (kept, dropped): (Vec<_>, Vec<_>) = undoubted.partition(|&line| keep[line]);
+    if kept.len() >= MIN_MANUAL_LINES
+        && letters(lines, &dropped) * MANUAL_RATIO < letters(lines, &kept)
+    {
+        for line in dropped {
+            keep[line] = true;
+        }
+    }
+}
+
+fn letters(lines: &[Line], indexes: &[usize]) -> u32 {
+    indexes.iter().map(|&line| lines[line].letters.all).sum()
+}
+
 /// Drops the teasers that follow a page's prose, if that is longer than they are.
 fn drop_teasers_after_story(lines: &[Line], doubts: &[Doubt], keep: &mut [bool]) {
     let kept = |doubt| {
@@ -73,13 +101,11 @@ fn drop_teasers_after_story(lines: &[Line], doubts: &[Doubt], keep: &mut [bool])
             .filter(|&line| keep[line])
             .filter(is_wanted)
     };
-    let letters =
-        |indexes: &[usize]| -> u32 { indexes.iter().map(|&line| lines[line].letters.all).sum() };
     let story: Vec<_> = kept(Doubt::None)
         .filter(|&line| lines[line].is_prose())
         .collect();
     let teasers: Vec<_> = kept(Doubt::Teaser).collect();
-    if teasers.first() > story.last() && letters(&story) > letters(&teasers) {
+    if teasers.first() > story.last() && letters(lines, &story) > letters(lines, &teasers) {
         for line in teasers {
             keep[line] = false;
         }

@@ -78,6 +78,7 @@ fn a_word_in_a_name_does_not_delete_a_section() {
         "<div id=SQL-FOR-UPDATE-SHARE><h2>Locking</h2>TEXT</div>",
         "<div class=navigation><h2>At night</h2>TEXT</div>",
         "<div class=sidebar><p class=title>Caution</p>TEXT</div>MORE",
+        "<div class=sidebar>TEXT</div>",
         "<pre class='ignore skip'><code class=share>TEXT</code></pre>",
     ] {
         let section = section

@@ -130,6 +130,16 @@ impl<'a> Node<'a> {
         (0..self.id).rev().map(move |id| self.with_id(id))
     }
 
+    /// Returns its siblings that come before it, from the nearest.
+    pub fn previous_siblings(self) -> impl Iterator<Item = Self> {
+        let previous = |node: &Self| {
+            let before = node.predecessors().next()?;
+            let mut outwards = std::iter::once(before).chain(before.ancestors());
+            outwards.find(|other| other.id != ROOT && other.data().parent == node.data().parent)
+        };
+        successors(previous(&self), previous)
+    }
+
     /// Returns the first node that starts after its end.
     pub fn successor(self) -> Option<Self> {
         let id = self.data().end;
