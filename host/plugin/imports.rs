@@ -18,7 +18,7 @@ use crate::evidence::{Comparison, Evidence};
 use crate::kv::KvStore;
 use crate::log::Log;
 use crate::manifest::{Manifest, Setting};
-use crate::output::{Output, RawLink};
+use crate::output::{Check, Output, RawLink};
 use crate::page::Page;
 
 /// The most settings and types in a manifest, and the most extensions for each type.
@@ -175,6 +175,22 @@ impl types::HostOutput for Imports {
             Some(template) => blocks.iter().map(|block| template.share(*block)).collect(),
             None => Vec::new(),
         }
+    }
+
+    fn wants_records(&mut self, _: OutputHandle) -> bool {
+        self.output.wants.records
+    }
+
+    fn add_record(&mut self, _: OutputHandle, kind: String, json: String) {
+        self.output.add_record(kind, &json);
+    }
+
+    fn check(&mut self, _: OutputHandle, warning: String, has_passed: bool, everywhere: bool) {
+        self.output.add_check(Check {
+            warning,
+            has_passed,
+            is_expected_everywhere: everywhere,
+        });
     }
 
     fn drop(&mut self, _: OutputHandle) -> wasmtime::Result<()> {
@@ -388,6 +404,10 @@ impl types::HostManifest for Imports {
 
     fn only_on_request(&mut self, _: ManifestHandle) {
         self.manifest.only_on_request = true;
+    }
+
+    fn add_url_pattern(&mut self, _: ManifestHandle, pattern: String) {
+        self.manifest.urls.add(pattern);
     }
 
     fn drop(&mut self, _: ManifestHandle) -> wasmtime::Result<()> {

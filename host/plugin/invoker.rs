@@ -146,7 +146,8 @@ impl Invoker {
     /// best is tried, so that the page's links are not lost.
     pub fn handle(&mut self, page: &Arc<Page>, wants: Wants) -> HandlerResult {
         let plugins = self.plugins.clone();
-        let mut parsed = self.run_handlers(&plugins.handlers_for(&page.mime), page, wants);
+        let mut parsed =
+            self.run_handlers(&plugins.handlers_for(&page.mime, &page.url), page, wants);
         if parsed.handler.is_some() {
             for slot in plugins.in_role(Role::Analyser) {
                 self.run_analyser(slot, page, &mut parsed);
@@ -196,6 +197,9 @@ impl Invoker {
     fn run_analyser(&mut self, slot: &PluginSlot, page: &Arc<Page>, parsed: &mut HandlerResult) {
         let kind = CallKind::Role(Role::Analyser);
         for plugin in slot.versions(Role::Analyser) {
+            if !plugin.manifest.urls.admit(&page.url) {
+                break;
+            }
             let analyse = |instance: &mut Instance| {
                 parsed
                     .output

@@ -1,5 +1,7 @@
 //! What a plugin declares about itself.
 
+use crate::url_patterns::UrlPatterns;
+
 /// The result of a plugin's `describe` function.
 #[derive(Default)]
 pub struct Manifest {
@@ -11,6 +13,8 @@ pub struct Manifest {
     pub types: Vec<(String, Vec<String>)>,
     /// Whether a handler is used only if `--types` names it.
     pub only_on_request: bool,
+    /// The URLs that its handler and its analyser are called for.
+    pub urls: UrlPatterns,
 }
 
 /// A setting that a plugin accepts.

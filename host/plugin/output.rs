@@ -7,6 +7,7 @@ use crawlhost_util::format::clip;
 use serde_json::{Map, Value};
 
 pub use crate::bindings::crawlhost::plugin::types::Link as RawLink;
+use crate::record::Records;
 
 const MAX_LINKS: usize = 100_000;
 const MAX_TOTAL_LINK_BYTES: usize = 32 << 20;
@@ -18,6 +19,8 @@ const MAX_TOTAL_FIELD_BYTES: usize = 1 << 20;
 /// The memory that a field is taken to cost besides its text.
 const FIELD_OVERHEAD_BYTES: usize = 64;
 const MAX_DIRECTIVES: usize = 64;
+const MAX_CHECKS: usize = 1024;
+const MAX_WARNING_BYTES: usize = 512;
 const MAX_ANCHORS: usize = 32_768;
 const MAX_ANCHOR_BYTES: usize = 512;
 /// Of a page with more blocks, the template is learnt from this many at each end.
@@ -27,6 +30,7 @@ const BLOCKS_AT_EACH_END: usize = 8192;
 #[derive(Clone, Copy, Default)]
 pub struct Wants {
     pub content: bool,
+    pub records: bool,
     pub pages: bool,
     pub assets: bool,
     pub sitemaps: bool,
@@ -36,6 +40,7 @@ pub struct Wants {
 impl Wants {
     pub const ALL: Wants = Wants {
         content: true,
+        records: true,
         pages: true,
         assets: true,
         sitemaps: true,
@@ -45,6 +50,7 @@ impl Wants {
     /// What an export's row needs.
     pub const CONTENT: Wants = Wants {
         content: true,
+        records: false,
         pages: false,
         assets: false,
         sitemaps: false,
@@ -63,6 +69,16 @@ impl Wants {
     }
 }
 
+/// A plugin's word on whether a page has something that the user asked for.
+#[derive(Clone)]
+pub struct Check {
+    /// What to tell the user if it fails. This is also its name.
+    pub warning: String,
+    pub has_passed: bool,
+    /// Whether it should pass on every page, and not just on some.
+    pub is_expected_everywhere: bool,
+}
+
 /// What a page's handler and analysers have found in it.
 #[derive(Clone, Default)]
 pub struct Output {
@@ -79,6 +95,8 @@ pub struct Output {
     pub anchors: Vec<Option<String>>,
     pub fields: Map<String, Value>,
     pub directives: Vec<String>,
+    pub records: Records,
+    pub checks: Vec<Check>,
     /// The lowest quality that any plugin has given, from 0 to 1.
     pub quality: Option<f32>,
     /// The keys by which the handler names the page's blocks.
@@ -111,16 +129,22 @@ impl Output {
         &mut self,
         change: impl FnOnce(&mut Self) -> Result<(), E>,
     ) -> Result<(), E> {
-        // Links are only ever appended, and the words are shared, so the snapshot copies neither.
+        // Links and records are only ever appended, and the words are shared, so the snapshot copies
+        // none of them.
         let link_count = self.links.len();
+        let record_count = self.records.as_slice().len();
+        let records = std::mem::take(&mut self.records);
         let links = std::mem::take(&mut self.links);
         let mut snapshot = self.clone();
         self.links = links;
+        self.records = records;
 
         let result = change(self);
         if result.is_err() {
             snapshot.links = std::mem::take(&mut self.links);
             snapshot.links.truncate(link_count);
+            snapshot.records = std::mem::take(&mut self.records);
+            snapshot.records.truncate(record_count);
             *self = snapshot;
         }
         result
@@ -186,6 +210,28 @@ impl Output {
             Err(error) => self.record_violation(|| {
                 format!("set the field '{short_name}' to invalid JSON: {error}")
             }),
+        }
+    }
+
+    pub(crate) fn add_record(&mut self, kind: String, json: &str) {
+        if self.wants.records
+            && let Err(violation) = self.records.add(kind, json)
+        {
+            self.record_violation(|| violation);
+        }
+    }
+
+    /// Adds a check. One that the page has already passes only if it does each time.
+    pub(crate) fn add_check(&mut self, mut check: Check) {
+        truncate(&mut check.warning, MAX_WARNING_BYTES);
+        if let Some(same) = self
+            .checks
+            .iter_mut()
+            .find(|it| it.warning == check.warning)
+        {
+            same.has_passed &= check.has_passed;
+        } else if self.checks.len() < MAX_CHECKS {
+            self.checks.push(check);
         }
     }
 

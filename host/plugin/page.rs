@@ -35,6 +35,8 @@ pub struct Page {
 impl Page {
     /// Decodes the body. `declared` is a charset label that the plugin has found in it.
     pub(crate) fn text(&self, declared: Option<&str>) -> Cow<'_, str> {
+        // An analyser reads the text as the handler did, which knows how its format names a charset.
+        let declared = declared.or(lock(&self.last_decoding).map(Encoding::name));
         let (text, encoding) = charset::decode(&self.body, self.charset.as_deref(), declared);
         *lock(&self.last_decoding) = Some(encoding);
         text

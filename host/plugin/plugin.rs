@@ -185,7 +185,8 @@ fn read_manifest(
     let log = Log::new(&log_name, runtime.shows_debug);
     let imports = Imports::new(Arc::new(log), Arc::default());
     let instance = Instance::new(code, roles, imports, runtime.limits)?;
-    let manifest = instance.describe().context("describe failed")?;
+    let mut manifest = instance.describe().context("describe failed")?;
+    manifest.urls.compile()?;
 
     let is_allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
     ensure!(

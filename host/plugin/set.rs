@@ -69,9 +69,9 @@ impl PluginSet {
             .flat_map(|slot| &slot.plugin.manifest.types)
     }
 
-    /// Returns the handlers for a MIME type, best first: by the most specific match, and then the
-    /// user's before shipped ones. Each is followed by its fallbacks.
-    pub(crate) fn handlers_for(&self, mime: &str) -> Vec<&Arc<Plugin>> {
+    /// Returns the handlers for a page, best first: by the most specific match of its type, and then
+    /// the user's before shipped ones. Each is followed by its fallbacks.
+    pub(crate) fn handlers_for(&self, mime: &str, url: &str) -> Vec<&Arc<Plugin>> {
         let mut slots: Vec<_> = self
             .in_role(Role::Handler)
             .filter(|slot| slot.plugin.manifest.accepts(mime))
@@ -80,7 +80,7 @@ impl PluginSet {
         slots
             .into_iter()
             .flat_map(|slot| slot.versions(Role::Handler))
-            .filter(|plugin| plugin.manifest.accepts(mime))
+            .filter(|plugin| plugin.manifest.accepts(mime) && plugin.manifest.urls.admit(url))
             .collect()
     }
 

@@ -22,6 +22,7 @@ pub fn inspect(source: &Path, limits: Limits) -> Result<()> {
     row("size", size(file_size as u64))?;
     row("roles", role_names(&plugin.roles))?;
     rows_or_none("types", &describe_types(&plugin))?;
+    rows("urls", &manifest.urls.sources)?;
     rows_or_none("settings", &describe_settings(&plugin))?;
     rows_or_none("imports", &plugin.imports())?;
     Ok(())

@@ -21,6 +21,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "manifest.rs",
     "output.rs",
     "page.rs",
+    "record.rs",
     "roles.rs",
     "settings.rs",
     "state.rs",

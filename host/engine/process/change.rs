@@ -1,7 +1,7 @@
 //! Decides whether a revisited page has changed.
 //!
-//! A change is one to the page's own words, numbers, link targets, layout of text, metadata or
-//! directives. An edit to the site's template is none, and neither is a new
+//! A change is one to the page's own words, numbers, link targets, layout of text, metadata, records
+//! or directives. An edit to the site's template is none, and neither is a new
 //! [stamp](super::stamps), such as the time of the request, in a line that other pages have too.
 
 use std::cmp::Reverse;
@@ -21,6 +21,7 @@ use super::template::{HashedLine, OtherPages, hash_lines};
 /// What the handler must extract from both versions of a page.
 pub const WANTS: Wants = Wants {
     content: true,
+    records: true,
     pages: true,
     assets: false,
     sitemaps: true,
@@ -118,6 +119,7 @@ pub fn has_changed(old: &ParseResult, new: &ParseResult, others: &OtherPages) ->
         return true;
     }
     if before.title != after.title
+        || before.records != after.records
         || !stated_fields(&before.fields).eq(stated_fields(&after.fields))
         || link_targets(before) != link_targets(after)
     {

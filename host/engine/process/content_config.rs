@@ -67,6 +67,7 @@ impl ContentConfig {
             handles_media || plugins.handles("text/css") || plugins.handles("application/pdf");
         Wants {
             content: false,
+            records: false,
             pages: true,
             assets: self.assets || handles_assets,
             sitemaps: plugins.handles(SITEMAP_TYPE),

@@ -52,6 +52,7 @@ pub mod log;
 mod manifest;
 mod output;
 mod page;
+mod record;
 mod roles;
 mod settings;
 pub mod state;
@@ -76,6 +77,7 @@ pub use link::{Kind, Link};
 pub use manifest::Manifest;
 pub use output::{NewLink, Output};
 pub use page::{Document, Page};
+pub use record::{Expected, Record};
 pub use roles::{Analyser, Classifier, Filter, Handler, Plugin, Prioritizer, Recrawler, Verdict};
 pub use settings::Settings;
 

@@ -12,6 +12,7 @@ pub struct Manifest {
     pub(crate) settings: Vec<DeclaredSetting>,
     pub(crate) types: Vec<HandledType>,
     pub(crate) only_on_request: bool,
+    pub(crate) url_patterns: Vec<String>,
 }
 
 /// A setting that a plugin accepts.
@@ -43,6 +44,7 @@ impl Manifest {
             settings: Vec::new(),
             types: Vec::new(),
             only_on_request: false,
+            url_patterns: Vec::new(),
         }
     }
 
@@ -79,6 +81,13 @@ impl Manifest {
     /// Has the handler's types fetched only when `--types` names the plugin.
     pub fn only_on_request(mut self) -> Self {
         self.only_on_request = true;
+        self
+    }
+
+    /// Has the handler and the analyser called only for URLs in which this regular expression is
+    /// found, or another that is given. Other pages cost the plugin nothing.
+    pub fn for_urls(mut self, pattern: &str) -> Self {
+        self.url_patterns.push(pattern.into());
         self
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Field, Kind, sys};
+use crate::{Expected, Field, Kind, Record, sys};
 
 // Links cross to the host in groups, since a call costs far more than a link. The host limits the
 // size of a call, so a group is bounded in both number and bytes.
@@ -191,6 +191,36 @@ impl<'a> Output<'a> {
     /// site's pages that have it too. The result is empty if too little is known of the site.
     pub fn recurrence(&mut self, blocks: &[u64]) -> Vec<f32> {
         self.host.recurrence(blocks)
+    }
+
+    /// False if records would be thrown away, as in most of a crawl, so that making them can be
+    /// skipped.
+    pub fn wants_records(&self) -> bool {
+        self.host.wants_records()
+    }
+
+    /// Adds a record, for `export --records`. A page may have 100,000, or 16 MiB of them.
+    ///
+    /// ```
+    /// # fn example(out: &mut crawlhost_sdk::Output) {
+    /// out.add_record(crawlhost_sdk::Record::new("tool").field("name", "Awl").field("price", 4.5));
+    /// # }
+    /// ```
+    pub fn add_record(&mut self, record: Record) {
+        self.add_record_json(&record.kind, &record.json());
+    }
+
+    /// Like [`add_record`](Self::add_record), for a JSON object such as `serde_json` makes.
+    pub fn add_record_json(&mut self, kind: &str, json: &str) {
+        self.host.add_record(kind, json);
+    }
+
+    /// Says whether the page has something that the user asked for, such as a selector's match. An
+    /// export shows the warning once, if the pages are not as `expected`. The warning is also the
+    /// check's name, so keep it the same for each page.
+    pub fn check(&mut self, expected: Expected, has_passed: bool, warning: &str) {
+        self.host
+            .check(warning, has_passed, expected == Expected::Everywhere);
     }
 }
 

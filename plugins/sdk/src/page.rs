@@ -53,7 +53,8 @@ impl Page<'_> {
         self.0.read(offset, length)
     }
 
-    /// The body, decoded by its byte order mark, or else the header's charset, or else a guess.
+    /// The body, decoded by its byte order mark, or else the header's charset, or else as its
+    /// handler decoded it, or else by a guess.
     pub fn text(&self) -> String {
         self.text_declared(None)
     }

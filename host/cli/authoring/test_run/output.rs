@@ -57,6 +57,14 @@ pub fn print_changes(
             row("field", format_args!("{name} = {value}"))?;
         }
     }
+    for record in &after.records.as_slice()[before.records.as_slice().len()..] {
+        row("record", format_args!("{} {}", record.kind, record.json))?;
+    }
+    for check in &after.checks[before.checks.len()..] {
+        if !check.has_passed {
+            row("check", &check.warning)?;
+        }
+    }
     for directive in &after.directives[before.directives.len()..] {
         row("directive", directive)?;
     }

@@ -61,7 +61,7 @@ impl FakePage {
         self
     }
 
-    /// Makes [`Output::wants_content`] true.
+    /// Makes [`Output::wants_content`] and [`Output::wants_records`] true.
     pub fn exporting(mut self) -> Self {
         self.wants_content = true;
         self

@@ -138,9 +138,20 @@ pub struct Found {
     pub declared_encoding: Option<String>,
     /// From [`Output::recurrence`](crate::Output::recurrence).
     pub blocks: Vec<u64>,
+    /// From [`Output::add_record`](crate::Output::add_record): each type, and its JSON. As in a
+    /// crawl, they are thrown away unless the page is [`exporting`](super::FakePage::exporting).
+    pub records: Vec<(String, String)>,
+    /// The warnings of each [`Output::check`](crate::Output::check) that failed.
+    pub warnings: Vec<String>,
 }
 
 impl Found {
+    /// The JSON of the records of one type, in order.
+    pub fn records(&self, kind: &str) -> Vec<&str> {
+        let records = self.records.iter().filter(|(name, _)| name == kind);
+        records.map(|(_, json)| json.as_str()).collect()
+    }
+
     /// The links of one kind, in order.
     pub fn links(&self, kind: Kind) -> Vec<&Link> {
         self.links
@@ -245,6 +256,25 @@ impl Output {
     pub fn set_quality(&self, quality: f32) {
         let lowest = &mut self.found.borrow_mut().quality;
         *lowest = Some(lowest.map_or(quality, |lowest| lowest.min(quality)));
+    }
+
+    pub fn wants_records(&self) -> bool {
+        self.wants_content
+    }
+
+    pub fn add_record(&self, kind: &str, json: &str) {
+        if self.wants_records() {
+            self.found
+                .borrow_mut()
+                .records
+                .push((kind.into(), json.into()));
+        }
+    }
+
+    pub fn check(&self, warning: &str, has_passed: bool, _everywhere: bool) {
+        if !has_passed {
+            self.found.borrow_mut().warnings.push(warning.into());
+        }
     }
 
     pub fn recurrence(&self, blocks: &[u64]) -> Vec<f32> {

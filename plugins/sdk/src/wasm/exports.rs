@@ -61,6 +61,9 @@ impl<P: Plugin> lifecycle::Guest for Exported<P> {
             let extensions: Vec<_> = handled.extensions.iter().map(String::as_str).collect();
             host.add_type(&handled.mime, &extensions);
         }
+        for pattern in &manifest.url_patterns {
+            host.add_url_pattern(pattern);
+        }
         if manifest.only_on_request {
             host.only_on_request();
         }
