@@ -36,6 +36,14 @@ impl Selection {
             .any(|path| path.as_os_str() == shipped.name)
     }
 
+    fn configures(&self, shipped: &Shipped) -> bool {
+        let mut owners = self
+            .settings
+            .iter()
+            .filter_map(|(key, _)| key.split_once('.'));
+        owners.any(|(name, _)| name == shipped.name)
+    }
+
     pub(crate) fn disables(&self, name: &str) -> bool {
         self.disabled.iter().any(|disabled| disabled == name)
     }
@@ -46,6 +54,7 @@ impl Selection {
             LoadPolicy::Always | LoadPolicy::Requested => true,
             LoadPolicy::Named => self.lists(shipped),
             LoadPolicy::SignedIn => self.is_signed_in || self.lists(shipped),
+            LoadPolicy::Configured => self.configures(shipped) || self.lists(shipped),
             LoadPolicy::Exporting => self.is_export || self.lists(shipped),
         }
     }

@@ -22,6 +22,8 @@ pub enum LoadPolicy {
     SignedIn,
     /// If `--plugins` names it, or the plugins are for an export.
     Exporting,
+    /// If `--plugins` names it, or it is given a setting.
+    Configured,
 }
 
 macro_rules! shipped {
@@ -44,6 +46,7 @@ pub const SHIPPED: &[Shipped] = &[
     shipped!("priority", LoadPolicy::Always),
     shipped!("spam", LoadPolicy::Always),
     shipped!("language", LoadPolicy::Exporting),
+    shipped!("extract", LoadPolicy::Configured),
     shipped!("keywords", LoadPolicy::Named),
     shipped!("signout", LoadPolicy::SignedIn),
     shipped!("css", LoadPolicy::Requested),

@@ -31,6 +31,7 @@ mod json_ld;
 mod metadata;
 mod phrases;
 mod product;
+mod selectors;
 mod tree;
 
 #[cfg(test)]
@@ -43,8 +44,12 @@ pub use crate::content::training;
 use crate::export::export;
 use crate::mime::{HTML, XHTML};
 use crate::scan::{ScanOptions, scan};
+use crate::selectors::Selectors;
 
-struct Html;
+#[derive(Default)]
+struct Html {
+    selectors: Selectors,
+}
 
 impl Plugin for Html {
     fn manifest() -> Manifest {
@@ -55,10 +60,14 @@ impl Plugin for Html {
         )
         .handles(HTML, &["html", "htm"])
         .handles(XHTML, &["xhtml"])
+        .setting("select", "A CSS selector for the main content")
+        .setting("drop", "A CSS selector for what is no main content")
     }
 
-    fn new(_: &Settings) -> Result<Self> {
-        Ok(Self)
+    fn new(settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            selectors: Selectors::new(settings)?,
+        })
     }
 }
 
@@ -83,12 +92,12 @@ impl Handler for Html {
             let corrected = page.text_declared(scanned.charset);
             if corrected != text {
                 scan(&corrected, options).write_to(out);
-                export(page, &corrected, options.is_xml, out);
+                export(page, &corrected, options.is_xml, &self.selectors, out);
                 return Ok(());
             }
         }
         scanned.write_to(out);
-        export(page, &text, options.is_xml, out);
+        export(page, &text, options.is_xml, &self.selectors, out);
         Ok(())
     }
 }

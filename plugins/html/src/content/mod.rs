@@ -14,6 +14,7 @@ mod lines;
 mod markup;
 mod model;
 mod node_set;
+mod overrides;
 mod page_info;
 mod render;
 mod select;

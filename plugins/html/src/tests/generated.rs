@@ -124,7 +124,7 @@ fn no_input_panics_or_gives_repeated_separators() {
     for _ in 0..10_000 {
         let html = soup(&mut random, &pieces).into_bytes();
         let html = &html[..random.usize(..=html.len())];
-        Html.sniff(html, Kind::Page);
+        Html::default().sniff(html, Kind::Page);
         let words = handle(html).words;
         assert!(
             words.is_empty() || words.split([' ', '\n']).all(|word| !word.is_empty()),

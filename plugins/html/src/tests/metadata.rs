@@ -90,7 +90,7 @@ fn mining_rights_are_reserved_by_an_element_or_a_header() {
         .header("TDM-Policy", "https://a.test/p")
         .header("Content-Language", "de, en")
         .exporting()
-        .handle(&mut Html)
+        .handle(&mut Html::default())
         .unwrap();
     assert_eq!(found.directives, ["tdm-reservation"]);
     assert_eq!(

@@ -11,6 +11,7 @@ mod oracle;
 mod product;
 mod scan;
 mod scripts;
+mod selectors;
 mod sniff;
 mod support;
 mod template;

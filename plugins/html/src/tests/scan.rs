@@ -182,7 +182,7 @@ fn xhtml_closes_empty_elements() {
         XHTML,
         "<title/><script src='s'/><a href='a'/><![CDATA[1<2]]>",
     )
-    .handle(&mut Html)
+    .handle(&mut Html::default())
     .unwrap();
     assert_eq!(found.hrefs(Kind::Page), ["a"]);
     assert_eq!(found.words, "1<2");

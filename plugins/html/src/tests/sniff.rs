@@ -7,7 +7,8 @@ use crate::mime::{HTML, XHTML};
 
 #[test]
 fn sniffing_claims_only_html() {
-    let sniff = |head: &str, found_as| Html.sniff(head.as_bytes(), found_as);
+    let html = Html::default();
+    let sniff = |head: &str, found_as| html.sniff(head.as_bytes(), found_as);
     for head in [
         "\u{feff} <!DOCTYPE html>",
         "<HTML\nlang=en>",
@@ -33,5 +34,5 @@ fn sniffing_claims_only_html() {
         sniff("<?xml version='1.0'?>\n<html xmlns='x'>", Kind::Feed),
         Some(XHTML)
     );
-    assert_eq!(Html.sniff(b"\xfe\xff\0<\0p\0>", Kind::Page), Some(HTML));
+    assert_eq!(html.sniff(b"\xfe\xff\0<\0p\0>", Kind::Page), Some(HTML));
 }

@@ -8,14 +8,16 @@ use crate::mime::HTML;
 
 /// Handles a page in a crawl that wants assets too. The scan then never takes its fast path.
 pub fn handle(html: impl AsRef<[u8]>) -> Found {
-    FakePage::new(HTML, html).handle(&mut Html).unwrap()
+    FakePage::new(HTML, html)
+        .handle(&mut Html::default())
+        .unwrap()
 }
 
 /// Handles a page as most crawls do, so that the scan takes its fast path.
 pub fn handle_without_assets(html: &str) -> Found {
     FakePage::new(HTML, html)
         .without_links(Kind::Asset)
-        .handle(&mut Html)
+        .handle(&mut Html::default())
         .unwrap()
 }
 
@@ -24,7 +26,7 @@ pub fn export(html: &str) -> Found {
     FakePage::new(HTML, html)
         .url("https://example.test/guide/page")
         .exporting()
-        .handle(&mut Html)
+        .handle(&mut Html::default())
         .unwrap()
 }
 

@@ -21,8 +21,13 @@ fn markdown(layout: &str) -> String {
         FakePage::new(HTML, html).exporting()
     };
     let pages = NAMES.into_iter().enumerate().map(page);
-    let site: Vec<_> = pages.map(|page| page.handle(&mut Html).unwrap()).collect();
-    let found = page((0, NAMES[0])).among(&site).handle(&mut Html).unwrap();
+    let site: Vec<_> = pages
+        .map(|page| page.handle(&mut Html::default()).unwrap())
+        .collect();
+    let found = page((0, NAMES[0]))
+        .among(&site)
+        .handle(&mut Html::default())
+        .unwrap();
     found.markdown.unwrap()
 }
 

@@ -34,6 +34,7 @@ pub fn build(source: &str, is_xml: bool) -> Tree<'_> {
     let mut tree = Tree {
         source,
         nodes: builder.nodes,
+        body: builder.body,
         is_complete: at >= source.len(),
     };
     if !builder.fallbacks.is_empty() {
@@ -47,6 +48,7 @@ struct Builder<'a> {
     source: &'a str,
     is_xml: bool,
     nodes: Vec<NodeData<'a>>,
+    body: Option<Tag>,
     /// The ids of the open elements, from the root inwards. An element's index here is its depth.
     stack: Vec<usize>,
     /// The depth of the outermost open SVG or MathML element.
@@ -71,6 +73,7 @@ impl<'a> Builder<'a> {
             source,
             is_xml,
             nodes: vec![root],
+            body: None,
             stack: vec![ROOT],
             foreign_depth: None,
             sections: Vec::new(),
@@ -146,6 +149,9 @@ impl<'a> Builder<'a> {
         let name = self.lower_case_name(tag);
         if name == "html" && self.nodes[ROOT].tag.is_none() {
             self.nodes[ROOT].tag = Some(tag);
+        }
+        if name == "body" {
+            self.body.get_or_insert(tag);
         }
         if element.has(ENDS_FOREIGN) {
             self.leave_foreign_content();

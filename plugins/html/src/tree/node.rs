@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::iter::successors;
 use std::ops::Range;
 
+use crawlhost_selector::Attribute;
+
+use crate::references::decode_attribute;
 use crate::tag::{AttributeValue, Tag};
 
 /// The id of the root.
@@ -16,6 +19,8 @@ pub(super) const ROOT: usize = 0;
 pub struct Tree<'a> {
     pub(super) source: &'a str,
     pub(super) nodes: Vec<NodeData<'a>>,
+    /// The first `<body>` tag.
+    pub(super) body: Option<Tag>,
     /// False if the page had too many tags, so that only its start is here.
     pub is_complete: bool,
 }
@@ -41,6 +46,27 @@ impl Tree<'_> {
             tree: self,
             id: ROOT,
         }
+    }
+
+    /// Whether a node has no tag that comes after `<body>`.
+    pub fn is_before_body(&self, node: Node) -> bool {
+        let tags = node.data().tag.zip(self.body);
+        tags.is_none_or(|(tag, body)| tag.end < body.end)
+    }
+
+    pub fn body_attributes(&self) -> Vec<Attribute<'_>> {
+        self.attributes_of(self.body)
+    }
+
+    fn attributes_of(&self, tag: Option<Tag>) -> Vec<Attribute<'_>> {
+        let mut attributes = Vec::new();
+        if let Some(tag) = tag {
+            tag.for_each_attribute(self.source.as_bytes(), |name, value| {
+                let name = String::from_utf8_lossy(name).to_ascii_lowercase();
+                attributes.push((name.into(), decode_attribute(self.source, value)));
+            });
+        }
+        attributes
     }
 }
 
@@ -104,6 +130,10 @@ impl<'a> Node<'a> {
             Some(tag) => tag.attributes(self.tree.source, names),
             None => [const { None }; N],
         }
+    }
+
+    pub fn all_attributes(self) -> Vec<Attribute<'a>> {
+        self.tree.attributes_of(self.data().tag)
     }
 
     pub fn attribute(self, name: &str) -> AttributeValue<'a> {

@@ -49,8 +49,8 @@ impl Renderer<'_> {
             return;
         }
         if !self.kept.contains(node) || self.tabs.has_panel(node) {
-            // The words on either side of a dropped block must not run together.
-            if node.is_block() {
+            // The words on either side of a dropped block or text must not run together.
+            if node.is_block() || node.is_text() {
                 self.writer.gap(Gap::Space);
             }
         } else if node.is_text() {
