@@ -4,7 +4,7 @@ use clap::{Parser, Subcommand};
 use crawlhost_engine::config::Options;
 
 use super::target::Target;
-use super::{ctl, export, get, plugin, prune, status, why};
+use super::{ctl, export, get, plugin, prune, scrape, status, why};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,6 +45,9 @@ pub enum Command {
     /// Write the latest version of each URL, even while the crawl runs
     #[command(after_help = export::EXAMPLES)]
     Export(export::Args),
+    /// Print one page as Markdown, or its records, with no crawl folder
+    #[command(after_help = scrape::EXAMPLES)]
+    Scrape(scrape::Args),
     /// Write, build, try or inspect a plugin
     #[command(subcommand, after_help = plugin::EXAMPLES)]
     Plugin(plugin::Command),

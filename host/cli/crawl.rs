@@ -56,6 +56,12 @@ fn run_standalone(
     let summary = result.map_err(failed)?;
     if !quiet {
         summary::print_crawl(&summary, controller.dir());
+        if controller.settings().options().rules().is_some() {
+            tracing::info!(
+                "Records:    crawlhost export{} --records > records.jsonl",
+                dir.flag()
+            );
+        }
     }
     match summary.details.seed_failure {
         Some(causes) => Err(failed(Error::NoPage(causes))),

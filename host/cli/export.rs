@@ -21,6 +21,7 @@ use tempfile::TempDir;
 
 use super::error::CliError;
 use super::progress::ScanProgress;
+use super::scraping_args::ScrapingArgs;
 use super::target::{OpenCrawl, Target};
 
 pub const EXAMPLES: &str = "\
@@ -30,6 +31,7 @@ Examples:
   crawlhost export --format markdown --out pages
   crawlhost export --out llms.txt --include /docs/
   crawlhost export --format links | grep ',404'
+  crawlhost export --extract rules.toml --records product --out products.csv
   crawlhost export --since 7d --out changes.csv";
 
 const INCOMPLETE: &str = "the export is not complete";
@@ -66,6 +68,11 @@ pub struct Args {
     /// Add each page's Markdown, and the outline of its headings, to its row
     #[arg(long)]
     markdown: bool,
+    /// Write the records of this type, or of all, in place of pages; as jsonl or csv
+    #[arg(long, value_name = "TYPE", num_args = 0..=1, default_missing_value = "")]
+    records: Option<String>,
+    #[command(flatten)]
+    scraping: ScrapingArgs,
     /// For a folder of Markdown, also rewrite an unchanged page if its links should now lead to other files
     #[arg(long)]
     relink: bool,
@@ -157,17 +164,21 @@ pub fn run(mut args: Args) -> Result<(), CliError> {
         (None, Some(path)) => Format::of(path).map_err(CliError::Usage)?,
         (None, None) => Format::Jsonl,
     };
+    if args.scraping.has_rules() {
+        args.records.get_or_insert_default();
+    }
     let is_folder = format == Format::Markdown && !out.as_deref().is_some_and(is_markdown_file);
     check_flags(&args, format, is_folder, out.as_deref()).map_err(CliError::Usage)?;
     // Progress would break up rows that go to the same screen.
     args.quiet |= out.is_none() && std::io::stdout().is_terminal();
-    let (export, _copy) = prepare(&args, format).map_err(CliError::Usage)?;
+    let (mut export, _copy) = prepare(&args, format).map_err(CliError::Usage)?;
     let report = if is_folder {
         let folder = make_folder(out.as_deref()).map_err(CliError::Usage)?;
         to_folder(&export, folder, &args)?
     } else {
-        to_file(&export, format, out.as_deref(), &args)?
+        to_file(&mut export, format, out.as_deref(), &args)?
     };
+    export.warn_of_failed_checks();
     if out.is_some() && !args.quiet {
         tracing::info!("{report}");
     }
@@ -188,6 +199,10 @@ fn check_flags(args: &Args, format: Format, is_folder: bool, out: Option<&Path>)
     ensure!(
         !args.markdown || matches!(format, Format::Jsonl | Format::Csv | Format::Parquet),
         "--markdown adds to the rows of jsonl, csv and parquet, and this format has none; leave it out"
+    );
+    ensure!(
+        args.records.is_none() || (matches!(format, Format::Jsonl | Format::Csv) && !args.markdown),
+        "records are written as jsonl or csv, and have no Markdown; leave out --records and --extract, or change the format"
     );
     if format != Format::Parquet {
         return Ok(());
@@ -211,7 +226,7 @@ fn check_flags(args: &Args, format: Format, is_folder: bool, out: Option<&Path>)
 
 /// Says why an export is empty, if the likely reason is a slip in a flag.
 fn warn_if_empty(written: u64, args: &Args) {
-    if written > 0 || args.since.is_some() {
+    if written > 0 || args.since.is_some() || args.records.is_some() {
         return;
     }
     if !args.language.is_empty() {
@@ -258,13 +273,16 @@ fn to_folder(export: &Export, folder: &Path, args: &Args) -> Result<String> {
 
 /// Exports to one file or to standard output, and returns what to tell the user.
 fn to_file(
-    export: &Export,
+    export: &mut Export,
     format: Format,
     out: Option<&Path>,
     args: &Args,
 ) -> Result<String, CliError> {
     let mut sink = Sink::open(out).map_err(CliError::Usage)?;
+    let kind = args.records.as_deref().filter(|kind| !kind.is_empty());
     let (written, noun) = match format {
+        Format::Csv if args.records.is_some() => (export.records_csv(kind, &mut sink), "record"),
+        _ if args.records.is_some() => (export.records_jsonl(kind, &mut sink), "record"),
         Format::Wacz => match sink.file() {
             Some(file) if out.is_some() => (export.wacz(file), "page"),
             _ => {
@@ -312,7 +330,8 @@ fn handlers_for_unread(dir: &CrawlDir) -> Result<Vec<String>> {
     Ok(handlers.into_iter().map(String::from).collect())
 }
 
-fn document_handler(url: &str, declared: Option<&str>) -> Option<&'static str> {
+/// Returns the on-request handler that reads a document of this declared type.
+pub fn document_handler(url: &str, declared: Option<&str>) -> Option<&'static str> {
     match declared {
         Some("application/pdf") => Some("pdf"),
         Some(declared) if mime::is_office(declared) => Some("office"),
@@ -343,7 +362,7 @@ fn prepare(args: &Args, format: Format) -> Result<(Export, Option<TempDir>)> {
         plugins: args.plugins.clone(),
         types: args.types.clone(),
         set: args.set.clone(),
-        ..Options::default()
+        ..args.scraping.options()?
     };
     let mut options = given
         .merged_over(&Options::load(&dir)?)?

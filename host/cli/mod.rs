@@ -19,6 +19,9 @@ mod progress;
 mod prune;
 mod reorder;
 mod repair;
+mod saved_page;
+mod scrape;
+mod scraping_args;
 mod status;
 mod summary;
 mod target;
@@ -61,6 +64,7 @@ fn run_command(command: Command) -> Result<StopReason, CliError> {
     match command {
         Command::Prune(args) => return prune::run(args),
         Command::Repair(target) => return repair::run(&target),
+        Command::Scrape(args) => return scrape::run(args),
         Command::Status(args) => status::run(args)?,
         Command::Why(args) => why::run(args)?,
         Command::Get(args) => get::run(args)?,

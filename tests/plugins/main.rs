@@ -10,6 +10,7 @@ mod floods;
 mod guest;
 mod isolation;
 mod queued;
+mod records;
 mod refusals;
 mod rollback;
 mod stage;

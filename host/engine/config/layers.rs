@@ -53,7 +53,7 @@ impl Options {
             .map(|name| name.trim().to_lowercase())
             .collect();
         self.normalise_host_names()?;
-        Ok(self)
+        self.with_rules_read()
     }
 
     /// Turns `--no-assets` and the like into `Some(false)` for the switch that they undo.
@@ -97,6 +97,7 @@ impl Options {
             .chain(&mut self.blocklist)
             .chain(&mut self.ca_file)
             .chain(browser_file)
+            .chain(&mut self.extract)
             .chain(&mut self.cluster_credentials);
         for path in remembered_paths {
             if !path.as_os_str().is_empty() {

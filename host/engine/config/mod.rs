@@ -15,6 +15,7 @@ mod options;
 mod proxy;
 mod remembered;
 mod resolved;
+mod scraping;
 pub mod values;
 
 pub use options::Options;

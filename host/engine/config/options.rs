@@ -160,6 +160,18 @@ pub struct Options {
     #[arg(long, help_heading = "What to fetch")]
     pub release: bool,
 
+    /// Keep the rules in this TOML file, by which `export --records` makes records of pages
+    #[arg(long, value_name = "FILE", value_parser = path(), help_heading = "What to take from pages")]
+    pub extract: Option<PathBuf>,
+    /// Take what this matches as a page's main content
+    #[arg(long, value_name = "CSS", help_heading = "What to take from pages")]
+    #[serde(deserialize_with = "list")]
+    pub select: Vec<String>,
+    /// Leave what this matches out of the main content
+    #[arg(long, value_name = "CSS", help_heading = "What to take from pages")]
+    #[serde(deserialize_with = "list")]
+    pub drop: Vec<String>,
+
     /// Run pages' JavaScript in Chromium, which gets all that it loads from the crawl [default: off]
     #[arg(long, value_name = "WHEN", help_heading = "JavaScript")]
     pub render: Option<RenderMode>,
@@ -335,6 +347,9 @@ pub struct Options {
     /// The names in `header`, which are remembered in its place.
     #[arg(skip)]
     pub header_names: Vec<String>,
+    /// The text of `extract`, which is remembered in its place.
+    #[arg(skip)]
+    pub extract_rules: Option<String>,
     /// The demo site's port, remembered so that the site is at the same address on a resume.
     #[arg(skip)]
     pub demo_port: Option<u16>,

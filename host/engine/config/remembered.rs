@@ -32,6 +32,7 @@ impl Options {
             dir: None,
             seeds: Vec::new(),
             demo: false,
+            extract: None,
             release: false,
             refresh: false,
             recrawl: false,

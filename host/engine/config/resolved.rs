@@ -213,6 +213,7 @@ impl ResolvedConfig {
             requested.extend(["css".into(), "js".into()]);
         }
         let settings = options.set.iter().map(|text| plugin_setting(text));
+        let settings = settings.chain(options.scraping_settings().into_iter().map(Ok));
         Ok(Selection {
             plugins: options.plugins.clone(),
             disabled: options.disable.clone(),

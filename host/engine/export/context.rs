@@ -1,11 +1,12 @@
 //! The inputs that every export format shares.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use crawlhost_archive::Capture;
 use crawlhost_plugin::{PluginSet, Template, Wants};
 
+use super::checks::CheckTally;
 use super::filter::RowFilter;
 use super::row::ExportedCapture;
 use super::scan::{ArchiveScan, ProgressDisplay};
@@ -21,6 +22,9 @@ pub struct ExportContext {
     pub filter: RowFilter,
     pub progress: Option<Arc<dyn ProgressDisplay>>,
     pub terms: SiteTerms,
+    /// Whether rows are to have their records.
+    pub wants_records: bool,
+    pub checks: Mutex<CheckTally>,
 }
 
 impl ExportContext {

@@ -60,6 +60,18 @@ pub fn line(cells: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<u8> {
     line.into_bytes()
 }
 
+/// Like [`line`], for JSON values. A number is no formula, and so keeps its minus as it is.
+pub fn line_of_values(values: &[Value]) -> Vec<u8> {
+    let cell = |value: &Value| match value {
+        Value::Null => String::new(),
+        Value::Number(number) => number.to_string(),
+        Value::String(text) => escape(text),
+        other => escape(&other.to_string()),
+    };
+    let cells: Vec<_> = values.iter().map(cell).collect();
+    (cells.join(",") + "\r\n").into_bytes()
+}
+
 fn escape(text: &str) -> String {
     // Many readers stop at a NUL, and other control characters could send commands to a terminal.
     let text = text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ");

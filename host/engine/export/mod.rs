@@ -3,6 +3,7 @@
 //! An export reads only the archive and the journal, so it works while the crawl runs.
 
 mod cdxj;
+mod checks;
 mod commonmark;
 mod context;
 mod corrections;
@@ -19,6 +20,7 @@ mod outline;
 #[cfg(feature = "parquet")]
 mod parquet_file;
 mod pipeline;
+mod records;
 mod row;
 mod scan;
 mod sink;
@@ -33,16 +35,20 @@ mod wacz;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use crawlhost_plugin::PluginSet;
+use crawlhost_util::sync::lock;
 
+pub use self::checks::CheckTally;
 use self::context::ExportContext;
 pub use self::corrections::Corrections;
+pub use self::escape::paragraphs;
 pub use self::filter::{RowFilter, Skip};
 pub use self::folder::{Edit, EditCounts};
 pub use self::language::Language;
+pub use self::records::record_line;
 pub use self::row::ExportedCapture;
 use self::row::Row;
 pub use self::scan::{ArchiveScan, ProgressDisplay};
@@ -74,6 +80,8 @@ impl Export {
             filter,
             progress,
             terms,
+            wants_records: false,
+            checks: Mutex::default(),
         };
         Ok(Self { context })
     }
@@ -93,6 +101,23 @@ impl Export {
         out.write_all(&csv::line(csv::columns(with_markdown)))?;
         let format = |row: Row| Ok(Some(csv::row(&row.with_markdown_if(with_markdown))?));
         pipeline::write_wanted_rows(&self.context, format, |line| Ok(out.write_all(&line)?))
+    }
+
+    /// Writes one JSON object for each record of a type, or of any, and returns their number.
+    pub fn records_jsonl(&mut self, kind: Option<&str>, out: &mut Sink) -> Result<u64> {
+        self.context.wants_records = true;
+        records::jsonl(&self.context, kind, out)
+    }
+
+    /// Writes the same as a table.
+    pub fn records_csv(&mut self, kind: Option<&str>, out: &mut Sink) -> Result<u64> {
+        self.context.wants_records = true;
+        records::csv(&self.context, kind, out)
+    }
+
+    /// Warns of the rules and selectors that have not matched the pages written so far.
+    pub fn warn_of_failed_checks(&self) {
+        lock(&self.context.checks).warn();
     }
 
     /// Writes a Parquet file with a row for each URL, and returns the number of rows.

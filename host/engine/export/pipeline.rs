@@ -84,6 +84,9 @@ impl<'a> Rows<'a> {
                 return Ok(None);
             }
             let (row, verdict) = self.judge(self.row_of(capture, parser)?);
+            if verdict == RowVerdict::Wanted && row.gives_records() && !row.checks.is_empty() {
+                lock(&context.checks).add(&row.url, &row.checks);
+            }
             format(row, verdict)
         };
         let mut written = 0;
@@ -121,7 +124,11 @@ impl<'a> Rows<'a> {
     }
 
     fn row_of(&self, capture: Capture, parser: &mut Parser) -> Result<Row> {
-        let mut parsed = self.sites.parse(capture, parser, Wants::CONTENT)?;
+        let wants = Wants {
+            records: self.context.wants_records,
+            ..Wants::CONTENT
+        };
+        let mut parsed = self.sites.parse(capture, parser, wants)?;
         self.duplicates.check(&mut parsed, parser)?;
         Ok(parsed.row)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crawlhost_archive::{Archive, Capture};
 use crawlhost_model::link::Link;
 use crawlhost_model::site::Wall;
-use crawlhost_plugin::{Output, Template, Wants};
+use crawlhost_plugin::{Check, Output, Records, Template, Wants};
 use crawlhost_util::clock::{Time, parse_w3c, timestamp};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -53,6 +53,10 @@ pub struct Row {
     /// For each heading of the Markdown, the fragment that leads to it.
     #[serde(skip)]
     pub anchors: Vec<Option<String>>,
+    #[serde(skip)]
+    pub records: Records,
+    #[serde(skip)]
+    pub checks: Vec<Check>,
     /// The URL that has this one's content: a redirect's target, or a view's original.
     #[serde(skip)]
     pub leads_to: Option<String>,
@@ -160,6 +164,11 @@ impl Row {
             && self.duplicate_of.is_none()
     }
 
+    /// Whether the row's records count. A view's do, since a listing's later pages may look like views.
+    pub fn gives_records(&self) -> bool {
+        self.is_success() && self.wall.is_none() && self.duplicate_of.is_none()
+    }
+
     pub fn set_wall(&mut self, wall: Wall) {
         self.wall = Some(wall);
         self.error = Some(wall.as_error());
@@ -183,6 +192,8 @@ impl Row {
         }
         self.markdown = output.markdown.take();
         self.anchors = std::mem::take(&mut output.anchors);
+        self.records = std::mem::take(&mut output.records);
+        self.checks = std::mem::take(&mut output.checks);
         self.quality = output.quality;
         self.directives.clone_from(&output.directives);
         self.fields = std::mem::take(&mut output.fields);
@@ -266,6 +277,15 @@ impl ExportedCapture {
         };
         row.take_output(&mut result.handled.output);
         row.add_crawler_fields(&capture);
+        if wants.records {
+            row.checks.push(Check {
+                warning: "records may be missing, since a page was not read in full; \
+                    without --records, its row has the error"
+                    .into(),
+                has_passed: row.error.is_none(),
+                is_expected_everywhere: true,
+            });
+        }
         Self {
             row,
             result,

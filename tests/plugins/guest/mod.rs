@@ -37,6 +37,7 @@ pub struct Guest {
     name: String,
     role: Role,
     each: String,
+    describe: String,
     init: String,
     mime: String,
     /// Each interface with the WAT that imports from it.
@@ -53,7 +54,7 @@ pub fn on(text: &str, code: &str) -> String {
 impl Guest {
     /// `each` runs for each page or URL. A handler takes `text/html`.
     pub fn new(name: &str, role: Role, each: &str) -> Self {
-        let (init, imports) = Default::default();
+        let (describe, init, imports) = Default::default();
         let name = name.into();
         let each = each.into();
         let mime = "text/html".into();
@@ -61,11 +62,19 @@ impl Guest {
             name,
             role,
             each,
+            describe,
             init,
             mime,
             imports,
             wit: WIT.into(),
             version: "1.1.0".into(),
+        }
+    }
+
+    pub fn describe(self, code: &str) -> Self {
+        Self {
+            describe: code.into(),
+            ..self
         }
     }
 
@@ -133,6 +142,7 @@ impl Guest {
             .replace("{exports}", &exports)
             .replace("{name}", &self.name)
             .replace("{mime}", &self.mime)
+            .replace("{describe}", &self.describe)
             .replace("{init}", &self.init)
             .replace("{each}", &self.each);
         wat::parse_str(place_texts(&frame)).unwrap()

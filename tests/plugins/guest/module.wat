@@ -93,6 +93,7 @@
   (func $describe (param $manifest i32)
     (call $identify (local.get $manifest) `{name}` `1` `A test`)
     (call $add-type (local.get $manifest) `{mime}` (i32.const 0) (i32.const 0))
+    {describe}
     (call $drop-manifest (local.get $manifest)))
 
   (func $init (param i32 i32) (result i32) {init} (i32.const 0))

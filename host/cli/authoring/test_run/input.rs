@@ -1,18 +1,16 @@
 //! Decides whether the `FILE|URL` argument is a page to read, or URLs to judge.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use crawlhost_model::input;
 use crawlhost_model::input::List;
 use crawlhost_model::link::{Link, LinkKind};
-use crawlhost_model::response::{Response, Truncation};
+use crawlhost_model::response::Response;
 use crawlhost_plugin::{Plugin, Role};
-use url::Url;
 
 use super::context::TestContext;
+use crate::cli::saved_page::{default_url, read_as_response};
 
 /// What a plugin is tested on.
 pub enum TestInput {
@@ -81,29 +79,6 @@ fn new_link(url: String, context: &TestContext) -> Link {
     link
 }
 
-/// Reads a file as the body of a response that has no headers.
-fn read_as_response(path: &Path, max_size: usize) -> Result<Response> {
-    let mut body = Vec::new();
-    File::open(path)?
-        .take((max_size as u64).saturating_add(1))
-        .read_to_end(&mut body)?;
-    ensure!(
-        !body.is_empty(),
-        "it is empty, and a crawl gives an empty body to no plugin"
-    );
-    let mut truncation = None;
-    if body.len() > max_size {
-        body.truncate(max_size);
-        truncation = Some(Truncation::TooLong);
-    }
-    Ok(Response {
-        status: 200,
-        body: body.into(),
-        truncation,
-        ..Response::default()
-    })
-}
-
 /// Whether a file has at least one URL, and nothing else but comments and blank lines.
 fn is_url_list(body: &[u8]) -> bool {
     let text = String::from_utf8_lossy(body);
@@ -113,11 +88,4 @@ fn is_url_list(body: &[u8]) -> bool {
         .peekable();
     entries.peek().is_some()
         && entries.all(|line| line.starts_with("http://") || line.starts_with("https://"))
-}
-
-/// Makes up a URL for a file. Plugins are promised a web address, and relative links need one.
-fn default_url(path: &Path) -> Result<String> {
-    let mut url = Url::parse("https://example.test/")?;
-    url.set_path(&path.file_name().unwrap_or_default().to_string_lossy());
-    Ok(url.into())
 }

@@ -16,6 +16,7 @@ use http::header::CONTENT_TYPE;
 use super::output::{print_changes, print_class, resolve_links};
 use super::runner::TestRun;
 use crate::cli::authoring::error::UsageError;
+use crate::cli::saved_page::set_type_from_extension;
 
 /// The sets of on-request handlers to try in turn, until one takes the page. The last is slow to
 /// compile.
@@ -31,6 +32,13 @@ impl TestRun {
         let mut page = self.decode(link, &response)?;
         let mut output = Output::new(Wants::ALL);
 
+        if !self.plugin.manifest.urls.admit(&page.url) {
+            tracing::warn!(
+                "{} does not pick {}, so a crawl would not call it; --url gives a file an address",
+                self.plugin.name(),
+                page.url
+            );
+        }
         let is_analyser = self.plugin.has_role(Role::Analyser);
         let is_classifier = self.plugin.has_role(Role::Classifier);
         if self.plugin.has_role(Role::Handler) && self.plugin.manifest.accepts(&page.mime) {
@@ -154,31 +162,6 @@ impl TestRun {
         // Unlike a crawl, a test fails if any output had to be discarded.
         let violation = output.violation.take().map(CallError::Fault);
         self.end_role(role, call_time, result.err().or(violation))
-    }
-}
-
-/// Gives a file the `Content-Type` that a plugin declares for its extension, as a server would.
-fn set_type_from_extension<'a>(
-    response: &mut Response,
-    link: &Link,
-    plugins: impl IntoIterator<Item = &'a Plugin>,
-) {
-    // Only a file comes without any header.
-    if !response.headers.is_empty() {
-        return;
-    }
-    let Some(extension) = link.parts().extension() else {
-        return;
-    };
-    let extension = extension.to_ascii_lowercase();
-    let declared = plugins
-        .into_iter()
-        .flat_map(|plugin| &plugin.manifest.types)
-        .find(|(mime, extensions)| !mime.contains('*') && extensions.contains(&extension));
-    if let Some((mime, _)) = declared
-        && let Ok(mime) = mime.parse()
-    {
-        response.headers.insert(CONTENT_TYPE, mime);
     }
 }
 

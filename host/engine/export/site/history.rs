@@ -26,9 +26,11 @@ pub fn has_only_outside_edits(parsed: &ExportedCapture, reader: &mut SiteReader)
     let Some(earlier) = version_before(capture, since, &reader.context.dir.archive()) else {
         return Ok(false);
     };
-    let earlier = reader.parse(earlier, Wants::CONTENT);
+    let earlier = reader.parse(earlier, parsed.result.handled.output.wants);
     let old = &earlier.row;
-    if (old.status, &old.title, &old.directives) != (row.status, &row.title, &row.directives) {
+    if (old.status, &old.title, &old.directives) != (row.status, &row.title, &row.directives)
+        || old.records != row.records
+    {
         return Ok(false);
     }
     Ok(
