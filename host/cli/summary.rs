@@ -24,6 +24,8 @@ pub fn print_crawl(summary: &Summary, dir: &CrawlDir) {
     let status = &summary.details.status;
     let verb = match summary.reason {
         StopReason::Finished => how_it_finished(status.at_page_limit, status.queued),
+        StopReason::TimeLimit => "Reached --max-time",
+        StopReason::SizeLimit => "Reached --max-bytes",
         _ => "Stopped",
     };
     let pages = count(status.totals.pages, "page");
@@ -56,6 +58,7 @@ pub fn print_cluster(summary: &ClusterSummary, reason: StopReason, dir: &CrawlDi
     let ClusterSummary { totals, counts, .. } = summary;
     let verb = match reason {
         StopReason::Finished => how_it_finished(summary.at_page_limit, counts.queued),
+        StopReason::TimeLimit => "This node has reached --max-time, and left. The crawl so far",
         _ => "This node has left. The crawl so far",
     };
     let pages = count(totals.pages, "page");
@@ -198,15 +201,23 @@ fn print_next_steps(summary: &Summary, flag: &str) {
             "Most links are marked nofollow. If the site is your own: crawlhost{flag} --ignore-nofollow"
         );
     }
-    if status.queued > 0 {
-        let raised_limit = if status.at_page_limit {
+    let is_at_limit = matches!(
+        summary.reason,
+        StopReason::TimeLimit | StopReason::SizeLimit
+    );
+    if status.queued > 0 || is_at_limit {
+        let raised_limit = if summary.reason == StopReason::SizeLimit {
+            " --max-bytes none"
+        } else if status.at_page_limit {
             " --max-pages none"
         } else if summary.reason == StopReason::Finished && status.retired_hosts > 0 {
             " --max-pages-per-host none"
         } else {
             ""
         };
-        tracing::info!("To go on:   crawlhost{flag}{raised_limit}");
+        // Unlike a refresh, a recrawl is not resumed without its flag.
+        let recrawl = status.next_revisit.map_or("", |_| " --recrawl");
+        tracing::info!("To go on:   crawlhost{flag}{raised_limit}{recrawl}");
     }
     if status.totals.has_pages() {
         tracing::info!("To export:  crawlhost export{flag} --format jsonl > pages.jsonl");

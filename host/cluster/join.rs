@@ -102,6 +102,10 @@ fn node_options(call: &Invocation, is_rejoining: bool) -> Result<Options> {
         !call.given.demo,
         "--demo serves one machine only; for a cluster, try examples/cluster"
     );
+    ensure!(
+        call.given.max_bytes.is_none(),
+        "--max-bytes is for one machine, since no node knows the size of a cluster's archive; give --max-pages or --max-time"
+    );
     let mut given = call.given.merged_over(&call.remembered.per_node()?)?;
     if is_rejoining {
         // The node acted on these flags when it first started, and must not repeat them.

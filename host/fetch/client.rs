@@ -15,6 +15,7 @@ use http::{HeaderMap, Request, Response};
 use hyper::client::conn::{TrySendError, http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 
+use crate::bandwidth::Bandwidth;
 use crate::body::{Body, BodyConnection};
 use crate::config::ClientConfig;
 use crate::connect::Connector;
@@ -32,6 +33,8 @@ pub struct Client {
     pub(crate) pool: Pool,
     /// The intermediate certificates with which this client completes servers' chains.
     pub issuers: Arc<Issuers>,
+    /// `None` if there is no limit.
+    pub bandwidth: Option<Bandwidth>,
     /// The origins that offer HTTP/2, but then ask for HTTP/1.1.
     http1_origins: Mutex<HashSet<String>>,
     http1: http1::Builder,
@@ -64,6 +67,7 @@ impl Client {
             connector: Connector::new(&config, issuers.clone())?,
             pool: Pool::new(max_idle),
             http1_origins: Mutex::default(),
+            bandwidth: config.max_rate.map(Bandwidth::new),
             issuers,
             config,
             http1,

@@ -23,4 +23,6 @@ pub struct ClientConfig {
     pub dns: Vec<SocketAddr>,
     /// The time limit for a whole request, including its body.
     pub timeout: Duration,
+    /// The most bytes a second, over all requests.
+    pub max_rate: Option<u64>,
 }

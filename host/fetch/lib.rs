@@ -3,6 +3,7 @@
 //! [`Dns`] resolves a name, and [`fetch`] makes one request with a [`Client`]. The caller decides
 //! what to request and when, and follows any redirect.
 
+mod bandwidth;
 mod body;
 mod budget;
 mod client;
@@ -20,6 +21,7 @@ mod stream;
 mod tls;
 mod verifier;
 
+pub use bandwidth::Bandwidth;
 pub use budget::{MemoryBudget, Reservation};
 pub use client::Client;
 pub use config::ClientConfig;

@@ -11,6 +11,7 @@ use http::{HeaderMap, response};
 use hyper::ext::ReasonPhrase;
 use tokio::time::{Instant, timeout_at};
 
+use crate::bandwidth::Bandwidth;
 use crate::body::Body;
 use crate::budget::Reservation;
 use crate::client::Client;
@@ -57,8 +58,9 @@ pub async fn fetch(
     drop(head);
 
     let peer = download.peer;
+    let bandwidth = client.bandwidth.as_ref();
     let (body, truncation) = match body_limit(&headers) {
-        Some(limit) => read_body(&mut download, limit, deadline, reservation).await,
+        Some(limit) => read_body(&mut download, limit, deadline, reservation, bandwidth).await,
         None => (Bytes::new(), Some(Truncation::Unwanted)),
     };
     reservation.complete();
@@ -130,10 +132,19 @@ async fn read_body(
     limit: usize,
     deadline: Instant,
     reservation: &mut Reservation,
+    bandwidth: Option<&Bandwidth>,
 ) -> (Bytes, Option<Truncation>) {
     let mut buffer = vec![0; COPY_OFFSET];
     let max_len = limit.saturating_add(COPY_OFFSET);
-    let result = fill_buffer(download, &mut buffer, max_len, deadline, reservation).await;
+    let result = fill_buffer(
+        download,
+        &mut buffer,
+        max_len,
+        deadline,
+        reservation,
+        bandwidth,
+    )
+    .await;
     (Bytes::from(buffer).slice(COPY_OFFSET..), result.err())
 }
 
@@ -145,6 +156,7 @@ async fn fill_buffer(
     max_len: usize,
     mut deadline: Instant,
     reservation: &mut Reservation,
+    bandwidth: Option<&Bandwidth>,
 ) -> Result<(), Truncation> {
     let content_length = download.content_length.unwrap_or(0);
     let expected_len = content_length
@@ -165,7 +177,12 @@ async fn fill_buffer(
             .await;
         deadline += waited;
         let max_bytes = allowed.min(buffer.capacity() - buffer.len());
+        let max_bytes = bandwidth.map_or(max_bytes, |shared| max_bytes.min(shared.max_read()));
+        let len_before = buffer.len();
         with_deadline(deadline, download.append_to(buffer, max_bytes)).await?;
+        if let Some(bandwidth) = bandwidth {
+            deadline += bandwidth.pay_for(buffer.len() - len_before).await;
+        }
     }
 }
 

@@ -32,6 +32,7 @@ mod replies;
 mod retention;
 mod revisits;
 mod rows;
+mod run_limits;
 mod rust_docs;
 mod scope;
 mod scrape;

@@ -8,12 +8,13 @@ use super::resolved::ResolvedConfig;
 use super::values::NOT_STORED;
 
 /// The settings that each node has for itself, besides those that are about one run.
-const PER_NODE: [&str; 19] = [
+const PER_NODE: [&str; 20] = [
     "user-agent",
     "contact",
     "region",
     "connections",
     "per-ip",
+    "max-rate",
     "proxy",
     "dns",
     "ca-file",

@@ -10,6 +10,7 @@ mod file;
 mod headers;
 mod hosts;
 mod layers;
+mod limits;
 mod live;
 mod options;
 mod proxy;

@@ -11,6 +11,7 @@ use crawlhost_core::Scope;
 use serde::{Deserialize, Serialize};
 
 use super::hosts::HostOptions;
+use super::limits::{Limit, Rate, RunTime};
 use super::values::{CountArg, DiskSize, DurationArg, Listen, LogFormat, Size, list};
 use crate::process::RenderMode;
 
@@ -245,6 +246,15 @@ pub struct Options {
     /// The same for each host [default: none]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_pages_per_host: Option<CountArg>,
+    /// End this run after so long, such as 30m or 2h; the next run goes on [default: none]
+    #[arg(long, value_name = "TIME", help_heading = "Limits")]
+    pub max_time: Option<Limit<RunTime>>,
+    /// Stop once the archive is this large, such as 500MB or 2TB [default: none]
+    #[arg(long, value_name = "SIZE", help_heading = "Limits")]
+    pub max_bytes: Option<Limit<DiskSize>>,
+    /// Download at most this much a second, over all hosts, such as 500KB or 10Mbit [default: none]
+    #[arg(long, value_name = "RATE", help_heading = "Limits")]
+    pub max_rate: Option<Limit<Rate>>,
     /// Links from the nearest seed; 0 fetches only the seeds [default: 1000]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_depth: Option<u16>,

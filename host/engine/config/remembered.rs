@@ -36,6 +36,7 @@ impl Options {
             release: false,
             refresh: false,
             recrawl: false,
+            max_time: None,
             quiet: false,
             verbose: false,
             log_format: None,

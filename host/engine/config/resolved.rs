@@ -65,8 +65,12 @@ pub struct ResolvedConfig {
     pub refresh: bool,
     /// Whether to log only warnings and errors.
     pub quiet: bool,
+    /// How long this run may take.
+    pub max_time: Option<Duration>,
+    /// The size of the archive at which to stop.
+    pub max_bytes: Option<u64>,
     /// The time limit of a whole request.
-    pub(super) timeout: Duration,
+    pub(crate) timeout: Duration,
     /// The bounds on revisits, even without `--recrawl`.
     pub(super) intervals: Intervals,
     user_agent: String,
@@ -101,6 +105,8 @@ impl ResolvedConfig {
             release: options.release,
             refresh: options.refresh,
             quiet: options.quiet,
+            max_time: options.max_time.and_then(|limit| Some(limit.0?.0)),
+            max_bytes: options.max_bytes.and_then(|limit| Some(limit.0?.0)),
             timeout: duration_or(options.timeout, TIMEOUT),
             intervals: intervals(&options),
             user_agent,
@@ -167,6 +173,7 @@ impl ResolvedConfig {
             proxies: proxy::proxies(options)?,
             dns: name_servers.collect::<Result<_>>()?,
             timeout: self.timeout,
+            max_rate: options.max_rate.and_then(|limit| Some(limit.0?.0)),
         })
     }
 

@@ -6,21 +6,23 @@ use std::time::{Duration, SystemTime};
 
 use crawlhost_util::clock::{Time, parse_w3c};
 use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// Stands for a password in a crawl's remembered settings.
 pub(super) const NOT_STORED: &str = "not-stored";
 
 const MAX_DURATION: Duration = Duration::from_hours(365 * 24);
 /// Each may be followed by a `b`.
-const SIZE_UNITS: [(&str, f64); 7] = [
+const SIZE_UNITS: [(&str, f64); 9] = [
     ("", 1.0),
     ("k", 1e3),
     ("m", 1e6),
     ("g", 1e9),
+    ("t", 1e12),
     ("ki", 1024.0),
     ("mi", 1_048_576.0),
     ("gi", 1_073_741_824.0),
+    ("ti", 1_099_511_627_776.0),
 ];
 
 /// The format of the lines on standard error.
@@ -180,23 +182,25 @@ impl fmt::Display for Listen {
 /// Implements serde by way of `Display` and `FromStr`. A file may also give a bare number.
 macro_rules! serde_as_text {
     ($($type:ty),*) => {$(
-        impl Serialize for $type {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.serialize_str(&self.to_string())
             }
         }
 
-        impl<'de> Deserialize<'de> for $type {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let text = match toml::Value::deserialize(deserializer)? {
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let text = match serde::Deserialize::deserialize(deserializer)? {
                     toml::Value::String(text) => text,
                     number => number.to_string(),
                 };
-                text.parse().map_err(D::Error::custom)
+                text.parse().map_err(serde::de::Error::custom)
             }
         }
     )*};
 }
+
+pub(super) use serde_as_text;
 
 serde_as_text!(DurationArg, Listen, Size, DiskSize, CountArg);
 

@@ -31,6 +31,7 @@ use super::render_queue::RenderQueue;
 use super::replay::Replay;
 use super::request::{HandleRequest, NodeSnapshot, RequestKind};
 use super::responder::Responder;
+use super::run_limits::RunLimits;
 use super::shared_dedup::SharedDedup;
 use super::storage::Storage;
 use super::trace;
@@ -75,6 +76,7 @@ pub struct Driver {
     watcher: Option<PluginWatcher>,
     monitor: Monitor,
     lifecycle: Lifecycle,
+    limits: RunLimits,
     options: RunOptions,
     dir: CrawlDir,
     clock: Clock,
@@ -160,6 +162,10 @@ impl Driver {
         };
         let mut driver = Self {
             replay: Replay::recovery(&dir, replayed_archive, committed, workers.processor())?,
+            limits: match config.network {
+                Some(_) => RunLimits::new(&settings, dir.archive(), clock.now()),
+                None => RunLimits::default(),
+            },
             options: RunOptions {
                 release: settings.release,
                 refresh_file: settings.refresh.then(|| storage.end().file),
@@ -232,6 +238,8 @@ impl Driver {
         loop {
             let now = self.clock.now();
             let has_replayed = self.feed_replay(now)?;
+            self.limits
+                .enforce(&mut self.lifecycle, self.core.view(), now);
             let wakeup = self.poll_core(now)?;
             if let Some(reason) = self.lifecycle.reason_to_end(self.core.view()) {
                 self.finish()?;
@@ -300,12 +308,15 @@ impl Driver {
     fn poll_core(&mut self, now: Time) -> Result<Option<Time>> {
         let backpressure = self.backpressure();
         self.monitor.set_backpressure(backpressure, now);
+        if let Some(time) = self.fetcher.as_ref().and_then(Fetcher::bandwidth_used) {
+            self.monitor.set_bandwidth_used(time);
+        }
         self.update_renders(backpressure.is_some(), now)?;
 
         let may_fetch = self.fetcher.is_some() && self.lifecycle == Lifecycle::Running;
         let room = match &self.fetcher {
             Some(fetcher) if may_fetch && backpressure.is_none() => fetcher
-                .free_sockets(self.core.view().requests_in_flight())
+                .room(self.core.view().requests_in_flight())
                 .min(BURST),
             _ => 0,
         };

@@ -1,10 +1,11 @@
 //! Carries out the core's look-ups and requests on the tokio runtime.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use crawlhost_core::Event;
-use crawlhost_fetch::{Client, Dns, Issuers, MemoryBudget, Reservation};
+use crawlhost_fetch::{Bandwidth, Client, Dns, Issuers, MemoryBudget, Reservation};
 use crawlhost_model::link::HostId;
 use crawlhost_model::proxies::Proxies;
 use crawlhost_model::request::{FetchError, FetchErrorKind, PreparedRequest};
@@ -99,8 +100,20 @@ impl Fetcher {
         self.memory.is_full()
     }
 
-    pub fn free_sockets(&self, in_flight: usize) -> usize {
-        self.network.sockets.size().saturating_sub(in_flight)
+    /// How many more requests the sockets and `--max-rate` allow.
+    pub fn room(&self, in_flight: usize) -> usize {
+        let sockets = self.network.sockets.size().saturating_sub(in_flight);
+        self.bandwidth()
+            .map_or(sockets, |bandwidth| sockets.min(bandwidth.room()))
+    }
+
+    /// How long all downloads so far take at `--max-rate`, if that is given.
+    pub fn bandwidth_used(&self) -> Option<Duration> {
+        self.bandwidth().map(Bandwidth::time_used)
+    }
+
+    fn bandwidth(&self) -> Option<&Bandwidth> {
+        self.network.context.client.bandwidth.as_ref()
     }
 
     pub fn issuers(&self) -> &Issuers {
@@ -123,6 +136,9 @@ impl Fetcher {
     pub fn fetch(&mut self, prepared: Box<PreparedRequest>, plugins: Arc<PluginSet>) {
         let context = self.network.context.clone();
         let mut memory = self.memory.reserve();
+        if let Some(bandwidth) = self.bandwidth() {
+            bandwidth.charge_request();
+        }
         self.spawn(async move {
             let fetch = context.fetch(&prepared, &mut memory, &plugins);
             let result = match context.permit.within_lease(fetch).await {

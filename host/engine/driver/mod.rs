@@ -21,6 +21,7 @@ mod render_stats;
 mod replay;
 mod request;
 mod responder;
+mod run_limits;
 mod scorer;
 mod shared_dedup;
 mod storage;

@@ -30,6 +30,8 @@ pub enum BottleneckKind {
     FailingHosts,
     /// There is nothing that the crawl may fetch.
     Nothing,
+    /// The limit on bytes a second.
+    Bandwidth,
 }
 
 /// What holds a crawl back.
@@ -55,6 +57,8 @@ pub struct Utilisation {
     pub disk_share: f64,
     /// The share in which no request could start, since the store or the cluster had not kept up.
     pub store_share: f64,
+    /// The share of `--max-rate` that was used.
+    pub bandwidth_share: f64,
     pub at_connection_limit: bool,
     /// How many hosts waited for each thing, summed over the samples.
     pub waits: BTreeMap<Wait, u64>,
@@ -82,6 +86,9 @@ impl Utilisation {
             let share = percent(self.disk_share);
             let explanation = format!("{share} of the time goes to waiting for the disk");
             bottleneck(BottleneckKind::Disk, explanation)
+        } else if self.bandwidth_share > 0.8 {
+            let explanation = format!("{} of --max-rate is in use", percent(self.bandwidth_share));
+            bottleneck(BottleneckKind::Bandwidth, explanation)
         } else if is_busy || self.backlog_share > 0.3 {
             self.processor_bottleneck()
         } else if self.at_connection_limit {

@@ -42,6 +42,7 @@ struct Stalls {
     backlog: Duration,
     disk: Duration,
     store: Duration,
+    bandwidth: Duration,
 }
 
 /// Everything here but the waits counts up from the start.
@@ -142,6 +143,11 @@ impl Monitor {
     /// Counts time that was spent in writing the archive.
     pub fn add_disk_time(&mut self, time: Duration) {
         self.stalls.disk += time;
+    }
+
+    /// Notes how long all downloads so far take at `--max-rate`.
+    pub fn set_bandwidth_used(&mut self, time: Duration) {
+        self.stalls.bandwidth = time;
     }
 
     pub fn on_capture(&mut self, link: &Link, page: &ParsedPage, now: Time) {
@@ -259,6 +265,7 @@ impl Monitor {
             backlog_share: share(&|sample| sample.stalls.backlog),
             disk_share: share(&|sample| sample.stalls.disk),
             store_share: share(&|sample| sample.stalls.store),
+            bandwidth_share: share(&|sample| sample.stalls.bandwidth),
             at_connection_limit: 2 * at_limit.count() > self.samples.len(),
             waits,
         })

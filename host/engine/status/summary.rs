@@ -18,6 +18,10 @@ pub enum StopReason {
     Interrupted,
     /// It was told to stop, by a handle or by `crawlhost ctl stop`.
     Stopped,
+    /// It had run for as long as `--max-time` allows.
+    TimeLimit,
+    /// The archive had reached `--max-bytes`.
+    SizeLimit,
 }
 
 /// What a run has done.
