@@ -182,6 +182,7 @@ fn parse_annotations(request: &WarcRecord) -> Annotations {
         stale: number_field(request, "Crawlhost-Stale").unwrap_or(0),
         error: text("Crawlhost-Error"),
         unrendered: text("Crawlhost-Unrendered"),
+        is_superseded: request.field("Crawlhost-Superseded").is_some(),
     }
 }
 

@@ -222,7 +222,7 @@ pub(super) fn offset_map(file: &mut MemberReader) -> Result<Rc<OffsetMap>> {
 }
 
 /// Finds a capture's request record, where it was written or else where pruning has moved it.
-fn find_request(
+pub(super) fn find_request(
     file: &mut MemberReader,
     location: CaptureLocation,
 ) -> Result<Option<RecordInFile>> {

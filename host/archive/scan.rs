@@ -6,7 +6,7 @@ use crawlhost_model::link::CaptureLocation;
 use crate::capture::{Capture, stated_location};
 use crate::files::Archive;
 use crate::members::{Damage, MemberReader};
-use crate::reader::{offset_map, open_file, read_record, read_rest_of_capture};
+use crate::reader::{find_request, offset_map, open_file, read_record, read_rest_of_capture};
 use crate::record::WarcRecord;
 
 /// One item that a [`Scan`] finds.
@@ -38,6 +38,25 @@ impl Scan {
             current_file: None,
             position,
         })
+    }
+
+    /// Starts a scan at the capture that was written at `location`, wherever a prune has moved it.
+    /// If that capture is gone, the scan starts before where it was.
+    pub fn starting_by(archive: &Archive, location: CaptureLocation) -> Result<Self> {
+        let file_start = CaptureLocation {
+            offset: 0,
+            ..location
+        };
+        let mut scan = Self::starting_at(archive, file_start)?;
+        if let Some(number) = scan.remaining_files.pop_if(|next| *next == location.file) {
+            // The offset is good only for this handle, since a prune may replace the file.
+            let mut file = open_file(archive, number)?;
+            if let Some(request) = find_request(&mut file, location)? {
+                scan.position.offset = request.start.try_into()?;
+            }
+            scan.current_file = Some(file);
+        }
+        Ok(scan)
     }
 
     /// Starts a scan of only the files that have these numbers.

@@ -10,7 +10,7 @@ use crawlhost_engine::config::values::TimeArg;
 use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_engine::export::{
-    Edit, Export, Language, RowFilter, Sink, Skip, UrlPatterns, names_a_folder,
+    Edit, Export, Language, RowFilter, Sink, Skip, StreamFormat, UrlPatterns, names_a_folder,
 };
 use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::UrlParts;
@@ -20,6 +20,7 @@ use crawlhost_util::format::{count, number};
 use tempfile::TempDir;
 
 use super::error::CliError;
+use super::follow;
 use super::progress::ScanProgress;
 use super::scraping_args::ScrapingArgs;
 use super::target::{OpenCrawl, Target};
@@ -32,6 +33,7 @@ Examples:
   crawlhost export --out llms.txt --include /docs/
   crawlhost export --format links | grep ',404'
   crawlhost export --extract rules.toml --records product --out products.csv
+  crawlhost export --follow | jq -r .url
   crawlhost export --since 7d --out changes.csv";
 
 const INCOMPLETE: &str = "the export is not complete";
@@ -79,6 +81,8 @@ pub struct Args {
     /// For a folder of Markdown, print A, M or D and the path of each file that is added, modified or deleted
     #[arg(long)]
     list_changes: bool,
+    #[command(flatten)]
+    following: follow::Args,
     /// Extract with these plugins in place of the crawl's own. Nothing is fetched
     #[arg(long, value_name = "FILE", num_args = 1..)]
     plugins: Vec<PathBuf>,
@@ -171,6 +175,9 @@ pub fn run(mut args: Args) -> Result<(), CliError> {
     check_flags(&args, format, is_folder, out.as_deref()).map_err(CliError::Usage)?;
     // Progress would break up rows that go to the same screen.
     args.quiet |= out.is_none() && std::io::stdout().is_terminal();
+    if args.following.follow {
+        return stream(&args, format, out.as_deref());
+    }
     let (mut export, _copy) = prepare(&args, format).map_err(CliError::Usage)?;
     let report = if is_folder {
         let folder = make_folder(out.as_deref()).map_err(CliError::Usage)?;
@@ -179,6 +186,38 @@ pub fn run(mut args: Args) -> Result<(), CliError> {
         to_file(&mut export, format, out.as_deref(), &args)?
     };
     export.warn_of_failed_checks();
+    if out.is_some() && !args.quiet {
+        tracing::info!("{report}");
+    }
+    Ok(())
+}
+
+fn stream(args: &Args, format: Format, out: Option<&Path>) -> Result<(), CliError> {
+    let refuse = |reason: &str| {
+        let error = anyhow!("--follow writes jsonl or csv, and not this format: {reason}");
+        Err(CliError::Usage(error))
+    };
+    let is_csv = match format {
+        Format::Jsonl => false,
+        Format::Csv => true,
+        Format::Markdown | Format::Llms | Format::LlmsFull => {
+            return refuse(
+                "its links and its order depend on all pages; for each page's Markdown in its row, give --markdown",
+            );
+        }
+        Format::Links => {
+            return refuse("a link's status is known only later; export it after the crawl");
+        }
+        Format::Parquet | Format::Cdxj | Format::Wacz => {
+            return refuse("it can be read only once it is whole; export it after the crawl");
+        }
+    };
+    let rows = StreamFormat {
+        is_csv,
+        with_markdown: args.markdown,
+    };
+    let export = || Ok(prepare(args, format)?.0);
+    let report = follow::run(&args.following, &args.target, rows, out, export)?;
     if out.is_some() && !args.quiet {
         tracing::info!("{report}");
     }

@@ -8,6 +8,7 @@ mod crawl;
 mod ctl;
 mod error;
 mod export;
+mod follow;
 mod get;
 mod listen;
 mod logging;

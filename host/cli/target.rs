@@ -48,7 +48,12 @@ impl Target {
             !self.is_only_a_store(),
             "a store has no running state; give the crawl's --dir or --cluster"
         );
-        CrawlDir::new(self.dir.as_deref()).require()
+        self.folder().require()
+    }
+
+    /// The crawl's folder, which need not exist yet.
+    pub fn folder(&self) -> CrawlDir {
+        CrawlDir::new(self.dir.as_deref())
     }
 
     pub fn is_only_a_store(&self) -> bool {

@@ -102,6 +102,9 @@ pub struct Annotations {
     pub error: Option<String>,
     /// Why the browser could not render the page.
     pub unrendered: Option<String>,
+    /// True if the capture is only kept, and was never its URL's result, since the crawl had a later
+    /// or a better one when it was imported.
+    pub is_superseded: bool,
 }
 
 /// How much text and how many links a handler found in a page.

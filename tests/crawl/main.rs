@@ -16,6 +16,7 @@ mod exit_status;
 mod exports;
 mod failures;
 mod file_links;
+mod follow;
 mod guards;
 mod limits;
 mod llms;

@@ -1,6 +1,7 @@
 //! A crawl's folder: its layout, its format version, its lock and its object store.
 
 mod cache_size;
+mod commit_point;
 mod layout;
 mod lock;
 mod read_only;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use crawlhost_archive::journal::JournalWriter;
+use crawlhost_core::CommitPoint;
 use crawlhost_model::link::rank::Ranks;
 use crawlhost_state::WriteBatch;
 use crossbeam_channel::Sender;
@@ -23,6 +24,7 @@ pub struct Commit {
     pub archive_files: Vec<Arc<File>>,
     pub journal_frames: Vec<u8>,
     pub state: WriteBatch,
+    pub point: CommitPoint,
     pub report: Report,
     /// Given only now and then, since the ranks are large.
     pub ranks: Option<Arc<Ranks>>,
@@ -61,6 +63,7 @@ fn write(commit: Commit, journal: &mut JournalWriter, dir: &CrawlDir) -> Result<
     }
     journal.append(&commit.journal_frames)?;
     commit.state.apply().context("cannot write the state")?;
+    dir.save_commit_point(commit.point)?;
     commit.report.save(dir)?;
     if let Some(ranks) = commit.ranks {
         ranks.save(&dir.ranks())?;

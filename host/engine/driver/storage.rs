@@ -313,6 +313,7 @@ impl Storage {
             state: core.commit(point)?,
             archive_files: self.archive.take_unsynced()?,
             journal_frames,
+            point,
             report,
             ranks: None,
         };

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use crawlhost_archive::Capture;
+use crawlhost_model::link::LinkKind;
 use crawlhost_plugin::{PluginSet, Template, Wants};
 
 use super::checks::CheckTally;
@@ -31,6 +32,15 @@ impl ExportContext {
     /// Starts a pass over the archive. `label` names it in the progress line.
     pub fn scan(&self, label: &'static str) -> Result<ArchiveScan> {
         ArchiveScan::new(&self.dir, label, self.progress.clone())
+    }
+
+    /// Whether captures of this kind get a row.
+    pub fn has_row(&self, capture: &Capture) -> bool {
+        match capture.link.kind {
+            LinkKind::Robots | LinkKind::Guess => false,
+            LinkKind::Subresource => self.config.assets,
+            _ => true,
+        }
     }
 
     /// Creates a parser with the export's plugins.

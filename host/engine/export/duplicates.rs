@@ -29,6 +29,7 @@ struct LatestCapture {
 }
 
 /// An index of the latest capture of each URL.
+#[derive(Default)]
 struct Index {
     by_url: TempMap<LatestCapture>,
     /// Of the latest captures with each payload, the first in the archive.
@@ -37,29 +38,34 @@ struct Index {
 
 impl Index {
     fn build(context: &ExportContext) -> Result<Self> {
-        let mut by_url = TempMap::new();
-        let mut by_payload = TempMap::new();
+        let mut index = Self::default();
         let mut corrections = Corrections::read_quietly(&context.dir.journal())?;
         let mut captures = context.scan("Checking duplicates")?.without_warnings();
         while let Some(mut capture) = captures.next()? {
-            let has_row =
-                capture.link.kind.is_counted() && context.filter.urls.admit(&capture.link.url);
-            if !has_row || !corrections.apply(&mut capture)? {
+            if !may_be_original(context, &capture) || !corrections.apply(&mut capture)? {
                 continue;
             }
+            index.set_latest(&capture)?;
             let payload = payload_key(&capture);
-            let latest = LatestCapture {
-                location: capture.location,
-                payload,
-                changed_at: capture.history().changed_at,
-            };
-            by_url.put(Key::of_url(&capture.link.url), latest)?;
-            if by_payload.get(payload)?.is_none() {
-                by_payload.put(payload, capture.location)?;
+            if index.by_payload.get(payload)?.is_none() {
+                index.by_payload.put(payload, capture.location)?;
             }
         }
-        Ok(Self { by_url, by_payload })
+        Ok(index)
     }
+
+    fn set_latest(&mut self, capture: &Capture) -> Result<()> {
+        let latest = LatestCapture {
+            location: capture.location,
+            payload: payload_key(capture),
+            changed_at: capture.history().changed_at,
+        };
+        self.by_url.put(Key::of_url(&capture.link.url), latest)
+    }
+}
+
+fn may_be_original(context: &ExportContext, capture: &Capture) -> bool {
+    capture.link.kind.is_counted() && context.filter.urls.admit(&capture.link.url)
 }
 
 /// Returns the key of a capture's payload. An error page has another key than a good page with the
@@ -82,6 +88,22 @@ impl<'a> DuplicateChecker<'a> {
         Self {
             context,
             index: Mutex::new(None),
+        }
+    }
+
+    /// Makes a checker that knows only the pages that [`Self::add_page`] is given. It cannot tell
+    /// which copy will outlast the others, so all copies of a lost original count as originals.
+    pub fn without_pages(context: &'a ExportContext) -> Self {
+        Self {
+            context,
+            index: Mutex::new(Some(Index::default())),
+        }
+    }
+
+    pub fn add_page(&self, capture: &Capture) -> Result<()> {
+        match &mut *lock(&self.index) {
+            Some(index) if may_be_original(self.context, capture) => index.set_latest(capture),
+            _ => Ok(()),
         }
     }
 

@@ -12,6 +12,7 @@ mod duplicates;
 mod escape;
 mod filter;
 mod folder;
+mod follow;
 mod language;
 mod links;
 mod llms;
@@ -47,6 +48,7 @@ pub use self::corrections::Corrections;
 pub use self::escape::paragraphs;
 pub use self::filter::{RowFilter, Skip};
 pub use self::folder::{Edit, EditCounts};
+pub use self::follow::{Cursor, Stream, StreamFormat};
 pub use self::language::Language;
 pub use self::records::record_line;
 pub use self::row::ExportedCapture;
@@ -118,6 +120,11 @@ impl Export {
     /// Warns of the rules and selectors that have not matched the pages written so far.
     pub fn warn_of_failed_checks(&self) {
         lock(&self.context.checks).warn();
+    }
+
+    /// Writes rows as the crawl commits them, and returns their number once it has ended.
+    pub fn follow(&self, stream: Stream) -> Result<u64> {
+        follow::follow(&self.context, stream)
     }
 
     /// Writes a Parquet file with a row for each URL, and returns the number of rows.

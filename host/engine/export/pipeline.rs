@@ -6,7 +6,7 @@ use std::thread;
 
 use anyhow::Result;
 use crawlhost_archive::{Capture, read_as_stored};
-use crawlhost_model::link::{CaptureLocation, LinkKind};
+use crawlhost_model::link::CaptureLocation;
 use crawlhost_plugin::Wants;
 use crawlhost_util::sync::lock;
 use crossbeam_channel::{Sender, bounded};
@@ -164,6 +164,32 @@ pub fn map_captures<T: Send>(
     corrections: &mut Corrections,
     force_read: ForceRead,
     work: impl Fn(Capture, &mut Parser) -> Result<T> + Sync,
+    write: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let mut captures = match pass {
+        Pass::Learning => context.scan("Learning the sites")?.without_warnings(),
+        Pass::Writing => context.scan("Exporting")?,
+    };
+    let next_wanted = move || {
+        while let Some(mut capture) = captures.next()? {
+            if context.has_row(&capture)
+                && corrections.apply(&mut capture)?
+                && (context.filter.may_want(&capture, &context.terms) || force_read(&capture))
+            {
+                return Ok(Some(capture));
+            }
+        }
+        Ok(None)
+    };
+    map_in_order(context, next_wanted, work, write)
+}
+
+/// Runs `work` over the captures that `next` yields, on every core, and passes the results to
+/// `write` in the same order.
+pub fn map_in_order<T: Send>(
+    context: &ExportContext,
+    next: impl FnMut() -> Result<Option<Capture>> + Send,
+    work: impl Fn(Capture, &mut Parser) -> Result<T> + Sync,
     mut write: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
     let worker_count = thread::available_parallelism().map_or(1, usize::from);
@@ -185,7 +211,7 @@ pub fn map_captures<T: Send>(
             inputs.push(input);
             outputs.push(output);
         }
-        let reader = scope.spawn(|| distribute(context, pass, corrections, force_read, inputs));
+        let reader = scope.spawn(|| distribute(next, inputs));
 
         // Captures go out round-robin and results are collected round-robin, which keeps their
         // order.
@@ -203,35 +229,16 @@ pub fn map_captures<T: Send>(
     })
 }
 
-/// Reads the archive, and sends the captures that may yield a row to the workers in turn.
+/// Sends the captures to the workers in turn.
 fn distribute(
-    context: &ExportContext,
-    pass: Pass,
-    corrections: &mut Corrections,
-    force_read: ForceRead,
+    mut next: impl FnMut() -> Result<Option<Capture>>,
     workers: Vec<Sender<Capture>>,
 ) -> Result<()> {
-    let mut captures = match pass {
-        Pass::Learning => context.scan("Learning the sites")?.without_warnings(),
-        Pass::Writing => context.scan("Exporting")?,
-    };
-    let mut next_worker = 0;
-    while let Some(mut capture) = captures.next()? {
-        let has_row = match capture.link.kind {
-            LinkKind::Robots | LinkKind::Guess => false,
-            LinkKind::Subresource => context.config.assets,
-            _ => true,
-        };
-        if !has_row || !corrections.apply(&mut capture)? {
-            continue;
-        }
-        if !context.filter.may_want(&capture, &context.terms) && !force_read(&capture) {
-            continue;
-        }
-        if workers[next_worker].send(capture).is_err() {
+    for worker in workers.iter().cycle() {
+        let Some(capture) = next()? else { break };
+        if worker.send(capture).is_err() {
             break;
         }
-        next_worker = (next_worker + 1) % workers.len();
     }
     Ok(())
 }

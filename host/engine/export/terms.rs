@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::Result;
 use crawlhost_archive::journal;
@@ -10,6 +11,7 @@ use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{TDMREP_PATH, UrlParts};
 use crawlhost_model::robots::terms::{self, Term};
 use crawlhost_util::clock::{Time, parse_w3c};
+use crawlhost_util::sync::lock;
 use foldhash::HashMap;
 
 /// The terms in one robots.txt or tdmrep.json.
@@ -51,7 +53,7 @@ impl Snapshot {
 
 /// The terms of use of every site in a crawl.
 pub struct SiteTerms {
-    latest: Snapshot,
+    latest: Mutex<Snapshot>,
     /// The terms as they were at the time of `--since`.
     baseline: Snapshot,
 }
@@ -72,16 +74,22 @@ impl SiteTerms {
             // Never reporting a match makes the search visit every event.
             false
         })?;
+        let latest = Mutex::new(latest);
         Ok(Self { latest, baseline })
+    }
+
+    /// Adds terms that were journalled after the rest had been read.
+    pub(super) fn update(&self, url: String, since: &str, terms: Vec<Term>) {
+        lock(&self.latest).update(url, parse_w3c(since).unwrap_or_default(), terms);
     }
 
     /// Returns the directives that now apply to a page.
     pub fn directives(&self, url: &str) -> BTreeSet<&'static str> {
-        self.latest.directives(url)
+        lock(&self.latest).directives(url)
     }
 
     /// Returns whether a page's directives have changed since the time of `--since`.
     pub fn have_changed(&self, url: &str) -> bool {
-        self.latest.directives(url) != self.baseline.directives(url)
+        self.directives(url) != self.baseline.directives(url)
     }
 }

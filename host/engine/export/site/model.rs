@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use crawlhost_archive::Capture;
+use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{Link, names};
 use crawlhost_model::site::PageClass;
 use crawlhost_model::web::mime;
@@ -56,6 +57,25 @@ impl<'a> SiteModel<'a> {
         })
     }
 
+    /// Makes a model that knows only the pages that [`Self::add_pages`] is given.
+    pub fn without_pages(context: &'a ExportContext) -> Result<Self> {
+        Ok(Self {
+            context,
+            survey: Mutex::default(),
+            shapes: ViewShapes::read(&context.dir.journal())?,
+            templates: Templates::default(),
+        })
+    }
+
+    pub fn add_pages(&self, next: impl FnMut() -> Result<Option<Capture>> + Send) -> Result<()> {
+        lock(&self.survey).extend(self.context, &self.shapes, next)
+    }
+
+    /// Learns from an event that was journalled after the model was made.
+    pub fn note(&self, event: JournalEvent) -> Result<()> {
+        self.shapes.note(event)
+    }
+
     /// Parses a capture with its site's template, and sets its row's `view_of` and wall.
     pub fn parse(
         &self,
@@ -69,7 +89,7 @@ impl<'a> SiteModel<'a> {
             context: self.context,
             survey: &self.survey,
             site,
-            template: self.templates.of(site, &samples, self.context, parser),
+            template: self.templates.of(&samples, self.context, parser),
             parser,
         };
         let mut parsed = reader.parse(capture, wants);

@@ -69,6 +69,13 @@ struct SurveyedPage {
     is_indexable: bool,
 }
 
+/// What the survey finds in one capture.
+struct Findings {
+    /// Its URL, if the site says that there is no such page.
+    missing: Option<Key>,
+    page: Option<SurveyedPage>,
+}
+
 /// An index of the pages of all sites, in bounded memory.
 #[derive(Default)]
 pub struct Survey {
@@ -89,30 +96,35 @@ impl Survey {
         shapes: &ViewShapes,
     ) -> Result<Self> {
         let mut survey = Self::default();
-        let describe = |capture: Capture, parser: &mut Parser| {
-            let url = Key::of_url(&capture.link.url);
-            let is_gone =
-                matches!(capture.response.status, 404 | 410) || capture.annotations.soft_404;
-            let has_view_shape = shapes.covers(&capture.link.url)?;
-            let page = last_good_version(capture, context)
-                .and_then(|capture| describe(context, capture, has_view_shape, is_gone, parser));
-            Ok((is_gone.then_some(url), page))
-        };
-        let add = |(missing, page): (Option<Key>, Option<SurveyedPage>)| {
-            if let Some(url) = missing {
-                survey.missing.put(url, ())?;
-            }
-            page.map_or(Ok(()), |page| survey.add(page))
-        };
         pipeline::map_captures(
             context,
             Pass::Learning,
             corrections,
             &|_| true,
-            describe,
-            add,
+            |capture, parser| examine(context, shapes, capture, parser),
+            |findings| survey.add_findings(findings),
         )?;
         Ok(survey)
+    }
+
+    /// Adds the captures that `next` yields, which may be later versions of pages that it has.
+    pub fn extend(
+        &mut self,
+        context: &ExportContext,
+        shapes: &ViewShapes,
+        next: impl FnMut() -> Result<Option<Capture>> + Send,
+    ) -> Result<()> {
+        let examine = |capture, parser: &mut Parser| examine(context, shapes, capture, parser);
+        pipeline::map_in_order(context, next, examine, |findings| {
+            self.add_findings(findings)
+        })
+    }
+
+    fn add_findings(&mut self, findings: Findings) -> Result<()> {
+        if let Some(url) = findings.missing {
+            self.missing.put(url, ())?;
+        }
+        findings.page.map_or(Ok(()), |page| self.add(page))
     }
 
     fn add(&mut self, surveyed: SurveyedPage) -> Result<()> {
@@ -120,8 +132,14 @@ impl Survey {
         self.by_url.put(surveyed.url, page)?;
         for key in surveyed.texts {
             let mut holders = self.holders(key)?;
-            holders.count = holders.count.saturating_add(1);
-            keep_lowest(&mut holders.best, page);
+            // A page does not share its text with its own earlier version.
+            let mut best = holders.best.iter_mut().flatten();
+            if let Some(earlier) = best.find(|other| other.claim == page.claim) {
+                *earlier = page;
+            } else {
+                holders.count = holders.count.saturating_add(1);
+                keep_lowest(&mut holders.best, page);
+            }
             self.by_text.put(key, holders)?;
         }
         for key in surveyed.notice_lines {
@@ -171,6 +189,21 @@ impl Survey {
     pub fn template_samples(&mut self, site: u64) -> Result<Vec<CaptureLocation>> {
         self.samples.of(site)
     }
+}
+
+fn examine(
+    context: &ExportContext,
+    shapes: &ViewShapes,
+    capture: Capture,
+    parser: &mut Parser,
+) -> Result<Findings> {
+    let is_gone = matches!(capture.response.status, 404 | 410) || capture.annotations.soft_404;
+    let has_view_shape = shapes.covers(&capture.link.url)?;
+    Ok(Findings {
+        missing: is_gone.then(|| Key::of_url(&capture.link.url)),
+        page: last_good_version(capture, context)
+            .and_then(|capture| describe(context, capture, has_view_shape, is_gone, parser)),
+    })
 }
 
 /// For a page that has turned into a 404, returns what it was before.

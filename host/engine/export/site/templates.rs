@@ -13,13 +13,14 @@ use crate::process::Parser;
 
 /// The cache is emptied once it holds this much.
 const MAX_BYTES: usize = 64 << 20;
-const ENTRY_OVERHEAD_BYTES: usize = 128;
+const ENTRY_OVERHEAD_BYTES: usize = 256;
 
 type Entry = Arc<OnceLock<Option<Arc<Template>>>>;
 
 #[derive(Default)]
 struct Cache {
-    by_site: HashMap<u64, Entry>,
+    /// A site gets other samples while a running crawl is followed.
+    by_samples: HashMap<Vec<CaptureLocation>, Entry>,
     bytes: usize,
 }
 
@@ -30,7 +31,6 @@ impl Templates {
     /// Returns the template of a site that has these samples.
     pub fn of(
         &self,
-        site: u64,
         samples: &[CaptureLocation],
         context: &ExportContext,
         parser: &mut Parser,
@@ -38,7 +38,11 @@ impl Templates {
         if samples.len() < Template::MIN_PAGES {
             return None;
         }
-        let entry = lock(&self.0).by_site.entry(site).or_default().clone();
+        let entry = lock(&self.0)
+            .by_samples
+            .entry(samples.to_vec())
+            .or_default()
+            .clone();
         let learn_once = || {
             let template = learn(samples, context, parser);
             let mut cache = lock(&self.0);

@@ -23,28 +23,35 @@ fn shape_key(host: &str, shape: &str) -> Key {
 
 impl ViewShapes {
     pub fn read(journal: &Path) -> Result<Self> {
-        let mut is_held = TempMap::new();
+        let shapes = Self(Mutex::default());
         let mut reader = JournalReader::open_at(journal, 0)?;
         while let Some(frame) = reader.next_of_kind("shape")? {
             let Frame::Entries(entries) = frame else {
                 continue;
             };
             for entry in entries {
-                if let JournalEvent::Shape {
-                    host,
-                    shape,
-                    is_view,
-                    samples,
-                } = entry.event
-                {
-                    is_held.put(shape_key(&host, &shape), is_view)?;
-                    for url in samples {
-                        is_held.put(Key::of_url(&url), is_view)?;
-                    }
-                }
+                shapes.note(entry.event)?;
             }
         }
-        Ok(Self(Mutex::new(is_held)))
+        Ok(shapes)
+    }
+
+    /// Applies an event of the journal, if it is about a shape.
+    pub fn note(&self, event: JournalEvent) -> Result<()> {
+        if let JournalEvent::Shape {
+            host,
+            shape,
+            is_view,
+            samples,
+        } = event
+        {
+            let mut is_held = lock(&self.0);
+            is_held.put(shape_key(&host, &shape), is_view)?;
+            for url in samples {
+                is_held.put(Key::of_url(&url), is_view)?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether a URL has a shape that is held. The archive lacks the text of links, so a shape that
