@@ -4,9 +4,9 @@ use std::str::FromStr;
 
 use bytes::Bytes;
 use crawlhost_model::link::{
-    CaptureLocation, History, Key, Link, LinkKind, PreviousCapture, Provenance,
+    CaptureLocation, History, Key, Link, LinkKind, Note, PreviousCapture, Provenance,
 };
-use crawlhost_model::page::Annotations;
+use crawlhost_model::page::{Annotations, SourceRecord};
 use crawlhost_model::response::{Response, Truncation};
 use crawlhost_util::clock::{Time, parse_w3c};
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -156,7 +156,7 @@ fn number_field<T: FromStr>(record: &WarcRecord, name: &str) -> Option<T> {
 fn parse_link(request: &WarcRecord) -> Option<Link> {
     let url = request.field("WARC-Target-URI")?;
     let kind = LinkKind::from_name(request.field("Crawlhost-Found-As")?)?;
-    Some(Link {
+    let mut link = Link {
         provenance: Provenance {
             depth: number_field(request, "Crawlhost-Depth")?,
             hops: number_field(request, "Crawlhost-Hops").unwrap_or(0),
@@ -167,7 +167,11 @@ fn parse_link(request: &WarcRecord) -> Option<Link> {
         priority: number_field(request, "Crawlhost-Priority"),
         referrer: request.field("Crawlhost-Referrer").map(Into::into),
         ..Link::new(url.into(), kind)
-    })
+    };
+    if request.field("Crawlhost-From-Import").is_some() {
+        link.add_note(Note::Imported, "");
+    }
+    Some(link)
 }
 
 fn parse_annotations(request: &WarcRecord) -> Annotations {
@@ -183,6 +187,10 @@ fn parse_annotations(request: &WarcRecord) -> Annotations {
         error: text("Crawlhost-Error"),
         unrendered: text("Crawlhost-Unrendered"),
         is_superseded: request.field("Crawlhost-Superseded").is_some(),
+        source: text("Crawlhost-Source-ID").map(|id| {
+            let digest = text("Crawlhost-Source-Digest");
+            Box::new(SourceRecord { id, digest })
+        }),
     }
 }
 

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::num::NonZero;
 
 use anyhow::Result;
-use crawlhost_model::link::{CaptureLocation, Key, Link};
+use crawlhost_model::link::{CaptureLocation, Key, Link, Note};
 use crawlhost_model::page::Annotations;
 use crawlhost_model::response::{Exchange, NOT_STORED, Truncation};
 use crawlhost_util::clock::{Time, timestamp};
@@ -153,7 +153,14 @@ impl EncodedCapture {
             .flag("Crawlhost-Soft-404", annotations.soft_404)
             .flag("Crawlhost-Rendered", self.conversion.is_some())
             .optional("Crawlhost-Unrendered", annotations.unrendered.as_ref())
-            .optional("Crawlhost-Error", annotations.error.as_ref());
+            .optional("Crawlhost-Error", annotations.error.as_ref())
+            .flag("Crawlhost-From-Import", link.note(Note::Imported).is_some())
+            .flag("Crawlhost-Superseded", annotations.is_superseded);
+        if let Some(source) = &annotations.source {
+            record
+                .field("Crawlhost-Source-ID", &source.id)
+                .optional("Crawlhost-Source-Digest", source.digest.as_ref());
+        }
         record.finish("application/http; msgtype=request", &[&self.request_head])
     }
 }

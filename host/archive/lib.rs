@@ -37,5 +37,6 @@ pub use reader::{
     is_pruned, read_as_stored, read_capture, read_unless_lost, referrer_at, request_header,
     revisit_link, versions,
 };
+pub use record::sha1_label;
 pub use scan::{Scan, Scanned};
 pub use writer::{StoredRequest, WarcWriter, read_request_at, sync};

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::time::SystemTime;
 
 use crawlhost_util::clock::timestamp;
+use sha1::{Digest, Sha1};
 
 /// The bytes that end every record.
 pub const END: &[u8] = b"\r\n\r\n";
@@ -18,6 +19,11 @@ pub fn new_id() -> String {
 /// Formats a SHA-1 digest in base 32, as other crawlers' indexes do.
 pub fn digest_label(sha1: &[u8]) -> String {
     format!("sha1:{}", data_encoding::BASE32.encode(sha1))
+}
+
+/// Hashes bytes, and returns their digest as a record would state it.
+pub fn sha1_label(bytes: &[u8]) -> String {
+    digest_label(&Sha1::digest(bytes))
 }
 
 /// Builds a file's first record. `extra_fields` is whole lines to add to its block.

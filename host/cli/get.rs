@@ -245,6 +245,7 @@ impl Source {
         while let Some(scanned) = scan.next_item()? {
             if let Scanned::Capture(capture) = scanned
                 && capture.link.kind != LinkKind::Robots
+                && !capture.annotations.is_superseded
                 && normalise::key(&capture.link.url) == key
             {
                 latest = latest.max(Some((capture.at(), capture.location)));

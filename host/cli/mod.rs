@@ -10,6 +10,7 @@ mod error;
 mod export;
 mod follow;
 mod get;
+mod import;
 mod listen;
 mod logging;
 mod node;
@@ -63,6 +64,7 @@ pub fn run() -> ExitCode {
 
 fn run_command(command: Command) -> Result<StopReason, CliError> {
     match command {
+        Command::Import(args) => return import::run(args),
         Command::Prune(args) => return prune::run(args),
         Command::Repair(target) => return repair::run(&target),
         Command::Scrape(args) => return scrape::run(args),

@@ -496,14 +496,19 @@ impl Core {
             ..
         } = self;
         cx.totals.archive_bytes += capture.info.size;
+        if capture.page.annotations.is_superseded {
+            return Ok(());
+        }
         if capture.link.kind == LinkKind::Subresource {
             return self.subresources.on_captured(capture, cx);
         }
         if capture.has_changed() == Some(false) {
             capture.page.leave_scope_alone();
         }
+        // Only the site itself can say what may be fetched, and not a file that was imported.
         if let Some(file) = &capture.page.robots
             && !capture.page.is_redirect
+            && capture.page.annotations.source.is_none()
         {
             robots::replay(&capture.link, file, capture.info.at, hosts, cx)?;
         }

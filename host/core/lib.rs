@@ -44,6 +44,7 @@ pub use command::{Command, LoadRevisits, Reparse, Revisit};
 pub use config::{CoreConfig, Credentials, Intervals, PluginHashes};
 pub use context::CommitPoint;
 pub use crawl::Core;
+pub use dispatch::failure::is_transient;
 pub use event::Event;
 pub use frontier::Frontier;
 pub use frontier::limits::{HostLimits, HostOverride, HostOverrides, MAX_ACTIVE_HOSTS};

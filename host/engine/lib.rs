@@ -10,6 +10,7 @@ pub mod crawl_dir;
 pub mod driver;
 pub mod error;
 pub mod export;
+pub mod import;
 pub mod launch;
 pub mod library;
 pub mod process;

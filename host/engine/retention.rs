@@ -163,7 +163,8 @@ impl Planner {
         self.totals.bytes += capture.extent.size();
         plan.removes_any = true;
         let link = capture.link;
-        if link.kind != LinkKind::Robots && !self.corrections.is_replaced(location)? {
+        let was_result = link.kind != LinkKind::Robots && !capture.annotations.is_superseded;
+        if was_result && !self.corrections.is_replaced(location)? {
             if !matches!(link.kind, LinkKind::Guess | LinkKind::Subresource) {
                 self.totals.emptied += 1;
             }

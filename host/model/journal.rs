@@ -173,6 +173,10 @@ pub enum JournalEvent {
         file: Option<PathBuf>,
     },
     Control(Action),
+    /// An import of this file began.
+    Import {
+        file: String,
+    },
 }
 
 /// One line of the journal.

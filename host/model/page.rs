@@ -105,6 +105,16 @@ pub struct Annotations {
     /// True if the capture is only kept, and was never its URL's result, since the crawl had a later
     /// or a better one when it was imported.
     pub is_superseded: bool,
+    /// Set if the capture was imported.
+    pub source: Option<Box<SourceRecord>>,
+}
+
+/// The names of an imported capture in its first archive, by which revisits in later files of that
+/// archive refer to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SourceRecord {
+    pub id: String,
+    pub digest: Option<String>,
 }
 
 /// How much text and how many links a handler found in a page.

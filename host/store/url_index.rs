@@ -62,7 +62,9 @@ pub fn entries_of_file(archive: &Archive, number: u32) -> Result<Vec<IndexEntry>
     let mut scan = Scan::of_files(archive, vec![number]);
     let mut entries = Vec::new();
     while let Some(scanned) = scan.next_item()? {
-        if let Scanned::Capture(capture) = scanned {
+        if let Scanned::Capture(capture) = scanned
+            && !capture.annotations.is_superseded
+        {
             let key = Key::of_url(&capture.link.url);
             entries.extend(IndexEntry::new(&capture.link, key, capture.location));
         }

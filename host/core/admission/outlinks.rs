@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use crawlhost_model::journal::JournalEvent;
-use crawlhost_model::link::{Link, LinkKind, Note, UrlId};
+use crawlhost_model::link::{Link, LinkKind, Note, UrlId, domain_of};
 use crawlhost_model::page::{Outlink, ParsedPage};
 
 use super::links::{Admission, mark_queued};
@@ -35,6 +35,12 @@ pub fn follow(
             admission.on_scope_grown(cx);
         }
         if page.is_redirect {
+            // Many an old page has moved to HTTPS, or to another path.
+            if source.note(Note::Imported).is_some()
+                && domain_of(source.parts().host) == domain_of(target.link.parts().host)
+            {
+                target.link.add_note(Note::Imported, "");
+            }
             let detours = admission.detours_mut();
             detours.mark_target(id.host, source, page.status, &mut target, cx)?;
         }

@@ -92,6 +92,7 @@ fn is_view(id: UrlId, link: &Link, hosts: &mut Hosts, cx: &mut Context) -> Resul
 
 fn may_leave_scope(id: UrlId, link: &Link, detours: &Detours, cx: &Context) -> bool {
     match link.kind {
+        _ if link.note(Note::Imported).is_some() => true,
         LinkKind::Asset => cx.config.fetches_assets,
         // The link of a revisit has lost its `OwnSitemap` note, but its first visit was allowed.
         LinkKind::Sitemap | LinkKind::Guess => {

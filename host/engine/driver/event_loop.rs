@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use crawlhost_archive::ArchiveTooShort;
+use crawlhost_archive::{ArchiveTooShort, Codec};
 use crawlhost_core::{Command, CommitPoint, Core, Event, PluginHashes, SubresourceRequest};
 use crawlhost_fetch::MemoryBudget;
 use crawlhost_model::journal::{Action, JournalEvent};
@@ -22,6 +22,7 @@ use super::capture_feed::CaptureFeed;
 use super::config::{DriverConfig, DriverRole};
 use super::fetcher::Fetcher;
 use super::handle::DriverHandle;
+use super::importer::Importer;
 use super::issuers::IssuerRequests;
 use super::lifecycle::Lifecycle;
 use super::message::{Fetched, Message, Processed, Received, Requester};
@@ -38,6 +39,7 @@ use super::trace;
 use super::worker::Job;
 use super::workers::Workers;
 use crate::crawl_dir::CrawlDir;
+use crate::import::{Backlog, ImportCounts};
 use crate::status::{Backpressure, Monitor, Phase, Report, StopReason, Summary};
 
 /// The longest that the loop waits with nothing to do.
@@ -64,6 +66,7 @@ pub struct Driver {
     core: Core,
     storage: Storage,
     replay: Replay,
+    importer: Option<Importer>,
     workers: Workers,
     /// `None` in a run that fetches nothing.
     fetcher: Option<Fetcher>,
@@ -175,6 +178,7 @@ impl Driver {
             fetcher: config
                 .network
                 .map(|network| Fetcher::new(network, memory, outbox.clone())),
+            importer: None,
             issuers: IssuerRequests::default(),
             archive_reader: ArchiveReader::start(dir.archive(), &outbox)?,
             lifecycle: Lifecycle::Starting,
@@ -203,6 +207,21 @@ impl Driver {
     /// Where this run's captures can be followed as they are archived.
     pub fn capture_feed(&self) -> Arc<CaptureFeed> {
         self.storage.capture_feed()
+    }
+
+    /// Makes the run take in these captures, once the state has caught up.
+    pub fn import(&mut self, backlog: Backlog, codec: Codec) -> Result<()> {
+        self.importer = Some(Importer::new(
+            backlog,
+            self.dir.archive(),
+            codec,
+            &self.workers,
+        )?);
+        Ok(())
+    }
+
+    pub fn import_counts(&self) -> Option<ImportCounts> {
+        Some(self.importer.as_ref()?.counts().clone())
     }
 
     /// Runs until the crawl is finished or stopped. From then on, every handle's calls fail.
@@ -277,7 +296,16 @@ impl Driver {
         if self.lifecycle == Lifecycle::Starting && !self.replay.is_recovering() {
             self.on_caught_up(now)?;
         }
-        Ok(has_replayed)
+        match &mut self.importer {
+            Some(importer) if !has_replayed && self.lifecycle == Lifecycle::Running => importer
+                .feed(
+                    &mut self.core,
+                    &mut self.storage,
+                    self.workers.plugins(),
+                    now,
+                ),
+            _ => Ok(has_replayed),
+        }
     }
 
     /// Does what had to wait until the state knows every URL.
@@ -419,6 +447,7 @@ impl Driver {
         };
         let may_finish = is_out_of_work
             && self.replay.is_idle()
+            && self.importer.as_ref().is_none_or(Importer::is_done)
             && !view.awaits_revisits()
             && !self.options.stays_when_idle;
         if self.storage.is_committing() || !(may_finish || self.storage.is_commit_due()) {

@@ -10,6 +10,7 @@ mod config;
 mod event_loop;
 mod fetcher;
 mod handle;
+mod importer;
 mod issuers;
 mod lifecycle;
 mod message;

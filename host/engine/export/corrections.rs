@@ -149,6 +149,9 @@ impl Corrections {
     /// A replacement that the journal does not have yet does not count, or the export of a running
     /// crawl would have both versions.
     pub(super) fn apply(&mut self, capture: &mut Capture) -> Result<bool> {
+        if capture.annotations.is_superseded {
+            return Ok(false);
+        }
         match self.captures.get(capture.location.key())? {
             Some(Correction::Replaced) => return Ok(false),
             Some(Correction::Depth(depth)) => {

@@ -115,7 +115,7 @@ fn read_statuses(context: &ExportContext) -> Result<TempMap<u16>> {
     let mut statuses = TempMap::new();
     let mut captures = context.scan("Reading statuses")?.without_warnings();
     while let Some(capture) = captures.next()? {
-        if !capture.is_unmodified() {
+        if !capture.is_unmodified() && !capture.annotations.is_superseded {
             statuses.put(Key::of_url(&capture.link.url), capture.response.status)?;
         }
     }

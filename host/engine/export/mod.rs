@@ -55,6 +55,7 @@ pub use self::row::ExportedCapture;
 use self::row::Row;
 pub use self::scan::{ArchiveScan, ProgressDisplay};
 pub use self::sink::{Sink, names_a_folder};
+pub(crate) use self::sorter::Sorter;
 use self::terms::SiteTerms;
 pub use self::url_patterns::UrlPatterns;
 use crate::crawl_dir::CrawlDir;

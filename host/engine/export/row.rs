@@ -251,6 +251,10 @@ impl ExportedCapture {
 
         let annotations = &capture.annotations;
         let render_error = annotations.unrendered.as_ref();
+        // The limits that cut it may have been another crawler's.
+        if annotations.source.is_some() && capture.response.truncation.is_some() {
+            result.incomplete = Some("the body was imported without its end".into());
+        }
         let error = load_error
             .map(|error| format!("its body is lost: {error:#}"))
             .or(result.incomplete.take())

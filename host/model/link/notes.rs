@@ -1,7 +1,7 @@
 //! Notes that the crawler attaches to a link for its own use.
 //!
 //! Notes are kept among the link's attributes, so they go wherever the link goes: into a queue, the
-//! journal, or another node. They are not archived. A plugin cannot set one.
+//! journal, or another node. Only `Imported` is archived. A plugin cannot set one.
 
 use super::kind::LinkKind;
 use super::parts::UrlParts;
@@ -27,6 +27,8 @@ pub enum Note {
     Listed,
     /// The link is on a view, and so says nothing about a URL that the crawl knows already.
     OnView,
+    /// The URL was imported, or such a URL has moved to it. It is fetched whatever the scope is.
+    Imported,
 }
 
 impl Note {
@@ -39,6 +41,7 @@ impl Note {
             Self::Detour => "crawlhost:detour",
             Self::Listed => "crawlhost:listed",
             Self::OnView => "crawlhost:on-view",
+            Self::Imported => "crawlhost:imported",
         }
     }
 
