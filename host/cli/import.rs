@@ -104,9 +104,9 @@ fn import(crawl: &OfflineCrawl, args: &Args) -> Result<(Summary, ImportCounts)> 
 fn print_summary(summary: &Summary, counts: &ImportCounts, dir: &CrawlDir) {
     let totals = &summary.details.status.totals;
     tracing::info!(
-        "Imported {}: {} more, {} in all, {} in {}.",
+        "Imported {}: {}, {} in all, {} in {}.",
         count(counts.captures, "capture"),
-        count(summary.new_pages, "page"),
+        count(summary.new_pages, "new page"),
         number(totals.pages),
         size(totals.archive_bytes),
         dir.archive_location()

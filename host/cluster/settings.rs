@@ -250,6 +250,7 @@ fn with_own_settings(crawl: &Options, own: Options) -> Result<Options> {
         dir: own.dir,
         seeds: own.seeds,
         release: own.release,
+        max_time: own.max_time,
         quiet: own.quiet,
         verbose: own.verbose,
         log_format: own.log_format,

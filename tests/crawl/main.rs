@@ -18,6 +18,7 @@ mod failures;
 mod file_links;
 mod follow;
 mod guards;
+mod import;
 mod limits;
 mod llms;
 mod lost_work;

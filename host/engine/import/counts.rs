@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use crawlhost_model::link::{Link, UrlParts};
+use crawlhost_model::link::Link;
 use crawlhost_util::format::printable;
 
 /// After this many warnings about single records, the rest are only counted.
@@ -64,7 +64,7 @@ impl ImportCounts {
         let (origin, pages) = self
             .first_site
             .get_or_insert_with(|| (url.origin.into(), 0));
-        *pages += u64::from(UrlParts::of(&format!("{origin}/")).host == url.host);
+        *pages += u64::from(origin == url.origin);
         self.pages += 1;
     }
 
