@@ -11,8 +11,9 @@ use crawlhost_util::format::count;
 use super::error::CliError;
 use super::target::Target;
 
-/// How long a crawl that was started at the same moment may take to make its folder.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// How long a crawl that was started at the same moment may take to make its folder. It compiles its
+/// plugins first.
+const PATIENCE: Duration = Duration::from_mins(1);
 
 #[derive(clap::Args)]
 #[group(id = "following")]

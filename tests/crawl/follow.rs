@@ -32,7 +32,8 @@ fn a_file_has_each_row_once_after_kills_of_the_follower_and_the_crawl() {
     let out = ["--out", "rows.jsonl"];
     let written = || fs::read_to_string(crawl.path("rows.jsonl")).unwrap_or_default();
 
-    // It may start before the crawl does.
+    // It may start before the crawl does, which with compiled plugins is soon enough on any machine.
+    Crawl::new().run(&["--max-depth", "0", &site.url("/")]);
     let follower = start_following(&crawl, &out);
     let mut running = crawl.start(&["--delay", "0.5", &site.url("/")]);
     wait_for("a first row", || written().contains('\n'));

@@ -13,6 +13,8 @@ use crate::support::{Crawl, Outcome, Site, html, page, prose, redirect, reply, w
 
 const A: &str = "http://a.test/";
 
+type Packing = fn(&[u8]) -> Vec<u8>;
+
 /// A WARC 1.0 record of the given day in January 2020. `fields` are whole lines.
 fn record(kind: &str, url: &str, day: u8, fields: &[&str], block: impl AsRef<[u8]>) -> Vec<u8> {
     let fields: String = fields.iter().map(|line| format!("{line}\r\n")).collect();
@@ -288,13 +290,13 @@ fn neither_a_post_nor_a_secret_is_carried_over() {
 #[test]
 fn damage_costs_only_its_own_record() {
     let mut files = Vec::new();
-    let packings: [fn(&[u8]) -> Vec<u8>; 3] = [<[u8]>::to_vec, gzip, zstd];
+    let packings: [Packing; 3] = [<[u8]>::to_vec, gzip, zstd];
     let harms: [fn(&mut Vec<u8>); 3] = [
         |bytes| bytes[1] ^= 0x55,
         |bytes| *bytes.iter_mut().nth_back(20).unwrap() ^= 0x55,
         |bytes| bytes.truncate(bytes.len() - 60),
     ];
-    let mut add = |pack: fn(&[u8]) -> Vec<u8>, damaged: Vec<u8>| {
+    let mut add = |pack: Packing, damaged: Vec<u8>| {
         let n = files.len();
         let good = |side| pack(&response(&at(format!("{n}{side}")), 1, &prose(1, 40)));
         files.push([good("a"), damaged, good("b")].concat());

@@ -320,7 +320,7 @@ fn kind_of(visit: &Visit, response: &Response) -> LinkKind {
     };
     if url.target == "/robots.txt" {
         LinkKind::Robots
-    } else if url.target == TDMREP_PATH {
+    } else if url.target == TDMREP_PATH || url.target == "/sitemap.xml" {
         LinkKind::Guess
     } else if name.contains("sitemap") && name.contains(".xml") && !mime.contains("html") {
         LinkKind::Sitemap

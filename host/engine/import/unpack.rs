@@ -25,7 +25,7 @@ enum Packing {
 
 enum Decoder {
     Plain(Section),
-    Gzip(GzDecoder<BufReader<Section>>),
+    Gzip(Box<GzDecoder<BufReader<Section>>>),
     Zstd(zstd::Decoder<'static, BufReader<Section>>),
 }
 
@@ -114,7 +114,7 @@ impl Unpacker {
             self.has_failed = true;
             self.decoder = Some(match &self.packing {
                 Packing::Plain => Decoder::Plain(file),
-                Packing::Gzip => Decoder::Gzip(GzDecoder::new(BufReader::new(file))),
+                Packing::Gzip => Decoder::Gzip(Box::new(GzDecoder::new(BufReader::new(file)))),
                 Packing::Zstd { dictionary } => {
                     let zstd = zstd::Decoder::with_dictionary(BufReader::new(file), dictionary)?;
                     Decoder::Zstd(zstd.single_frame())
