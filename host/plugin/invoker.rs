@@ -156,6 +156,14 @@ impl Invoker {
         parsed
     }
 
+    /// Runs only the handler of this name, and no analyser.
+    pub fn handle_by(&mut self, name: &str, page: &Arc<Page>) -> HandlerResult {
+        let plugins = self.plugins.clone();
+        let mut handlers = plugins.handlers_for(&page.mime);
+        handlers.retain(|plugin| plugin.name() == name);
+        self.run_handlers(&handlers, page, Wants::default())
+    }
+
     /// Tries handlers in turn until one succeeds.
     fn run_handlers(
         &mut self,

@@ -49,6 +49,7 @@ pub const SHIPPED: &[Shipped] = &[
     shipped!("extract", LoadPolicy::Configured),
     shipped!("keywords", LoadPolicy::Named),
     shipped!("signout", LoadPolicy::SignedIn),
+    shipped!("login", LoadPolicy::Named),
     shipped!("css", LoadPolicy::Requested),
     shipped!("js", LoadPolicy::Requested),
     shipped!("pdf", LoadPolicy::Requested),
