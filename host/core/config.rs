@@ -1,5 +1,6 @@
 //! The settings that the core's decisions depend on.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crawlhost_model::link::Partitioner;
@@ -61,7 +62,7 @@ impl CoreConfig {
     }
 }
 
-/// Which hosts get the user's own headers. The core never sees their values.
+/// What signs the crawl in. Of the user's headers, the core knows only which hosts get them.
 #[derive(Clone, Default)]
 pub struct Credentials {
     /// True if the seeds' sites get some.
@@ -70,6 +71,23 @@ pub struct Credentials {
     pub hosts: Vec<String>,
     /// The names of the cookies that the user gave.
     pub cookie_names: Vec<String>,
+    pub cookies: Arc<[GivenCookie]>,
+    pub login: Option<Arc<Login>>,
+    /// True if the `login` plugin reads responses for signs that the session has ended.
+    pub watches_session: bool,
+}
+
+/// A cookie from `--cookies`.
+pub struct GivenCookie {
+    pub host: String,
+    /// The header by which that host would set it.
+    pub set_cookie: String,
+}
+
+/// `--login`, with the names and values of `--login-field`.
+pub struct Login {
+    pub url: String,
+    pub fields: Vec<(String, String)>,
 }
 
 /// The bounds of `--recrawl` on the time between two visits to a page.

@@ -8,6 +8,7 @@ use crawlhost_model::link::{CaptureLocation, HostId, Key, Link, LinkKind, UrlId,
 use crawlhost_model::page::{Outlink, ParsedPage};
 use crawlhost_model::request::{ActiveRequest, FetchError, Purpose, ResponseMeta};
 use crawlhost_model::seen_cache::SeenCache;
+use crawlhost_model::session::Reading;
 use crawlhost_state::{Db, WriteBatch};
 use crawlhost_util::clock::Time;
 
@@ -32,6 +33,8 @@ use crate::requests::subresources::{self, Subresources};
 use crate::revisit::recrawl::Recrawl;
 use crate::revisit::refresh::Refresh;
 use crate::router::{HostMessage, Router};
+use crate::session::errand;
+use crate::session::lapse::{self, Outcome};
 use crate::status::url::{self, UrlStatus};
 use crate::status::view::View;
 use crate::tables::dedup::DedupKey;
@@ -98,7 +101,7 @@ impl Core {
                 &mut cx,
             )?,
             admission: Admission::new(meta.scoring, &cx),
-            dispatcher: Dispatcher::new(cx.config.connections),
+            dispatcher: Dispatcher::new(&cx),
             robots: RobotsFetcher::default(),
             subresources: Subresources::new(now),
             recorder: Recorder::open(&cx.db)?,
@@ -257,6 +260,34 @@ impl Core {
     ) -> Result<bool> {
         self.cx.now = now;
         self.requests().finish(request, result)
+    }
+
+    /// Handles what the `login` plugin has read from a response that was to be kept, and whose
+    /// request has a session's tag. Returns whether to keep it still.
+    pub fn finish_reading(
+        &mut self,
+        request: &ActiveRequest,
+        reading: &Reading,
+        now: Time,
+    ) -> Result<bool> {
+        self.cx.now = now;
+        let Self { cx, hosts, .. } = self;
+        let session = &mut self.dispatcher.session;
+        if let Purpose::Session = request.purpose {
+            errand::on_reading(session, reading, hosts, cx)?;
+            self.dispatcher.finish_response();
+            return Ok(false);
+        }
+        let tag = request.session.unwrap_or_default();
+        match lapse::judge(session, request, tag, reading, hosts, cx)? {
+            Outcome::Keep => return Ok(true),
+            Outcome::Retry => self.fetch_again(request.id)?,
+            Outcome::Closed => {
+                self.dispatcher.finish_response();
+                lapse::give_up(request, &mut self.admission, hosts, cx)?;
+            }
+        }
+        Ok(false)
     }
 
     /// In a cluster, returns what to look up on other nodes before [`Self::annotate`].

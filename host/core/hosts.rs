@@ -26,6 +26,7 @@ pub struct Abandoned {
     pub reason: String,
     pub robots_fetches: VecDeque<RobotsFetch>,
     pub subresources: VecDeque<Link>,
+    pub has_errand: bool,
 }
 
 impl Abandoned {
@@ -35,6 +36,7 @@ impl Abandoned {
             reason,
             robots_fetches: std::mem::take(&mut host.runtime.robots_fetches),
             subresources: std::mem::take(&mut host.runtime.subresources),
+            has_errand: std::mem::take(&mut host.runtime.has_errand),
         }
     }
 }

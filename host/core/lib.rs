@@ -7,8 +7,8 @@
 //!
 //! [`Core`] is made of parts, and calls between them only go down this list:
 //!
-//! 1. `requests`, `capture`, `recheck`, `revisit`, `reparse`, `replay` and `partition` each do one
-//!    job of the crawl.
+//! 1. `requests`, `session`, `capture`, `recheck`, `revisit`, `reparse`, `replay` and `partition`
+//!    each do one job of the crawl.
 //! 2. `admission` decides which links are queued, and `dispatch` makes every request.
 //! 3. `hosts` moves hosts between their states, using `frontier` and `schedule`.
 //! 4. `context` lends the settings, the `tables`, the `router` and the outputs to all of them.
@@ -33,6 +33,7 @@ mod requests;
 mod revisit;
 mod router;
 mod schedule;
+mod session;
 #[cfg(test)]
 mod simulation;
 mod status;
@@ -41,7 +42,7 @@ mod totals;
 
 pub use capture::recorder::{CaptureInfo, ParsedCapture};
 pub use command::{Command, LoadRevisits, Reparse, Revisit};
-pub use config::{CoreConfig, Credentials, Intervals, PluginHashes};
+pub use config::{CoreConfig, Credentials, GivenCookie, Intervals, Login, PluginHashes};
 pub use context::CommitPoint;
 pub use crawl::Core;
 pub use dispatch::failure::is_transient;

@@ -36,6 +36,10 @@ pub enum Error {
     /// fetched is stored as usual.
     #[error("no seed gave a page: {0}")]
     NoPage(String),
+    /// The crawl could not sign in, or its session has ended. Nothing is lost: the pages that it
+    /// could not read are still queued, or keep their earlier captures.
+    #[error("{0}")]
+    SignedOut(String),
     /// The crawl has ended, so it takes no more requests.
     #[error("{}", Stopped)]
     Stopped,

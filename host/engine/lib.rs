@@ -16,6 +16,7 @@ pub mod library;
 pub mod process;
 pub mod resources;
 pub mod retention;
+mod secrets;
 pub mod status;
 pub mod thread;
 pub mod uploader;

@@ -75,14 +75,13 @@ impl Client {
         })
     }
 
-    /// Sends a GET request, and returns once the head of the response has arrived.
-    pub(crate) async fn get(
+    /// Sends a request, and returns once the head of the response has arrived.
+    pub(crate) async fn request(
         &self,
         request: &PreparedRequest,
         headers: &HeaderMap,
     ) -> Result<Response<Body>, FetchError> {
-        let url = &request.request.link.url;
-        let parts = UrlParts::of(url);
+        let parts = request.request.link.parts();
         if !request.needs_new_connection {
             let pooled = self.pool.take(parts.origin);
             let is_reused = pooled.is_some();
@@ -97,7 +96,7 @@ impl Client {
                     connection
                 }
             };
-            match self.send(connection, url, headers).await {
+            match self.send(connection, request, headers).await {
                 Ok(response) => return Ok(response),
                 Err(SendError::Unprocessed(_)) => self.pool.evict(parts.origin),
                 Err(SendError::NeedsHttp1(_)) => self.require_http1(parts.origin),
@@ -115,7 +114,7 @@ impl Client {
         // This connection is not shared until it has answered, so that other requests cannot use
         // up the number that the server allows on it.
         let connection = self.connect(&parts, &request.addresses).await?;
-        Ok(self.send(connection, url, headers).await?)
+        Ok(self.send(connection, request, headers).await?)
     }
 
     async fn connect(
@@ -163,12 +162,12 @@ impl Client {
     async fn send(
         &self,
         connection: Connection,
-        url: &str,
+        request: &PreparedRequest,
         headers: &HeaderMap,
     ) -> Result<Response<Body>, SendError> {
         let is_http2 = matches!(connection.protocol, Protocol::Http2(_));
         let request = self
-            .build_request(url, headers, is_http2)
+            .build_request(request, headers, is_http2)
             .map_err(SendError::Other)?;
         let mut body_connection;
         let response = match connection.protocol {
@@ -197,10 +196,11 @@ impl Client {
 
     fn build_request(
         &self,
-        url: &str,
+        prepared: &PreparedRequest,
         headers: &HeaderMap,
         is_http2: bool,
     ) -> Result<Request<String>, BoxError> {
+        let url = prepared.request.link.url.as_str();
         let parts = UrlParts::of(url);
         let proxy_headers = self.connector.forward_proxy_headers(&parts);
         let needs_absolute_url = is_http2 || proxy_headers.is_some();
@@ -210,7 +210,10 @@ impl Client {
             parts.target
         };
 
-        let mut request = Request::get(target).body(String::new())?;
+        let mut request = match &prepared.form {
+            Some(form) => Request::post(target).body(form.clone())?,
+            None => Request::get(target).body(String::new())?,
+        };
         let all_headers = request.headers_mut();
         if !is_http2 {
             all_headers.insert(HOST, parts.authority().parse()?);

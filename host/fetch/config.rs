@@ -16,6 +16,8 @@ pub struct ClientConfig {
     pub headers: HeaderMap,
     /// The user's extra headers for particular sites, by host or domain.
     pub host_headers: HashMap<String, HeaderMap>,
+    /// The `Authorization` for seeds' hosts, by exact name.
+    pub basic_auth: HashMap<String, HeaderValue>,
     /// A PEM file of certificates to trust besides the system's.
     pub ca_file: Option<PathBuf>,
     pub proxies: Proxies,

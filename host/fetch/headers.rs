@@ -6,7 +6,8 @@ use crawlhost_model::response::NOT_STORED;
 use crawlhost_model::web::coding;
 use crawlhost_model::web::headers::{cookie_pairs, may_be_credential};
 use http::header::{
-    ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, ORIGIN, REFERER, USER_AGENT,
+    ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH,
+    ORIGIN, REFERER, USER_AGENT,
 };
 use http::{HeaderMap, HeaderName, HeaderValue};
 
@@ -38,7 +39,17 @@ pub fn request_headers(config: &ClientConfig, request: &PreparedRequest) -> Head
         );
     }
 
+    if request.form.is_some() {
+        let form_type = HeaderValue::from_static("application/x-www-form-urlencoded");
+        headers.insert(CONTENT_TYPE, form_type);
+    }
+
     if request.is_trusted {
+        if !config.basic_auth.is_empty()
+            && let Some(value) = config.basic_auth.get(link.parts().host)
+        {
+            headers.insert(AUTHORIZATION, value.clone());
+        }
         headers.extend(config.headers.clone());
     }
     if !request.is_downgrade {

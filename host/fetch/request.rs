@@ -36,7 +36,7 @@ pub async fn fetch(
     let request_headers = request_headers(&client.config, request);
     let request_head = archived_request_head(&parts, &request_headers);
 
-    let result = timeout_at(deadline, client.get(request, &request_headers))
+    let result = timeout_at(deadline, client.request(request, &request_headers))
         .await
         .unwrap_or_else(|_| Err(timeout_error(client.config.timeout)));
     if result.is_err() {

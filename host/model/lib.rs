@@ -10,6 +10,7 @@ pub mod request;
 pub mod response;
 pub mod robots;
 pub mod seen_cache;
+pub mod session;
 pub mod site;
 pub mod verdict;
 pub mod web;

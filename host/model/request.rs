@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::link::{HostId, Link, OriginId, UrlId};
+use crate::session::SessionTag;
 
 /// A request that the core wants to make, before any check.
 pub struct Request {
@@ -24,6 +25,8 @@ pub enum Purpose {
     Subresource,
     /// A test of whether our own network is up.
     ConnectivityProbe,
+    /// A step in signing in, or a check that the crawl still is.
+    Session,
 }
 
 /// One request on the way to a robots.txt. After a redirect, `link` may be on another host.
@@ -41,6 +44,8 @@ pub struct PreparedRequest {
     /// The only addresses that may be connected to. Empty if a proxy resolves the name.
     pub addresses: Vec<IpAddr>,
     pub cookie: Option<String>,
+    /// A URL-encoded form, which makes the request a POST.
+    pub form: Option<String>,
     /// True if the user's extra headers may go with the request.
     pub is_trusted: bool,
     /// True for plain HTTP to a site that the user named with HTTPS only. None of the user's
@@ -61,6 +66,8 @@ pub struct ActiveRequest {
     pub is_breaker_probe: bool,
     /// True if the host's spare cookies went with the request.
     pub has_spare_cookies: bool,
+    /// Set if the `login` plugin must read the response before anything else does.
+    pub session: Option<SessionTag>,
 }
 
 impl ActiveRequest {

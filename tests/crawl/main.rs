@@ -19,8 +19,12 @@ mod file_links;
 mod follow;
 mod guards;
 mod import;
+mod given_secrets;
+mod guards;
+mod intranet;
 mod limits;
 mod llms;
+mod login;
 mod lost_work;
 mod network;
 #[cfg(feature = "parquet")]

@@ -8,7 +8,7 @@ use crate::NONE;
 use crate::support::{Crawl, Site, html, page, paths, prose, reply};
 
 /// All that is stored below a folder, with archives, journals and packages unpacked.
-fn stored_text(crawl: &Crawl, folder: &str) -> String {
+pub fn stored_text(crawl: &Crawl, folder: &str) -> String {
     let mut all = Vec::new();
     for (name, bytes) in crawl.files(folder) {
         if name.ends_with(".gz") {
@@ -24,7 +24,7 @@ fn stored_text(crawl: &Crawl, folder: &str) -> String {
     String::from_utf8_lossy(&all).into_owned()
 }
 
-fn package_text(crawl: &Crawl) -> String {
+pub fn package_text(crawl: &Crawl) -> String {
     crawl.command(&["export", "--out", "site.wacz"]).expect(0);
     let mut package =
         zip::ZipArchive::new(std::fs::File::open(crawl.path("site.wacz")).unwrap()).unwrap();

@@ -64,6 +64,7 @@ impl Crawl {
             .env_remove("AWS_PROFILE")
             .env("AWS_CONFIG_FILE", self.path("aws/config"))
             .env("AWS_SHARED_CREDENTIALS_FILE", self.path("aws/credentials"));
+        command.env("NETRC", "");
         command
             .args(args)
             .current_dir(self.home.path())

@@ -1,7 +1,7 @@
 //! A scripted HTTP/1.1 server that records what it was asked.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -15,7 +15,9 @@ pub const UNPROMPTED: [&str; 3] = ["/robots.txt", "/sitemap.xml", "/.well-known/
 
 #[derive(Clone, Debug)]
 pub struct Hit {
+    pub method: String,
     pub path: String,
+    pub body: String,
     /// Names are in lower case.
     pub headers: HashMap<String, String>,
     /// The client's port, which tells connections apart.
@@ -158,20 +160,27 @@ impl Site {
 impl Script {
     fn serve(&self, mut stream: TcpStream) -> Option<()> {
         stream.set_nodelay(true).ok()?;
-        let mut lines = BufReader::new(stream.try_clone().ok()?)
-            .lines()
-            .map_while(Result::ok);
+        let mut reader = BufReader::new(stream.try_clone().ok()?);
         loop {
-            let path = lines.next()?.split(' ').nth(1)?.to_owned();
+            let mut lines = reader.by_ref().lines().map_while(Result::ok);
+            let first_line = lines.next()?;
+            let mut words = first_line.split(' ').map(str::to_owned);
+            let (method, path) = (words.next()?, words.next()?);
             let start = Instant::now();
             let header = |line: String| {
                 line.split_once(": ")
                     .map(|(name, value)| (name.to_lowercase(), value.into()))
             };
-            let headers = lines.by_ref().map_while(header).collect();
+            let headers: HashMap<_, String> = lines.map_while(header).collect();
+            let length = headers.get("content-length").map_or(Ok(0), |n| n.parse());
+            let mut body = String::new();
+            let mut content = reader.by_ref().take(length.ok()?);
+            content.read_to_string(&mut body).ok()?;
             let port = stream.peer_addr().ok()?.port();
             let hit = Hit {
+                method,
                 path,
+                body,
                 headers,
                 port,
                 start,

@@ -1,8 +1,8 @@
 //! Which cookies are kept, where, and which go with a request.
 //!
 //! A crawler follows every link, including the one that switches the language. So it keeps only
-//! the cookies that let it in: those from a seed, a redirect or a host's first page, and their
-//! renewals. Any other cookie is *spare*. It is sent only when a page is refused without it, and
+//! the cookies that let it in: those from the user, a login, a seed, a redirect or a host's first
+//! page, and their renewals. Any other cookie is *spare*. It is sent only when a page is refused without it, and
 //! kept if that helps.
 //!
 //! A cookie with a `Domain` is kept in the jar of the registrable domain's own host (`example.com`
@@ -60,6 +60,22 @@ pub struct CookiePolicy {
 }
 
 impl CookiePolicy {
+    /// Starts with the cookies that the user gave.
+    pub fn new(cx: &Context) -> Self {
+        let mut policy = Self::default();
+        for given in cx.config.credentials.cookies.iter() {
+            let Ok(url) = Url::parse(&format!("https://{}/", given.host)) else {
+                continue;
+            };
+            for cookie in cookie_jar::parse(&url, std::slice::from_ref(&given.set_cookie)) {
+                let owner = cx.host_id(jar_name(&cookie, &given.host));
+                let jar = policy.secret_jars.entry(owner).or_default();
+                jar.insert_given(cookie, &url);
+            }
+        }
+        policy
+    }
+
     /// The `Cookie` header for a request.
     pub fn header_for(
         &self,
@@ -134,7 +150,8 @@ impl CookiePolicy {
             let is_users = user_cookies.iter().any(|name| name == cookie.name());
             let jar = self.jar_for(&cookie, link, hosts, cx)?;
             let old_value = jar.value_of(cookie.name());
-            let decision = if old_value == Some(cookie.value()) {
+            let is_for_session = matches!(request.purpose, Purpose::Session);
+            let decision = if is_for_session || old_value == Some(cookie.value()) {
                 Decision::Keep
             } else {
                 let may_let_in = is_users || old_value.is_some() || is_first_page;
@@ -161,11 +178,7 @@ impl CookiePolicy {
         cx: &mut Context,
     ) -> Result<&'a mut CookieJar> {
         let url = link.parts();
-        let name = if cookie_jar::is_for_domain(cookie) {
-            domain_of(url.host)
-        } else {
-            url.host
-        };
+        let name = jar_name(cookie, url.host);
         let owner = cx.host_id(name);
         if !is_signed_in(&url, cx)? {
             let host = hosts.get_for_url(owner, &format!("http://{name}/"), cx)?;
@@ -175,6 +188,15 @@ impl CookiePolicy {
             self.secret_jars.clear();
         }
         Ok(self.secret_jars.entry(owner).or_default())
+    }
+}
+
+/// The name of the host whose jar keeps a cookie that `host` has set.
+fn jar_name<'a>(cookie: &Cookie, host: &'a str) -> &'a str {
+    if cookie_jar::is_for_domain(cookie) {
+        domain_of(host)
+    } else {
+        host
     }
 }
 

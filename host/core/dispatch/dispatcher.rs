@@ -9,12 +9,14 @@ use crawlhost_model::link::{HostId, Link, LinkKind, UrlId};
 use crawlhost_model::request::{
     ActiveRequest, FetchError, FetchErrorKind, PreparedRequest, Purpose, Request, ResponseMeta,
 };
+use crawlhost_model::session::SessionTag;
 use crawlhost_util::clock::{Time, timestamp};
 
 use super::cookies::CookiePolicy;
 use super::dns::{self, Lookups};
 use super::failure::{self, FailedAttempt, is_transient};
 use super::guard::{self, Resolution};
+use super::session::Session;
 use crate::command::Command;
 use crate::context::Context;
 use crate::frontier::origin::Permission;
@@ -45,6 +47,8 @@ pub enum Delay {
     Robots,
     /// The scheduler gives the host another turn once its address has a free slot.
     IpSlot,
+    /// The crawl is signing in, or checking that it still is.
+    Session,
 }
 
 pub struct Dispatcher {
@@ -56,16 +60,18 @@ pub struct Dispatcher {
     capacity: usize,
     cookies: CookiePolicy,
     outage: OutageDetector,
+    pub session: Session,
 }
 
 impl Dispatcher {
-    pub fn new(capacity: usize) -> Self {
+    pub fn new(cx: &Context) -> Self {
         Self {
             requests: 0,
             lookups: Lookups::default(),
             responses: 0,
-            capacity,
-            cookies: CookiePolicy::default(),
+            capacity: cx.config.connections,
+            cookies: CookiePolicy::new(cx),
+            session: Session::new(&cx.config.credentials),
             outage: OutageDetector::default(),
         }
     }
@@ -119,6 +125,11 @@ impl Dispatcher {
         if cx.controls.blocked_as(url.host).is_some() {
             return Ok(Started::Refused(RefusalCause::Blocked));
         }
+        if matches!(request.purpose, Purpose::Page)
+            && self.session.holds(host, &request.link, hosts, cx)?
+        {
+            return Ok(Started::Delayed(Delay::Session));
+        }
         let earliest = self.earliest_start(request, hosts, cx)?;
         if earliest > cx.now {
             return Ok(Started::Delayed(Delay::Until(earliest)));
@@ -129,7 +140,9 @@ impl Dispatcher {
             _ => guard::resolve(host, &url, &mut self.lookups, hosts, cx)?,
         };
         let permission = match request.purpose {
-            Purpose::Page | Purpose::Subresource => hosts.permission(host, &url, cx)?,
+            Purpose::Page | Purpose::Subresource | Purpose::Session => {
+                hosts.permission(host, &url, cx)?
+            }
             Purpose::Robots(_) | Purpose::ConnectivityProbe => Permission::Allowed,
         };
         let addresses = match (resolution, permission) {
@@ -189,6 +202,11 @@ impl Dispatcher {
         let cookie = self
             .cookies
             .header_for(id.host, link, has_spare_cookies, hosts, cx)?;
+        let (session, form) = match purpose {
+            Purpose::Page => (self.session.tag_page(link), None),
+            Purpose::Session => (Some(SessionTag::default()), self.session.form_to_send()),
+            _ => (None, None),
+        };
 
         let host = hosts.get(id.host, cx)?;
         host.politeness.on_contact(cx.now, &mut cx.rng);
@@ -206,12 +224,15 @@ impl Dispatcher {
                 ip_slot: addresses.first().copied(),
                 is_breaker_probe: host.politeness.is_breaker_open(),
                 has_spare_cookies,
+                session,
             },
             addresses,
             cookie,
             is_trusted,
             is_downgrade,
-            needs_new_connection: next_try.new_connection,
+            // If an idle connection ended under a form, nobody could tell whether it had arrived.
+            needs_new_connection: next_try.new_connection || form.is_some(),
+            form,
         })));
         Ok(())
     }
@@ -239,6 +260,7 @@ impl Dispatcher {
         if request.tests_network() && result.is_err() {
             self.outage.on_probe_failed(cx.now);
         }
+        self.session.on_finished(request, result, hosts, cx)?;
         let host = hosts.get(request.id.host, cx)?;
         host.runtime.in_flight -= 1;
         host.politeness.on_contact(cx.now, &mut cx.rng);

@@ -5,5 +5,6 @@ mod dispatcher;
 mod dns;
 pub mod failure;
 pub mod guard;
+pub mod session;
 
 pub use dispatcher::{Delay, Dispatcher, Started};

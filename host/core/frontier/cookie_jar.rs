@@ -73,16 +73,23 @@ impl CookieJar {
             .map(|cookie| cookie.value())
     }
 
+    /// Adds one of the user's cookies, however many there are.
+    pub fn insert_given(&mut self, cookie: Cookie, url: &Url) {
+        let _ = self.0.get_or_insert_default().insert(cookie, url);
+    }
+
     /// Adds a cookie. One that has expired removes the cookie of its name instead.
     pub fn insert(&mut self, cookie: Cookie, url: &Url) {
         let jar = self.0.get_or_insert_default();
+        // The user may have given more than a site can set.
+        let limit = jar.iter_any().count().max(MAX_COOKIES);
         let name = cookie.name().to_owned();
         let _ = jar.insert(cookie, url);
-        if jar.iter_any().count() > MAX_COOKIES {
+        if jar.iter_any().count() > limit {
             // Always keep the new cookie, which is the likeliest to be needed next.
             let mut kept: Vec<_> = jar.iter_unexpired().cloned().collect();
             kept.sort_by_key(|cookie| cookie.name() != name);
-            let kept = kept.into_iter().take(MAX_COOKIES).map(Ok::<_, ()>);
+            let kept = kept.into_iter().take(limit).map(Ok::<_, ()>);
             **jar = CookieStore::from_cookies(kept, false).unwrap_or_default();
         }
     }

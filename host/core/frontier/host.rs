@@ -64,6 +64,8 @@ pub struct PendingUrl {
 pub struct NextTry {
     pub new_connection: bool,
     pub spare_cookies: bool,
+    /// How often the session has been checked or opened again for this URL.
+    pub errands: u8,
 }
 
 impl PendingUrl {
@@ -151,6 +153,9 @@ pub struct HostRuntime {
     pub robots_fetches: VecDeque<RobotsFetch>,
     /// What the browser wants from this host.
     pub subresources: VecDeque<Link>,
+    /// True if the next request that opens or checks the session is for this host.
+    pub has_errand: bool,
+    pub awaits_session: bool,
     pub awaits_robots: bool,
     /// True while too many of the host's pages wait for the browser.
     pub awaits_browser: bool,
@@ -281,12 +286,17 @@ impl Host {
 
     /// Whether anything that refers to the host is under way, so that it must stay in memory.
     pub fn is_busy(&self) -> bool {
-        self.has_requests_under_way() || self.runtime.is_resolving || self.runtime.awaits_robots
+        let runtime = &self.runtime;
+        self.has_requests_under_way()
+            || runtime.is_resolving
+            || runtime.awaits_robots
+            || runtime.awaits_session
     }
 
-    /// Whether the host has requests for robots.txt or subresources, which go ahead of its queue.
+    /// Whether the host has requests that go ahead of its queue.
     pub fn has_urgent_requests(&self) -> bool {
-        !self.runtime.robots_fetches.is_empty() || !self.runtime.subresources.is_empty()
+        let runtime = &self.runtime;
+        !runtime.robots_fetches.is_empty() || !runtime.subresources.is_empty() || runtime.has_errand
     }
 
     /// Whether the host should be parked.
@@ -390,10 +400,10 @@ impl Host {
         if runtime.awaits_robots {
             return Readiness::Busy;
         }
-        if !runtime.subresources.is_empty() {
+        if !runtime.subresources.is_empty() || runtime.has_errand {
             return work(Band::TOP, now);
         }
-        if runtime.awaits_browser {
+        if runtime.awaits_browser || runtime.awaits_session {
             return Readiness::Busy;
         }
         if others_wait && runtime.requests_since_activation >= REQUESTS_PER_ACTIVATION {

@@ -1,7 +1,8 @@
 //! Gives hosts their turns, picks the request for each turn, and hands each result to whoever
 //! wanted the request.
 //!
-//! A host first asks for any robots.txt, then for what the browser wants, and then for its pages.
+//! A host first asks for any robots.txt, then for what the browser wants, then for what the
+//! session needs, and then for its pages.
 
 mod pages;
 pub mod robots;
@@ -22,6 +23,7 @@ use crate::dispatch::{Delay, Dispatcher, Started};
 use crate::frontier::host::Readiness;
 use crate::hosts::Hosts;
 use crate::router::RobotsError;
+use crate::session::errand;
 
 /// Bounds the work of one poll, so that responses never wait long for the core.
 const TURNS_PER_POLL: usize = 1024;
@@ -109,6 +111,8 @@ impl Requests<'_> {
             self.robots.start_next(id, dispatcher, hosts, cx)?
         } else if !runtime.subresources.is_empty() {
             self.subresources.start_next(id, dispatcher, hosts, cx)?
+        } else if runtime.has_errand {
+            errand::start(id, dispatcher, hosts, cx)?
         } else {
             pages::start_next(id, self.admission, dispatcher, hosts, cx)?
         };
@@ -154,7 +158,12 @@ impl Requests<'_> {
         let should_archive = match (&request.purpose, failure) {
             _ if is_dead_end => false,
             (Purpose::ConnectivityProbe, _) => false,
-            (Purpose::Page | Purpose::Subresource, None) => true,
+            (Purpose::Page | Purpose::Subresource | Purpose::Session, None) => true,
+            (Purpose::Session, Some(failure)) => {
+                let session = &mut self.dispatcher.session;
+                errand::on_failure(session, failure, request.id.host, hosts, cx)?;
+                false
+            }
             (Purpose::Page, Some(failure)) => {
                 pages::on_failure(request, failure, admission, hosts, cx)?
             }
@@ -187,6 +196,10 @@ impl Requests<'_> {
     pub fn fail_abandoned(&mut self) -> Result<()> {
         while let Some(abandoned) = self.hosts.next_abandoned() {
             self.subresources.fail_abandoned(&abandoned, self.cx);
+            if abandoned.has_errand {
+                let session = &mut self.dispatcher.session;
+                errand::give_up(session, &abandoned.reason, self.hosts, self.cx)?;
+            }
             for fetch in abandoned.robots_fetches {
                 let error = RobotsError {
                     message: abandoned.reason.clone(),

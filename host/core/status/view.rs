@@ -179,6 +179,23 @@ impl<'a> View<'a> {
         self.admission.seeds().failure(self.hosts, self.cx)
     }
 
+    /// Why the crawl cannot sign in or stay signed in. The run must then stop.
+    pub fn session_failure(self) -> Option<&'a str> {
+        self.dispatcher.session.failure()
+    }
+
+    /// Why the session makes the run a failure, if it does. Ask once the run has ended.
+    pub fn final_session_failure(self) -> Option<String> {
+        match self.session_failure() {
+            Some(cause) => Some(cause.into()),
+            None => self
+                .dispatcher
+                .session
+                .late_failure()
+                .filter(|_| self.is_idle()),
+        }
+    }
+
     fn is_halted(self) -> bool {
         let is_revisiting = self.recrawl.is_revisiting(self.cx);
         self.hosts.is_halted(is_revisiting, self.cx)

@@ -69,7 +69,9 @@ pub fn credentials(options: &Options) -> Credentials {
         .hosts
         .iter()
         .filter(|(_, host)| has_credential(&host.header, &host.header_names))
-        .map(|(name, _)| name.clone());
+        .map(|(name, _)| name.clone())
+        .chain(options.netrc_hosts.iter().cloned());
+    let has_login = matches!(options.login_url(), Ok(Some(_)));
     let host_lines = options.hosts.values().flat_map(|host| &host.header);
     let cookie_names = options
         .header
@@ -80,9 +82,13 @@ pub fn credentials(options: &Options) -> Credentials {
         .flat_map(|(_, value)| cookie_pairs(value.as_bytes()))
         .map(|(name, _)| String::from_utf8_lossy(name).into_owned());
     Credentials {
-        for_seeds: has_credential(&options.header, &options.header_names),
+        for_seeds: has_credential(&options.header, &options.header_names)
+            || has_login
+            || options.uses_cookies(),
         hosts: signed_in_hosts.collect(),
         cookie_names: cookie_names.collect(),
+        watches_session: options.watches_session(),
+        ..Credentials::default()
     }
 }
 

@@ -104,7 +104,14 @@ impl Options {
                 *path = std::path::absolute(base.join(&path))?;
             }
         }
-        for path in self.seeds.iter_mut().chain(&mut self.dir) {
+        let cookie_file = self.cookies.as_mut();
+        let cookie_file = cookie_file.filter(|path| !path.as_os_str().is_empty());
+        for path in self
+            .seeds
+            .iter_mut()
+            .chain(&mut self.dir)
+            .chain(cookie_file)
+        {
             if path.as_os_str() != "-" {
                 *path = base.join(&path);
             }

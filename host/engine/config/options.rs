@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
+use anyhow::anyhow;
 use clap::builder::TypedValueParser;
 use crawlhost_archive::Codec;
 use crawlhost_core::Scope;
+use crawlhost_model::input;
 use serde::{Deserialize, Serialize};
 
 use super::hosts::HostOptions;
@@ -279,6 +281,17 @@ pub struct Options {
     #[arg(long, value_name = "N", value_parser = at_least_one, help_heading = "Limits")]
     pub connections: Option<NonZeroU32>,
 
+    /// Use the seeds' cookies from a cookies.txt, an extension's JSON or Playwright's storage state
+    #[arg(long, value_name = "FILE", value_parser = path(), help_heading = "Signing in")]
+    pub cookies: Option<PathBuf>,
+    /// Send the form on this page that has a password field, and again when the session lapses
+    #[arg(long, value_name = "URL", help_heading = "Signing in")]
+    pub login: Option<String>,
+    /// Fill in a field of that form; NAME=env:VARIABLE reads the environment. It is never stored
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Signing in")]
+    #[serde(deserialize_with = "list")]
+    pub login_field: Vec<String>,
+
     /// Send 'Name: value' to the seeds' hosts; the value is never stored
     #[arg(long, value_name = "HEADER", help_heading = "Network and storage")]
     #[serde(deserialize_with = "list")]
@@ -360,6 +373,12 @@ pub struct Options {
     /// The text of `extract`, which is remembered in its place.
     #[arg(skip)]
     pub extract_rules: Option<String>,
+    /// Remembered in the place of `cookies`.
+    #[arg(skip)]
+    pub had_cookies: bool,
+    /// The hosts that get a password from `.netrc`.
+    #[arg(skip)]
+    pub netrc_hosts: Vec<String>,
     /// The demo site's port, remembered so that the site is at the same address on a resume.
     #[arg(skip)]
     pub demo_port: Option<u16>,
@@ -376,6 +395,29 @@ impl Options {
         self.ca_file
             .as_deref()
             .filter(|path| !path.as_os_str().is_empty())
+    }
+
+    pub fn cookies_path(&self) -> Option<&Path> {
+        self.cookies
+            .as_deref()
+            .filter(|path| !path.as_os_str().is_empty())
+    }
+
+    /// Whether this run has `--cookies`, or says nothing of them and the last run had.
+    pub fn uses_cookies(&self) -> bool {
+        self.cookies_path().is_some() || (self.cookies.is_none() && self.had_cookies)
+    }
+
+    pub fn login_url(&self) -> anyhow::Result<Option<String>> {
+        let given = self.login.as_deref().filter(|url| !url.is_empty());
+        let url = given.map(input::seed).transpose();
+        url.map_err(|problem| anyhow!("--login: {problem}"))
+    }
+
+    /// Whether the crawl has a session, and the plugin that watches over it.
+    pub fn watches_session(&self) -> bool {
+        let has_session = self.uses_cookies() || matches!(self.login_url(), Ok(Some(_)));
+        has_session && !self.disable.iter().any(|name| name == "login")
     }
 
     pub fn store_url(&self) -> Option<&str> {

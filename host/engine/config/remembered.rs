@@ -49,6 +49,9 @@ impl Options {
     }
 
     fn remove_secrets(&mut self) {
+        self.had_cookies = self.uses_cookies();
+        self.cookies = None;
+        self.login_field.clear();
         forget_values(&mut self.header, &mut self.header_names);
         for host in self.hosts.values_mut() {
             forget_values(&mut host.header, &mut host.header_names);

@@ -9,13 +9,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use crawlhost_archive::Codec;
-use crawlhost_core::{CoreConfig, HostLimits, HostOverrides, Intervals, MAX_ACTIVE_HOSTS};
+use crawlhost_core::{
+    CoreConfig, GivenCookie, HostLimits, HostOverrides, Intervals, Login, MAX_ACTIVE_HOSTS,
+};
 use crawlhost_fetch::ClientConfig;
 use crawlhost_model::input::{List, blocked_domain, host_name};
 use crawlhost_model::link::{Partitioner, domain_of};
 use crawlhost_model::robots::product_token;
 use crawlhost_plugin::{Limits, Selection};
 use crawlhost_render::RenderConfig;
+use foldhash::HashMap;
 use http::HeaderValue;
 
 use super::options::Options;
@@ -74,6 +77,7 @@ pub struct ResolvedConfig {
     /// The bounds on revisits, even without `--recrawl`.
     pub(super) intervals: Intervals,
     user_agent: String,
+    basic_auth: HashMap<String, HeaderValue>,
     options: Options,
 }
 
@@ -88,6 +92,22 @@ impl ResolvedConfig {
     pub fn new(options: Options) -> Result<Self> {
         let partitioner = partitioner(&options.region_rule)?;
         Ok(Self::with_partitioner(options, partitioner))
+    }
+
+    /// Like [`Self::new`], for a run that may sign in.
+    pub(crate) fn with_secrets(
+        mut options: Options,
+        login: Option<Arc<Login>>,
+        cookies: Arc<[GivenCookie]>,
+        basic_auth: HashMap<String, HeaderValue>,
+    ) -> Result<Self> {
+        options.netrc_hosts = basic_auth.keys().cloned().collect();
+        options.netrc_hosts.sort();
+        let mut config = Self::new(options)?;
+        config.core.credentials.login = login;
+        config.core.credentials.cookies = cookies;
+        config.basic_auth = basic_auth;
+        Ok(config)
     }
 
     fn with_partitioner(options: Options, partitioner: Partitioner) -> Self {
@@ -110,6 +130,7 @@ impl ResolvedConfig {
             timeout: duration_or(options.timeout, TIMEOUT),
             intervals: intervals(&options),
             user_agent,
+            basic_auth: HashMap::default(),
             options,
         }
     }
@@ -169,6 +190,7 @@ impl ResolvedConfig {
             user_agent,
             headers: headers::for_seeds(options)?,
             host_headers: host_headers.collect::<Result<_>>()?,
+            basic_auth: self.basic_auth.clone(),
             ca_file: options.ca_path().map(Into::into),
             proxies: proxy::proxies(options)?,
             dns: name_servers.collect::<Result<_>>()?,
@@ -247,6 +269,11 @@ impl ResolvedConfig {
         let mut selection = self.handler_selection()?;
         let credentials = &self.core.credentials;
         selection.is_signed_in = credentials.for_seeds || !credentials.hosts.is_empty();
+        if credentials.watches_session {
+            selection.plugins.push("login".into());
+            let url = options.login_url()?.map(|url| ("login.url".into(), url));
+            selection.settings.extend(url);
+        }
 
         let mut filter_settings = Vec::new();
         for pattern in &options.include {

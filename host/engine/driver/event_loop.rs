@@ -40,6 +40,7 @@ use super::worker::Job;
 use super::workers::Workers;
 use crate::crawl_dir::CrawlDir;
 use crate::import::{Backlog, ImportCounts};
+use crate::error::Error;
 use crate::status::{Backpressure, Monitor, Phase, Report, StopReason, Summary};
 
 /// The longest that the loop waits with nothing to do.
@@ -237,6 +238,9 @@ impl Driver {
         // Dropping the queue ends the browser.
         let renders = self.renders.take().map(|renders| renders.counts());
         let reason = result?;
+        if let Some(cause) = self.core.view().final_session_failure() {
+            return Err(Error::SignedOut(cause).into());
+        }
         let report = self.responder().report()?.at_rest();
         let view = self.core.view();
         Ok(self
@@ -260,6 +264,9 @@ impl Driver {
             self.limits
                 .enforce(&mut self.lifecycle, self.core.view(), now);
             let wakeup = self.poll_core(now)?;
+            if self.core.view().session_failure().is_some() {
+                self.lifecycle.stop(StopReason::Stopped);
+            }
             if let Some(reason) = self.lifecycle.reason_to_end(self.core.view()) {
                 self.finish()?;
                 return Ok(reason);
@@ -538,6 +545,11 @@ impl Driver {
         match message {
             Message::Core(event) => self.core.handle(*event, now)?,
             Message::Fetched(fetched) => self.on_fetched(*fetched, now)?,
+            Message::SessionRead(received, reading) => {
+                if self.core.finish_reading(&received.request, &reading, now)? {
+                    self.workers.submit(Job::Process(received));
+                }
+            }
             Message::Processed(mut processed) => {
                 if let Some(renders) = &mut self.renders {
                     renders.on_processed(&processed.request, &mut processed.page);
@@ -600,10 +612,14 @@ impl Driver {
                 (Err(error), None)
             }
         };
-        trace::request(&request.link.url, &result);
+        trace::request(&request, &result);
         let should_archive = self.core.finish_request(&request, result, now)?;
         if should_archive && let Some(exchange) = exchange {
-            self.workers.submit(Job::Process(Box::new(Received {
+            let job = match request.session {
+                Some(_) => Job::ReadSession,
+                None => Job::Process,
+            };
+            self.workers.submit(job(Box::new(Received {
                 request,
                 exchange,
                 memory: fetched.memory,

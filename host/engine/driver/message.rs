@@ -8,6 +8,7 @@ use crawlhost_model::link::{CaptureLocation, HostId, Link};
 use crawlhost_model::page::{ParsedPage, RenderCandidate};
 use crawlhost_model::request::{ActiveRequest, FetchError, ResponseMeta};
 use crawlhost_model::response::{Exchange, Response};
+use crawlhost_model::session::Reading;
 use crawlhost_plugin::PluginEvent;
 use crawlhost_render::TabEvent;
 
@@ -17,6 +18,8 @@ pub enum Message {
     /// An answer that goes straight to the core.
     Core(Box<Event>),
     Fetched(Box<Fetched>),
+    /// The `login` plugin has read a response.
+    SessionRead(Box<Received>, Box<Reading>),
     /// A response is ready to be archived.
     Processed(Box<Processed>),
     /// A response's fingerprints have been looked up on other nodes, which had these entries.

@@ -1,10 +1,15 @@
 //! What `--verbose` adds: a line for each request, and for what the journal says of URLs and hosts.
 
 use crawlhost_model::journal::JournalEvent;
-use crawlhost_model::request::{FetchError, ResponseMeta};
+use crawlhost_model::request::{ActiveRequest, FetchError, Purpose, ResponseMeta};
 use tracing::debug;
 
-pub fn request(url: &str, result: &Result<ResponseMeta, FetchError>) {
+pub fn request(request: &ActiveRequest, result: &Result<ResponseMeta, FetchError>) {
+    let mut url = request.link.url.as_str();
+    if let Purpose::Session = request.purpose {
+        // A query on the way to a session may hold a ticket.
+        url = url.split('?').next().unwrap_or_default();
+    }
     match result {
         Ok(response) => {
             debug!(%url, status = response.status, ms = response.latency.as_millis() as u64, "fetched")

@@ -19,6 +19,7 @@ use super::outbox::Outbox;
 use crate::process::Processor;
 
 pub enum Job {
+    ReadSession(Box<Received>),
     Process(Box<Received>),
     Reparse(Reparse),
     LoadRevisits(LoadRevisits),
@@ -38,6 +39,13 @@ impl Worker {
         for (job, plugins) in jobs {
             self.processor.set_plugins(plugins);
             match job {
+                Job::ReadSession(received) => {
+                    let response = &received.exchange.response;
+                    let reading = self
+                        .processor
+                        .read_session(&received.request.link, response);
+                    outbox.send(Message::SessionRead(received, Box::new(reading)));
+                }
                 Job::Process(received) => outbox.send(self.process(*received)?),
                 Job::Reparse(job) => {
                     let result = self.reparse(job);

@@ -1,6 +1,6 @@
 //! What was asked for, and what the folder remembers.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::seeds::Seeds;
 use crate::config::Options;
@@ -31,6 +31,13 @@ impl Invocation {
         } else {
             invocation.dir.check_unused()?;
         }
+        let given = &invocation.given;
+        let signs_in = given.uses_cookies() || given.login_url()?.is_some();
+        ensure!(
+            !(signs_in && invocation.is_for_cluster()),
+            "a cluster's nodes cannot share a session, so --login and --cookies are for one machine; \
+             give each node --header 'Cookie: ...', or leave out --cluster"
+        );
         Ok(invocation)
     }
 

@@ -174,6 +174,27 @@ impl Seeds {
         Ok(if shares_a_site { None } else { first_seed })
     }
 
+    /// Passes on these seeds and those that the folder has, and uses none up. Of a pipe, only the
+    /// first is known.
+    pub(super) fn preview(&self, dir: &CrawlDir, visit: &mut dyn FnMut(&str)) -> Result<()> {
+        self.urls.iter().for_each(|url| visit(url));
+        for list in &self.lists {
+            visit(&list.first);
+            if list.path.as_os_str() != STDIN {
+                List::open(&list.path, input::seed)?.skim(&mut *visit)?;
+            }
+        }
+        if dir.journal_len() > 0 {
+            journal::any_of_kind(&dir.journal(), "seed", |event| {
+                if let JournalEvent::Seed(url) = event {
+                    visit(&url);
+                }
+                false
+            })?;
+        }
+        Ok(())
+    }
+
     /// Reads the lists to their ends, and passes on each seed. Returns how many there were.
     pub fn read_all(self, mut add: impl FnMut(String) -> Result<()>) -> Result<u64> {
         let mut count = 0;

@@ -16,6 +16,7 @@ use crate::control::Controller;
 use crate::crawl_dir::DirLock;
 use crate::driver::{CaptureFeed, DriverConfig, FetchPermit};
 use crate::resources::Resources;
+use crate::secrets::Secrets;
 use crate::status::Summary;
 use crate::uploader::{Uploader, upload_in_background};
 
@@ -52,7 +53,12 @@ impl CheckedCrawl {
             }
             demo = Some(site);
         }
-        let settings = ResolvedConfig::new(options)?;
+        let Secrets {
+            login,
+            cookies,
+            basic_auth,
+        } = Secrets::read(&options, |visit| call.seeds.preview(&call.dir, visit))?;
+        let settings = ResolvedConfig::with_secrets(options, login, cookies, basic_auth)?;
         let permit = Arc::new(FetchPermit::unlimited());
         let dir = call.dir.clone();
         let mut config =
@@ -220,6 +226,9 @@ fn warn_of_earlier_pages(settings: &ResolvedConfig, remembered: Options, flag: &
 fn announce(config: &DriverConfig, seed_count: u64) {
     let root = config.dir.root.display();
     let seeds = count(seed_count, "seed");
+    for host in &config.settings.options().netrc_hosts {
+        tracing::info!("Signing in to {host} with its password in .netrc.");
+    }
     if config.earlier_journal_len == 0 {
         tracing::info!(
             "Crawling from {seeds} into {root}. Ctrl-C stops, and the same command resumes."

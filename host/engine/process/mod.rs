@@ -16,6 +16,7 @@ mod render_check;
 mod render_rules;
 mod revisit;
 mod sampling;
+mod session;
 pub mod shingles;
 mod stamps;
 mod template;

@@ -11,6 +11,7 @@ use crawlhost_model::response::{Exchange, Response, Truncation};
 use crawlhost_model::robots;
 use crawlhost_model::robots::terms;
 use crawlhost_model::seen_cache::SeenCache;
+use crawlhost_model::session::Reading;
 use crawlhost_model::web::{coding, mime};
 use crawlhost_plugin::{Invoker, PluginSet, Role, Wants};
 use crawlhost_util::clock::Time;
@@ -22,7 +23,7 @@ use super::parse::{ParseResult, Parser};
 use super::render_rules::RenderMode;
 use super::revisit::{self, Revisit};
 use super::template::TemplateSamples;
-use super::{change, links, render_check, sampling};
+use super::{change, links, render_check, sampling, session};
 
 /// The state that all worker threads share.
 pub struct WorkerShared {
@@ -77,6 +78,11 @@ impl Processor {
     /// Returns the invoker that runs this thread's plugins.
     pub fn invoker(&mut self) -> &mut Invoker {
         &mut self.parser.invoker
+    }
+
+    /// Reads what a response shows of the session.
+    pub fn read_session(&mut self, link: &Link, response: &Response) -> Reading {
+        session::read(&mut self.parser, link, response)
     }
 
     /// Processes a response that has just come from the network or from the browser.

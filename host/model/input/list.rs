@@ -29,6 +29,7 @@ pub struct List {
     is_at_start: bool,
     /// True once a line that may hold more than its entry has been reported.
     has_warned_of_extra_text: bool,
+    is_quiet: bool,
 }
 
 impl List {
@@ -49,7 +50,18 @@ impl List {
             bad_lines: 0,
             is_at_start: true,
             has_warned_of_extra_text: false,
+            is_quiet: false,
         })
+    }
+
+    /// Passes on every entry, and reports nothing. This is for a list that will be read again.
+    pub fn skim(mut self, mut visit: impl FnMut(&str)) -> Result<()> {
+        self.has_warned_of_extra_text = true;
+        self.is_quiet = true;
+        while let Some(entry) = self.read_entry()? {
+            visit(&entry);
+        }
+        Ok(())
     }
 
     /// Returns the next entry, or `None` at the end. A bad line is reported and skipped.
@@ -74,6 +86,7 @@ impl List {
             }
             match self.parse_row(&row) {
                 Ok(entry) => return Ok(Some(entry)),
+                Err(_) if self.is_quiet => {}
                 Err(problem) => {
                     self.bad_lines += 1;
                     if self.bad_lines <= MAX_WARNINGS {
