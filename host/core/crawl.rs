@@ -282,6 +282,10 @@ impl Core {
         match lapse::judge(session, request, tag, reading, hosts, cx)? {
             Outcome::Keep => return Ok(true),
             Outcome::Retry => self.fetch_again(request.id)?,
+            Outcome::SetAside => {
+                self.dispatcher.finish_response();
+                lapse::set_aside(request.id, hosts, cx)?;
+            }
             Outcome::Closed => {
                 self.dispatcher.finish_response();
                 lapse::give_up(request, &mut self.admission, hosts, cx)?;

@@ -105,6 +105,20 @@ fn cookies_that_lapse_stop_the_crawl_until_new_ones_come() {
 }
 
 #[test]
+fn dead_cookies_lose_no_page_behind_a_public_home_page() {
+    let intranet = Intranet::new(|site| (site.lifetime, site.is_home_public) = (0, true));
+    let crawl = Crawl::new();
+    intranet.export_cookies(&crawl);
+    let outcome = crawl.start(&[COOKIES, &intranet.site.url("/")]).finish();
+    outcome.expect(1).says(&["for most pages, 12 in all"]);
+
+    intranet.state().lifetime = 100;
+    intranet.export_cookies(&crawl);
+    crawl.run(&[COOKIES]);
+    intranet.assert_read(&crawl);
+}
+
+#[test]
 fn a_refresh_with_a_dead_session_keeps_the_pages_and_fails() {
     for wall in [Wall::Redirect, Wall::Form, Wall::Notice, Wall::Bare] {
         for is_home_public in [false, true] {

@@ -14,7 +14,7 @@ const NOTES: usize = 12;
 #[derive(Clone, Copy, Debug)]
 pub enum Wall {
     Redirect,
-    /// The form, with status 403, as in DokuWiki.
+    /// The form, with status 403.
     Form,
     /// A notice that links to the form, with status 200, as in MediaWiki.
     Notice,

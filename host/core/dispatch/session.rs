@@ -96,7 +96,7 @@ pub struct Session {
     /// How many more doubtful responses are taken as they come.
     pub doubts_to_ignore: u32,
     pub pages_given: u64,
-    pub revisits_refused: u64,
+    pub pages_refused: u64,
     pub has_been_signed_in: bool,
     /// How many hosts had credentials before any errand added one.
     pub hosts_at_start: usize,
@@ -243,11 +243,11 @@ impl Session {
     /// Why a run that has finished was no success. A dead session escapes the errands on a site
     /// whose witness is public.
     pub fn late_failure(&self) -> Option<String> {
-        let refused = self.revisits_refused;
+        let refused = self.pages_refused;
         (refused > self.pages_given && !self.has_been_signed_in).then(|| {
             format!(
-                "the site asked to sign in for {refused} of the pages that it gave before, so their \
-                 earlier captures stay; give --cookies or --login that let the crawl in"
+                "the site asked to log in for most pages, {refused} in all. No page was replaced; \
+                 run the same command with --cookies or --login that let the crawl in"
             )
         })
     }

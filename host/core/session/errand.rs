@@ -157,7 +157,7 @@ pub fn on_reading(
 }
 
 fn after_check(
-    session: &Session,
+    session: &mut Session,
     errand: &Errand,
     witness: Option<&Witness>,
     reading: &Reading,
@@ -172,6 +172,7 @@ fn after_check(
         }
     };
     if !has_lapsed {
+        session.sign_in.is_confirmed |= session.sign_in.got_cookie && reading.status == 200;
         return Ok(Next::Done { is_verified: true });
     }
     let url = &errand.link.url;

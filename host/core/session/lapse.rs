@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use crawlhost_model::journal::JournalEvent;
-use crawlhost_model::link::{Link, domain_of};
+use crawlhost_model::link::{Link, UrlId, domain_of};
 use crawlhost_model::request::ActiveRequest;
 use crawlhost_model::session::{Reading, SessionTag, Standing};
 use crawlhost_model::site::Wall;
@@ -27,6 +27,8 @@ pub enum Outcome {
     Retry,
     /// The page is closed to this user.
     Closed,
+    /// Nothing shows that the session was ever good, so the page waits for a run with a better one.
+    SetAside,
 }
 
 pub fn judge(
@@ -63,8 +65,13 @@ pub fn judge(
     if (tag.is_first && session.is_verified) || url.next_try.errands >= MAX_ERRANDS_PER_URL {
         session.futile_errands += 1;
         if is_out {
-            session.revisits_refused += u64::from(link.previous.is_some());
-            return Ok(Outcome::Closed);
+            session.pages_refused += 1;
+            let has_worked = session.has_been_signed_in || session.sign_in.is_confirmed;
+            return Ok(if has_worked || link.previous.is_some() {
+                Outcome::Closed
+            } else {
+                Outcome::SetAside
+            });
         }
         session.doubts_to_ignore = (1 << (session.futile_errands - 1).min(16)) - 1;
         return Ok(Outcome::Keep);
@@ -129,6 +136,13 @@ fn errand_for(
         Some(login) if may_sign_in && !can_tell => Errand::new(Step::FetchForm, login.url.clone()),
         _ => Errand::new(Step::Check(Some(witness.clone())), witness.url),
     }
+}
+
+pub fn set_aside(id: UrlId, hosts: &mut Hosts, cx: &mut Context) -> Result<()> {
+    cx.totals.count_error(Wall::Login.name());
+    hosts.get(id.host, cx)?.last_error = Some("some of its pages ask to log in".into());
+    hosts.defer(id, cx)?;
+    hosts.schedule(id.host, cx)
 }
 
 /// Gives up a page that is closed to this user. What the site sent in its place is not archived.

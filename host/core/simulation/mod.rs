@@ -4,5 +4,6 @@ mod breadth;
 mod cluster;
 mod driver;
 mod one_machine;
+mod session;
 mod subresources;
 mod web;

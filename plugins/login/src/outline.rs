@@ -12,6 +12,8 @@ const MAX_TEXT_BYTES: usize = 2000;
 #[derive(Default)]
 pub struct Outline {
     pub title: String,
+    /// The text of every `h1`.
+    pub headlines: String,
     pub base: Option<String>,
     /// The forms that have a password field.
     pub forms: Vec<Form>,
@@ -47,6 +49,7 @@ enum Within {
     Page,
     Code,
     Title,
+    Headline,
     /// A link or a button.
     Control,
     /// The last field of the open form.
@@ -76,6 +79,7 @@ impl Reader {
         match tag.name.as_slice() {
             b"script" | b"style" | b"noscript" => self.within = Within::Code,
             b"title" if self.outline.title.is_empty() => self.within = Within::Title,
+            b"h1" => self.within = Within::Headline,
             b"base" if self.outline.base.is_none() => self.outline.base = attribute(tag, "href"),
             b"a" => {
                 self.within = Within::Control;
@@ -167,6 +171,7 @@ impl Reader {
         match self.within {
             Within::Code => return,
             Within::Title => return append(&mut self.outline.title, text),
+            Within::Headline => append(&mut self.outline.headlines, text),
             Within::Control => self.outline.offers_sign_out |= is_sign_out_label(text),
             Within::FieldValue => {
                 self.within = Within::Page;
@@ -186,8 +191,8 @@ impl Reader {
         match name {
             b"form" => self.end_form(),
             b"select" => self.is_in_select = false,
-            b"script" | b"style" | b"noscript" | b"title" | b"a" | b"button" | b"textarea"
-            | b"option" => self.within = Within::Page,
+            b"script" | b"style" | b"noscript" | b"title" | b"h1" | b"a" | b"button"
+            | b"textarea" | b"option" => self.within = Within::Page,
             _ => {}
         }
         if let Some(notice) = &mut self.notice {

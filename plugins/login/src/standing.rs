@@ -9,7 +9,7 @@ use crate::outline::Outline;
 const MAX_BARE_FORM_BYTES: usize = 200;
 /// A page with more text than this, menus included, is no refusal, whatever its title.
 const MAX_REFUSAL_BYTES: usize = 3000;
-/// The letters of the titles of pages that turn a stranger away.
+/// The letters of the titles and headlines of pages that turn a stranger away.
 const REFUSAL_TITLES: [&str; 8] = [
     "loginrequired",
     "signinrequired",
@@ -81,8 +81,11 @@ fn of_body(status: u16, outline: &Outline, own: &Address) -> Standing {
     let has_form = !outline.forms.is_empty();
     let has_link = (outline.sign_in_links.iter()).any(|link| link.is_on_host_of(own));
     let title = letters(&outline.title);
+    let headlines = letters(&outline.headlines);
     let is_refusal = status == 403
-        || REFUSAL_TITLES.iter().any(|words| title.contains(words))
+        || REFUSAL_TITLES
+            .iter()
+            .any(|words| title.contains(words) || headlines.contains(words))
         || (has_form && (mentions_sign_in(&title) || outline.text_bytes <= MAX_BARE_FORM_BYTES));
     if !has_form && !has_link && status != 403 {
         Standing::Unknown

@@ -30,6 +30,10 @@ fn a_page_is_judged_by_what_it_offers() {
     check(page(&format!("{prose}{FORM}")), "doubtful");
     check(page("No.").status(403), "doubtful");
     check(page(FORM), "out");
+    check(
+        page(&format!("<h1>Permission Denied</h1>{prose}{FORM}")),
+        "out",
+    );
     check(page(&format!("{prose}{FORM}")).status(403), "out");
     check(page(&format!("<title>Login required</title>{link}")), "out");
     check(page("").status(401), "out");
