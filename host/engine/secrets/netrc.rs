@@ -46,8 +46,9 @@ impl Netrc {
         let mut entries: Vec<Entry> = Vec::new();
         let mut words = Words { rest: text };
         while let Some(word) = words.next() {
-            let line = text[..text.len() - words.rest.len()].matches('\n').count() + 1;
+            let before = &text[..text.len() - words.rest.len()];
             let problem = || {
+                let line = before.matches('\n').count() + 1;
                 anyhow!(
                     "line {line}: write it like: machine example.com login NAME password \"A SECRET\""
                 )

@@ -97,10 +97,8 @@ impl Reader {
             b"select" => {
                 self.is_in_select = self.add_field(tag) && attribute(tag, "form").is_none()
             }
-            b"textarea" => {
-                if self.add_field(tag) && attribute(tag, "form").is_none() {
-                    self.set_value(None);
-                }
+            b"textarea" if self.add_field(tag) && attribute(tag, "form").is_none() => {
+                self.set_value(None);
             }
             b"option" if self.is_in_select => {
                 let is_first = self.last_value().is_some_and(|value| value.is_none());
