@@ -71,7 +71,7 @@ pub struct Args {
     #[arg(long)]
     markdown: bool,
     /// Write the records of this type, or of all, in place of pages; as jsonl or csv
-    #[arg(long, value_name = "TYPE", num_args = 0..=1, default_missing_value = "")]
+    #[arg(long, value_name = "TYPE", num_args = 0..=1, default_missing_value = "", conflicts_with = "follow")]
     records: Option<String>,
     #[command(flatten)]
     scraping: ScrapingArgs,

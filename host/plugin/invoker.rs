@@ -159,7 +159,7 @@ impl Invoker {
     /// Runs only the handler of this name, and no analyser.
     pub fn handle_by(&mut self, name: &str, page: &Arc<Page>) -> HandlerResult {
         let plugins = self.plugins.clone();
-        let mut handlers = plugins.handlers_for(&page.mime);
+        let mut handlers = plugins.handlers_for(&page.mime, &page.url);
         handlers.retain(|plugin| plugin.name() == name);
         self.run_handlers(&handlers, page, Wants::default())
     }

@@ -39,8 +39,8 @@ use super::trace;
 use super::worker::Job;
 use super::workers::Workers;
 use crate::crawl_dir::CrawlDir;
-use crate::import::{Backlog, ImportCounts};
 use crate::error::Error;
+use crate::import::{Backlog, ImportCounts};
 use crate::status::{Backpressure, Monitor, Phase, Report, StopReason, Summary};
 
 /// The longest that the loop waits with nothing to do.

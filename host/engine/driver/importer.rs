@@ -192,6 +192,7 @@ impl Importer {
             }
         }
         let mut request = ActiveRequest {
+            session: Default::default(),
             id: core.view().config().partitioner.url_id(&link.url),
             link,
             purpose: Purpose::Page,
