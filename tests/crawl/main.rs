@@ -19,7 +19,6 @@ mod file_links;
 mod follow;
 mod given_secrets;
 mod guards;
-mod guards;
 mod import;
 mod intranet;
 mod limits;

@@ -53,6 +53,9 @@ pub struct Args {
     /// Send 'Name: value' to the page's host
     #[arg(long, value_name = "HEADER")]
     header: Vec<String>,
+    /// Send the cookies in this file, as a browser or Playwright saves them
+    #[arg(long, value_name = "FILE")]
+    cookies: Option<PathBuf>,
     /// Its first word picks the group in robots.txt [default: crawlhost/VERSION]
     #[arg(long, value_name = "TEXT")]
     user_agent: Option<String>,
@@ -91,6 +94,7 @@ impl Args {
         Options {
             render: self.render,
             header: self.header.clone(),
+            cookies: self.cookies.clone(),
             user_agent: self.user_agent.clone(),
             proxy: self.proxy.clone(),
             ca_file: self.ca_file.clone(),

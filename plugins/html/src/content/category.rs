@@ -47,18 +47,15 @@ pub fn is_control(node: Node, is_in_code: bool) -> bool {
     match node.name() {
         "select" | "textarea" => true,
         "button" => is_in_code,
-        // MathJax 2 puts these beside a script that has the formula.
         "span" | "div" => node.attribute("class").is_some_and(|classes| {
-            let controls = [
-                "mw-editsection",
-                "editsection",
-                "MathJax_Preview",
-                "MathJax",
-                "MathJax_Display",
-            ];
-            classes
-                .split_ascii_whitespace()
-                .any(|class| controls.contains(&class))
+            // MathJax 2 puts its drawings beside a script that has the formula.
+            let is_drawing = |class: &str| class.starts_with("MathJax") || class == "mjx-chtml";
+            let labels_code =
+                classes == "lang" && node.successor().is_some_and(|next| next.name() == "pre");
+            labels_code
+                || classes
+                    .split_ascii_whitespace()
+                    .any(|class| class.ends_with("editsection") || is_drawing(class))
         }),
         _ => false,
     }
@@ -78,7 +75,9 @@ pub fn category(node: Node) -> Category {
     if let Some(category) = landmark_category(node, &role) {
         return category;
     }
-    if aria_hidden == "true" {
+    // Within a line, this often marks what is shown, beside a copy for screen readers.
+    let is_icon = || node.name() == "i" || class.contains("icon") || class.contains("symbols");
+    if aria_hidden == "true" && (node.is_block() || is_icon()) {
         return Category::LikelyBoilerplate;
     }
 
@@ -166,19 +165,35 @@ fn is_whole_heading(node: Node) -> bool {
 /// Whether a button is the question or the title of a panel that it unfolds.
 fn unfolds_answer(button: Node) -> bool {
     let nodes = || button.descendants().take(MAX_TITLE_NODES);
+    let [expanded, controls, toggle, bs_toggle] = button.attributes([
+        "aria-expanded",
+        "aria-controls",
+        "data-toggle",
+        "data-bs-toggle",
+    ]);
+    let opens_panel = (expanded.is_some() && controls.is_some())
+        || toggle.or(bs_toggle).as_deref() == Some("collapse");
+    let names_action = |node: Node| {
+        let actions = [
+            "menu", "toggle", "more", "search", "open", "close", "show", "expand", "share",
+            "filter",
+        ];
+        node.text().split_whitespace().any(|word| {
+            actions
+                .iter()
+                .any(|action| word.eq_ignore_ascii_case(action))
+        })
+    };
     is_whole_heading(button)
+        || (opens_panel && !nodes().any(names_action))
         || nodes().any(|node| node.is_heading() || node.text().trim_end().ends_with(['?', '？']))
         || button
             .attribute("class")
             .is_some_and(|class| class.contains("accordion"))
 }
 
-/// Whether an element's id only repeats the heading that it starts with, which may be about anything.
+/// Whether the words that make an element's id suspect are in the heading that it starts with, which may be about anything.
 fn is_named_after_heading(node: Node, id: &str) -> bool {
-    let letters = |text: &str| {
-        text.to_lowercase()
-            .replace(|c: char| !c.is_alphabetic(), "")
-    };
     let mut start = node.descendants().take(MAX_TITLE_NODES);
     let Some(heading) = start.find(|inner| inner.is_heading() || !inner.text().trim().is_empty())
     else {
@@ -189,8 +204,18 @@ fn is_named_after_heading(node: Node, id: &str) -> bool {
         .take(MAX_TITLE_NODES)
         .map(Node::text)
         .collect();
-    let (title, id) = (letters(&title), letters(id));
-    id != "comments" && title.len() > 3 && (title.contains(&id) || id.ends_with(&title))
+    let (title, id) = (title.to_lowercase(), id.to_lowercase());
+    let is_in_title = |word: &str| {
+        title
+            .split(|c: char| !c.is_alphabetic())
+            .any(|other| other == word)
+    };
+    let mut telling = id
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| word_category(word) != Category::Neutral);
+    id != "comments"
+        && (telling.clone().next().is_some() && telling.all(is_in_title)
+            || title.replace(' ', "") == id)
 }
 
 /// Classifies an element by its *labels*: its classes, its id, and its name if it is a custom

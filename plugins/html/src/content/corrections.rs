@@ -19,23 +19,27 @@ pub fn corrected_categories(page: Node, markup: &Markup) -> Vec<Category> {
     categories
 }
 
-/// Clears a sidebar or a menu that has the page's title and most of its prose, for lack of an end tag.
+/// Clears a sidebar or a menu that has most of the page's prose, for lack of an end tag.
 fn clear_unclosed_landmarks(page: Node, stats: &TextStats, categories: &mut [Category]) {
     for node in page.descendants() {
         let prose = stats.of(node).prose;
+        let has_title = || {
+            node.descendants()
+                .any(|inner| matches!(inner.name(), "h1" | "main" | "article"))
+        };
+        let has_nearly_all =
+            matches!(node.name(), "aside" | "nav") && prose * 5 > stats.of(page).prose * 4;
         if categories[node.id] == Category::Boilerplate
             && prose >= SUBSTANTIAL_PROSE
             && prose * 2 > stats.of(page).prose
-            && node
-                .descendants()
-                .any(|inner| matches!(inner.name(), "h1" | "main" | "article"))
+            && (has_nearly_all || has_title())
         {
             categories[node.id] = Category::Neutral;
         }
     }
 }
 
-/// Clears the elements that wrap the content, or are a few words within a sentence. Each
+/// Clears the elements that wrap the content, are a few words within a sentence, or are data in a table. Each
 /// [`Category::Menu`] is settled by whether it has links.
 fn clear_wrappers(page: Node, visible: &NodeSet, categories: &mut [Category]) {
     let is_boilerplate = |node: Node| categories[node.id] == Category::Boilerplate;
@@ -75,14 +79,19 @@ fn clear_wrappers(page: Node, visible: &NodeSet, categories: &mut [Category]) {
             && category != Category::Boilerplate
             && matches!(node.name(), "a" | "time" | "em" | "strong" | "code")
             && with_comments.of(parent).prose > with_comments.of(node).letters;
-        if wraps_content || is_in_sentence {
+        let own = with_comments.of(node);
+        let is_data = category != Category::Boilerplate
+            && matches!(node.name(), "table" | "tr" | "th" | "td")
+            && own.linked == 0;
+        if wraps_content || is_in_sentence || is_data {
             categories[node.id] = Category::Neutral;
         } else if category == Category::Menu {
-            categories[node.id] = if with_comments.of(node).linked > 0 {
-                Category::LikelyBoilerplate
-            } else {
-                Category::Ancillary
-            };
+            categories[node.id] =
+                if own.linked * 4 > own.letters || (own.linked > 0 && node.name() == "header") {
+                    Category::LikelyBoilerplate
+                } else {
+                    Category::Ancillary
+                };
         }
     }
 }
@@ -119,7 +128,7 @@ fn clear_sections(page: Node, visible: &NodeSet, stats: &TextStats, categories: 
             categories[node.id],
             Category::Teasers | Category::LikelyBoilerplate
         );
-        if !is_named || counts.prose * 2 <= counts.letters || counts.linked * 4 > counts.letters {
+        if !is_named || counts.linked * 4 > counts.letters {
             continue;
         }
         let parent = node.parent().unwrap_or(page);
@@ -129,8 +138,14 @@ fn clear_sections(page: Node, visible: &NodeSet, stats: &TextStats, categories: 
         let has = |is_wanted: fn(Node) -> bool| node.descendants().any(is_wanted);
         let is_amid = first.id < node.id && node.id < last.id;
         let is_section = is_in_main && (has(|inner| inner.is_heading()) || counts.code > 0);
+        let is_prose = counts.prose * 2 > counts.letters;
+        let is_box = is_in_main
+            && matches!(node.name(), "aside" | "div")
+            && !has(|inner| inner.name() == "a")
+            && node.attribute("class").as_deref() == Some("sidebar");
         if unnamed_stats.of(parent).prose > 0
-            && (is_amid || is_section || follows_paragraph(node, &unnamed_stats))
+            && (is_prose || is_box)
+            && (is_amid || is_section || is_box || follows_paragraph(node, &unnamed_stats))
             && (counts.code > 0
                 || !has(|inner| matches!(inner.name(), "form" | "input" | "button")))
         {

@@ -25,6 +25,10 @@ const FOLDING_WORDS: [&str; 14] = [
     "toggle-content",
 ];
 
+/// Words in the class of what appears only after an event.
+const NOTICE_WORDS: [&str; 7] = [
+    "modal", "popup", "dialog", "toast", "error", "success", "thank",
+];
 const MIN_PAGE_NODES: usize = 20;
 
 /// The ids of the elements that a control on the page opens.
@@ -57,25 +61,31 @@ impl Panels {
     /// Whether an element is the closed panel of an accordion or a tab.
     fn contains(&self, node: Node) -> bool {
         let [id, role, label] = node.attributes(["id", "role", "aria-labelledby"]);
-        let has_folding_class = |node: Node| {
-            let class = node.attribute("class").unwrap_or_default();
-            let class = class.to_ascii_lowercase();
-            FOLDING_WORDS.iter().any(|word| class.contains(word))
-        };
+        let has_folding_class = |node| has_class_with(node, &FOLDING_WORDS);
         match role.as_deref() {
             Some("tabpanel") => true,
             Some("menu" | "listbox" | "dialog" | "tooltip" | "alert" | "status") => false,
+            _ if has_class_with(node, &NOTICE_WORDS) => false,
             _ if label.is_some() || id.is_some_and(|id| self.0.contains(&*id)) => true,
             _ if has_folding_class(node) => true,
             _ => {
-                node.is_block()
-                    && (follows_question(node) || first_parent(node).is_some_and(has_folding_class))
+                let is_in_folder =
+                    || node.name() != "p" && first_parent(node).is_some_and(has_folding_class);
+                node.is_block() && (follows_question(node) || is_in_folder())
             }
         }
     }
 }
 
-/// Whether the text before a node is a question, or is in a button that says
+fn has_class_with(node: Node, words: &[&str]) -> bool {
+    let class = node
+        .attribute("class")
+        .unwrap_or_default()
+        .to_ascii_lowercase();
+    words.iter().any(|word| class.contains(word))
+}
+
+/// Whether the text before a node is a question that is no paragraph, or is in a button that says
 /// whether something is open.
 fn follows_question(node: Node) -> bool {
     const MAX_NODES_READ: usize = 24;
@@ -86,8 +96,9 @@ fn follows_question(node: Node) -> bool {
     let mut wrappers = text
         .ancestors()
         .take_while(|wrapper| !wrapper.contains(node));
-    let is_question =
-        text.text().trim_end().ends_with(['?', '？']) && text.text().split(' ').count() > 2;
+    let is_question = text.text().trim_end().ends_with(['?', '？'])
+        && text.text().split(' ').count() > 2
+        && text.parent().is_some_and(|parent| parent.name() != "p");
     let is_feedback = text.text().contains("helpful") || text.text().contains("useful");
     wrappers.any(|wrapper| {
         (is_question && !is_feedback) || wrapper.attribute("aria-expanded").is_some()
@@ -112,7 +123,10 @@ pub fn is_hidden(node: Node, panels: &Panels) -> bool {
     let [class, style, hidden] = node.attributes(["class", "style", "hidden"]);
     let class = class.unwrap_or_default();
     if is_for_screen_readers(&class) {
-        return true;
+        // A sign stands for a layout, as the slash of a fraction does.
+        return !node
+            .only_child()
+            .is_some_and(|child| matches!(child.text(), "+" | "/" | "⁄" | "." | "-" | "−"));
     }
     let is_closed = hidden.is_some_and(|value| value != "until-found")
         || style.is_some_and(|style| style_hides(&style))
@@ -120,14 +134,23 @@ pub fn is_hidden(node: Node, panels: &Panels) -> bool {
     is_closed && !panels.contains(node) && !awaits_script(node)
 }
 
+/// Whether a hidden cell still takes up its column.
+pub fn keeps_its_place(node: Node) -> bool {
+    let [class, style] = node
+        .attributes(["class", "style"])
+        .map(Option::unwrap_or_default);
+    matches!(node.name(), "td" | "th")
+        && (has_token(&class, "invisible") || style_value(&style, "visibility").is_some())
+}
+
 /// Whether a hidden element is the page itself, which a script shows once it has loaded.
 fn awaits_script(node: Node) -> bool {
     let has = |name: &str| node.descendants().any(|inner| inner.name() == name);
     let is_dialog = || {
-        let [class, role] = node
-            .attributes(["class", "role"])
-            .map(Option::unwrap_or_default);
-        role.contains("dialog") || class.contains("modal") || class.contains("popup")
+        has_class_with(node, &NOTICE_WORDS)
+            || node
+                .attribute("role")
+                .is_some_and(|role| role.contains("dialog"))
     };
     let page_nodes = node.ancestors().last().map_or(0, |page| page.span().len());
     let is_large = node.span().len() >= MIN_PAGE_NODES.max(page_nodes / 5);
@@ -156,6 +179,7 @@ pub fn is_for_screen_readers(classes: &str) -> bool {
                 | "screen-reader-text"
                 | "screen-reader-only"
                 | "show-for-sr"
+                | "a-offscreen"
         ) || class.ends_with("-visually-hidden")
     }) && !classes.contains(":not-sr-only")
 }
@@ -183,7 +207,7 @@ fn class_hides(classes: &str) -> bool {
 /// Whether a class undoes a hiding one, as the second does in `hidden md:block` and in
 /// `d-none d-md-block`.
 fn shows_on_wide_screens(class: &str) -> bool {
-    let displays = [":block", ":flex", ":grid", ":inline", ":table"];
+    let displays = [":block", ":flex", ":grid", ":inline", ":table", ":visible"];
     displays.iter().any(|display| class.contains(display))
         || (class.starts_with("d-") && !class.ends_with("-none"))
 }

@@ -1,7 +1,7 @@
 //! Reads what a page's markup says about each of its nodes: whether it is shown, and as what.
 
 use super::category::{Category, category, is_control};
-use super::hidden::{Panels, is_hidden};
+use super::hidden::{Panels, is_hidden, keeps_its_place};
 use super::node_set::NodeSet;
 use super::render::{is_formula, is_line_number};
 use crate::tree::Node;
@@ -28,7 +28,10 @@ impl Markup {
             let is_formula = is_formula(node);
             // A formula may be a script.
             let is_hidden = !(is_formula && node.name() == "script") && is_hidden(node, &panels);
-            if is_hidden || is_control(node, is_in_code) || is_line_number(node, is_in_code) {
+            if is_hidden && keeps_its_place(node) {
+                node.children().for_each(|child| visible.remove(child));
+            } else if is_hidden || is_control(node, is_in_code) || is_line_number(node, is_in_code)
+            {
                 visible.remove(node);
             } else if is_formula {
                 formula_end = node.span().end;

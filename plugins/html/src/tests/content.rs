@@ -58,12 +58,12 @@ fn an_article_is_cut_down_to_its_text() {
         "Facebook",
         "More from",
         "Regatta",
-        "About time",
         "Copyright",
     ];
     for head in [ARTICLE, ""] {
         check(&newspaper(head), &story, &furniture);
     }
+    check(&newspaper(ARTICLE), &[], &["About time"]);
     let found = export(&newspaper(ARTICLE));
     assert!(found.content.unwrap().starts_with("Work to deepen"));
     let markdown = found.markdown.unwrap();

@@ -29,6 +29,7 @@ fn a_folded_panel_is_content_and_a_hidden_notice_is_not() {
         "<a href=#a aria-expanded=false>Nights</a><p>Text</p><div id=a style=display:none>Ten</div>",
         "<div><button>For how many nights?</button><div class=hidden>Ten</div></div>",
         "<h3>Nights</h3><div class=accordion-body style=display:none>Ten</div>",
+        "<dl><dt><button aria-expanded=false aria-controls=a>Nights</button><dd id=a hidden>Ten</dl>",
         "<details><summary>Nights</summary>Ten</details>",
     ] {
         check(
@@ -75,6 +76,10 @@ fn a_word_in_a_name_does_not_delete_a_section() {
     );
     for section in [
         "<div id=cookies><h2>Cookies</h2>TEXT</div>",
+        "<div id=ads><h2>Ads</h2>TEXT</div>",
+        "<div id=cookie-based-sessions><h2>Sessions in a cookie</h2>TEXT</div>",
+        "<table class=cookie-table><tr><td>TEXT</table>",
+        "<aside class=sidebar>Topic in brief</aside>",
         "<div id=SQL-FOR-UPDATE-SHARE><h2>Locking</h2>TEXT</div>",
         "<div class=navigation><h2>At night</h2>TEXT</div>",
         "<div class=sidebar><p class=title>Caution</p>TEXT</div>MORE",
@@ -93,4 +98,28 @@ fn a_word_in_a_name_does_not_delete_a_section() {
             &["Consent", "Accept"],
         );
     }
+}
+
+#[test]
+fn a_hidden_notice_is_no_answer() {
+    for html in [
+        "<p>Did you forget your password?</p><div style=display:none>Sent</div>",
+        "<div class=faq>Ask<p hidden>Sent</p></div>",
+        "Ask<div class=modal hidden aria-labelledby=m>Sent</div>",
+    ] {
+        check(html, &[], &["Sent"]);
+    }
+}
+
+#[test]
+fn an_unclosed_sidebar_need_not_have_the_headline() {
+    let story = paragraphs("Silt", 8);
+    check(
+        &format!(
+            "<h1>Dredging</h1><div><aside><a href=/>Radio</a>{story}</div><p>{}",
+            prose("Notice")
+        ),
+        &["Silt"],
+        &[],
+    );
 }

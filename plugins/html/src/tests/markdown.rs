@@ -118,12 +118,17 @@ fn ordinary_text_needs_no_escapes() {
 fn rendered_text(markdown: &str) -> String {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     let mut text = String::new();
-    let mut in_image = false;
+    let (mut in_image, mut in_code) = (false, false);
     for event in Parser::new_ext(markdown, options) {
         match event {
             Event::Start(Tag::Image { .. }) => in_image = true,
             Event::End(TagEnd::Image) => in_image = false,
-            Event::Text(part) | Event::Code(part) if !in_image => {
+            Event::Start(Tag::CodeBlock(_)) => in_code = true,
+            Event::End(TagEnd::CodeBlock) => in_code = false,
+            // In code, the marks of struck text stay as they are.
+            Event::Code(part) => text.extend(part.replace("~~", "").split_whitespace()),
+            Event::Text(part) if in_code => text.extend(part.replace("~~", "").split_whitespace()),
+            Event::Text(part) if !in_image => {
                 text.extend(part.split_whitespace());
             }
             _ => {}

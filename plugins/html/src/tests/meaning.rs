@@ -74,7 +74,9 @@ fn a_formula_comes_out_once_as_tex() {
         format!(
             "<mjx-container><mjx-math>a+1</mjx-math><mjx-assistive-mml><math>{mathml}</math></mjx-assistive-mml></mjx-container>"
         ),
-        format!("<span class=MathJax_Preview>a+1</span><script type=math/tex>{tex}</script>"),
+        format!(
+            "<span class=MathJax_Preview>a+1</span><span class='mjx-chtml MathJax_CHTML'><math>{mathml}</math></span><script type=math/tex>{tex}</script>"
+        ),
         format!("<span class='math notranslate'>\\({tex}\\)</span>"),
         format!("<img class=latex src=f.png alt='{tex}'>"),
     ] {
@@ -95,7 +97,7 @@ fn a_formula_cannot_inject_markup() {
     let markdown = export("<math alttext='<img src=x> [a](b) `c` $ |d| \\'></math>")
         .markdown
         .unwrap();
-    assert_eq!(markdown, "$< img src=x> [a] (b) ‘c‘ \\$ \\vert d\\vert$\n");
+    assert_eq!(markdown, "$< img src=x> [a] (b) ‘c‘ \\$ |d|$\n");
 }
 
 #[test]
@@ -136,6 +138,9 @@ fn a_cell_with_only_an_icon_has_its_label() {
         ("<img src=t.png alt=Yes>", "Yes"),
         ("<i class=tick title=Yes></i>", "Yes"),
         ("<input type=checkbox checked>", "☑"),
+        ("<i class='fa fa-times'></i>", "✗"),
+        ("<span aria-hidden=true>✓</span>", "✓"),
+        ("<svg aria-label=No></svg><sup>1</sup>", "No^1"),
     ] {
         let text = export(&format!(
             "<table><tr><th>What<th>Has<tr><td>Water<td>{icon}</table>"
@@ -223,6 +228,9 @@ fn terms_boxes_and_tabs_keep_their_marks() {
     );
     for tabs in [
         "<button role=tab id=b>Cash</button><button role=tab aria-controls=p>Card</button><div role=tabpanel id=p>Tap.</div><div role=tabpanel aria-labelledby=b hidden>Count.</div>",
+        "<ul class='nav nav-tabs'><li><a href=#p data-toggle=tab>Card</a><li><a href=#q data-toggle=tab>Cash</a></ul><div class=tab-pane id=p>Tap.</div><div class=tab-pane id=q>Count.</div>",
+        "<label class=sd-tab-label>Card</label><div class=sd-tab-content>Tap.</div><label class=sd-tab-label>Cash</label><div class=sd-tab-content>Count.</div>",
+        "<div class=tabs><label>Card</label><label>Cash</label></div><div class=blocks><div>Tap.</div><div>Count.</div></div>",
         "<ul><li role=tab>Card<li role=tab>Cash</ul><div><div role=tabpanel>Tap.</div><div role=tabpanel hidden>Count.</div></div>",
         "<div class=tabbed-labels><label>Card</label><label>Cash</label></div><div class=tabbed-block>Tap.</div><div class=tabbed-block>Count.</div>",
     ] {
@@ -236,7 +244,17 @@ fn terms_boxes_and_tabs_keep_their_marks() {
 
 #[test]
 fn a_list_keeps_its_numbers_and_ticks() {
-    check("<ol reversed><li>b<li>a</ol>", "b\na", "2. b\n1. a");
+    check(
+        "<ol reversed><li>b<li>a</ol>",
+        "2. b\n1. a",
+        "- 2\\. b\n- 1\\. a",
+    );
+    check("<ol type=I start=4><li>b</ol>", "IV. b", "- IV. b");
+    check(
+        "<ul><li><svg aria-label='Not included'></svg> Water</ul>",
+        "Not included: Water",
+        "- Not included: Water",
+    );
     check("<ol><li value=7>a<li>b</ol>", "a\nb", "7. a\n8. b");
     check(
         "<ul><li><input type=checkbox disabled checked>a<li><input type=checkbox disabled>b</ul>",
@@ -252,4 +270,95 @@ fn each_heading_has_its_anchor() {
     let anchors = export(html).anchors;
     let anchors: Vec<_> = anchors.iter().map(Option::as_deref).collect();
     assert_eq!(anchors, [Some("a"), Some("b"), Some("c"), Some("d"), None]);
+}
+
+#[test]
+fn numbers_keep_their_value_in_any_markup() {
+    for (html, text) in [
+        (
+            "1<span class=sr-only>+</span><span>1</span>⁄<span>2</span>",
+            "1+1⁄2",
+        ),
+        ("1<sup>1</sup>/<sub>2</sub>", "1 1/2"),
+        ("10<span style='vertical-align: super'>6</span>", "10^6"),
+        ("<a href=/million>10<sup>6</sup></a>", "10^6"),
+        ("e<sup>x<sup>2</sup></sup>", "e^(x^2)"),
+        ("2019<a role=doc-noteref href=#n>3</a>", "2019[3]"),
+        ("<div class=flex><span>12</span>34</div>", "12 34"),
+        ("<span>Qty 2</span><span>25 June</span>", "Qty 2 25 June"),
+        (
+            "<span class=c1>Java</span><span class=c2>Script</span>",
+            "JavaScript",
+        ),
+        (
+            "<p>Cost<p><del aria-hidden=true>80</del><span class=sr-only>Was 80</span><ins aria-hidden=true>65</ins>",
+            "Cost\n~~80~~ 65",
+        ),
+        ("<span class=old-price>80</span> 65", "~~80~~ 65"),
+        (
+            "<pre>port = <del>80</del><ins>8080</ins></pre>",
+            "port = ~~80~~8080",
+        ),
+        ("<pre class=line-numbers>42</pre>", "42"),
+        (
+            "<div class=math><span class=eqno>(1)</span>\\[a % first\n+ b\\]</div>",
+            "$$a + b \\qquad (1)$$",
+        ),
+    ] {
+        assert_eq!(export(html).content.unwrap(), text, "{html}");
+    }
+}
+
+#[test]
+fn a_cell_stays_in_its_column() {
+    for (row, text) in [
+        (
+            "<tr><td class=no-gutter>2019<td class=market-share>40%",
+            "2019\t40%",
+        ),
+        ("<tr><td class=invisible>x<td class=ad>12", "\t12"),
+        (
+            "<tr style=text-decoration:line-through><td>a<td>b",
+            "~~a~~\t~~b~~",
+        ),
+        ("<tr><td><pre>ls</pre><td>b", "ls\tb"),
+    ] {
+        let found = export(&format!("<table><tr><th>A<th>B{row}</table>"))
+            .content
+            .unwrap();
+        assert_eq!(found, format!("A\tB\n{text}"));
+    }
+}
+
+#[test]
+fn a_link_cannot_become_a_definition() {
+    for inside in [
+        "<span class=math>\\(a]: javascript:go()\\)</span>",
+        "<code>a]: b</code>",
+        "<code>a]</code><code>: b</code>",
+    ] {
+        let markdown = export(&format!("<a href=/x>{inside}</a>"))
+            .markdown
+            .unwrap();
+        let parser = pulldown_cmark::Parser::new(&markdown);
+        assert_eq!(
+            parser.reference_definitions().iter().count(),
+            0,
+            "{markdown}"
+        );
+    }
+}
+
+#[test]
+fn what_is_large_is_not_repeated() {
+    let spaces = " ".repeat(1_000);
+    let table = format!("<table><tr><th rowspan=2>x{spaces}<td>a<tr><td>b</table>");
+    assert_eq!(export(&table).content.unwrap(), "x\ta\n\tb");
+    let panels = "<p role=tabpanel aria-labelledby=t>a".repeat(2);
+    assert_eq!(
+        export(&format!("<b role=tab id=t>x</b>{panels}"))
+            .content
+            .unwrap(),
+        "x\na\na"
+    );
 }

@@ -146,6 +146,13 @@ impl<'a> Node<'a> {
         self.id..self.data().end
     }
 
+    /// Returns the size of the start tags and the text in it, which is what reading it costs.
+    pub fn bytes(self) -> usize {
+        let size =
+            |node: &NodeData| node.text.len() + node.tag.map_or(0, |tag| tag.end - tag.name_start);
+        self.tree.nodes[self.span()].iter().map(size).sum()
+    }
+
     /// Whether `other` is this node or one of its descendants.
     pub fn contains(self, other: Node) -> bool {
         self.span().contains(&other.id)

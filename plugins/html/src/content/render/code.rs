@@ -64,9 +64,19 @@ fn append_text(node: Node, kept: &NodeSet, code: &mut String) {
         return code.push_str(&text);
     }
     code.push_str(node.text());
+    let is_struck = matches!(node.name(), "del" | "s")
+        && node
+            .descendants()
+            .any(|inner| !inner.text().trim().is_empty());
     match node.name() {
         "sup" => code.push('^'),
         "sub" => code.push('_'),
+        _ if is_struck => code.push_str("~~"),
+        "span" => match node.attribute("class").as_deref() {
+            Some("line diff remove") => code.push_str("- "),
+            Some("line diff add") => code.push_str("+ "),
+            _ => {}
+        },
         _ => {}
     }
     for child in node.children().filter(|&child| kept.contains(child)) {
@@ -80,6 +90,9 @@ fn append_text(node: Node, kept: &NodeSet, code: &mut String) {
         if has_own_lines {
             end_line(code);
         }
+    }
+    if is_struck {
+        code.push_str("~~");
     }
 }
 
@@ -113,8 +126,10 @@ pub fn is_line_number(node: Node, is_in_code: bool) -> bool {
             "gutter",
             "blob-num",
         ];
-        endings.iter().any(|ending| class.ends_with(ending))
-            || matches!(class, "ln" | "lnt" | "crayon-nums")
+        (endings.iter().any(|ending| class.ends_with(ending))
+            && !class.starts_with("no-")
+            && !matches!(node.name(), "pre" | "code"))
+            || matches!(class, "ln" | "lnt" | "lineno" | "crayon-nums")
     });
     let cannot_be_copied = || {
         href.starts_with('#')
@@ -131,11 +146,20 @@ pub fn is_line_number(node: Node, is_in_code: bool) -> bool {
         })
     };
     (is_named || (is_in_code && cannot_be_copied()))
-        && node.descendants().all(|inner| is_number(inner.text()))
+        && node
+            .descendants()
+            .all(|inner| is_number(inner.text()) && inner.name() != "img")
         && (is_named
             || node
                 .descendants()
                 .any(|inner| !inner.text().trim().is_empty()))
+}
+
+/// Whether a `<code>` is laid out as a `<pre>` would be.
+pub fn is_preformatted(code: Node) -> bool {
+    let style = code.attribute("style").unwrap_or_default();
+    style_value(&style, "white-space").is_some_and(|value| value.starts_with("pre"))
+        && code.descendants().any(|node| node.text().contains('\n'))
 }
 
 /// Returns the code in a table that has a row for each line, and its number in a cell of its own.

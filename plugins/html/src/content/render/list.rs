@@ -6,6 +6,8 @@ pub struct Markers {
     /// The number of the next item, if the list has numbers.
     next: Option<u32>,
     is_reversed: bool,
+    /// The `type` of a list that is counted in letters or Roman numerals.
+    numerals: Option<char>,
 }
 
 impl Markers {
@@ -17,6 +19,10 @@ impl Markers {
         Self {
             next: (list.name() == "ol").then(first),
             is_reversed,
+            numerals: list
+                .attribute("type")
+                .and_then(|kind| kind.parse().ok())
+                .filter(|kind| "aAiI".contains(*kind)),
         }
     }
 
@@ -25,10 +31,11 @@ impl Markers {
         self.next.is_none_or(|number| number == 1)
     }
 
-    /// Returns the marker of the next item.
-    pub fn next(&mut self, item: Node) -> String {
+    /// Returns the marker of the next item. Markdown counts only upwards and in digits, so any other
+    /// label is returned too, as text to follow a bullet.
+    pub fn next(&mut self, item: Node) -> (String, Option<String>) {
         let Some(counted) = self.next else {
-            return "- ".into();
+            return ("- ".into(), None);
         };
         let number = number(item, "value").unwrap_or(counted);
         self.next = Some(if self.is_reversed {
@@ -36,7 +43,27 @@ impl Markers {
         } else {
             number + 1
         });
-        format!("{number}. ")
+        let label = match self.numerals {
+            Some(kind) => numeral(number, kind),
+            None if self.is_reversed => number.to_string(),
+            None => return (format!("{number}. "), None),
+        };
+        ("- ".into(), Some(label + "."))
+    }
+}
+
+/// Writes the small numbers that lists have in the letters that `kind` stands for.
+fn numeral(number: u32, kind: char) -> String {
+    const ONES: [&str; 10] = ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"];
+    let lower = match (kind.to_ascii_lowercase(), number as usize) {
+        ('a', letter @ 1..=26) => "abcdefghijklmnopqrstuvwxyz"[letter - 1..letter].into(),
+        ('i', value @ 1..=39) => "x".repeat(value / 10) + ONES[value % 10],
+        _ => number.to_string(),
+    };
+    if kind.is_uppercase() {
+        lower.to_uppercase()
+    } else {
+        lower
     }
 }
 

@@ -56,11 +56,28 @@ fn source(node: Node) -> Option<Node> {
 
 /// Returns the TeX in an element that has only that, between delimiters.
 fn without_delimiters(node: Node<'_>) -> Option<(&str, bool)> {
-    let text = node.only_child()?.text().trim();
+    // An equation's number may come first.
+    let mut parts = node
+        .children()
+        .filter(|child| !child.is_blank_text() && !is_number(*child));
+    let text = parts.next()?.text().trim();
+    if parts.next().is_some() {
+        return None;
+    }
     DELIMITERS.iter().find_map(|&(open, close)| {
         let tex = text.strip_prefix(open)?.strip_suffix(close)?;
         Some((tex, matches!(open, "\\[" | "$$")))
     })
+}
+
+fn is_number(node: Node) -> bool {
+    node.attribute("class").as_deref() == Some("eqno")
+}
+
+/// Returns a line of TeX up to its comment, which would otherwise cover the lines that are joined to it.
+fn without_comment(line: &str) -> &str {
+    let mut signs = line.match_indices('%').map(|(at, _)| &line[..at]);
+    signs.find(|before| !before.ends_with('\\')).unwrap_or(line)
 }
 
 pub fn formula(node: Node) -> Option<Formula> {
@@ -84,7 +101,16 @@ pub fn formula(node: Node) -> Option<Formula> {
         .trim()
         .strip_prefix("{\\displaystyle ")
         .and_then(|rest| rest.strip_suffix('}'));
-    let words: Vec<_> = styled.unwrap_or(&tex).split_whitespace().collect();
+    let lines = styled.unwrap_or(&tex).lines().map(without_comment);
+    let mut words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
+    if let Some(number) = source
+        .children()
+        .find(|&child| is_number(child))
+        .and_then(|number| number.children().next())
+    {
+        words.push("\\qquad");
+        words.extend(number.text().split_whitespace());
+    }
     Some(Formula {
         tex: words.join(" "),
         is_display,
@@ -113,6 +139,13 @@ fn to_tex(node: Node) -> String {
     match (node.name(), &parts[..]) {
         ("", _) => node.text().trim().chars().map(character).collect(),
         ("annotation" | "annotation-xml" | "mphantom", _) => String::new(),
+        ("mfrac", [top, bottom])
+            if node
+                .attribute("linethickness")
+                .is_some_and(|width| matches!(&*width, "0" | "0px" | "0pt")) =>
+        {
+            format!("{{{top} \\atop {bottom}}}")
+        }
         ("mfrac", [top, bottom]) => format!("\\frac{{{top}}}{{{bottom}}}"),
         ("msqrt", _) => format!("\\sqrt{{{}}}", parts.concat()),
         ("mroot", [base, index]) => format!("\\sqrt[{index}]{{{base}}}"),
@@ -153,7 +186,7 @@ fn grouped(tex: &str) -> String {
 
 /// Returns TeX that means the same, and in which a Markdown reader that knows no math finds no tag,
 /// link, code or table cell.
-pub fn inert(tex: &str) -> String {
+pub fn inert(tex: &str, is_in_table: bool) -> String {
     let mut inert = String::with_capacity(tex.len());
     for character in tex.chars() {
         let is_escaped = inert
@@ -165,12 +198,13 @@ pub fn inert(tex: &str) -> String {
             % 2
             == 1;
         match character {
+            '|' if !is_in_table => inert.push('|'),
             '|' if is_escaped => inert.push_str("Vert "),
             '|' => inert.push_str("\\vert "),
             '<' => inert.push_str("< "),
             '`' => inert.push('‘'),
             '$' if !is_escaped => inert.push_str("\\$"),
-            '(' if inert.ends_with(']') => inert.push_str(" ("),
+            '(' | ':' if inert.ends_with(']') => inert.extend([' ', character]),
             _ => inert.push(character),
         }
     }

@@ -10,6 +10,7 @@ mod code;
 mod icon;
 mod list;
 mod math;
+mod script;
 mod spacing;
 mod struck;
 mod table;

@@ -57,12 +57,27 @@ pub fn are_apart(left: Node, right: Node) -> bool {
     // An initial, or a word that is animated letter by letter, has single letters.
     let are_words = before.chars().nth(1).is_some() && after.chars().nth(1).is_some();
     let is_field = |node: Node| {
-        matches!(node.name(), "a" | "time" | "small") || node.attribute("class").is_some()
+        matches!(node.name(), "a" | "time" | "small")
+            || node
+                .attribute("class")
+                .is_some_and(|class| !is_generated(&class))
     };
     let breaks_word = (last.is_lowercase() && (first.is_uppercase() || first.is_numeric()))
         || (last.is_numeric() && (first.is_numeric() || first.is_uppercase()))
         || (matches!(last, ':' | '%' | '!' | '?') && first.is_alphanumeric())
         || (last.is_alphanumeric() && matches!(first, '$' | '€' | '£'));
     let are_scripts = matches!(right.name(), "sup" | "sub");
-    are_words && breaks_word && !are_scripts && is_field(left) && is_field(right)
+    let joins_numbers =
+        last.is_numeric() && first.is_numeric() && (before.contains(' ') || after.contains(' '));
+    are_words
+        && breaks_word
+        && !are_scripts
+        && ((is_field(left) && is_field(right)) || joins_numbers)
+}
+
+/// Whether classes are like the `c1 c7` with which an editor styles any run of letters.
+fn is_generated(classes: &str) -> bool {
+    classes
+        .split_ascii_whitespace()
+        .all(|class| class.trim_end_matches(|c: char| c.is_ascii_digit()).len() <= 1)
 }

@@ -12,6 +12,15 @@ const STRUCK_CLASSES: [&str; 6] = [
     "a-text-strike",
 ];
 
+const OLD_PRICES: [&str; 6] = [
+    "old-price",
+    "price-old",
+    "price--old",
+    "was-price",
+    "compare-at-price",
+    "price--compare",
+];
+
 /// Whether an element's text is struck out, as an old price is.
 pub fn is_struck(node: Node) -> bool {
     if matches!(node.name(), "del" | "s" | "strike") {
@@ -23,7 +32,8 @@ pub fn is_struck(node: Node) -> bool {
     let mut decorations = ["text-decoration", "text-decoration-line"].into_iter();
     decorations.any(|property| {
         style_value(&style, property).is_some_and(|value| value.contains("line-through"))
-    }) || class
-        .split_ascii_whitespace()
-        .any(|class| STRUCK_CLASSES.contains(&class))
+    }) || class.split_ascii_whitespace().any(|class| {
+        STRUCK_CLASSES.contains(&class)
+            || (!node.is_block() && OLD_PRICES.iter().any(|name| class.ends_with(name)))
+    })
 }

@@ -1,5 +1,6 @@
 //! Tells a table of data from one that lays out a page, and puts its cells on a grid.
 
+use super::code;
 use crate::content::node_set::NodeSet;
 use crate::tag::AttributeValue;
 use crate::tree::Node;
@@ -33,7 +34,7 @@ pub fn grid<'a>(table: Node<'a>, kept: &NodeSet) -> Option<Grid<'a>> {
         return None;
     }
     Some(Grid {
-        rows: place_cells(rows, kept),
+        rows: place_cells(rows),
         has_header,
     })
 }
@@ -58,7 +59,8 @@ fn read_rows<'a>(table: Node<'a>, kept: &NodeSet) -> Option<Vec<Vec<Node<'a>>>> 
     let mut cell_end = 0;
     for node in table.descendants().filter(|&node| kept.contains(node)) {
         match node.name() {
-            "table" | "pre" => return None,
+            "table" => return None,
+            "pre" if code::text(node, kept).trim().contains('\n') => return None,
             _ if node.is_heading() => return None,
             "tr" if rows.len() == MAX_ROWS => return None,
             "tr" => rows.push(Vec::new()),
@@ -84,6 +86,7 @@ fn is_layout(table: Node, rows: &[Vec<Node>], kept: &NodeSet) -> bool {
         return false;
     }
     rows.len() < 2
+        || cells().any(|cell| cell.descendants().any(|node| node.name() == "pre"))
         || cells().any(|&cell| text_bytes(cell, kept) > MAX_CELL_BYTES)
         || table
             .attribute("role")
@@ -99,7 +102,7 @@ fn text_bytes(cell: Node, kept: &NodeSet) -> usize {
 
 /// Gives each cell its column, and repeats it in the rows and columns that it spans, so that each row
 /// can be read on its own.
-fn place_cells<'a>(rows: Vec<Vec<Node<'a>>>, kept: &NodeSet) -> Vec<Row<'a>> {
+fn place_cells<'a>(rows: Vec<Vec<Node<'a>>>) -> Vec<Row<'a>> {
     // For each column, the latest cell to repeat, and the first row that it does not span.
     let mut spans = [(None, 0); MAX_COLUMNS];
     let mut grid = Vec::new();
@@ -114,7 +117,7 @@ fn place_cells<'a>(rows: Vec<Vec<Node<'a>>>, kept: &NodeSet) -> Vec<Row<'a>> {
             fill(&mut row, &spans);
             let [colspan, rowspan] = cell.attributes(["colspan", "rowspan"]).map(parse_span);
             let is_small =
-                cell.span().len() <= MAX_REPEATED_NODES && text_bytes(cell, kept) <= MAX_CELL_BYTES;
+                cell.span().len() <= MAX_REPEATED_NODES && cell.bytes() <= MAX_CELL_BYTES;
             for (offset, span) in spans.iter_mut().skip(row.len()).take(colspan).enumerate() {
                 // A wide cell at the start of a row is its title, and no value of the other columns.
                 let is_repeated = is_small && (offset == 0 || !row.is_empty());

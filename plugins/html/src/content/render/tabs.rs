@@ -7,6 +7,7 @@ use crate::tree::Node;
 
 /// An element with more nodes is no label.
 const MAX_LABEL_NODES: usize = 64;
+const PANEL_CLASSES: [&str; 3] = ["tabbed-block", "tab-pane", "sd-tab-content"];
 
 #[derive(Default)]
 pub struct Tabs<'a> {
@@ -26,13 +27,26 @@ impl<'a> Tabs<'a> {
         let mut rows: Vec<Vec<Node>> = Vec::new();
         let mut is_in_row = false;
         let mut labels_end = 0;
+        // VitePress has the panels of a code group as the children of this.
+        let mut blocks = None;
         for node in page.descendants().filter(|node| !node.is_text()) {
             let [role, class, id, controls, labelled_by] =
                 node.attributes(["role", "class", "id", "aria-controls", "aria-labelledby"]);
             let [role, class] = [role, class].map(Option::unwrap_or_default);
-            if has_token(&class, "tabbed-labels") {
+            let [href, toggle, bs_toggle] =
+                node.attributes(["href", "data-toggle", "data-bs-toggle"]);
+            let toggles_tab = matches!(toggle.or(bs_toggle).as_deref(), Some("tab" | "pill"));
+            let controls = controls.or_else(|| Some(href?.strip_prefix('#')?.to_owned().into()));
+            let is_label =
+                node.name() == "label" && (node.id < labels_end || class.ends_with("tab-label"));
+            let is_block = node
+                .parent()
+                .is_some_and(|parent| Some(parent.id) == blocks);
+            if class == "blocks" && is_in_row {
+                blocks = Some(node.id);
+            } else if has_token(&class, "tabbed-labels") || class == "tabs" {
                 labels_end = node.span().end;
-            } else if role == "tab" || (node.name() == "label" && node.id < labels_end) {
+            } else if role == "tab" || toggles_tab || is_label {
                 by_own_id.extend(id.map(|id| (id, node)));
                 by_panel_id.extend(controls.map(|id| (id, node)));
                 match rows.last_mut() {
@@ -40,7 +54,10 @@ impl<'a> Tabs<'a> {
                     _ => rows.push(vec![node]),
                 }
                 is_in_row = true;
-            } else if role == "tabpanel" || has_token(&class, "tabbed-block") {
+            } else if role == "tabpanel"
+                || is_block
+                || PANEL_CLASSES.iter().any(|name| has_token(&class, name))
+            {
                 if let Some(row) = rows.last_mut().filter(|_| is_in_row) {
                     row.reverse();
                 }
@@ -54,9 +71,9 @@ impl<'a> Tabs<'a> {
                     .copied()
                     .or(next)
                     .filter(|tab| tab.span().len() <= MAX_LABEL_NODES)
+                    && tabs.paired.insert(tab.id)
                 {
                     tabs.by_panel.insert(node.id, tab);
-                    tabs.paired.insert(tab.id);
                 }
             }
         }

@@ -1,8 +1,7 @@
 //! Walks the selected nodes, and tells the writer what each one is.
 
-use crawlhost_markdown::script::{subscript, superscript};
-
 use super::list::{Markers, ends_with_list};
+use super::script::{Script, script};
 use super::spacing::{Display, are_apart, display};
 use super::struck::is_struck;
 use super::table::{self, Grid, Row};
@@ -17,9 +16,6 @@ use crate::tree::Node;
 
 /// The characters of which sites make the link to a heading's own position.
 const PERMALINK_SYMBOLS: &str = "¶§#🔗\u{200b}\u{f0c1}";
-/// A superscript or a subscript with more nodes or bytes is only small print.
-const MAX_SCRIPT_NODES: usize = 24;
-const MAX_SCRIPT_BYTES: usize = 60;
 
 /// Returns the text and the Markdown of a selection, or `None` if they would be absurdly large.
 pub fn render(page: Node, selection: &Selection, base: &BaseUrl) -> Option<Content> {
@@ -74,10 +70,13 @@ impl Renderer<'_> {
             "br" => self.writer.gap(Gap::LineBreak),
             _ if node.is_block() && self.writer.is_single_line() => self.block_within_line(node),
             _ if node.is_block() => self.block(node),
+            "code" if !self.writer.is_single_line() && code::is_preformatted(node) => {
+                self.code_block(node)
+            }
             _ if display(node) == Display::Block => {
                 self.with_gaps(Gap::LineStart, |this| this.inline(node))
             }
-            _ => self.inline(node),
+            _ => self.inline_or_script(node),
         }
     }
 
@@ -87,7 +86,7 @@ impl Renderer<'_> {
             "img" => self.image(node),
             "b" | "strong" => self.emphasis(node, "**"),
             "i" | "em" => self.emphasis(node, "*"),
-            "sup" | "sub" => self.script(node),
+
             "code" | "kbd" | "samp" | "tt" if !node.descendants().any(Node::is_block) => {
                 self.inline_code(node);
             }
@@ -103,8 +102,12 @@ impl Renderer<'_> {
         let are_boxes = node.span().len() > 2 && display(node) == Display::Boxes;
         let mut previous = None;
         for child in node.children() {
-            let touches = |left: Node| !left.is_text() && !child.is_text() && !child.is_block();
-            if previous.is_some_and(|left| touches(left) && (are_boxes || are_apart(left, child))) {
+            let is_apart = |left: Node| match (left.is_text(), child.is_text()) {
+                (true, true) => false,
+                (false, false) => are_boxes || are_apart(left, child),
+                _ => are_boxes,
+            };
+            if !child.is_block() && previous.is_some_and(is_apart) {
                 self.writer.gap(Gap::Space);
             }
             self.node(child);
@@ -114,10 +117,9 @@ impl Renderer<'_> {
 
     fn block(&mut self, node: Node) {
         match node.name() {
-            "pre" | "xmp" | "listing" | "plaintext" => {
-                let text = code::text(node, self.kept);
-                let language = code::language(node).unwrap_or_default();
-                self.writer.code_block(&text, &language);
+            "pre" | "xmp" | "listing" | "plaintext" => self.code_block(node),
+            "td" if node.attribute("class").as_deref() == Some("icon") => {
+                self.with_gaps(Gap::Paragraph, |this| this.cell_content(node))
             }
             "ul" | "ol" | "menu" => self.list(node),
             "blockquote" => self.quotation(node),
@@ -135,6 +137,12 @@ impl Renderer<'_> {
             }
             _ => self.with_gaps(Gap::Paragraph, |this| this.children(node)),
         }
+    }
+
+    fn code_block(&mut self, node: Node) {
+        let language = code::language(node).unwrap_or_default();
+        self.writer
+            .code_block(&code::text(node, self.kept), &language);
     }
 
     /// Renders a block inside a heading or a table row, where it cannot have lines of its own.
@@ -161,7 +169,7 @@ impl Renderer<'_> {
 
     fn quotation(&mut self, node: Node) {
         self.with_gaps(Gap::Paragraph, |this| {
-            this.indented_children(node, "> ".into())
+            this.indented("> ".into(), |this| this.children(node))
         });
     }
 
@@ -206,10 +214,10 @@ impl Renderer<'_> {
         }
     }
 
-    /// Renders the children of a list item or a quotation, whose first line starts with `marker`.
-    fn indented_children(&mut self, node: Node, marker: String) {
+    /// Runs `render` in a list item or a quotation, whose first line starts with `marker`.
+    fn indented(&mut self, marker: String, render: impl FnOnce(&mut Self)) {
         let indented = self.writer.indent(marker);
-        self.children(node);
+        render(self);
         if indented {
             self.writer.outdent();
         }
@@ -235,22 +243,16 @@ impl Renderer<'_> {
         }
     }
 
-    fn script(&mut self, node: Node) {
-        let Some(text) = short_text(node, self.kept) else {
-            return self.with_gaps(Gap::Space, |this| this.children(node));
-        };
-        let is_link = |node: Node| node.name() == "a";
-        let has_link = node.parent().is_some_and(is_link) || node.descendants().any(is_link);
-        match node.name() {
-            "sub" => self.writer.words(&subscript(&text)),
-            _ if !has_link => self.writer.words(&superscript(&text)),
-            // This is the mark of a footnote.
-            _ if text.trim_start().starts_with(char::is_alphanumeric) => {
+    fn inline_or_script(&mut self, node: Node) {
+        match script(node, self.kept) {
+            None => self.inline(node),
+            Some(Script::Text(text)) => self.writer.words(&text),
+            Some(Script::SmallPrint) => self.with_gaps(Gap::Space, |this| this.children(node)),
+            Some(Script::Note) => {
                 self.writer.words("[");
-                self.children(node);
+                self.inline(node);
                 self.writer.suffix("]");
             }
-            _ => self.children(node),
         }
     }
 
@@ -292,12 +294,9 @@ impl Renderer<'_> {
             .gap(gap(outer_item.is_some() && markers.may_interrupt()));
         for child in list.children().filter(|&child| self.kept.contains(child)) {
             if child.name() == "li" && !self.tabs.has_panel(child) {
-                let marker = markers.next(child);
-                self.with_gaps(Gap::Line, |this| match is_struck(child) {
-                    true => {
-                        this.with_style(Style::Struck, |this| this.indented_children(child, marker))
-                    }
-                    false => this.indented_children(child, marker),
+                let (marker, label) = markers.next(child);
+                self.with_gaps(Gap::Line, |this| {
+                    this.indented(marker, |this| this.item(child, label))
                 });
             } else {
                 self.node(child);
@@ -306,6 +305,21 @@ impl Renderer<'_> {
         self.writer.gap(gap(
             outer_item.is_some_and(|item| ends_with_list(item, list))
         ));
+    }
+
+    fn item(&mut self, item: Node, label: Option<String>) {
+        for label in label.into_iter().chain(
+            icon::leading_label(item)
+                .map(|label| label.trim_end_matches([' ', ':']).to_owned() + ":"),
+        ) {
+            self.writer.words(&label);
+            self.writer.gap(Gap::Space);
+        }
+        if is_struck(item) {
+            self.with_style(Style::Struck, |this| this.children(item));
+        } else {
+            self.children(item);
+        }
     }
 
     fn table(&mut self, table: Node, grid: Grid) {
@@ -345,30 +359,34 @@ impl Renderer<'_> {
     }
 
     fn cell(&mut self, cell: Node) {
-        let has_text = |node: Node| self.kept.contains(node) && !node.text().trim().is_empty();
+        if cell.parent().is_some_and(is_struck) {
+            self.with_style(Style::Struck, |this| this.cell_content(cell));
+        } else {
+            self.cell_content(cell);
+        }
+    }
+
+    /// Renders a cell, with the label of its icon if it has no text but a footnote's mark.
+    fn cell_content(&mut self, cell: Node) {
+        let is_mark = |text: Node| text.ancestors().take(2).any(|outer| outer.name() == "sup");
+        let has_text = |node: Node| {
+            self.kept.contains(node) && !node.text().trim().is_empty() && !is_mark(node)
+        };
         if !cell
             .descendants()
             .any(|node| has_text(node) || math::is_formula(node))
             && let Some(label) = icon::label(cell)
         {
             self.writer.words(&label);
+            for mark in cell.children().filter(|child| child.name() == "sup") {
+                self.node(mark);
+            }
+        } else if is_struck(cell) {
+            self.with_style(Style::Struck, |this| this.children(cell));
         } else {
-            self.node(cell);
+            self.children(cell);
         }
     }
-}
-
-/// Returns the text of a superscript or a subscript, unless it is too large for one.
-fn short_text(node: Node, kept: &NodeSet) -> Option<String> {
-    if node.span().len() > MAX_SCRIPT_NODES || node.descendants().any(Node::is_block) {
-        return None;
-    }
-    let text: String = node
-        .descendants()
-        .filter(|&inner| kept.contains(inner))
-        .map(Node::text)
-        .collect();
-    Some(text).filter(|text| text.len() <= MAX_SCRIPT_BYTES)
 }
 
 /// Whether an `<input>` is the box of an item in a list of tasks, which the reader cannot change.

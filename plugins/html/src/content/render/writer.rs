@@ -179,7 +179,7 @@ impl Writer {
 
     /// Writes a formula between dollar signs.
     pub fn formula(&mut self, formula: &Formula) {
-        let tex = math::inert(&formula.tex);
+        let tex = math::inert(&formula.tex, self.in_table_row);
         if tex.is_empty() {
             return;
         }
@@ -220,6 +220,12 @@ impl Writer {
     }
 
     pub fn inline_code(&mut self, code: &str) {
+        // At the start of a line, a link with `]:` in it is read as a definition, code span or not.
+        if self.is_in_link()
+            && (code.contains("]:") || (self.pending_code.ends_with(']') && code.starts_with(':')))
+        {
+            return self.words(code);
+        }
         if code.starts_with(char::is_whitespace) {
             self.gap(Gap::Space);
         }
@@ -278,10 +284,7 @@ impl Writer {
     /// Opens a link. Links do not nest, so this returns false if one is open already.
     pub fn open_link(&mut self, url: &str) -> bool {
         self.url_bytes += url.len();
-        let is_in_link = self
-            .spans
-            .iter()
-            .any(|span| matches!(span.kind, SpanKind::Link(_)));
+        let is_in_link = self.is_in_link();
         if !is_in_link {
             self.open_span(SpanKind::Link(escape::url(url)));
         }
@@ -303,6 +306,12 @@ impl Writer {
             kind,
             is_started: false,
         });
+    }
+
+    fn is_in_link(&self) -> bool {
+        self.spans
+            .iter()
+            .any(|span| matches!(span.kind, SpanKind::Link(_)))
     }
 
     fn has_style(&self, style: Style) -> bool {
