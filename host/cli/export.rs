@@ -71,7 +71,7 @@ pub struct Args {
     #[arg(long)]
     markdown: bool,
     /// Write the records of this type, or of all, in place of pages; as jsonl or csv
-    #[arg(long, value_name = "TYPE", num_args = 0..=1, default_missing_value = "", conflicts_with = "follow")]
+    #[arg(long, value_name = "TYPE", num_args = 0..=1, default_missing_value = "")]
     records: Option<String>,
     #[command(flatten)]
     scraping: ScrapingArgs,
@@ -197,6 +197,12 @@ fn stream(args: &Args, format: Format, out: Option<&Path>) -> Result<(), CliErro
         let error = anyhow!("--follow writes jsonl or csv, and not this format: {reason}");
         Err(CliError::Usage(error))
     };
+    if args.records.is_some() {
+        let error = anyhow!(
+            "--follow streams pages, and not records; export those without it, which works during a crawl too"
+        );
+        return Err(CliError::Usage(error));
+    }
     let is_csv = match format {
         Format::Jsonl => false,
         Format::Csv => true,

@@ -196,3 +196,23 @@ fn a_wrong_call_is_refused_before_any_request() {
     }
     assert!(site.hits().is_empty());
 }
+
+#[test]
+fn the_session_goes_to_no_other_port() {
+    let (intranet, other) = (Intranet::new(|_| {}), Site::new());
+    other.put("/", html("Another program"));
+    intranet.site.put("/more", page(&[other.url("/")]));
+    let flags = [
+        "--allow-private",
+        "--scope=all",
+        &intranet.site.url("/more"),
+    ];
+    intranet.log_in(&Crawl::new(), PASSWORD, &flags).expect(0);
+    assert!(other.asked().contains(&"/".into()));
+    assert!(
+        other
+            .hits()
+            .iter()
+            .all(|hit| hit.header("cookie").is_none())
+    );
+}

@@ -222,7 +222,9 @@ fn print(parsed: &ParseResult) -> Result<()> {
     }
     match text.is_empty() {
         true if found.wants.records => bail!("it gave no record; check the rules against its HTML"),
-        true => bail!("it has no text; if a script writes that, give --render always"),
+        true => bail!(
+            "it has no text; check any --select and --drop, or if a script writes the text, give --render always"
+        ),
         false => Ok(()),
     }
 }

@@ -91,7 +91,7 @@ impl CookiePolicy {
         let jar_owners = domain_id.into_iter().chain([id]);
         let mut cookies = Vec::new();
         if is_signed_in(&url, cx)? {
-            if cx.scope.is_downgrade(id, &url)? {
+            if cx.scope.is_downgrade(id, &url)? || is_other_service(id, &url, cx)? {
                 return Ok(None);
             }
             // Discard any stored cookies. They come from a run without credentials, or from an
@@ -208,6 +208,21 @@ fn is_signed_in(url: &UrlParts, cx: &mut Context) -> Result<bool> {
         return Ok(true);
     }
     Ok(credentials.for_seeds && cx.scope.has_domain_of(url)?)
+}
+
+/// Whether the URL has a port that the user did not name. A browser would send it the session too, but
+/// another port is often another program, with another owner.
+fn is_other_service(id: HostId, url: &UrlParts, cx: &mut Context) -> Result<bool> {
+    let credentials = &cx.config.credentials;
+    let has_session = credentials.login.is_some() || !credentials.cookies.is_empty();
+    let login_port = credentials
+        .login
+        .as_ref()
+        .and_then(|login| UrlParts::of(&login.url).port);
+    Ok(has_session
+        && url.port.is_some()
+        && url.port != login_port
+        && !cx.scope.is_seed_site(id, url)?)
 }
 
 /// Decides what to do with a new cookie. `may_let_in` says that it may grant access: it renews one

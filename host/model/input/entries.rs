@@ -67,7 +67,7 @@ pub fn seed(text: &str) -> Result<String, String> {
     }
     if !url.username().is_empty() || url.password().is_some() {
         return Err(
-            "it holds a user name or password; give those as --header 'Authorization: ...'".into(),
+            "it holds a user name or password; put those in ~/.netrc, or for a form give --login-field".into(),
         );
     }
     url.set_fragment(None);

@@ -20,7 +20,8 @@ pub struct Number {
     whole: String,
     fraction: String,
     exponent: String,
-    /// The mark that was taken to part thousands, if it may as well be a decimal one, as in `1.250`.
+    /// The mark that was taken to part thousands, if it may as well be a decimal one, as in `1.250`, or
+    /// part two numbers, as in `3 100g bars`.
     pub guessed_mark: Option<char>,
 }
 
@@ -74,7 +75,7 @@ impl Number {
             groups += 1;
             rest = next;
         }
-        if groups == 1 && decimal.is_none() && matches!(separator, '.' | ',') {
+        if groups == 1 && decimal.is_none() && matches!(separator, '.' | ',' | ' ') {
             self.guessed_mark = Some(separator);
         }
         rest

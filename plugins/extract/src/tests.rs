@@ -189,3 +189,23 @@ fn a_slip_in_the_rules_is_named_with_its_line() {
         );
     }
 }
+
+#[test]
+fn the_numbers_of_two_elements_are_not_joined() {
+    let field = "{css='.n', as='number'}";
+    check(
+        field,
+        "<div id=it><div class=n><div>12</div> <div>345 reviews</div></div></div>",
+        "12",
+    );
+    check(
+        field,
+        "<div id=it><p class=n><span>$12</span><span>99</span></div>",
+        "12.99",
+    );
+    check(
+        field,
+        "<div id=it><p class=n><span>1</span> <span>299</span> kr</div>",
+        "1299",
+    );
+}

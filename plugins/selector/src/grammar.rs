@@ -101,7 +101,9 @@ impl From<SelectorParseErrorKind<'_>> for Problem {
         Self(match kind {
             EmptySelector => "a name, a .class, an #id or an [attribute] is missing".into(),
             DanglingCombinator => "a selector must follow its >, + or ~".into(),
-            UnsupportedPseudoClass(name) => format!("':{name}' is not supported"),
+            UnsupportedPseudoClass(name) => format!(
+                "':{name}' is not supported; match an attribute, such as [checked], in its place"
+            ),
             UnsupportedPseudoElement(name) => format!("'::{name}' is not supported here"),
             ClassNeedsIdent(_) => "a class must follow its dot".into(),
             BadValueInAttr(_) => "an attribute's value needs quotes, as in [width=\"5\"]".into(),
