@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use bytes::Bytes;
 use crawlhost_model::link::{
-    CaptureLocation, History, Key, Link, LinkKind, Note, PreviousCapture, Provenance,
+    CaptureLocation, History, Key, Link, LinkKind, Note, PluginRequest, PreviousCapture, Provenance,
 };
 use crawlhost_model::page::{Annotations, SourceRecord};
 use crawlhost_model::response::{Response, Truncation};
@@ -130,7 +130,8 @@ impl Capture {
     fn validator(&self, name: &str) -> Option<String> {
         let is_whole = self.response.is_success() && self.response.truncation.is_none();
         let value = self.response.headers.get(name)?;
-        if !is_whole || value.len() > MAX_VALIDATOR_BYTES {
+        // A conditional POST would be refused, and a plugin may have set conditions of its own.
+        if !is_whole || self.link.is_request() || value.len() > MAX_VALIDATOR_BYTES {
             return None;
         }
         value.to_str().ok().map(String::from)
@@ -138,6 +139,9 @@ impl Capture {
 
     /// Returns the key for deduplication, as [`Response::payload_key`] does.
     pub fn payload_key(&self) -> Option<Key> {
+        if self.link.is_request() {
+            return None;
+        }
         let base32 = self.digest.strip_prefix("sha1:")?;
         let sha1 = data_encoding::BASE32.decode(base32.as_bytes()).ok()?;
         self.response.payload_key(&sha1)
@@ -170,6 +174,15 @@ fn parse_link(request: &WarcRecord) -> Option<Link> {
     };
     if request.field("Crawlhost-From-Import").is_some() {
         link.add_note(Note::Imported, "");
+    }
+    if let Some(text) = request.field("Crawlhost-Request") {
+        let head_len = memchr::memmem::find(&request.block, b"\r\n\r\n")?;
+        let asked = PluginRequest {
+            body: request.block[head_len + 4..].into(),
+            ..PluginRequest::decode(text)?
+        };
+        link.url.push_str(request.field("Crawlhost-Request-Tag")?);
+        link.add_note(Note::Request, &asked.encode());
     }
     Some(link)
 }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::num::NonZero;
 
 use anyhow::Result;
-use crawlhost_model::link::{CaptureLocation, Key, Link, Note};
+use crawlhost_model::link::{CaptureLocation, Key, Link, Note, request_tag};
 use crawlhost_model::page::Annotations;
 use crawlhost_model::response::{Exchange, NOT_STORED, Truncation};
 use crawlhost_util::clock::{Time, timestamp};
@@ -23,6 +23,9 @@ pub struct EncodedCapture {
     date: String,
     /// The ID of the response or revisit record.
     id: String,
+    /// For a plugin's request, the ID of the request record. pywb indexes a POST by its body only if
+    /// the later record of the two names the earlier.
+    request_id: Option<String>,
     digest: String,
     request_head: Vec<u8>,
     response_head: Vec<u8>,
@@ -55,6 +58,7 @@ impl EncodedCapture {
             not_modified: unmodified.is_some(),
             date: timestamp(exchange.started),
             id: new_id(),
+            request_id: link.is_request().then(new_id),
             digest: String::new(),
             response_head: response_head(&exchange),
             request_head: exchange.request_head,
@@ -66,8 +70,8 @@ impl EncodedCapture {
         };
         let make_head = |sha1: &[u8]| {
             capture.digest = digest_label(sha1);
-            capture.payload_key = response.payload_key(sha1);
-            let mut record = capture.start_record("response", &link.url);
+            capture.payload_key = response.payload_key(sha1).filter(|_| !link.is_request());
+            let mut record = capture.start_record("response", link.address());
             record.optional(
                 "WARC-Truncated",
                 response.truncation.map(Truncation::warc_name),
@@ -97,6 +101,7 @@ impl EncodedCapture {
         record
             .field("WARC-Target-URI", url)
             .field("WARC-Payload-Digest", &self.digest)
+            .optional("WARC-Concurrent-To", self.request_id.as_ref())
             .optional("WARC-IP-Address", self.peer)
             .optional("WARC-Protocol", self.protocol);
         record
@@ -129,10 +134,10 @@ impl EncodedCapture {
         link: &Link,
         annotations: &Annotations,
     ) -> Vec<u8> {
-        let mut record =
-            RecordBuilder::new("request", &new_id(), &self.date, self.request_head.len());
+        let id = self.request_id.clone().unwrap_or_else(new_id);
+        let mut record = RecordBuilder::new("request", &id, &self.date, self.request_head.len());
         record
-            .field("WARC-Target-URI", &link.url)
+            .field("WARC-Target-URI", link.address())
             .field("WARC-Concurrent-To", &self.id)
             .field("Crawlhost-Place", location)
             .field("Crawlhost-Found-As", link.kind.name())
@@ -161,7 +166,17 @@ impl EncodedCapture {
                 .field("Crawlhost-Source-ID", &source.id)
                 .optional("Crawlhost-Source-Digest", source.digest.as_ref());
         }
-        record.finish("application/http; msgtype=request", &[&self.request_head])
+        let mut body = Vec::new();
+        if let Some(mut request) = link.request() {
+            body = std::mem::take(&mut request.body);
+            record
+                .field("Crawlhost-Request-Tag", request_tag::split(&link.url).1)
+                .field("Crawlhost-Request", request.encode());
+        }
+        record.finish(
+            "application/http; msgtype=request",
+            &[&self.request_head, &body],
+        )
     }
 }
 

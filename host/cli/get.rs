@@ -33,7 +33,7 @@ const MAX_REDIRECTS: usize = 10;
 #[derive(clap::Args)]
 pub struct Args {
     /// In any spelling that has the same key. Stored redirects are followed
-    #[arg(value_parser = crawlhost_model::input::seed)]
+    #[arg(value_parser = crawlhost_model::input::known_url)]
     url: String,
     #[command(flatten)]
     target: Target,

@@ -15,7 +15,7 @@ Examples:
 #[derive(clap::Args)]
 pub struct Args {
     /// In any spelling that has the same key
-    #[arg(value_parser = crawlhost_model::input::seed)]
+    #[arg(value_parser = crawlhost_model::input::known_url)]
     url: String,
     #[command(flatten)]
     target: Target,

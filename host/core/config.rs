@@ -26,6 +26,8 @@ pub struct CoreConfig {
     pub max_depth: u16,
     /// The most URLs in one host's queue.
     pub max_queue: u64,
+    /// The most requests of plugins that a run sends, apart from revisits.
+    pub max_requests: u64,
     pub retries: u8,
     /// True if the assets of pages are fetched, even from outside the scope.
     pub fetches_assets: bool,

@@ -90,7 +90,7 @@ impl Core {
         if meta.admission_rules != cx.config.admission_rules() {
             cx.recheck_now(&CAUSES_FROM_SETTINGS);
         }
-        cx.recheck_now(&[RefusalCause::Unjudged]);
+        cx.recheck_now(&[RefusalCause::Unjudged, RefusalCause::Requests]);
 
         let unseen_contact = if is_resumed { now } else { Time(0) };
         Ok(Self {

@@ -9,6 +9,7 @@ use std::task::{Context, Poll, Waker};
 use bytes::{BufMut, Bytes};
 use crawlhost_model::web::headers;
 use http::{Version, response};
+use http_body_util::Full;
 use hyper::body::{Body as _, Incoming};
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::TokioIo;
@@ -26,8 +27,8 @@ pub enum BodyConnection {
     /// An HTTP/1 connection that hyper reads. It has no task of its own, so it makes progress only
     /// while its response is awaited.
     Http1(
-        http1::SendRequest<String>,
-        Box<http1::Connection<TokioIo<Stream>, String>>,
+        http1::SendRequest<Full<Bytes>>,
+        Box<http1::Connection<TokioIo<Stream>, Full<Bytes>>>,
     ),
     /// An HTTP/1 stream that has been taken back from hyper. The `remaining` bytes of the body are
     /// read straight into its buffer, which saves a copy and hyper's own buffers.
@@ -35,7 +36,7 @@ pub enum BodyConnection {
         stream: Stream,
         remaining: u64,
     },
-    Http2(http2::SendRequest<String>),
+    Http2(http2::SendRequest<Full<Bytes>>),
     Closed,
 }
 

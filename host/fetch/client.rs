@@ -6,12 +6,14 @@ use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 
+use bytes::Bytes;
 use crawlhost_model::link::UrlParts;
 use crawlhost_model::request::{FetchError, FetchErrorKind, PreparedRequest};
 use crawlhost_util::sync::lock;
 use foldhash::HashSet;
 use http::header::HOST;
 use http::{HeaderMap, Request, Response};
+use http_body_util::Full;
 use hyper::client::conn::{TrySendError, http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 
@@ -199,8 +201,8 @@ impl Client {
         prepared: &PreparedRequest,
         headers: &HeaderMap,
         is_http2: bool,
-    ) -> Result<Request<String>, BoxError> {
-        let url = prepared.request.link.url.as_str();
+    ) -> Result<Request<Full<Bytes>>, BoxError> {
+        let url = prepared.request.link.address();
         let parts = UrlParts::of(url);
         let proxy_headers = self.connector.forward_proxy_headers(&parts);
         let needs_absolute_url = is_http2 || proxy_headers.is_some();
@@ -210,9 +212,13 @@ impl Client {
             parts.target
         };
 
-        let mut request = match &prepared.form {
-            Some(form) => Request::post(target).body(form.clone())?,
-            None => Request::get(target).body(String::new())?,
+        let mut request = match (&prepared.form, prepared.request.link.request()) {
+            (Some(form), _) => Request::post(target).body(form.clone().into())?,
+            (None, Some(asked)) => Request::builder()
+                .method(asked.method.as_str())
+                .uri(target)
+                .body(asked.body.into())?,
+            (None, None) => Request::get(target).body(Full::default())?,
         };
         let all_headers = request.headers_mut();
         if !is_http2 {
@@ -237,8 +243,8 @@ enum SendError {
     Other(BoxError),
 }
 
-impl From<TrySendError<Request<String>>> for SendError {
-    fn from(error: TrySendError<Request<String>>) -> Self {
+impl From<TrySendError<Request<Full<Bytes>>>> for SendError {
+    fn from(error: TrySendError<Request<Full<Bytes>>>) -> Self {
         let was_sent = error.message().is_none();
         let error = error.into_error();
         let remote = error::remote_http2_error(&error);

@@ -1,13 +1,13 @@
 //! Builds a request's headers, and the copies of both heads that go to the archive.
 
-use crawlhost_model::link::{Note, UrlParts, with_parents};
+use crawlhost_model::link::{Link, Note, PluginRequest, with_parents};
 use crawlhost_model::request::PreparedRequest;
 use crawlhost_model::response::NOT_STORED;
 use crawlhost_model::web::coding;
 use crawlhost_model::web::headers::{cookie_pairs, may_be_credential};
 use http::header::{
-    ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH,
-    ORIGIN, REFERER, USER_AGENT,
+    ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE,
+    IF_MODIFIED_SINCE, IF_NONE_MATCH, ORIGIN, REFERER, USER_AGENT,
 };
 use http::{HeaderMap, HeaderName, HeaderValue};
 
@@ -44,6 +44,11 @@ pub fn request_headers(config: &ClientConfig, request: &PreparedRequest) -> Head
         headers.insert(CONTENT_TYPE, form_type);
     }
 
+    // The user's headers follow, and so replace a plugin's.
+    if let Some(asked) = link.request() {
+        headers.extend(plugin_headers(&asked));
+    }
+
     if request.is_trusted {
         if !config.basic_auth.is_empty()
             && let Some(value) = config.basic_auth.get(link.parts().host)
@@ -65,6 +70,18 @@ pub fn request_headers(config: &ClientConfig, request: &PreparedRequest) -> Head
         && let Some(cookies) = merge_cookies(&headers, crawl_cookies)
     {
         headers.insert(COOKIE, cookies);
+    }
+    headers
+}
+
+fn plugin_headers(request: &PluginRequest) -> HeaderMap {
+    let parse = |(name, value): &(String, String)| {
+        Some((name.parse::<HeaderName>().ok()?, value.parse().ok()?))
+    };
+    let mut headers: HeaderMap = request.headers.iter().filter_map(parse).collect();
+    // hyper would add this after the head is archived, and not at all for an empty body.
+    if request.method != "GET" {
+        headers.insert(CONTENT_LENGTH, request.body.len().into());
     }
     headers
 }
@@ -95,9 +112,12 @@ fn merge_cookies(user_headers: &HeaderMap, crawl_cookies: &str) -> Option<Header
 
 /// Serialises a request's head for the archive, without the values of cookies and of the user's
 /// own headers.
-pub fn archived_request_head(parts: &UrlParts, headers: &HeaderMap) -> Vec<u8> {
+pub fn archived_request_head(link: &Link, headers: &HeaderMap) -> Vec<u8> {
+    let parts = link.parts();
+    let method = link.request().map(|request| request.method);
     let mut head = Vec::with_capacity(256 + parts.target.len());
-    head.extend_from_slice(b"GET ");
+    head.extend_from_slice(method.as_deref().unwrap_or("GET").as_bytes());
+    head.push(b' ');
     head.extend_from_slice(parts.target.as_bytes());
     head.extend_from_slice(b" HTTP/1.1\r\nhost: ");
     head.extend_from_slice(parts.authority().as_bytes());

@@ -10,8 +10,10 @@ use std::sync::{Arc, Mutex, Weak};
 use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use crawlhost_util::sync::lock;
 use foldhash::HashMap;
+use http_body_util::Full;
 use hyper::client::conn::http2::SendRequest;
 use tokio::io::{AsyncRead, ReadBuf};
 
@@ -26,7 +28,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 pub enum Protocol {
     Http1(Stream),
     /// Requests share an HTTP/2 connection, so it stays in the pool while in use.
-    Http2(SendRequest<String>),
+    Http2(SendRequest<Full<Bytes>>),
 }
 
 /// A connection that is ready for a request.

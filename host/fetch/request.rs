@@ -34,7 +34,7 @@ pub async fn fetch(
     let deadline = sent_at + client.config.timeout;
     let parts = request.request.link.parts();
     let request_headers = request_headers(&client.config, request);
-    let request_head = archived_request_head(&parts, &request_headers);
+    let request_head = archived_request_head(&request.request.link, &request_headers);
 
     let result = timeout_at(deadline, client.request(request, &request_headers))
         .await

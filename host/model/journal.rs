@@ -32,6 +32,8 @@ pub enum RefusalCause {
     Blocked,
     /// Samples have shown that URLs of this shape are only views of other pages.
     View,
+    /// A plugin asked for the request after the run had sent `--max-requests` of them.
+    Requests,
 }
 
 impl RefusalCause {
@@ -216,6 +218,7 @@ impl RefusalCause {
             RefusalCause::Filter if detail.is_empty() => "refused by a filter".into(),
             RefusalCause::Filter => format!("refused by {detail}"),
             RefusalCause::Unjudged => format!("held until the filter {detail} answers"),
+            RefusalCause::Requests => "asked for by a plugin, beyond --max-requests".into(),
             RefusalCause::Robots => "forbidden by robots.txt".into(),
             RefusalCause::Private => "at a private address (see --allow-private)".into(),
             RefusalCause::Blocked => {
@@ -264,6 +267,7 @@ impl RefusalCause {
             RefusalCause::Robots => {
                 "no flag overrides robots.txt; its group is picked by --user-agent".into()
             }
+            RefusalCause::Requests => "resume, since each run has its own --max-requests".into(),
             RefusalCause::Private => "resume with --allow-private".into(),
             RefusalCause::Blocked => format!("crawlhost ctl unblock {detail}"),
         }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crawlhost_model::link::{LinkKind, MAX_URL_BYTES};
+use crawlhost_model::link::{LinkKind, MAX_URL_BYTES, PluginRequest};
 use crawlhost_util::clock::Time;
 use crawlhost_util::format::clip;
 use wasmtime::component::Resource;
@@ -118,6 +118,10 @@ impl types::HostPage for Imports {
         self.page.text(declared.as_deref()).into_owned()
     }
 
+    fn data(&mut self, _: PageHandle) -> Option<String> {
+        self.page.data.clone()
+    }
+
     fn drop(&mut self, _: PageHandle) -> wasmtime::Result<()> {
         Ok(())
     }
@@ -191,6 +195,24 @@ impl types::HostOutput for Imports {
             has_passed,
             is_expected_everywhere: everywhere,
         });
+    }
+
+    fn add_request(
+        &mut self,
+        _: OutputHandle,
+        method: String,
+        href: String,
+        headers: Vec<(String, String)>,
+        body: Vec<u8>,
+        data: String,
+    ) {
+        let request = PluginRequest {
+            method,
+            headers,
+            body,
+            data,
+        };
+        self.output.add_request(&href, request);
     }
 
     fn drop(&mut self, _: OutputHandle) -> wasmtime::Result<()> {
@@ -304,7 +326,7 @@ impl types::HostBatch for Imports {
     }
 
     fn urls(&mut self, _: BatchHandle) -> Vec<String> {
-        self.batch.column(|link| link.url.clone())
+        self.batch.column(|link| link.address().into())
     }
 
     fn kinds(&mut self, _: BatchHandle) -> Vec<String> {

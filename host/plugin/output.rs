@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use crawlhost_model::link::{LinkKind, MAX_URL_BYTES};
+use crawlhost_model::link::{LinkKind, MAX_URL_BYTES, PluginRequest};
 use crawlhost_util::format::clip;
 use serde_json::{Map, Value};
 
 pub use crate::bindings::crawlhost::plugin::types::Link as RawLink;
 use crate::record::Records;
+use crate::requests::Requests;
 
 const MAX_LINKS: usize = 100_000;
 const MAX_TOTAL_LINK_BYTES: usize = 32 << 20;
@@ -86,6 +87,7 @@ pub struct Output {
     /// The base URL for relative links, if the page sets one.
     pub base: Option<String>,
     pub links: Vec<(LinkKind, RawLink)>,
+    pub requests: Requests,
     pub title: Option<String>,
     pub words: Option<Arc<String>>,
     pub content: Option<String>,
@@ -129,13 +131,16 @@ impl Output {
         &mut self,
         change: impl FnOnce(&mut Self) -> Result<(), E>,
     ) -> Result<(), E> {
-        // Links and records are only ever appended, and the words are shared, so the snapshot copies
-        // none of them.
+        // Links, requests and records are only ever appended, and the words are shared, so the
+        // snapshot copies none of them.
         let link_count = self.links.len();
         let record_count = self.records.as_slice().len();
         let records = std::mem::take(&mut self.records);
         let links = std::mem::take(&mut self.links);
+        let requests = std::mem::take(&mut self.requests);
+        let request_count = requests.as_slice().len();
         let mut snapshot = self.clone();
+        self.requests = requests;
         self.links = links;
         self.records = records;
 
@@ -145,6 +150,8 @@ impl Output {
             snapshot.links.truncate(link_count);
             snapshot.records = std::mem::take(&mut self.records);
             snapshot.records.truncate(record_count);
+            snapshot.requests = std::mem::take(&mut self.requests);
+            snapshot.requests.truncate(request_count);
             *self = snapshot;
         }
         result
@@ -173,6 +180,14 @@ impl Output {
             }
             self.link_bytes += truncate_link(&mut link);
             self.links.push((kind, link));
+        }
+    }
+
+    pub(crate) fn add_request(&mut self, href: &str, request: PluginRequest) {
+        if self.wants.pages
+            && let Err(violation) = self.requests.add(href, request)
+        {
+            self.record_violation(|| violation);
         }
     }
 

@@ -21,6 +21,8 @@ pub struct Page {
     /// The kind of link that led to the page.
     pub found_as: LinkKind,
     pub agent: String,
+    /// What came along with the request, if a plugin asked for it.
+    pub data: Option<String>,
     pub headers: HeaderMap,
     /// The body, with its content coding removed.
     pub body: Bytes,

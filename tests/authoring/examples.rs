@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::CHECKOUT;
+use crate::shop::{TOOLS, assert_has_each_tool_once, shop};
 use crate::support::{Crawl, Site, html, page, prose, reply, wait_for};
 use crate::workshop::{Prints, command, finish, run};
 
@@ -207,4 +208,37 @@ fn csv_table_runs_on_real_wasi() {
     );
     let error = rows[&site.url("/broken.csv")]["error"].to_string();
     assert!(error.contains("not valid CSV"), "{error}");
+}
+
+#[test]
+#[ignore = "needs a Rust toolchain with a Wasm target"]
+fn catalogue_gives_each_record_once_through_kills_and_a_repair() {
+    let home = with_example("rust/catalogue");
+    let site = shop(None);
+    let args = [
+        "--plugins",
+        "plugin.wasm",
+        "--delay",
+        "0.05",
+        &site.url("/shop"),
+    ];
+    for kill in 1..=5 {
+        let running = home.start(&args);
+        wait_for("more requests", || site.asked().len() >= 12 * kill);
+        drop(running);
+        if kill == 3 {
+            std::fs::remove_dir_all(home.path("crawl/state")).unwrap();
+            home.command(&["repair"]).expect(0);
+        }
+    }
+    let records = || home.command(&["export", "--records"]).expect(0).stdout;
+    assert!(records().lines().count() < TOOLS as usize);
+    home.run(&[]);
+    assert_has_each_tool_once(&records());
+    home.run(&["--refresh"]);
+    assert_has_each_tool_once(&records());
+
+    home.write("tool.html", "<title>Awl</title>");
+    let trial = r#"crawlhost plugin test plugin.wasm tool.html --url https://a.test/tools/1 --data {"price":4}"#;
+    run(&home.path(""), trial).prints(&[r#"tool {"name":"Awl","price":4}"#]);
 }

@@ -1,7 +1,7 @@
 //! What nodes share, so that the result does not depend on how many there are.
 
 use crate::guest::Role::Analyser;
-use crate::guest::{Guest, on};
+use crate::guest::{Guest, ask, on};
 use crate::support::servers::Cluster;
 use crate::support::{Crawl, Site, html, page, paths, prose, reply, wait_for};
 use crate::two_regions::{TwoRegions, origin};
@@ -135,4 +135,35 @@ fn what_a_plugin_saves_reaches_other_nodes_and_outlasts_them() {
     );
     nodes.finish();
     assert!(french.asked().contains(&"/later/saved".into()));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_plugins_requests_reach_the_node_that_owns_their_host() {
+    let sites = [(); 2].map(|()| Site::linking_to(NONE));
+    let origins = [origin("site.de", &sites[0]), origin("site.fr", &sites[1])];
+    let api = format!("{}/api", origins[1].trim_end_matches('/'));
+    let code = ["1", "2"].map(|n| ask("POST", &api, &[("X-Page", n)], n, &format!("page {n}")));
+    let guest = Guest::new("asker", Analyser, &on("site.de", &code.concat())).asking();
+    let folder = Crawl::new();
+    let plugin = folder.write("asker.wasm", guest.build());
+    let flags = ["--plugins", plugin.to_str().unwrap(), "--scope", "all"];
+    let mut nodes = TwoRegions::start(&sites[0], &sites[1], &["east", "west"], &flags);
+    nodes.add(&[&origins[0], &origins[1]]);
+    nodes.finish();
+
+    let posts = sites[1]
+        .hits()
+        .into_iter()
+        .filter(|hit| hit.method == "POST");
+    let mut sent: Vec<_> = posts
+        .map(|hit| format!("{} {}", hit.header("x-page"), hit.body))
+        .collect();
+    sent.sort();
+    assert_eq!(sent, ["1 1", "2 2"]);
+    let rows = rows_in(&nodes.cluster.crawl, &nodes.cluster.store);
+    let requests = rows.values().map(|row| &row["fields"]["request"]);
+    let mut data: Vec<_> = requests.filter_map(|it| it["data"].as_str()).collect();
+    data.sort_unstable();
+    assert_eq!(data, ["page 1", "page 2"]);
 }

@@ -12,6 +12,7 @@ mod isolation;
 mod queued;
 mod records;
 mod refusals;
+mod requests;
 mod rollback;
 mod stage;
 mod swaps;

@@ -22,6 +22,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "output.rs",
     "page.rs",
     "record.rs",
+    "request.rs",
     "roles.rs",
     "settings.rs",
     "state.rs",

@@ -47,6 +47,8 @@ impl Detours {
         if is_temporary
             && may_return
             && source.kind.is_page()
+            // A plugin could otherwise reach any host, by way of an open redirect.
+            && !source.is_request()
             && !cx.scope.covers(target.id.host, &target.link)?
         {
             target.link.add_note(Note::Detour, source.parts().host);

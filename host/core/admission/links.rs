@@ -15,6 +15,7 @@ use crawlhost_model::seen_cache::SeenCache;
 use crawlhost_model::verdict::Verdict;
 use crawlhost_util::clock::Time;
 
+use super::budget::RequestBudget;
 use super::detours::{self, Detours};
 use super::rules;
 use super::scoring::{BATCH_SIZE, ScoringQueue};
@@ -37,6 +38,7 @@ pub struct Admission {
     /// In a cluster, the ranks, to which links from other domains are added here.
     ranks: Option<Arc<Ranks>>,
     detours: Detours,
+    pub budget: RequestBudget,
     seeds: SeedResults,
     /// Where the archive ended, according to the state, when this run began.
     archive_end_at_start: CaptureLocation,
@@ -55,6 +57,7 @@ impl Admission {
             seen_cache: Arc::new(SeenCache::new()),
             ranks: None,
             detours: Detours::default(),
+            budget: RequestBudget::default(),
             seeds: SeedResults::new(goal),
             archive_end_at_start: cx.committed.archive,
         }
@@ -221,7 +224,7 @@ impl Admission {
         let may_pass_now = match cause {
             None => is_dropped || is_new_asset,
             Some(RefusalCause::Filter | RefusalCause::Unjudged) => is_new_asset,
-            Some(RefusalCause::Robots | RefusalCause::Private) => false,
+            Some(RefusalCause::Robots | RefusalCause::Private | RefusalCause::Requests) => false,
             Some(RefusalCause::View) => link.note(Note::OnView).is_none() || is_new_asset,
             Some(_) => true,
         };

@@ -1,5 +1,6 @@
 //! What happens to a link that the crawl meets: it is queued, held with a reason, or known already.
 
+mod budget;
 pub mod detours;
 mod links;
 pub mod outlinks;

@@ -37,7 +37,7 @@ pub fn refusal(
     if !may_leave_scope(id, link, detours, cx) && !cx.scope.covers(id.host, link)? {
         return Ok(Some(RefusalCause::Scope));
     }
-    if link.url.len() > MAX_URL_BYTES {
+    if link.address().len() > MAX_URL_BYTES {
         return Ok(Some(RefusalCause::TooLong));
     }
     if link.provenance.hops > MAX_HOPS {
@@ -47,7 +47,8 @@ pub fn refusal(
         return Ok(Some(RefusalCause::Depth));
     }
     // The rules on traps and views do not apply to what the user has released, or to a revisit.
-    if record.has(UrlRecord::RELEASED) || link.previous.is_some() {
+    // Nor do they to a plugin's request, since the pages of an API all look alike.
+    if record.has(UrlRecord::RELEASED) || link.is_request() || link.previous.is_some() {
         return Ok(None);
     }
     if traps::repeats_itself(url.path) {

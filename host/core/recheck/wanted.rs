@@ -10,13 +10,14 @@ use serde::{Deserialize, Serialize};
 use crate::tables::urls::{UrlRecord, UrlTable};
 
 /// The causes of refusal that a change of settings might lift.
-pub const CAUSES_FROM_SETTINGS: [RefusalCause; 6] = [
+pub const CAUSES_FROM_SETTINGS: [RefusalCause; 7] = [
     RefusalCause::Scope,
     RefusalCause::Nofollow,
     RefusalCause::Depth,
     RefusalCause::QueueFull,
     RefusalCause::Robots,
     RefusalCause::Private,
+    RefusalCause::Requests,
 ];
 
 /// A `ctl release`, which frees the URLs that the trap rules held up to then.

@@ -55,7 +55,8 @@ pub fn start_next(
             continue;
         }
 
-        let refusal = rules::refusal(id, &link, &record, admission.detours(), hosts, cx)?;
+        let refusal = rules::refusal(id, &link, &record, admission.detours(), hosts, cx)?
+            .or_else(|| admission.budget.refusal(&link, cx));
         let request = Request {
             id,
             link,
@@ -67,6 +68,7 @@ pub fn start_next(
         };
         match started {
             Started::Sent => {
+                admission.budget.on_sent(&request.link);
                 hosts.mark_in_flight(id, request.link.kind, cx)?;
                 break;
             }

@@ -102,6 +102,8 @@ fn note_given(session: &mut Session, link: &Link, tag: SessionTag, reading: &Rea
     }
     // A page that offers to sign out is the better witness, as it is sure to change with a lapse.
     if let Some(witness) = session.domains.get_mut(domain_of(link.parts().host))
+        // A witness is asked for again by its URL alone.
+        && !link.is_request()
         && (is_in
             || witness
                 .as_ref()

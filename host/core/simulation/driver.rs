@@ -44,6 +44,7 @@ pub fn default_config() -> CoreConfig {
         max_pages: None,
         max_depth: 1000,
         max_queue: 1_000_000,
+        max_requests: u64::MAX,
         retries: 3,
         fetches_assets: false,
         allow_private: false,

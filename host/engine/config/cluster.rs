@@ -101,6 +101,7 @@ fn effect_of(options: Options) -> Result<String> {
         &config.core.max_pages,
         &config.core.max_depth,
         &config.core.max_queue,
+        &config.core.max_requests,
         &config.core.retries,
         &config.core.scope,
         &config.core.fetches_assets,

@@ -263,6 +263,9 @@ pub struct Options {
     /// URLs that one host may have queued; more are held [default: 1000000]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_queue: Option<CountArg>,
+    /// Requests that plugins may have sent in one run; more wait for the next [default: 100000]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_requests: Option<CountArg>,
     /// Cut a body off here, packed or unpacked; a sitemap may have 50 MiB [default: 10MB]
     #[arg(long, value_name = "SIZE", help_heading = "Limits")]
     pub max_size: Option<Size>,

@@ -32,6 +32,7 @@ const PER_HOST: u32 = 1;
 const PER_IP: u32 = 4;
 const CONNECTIONS: u32 = 4096;
 const MAX_DEPTH: u16 = 1000;
+const MAX_REQUESTS: u64 = 100_000;
 const MAX_QUEUE: u64 = 1_000_000;
 const MAX_SIZE: u64 = 10_000_000;
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -338,6 +339,9 @@ fn core_config(options: &Options, content: &ContentConfig) -> CoreConfig {
         .hosts
         .iter()
         .map(|(name, host)| (name.clone(), host.limits()));
+    let max_requests = options
+        .max_requests
+        .map_or(Some(MAX_REQUESTS), |limit| limit.0);
     let max_queue = options.max_queue.map_or(Some(MAX_QUEUE), |limit| limit.0);
     CoreConfig {
         partitioner: content.partitioner.clone(),
@@ -355,6 +359,7 @@ fn core_config(options: &Options, content: &ContentConfig) -> CoreConfig {
         max_pages: options.max_pages.and_then(|limit| limit.0),
         max_depth: options.max_depth.unwrap_or(MAX_DEPTH),
         max_queue: max_queue.unwrap_or(u64::MAX),
+        max_requests: max_requests.unwrap_or(u64::MAX),
         retries: options.retries.unwrap_or(RETRIES).min(MOST_RETRIES),
         fetches_assets: content.assets,
         allow_private: options.allow_private.unwrap_or(false),

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use crawlhost_archive::{Capture, Source};
+use crawlhost_model::link::Link;
 use crawlhost_model::response::Truncation;
 use crawlhost_model::web::mime;
 use serde_json::json;
@@ -12,7 +13,7 @@ use serde_json::json;
 use super::context::ExportContext;
 use super::sink::Sink;
 use super::sorter::Sorter;
-use super::surt;
+use super::{post_query, surt};
 
 /// Returns the index line of a capture whose response record has this position in `filename`.
 /// Returns `None` for a capture that would be replayed as an empty page.
@@ -34,8 +35,8 @@ pub fn line(capture: &Capture, filename: &str, offset: u64, length: u64) -> Opti
         .filter(char::is_ascii_digit)
         .take(14)
         .collect();
-    let fields = json!({
-        "url": link.url,
+    let mut fields = json!({
+        "url": link.address(),
         "mime": mime,
         "status": response.status.to_string(),
         "digest": capture.digest.trim_start_matches("sha1:"),
@@ -43,16 +44,21 @@ pub fn line(capture: &Capture, filename: &str, offset: u64, length: u64) -> Opti
         "offset": offset.to_string(),
         "filename": filename,
     });
-    Some(format!("{} {time} {fields}", surt::key(&link.url)))
+    if let Some(request) = link.request().filter(|request| request.method != "GET") {
+        fields["requestBody"] = post_query::of(&request).into();
+        fields["method"] = request.method.into();
+    }
+    let key = surt::key(&post_query::lookup_url(link));
+    Some(format!("{key} {time} {fields}"))
 }
 
 /// Returns a line again under ReplayWeb.page's key for its URL, if that differs.
 ///
 /// ReplayWeb.page opens only the blocks of a package's index that lie around its own key, and pywb
 /// looks only for its own. A package has both lines, so that it serves both.
-pub fn line_for_replayweb(line: &str, url: &str) -> Option<String> {
+pub fn line_for_replayweb(line: &str, link: &Link) -> Option<String> {
     let (key, rest) = line.split_once(' ')?;
-    let other_key = surt::replayweb_key(url);
+    let other_key = surt::replayweb_key(&post_query::lookup_url(link).replace(' ', "%20"));
     (other_key != key).then(|| format!("{other_key} {rest}"))
 }
 

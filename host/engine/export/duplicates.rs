@@ -65,7 +65,9 @@ impl Index {
 }
 
 fn may_be_original(context: &ExportContext, capture: &Capture) -> bool {
-    capture.link.kind.is_counted() && context.filter.urls.admit(&capture.link.url)
+    capture.link.kind.is_counted()
+        && !capture.link.is_request()
+        && context.filter.urls.admit(&capture.link.url)
 }
 
 /// Returns the key of a capture's payload. An error page has another key than a good page with the

@@ -21,6 +21,7 @@ mod outline;
 #[cfg(feature = "parquet")]
 mod parquet_file;
 mod pipeline;
+mod post_query;
 mod records;
 mod row;
 mod scan;

@@ -9,7 +9,7 @@ use crawlhost_model::site::Wall;
 use crawlhost_plugin::{Check, Output, Records, Template, Wants};
 use crawlhost_util::clock::{Time, parse_w3c, timestamp};
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::escape;
 use super::outline::{self, OutlineEntry};
@@ -203,6 +203,11 @@ impl Row {
     fn add_crawler_fields(&mut self, capture: &Capture) {
         if capture.annotations.soft_404 {
             self.set_wall(Wall::Missing);
+        }
+        if let Some(request) = capture.link.request() {
+            let body = String::from_utf8_lossy(&request.body);
+            let request = json!({"method": request.method, "body": body, "data": request.data});
+            self.fields.insert("request".into(), request);
         }
         if let Some(rendering) = &capture.response.rendering {
             self.fields.insert("rendered".into(), true.into());

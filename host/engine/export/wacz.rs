@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use crawlhost_archive::{Capture, Codec, Compressor, Source};
 use crawlhost_model::link::LinkKind;
+use crawlhost_model::link::request_tag;
 use crawlhost_plugin::Wants;
 use crawlhost_util::clock::timestamp;
 use flate2::write::GzEncoder;
@@ -85,6 +86,10 @@ fn describe_page(context: &ExportContext, capture: Capture, parser: &mut Parser)
     if !row.is_success() || row.text.is_none() {
         return None;
     }
+    // A replay tool opens a page by a plain GET.
+    if request_tag::address(&row.url) != row.url {
+        return None;
+    }
     let title = row.title.as_ref().unwrap_or(&row.url);
     Some(json!({"id": id, "url": row.url, "ts": row.fetched_at, "title": title}))
 }
@@ -107,7 +112,7 @@ fn copy_archive(context: &ExportContext, package: &mut Package) -> Result<Sorter
             package.write(&request)?;
             let offset = package.write(&response)?;
             if let Some(line) = cdxj::line(&capture, &name, offset, response.len() as u64) {
-                if let Some(copy) = cdxj::line_for_replayweb(&line, &capture.link.url) {
+                if let Some(copy) = cdxj::line_for_replayweb(&line, &capture.link) {
                     index.push(copy)?;
                 }
                 index.push(line)?;

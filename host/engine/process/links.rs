@@ -166,6 +166,7 @@ pub fn redirect(source: &Link, response: &Response, stale: u8) -> Option<Link> {
     if source.kind == LinkKind::Guess && !could_be_probed_file(source, &target) {
         return None;
     }
+    target.inherit_request(source, response.status);
     target.provenance.cookie |= secrets::sets_cookie(&response.headers);
     let first_referrer = source.referring_page().unwrap_or_default();
     target.add_note(Note::FirstReferrer, first_referrer);
@@ -205,7 +206,8 @@ pub fn sitemaps(robots: &Link, file: &RobotsFile) -> Vec<Link> {
         .collect()
 }
 
-/// Returns the links in a page's headers and body, of the kinds that the crawl wants.
+/// Returns the links in a page's headers and body, of the kinds that the crawl wants, and then the
+/// requests that plugins ask for.
 pub fn on_page(
     source: &Link,
     result: ParseResult,
@@ -257,6 +259,14 @@ pub fn on_page(
             _ => true,
         };
         if is_wanted {
+            links.push(link);
+        }
+    }
+    for raw in output.requests.as_slice() {
+        if let Some(mut link) = resolver.resolve(&raw.href, LinkKind::Page) {
+            link.set_request(&raw.request);
+            link.quality = quality;
+            link.nofollow = is_nofollow_page;
             links.push(link);
         }
     }

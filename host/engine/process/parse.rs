@@ -71,12 +71,13 @@ impl Parser {
 
         let has_body = !decoded.body.is_empty();
         let sniffed = if has_body && needs_sniffing(link.kind, declared.mime.as_deref()) {
-            self.invoker.sniff(&link.url, &decoded.body, link.kind)
+            self.invoker.sniff(link.address(), &decoded.body, link.kind)
         } else {
             None
         };
         let page = Arc::new(Page {
-            url: link.url.clone(),
+            url: link.address().into(),
+            data: link.request().map(|request| request.data),
             status: response.status,
             mime: sniffed.or(declared.mime).unwrap_or_default(),
             found_as: link.kind,

@@ -310,6 +310,8 @@ impl Processor {
     }
 
     /// Fingerprints a page's text. Returns `None` if it has none, or is a sitemap, feed or asset.
+    /// The answer to a plugin's request gets none either, so that it is never taken for a duplicate,
+    /// a view or a trap.
     fn fingerprint(
         &self,
         link: &Link,
@@ -320,7 +322,7 @@ impl Processor {
             link.kind,
             LinkKind::Sitemap | LinkKind::Feed | LinkKind::Asset
         );
-        if is_other_kind || result.page.mime.contains("sitemap") {
+        if is_other_kind || link.is_request() || result.page.mime.contains("sitemap") {
             return None;
         }
         let output = &result.handled.output;

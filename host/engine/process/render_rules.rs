@@ -38,7 +38,8 @@ impl RenderRules {
 
     /// Returns the mode for a link, which is `Off` unless it leads to a page.
     pub(super) fn mode_for(&self, link: &Link) -> RenderMode {
-        if !link.kind.is_page() || !self.needs_browser() {
+        // The browser would load a plugin's request as a plain GET.
+        if !link.kind.is_page() || link.is_request() || !self.needs_browser() {
             return RenderMode::Off;
         }
         self.mode_for_host(link.parts().host)

@@ -16,7 +16,7 @@ const MIME: &str = "application/x-crawlhost-login";
 pub fn read(parser: &mut Parser, link: &Link, response: &Response) -> Reading {
     let max_size = parser.config.max_size_of(link.kind);
     let page = Arc::new(Page {
-        url: link.url.clone(),
+        url: link.address().into(),
         status: response.status,
         mime: MIME.into(),
         found_as: link.kind,
@@ -24,6 +24,7 @@ pub fn read(parser: &mut Parser, link: &Link, response: &Response) -> Reading {
         headers: response.headers.clone(),
         body: coding::decode(&response.headers, response.body.clone(), max_size).body,
         charset: mime::content_type(&response.headers).charset,
+        data: None,
         template: None,
         last_decoding: Default::default(),
     });

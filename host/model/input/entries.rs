@@ -48,6 +48,12 @@ pub fn looks_like_seed(word: &str) -> bool {
         || site == "localhost"
 }
 
+/// Parses a URL to look up. Unlike a seed, it may name a plugin's request, as an export does.
+pub fn known_url(text: &str) -> Result<String, String> {
+    let (address, tag) = crate::link::request_tag::split(text);
+    Ok(seed(address)? + tag)
+}
+
 /// Parses a seed. Returns the URL to fetch, or what is wrong with the text.
 pub fn seed(text: &str) -> Result<String, String> {
     let text = strip_wrapping(text);

@@ -6,6 +6,6 @@ mod list;
 mod rows;
 mod text;
 
-pub use entries::{blocked_domain, host_name, looks_like_seed, seed};
+pub use entries::{blocked_domain, host_name, known_url, looks_like_seed, seed};
 pub use list::List;
 pub use text::read_text;

@@ -14,7 +14,7 @@ use super::partitions::PARTITION_BITS;
 use super::parts::{UrlParts, literal_address};
 
 /// Returns the first 64 bits of the SHA-1.
-fn hash(bytes: &[u8]) -> u64 {
+pub(super) fn hash(bytes: &[u8]) -> u64 {
     let digest = Sha1::digest(bytes);
     u64::from_be_bytes(*digest.first_chunk().expect("a digest has 20 bytes"))
 }

@@ -15,7 +15,9 @@ mod partitioner;
 mod partitions;
 mod parts;
 mod pattern;
+mod plugin_request;
 pub mod rank;
+pub mod request_tag;
 pub mod shape;
 mod types;
 
@@ -31,4 +33,5 @@ pub use partitioner::Partitioner;
 pub use partitions::{PARTITIONS, Partitions};
 pub use parts::UrlParts;
 pub use pattern::pattern;
+pub use plugin_request::PluginRequest;
 pub use types::{Link, Provenance};

@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use super::parts::UrlParts;
+use super::request_tag;
 
 /// Parameters that only track where a visitor came from.
 const TRACKING: &[&str] = &[
@@ -47,6 +48,13 @@ const PERHAPS_SESSION: &[&str] = &[
 /// Returns the normalised form of a URL: with one spelling of each escape, without tracking and
 /// session parameters, and with the query sorted by name.
 pub fn key(url: &str) -> Cow<'_, str> {
+    match request_tag::split(url) {
+        (address, "") => address_key(address),
+        (address, tag) => [&address_key(address), tag].concat().into(),
+    }
+}
+
+fn address_key(url: &str) -> Cow<'_, str> {
     let parts = UrlParts::of(url);
     if is_certainly_normal(&parts) {
         return Cow::Borrowed(url);

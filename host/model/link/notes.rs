@@ -1,10 +1,11 @@
 //! Notes that the crawler attaches to a link for its own use.
 //!
 //! Notes are kept among the link's attributes, so they go wherever the link goes: into a queue, the
-//! journal, or another node. Only `Imported` is archived. A plugin cannot set one.
+//! journal, or another node. Only `Imported` and `Request` are archived. A plugin cannot set one.
 
 use super::kind::LinkKind;
 use super::parts::UrlParts;
+use super::request_tag;
 use super::types::Link;
 
 const PREFIX: &str = "crawlhost:";
@@ -29,6 +30,8 @@ pub enum Note {
     OnView,
     /// The URL was imported, or such a URL has moved to it. It is fetched whatever the scope is.
     Imported,
+    /// The method, headers, body and data of a plugin's request.
+    Request,
 }
 
 impl Note {
@@ -42,6 +45,7 @@ impl Note {
             Self::Listed => "crawlhost:listed",
             Self::OnView => "crawlhost:on-view",
             Self::Imported => "crawlhost:imported",
+            Self::Request => "crawlhost:request",
         }
     }
 
@@ -78,7 +82,7 @@ impl Link {
     /// Returns the `Referer` header under browsers' default policy,
     /// `strict-origin-when-cross-origin`.
     pub fn referer_header(&self) -> Option<&str> {
-        let page = self.referring_page()?;
+        let page = request_tag::address(self.referring_page()?);
         let from = UrlParts::of(page);
         let to = self.parts();
         if from.origin == to.origin {

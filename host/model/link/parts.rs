@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use super::request_tag;
+
 /// The components of a URL, borrowed from its text.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct UrlParts<'a> {
@@ -22,6 +24,7 @@ impl<'a> UrlParts<'a> {
     /// Splits a URL that [`fetchable`](super::fetchable()) returned. Other text gives nonsense, but
     /// no panic.
     pub fn of(url: &'a str) -> Self {
+        let url = request_tag::address(url);
         let https = url.starts_with("https");
         let scheme = if https { "https://" } else { "http://" };
         let rest = url.get(scheme.len()..).unwrap_or_default();

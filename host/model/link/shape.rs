@@ -27,7 +27,7 @@ const MAX_LABEL_BYTES: usize = 40;
 pub fn of(link: &Link) -> Option<String> {
     let is_plain =
         matches!(link.kind, LinkKind::Page | LinkKind::Feed) && link.provenance.hops == 0;
-    if !is_plain || link.note(Note::Listed).is_some() {
+    if !is_plain || link.is_request() || link.note(Note::Listed).is_some() {
         return None;
     }
     let url = link.parts();

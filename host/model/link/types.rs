@@ -30,7 +30,8 @@ impl Provenance {
 /// A URL to fetch, with how it was found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Link {
-    /// The URL, as [`fetchable`](super::fetchable()) returns it.
+    /// The URL, as [`fetchable`](super::fetchable()) returns it. That of a plugin's request ends
+    /// in a [tag](super::request_tag).
     pub url: String,
     pub kind: LinkKind,
     #[serde(rename = "trail")]

@@ -53,6 +53,7 @@ mod manifest;
 mod output;
 mod page;
 mod record;
+mod request;
 mod roles;
 mod settings;
 pub mod state;
@@ -78,6 +79,7 @@ pub use manifest::Manifest;
 pub use output::{NewLink, Output};
 pub use page::{Document, Page};
 pub use record::{Expected, Record};
+pub use request::Request;
 pub use roles::{Analyser, Classifier, Filter, Handler, Plugin, Prioritizer, Recrawler, Verdict};
 pub use settings::Settings;
 

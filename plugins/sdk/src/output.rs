@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Expected, Field, Kind, Record, sys};
+use crate::{Expected, Field, Kind, Record, Request, sys};
 
 // Links cross to the host in groups, since a call costs far more than a link. The host limits the
 // size of a call, so a group is bounded in both number and bytes.
@@ -127,6 +127,29 @@ impl<'a> Output<'a> {
             attributes: first_attribute..first_attribute,
         });
         NewLink { buffer, index }
+    }
+
+    /// Asks for a request, which passes every check that a link does. A page may have 10,000, or
+    /// 8 MiB of them.
+    ///
+    /// ```
+    /// # fn example(out: &mut crawlhost_sdk::Output) {
+    /// out.add_request(crawlhost_sdk::Request::post("/api").json(r#"{"page":2}"#).data("tools"));
+    /// # }
+    /// ```
+    pub fn add_request(&mut self, request: Request) {
+        let Request {
+            method,
+            href,
+            headers,
+            body,
+            data,
+        } = &request;
+        let headers: Vec<_> = headers
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
+            .collect();
+        self.host.add_request(method, href, &headers, body, data);
     }
 
     /// Sets the title.

@@ -38,6 +38,12 @@ impl Page<'_> {
         self.0.header(name)
     }
 
+    /// The [data](crate::Request::data) that came along, if a plugin asked for this as a request. An
+    /// export gives the same as the crawl did.
+    pub fn data(&self) -> Option<String> {
+        self.0.data()
+    }
+
     /// The length of the body in bytes.
     pub fn size(&self) -> u64 {
         self.0.size()

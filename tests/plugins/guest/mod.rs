@@ -51,6 +51,19 @@ pub fn on(text: &str, code: &str) -> String {
     format!("(if (call $url-has `{text}`) (then {code}))")
 }
 
+/// Code that asks for a request. The guest must be [`Guest::asking`].
+pub fn ask(method: &str, href: &str, headers: &[(&str, &str)], body: &str, data: &str) -> String {
+    let count = headers.len();
+    let mut code = format!("(local.set $n (call $allocate (i32.const {})))", 16 * count);
+    let texts = headers.iter().flat_map(|(name, value)| [name, value]);
+    for (index, text) in texts.enumerate() {
+        let offset = 8 * index;
+        code += &format!("(call $put (i32.add (local.get $n) (i32.const {offset})) `{text}`)");
+    }
+    let headers = format!("(local.get $n) (i32.const {count})");
+    code + &format!("(call $ask (global.get $out) `{method}` `{href}` {headers} `{body}` `{data}`)")
+}
+
 impl Guest {
     /// `each` runs for each page or URL. A handler takes `text/html`.
     pub fn new(name: &str, role: Role, each: &str) -> Self {
@@ -99,6 +112,12 @@ impl Guest {
             format!("(import \"{interface}\" \"{name}\" (func {function}))"),
         ));
         self
+    }
+
+    pub fn asking(self) -> Self {
+        let types = self.interface("types");
+        let function = format!("$ask (param{})", " i32".repeat(11));
+        self.import(&types, "[method]output.add-request", &function)
     }
 
     pub fn built_for(self, version: &str) -> Self {

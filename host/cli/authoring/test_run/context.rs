@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use crawlhost_engine::config::values::{DurationArg, Size};
 use crawlhost_engine::config::{Options, ResolvedConfig};
+use crawlhost_model::link::{Link, PluginRequest};
 
 /// What a crawl would have known or been told.
 #[derive(clap::Args)]
@@ -18,6 +19,9 @@ pub struct TestContext {
     /// The address that a file stands for [default: https://example.test/FILE]
     #[arg(long, value_parser = crawlhost_model::input::seed)]
     pub(super) url: Option<String>,
+    /// Treat the page as the response to a request that carried this data
+    #[arg(long, value_name = "TEXT")]
+    pub(super) data: Option<String>,
     /// The anchor text of the URLs given
     #[arg(long, default_value = "", hide_default_value = true)]
     pub(super) text: String,
@@ -60,6 +64,23 @@ impl TestContext {
             dns: self.dns.clone(),
             ..Options::default()
         })
+    }
+
+    /// Makes a page's link the GET that `--data` stands for, if that is given.
+    pub(super) fn with_data(&self, mut link: Link) -> Result<Link> {
+        if let Some(data) = self.data.clone() {
+            let request = PluginRequest {
+                method: "GET".into(),
+                headers: Vec::new(),
+                body: Vec::new(),
+                data,
+            };
+            let request = request
+                .checked()
+                .map_err(|reason| anyhow!("--data: {reason}"))?;
+            link.set_request(&request);
+        }
+        Ok(link)
     }
 
     /// Returns `--set` as `(PLUGIN.KEY, VALUE)` pairs. Unlike in a crawl, the user may leave out

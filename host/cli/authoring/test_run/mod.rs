@@ -27,12 +27,14 @@ impl TestRun {
         let mut run = Self::start(plugin, context)?;
         let links = match input {
             TestInput::Urls(links) => links,
-            TestInput::File(link, response) => run.test_page(&link, response)?,
+            TestInput::File(link, response) => {
+                run.test_page(&run.context.with_data(link)?, response)?
+            }
             TestInput::Remote(link) => {
                 let (final_link, response) =
                     download::download(link.clone(), &run.context.crawl_settings()?)?;
                 let mut links = vec![link];
-                links.extend(run.test_page(&final_link, response)?);
+                links.extend(run.test_page(&run.context.with_data(final_link)?, response)?);
                 links
             }
         };

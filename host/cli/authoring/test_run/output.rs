@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use crawlhost_engine::config::ResolvedConfig;
 use crawlhost_engine::process::{ContentConfig, ParseResult, links};
-use crawlhost_model::link::Link;
+use crawlhost_model::link::{Link, PluginRequest};
 use crawlhost_model::site::PageClass;
 use crawlhost_plugin::{HandlerResult, Output, Page, PluginSet};
 use crawlhost_util::format::{clip, count};
@@ -36,14 +36,14 @@ pub fn print_changes(
         }
     }
 
-    let links = resolve_links(source, page, after, before.links.len());
+    let links = resolve_links(source, page, after, before);
     for link in &links {
-        row("link", describe_link(link))?;
+        match link.request() {
+            Some(request) => print_request(link, &request, full)?,
+            None => row("link", describe_link(link))?,
+        }
     }
-    let dropped = after
-        .links
-        .len()
-        .saturating_sub(before.links.len() + links.len());
+    let dropped = link_count(after).saturating_sub(link_count(before) + links.len());
     if dropped > 0 {
         let dropped = count(dropped as u64, "link");
         row(
@@ -104,6 +104,27 @@ fn print_text(label: &str, text: &str, full: bool) -> Result<()> {
     rows(label, lines)
 }
 
+fn link_count(output: &Output) -> usize {
+    output.links.len() + output.requests.as_slice().len()
+}
+
+fn print_request(link: &Link, request: &PluginRequest, full: bool) -> Result<()> {
+    row(
+        "request",
+        format_args!("{} {}", request.method, link.address()),
+    )?;
+    for (name, value) in &request.headers {
+        row("  header", format_args!("{name}: {value}"))?;
+    }
+    if !request.body.is_empty() {
+        print_text("  body", &String::from_utf8_lossy(&request.body), full)?;
+    }
+    if !request.data.is_empty() {
+        print_text("  data", &request.data, full)?;
+    }
+    Ok(())
+}
+
 fn describe_link(link: &Link) -> String {
     let mut description = format!("{} {}", link.kind.name(), link.url);
     if !link.text.is_empty() {
@@ -115,10 +136,11 @@ fn describe_link(link: &Link) -> String {
     description
 }
 
-/// Resolves an output's links from index `first` on, as a crawl that wants every kind would.
-pub fn resolve_links(source: &Link, page: &Page, output: &Output, first: usize) -> Vec<Link> {
+/// Resolves the links and requests that an output has gained, as a crawl that wants every kind would.
+pub fn resolve_links(source: &Link, page: &Page, output: &Output, before: &Output) -> Vec<Link> {
     let mut links_only = Output::new(output.wants);
-    links_only.links = output.links[first..].to_vec();
+    links_only.links = output.links[before.links.len()..].to_vec();
+    links_only.requests = output.requests.since(before.requests.as_slice().len());
     links_only.base = output.base.clone();
     links_only.quality = output.quality;
     // The page's headers are left out, since the links in them are not the plugin's.

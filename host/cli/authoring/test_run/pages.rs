@@ -63,7 +63,7 @@ impl TestRun {
         if is_classifier {
             self.test_classifier(&page, &mut output)?;
         }
-        Ok(resolve_links(link, &page, &output, 0))
+        Ok(resolve_links(link, &page, &output, &Output::default()))
     }
 
     /// Classifies a page as the only one of its site, so that all of its text is its own.

@@ -96,7 +96,8 @@ impl<'a> SiteModel<'a> {
         let row = &mut parsed.row;
         row.duplicate_of
             .take_if(|original| survey::is_plainer(&row.url, original));
-        if !parsed.capture.link.kind.is_page() {
+        // What a plugin asked for is wanted, however much it looks like another page.
+        if !parsed.capture.link.kind.is_page() || parsed.capture.link.is_request() {
             return Ok(parsed);
         }
         if self.context.plugins.has_role(Role::Classifier) {

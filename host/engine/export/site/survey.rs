@@ -202,6 +202,7 @@ fn examine(
     Ok(Findings {
         missing: is_gone.then(|| Key::of_url(&capture.link.url)),
         page: last_good_version(capture, context)
+            .filter(|capture| !capture.link.is_request())
             .and_then(|capture| describe(context, capture, has_view_shape, is_gone, parser)),
     })
 }

@@ -26,6 +26,7 @@ impl FakePage {
             mime: mime.into(),
             found_as: Kind::Seed,
             headers: Vec::new(),
+            data: None,
             body: body.as_ref().into(),
             declared_encoding: Default::default(),
         };
@@ -52,6 +53,12 @@ impl FakePage {
     /// Adds a response header.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.page.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Makes it the response to a [`Request`](crate::Request) that carried this data.
+    pub fn data(mut self, data: &str) -> Self {
+        self.page.data = Some(data.into());
         self
     }
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 
 pub use super::evidence::FakeEvidence as Evidence;
 pub use crate::Comparison;
-use crate::{Kind, Link};
+use crate::{Kind, Link, Request};
 
 thread_local! {
     pub static LOGS: RefCell<Vec<String>> = RefCell::default();
@@ -43,6 +43,7 @@ pub struct Page {
     pub found_as: Kind,
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
+    pub data: Option<String>,
     /// The label that the plugin last passed to `text`.
     pub declared_encoding: RefCell<Option<String>>,
 }
@@ -74,6 +75,10 @@ impl Page {
             .filter(|(key, _)| key.eq_ignore_ascii_case(name))
             .map(|(_, value)| value.clone())
             .collect()
+    }
+
+    pub fn data(&self) -> Option<String> {
+        self.data.clone()
     }
 
     pub fn size(&self) -> u64 {
@@ -118,6 +123,9 @@ pub struct Found {
     pub base: Option<String>,
     /// From [`Output::add_link`](crate::Output::add_link), unresolved.
     pub links: Vec<(Kind, Link)>,
+    /// From [`Output::add_request`](crate::Output::add_request), unresolved. Only the real host
+    /// checks their methods, headers and sizes.
+    pub requests: Vec<Request>,
     /// From [`Output::set_title`](crate::Output::set_title).
     pub title: String,
     /// From [`Output::set_words`](crate::Output::set_words).
@@ -220,6 +228,22 @@ impl Output {
             };
             found.links.push((Kind::from_name(kind), link));
         }
+    }
+
+    pub fn add_request(
+        &self,
+        method: &str,
+        href: &str,
+        headers: &[(&str, &str)],
+        body: &[u8],
+        data: &str,
+    ) {
+        let mut request = Request::new(method, href).data(data);
+        request.body = body.into();
+        for (name, value) in headers {
+            request = request.header(name, value);
+        }
+        self.found.borrow_mut().requests.push(request);
     }
 
     pub fn set_title(&self, title: &str) {

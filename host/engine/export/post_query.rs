@@ -1,0 +1,178 @@
+//! The query that pywb makes of a request's method and body, so as to look a POST up by a URL.
+
+use std::fmt;
+
+use crawlhost_model::link::{Link, PluginRequest};
+use foldhash::HashMap;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+const MAX_CHARS: usize = 4096;
+/// What Python's `urlencode` escapes, apart from a space.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~')
+    .remove(b' ');
+
+/// Returns the URL under which replay tools look the link's capture up.
+pub fn lookup_url(link: &Link) -> String {
+    let mut url = link.address().to_owned();
+    let Some(request) = link.request().filter(|request| request.method != "GET") else {
+        return url;
+    };
+    url.push(if url.contains('?') { '&' } else { '?' });
+    url.extend(["__wb_method=", &request.method]);
+    let query = of(&request);
+    if !query.is_empty() {
+        // A form is not escaped again, so pywb takes a `#` in it for the start of a fragment.
+        let before_fragment = query.split('#').next().unwrap_or_default();
+        url.push('&');
+        url.push_str(&before_fragment.trim_end().replace(['\r', '\n', '\t'], ""));
+    }
+    url
+}
+
+/// Returns the query that stands for a request's body.
+pub fn of(request: &PluginRequest) -> String {
+    let body = &request.body;
+    if request.method != "POST" || body.is_empty() {
+        return String::new();
+    }
+    let mime = request.header("content-type").unwrap_or_default();
+    let query = if mime.starts_with("application/x-www-form-urlencoded") {
+        of_form(body)
+    } else if mime.starts_with("multipart/") {
+        of_multipart(body, mime)
+    } else if mime.starts_with("application/json") {
+        Some(of_json(body).unwrap_or_default())
+    } else if mime.starts_with("text/plain") {
+        of_json(body)
+    } else {
+        None
+    };
+    let as_binary = || format!("__wb_post_data={}", data_encoding::BASE64.encode(body));
+    let query = query.unwrap_or_else(as_binary);
+    query.chars().take(MAX_CHARS).collect()
+}
+
+fn of_form(body: &[u8]) -> Option<String> {
+    let form = str::from_utf8(body).ok()?.replace('+', " ");
+    Some(percent_decode_str(&form).decode_utf8_lossy().into())
+}
+
+fn of_multipart(body: &[u8], mime: &str) -> Option<String> {
+    let boundary = mime.split_once("boundary=")?.1.split(';').next()?;
+    let delimiter = format!("--{}", boundary.trim_matches('"'));
+    let parts = str::from_utf8(body).ok()?.split(&delimiter);
+    let fields = parts.filter_map(|part| {
+        let (head, value) = part.split_once("\r\n\r\n")?;
+        let name = head.split_once(" name=\"")?.1.split('"').next()?;
+        Some(pair(name, value.strip_suffix("\r\n")?))
+    });
+    Some(fields.collect::<Vec<_>>().join("&"))
+}
+
+fn of_json(body: &[u8]) -> Option<String> {
+    let mut leaves = Leaves::default();
+    let mut json = serde_json::Deserializer::from_slice(body);
+    let root = Member {
+        name: "",
+        leaves: &mut leaves,
+    };
+    root.deserialize(&mut json).ok()?;
+    json.end().ok()?;
+    Some(leaves.pairs.join("&"))
+}
+
+fn pair(name: &str, value: &str) -> String {
+    let [name, value] = [name, value].map(|text| utf8_percent_encode(text, ESCAPED));
+    format!("{name}={value}").replace(' ', "+")
+}
+
+/// The plain values in some JSON, each under the name of the nearest member.
+#[derive(Default)]
+struct Leaves {
+    pairs: Vec<String>,
+    uses: HashMap<String, u32>,
+}
+
+/// Visits a value. A repeated name is numbered in the order of the text, which a `Value` would lose.
+struct Member<'a> {
+    name: &'a str,
+    leaves: &'a mut Leaves,
+}
+
+impl Member<'_> {
+    fn add<E>(self, value: impl fmt::Display) -> Result<(), E> {
+        // Each item of a list repeats its name, so the text could grow far beyond the body's size.
+        let is_full = self.leaves.pairs.len() * self.name.len() > 64 * MAX_CHARS;
+        if !self.name.is_empty() && !is_full {
+            let uses = self.leaves.uses.entry(self.name.into()).or_default();
+            *uses += 1;
+            let name = match *uses {
+                1 => self.name.into(),
+                number => format!("{}.{number}_", self.name),
+            };
+            self.leaves.pairs.push(pair(&name, &value.to_string()));
+        }
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Member<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
+        json.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Member<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("any JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        self.add("null")
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<(), E> {
+        self.add(value)
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<(), E> {
+        self.add(value)
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<(), E> {
+        self.add(value)
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<(), E> {
+        self.add(value)
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<(), E> {
+        self.add(value)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        let Self { name, leaves } = self;
+        while items.next_element_seed(Member { name, leaves })?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        while let Some(name) = members.next_key::<String>()? {
+            members.next_value_seed(Member {
+                name: &name,
+                leaves: self.leaves,
+            })?;
+        }
+        Ok(())
+    }
+}
