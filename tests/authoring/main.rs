@@ -10,6 +10,7 @@ mod builds;
 mod examples;
 mod readme;
 mod scaffolds;
+mod scrapy;
 mod shop;
 mod trials;
 mod tutorial;
