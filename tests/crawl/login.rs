@@ -199,7 +199,8 @@ fn a_wrong_call_is_refused_before_any_request() {
 
 #[test]
 fn the_session_goes_to_no_other_port() {
-    let (intranet, other) = (Intranet::new(|_| {}), Site::new());
+    let intranet = Intranet::new(|_| {});
+    let other = Site::at(intranet.site.address.ip());
     other.put("/", html("Another program"));
     intranet.site.put("/more", page(&[other.url("/")]));
     let flags = [
@@ -213,6 +214,6 @@ fn the_session_goes_to_no_other_port() {
         other
             .hits()
             .iter()
-            .all(|hit| hit.header("cookie").is_none())
+            .all(|hit| hit.header("cookie").is_empty())
     );
 }

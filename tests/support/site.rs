@@ -59,11 +59,12 @@ impl Site {
     pub fn new() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         let n = NEXT.fetch_add(1, SeqCst);
-        let listener = TcpListener::bind((
-            Ipv4Addr::new(127, 3, (n / 250) as u8, (n % 250 + 1) as u8),
-            0,
-        ))
-        .unwrap();
+        Self::at(Ipv4Addr::new(127, 3, (n / 250) as u8, (n % 250 + 1) as u8).into())
+    }
+
+    /// A site on a new port of this address.
+    pub fn at(address: std::net::IpAddr) -> Self {
+        let listener = TcpListener::bind((address, 0)).unwrap();
         let site = Self {
             address: listener.local_addr().unwrap(),
             script: Arc::default(),
