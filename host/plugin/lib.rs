@@ -38,6 +38,7 @@ mod tests;
 mod url_patterns;
 mod usage;
 mod wasi;
+mod wasi_http;
 mod watch;
 mod watched_file;
 

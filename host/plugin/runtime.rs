@@ -12,7 +12,7 @@ use crate::bindings::{EveryRole, PACKAGE};
 use crate::error::root_cause;
 use crate::limits::Limits;
 use crate::sandbox::Sandbox;
-use crate::{page_text, wasi};
+use crate::{page_text, wasi, wasi_http};
 
 /// How often a running plugin's time limit is checked.
 const EPOCH_INTERVAL: Duration = Duration::from_millis(50);
@@ -52,8 +52,8 @@ impl Runtime {
             )
         })?;
         check_interface_version(&component)?;
-        self.linker
-            .instantiate_pre(&component)
+        wasi_http::refuse_calls(&self.linker, &component)
+            .and_then(|linker| linker.instantiate_pre(&component))
             .map_err(|error| explain_missing_import(&error))
     }
 }
