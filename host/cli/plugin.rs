@@ -6,13 +6,14 @@ use crawlhost_engine::config::ResolvedConfig;
 use crawlhost_plugin::Role;
 
 use super::authoring::{
-    Language, Project, Scaffold, Target, TestContext, TestRun, UsageError, inspect,
+    Language, Project, Purpose, Scaffold, Target, TestContext, TestRun, UsageError, inspect,
 };
 use super::error::CliError;
 
 pub const EXAMPLES: &str = "\
 Examples:
   crawlhost plugin new tables --role handler       write a project in ./tables
+  crawlhost plugin new shop --scraper --lang ts    write a scraper in TypeScript
   crawlhost plugin build tables                    make tables/tables.wasm
   crawlhost plugin test html https://example.com/  see what a plugin finds
   crawlhost plugin inspect keywords                see a plugin's settings";
@@ -24,8 +25,11 @@ pub enum Command {
         /// Of the plugin and its folder: lower-case letters, digits, - and _
         name: String,
         /// What it does; may be repeated
-        #[arg(long, required = true, value_delimiter = ',', value_parser = super::authoring::role_parser())]
+        #[arg(long, required_unless_present = "scraper", value_delimiter = ',', value_parser = super::authoring::role_parser())]
         role: Vec<Role>,
+        /// Write an analyser that picks its URLs and makes records with CSS selectors
+        #[arg(long, conflicts_with = "role")]
+        scraper: bool,
         /// What it is written in
         #[arg(long, default_value = "rust")]
         lang: Language,
@@ -62,8 +66,18 @@ pub enum Command {
 pub fn run(command: Command) -> Result<(), CliError> {
     let limits = ResolvedConfig::default().plugin_limits;
     match command {
-        Command::New { name, role, lang } => {
-            let scaffold = Scaffold::create(name, &role, lang).map_err(CliError::Usage)?;
+        Command::New {
+            name,
+            role,
+            scraper,
+            lang,
+        } => {
+            let purpose = if scraper {
+                Purpose::Scraper
+            } else {
+                Purpose::Roles(role)
+            };
+            let scaffold = Scaffold::create(name, purpose, lang).map_err(CliError::Usage)?;
             scaffold.write()?;
         }
         Command::Build { dir, out, target } => {

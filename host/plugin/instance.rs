@@ -320,6 +320,11 @@ fn explain_trap(error: &wasmtime::Error, limiter: &Limiter, time_limit: Duration
             let mebibytes = MAX_TRANSFER_BYTES >> 20;
             format!("passed over {mebibytes} MiB to the host at once")
         }
+        _ if root_cause(error).contains("borrow handles still remain") => {
+            "kept a borrowed argument past the end of the call; componentize-qjs does that when \
+             run by hand, so build with 'crawlhost plugin build'"
+                .into()
+        }
         _ => format!("trapped ({})", root_cause(error)),
     };
     CallError::Fault(message)

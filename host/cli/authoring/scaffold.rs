@@ -7,46 +7,29 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use crawlhost_plugin::{Role, is_shipped};
 
+use super::language::Language;
 use super::roles::role_names;
-use super::{sdk, template};
+use super::template;
 
-/// A language that a new project can be written in.
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Language {
-    Rust,
-    Python,
+/// What a new project does.
+pub enum Purpose {
+    /// It shows each of these roles.
+    Roles(Vec<Role>),
+    /// It is an analyser that picks its URLs, and makes records with a selector library.
+    Scraper,
 }
-
-const RUST_TEMPLATES: &[(&str, &str)] = &[
-    (".gitignore", include_str!("templates/rust/gitignore.in")),
-    ("Cargo.toml", include_str!("templates/rust/Cargo.toml.in")),
-    ("src/lib.rs", include_str!("templates/rust/lib.rs.in")),
-    ("src/tests.rs", include_str!("templates/rust/tests.rs.in")),
-];
-
-const PYTHON_TEMPLATES: &[(&str, &str)] = &[
-    (".gitignore", include_str!("templates/python/gitignore.in")),
-    (
-        "pyproject.toml",
-        include_str!("templates/python/pyproject.toml.in"),
-    ),
-    ("app.py", include_str!("templates/python/app.py.in")),
-    (
-        "test_app.py",
-        include_str!("templates/python/test_app.py.in"),
-    ),
-];
 
 /// A new project, whose directory exists but is still empty.
 pub struct Scaffold {
     name: String,
     roles: Vec<Role>,
+    is_scraper: bool,
     language: Language,
 }
 
 impl Scaffold {
     /// Creates the project's directory, which must not exist yet, in the working directory.
-    pub fn create(name: String, roles: &[Role], language: Language) -> Result<Self> {
+    pub fn create(name: String, purpose: Purpose, language: Language) -> Result<Self> {
         // This is stricter than the host's rule, since the name is also a package's and a type's.
         let is_allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
         ensure!(
@@ -62,8 +45,13 @@ impl Scaffold {
             }
             other => other.with_context(|| format!("cannot make the folder {name}"))?,
         }
+        let (roles, is_scraper) = match purpose {
+            Purpose::Roles(roles) => (roles, false),
+            Purpose::Scraper => (vec![Role::Analyser], true),
+        };
         Ok(Self {
             name,
+            is_scraper,
             roles: Role::ALL
                 .into_iter()
                 .filter(|role| roles.contains(role))
@@ -75,7 +63,7 @@ impl Scaffold {
     /// Writes the project's files, and tells the user what to do next.
     pub fn write(&self) -> Result<()> {
         let root = Path::new(&self.name);
-        for (path, text) in self.files() {
+        for (path, text) in self.files()? {
             let path = root.join(path);
             if let Err(error) = write_with_parents(&path, &text) {
                 // Half a project would stand in the way of the next try.
@@ -88,26 +76,21 @@ impl Scaffold {
     }
 
     /// Returns the relative path and the text of each file.
-    fn files(&self) -> Vec<(String, String)> {
-        let mut files = match self.language {
-            Language::Rust => sdk::files()
-                .into_iter()
-                .map(|(path, text)| (format!("sdk/{path}"), text))
-                .collect(),
-            Language::Python => vec![("wit/plugin.wit".into(), sdk::WIT.into())],
-        };
-        let templates = match self.language {
-            Language::Rust => RUST_TEMPLATES,
-            Language::Python => PYTHON_TEMPLATES,
-        };
-        for (path, text) in templates.iter().copied().chain(self.samples()) {
-            files.push((path.into(), template::render(text, &self.name, &self.roles)));
+    fn files(&self) -> Result<Vec<(String, String)>> {
+        let mut files = self.language.interface_files()?;
+        let templates = self.language.templates(self.is_scraper);
+        for (path, text) in templates.into_iter().chain(self.samples()) {
+            let text = template::render(text, &self.name, &self.roles, self.is_scraper);
+            files.push((path.into(), text));
         }
-        files
+        Ok(files)
     }
 
     /// Returns the name and text of a file for `plugin test` to give to each role.
     fn samples(&self) -> Vec<(&'static str, &'static str)> {
+        if self.is_scraper {
+            return vec![("shop.html", include_str!("templates/samples/shop.html"))];
+        }
         let sample = |role: &Role| match role {
             Role::Handler => ("sample.csv", include_str!("templates/samples/sample.csv")),
             Role::Analyser | Role::Classifier => {
@@ -124,27 +107,31 @@ impl Scaffold {
         let Self {
             name,
             roles,
+            is_scraper,
             language,
         } = self;
-        let source = match language {
-            Language::Rust => "src/lib.rs",
-            Language::Python => "app.py",
-        };
-        let unit_test = match language {
-            Language::Rust => "cargo test",
-            Language::Python => "python3 -m unittest",
-        };
+        let source = language.source_file();
         tracing::info!(
             "Wrote the plugin {name} ({}). Its code is in {name}/{source}. Next:",
             role_names(roles)
         );
         tracing::info!("  cd {name}");
-        tracing::info!("  {unit_test}");
+        for command in language.test_commands(*is_scraper) {
+            tracing::info!("  {command}");
+        }
         tracing::info!("  crawlhost plugin build");
         for (sample, _) in self.samples() {
             tracing::info!("  crawlhost plugin test {name}.wasm {sample}");
         }
-        tracing::info!("  crawlhost --demo --plugins {name}.wasm");
+        if *is_scraper {
+            tracing::info!(
+                "Then give it your site's URL pattern and selectors, build it again, and:"
+            );
+            tracing::info!("  crawlhost --plugins {name}.wasm https://example.com/shop");
+            tracing::info!("  crawlhost export --records");
+        } else {
+            tracing::info!("  crawlhost --demo --plugins {name}.wasm");
+        }
         if is_shipped(name) {
             tracing::info!("note: in a crawl it replaces the shipped plugin of the same name");
         }

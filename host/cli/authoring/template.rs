@@ -1,20 +1,22 @@
 //! Fills in the files under `templates/`.
 //!
-//! The lines from `@if ROLE...` to `@end` are kept if the plugin has any of those roles. `@name@`,
-//! `@Type@`, `@Traits@` and `@roles@` are replaced.
+//! The lines from `@if ROLE...` to `@end` are kept if the plugin has any of those roles, among which
+//! `scraper` counts. `@name@`, `@Type@`, `@Traits@`, `@roles@` and `@role_lines@` are replaced.
 
 use crawlhost_plugin::Role;
 
+use super::names::camel_case;
 use super::roles::role_name;
 
 /// Fills in a template for a plugin with this name and these roles.
-pub fn render(template: &str, name: &str, roles: &[Role]) -> String {
+pub fn render(template: &str, name: &str, roles: &[Role], is_scraper: bool) -> String {
     let roles: Vec<_> = roles.iter().copied().map(role_name).collect();
     let mut lines = Vec::new();
     let mut is_included = true;
     for line in template.lines() {
         if let Some(condition) = line.strip_prefix("@if ") {
-            is_included = condition.split(' ').any(|role| roles.contains(&role));
+            let holds = |word| roles.contains(&word) || (is_scraper && word == "scraper");
+            is_included = condition.split(' ').any(holds);
         } else if line == "@end" {
             is_included = true;
         } else if is_included {
@@ -31,15 +33,7 @@ pub fn render(template: &str, name: &str, roles: &[Role]) -> String {
         .replace("@Type@", &type_name)
         .replace("@Traits@", &traits.join(", "))
         .replace("@roles@", &quoted_roles.join(", "))
-}
-
-fn camel_case(name: &str) -> String {
-    let words = name
-        .split(['-', '_'])
-        .filter_map(|word| word.split_at_checked(1));
-    words
-        .map(|(first, rest)| first.to_uppercase() + rest)
-        .collect()
+        .replace("@role_lines@", &quoted_roles.join(",\n      "))
 }
 
 #[cfg(test)]
@@ -48,8 +42,13 @@ mod tests {
 
     #[test]
     fn only_the_parts_for_the_given_roles_are_kept() {
-        let template = "@Type@: @Traits@\n@if handler\nno\n@end\n@if analyser filter\n@name@ [@roles@]\n\n@end\n";
-        let text = render(template, "my--2nd_try", &[Role::Filter, Role::Recrawler]);
+        let template = "@Type@: @Traits@\n@if handler scraper\nno\n@end\n@if analyser filter\n@name@ [@roles@]\n\n@end\n";
+        let text = render(
+            template,
+            "my--2nd_try",
+            &[Role::Filter, Role::Recrawler],
+            false,
+        );
         assert_eq!(
             text,
             "My2ndTryPlugin: Filter, Recrawler\nmy--2nd_try [\"filter\", \"recrawler\"]\n"

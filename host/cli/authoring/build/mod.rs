@@ -1,8 +1,11 @@
 //! Builds a project into a component, and checks that it loads.
 
+mod borrows;
+mod javascript;
 mod python;
 mod rust;
 mod tool;
+mod world;
 
 use std::path::{Path, PathBuf};
 
@@ -23,25 +26,33 @@ pub struct Project {
 enum ProjectKind {
     Rust { target: Option<Target> },
     Python { roles: Vec<Role> },
+    JavaScript(javascript::Package),
 }
 
 impl Project {
     /// Detects the language of the project in `dir`. `target` is only for Rust.
     pub fn open(dir: PathBuf, target: Option<Target>) -> Result<Self> {
+        let refuse_target = |language: &str| {
+            ensure!(
+                target.is_none(),
+                "--target is for Rust, and {} is a {language} project; leave it out",
+                dir.display()
+            );
+            Ok(())
+        };
         let kind = if dir.join("Cargo.toml").is_file() {
             ProjectKind::Rust { target }
         } else if dir.join("pyproject.toml").is_file() {
-            ensure!(
-                target.is_none(),
-                "--target is for Rust, and {} is a Python project; leave it out",
-                dir.display()
-            );
+            refuse_target("Python")?;
             ProjectKind::Python {
                 roles: python::roles(&dir)?,
             }
+        } else if dir.join("package.json").is_file() {
+            refuse_target("JavaScript")?;
+            ProjectKind::JavaScript(javascript::Package::read(&dir)?)
         } else {
             bail!(
-                "there is no Cargo.toml or pyproject.toml in '{}'; give a plugin's folder, \
+                "there is no Cargo.toml, pyproject.toml or package.json in '{}'; give a plugin's folder, \
                  or write one with 'crawlhost plugin new'",
                 dir.display()
             )
@@ -56,6 +67,7 @@ impl Project {
         let component = match &self.kind {
             ProjectKind::Rust { target } => rust::build(&self.dir, *target)?,
             ProjectKind::Python { roles } => python::build(&self.dir, roles)?,
+            ProjectKind::JavaScript(package) => package.build(&self.dir)?,
         };
         let plugin =
             check_loads(&component, limits).context("the plugin was built, but does not load")?;

@@ -9,13 +9,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use crawlhost_model::input::read_text;
 use crawlhost_plugin::Role;
 
-use super::tool;
-use crate::cli::authoring::roles::{parse_role, role_names};
+use super::{tool, world};
 
 const INSTALL_ADVICE: &str =
     "run 'pip install componentize-py' in a virtual environment, or 'pipx install componentize-py'";
 /// Where bindings are written for editors and type checkers. The build makes its own copy.
 const BINDINGS_DIR: &str = ".bindings";
+/// The project's own virtual environment, which is used without being activated.
+const VENV_DIR: &str = ".venv";
 
 /// Returns the roles that the project's `pyproject.toml` lists.
 pub fn roles(dir: &Path) -> Result<Vec<Role>> {
@@ -32,24 +33,19 @@ fn read_roles(pyproject: &Path) -> Result<Vec<Role>> {
         .and_then(|tool| tool.get("crawlhost")?.get("roles")?.as_array())
         .filter(|values| !values.is_empty())
         .context("it lists no roles; add a table [tool.crawlhost] with a line like roles = [\"handler\"]")?;
-    let mut roles = Vec::new();
-    for value in values {
-        let role = value.as_str().and_then(parse_role).with_context(|| {
-            format!(
-                "{value} is not a role; choose from {}",
-                role_names(&Role::ALL)
-            )
-        })?;
-        roles.push(role);
-    }
-    Ok(roles)
+    let name = |value: &toml::Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), String::from)
+    };
+    world::parse_roles(&values.iter().map(name).collect::<Vec<_>>())
 }
 
 /// Builds the project, and returns the component's bytes.
 pub fn build(dir: &Path, roles: &[Role]) -> Result<Vec<u8>> {
     let temp_dir = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
     let wit = temp_dir.path().join("plugin.wit");
-    fs::write(&wit, wit_with_world(dir, roles)?)
+    fs::write(&wit, world::with_world(&world::read_wit(dir)?, roles))
         .with_context(|| format!("cannot write {}", wit.display()))?;
 
     // componentize-py does not overwrite old bindings.
@@ -71,36 +67,30 @@ pub fn build(dir: &Path, roles: &[Role]) -> Result<Vec<u8>> {
 }
 
 fn componentize_py(dir: &Path, wit: &Path, args: &[&OsStr]) -> Result<()> {
-    let mut command = Command::new("componentize-py");
+    let venv = dir.join(VENV_DIR).canonicalize().ok();
+    let own_copy = venv
+        .as_ref()
+        .map(|venv| venv.join("bin/componentize-py"))
+        .filter(|program| program.is_file());
+    let mut command = Command::new(own_copy.unwrap_or_else(|| "componentize-py".into()));
+    if let Some(venv) = &venv {
+        command.env("VIRTUAL_ENV", venv);
+    }
     command
-        .args(["--quiet", "--world", "these-roles", "--wit-path"])
+        .args(["--quiet", "--world", world::NAME, "--wit-path"])
         .arg(wit)
         .args(args)
         .current_dir(dir);
     let output = tool::run(&mut command, INSTALL_ADVICE)?;
+    let advice = if dir.join("requirements.txt").is_file() {
+        ". If a module is missing, run 'python3 -m venv .venv' and \
+         '.venv/bin/pip install -r requirements.txt' in the project"
+    } else {
+        ""
+    };
     ensure!(
         output.status.success(),
-        "componentize-py could not build the plugin; mend the errors above"
+        "componentize-py could not build the plugin; mend the errors above{advice}"
     );
     Ok(())
-}
-
-/// Returns the project's WIT, plus one world that has all its roles. componentize-py 0.25 panics if
-/// it is given several worlds.
-fn wit_with_world(dir: &Path, roles: &[Role]) -> Result<String> {
-    let path = dir.join("wit/plugin.wit");
-    let wit = fs::read_to_string(&path).map_err(|error| {
-        anyhow!(
-            "cannot read {}: {error}; 'crawlhost plugin new --lang python' writes one to copy",
-            path.display()
-        )
-    })?;
-    let exports: String = Role::ALL
-        .into_iter()
-        .filter(|role| roles.contains(role))
-        .map(|role| format!(" export {};", role.interface()))
-        .collect();
-    Ok(format!(
-        "{wit}\nworld these-roles {{ include base;{exports} }}\n"
-    ))
 }
