@@ -62,6 +62,45 @@ fn a_missing_tool_is_named_with_the_command_that_installs_it() {
 }
 
 #[test]
+fn a_javascript_project_is_told_what_it_lacks() {
+    let home = Crawl::new();
+    scaffold(&home, "web", "filter", "javascript");
+    let build = || build_bare(&home, &["web"]);
+    build()
+        .expect(1)
+        .says(&["node is not on the PATH", "Node.js 20"]);
+    script(&home, "node", "true");
+    build()
+        .expect(1)
+        .says(&["esbuild is not installed", "'npm install'"]);
+
+    home.write("web/node_modules/.bin/esbuild", "");
+    let filter = r#""crawlhost": {"roles": ["filter"]}"#;
+    for (members, status, complaint) in [
+        ("", 2, "it lists no roles"),
+        (filter, 2, "\"main\" names no file"),
+        (
+            r#""crawlhost": {"roles": ["parser"]}"#,
+            2,
+            "\"parser\" is not a role",
+        ),
+        (
+            r#""crawlhost": {"compiler": "v8"}"#,
+            2,
+            "`componentize-qjs` or `jco`",
+        ),
+        (
+            r#""main": "src/plugin.ts", "crawlhost": {"roles": ["filter"], "compiler": "jco"}"#,
+            1,
+            "npm install --save-dev @bytecodealliance/jco",
+        ),
+    ] {
+        home.write("web/package.json", format!("{{{members}}}"));
+        build().expect(status).says(&["package.json", complaint]);
+    }
+}
+
+#[test]
 fn wasip2_is_preferred_and_only_a_component_that_loads_is_written() {
     let home = Crawl::new();
     let project = scaffold(&home, "tables", "filter", "rust");
@@ -97,9 +136,10 @@ fn wasip2_is_preferred_and_only_a_component_that_loads_is_written() {
 #[test]
 fn a_folder_that_is_no_project_is_explained() {
     let home = Crawl::new();
-    build_bare(&home, &[])
-        .expect(2)
-        .says(&["no Cargo.toml or pyproject.toml", "crawlhost plugin new"]);
+    build_bare(&home, &[]).expect(2).says(&[
+        "no Cargo.toml, pyproject.toml or package.json",
+        "crawlhost plugin new",
+    ]);
     home.write("pyproject.toml", "[project]\n");
     build_bare(&home, &[])
         .expect(2)

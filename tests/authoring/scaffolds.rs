@@ -7,7 +7,7 @@ use crate::CHECKOUT;
 use crate::support::{Crawl, Site, page, reply};
 use crate::workshop::{Prints, run, scaffold};
 
-/// A role, its sample, and what `plugin test` then prints in either language.
+/// A role, its sample, and what `plugin test` then prints in each language.
 const ROLES: [(&str, &str, &[&str]); 5] = [
     (
         "handler",
@@ -43,7 +43,7 @@ const ROLES: [(&str, &str, &[&str]); 5] = [
         ],
     ),
 ];
-const EVERY_ROLE: &str = "handler,analyser,filter,prioritizer,recrawler";
+pub const EVERY_ROLE: &str = "handler,analyser,filter,prioritizer,recrawler";
 
 fn role_sets() -> impl Iterator<Item = (String, &'static str, usize)> {
     let single = ROLES
@@ -129,7 +129,7 @@ fn python_projects_pass_their_tests_and_build() {
     crawl_with_every_role(&home);
 }
 
-fn try_samples(project: &Path, name: &str, roles: &str) {
+pub fn try_samples(project: &Path, name: &str, roles: &str) {
     for (role, sample, expected) in ROLES.into_iter().filter(|(role, ..)| roles.contains(role)) {
         let tried = run(
             project,
@@ -141,7 +141,7 @@ fn try_samples(project: &Path, name: &str, roles: &str) {
     }
 }
 
-fn crawl_with_every_role(home: &Crawl) {
+pub fn crawl_with_every_role(home: &Crawl) {
     let plugin = "all-five/all-five.wasm";
     let site = Site::linking_to(&["/login", "/table.csv", "/docs/a"]);
     site.put(

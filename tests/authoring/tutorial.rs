@@ -49,7 +49,7 @@ fn matches(pattern: &str, line: &str) -> bool {
 }
 
 #[test]
-#[ignore = "needs a Rust toolchain with a Wasm target, and componentize-py"]
+#[ignore = "needs a Rust toolchain with a Wasm target, componentize-py and Node.js"]
 fn the_tutorial_works_as_written() {
     let home = Crawl::new();
     let (script, outputs) = steps();

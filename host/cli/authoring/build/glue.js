@@ -63,7 +63,7 @@ export function wrap(implementation, ownsArguments) {
       for (const line of `${error}\n${error.stack ?? ""}`.trim().split("\n")) log(level, line);
       throw error.name === "Error" ? error.message : String(error);
     } finally {
-      if (ownsArguments) for (const argument of args) argument.drop?.();
+      if (ownsArguments) for (const argument of args) argument?.drop?.();
     }
   }
   return new Proxy(implementation, {
