@@ -32,6 +32,15 @@ impl Declarations {
         self.resolve.id_of_name(self.package, "host")
     }
 
+    /// Returns the names that a script has for an interface's functions.
+    pub fn function_names(&self, interface: &str) -> Vec<String> {
+        self.interfaces()
+            .filter(|(name, _)| *name == interface)
+            .flat_map(|(_, interface)| functions(interface, &FunctionKind::Freestanding))
+            .map(|function| lower_camel_case(&function.name))
+            .collect()
+    }
+
     fn interfaces(&self) -> impl Iterator<Item = (&String, &Interface)> {
         let interfaces = self.resolve.packages[self.package].interfaces.iter();
         interfaces.map(|(name, id)| (name, &self.resolve.interfaces[*id]))
@@ -161,9 +170,7 @@ impl Display for Declarations {
         }
         writeln!(out, "}}\n\ndeclare module \"{}\" {{", self.host_module())?;
         writeln!(out, "  import type {{ Host }} from \"{TYPES_MODULE}\";")?;
-        let host = self.interfaces().filter(|(name, _)| *name == "host");
-        for function in host.flat_map(|(_, host)| functions(host, free)) {
-            let name = lower_camel_case(&function.name);
+        for name in self.function_names("host") {
             writeln!(out, "  export const {name}: Host[\"{name}\"];")?;
         }
         writeln!(out, "}}")

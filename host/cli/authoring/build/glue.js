@@ -38,14 +38,24 @@ Object.assign(globalThis, {
   },
 });
 
+// Libraries such as core-js draw a random number as they load, for which SpiderMonkey needs a host.
+const hostRandom = Math.random;
+let seed = 1;
+Math.random = () => {
+  if (hasHost) return hostRandom();
+  seed = (seed * 48271) % 2147483647;
+  return seed / 2147483647;
+};
+
 /**
  * Wraps each function of an exported interface. What it throws becomes the string that the WIT has
  * for an error.
  *
  * @param {Record<string, Function>} implementation
+ * @param {string[]} names The functions that the WIT gives the interface.
  * @param {boolean} ownsArguments Whether resources must be released here: see borrows.rs.
  */
-export function wrap(implementation, ownsArguments) {
+export function wrap(implementation, names, ownsArguments) {
   /**
    * @param {string} name
    * @param {any[]} args
@@ -66,7 +76,5 @@ export function wrap(implementation, ownsArguments) {
       if (ownsArguments) for (const argument of args) argument?.drop?.();
     }
   }
-  return new Proxy(implementation, {
-    get: (_, name) => (/** @type {any[]} */ ...args) => call(String(name), args),
-  });
+  return Object.fromEntries(names.map((name) => [name, (/** @type {any[]} */ ...args) => call(name, args)]));
 }

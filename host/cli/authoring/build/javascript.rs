@@ -86,7 +86,7 @@ impl Package {
         let work = temp_dir.path();
         let glue = GLUE.replace("crawlhost:host", &declarations.host_module());
         write(&work.join("glue.js"), &glue)?;
-        write(&work.join("entry.js"), &self.entry_module()?)?;
+        write(&work.join("entry.js"), &self.entry_module(&declarations)?)?;
         run(Command::new(esbuild)
             .arg(work.join("entry.js"))
             .args(["--bundle", "--format=esm", "--target=es2022"])
@@ -99,16 +99,16 @@ impl Package {
     }
 
     /// Returns a module that exports the plugin's interfaces, each wrapped by the glue.
-    fn entry_module(&self) -> Result<String> {
+    fn entry_module(&self, declarations: &Declarations) -> Result<String> {
         let main = serde_json::to_string(&self.main)?;
         let owns_arguments = self.compiler == Compiler::ComponentizeQjs;
         let mut module = String::from("import { wrap } from \"./glue.js\";\n");
-        for name in world::exports(&self.roles)
-            .into_iter()
-            .map(lower_camel_case)
-        {
+        for interface in world::exports(&self.roles) {
+            let name = lower_camel_case(interface);
+            let functions = serde_json::to_string(&declarations.function_names(interface))?;
             module += &format!("import {{ {name} as _{name} }} from {main};\n");
-            module += &format!("export const {name} = wrap(_{name}, {owns_arguments});\n");
+            module +=
+                &format!("export const {name} = wrap(_{name}, {functions}, {owns_arguments});\n");
         }
         Ok(module)
     }
