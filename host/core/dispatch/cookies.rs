@@ -219,10 +219,13 @@ fn is_other_service(id: HostId, url: &UrlParts, cx: &mut Context) -> Result<bool
         .login
         .as_ref()
         .and_then(|login| UrlParts::of(&login.url).port);
-    Ok(has_session
-        && url.port.is_some()
-        && url.port != login_port
-        && !cx.scope.is_seed_site(id, url)?)
+    match url.port {
+        Some(port) if has_session && url.port != login_port => {
+            // A folder from 0.1.0 knows its seeds' sites, but not their ports.
+            Ok(!cx.scope.has_port(url, port)? && !cx.scope.is_seed_site(id, url)?)
+        }
+        _ => Ok(false),
+    }
 }
 
 /// Decides what to do with a new cookie. `may_let_in` says that it may grant access: it renews one

@@ -49,8 +49,8 @@ pub struct ScopeChange {
 
 /// Every seed is entered for every kind of scope, so that `--scope` can change on a resume.
 ///
-/// A site's entry holds the bits above, and a folder's entry its number of seeds. A domain's or
-/// an address's entry is 1.
+/// A site's entry holds the bits above, and a folder's entry its number of seeds. A domain's, a
+/// port's or an address's entry is 1.
 pub struct ScopeTable {
     partitioner: Partitioner,
     scope: Scope,
@@ -76,6 +76,11 @@ fn folder_key(host: HostId, url: &UrlParts) -> Key {
 fn domain_key(url: &UrlParts) -> Key {
     let name = [b"d", domain_of(url.host).as_bytes()].concat();
     Key::under_host(HostId(0), &name)
+}
+
+fn port_key(url: &UrlParts, port: u16) -> Key {
+    let name = format!("p{} {port}", domain_of(url.host));
+    Key::under_host(HostId(0), name.as_bytes())
 }
 
 fn address_key(address: IpAddr, url: &UrlParts) -> Key {
@@ -152,6 +157,9 @@ impl ScopeTable {
     pub fn add_seed(&mut self, host: HostId, url: &UrlParts) -> Result<()> {
         if let Some(address) = url.address() {
             self.add_seed_address(address, url)?;
+        }
+        if let Some(port) = url.port {
+            self.update(url, port_key(url, port), |_| 1)?;
         }
         let scheme = if url.https {
             HAS_HTTPS_SEED
@@ -245,6 +253,11 @@ impl ScopeTable {
     /// Whether a seed lies in the URL's registrable domain, or redirects there.
     pub fn has_domain_of(&mut self, url: &UrlParts) -> Result<bool> {
         Ok(self.value(domain_key(url))? > 0)
+    }
+
+    /// Whether a seed in the URL's registrable domain has this port.
+    pub fn has_port(&mut self, url: &UrlParts, port: u16) -> Result<bool> {
+        Ok(self.value(port_key(url, port))? > 0)
     }
 
     /// Notes that a seed is served from this address. Returns whether that is new.
