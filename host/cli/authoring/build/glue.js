@@ -38,6 +38,17 @@ Object.assign(globalThis, {
   },
 });
 
+// Nor has it this, which the body of a request needs.
+if (!("TextEncoder" in globalThis)) {
+  class TextEncoder {
+    encode(text = "") {
+      const bytes = encodeURIComponent(text).match(/%..|./g) ?? [];
+      return Uint8Array.from(bytes, (byte) => (byte.length > 1 ? parseInt(byte.slice(1), 16) : byte.charCodeAt(0)));
+    }
+  }
+  Object.assign(globalThis, { TextEncoder });
+}
+
 // Libraries such as core-js draw a random number as they load, for which SpiderMonkey needs a host.
 const hostRandom = Math.random;
 let seed = 1;
