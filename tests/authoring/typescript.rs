@@ -27,7 +27,7 @@ export const analyser = {
     if (fault === "error") throw new Error("no way in");
     if (fault === "bug") page.address();
     if (fault === "promise") return Promise.resolve();
-    save("key", new Uint8Array([7]));
+    save("key", new TextEncoder().encode("é").map((byte) => byte - 188));
     console.warn(document.title(), { saved: load("key")[0] }, page.read(0n, 2n).length);
   },
 };

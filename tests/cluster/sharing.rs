@@ -124,6 +124,8 @@ fn what_a_plugin_saves_reaches_other_nodes_and_outlasts_them() {
     let mut tries = 0;
     wait_for("the west to see the value", || {
         tries += 1;
+        // A node takes in about five additions a second.
+        std::thread::sleep(std::time::Duration::from_millis(250));
         nodes.add(&[&format!("{}/{tries}/read", origin("site.fr", &french))]);
         french.asked().iter().any(|path| path.ends_with("/saved"))
     });

@@ -179,13 +179,19 @@ impl MailSender {
             .retain(|batch| unacknowledged.contains(&batch.sequence));
     }
 
-    /// Enqueues the messages of one log that is in doubt, if there is any.
-    pub fn resend_a_log(&mut self, bucket: &Bucket, state: &ClusterState) -> Result<()> {
-        let in_doubt = self
-            .logs
+    /// Enqueues the messages of the oldest log that is in doubt, if there is any. Each `ctl add` makes
+    /// a log, and later ones must not keep an earlier one waiting.
+    pub fn resend_a_log(
+        &mut self,
+        own_logs: &[MailLog],
+        bucket: &Bucket,
+        state: &ClusterState,
+    ) -> Result<()> {
+        let mut ids = own_logs
             .iter()
-            .find(|(_, delivery)| **delivery == Delivery::InDoubt);
-        let Some((&id, _)) = in_doubt else {
+            .map(|log| log.id)
+            .chain(self.logs.keys().copied());
+        let Some(id) = ids.find(|id| self.logs.get(id) == Some(&Delivery::InDoubt)) else {
             return Ok(());
         };
         for compressed in log::read(bucket, id)? {

@@ -315,7 +315,7 @@ impl Node {
         if queue.backlog < MAX_BACKLOG_FOR_LOGS {
             session
                 .sender
-                .resend_a_log(&session.roster.store.bucket, &session.state)?;
+                .resend_a_log(&own_logs, &session.roster.store.bucket, &session.state)?;
         }
         Ok(queue)
     }
