@@ -13,7 +13,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::extent::Extent;
 use crate::record::WarcRecord;
-use crate::rendering;
+use crate::rendering::{self, Picture};
 
 /// A longer `ETag` or `Last-Modified` is not sent back.
 const MAX_VALIDATOR_BYTES: usize = 512;
@@ -41,16 +41,20 @@ impl Capture {
     pub(super) fn parse(
         request: &WarcRecord,
         response_record: WarcRecord,
-        conversion: Option<WarcRecord>,
+        of_rendering: Vec<WarcRecord>,
         extent: Extent,
     ) -> Option<Self> {
         let response_id = response_record.field("WARC-Record-ID")?;
         if request.field("WARC-Concurrent-To")? != response_id {
             return None;
         }
-        let rendering = match conversion {
-            Some(record) => Some(Box::new(rendering::from_record(record, response_id)?)),
-            None => None,
+        let rendering = if of_rendering.is_empty() {
+            None
+        } else {
+            Some(Box::new(rendering::from_records(
+                of_rendering,
+                response_id,
+            )?))
         };
         let link = parse_link(request)?;
         let truncation = match response_record.field("WARC-Truncated") {
@@ -76,6 +80,14 @@ impl Capture {
                 ..parse_response(response_record.block.into())?
             },
         })
+    }
+
+    /// Returns the pictures of a rendered page, in the order of their records.
+    pub fn pictures(&self) -> Vec<Picture<'_>> {
+        match &self.response.rendering {
+            Some(rendering) => rendering::pictures(rendering, &self.link.url),
+            None => Vec::new(),
+        }
     }
 
     /// Returns when the request started.

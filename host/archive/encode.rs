@@ -33,8 +33,8 @@ pub struct EncodedCapture {
     peer: Option<IpAddr>,
     /// The compressed response record.
     pub(super) response: Vec<u8>,
-    /// The compressed conversion record of a rendered page.
-    pub(super) conversion: Option<Vec<u8>>,
+    /// The compressed records of a rendered page: its conversion, and then its pictures.
+    pub(super) of_rendering: Vec<Vec<u8>>,
     /// The key under which to look for an identical payload, if this one may be deduplicated.
     pub payload_key: Option<Key>,
     /// When the request started.
@@ -65,7 +65,7 @@ impl EncodedCapture {
             protocol: (exchange.version == http::Version::HTTP_2).then_some("h2"),
             peer: exchange.peer,
             response: Vec::new(),
-            conversion: None,
+            of_rendering: Vec::new(),
             payload_key: None,
         };
         let make_head = |sha1: &[u8]| {
@@ -86,7 +86,15 @@ impl EncodedCapture {
             compressor.compress_with_payload(make_head, &response.body, is_compressed)?;
         if let Some(rendering) = &response.rendering {
             let record = rendering::to_record(rendering, &link.url, &capture.id, &capture.date);
-            capture.conversion = Some(compressor.compress(&record, false)?);
+            capture
+                .of_rendering
+                .push(compressor.compress(&record, false)?);
+            for picture in rendering::pictures(rendering, &link.url) {
+                let record = picture.to_record(&capture.id, &capture.date);
+                capture
+                    .of_rendering
+                    .push(compressor.compress(&record, true)?);
+            }
         }
         // A revisit record has the previous capture's digest.
         if let Some(previous) = unmodified {
@@ -156,7 +164,11 @@ impl EncodedCapture {
                 annotations.near_duplicate_of.as_ref(),
             )
             .flag("Crawlhost-Soft-404", annotations.soft_404)
-            .flag("Crawlhost-Rendered", self.conversion.is_some())
+            .flag("Crawlhost-Rendered", !self.of_rendering.is_empty())
+            .optional(
+                "Crawlhost-Pictures",
+                NonZero::new(self.of_rendering.len().saturating_sub(1)),
+            )
             .optional("Crawlhost-Unrendered", annotations.unrendered.as_ref())
             .optional("Crawlhost-Error", annotations.error.as_ref())
             .flag("Crawlhost-From-Import", link.note(Note::Imported).is_some())

@@ -74,8 +74,20 @@ impl Source {
         Ok([
             self.gzip_member(extent.request..extent.response, true, gzip)?,
             self.gzip_member(extent.response..extent.conversion, sets_cookies, gzip)?,
-            self.gzip_member(extent.conversion..extent.end, false, gzip)?,
+            self.gzip_member(extent.conversion..extent.pictures[0], false, gzip)?,
         ])
+    }
+
+    /// Returns the record of each of a capture's [pictures](Capture::pictures) as a gzip member.
+    pub fn gzip_pictures(
+        &mut self,
+        capture: &Capture,
+        gzip: &mut Compressor,
+    ) -> Result<Vec<Vec<u8>>> {
+        let ranges = capture.extent.picture_ranges();
+        ranges
+            .map(|range| self.gzip_member(range, false, gzip))
+            .collect()
     }
 
     fn gzip_member(

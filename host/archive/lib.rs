@@ -2,7 +2,8 @@
 //! cannot hold.
 //!
 //! A capture is two records in a row: the request, which also carries our own fields, and then the
-//! response or a revisit. A rendered page has a conversion record as its third. Each record is
+//! response or a revisit. A rendered page has a conversion record as its third, and then a
+//! resource record for each picture of it. Each record is
 //! compressed by itself, as one *member* of its file: a gzip member or a zstd frame.
 
 mod capture;
@@ -38,5 +39,6 @@ pub use reader::{
     revisit_link, versions,
 };
 pub use record::sha1_label;
+pub use rendering::Picture;
 pub use scan::{Scan, Scanned};
 pub use writer::{StoredRequest, WarcWriter, read_request_at, sync};

@@ -10,11 +10,12 @@ use crawlhost_model::link::{CaptureLocation, Link};
 
 use crate::capture::{Capture, stated_location};
 use crate::error::FileMissing;
-use crate::extent::Extent;
+use crate::extent::{Extent, MAX_PICTURES};
 use crate::files::Archive;
 use crate::members::MemberReader;
 use crate::offset_map::OffsetMap;
 use crate::record::WarcRecord;
+use crate::rendering;
 
 /// A record, with the byte range of its member in the file.
 pub(super) struct RecordInFile {
@@ -182,20 +183,23 @@ pub(super) fn read_rest_of_capture(
         request: request.start,
         response: response.start,
         conversion: response.end,
+        pictures: [response.end; MAX_PICTURES],
         end: response.end,
     };
-    let mut conversion = None;
-    if request.record.field("Crawlhost-Rendered").is_some() {
-        let Some(third) = read_record(file, response.end)? else {
+    let mut of_rendering = Vec::new();
+    for index in 0..rendering::record_count(&request.record) {
+        let Some(next) = read_record(file, extent.end)? else {
             return Ok(None);
         };
-        extent.end = third.end;
-        conversion = Some(third.record);
+        extent.end = next.end;
+        // The conversion comes first, so the picture of this index starts where this record ends.
+        extent.pictures[index..].fill(next.end);
+        of_rendering.push(next.record);
     }
     Ok(Capture::parse(
         &request.record,
         response.record,
-        conversion,
+        of_rendering,
         extent,
     ))
 }

@@ -244,8 +244,8 @@ impl WarcWriter {
         };
         self.push_member(request)?;
         self.push_member(response)?;
-        if let Some(conversion) = capture.conversion {
-            self.push_member(conversion)?;
+        for member in capture.of_rendering {
+            self.push_member(member)?;
         }
         Ok((location, (self.end.offset - location.offset).into()))
     }

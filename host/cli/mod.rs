@@ -43,7 +43,8 @@ const INTERRUPTED: u8 = 130;
 
 pub fn run() -> ExitCode {
     process::survive_file_size_limit();
-    let arguments = reorder::command_first(&Cli::command(), std::env::args_os().collect());
+    let arguments = reorder::with_bare_flags_closed(std::env::args_os().collect());
+    let arguments = reorder::command_first(&Cli::command(), arguments);
     let cli = Cli::parse_from(arguments);
     // A config file can set up the logging, and an error in the file must be logged.
     let configured = cli.options.clone().with_config_file();

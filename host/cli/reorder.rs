@@ -2,6 +2,8 @@
 
 use std::ffi::OsString;
 
+use crawlhost_model::input::looks_like_seed;
+
 /// Moves the command's name, if there is one, to just after the program's.
 pub fn command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Vec<OsString> {
     let mut position = 1;
@@ -32,4 +34,17 @@ fn takes_value(cli: &clap::Command, flag: &str) -> bool {
         && argument
             .get_num_args()
             .is_none_or(|range| range.takes_values())
+}
+
+/// Keeps `--screenshots`, whose value may be left out, from taking a seed that follows it.
+pub fn with_bare_flags_closed(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    for index in 1..arguments.len() {
+        let is_seed = arguments[index]
+            .to_str()
+            .is_some_and(|word| word.contains("://") || looks_like_seed(word));
+        if is_seed && arguments[index - 1] == "--screenshots" {
+            arguments[index - 1] = "--screenshots=full".into();
+        }
+    }
+    arguments
 }

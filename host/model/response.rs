@@ -20,6 +20,14 @@ pub struct Rendering {
     pub moves_to: Option<String>,
     /// The subresources that were not loaded, each as its URL and the reason.
     pub not_loaded: Vec<String>,
+    /// What else may be missing from the DOM or the screenshot, each as a sentence.
+    pub warnings: Vec<String>,
+    /// A picture of the page, as a PNG.
+    pub screenshot: Option<Bytes>,
+    /// Whether the screenshot is of the whole page, and not only of the viewport.
+    pub is_full_page: bool,
+    /// A small picture of the page's top, as a JPEG.
+    pub thumbnail: Option<Bytes>,
 }
 
 /// Why a body is not whole.

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -24,8 +24,6 @@ use crate::{launch, sandbox};
 
 /// How long the browser gets to exit before it is killed.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
-/// The time between a failed start and the next attempt. Meanwhile pages fail at once.
-const RESTART_DELAY: Duration = Duration::from_secs(60);
 
 /// A running browser.
 pub struct Browser {
@@ -39,7 +37,7 @@ impl Browser {
     ///
     /// On Linux the browser is killed when the calling thread exits, so that thread must last as
     /// long as the browser is needed.
-    fn start(config: &RenderConfig, profile: &Path) -> Result<Self> {
+    pub fn start(config: &RenderConfig, profile: &Path) -> Result<Self> {
         sandbox::create_profile_dir(config, profile)?;
         let (our_end, browser_end) = UnixStream::pair()?;
         let mut child = spawn(config, profile, browser_end)?;
@@ -51,7 +49,7 @@ impl Browser {
             .spawn(move || reason_sender.send(stderr.and_then(read_exit_reason)))?;
 
         let browser = Self {
-            connection: CdpConnection::open(our_end, config.max_size)?,
+            connection: CdpConnection::open(our_end, config.max_reply_bytes())?,
             child: Mutex::new(Some(child)),
         };
         if let Err(error) = browser.connection.call(None, &GetVersion {}) {
@@ -65,7 +63,7 @@ impl Browser {
     }
 
     /// Asks the browser to exit, then kills whatever is left of it.
-    fn stop(&self) {
+    pub fn stop(&self) {
         let Some(mut child) = lock(&self.child).take() else {
             return;
         };
@@ -141,69 +139,6 @@ fn read_exit_reason(log: impl Read) -> Option<String> {
         line.clear();
     }
     reason
-}
-
-enum State {
-    NotStarted,
-    Running(Arc<Browser>),
-    FailedToStart { at: Instant, reason: String },
-    Closed,
-}
-
-/// Runs one browser at a time, and starts another if that one dies.
-pub struct Supervisor {
-    profile: PathBuf,
-    state: Mutex<State>,
-}
-
-impl Supervisor {
-    pub fn new(profile: PathBuf) -> Self {
-        Self {
-            profile,
-            state: Mutex::new(State::NotStarted),
-        }
-    }
-
-    /// Returns the running browser, after starting one if there is none.
-    pub fn browser(&self, config: &RenderConfig) -> Result<Arc<Browser>, String> {
-        let mut state = lock(&self.state);
-        match &*state {
-            State::Running(browser) if browser.connection.is_open() => return Ok(browser.clone()),
-            State::Running(browser) => browser.stop(),
-            State::FailedToStart { at, reason } if at.elapsed() < RESTART_DELAY => {
-                return Err(reason.clone());
-            }
-            State::Closed => return Err("the crawl has ended".into()),
-            State::NotStarted | State::FailedToStart { .. } => {}
-        }
-        match Browser::start(config, &self.profile) {
-            Ok(browser) => {
-                let browser = Arc::new(browser);
-                *state = State::Running(browser.clone());
-                Ok(browser)
-            }
-            Err(error) => {
-                let reason = format!("{} does not start: {error:#}", config.program.display());
-                tracing::warn!(
-                    "{reason}; pages are stored as they came, and --refresh renders them once that is mended"
-                );
-                *state = State::FailedToStart {
-                    at: Instant::now(),
-                    reason: reason.clone(),
-                };
-                Err(reason)
-            }
-        }
-    }
-
-    /// Stops the browser for good, and removes its profile.
-    pub fn close(&self) {
-        let mut state = lock(&self.state);
-        if let State::Running(browser) = std::mem::replace(&mut *state, State::Closed) {
-            browser.stop();
-        }
-        let _ = std::fs::remove_dir_all(&self.profile);
-    }
 }
 
 #[cfg(test)]

@@ -119,8 +119,8 @@ pub struct CdpConnection {
 }
 
 impl CdpConnection {
-    /// Starts the reading thread. `max_text_bytes` is the longest text that a reply may hold.
-    pub fn open(pipe: UnixStream, max_text_bytes: usize) -> Result<Arc<Self>> {
+    /// Starts the reading thread. `max_value_bytes` is the longest value, as JSON, that a reply may hold.
+    pub fn open(pipe: UnixStream, max_value_bytes: usize) -> Result<Arc<Self>> {
         pipe.set_write_timeout(Some(BROWSER_TIMEOUT))?;
         let incoming = BufReader::new(pipe.try_clone()?);
         let connection = Arc::new(Self {
@@ -130,10 +130,7 @@ impl CdpConnection {
             pending_calls: Mutex::default(),
             sessions: Mutex::default(),
         });
-        // JSON may spend six bytes on a character.
-        let max_message_bytes = (max_text_bytes as u64)
-            .saturating_mul(6)
-            .saturating_add(1 << 20);
+        let max_message_bytes = (max_value_bytes as u64).saturating_add(1 << 20);
         let reader = connection.clone();
         std::thread::Builder::new()
             .name("devtools".into())

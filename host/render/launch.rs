@@ -50,6 +50,7 @@ const HEADLESS_FLAGS: &[&str] = &[
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--mute-audio",
+    "--hide-scrollbars",
     "--password-store=basic",
     "--deny-permission-prompts",
     "--block-new-web-contents",
@@ -119,7 +120,7 @@ pub fn command(config: &RenderConfig, profile: &Path) -> Command {
         .args(HEADLESS_FLAGS)
         .arg(profile_flag)
         .arg(format!("--user-agent={}", config.user_agent));
-    if !config.assets {
+    if !config.loads_images() {
         command.arg("--blink-settings=imagesEnabled=false");
     }
 

@@ -13,11 +13,16 @@ mod messages;
 mod page_load;
 mod pool;
 mod sandbox;
+mod selector;
 mod shared;
+mod slots;
+mod supervisor;
 mod tab;
 
 pub use browser::check_sandbox;
-pub use config::RenderConfig;
+pub use config::{RenderConfig, Screenshots, Viewport};
 pub use job::{PageJob, SubresourceResult, TabEvent, TabRequest};
 pub use launch::find_browser;
 pub use pool::TabPool;
+pub use selector::check_selector;
+pub use slots::BrowserSlots;

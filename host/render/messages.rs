@@ -38,6 +38,9 @@ commands! {
     Navigate<'_>: "Page.navigate" => Navigated,
     CreateIsolatedWorld<'_>: "Page.createIsolatedWorld" => CreatedWorld,
     Evaluate<'_>: "Runtime.evaluate" => Evaluated,
+    SetViewport: "Emulation.setDeviceMetricsOverride" => IgnoredAny,
+    GetLayoutMetrics: "Page.getLayoutMetrics" => LayoutMetrics,
+    CaptureScreenshot: "Page.captureScreenshot" => CapturedScreenshot,
     EnableFetch: "Fetch.enable" => IgnoredAny,
     FailRequest: "Fetch.failRequest" => IgnoredAny,
     FulfillRequest<'_>: "Fetch.fulfillRequest" => IgnoredAny,
@@ -163,7 +166,9 @@ pub struct CreatedWorld {
 #[serde(rename_all = "camelCase")]
 pub struct Evaluate<'a> {
     pub expression: &'a str,
-    pub context_id: ExecutionContextId,
+    /// `None` for the page's own context.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_id: Option<ExecutionContextId>,
     /// Whether the result comes as JSON, and not as a reference to an object.
     pub return_by_value: bool,
 }
@@ -182,6 +187,55 @@ pub struct RemoteObject {
     /// `Null` also for `undefined`.
     #[serde(default)]
     pub value: Value,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetViewport {
+    pub width: u32,
+    pub height: u32,
+    pub device_scale_factor: u32,
+    pub mobile: bool,
+}
+
+#[derive(Serialize)]
+pub struct GetLayoutMetrics {}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LayoutMetrics {
+    pub css_content_size: ContentSize,
+}
+
+#[derive(Deserialize)]
+pub struct ContentSize {
+    pub height: f64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CaptureScreenshot {
+    /// `png` or `jpeg`.
+    pub format: &'static str,
+    pub clip: Clip,
+    pub capture_beyond_viewport: bool,
+}
+
+/// A part of a page, in CSS pixels.
+#[derive(Serialize)]
+pub struct Clip {
+    pub x: u32,
+    pub y: u32,
+    pub width: u32,
+    pub height: u32,
+    /// The picture's pixels for each CSS pixel.
+    pub scale: f64,
+}
+
+#[derive(Deserialize)]
+pub struct CapturedScreenshot {
+    /// The picture, in Base64.
+    pub data: String,
 }
 
 /// Pauses each request of the tab, and reports it with [`REQUEST_PAUSED`].
@@ -350,7 +404,7 @@ mod tests {
         check(
             Evaluate {
                 expression: "1",
-                context_id: ExecutionContextId(7),
+                context_id: Some(ExecutionContextId(7)),
                 return_by_value: true,
             },
             "Runtime.evaluate",

@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -12,10 +12,10 @@ use crawlhost_archive::Archive;
 use crawlhost_model::response::Rendering;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
-use crate::browser::Supervisor;
 use crate::config::RenderConfig;
 use crate::job::{PageJob, TabEvent};
 use crate::shared::Shared;
+use crate::supervisor::Supervisor;
 use crate::tab::Tab;
 use crate::{page_load, sandbox};
 
@@ -25,16 +25,19 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A browser, and a fixed number of tabs that render pages in it.
 ///
-/// The browser starts with the first page. Dropping the pool stops the browser and removes its
+/// Threads, files and the browser come only with the first page. Dropping the pool stops the browser and removes its
 /// files. The pool's threads then fail the pages that are left, and exit. They are not joined,
 /// since one may be reading from a remote store.
 pub struct TabPool {
     pages: Sender<PageJob>,
+    queue: Receiver<PageJob>,
+    /// How many threads have been started.
+    threads: AtomicUsize,
     shared: Arc<Shared>,
 }
 
 impl TabPool {
-    /// Starts the tabs' threads, which call `on_event` with the id of a page and an event about it.
+    /// Makes a pool, whose threads call `on_event` with the id of a page and an event about it.
     ///
     /// The browser's files go in `profile`, which is emptied.
     pub fn new(
@@ -49,17 +52,16 @@ impl TabPool {
             supervisor,
             archive,
             is_paused: AtomicBool::new(false),
+            unfinished_pages: AtomicUsize::new(0),
             on_event: Box::new(on_event),
         });
         let (pages, queue) = crossbeam_channel::unbounded();
-        for _ in 0..shared.config.tabs {
-            let shared = shared.clone();
-            let queue = queue.clone();
-            std::thread::Builder::new()
-                .name("tab".into())
-                .spawn(move || run_tab(&shared, &queue))?;
-        }
-        Ok(Self { pages, shared })
+        Ok(Self {
+            pages,
+            queue,
+            threads: AtomicUsize::new(0),
+            shared,
+        })
     }
 
     /// Returns how many pages can be rendered at once.
@@ -69,7 +71,26 @@ impl TabPool {
 
     /// Queues a page for the next free tab. Every page ends with a [`TabEvent::Done`].
     pub fn submit(&self, page: PageJob) {
+        let unfinished = self.shared.unfinished_pages.fetch_add(1, Relaxed) + 1;
+        let threads = self.threads.load(Relaxed);
+        if threads < unfinished.min(self.tab_count())
+            && let Err(error) = self.start_thread()
+            && threads == 0
+        {
+            let reason = format!("no thread can be started for it: {error}");
+            return finish(&self.shared, &page, Err(reason));
+        }
         let _ = self.pages.send(page);
+    }
+
+    fn start_thread(&self) -> std::io::Result<()> {
+        let shared = self.shared.clone();
+        let queue = self.queue.clone();
+        std::thread::Builder::new()
+            .name("tab".into())
+            .spawn(move || run_tab(&shared, &queue))?;
+        self.threads.fetch_add(1, Relaxed);
+        Ok(())
     }
 
     /// Tells the tabs whether the crawl has stopped making requests. While it has, waiting for a
@@ -94,12 +115,20 @@ fn run_tab(shared: &Shared, queue: &Receiver<PageJob>) {
                 let render = AssertUnwindSafe(|| render_with_retry(shared, &mut idle_tab, &page));
                 let result = catch_unwind(render)
                     .unwrap_or_else(|_| Err("it hit a bug in crawlhost".into()));
-                (shared.on_event)(page.id, TabEvent::Done(result));
+                finish(shared, &page, result);
             }
-            Err(RecvTimeoutError::Timeout) => idle_tab = None,
+            Err(RecvTimeoutError::Timeout) => {
+                idle_tab = None;
+                shared.supervisor.stop_if_idle();
+            }
             Err(RecvTimeoutError::Disconnected) => return,
         }
     }
+}
+
+fn finish(shared: &Shared, page: &PageJob, result: Result<Rendering, String>) {
+    shared.unfinished_pages.fetch_sub(1, Relaxed);
+    (shared.on_event)(page.id, TabEvent::Done(result));
 }
 
 /// Renders a page, in `idle_tab` if that can be reused. After a success the tab is left there.
@@ -113,13 +142,16 @@ fn render_with_retry(
 ) -> Result<Rendering, String> {
     let mut is_retry = false;
     loop {
-        let reusable = idle_tab.take().filter(|tab| tab.can_reuse_for(&page.url));
+        let reusable = idle_tab
+            .take()
+            .filter(|tab| tab.can_reuse_for(&page.url) && !shared.supervisor.must_give_way());
         let is_reused = reusable.is_some();
         let mut tab = match reusable {
             Some(tab) => tab,
             None => {
                 let browser = shared.supervisor.browser(&shared.config)?;
-                Tab::open(browser, &page.url).map_err(|error| format!("{error:#}"))?
+                Tab::open(browser, &page.url, shared.config.viewport)
+                    .map_err(|error| format!("{error:#}"))?
             }
         };
         match page_load::render(shared, &mut tab, page) {

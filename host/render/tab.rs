@@ -7,10 +7,11 @@ use crawlhost_model::link::UrlParts;
 use crossbeam_channel::Receiver;
 
 use crate::browser::Browser;
+use crate::config::Viewport;
 use crate::connection::{CdpConnection, CdpEvent};
 use crate::messages::{
     AttachToTarget, CdpCommand, CreateBrowserContext, CreateTarget, DisposeBrowserContext,
-    DownloadBehavior, EnableFetch, EnableInspector, EnablePage, SetDownloadBehavior,
+    DownloadBehavior, EnableFetch, EnableInspector, EnablePage, SetDownloadBehavior, SetViewport,
 };
 
 /// How many pages a tab renders before it is replaced. Opening a tab costs more than most pages
@@ -31,7 +32,7 @@ pub struct Tab {
 
 impl Tab {
     /// Opens a blank tab for pages from the origin of `url`. All its requests are intercepted.
-    pub fn open(browser: Arc<Browser>, url: &str) -> Result<Self> {
+    pub fn open(browser: Arc<Browser>, url: &str, viewport: Viewport) -> Result<Self> {
         let connection = browser.connection.clone();
         let context = connection.call(None, &CreateBrowserContext {})?;
         // If a later step fails, dropping this disposes of the context.
@@ -53,8 +54,8 @@ impl Tab {
 
         let create = CreateTarget {
             url: "about:blank",
-            width: 1280,
-            height: 1024,
+            width: viewport.width,
+            height: viewport.height,
             browser_context_id: &tab.browser_context_id,
         };
         let target_id = connection.call(None, &create)?.target_id;
@@ -69,6 +70,13 @@ impl Tab {
         tab.events = connection.subscribe(&tab.session_id);
         tab.send(&EnableInspector {});
         tab.send(&EnablePage {});
+        // A window is larger than its viewport, and cannot be as narrow as a phone's.
+        tab.send(&SetViewport {
+            width: viewport.width,
+            height: viewport.height,
+            device_scale_factor: 1,
+            mobile: false,
+        });
         connection.call(Some(&tab.session_id), &EnableFetch {})?;
         Ok(tab)
     }

@@ -7,6 +7,7 @@ mod app;
 mod failures;
 mod pages;
 mod rules;
+mod screenshots;
 
 use support::{Site, html, reply};
 

@@ -4,6 +4,7 @@
 //! remembers. The layers are merged, and then resolved once into a [`ResolvedConfig`], which holds
 //! every default.
 
+mod browser;
 mod cluster;
 mod ctl_changes;
 mod file;

@@ -10,6 +10,7 @@ use clap::builder::TypedValueParser;
 use crawlhost_archive::Codec;
 use crawlhost_core::Scope;
 use crawlhost_model::input;
+use crawlhost_render::{Screenshots, Viewport};
 use serde::{Deserialize, Serialize};
 
 use super::hosts::HostOptions;
@@ -28,6 +29,11 @@ const SCOPES: &[(&str, Scope)] = &[
     ("host", Scope::Host),
     ("domain", Scope::Domain),
     ("all", Scope::All),
+];
+const SCREENSHOTS: &[(&str, Screenshots)] = &[
+    ("full", Screenshots::Full),
+    ("viewport", Screenshots::Viewport),
+    ("off", Screenshots::Off),
 ];
 const CODECS: &[(&str, Codec)] = &[("gzip", Codec::Gzip), ("zstd", Codec::Zstd)];
 
@@ -204,6 +210,23 @@ pub struct Options {
         help_heading = "JavaScript"
     )]
     pub render_timeout: Option<DurationArg>,
+    /// Keep a page in the browser until this matches, or until --render-timeout
+    #[arg(long, value_name = "CSS", help_heading = "JavaScript")]
+    pub wait_for: Option<String>,
+    /// Keep a page in the browser for at least this long after it has loaded [default: 0]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        allow_negative_numbers = true,
+        help_heading = "JavaScript"
+    )]
+    pub render_wait: Option<DurationArg>,
+    /// Render every page, and keep a picture of it; without a value, full [default: off]
+    #[arg(long, value_name = "WHAT", num_args = 0..=1, default_missing_value = "full", value_parser = one_of(SCREENSHOTS), help_heading = "JavaScript")]
+    pub screenshots: Option<Screenshots>,
+    /// The size of the browser's window [default: 1280x1024]
+    #[arg(long, value_name = "WIDTHxHEIGHT", help_heading = "JavaScript")]
+    pub viewport: Option<Viewport>,
 
     /// Visit every known page once more, asking only for what has changed
     #[arg(long, help_heading = "Keeping it fresh")]

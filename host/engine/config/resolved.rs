@@ -48,6 +48,7 @@ const PLUGIN_MEMORY: u64 = 256_000_000;
 
 const MOST_RETRIES: u8 = 100;
 const MOST_TABS: usize = 256;
+const MOST_RENDER_WAIT: Duration = Duration::from_mins(5);
 
 /// A crawl's settings, with every default filled in.
 ///
@@ -208,6 +209,9 @@ impl ResolvedConfig {
     /// Finds and checks the browser. Returns `None` if no page will be rendered.
     pub fn render_config(&self) -> Result<Option<RenderConfig>> {
         if !self.content.render.needs_browser() {
+            if let Some(flag) = self.options.flag_that_needs_browser() {
+                tracing::warn!("{flag} does nothing with --render off; give --render always");
+            }
             return Ok(None);
         }
         let options = &self.options;
@@ -221,6 +225,11 @@ impl ResolvedConfig {
             tabs <= MOST_TABS,
             "--tabs {tabs} is more than one browser can bear; give at most {MOST_TABS}"
         );
+        ensure!(
+            options.least_render_time() <= MOST_RENDER_WAIT,
+            "--render-wait would hold a tab for too long; give at most {} seconds",
+            MOST_RENDER_WAIT.as_secs()
+        );
         let config = RenderConfig {
             program: crawlhost_render::find_browser(non_empty(&options.browser))?,
             has_sandbox: options.browser_sandbox.unwrap_or(true),
@@ -229,8 +238,14 @@ impl ResolvedConfig {
             user_agent: self.user_agent.clone(),
             assets: self.content.assets,
             max_size: self.content.max_size,
+            screenshots: options.screenshots.unwrap_or_default(),
+            viewport: options.viewport.unwrap_or_default(),
+            wait_for: options.selector_to_wait_for().map(Into::into),
+            render_wait: options.least_render_time(),
+            browser_slots: None,
         };
         crawlhost_render::check_sandbox(&config)?;
+        crawlhost_render::check_selector(&config)?;
         Ok(Some(config))
     }
 
@@ -327,7 +342,7 @@ fn content_config(options: &Options, partitioner: Partitioner, user_agent: &str)
         assets: options.assets.unwrap_or(false),
         sitemaps: options.sitemaps.unwrap_or(true),
         render: RenderRules {
-            default_mode: options.render.unwrap_or_default(),
+            default_mode: options.render_mode(),
             overrides: Arc::new(render_by_host.collect()),
         },
     }

@@ -2,9 +2,10 @@
 //! archive.
 
 use std::io::Write;
+use std::ops::Range;
 
 use anyhow::Result;
-use crawlhost_archive::{Capture, Source};
+use crawlhost_archive::{Capture, Picture, Source, sha1_label};
 use crawlhost_model::link::Link;
 use crawlhost_model::response::Truncation;
 use crawlhost_model::web::mime;
@@ -28,13 +29,6 @@ pub fn line(capture: &Capture, filename: &str, offset: u64, length: u64) -> Opti
             .mime
             .unwrap_or("unk".into()),
     };
-    // YYYYMMDDhhmmss
-    let time: String = capture
-        .date
-        .chars()
-        .filter(char::is_ascii_digit)
-        .take(14)
-        .collect();
     let mut fields = json!({
         "url": link.address(),
         "mime": mime,
@@ -49,7 +43,33 @@ pub fn line(capture: &Capture, filename: &str, offset: u64, length: u64) -> Opti
         fields["method"] = request.method.into();
     }
     let key = surt::key(&post_query::lookup_url(link));
-    Some(format!("{key} {time} {fields}"))
+    Some(format!("{key} {} {fields}", time_of(capture)))
+}
+
+/// Returns the index line of a picture whose record has this range in `filename`.
+pub fn picture_line(
+    capture: &Capture,
+    picture: &Picture,
+    filename: &str,
+    range: Range<u64>,
+) -> String {
+    let fields = json!({
+        "url": picture.urn,
+        "mime": picture.mime,
+        "status": "200",
+        "digest": sha1_label(picture.bytes).trim_start_matches("sha1:"),
+        "length": (range.end - range.start).to_string(),
+        "offset": range.start.to_string(),
+        "filename": filename,
+    });
+    // Replay tools take a URN as it is for its key.
+    format!("{} {} {fields}", picture.urn, time_of(capture))
+}
+
+/// Returns a capture's time as YYYYMMDDhhmmss.
+fn time_of(capture: &Capture) -> String {
+    let digits = capture.date.chars().filter(char::is_ascii_digit);
+    digits.take(14).collect()
 }
 
 /// Returns a line again under ReplayWeb.page's key for its URL, if that differs.
@@ -78,6 +98,13 @@ pub fn export(context: &ExportContext, out: &mut Sink) -> Result<u64> {
         let length = capture.extent.conversion - offset;
         if let Some(line) = line(&capture, &file_name, offset, length) {
             sorter.push(line)?;
+        }
+        for (picture, range) in capture
+            .pictures()
+            .iter()
+            .zip(capture.extent.picture_ranges())
+        {
+            sorter.push(picture_line(&capture, picture, &file_name, range))?;
         }
     }
 

@@ -211,9 +211,13 @@ impl Row {
         }
         if let Some(rendering) = &capture.response.rendering {
             self.fields.insert("rendered".into(), true.into());
-            if !rendering.not_loaded.is_empty() {
-                let not_loaded = rendering.not_loaded.clone();
-                self.fields.insert("not_loaded".into(), not_loaded.into());
+            for (name, notes) in [
+                ("not_loaded", &rendering.not_loaded),
+                ("render_warnings", &rendering.warnings),
+            ] {
+                if !notes.is_empty() {
+                    self.fields.insert(name.into(), notes.clone().into());
+                }
             }
         }
     }

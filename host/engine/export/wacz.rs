@@ -118,6 +118,12 @@ fn copy_archive(context: &ExportContext, package: &mut Package) -> Result<Sorter
                 index.push(line)?;
             }
             package.write(&conversion)?;
+            let members = source.gzip_pictures(&capture, &mut gzip)?;
+            for (picture, member) in capture.pictures().iter().zip(members) {
+                let offset = package.write(&member)?;
+                let range = offset..offset + member.len() as u64;
+                index.push(cdxj::picture_line(&capture, picture, &name, range))?;
+            }
             next = captures.next()?;
         }
     }

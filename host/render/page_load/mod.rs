@@ -1,6 +1,7 @@
 //! Loads one page in a tab, waits until it stops changing or runs out of time, and takes its DOM.
 
 mod requests;
+mod screenshot;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -14,10 +15,11 @@ use serde_json::Value;
 use crate::connection::{CRASHED, CdpEvent, CdpReply, parse_reply};
 use crate::job::PageJob;
 use crate::messages::{CdpCommand, CreateIsolatedWorld, Evaluate, ExecutionContextId, Navigate};
+use crate::selector;
 use crate::shared::Shared;
 use crate::tab::Tab;
 
-/// Defines `countChanges`, `isBlank` and `serialise`.
+/// Defines `countChanges`, `isBlank`, `matchesAny` and `serialise`.
 const WATCHER_SCRIPT: &str = include_str!("watcher.js");
 /// The time between two polls of a page for changes.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -49,10 +51,13 @@ pub fn render(shared: &Shared, tab: &mut Tab, page: &PageJob) -> Result<Renderin
         interceptor: Interceptor::new(shared, tab, page),
         active_time: Duration::ZERO,
         total_time: Duration::ZERO,
+        extra_time: Duration::ZERO,
     };
     let world = load.navigate()?;
     load.wait_until_quiet(world)?;
+    load.wait_as_asked(world)?;
     let dom = load.serialise_dom(world)?;
+    screenshot::add_to_rendering(&mut load);
     Ok(load.interceptor.finish(dom.into()))
 }
 
@@ -66,6 +71,8 @@ struct PageLoad<'a> {
     active_time: Duration,
     /// The time so far, with those waits except while the crawl is paused.
     total_time: Duration,
+    /// The time that has been added to both limits.
+    extra_time: Duration,
 }
 
 /// Counters that stay the same for as long as a loaded page is quiet.
@@ -98,10 +105,7 @@ impl PageLoad<'_> {
         let mut previous = None;
         let mut quiet_polls = 0;
         while quiet_polls < QUIET_POLLS_IF_BLANK && !self.is_overdue(Duration::ZERO) {
-            let next_poll = Instant::now() + POLL_INTERVAL;
-            while Instant::now() < next_poll {
-                self.handle_next_event(&crossbeam_channel::never(), next_poll)?;
-            }
+            self.let_run(POLL_INTERVAL)?;
             let activity = self.poll_activity(world)?;
             if activity.is_some() && activity == previous {
                 quiet_polls += 1;
@@ -112,6 +116,45 @@ impl PageLoad<'_> {
             if quiet_polls == QUIET_POLLS && self.evaluate(world, "isBlank()")? == false {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// Applies `--render-wait` and `--wait-for`.
+    fn wait_as_asked(&mut self, world: ExecutionContextId) -> Result<()> {
+        let config = &self.shared.config;
+        let mut has_waited = !config.render_wait.is_zero();
+        self.extra_time += config.render_wait;
+        self.let_run(config.render_wait)?;
+        if let Some(css) = &config.wait_for {
+            let search = format!("matchesAny({})", Value::from(css.as_str()));
+            loop {
+                match self.evaluate(world, &search)?.as_bool() {
+                    None => bail!(selector::refusal(css)),
+                    Some(true) => break,
+                    Some(false) if self.is_overdue(Duration::ZERO) => {
+                        let warning =
+                            format!("--wait-for {css} matched nothing within --render-timeout");
+                        self.interceptor.rendering.warnings.push(warning);
+                        break;
+                    }
+                    Some(false) => self.let_run(POLL_INTERVAL)?,
+                }
+                has_waited = true;
+            }
+        }
+        if has_waited {
+            self.wait_until_quiet(world)?;
+        }
+        Ok(())
+    }
+
+    /// Lets the page run for a time, and answers its requests.
+    fn let_run(&mut self, time: Duration) -> Result<()> {
+        let end = Instant::now() + time;
+        while Instant::now() < end {
+            let deadline = end.min(Instant::now() + POLL_INTERVAL);
+            self.handle_next_event(&crossbeam_channel::never(), deadline)?;
         }
         Ok(())
     }
@@ -137,14 +180,15 @@ impl PageLoad<'_> {
     }
 
     fn is_overdue(&self, grace: Duration) -> bool {
-        self.active_time >= self.shared.config.timeout + grace
-            || self.total_time >= MAX_TOTAL_TIME + grace
+        let extra = self.extra_time + grace;
+        self.active_time >= self.shared.config.timeout + extra
+            || self.total_time >= MAX_TOTAL_TIME + extra
     }
 
     fn evaluate(&mut self, world: ExecutionContextId, script: &str) -> Result<Value> {
         let evaluated = self.call(&Evaluate {
             expression: script,
-            context_id: world,
+            context_id: Some(world),
             return_by_value: true,
         })?;
         ensure!(

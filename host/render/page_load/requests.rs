@@ -74,7 +74,7 @@ pub struct Interceptor<'a> {
     /// How many results the crawl has sent for pending URLs.
     pub results_received: u64,
     /// The page's result so far, which lacks only the DOM.
-    rendering: Rendering,
+    pub rendering: Rendering,
 }
 
 /// Aborts a request. Unlike any other failure, this leaves a page that tried to navigate as it was.
@@ -143,7 +143,8 @@ impl<'a> Interceptor<'a> {
         use ResourceType::*;
         match request.resource_type {
             Script | Stylesheet | Xhr | Fetch | Preflight => true,
-            Image | Font | Media | TextTrack => self.shared.config.assets,
+            Image | Font => self.shared.config.loads_images(),
+            Media | TextTrack => self.shared.config.assets,
             // This lets a worker's script through, but not an icon.
             Other => request.accepts_anything,
             Document | Unsupported => false,

@@ -1,5 +1,5 @@
-// Watches a rendered page from an isolated world. mod.rs calls the three functions.
-/* exported countChanges, isBlank, serialise */
+// Watches a rendered page from an isolated world. mod.rs calls the functions.
+/* exported countChanges, isBlank, matchesAny, serialise */
 
 let changes = 0;
 const watched = { subtree: true, childList: true, characterData: true, attributeFilter: ["href"] };
@@ -15,6 +15,18 @@ function isBlank() {
   const root = flatten();
   root.querySelectorAll("head, script, style").forEach((unseen) => unseen.remove());
   return !root.querySelector("a[href]") && (root.textContent ?? "").trim().length < 32;
+}
+
+/**
+ * Whether an element matches a selector. Returns null if it is no selector.
+ * @param {string} css
+ */
+function matchesAny(css) {
+  try {
+    return document.querySelector(css) !== null;
+  } catch {
+    return null;
+  }
 }
 
 /**

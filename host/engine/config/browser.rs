@@ -1,0 +1,71 @@
+//! What the flags for the browser imply for each other.
+
+use std::time::Duration;
+
+use crawlhost_render::Screenshots;
+
+use super::options::Options;
+use crate::process::RenderMode;
+
+impl Options {
+    /// Returns the mode of the hosts that have none of their own.
+    pub(super) fn render_mode(&self) -> RenderMode {
+        match self.render {
+            // Whoever asks for screenshots wants them of plain pages too.
+            Some(RenderMode::Auto) if self.takes_screenshots() => RenderMode::Always,
+            Some(mode) => mode,
+            None if self.flag_that_needs_browser().is_some() => RenderMode::Always,
+            None => RenderMode::Off,
+        }
+    }
+
+    /// Names a flag that was given, and that means nothing unless pages are rendered.
+    pub(super) fn flag_that_needs_browser(&self) -> Option<&'static str> {
+        if self.takes_screenshots() {
+            Some("--screenshots")
+        } else if self.selector_to_wait_for().is_some() {
+            Some("--wait-for")
+        } else if !self.least_render_time().is_zero() {
+            Some("--render-wait")
+        } else {
+            None
+        }
+    }
+
+    fn takes_screenshots(&self) -> bool {
+        self.screenshots.unwrap_or_default() != Screenshots::Off
+    }
+
+    /// Returns `--wait-for`, unless it was cleared with `''`.
+    pub(super) fn selector_to_wait_for(&self) -> Option<&str> {
+        self.wait_for
+            .as_deref()
+            .filter(|css| !css.trim().is_empty())
+    }
+
+    pub(super) fn least_render_time(&self) -> Duration {
+        self.render_wait.map_or(Duration::ZERO, |time| time.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_for_the_browser_turns_rendering_on_unless_it_was_turned_off() {
+        for (settings, expected) in [
+            ("viewport = '800x600'", RenderMode::Off),
+            ("screenshots = 'off'\nwait-for = ''", RenderMode::Off),
+            ("screenshots = 'full'\nrender = 'off'", RenderMode::Off),
+            ("wait-for = 'main'\nrender = 'auto'", RenderMode::Auto),
+            ("screenshots = 'full'\nrender = 'auto'", RenderMode::Always),
+            ("screenshots = 'viewport'", RenderMode::Always),
+            ("wait-for = 'main'", RenderMode::Always),
+            ("render-wait = 2", RenderMode::Always),
+        ] {
+            let options: Options = toml::from_str(settings).unwrap();
+            assert_eq!(options.render_mode(), expected, "{settings}");
+        }
+    }
+}
