@@ -165,12 +165,18 @@ pub(super) fn stated_location(request: &WarcRecord) -> Option<CaptureLocation> {
     CaptureLocation::parse(request.field("Crawlhost-Place")?)
 }
 
+/// Returns the URL of a request record, with its hash route. Replay tools need it without.
+pub(super) fn page_url(request: &WarcRecord) -> Option<String> {
+    let route = request.field("Crawlhost-Route").unwrap_or_default();
+    Some([request.field("WARC-Target-URI")?, route].concat())
+}
+
 fn number_field<T: FromStr>(record: &WarcRecord, name: &str) -> Option<T> {
     record.field(name)?.parse().ok()
 }
 
 fn parse_link(request: &WarcRecord) -> Option<Link> {
-    let url = request.field("WARC-Target-URI")?;
+    let url = page_url(request)?;
     let kind = LinkKind::from_name(request.field("Crawlhost-Found-As")?)?;
     let mut link = Link {
         provenance: Provenance {
@@ -182,7 +188,7 @@ fn parse_link(request: &WarcRecord) -> Option<Link> {
         },
         priority: number_field(request, "Crawlhost-Priority"),
         referrer: request.field("Crawlhost-Referrer").map(Into::into),
-        ..Link::new(url.into(), kind)
+        ..Link::new(url, kind)
     };
     if request.field("Crawlhost-From-Import").is_some() {
         link.add_note(Note::Imported, "");

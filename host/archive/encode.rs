@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::num::NonZero;
 
 use anyhow::Result;
-use crawlhost_model::link::{CaptureLocation, Key, Link, Note, request_tag};
+use crawlhost_model::link::{CaptureLocation, Key, Link, Note, request_tag, route};
 use crawlhost_model::page::Annotations;
 use crawlhost_model::response::{Exchange, NOT_STORED, Truncation};
 use crawlhost_util::clock::{Time, timestamp};
@@ -147,6 +147,7 @@ impl EncodedCapture {
         record
             .field("WARC-Target-URI", link.address())
             .field("WARC-Concurrent-To", &self.id)
+            .optional("Crawlhost-Route", route::of(&link.url))
             .field("Crawlhost-Place", location)
             .field("Crawlhost-Found-As", link.kind.name())
             .field("Crawlhost-Depth", link.provenance.depth)

@@ -2,7 +2,7 @@
 //! `resource` for each picture of it. Pictures are named as Browsertrix names them, which is where
 //! ReplayWeb.page looks.
 
-use crawlhost_model::response::Rendering;
+use crawlhost_model::response::{Rendering, RouteLink};
 
 use crate::extent::MAX_PICTURES;
 use crate::record::{RecordBuilder, WarcRecord, new_id, sha1_label};
@@ -65,11 +65,19 @@ pub(super) fn to_record(
     record.optional("Crawlhost-Moves-To", rendering.moves_to.as_ref());
     for (name, notes) in [
         ("Crawlhost-Not-Loaded", &rendering.not_loaded),
+        ("Crawlhost-Script-Error", &rendering.script_errors),
         ("Crawlhost-Warning", &rendering.warnings),
     ] {
         for note in notes {
             record.field(name, note);
         }
+    }
+    for link in &rendering.routes {
+        let relation = if link.nofollow { "nofollow" } else { "follow" };
+        record.field(
+            "Crawlhost-Route-Link",
+            format_args!("{} {relation} {}", link.url, link.text),
+        );
     }
     record.finish("text/html; charset=utf-8", &[&rendering.dom])
 }
@@ -95,6 +103,11 @@ pub(super) fn from_records(records: Vec<WarcRecord>, response_id: &str) -> Optio
     let mut rendering = Rendering {
         moves_to: conversion.field("Crawlhost-Moves-To").map(String::from),
         not_loaded: notes("Crawlhost-Not-Loaded"),
+        script_errors: notes("Crawlhost-Script-Error"),
+        routes: conversion
+            .fields("Crawlhost-Route-Link")
+            .filter_map(parse_route_link)
+            .collect(),
         warnings: notes("Crawlhost-Warning"),
         dom: conversion.block.into(),
         ..Rendering::default()
@@ -112,4 +125,14 @@ pub(super) fn from_records(records: Vec<WarcRecord>, response_id: &str) -> Optio
         }
     }
     Some(rendering)
+}
+
+fn parse_route_link(field: &str) -> Option<RouteLink> {
+    let (url, rest) = field.split_once(' ')?;
+    let (relation, text) = rest.split_once(' ')?;
+    Some(RouteLink {
+        url: url.into(),
+        text: text.into(),
+        nofollow: relation == "nofollow",
+    })
 }

@@ -12,6 +12,7 @@ use crawlhost_model::link::{CaptureLocation, Link};
 use crawlhost_model::page::Annotations;
 use crawlhost_util::clock::{Time, parse_w3c};
 
+use crate::capture::page_url;
 use crate::codec::{Codec, Compressor};
 use crate::encode::EncodedCapture;
 use crate::files::{Archive, file_name};
@@ -152,7 +153,7 @@ impl WarcWriter {
         let Some(request) = self.request_at(location)? else {
             return Ok(None);
         };
-        Ok(request.field("WARC-Target-URI").map(String::from))
+        Ok(page_url(&request))
     }
 
     fn request_at(&mut self, location: CaptureLocation) -> Result<Option<WarcRecord>> {
@@ -237,7 +238,7 @@ impl WarcWriter {
         let request = self.compressor.compress(&request, true)?;
         let response = match original {
             Some(original) => {
-                let revisit = capture.revisit_record(&link.url, &original);
+                let revisit = capture.revisit_record(link.address(), &original);
                 self.compressor.compress(&revisit, false)?
             }
             None => capture.response,

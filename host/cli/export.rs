@@ -49,7 +49,7 @@ pub struct Args {
     /// What to write [default: as the name of --out says, or else jsonl]
     #[arg(long)]
     format: Option<Format>,
-    /// Write to this file, compressed if it ends in .gz or .zst; for markdown, also a folder [default: standard output]
+    /// Write to this file, compressed if it ends in .gz or .zst; for markdown and screenshots, a folder [default: standard output]
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
     /// Only what is new, changed or gone since then: 2030-01-31, 2030-01-31T12:00Z, or an age such as 7d
@@ -115,6 +115,8 @@ enum Format {
     LlmsFull,
     /// A table of every link, with its target's status
     Links,
+    /// A folder with the PNG of each page that was crawled with --screenshots
+    Screenshots,
     /// An index of the archive, for replay tools
     Cdxj,
     /// The archive with its index, in one file for replay tools
@@ -182,6 +184,8 @@ pub fn run(mut args: Args) -> Result<(), CliError> {
     let report = if is_folder {
         let folder = make_folder(out.as_deref()).map_err(CliError::Usage)?;
         to_folder(&export, folder, &args)?
+    } else if format == Format::Screenshots {
+        to_screenshots(&export, out.as_deref(), &args)?
     } else {
         to_file(&mut export, format, out.as_deref(), &args)?
     };
@@ -209,6 +213,11 @@ fn stream(args: &Args, format: Format, out: Option<&Path>) -> Result<(), CliErro
         Format::Markdown | Format::Llms | Format::LlmsFull => {
             return refuse(
                 "its links and its order depend on all pages; for each page's Markdown in its row, give --markdown",
+            );
+        }
+        Format::Screenshots => {
+            return refuse(
+                "they are files; export them without it, which works during a crawl too",
             );
         }
         Format::Links => {
@@ -316,6 +325,25 @@ fn to_folder(export: &Export, folder: &Path, args: &Args) -> Result<String> {
     Ok(report)
 }
 
+/// Exports screenshots to a folder, and returns what to tell the user.
+fn to_screenshots(export: &Export, out: Option<&Path>, args: &Args) -> Result<String, CliError> {
+    let Some(folder) = out.filter(|path| !path.is_file()) else {
+        let error = anyhow!("screenshots are a file each; give --out FOLDER/");
+        return Err(CliError::Usage(error));
+    };
+    let written = export.screenshots(folder).context(INCOMPLETE)?;
+    if written == 0 && args.since.is_none() {
+        tracing::warn!(
+            "no page of this export has a screenshot; crawl with --screenshots --refresh"
+        );
+    }
+    Ok(format!(
+        "Wrote {} to {}.",
+        count(written, "screenshot"),
+        folder.display()
+    ))
+}
+
 /// Exports to one file or to standard output, and returns what to tell the user.
 fn to_file(
     export: &mut Export,
@@ -336,6 +364,7 @@ fn to_file(
             }
         },
         Format::Markdown => (export.markdown_file(&mut sink), "page"),
+        Format::Screenshots => unreachable!("screenshots go to a folder"),
         Format::Cdxj => (export.cdxj(&mut sink), "capture"),
         Format::Links => (export.links(&mut sink), "link"),
         Format::Llms => (export.llms(&mut sink), "page"),

@@ -2,14 +2,14 @@
 
 use std::io::IsTerminal;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use crawlhost_archive::{Archive, Capture, Scan, Scanned, is_pruned, read_as_stored, versions};
 use crawlhost_cluster::ClusterUrlIndex;
 use crawlhost_engine::config::values::TimeArg;
 use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::control::{Attempt, ControlRequest};
 use crawlhost_engine::process::ContentConfig;
-use crawlhost_model::link::{CaptureLocation, LinkKind, fetchable, normalise};
+use crawlhost_model::link::{CaptureLocation, LinkKind, fetchable, normalise, route};
 use crawlhost_model::web::{charset, coding, headers, mime};
 use crawlhost_store::url_index::UrlIndex;
 use crawlhost_util::format::count;
@@ -49,6 +49,9 @@ pub struct Args {
     /// Give the DOM that the browser built, in place of what the server sent
     #[arg(long, conflicts_with = "list")]
     rendered: bool,
+    /// Give the page's screenshot, as a PNG
+    #[arg(long, conflicts_with_all = ["list", "rendered", "json"])]
+    screenshot: bool,
     /// Print JSON, with the status, the headers and the body as text
     #[arg(long)]
     json: bool,
@@ -60,6 +63,10 @@ pub fn run(args: Args) -> Result<(), CliError> {
         return Ok(list_captures(&mut source, &args)?);
     }
     let capture = source.choose(&args)?;
+    if args.screenshot {
+        drop(source);
+        return print_screenshot(&capture);
+    }
     let body = Body::of(
         &capture,
         source.content.max_size_of(capture.link.kind),
@@ -68,6 +75,22 @@ pub fn run(args: Args) -> Result<(), CliError> {
     // Printing may block on a slow pipe, so free the temporary copy of the state first.
     drop(source);
     Ok(print(&capture, &body, args.json)?)
+}
+
+fn print_screenshot(capture: &Capture) -> Result<(), CliError> {
+    let rendering = capture.response.rendering.as_ref();
+    let png = rendering.and_then(|rendering| rendering.screenshot.as_ref());
+    let png = png.with_context(|| {
+        format!(
+            "{} has no screenshot; crawl with --screenshots --refresh",
+            capture.link.url
+        )
+    })?;
+    if std::io::stdout().is_terminal() {
+        let error = anyhow!("a screenshot is not text; add > page.png");
+        return Err(CliError::Usage(error));
+    }
+    Ok(output::bytes(png)?)
 }
 
 fn list_captures(source: &mut Source, args: &Args) -> Result<()> {
@@ -284,5 +307,7 @@ impl Source {
 
 fn redirect_target(capture: &Capture) -> Option<String> {
     let location = headers::location(capture.response.location()?);
-    fetchable(Url::parse(&capture.link.url).ok()?.join(&location).ok()?)
+    let target = fetchable(Url::parse(&capture.link.url).ok()?.join(&location).ok()?)?;
+    let route = route::of(&capture.link.url).filter(|_| !location.contains('#'));
+    Some(target + route.unwrap_or_default())
 }

@@ -49,6 +49,11 @@ pub fn request_headers(config: &ClientConfig, request: &PreparedRequest) -> Head
         headers.extend(plugin_headers(&asked));
     }
 
+    if let Some(Ok(mut value)) = link.note(Note::Authorization).map(HeaderValue::from_str) {
+        value.set_sensitive(true);
+        headers.insert(AUTHORIZATION, value);
+    }
+
     if request.is_trusted {
         if !config.basic_auth.is_empty()
             && let Some(value) = config.basic_auth.get(link.parts().host)

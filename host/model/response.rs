@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
+use serde::Deserialize;
 
 use crate::link::Key;
 
@@ -20,6 +21,10 @@ pub struct Rendering {
     pub moves_to: Option<String>,
     /// The subresources that were not loaded, each as its URL and the reason.
     pub not_loaded: Vec<String>,
+    /// The errors that the page's scripts did not catch, each with its place.
+    pub script_errors: Vec<String>,
+    /// The page's links to hash routes. Handlers leave a link's fragment out.
+    pub routes: Vec<RouteLink>,
     /// What else may be missing from the DOM or the screenshot, each as a sentence.
     pub warnings: Vec<String>,
     /// A picture of the page, as a PNG.
@@ -28,6 +33,15 @@ pub struct Rendering {
     pub is_full_page: bool,
     /// A small picture of the page's top, as a JPEG.
     pub thumbnail: Option<Bytes>,
+}
+
+/// A rendered page's link to a [hash route](crate::link::route).
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct RouteLink {
+    /// The whole URL, as [`fetchable_with_route`](crate::link::fetchable_with_route) returns it.
+    pub url: String,
+    pub text: String,
+    pub nofollow: bool,
 }
 
 /// Why a body is not whole.

@@ -326,7 +326,7 @@ impl types::HostBatch for Imports {
     }
 
     fn urls(&mut self, _: BatchHandle) -> Vec<String> {
-        self.batch.column(|link| link.address().into())
+        self.batch.column(|link| link.url_for_plugins().into())
     }
 
     fn kinds(&mut self, _: BatchHandle) -> Vec<String> {

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::slots::BrowserSlots;
@@ -30,6 +31,10 @@ pub struct RenderConfig {
     pub assets: bool,
     /// The size limit, in bytes, for a DOM and for a decoded subresource.
     pub max_size: usize,
+    /// Whether to scroll, unfold, press "load more" and dismiss dialogs.
+    pub has_behaviours: bool,
+    /// The URLs to which the user says that a POST only reads.
+    pub allowed_posts: RegexSet,
     pub screenshots: Screenshots,
     pub viewport: Viewport,
     /// A CSS selector. A page stays open until that matches, or until `timeout`.

@@ -12,7 +12,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use crawlhost_model::link::MAX_URL_BYTES;
 use crawlhost_util::format::clip;
 use crawlhost_util::sync::lock;
 use crossbeam_channel::{Receiver, Sender};
@@ -21,10 +20,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::messages::{
-    CdpCommand, CommandError, DIALOG_OPENING, REQUEST_PAUSED, RequestId, RequestPaused,
-    ResourceType, TARGET_CRASHED,
-};
+use crate::events::CdpEvent;
+use crate::messages::{CdpCommand, CommandError};
 
 /// The error for a page whose browser has stopped answering.
 pub const CRASHED: &str = "the browser crashed";
@@ -36,44 +33,6 @@ const MAX_QUEUED_EVENTS: usize = 4096;
 
 /// A command's result, or the browser's error message.
 pub type CdpReply = Result<Value, String>;
-
-/// An event in a tab.
-pub enum CdpEvent {
-    Request(PausedRequest),
-    Dialog,
-    Crash,
-}
-
-/// A page's request, which waits in the browser until we answer it.
-pub struct PausedRequest {
-    pub id: RequestId,
-    pub frame_id: String,
-    pub resource_type: ResourceType,
-    pub method: String,
-    pub url: String,
-    /// The `Origin` header.
-    pub origin: Option<String>,
-    /// Whether the `Accept` header is `*/*` or absent.
-    pub accepts_anything: bool,
-}
-
-/// Clips the strings that the page controls, so that queued events take bounded memory.
-impl From<RequestPaused> for PausedRequest {
-    fn from(event: RequestPaused) -> Self {
-        let request = event.request;
-        let origin = request.headers.get("Origin").and_then(Value::as_str);
-        let accept = request.headers.get("Accept");
-        Self {
-            id: event.request_id,
-            frame_id: event.frame_id,
-            resource_type: event.resource_type,
-            method: clip(&request.method, 16).into(),
-            url: clip(&request.url, 2 * MAX_URL_BYTES).into(),
-            origin: origin.map(|origin| clip(origin, 512).into()),
-            accepts_anything: accept.is_none_or(|types| types == "*/*"),
-        }
-    }
-}
 
 /// A message from the browser: a reply if it has an `id`, and otherwise an event.
 #[derive(Deserialize)]
@@ -91,15 +50,7 @@ struct Incoming<'a> {
 impl Incoming<'_> {
     /// Returns the event, or `None` if it is malformed or of no use to us.
     fn event(&self) -> Option<CdpEvent> {
-        match self.method? {
-            DIALOG_OPENING => Some(CdpEvent::Dialog),
-            TARGET_CRASHED => Some(CdpEvent::Crash),
-            REQUEST_PAUSED => {
-                let event: RequestPaused = serde_json::from_str(self.params?.get()).ok()?;
-                Some(CdpEvent::Request(event.into()))
-            }
-            _ => None,
-        }
+        CdpEvent::parse(self.method?, self.params?.get())
     }
 }
 
@@ -262,7 +213,7 @@ pub fn parse_reply<C: CdpCommand>(reply: CdpReply) -> Result<C::Response> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::messages::Navigate;
+    use crate::messages::{Navigate, ResourceType};
 
     /// Returns a connection, and the browser's end of its pipe.
     fn connect() -> (Arc<CdpConnection>, UnixStream) {
@@ -333,7 +284,9 @@ mod tests {
         let events: Vec<_> = events.iter().collect();
         let [
             CdpEvent::Request(request),
-            CdpEvent::Dialog,
+            CdpEvent::Dialog {
+                asks_to_leave: false,
+            },
             CdpEvent::Crash,
         ] = &events[..]
         else {
@@ -343,8 +296,8 @@ mod tests {
         assert_eq!(request.resource_type, ResourceType::Script);
         assert_eq!(request.method, "GET");
         assert_eq!(request.url, "http://a.test/a.js");
-        assert_eq!(request.origin.as_deref(), Some("http://b.test"));
-        assert!(request.accepts_anything);
+        assert_eq!(request.header("origin"), Some("http://b.test"));
+        assert_eq!(request.body, Some(Vec::new()));
         assert!(!connection.is_open());
     }
 }

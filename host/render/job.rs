@@ -1,7 +1,7 @@
 //! The values that pass between the driver and the tabs.
 
 use bytes::Bytes;
-use crawlhost_model::link::CaptureLocation;
+use crawlhost_model::link::{CaptureLocation, Link};
 use crawlhost_model::response::Rendering;
 use crossbeam_channel::Receiver;
 use http::HeaderMap;
@@ -14,18 +14,10 @@ pub struct PageJob {
     pub headers: HeaderMap,
     /// The body, with its content coding removed.
     pub body: Bytes,
-    /// The result of each [`TabRequest`]. Dropping the sender cancels the page.
+    /// Whether the page has been fetched before, and so needs its subresources fresh.
+    pub is_revisit: bool,
+    /// The result of each [`TabEvent::NeedsSubresource`]. Dropping the sender cancels the page.
     pub subresources: Receiver<SubresourceResult>,
-}
-
-/// A page's request for a script, a style sheet or the like.
-pub struct TabRequest {
-    pub url: String,
-    /// The request's `Origin` header, which it has if CORS applies to it.
-    pub origin: Option<String>,
-    /// Whether to fetch the URL again, because the archived response was not requested with
-    /// this origin.
-    pub is_reload: bool,
 }
 
 /// A subresource's URL, and where its response is archived or why there is none.
@@ -34,7 +26,7 @@ pub type SubresourceResult = (String, Result<CaptureLocation, String>);
 /// What a tab reports about its page.
 pub enum TabEvent {
     /// The page waits for a subresource.
-    NeedsSubresource(TabRequest),
+    NeedsSubresource(Box<Link>),
     /// The page is rendered, or has failed. This is its last event.
-    Done(Result<Rendering, String>),
+    Done(Result<Box<Rendering>, String>),
 }

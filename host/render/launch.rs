@@ -59,7 +59,28 @@ const HEADLESS_FLAGS: &[&str] = &[
     "--disable-renderer-backgrounding",
     "--disable-backgrounding-occluded-windows",
     "--js-flags=--max-old-space-size=512",
-    "--disable-features=BackForwardCache,MediaRouter,HttpsUpgrades,Translate,OptimizationHints,SpareRendererForSitePerProcess",
+];
+/// The features to turn off. A browser ignores a name that it does not know.
+const DISABLED_FEATURES: &[&str] = &[
+    "BackForwardCache",
+    "HttpsUpgrades",
+    "MediaRouter",
+    "OptimizationHints",
+    "SpareRendererForSitePerProcess",
+    "Translate",
+    // With these, each page of a tab would get a new frame and a new compositor.
+    "PaintHolding",
+    "ProactivelySwapBrowsingInstance",
+    "RenderDocument",
+    // Even a headless window has a toolbar, and these would run a page of their own for it.
+    "InitialWebUI",
+    "PreloadTopChromeWebUI",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxFullPopup",
+    "WebUIOmniboxPopup",
+    "WebUIReloadButton",
+    // A frame from the page's own site must be in the page's process, for its text to be read.
+    "OriginKeyedProcessesByDefault",
 ];
 /// The shell script that runs the browser. It moves standard input and output to descriptors 3 and
 /// 4, where the browser expects its DevTools pipe. The memory limit, in KiB, covers what V8's own
@@ -118,6 +139,10 @@ pub fn command(config: &RenderConfig, profile: &Path) -> Command {
         .arg(&config.program)
         .args(NO_NETWORK_FLAGS)
         .args(HEADLESS_FLAGS)
+        .arg(format!(
+            "--disable-features={}",
+            DISABLED_FEATURES.join(",")
+        ))
         .arg(profile_flag)
         .arg(format!("--user-agent={}", config.user_agent));
     if !config.loads_images() {

@@ -7,11 +7,13 @@
 mod browser;
 mod config;
 mod connection;
+mod events;
 mod job;
 mod launch;
 mod messages;
 mod page_load;
 mod pool;
+mod read_rule;
 mod sandbox;
 mod selector;
 mod shared;
@@ -21,7 +23,7 @@ mod tab;
 
 pub use browser::check_sandbox;
 pub use config::{RenderConfig, Screenshots, Viewport};
-pub use job::{PageJob, SubresourceResult, TabEvent, TabRequest};
+pub use job::{PageJob, SubresourceResult, TabEvent};
 pub use launch::find_browser;
 pub use pool::TabPool;
 pub use selector::check_selector;

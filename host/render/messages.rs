@@ -3,6 +3,7 @@
 //! Each type has only the fields that we send or read. Other fields in what the browser sends are
 //! ignored, so a newer browser may add some.
 
+use crawlhost_util::format::clip;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -35,6 +36,9 @@ commands! {
     AttachToTarget<'_>: "Target.attachToTarget" => AttachedTarget,
     EnableInspector: "Inspector.enable" => IgnoredAny,
     EnablePage: "Page.enable" => IgnoredAny,
+    EnableRuntime: "Runtime.enable" => IgnoredAny,
+    AddScript: "Page.addScriptToEvaluateOnNewDocument" => IgnoredAny,
+    HandleDialog: "Page.handleJavaScriptDialog" => IgnoredAny,
     Navigate<'_>: "Page.navigate" => Navigated,
     CreateIsolatedWorld<'_>: "Page.createIsolatedWorld" => CreatedWorld,
     Evaluate<'_>: "Runtime.evaluate" => Evaluated,
@@ -48,6 +52,12 @@ commands! {
 
 /// The event for an `alert`, `confirm`, `prompt` or `beforeunload` dialog.
 pub const DIALOG_OPENING: &str = "Page.javascriptDialogOpening";
+/// The event whose parameters are a [`NavigationRequested`].
+pub const NAVIGATION_REQUESTED: &str = "Page.frameRequestedNavigation";
+/// The event whose parameters are an [`ExceptionThrown`].
+pub const EXCEPTION_THROWN: &str = "Runtime.exceptionThrown";
+/// The event for a tab that has left its document.
+pub const CONTEXTS_CLEARED: &str = "Runtime.executionContextsCleared";
 /// The event for a tab whose process has died.
 pub const TARGET_CRASHED: &str = "Inspector.targetCrashed";
 /// The event whose parameters are a [`RequestPaused`].
@@ -132,9 +142,67 @@ pub struct AttachedTarget {
 #[derive(Serialize)]
 pub struct EnableInspector {}
 
-/// Turns on [`DIALOG_OPENING`].
+/// Turns on [`DIALOG_OPENING`] and [`NAVIGATION_REQUESTED`].
 #[derive(Serialize)]
 pub struct EnablePage {}
+
+/// Turns on [`EXCEPTION_THROWN`] and [`CONTEXTS_CLEARED`].
+#[derive(Serialize)]
+pub struct EnableRuntime {}
+
+/// Runs a script in each of the tab's documents, before that document's own.
+#[derive(Serialize)]
+pub struct AddScript {
+    pub source: &'static str,
+}
+
+#[derive(Deserialize)]
+pub struct DialogOpening {
+    pub r#type: String,
+}
+
+/// Answers the open dialog with OK, or with Cancel.
+#[derive(Serialize)]
+pub struct HandleDialog {
+    pub accept: bool,
+}
+
+#[derive(Deserialize)]
+pub struct NavigationRequested {
+    pub url: String,
+    /// Such as `formSubmissionGet` or `anchorClick`.
+    pub reason: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ExceptionThrown {
+    pub exception_details: ExceptionDetails,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ExceptionDetails {
+    /// Such as "Uncaught".
+    pub text: String,
+    pub exception: RemoteObject,
+    /// That of the script.
+    pub url: Option<String>,
+    /// The first line is 0.
+    pub line_number: i64,
+}
+
+impl ExceptionDetails {
+    /// Returns the first line of what was thrown.
+    pub fn message(&self) -> String {
+        let RemoteObject { value, description } = &self.exception;
+        let whole = description
+            .as_deref()
+            .or(value.as_str())
+            .unwrap_or(&self.text);
+        clip(whole.lines().next().unwrap_or_default(), 200).into()
+    }
+}
 
 #[derive(Serialize)]
 pub struct Navigate<'a> {
@@ -171,6 +239,7 @@ pub struct Evaluate<'a> {
     pub context_id: Option<ExecutionContextId>,
     /// Whether the result comes as JSON, and not as a reference to an object.
     pub return_by_value: bool,
+    pub await_promise: bool,
 }
 
 #[derive(Deserialize)]
@@ -178,12 +247,14 @@ pub struct Evaluate<'a> {
 pub struct Evaluated {
     pub result: RemoteObject,
     /// Present if the script threw.
-    pub exception_details: Option<IgnoredAny>,
+    pub exception_details: Option<ExceptionDetails>,
 }
 
 /// A JavaScript value.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct RemoteObject {
+    /// For an error, its message and its stack.
+    pub description: Option<String>,
     /// `Null` also for `undefined`.
     #[serde(default)]
     pub value: Value,
@@ -285,11 +356,23 @@ pub struct RequestPaused {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct NetworkRequest {
     /// The URL, without its fragment.
     pub url: String,
     pub method: String,
     pub headers: Map<String, Value>,
+    #[serde(default)]
+    pub has_post_data: bool,
+    /// The parts of the body.
+    #[serde(default)]
+    pub post_data_entries: Vec<PostDataEntry>,
+}
+
+#[derive(Deserialize)]
+pub struct PostDataEntry {
+    /// In Base64. Absent for a file or a stream.
+    pub bytes: Option<String>,
 }
 
 /// What a page wants a request for.
@@ -306,9 +389,12 @@ pub enum ResourceType {
     Xhr,
     Fetch,
     Preflight,
+    EventSource,
+    /// A beacon, or the `ping` of a link.
+    Ping,
     /// The protocol's own `Other`, which covers icons and workers' scripts.
     Other,
-    /// Any type that is not listed above, such as `Ping` or one that a newer browser has added.
+    /// Any type that is not listed above, such as `Prefetch` or one that a newer browser has added.
     #[serde(other)]
     Unsupported,
 }
@@ -406,9 +492,10 @@ mod tests {
                 expression: "1",
                 context_id: Some(ExecutionContextId(7)),
                 return_by_value: true,
+                await_promise: true,
             },
             "Runtime.evaluate",
-            json!({ "expression": "1", "contextId": 7, "returnByValue": true }),
+            json!({ "expression": "1", "contextId": 7, "returnByValue": true, "awaitPromise": true }),
         );
     }
 
@@ -488,7 +575,7 @@ mod tests {
         assert_eq!(resource_type("XHR"), ResourceType::Xhr);
         assert_eq!(resource_type("TextTrack"), ResourceType::TextTrack);
         assert_eq!(resource_type("Other"), ResourceType::Other);
-        assert_eq!(resource_type("Ping"), ResourceType::Unsupported);
+        assert_eq!(resource_type("Prefetch"), ResourceType::Unsupported);
         assert_eq!(resource_type("NotYetInvented"), ResourceType::Unsupported);
     }
 }

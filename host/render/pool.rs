@@ -14,10 +14,11 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use crate::config::RenderConfig;
 use crate::job::{PageJob, TabEvent};
+use crate::page_load::{self, Outcome, Restraint};
+use crate::sandbox;
 use crate::shared::Shared;
 use crate::supervisor::Supervisor;
 use crate::tab::Tab;
-use crate::{page_load, sandbox};
 
 /// How long a tab stays open with no next page. It is short, because the last page's scripts run
 /// for as long as the tab is open.
@@ -126,7 +127,7 @@ fn run_tab(shared: &Shared, queue: &Receiver<PageJob>) {
     }
 }
 
-fn finish(shared: &Shared, page: &PageJob, result: Result<Rendering, String>) {
+fn finish(shared: &Shared, page: &PageJob, result: Result<Box<Rendering>, String>) {
     shared.unfinished_pages.fetch_sub(1, Relaxed);
     (shared.on_event)(page.id, TabEvent::Done(result));
 }
@@ -139,12 +140,13 @@ fn render_with_retry(
     shared: &Shared,
     idle_tab: &mut Option<Tab>,
     page: &PageJob,
-) -> Result<Rendering, String> {
+) -> Result<Box<Rendering>, String> {
     let mut is_retry = false;
+    let mut restraint = Restraint::default();
     loop {
         let reusable = idle_tab
             .take()
-            .filter(|tab| tab.can_reuse_for(&page.url) && !shared.supervisor.must_give_way());
+            .filter(|tab| tab.can_reuse_for(page) && !shared.supervisor.must_give_way());
         let is_reused = reusable.is_some();
         let mut tab = match reusable {
             Some(tab) => tab,
@@ -154,8 +156,9 @@ fn render_with_retry(
                     .map_err(|error| format!("{error:#}"))?
             }
         };
-        match page_load::render(shared, &mut tab, page) {
-            Ok(rendering) => {
+        match page_load::render(shared, &mut tab, page, &mut restraint) {
+            Ok(Outcome::Spoilt) => {}
+            Ok(Outcome::Rendered(rendering)) => {
                 *idle_tab = Some(tab);
                 return Ok(rendering);
             }

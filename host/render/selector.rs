@@ -39,6 +39,7 @@ fn is_selector(browser: Arc<Browser>, config: &RenderConfig, css: &str) -> Resul
         expression: &format!("void document.querySelector({})", Value::from(css)),
         context_id: None,
         return_by_value: true,
+        await_promise: false,
     };
     let evaluated = tab.connection().call(Some(&tab.session_id), &search)?;
     Ok(evaluated.exception_details.is_none())

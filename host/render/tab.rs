@@ -8,10 +8,13 @@ use crossbeam_channel::Receiver;
 
 use crate::browser::Browser;
 use crate::config::Viewport;
-use crate::connection::{CdpConnection, CdpEvent};
+use crate::connection::CdpConnection;
+use crate::events::CdpEvent;
+use crate::job::PageJob;
 use crate::messages::{
-    AttachToTarget, CdpCommand, CreateBrowserContext, CreateTarget, DisposeBrowserContext,
-    DownloadBehavior, EnableFetch, EnableInspector, EnablePage, SetDownloadBehavior, SetViewport,
+    AddScript, AttachToTarget, CdpCommand, CreateBrowserContext, CreateTarget,
+    DisposeBrowserContext, DownloadBehavior, EnableFetch, EnableInspector, EnablePage,
+    EnableRuntime, SetDownloadBehavior, SetViewport,
 };
 
 /// How many pages a tab renders before it is replaced. Opening a tab costs more than most pages
@@ -28,6 +31,8 @@ pub struct Tab {
     pub events: Receiver<CdpEvent>,
     origin: String,
     pub pages_loaded: u32,
+    /// Whether it has had a page on its first visit, whose scripts may be from an earlier run.
+    may_have_old_files: bool,
 }
 
 impl Tab {
@@ -44,6 +49,7 @@ impl Tab {
             events: crossbeam_channel::never(),
             origin: UrlParts::of(url).origin.into(),
             pages_loaded: 0,
+            may_have_old_files: false,
         };
 
         let deny_downloads = SetDownloadBehavior {
@@ -70,6 +76,10 @@ impl Tab {
         tab.events = connection.subscribe(&tab.session_id);
         tab.send(&EnableInspector {});
         tab.send(&EnablePage {});
+        tab.send(&EnableRuntime {});
+        tab.send(&AddScript {
+            source: include_str!("page_load/scripts/open_shadows.js"),
+        });
         // A window is larger than its viewport, and cannot be as narrow as a phone's.
         tab.send(&SetViewport {
             width: viewport.width,
@@ -85,11 +95,17 @@ impl Tab {
         &self.browser.connection
     }
 
-    /// Whether the page at `url` may be this tab's next.
-    pub fn can_reuse_for(&self, url: &str) -> bool {
+    /// Whether a page may be this tab's next.
+    pub fn can_reuse_for(&self, page: &PageJob) -> bool {
         self.pages_loaded < PAGES_PER_TAB
-            && self.origin == UrlParts::of(url).origin
+            && self.origin == UrlParts::of(&page.url).origin
+            && !(page.is_revisit && self.may_have_old_files)
             && self.connection().is_open()
+    }
+
+    pub fn begin_page(&mut self, page: &PageJob) {
+        self.pages_loaded += 1;
+        self.may_have_old_files |= !page.is_revisit;
     }
 
     /// Sends a command to this tab, without waiting for the reply.

@@ -4,8 +4,11 @@
 mod support;
 
 mod app;
+mod behaviours;
 mod failures;
 mod pages;
+mod posts;
+mod routes;
 mod rules;
 mod screenshots;
 

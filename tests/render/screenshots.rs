@@ -46,6 +46,35 @@ fn a_screenshot_is_of_the_whole_page_with_its_images_up_to_a_height() {
         "the screenshot has only the top 16384 of 100000 pixels"
     );
 
+    let name = rows[&home]["fields"]["screenshot"].as_str().unwrap();
+    crawl
+        .command(&["export", "--format", "screenshots", "--out", "shots"])
+        .expect(0)
+        .says(&["2 screenshots"]);
+    assert_eq!(
+        size_of(&std::fs::read(crawl.path("shots").join(name)).unwrap()),
+        [400, 3000]
+    );
+    let to_file = [
+        "-c",
+        r#""$0" get --screenshot "$1" > got.png"#,
+        env!("CARGO_BIN_EXE_crawlhost"),
+        &long,
+    ];
+    crawl.spawn("sh", &to_file).finish().expect(0);
+    assert_eq!(
+        size_of(&std::fs::read(crawl.path("got.png")).unwrap()),
+        [400, 16_384]
+    );
+    let index = crawl
+        .command(&["export", "--format", "cdxj"])
+        .expect(0)
+        .stdout;
+    assert!(
+        index.contains(&format!("\nurn:thumbnail:{home} ")),
+        "{index}"
+    );
+
     crawl.run(&["--screenshots", "viewport", "--refresh"]);
     let viewport = resource(&crawl, &format!("urn:view:{home}"));
     assert_eq!(size_of(&viewport), [400, 300]);

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use crawlhost_render::Screenshots;
+use regex::RegexSet;
 
 use super::options::Options;
 use crate::process::RenderMode;
@@ -41,6 +43,12 @@ impl Options {
         self.wait_for
             .as_deref()
             .filter(|css| !css.trim().is_empty())
+    }
+
+    pub(super) fn allowed_posts(&self) -> Result<RegexSet> {
+        let patterns = self.allow_post.iter().filter(|pattern| !pattern.is_empty());
+        RegexSet::new(patterns)
+            .context("--allow-post takes a regular expression, such as /api/catalog")
     }
 
     pub(super) fn least_render_time(&self) -> Duration {

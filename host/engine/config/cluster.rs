@@ -115,6 +115,7 @@ fn effect_of(options: Options) -> Result<String> {
         &config.options().viewport.unwrap_or_default(),
         &config.options().selector_to_wait_for(),
         &config.options().least_render_time(),
+        &config.options().behaviours.unwrap_or(true),
         &config.intervals.min,
         &config.intervals.start,
         &config.intervals.max,

@@ -12,12 +12,13 @@ use super::file;
 use super::options::Options;
 
 /// The switches that have an opposite flag. For these, `false` counts as given.
-const REVERSIBLE_SWITCHES: [&str; 5] = [
+const REVERSIBLE_SWITCHES: [&str; 6] = [
     "assets",
     "sitemaps",
     "allow-private",
     "ignore-nofollow",
     "browser-sandbox",
+    "behaviours",
 ];
 
 impl Options {
@@ -64,6 +65,7 @@ impl Options {
             (&mut self.allow_private, &mut self.no_allow_private),
             (&mut self.ignore_nofollow, &mut self.obey_nofollow),
             (&mut self.browser_sandbox, &mut self.no_browser_sandbox),
+            (&mut self.behaviours, &mut self.no_behaviours),
         ] {
             if std::mem::take(opposite) {
                 *switch = Some(false);
@@ -169,6 +171,7 @@ impl Options {
         for list in [
             &mut self.include,
             &mut self.exclude,
+            &mut self.allow_post,
             &mut self.types,
             &mut self.dns,
             &mut self.disable,

@@ -10,6 +10,7 @@ use clap::builder::TypedValueParser;
 use crawlhost_archive::Codec;
 use crawlhost_core::Scope;
 use crawlhost_model::input;
+use crawlhost_model::link::route;
 use crawlhost_render::{Screenshots, Viewport};
 use serde::{Deserialize, Serialize};
 
@@ -221,6 +222,23 @@ pub struct Options {
         help_heading = "JavaScript"
     )]
     pub render_wait: Option<DurationArg>,
+    /// Take a page as it loads: do not scroll, unfold, press "load more" or dismiss banners
+    #[arg(long, alias = "no-behaviors", help_heading = "JavaScript")]
+    pub no_behaviours: bool,
+    /// Undo --no-behaviours
+    #[arg(
+        long,
+        alias = "behaviors",
+        num_args = 0,
+        default_missing_value = "true",
+        overrides_with = "no_behaviours",
+        help_heading = "JavaScript"
+    )]
+    pub behaviours: Option<bool>,
+    /// Let pages POST to URLs that match this regular expression, since you know that they only read
+    #[arg(long, value_name = "RE", help_heading = "JavaScript")]
+    #[serde(deserialize_with = "list")]
+    pub allow_post: Vec<String>,
     /// Render every page, and keep a picture of it; without a value, full [default: off]
     #[arg(long, value_name = "WHAT", num_args = 0..=1, default_missing_value = "full", value_parser = one_of(SCREENSHOTS), help_heading = "JavaScript")]
     pub screenshots: Option<Screenshots>,
@@ -436,7 +454,9 @@ impl Options {
 
     pub fn login_url(&self) -> anyhow::Result<Option<String>> {
         let given = self.login.as_deref().filter(|url| !url.is_empty());
-        let url = given.map(input::seed).transpose();
+        let url = given
+            .map(|url| input::seed(route::address(url)))
+            .transpose();
         url.map_err(|problem| anyhow!("--login: {problem}"))
     }
 

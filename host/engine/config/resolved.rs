@@ -238,6 +238,8 @@ impl ResolvedConfig {
             user_agent: self.user_agent.clone(),
             assets: self.content.assets,
             max_size: self.content.max_size,
+            has_behaviours: options.behaviours.unwrap_or(true),
+            allowed_posts: options.allowed_posts()?,
             screenshots: options.screenshots.unwrap_or_default(),
             viewport: options.viewport.unwrap_or_default(),
             wait_for: options.selector_to_wait_for().map(Into::into),

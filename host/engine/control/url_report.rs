@@ -107,6 +107,9 @@ impl Attempt {
                 [] => "rendered".into(),
                 missing => format!("rendered without {}", missing.join("; ")),
             });
+            let errors = rendering.script_errors.iter();
+            notes.extend(errors.map(|error| format!("a script threw {error}")));
+            notes.extend_from_slice(&rendering.warnings);
         }
         if let Some(error) = &annotations.unrendered {
             notes.push(format!("not rendered: {error}"));

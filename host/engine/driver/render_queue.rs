@@ -15,7 +15,7 @@ use crawlhost_model::link::{CaptureLocation, HostId, Key, Link, LinkKind, Note, 
 use crawlhost_model::page::{ContentSize, ParsedPage};
 use crawlhost_model::request::ActiveRequest;
 use crawlhost_model::response::Rendering;
-use crawlhost_render::{PageJob, RenderConfig, SubresourceResult, TabEvent, TabPool, TabRequest};
+use crawlhost_render::{PageJob, RenderConfig, SubresourceResult, TabEvent, TabPool};
 use crawlhost_util::clock::Time;
 use crossbeam_channel::Sender;
 use foldhash::HashMap;
@@ -191,6 +191,7 @@ impl RenderQueue {
             url: job.request.link.url.clone(),
             headers,
             body: job.candidate.body.clone(),
+            is_revisit: job.request.link.previous.is_some(),
             subresources: answers,
         });
         let render = ActiveRender {
@@ -227,10 +228,12 @@ impl RenderQueue {
         now: Time,
     ) -> Result<()> {
         match event {
-            TabEvent::NeedsSubresource(request) => {
+            TabEvent::NeedsSubresource(mut link) => {
                 if let Some(render) = self.open.get(&page) {
-                    let link = subresource_link(request, &render.job.request.link);
-                    workers.filter(Requester::Page(page), link);
+                    let source = &render.job.request.link;
+                    link.provenance.depth = source.provenance.depth;
+                    link.referrer = Some(source.url.as_str().into());
+                    workers.filter(Requester::Page(page), *link);
                 }
                 Ok(())
             }
@@ -246,13 +249,13 @@ impl RenderQueue {
         }
     }
 
-    fn attach_rendering(&mut self, job: &mut RenderJob, result: Result<Rendering, String>) {
+    fn attach_rendering(&mut self, job: &mut RenderJob, result: Result<Box<Rendering>, String>) {
         let mut finished = FinishedRender {
             plain: job.candidate.plain,
             error: None,
         };
         match result {
-            Ok(rendering) => job.exchange.response.rendering = Some(Box::new(rendering)),
+            Ok(rendering) => job.exchange.response.rendering = Some(rendering),
             Err(error) => finished.error = Some(error),
         }
         self.finished.insert(job.request.id.key, finished);
@@ -351,17 +354,4 @@ impl RenderQueue {
         }
         Ok(has_discarded)
     }
-}
-
-fn subresource_link(request: TabRequest, page: &Link) -> Link {
-    let mut link = Link::new(request.url, LinkKind::Subresource);
-    link.provenance.depth = page.provenance.depth;
-    link.referrer = Some(page.url.as_str().into());
-    if let Some(origin) = request.origin {
-        link.add_note(Note::Origin, &origin);
-    }
-    if request.is_reload {
-        link.add_note(Note::Reload, "");
-    }
-    link
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use crawlhost_archive::{Capture, Picture, Source, sha1_label};
-use crawlhost_model::link::Link;
+use crawlhost_model::link::{Link, route};
 use crawlhost_model::response::Truncation;
 use crawlhost_model::web::mime;
 use serde_json::json;
@@ -53,8 +53,9 @@ pub fn picture_line(
     filename: &str,
     range: Range<u64>,
 ) -> String {
-    let fields = json!({
-        "url": picture.urn,
+    // A replay tool asks without the hash route, and tells routes apart by their times.
+    let urn = route::address(&picture.urn);
+    let fields = json!({ "url": urn,
         "mime": picture.mime,
         "status": "200",
         "digest": sha1_label(picture.bytes).trim_start_matches("sha1:"),
@@ -63,7 +64,7 @@ pub fn picture_line(
         "filename": filename,
     });
     // Replay tools take a URN as it is for its key.
-    format!("{} {} {fields}", picture.urn, time_of(capture))
+    format!("{urn} {} {fields}", time_of(capture))
 }
 
 /// Returns a capture's time as YYYYMMDDhhmmss.

@@ -1,5 +1,6 @@
 //! The inputs that every export format shares.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use crawlhost_plugin::{PluginSet, Template, Wants};
 
 use super::checks::CheckTally;
 use super::filter::RowFilter;
+use super::markdown;
 use super::row::ExportedCapture;
 use super::scan::{ArchiveScan, ProgressDisplay};
 use super::terms::SiteTerms;
@@ -63,6 +65,11 @@ impl ExportContext {
         let mut parsed =
             ExportedCapture::new(capture, &self.dir.archive(), parser, wants, template);
         let row = &mut parsed.row;
+        if row.screenshot.is_some() {
+            let path = screenshot_path(&row.url);
+            row.fields
+                .insert("screenshot".into(), path.to_string_lossy().into());
+        }
         for directive in self.terms.directives(&row.url) {
             if !row.has_directive(directive) {
                 row.directives.push(directive.into());
@@ -70,4 +77,9 @@ impl ExportContext {
         }
         parsed
     }
+}
+
+/// Returns where a page's screenshot goes in a folder, which is beside its Markdown file.
+pub fn screenshot_path(url: &str) -> PathBuf {
+    markdown::path_of(url).with_extension("png")
 }

@@ -120,7 +120,16 @@ fn needs_yaml_escape(c: char) -> bool {
 pub fn path_of(url: &str) -> PathBuf {
     let parts = UrlParts::of(url);
     let host_and_port = parts.origin.rsplit('/').next().unwrap_or_default();
-    let (folders, name) = parts.path.rsplit_once('/').unwrap_or_default();
+    // A hash route goes on from the path, without its query.
+    let route = parts
+        .route
+        .unwrap_or_default()
+        .trim_start_matches(['#', '!', '/']);
+    let whole_path = match route.split('?').next().unwrap_or_default() {
+        "" => parts.path.to_owned(),
+        route => format!("{}/{route}", parts.path),
+    };
+    let (folders, name) = whole_path.rsplit_once('/').unwrap_or_default();
     let folders = folders.split('/').filter(|folder| !folder.is_empty());
 
     let mut path = PathBuf::from(folder_name(host_and_port));

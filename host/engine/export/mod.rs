@@ -25,6 +25,7 @@ mod post_query;
 mod records;
 mod row;
 mod scan;
+mod screenshots;
 mod sink;
 mod site;
 mod sorter;
@@ -163,6 +164,11 @@ impl Export {
         change_list: Option<&mut Sink>,
     ) -> Result<EditCounts> {
         folder::export(&self.context, root, relink, change_list)
+    }
+
+    /// Writes each page's screenshot to a folder, and returns their number.
+    pub fn screenshots(&self, root: &Path) -> Result<u64> {
+        screenshots::export(&self.context, root)
     }
 
     /// Writes every link of every page as CSV, and returns the number of links.

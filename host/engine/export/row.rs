@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use crawlhost_archive::{Archive, Capture};
 use crawlhost_model::link::Link;
 use crawlhost_model::site::Wall;
@@ -53,6 +54,8 @@ pub struct Row {
     /// For each heading of the Markdown, the fragment that leads to it.
     #[serde(skip)]
     pub anchors: Vec<Option<String>>,
+    #[serde(skip)]
+    pub screenshot: Option<Bytes>,
     #[serde(skip)]
     pub records: Records,
     #[serde(skip)]
@@ -211,8 +214,10 @@ impl Row {
         }
         if let Some(rendering) = &capture.response.rendering {
             self.fields.insert("rendered".into(), true.into());
+            self.screenshot.clone_from(&rendering.screenshot);
             for (name, notes) in [
                 ("not_loaded", &rendering.not_loaded),
+                ("script_errors", &rendering.script_errors),
                 ("render_warnings", &rendering.warnings),
             ] {
                 if !notes.is_empty() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crawlhost_archive::secrets;
 use crawlhost_model::link::{
     Link, LinkKind, MAX_URL_BYTES, Note, Partitioner, Provenance, TDMREP_PATH, UrlId, UrlParts,
-    fetchable, join_plain, names, normalise,
+    fetchable, join_plain, names, normalise, route,
 };
 use crawlhost_model::page::Outlink;
 use crawlhost_model::response::Response;
@@ -166,6 +166,10 @@ pub fn redirect(source: &Link, response: &Response, stale: u8) -> Option<Link> {
     if source.kind == LinkKind::Guess && !could_be_probed_file(source, &target) {
         return None;
     }
+    // As in a browser, a route outlasts a redirect that names no fragment.
+    if let Some(route) = route::of(&source.url).filter(|_| !href.contains('#')) {
+        target.url.push_str(route);
+    }
     target.inherit_request(source, response.status);
     target.provenance.cookie |= secrets::sets_cookie(&response.headers);
     let first_referrer = source.referring_page().unwrap_or_default();
@@ -261,6 +265,15 @@ pub fn on_page(
         if is_wanted {
             links.push(link);
         }
+    }
+    for found in result.routes {
+        links.push(Link {
+            provenance: resolver.provenance(LinkKind::Page),
+            text: found.text,
+            nofollow: is_nofollow_page || found.nofollow,
+            quality,
+            ..Link::new(found.url, LinkKind::Page)
+        });
     }
     for raw in output.requests.as_slice() {
         if let Some(mut link) = resolver.resolve(&raw.href, LinkKind::Page) {

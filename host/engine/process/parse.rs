@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crawlhost_model::link::{Link, LinkKind};
-use crawlhost_model::response::Response;
+use crawlhost_model::response::{Response, RouteLink};
 use crawlhost_model::site::PageClass;
 use crawlhost_model::web::{coding, headers, mime};
 use crawlhost_plugin::{Evidence, HandlerResult, Invoker, Output, Page, Template, Wants};
@@ -27,6 +27,8 @@ pub struct ParseResult {
     pub was_coded: bool,
     /// Why the body is incomplete, if it is.
     pub incomplete: Option<String>,
+    /// The links to hash routes that the browser found.
+    pub routes: Vec<RouteLink>,
 }
 
 impl Parser {
@@ -55,7 +57,9 @@ impl Parser {
         let mut decoded = coding::decode(&response.headers, response.body.clone(), max_size);
         let mut declared = mime::content_type(&response.headers);
         let mut page_headers = response.headers.clone();
+        let mut routes = Vec::new();
         if let Some(rendering) = &response.rendering {
+            routes.clone_from(&rendering.routes);
             decoded.body = rendering.dom.clone();
             declared = mime::ContentType {
                 mime: Some("text/html".into()),
@@ -76,7 +80,7 @@ impl Parser {
             None
         };
         let page = Arc::new(Page {
-            url: link.address().into(),
+            url: link.url_for_plugins().into(),
             data: link.request().map(|request| request.data),
             status: response.status,
             mime: sniffed.or(declared.mime).unwrap_or_default(),
@@ -104,6 +108,7 @@ impl Parser {
             handled,
             was_coded: decoded.was_coded,
             incomplete,
+            routes,
         }
     }
 }

@@ -42,7 +42,12 @@ impl RenderRules {
         if !link.kind.is_page() || link.is_request() || !self.needs_browser() {
             return RenderMode::Off;
         }
-        self.mode_for_host(link.parts().host)
+        let url = link.parts();
+        match self.mode_for_host(url.host) {
+            // Only the browser can tell a hash route from the app's home page.
+            RenderMode::Auto if url.route.is_some() => RenderMode::Always,
+            mode => mode,
+        }
     }
 
     fn mode_for_host(&self, host: &str) -> RenderMode {

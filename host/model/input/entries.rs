@@ -2,7 +2,7 @@
 
 use url::{Host, Url};
 
-use crate::link::{MAX_URL_BYTES, UrlParts, address, fetchable};
+use crate::link::{MAX_URL_BYTES, UrlParts, address, fetchable_with_route};
 
 /// A function that turns a user's text into an entry of a list, or says what is wrong with it.
 pub type EntryParser = fn(&str) -> Result<String, String>;
@@ -61,7 +61,7 @@ pub fn seed(text: &str) -> Result<String, String> {
     if text.contains(['\t', '\n']) {
         return Err("it holds a tab or a line break; put one URL on each line".into());
     }
-    let mut url = if has_scheme(text) {
+    let url = if has_scheme(text) {
         Url::parse(text).map_err(|error| format!("it is not a URL ({error}); {EXAMPLE}"))?
     } else {
         guess_scheme(text)?
@@ -76,8 +76,7 @@ pub fn seed(text: &str) -> Result<String, String> {
             "it holds a user name or password; put those in ~/.netrc, or for a form give --login-field".into(),
         );
     }
-    url.set_fragment(None);
-    match fetchable(url) {
+    match fetchable_with_route(url) {
         None => Err("only http and https can be crawled".into()),
         Some(url) if url.len() > MAX_URL_BYTES => Err("it is longer than 2,048 bytes".into()),
         Some(url) => Ok(url),

@@ -2,6 +2,8 @@
 
 use url::Url;
 
+use super::route;
+
 /// A longer URL is refused.
 pub const MAX_URL_BYTES: usize = 2048;
 
@@ -19,6 +21,13 @@ pub fn fetchable(mut url: Url) -> Option<String> {
     Some(url.into())
 }
 
+/// Like [`fetchable`], but keeps a [hash route](super::route).
+pub fn fetchable_with_route(url: Url) -> Option<String> {
+    let route = url.fragment().and_then(route::in_fragment);
+    let fragment = route.map(|route| format!("#{route}")).unwrap_or_default();
+    Some(fetchable(url)? + &fragment)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -31,5 +40,24 @@ mod tests {
             "http://example.com/b?q"
         );
         assert_eq!(check("mailto:a@example.com"), None);
+    }
+
+    #[test]
+    fn a_route_is_kept_and_an_anchor_is_not() {
+        for (fragment, kept) in [
+            ("#/a?b=1", "#/a?b=1"),
+            ("#!a", "#!a"),
+            ("#/a#top", "#/a"),
+            ("#/a#request-0123456789abcdef", "#/a"),
+            ("#top", ""),
+            ("#/", ""),
+            ("#!", ""),
+        ] {
+            let url = Url::parse(&format!("http://a.test/{fragment}")).unwrap();
+            assert_eq!(
+                fetchable_with_route(url),
+                Some(format!("http://a.test/{kept}"))
+            );
+        }
     }
 }

@@ -18,10 +18,11 @@ mod pattern;
 mod plugin_request;
 pub mod rank;
 pub mod request_tag;
+pub mod route;
 pub mod shape;
 mod types;
 
-pub use fetchable::{MAX_URL_BYTES, fetchable};
+pub use fetchable::{MAX_URL_BYTES, fetchable, fetchable_with_route};
 pub use history::{History, PreviousCapture};
 pub use id::{HostId, Key, UrlId, domain_of, is_within, with_parents};
 pub use join::join_plain;

@@ -70,7 +70,10 @@ pub fn page_name(url: &UrlParts) -> Option<String> {
         let has_number = parameters(url).any(|(_, value)| is_number_or_hash(value));
         parent.or(own).filter(is_name).filter(|_| !has_number)
     };
-    let name = file_name(url).or_else(in_query).or_else(in_path)?;
+    let name = match url.route {
+        Some(route) => route,
+        None => file_name(url).or_else(in_query).or_else(in_path)?,
+    };
     Some(letters_of(name)).filter(|letters| !letters.is_empty())
 }
 

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use super::parts::UrlParts;
-use super::request_tag;
+use super::route;
 
 /// Parameters that only track where a visitor came from.
 const TRACKING: &[&str] = &[
@@ -48,9 +48,9 @@ const PERHAPS_SESSION: &[&str] = &[
 /// Returns the normalised form of a URL: with one spelling of each escape, without tracking and
 /// session parameters, and with the query sorted by name.
 pub fn key(url: &str) -> Cow<'_, str> {
-    match request_tag::split(url) {
+    match route::split(url) {
         (address, "") => address_key(address),
-        (address, tag) => [&address_key(address), tag].concat().into(),
+        (address, fragment) => [&address_key(address), fragment].concat().into(),
     }
 }
 

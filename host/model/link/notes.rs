@@ -5,7 +5,7 @@
 
 use super::kind::LinkKind;
 use super::parts::UrlParts;
-use super::request_tag;
+use super::route;
 use super::types::Link;
 
 const PREFIX: &str = "crawlhost:";
@@ -17,6 +17,8 @@ pub enum Note {
     FirstReferrer,
     /// The `Origin` header of a request that a rendered page makes.
     Origin,
+    /// The `Authorization` header that a rendered page has set. It is sent, but not stored.
+    Authorization,
     /// The browser needs a new response, since the archived one was for another origin.
     Reload,
     /// The link is a sitemap that a site in scope names, so it is read whatever host it is on.
@@ -39,6 +41,7 @@ impl Note {
         match self {
             Self::FirstReferrer => "crawlhost:first-referrer",
             Self::Origin => "crawlhost:origin",
+            Self::Authorization => "crawlhost:authorization",
             Self::Reload => "crawlhost:reload",
             Self::OwnSitemap => "crawlhost:own-sitemap",
             Self::Detour => "crawlhost:detour",
@@ -82,7 +85,7 @@ impl Link {
     /// Returns the `Referer` header under browsers' default policy,
     /// `strict-origin-when-cross-origin`.
     pub fn referer_header(&self) -> Option<&str> {
-        let page = request_tag::address(self.referring_page()?);
+        let page = route::address(self.referring_page()?);
         let from = UrlParts::of(page);
         let to = self.parts();
         if from.origin == to.origin {

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::request_tag;
+use super::route;
 
 /// The components of a URL, borrowed from its text.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,13 +18,15 @@ pub struct UrlParts<'a> {
     pub target: &'a str,
     pub path: &'a str,
     pub query: Option<&'a str>,
+    /// The hash route, with its `#`.
+    pub route: Option<&'a str>,
 }
 
 impl<'a> UrlParts<'a> {
     /// Splits a URL that [`fetchable`](super::fetchable()) returned. Other text gives nonsense, but
     /// no panic.
     pub fn of(url: &'a str) -> Self {
-        let url = request_tag::address(url);
+        let (url, fragment) = route::split(url);
         let https = url.starts_with("https");
         let scheme = if https { "https://" } else { "http://" };
         let rest = url.get(scheme.len()..).unwrap_or_default();
@@ -47,6 +49,7 @@ impl<'a> UrlParts<'a> {
             target,
             path,
             query,
+            route: route::of(fragment),
         }
     }
 

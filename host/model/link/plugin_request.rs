@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::notes::Note;
 use super::types::Link;
-use super::{id, request_tag};
+use super::{id, request_tag, route};
 
 const MAX_BODY_BYTES: usize = 32 << 10;
 const MAX_DATA_BYTES: usize = 16 << 10;
@@ -100,6 +100,11 @@ impl PluginRequest {
         Ok(self)
     }
 
+    /// Whether [`Self::checked`] would accept this header. The name must be in lower case.
+    pub fn may_have_header(name: &str, value: &str) -> bool {
+        check_header(name, value).is_ok()
+    }
+
     fn header_bytes(&self) -> usize {
         let headers = self.headers.iter();
         headers.map(|(name, value)| name.len() + value.len()).sum()
@@ -181,13 +186,18 @@ fn check_header(name: &str, value: &str) -> Result<(), String> {
 }
 
 impl Link {
-    /// Whether a plugin asked for this as a request, or such a request was redirected to it.
+    /// Whether a plugin or a rendered page asked for this as a request, or such a request was redirected to it.
     pub fn is_request(&self) -> bool {
         !request_tag::split(&self.url).1.is_empty()
     }
 
     /// Returns the URL as it is sent.
     pub fn address(&self) -> &str {
+        route::address(&self.url)
+    }
+
+    /// Returns the URL as plugins see it: with its hash route, but without a request's tag.
+    pub fn url_for_plugins(&self) -> &str {
         request_tag::address(&self.url)
     }
 

@@ -1,8 +1,9 @@
 //! The fragment that tells a plugin's requests to one address apart, as in
 //! `https://a.test/api#request-3f09c1d27be4a850`.
 //!
-//! No other URL in a crawl has a fragment. So whatever goes by a URL, be it a key, a line of the
-//! journal or a row, tells such requests apart, and nothing that is stored needs another field.
+//! The only other fragment in a crawl is a [hash route](super::route). So whatever goes by a URL, be
+//! it a key, a line of the journal or a row, tells such requests apart, and nothing that is stored
+//! needs another field.
 
 const PREFIX: &str = "#request-";
 const LENGTH: usize = PREFIX.len() + 16;

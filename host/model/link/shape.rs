@@ -31,6 +31,10 @@ pub fn of(link: &Link) -> Option<String> {
         return None;
     }
     let url = link.parts();
+    // The routes of an app share one path, which says nothing about them.
+    if url.route.is_some() {
+        return None;
+    }
     let label = link.text.as_str();
     let has_hash = names::has_hash(&url);
     let has_label = (1..=MAX_LABEL_BYTES).contains(&label.len()) && !has_hash;

@@ -31,7 +31,7 @@ impl Provenance {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     /// The URL, as [`fetchable`](super::fetchable()) returns it. That of a plugin's request ends
-    /// in a [tag](super::request_tag).
+    /// in a [tag](super::request_tag), and that of a page may end in a [route](super::route).
     pub url: String,
     pub kind: LinkKind,
     #[serde(rename = "trail")]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 
-use super::PageLoad;
+use super::open_page::OpenPage;
 use crate::config::{MAX_SCREENSHOT_PIXELS, Screenshots, Viewport};
 use crate::messages::{CaptureScreenshot, Clip, GetLayoutMetrics};
 
@@ -18,37 +18,36 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const THUMBNAIL_WIDTH: u32 = 640;
 
 /// Takes the pictures that the settings ask for. A failure costs only them, and not the page.
-pub fn add_to_rendering(load: &mut PageLoad) {
-    if load.shared.config.screenshots == Screenshots::Off {
+pub fn add_to_rendering(page: &mut OpenPage) {
+    if page.config.screenshots == Screenshots::Off {
         return;
     }
-    load.extra_time += TIMEOUT;
-    if let Err(error) = take_pictures(load) {
-        let warning = format!("a picture of it could not be taken: {error:#}");
-        load.interceptor.rendering.warnings.push(warning);
+    page.add_time(TIMEOUT);
+    if let Err(error) = take_pictures(page) {
+        page.warn(format!("a picture of it could not be taken: {error:#}"));
     }
 }
 
-fn take_pictures(load: &mut PageLoad) -> Result<()> {
-    let config = &load.shared.config;
+fn take_pictures(page: &mut OpenPage) -> Result<()> {
+    let config = page.config;
     let Viewport { width, height } = config.viewport;
     let is_full_page = config.screenshots == Screenshots::Full;
     let mut wanted_height = height;
     if is_full_page {
-        let page_height = load.call(&GetLayoutMetrics {})?.css_content_size.height;
+        let page_height = page.call(&GetLayoutMetrics {})?.css_content_size.height;
         wanted_height = height.max(page_height as u32);
     }
 
     let mut kept_height = wanted_height
         .min(MAX_HEIGHT)
         .min(MAX_SCREENSHOT_PIXELS / width.max(1));
-    let mut png = capture(load, "png", kept_height, 1.0)?;
+    let mut png = capture(page, "png", kept_height, 1.0)?;
     while png.len() > MAX_BYTES {
         kept_height /= 2;
         ensure!(kept_height > 0, "it is too large");
-        png = capture(load, "png", kept_height, 1.0)?;
+        png = capture(page, "png", kept_height, 1.0)?;
     }
-    let rendering = &mut load.interceptor.rendering;
+    let rendering = page.rendering();
     if kept_height < wanted_height {
         rendering.warnings.push(format!(
             "the screenshot has only the top {kept_height} of {wanted_height} pixels"
@@ -58,15 +57,15 @@ fn take_pictures(load: &mut PageLoad) -> Result<()> {
     rendering.is_full_page = is_full_page;
 
     let scale = f64::from(THUMBNAIL_WIDTH) / f64::from(width);
-    let thumbnail = capture(load, "jpeg", width * 9 / 16, scale)?;
-    load.interceptor.rendering.thumbnail = Some(thumbnail);
+    let thumbnail = capture(page, "jpeg", width * 9 / 16, scale)?;
+    page.rendering().thumbnail = Some(thumbnail);
     Ok(())
 }
 
 /// Takes a picture of the page's top `height` pixels.
-fn capture(load: &mut PageLoad, format: &'static str, height: u32, scale: f64) -> Result<Bytes> {
-    let viewport = load.shared.config.viewport;
-    let captured = load.call(&CaptureScreenshot {
+fn capture(page: &mut OpenPage, format: &'static str, height: u32, scale: f64) -> Result<Bytes> {
+    let viewport = page.config.viewport;
+    let captured = page.call(&CaptureScreenshot {
         format,
         clip: Clip {
             x: 0,

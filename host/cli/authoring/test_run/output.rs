@@ -149,6 +149,7 @@ pub fn resolve_links(source: &Link, page: &Page, output: &Output, before: &Outpu
         ..Page::default()
     };
     let parsed = ParseResult {
+        routes: Vec::new(),
         page: Arc::new(page),
         handled: HandlerResult {
             output: links_only,

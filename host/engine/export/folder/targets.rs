@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use crawlhost_model::link::{CaptureLocation, Key};
+use crawlhost_model::link::{CaptureLocation, Key, fetchable_with_route, route};
 use crawlhost_state::TempMap;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -90,6 +90,9 @@ impl Targets {
         let Ok(mut url) = base.join(href) else {
             return Ok(None);
         };
+        if let Some(path) = self.file_of_route(&url, read_page)? {
+            return Ok(Some(relative_path(from, Path::new(&path))));
+        }
         let fragment = url.fragment().unwrap_or_default().to_owned();
         url.set_fragment(None);
         if !matches!(url.scheme(), "http" | "https") {
@@ -113,6 +116,16 @@ impl Targets {
         };
         let path = (path != from).then(|| relative_path(from, path));
         Ok(Some(format!("{}#{fragment}", path.unwrap_or_default())))
+    }
+
+    /// Returns the path of the file that a hash route has of its own.
+    fn file_of_route(&mut self, url: &Url, read_page: ReadPage) -> Result<Option<String>> {
+        let page = route::of(url.as_str()).and_then(|_| fetchable_with_route(url.clone()));
+        let Some(page) = page.filter(|page| route::of(page).is_some()) else {
+            return Ok(None);
+        };
+        let file = self.file_of(Key::of_url(&page), false, read_page)?;
+        Ok(file.map(|(_, path)| path))
     }
 
     /// Follows a URL to the page that has a file, and returns its key and the file's path.
