@@ -16,7 +16,12 @@ const MAX_ATTRIBUTES: usize = 16;
 /// The limit for a link's text, an attribute's name or value, and a directive.
 const MAX_LABEL_BYTES: usize = 256;
 const MAX_TITLE_BYTES: usize = 2048;
+/// The limit for the fields that are strings. One may be all of a page's HTML.
+const MAX_TOTAL_STRING_BYTES: usize = 32 << 20;
+/// The limit for the other fields, and for all names. It is lower because lists and objects take
+/// many times the size of their JSON once they are parsed.
 const MAX_TOTAL_FIELD_BYTES: usize = 1 << 20;
+
 /// The memory that a field is taken to cost besides its text.
 const FIELD_OVERHEAD_BYTES: usize = 64;
 const MAX_DIRECTIVES: usize = 64;
@@ -107,6 +112,7 @@ pub struct Output {
     pub violation: Option<String>,
     link_bytes: usize,
     field_bytes: usize,
+    string_bytes: usize,
 }
 
 impl Output {
@@ -210,14 +216,21 @@ impl Output {
             return;
         }
         let short_name = clip(&name, 40);
-        let size = name.len() + json.len() + FIELD_OVERHEAD_BYTES;
-        if self.field_bytes + size > MAX_TOTAL_FIELD_BYTES {
+        let mut field_bytes = self.field_bytes + name.len() + FIELD_OVERHEAD_BYTES;
+        let mut string_bytes = self.string_bytes;
+        if json.trim_ascii_start().starts_with('"') {
+            string_bytes += json.len();
+        } else {
+            field_bytes += json.len();
+        }
+        if field_bytes > MAX_TOTAL_FIELD_BYTES || string_bytes > MAX_TOTAL_STRING_BYTES {
             self.record_violation(|| {
-                format!("set over 1 MiB of fields; '{short_name}' was left out")
+                format!("set over 1 MiB of fields, or 32 MiB of strings in them; '{short_name}' was left out")
             });
             return;
         }
-        self.field_bytes += size;
+        (self.field_bytes, self.string_bytes) = (field_bytes, string_bytes);
+
         match serde_json::from_str(json) {
             Ok(value) => {
                 self.fields.insert(name, value);
@@ -313,6 +326,18 @@ fn truncate(text: &mut String, max_bytes: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn strings_have_more_room_than_other_fields() {
+        let string = format!("\"{}\"", "x".repeat(MAX_TOTAL_STRING_BYTES / 2));
+        let list = format!("[{}0]", "0,".repeat(MAX_TOTAL_FIELD_BYTES / 2));
+        let mut output = Output::default();
+        for (name, json) in [("a", &*string), ("b", &string), ("c", &list), ("d", "[0]")] {
+            output.set_field(name.into(), json);
+        }
+        assert_eq!(output.fields.keys().collect::<Vec<_>>(), ["a", "d"]);
+        assert!(output.violation.unwrap().ends_with("'b' was left out"));
+    }
 
     #[test]
     fn anchors_are_bounded_and_keep_their_places() {
