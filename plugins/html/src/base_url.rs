@@ -34,4 +34,11 @@ impl BaseUrl {
         let is_safe = matches!(scheme, "http" | "https" | "ftp" | "mailto" | "tel");
         is_safe.then_some(url)
     }
+
+    /// Makes the URL of a file absolute. Returns `None` unless it is one to fetch over HTTP, which a
+    /// blank one is not, although it resolves to the page.
+    pub fn resolve_http(&self, href: &str) -> Option<String> {
+        let url = self.resolve(href)?;
+        (url.starts_with("http") && !href.trim().is_empty()).then_some(url)
+    }
 }

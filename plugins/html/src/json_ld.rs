@@ -5,7 +5,7 @@ use std::slice;
 
 use serde_json::Value;
 
-/// The most JSON-LD that is read from one page. It is half of what the host allows for all fields.
+/// The most JSON-LD that is read from one page. It is half of what the host allows for lists and objects.
 const MAX_BYTES: usize = 512 << 10;
 const MAX_AUTHORS: usize = 32;
 

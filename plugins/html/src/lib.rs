@@ -27,7 +27,11 @@ mod scan;
 mod base_url;
 mod content;
 mod export;
+mod export_options;
+mod images;
 mod json_ld;
+mod meta_tags;
+
 mod metadata;
 mod phrases;
 mod product;
@@ -42,13 +46,13 @@ use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Setti
 #[cfg(not(target_family = "wasm"))]
 pub use crate::content::training;
 use crate::export::export;
+use crate::export_options::ExportOptions;
 use crate::mime::{HTML, XHTML};
 use crate::scan::{ScanOptions, scan};
-use crate::selectors::Selectors;
 
 #[derive(Default)]
 struct Html {
-    selectors: Selectors,
+    options: ExportOptions,
 }
 
 impl Plugin for Html {
@@ -62,11 +66,23 @@ impl Plugin for Html {
         .handles(XHTML, &["xhtml"])
         .setting("select", "A CSS selector for the main content")
         .setting("drop", "A CSS selector for what is no main content")
+        .setting_with_default(
+            "whole",
+            "Take all of the visible page for the main content",
+            false,
+        )
+        .setting_with_default(
+            "markup",
+            "Give the main content's HTML as the field `html`",
+            false,
+        )
+        .setting_with_default("meta", "Give the fields `meta` and `favicon`", false)
+        .setting_with_default("images", "Give the field `images`", false)
     }
 
     fn new(settings: &Settings) -> Result<Self> {
         Ok(Self {
-            selectors: Selectors::new(settings)?,
+            options: ExportOptions::new(settings)?,
         })
     }
 }
@@ -92,12 +108,12 @@ impl Handler for Html {
             let corrected = page.text_declared(scanned.charset);
             if corrected != text {
                 scan(&corrected, options).write_to(out);
-                export(page, &corrected, options.is_xml, &self.selectors, out);
+                export(page, &corrected, options.is_xml, &self.options, out);
                 return Ok(());
             }
         }
         scanned.write_to(out);
-        export(page, &text, options.is_xml, &self.selectors, out);
+        export(page, &text, options.is_xml, &self.options, out);
         Ok(())
     }
 }

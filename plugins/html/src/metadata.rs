@@ -293,7 +293,7 @@ fn set_text_field(out: &mut Output, name: &str, text: Option<String>) {
 }
 
 /// Sets a field to the absolute form of `href`, unless it is absent, unsafe or too long.
-fn set_url_field(out: &mut Output, name: &str, href: Option<&str>, base: &BaseUrl) {
+pub fn set_url_field(out: &mut Output, name: &str, href: Option<&str>, base: &BaseUrl) {
     if let Some(href) = href
         && let Some(url) = base.resolve(href)
         && url.len() <= MAX_FIELD_BYTES

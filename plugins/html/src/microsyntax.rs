@@ -68,9 +68,13 @@ fn strip_url_label(text: &str) -> Option<&str> {
     Some(url.trim_ascii_start())
 }
 
-/// Returns the URLs of a `srcset`. A URL may contain commas, and so may parentheses in its
-/// descriptors.
 pub fn srcset_urls(srcset: &str) -> impl Iterator<Item = &str> {
+    srcset_candidates(srcset).map(|(url, _)| url)
+}
+
+/// Returns each URL of a `srcset` with its descriptors, such as `2x`. A URL may contain commas, and
+/// so may parentheses in its descriptors.
+pub fn srcset_candidates(srcset: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut rest = srcset;
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(|character: char| {
@@ -78,10 +82,12 @@ pub fn srcset_urls(srcset: &str) -> impl Iterator<Item = &str> {
         });
         let url = rest.split_ascii_whitespace().next()?;
         rest = &rest[url.len()..];
+        let after_url = rest;
         if !url.ends_with(',') {
             rest = skip_descriptors(rest);
         }
-        Some(url.trim_end_matches(','))
+        let descriptors = &after_url[..after_url.len() - rest.len()];
+        Some((url.trim_end_matches(','), descriptors.trim_ascii()))
     })
 }
 

@@ -112,9 +112,13 @@ impl<'a> Mirror<'a> {
         let (head, body) = children.split_at(children.iter().take_while(is_in_head).count());
 
         let mut mirror = Self::default();
-        mirror.open("html", root.all_attributes(), &children);
-        mirror.implied("head", Vec::new(), head);
-        mirror.implied("body", tree.body_attributes(), body);
+        mirror.open("html", root.all_attributes(), &[root]);
+        mirror.implied("head", head);
+        // If it stood for its children, selecting it would name the hidden ones, and so show them.
+        mirror.open("body", tree.body_attributes(), &[root]);
+        body.iter().for_each(|child| mirror.node(*child));
+        mirror.builder.close();
+
         mirror
     }
 
@@ -123,8 +127,8 @@ impl<'a> Mirror<'a> {
         self.sources.insert(id, sources.into());
     }
 
-    fn implied(&mut self, name: &'a str, attributes: Vec<Attribute<'a>>, children: &[Node<'a>]) {
-        self.open(name, attributes, children);
+    fn implied(&mut self, name: &'a str, children: &[Node<'a>]) {
+        self.open(name, Vec::new(), children);
         for child in children {
             self.node(*child);
         }
@@ -141,7 +145,7 @@ impl<'a> Mirror<'a> {
         let is_among_rows = |child: &Node| is_row(child) || child.is_blank_text();
         for run in children.chunk_by(|left, right| is_among_rows(left) && is_among_rows(right)) {
             if run.iter().any(is_row) {
-                self.implied("tbody", Vec::new(), run);
+                self.implied("tbody", run);
             } else {
                 run.iter().for_each(|child| self.node(*child));
             }

@@ -5,6 +5,7 @@
 use foldhash::HashSet;
 
 use crate::microsyntax::{has_token, style_value};
+use crate::tag::AttributeValue;
 use crate::tree::Node;
 
 /// Words in the class of a panel that opens, or in that of its parent.
@@ -128,10 +129,19 @@ pub fn is_hidden(node: Node, panels: &Panels) -> bool {
             .only_child()
             .is_some_and(|child| matches!(child.text(), "+" | "/" | "⁄" | "." | "-" | "−"));
     }
-    let is_closed = hidden.is_some_and(|value| value != "until-found")
+    hides(&class, style, hidden) && !panels.contains(node) && !awaits_script(node)
+}
+
+/// Whether an element's own attributes hide it.
+pub fn is_closed(node: Node) -> bool {
+    let [class, style, hidden] = node.attributes(["class", "style", "hidden"]);
+    hides(&class.unwrap_or_default(), style, hidden)
+}
+
+fn hides(class: &str, style: AttributeValue, hidden: AttributeValue) -> bool {
+    hidden.is_some_and(|value| value != "until-found")
         || style.is_some_and(|style| style_hides(&style))
-        || class_hides(&class);
-    is_closed && !panels.contains(node) && !awaits_script(node)
+        || class_hides(class)
 }
 
 /// Whether a hidden cell still takes up its column.

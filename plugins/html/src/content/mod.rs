@@ -3,9 +3,11 @@
 //! `markup` reads what the page says about each element, and `lines` splits its text. There are three
 //! witnesses to whether a line is content: its `category`, the trained `model`, and the `template`
 //! that the site repeats on every page. `select` weighs them, and `render` writes what is kept.
+//! On request, `clean_html` writes that as HTML too.
 
 mod blocks;
 mod category;
+mod clean_html;
 mod corrections;
 mod extract;
 mod frame;
@@ -27,5 +29,5 @@ mod template;
 pub mod training;
 mod verdicts;
 
-pub use extract::extract;
+pub use extract::{Extracted, extract};
 pub use page_info::{PageInfo, PageType};

@@ -17,7 +17,7 @@ pub fn overrule(
         automatic()
     } else {
         Selection {
-            kept: only(&matches.selected, page, visible),
+            kept: only(&matches.selected, page, visible, is_unrendered),
             headline: None,
         }
     };
@@ -28,15 +28,21 @@ pub fn overrule(
 }
 
 /// Returns the selected nodes, their ancestors, and what is shown in them. An element that is
-/// hidden is shown once the user names it.
-fn only(selected: &[Node], page: Node, visible: &NodeSet) -> NodeSet {
+/// hidden is shown once the user names it, unless it `is_never_shown`.
+pub fn only(
+    selected: &[Node],
+    page: Node,
+    visible: &NodeSet,
+    is_never_shown: impl Fn(Node) -> bool,
+) -> NodeSet {
     let mut is_kept = vec![false; page.span().end];
     for node in selected {
-        is_kept[node.id] = !is_unrendered(*node);
+        is_kept[node.id] = !is_never_shown(*node);
     }
     for node in page.descendants() {
         let parent = node.parent().unwrap_or(page);
-        let is_shown = visible.contains(node) || !(visible.contains(parent) || is_unrendered(node));
+        let is_shown =
+            visible.contains(node) || !(visible.contains(parent) || is_never_shown(node));
         is_kept[node.id] |= is_kept[parent.id] && is_shown;
     }
     for node in page.descendants().rev() {

@@ -4,6 +4,7 @@ use super::category::Category;
 use super::lines::Line;
 use super::markup::Markup;
 use super::node_set::NodeSet;
+use super::stats::TextStats;
 use crate::tree::Node;
 
 pub struct Selection {
@@ -21,6 +22,17 @@ enum Text {
 }
 
 impl Selection {
+    /// Selects all that is visible. A `<noscript>` is not, unless it has most of the page's text, as
+    /// on a forum that sends its posts in one.
+    pub fn whole(page: Node, visible: &NodeSet) -> Self {
+        let stats = TextStats::measure(page, visible);
+        let is_minor = |node: Node| stats.of(node).letters * 2 <= stats.of(page).letters;
+        Self {
+            kept: visible.without(page, |node| node.name() == "noscript" && is_minor(node)),
+            headline: None,
+        }
+    }
+
     /// Selects the lines that `keep` marks, the elements around them, and the images among them.
     pub fn of_lines(
         page: Node,

@@ -12,6 +12,7 @@ mod product;
 mod scan;
 mod scripts;
 mod selectors;
+mod settings;
 mod sniff;
 mod support;
 mod template;

@@ -19,6 +19,6 @@ mod walk;
 mod writer;
 
 pub use code::is_line_number;
-pub use math::is_formula;
+pub use math::{formula, is_formula};
 pub use walk::render;
 pub use writer::Content;
