@@ -1,6 +1,7 @@
 //! Turns the model's scores into verdicts that respect a page's structure.
 //!
-//! The numbers here were chosen by cross-validation.
+//! The numbers here are not fitted. For some, cross-validation compared a few values. For the rest it
+//! only checked that they do no harm.
 
 use super::frame::Doubt;
 use super::lines::Line;
