@@ -1,5 +1,6 @@
 //! Finds any of a list of phrases in a text.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -7,14 +8,15 @@ use std::sync::OnceLock;
 pub struct Phrases {
     /// The phrases, parted by `|`.
     list: &'static str,
-    sorted: OnceLock<Vec<&'static str>>,
+    /// The phrases that start with each byte, from the longest.
+    by_first_byte: OnceLock<Vec<Vec<&'static str>>>,
 }
 
 impl Phrases {
     pub const fn new(list: &'static str) -> Self {
         Self {
             list,
-            sorted: OnceLock::new(),
+            by_first_byte: OnceLock::new(),
         }
     }
 
@@ -32,18 +34,22 @@ impl Phrases {
 
     /// Returns the lengths of the phrases that start `text`, from the longest.
     fn prefixes(&self, text: &str) -> impl Iterator<Item = usize> {
-        let sorted = self.sorted.get_or_init(|| {
+        let by_first_byte = self.by_first_byte.get_or_init(|| {
             let mut phrases: Vec<_> = self.list.split('|').collect();
-            phrases.sort_unstable();
-            phrases
+            phrases.sort_unstable_by_key(|phrase| Reverse(phrase.len()));
+            let mut by_first_byte = vec![Vec::new(); 256];
+            for phrase in phrases {
+                by_first_byte[first_byte(phrase)].push(phrase);
+            }
+            by_first_byte
         });
-        let first = text.as_bytes().first();
-        // A prefix sorts before the text, and a longer prefix after a shorter one.
-        sorted[..sorted.partition_point(|&phrase| phrase <= text)]
+        // Most differ in their second byte, which a loop finds sooner than a call of `memcmp` does.
+        let starts_text = move |phrase: &&&str| {
+            phrase.len() <= text.len() && phrase.bytes().zip(text.bytes()).all(|(a, b)| a == b)
+        };
+        by_first_byte[first_byte(text)]
             .iter()
-            .rev()
-            .take_while(move |phrase| phrase.as_bytes().first() == first)
-            .filter(move |&&phrase| text.starts_with(phrase))
+            .filter(starts_text)
             .map(|phrase| phrase.len())
     }
 
@@ -59,7 +65,17 @@ impl Phrases {
     }
 }
 
+fn first_byte(text: &str) -> usize {
+    text.bytes().next().map_or(0, usize::from)
+}
+
+#[inline]
 pub fn is_word_boundary(text: &str, at: usize) -> bool {
+    if let Some(&[before, after]) = text.as_bytes().get(at.saturating_sub(1)..=at)
+        && (before | after).is_ascii()
+    {
+        return !(before.is_ascii_alphabetic() && after.is_ascii_alphabetic());
+    }
     !(text[..at].ends_with(is_spaced_letter) && text[at..].starts_with(is_spaced_letter))
 }
 

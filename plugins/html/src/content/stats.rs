@@ -139,6 +139,9 @@ pub fn is_prose(letters: u32, linked: u32) -> bool {
 /// letters, so it counts twice.
 pub fn count_letters(text: &str) -> u32 {
     const FIRST_CJK: char = '\u{2e80}';
+    if text.is_ascii() {
+        return text.bytes().map(|byte| u32::from(byte > b' ')).sum();
+    }
     text.chars()
         .filter(|&character| character > ' ' && !character.is_whitespace())
         .map(|character| if character >= FIRST_CJK { 2 } else { 1 })

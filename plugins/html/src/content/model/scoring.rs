@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::features::features;
-use super::forest::Row;
+use super::forest::{BATCH_LINES, Batch};
 use super::layout::Layout;
 use super::lexicon::sigmoid;
 use super::tokens::text_tokens;
@@ -41,13 +41,20 @@ impl<'a> Scoring<'a> {
             lines,
             layout,
         };
-        let mut padded: Row = [0.0; _];
+        let mut batch: Batch = [[0.0; _]; _];
         for forest in &model.forests {
             let mut scores = Vec::with_capacity(lines.len());
+            let mut filled = 0;
             scoring.for_each_row(|row| {
                 debug_assert_eq!(row.len(), model.features, "the model needs training");
-                padded[..row.len()].copy_from_slice(row);
-                scores.push(forest.score(&padded));
+                for (values, &value) in batch.iter_mut().zip(row) {
+                    values[filled] = value;
+                }
+                filled += 1;
+                if filled == BATCH_LINES || scores.len() + filled == lines.len() {
+                    scores.extend(&forest.score(&batch)[..filled]);
+                    filled = 0;
+                }
             });
             scoring.scores = scores;
         }

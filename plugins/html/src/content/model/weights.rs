@@ -62,20 +62,25 @@ impl Reader<'_> {
     }
 
     fn floats(&mut self) -> Option<[f32; LEAVES]> {
-        let mut floats = [0.0; LEAVES];
-        for float in &mut floats {
-            *float = self.float()?;
-        }
-        Some(floats)
+        let bytes: [u8; 4 * LEAVES] = self.bytes()?;
+        let (floats, _) = bytes.as_chunks();
+        Some(std::array::from_fn(|at| f32::from_le_bytes(floats[at])))
     }
 
-    fn list<T, C: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
-        (0..self.integer()?).map(|_| item(self)).collect()
+    /// Reads a list into memory of just its size. An instance's first page waits for this, and memory
+    /// that is touched for the first time is slow.
+    fn list<T>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        let length = self.integer()? as usize;
+        let mut items = Vec::with_capacity(length.min(self.0.len()));
+        for _ in 0..length {
+            items.push(item(self)?);
+        }
+        Some(items)
     }
 
     fn lexicon(&mut self) -> Option<Lexicon> {
-        self.list(|reader| Some((reader.integer()?, reader.float()?)))
-            .map(Lexicon)
+        let weights = self.list(|reader| Some((reader.integer()?, reader.float()?)))?;
+        Some(Lexicon(weights.into_iter().collect()))
     }
 
     fn tree(&mut self) -> Option<Tree> {
