@@ -131,7 +131,11 @@ impl Tag {
 
     /// Calls `visit` with each attribute's name as it was written, and the range of its value.
     #[inline(always)]
-    pub fn for_each_attribute(self, bytes: &[u8], mut visit: impl FnMut(&[u8], Range<usize>)) {
+    pub fn for_each_attribute<'a>(
+        self,
+        bytes: &'a [u8],
+        mut visit: impl FnMut(&'a [u8], Range<usize>),
+    ) {
         let mut at = self.name_end;
         loop {
             // One space is by far the commonest separator.
@@ -200,7 +204,7 @@ pub unsafe fn simple_tag_end(mut at: *const u8, limit: *const u8) -> Option<*con
 ///
 /// The loop does not branch and `lower_case` is a constant, so this compiles to a few instructions.
 #[inline(always)]
-fn is_same_name(name: &[u8], lower_case: &[u8]) -> bool {
+pub fn is_same_name(name: &[u8], lower_case: &[u8]) -> bool {
     if name.len() != lower_case.len() {
         return false;
     }

@@ -20,6 +20,10 @@ pub(super) const MAX_DEPTH: usize = 200;
 // memory and time.
 const MAX_NODES: usize = 500_000;
 const MAX_TOKENS: usize = 1_000_000;
+/// Most attributes are read many times, so they are listed once. Those of a longer tag, or beyond
+/// this number, are parsed on each request, which takes no memory.
+const MAX_LISTED_ATTRIBUTES: usize = 200_000;
+const MAX_LISTED_TAG_BYTES: usize = 16 << 10;
 
 /// Builds the tree of a page, or of its start if the page has too many tags.
 pub fn build(source: &str, is_xml: bool) -> Tree<'_> {
@@ -34,6 +38,8 @@ pub fn build(source: &str, is_xml: bool) -> Tree<'_> {
     let mut tree = Tree {
         source,
         nodes: builder.nodes,
+        attributes: builder.attributes,
+
         body: builder.body,
         is_complete: at >= source.len(),
     };
@@ -48,6 +54,7 @@ struct Builder<'a> {
     source: &'a str,
     is_xml: bool,
     nodes: Vec<NodeData<'a>>,
+    attributes: Vec<(&'a [u8], Range<usize>)>,
     body: Option<Tag>,
     /// The ids of the open elements, from the root inwards. An element's index here is its depth.
     stack: Vec<usize>,
@@ -65,6 +72,7 @@ impl<'a> Builder<'a> {
             name: "html".into(),
             text: "".into(),
             tag: None,
+            attributes: None,
             is_block: true,
             parent: ROOT,
             end: 0,
@@ -73,6 +81,7 @@ impl<'a> Builder<'a> {
             source,
             is_xml,
             nodes: vec![root],
+            attributes: Vec::new(),
             body: None,
             stack: vec![ROOT],
             foreign_depth: None,
@@ -323,15 +332,30 @@ impl<'a> Builder<'a> {
     /// Adds an empty element to the innermost open one, and returns its id.
     fn push_element(&mut self, name: Cow<'a, str>, tag: Option<Tag>, is_block: bool) -> usize {
         let id = self.nodes.len();
+        let attributes = tag.and_then(|tag| self.list_attributes(tag));
         self.nodes.push(NodeData {
             name,
             text: "".into(),
             tag,
+            attributes,
+
             is_block,
             parent: self.innermost_open(),
             end: id + 1,
         });
         id
+    }
+
+    /// Adds a tag's attributes to the list if there is room, and returns their place in it.
+    fn list_attributes(&mut self, tag: Tag) -> Option<Range<usize>> {
+        let start = self.attributes.len();
+        if start >= MAX_LISTED_ATTRIBUTES || tag.end - tag.name_end > MAX_LISTED_TAG_BYTES {
+            return None;
+        }
+        tag.for_each_attribute(self.source.as_bytes(), |name, value| {
+            self.attributes.push((name, value));
+        });
+        Some(start..self.attributes.len())
     }
 
     fn push_text(&mut self, text: Cow<'a, str>) {
@@ -340,6 +364,7 @@ impl<'a> Builder<'a> {
             name: "".into(),
             text,
             tag: None,
+            attributes: Some(0..0),
             is_block: false,
             parent: self.innermost_open(),
             end: id + 1,

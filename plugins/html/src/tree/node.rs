@@ -7,7 +7,7 @@ use std::ops::Range;
 use crawlhost_selector::Attribute;
 
 use crate::references::decode_attribute;
-use crate::tag::{AttributeValue, Tag};
+use crate::tag::{AttributeValue, Tag, is_same_name};
 
 /// The id of the root.
 pub(super) const ROOT: usize = 0;
@@ -19,6 +19,8 @@ pub(super) const ROOT: usize = 0;
 pub struct Tree<'a> {
     pub(super) source: &'a str,
     pub(super) nodes: Vec<NodeData<'a>>,
+    /// The name of each attribute as it was written, and the place of its value in the source.
+    pub(super) attributes: Vec<(&'a [u8], Range<usize>)>,
     /// The first `<body>` tag.
     pub(super) body: Option<Tag>,
     /// False if the page had too many tags, so that only its start is here.
@@ -34,6 +36,8 @@ pub(super) struct NodeData<'a> {
     pub text: Cow<'a, str>,
     /// An element's start tag, unless that was implied.
     pub tag: Option<Tag>,
+    /// Its part of the tree's `attributes`, or `None` if they had no room for it.
+    pub attributes: Option<Range<usize>>,
     pub is_block: bool,
     pub parent: usize,
     /// The id just past its last descendant.
@@ -123,9 +127,29 @@ impl<'a> Node<'a> {
     }
 
     /// Returns the values of the attributes called `names`, which must be in lower case.
-    ///
-    /// Each call parses the tag again, so ask for several attributes at once.
+    #[inline(always)]
     pub fn attributes<const N: usize>(self, names: [&str; N]) -> [AttributeValue<'a>; N] {
+        let Some(listed) = self.data().attributes.clone() else {
+            return self.parse_attributes(names);
+        };
+        let mut values = [const { None }; N];
+        for (name, range) in &self.tree.attributes[listed] {
+            for (wanted, value) in names.iter().zip(&mut values) {
+                if is_same_name(name, wanted.as_bytes()) && value.is_none() {
+                    *value = Some(self.decode(range));
+                }
+            }
+        }
+        values
+    }
+
+    #[inline(never)]
+    fn decode(self, value: &Range<usize>) -> Cow<'a, str> {
+        decode_attribute(self.tree.source, value.clone())
+    }
+
+    #[inline(never)]
+    fn parse_attributes<const N: usize>(self, names: [&str; N]) -> [AttributeValue<'a>; N] {
         match self.data().tag {
             Some(tag) => tag.attributes(self.tree.source, names),
             None => [const { None }; N],
@@ -136,6 +160,7 @@ impl<'a> Node<'a> {
         self.tree.attributes_of(self.data().tag)
     }
 
+    #[inline]
     pub fn attribute(self, name: &str) -> AttributeValue<'a> {
         let [value] = self.attributes([name]);
         value
