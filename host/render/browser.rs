@@ -88,14 +88,8 @@ fn spawn(config: &RenderConfig, profile: &Path, pipe: UnixStream) -> std::io::Re
         .stderr(Stdio::piped());
     // In a process group of its own, Ctrl-C does not reach it, and one signal kills all of it.
     command.process_group(0);
-    // SAFETY: the closure makes one system call, and neither allocates nor locks.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        command.pre_exec(|| {
-            rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-            Ok(())
-        });
-    }
+    crawlhost_util::os::kill_with_parent(&mut command);
+
     command.spawn()
 }
 

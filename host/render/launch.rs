@@ -17,6 +17,8 @@ const PROGRAM_NAMES: [&str; 5] = [
     "google-chrome-stable",
     "chrome",
 ];
+/// The macOS applications to look for next.
+const APPLICATION_NAMES: [&str; 2] = ["Chromium", "Google Chrome"];
 /// A browser that is based on Chromium has one of these in its output for `--version`.
 const PRODUCT_NAMES: [&str; 3] = ["Chrom", "Edge", "Brave"];
 const INSTALL_ADVICE: &str = "install Chromium (on Debian: apt install chromium), give its path with --browser, or use --render off";
@@ -52,6 +54,7 @@ const HEADLESS_FLAGS: &[&str] = &[
     "--mute-audio",
     "--hide-scrollbars",
     "--password-store=basic",
+    "--use-mock-keychain",
     "--deny-permission-prompts",
     "--block-new-web-contents",
     "--no-pings",
@@ -95,9 +98,11 @@ const INHERITED_VARIABLES: [&str; 6] = ["PATH", "HOME", "TMPDIR", "LANG", "TZ", 
 pub fn find_browser(given: Option<&Path>) -> Result<PathBuf> {
     let program = match given {
         Some(program) => program.to_owned(),
-        None => search_path().with_context(|| {
-            format!("--render needs a browser, and there is none on PATH; {INSTALL_ADVICE}")
-        })?,
+        None => search_path()
+            .or_else(search_applications)
+            .with_context(|| {
+                format!("--render needs a browser, and there is none on PATH; {INSTALL_ADVICE}")
+            })?,
     };
     let output = Command::new(&program)
         .arg("--version")
@@ -125,6 +130,12 @@ fn search_path() -> Option<PathBuf> {
             .map(|dir| dir.join(name))
             .find(|file| file.is_file())
     })
+}
+
+fn search_applications() -> Option<PathBuf> {
+    APPLICATION_NAMES
+        .into_iter()
+        .find_map(crawlhost_util::os::find_application)
 }
 
 /// Builds the command that runs the browser. Its standard input and output become the DevTools

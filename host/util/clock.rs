@@ -6,6 +6,8 @@ use std::time::{Duration, Instant, SystemTime};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
+use crate::os;
+
 /// Microseconds since 1970. Unlike an `Instant`, it still means something after a restart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Time(pub u64);
@@ -85,11 +87,7 @@ impl Clock {
 /// Returns the time since boot. Unlike an `Instant`, it includes the time that the machine was
 /// asleep, during which other machines' clocks kept running.
 pub fn uptime() -> Duration {
-    #[cfg(target_os = "linux")]
-    let clock = ClockId::Boottime;
-    #[cfg(not(target_os = "linux"))]
-    let clock = ClockId::Monotonic;
-    clock_gettime(clock).try_into().unwrap_or_default()
+    clock_gettime(os::BOOT_CLOCK).try_into().unwrap_or_default()
 }
 
 pub fn thread_cpu_time() -> Duration {

@@ -77,9 +77,8 @@ pub fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
 ///
 /// Use it for data that is seldom read again and would crowd out the state. Writing into memory
 /// that was just freed is also cheaper.
-pub fn evict_from_cache(_file: &File, _length: u64) {
-    #[cfg(target_os = "linux")]
-    if let Some(length) = std::num::NonZero::new(_length) {
-        let _ = rustix::fs::fadvise(_file, 0, Some(length), rustix::fs::Advice::DontNeed);
+pub fn evict_from_cache(file: &File, length: u64) {
+    if let Some(length) = std::num::NonZero::new(length) {
+        crate::os::advise_not_needed(file, length);
     }
 }

@@ -4,4 +4,6 @@ pub mod clock;
 pub mod disk;
 pub mod format;
 pub mod memory;
+pub mod os;
+
 pub mod sync;

@@ -43,8 +43,7 @@ impl<T: Slot, const N: usize> Slots<T, N> {
         let layout = std::alloc::Layout::new::<[T; N]>();
         let mut memory = MmapMut::map_anon(layout.size())
             .unwrap_or_else(|_| std::alloc::handle_alloc_error(layout));
-        #[cfg(target_os = "linux")]
-        let _ = memory.advise(memmap2::Advice::HugePage);
+        crate::os::advise_huge_pages(&memory);
         Self {
             slots: memory.as_mut_ptr().cast(),
             _memory: memory,

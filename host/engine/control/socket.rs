@@ -1,15 +1,15 @@
 //! The running crawl's socket: a line of JSON each way, in a folder that only its owner can enter.
 
-use std::fs::{DirBuilder, File};
+use std::fs::DirBuilder;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use crawlhost_util::os::with_socket_path;
 use serde::Serialize;
 use serde_json::Value;
 use tokio::runtime::Handle;
@@ -21,20 +21,9 @@ use crate::crawl_dir::CrawlDir;
 use crate::error::Stopped;
 use crate::thread;
 
-const MAX_PATH_BYTES: usize = 100;
+const SOCKET_NAME: &str = "socket";
 /// The wait after a failure to take a connection, such as for want of descriptors.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
-
-/// Calls `act` with the socket's path. That must be short, so a long one goes by way of a
-/// descriptor for its folder.
-fn with_path<T>(folder: &Path, act: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
-    let path = folder.join("socket");
-    if path.as_os_str().len() <= MAX_PATH_BYTES {
-        return act(path);
-    }
-    let open = File::open(folder)?;
-    act(format!("/proc/self/fd/{}/socket", open.as_raw_fd()).into())
-}
 
 fn send(mut stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     stream.write_all(format!("{}\n", serde_json::to_string(message)?).as_bytes())
@@ -65,7 +54,7 @@ pub fn serve(controller: Arc<Controller>, runtime: &Handle) -> Result<SocketGuar
         folder,
         acceptor: None,
     };
-    let listener = with_path(&guard.folder, UnixListener::bind)?;
+    let listener = with_socket_path(&guard.folder, SOCKET_NAME, UnixListener::bind)?;
     listener.set_nonblocking(true)?;
     let _context = runtime.enter();
     let listener = tokio::net::UnixListener::from_std(listener)?;
@@ -122,7 +111,7 @@ pub struct ControlClient(BufReader<UnixStream>);
 impl ControlClient {
     /// Returns `None` if no crawl is listening.
     pub fn connect(dir: &CrawlDir) -> Result<Option<Self>> {
-        match with_path(&dir.control(), UnixStream::connect) {
+        match with_socket_path(&dir.control(), SOCKET_NAME, UnixStream::connect) {
             Ok(stream) => Ok(Some(Self(BufReader::new(stream)))),
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 bail!(
