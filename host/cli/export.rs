@@ -1,20 +1,17 @@
 //! `crawlhost export`.
 
-use std::collections::BTreeSet;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use crawlhost_archive::{Codec, journal};
+use crawlhost_archive::Codec;
 use crawlhost_engine::config::values::TimeArg;
 use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_engine::export::{
-    Edit, Export, Language, RowFilter, Sink, Skip, StreamFormat, UrlPatterns, names_a_folder,
+    Edit, Export, Language, RowFilter, Sink, Skip, StreamFormat, UrlPatterns, handlers_for_unread,
+    names_a_folder,
 };
-use crawlhost_model::journal::JournalEvent;
-use crawlhost_model::link::UrlParts;
-use crawlhost_model::web::mime;
 use crawlhost_plugin::{Registry, Runtime};
 use crawlhost_util::format::{count, number};
 use tempfile::TempDir;
@@ -389,34 +386,6 @@ fn to_file(
         path.display(),
         if is_surprise { ", as JSON Lines" } else { "" }
     ))
-}
-
-/// The on-request handlers for documents that were fetched but left unread, as a seed is without
-/// `--types`.
-fn handlers_for_unread(dir: &CrawlDir) -> Result<Vec<String>> {
-    let mut handlers: BTreeSet<&str> = BTreeSet::new();
-    journal::any_of_kind(&dir.journal(), "unread", |event| {
-        if let JournalEvent::Unread { url, mime } = event {
-            handlers.extend(document_handler(&url, mime.as_deref()));
-        }
-        false
-    })?;
-    Ok(handlers.into_iter().map(String::from).collect())
-}
-
-/// Returns the on-request handler that reads a document of this declared type.
-pub fn document_handler(url: &str, declared: Option<&str>) -> Option<&'static str> {
-    match declared {
-        Some("application/pdf") => Some("pdf"),
-        Some(declared) if mime::is_office(declared) => Some("office"),
-        Some(declared) if !mime::is_generic(declared) && !declared.contains("zip") => None,
-        // The type says little, or is unknown because 0.1.0 did not journal it.
-        _ => match UrlParts::of(url).extension()?.to_ascii_lowercase().as_str() {
-            "pdf" => Some("pdf"),
-            "docx" | "epub" | "odp" | "ods" | "odt" | "pptx" | "xlsx" => Some("office"),
-            _ => None,
-        },
-    }
 }
 
 /// Opens the crawl and its plugins. The export needs the temporary folder, if there is one.

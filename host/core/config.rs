@@ -32,6 +32,7 @@ pub struct CoreConfig {
     /// True if the assets of pages are fetched, even from outside the scope.
     pub fetches_assets: bool,
     pub allow_private: bool,
+    pub seeds: SeedRules,
     pub obeys_nofollow: bool,
     pub proxies: Proxies,
     pub credentials: Credentials,
@@ -62,6 +63,16 @@ impl CoreConfig {
             self.obeys_nofollow.into(),
         ]
     }
+}
+
+/// What it means to be a seed. The default is for the seeds that the operator gives.
+#[derive(Clone, Copy, Default)]
+pub struct SeedRules {
+    /// True if they come from someone else, and so get no exemption from the address guard.
+    pub are_guarded: bool,
+    /// True if a prefix's scope takes the seed `/docs` for the folder `/docs/`, and not for a page
+    /// in the folder `/`.
+    pub are_folders: bool,
 }
 
 /// What signs the crawl in. Of the user's headers, the core knows only which hosts get them.

@@ -73,7 +73,8 @@ impl Core {
             committed: meta.committed,
             rng: fastrand::Rng::with_seed(rng_seed),
             urls: UrlTable::open(&db)?,
-            scope: ScopeTable::open(&db, config.scope, config.partitioner.clone())?,
+            scope: ScopeTable::open(&db, config.scope, config.partitioner.clone())?
+                .with_seeds_as_folders(config.seeds.are_folders),
             revisits: meta.revisits,
             rechecks: meta.rechecks,
             totals: meta.totals,

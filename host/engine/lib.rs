@@ -17,6 +17,7 @@ pub mod process;
 pub mod resources;
 pub mod retention;
 mod secrets;
+pub mod shared_network;
 pub mod status;
 pub mod thread;
 pub mod uploader;

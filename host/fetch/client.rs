@@ -29,16 +29,17 @@ const MAX_HEADERS: usize = 1000;
 const MAX_HTTP1_ORIGINS: usize = 16_384;
 
 /// An HTTP/1.1 and HTTP/2 client, with its pool of idle connections.
+#[derive(Clone)]
 pub struct Client {
     pub(crate) config: ClientConfig,
-    pub(crate) connector: Connector,
+    pub(crate) connector: Arc<Connector>,
     pub(crate) pool: Pool,
     /// The intermediate certificates with which this client completes servers' chains.
     pub issuers: Arc<Issuers>,
     /// `None` if there is no limit.
-    pub bandwidth: Option<Bandwidth>,
+    pub bandwidth: Option<Arc<Bandwidth>>,
     /// The origins that offer HTTP/2, but then ask for HTTP/1.1.
-    http1_origins: Mutex<HashSet<String>>,
+    http1_origins: Arc<Mutex<HashSet<String>>>,
     http1: http1::Builder,
     http2: http2::Builder<TokioExecutor>,
 }
@@ -66,15 +67,24 @@ impl Client {
 
         let issuers = Arc::<Issuers>::default();
         Ok(Self {
-            connector: Connector::new(&config, issuers.clone())?,
+            connector: Arc::new(Connector::new(&config, issuers.clone())?),
             pool: Pool::new(max_idle),
-            http1_origins: Mutex::default(),
-            bandwidth: config.max_rate.map(Bandwidth::new),
+            http1_origins: Arc::default(),
+            bandwidth: config.max_rate.map(Bandwidth::new).map(Arc::new),
             issuers,
             config,
             http1,
             http2,
         })
+    }
+
+    /// Returns a client with other headers and another time limit. It shares this one's
+    /// connections, certificates, proxies and bandwidth, whatever `config` says of those.
+    pub fn with_config(&self, config: ClientConfig) -> Self {
+        Self {
+            config,
+            ..self.clone()
+        }
     }
 
     /// Sends a request, and returns once the head of the response has arrived.

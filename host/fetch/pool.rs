@@ -70,6 +70,7 @@ impl Connection {
 }
 
 /// The idle connections to all origins, under one limit.
+#[derive(Clone)]
 pub struct Pool(Arc<Mutex<PoolState>>);
 
 struct PoolState {

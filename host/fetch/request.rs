@@ -58,7 +58,7 @@ pub async fn fetch(
     drop(head);
 
     let peer = download.peer;
-    let bandwidth = client.bandwidth.as_ref();
+    let bandwidth = client.bandwidth.as_deref();
     let (body, truncation) = match body_limit(&headers) {
         Some(limit) => read_body(&mut download, limit, deadline, reservation, bandwidth).await,
         None => (Bytes::new(), Some(Truncation::Unwanted)),
@@ -123,6 +123,7 @@ fn summarise(response: &Response, latency: Duration) -> ResponseMeta {
             .collect(),
         location: response.location().map(headers::location),
         cut_short,
+        is_cached: false,
     }
 }
 

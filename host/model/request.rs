@@ -44,7 +44,10 @@ pub struct PreparedRequest {
     /// The only addresses that may be connected to. Empty if a proxy resolves the name.
     pub addresses: Vec<IpAddr>,
     pub cookie: Option<String>,
-    /// A URL-encoded form, which makes the request a POST.
+    /// The host's `Crawl-delay`, or zero. The core has kept to it; other crawls may have to as well.
+    pub crawl_delay: Duration,
+    /// A body, which makes the request a POST. It is a URL-encoded form, unless the client's own
+    /// headers name another type.
     pub form: Option<String>,
     /// True if the user's extra headers may go with the request.
     pub is_trusted: bool,
@@ -78,7 +81,7 @@ impl ActiveRequest {
 }
 
 /// What the core needs to know of a response before it is parsed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ResponseMeta {
     pub status: u16,
     /// The time until the headers came.
@@ -88,6 +91,8 @@ pub struct ResponseMeta {
     pub location: Option<String>,
     /// Why the body ended early, if another try might get all of it.
     pub cut_short: Option<&'static str>,
+    /// True if another crawl fetched this lately, so that no request was sent.
+    pub is_cached: bool,
 }
 
 /// Why a request or a DNS look-up gave no answer.

@@ -136,6 +136,7 @@ impl Response {
 }
 
 /// A request and its response, fresh from the network.
+#[derive(Clone)]
 pub struct Exchange {
     pub started: SystemTime,
     /// The request line and headers, without secret values.

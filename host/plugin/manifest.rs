@@ -3,7 +3,7 @@
 use crate::url_patterns::UrlPatterns;
 
 /// The result of a plugin's `describe` function.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Manifest {
     pub name: String,
     pub version: String,
@@ -18,6 +18,7 @@ pub struct Manifest {
 }
 
 /// A setting that a plugin accepts.
+#[derive(Clone)]
 pub struct Setting {
     pub name: String,
     pub help: String,

@@ -92,6 +92,34 @@ impl Plugin {
         Ok(())
     }
 
+    /// Returns a plugin with the same code and key-value store, and a record of failures of its own.
+    /// Each key in `all_settings` replaces the values that this one has for it.
+    pub(crate) fn fork(&self, all_settings: &[(String, String)]) -> Result<Self> {
+        let mut fork = Self {
+            manifest: self.manifest.clone(),
+            hash: self.hash.clone(),
+            roles: self.roles.clone(),
+            file: self.file.clone(),
+            shipped: self.shipped,
+            usage: Usage::default(),
+            code: self.code.clone(),
+            limits: self.limits,
+            settings: Vec::new(),
+            kv_store: self.kv_store.clone(),
+            log: self.log.clone(),
+            health: Mutex::default(),
+            bytes_to_store: Mutex::default(),
+        };
+        let own = self.settings.iter();
+        let mut settings: Vec<_> = own
+            .map(|(key, value)| (format!("{}.{key}", self.name()), value.clone()))
+            .filter(|(key, _)| all_settings.iter().all(|(given, _)| given != key))
+            .collect();
+        settings.extend_from_slice(all_settings);
+        fork.configure(&settings)?;
+        Ok(fork)
+    }
+
     fn check_setting_exists(&self, key: &str) -> Result<()> {
         let declared = &self.manifest.settings;
         let known: Vec<_> = declared

@@ -24,7 +24,7 @@ use crate::watched_file::WatchedFile;
 /// `watch.rs` has the methods that follow changes to files, and `load.rs` those for an operator's
 /// commands.
 pub struct Registry {
-    pub(crate) runtime: Runtime,
+    pub(crate) runtime: Arc<Runtime>,
     /// Changed only while `files` is locked.
     pub(crate) selection: Mutex<Arc<Selection>>,
     /// Where the crawl stores its copies of plugins, and their key-value stores.
@@ -104,6 +104,38 @@ impl Registry {
         })
     }
 
+    /// Returns a registry that always has these plugins. It has no files, and writes nothing.
+    pub fn fixed(&self, plugins: Arc<PluginSet>) -> Self {
+        Self {
+            runtime: self.runtime.clone(),
+            selection: Mutex::default(),
+            dir: self.dir.clone(),
+            is_writable: false,
+            built_in: Mutex::default(),
+            files: Mutex::default(),
+            kv_stores: Mutex::default(),
+            excluded: Mutex::default(),
+            published: Mutex::new(plugins),
+        }
+    }
+
+    /// Compiles a shipped plugin that the selection left out, without putting it in use.
+    pub fn compile_shipped(&self, name: &str) -> Result<Option<Arc<Plugin>>> {
+        let selection = self.selection();
+        let Some(shipped) = shipped::find_by_name(name).filter(|_| !selection.disables(name))
+        else {
+            return Ok(None);
+        };
+        let mut plugin = Plugin::compile(&self.runtime, shipped.bytes, None)?;
+        plugin.configure(&selection.settings)?;
+        Ok(Some(Arc::new(plugin)))
+    }
+
+    /// Whether anything may be written to the crawl's directory, and so has to be watched for.
+    pub fn is_writable(&self) -> bool {
+        self.is_writable
+    }
+
     fn from_sources(
         runtime: Runtime,
         selection: Selection,
@@ -113,7 +145,7 @@ impl Registry {
     ) -> Result<Self> {
         let selection = Arc::new(selection);
         let registry = Self {
-            runtime,
+            runtime: Arc::new(runtime),
             selection: Mutex::new(selection.clone()),
             dir: dir.into(),
             is_writable,

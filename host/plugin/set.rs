@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use anyhow::{Result, ensure};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::batch::has_extension;
@@ -33,6 +34,8 @@ pub struct PluginSet {
     slots: Vec<PluginSlot>,
     /// The file extensions that the handlers declare.
     pub claimed_extensions: Arc<[String]>,
+    /// The types that are fetched for a handler which is loaded only when they are read.
+    deferred_types: Vec<String>,
 }
 
 impl PluginSet {
@@ -40,13 +43,52 @@ impl PluginSet {
         slots.sort_by_key(|slot| slot.plugin.shipped);
         let mut set = Self {
             slots,
-            claimed_extensions: Arc::default(),
+            ..Self::default()
         };
         set.claimed_extensions = set
             .handled_types()
             .flat_map(|(_, extensions)| extensions.iter().cloned())
             .collect();
         set
+    }
+
+    /// Makes a set of these plugins for one of several crawls in a process. It compiles nothing.
+    ///
+    /// `settings` are `(PLUGIN.KEY, VALUE)`, and apply to this set alone. So do failures, so that
+    /// one crawl's pages cannot get a plugin suspended for the others.
+    pub fn fork<'a>(
+        plugins: impl Iterator<Item = &'a Arc<Plugin>>,
+        settings: &[(String, String)],
+    ) -> Result<Self> {
+        let mut slots = Vec::new();
+        for plugin in plugins {
+            slots.push(PluginSlot {
+                plugin: Arc::new(plugin.fork(settings)?),
+                fallbacks: Vec::new(),
+            });
+        }
+        for (key, _) in settings {
+            let name = key.split('.').next().unwrap_or_default();
+            ensure!(
+                slots.iter().any(|slot| slot.plugin.name() == name),
+                "it needs the plugin {name}, which is disabled"
+            );
+        }
+        Ok(Self::new(slots))
+    }
+
+    /// Has a crawl fetch and archive this type, as if a handler took it. That spares compiling the
+    /// handler until there is something for it to read.
+    pub fn with_deferred_type(mut self, mime: &str, extension: &str) -> Self {
+        self.deferred_types.push(mime.into());
+        let known = self.claimed_extensions.iter().cloned();
+        self.claimed_extensions = known.chain([extension.into()]).collect();
+        self
+    }
+
+    /// Whether a body of this MIME type is of use, now or later.
+    pub fn keeps(&self, mime: &str) -> bool {
+        self.handles(mime) || self.deferred_types.iter().any(|kept| kept == mime)
     }
 
     /// Iterates over the current version of each plugin.

@@ -7,7 +7,7 @@ const MAX_PATTERNS: usize = 256;
 const MAX_TOTAL_BYTES: usize = 64 << 10;
 
 /// The regular expressions in a manifest. Without any, a plugin is for every URL.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct UrlPatterns {
     pub sources: Vec<String>,
     is_too_large: bool,

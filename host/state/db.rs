@@ -78,7 +78,8 @@ struct Maintenance {
 /// The database of a crawl's state. Reads see every earlier write, even if its batch has not been
 /// applied yet.
 pub struct Db {
-    pub(crate) sled: sled::Db,
+    /// `None` for a database that is only in memory. All of its content is then in `open`.
+    pub(crate) sled: Option<sled::Db>,
     /// The changes since the last [`Self::seal`].
     open: Changes,
     /// The changes of the last sealed batch, which may not have reached sled yet.
@@ -100,7 +101,13 @@ impl Db {
         let sled = catch_unwind(AssertUnwindSafe(|| config.open()))
             .map_err(|_panic| StateDamaged::new("it is damaged"))?
             .map_err(from_sled_open)?;
-        Self::new(sled)
+        Self::new(Some(sled))
+    }
+
+    /// Makes a database that never reaches the disk, for a crawl that is small and will not be
+    /// resumed. It costs microseconds, where opening one in a folder costs several syncs.
+    pub fn in_memory() -> Result<Self> {
+        Self::new(None)
     }
 
     /// Waits up to about ten seconds for sled's file lock to be free.
@@ -119,7 +126,7 @@ impl Db {
         }
     }
 
-    fn new(sled: sled::Db) -> Result<Self> {
+    fn new(sled: Option<sled::Db>) -> Result<Self> {
         Ok(Self {
             sled,
             open: Changes::default(),
@@ -143,9 +150,8 @@ impl Db {
     /// Iterates in key order over the values of a keyspace that have reached the disk, skipping any
     /// that cannot be read.
     pub fn committed<T: DeserializeOwned>(&self, keyspace: Keyspace) -> impl Iterator<Item = T> {
-        self.sled
-            .scan_prefix([keyspace as u8])
-            .values()
+        let sled = self.sled.clone().into_iter();
+        sled.flat_map(move |sled| sled.scan_prefix([keyspace as u8]).values())
             .filter_map(|bytes| postcard::from_bytes(&bytes.ok()?).ok())
     }
 
@@ -182,7 +188,9 @@ impl Db {
 
     /// Closes the open batch and returns it. The previous batch must have been applied.
     pub fn seal(&mut self) -> WriteBatch {
-        self.sealed = Arc::new(std::mem::take(&mut self.open));
+        if self.sled.is_some() {
+            self.sealed = Arc::new(std::mem::take(&mut self.open));
+        }
         WriteBatch {
             sled: self.sled.clone(),
             changes: self.sealed.clone(),
@@ -191,9 +199,11 @@ impl Db {
     }
 
     fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
-        match self.open.get(key).or_else(|| self.sealed.get(key)) {
-            Some(value) => Ok(value.clone()),
-            None => self.sled.get(key).map_err(from_sled),
+        let changed = self.open.get(key).or_else(|| self.sealed.get(key));
+        match (changed, &self.sled) {
+            (Some(value), _) => Ok(value.clone()),
+            (None, Some(sled)) => sled.get(key).map_err(from_sled),
+            (None, None) => Ok(None),
         }
     }
 
@@ -250,7 +260,7 @@ impl Db {
 
 /// One commit's changes, to be applied on any thread.
 pub struct WriteBatch {
-    sled: sled::Db,
+    sled: Option<sled::Db>,
     changes: Arc<Changes>,
     maintenance: Maintenance,
 }
@@ -258,34 +268,37 @@ pub struct WriteBatch {
 impl WriteBatch {
     /// Writes the changes atomically, syncs them, and then removes what they made obsolete.
     pub fn apply(self) -> Result<()> {
-        self.write_appended()?;
-        self.write_atomically()?;
-        self.sled.flush().map_err(from_sled)?;
+        let Some(sled) = &self.sled else {
+            return Ok(());
+        };
+        self.write_appended(sled)?;
+        self.write_atomically(sled)?;
+        sled.flush().map_err(from_sled)?;
         for prefix in &self.maintenance.ended_series {
-            series::trim(&self.sled, prefix)?;
+            series::trim(sled, prefix)?;
         }
         for prefix in &self.maintenance.obsolete {
-            remove_prefix(&self.sled, prefix)?;
+            remove_prefix(sled, prefix)?;
         }
         Ok(())
     }
 
-    fn write_appended(&self) -> Result<()> {
+    fn write_appended(&self, sled: &sled::Db) -> Result<()> {
         for (key, &is_long) in &self.maintenance.appended {
             let Some(Some(value)) = self.changes.get(key).cloned() else {
                 continue;
             };
             if is_long {
-                series::append(&self.sled, key, value)?;
+                series::append(sled, key, value)?;
             } else {
-                self.sled.insert(key, value).map_err(from_sled)?;
+                sled.insert(key, value).map_err(from_sled)?;
             }
         }
         Ok(())
     }
 
     /// Writes every change that [`Self::write_appended`] did not.
-    fn write_atomically(&self) -> Result<()> {
+    fn write_atomically(&self, sled: &sled::Db) -> Result<()> {
         let mut batch = sled::Batch::default();
         for (key, value) in self.changes.iter() {
             match value {
@@ -294,7 +307,7 @@ impl WriteBatch {
                 None => batch.remove(key.as_slice()),
             }
         }
-        self.sled.apply_batch(batch).map_err(from_sled)
+        sled.apply_batch(batch).map_err(from_sled)
     }
 }
 

@@ -60,7 +60,8 @@ struct Merge {
 /// A map that can grow far beyond memory. Entries can be replaced, but not removed.
 pub struct DiskMap<V> {
     id: u8,
-    sled: sled::Db,
+    /// `None` if the database is only in memory. The memtable then keeps every entry.
+    sled: Option<sled::Db>,
     manifest: Manifest,
     memtable: HashMap<Key, V>,
     memtable_limit: usize,
@@ -81,10 +82,12 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
     pub fn open(db: &Db, id: u8, memtable_limit: usize) -> Result<Self> {
         let sled = db.sled.clone();
         let manifest: Manifest = db.load(&manifest_key(id))?.unwrap_or_default();
-        remove_orphan_runs(&sled, id, &manifest)?;
         let mut runs = Vec::new();
-        for &ManifestRun { number, .. } in &manifest.runs {
-            runs.push(Arc::new(Run::open(&sled, RunId { map: id, number })?));
+        if let Some(sled) = &sled {
+            remove_orphan_runs(sled, id, &manifest)?;
+            for &ManifestRun { number, .. } in &manifest.runs {
+                runs.push(Arc::new(Run::open(sled, RunId { map: id, number })?));
+            }
         }
         let mut memtable = HashMap::default();
         for chunk in manifest.log_start..manifest.log_end {
@@ -116,9 +119,9 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
         {
             return Ok(Some(*value));
         }
-        if self.runs.is_empty() {
+        let Some(sled) = self.sled.as_ref().filter(|_| !self.runs.is_empty()) else {
             return Ok(None);
-        }
+        };
         self.cache.resize(CACHE_SLOTS, None);
         let slot = &mut self.cache[cache_index(key)];
         if let Some((cached_key, value)) = *slot
@@ -127,7 +130,7 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
             return Ok(Some(value));
         }
         for run in self.runs.iter().rev() {
-            if let Some(value) = run.get(&self.sled, key, decode)? {
+            if let Some(value) = run.get(sled, key, decode)? {
                 *slot = Some((key, value));
                 return Ok(Some(value));
             }
@@ -147,7 +150,11 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
 
     /// Adds the map's changes to the database's open batch, and advances its background work.
     pub fn commit(&mut self, db: &mut Db) -> Result<()> {
-        for entries in std::mem::take(&mut self.unlogged).chunks(LOG_CHUNK_ENTRIES) {
+        let unlogged = std::mem::take(&mut self.unlogged);
+        let Some(sled) = self.sled.clone() else {
+            return Ok(());
+        };
+        for entries in unlogged.chunks(LOG_CHUNK_ENTRIES) {
             let key = log_key(self.id, self.manifest.log_end);
             db.will_append(&key, true);
             db.save(key, entries)?;
@@ -158,10 +165,10 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
         let memtable_is_full = self.memtable.len() >= self.memtable_limit;
         let log_is_long = self.manifest.log_end - self.manifest.log_start > MAX_LOG_CHUNKS;
         if self.frozen.is_none() && (memtable_is_full || log_is_long) {
-            self.freeze_memtable();
+            self.freeze_memtable(sled.clone());
         }
         if self.merge.is_none() {
-            self.start_merge();
+            self.start_merge(sled);
         }
         db.save(manifest_key(self.id), &self.manifest)
     }
@@ -214,9 +221,8 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
     }
 
     /// Starts to write the memtable as a run, and begins a new memtable.
-    fn freeze_memtable(&mut self) {
+    fn freeze_memtable(&mut self, sled: sled::Db) {
         let entries = Arc::new(std::mem::take(&mut self.memtable));
-        let sled = self.sled.clone();
         let run_id = self.next_run_id();
         let source = entries.clone();
         let task = BackgroundTask::spawn(move |cancel| {
@@ -237,12 +243,11 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> DiskMap<V> 
     }
 
     /// Starts a merge, if enough consecutive runs have the same level.
-    fn start_merge(&mut self) {
+    fn start_merge(&mut self, sled: sled::Db) {
         let same_level = |runs: &[ManifestRun]| runs.iter().all(|run| run.level == runs[0].level);
         let Some(first) = self.manifest.runs.windows(MERGE_WIDTH).position(same_level) else {
             return;
         };
-        let sled = self.sled.clone();
         let run_id = self.next_run_id();
         let inputs = self.runs[first..][..MERGE_WIDTH].to_vec();
         let task = BackgroundTask::spawn(move |cancel| {

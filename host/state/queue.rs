@@ -265,6 +265,9 @@ mod tests {
         }
         while queue.pop(&mut db).unwrap().is_some() {}
         db.seal().apply().unwrap();
-        assert!(db.sled.is_empty(), "an empty queue leaves blocks behind");
+        assert!(
+            db.sled.unwrap().is_empty(),
+            "an empty queue leaves blocks behind"
+        );
     }
 }

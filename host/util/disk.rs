@@ -57,6 +57,17 @@ fn free_bytes(folder: &Path) -> Option<u64> {
     Some(blocks.saturating_mul(stats.f_frsize))
 }
 
+/// Adds up the sizes of the files in a folder and below it, as far as they can be read.
+pub fn folder_size(folder: &Path) -> u64 {
+    let size = |entry: std::fs::DirEntry| match entry.metadata() {
+        Ok(metadata) if metadata.is_dir() => folder_size(&entry.path()),
+        Ok(metadata) => metadata.len(),
+        Err(_) => 0,
+    };
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.map(size).sum()
+}
+
 /// Copies a folder recursively. `to` must not exist.
 pub fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
     std::fs::create_dir(to)?;

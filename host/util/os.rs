@@ -52,6 +52,14 @@ pub fn kill_with_parent(_command: &mut Command) {
     }
 }
 
+/// Lets the process's other threads go before this one, and before those that it starts from now on.
+/// On macOS that would lower the whole process, so nothing is done there.
+pub fn lower_thread_priority() {
+    if IS_LINUX {
+        let _ = rustix::process::nice(10);
+    }
+}
+
 /// Returns the executable of a macOS application, such as `Google Chrome`, if it is installed.
 /// Those are not on `PATH`. On Linux there are none.
 pub fn find_application(name: &str) -> Option<PathBuf> {

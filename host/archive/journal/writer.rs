@@ -85,6 +85,7 @@ pub struct JournalWriter {
     path: PathBuf,
     file: File,
     len: u64,
+    syncs: bool,
 }
 
 impl JournalWriter {
@@ -99,7 +100,16 @@ impl JournalWriter {
             path: path.into(),
             len: file.metadata()?.len(),
             file,
+            syncs: true,
         })
+    }
+
+    /// Makes appends return without waiting for the disk, for a crawl that will not be resumed.
+    pub fn without_syncs(self) -> Self {
+        Self {
+            syncs: false,
+            ..self
+        }
     }
 
     /// Returns the file's length in bytes.
@@ -139,6 +149,9 @@ impl JournalWriter {
 
     fn write_and_sync(&mut self, frames: &[u8]) -> io::Result<()> {
         self.file.write_all(frames)?;
-        self.file.sync_data()
+        if self.syncs {
+            self.file.sync_data()?;
+        }
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use crawlhost::StopReason;
 use crawlhost_engine::config::values::DurationArg;
 use crawlhost_engine::config::{Options, ResolvedConfig};
-use crawlhost_engine::export::{CheckTally, paragraphs, record_line};
+use crawlhost_engine::export::{CheckTally, document_handler, paragraphs, record_line};
 use crawlhost_engine::process::{ParseResult, Parser, RenderMode};
 use crawlhost_model::input::{self, looks_like_seed};
 use crawlhost_model::link::{Link, LinkKind};
@@ -20,7 +20,7 @@ use crawlhost_plugin::{Output, PluginSet, Registry, Runtime, Wants};
 use crawlhost_util::format::printable;
 
 use super::error::CliError;
-use super::export::document_handler;
+
 use super::scraping_args::ScrapingArgs;
 use super::{output, saved_page};
 

@@ -14,7 +14,7 @@ use crawlhost_util::clock::{Time, timestamp};
 
 use super::cookies::CookiePolicy;
 use super::dns::{self, Lookups};
-use super::failure::{self, FailedAttempt, is_transient};
+use super::failure::{self, FailedAttempt};
 use super::guard::{self, Resolution};
 use super::session::Session;
 use crate::command::Command;
@@ -228,6 +228,7 @@ impl Dispatcher {
             },
             addresses,
             cookie,
+            crawl_delay: host.crawl_delay(),
             is_trusted,
             is_downgrade,
             // If an idle connection ended under a form, nobody could tell whether it had arrived.
@@ -263,7 +264,12 @@ impl Dispatcher {
         self.session.on_finished(request, result, hosts, cx)?;
         let host = hosts.get(request.id.host, cx)?;
         host.runtime.in_flight -= 1;
-        host.politeness.on_contact(cx.now, &mut cx.rng);
+        let was_not_sent = result.as_ref().is_ok_and(|response| response.is_cached);
+        if was_not_sent && host.runtime.requests_since_activation == 1 {
+            host.politeness.forget_contact();
+        } else {
+            host.politeness.on_contact(cx.now, &mut cx.rng);
+        }
         Ok(failure)
     }
 
@@ -296,8 +302,7 @@ impl Dispatcher {
             }));
         }
 
-        let asks_to_wait = response.retry_after.is_some() && is_transient(response.status);
-        if asks_to_wait || matches!(response.status, 429 | 503) {
+        if failure::asks_to_slow_down(response) {
             host.politeness.on_overload(cx.now, response.retry_after);
             if response.retry_after.is_some() {
                 cx.events.push(JournalEvent::Closed {

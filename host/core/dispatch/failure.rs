@@ -49,6 +49,12 @@ pub fn is_transient(status: u16) -> bool {
     matches!(status, 408 | 425 | 429 | 500 | 502..=504 | 506..)
 }
 
+/// Whether the host says that it is overloaded, or that we are too fast.
+pub fn asks_to_slow_down(response: &ResponseMeta) -> bool {
+    let asks_to_wait = response.retry_after.is_some() && is_transient(response.status);
+    asks_to_wait || matches!(response.status, 429 | 503)
+}
+
 /// The name under which `status` and the metrics count a failure.
 pub fn error_name(result: &Result<ResponseMeta, FetchError>) -> String {
     let name = match result.as_ref().map_err(|error| error.kind) {

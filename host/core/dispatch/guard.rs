@@ -1,7 +1,8 @@
 //! The address guard, which keeps links from leading the crawler into a private network.
 //!
 //! Addresses in URLs, the targets of redirects and every DNS answer pass through here. A private
-//! address is allowed only for a seed's own site, or with `--allow-private`.
+//! address is allowed only for the site of a seed that the operator gave, or with
+//! `--allow-private`.
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
@@ -34,7 +35,7 @@ pub fn resolve(
     let is_dns_name = url.address().is_none() && !address::is_local_name(url.host);
     let proxy_resolves = is_proxied && is_dns_name;
     // Behind a proxy we resolve a name only to check it, and a seed's name needs no check.
-    if proxy_resolves && (cx.config.allow_private || cx.scope.is_seed_site(id, url)?) {
+    if proxy_resolves && (cx.config.allow_private || is_exempt(id, url, cx)?) {
         return Ok(Resolution::Allowed(Vec::new()));
     }
 
@@ -61,6 +62,16 @@ pub fn resolve(
     }
 }
 
+/// Whether the URL is on the site of a seed that the operator gave.
+fn is_exempt(id: HostId, url: &UrlParts, cx: &mut Context) -> Result<bool> {
+    Ok(!cx.config.seeds.are_guarded && cx.scope.is_seed_site(id, url)?)
+}
+
+/// Whether such a seed is served from this address, on the URL's port.
+fn is_exempt_address(address: IpAddr, url: &UrlParts, cx: &mut Context) -> Result<bool> {
+    Ok(!cx.config.seeds.are_guarded && cx.scope.is_seed_address(address, url)?)
+}
+
 fn keep_allowed(
     id: HostId,
     url: &UrlParts,
@@ -72,16 +83,13 @@ fn keep_allowed(
         return Ok(found);
     }
     // A seed whose name was public and has turned private is a DNS rebinding.
-    let is_private_seed = !hosts.get(id, cx)?.was_public && cx.scope.is_seed_site(id, url)?;
+    let is_private_seed = !hosts.get(id, cx)?.was_public && is_exempt(id, url, cx)?;
     let mut allowed = Vec::new();
     for address in found {
         if is_private_seed && cx.scope.add_seed_address(address, url)? {
             cx.recheck_within(&[RefusalCause::Private], Duration::from_mins(1));
         }
-        if is_private_seed
-            || address::is_public(address)
-            || cx.scope.is_seed_address(address, url)?
-        {
+        if is_private_seed || address::is_public(address) || is_exempt_address(address, url, cx)? {
             allowed.push(address);
         }
     }
@@ -95,7 +103,7 @@ pub fn refuses_literal(id: HostId, url: &UrlParts, cx: &mut Context) -> Result<b
     };
     let is_allowed = cx.config.allow_private
         || address::is_public(literal)
-        || cx.scope.is_seed_site(id, url)?
-        || cx.scope.is_seed_address(literal, url)?;
+        || is_exempt(id, url, cx)?
+        || is_exempt_address(literal, url, cx)?;
     Ok(!is_allowed)
 }

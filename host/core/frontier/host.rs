@@ -345,7 +345,7 @@ impl Host {
         }
     }
 
-    fn crawl_delay(&self) -> Duration {
+    pub fn crawl_delay(&self) -> Duration {
         let delays = self.origins.iter().map(|origin| origin.crawl_delay);
         delays.max().unwrap_or_default()
     }

@@ -74,6 +74,11 @@ impl Politeness {
         self.jitter = rng.u8(..);
     }
 
+    /// Call if the only request so far was answered without reaching the host.
+    pub fn forget_contact(&mut self) {
+        self.last_contact = Time(0);
+    }
+
     /// If the last contact lies in the future, moves all times back by as much. Returns how much.
     pub fn correct_clock(&mut self, now: Time) -> Duration {
         let ahead = self.last_contact - now;

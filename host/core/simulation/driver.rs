@@ -48,6 +48,7 @@ pub fn default_config() -> CoreConfig {
         retries: 3,
         fetches_assets: false,
         allow_private: false,
+        seeds: Default::default(),
         obeys_nofollow: true,
         proxies: Default::default(),
         credentials: Default::default(),

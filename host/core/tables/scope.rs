@@ -54,6 +54,7 @@ pub struct ScopeChange {
 pub struct ScopeTable {
     partitioner: Partitioner,
     scope: Scope,
+    seeds_are_folders: bool,
     table: DiskMap<u32>,
     /// `None` unless changes are tracked.
     changes: Option<Vec<ScopeChange>>,
@@ -69,8 +70,8 @@ fn site_key(host: HostId, url: &UrlParts) -> Key {
     prefix_key(host, url, "")
 }
 
-fn folder_key(host: HostId, url: &UrlParts) -> Key {
-    prefix_key(host, url, &normalise::escapes(url.folder().as_bytes()))
+fn folder_key(host: HostId, url: &UrlParts, folder: &str) -> Key {
+    prefix_key(host, url, &normalise::escapes(folder.as_bytes()))
 }
 
 fn domain_key(url: &UrlParts) -> Key {
@@ -93,9 +94,18 @@ impl ScopeTable {
         Ok(Self {
             partitioner,
             scope,
+            seeds_are_folders: false,
             table: DiskMap::open(db, TableId::Scope as u8, MEMTABLE_SIZE)?,
             changes: None,
         })
+    }
+
+    /// See [`SeedRules::are_folders`](crate::SeedRules::are_folders).
+    pub fn with_seeds_as_folders(self, seeds_are_folders: bool) -> Self {
+        Self {
+            seeds_are_folders,
+            ..self
+        }
     }
 
     pub fn commit(&mut self, db: &mut Db) -> Result<()> {
@@ -146,10 +156,12 @@ impl ScopeTable {
         Ok(value != old)
     }
 
-    fn add(&mut self, host: HostId, url: &UrlParts, site_bits: u32) -> Result<()> {
+    fn add(&mut self, host: HostId, url: &UrlParts, folder: &str, site_bits: u32) -> Result<()> {
         self.update(url, site_key(host, url), |bits| bits | site_bits)?;
         self.update(url, domain_key(url), |_| 1)?;
-        self.update(url, folder_key(host, url), |seeds| seeds.saturating_add(1))?;
+        self.update(url, folder_key(host, url, folder), |seeds| {
+            seeds.saturating_add(1)
+        })?;
         Ok(())
     }
 
@@ -166,12 +178,16 @@ impl ScopeTable {
         } else {
             HAS_HTTP_SEED
         };
-        self.add(host, url, HAS_SEED | scheme)
+        let folder = match self.seeds_are_folders {
+            true => url.as_folder(),
+            false => url.folder().into(),
+        };
+        self.add(host, url, &folder, HAS_SEED | scheme)
     }
 
     /// Widens the scope to a URL that a seed redirects to.
     pub fn add_redirect_target(&mut self, host: HostId, url: &UrlParts) -> Result<()> {
-        self.add(host, url, REDIRECT_TARGET)
+        self.add(host, url, url.folder(), REDIRECT_TARGET)
     }
 
     /// Widens the scope to the target of a seed's redirect, and returns whether it did. It does so
@@ -191,8 +207,8 @@ impl ScopeTable {
         // A seed `/docs` that redirects to `/docs/` must not leave all of `/` in a prefix's scope.
         // A redirect to another folder, such as a cookie check, may well come back, so then the
         // seed's own folder stays in the scope.
-        if to.path.starts_with(&format!("{}/", from.path)) {
-            let key = folder_key(from_host, from);
+        if !self.seeds_are_folders && to.path.starts_with(&format!("{}/", from.path)) {
+            let key = folder_key(from_host, from, from.folder());
             self.update(from, key, |seeds| seeds.saturating_sub(1))?;
         }
         Ok(true)

@@ -11,7 +11,7 @@ mod file;
 mod headers;
 mod hosts;
 mod layers;
-mod limits;
+pub mod limits;
 mod live;
 mod options;
 mod proxy;

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crawlhost_archive::Codec;
 use crawlhost_core::{
     CoreConfig, GivenCookie, HostLimits, HostOverrides, Intervals, Login, MAX_ACTIVE_HOSTS,
+    SeedRules,
 };
 use crawlhost_fetch::ClientConfig;
 use crawlhost_model::input::{List, blocked_domain, host_name};
@@ -24,7 +25,7 @@ use http::HeaderValue;
 use super::options::Options;
 use super::values::DurationArg;
 use super::{headers, proxy};
-use crate::process::{ContentConfig, RenderRules};
+use crate::process::{ContentConfig, Discovery, RenderRules};
 
 const USER_AGENT: &str = concat!("crawlhost/", env!("CARGO_PKG_VERSION"));
 const DELAY: Duration = Duration::from_secs(1);
@@ -214,6 +215,16 @@ impl ResolvedConfig {
             }
             return Ok(None);
         }
+        // A slip in a flag is reported even where there is no browser.
+        let mut config = self.render_config_for(PathBuf::new())?;
+        config.program = crawlhost_render::find_browser(non_empty(&self.options.browser))?;
+        crawlhost_render::check_sandbox(&config)?;
+        crawlhost_render::check_selector(&config)?;
+        Ok(Some(config))
+    }
+
+    /// Returns the settings for a browser that is known to work. This starts nothing.
+    pub fn render_config_for(&self, program: PathBuf) -> Result<RenderConfig> {
         let options = &self.options;
         let time = duration_or(options.render_timeout, RENDER_TIMEOUT);
         ensure!(
@@ -230,8 +241,8 @@ impl ResolvedConfig {
             "--render-wait would hold a tab for too long; give at most {} seconds",
             MOST_RENDER_WAIT.as_secs()
         );
-        let config = RenderConfig {
-            program: crawlhost_render::find_browser(non_empty(&options.browser))?,
+        Ok(RenderConfig {
+            program,
             has_sandbox: options.browser_sandbox.unwrap_or(true),
             tabs,
             timeout: time,
@@ -245,10 +256,7 @@ impl ResolvedConfig {
             wait_for: options.selector_to_wait_for().map(Into::into),
             render_wait: options.least_render_time(),
             browser_slots: None,
-        };
-        crawlhost_render::check_sandbox(&config)?;
-        crawlhost_render::check_selector(&config)?;
-        Ok(Some(config))
+        })
     }
 
     /// Returns the plugins to read pages with. It leaves out the filter's lists, which only a crawl
@@ -347,6 +355,7 @@ fn content_config(options: &Options, partitioner: Partitioner, user_agent: &str)
             default_mode: options.render_mode(),
             overrides: Arc::new(render_by_host.collect()),
         },
+        discovery: Discovery::default(),
     }
 }
 
@@ -380,6 +389,7 @@ fn core_config(options: &Options, content: &ContentConfig) -> CoreConfig {
         retries: options.retries.unwrap_or(RETRIES).min(MOST_RETRIES),
         fetches_assets: content.assets,
         allow_private: options.allow_private.unwrap_or(false),
+        seeds: SeedRules::default(),
         obeys_nofollow: !options.ignore_nofollow.unwrap_or(false),
         // Bad proxies matter only to a crawl that fetches, for which `client_config` reports them.
         proxies: proxy::proxies(options).unwrap_or_default(),

@@ -36,11 +36,20 @@ pub struct Committer {
 }
 
 impl Committer {
-    pub fn start(mut journal: JournalWriter, dir: CrawlDir, outbox: &Outbox) -> Result<Self> {
+    /// Without a folder to make durable, only the journal is written, which a recheck reads.
+    pub fn start(
+        mut journal: JournalWriter,
+        dir: Option<CrawlDir>,
+        outbox: &Outbox,
+    ) -> Result<Self> {
         let (commits, queue) = crossbeam_channel::unbounded();
         let thread = outbox.spawn("commit", move |outbox| {
             for commit in queue {
-                outbox.send(Message::Committed(write(commit, &mut journal, &dir)));
+                let result = match &dir {
+                    Some(dir) => write(commit, &mut journal, dir),
+                    None => journal.append(&commit.journal_frames),
+                };
+                outbox.send(Message::Committed(result));
             }
             Ok(())
         })?;

@@ -10,6 +10,7 @@ use super::fetcher::Network;
 use super::shared_dedup::SharedDedup;
 use crate::config::ResolvedConfig;
 use crate::crawl_dir::CrawlDir;
+use crate::resources::cores;
 
 pub struct DriverConfig {
     /// The caller holds this folder's lock.
@@ -28,6 +29,9 @@ pub struct DriverConfig {
 
 pub enum DriverRole {
     Standalone,
+    /// A crawl of a few pages that nobody resumes. Its state stays in memory, and it never waits
+    /// for the disk.
+    Temporary,
     /// A node of a cluster.
     Node {
         /// The cluster hands out the numbers of archive files.
@@ -36,4 +40,13 @@ pub enum DriverRole {
         ranks: Arc<Ranks>,
         dedup: SharedDedup,
     },
+}
+
+impl DriverRole {
+    pub(super) fn worker_count(&self) -> usize {
+        match self {
+            Self::Temporary => 1,
+            Self::Standalone | Self::Node { .. } => cores(),
+        }
+    }
 }

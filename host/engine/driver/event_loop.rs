@@ -92,14 +92,19 @@ pub struct Driver {
 
 fn open_core(config: &DriverConfig, now: Time) -> Result<Core> {
     let state = config.dir.state();
-    disk::require_free_space(state.parent().unwrap_or(&state), ROOM_TO_OPEN)?;
+    let db = if let DriverRole::Temporary = config.role {
+        Db::in_memory()
+    } else {
+        disk::require_free_space(state.parent().unwrap_or(&state), ROOM_TO_OPEN)?;
+        Db::open(&state)
+    };
     let sockets = config
         .network
         .as_ref()
         .map_or(1, |network| network.max_sockets());
     let core_config = config.settings.core_within(sockets);
     let is_resumed = config.earlier_journal_len > 0;
-    let mut core = Db::open(&state)
+    let mut core = db
         .and_then(|db| Core::open(db, core_config, is_resumed, now, fastrand::u64(..)))
         .with_context(|| format!("cannot open the state in {}", state.display()))?;
     let CommitPoint { archive, journal } = core.view().committed();
@@ -133,7 +138,7 @@ impl Driver {
         registry.store_copies()?;
         let (ranks, shared_dedup) = match &config.role {
             DriverRole::Node { ranks, dedup, .. } => (ranks.clone(), Some(dedup.clone())),
-            DriverRole::Standalone => (Arc::new(Ranks::load(&dir.ranks())), None),
+            _ => (Arc::new(Ranks::load(&dir.ranks())), None),
         };
         let workers = Workers::start(
             &dir,
@@ -141,6 +146,7 @@ impl Driver {
             registry.plugin_set(),
             ranks,
             core.seen_cache(),
+            config.role.worker_count(),
             &outbox,
         )?;
         let committed = core.view().committed();
@@ -155,15 +161,15 @@ impl Driver {
         // What a cluster has archived reaches a node through its checkpoints, and not by a replay.
         let replayed_archive = match config.role {
             DriverRole::Node { .. } => dir.archive().only_local(),
-            DriverRole::Standalone => dir.archive(),
+            _ => dir.archive(),
         };
-        let (monitor, watcher) = match config.network {
-            Some(_) => (
-                Monitor::live(),
-                Some(PluginWatcher::start(registry.clone(), &outbox)?),
-            ),
-            None => (Monitor::offline(Report::saved(&dir)), None),
+        let monitor = match config.network {
+            Some(_) => Monitor::live(),
+            None => Monitor::offline(Report::saved(&dir)),
         };
+        let watcher = (config.network.is_some() && registry.is_writable())
+            .then(|| PluginWatcher::start(registry.clone(), &outbox))
+            .transpose()?;
         let mut driver = Self {
             replay: Replay::recovery(&dir, replayed_archive, committed, workers.processor())?,
             limits: match config.network {

@@ -18,14 +18,17 @@ use super::permit::FetchPermit;
 use crate::config::ResolvedConfig;
 use crate::process::ContentConfig;
 use crate::resources::{Resources, SocketShare};
+use crate::shared_network::{Lane, SharedNetwork, Tenant};
 
 /// What the tasks of one crawl's requests share.
 struct FetchContext {
     client: Client,
-    dns: Dns,
+    dns: Arc<Dns>,
     proxies: Proxies,
     content: ContentConfig,
     permit: Arc<FetchPermit>,
+    /// `None` unless the crawl takes turns with others.
+    tenant: Option<Tenant>,
 }
 
 /// A crawl's HTTP client and resolver. Making one checks the settings, and sends nothing.
@@ -46,17 +49,40 @@ impl Network {
         let runtime = resources.runtime().clone();
         let _guard = runtime.enter();
         let context = FetchContext {
-            dns: Dns::new(&config.dns)?,
+            dns: Arc::new(Dns::new(&config.dns)?),
             proxies: config.proxies.clone(),
             // There may be as many idle connections as requests.
             client: Client::new(config, sockets.size())?,
             content: settings.content.clone(),
             permit,
+            tenant: None,
         };
         Ok(Self {
             context: Arc::new(context),
             resources,
             sockets,
+        })
+    }
+
+    /// Makes the network of a crawl that takes turns at each host with the others of `shared`.
+    pub fn within(
+        shared: &Arc<SharedNetwork>,
+        settings: &ResolvedConfig,
+        lane: Lane,
+    ) -> Result<Self> {
+        let config = settings.client_config()?;
+        let context = FetchContext {
+            tenant: Some(Tenant::new(shared.clone(), &config, lane)),
+            dns: shared.dns.clone(),
+            proxies: config.proxies.clone(),
+            client: shared.client.with_config(config),
+            content: settings.content.clone(),
+            permit: Arc::new(FetchPermit::unlimited()),
+        };
+        Ok(Self {
+            context: Arc::new(context),
+            resources: shared.resources.clone(),
+            sockets: SocketShare::new(shared.resources.clone()),
         })
     }
 
@@ -113,7 +139,7 @@ impl Fetcher {
     }
 
     fn bandwidth(&self) -> Option<&Bandwidth> {
-        self.network.context.client.bandwidth.as_ref()
+        self.network.context.client.bandwidth.as_deref()
     }
 
     pub fn issuers(&self) -> &Issuers {
@@ -193,7 +219,17 @@ impl FetchContext {
             let is_wanted = self.content.wants_body(link.kind, headers, plugins);
             is_wanted.then(|| self.content.max_size_of(link.kind))
         };
-        crawlhost_fetch::fetch(&self.client, prepared, memory, body_limit).await
+        let Some(tenant) = &self.tenant else {
+            return crawlhost_fetch::fetch(&self.client, prepared, memory, body_limit).await;
+        };
+        // Boxing keeps this from enlarging the task of every request in an ordinary crawl.
+        let fetch = Box::pin(crawlhost_fetch::fetch(
+            &self.client,
+            prepared,
+            memory,
+            body_limit,
+        ));
+        Box::pin(tenant.in_turn(prepared, fetch)).await
     }
 }
 

@@ -118,6 +118,12 @@ impl DriverHandle {
         self.0.send(Message::Interrupt);
     }
 
+    /// Ends the run at once, and leaves the requests in flight to the next. This does not block.
+    pub fn abort(&self) {
+        self.interrupt();
+        self.interrupt();
+    }
+
     /// Ends the run with this error and without a last commit, which is as safe as a kill.
     pub fn fail(&self, error: anyhow::Error) {
         self.0.send(Message::Failed(error));

@@ -66,11 +66,15 @@ impl Storage {
         outbox: &Outbox,
     ) -> Result<Self> {
         let mut journal = JournalWriter::open(&dir.journal_for_writing())?;
+        let is_durable = !matches!(role, DriverRole::Temporary);
+        if !is_durable {
+            journal = journal.without_syncs();
+        }
         let archive = match role {
             DriverRole::Node { first_file, .. } => {
                 WarcWriter::for_file(&dir.archive(), settings.codec, *first_file)?
             }
-            DriverRole::Standalone => {
+            DriverRole::Standalone | DriverRole::Temporary => {
                 WarcWriter::open(&dir.archive(), settings.codec, committed.archive)?
             }
         };
@@ -86,7 +90,7 @@ impl Storage {
             prune_count: 0,
             captures: has_url_index.then(Vec::new),
             journal: JournalEncoder::new(dir.journal_len())?,
-            committer: Committer::start(journal, dir.clone(), outbox)?,
+            committer: Committer::start(journal, is_durable.then(|| dir.clone()), outbox)?,
             feed: FeedWriter::default(),
             ranks,
             ranks_due: Instant::now() + RANKS_INTERVAL,

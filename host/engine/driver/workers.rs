@@ -18,7 +18,7 @@ use super::worker::{Job, Worker};
 use crate::config::ResolvedConfig;
 use crate::crawl_dir::CrawlDir;
 use crate::process::{ContentConfig, Processor, WorkerShared};
-use crate::resources::cores;
+
 use crate::thread::{JobQueue, JoinOnDrop};
 
 /// With more jobs than this waiting for each worker, no request starts. Its response would only
@@ -55,6 +55,7 @@ impl Workers {
         plugins: Arc<PluginSet>,
         ranks: Arc<Ranks>,
         seen_cache: Arc<SeenCache>,
+        worker_count: usize,
         outbox: &Outbox,
     ) -> Result<Self> {
         let mut workers = Self {
@@ -63,7 +64,7 @@ impl Workers {
             plugins,
             content: settings.content.clone(),
             shared: Arc::new(WorkerShared::new(ranks, seen_cache)),
-            worker_count: cores(),
+            worker_count,
             is_cancelled: Arc::default(),
             threads: Vec::new(),
         };

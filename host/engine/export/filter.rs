@@ -58,6 +58,7 @@ impl Skip {
 }
 
 /// The options that select an export's rows.
+#[derive(Default)]
 pub struct RowFilter {
     pub since: Option<Time>,
     pub skip: Vec<Skip>,

@@ -17,6 +17,7 @@ mod language;
 mod links;
 mod llms;
 mod markdown;
+mod on_request;
 mod outline;
 #[cfg(feature = "parquet")]
 mod parquet_file;
@@ -52,9 +53,10 @@ pub use self::filter::{RowFilter, Skip};
 pub use self::folder::{Edit, EditCounts};
 pub use self::follow::{Cursor, Stream, StreamFormat};
 pub use self::language::Language;
+pub use self::markdown::document_body;
+pub use self::on_request::{document_handler, handlers_for_unread};
 pub use self::records::record_line;
-pub use self::row::ExportedCapture;
-use self::row::Row;
+pub use self::row::{ExportedCapture, Row};
 pub use self::scan::{ArchiveScan, ProgressDisplay};
 pub use self::sink::{Sink, names_a_folder};
 pub(crate) use self::sorter::Sorter;
@@ -99,6 +101,22 @@ impl Export {
             Ok(Some(line))
         };
         pipeline::write_wanted_rows(&self.context, format, |line| Ok(out.write_all(&line)?))
+    }
+
+    /// Passes each URL's latest result through `format` or, if no reply came, `format_failure`.
+    /// `write` gets what they return in the order of the archive, and then the failures.
+    pub fn pages<T: Send>(
+        &self,
+        format: impl Fn(ExportedCapture) -> Option<T> + Sync,
+        format_failure: impl Fn(Row) -> T,
+        write: impl FnMut(T) -> Result<()>,
+    ) -> Result<u64> {
+        pipeline::Rows::new(&self.context)?.write_parsed(
+            pipeline::NEVER_FORCE,
+            |parsed, _| Ok(format(parsed)),
+            |row, _| Ok(Some(format_failure(row))),
+            write,
+        )
     }
 
     /// Writes a header and one line for each URL, and returns the number of rows.

@@ -15,7 +15,7 @@ use super::context::ExportContext;
 use super::corrections::Corrections;
 use super::duplicates::DuplicateChecker;
 use super::filter::RowVerdict;
-use super::row::Row;
+use super::row::{ExportedCapture, Row};
 use super::site::SiteModel;
 use crate::process::Parser;
 
@@ -76,6 +76,18 @@ impl<'a> Rows<'a> {
         &self,
         force_read: ForceRead,
         format: impl Fn(Row, RowVerdict) -> Result<Option<T>> + Sync,
+        write: impl FnMut(T) -> Result<()>,
+    ) -> Result<u64> {
+        let format_parsed = |parsed: ExportedCapture, verdict| format(parsed.row, verdict);
+        self.write_parsed(force_read, format_parsed, &format, write)
+    }
+
+    /// Like [`Self::write`], for a format that needs more of a capture than its row.
+    pub fn write_parsed<T: Send>(
+        &self,
+        force_read: ForceRead,
+        format: impl Fn(ExportedCapture, RowVerdict) -> Result<Option<T>> + Sync,
+        format_failure: impl Fn(Row, RowVerdict) -> Result<Option<T>>,
         mut write: impl FnMut(T) -> Result<()>,
     ) -> Result<u64> {
         let context = self.context;
@@ -83,11 +95,13 @@ impl<'a> Rows<'a> {
             if is_needless_304(context, &capture, force_read) {
                 return Ok(None);
             }
-            let (row, verdict) = self.judge(self.row_of(capture, parser)?);
+            let mut parsed = self.parse(capture, parser)?;
+            let verdict = self.judge(&mut parsed.row);
+            let row = &parsed.row;
             if verdict == RowVerdict::Wanted && row.gives_records() && !row.checks.is_empty() {
                 lock(&context.checks).add(&row.url, &row.checks);
             }
-            format(row, verdict)
+            format(parsed, verdict)
         };
         let mut written = 0;
         let mut write_and_count = |item: Option<T>| {
@@ -107,9 +121,9 @@ impl<'a> Rows<'a> {
             format_capture,
             &mut write_and_count,
         )?;
-        corrections.for_each_failure(&context.dir.journal(), |row| {
-            let (row, verdict) = self.judge(row);
-            write_and_count(format(row, verdict)?)
+        corrections.for_each_failure(&context.dir.journal(), |mut row| {
+            let verdict = self.judge(&mut row);
+            write_and_count(format_failure(row, verdict)?)
         })?;
         Ok(written)
     }
@@ -120,22 +134,21 @@ impl<'a> Rows<'a> {
             return Ok(None);
         };
         lock(&self.corrections).apply(&mut capture)?;
-        self.row_of(capture, parser).map(Some)
+        Ok(Some(self.parse(capture, parser)?.row))
     }
 
-    fn row_of(&self, capture: Capture, parser: &mut Parser) -> Result<Row> {
+    fn parse(&self, capture: Capture, parser: &mut Parser) -> Result<ExportedCapture> {
         let wants = Wants {
             records: self.context.wants_records,
             ..Wants::CONTENT
         };
         let mut parsed = self.sites.parse(capture, parser, wants)?;
         self.duplicates.check(&mut parsed, parser)?;
-        Ok(parsed.row)
+        Ok(parsed)
     }
 
-    fn judge(&self, mut row: Row) -> (Row, RowVerdict) {
-        let verdict = self.context.filter.apply(&mut row, &self.context.terms);
-        (row, verdict)
+    fn judge(&self, row: &mut Row) -> RowVerdict {
+        self.context.filter.apply(row, &self.context.terms)
     }
 }
 

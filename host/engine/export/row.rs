@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use crawlhost_archive::{Archive, Capture};
 use crawlhost_model::link::Link;
-use crawlhost_model::site::Wall;
+use crawlhost_model::site::{PageClass, Wall};
 use crawlhost_plugin::{Check, Output, Records, Template, Wants};
 use crawlhost_util::clock::{Time, parse_w3c, timestamp};
 use serde::Serialize;
@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 use super::escape;
 use super::outline::{self, OutlineEntry};
 use crate::process::near_duplicate::PageText;
-use crate::process::{ParseResult, Parser, links, stated_fields};
+use crate::process::{ParseResult, Parser, evidence, links, stated_fields};
 
 /// One URL in an export. Users rely on the names of the serialised fields.
 #[derive(Default, Serialize)]
@@ -309,5 +309,16 @@ impl ExportedCapture {
             result,
             capture,
         }
+    }
+
+    /// Parses a page with nothing known of its site, and marks it if it is plainly a wall.
+    pub fn without_site(capture: Capture, archive: &Archive, parser: &mut Parser) -> Self {
+        let mut parsed = Self::new(capture, archive, parser, Wants::CONTENT, None);
+        let evidence = evidence::of_page(&parsed.capture.link, &parsed.result.handled.output);
+        let class = parsed.result.classify(&mut parser.invoker, &evidence);
+        if let Some(wall) = class.and_then(PageClass::wall) {
+            parsed.row.set_wall(wall);
+        }
+        parsed
     }
 }

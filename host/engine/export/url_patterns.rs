@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use percent_encoding::percent_decode_str;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
+#[derive(Default)]
 pub struct UrlPatterns {
     include: Option<Patterns>,
     exclude: Option<Patterns>,

@@ -5,6 +5,7 @@ use crawlhost_model::robots;
 use crawlhost_model::web::mime;
 use crawlhost_plugin::{PluginSet, Wants};
 
+use super::discovery::Discovery;
 use super::render_rules::RenderRules;
 
 /// A handler that takes this MIME type is a parser of sitemaps.
@@ -27,6 +28,7 @@ pub struct ContentConfig {
     pub assets: bool,
     pub sitemaps: bool,
     pub render: RenderRules,
+    pub discovery: Discovery,
 }
 
 impl ContentConfig {
@@ -53,7 +55,7 @@ impl ContentConfig {
             return true;
         }
         match mime::content_type(headers).mime {
-            Some(mime) => !mime::is_media(&mime) || plugins.handles(&mime),
+            Some(mime) => !mime::is_media(&mime) || plugins.keeps(&mime),
             None => true,
         }
     }

@@ -4,6 +4,7 @@ mod change;
 mod chunks;
 pub mod comparison;
 mod content_config;
+mod discovery;
 pub mod evidence;
 mod fingerprint;
 pub mod links;
@@ -23,6 +24,7 @@ mod template;
 
 pub use change::stated_fields;
 pub use content_config::ContentConfig;
+pub use discovery::{Discovery, PageLinks, SitemapEntries};
 pub use parse::{ParseResult, Parser};
 pub use processor::{Processor, WorkerShared};
 pub use render_rules::{RenderMode, RenderRules};

@@ -240,6 +240,7 @@ impl Processor {
                 Vec::new()
             };
             site_files.push(links::tdmrep(link));
+            config.discovery.apply_to_site_files(link, &mut site_files);
             parsed.links = links::to_outlinks(link, site_files, &config.partitioner);
         }
         if !parsed.is_redirect {
@@ -300,7 +301,10 @@ impl Processor {
         // page's links would mislead the crawl.
         let is_page_at_guessed_url = link.kind == LinkKind::Guess && parsed.fingerprint.is_some();
         if !is_page_at_guessed_url {
-            let found = links::on_page(link, result, stale, &self.parser.config, &plugins);
+            let config = &self.parser.config;
+            let is_sitemap = mime.contains("sitemap");
+            let mut found = links::on_page(link, result, stale, config, &plugins);
+            config.discovery.apply(link, is_sitemap, &mut found);
             let is_view = parsed.lesson.is_view;
             parsed.links = self.new_outlinks(link, found, mode.learn && !is_view);
             for Outlink { link, .. } in parsed.links.iter_mut().filter(|_| is_view) {

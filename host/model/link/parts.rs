@@ -72,6 +72,19 @@ impl<'a> UrlParts<'a> {
         &self.path[..self.path.rfind('/').map_or(0, |slash| slash + 1)]
     }
 
+    /// Returns the path as a folder: `/docs/` for `/docs`, and also for `/docs/index.html`. The
+    /// digits in `/v1.2` are no extension.
+    pub fn as_folder(&self) -> String {
+        let is_file = self
+            .extension()
+            .is_some_and(|extension| extension.starts_with(|c: char| c.is_ascii_alphabetic()));
+        if is_file || self.path.ends_with('/') {
+            self.folder().into()
+        } else {
+            format!("{}/", self.path)
+        }
+    }
+
     /// Returns what follows the last dot in the path's last segment.
     pub fn extension(&self) -> Option<&'a str> {
         self.path[self.folder().len()..]

@@ -2,18 +2,27 @@
 //! read.
 
 mod blocklist;
+mod folder;
 mod media;
 mod patterns;
+mod queries;
 #[cfg(test)]
 mod tests;
 
 use blocklist::Blocklist;
 use crawlhost_sdk::{Candidate, Filter, Kind, Manifest, Plugin, Result, Settings, Verdict};
+use folder::Folder;
 use patterns::Patterns;
+use queries::FirstQueries;
 
 struct Rules {
     include: Option<Patterns>,
     exclude: Option<Patterns>,
+    include_path: Option<Patterns>,
+    exclude_path: Option<Patterns>,
+    matches_whole_url: bool,
+    within: Option<Folder>,
+    first_queries: Option<FirstQueries>,
     blocklist: Blocklist,
 }
 
@@ -32,6 +41,20 @@ impl Plugin for Rules {
             "exclude",
             "Fetch nothing whose URL holds this regular expression; may be repeated",
         )
+        .setting("include-path", "Like include, for the URL's path alone")
+        .setting("exclude-path", "Like exclude, for the URL's path alone")
+        .setting(
+            "whole-url",
+            "With true, those two are searched for in the whole URL",
+        )
+        .setting(
+            "within",
+            "HOST/FOLDER/: on that host, fetch only the pages in that folder",
+        )
+        .setting(
+            "one-query",
+            "With true, fetch only the first of the pages whose URLs differ in their query alone",
+        )
         .setting(
             "block",
             "Domains to avoid with their subdomains, one a line; may be repeated",
@@ -43,6 +66,11 @@ impl Plugin for Rules {
         Ok(Self {
             include: Patterns::from_setting(settings, "include")?,
             exclude: Patterns::from_setting(settings, "exclude")?,
+            include_path: Patterns::from_setting(settings, "include-path")?,
+            exclude_path: Patterns::from_setting(settings, "exclude-path")?,
+            matches_whole_url: settings.get("whole-url")? == Some(true),
+            within: settings.get("within")?,
+            first_queries: (settings.get("one-query")? == Some(true)).then(FirstQueries::default),
             blocklist: Blocklist::new(&block_lists),
         })
     }
@@ -66,6 +94,46 @@ impl Filter for Rules {
         }
         if is_unwanted_media(url) {
             return Ok(Verdict::refuse("media (see --types and --assets)"));
+        }
+        // The rules on paths pick pages. They leave alone what those pages need, and the way to
+        // them from a seed.
+        if matches!(url.kind(), Kind::Page | Kind::Canonical) {
+            return self.filter_by_path(url);
+        }
+        Ok(Verdict::Accept)
+    }
+}
+
+impl Rules {
+    fn filter_by_path(&mut self, url: &Candidate) -> Result<Verdict> {
+        let path = if self.matches_whole_url {
+            url.url()
+        } else {
+            url.path()
+        };
+        if let Some(exclude) = &mut self.exclude_path
+            && let Some(pattern) = exclude.find(path)?
+        {
+            return Ok(Verdict::refuse(format!("matches exclude-path {pattern}")));
+        }
+        if let Some(include) = &mut self.include_path
+            && include.find(path)?.is_none()
+        {
+            return Ok(Verdict::refuse("matches no include-path"));
+        }
+        if self
+            .within
+            .as_ref()
+            .is_some_and(|folder| folder.excludes(url))
+        {
+            return Ok(Verdict::refuse("outside the folder"));
+        }
+        if self
+            .first_queries
+            .as_mut()
+            .is_some_and(|first| !first.admit(url))
+        {
+            return Ok(Verdict::refuse("its path is known with another query"));
         }
         Ok(Verdict::Accept)
     }

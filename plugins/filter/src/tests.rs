@@ -148,3 +148,36 @@ fn pages_that_look_like_files_are_kept() {
         check(&[], url(path), "");
     }
 }
+
+#[test]
+fn a_pattern_for_paths_is_anchored_at_the_path_and_spares_sitemaps() {
+    let rules = [("include-path", "^/docs/"), ("exclude-path", "/old$")];
+    check(&rules, url("/docs/a"), "");
+    check(&rules, url("/a?to=/docs/"), "matches no include-path");
+    check(&rules, url("/docs/old?v=1"), "matches exclude-path /old$");
+    check(&rules, url("/sitemap.xml").kind(Kind::Sitemap), "");
+}
+
+#[test]
+fn a_folder_binds_only_its_own_host() {
+    let rules = [("within", "www.example.test/docs/")];
+    check(&rules, url("/docs/a"), "");
+    check(&rules, url("/docs"), "");
+    check(&rules, url("/docs-old"), "outside the folder");
+    check(&rules, FakeUrl::new("https://other.test/a"), "");
+}
+
+#[test]
+fn one_query_keeps_the_first_url_of_a_path_however_often_it_is_asked() {
+    let mut rules = start::<Rules>(&[("one-query", "true")]).unwrap();
+    for (path, is_accepted) in [
+        ("/a?p=1", true),
+        ("/a?p=2", false),
+        ("/a", false),
+        ("/a?p=1", true),
+        ("/b?p=2", true),
+    ] {
+        let verdict = url(path).filter(&mut rules).unwrap();
+        assert_eq!(verdict == Verdict::Accept, is_accepted, "{path}");
+    }
+}

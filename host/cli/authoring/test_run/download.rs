@@ -80,6 +80,7 @@ fn prepare_request(link: &Link, addresses: Vec<IpAddr>) -> PreparedRequest {
         },
         addresses,
         cookie: None,
+        crawl_delay: Default::default(),
         form: None,
         is_trusted: false,
         is_downgrade: false,
