@@ -5,6 +5,7 @@ export default [
   { ignores: ["target"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.browser } },
+  { files: ["tests/serve/**"], languageOptions: { globals: globals.node } },
   { files: ["host/render/**"], languageOptions: { sourceType: "script" } },
   // This version of ESLint does not count a use in JSX.
   {

@@ -4,7 +4,7 @@ use clap::{Parser, Subcommand};
 use crawlhost_engine::config::Options;
 
 use super::target::Target;
-use super::{ctl, export, get, import, plugin, prune, scrape, status, why};
+use super::{ctl, export, get, import, plugin, prune, scrape, serve, status, why};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,6 +48,9 @@ pub enum Command {
     /// Print one page as Markdown, or its records, with no crawl folder
     #[command(after_help = scrape::EXAMPLES)]
     Scrape(scrape::Args),
+    /// Serve an HTTP API for scrapes and crawls, which Firecrawl's clients can use
+    #[command(after_help = serve::EXAMPLES, args_override_self = true)]
+    Serve(Box<serve::Args>),
     /// Take in other tools' WARC and WACZ files, as if they had been crawled
     #[command(after_help = import::EXAMPLES)]
     Import(import::Args),

@@ -24,6 +24,7 @@ mod repair;
 mod saved_page;
 mod scrape;
 mod scraping_args;
+mod serve;
 mod status;
 mod summary;
 mod target;
@@ -34,6 +35,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use crawlhost::StopReason;
+use crawlhost_engine::config::Options;
 
 use self::arguments::{Cli, Command};
 use self::error::CliError;
@@ -47,14 +49,18 @@ pub fn run() -> ExitCode {
     let arguments = reorder::command_first(&Cli::command(), arguments);
     let cli = Cli::parse_from(arguments);
     // A config file can set up the logging, and an error in the file must be logged.
-    let configured = cli.options.clone().with_config_file();
-    let options = configured.as_ref().unwrap_or(&cli.options);
+    let flags = match &cli.command {
+        Some(Command::Serve(args)) => args.crawl.clone(),
+        _ => cli.options,
+    };
+    let configured = flags.clone().with_config_file();
+    let options = configured.as_ref().unwrap_or(&flags);
     logging::start(options.verbose, options.log_format.unwrap_or_default());
 
     let result = match (cli.command, configured) {
-        (Some(command), _) => run_command(command),
+        (_, Err(error)) => Err(CliError::Usage(error)),
+        (Some(command), Ok(options)) => run_command(command, options),
         (None, Ok(options)) => crawl::run(options, &command_names()),
-        (None, Err(error)) => Err(CliError::Usage(error)),
     };
     match result {
         Ok(StopReason::Interrupted) => ExitCode::from(INTERRUPTED),
@@ -63,12 +69,14 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn run_command(command: Command) -> Result<StopReason, CliError> {
+/// `options` are the flags of a crawl, which only `serve` takes.
+fn run_command(command: Command, options: Options) -> Result<StopReason, CliError> {
     match command {
         Command::Import(args) => return import::run(args),
         Command::Prune(args) => return prune::run(args),
         Command::Repair(target) => return repair::run(&target),
         Command::Scrape(args) => return scrape::run(args),
+        Command::Serve(args) => serve::run(*args, options)?,
         Command::Status(args) => status::run(args)?,
         Command::Why(args) => why::run(args)?,
         Command::Get(args) => get::run(args)?,

@@ -58,6 +58,15 @@ impl Interrupts {
         })
     }
 
+    /// Waits for the first signal.
+    pub async fn first(self) {
+        let [mut interrupt, mut terminate] = self.signals;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+
     /// Passes each signal on for the rest of the process's life, including any that has come
     /// already.
     pub fn forward_to(self, driver: &DriverHandle) {

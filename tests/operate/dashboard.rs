@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::browser::Browser;
+use crate::support::Browser;
 use crate::support::{Crawl, Site, html, paths, prose, reply, wait_for};
 use crate::{NONE, address, ctl, start};
 

@@ -3,7 +3,6 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod browser;
 mod config;
 mod ctl;
 mod dashboard;
@@ -11,9 +10,6 @@ mod get;
 mod listen;
 mod status;
 mod why;
-
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
 
 use serde_json::Value;
 use support::{Crawl, Running, wait_for};
@@ -72,25 +68,6 @@ fn await_status(crawl: &Crawl, what: &str, condition: impl Fn(&Value) -> bool) -
 
 /// `start` is a method and a path. Returns the status and the body.
 fn http(address: &str, host: &str, start: &str, body: &str) -> (u16, String) {
-    let mut stream = TcpStream::connect(address).unwrap();
-    write!(
-        stream,
-        "{start} HTTP/1.1\r\nHost: {host}\r\nContent-Length: {}\r\n\r\n{body}",
-        body.len()
-    )
-    .unwrap();
-    let mut reader = BufReader::new(stream);
-    let head: Vec<_> = reader
-        .by_ref()
-        .lines()
-        .map(|line| line.unwrap().to_lowercase())
-        .take_while(|line| !line.is_empty())
-        .collect();
-    let length = head
-        .iter()
-        .find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok())
-        .unwrap();
-    let mut body = String::new();
-    reader.take(length).read_to_string(&mut body).unwrap();
-    (head[0][9..12].parse().unwrap(), body)
+    let (status, body) = support::request(address, start, &[&format!("Host: {host}")], body);
+    (status, String::from_utf8(body).unwrap())
 }

@@ -6,6 +6,8 @@
     reason = "each test program uses a part of this"
 )]
 
+mod browser;
+mod client;
 mod dns;
 mod run;
 pub mod servers;
@@ -13,6 +15,8 @@ mod site;
 
 use std::time::{Duration, Instant, SystemTime};
 
+pub use browser::Browser;
+pub use client::{read_response, request};
 pub use dns::{Dns, DnsAnswer};
 pub use run::{Crawl, Outcome, Running};
 pub use site::{Hit, Site, UNPROMPTED, html, page, prose, redirect, reply};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Crawl, Running, wait_for};
+use super::{Crawl, Running, request, wait_for};
 
 pub struct Browser {
     address: String,
@@ -50,12 +50,13 @@ impl Browser {
 
     #[track_caller]
     pub fn post(&self, path: &str, body: Value) -> Value {
-        let (status, answer) = crate::http(
-            &self.address,
+        let (status, answer) = request(
             &self.address,
             &format!("POST /session{}{path}", self.session),
+            &[],
             &body.to_string(),
         );
+        let answer = String::from_utf8(answer).unwrap();
         assert_eq!(status, 200, "{path}: {answer}");
         serde_json::from_str::<Value>(&answer).unwrap()["value"].take()
     }
@@ -105,10 +106,10 @@ impl Browser {
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        crate::http(
-            &self.address,
+        request(
             &self.address,
             &format!("DELETE /session{}", self.session),
+            &[],
             "",
         );
     }
