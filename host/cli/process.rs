@@ -1,6 +1,7 @@
 //! The process's signals and limits.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use crawlhost_engine::driver::DriverHandle;
@@ -38,6 +39,16 @@ pub fn survive_file_size_limit() {
     let _context = runtime.enter();
     // The handler stays for the life of the process, even after the runtime is gone.
     let _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()));
+}
+
+/// Gives freed memory back to the system every few seconds. The allocator does that only in the
+/// course of allocating, so an idle process would keep all that its busiest moment took.
+pub async fn release_memory_regularly() {
+    loop {
+        // SAFETY: the function has no preconditions, and any thread may call it.
+        unsafe { libmimalloc_sys::mi_collect(true) };
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
 }
 
 /// Catches SIGINT and SIGTERM. Until this is made, they end the process at once, which is safe.

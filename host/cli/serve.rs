@@ -89,6 +89,7 @@ pub fn run(args: Args, defaults: Options) -> Result<(), CliError> {
     if !quiet {
         tracing::info!("The API and its dashboard are at http://{address}/");
     }
+    runtime.spawn(process::release_memory_regularly());
     runtime.block_on(server.run(listener, interrupts.first()));
     Ok(())
 }
