@@ -326,7 +326,7 @@ impl types::HostBatch for Imports {
     }
 
     fn urls(&mut self, _: BatchHandle) -> Vec<String> {
-        self.batch.column(|link| link.url_for_plugins().into())
+        self.batch.column(|link| link.address().into())
     }
 
     fn kinds(&mut self, _: BatchHandle) -> Vec<String> {
@@ -343,6 +343,10 @@ impl types::HostBatch for Imports {
     }
 
     fn attribute(&mut self, _: BatchHandle, name: String) -> Vec<Option<String>> {
+        // The WIT promises URLs without a fragment, so a hash route comes as an attribute.
+        if name == "crawlhost:route" {
+            return self.batch.column(|link| link.parts().route.map(Into::into));
+        }
         self.batch
             .column(|link| link.attribute(&name).map(Into::into))
     }

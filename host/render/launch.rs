@@ -9,8 +9,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use crate::config::RenderConfig;
 use crate::sandbox;
 
-/// The programs to look for on `PATH`, best first.
-const PROGRAM_NAMES: [&str; 5] = [
+/// The programs to look for on `PATH`, best first. The headless shell has no windows to keep up,
+/// which makes a page cheaper.
+const PROGRAM_NAMES: [&str; 7] = [
+    "chromium-headless-shell",
+    "chrome-headless-shell",
     "chromium",
     "chromium-browser",
     "google-chrome",

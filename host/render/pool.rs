@@ -172,3 +172,79 @@ fn render_with_retry(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::{BrowserSlots, find_browser};
+
+    /// Makes a pool, and gives it one page. Returns the channel for that page's events too.
+    fn pool_with_page(
+        folder: &Path,
+        slots: &Arc<BrowserSlots>,
+    ) -> (
+        TabPool,
+        Receiver<TabEvent>,
+        Sender<crate::SubresourceResult>,
+    ) {
+        let config = RenderConfig {
+            program: find_browser(None).unwrap(),
+            has_sandbox: true,
+            tabs: 2,
+            timeout: Duration::from_secs(60),
+            user_agent: "test".into(),
+            assets: false,
+            max_size: 1 << 20,
+            has_behaviours: true,
+            allowed_posts: Default::default(),
+            screenshots: Default::default(),
+            viewport: Default::default(),
+            wait_for: None,
+            render_wait: Duration::ZERO,
+            browser_slots: Some(slots.clone()),
+        };
+        let (sender, events) = crossbeam_channel::unbounded();
+        let on_event = move |_, event| drop(sender.send(event));
+        let archive = Archive::new(folder, None);
+        let pool = TabPool::new(config, folder.join("browser"), archive, on_event).unwrap();
+        let (results, subresources) = crossbeam_channel::unbounded();
+        pool.submit(PageJob {
+            id: 1,
+            url: "http://a.test/".into(),
+            headers: Default::default(),
+            body: "<html><a href=/>Home</a><script src=/a.js></script>".into(),
+            is_revisit: false,
+            subresources,
+        });
+        (pool, events, results)
+    }
+
+    #[test]
+    #[ignore = "needs chromium"]
+    fn pools_take_turns_at_one_slot_and_one_that_is_dropped_stops_waiting() {
+        let slots = BrowserSlots::new(1);
+        let folders = [(); 3].map(|()| tempfile::tempdir().unwrap());
+        let next =
+            |events: &Receiver<TabEvent>| events.recv_timeout(Duration::from_secs(60)).unwrap();
+        let (_first, first_events, first_results) = pool_with_page(folders[0].path(), &slots);
+        assert!(matches!(next(&first_events), TabEvent::NeedsSubresource(_)));
+
+        let (_second, second_events, _second_results) = pool_with_page(folders[1].path(), &slots);
+        let (dropped, dropped_events, _dropped_results) = pool_with_page(folders[2].path(), &slots);
+        assert!(second_events.recv_timeout(Duration::from_secs(2)).is_err());
+        drop(dropped);
+        assert!(matches!(next(&dropped_events), TabEvent::Done(Err(_))));
+
+        // The first pool stays, but has no more pages.
+        first_results
+            .send(("http://a.test/a.js".into(), Err("refused".into())))
+            .unwrap();
+        assert!(matches!(next(&first_events), TabEvent::Done(Ok(_))));
+        assert!(matches!(
+            next(&second_events),
+            TabEvent::NeedsSubresource(_)
+        ));
+    }
+}

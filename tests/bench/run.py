@@ -22,7 +22,7 @@ from pathlib import Path
 from cluster import cluster
 from crawl import BINARY, PROJECT, Crawl
 from peers import peers
-from render import auto, render
+from render import auto, beside, render, tabs
 from scale import scale
 from web import Web, anchors, free_port, nginx, prose, rust_docs
 
@@ -204,8 +204,8 @@ def listen(scratch: Path) -> None:
 
 
 def main() -> None:
-    benchmarks = [docs, start, call, swap, seeds, size, flight, answers, endless, listen, render, auto]
-    benchmarks += [cluster, scale, peers]
+    benchmarks = [docs, start, call, swap, seeds, size, flight, answers, endless, listen]
+    benchmarks += [render, beside, tabs, auto, cluster, scale, peers]
     known: dict[str, Callable[[Path], None]] = {it.__name__: it for it in benchmarks}
     listing = "\n".join(f"  {name:8}{benchmark.__doc__}" for name, benchmark in known.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)

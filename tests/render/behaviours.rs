@@ -119,6 +119,7 @@ fn banners_are_refused_frames_and_shadow_trees_are_read_and_an_endless_page_ends
     let refusable = banner("<button onclick=\"add(1); fetch('/consent?no')\">Reject all</button>");
     let in_form = "<div id=consent><div style='position:fixed;inset:0'></div><form style='position:fixed' onreset='add(1)'>
         Our services <button>Accept</button> <button type=reset>I decline</button></form></div>";
+    let menu = "<nav style='position:fixed'>Cookie recipes <button>Allow to cool</button></nav>";
     let notice = "<div role=dialog>Join our newsletter <button onclick='add(2)'>×</button></div>
         <script>if (!confirm('Sure?')) add(3)</script>";
     let frames = format!(
@@ -132,6 +133,7 @@ fn banners_are_refused_frames_and_shadow_trees_are_read_and_an_endless_page_ends
         ("/refusable", refusable.as_str()),
         ("/insistent", &banner("")),
         ("/in-form", in_form),
+        ("/menu", menu),
         ("/notice", notice),
         ("/frames", &frames),
         (
@@ -143,6 +145,7 @@ fn banners_are_refused_frames_and_shadow_trees_are_read_and_an_endless_page_ends
     check(&rows["/refusable"], &["Part 1"], &["cookies", "Part 9"]);
     check(&rows["/insistent"], &["The start"], &["cookies", "Part 9"]);
     check(&rows["/in-form"], &["Part 1"], &["Our services"]);
+    check(&rows["/menu"], &["Cookie recipes"], &[]);
     check(&rows["/notice"], &["Part 2", "Part 3"], &["newsletter"]);
     let in_line = ["Part 1", "the other port", "Before the middle and after"];
     check(&rows["/frames"], &in_line, &["Part 2"]);

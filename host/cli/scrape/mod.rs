@@ -50,6 +50,12 @@ pub struct Args {
     /// Run the page's JavaScript in Chromium [default: off]
     #[arg(long, value_name = "WHEN")]
     render: Option<RenderMode>,
+    /// Render the page, and keep it in the browser until this matches
+    #[arg(long, value_name = "CSS")]
+    wait_for: Option<String>,
+    /// Let the page POST to URLs that match this regular expression, since you know that they only read
+    #[arg(long, value_name = "RE")]
+    allow_post: Vec<String>,
     /// Send 'Name: value' to the page's host
     #[arg(long, value_name = "HEADER")]
     header: Vec<String>,
@@ -93,6 +99,8 @@ impl Args {
     fn fetching_options(&self) -> Options {
         Options {
             render: self.render,
+            wait_for: self.wait_for.clone(),
+            allow_post: self.allow_post.clone(),
             header: self.header.clone(),
             cookies: self.cookies.clone(),
             user_agent: self.user_agent.clone(),
@@ -147,6 +155,11 @@ pub fn run(args: Args) -> Result<StopReason, CliError> {
         records: args.records || args.scraping.has_rules(),
         ..Wants::CONTENT
     };
+    if let Some(rendering) = &response.rendering {
+        for warning in &rendering.warnings {
+            tracing::warn!("{}", printable(warning));
+        }
+    }
     print(&parser.parse(&link, &response, wants))
         .with_context(|| format!("cannot scrape {}", args.page))?;
     Ok(StopReason::Finished)

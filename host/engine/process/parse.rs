@@ -80,7 +80,7 @@ impl Parser {
             None
         };
         let page = Arc::new(Page {
-            url: link.url_for_plugins().into(),
+            url: link.url_for_handlers().into(),
             data: link.request().map(|request| request.data),
             status: response.status,
             mime: sniffed.or(declared.mime).unwrap_or_default(),

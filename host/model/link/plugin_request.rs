@@ -196,8 +196,8 @@ impl Link {
         route::address(&self.url)
     }
 
-    /// Returns the URL as plugins see it: with its hash route, but without a request's tag.
-    pub fn url_for_plugins(&self) -> &str {
+    /// Returns the URL as handlers see it: with its hash route, but without a request's tag.
+    pub fn url_for_handlers(&self) -> &str {
         request_tag::address(&self.url)
     }
 

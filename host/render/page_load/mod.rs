@@ -38,21 +38,17 @@ pub fn render(
     let mut page = OpenPage::load(shared, tab, job)?;
     waits::until_ready(&mut page)?;
 
-    let dom = if shared.config.has_behaviours && restraint.failure.is_none() {
-        let behaved = behaviours::run(&mut page, restraint);
-        match behaved.and_then(|is_intact| is_intact.then(|| take_dom(&mut page)).transpose()) {
-            Ok(Some(dom)) => dom,
-            Ok(None) => return Ok(Outcome::Spoilt),
-            Err(error) if !page.has_been_touched || !page.is_browser_running() => {
-                return Err(error);
-            }
-            Err(error) => {
-                restraint.failure = Some(format!("{error:#}"));
-                return Ok(Outcome::Spoilt);
-            }
+    let has_behaviours = shared.config.has_behaviours && restraint.failure.is_none();
+    if has_behaviours {
+        match behaviours::run(&mut page, restraint) {
+            Ok(true) => {}
+            Ok(false) => return Ok(Outcome::Spoilt),
+            Err(error) => return blame_behaviours(&page, error, restraint),
         }
-    } else {
-        take_dom(&mut page)?
+    }
+    let dom = match take_dom(&mut page) {
+        Err(error) if page.has_been_touched => return blame_behaviours(&page, error, restraint),
+        result => result?,
     };
     let routes = take_routes(&mut page)?;
     if let Some(failure) = &restraint.failure {
@@ -66,4 +62,17 @@ pub fn render(
         routes,
         ..page.finish()
     })))
+}
+
+/// Has a page that had loaded well, and then failed, loaded again without behaviours.
+fn blame_behaviours(
+    page: &OpenPage,
+    error: anyhow::Error,
+    restraint: &mut Restraint,
+) -> Result<Outcome> {
+    if !page.is_browser_running() {
+        return Err(error);
+    }
+    restraint.failure = Some(format!("{error:#}"));
+    Ok(Outcome::Spoilt)
 }

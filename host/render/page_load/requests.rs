@@ -337,7 +337,7 @@ impl<'a> Interceptor<'a> {
             resource_type,
             ResourceType::Script | ResourceType::Stylesheet | ResourceType::Font
         );
-        if is_code && response.status == 200 && std::env::var_os("NOCACHE").is_none() {
+        if is_code && response.status == 200 {
             headers.insert(CACHE_CONTROL, HeaderValue::from_static("max-age=60"));
         }
         self.fulfil(request_id, response.status, &headers, &response.body);
@@ -392,7 +392,8 @@ impl<'a> Interceptor<'a> {
         let failures = &mut self.rendering.not_loaded;
         // Trackers send one report after another, which must not crowd out what matters.
         let is_repeat = failures.iter().any(|failure| {
-            failure.starts_with(clip(without_query, 200)) && failure.ends_with(reason)
+            let rest = failure.strip_prefix(clip(without_query, 200));
+            rest.is_some_and(|rest| rest.starts_with(['?', ':']) && rest.ends_with(reason))
         });
         if failures.len() < MAX_RECORDED_FAILURES && !is_repeat {
             failures.push(format!("{}: {reason}", clip(url, 200)));

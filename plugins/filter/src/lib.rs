@@ -9,6 +9,8 @@ mod queries;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use blocklist::Blocklist;
 use crawlhost_sdk::{Candidate, Filter, Kind, Manifest, Plugin, Result, Settings, Verdict};
 use folder::Folder;
@@ -82,13 +84,13 @@ impl Filter for Rules {
             return Ok(Verdict::refuse("on the blocklist"));
         }
         if let Some(exclude) = &mut self.exclude
-            && let Some(pattern) = exclude.find(url.url())?
+            && let Some(pattern) = exclude.find(&with_route(url))?
         {
             return Ok(Verdict::refuse(format!("matches --exclude {pattern}")));
         }
         if let Some(include) = &mut self.include
             && include_applies_to(url)
-            && include.find(url.url())?.is_none()
+            && include.find(&with_route(url))?.is_none()
         {
             return Ok(Verdict::refuse("matches no --include"));
         }
@@ -136,6 +138,14 @@ impl Rules {
             return Ok(Verdict::refuse("its path is known with another query"));
         }
         Ok(Verdict::Accept)
+    }
+}
+
+/// Returns a URL with its hash route, such as `#/about`, so that patterns can name that too.
+fn with_route<'a>(url: &'a Candidate) -> Cow<'a, str> {
+    match url.attribute("crawlhost:route") {
+        Some(route) => [url.url(), route].concat().into(),
+        None => url.url().into(),
     }
 }
 

@@ -8,13 +8,14 @@ It is written to be cheap: the tabs and the browser's cache are kept, images are
 import asyncio
 import sys
 from pathlib import Path
+from typing import TextIO
 
 from playwright.async_api import Page, async_playwright
 
 TABS = 4
 
 
-async def main(program: str, seed: str, output: str) -> None:
+async def main(program: str, seed: str, output: TextIO) -> None:
     known = {seed}
     queue: asyncio.Queue[str] = asyncio.Queue()
     queue.put_nowait(seed)
@@ -23,9 +24,7 @@ async def main(program: str, seed: str, output: str) -> None:
         while True:
             # Like crawlhost, this waits until the network has been quiet for half a second.
             await tab.goto(await queue.get(), wait_until="networkidle")
-            dom = await tab.content()
-            with Path(output).open("a") as file:
-                file.write(dom)
+            output.write(await tab.content())
             for url in set(await tab.evaluate("[...document.links].map(link => link.href)")) - known:
                 known.add(url)
                 queue.put_nowait(url)
@@ -44,4 +43,5 @@ async def main(program: str, seed: str, output: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    with Path(sys.argv[3]).open("w") as file:
+        asyncio.run(main(sys.argv[1], sys.argv[2], file))

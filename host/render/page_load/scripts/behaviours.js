@@ -33,8 +33,8 @@ let planned = null;
 const unfolded = new WeakSet();
 /** @type {WeakMap<Element, number>} The page's size when each control was last pressed. */
 const sizeAtPress = new WeakMap();
-/** @type {Map<Element, number>} The height that each box had when it was scrolled to its end. */
-const scrolledHeights = new Map();
+/** @type {Map<Element, number>} How far down each box has been seen. The page may scroll it back. */
+const seenHeights = new Map();
 let beforePress = { address: "", phrases: new Set() };
 
 /**
@@ -73,9 +73,7 @@ function planDismissal(avoided) {
 
 /** @returns {Step | null} */
 function planScroll() {
-  const isUnseen = (/** @type {Element} */ box) =>
-    box.scrollHeight > box.clientHeight + 1 && box.scrollHeight > (scrolledHeights.get(box) ?? 0);
-  const box = [...scrollingBoxes()].find(isUnseen);
+  const box = [...scrollingBoxes()].find(hasUnseenPart);
   return box ? { kind: "scroll", run: () => scrollDown(box) } : null;
 }
 
@@ -97,17 +95,19 @@ function scrollingBoxes() {
  */
 async function scrollDown(box) {
   const end = performance.now() + STEP_MILLISECONDS;
-  const screen = Math.min(box.clientHeight, innerHeight);
-  if (!scrolledHeights.has(box)) scrolledHeights.set(box, 0);
-  while (performance.now() < end) {
-    const { scrollTop, scrollHeight } = box;
-    box.scrollTo({ top: scrollTop + screen, behavior: "instant" });
-    if (box.scrollTop <= scrollTop) {
-      scrolledHeights.set(box, scrollHeight);
-      return;
-    }
+  while (hasUnseenPart(box) && performance.now() < end) {
+    const top = seenHeights.get(box) ?? box.clientHeight;
+    const screen = Math.max(Math.min(box.clientHeight, innerHeight), 1);
+    const isLast = top + box.clientHeight >= box.scrollHeight;
+    seenHeights.set(box, isLast ? box.scrollHeight : top + screen);
+    box.scrollTo({ top, behavior: "instant" });
     await nextFrame();
   }
+}
+
+/** @param {Element} box */
+function hasUnseenPart(box) {
+  return box.scrollHeight > (seenHeights.get(box) ?? box.clientHeight) + 1;
 }
 
 /** Waits until the page has been told what is in view, and has had a turn to react. */
@@ -120,8 +120,8 @@ function nextFrame() {
 
 /** Scrolls back to the top. */
 async function rewind() {
-  if (scrolledHeights.size === 0) return;
-  for (const box of scrolledHeights.keys()) box.scrollTo({ top: 0, behavior: "instant" });
+  if (seenHeights.size === 0) return;
+  for (const box of seenHeights.keys()) box.scrollTo({ top: 0, behavior: "instant" });
   await nextFrame();
   await nextFrame();
 }

@@ -12,13 +12,14 @@ const REFUSE = new RegExp(
     "weiger|alleen noodzakelijk|odrzu|avvisa|afvis|отклонить|拒否|拒绝|거부",
   ].join("|"),
 );
-const ACCEPT = /accept|agree|allow|^(ok|okay|got it)$|i understand|akzeptieren|zustimmen|acept|accett|aceit|akkoord/;
+const ACCEPT = /\b(accept(er|eren)?|agree|allow)\b|^(ok|okay|got it)$|i understand|akzeptieren|zustimmen|acept|accett|aceit|akkoord/;
 const CLOSE =
   /^(x|close( \p{L}+)?|dismiss|no thanks?( you)?|not now|maybe later|schließen|nein danke|fermer|non merci|cerrar|no gracias|chiudi|fechar|sluiten|закрыть|閉じる|关闭|닫기)$/u;
 const ANY_ANSWER = new RegExp(`${REFUSE.source}|${ACCEPT.source}|${CLOSE.source}`, "u");
 const DIALOG = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]";
 /** A banner with more text than this is more likely the page itself. */
 const MAX_BANNER_LENGTH = 5000;
+const MAX_BANNER_LINKS = 15;
 /** A dialog with more text than this is more likely what the URL is about. */
 const MAX_NOTICE_LENGTH = 600;
 
@@ -28,20 +29,31 @@ const MAX_NOTICE_LENGTH = 600;
  */
 function findDialog() {
   for (const [overlay, controls] of Map.groupBy(findControls(ANY_ANSWER), overlayAround)) {
-    if (!overlay || overlay.querySelector("main, article, [role=main]") || dismissed.has(withBackdrop(overlay))) continue;
+    if (!overlay || isPartOfPage(overlay)) continue;
+    const whole = withBackdrop(overlay);
+    if (dismissed.has(whole)) continue;
     const labelled = (/** @type {RegExp} */ pattern) => controls.filter((control) => pattern.test(labelOf(control)));
     const text = overlay.innerText;
-    const isAboutConsent = (CONSENT.test(text) || isNamedForConsent(overlay)) && text.length < MAX_BANNER_LENGTH;
+    const isAboutConsent = (CONSENT.test(text) || isNamedForConsent(whole)) && text.length < MAX_BANNER_LENGTH;
     // Some banners take being closed for consent, so only a refusal is pressed there.
     if (isAboutConsent && labelled(REFUSE).length + labelled(ACCEPT).length > 0) {
-      return { overlay: withBackdrop(overlay), control: labelled(REFUSE).find(mayPress) };
+      return { overlay: whole, control: labelled(REFUSE).find(mayPress) };
     }
     const control = labelled(CLOSE).find(mayPress);
     if (control && overlay.matches(DIALOG) && text.length < MAX_NOTICE_LENGTH) {
-      return { overlay: withBackdrop(overlay), control };
+      return { overlay: whole, control };
     }
   }
   return null;
+}
+
+/**
+ * Whether a fixed box is the page's frame or its menu, which may well speak of cookies too.
+ * @param {HTMLElement} box
+ */
+function isPartOfPage(box) {
+  const landmarks = "main, article, nav, [role=main], [role=navigation]";
+  return box.matches(landmarks) || box.querySelector(landmarks) || box.querySelectorAll("a[href]").length > MAX_BANNER_LINKS;
 }
 
 /** @param {HTMLElement} box */
