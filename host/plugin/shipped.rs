@@ -36,7 +36,8 @@ macro_rules! shipped {
     };
 }
 
-pub const SHIPPED: &[Shipped] = &[
+// As a `const`, all these bytes would be copied into each crate that inlines a use of it.
+pub static SHIPPED: &[Shipped] = &[
     shipped!("html", LoadPolicy::Always),
     shipped!("sitemap", LoadPolicy::Always),
     shipped!("feed", LoadPolicy::Always),
