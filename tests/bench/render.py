@@ -93,7 +93,7 @@ def render(scratch: Path) -> None:
 
 
 def beside(scratch: Path) -> None:
-    """5,000 plain pages of 100 kB, alone and then in one crawl with an app that keeps the browser busy."""
+    """4,900 plain pages of 100 kB, alone and then in one crawl with an app that keeps the browser busy."""
     bulk = prose("", 100_000)
 
     def route(path: str) -> list[bytes]:
