@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use crawlhost_render::Screenshots;
 use regex::RegexSet;
 
@@ -47,8 +47,18 @@ impl Options {
 
     pub(super) fn allowed_posts(&self) -> Result<RegexSet> {
         let patterns = self.allow_post.iter().filter(|pattern| !pattern.is_empty());
-        RegexSet::new(patterns)
-            .context("--allow-post takes a regular expression, such as /api/catalog")
+        RegexSet::new(patterns).map_err(|error| {
+            // The lines before the last only draw where the fault is.
+            let error = error.to_string();
+            let cause = error
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
+            anyhow!(
+                "--allow-post is not a regular expression ({cause}); write it like /api/catalog"
+            )
+        })
     }
 
     pub(super) fn least_render_time(&self) -> Duration {

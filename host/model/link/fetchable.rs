@@ -21,7 +21,7 @@ pub fn fetchable(mut url: Url) -> Option<String> {
     Some(url.into())
 }
 
-/// Like [`fetchable`], but keeps a [hash route](super::route).
+/// Like [`fetchable()`], but keeps a [hash route](super::route).
 pub fn fetchable_with_route(url: Url) -> Option<String> {
     let route = url.fragment().and_then(route::in_fragment);
     let fragment = route.map(|route| format!("#{route}")).unwrap_or_default();
