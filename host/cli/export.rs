@@ -411,7 +411,8 @@ fn prepare(args: &Args, format: Format) -> Result<(Export, Option<TempDir>)> {
         .merged_over(&Options::load(&dir)?)?
         .without_empty_values();
     if args.types.is_empty() && format != Format::Cdxj {
-        options.types.extend(handlers_for_unread(&dir)?);
+        let handlers = handlers_for_unread(&dir)?;
+        options.types.extend(handlers.into_iter().map(String::from));
     }
     let settings = ResolvedConfig::new(options)?;
     if filter.skip.contains(&Skip::Tdm) && !settings.content.sitemaps {

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use crawlhost_model::link::UrlParts;
 use http::StatusCode;
 
 /// No error has status 502, since Firecrawl's clients send such a call again by themselves.
@@ -73,6 +74,18 @@ impl From<anyhow::Error> for ApiError {
             format!("{error:#}"),
         )
     }
+}
+
+/// Words why a URL gave no page. The crawl's `causes` may start with that URL, or with its host.
+pub fn cannot_fetch(url: &str, causes: &str) -> String {
+    let rest = [url, UrlParts::of(url).host]
+        .into_iter()
+        .find_map(|name| causes.strip_prefix(name)?.strip_prefix(": "));
+    let rest = rest.unwrap_or(causes);
+    format!(
+        "cannot fetch {url}: {}",
+        rest.strip_prefix("cannot fetch ").unwrap_or(rest)
+    )
 }
 
 /// Runs work that reads the disk or calls a plugin, on a thread that may wait.

@@ -180,11 +180,13 @@ fn a_job_outlives_a_kill_and_a_stop_with_its_headers_and_stores_none_of_them() {
         (&job["status"], sources(&job, &site)),
         (&json!("completed"), expected)
     );
-    assert!(
-        site.hits()
-            .iter()
-            .all(|hit| hit.header("authorization") == "Bearer open-sesame")
-    );
+    // No caller's header may change what robots.txt says.
+    for hit in site.hits() {
+        assert_eq!(
+            hit.header("authorization") == "Bearer open-sesame",
+            hit.path != "/robots.txt"
+        );
+    }
     wait_for("the secrets to go", || {
         home.files("server")
             .keys()

@@ -141,6 +141,44 @@ fn an_error_page_is_a_document_and_no_reply_is_an_error() {
 }
 
 #[test]
+fn a_refresh_is_followed_only_from_a_page_that_has_nothing_else_to_say() {
+    let (home, site) = (Crawl::new(), Site::new());
+    let refresh = |content: &str, text: &str| {
+        html(format!(
+            "<meta http-equiv=refresh content='{content}'><p>{text}"
+        ))
+    };
+    site.put(
+        "/robots.txt",
+        reply(200, &[], "User-agent: *\nDisallow: /private"),
+    )
+    .put("/stub", refresh("0;url=/tides", "Moved."))
+    .put("/closed", refresh("0;url=/private", "Moved."))
+    .put("/session", refresh("900;url=/tides", &prose(3, 200)))
+    .put("/download", redirect(302, "/notes.zip"))
+    .put(
+        "/notes.zip",
+        reply(200, &["Content-Type: text/plain"], "Slack water."),
+    )
+    .put("/tides", article());
+    let server = Server::start(&home, &OPEN);
+    for (path, end) in [
+        ("/stub", "/tides"),
+        ("/session", "/session"),
+        ("/download", "/notes.zip"),
+    ] {
+        let page = server.post("/v2/scrape", json!({ "url": site.url(path) }));
+        assert_eq!(page["data"]["metadata"]["url"], site.url(end));
+    }
+    server.refuses(
+        "/v2/scrape",
+        json!({ "url": site.url("/closed") }),
+        403,
+        "robots.txt",
+    );
+}
+
+#[test]
 fn one_callers_cookies_and_headers_reach_no_other_call_and_no_other_site() {
     let (home, site, other) = (Crawl::new(), Site::new(), Site::linking_to(&["/"]));
     site.put(

@@ -116,3 +116,22 @@ fn events_that_a_kill_cut_off_are_sent_after_it() {
     await_event(&receiver, "batch_scrape.completed");
     assert_eq!(receiver.hits().len(), 5);
 }
+
+#[test]
+fn cancelling_a_job_ends_the_retries() {
+    let (home, site, receiver) = (Crawl::new(), Site::linking_to(&["/"]), Site::new());
+    let server = Server::start(&home, &OPEN);
+    let job = server.submit(
+        "/v2/crawl",
+        json!({ "url": site.url("/"), "delay": 600, "webhook": receiver.url("/") }),
+    );
+    wait_for("a first try", || !receiver.hits().is_empty());
+    server.send(&format!("DELETE {job}"), "");
+    // They go once nothing is left to send.
+    wait_for("the secrets to go", || {
+        !home
+            .path(&job.replace("/v2/crawl", "server/jobs"))
+            .join("secrets")
+            .exists()
+    });
+}

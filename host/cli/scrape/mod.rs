@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use crawlhost::StopReason;
 use crawlhost_engine::config::values::DurationArg;
 use crawlhost_engine::config::{Options, ResolvedConfig};
-use crawlhost_engine::export::{CheckTally, document_handler, paragraphs, record_line};
+use crawlhost_engine::export::{CheckTally, document_handlers, paragraphs, record_line};
 use crawlhost_engine::process::{ParseResult, Parser, RenderMode};
 use crawlhost_model::input::{self, looks_like_seed};
 use crawlhost_model::link::{Link, LinkKind};
@@ -143,8 +143,11 @@ pub fn run(args: Args) -> Result<StopReason, CliError> {
         named.url = saved_page::default_url(Path::new(&args.page))?;
     }
     let declared = mime::content_type(&response.headers).mime;
-    if let Some(handler) = document_handler(&named.url, declared.as_deref()) {
-        options.types.push(handler.into());
+    let handlers = document_handlers(&named.url, declared.as_deref());
+    if !handlers.is_empty() {
+        options
+            .types
+            .extend(handlers.iter().map(|name| name.to_string()));
         plugins = load_plugins(&options)?;
     }
     saved_page::set_type_from_extension(&mut response, &named, plugins.plugins().map(Arc::as_ref));

@@ -72,7 +72,7 @@ impl Network {
     ) -> Result<Self> {
         let config = settings.client_config()?;
         let context = FetchContext {
-            tenant: Some(Tenant::new(shared.clone(), &config, lane)),
+            tenant: Some(Tenant::new(shared.clone(), lane)),
             dns: shared.dns.clone(),
             proxies: config.proxies.clone(),
             client: shared.client.with_config(config),
@@ -222,13 +222,9 @@ impl FetchContext {
         let Some(tenant) = &self.tenant else {
             return crawlhost_fetch::fetch(&self.client, prepared, memory, body_limit).await;
         };
+        let client = tenant.client_for(prepared, &self.client);
         // Boxing keeps this from enlarging the task of every request in an ordinary crawl.
-        let fetch = Box::pin(crawlhost_fetch::fetch(
-            &self.client,
-            prepared,
-            memory,
-            body_limit,
-        ));
+        let fetch = Box::pin(crawlhost_fetch::fetch(client, prepared, memory, body_limit));
         Box::pin(tenant.in_turn(prepared, fetch)).await
     }
 }

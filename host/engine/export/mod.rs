@@ -54,7 +54,7 @@ pub use self::folder::{Edit, EditCounts};
 pub use self::follow::{Cursor, Stream, StreamFormat};
 pub use self::language::Language;
 pub use self::markdown::document_body;
-pub use self::on_request::{document_handler, handlers_for_unread};
+pub use self::on_request::{document_handlers, handlers_for_unread};
 pub use self::records::record_line;
 pub use self::row::{ExportedCapture, Row};
 pub use self::scan::{ArchiveScan, ProgressDisplay};

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use crawlhost_archive::{Archive, Capture};
 use crawlhost_model::link::Link;
 use crawlhost_model::site::{PageClass, Wall};
-use crawlhost_plugin::{Check, Output, Records, Template, Wants};
+use crawlhost_plugin::{Check, Evidence, Output, Records, Template, Wants};
 use crawlhost_util::clock::{Time, parse_w3c, timestamp};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -153,6 +153,12 @@ impl Row {
 
     pub fn is_success(&self) -> bool {
         matches!(self.status, Some(200..300))
+    }
+
+    /// Where the page sends its reader, by its status or as a stub with nothing else to say.
+    pub fn redirect_target(&self) -> Option<&str> {
+        let is_redirect = !self.is_success() || self.view_kind == Some("redirect");
+        self.leads_to.as_deref().filter(|_| is_redirect)
     }
 
     pub fn is_missing(&self) -> bool {
@@ -311,13 +317,29 @@ impl ExportedCapture {
         }
     }
 
-    /// Parses a page with nothing known of its site, and marks it if it is plainly a wall.
+    /// Parses a page with nothing known of its site. Its row says if it is plainly a wall, or only
+    /// sends its reader on.
     pub fn without_site(capture: Capture, archive: &Archive, parser: &mut Parser) -> Self {
         let mut parsed = Self::new(capture, archive, parser, Wants::CONTENT, None);
-        let evidence = evidence::of_page(&parsed.capture.link, &parsed.result.handled.output);
-        let class = parsed.result.classify(&mut parser.invoker, &evidence);
-        if let Some(wall) = class.and_then(PageClass::wall) {
-            parsed.row.set_wall(wall);
+        let (link, row) = (&parsed.capture.link, &mut parsed.row);
+        let output = &parsed.result.handled.output;
+        let target = links::refresh_target(link, &parsed.result).filter(|_| row.is_success());
+        let own_size = output.content_or_words().len();
+        let evidence = Evidence {
+            redirects: target.is_some(),
+            is_export: true,
+            has_new_title: true,
+            template_size: output.words().len().saturating_sub(own_size),
+            own_size,
+            ..evidence::of_page(link, output)
+        };
+        match parsed.result.classify(&mut parser.invoker, &evidence) {
+            Some(PageClass::Wall(wall)) => row.set_wall(wall),
+            Some(PageClass::View) if target.is_some() => {
+                row.view_kind = Some("redirect");
+                row.leads_to = target;
+            }
+            _ => {}
         }
         parsed
     }

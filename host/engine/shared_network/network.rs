@@ -1,6 +1,5 @@
 //! The connections, the resolver and the turns that the crawls share.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -139,21 +138,19 @@ impl SharedNetwork {
 pub struct Tenant {
     network: Arc<SharedNetwork>,
     lane: Lane,
-    /// A hash of the crawl's own headers. A site may give another robots.txt for other headers.
-    identity: u64,
 }
 
 impl Tenant {
-    pub fn new(network: Arc<SharedNetwork>, config: &ClientConfig, lane: Lane) -> Self {
-        let mut hasher = DefaultHasher::new();
-        config
-            .headers
-            .iter()
-            .for_each(|header| header.hash(&mut hasher));
-        Self {
-            network,
-            lane,
-            identity: hasher.finish(),
+    pub fn new(network: Arc<SharedNetwork>, lane: Lane) -> Self {
+        Self { network, lane }
+    }
+
+    /// Returns the client to send a request with. A robots.txt is fetched without the crawl's own
+    /// headers, since a `Range` or a wrong password would make its rules vanish.
+    pub fn client_for<'a>(&'a self, prepared: &PreparedRequest, own: &'a Client) -> &'a Client {
+        match prepared.request.purpose {
+            Purpose::Robots(_) => &self.network.client,
+            _ => own,
         }
     }
 
@@ -168,7 +165,7 @@ impl Tenant {
         let url = &prepared.request.link.url;
         let is_shareable =
             matches!(prepared.request.purpose, Purpose::Robots(_)) && prepared.cookie.is_none();
-        let cached = || is_shareable.then(|| robots.get(self.identity, url))?;
+        let cached = || is_shareable.then(|| robots.get(url))?;
         if let Some(answer) = cached() {
             return Ok(answer);
         }
@@ -181,7 +178,7 @@ impl Tenant {
         let answer = fetch.await?;
         turn.on_response(&answer.0);
         if is_shareable {
-            robots.put(self.identity, url, &answer);
+            robots.put(url, &answer);
         }
         Ok(answer)
     }

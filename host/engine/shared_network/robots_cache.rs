@@ -21,20 +21,20 @@ pub struct RobotsCache(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    /// By the identity of the crawl that asked, and the URL. Each has the time at which it came.
-    answers: HashMap<(u64, String), (Instant, Answer)>,
+    /// By URL. Each has the time at which it came.
+    answers: HashMap<String, (Instant, Answer)>,
     /// The size of all that was added since the cache was last emptied.
     bytes: usize,
 }
 
 impl RobotsCache {
-    pub fn get(&self, identity: u64, url: &str) -> Option<Answer> {
+    pub fn get(&self, url: &str) -> Option<Answer> {
         let entries = lock(&self.0);
-        let (at, answer) = entries.answers.get(&(identity, url.into()))?;
+        let (at, answer) = entries.answers.get(url)?;
         (at.elapsed() < TTL).then(|| answer.clone())
     }
 
-    pub fn put(&self, identity: u64, url: &str, (meta, exchange): &Answer) {
+    pub fn put(&self, url: &str, (meta, exchange): &Answer) {
         if is_transient(meta.status) || meta.status >= 500 || meta.cut_short.is_some() {
             return;
         }
@@ -55,6 +55,6 @@ impl RobotsCache {
         }
         entries.bytes += ENTRY_BYTES + header_bytes + response.body.len();
         let entry = (Instant::now(), (meta, exchange));
-        entries.answers.insert((identity, url.into()), entry);
+        entries.answers.insert(url.into(), entry);
     }
 }

@@ -69,8 +69,13 @@ impl JobRequest {
         for name in ["ignoreRobotsTxt", "robotsUserAgent"] {
             fields.refuse(name, "a caller cannot change how robots.txt is obeyed")?;
         }
-        // Copies of a page are always left out.
-        fields.ignore(&["deduplicateSimilarURLs"]);
+        if fields.take("deduplicateSimilarURLs")? == Some(false) {
+            let reason = "a crawl always leaves out copies of a page";
+            return Err(ApiError::unsupported(
+                "deduplicateSimilarURLs: false",
+                reason,
+            ));
+        }
         let older_name = fields.take("allowBackwardLinks")?;
         let options = CrawlOptions {
             url: fields.url("url")?.1,

@@ -21,6 +21,10 @@ use crate::error::{ApiError, ApiResult};
 use crate::folder::ServerDir;
 use crate::limits::JOB_ARCHIVE_BYTES;
 
+/// A browser spends most of its time waiting for its host's delay. This many leave room for other
+/// hosts while one has all the scrapes that it may.
+const MIN_VISIT_BROWSERS: usize = 8;
+
 pub struct Launcher {
     pub defaults: Options,
     pub plugins: Plugins,
@@ -49,7 +53,7 @@ impl Launcher {
             network: SharedNetwork::new(&settings, dir.is_resumed, resources)?,
             plugins: Plugins::load(&settings, &dir.plugins())?,
             job_browsers: BrowserSlots::new(cores()),
-            visit_browsers: BrowserSlots::new(cores().max(2)),
+            visit_browsers: BrowserSlots::new(cores().max(MIN_VISIT_BROWSERS)),
             defaults,
             browser,
         })

@@ -76,10 +76,10 @@ impl Plugins {
     }
 
     /// Returns the plugins to make documents with. `handlers` are those on request that they need.
-    pub fn for_reading(&self, page: &PageOptions, handlers: &[String]) -> Result<Arc<PluginSet>> {
+    pub fn for_reading(&self, page: &PageOptions, handlers: &[&str]) -> Result<Arc<PluginSet>> {
         let loaded = self.registry.plugin_set();
         let mut plugins: Vec<_> = loaded.plugins().cloned().collect();
-        for name in handlers {
+        for &name in handlers {
             let is_loaded = plugins.iter().any(|plugin| plugin.name() == name);
             let is_wanted = name != "pdf" || !page.leaves_pdf_unread;
             if is_wanted && !is_loaded {

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crawlhost_util::clock::timestamp;
@@ -98,7 +97,7 @@ async fn status(job: Arc<Job>, call: &mut Call, services: &Services) -> ApiResul
         None => Start::Number(call.parameter("skip")?.unwrap_or(0)),
     };
     let limit: Option<usize> = call.parameter("limit")?.filter(|limit| *limit > 0);
-    job.is_watched.store(true, Relaxed);
+    job.refresh_results().await;
     // The documents are written before the state says so. In this order, a job that shows as
     // completed therefore has its last ones.
     let state = job.state();
@@ -159,7 +158,7 @@ async fn cancel(job: Arc<Job>, services: Arc<Services>) -> ApiResult<Reply> {
 }
 
 async fn errors(job: Arc<Job>) -> ApiResult<Reply> {
-    job.is_watched.store(true, Relaxed);
+    job.refresh_results().await;
     blocking(move || match File::open(job.failures_path()) {
         Ok(file) => Ok(reply::of_parts(JSON, vec![Part::whole(file)?])),
         Err(_) => reply::of_json(&json!({ "errors": [], "robotsBlocked": [] })),

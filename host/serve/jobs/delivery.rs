@@ -49,7 +49,18 @@ pub async fn deliver(job: Arc<Job>, keys: Arc<Keys>, network: Arc<SharedNetwork>
             has_lost_event: false,
             saved_at: Instant::now(),
         };
-        sender.send_all().await
+        let mut changes = job.subscribe();
+        let cancelled = async {
+            changes
+                .wait_for(|state| state.status == Status::Cancelled)
+                .await
+                .is_ok()
+        };
+        tokio::select! {
+            biased;
+            _ = cancelled => Ok(()),
+            result = sender.send_all() => result,
+        }
     };
     let result: Result<()> = result.await;
     update(&job, |delivery| {
@@ -130,9 +141,6 @@ impl Sender {
             .sent_up_to
             .map_or(Start::Number(0), Start::AfterPosition);
         for number in results.number_at(start)..results.count() {
-            if self.job.read(|state| state.status == Status::Cancelled) {
-                break;
-            }
             let position = results.position_of(number);
             let results = results.clone();
             let json = tokio::task::spawn_blocking(move || results.json_of(number)).await??;

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use crawlhost_engine::crawl_dir::CrawlDir;
@@ -22,12 +24,17 @@ const SECRETS: &str = "secrets";
 /// This is written last, so a folder without it holds no job that a caller was told of.
 const STATE: &str = "state.json";
 
+/// A caller who asks again within this time is polling, and will see the next export anyway.
+const POLLING_INTERVAL: Duration = Duration::from_secs(10);
+const EXPORT_WAIT: Duration = Duration::from_secs(3);
+
 pub struct Job {
     pub id: String,
     pub folder: PathBuf,
     pub canceller: Canceller,
     /// True if someone has asked for the documents since they were last written.
     pub is_watched: AtomicBool,
+    last_asked: Mutex<Option<Instant>>,
     state: watch::Sender<JobState>,
     /// Keeps two threads from writing the state's file at once.
     saving: Mutex<()>,
@@ -51,6 +58,7 @@ impl Job {
             folder,
             canceller: Canceller::default(),
             is_watched: AtomicBool::new(false),
+            last_asked: Mutex::default(),
             state: watch::Sender::new(state),
             saving: Mutex::default(),
         }
@@ -139,6 +147,22 @@ impl Job {
 
     pub fn subscribe(&self) -> watch::Receiver<JobState> {
         self.state.subscribe()
+    }
+
+    /// Asks for the results of a running job to be written again. Unless the caller is polling,
+    /// waits a moment for that.
+    pub async fn refresh_results(&self) {
+        self.is_watched.store(true, Relaxed);
+        let last_asked = lock(&self.last_asked).replace(Instant::now());
+        let is_polling = last_asked.is_some_and(|at| at.elapsed() < POLLING_INTERVAL);
+        let before = self.state();
+        if !is_polling && before.completed > before.documents {
+            let mut changes = self.subscribe();
+            let has_news =
+                |state: &JobState| state.documents != before.documents || state.ended_at.is_some();
+            let written = async { changes.wait_for(has_news).await.is_ok() };
+            let _ = tokio::time::timeout(EXPORT_WAIT, written).await;
+        }
     }
 
     /// Changes the state in memory.

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
 use crawlhost_engine::thread;
+use crawlhost_model::link::UrlParts;
 use crawlhost_util::clock::Time;
 use crawlhost_util::disk;
 use crawlhost_util::format::{count, number, size, variant_name};
@@ -288,15 +289,12 @@ impl Jobs {
         job.save_or_warn();
         if !self.is_quiet {
             let state = job.state();
-            let notice = state
-                .notice
-                .map(|notice| format!(": {notice}"))
-                .unwrap_or_default();
             let documents = count(state.documents, "document");
+            // A URL's query may hold a token.
             tracing::info!(
-                "Job {} for {} {} with {documents}{notice}",
+                "Job {} for {} {} with {documents}",
                 job.id,
-                state.url,
+                UrlParts::of(&state.url).origin,
                 variant_name(state.status)
             );
         }

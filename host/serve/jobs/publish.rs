@@ -131,10 +131,10 @@ fn item_of(parsed: ExportedCapture, spec: &JobSpec, config: &ContentConfig) -> O
         parsed.capture.location,
     );
     let is_batch = matches!(spec.work, Work::Batch(_));
-    let is_redirect = !row.is_success() || row.view_kind == Some("redirect");
-    let outcome = match (&row.leads_to, row.wall) {
+
+    let outcome = match (row.redirect_target(), row.wall) {
         _ if !link.kind.is_page() && !link.is_request() => return None,
-        (Some(target), _) if is_redirect => Outcome::Redirect(target.clone()),
+        (Some(target), _) => Outcome::Redirect(target.into()),
         (_, Some(wall)) if !is_batch => Outcome::Error(wall.as_error()),
         _ if !is_batch && !row.is_success() => Outcome::Error(format!("status {}", row.status?)),
         _ if !is_batch && document_body(row).is_none() => match row.error.clone() {

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use crawlhost_engine::driver::DriverHandle;
-use crawlhost_engine::status::{StopReason, Summary};
+use crawlhost_engine::status::{Refusal, StopReason, Summary};
 use crawlhost_engine::thread;
+use crawlhost_model::journal::RefusalCause;
+use crawlhost_model::link::UrlParts;
 use crawlhost_util::format::count;
 use crossbeam_channel::RecvTimeoutError;
 
@@ -15,6 +17,7 @@ use super::publish::publish;
 use super::state::Status;
 use crate::api::{JobSpec, Work};
 use crate::crawls::{Launcher, Plan};
+use crate::error::cannot_fetch;
 use crate::keys::Keys;
 use crate::limits::DEFAULT_CRAWL_PAGES;
 
@@ -88,13 +91,18 @@ impl<'a> Runner<'a> {
 
     fn ending(&self, summary: Summary) -> (Status, Option<String>) {
         let documents = self.job.read(|state| state.documents);
-        let is_crawl = matches!(self.spec.work, Work::Crawl(_));
-        if let Some(causes) = summary
-            .details
-            .seed_failure
-            .filter(|_| is_crawl && documents == 0)
-        {
-            return (Status::Failed, Some(format!("cannot fetch {causes}")));
+        if let Work::Crawl(crawl) = &self.spec.work {
+            if let Some(causes) = summary.details.seed_failure.filter(|_| documents == 0) {
+                return (Status::Failed, Some(cannot_fetch(&crawl.url, &causes)));
+            }
+            let host = UrlParts::of(&crawl.url).host;
+            let is_beside = |held: &Refusal| {
+                held.cause == RefusalCause::Scope && UrlParts::of(&held.example).host == host
+            };
+            if documents == 1 && self.limit > 1 && summary.report.refusals.iter().any(is_beside) {
+                let hint = "no other page is below its URL; for the rest of the site, give crawlEntireDomain";
+                return (Status::Completed, Some(hint.into()));
+            }
         }
         let left = count(summary.report.queued, "URL");
         let notice = match summary.reason {

@@ -142,14 +142,13 @@ impl<'a> Found<'a> {
     }
 
     fn add_crawl(&mut self, plan: Plan, visitor: &mut Visitor) -> Result<Summary> {
-        let (summary, _) = visitor.crawl(plan, &self.request.url, |capture, archive| {
+        visitor.crawl(plan, &self.request.url, |capture, archive| {
             self.add_capture(capture, archive);
             match self.is_full() {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             }
-        })?;
-        Ok(summary)
+        })
     }
 
     /// A search has to see more URLs than it returns.

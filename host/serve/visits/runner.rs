@@ -80,7 +80,7 @@ impl Visits {
         let result = tokio::time::timeout(timeout, self.run_in_turn(host, work)).await;
         result.unwrap_or_else(|_| {
             Err(ApiError::timeout(format!(
-                "{url} gave no page within {} ms, which includes the waits between requests to its host; give a longer timeout",
+                "{url} gave no page within {} ms, which includes the server's --delay before each request to its host, also for a rendered page's scripts; give a longer timeout",
                 timeout.as_millis()
             )))
         })

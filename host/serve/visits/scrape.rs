@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use crawlhost_engine::export::{ExportedCapture, document_handler};
+use crawlhost_archive::{Archive, Capture};
+use crawlhost_engine::export::{ExportedCapture, document_handlers};
 use crawlhost_engine::process::Parser;
 use crawlhost_model::web::mime;
 use http::StatusCode;
@@ -22,25 +23,31 @@ pub fn scrape(request: &ScrapeRequest, visitor: &mut Visitor) -> ApiResult<Docum
     launcher.check_url(url)?;
     let config = plan.settings()?.content;
 
-    // Only redirects are followed, so the last page is where they ended.
-    let mut last = None;
-    let (summary, archive) = visitor.crawl(plan, url, |capture, _| {
-        if capture.link.kind.is_page() {
-            last = Some(capture);
+    let read = |capture: Capture, archive: &Archive| {
+        let declared = mime::content_type(&capture.response.headers).mime;
+        let handlers = document_handlers(&capture.link.url, declared.as_deref());
+        let mut parser = Parser::new(config.clone());
+        parser
+            .invoker
+            .set_plugins(launcher.plugins.for_reading(page, handlers)?);
+        anyhow::Ok(ExportedCapture::without_site(capture, archive, &mut parser))
+    };
+    // The crawl would also follow a whole page that refreshes to another after some minutes. So it
+    // ends at the first that does more than send its reader on.
+    let mut found = None;
+    let summary = visitor.crawl(plan, url, |capture, archive| {
+        if !capture.link.kind.is_page() || capture.response.location().is_some() {
+            return ControlFlow::Continue(());
         }
-        ControlFlow::Continue(())
+        match read(capture, archive) {
+            Ok(parsed) if parsed.row.redirect_target().is_some() => ControlFlow::Continue(()),
+            result => {
+                found = Some(result);
+                ControlFlow::Break(())
+            }
+        }
     })?;
-    let last = last.filter(|last| last.response.location().is_none() && !visitor.is_cancelled());
-    let capture = last.ok_or_else(|| failure_of(&summary, url))?;
-
-    let declared = mime::content_type(&capture.response.headers).mime;
-    let handler = document_handler(&capture.link.url, declared.as_deref());
-    let handlers = Vec::from_iter(handler.map(String::from));
-    let mut parser = Parser::new(config.clone());
-    parser
-        .invoker
-        .set_plugins(launcher.plugins.for_reading(page, &handlers)?);
-    let parsed = ExportedCapture::without_site(capture, &archive, &mut parser);
+    let parsed = found.ok_or_else(|| failure_of(&summary, url))??;
     let mut document = Document::new(parsed, page, &config).map_err(|reason| {
         let message = format!("cannot scrape {url}: {reason}");
         ApiError::new(

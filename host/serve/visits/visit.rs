@@ -15,7 +15,7 @@ use crawlhost_model::journal::RefusalCause;
 use tempfile::TempDir;
 
 use crate::crawls::{Canceller, Launcher, Plan};
-use crate::error::ApiError;
+use crate::error::{ApiError, cannot_fetch};
 
 /// Runs the crawls of one call, and keeps them until the call has been answered.
 pub struct Visitor {
@@ -35,7 +35,7 @@ impl Visitor {
         }
     }
 
-    pub fn is_cancelled(&self) -> bool {
+    fn is_cancelled(&self) -> bool {
         self.canceller.is_cancelled()
     }
 
@@ -45,7 +45,7 @@ impl Visitor {
         mut plan: Plan,
         seed: &str,
         mut on_capture: impl FnMut(Capture, &Archive) -> ControlFlow<()>,
-    ) -> Result<(Summary, Archive)> {
+    ) -> Result<Summary> {
         // Someone is waiting, and can ask again. Nothing is kept for replay.
         plan.options.retries = Some(0);
         plan.options.assets = None;
@@ -80,22 +80,30 @@ impl Visitor {
             read.and(summary)
         });
         self.ended.push((crawl, folder));
-        Ok((summary?, archive))
+        summary
     }
 }
 
 /// Says why a crawl got no page for its seed.
 pub fn failure_of(summary: &Summary, url: &str) -> ApiError {
-    let cause = summary
-        .details
-        .seed_failure
-        .as_deref()
-        .unwrap_or("no reply came");
-    let message = match cause.starts_with(url) {
-        true => format!("cannot fetch {cause}"),
-        false => format!("cannot fetch {url}: {cause}"),
-    };
     let report = &summary.report;
+    // The seed itself gave a page if that was a stub which leads to the trouble.
+    let refused = report
+        .refusals
+        .first()
+        .map(|it| format!("{}: it is {}", it.example, it.explanation));
+    let failed = summary
+        .details
+        .status
+        .totals
+        .example_failures
+        .first()
+        .cloned();
+    let cause = summary.details.seed_failure.clone().or(refused).or(failed);
+    let message = cannot_fetch(
+        url,
+        cause.as_deref().unwrap_or("its redirects lead to no page"),
+    );
     let is_forbidden = |cause| {
         matches!(
             cause,

@@ -51,6 +51,8 @@ impl Patterns {
         if found.is_none() && self.needs_decoding {
             let decoded = Cow::from(percent_decode_str(url));
             found = self.search(&decoded)?;
+        } else if found.is_none() && url.contains('%') {
+            found = self.search(&decode_unreserved(url))?;
         }
         Ok(found.map(|index| self.sources[index].as_str()))
     }
@@ -61,6 +63,22 @@ impl Patterns {
         let found = self.automaton.try_search_fwd(&mut self.cache, &input)?;
         Ok(found.map(|found| found.pattern().as_usize()))
     }
+}
+
+/// Undoes the escapes that need none. To a server, `/%73ecret` is `/secret` (RFC 3986, section 2.3).
+fn decode_unreserved(url: &str) -> Vec<u8> {
+    let mut parts = url.split('%');
+    let mut decoded = Vec::from(parts.next().unwrap_or_default());
+    for part in parts {
+        let byte = part
+            .get(..2)
+            .and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        match byte.filter(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(byte)) {
+            Some(byte) => decoded.extend([byte].into_iter().chain(part[2..].bytes())),
+            None => decoded.extend([b'%'].into_iter().chain(part.bytes())),
+        }
+    }
+    decoded
 }
 
 fn compile(sources: &[String]) -> Result<DFA, String> {

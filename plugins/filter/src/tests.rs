@@ -181,3 +181,16 @@ fn one_query_keeps_the_first_url_of_a_path_however_often_it_is_asked() {
         assert_eq!(verdict == Verdict::Accept, is_accepted, "{path}");
     }
 }
+
+#[test]
+fn a_needless_escape_hides_nothing_from_a_pattern() {
+    let rules = [("exclude", "/secret")];
+    check(&rules, url("/%73ecre%74"), "matches --exclude /secret");
+    check(&rules, url("/login?to=%2Fsecret%"), "");
+}
+
+#[test]
+fn a_seed_may_redirect_to_media() {
+    check(&[], url("/a.pdf").kind(Kind::Redirect).depth(0), "");
+    check(&[], url("/a.pdf").kind(Kind::Redirect).depth(1), MEDIA);
+}
