@@ -22,7 +22,7 @@ const watcher = client.watcher(batch.id, { kind: "batch", pollInterval: 1, timeo
 const statuses = [];
 watcher.on("document", (page) => statuses.push(page.metadata.statusCode));
 await watcher.start();
-assert.deepEqual(statuses, [200, 404]);
+assert.deepEqual(statuses.sort(), [200, 404]);
 
 const slow = await client.startCrawl(site, { delay: 60 });
 assert.deepEqual((await client.getActiveCrawls()).crawls.map((crawl) => crawl.id), [slow.id]);

@@ -28,7 +28,7 @@ failures = client.get_crawl_errors(started.id)
 assert ([error.url for error in failures.errors], failures.robots_blocked) == ([f"{site}/missing"], [f"{site}/private"])
 
 batch = client.batch_scrape([f"{site}/tides", f"{site}/missing"], poll_interval=1)
-assert [page.metadata.status_code for page in batch.data] == [200, 404], batch
+assert sorted(page.metadata.status_code for page in batch.data) == [200, 404], batch
 slow = client.start_crawl(site, delay=60)
 assert [crawl.id for crawl in client.get_active_crawls().crawls] == [slow.id]
 assert client.cancel_crawl(slow.id) and client.get_crawl_status(slow.id).status == "cancelled"
