@@ -4,9 +4,10 @@ use std::io::{self, BufRead, Read};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sha1::{Digest, Sha1};
+
 use zstd::zstd_safe::CParameter;
 
+use crate::digest::{Digest, digest};
 use crate::gzip::{self, GzipEncoder};
 use crate::record::END;
 
@@ -86,21 +87,28 @@ impl Compressor {
     }
 
     /// Compresses a record that ends in `payload`. `make_head` is given the payload's SHA-1, and
-    /// returns all of the record that comes before the payload.
+    /// returns all of the record that comes before the payload. `known` is that hash, if the
+    /// caller has it.
     pub(super) fn compress_with_payload(
         &mut self,
         make_head: impl FnOnce(&[u8]) -> Vec<u8>,
         payload: &[u8],
+        known: Option<Digest>,
         is_compressed: bool,
     ) -> Result<Vec<u8>> {
+        let sha1 = || known.unwrap_or_else(|| digest(payload));
+
         match self {
             Self::Gzip(_) if is_compressed => {
-                let head = make_head(&Sha1::digest(payload));
+                let head = make_head(&sha1());
                 Ok(gzip::store(&[&head, payload, END]))
+            }
+            Self::Gzip(gzip) if known.is_some() => {
+                Ok(gzip.compress_parts(&[&make_head(&sha1()), payload, END]))
             }
             Self::Gzip(gzip) => Ok(gzip.compress_with_digest(make_head, payload, END)),
             Self::Zstd(zstd) => {
-                let head = make_head(&Sha1::digest(payload));
+                let head = make_head(&sha1());
                 Ok(zstd.compress(&[&head, payload, END].concat())?)
             }
         }

@@ -10,6 +10,7 @@ use crawlhost_model::response::{Exchange, NOT_STORED, Truncation};
 use crawlhost_util::clock::{Time, timestamp};
 
 use crate::codec::Compressor;
+use crate::digest::Digest;
 use crate::record::{RecordBuilder, WarcRecord, digest_label, new_id};
 use crate::rendering;
 use crate::secrets::stored_header;
@@ -44,10 +45,12 @@ pub struct EncodedCapture {
 }
 
 impl EncodedCapture {
-    /// Hashes and compresses a response. `is_compressed` says that its body is compressed already.
+    /// Hashes and compresses a response. `known` is its body's digest, if the caller has that, and
+    /// `is_compressed` says that the body is compressed already.
     pub fn new(
         link: &Link,
         exchange: Exchange,
+        known: Option<Digest>,
         is_compressed: bool,
         compressor: &mut Compressor,
     ) -> Result<Self> {
@@ -83,7 +86,7 @@ impl EncodedCapture {
             )
         };
         capture.response =
-            compressor.compress_with_payload(make_head, &response.body, is_compressed)?;
+            compressor.compress_with_payload(make_head, &response.body, known, is_compressed)?;
         if let Some(rendering) = &response.rendering {
             let record = rendering::to_record(rendering, &link.url, &capture.id, &capture.date);
             capture

@@ -8,6 +8,7 @@
 
 mod capture;
 mod codec;
+mod digest;
 mod encode;
 mod error;
 mod extent;
@@ -28,6 +29,7 @@ mod writer;
 
 pub use capture::Capture;
 pub use codec::{Codec, Compressor};
+pub use digest::{Digest, DigestQueue, PendingDigest};
 pub use encode::EncodedCapture;
 pub use error::{ArchiveTooShort, StoreUnavailable};
 pub use extent::Extent;

@@ -63,7 +63,7 @@ fn append(
         response: response(body),
     };
     let mut compressor = Compressor::new(codec).unwrap();
-    let capture = EncodedCapture::new(&link(n), exchange, true, &mut compressor).unwrap();
+    let capture = EncodedCapture::new(&link(n), exchange, None, true, &mut compressor).unwrap();
     let (location, _) = writer.append(&link(n), capture, &mut annotations).unwrap();
     writer.flush().unwrap();
     location

@@ -42,9 +42,16 @@ impl GzipEncoder {
 
     /// Compresses `data` as one member.
     pub fn compress(&mut self, data: &[u8]) -> Vec<u8> {
-        self.deflater.begin(start_member(data.len() / 4));
-        self.deflater.add(&mut Tokenizer::new(data));
-        finish_or_store(self.deflater.end(), &[data])
+        self.compress_parts(&[data])
+    }
+
+    /// Compresses `parts` in a row as one member.
+    pub fn compress_parts(&mut self, parts: &[&[u8]]) -> Vec<u8> {
+        self.deflater.begin(start_member(total_len(parts) / 4));
+        for part in parts {
+            self.deflater.add(&mut Tokenizer::new(part));
+        }
+        finish_or_store(self.deflater.end(), parts)
     }
 
     /// Compresses a head, a body and a tail as one member. `make_head` builds the head from the

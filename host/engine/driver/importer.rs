@@ -245,7 +245,7 @@ fn parse(
     page.annotations.is_superseded = job.is_superseded;
     page.annotations.source = Some(Box::new(source));
     Ok(Parsed {
-        encoded: EncodedCapture::new(&link, exchange, page.is_compressed, compressor)?,
+        encoded: EncodedCapture::new(&link, exchange, None, page.is_compressed, compressor)?,
         link,
         page,
         identity,

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use crawlhost_archive::{
-    Archive, Compressor, EncodedCapture, is_pruned, read_capture, revisit_link,
+    Archive, Compressor, EncodedCapture, PendingDigest, is_pruned, read_capture, revisit_link,
 };
 use crawlhost_core::{Event, LoadRevisits, Reparse, Revisit};
 use crawlhost_model::link::rank::Ranks;
@@ -25,6 +25,14 @@ pub enum Job {
     LoadRevisits(LoadRevisits),
 }
 
+/// A job as it waits for a worker.
+pub struct QueuedJob {
+    pub job: Job,
+    /// The plugins that were in use when the job was made.
+    pub plugins: Arc<PluginSet>,
+    pub digest: Option<PendingDigest>,
+}
+
 pub struct Worker {
     pub processor: Processor,
     pub compressor: Compressor,
@@ -35,8 +43,13 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn run(mut self, jobs: Receiver<(Job, Arc<PluginSet>)>, outbox: &Outbox) -> Result<()> {
-        for (job, plugins) in jobs {
+    pub fn run(mut self, jobs: Receiver<QueuedJob>, outbox: &Outbox) -> Result<()> {
+        for QueuedJob {
+            job,
+            plugins,
+            digest,
+        } in jobs
+        {
             self.processor.set_plugins(plugins);
             match job {
                 Job::ReadSession(received) => {
@@ -46,7 +59,7 @@ impl Worker {
                         .read_session(&received.request.link, response);
                     outbox.send(Message::SessionRead(received, Box::new(reading)));
                 }
-                Job::Process(received) => outbox.send(self.process(*received)?),
+                Job::Process(received) => outbox.send(self.process(*received, digest)?),
                 Job::Reparse(job) => {
                     let result = self.reparse(job);
                     outbox.send(Event::Reparsed { job, result });
@@ -59,7 +72,8 @@ impl Worker {
         Ok(())
     }
 
-    fn process(&mut self, received: Received) -> Result<Message> {
+    fn process(&mut self, received: Received, digest: Option<PendingDigest>) -> Result<Message> {
+        let digest = digest.and_then(PendingDigest::take);
         let Received {
             request,
             exchange,
@@ -77,8 +91,13 @@ impl Worker {
                 candidate: *candidate,
             })));
         }
-        let encoded =
-            EncodedCapture::new(link, exchange, page.is_compressed, &mut self.compressor)?;
+        let encoded = EncodedCapture::new(
+            link,
+            exchange,
+            digest,
+            page.is_compressed,
+            &mut self.compressor,
+        )?;
         Ok(Message::Processed(Box::new(Processed {
             request,
             encoded,

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-use crawlhost_archive::Compressor;
+use crawlhost_archive::{Compressor, DigestQueue};
 use crawlhost_model::link::Link;
 use crawlhost_model::link::rank::Ranks;
 use crawlhost_model::seen_cache::SeenCache;
@@ -14,7 +14,7 @@ use crawlhost_plugin::PluginSet;
 use super::message::Requester;
 use super::outbox::Outbox;
 use super::scorer::{self, ScoringJob};
-use super::worker::{Job, Worker};
+use super::worker::{Job, QueuedJob, Worker};
 use crate::config::ResolvedConfig;
 use crate::crawl_dir::CrawlDir;
 use crate::process::{ContentConfig, Processor, WorkerShared};
@@ -30,8 +30,9 @@ const MIN_JOBS_FOR_SLACK: usize = 4;
 const TIME_PER_JOB: Duration = Duration::from_micros(200);
 
 pub struct Workers {
-    /// Each job carries the plugins that were in use when it was made.
-    jobs: JobQueue<(Job, Arc<PluginSet>)>,
+    jobs: JobQueue<QueuedJob>,
+    digests: Option<Arc<DigestQueue>>,
+
     scoring_jobs: JobQueue<(ScoringJob, Arc<PluginSet>)>,
     plugins: Arc<PluginSet>,
     content: ContentConfig,
@@ -60,6 +61,7 @@ impl Workers {
     ) -> Result<Self> {
         let mut workers = Self {
             jobs: JobQueue::default(),
+            digests: DigestQueue::new(),
             scoring_jobs: JobQueue::default(),
             plugins,
             content: settings.content.clone(),
@@ -126,7 +128,17 @@ impl Workers {
     }
 
     pub fn submit(&self, job: Job) {
-        self.jobs.push((job, self.plugins.clone()));
+        let digest = match (&job, &self.digests) {
+            (Job::Process(received), Some(queue)) => {
+                Some(queue.push(received.exchange.response.body.clone()))
+            }
+            _ => None,
+        };
+        self.jobs.push(QueuedJob {
+            job,
+            plugins: self.plugins.clone(),
+            digest,
+        });
     }
 
     pub fn score(&self, links: Arc<Vec<Link>>) {

@@ -95,7 +95,7 @@ fn damage_costs_only_what_it_touches(
             peer: None,
             response: response.clone(),
         };
-        let packed = EncodedCapture::new(&link, exchange, dice.bool(), &mut packer).unwrap();
+        let packed = EncodedCapture::new(&link, exchange, None, dice.bool(), &mut packer).unwrap();
         let mut notes = Annotations {
             error: Some(String::from_utf8_lossy(data).into()),
             ..Annotations::default()
