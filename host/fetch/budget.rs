@@ -16,7 +16,7 @@ const FULL_ABOVE: usize = 96 << 20;
 const PERMITS_ABOVE: usize = 128 << 20;
 /// While complete bodies of more than this many bytes for each core await the workers, further
 /// bodies are left in their sockets.
-const MAX_BACKLOG_PER_CORE: usize = 8 << 20;
+const MAX_BACKLOG_PER_CORE: usize = 2 * LARGE_BODY;
 
 const SMALL_BODY: usize = 4 << 10;
 const LARGE_BODY: usize = 1 << 20;
@@ -42,7 +42,7 @@ const TIERS: [Tier; 2] = [
 /// The memory for bodies, shared by all the requests of a crawl.
 pub struct MemoryBudget {
     reserved_bytes: AtomicUsize,
-    /// The part of `reserved_bytes` that belongs to complete bodies.
+    /// What complete bodies have reserved, up to [`LARGE_BODY`] for each.
     backlog_bytes: AtomicUsize,
     max_backlog_bytes: usize,
     /// Wakes one body that was left in its socket, which wakes the next if there is still room.
@@ -161,7 +161,8 @@ impl Reservation {
 
     /// Records that no more of the body will come, so that it counts towards the backlog.
     pub(crate) fn complete(&mut self) {
-        self.backlog_bytes = self.reserved_bytes;
+        // One huge body is work for one core, and must not keep work from the others.
+        self.backlog_bytes = self.reserved_bytes.min(LARGE_BODY);
         self.budget
             .backlog_bytes
             .fetch_add(self.backlog_bytes, Relaxed);

@@ -64,7 +64,7 @@ impl Registry {
     ) -> Result<Arc<Plugin>> {
         let previous = std::mem::replace(&mut *lock(&self.selection), Arc::new(selection));
         let result = read_source(source)
-            .and_then(|bytes| self.prepare(bytes, file))
+            .and_then(|bytes| self.prepare(bytes.into(), file))
             .and_then(|plugin| plugin.context("it is left out"));
         if result.is_err() {
             *lock(&self.selection) = previous;

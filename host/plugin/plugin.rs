@@ -1,5 +1,6 @@
 //! One version of one plugin: compiled, described and configured.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -42,7 +43,7 @@ pub struct Plugin {
     pub(crate) log: Arc<Log>,
     pub(crate) health: Mutex<Health>,
     /// The component's bytes, until the crawl's directory has a copy.
-    pub(crate) bytes_to_store: Mutex<Option<Vec<u8>>>,
+    pub(crate) bytes_to_store: Mutex<Option<Cow<'static, [u8]>>>,
 }
 
 impl Plugin {

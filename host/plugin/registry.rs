@@ -1,6 +1,7 @@
 //! Decides which plugins a crawl uses: the shipped ones that are neither disabled nor replaced, and
 //! the user's files.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -159,7 +160,7 @@ impl Registry {
         for source in sources {
             let mut file = WatchedFile::new(source.path);
             file.current = read_file(&source.read_from)
-                .and_then(|bytes| registry.prepare(bytes, Some(&file.path)))
+                .and_then(|bytes| registry.prepare(bytes.into(), Some(&file.path)))
                 .with_context(|| format!("cannot load {}", file.path.display()))?;
             files.push(file);
         }
@@ -200,7 +201,7 @@ impl Registry {
     /// selection excludes it.
     pub(crate) fn prepare(
         &self,
-        bytes: Vec<u8>,
+        bytes: Cow<'static, [u8]>,
         file: Option<&Path>,
     ) -> Result<Option<Arc<Plugin>>> {
         let selection = self.selection();

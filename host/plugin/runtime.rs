@@ -62,7 +62,9 @@ fn new_linker() -> wasmtime::Result<Linker<Sandbox>> {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
+        // Only backtraces need the address map, which is a good part of a component's memory.
         .wasm_backtrace_max_frames(None)
+        .generate_address_map(false)
         .cache(open_cache());
     let mut linker = Linker::new(&Engine::new(&config)?);
     EveryRole::add_to_linker::<_, HasSelf<_>>(&mut linker, |sandbox: &mut Sandbox| {

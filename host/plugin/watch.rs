@@ -90,7 +90,7 @@ impl Registry {
         {
             return Ok(None);
         }
-        let Some(plugin) = self.prepare(bytes, Some(&file.path))? else {
+        let Some(plugin) = self.prepare(bytes.into(), Some(&file.path))? else {
             bail!("--disable names it, or it is only on request and --types does not");
         };
         Ok(Some(file.swap_in(plugin)))

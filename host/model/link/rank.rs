@@ -3,6 +3,7 @@
 //! A page shares out its own rank among its links when it is fetched, as in OPIC. A little-linked
 //! URL gives its slot up to a newcomer, so in a large crawl the slots hold the URLs that matter.
 
+use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -86,9 +87,15 @@ impl Ranks {
     }
 
     pub fn encode(&self) -> Result<Vec<u8>> {
-        let slots = self.slots.all().iter();
-        let words: Vec<_> = slots.map(|slot| slot.load(Relaxed).to_le_bytes()).collect();
-        Ok(zstd::bulk::compress(words.as_flattened(), -1)?)
+        let mut encoder = zstd::Encoder::new(Vec::new(), -1)?;
+        for slots in self.slots.all().chunks(1 << 12) {
+            let words: Vec<_> = slots
+                .iter()
+                .map(|slot| slot.load(Relaxed).to_le_bytes())
+                .collect();
+            encoder.write_all(words.as_flattened())?;
+        }
+        Ok(encoder.finish()?)
     }
 
     /// Takes in an encoded table, unless it is damaged. In each slot, the entry with more in-links

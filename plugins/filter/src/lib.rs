@@ -158,11 +158,10 @@ fn include_applies_to(url: &Candidate) -> bool {
 /// Whether a URL looks like a media file that nothing in the crawl would read.
 fn is_unwanted_media(url: &Candidate) -> bool {
     // A sitemap or a feed is recognised by its link, and is often a `.gz`.
-        let is_read_by_kind = matches!(url.kind(), Kind::Asset | Kind::Sitemap | Kind::Feed);
+    let is_read_by_kind = matches!(url.kind(), Kind::Asset | Kind::Sitemap | Kind::Feed);
     // A download's URL often redirects to its file, and a seed is wanted whatever its type.
     let is_seed_redirect = url.kind() == Kind::Redirect && url.depth() == 0;
     media::is_media(url.path()) && !(is_read_by_kind || is_seed_redirect || url.claimed())
-
 }
 
 crawlhost_sdk::plugin!(Rules: Filter);
