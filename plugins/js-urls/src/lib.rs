@@ -1,8 +1,9 @@
-//! Finds the URLs that JavaScript spells out: what it imports, and where it sends the browser.
+//! Finds the URLs that JavaScript spells out: what it imports or names, and where it sends the browser.
 //!
 //! It reads tokens and runs nothing, so a URL counts only where one whole string literal gives it.
 //! It takes linear time, and no memory except for the URL being reported.
 
+mod files;
 mod imports;
 mod lexer;
 mod literal;
@@ -10,5 +11,6 @@ mod navigations;
 #[cfg(test)]
 mod tests;
 
+pub use files::{Place, files};
 pub use imports::{imports, is_url_specifier};
 pub use navigations::{Navigation, navigations};

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crawlhost_js_urls::Place;
 use crawlhost_sdk::{Handler, Kind, Manifest, Output, Page, Plugin, Result, Settings};
 
 #[cfg(test)]
@@ -49,11 +50,14 @@ impl Handler for Js {
         // Browsers read a module as UTF-8, so there is nothing to guess.
         let script = page.text_declared(Some("utf-8"));
         let mut seen = HashSet::new();
-        crawlhost_js_urls::imports(&script, |url| {
+        let mut add = |url: String, destination: &'static str| {
             if seen.len() < MAX_LINKS && seen.insert(url.clone()) {
-                out.add_link(Kind::Asset, &url).attribute("as", "script");
+                out.add_link(Kind::Asset, &url).attribute("as", destination);
             }
-        });
+        };
+        crawlhost_js_urls::imports(&script, |url| add(url, "script"));
+        crawlhost_js_urls::files(&script, Place::File, add);
+
         Ok(())
     }
 }

@@ -223,7 +223,7 @@ impl<'a> Collector<'a> {
     /// Handles the text of a `<script>`. `may_navigate` says whether it contains a navigation hint.
     #[inline(never)]
     pub fn add_script(&mut self, tag: Tag, text: &str, may_navigate: bool) {
-        let [script_type, src] = tag.attributes(self.source, ["type", "src"]);
+        let [script_type, src, id] = tag.attributes(self.source, ["type", "src", "id"]);
         // A browser ignores the text of a script that has a `src`.
         if src.is_some() {
             return;
@@ -237,6 +237,9 @@ impl<'a> Collector<'a> {
         if self.options.wants_assets {
             scripts::imports(script_type, text, |url| {
                 assets::add(&mut self.links, Some(url.into()), "script");
+            });
+            scripts::files(script_type, id.as_deref(), text, |url, destination| {
+                assets::add(&mut self.links, Some(url.into()), destination);
             });
         }
     }

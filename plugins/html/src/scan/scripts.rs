@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use crawlhost_js_urls::{self as js, Navigation};
+use crawlhost_js_urls::{self as js, Navigation, Place};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
@@ -48,6 +48,35 @@ pub fn imports(script_type: ScriptType, text: &str, on_url: impl FnMut(String)) 
         ScriptType::Classic if text.contains("import(") => js::imports(text, on_url),
         ScriptType::ImportMap => import_map_urls(text, on_url),
         _ => {}
+    }
+}
+
+/// Calls `on_url` with the URL and the destination of each file that an inline script names.
+pub fn files(
+    script_type: ScriptType,
+    id: Option<&str>,
+    text: &str,
+    mut on_url: impl FnMut(String, &'static str),
+) {
+    if script_type.is_code() {
+        js::files(text, Place::Page, |url, destination| {
+            // A page's data often lists hundreds of pictures that it does not show.
+            if destination != "image" {
+                on_url(url, destination);
+            }
+        });
+    } else if id == Some("__config") {
+        mkdocs_material_files(text, on_url);
+    }
+}
+
+/// Material for MkDocs puts together the URLs of its search from the settings in each page.
+fn mkdocs_material_files(json: &str, mut on_url: impl FnMut(String, &'static str)) {
+    let settings = serde_json::from_str::<Value>(json).unwrap_or_default();
+    if let (Some(base), Some(worker)) = (settings["base"].as_str(), settings["search"].as_str()) {
+        let base = base.trim_end_matches('/');
+        on_url(worker.into(), "script");
+        on_url(format!("{base}/search/search_index.json"), "fetch");
     }
 }
 
