@@ -9,7 +9,8 @@ use crawlhost_archive::{Capture, Picture, Source, sha1_label};
 use crawlhost_model::link::{Link, route};
 use crawlhost_model::response::Truncation;
 use crawlhost_model::web::mime;
-use serde_json::json;
+use serde_json::{Value, json};
+use url::Url;
 
 use super::context::ExportContext;
 use super::sink::Sink;
@@ -73,14 +74,27 @@ fn time_of(capture: &Capture) -> String {
     digits.take(14).collect()
 }
 
-/// Returns a line again under ReplayWeb.page's key for its URL, if that differs.
+/// Returns a line again with ReplayWeb.page's key and its form of a request's body, if they differ.
 ///
 /// ReplayWeb.page opens only the blocks of a package's index that lie around its own key, and pywb
 /// looks only for its own. A package has both lines, so that it serves both.
 pub fn line_for_replayweb(line: &str, link: &Link) -> Option<String> {
-    let (key, rest) = line.split_once(' ')?;
-    let other_key = surt::replayweb_key(&post_query::lookup_url(link).replace(' ', "%20"));
-    (other_key != key).then(|| format!("{other_key} {rest}"))
+    let (_, rest) = line.split_once(' ')?;
+    let (time, fields) = rest.split_once(' ')?;
+    let mut url = link.address().to_owned();
+    let mut fields = fields.to_owned();
+    if let Some(request) = link.request().filter(|request| request.method != "GET") {
+        let query = post_query::for_replayweb(&request);
+        url.push(if url.contains('?') { '&' } else { '?' });
+        url += &format!("__wb_method={}&{query}", request.method);
+        // Parsing escapes what a key cannot hold, such as a space.
+        url = Url::parse(&url).ok()?.into();
+        let mut parsed: Value = serde_json::from_str(&fields).ok()?;
+        parsed["requestBody"] = query.into();
+        fields = parsed.to_string();
+    }
+    let other = format!("{} {time} {fields}", surt::replayweb_key(&url));
+    (other != line).then_some(other)
 }
 
 /// Writes the sorted index, and returns the number of lines.
