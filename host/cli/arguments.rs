@@ -4,7 +4,7 @@ use clap::{Parser, Subcommand};
 use crawlhost_engine::config::Options;
 
 use super::target::Target;
-use super::{ctl, export, get, import, plugin, prune, scrape, serve, status, why};
+use super::{check, ctl, export, get, import, plugin, prune, scrape, serve, status, why};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,6 +45,9 @@ pub enum Command {
     /// Write the latest version of each URL, even while the crawl runs
     #[command(after_help = export::EXAMPLES)]
     Export(export::Args),
+    /// Tell which pages of an archive lack something that they need to replay, and what
+    #[command(after_help = check::EXAMPLES)]
+    Check(check::Args),
     /// Print one page as Markdown, or its records, with no crawl folder
     #[command(after_help = scrape::EXAMPLES)]
     Scrape(scrape::Args),

@@ -12,6 +12,8 @@ pub enum CliError {
     Usage(anyhow::Error),
     /// The exit status is 1.
     Failure(anyhow::Error),
+    /// `check` has printed the pages that lack something. The exit status is 3.
+    Incomplete,
 }
 
 impl From<anyhow::Error> for CliError {
@@ -33,6 +35,7 @@ impl CliError {
         let (status, error) = match self {
             Self::Usage(error) => (2, error),
             Self::Failure(error) => (1, error),
+            Self::Incomplete => return ExitCode::from(3),
         };
         // A reader that has seen enough, as `head` does, is no failure.
         let io_error = error.downcast_ref::<std::io::Error>();

@@ -17,10 +17,10 @@ use crawlhost_util::format::{count, number};
 use tempfile::TempDir;
 
 use super::error::CliError;
-use super::follow;
 use super::progress::ScanProgress;
 use super::scraping_args::ScrapingArgs;
 use super::target::{OpenCrawl, Target};
+use super::{follow, shells};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -187,8 +187,13 @@ pub fn run(mut args: Args) -> Result<(), CliError> {
         to_file(&mut export, format, out.as_deref(), &args)?
     };
     export.warn_of_failed_checks();
+    shells::warn(&export, &args.target);
     if out.is_some() && !args.quiet {
         tracing::info!("{report}");
+    }
+    if format == Format::Wacz && !args.quiet && args.target.is_one_machines_folder() {
+        let flag = args.target.folder().flag();
+        tracing::info!("To see whether its pages lack anything: crawlhost check{flag}");
     }
     Ok(())
 }

@@ -46,6 +46,7 @@ pub fn run(
     };
     let (export, stream) = open().map_err(CliError::Usage)?;
     let written = export.follow(stream).context("the stream has broken off")?;
+    super::shells::warn(&export, target);
     let path = out.unwrap_or(Path::new("-")).display();
     Ok(format!("Added {} to {path}.", count(written, "row")))
 }

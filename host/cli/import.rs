@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use crawlhost::{StopReason, Summary};
 use crawlhost_archive::journal::{self, JournalWriter};
 use crawlhost_engine::config::Options;
@@ -60,7 +60,9 @@ pub fn run(args: Args) -> Result<StopReason, CliError> {
 
 /// Checks the call, and only then makes or changes the folder.
 fn open(args: &Args) -> Result<(OfflineCrawl, DirLock)> {
-    args.files.iter().try_for_each(|path| check_file(path))?;
+    for path in &args.files {
+        check_file(path).with_context(|| format!("cannot import {}", path.display()))?;
+    }
     let dir = CrawlDir::new(args.dir.as_deref());
     let root = dir.root.display().to_string();
     if !dir.exists()? {

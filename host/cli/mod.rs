@@ -3,6 +3,7 @@
 
 mod arguments;
 mod authoring;
+mod check;
 mod client;
 mod crawl;
 mod ctl;
@@ -25,6 +26,7 @@ mod saved_page;
 mod scrape;
 mod scraping_args;
 mod serve;
+mod shells;
 mod status;
 mod summary;
 mod target;
@@ -82,6 +84,7 @@ fn run_command(command: Command, options: Options) -> Result<StopReason, CliErro
         Command::Get(args) => get::run(args)?,
         Command::Ctl(args) => ctl::run(args, &command_names())?,
         Command::Export(args) => export::run(args)?,
+        Command::Check(args) => check::run(args)?,
         Command::Plugin(command) => plugin::run(command)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

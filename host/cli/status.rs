@@ -9,9 +9,9 @@ use crawlhost_util::format::{clip, count, number, size, span, variant_name};
 
 use super::client::CrawlClient;
 use super::error::CliError;
-use super::output;
 use super::output::Table;
 use super::target::Target;
+use super::{output, shells};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -36,7 +36,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<(), CliError> {
     match &args.host {
         Some(name) => show_host(args.target.client()?, name, args.json)?,
-        None => show_crawl(args.target.local_client()?, args.json)?,
+        None => show_crawl(args.target.local_client()?, &args)?,
     }
     Ok(())
 }
@@ -100,9 +100,9 @@ pub fn describe_wait(host: &HostView, is_running: bool) -> String {
     }
 }
 
-fn show_crawl(mut client: CrawlClient, as_json: bool) -> Result<()> {
+fn show_crawl(mut client: CrawlClient, args: &Args) -> Result<()> {
     let report = client.report()?;
-    if as_json {
+    if args.json {
         return output::json(&report);
     }
     let mut table = Table::default();
@@ -118,6 +118,11 @@ fn show_crawl(mut client: CrawlClient, as_json: bool) -> Result<()> {
         );
     }
     add_totals(&mut table, &report);
+    if report.needs_browser > 0 {
+        let pages = format!("{} {}", count(report.needs_browser, "page"), shells::WHAT);
+        let remedy = format!("To render: {}", shells::remedy(&args.target));
+        table.rows("Unrendered", [pages, remedy]);
+    }
     let describe_list = |list| format!("{list}: its node died, so give it again with --seeds");
     table.rows(
         "Unread seeds",

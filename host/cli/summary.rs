@@ -9,6 +9,8 @@ use crawlhost_model::site::Wall;
 use crawlhost_model::web::mime::is_office;
 use crawlhost_util::format::{clip, count, number, size};
 
+use super::shells;
+
 /// The most lines in any one list.
 const MAX_LINES: usize = 15;
 
@@ -67,6 +69,8 @@ pub fn print_cluster(summary: &ClusterSummary, reason: StopReason, dir: &CrawlDi
         describe_archive(totals.archive_bytes, dir)
     );
     print_count(counts.failed, "failed on every try");
+    let unrendered = format!("{}; {}", shells::WHAT, shells::CLUSTER_REMEDY);
+    print_count(totals.needs_browser(), &unrendered);
     print_count(counts.held, "held by a rule");
     print_count(counts.queued, "still queued");
     print_count(counts.parked, "host(s) parked");
@@ -125,6 +129,7 @@ fn print_fetched(summary: &Summary) {
             "answered with an error status, such as 404",
         ),
         (details.status.failed, "failed on every try"),
+        (totals.needs_browser(), shells::WHAT),
         (totals.duplicates, "exact duplicates, stored once"),
         (totals.near_duplicates, "near-duplicates"),
         (
@@ -218,6 +223,9 @@ fn print_next_steps(summary: &Summary, flag: &str) {
         // Unlike a refresh, a recrawl is not resumed without its flag.
         let recrawl = status.next_revisit.map_or("", |_| " --recrawl");
         tracing::info!("To go on:   crawlhost{flag}{raised_limit}{recrawl}");
+    }
+    if status.totals.needs_browser() > 0 {
+        tracing::info!("To render:  {}", shells::command(flag));
     }
     if status.totals.has_pages() {
         tracing::info!("To export:  crawlhost export{flag} --format jsonl > pages.jsonl");

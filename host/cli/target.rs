@@ -56,6 +56,14 @@ impl Target {
         CrawlDir::new(self.dir.as_deref())
     }
 
+    /// Whether the crawl is named by its folder, and is not a cluster's.
+    pub fn is_one_machines_folder(&self) -> bool {
+        self.cluster.is_none()
+            && self
+                .remembered()
+                .is_ok_and(|options| options.cluster_urls().is_none())
+    }
+
     pub fn is_only_a_store(&self) -> bool {
         self.store.is_some() && self.dir.is_none() && self.cluster.is_none()
     }
@@ -157,9 +165,14 @@ impl Target {
 impl OpenCrawl {
     /// Makes a temporary folder that has nothing yet, and reads its archive from the store.
     pub fn empty_copy_of(store: Arc<RemoteStore>) -> Result<Self> {
+        Self::empty(Some(store))
+    }
+
+    /// Makes a temporary folder that has nothing yet.
+    pub fn empty(store: Option<Arc<RemoteStore>>) -> Result<Self> {
         let copy = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
         let mut dir = CrawlDir::new(Some(copy.path()));
-        dir.store = Some(store);
+        dir.store = store;
         // Locking creates the folder's parts. Nobody else knows of it, so the lock need not be kept.
         dir.lock()?;
         Ok(Self {

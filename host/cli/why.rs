@@ -3,9 +3,9 @@
 use crawlhost_engine::control::{ControlRequest, UrlReport};
 
 use super::error::CliError;
-use super::output;
 use super::output::Table;
 use super::target::Target;
+use super::{output, shells};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -30,12 +30,12 @@ pub fn run(args: Args) -> Result<(), CliError> {
     if args.json {
         output::json(&report)?;
     } else {
-        describe(report, client.is_running()).print()?;
+        describe(report, client.is_running(), &args.target).print()?;
     }
     Ok(())
 }
 
-fn describe(report: UrlReport, is_running: bool) -> Table {
+fn describe(report: UrlReport, is_running: bool, target: &Target) -> Table {
     let how_found = how_found(&report);
     let attempts = report.attempts.iter();
     let mut table = Table::default();
@@ -44,6 +44,9 @@ fn describe(report: UrlReport, is_running: bool) -> Table {
     if let Some(blocker) = report.stopped_by {
         table.row("To change", blocker.remedy);
         table.rows("Samples", blocker.samples);
+    }
+    if report.needs_browser {
+        table.row("To render", shells::remedy(target));
     }
     table.row("Key", report.key);
     table.rows(

@@ -234,6 +234,8 @@ impl ClusterClient {
             timestamp(SystemTime::now()),
         );
         whole.paused = state.paused;
+        // One node may render what another has met, so only the sum over all checkpoints is right.
+        whole.needs_browser = state.totals(|_| true).needs_browser();
         whole.hosts.blocked = state.blocked.iter().cloned().collect();
         let nodes = state.members.iter().map(|(node, member)| NodeReport {
             node: *node,

@@ -106,6 +106,10 @@ fn node_options(call: &Invocation, is_rejoining: bool) -> Result<Options> {
         call.given.max_bytes.is_none(),
         "--max-bytes is for one machine, since no node knows the size of a cluster's archive; give --max-pages or --max-time"
     );
+    ensure!(
+        !call.given.refresh_unrendered,
+        "--refresh-unrendered is for one machine; give --render auto --refresh"
+    );
     let mut given = call.given.merged_over(&call.remembered.per_node()?)?;
     if is_rejoining {
         // The node acted on these flags when it first started, and must not repeat them.

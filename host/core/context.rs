@@ -17,6 +17,7 @@ use crate::recheck::wanted::WantedRechecks;
 use crate::router::Router;
 use crate::tables::revisits::{DueRevisit, RevisitQueue};
 use crate::tables::scope::ScopeTable;
+use crate::tables::shells::Shells;
 use crate::tables::urls::{UrlRecord, UrlTable};
 use crate::totals::Totals;
 
@@ -46,6 +47,7 @@ pub struct Context {
     pub urls: UrlTable,
     pub scope: ScopeTable,
     pub revisits: RevisitQueue,
+    pub shells: Shells,
     pub rechecks: WantedRechecks,
     pub totals: Totals,
 
@@ -90,6 +92,17 @@ impl Context {
     /// recheck. Each recheck reads the journal, so this is for changes that come often.
     pub fn recheck_within(&mut self, causes: &[RefusalCause], wait: Duration) {
         self.rechecks.add_causes(causes, self.now + wait);
+    }
+
+    /// Notes in the URL's record whether its latest capture needs a browser.
+    pub fn set_needs_browser(
+        &mut self,
+        key: Key,
+        record: &mut UrlRecord,
+        is_shell: bool,
+    ) -> Result<()> {
+        self.shells
+            .set(key, record, is_shell, &mut self.db, &mut self.totals)
     }
 
     /// Notes a visit in the URL's record, and adds the URL to the revisit queue.

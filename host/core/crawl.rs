@@ -39,6 +39,7 @@ use crate::status::url::{self, UrlStatus};
 use crate::status::view::View;
 use crate::tables::dedup::DedupKey;
 use crate::tables::scope::ScopeTable;
+use crate::tables::shells::Shells;
 use crate::tables::urls::{UrlRecord, UrlState, UrlTable};
 
 pub struct Core {
@@ -64,7 +65,7 @@ impl Core {
         now: Time,
         rng_seed: u64,
     ) -> Result<Self> {
-        let meta = CrawlMeta::load(&db)?;
+        let mut meta = CrawlMeta::load(&db)?;
         let mut cx = Context {
             now,
             plugins: meta.plugins,
@@ -76,6 +77,7 @@ impl Core {
             scope: ScopeTable::open(&db, config.scope, config.partitioner.clone())?
                 .with_seeds_as_folders(config.seeds.are_folders),
             revisits: meta.revisits,
+            shells: Shells::open(&db, &mut meta.totals)?,
             rechecks: meta.rechecks,
             totals: meta.totals,
             router: Router::default(),
@@ -127,6 +129,7 @@ impl Core {
         self.recorder.dedup_mut().commit(&mut cx.db)?;
         self.hosts.frontier_mut().commit(&mut cx.db)?;
         cx.revisits.flush(&mut cx.db)?;
+        cx.shells.commit(&mut cx.db, &cx.totals)?;
         self.refresh.commit(&mut cx.db)?;
         let meta = CrawlMetaRef {
             committed: point,
@@ -342,8 +345,18 @@ impl Core {
         )
     }
 
+    /// Makes the pages that need a browser due for a revisit. Call once the replay has ended.
+    pub fn refresh_unrendered(&mut self) -> Result<()> {
+        let cx = &mut self.cx;
+        cx.shells
+            .start_refresh(&mut cx.db, &mut cx.urls, &mut cx.revisits)
+    }
+
     /// Call after each poll of a run that fetches.
     pub fn end_refresh_if_done(&mut self) -> Result<()> {
+        if self.cx.shells.is_refreshing() && self.view().is_idle() {
+            self.cx.shells.end_refresh();
+        }
         // Under `--recrawl` the crawl may never be idle, so the refresh ends at once. If it stayed
         // open, the next `--refresh` would only continue it.
         let is_done = self.recrawl.is_refreshing()

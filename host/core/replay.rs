@@ -123,6 +123,7 @@ pub fn forget_capture(
     let mut record = cx.record_or_new(id, link)?;
     if record.location == Some(location) {
         record.location = None;
+        cx.set_needs_browser(id.key, &mut record, false)?;
     }
     let is_being_revisited = record.state == UrlState::Queued && record.has(UrlRecord::REVISIT);
     if link.kind == LinkKind::Subresource || is_being_revisited {

@@ -28,6 +28,10 @@ pub struct Totals {
     pub pruned: u64,
     /// Tries that went wrong, by a short name for the kind of error.
     pub errors: BTreeMap<String, u64>,
+    /// The change in the number of pages that need a browser. A node of a cluster may render more
+    /// of them than it has met.
+    #[serde(default, with = "only_in_json")]
+    pub shells: i64,
     /// The first few failures of this run, in words.
     #[serde(skip)]
     pub example_failures: Vec<String>,
@@ -47,9 +51,15 @@ impl Totals {
         self.revisits += other.revisits;
         self.changes += other.changes;
         self.pruned += other.pruned;
+        self.shells += other.shells;
         for (kind, count) in &other.errors {
             *self.errors.entry(kind.clone()).or_default() += count;
         }
+    }
+
+    /// The pages that are empty without a browser, and were not rendered.
+    pub fn needs_browser(&self) -> u64 {
+        self.shells.try_into().unwrap_or(0)
     }
 
     /// Whether any URL has ever given a page, and not just an error or a redirect.
@@ -65,6 +75,28 @@ impl Totals {
         if self.example_failures.len() < MAX_EXAMPLES {
             self.example_failures
                 .push(format!("{url_or_host}: {error}"));
+        }
+    }
+}
+
+/// For a field that the database keeps in an entry of its own. Postcard stores fields by position,
+/// so there it must take no room.
+mod only_in_json {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(value: &i64, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            serializer.serialize_i64(*value)
+        } else {
+            serializer.serialize_unit()
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
+        if deserializer.is_human_readable() {
+            i64::deserialize(deserializer)
+        } else {
+            Ok(0)
         }
     }
 }

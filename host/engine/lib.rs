@@ -4,6 +4,7 @@
 //! Nothing here is process-wide. It logs only through `tracing`, and leaves signals and the
 //! terminal to its caller.
 
+pub mod check;
 pub mod config;
 pub mod control;
 pub mod crawl_dir;

@@ -13,6 +13,8 @@ use crate::site::{Lesson, Wall};
 pub struct ParsedPage {
     pub status: u16,
     pub is_redirect: bool,
+    /// True for a 304, which has no body to parse. `status` is then 200.
+    pub is_unmodified: bool,
     pub title: Option<String>,
     pub links: Vec<Outlink>,
     pub fingerprint: Option<Fingerprint>,
@@ -37,6 +39,8 @@ pub struct ParsedPage {
     pub render_candidate: Option<Box<RenderCandidate>>,
     /// For a page that was rendered, how much the handler found in it.
     pub rendered: Option<ContentSize>,
+    /// True if the page is an empty shell that was not rendered.
+    pub needs_browser: bool,
 }
 
 impl ParsedPage {
@@ -121,6 +125,8 @@ pub struct SourceRecord {
 #[derive(Clone, Copy, Default)]
 pub struct ContentSize {
     pub text: usize,
+    /// The text outside its menus and headings.
+    pub content_text: usize,
     pub links: usize,
 }
 
@@ -128,6 +134,11 @@ impl ContentSize {
     /// Whether rendering added content. A date or a counter that a script fills in is too little.
     pub fn adds_to(self, plain: Self) -> bool {
         self.links > plain.links || self.text > plain.text + plain.text / 10 + 16
+    }
+
+    /// Like [`Self::adds_to`], but a menu or a toolbar that a script builds is too little as well.
+    pub fn adds_content_to(self, plain: Self) -> bool {
+        self.content_text > plain.content_text + 40
     }
 }
 
@@ -143,4 +154,6 @@ pub struct RenderCandidate {
     /// True if the page may simply be short: it has no element for an app to fill, and the server
     /// wrote a main part with a heading.
     pub may_be_short: bool,
+    /// The same for pages that have the same scripts and the same empty elements.
+    pub template: u64,
 }

@@ -26,5 +26,6 @@ pub use config::{RenderConfig, Screenshots, Viewport};
 pub use job::{PageJob, SubresourceResult, TabEvent};
 pub use launch::find_browser;
 pub use pool::TabPool;
+pub use read_rule::is_harmless_failure;
 pub use selector::check_selector;
 pub use slots::BrowserSlots;

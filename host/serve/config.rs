@@ -40,6 +40,7 @@ impl ServerConfig {
             ("--login", given.login.is_some(), SECRETS),
             ("--login-field", !given.login_field.is_empty(), SECRETS),
             ("--refresh", given.refresh, ONE_RUN),
+            ("--refresh-unrendered", given.refresh_unrendered, ONE_RUN),
             ("--recrawl", given.recrawl, ONE_RUN),
             ("--release", given.release, ONE_RUN),
             ("--store", given.store.is_some(), ONE_RUN),

@@ -11,6 +11,7 @@ mod posts;
 mod routes;
 mod rules;
 mod screenshots;
+mod shells;
 
 use support::{Site, html, reply};
 

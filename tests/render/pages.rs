@@ -154,30 +154,6 @@ fn auto_gives_up_on_a_host_where_it_adds_nothing_and_a_host_can_force_it() {
 
 #[test]
 #[ignore = "needs chromium"]
-fn auto_leaves_the_short_pages_of_a_plain_site_alone_but_not_its_app() {
-    let crawl = Crawl::new();
-    let site = Site::linking_to(&["/p/0"]);
-    // A chain, so that the short page comes after all the others.
-    let chain = [paths("p", 110), vec!["/short".into()]].concat();
-    for pair in chain.windows(2) {
-        site.put(&pair[0], page(&pair[1..]));
-    }
-    let short = "<main><h1>Short</h1></main><script>document.body.append('and yet a script adds to it')</script>";
-    site.put("/short", html(format!("{short}<a href=/app>App</a>")));
-    site.put(
-        "/app",
-        html("<div id=root></div><script>root.append('Written by a script alone')</script>"),
-    );
-    crawl.run(&["--render", "auto", &site.url("/")]);
-    let rows = crawl.rows();
-    assert_eq!(
-        ["/short", "/app"].map(|path| rows[&site.url(path)]["fields"]["rendered"] == true),
-        [false, true]
-    );
-}
-
-#[test]
-#[ignore = "needs chromium"]
 fn timers_shadow_trees_redirects_workers_encodings_and_navigation_all_come_through() {
     let crawl = Crawl::new();
     let site = Site::linking_to(&["/late", "/shadow", "/worker", "/moves", "/ticks", "/naive"]);

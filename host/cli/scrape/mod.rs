@@ -17,12 +17,12 @@ use crawlhost_model::link::{Link, LinkKind};
 use crawlhost_model::response::Response;
 use crawlhost_model::web::mime;
 use crawlhost_plugin::{Output, PluginSet, Registry, Runtime, Wants};
-use crawlhost_util::format::printable;
+use crawlhost_util::format::{printable, shell_word};
 
 use super::error::CliError;
 
 use super::scraping_args::ScrapingArgs;
-use super::{output, saved_page};
+use super::{output, saved_page, shells};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -163,8 +163,19 @@ pub fn run(args: Args) -> Result<StopReason, CliError> {
             tracing::warn!("{}", printable(warning));
         }
     }
-    print(&parser.parse(&link, &response, wants))
-        .with_context(|| format!("cannot scrape {}", args.page))?;
+    let parsed = parser.parse(&link, &response, wants);
+    if parser.needs_browser(&link, &response, &parsed) {
+        let url = if is_saved {
+            "URL".into()
+        } else {
+            shell_word(&args.page)
+        };
+        tracing::warn!(
+            "the page is {}; to render: crawlhost scrape --render always {url}",
+            shells::WHAT
+        );
+    }
+    print(&parsed).with_context(|| format!("cannot scrape {}", args.page))?;
     Ok(StopReason::Finished)
 }
 

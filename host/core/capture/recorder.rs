@@ -155,6 +155,9 @@ impl Recorder {
         replace_result(capture, &mut record, cx);
         record.depth = record.depth.min(link.provenance.depth);
         record.stale = page.annotations.stale;
+        if !page.is_unmodified {
+            cx.set_needs_browser(id.key, &mut record, page.needs_browser)?;
+        }
         settle::settle(*id, link, &mut record, hosts, cx)?;
         if is_worth_revisiting(capture, &record, cx)? {
             cx.schedule_revisit(id.key, &mut record, info.at)?;

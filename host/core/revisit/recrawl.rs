@@ -62,7 +62,7 @@ impl Recrawl {
     }
 
     pub fn is_revisiting(&self, cx: &Context) -> bool {
-        self.is_refreshing || cx.config.recrawl.is_some()
+        self.is_refreshing || cx.shells.is_refreshing() || cx.config.recrawl.is_some()
     }
 
     pub fn refreshes_since(&self) -> Option<Time> {

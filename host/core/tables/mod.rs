@@ -6,4 +6,5 @@ pub mod dedup;
 mod id;
 pub mod revisits;
 pub mod scope;
+pub mod shells;
 pub mod urls;

@@ -70,6 +70,8 @@ impl UrlRecord {
     pub const SUBRESOURCE: u16 = 512;
     /// A seed redirects to the URL, in one step or several.
     pub const SEED_TARGET: u16 = 1024;
+    /// The latest capture is an empty shell that was not rendered.
+    pub const NEEDS_BROWSER: u16 = 2048;
 
     pub(crate) fn new(link: &Link) -> Self {
         Self {

@@ -12,12 +12,16 @@ use crate::process::RenderMode;
 impl Options {
     /// Returns the mode of the hosts that have none of their own.
     pub(super) fn render_mode(&self) -> RenderMode {
-        match self.render {
+        let mode = match self.render {
             // Whoever asks for screenshots wants them of plain pages too.
             Some(RenderMode::Auto) if self.takes_screenshots() => RenderMode::Always,
             Some(mode) => mode,
             None if self.flag_that_needs_browser().is_some() => RenderMode::Always,
             None => RenderMode::Off,
+        };
+        match mode {
+            RenderMode::Off if self.refresh_unrendered => RenderMode::Auto,
+            mode => mode,
         }
     }
 

@@ -249,6 +249,9 @@ pub struct Options {
     /// Visit every known page once more, asking only for what has changed
     #[arg(long, help_heading = "Keeping it fresh")]
     pub refresh: bool,
+    /// Fetch just the pages that need a browser again, and render them; turns on --render auto
+    #[arg(long, help_heading = "Keeping it fresh")]
+    pub refresh_unrendered: bool,
     /// Keep running, and visit each page again about as often as it changes
     #[arg(long, help_heading = "Keeping it fresh")]
     pub recrawl: bool,

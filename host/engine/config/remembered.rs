@@ -35,6 +35,12 @@ impl Options {
             extract: None,
             release: false,
             refresh: false,
+            refresh_unrendered: false,
+            // Without a browser, the next refresh would put the shells back.
+            render: match self.refresh_unrendered {
+                true => Some(self.render_mode()),
+                false => self.render,
+            },
             recrawl: false,
             max_time: None,
             quiet: false,

@@ -69,6 +69,8 @@ pub struct ResolvedConfig {
     pub release: bool,
     /// Whether this run visits every known page once more.
     pub refresh: bool,
+    /// Whether this run visits the pages that need a browser once more.
+    pub refresh_unrendered: bool,
     /// Whether to log only warnings and errors.
     pub quiet: bool,
     /// How long this run may take.
@@ -127,6 +129,7 @@ impl ResolvedConfig {
             cache_bytes: options.cache_size.map_or(CACHE_BYTES, |size| size.0),
             release: options.release,
             refresh: options.refresh,
+            refresh_unrendered: options.refresh_unrendered,
             quiet: options.quiet,
             max_time: options.max_time.and_then(|limit| Some(limit.0?.0)),
             max_bytes: options.max_bytes.and_then(|limit| Some(limit.0?.0)),

@@ -82,6 +82,9 @@ impl Explainer<'_> {
             priority: hundredths.map(|hundredths| f64::from(hundredths) / 100.0),
             attempts,
             stopped_by,
+            needs_browser: status
+                .record
+                .is_some_and(|record| record.has(UrlRecord::NEEDS_BROWSER)),
             host: status.host,
         })
     }
@@ -197,6 +200,10 @@ fn summarise(
             format!("It failed: {outcome}. To try again, add it as a seed."),
         ),
         (UrlState::Redirected, None) => ("redirected", format!("It redirects: {outcome}.")),
+        (_, None) if record.has(UrlRecord::NEEDS_BROWSER) => (
+            "fetched",
+            format!("Fetched: {outcome}. It is empty without a browser, and was not rendered."),
+        ),
         (_, None) => ("fetched", format!("Fetched: {outcome}.")),
     }
 }

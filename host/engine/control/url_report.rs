@@ -39,6 +39,9 @@ pub struct UrlReport {
     pub attempts: Vec<Attempt>,
     /// What keeps the URL from being fetched, or would if a page linked to it.
     pub stopped_by: Option<Blocker>,
+    /// Whether the page is empty without a browser, and was not rendered.
+    #[serde(default)]
+    pub needs_browser: bool,
     /// The URL's host.
     pub host: HostView,
 }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crawlhost_archive::Archive;
 use crawlhost_store::RemoteStore;
 use crawlhost_util::disk;
+use crawlhost_util::format::shell_word;
 
 /// The only format that this version reads and writes.
 const FORMAT: u32 = 2;
@@ -185,13 +186,10 @@ impl CrawlDir {
     /// default folder.
     pub fn flag(&self) -> String {
         let root = self.root.to_string_lossy();
-        let is_shell_safe = |c: char| c.is_alphanumeric() || "/._-".contains(c);
         if root == "crawl" {
             String::new()
-        } else if root.chars().all(is_shell_safe) {
-            format!(" --dir {root}")
         } else {
-            format!(" --dir '{}'", root.replace('\'', r"'\''"))
+            format!(" --dir {}", shell_word(&root))
         }
     }
 }

@@ -58,6 +58,7 @@ struct RunOptions {
     release: bool,
     /// Under `--refresh`, the run's first archive file.
     refresh_file: Option<u32>,
+    refresh_unrendered: bool,
     quiet: bool,
     stays_when_idle: bool,
 }
@@ -178,6 +179,7 @@ impl Driver {
             },
             options: RunOptions {
                 release: settings.release,
+                refresh_unrendered: settings.refresh_unrendered,
                 refresh_file: settings.refresh.then(|| storage.end().file),
                 quiet: settings.quiet,
                 stays_when_idle: config.stays_when_idle,
@@ -328,6 +330,9 @@ impl Driver {
         if self.options.release {
             self.core
                 .handle(Event::Control(Action::Release(None)), now)?;
+        }
+        if self.options.refresh_unrendered {
+            self.core.refresh_unrendered()?;
         }
         let is_earlier_refresh = self.core.resume_refresh(self.options.refresh_file)?;
         if self.fetcher.is_some() {

@@ -22,7 +22,7 @@ use foldhash::HashMap;
 
 use super::message::{Message, Received, RenderJob, Requester};
 use super::outbox::Outbox;
-use super::render_stats::RenderStats;
+use super::render_stats::{PageKind, RenderStats};
 use super::worker::Job;
 use super::workers::Workers;
 use crate::crawl_dir::CrawlDir;
@@ -54,6 +54,7 @@ struct ActiveRender {
 struct FinishedRender {
     /// What the page had without rendering.
     plain: ContentSize,
+    kind: PageKind,
     error: Option<String>,
 }
 
@@ -166,10 +167,8 @@ impl RenderQueue {
         while self.busy_tabs < self.tabs.tab_count()
             && let Some(job) = self.waiting.pop_front()
         {
-            let host = job.request.id.host;
-            if job.candidate.is_forced
-                || self.stats.is_worth_a_try(host, job.candidate.may_be_short)
-            {
+            let kind = PageKind::new(job.request.id.host, &job.candidate);
+            if job.candidate.is_forced || self.stats.is_worth_a_try(kind) {
                 self.open_tab(job);
             } else {
                 self.send_to_worker(job, workers, core, now)?;
@@ -252,6 +251,7 @@ impl RenderQueue {
     fn attach_rendering(&mut self, job: &mut RenderJob, result: Result<Box<Rendering>, String>) {
         let mut finished = FinishedRender {
             plain: job.candidate.plain,
+            kind: PageKind::new(job.request.id.host, &job.candidate),
             error: None,
         };
         match result {
@@ -319,9 +319,6 @@ impl RenderQueue {
             return;
         }
         let Some(finished) = self.finished.remove(&id.key) else {
-            if link.kind.is_page() && page.status == 200 {
-                self.stats.count_plain_page(id.host);
-            }
             return;
         };
         match finished.error {
@@ -331,8 +328,11 @@ impl RenderQueue {
         page.annotations.unrendered = finished.error;
         let has_gained = page
             .rendered
-            .is_some_and(|rendered| rendered.adds_to(finished.plain));
-        self.stats.count_render(id.host, has_gained);
+            .is_some_and(|rendered| match finished.kind.may_be_short {
+                true => rendered.adds_content_to(finished.plain),
+                false => rendered.adds_to(finished.plain),
+            });
+        self.stats.count_render(finished.kind, has_gained);
     }
 
     /// Drops the pages in these partitions, whose subresources would never be fetched. The next

@@ -7,12 +7,14 @@ use anyhow::Result;
 use crawlhost_archive::Capture;
 use crawlhost_model::link::LinkKind;
 use crawlhost_plugin::{PluginSet, Template, Wants};
+use crawlhost_util::sync::lock;
 
 use super::checks::CheckTally;
 use super::filter::RowFilter;
 use super::markdown;
-use super::row::ExportedCapture;
+use super::row::{ExportedCapture, Row};
 use super::scan::{ArchiveScan, ProgressDisplay};
+use super::shells::ShellTally;
 use super::terms::SiteTerms;
 use crate::crawl_dir::CrawlDir;
 use crate::process::{ContentConfig, Parser};
@@ -28,6 +30,7 @@ pub struct ExportContext {
     /// Whether rows are to have their records.
     pub wants_records: bool,
     pub checks: Mutex<CheckTally>,
+    pub shells: Mutex<ShellTally>,
 }
 
 impl ExportContext {
@@ -42,6 +45,13 @@ impl ExportContext {
             LinkKind::Robots | LinkKind::Guess => false,
             LinkKind::Subresource => self.config.assets,
             _ => true,
+        }
+    }
+
+    /// Counts a row that needs a browser, whether it is then written or is left out as empty.
+    pub fn count_if_shell(&self, row: &Row) {
+        if row.needs_browser() && self.filter.urls.admit(&row.url) {
+            lock(&self.shells).add(row);
         }
     }
 

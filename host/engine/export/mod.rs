@@ -27,6 +27,7 @@ mod records;
 mod row;
 mod scan;
 mod screenshots;
+mod shells;
 mod sink;
 mod site;
 mod sorter;
@@ -42,6 +43,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use crawlhost_archive::Capture;
 use crawlhost_plugin::PluginSet;
 use crawlhost_util::sync::lock;
 
@@ -58,12 +60,13 @@ pub use self::on_request::{document_handlers, handlers_for_unread};
 pub use self::records::record_line;
 pub use self::row::{ExportedCapture, Row};
 pub use self::scan::{ArchiveScan, ProgressDisplay};
+pub use self::shells::ShellTally;
 pub use self::sink::{Sink, names_a_folder};
 pub(crate) use self::sorter::Sorter;
 use self::terms::SiteTerms;
 pub use self::url_patterns::UrlPatterns;
 use crate::crawl_dir::CrawlDir;
-use crate::process::ContentConfig;
+use crate::process::{ContentConfig, Parser};
 
 /// An export of one crawl, with a method for each format.
 pub struct Export {
@@ -89,6 +92,7 @@ impl Export {
             terms,
             wants_records: false,
             checks: Mutex::default(),
+            shells: Mutex::default(),
         };
         Ok(Self { context })
     }
@@ -141,6 +145,23 @@ impl Export {
     /// Warns of the rules and selectors that have not matched the pages written so far.
     pub fn warn_of_failed_checks(&self) {
         lock(&self.context.checks).warn();
+    }
+
+    /// Returns the pages so far that lack their content, since they were not rendered.
+    pub fn shells(&self) -> ShellTally {
+        lock(&self.context.shells).clone()
+    }
+
+    /// Runs `work` over all captures, of any kind and age, and passes the results to `write` in the
+    /// order of the archive.
+    pub(crate) fn map_every_capture<T: Send>(
+        &self,
+        label: &'static str,
+        work: impl Fn(Capture, &mut Parser) -> Result<T> + Sync,
+        write: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let mut captures = self.context.scan(label)?;
+        pipeline::map_in_order(&self.context, move || captures.next(), work, write)
     }
 
     /// Writes rows as the crawl commits them, and returns their number once it has ended.

@@ -91,6 +91,8 @@ impl<'a> Rows<'a> {
         mut write: impl FnMut(T) -> Result<()>,
     ) -> Result<u64> {
         let context = self.context;
+        // A format may go over the rows more than once.
+        *lock(&context.shells) = Default::default();
         let format_capture = |capture: Capture, parser: &mut Parser| {
             if is_needless_304(context, &capture, force_read) {
                 return Ok(None);
@@ -98,6 +100,9 @@ impl<'a> Rows<'a> {
             let mut parsed = self.parse(capture, parser)?;
             let verdict = self.judge(&mut parsed.row);
             let row = &parsed.row;
+            if verdict != RowVerdict::Unchanged {
+                context.count_if_shell(row);
+            }
             if verdict == RowVerdict::Wanted && row.gives_records() && !row.checks.is_empty() {
                 lock(&context.checks).add(&row.url, &row.checks);
             }

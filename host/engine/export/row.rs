@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use crawlhost_archive::{Archive, Capture};
-use crawlhost_model::link::Link;
+use crawlhost_model::link::{Link, LinkKind};
 use crawlhost_model::site::{PageClass, Wall};
 use crawlhost_plugin::{Check, Evidence, Output, Records, Template, Wants};
 use crawlhost_util::clock::{Time, parse_w3c, timestamp};
@@ -16,6 +16,8 @@ use super::escape;
 use super::outline::{self, OutlineEntry};
 use crate::process::near_duplicate::PageText;
 use crate::process::{ParseResult, Parser, evidence, links, stated_fields};
+
+const NEEDS_BROWSER: &str = "needs_browser";
 
 /// One URL in an export. Users rely on the names of the serialised fields.
 #[derive(Default, Serialize)]
@@ -161,6 +163,11 @@ impl Row {
         self.leads_to.as_deref().filter(|_| is_redirect)
     }
 
+    /// Whether the page is an empty shell that was not rendered.
+    pub fn needs_browser(&self) -> bool {
+        self.fields.contains_key(NEEDS_BROWSER)
+    }
+
     pub fn is_missing(&self) -> bool {
         matches!(self.status, Some(404 | 410)) || self.wall == Some(Wall::Missing)
     }
@@ -181,6 +188,9 @@ impl Row {
     pub fn set_wall(&mut self, wall: Wall) {
         self.wall = Some(wall);
         self.error = Some(wall.as_error());
+        if wall == Wall::Challenge {
+            self.fields.remove(NEEDS_BROWSER);
+        }
         if wall == Wall::Missing {
             self.fields.insert("soft_404".into(), true.into());
         }
@@ -269,6 +279,8 @@ impl ExportedCapture {
         let mut result =
             parser.parse_with_template(&capture.link, &capture.response, wants, template);
 
+        let needs_browser = wants.links(LinkKind::Page)
+            && parser.needs_browser(&capture.link, &capture.response, &result);
         let annotations = &capture.annotations;
         let render_error = annotations.unrendered.as_ref();
         // The limits that cut it may have been another crawler's.
@@ -301,6 +313,9 @@ impl ExportedCapture {
         };
         row.take_output(&mut result.handled.output);
         row.add_crawler_fields(&capture);
+        if needs_browser {
+            row.fields.insert(NEEDS_BROWSER.into(), true.into());
+        }
         if wants.records {
             row.checks.push(Check {
                 warning: "records may be missing, since a page was not read in full; \

@@ -27,6 +27,9 @@ use crate::process::Parser;
 
 /// The lines in a block of the index. A replay tool fetches the index a block at a time.
 const BLOCK_LINES: usize = 1024;
+/// A block grows to this while its lines differ only in their queries. For a script's request,
+/// ReplayWeb.page reads only the first seven blocks that have the request's path.
+const MAX_BLOCK_LINES: usize = 32 * BLOCK_LINES;
 
 /// Writes a package, and returns the number of pages that it lists.
 pub fn export(context: &ExportContext, out: &mut File) -> Result<u64> {
@@ -79,7 +82,11 @@ fn describe_page(context: &ExportContext, capture: Capture, parser: &mut Parser)
         capture,
         &context.dir.archive(),
         parser,
-        Wants::default(),
+        // With its links, a row tells whether the page needs a browser.
+        Wants {
+            pages: true,
+            ..Wants::default()
+        },
         None,
     )
     .row;
@@ -90,6 +97,7 @@ fn describe_page(context: &ExportContext, capture: Capture, parser: &mut Parser)
     if request_tag::address(&row.url) != row.url {
         return None;
     }
+    context.count_if_shell(&row);
     let title = row.title.as_ref().unwrap_or(&row.url);
     Some(json!({"id": id, "url": row.url, "ts": row.fetched_at, "title": title}))
 }
@@ -193,13 +201,17 @@ impl<'a> Package<'a> {
         self.start_entry("indexes/index.cdx.gz")?;
         let meta = json!({"format": "cdxj-gzip-1.0", "filename": "index.cdx.gz"});
         let mut directory = format!("!meta 0 {meta}\n");
-        let mut block = Vec::new();
+        let mut block: Vec<String> = Vec::new();
         index.finish(|line| {
-            block.push(line.to_owned());
-            if block.len() == BLOCK_LINES {
+            let limit = match block.last() {
+                Some(last) if path_of(last) == path_of(line) => MAX_BLOCK_LINES,
+                _ => BLOCK_LINES,
+            };
+            if block.len() >= limit {
                 directory += &self.write_index_block(&block)?;
                 block.clear();
             }
+            block.push(line.to_owned());
             Ok(())
         })?;
         if !block.is_empty() {
@@ -240,6 +252,11 @@ impl<'a> Package<'a> {
         self.zip.finish()?.flush()?;
         Ok(())
     }
+}
+
+/// Returns the key of a line of the index, without its query.
+fn path_of(line: &str) -> &str {
+    line.split(['?', ' ']).next().unwrap_or_default()
 }
 
 fn format_hash(hash: Sha256) -> String {

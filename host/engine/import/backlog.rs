@@ -7,7 +7,7 @@ use anyhow::Result;
 use crawlhost_archive::{Archive, Capture, read_capture, sha1_label, versions};
 use crawlhost_model::link::{CaptureLocation, Key, Link, LinkKind, Note, TDMREP_PATH, UrlParts};
 use crawlhost_model::page::SourceRecord;
-use crawlhost_model::response::{Exchange, Response, Truncation};
+use crawlhost_model::response::{Exchange, Rendering, Response, Truncation};
 use crawlhost_model::web::mime;
 use crawlhost_state::TempMap;
 
@@ -148,6 +148,46 @@ impl Backlog {
         }))
     }
 
+    /// For a visit that crawlhost itself archived, gives its capture back what an import leaves out:
+    /// the kind of link, the hash route, and what the browser made of it.
+    pub fn restore_own_fields(
+        &mut self,
+        visit: &Visit,
+        capture: &mut ImportedCapture,
+    ) -> Result<()> {
+        let id = visit
+            .record
+            .ids("warc-record-id")
+            .next()
+            .unwrap_or_default();
+        let Some(request) = self.spool.find(&Name::Request(id))? else {
+            return Ok(());
+        };
+        let Some(kind) = request
+            .head
+            .text("crawlhost-found-as")
+            .and_then(LinkKind::from_name)
+        else {
+            return Ok(());
+        };
+        capture.link.kind = kind;
+        capture
+            .link
+            .url
+            .extend(request.head.text("crawlhost-route"));
+        if let Some(conversion) = self.spool.find(&Name::Conversion(id))? {
+            let notes = conversion.head.all("crawlhost-not-loaded");
+            capture.exchange.response.rendering = Some(Box::new(Rendering {
+                not_loaded: notes
+                    .map(|note| String::from_utf8_lossy(note).into())
+                    .collect(),
+                dom: conversion.block,
+                ..Rendering::default()
+            }));
+        }
+        Ok(())
+    }
+
     pub fn note_archived(&mut self, url: &str, identity: Key, at: CaptureLocation) -> Result<()> {
         self.archived.put(identity, at)?;
         self.archived.put(Name::Last(url).key(), at)
@@ -178,8 +218,8 @@ impl Backlog {
         let Visit { url, record, .. } = visit;
         let own = Reply::of(record);
         let status = own.as_ref().map(|own| own.response.status);
-        let profile = record.head.text("warc-profile").unwrap_or_default();
-        let reply = if status == Some(304) || profile.contains("server-not-modified") {
+
+        let reply = if status == Some(304) || visit.is_not_modified() {
             let original = self.confirmed_by(visit, latest)?;
             original.map(|original| confirm(original, own))
         } else if status == Some(206) {

@@ -15,6 +15,8 @@ pub enum Name<'a> {
     Request(&'a str),
     /// A request that is not a GET, by its URL and date.
     OtherMethod(&'a str, Time),
+    /// The DOM of a rendered page, by the ID of its response.
+    Conversion(&'a str),
     /// One capture, by its URL, its date and our own digest of its payload.
     Capture(&'a str, Time, &'a str),
     /// The capture of this URL that the import came to last.
@@ -30,6 +32,7 @@ impl Name<'_> {
             Self::Request(id) => format!("r{id}"),
             Self::OtherMethod(url, at) => format!("m{} {url}", at.0),
             Self::Capture(url, at, digest) => format!("c{} {digest} {url}", at.0),
+            Self::Conversion(id) => format!("v{id}"),
             Self::Last(url) => format!("l{url}"),
         };
         let hash = xxh3_128(text.as_bytes());

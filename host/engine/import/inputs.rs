@@ -24,22 +24,19 @@ type Visitor<'a> = &'a mut dyn FnMut(&str, Section) -> Result<()>;
 
 /// Fails unless the file is one to import. This reads little, and writes nothing.
 pub fn check_file(path: &Path) -> Result<()> {
-    let check = || {
-        let section = open(path)?;
-        if is_zip(&section)? {
-            return archives_in(&section).map(drop);
+    let section = open(path)?;
+    if is_zip(&section)? {
+        return archives_in(&section).map(drop);
+    }
+    let mut records = Records::new(section.part(0, PROBE_BYTES), 0)?;
+    while let Some(item) = records.next()? {
+        if matches!(item, Item::Record(_)) || records.has_met_a_record() {
+            return Ok(());
         }
-        let mut records = Records::new(section.part(0, PROBE_BYTES), 0)?;
-        while let Some(item) = records.next()? {
-            if matches!(item, Item::Record(_)) || records.has_met_a_record() {
-                return Ok(());
-            }
-        }
-        bail!(
-            "it has no WARC record; give a .warc, .warc.gz, .warc.zst or .wacz file, and convert an ARC file with 'warcio recompress'"
-        )
-    };
-    check().with_context(|| format!("cannot import {}", path.display()))
+    }
+    bail!(
+        "it has no WARC record; give a .warc, .warc.gz, .warc.zst or .wacz file, and convert an ARC file with 'warcio recompress'"
+    )
 }
 
 /// Passes each WARC file to `visit`, with its name. Temporary files go to `scratch`.
@@ -47,7 +44,7 @@ pub fn for_each_warc(path: &Path, scratch: &Path, visit: Visitor) -> Result<()> 
     let name = path.display().to_string();
     open(path)
         .and_then(|section| descend(&name, section, MAX_NESTING, scratch, visit))
-        .with_context(|| format!("cannot import {name}"))
+        .with_context(|| format!("cannot read {name}"))
 }
 
 fn open(path: &Path) -> Result<Section> {

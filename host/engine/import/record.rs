@@ -24,6 +24,20 @@ pub struct Visit {
     pub(super) record: Record,
 }
 
+impl Visit {
+    /// Whether a browser made the request, as it does for Browsertrix and ArchiveWeb.page.
+    pub fn is_from_browser(&self) -> bool {
+        let head = &self.record.head;
+        head.text("warc-resource-type").is_some() || head.text("warc-page-id").is_some()
+    }
+
+    /// Whether it only says that an earlier capture is still current.
+    pub fn is_not_modified(&self) -> bool {
+        let profile = self.record.head.text("warc-profile");
+        profile.is_some_and(|profile| profile.contains("server-not-modified"))
+    }
+}
+
 impl Record {
     pub fn parse(bytes: Bytes) -> Self {
         let (head, block) = Head::split(&bytes);

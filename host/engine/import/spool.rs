@@ -147,6 +147,13 @@ impl Writer {
                 let warning = format!("{file_name}: the record of {url} has no valid WARC-Date");
                 counts.omit_and_warn(Omission::Damaged, warning);
             }
+            (Some(_), _) if record.has_type("conversion") => {
+                counts.omit(Omission::NotCapture);
+                let place = self.append(record)?;
+                for id in record.ids("warc-refers-to") {
+                    self.places.put(Name::Conversion(id).key(), place)?;
+                }
+            }
             _ if is_visit => counts.omit(Omission::NotHttp),
             _ if record.has_type("warcinfo") || record.has_type("request") => {}
             _ => counts.omit(Omission::NotCapture),

@@ -214,10 +214,12 @@ fn warn_of_earlier_pages(settings: &ResolvedConfig, remembered: Options, flag: &
             "pages that are already fetched give up their assets only after: crawlhost repair{flag}"
         );
     }
+    let is_refresh = settings.refresh || settings.refresh_unrendered;
     let earlier_rules = ResolvedConfig::new(remembered)?.content.render;
-    if settings.content.render.renders_more_than(&earlier_rules) && !settings.refresh {
+    if settings.content.render.renders_more_than(&earlier_rules) && !is_refresh {
         tracing::warn!(
-            "pages that are already fetched are rendered only by: crawlhost{flag} --refresh"
+            "pages that are already fetched are rendered only by: crawlhost{flag} --refresh; \
+             or for just those that are empty, --refresh-unrendered"
         );
     }
     Ok(())

@@ -18,6 +18,7 @@ mod render_rules;
 mod revisit;
 mod sampling;
 mod session;
+mod shell;
 pub mod shingles;
 mod stamps;
 mod template;

@@ -12,6 +12,7 @@ use crawlhost_model::robots;
 use crawlhost_model::robots::terms;
 use crawlhost_model::seen_cache::SeenCache;
 use crawlhost_model::session::Reading;
+use crawlhost_model::site::{Lesson, Wall};
 use crawlhost_model::web::{coding, mime};
 use crawlhost_plugin::{Invoker, PluginSet, Role, Wants};
 use crawlhost_util::clock::Time;
@@ -193,7 +194,7 @@ impl Processor {
             ..Wants::default()
         };
         let result = self.parser.parse(link, &response, wants);
-        render_check::candidate(&result, render).is_some()
+        render_check::candidate(link, &result, render).is_some()
     }
 
     fn parse(&mut self, link: &Link, response: &Response, mode: ParseMode) -> ParsedPage {
@@ -260,14 +261,14 @@ impl Processor {
         let plugins = self.parser.invoker.plugin_set().clone();
         let wants = self.parser.config.wants(&plugins);
         let mut result = self.parser.parse(link, response, wants);
-        if let Some(candidate) = render_check::candidate(&result, mode.render) {
+        if let Some(candidate) = render_check::candidate(link, &result, mode.render) {
             parsed.render_candidate = Some(Box::new(candidate));
             return;
         }
 
         let output = &result.handled.output;
         if response.rendering.is_some() {
-            parsed.rendered = Some(render_check::content_size(output));
+            parsed.rendered = Some(render_check::content_size(&result));
         }
         parsed.title.clone_from(&output.title);
         let (fingerprint, text) = self.fingerprint(link, &result, mode.learn).unzip();
@@ -281,6 +282,13 @@ impl Processor {
             };
             (parsed.lesson, parsed.wall) =
                 page.study(&self.shared.seen_text, &mut self.parser.invoker);
+        }
+        // A challenge page is a script too, but rendering is not the way past it.
+        parsed.needs_browser = parsed.wall != Some(Wall::Challenge)
+            && self.parser.needs_browser(link, response, &result);
+        if parsed.needs_browser {
+            // An empty shell does not show that the URLs of its shape have nothing of their own.
+            parsed.lesson = Lesson::default();
         }
         let stale = mode
             .stored_stale

@@ -50,9 +50,18 @@ impl RenderRules {
         }
     }
 
+    /// Returns whether no flag would get a link rendered: it is a plugin's request, or its host has
+    /// its own setting of `off`.
+    pub(super) fn rules_out(&self, link: &Link) -> bool {
+        link.is_request() || self.override_for(link.parts().host) == Some(RenderMode::Off)
+    }
+
+    fn override_for(&self, host: &str) -> Option<RenderMode> {
+        with_parents(host).find_map(|name| self.overrides.get(name).copied())
+    }
+
     fn mode_for_host(&self, host: &str) -> RenderMode {
-        let nearest_override = with_parents(host).find_map(|name| self.overrides.get(name));
-        *nearest_override.unwrap_or(&self.default_mode)
+        self.override_for(host).unwrap_or(self.default_mode)
     }
 
     /// Returns whether these rules might render a page that the `previous` ones did not.

@@ -129,6 +129,7 @@ pub fn not_modified(
             .is_ok_and(|old| change::updates_directives(&old.response, response));
     ParsedPage {
         status: 200,
+        is_unmodified: true,
         annotations: Annotations {
             original: Some(previous.location),
             history: Some(previous.history.with_visit(fetched_at, changed)),

@@ -24,6 +24,7 @@ impl Report {
             failed: counts.failed,
             duplicates: totals.duplicates,
             near_duplicates: totals.near_duplicates,
+            needs_browser: totals.needs_browser(),
             revisits: totals.revisits,
             changes: totals.changes,
             archive_bytes: totals.archive_bytes,

@@ -78,6 +78,9 @@ pub struct Report {
     pub duplicates: u64,
     /// Pages with nearly the same text as an earlier one.
     pub near_duplicates: u64,
+    /// Pages that are empty without a browser, and were not rendered.
+    #[serde(default)]
+    pub needs_browser: u64,
     /// Further visits to pages that had been fetched.
     pub revisits: u64,
     /// The revisits that found a change.

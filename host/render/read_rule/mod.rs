@@ -58,6 +58,14 @@ pub enum Refusal {
     Other(String),
 }
 
+/// Whether a page is whole although a request failed for this reason, which is one of its notes:
+/// the request only reported something, or the live page did not get it either.
+pub fn is_harmless_failure(reason: &str) -> bool {
+    let refusals = [Refusal::Form, Refusal::Beacon, Refusal::OnlyAHash];
+    matches!(reason, "status 404" | "status 410")
+        || refusals.iter().any(|refusal| refusal.to_string() == reason)
+}
+
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         const ADVICE: &str = "if it only reads, give --allow-post";

@@ -79,6 +79,11 @@ impl Document {
                 "it has no screenshot, since only a web page with status 200 is rendered".into()
             });
         }
+        if row.needs_browser() {
+            warning.get_or_insert_with(|| {
+                "it is empty without its scripts, and was not rendered; give waitFor, which needs a browser on the server".into()
+            });
+        }
         if markdown.is_empty() && row.is_success() {
             warning.get_or_insert_with(|| explain_emptiness(page, rendering.is_some()).into());
         }

@@ -158,6 +158,7 @@ impl Follower<'_> {
             let mut parsed = self.sites.parse(capture, parser, Wants::CONTENT)?;
             self.duplicates.check(&mut parsed, parser)?;
             let mut row = parsed.row;
+            context.count_if_shell(&row);
             row.change = Some(if is_new {
                 "new"
             } else if row.is_missing() {
