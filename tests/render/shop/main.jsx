@@ -8,5 +8,6 @@ const router = createBrowserRouter([
   { path: "/", Component: () => list("shelves", [1, 2, 3]) },
   { path: "/shelves/:shelf", loader, Component: () => list("items", useLoaderData()) },
   { path: "/items/:item", loader, lazy: () => import("./item.jsx") },
+  { path: "/search", lazy: () => import("./search.jsx") },
 ]);
 createRoot(document.getElementById("root")).render(<RouterProvider router={router} />);

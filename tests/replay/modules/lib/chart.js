@@ -1,0 +1,1 @@
+export const chart = () => Object.assign(new Image(), { src: new URL("../pictures/chart.png", import.meta.url) });

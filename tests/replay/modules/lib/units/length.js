@@ -1,0 +1,2 @@
+/** @param {number} centimetres */
+export const metres = (centimetres) => `${centimetres / 100} m`;
