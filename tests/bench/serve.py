@@ -32,7 +32,7 @@ class Server:
             except ConnectionError:
                 time.sleep(0.05)
 
-    def call(self, method: str, path: str, body: object = None) -> Any:
+    def call(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         return json.loads(fetch(self.port, method, path, None if body is None else json.dumps(body)))
 
     def scrape(self, url: str) -> float:

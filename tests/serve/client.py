@@ -4,7 +4,9 @@ import asyncio
 import sys
 
 from firecrawl import AsyncFirecrawl, Firecrawl  # type: ignore[import-untyped]
-from firecrawl.v2.types import ScrapeOptions  # type: ignore[import-untyped]
+from firecrawl.v2.types import ScrapeOptions
+from firecrawl.v2.utils.error_handler import BadRequestError
+# type: ignore[import-untyped]
 
 server, site = sys.argv[1:]
 client = Firecrawl(api_url=server)
@@ -35,7 +37,7 @@ assert client.cancel_crawl(slow.id) and client.get_crawl_status(slow.id).status 
 
 try:
     client.scrape(site, formats=["summary"])
-except Exception as error:
+except BadRequestError as error:
     assert "summary" in str(error), error
 else:
     raise AssertionError("a summary was not refused")
