@@ -4,9 +4,8 @@ import asyncio
 import sys
 
 from firecrawl import AsyncFirecrawl, Firecrawl  # type: ignore[import-untyped]
-from firecrawl.v2.types import ScrapeOptions
-from firecrawl.v2.utils.error_handler import BadRequestError
-# type: ignore[import-untyped]
+from firecrawl.v2.types import ScrapeOptions  # type: ignore[import-untyped]
+from firecrawl.v2.utils.error_handler import BadRequestError  # type: ignore[import-untyped]
 
 server, site = sys.argv[1:]
 client = Firecrawl(api_url=server)
