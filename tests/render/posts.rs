@@ -106,3 +106,35 @@ fn reads_by_post_are_sent_and_archived_and_nothing_else_is_sent() {
         assert!(!is_request || !record.contains("t0ken"), "{record}");
     }
 }
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_get_keeps_the_headers_that_its_script_set() {
+    let site = Site::new();
+    let page = r#"<main id=root></main><script>
+        const get = (url, headers) => fetch(url, {headers}).then(r => r.text()).then(text => root.append(text, " "));
+        get("/rows", {apikey: "boats"});
+        get("/rows", {apikey: "tides"});
+        get("/me", {Authorization: "Bearer guest"});
+        get("/shared", {"sentry-trace": "1"});
+        get("/shared", {"sentry-trace": "2", Accept: "application/json, */*"});
+        </script>"#;
+    site.put("/", html(page))
+        .on("/rows", |hit| {
+            html(format!("Rows of {}", hit.header("apikey")))
+        })
+        .on("/me", |hit| {
+            html(format!("Hello {}", &hit.header("authorization")[7..]))
+        })
+        .put("/shared", html("Shared"));
+    let crawl = Crawl::new();
+    crawl.run(&["--render", "always", &site.url("/")]);
+
+    let mut asked = site.asked();
+    asked.sort();
+    assert_eq!(asked, ["/", "/me", "/rows", "/rows", "/shared"]);
+    let row = &crawl.rows()[&site.url("/")];
+    for words in ["Rows of boats", "Rows of tides", "Hello guest"] {
+        assert!(row["text"].as_str().unwrap().contains(words), "{row}");
+    }
+}

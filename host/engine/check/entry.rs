@@ -53,10 +53,11 @@ pub struct Fetched<'a> {
 }
 
 impl Fetched<'_> {
-    /// Returns `None` for a capture that a replay tool does not give for a plain GET.
+    /// Returns `None` for a capture that a replay tool does not give for a GET.
     pub fn describe(&self, parser: &mut Parser, config: &ContentConfig) -> Option<Entry> {
         let Self { link, response, .. } = *self;
-        if link.is_request() || response.truncation == Some(Truncation::Unwanted) {
+        let is_get = link.request().is_none_or(|request| request.method == "GET");
+        if !is_get || response.truncation == Some(Truncation::Unwanted) {
             return None;
         }
         let declared = mime::content_type(&response.headers).mime;
@@ -64,8 +65,8 @@ impl Fetched<'_> {
             .as_deref()
             .is_some_and(|mime| mime.contains("html"));
         let mut entry = Entry {
-            url: link.url.clone(),
-            is_page: link.kind.is_page() && is_html && response.is_success(),
+            url: link.url_for_handlers().into(),
+            is_page: link.kind.is_page() && !link.is_request() && is_html && response.is_success(),
             defect: self.defect(),
             needs: Vec::new(),
         };

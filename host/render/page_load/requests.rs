@@ -211,10 +211,10 @@ impl<'a> Interceptor<'a> {
         }
         let link = if request.method == "GET" {
             read_rule::check_get(url, self.is_after_press)?;
-            outgoing::get(request, url)
+            outgoing::get(request, url).map_err(Refusal::Other)?
         } else {
             let body = read_rule::check_post(request, url, &self.shared.config.allowed_posts)?;
-            outgoing::post(request, url, body).map_err(Refusal::Other)?
+            outgoing::with_headers(request, url, body).map_err(Refusal::Other)?
         };
         let (count, limit) = match request.resource_type {
             ResourceType::Image
