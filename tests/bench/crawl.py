@@ -12,7 +12,21 @@ from typing import Any
 
 PROJECT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("CRAWLHOST", PROJECT / "target/release/crawlhost")
-CORE = max(os.sched_getaffinity(0))
+CORES = os.sched_getaffinity(0)
+CORE = max(CORES)
+
+
+@dataclass
+class Options:
+    """What the command line asks of the benchmarks that can be made shorter."""
+
+    rounds: int
+    scale: float
+    workloads: list[str]
+    crawlers: list[str]
+
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self.scale))
 
 
 @dataclass
@@ -22,11 +36,12 @@ class Cost:
 
 
 class Process:
-    """A crawler on one core."""
+    """A crawler, on one core unless it is given all."""
 
-    def __init__(self, command: list[str | Path]) -> None:
+    def __init__(self, command: list[str | Path], all_cores: bool = False) -> None:
         self.started = time.monotonic()
-        self.process = subprocess.Popen(["taskset", "-c", str(CORE), *command])
+        cores = ",".join(map(str, CORES)) if all_cores else str(CORE)
+        self.process = subprocess.Popen(["taskset", "-c", cores, *command])
 
     def peak_megabytes(self) -> float:
         # A child's own figure would count this process's memory, which it shares until it runs the crawler.

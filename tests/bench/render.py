@@ -15,8 +15,9 @@ from urllib.parse import urlsplit
 
 from crawl import BINARY, CORE, Crawl, Process
 from family import Family
-from peers import BUILD, DRIVERS
+from peers import DRIVERS
 from web import Web, anchors, nginx, prose, rust_docs
+from workloads import BUILD
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import http.client
 import itertools
+import math
 import os
 import random
 import resource
@@ -20,11 +21,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cluster import cluster
-from crawl import BINARY, PROJECT, Crawl
-from peers import peers
+from crawl import BINARY, PROJECT, Crawl, Options
+from export import export
+from flight import flight
+from peers import CRAWLERS, peers
 from render import auto, beside, render, tabs
 from scale import scale
 from web import Web, anchors, free_port, nginx, prose, rust_docs
+from workloads import WORKLOADS
 
 
 def docs(scratch: Path) -> None:
@@ -112,20 +116,6 @@ def size(scratch: Path) -> None:
         print(f"  {kilobytes} kB: {1000 * cost.cpu / pages:.2f} ms, {cost.megabytes:.0f} MB")
 
 
-def flight(scratch: Path) -> None:
-    """10,000 requests at once, whose pages of 500 kB all arrive together."""
-    bulk = prose("", 500_000)
-
-    def route(path: str) -> list[bytes]:
-        return [anchors(f"/{n}" for n in range(40))] if path == "/" else [os.urandom(32).hex().encode(), bulk]
-
-    web = Web(route, hosts=250, latency=8)
-    crawl = Crawl(scratch, "--per-host", "40", "--connections", "10000", *web.urls)
-    cost = crawl.finish(count_pages=True)
-    requests = sum(path[1:].isdigit() for _, path in web.asked)
-    print(f"  {web.most_waiting} at once, {crawl.pages - 250} pages for {requests} requests, {cost.megabytes:.0f} MB")
-
-
 def answers(scratch: Path) -> None:
     """status, and why for the last of a million URLs in a queue, with ten million known."""
 
@@ -203,14 +193,29 @@ def listen(scratch: Path) -> None:
     print(f"  {statistics.median(ratios):+.1f}% of a core, from {min(ratios):+.1f} to {max(ratios):+.1f}")
 
 
+def positive(text: str) -> float:
+    if not 0 < (number := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not above zero")
+    return number
+
+
 def main() -> None:
-    benchmarks = [docs, start, call, swap, seeds, size, flight, answers, endless, listen]
-    benchmarks += [render, beside, tabs, auto, cluster, scale, peers]
-    known: dict[str, Callable[[Path], None]] = {it.__name__: it for it in benchmarks}
+    benchmarks = [docs, start, call, swap, seeds, size, answers, endless, listen]
+    benchmarks += [render, beside, tabs, auto, cluster, scale]
+    with_options = [flight, export, peers]
+    known: dict[str, Callable[..., None]] = {it.__name__: it for it in benchmarks}
+    known |= {it.__name__: it for it in with_options}
     listing = "\n".join(f"  {name:8}{benchmark.__doc__}" for name, benchmark in known.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help="default: all of those below")
-    names = parser.parse_args().names or list(known)
+    parser.add_argument("--scale", type=positive, default=1, help="resizes peers, export and flight (default: 1)")
+    parser.add_argument("--rounds", type=int, default=3, help="of peers; the median counts (default: 3)")
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS, help="of peers (default: all)")
+    parser.add_argument("--crawlers", nargs="+", choices=CRAWLERS, default=CRAWLERS, help="of peers (default: all)")
+    args = parser.parse_args()
+    names, options = args.names or list(known), Options(args.rounds, args.scale, args.workloads, args.crawlers)
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
     if unknown := set(names) - set(known):
         parser.error(f"there is no benchmark {unknown.pop()}; choose from {', '.join(known)}")
     if not Path(BINARY).exists():
@@ -219,7 +224,7 @@ def main() -> None:
     for name in names:
         print(f"{name}: {known[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
-            known[name](Path(scratch))
+            known[name](Path(scratch), *([options] if known[name] in with_options else []))
 
 
 if __name__ == "__main__":

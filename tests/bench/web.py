@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import random
 import socket
 import subprocess
@@ -27,36 +28,42 @@ def anchors(paths: Iterator[str]) -> bytes:
 
 
 class Web:
-    """The same scripted site on each of `hosts` addresses, served by a thread of this process."""
+    """A scripted site on each of `hosts` addresses, served by a thread of this process."""
 
-    def __init__(self, route: Route, hosts: int = 1, latency: float = 0) -> None:
-        self.route, self.latency = route, latency
+    def __init__(self, route: Route, hosts: int = 1, latency: float = 0, send_buffer: int | None = None) -> None:
+        # Each host's, in the order of `urls`. A caller may replace them.
+        self.routes, self.latency = [route] * hosts, latency
         self.asked: list[tuple[float, str]] = []
         self.waiting = self.most_waiting = 0
         listeners = [socket.create_server((f"127.4.{n // 250}.{n % 250 + 1}", 0), backlog=4096) for n in range(hosts)]
+        if send_buffer:
+            for listener in listeners:
+                listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, send_buffer)
+                # With loopback's segments of 64 kB, a single one would overfill the buffer.
+                listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1460)
         self.urls = ["http://{}:{}/".format(*listener.getsockname()) for listener in listeners]
         self.tasks: set[asyncio.Task[None]] = set()
         threading.Thread(target=asyncio.run, args=[self.serve(listeners)], daemon=True).start()
 
     async def serve(self, listeners: list[socket.socket]) -> None:
-        await asyncio.gather(*map(self.accept, listeners))
+        await asyncio.gather(*(self.accept(host, listener) for host, listener in enumerate(listeners)))
 
-    async def accept(self, listener: socket.socket) -> None:
+    async def accept(self, host: int, listener: socket.socket) -> None:
         listener.setblocking(False)
         while True:
             client, _ = await asyncio.get_running_loop().sock_accept(listener)
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            task = asyncio.create_task(self.answer(client))
+            task = asyncio.create_task(self.answer(host, client))
             self.tasks.add(task)
             task.add_done_callback(self.tasks.discard)
 
-    async def answer(self, client: socket.socket) -> None:
+    async def answer(self, host: int, client: socket.socket) -> None:
         loop = asyncio.get_running_loop()
         with client, contextlib.suppress(ConnectionError):
             while request := await loop.sock_recv(client, 65536):
                 path = request.split(b" ")[1].decode()
                 self.asked.append((time.monotonic(), path))
-                body = None if path in ("/robots.txt", "/sitemap.xml") else self.route(path)
+                body = None if path in ("/robots.txt", "/sitemap.xml") else self.routes[host](path)
                 if body and path != "/":
                     self.waiting += 1
                     self.most_waiting = max(self.most_waiting, self.waiting)
@@ -64,7 +71,9 @@ class Web:
                     self.waiting -= 1
                 status, length = 200 if body else 404, sum(map(len, body or []))
                 head = f"HTTP/1.1 {status} -\r\nContent-Type: text/html\r\nContent-Length: {length}\r\n\r\n"
-                for part in [head.encode(), *(body or [])]:
+                # A head in a packet of its own would wake the crawler once more than real servers do.
+                first, *rest = body or [b""]
+                for part in [head.encode() + first, *rest]:
                     await loop.sock_sendall(client, part)
 
 
@@ -78,35 +87,48 @@ def free_port() -> int:
 
 
 @contextlib.contextmanager
-def nginx(root: Path, scratch: Path, access_log: bool = False) -> Iterator[dict[str, str]]:
-    """Serves a folder in three ways, and gives each one's origin. `scratch/cert.pem` is its certificate.
+def run_nginx(scratch: Path, settings: str, access_log: bool) -> Iterator[int]:
+    """Runs nginx with these settings in its `http` block, and gives its process id.
 
-    With `access_log`, each request's status and path go to `scratch/access.log`.
+    With `access_log`, each request's status, host and path go to `scratch/access.log`.
     """
+    temporary = "".join(f"{kind}_temp_path .; " for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+    log = "access.log short" if access_log else "off"
+    # As root, nginx gives its folders to `nobody`, who does not exist in a user namespace.
+    user = "user root;" if os.geteuid() == 0 else ""
+    (scratch / "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid nginx.pid; {user} events {{ worker_connections 16384; }}
+        http {{
+            {temporary} types {{ text/html html; }} log_not_found off; ssl_protocols TLSv1.3;
+            log_format short '$status $host $request_uri'; access_log {log};
+            {settings}
+        }}""")
+    with subprocess.Popen(["nginx", "-p", scratch, "-c", "nginx.conf", "-e", "stderr"]) as server:
+        try:
+            while not (scratch / "nginx.pid").exists():
+                if server.poll() is not None:
+                    raise SystemExit("nginx did not start")
+                time.sleep(0.01)
+            yield server.pid
+        finally:
+            server.terminate()
+
+
+@contextlib.contextmanager
+def nginx(root: Path, scratch: Path, access_log: bool = False) -> Iterator[dict[str, str]]:
+    """Serves a folder in three ways, and gives each one's origin. `scratch/cert.pem` is its certificate."""
     names = "-subj /CN=bench -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
     make = f"openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem {names}"
     subprocess.run(make.split(), cwd=scratch, check=True, capture_output=True)
     plain, tls, gzip = free_port(), free_port(), free_port()
-    temporary = "".join(f"{kind}_temp_path .; " for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
-    log = "access.log short" if access_log else "off"
-    (scratch / "nginx.conf").write_text(f"""
-        daemon off; master_process off; pid nginx.pid; events {{}}
-        http {{
-            {temporary} types {{ text/html html; }} log_not_found off; root "{root}";
-            log_format short '$status $uri'; access_log {log};
-            ssl_certificate cert.pem; ssl_certificate_key key.pem; ssl_protocols TLSv1.3;
-            server {{ listen 127.0.0.1:{plain}; }}
-            server {{ listen 127.0.0.1:{tls} ssl; }}
-            server {{ listen 127.0.0.1:{gzip} ssl http2; gzip on; gzip_comp_level 5; }}
-        }}""")
-    with subprocess.Popen(["nginx", "-p", scratch, "-c", "nginx.conf", "-e", "stderr"]) as server:
-        try:
-            while server.poll() is None and not (scratch / "nginx.pid").exists():
-                time.sleep(0.01)
-            yield {
-                "HTTP/1.1": f"http://127.0.0.1:{plain}",
-                "HTTP/1.1, TLS": f"https://127.0.0.1:{tls}",
-                "HTTP/2, TLS, gzip": f"https://127.0.0.1:{gzip}",
-            }
-        finally:
-            server.terminate()
+    settings = f"""
+        root "{root}"; ssl_certificate cert.pem; ssl_certificate_key key.pem;
+        server {{ listen 127.0.0.1:{plain}; }}
+        server {{ listen 127.0.0.1:{tls} ssl; }}
+        server {{ listen 127.0.0.1:{gzip} ssl http2; gzip on; gzip_comp_level 5; }}"""
+    with run_nginx(scratch, settings, access_log):
+        yield {
+            "HTTP/1.1": f"http://127.0.0.1:{plain}",
+            "HTTP/1.1, TLS": f"https://127.0.0.1:{tls}",
+            "HTTP/2, TLS, gzip": f"https://127.0.0.1:{gzip}",
+        }

@@ -42,6 +42,7 @@ def main() -> None:
         "CONCURRENT_REQUESTS_PER_DOMAIN": int(per_host),
         "COOKIES_ENABLED": False,
         "DOWNLOAD_DELAY": int(delay),
+        "DOWNLOAD_VERIFY_CERTIFICATES": True,
         "LOG_LEVEL": "ERROR",
         "RANDOMIZE_DOWNLOAD_DELAY": False,
         "ROBOTSTXT_OBEY": True,
