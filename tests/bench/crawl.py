@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from family import cpu_seconds_of
+
 PROJECT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("CRAWLHOST", PROJECT / "target/release/crawlhost")
 CORES = os.sched_getaffinity(0)
@@ -48,11 +50,11 @@ class Process:
         lines = [line.split() for line in Path(f"/proc/{self.process.pid}/status").read_text().splitlines()]
         return next((int(line[1]) * 1024 / 1e6 for line in lines if line[0] == "VmHWM:"), 0.0)
 
-    def wait(self, most_seconds: float | None = None) -> Cost:
+    def wait(self, most_cpu_seconds: float | None = None) -> Cost:
         peak, is_killed = 0.0, False
         while (ended := os.wait4(self.process.pid, os.WNOHANG))[0] == 0:
             peak = max(peak, self.peak_megabytes())
-            if most_seconds and time.monotonic() > self.started + most_seconds:
+            if most_cpu_seconds and cpu_seconds_of(self.process.pid) > most_cpu_seconds:
                 os.kill(self.process.pid, signal.SIGKILL)
                 is_killed = True
             time.sleep(0.02)

@@ -14,6 +14,11 @@ def stat_of(pid: int) -> list[str] | None:
     return fields if fields and fields[0] != "Z" else None
 
 
+def cpu_seconds_of(pid: int) -> float:
+    """A running process's own CPU time."""
+    return sum(map(int, (stat_of(pid) or [])[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
 class Family:
     """A process and its descendants. Call `sample` often: what one uses after its last sample is not counted."""
 

@@ -18,7 +18,7 @@ from workloads import BUILD, PLAIN_WORKLOADS, PYTHON, WORKLOADS, Workload, serve
 
 DRIVERS = Path(__file__).parent / "drivers"
 CRAWLERS = ["crawlhost", "spider", "scrapy"]
-# Scrapy is about ten times slower. It gets a fifth of the hosts, or this long on a single one.
+# Scrapy is about ten times slower. It gets a fifth of the hosts, or this many CPU-seconds on a single one.
 SCRAPY_SECONDS = 8
 
 
@@ -94,7 +94,10 @@ def report(crawler: str, runs: list[Run]) -> float:
 def compare_on(name: str, scratch: Path, options: Options) -> dict[str, float]:
     """Returns crawlhost's rate as a multiple of each peer's."""
     turns = options.rounds * [crawler for crawler in ["crawlhost", "spider"] if crawler in options.crawlers]
-    if "scrapy" in options.crawlers and name != "markdown":
+    if name == "markdown":
+        # A round takes as long as all the rounds of another workload.
+        turns = list(dict.fromkeys(turns))
+    elif "scrapy" in options.crawlers:
         turns.append("scrapy")
     print(f"  {name}", flush=True)
     runs: dict[str, list[Run]] = {crawler: [] for crawler in turns}

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import shutil
+import socket
 import ssl
 import subprocess
 import time
@@ -14,8 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crawl import PROJECT, Options
-from family import stat_of
-from names import name_of, serve_names
+from family import cpu_seconds_of
+from names import address_of, name_of, serve_names
 from pages import Site
 from web import Web, run_nginx, rust_docs
 
@@ -70,8 +71,7 @@ def from_nginx(scratch: Path, settings: str, seeds: list[str], per_host: int) ->
         return sum(line.startswith("200 ") and not line.endswith(" /robots.txt") for line in lines)
 
     def server_seconds() -> float:
-        ticks = sum(map(int, (stat_of(pid) or [])[11:13]))
-        return time.process_time() + ticks / os.sysconf("SC_CLK_TCK")
+        return time.process_time() + cpu_seconds_of(pid)
 
     with run_nginx(scratch, settings, access_log=True) as pid:
         yield Workload(seeds, take_count, server_seconds, per_host)
@@ -99,7 +99,15 @@ def https_files(hosts: int) -> Path:
     return folder
 
 
-def as_the_web_is(scratch: Path, hosts: int) -> AbstractContextManager[Workload]:
+def warm_up(hosts: int) -> None:
+    """OpenSSL prepares each key at its first use, which would hold up whichever crawler came first."""
+    context = ssl.create_default_context()
+    for host in range(hosts):
+        context.wrap_socket(socket.create_connection((address_of(host), 443)), server_hostname=name_of(host)).close()
+
+
+@contextlib.contextmanager
+def as_the_web_is(scratch: Path, hosts: int) -> Iterator[Workload]:
     folder = https_files(max(hosts, WEB_HOSTS))
     # Every crawler reads this variable, and so loads the same authorities: the system's, and the workload's.
     system = ssl.get_default_verify_paths().cafile
@@ -109,7 +117,10 @@ def as_the_web_is(scratch: Path, hosts: int) -> AbstractContextManager[Workload]
     os.environ.update(SSL_CERT_FILE=str(scratch / "trusted.pem"), SSL_CERT_DIR=str(scratch / "no-certificates"))
     serve_names()
     servers = (folder / "servers.conf").read_text().splitlines()[:hosts]
-    return from_nginx(scratch, "\n".join(servers), [f"https://{name_of(host)}/" for host in range(hosts)], per_host=1)
+    seeds = [f"https://{name_of(host)}/" for host in range(hosts)]
+    with from_nginx(scratch, "\n".join(servers), seeds, per_host=1) as workload:
+        warm_up(hosts)
+        yield workload
 
 
 def serve(name: str, scratch: Path, options: Options) -> AbstractContextManager[Workload]:
