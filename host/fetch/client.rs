@@ -21,6 +21,7 @@ use crate::bandwidth::Bandwidth;
 use crate::body::{Body, BodyConnection};
 use crate::config::ClientConfig;
 use crate::connect::Connector;
+use crate::crowd;
 use crate::error::{self, BoxError};
 use crate::issuers::Issuers;
 use crate::pool::{Connection, Pool, Protocol};
@@ -149,7 +150,11 @@ impl Client {
     ) -> Result<Connection, BoxError> {
         let opened = self.connector.open(parts, addresses, offer_http2).await?;
         let protocol = if opened.is_http2 {
-            let (sender, connection) = self.http2.handshake(TokioIo::new(opened.stream)).await?;
+            let mut http2 = self.http2.clone();
+            if self.connector.crowd().is_large() {
+                http2.initial_stream_window_size(crowd::STREAM_WINDOW_BYTES);
+            }
+            let (sender, connection) = http2.handshake(TokioIo::new(opened.stream)).await?;
             tokio::spawn(connection);
             Protocol::Http2(sender)
         } else {

@@ -12,6 +12,7 @@ use rustls::pki_types::ServerName;
 use tokio_rustls::TlsConnector;
 
 use crate::config::ClientConfig;
+use crate::crowd::Crowd;
 use crate::dial::Dialer;
 use crate::error::BoxError;
 use crate::issuers::Issuers;
@@ -58,6 +59,10 @@ impl Connector {
             https_proxy: config.proxies.https.clone().map(Proxy::new).transpose()?,
             timeout: (config.timeout * 9 / 10).min(MAX_CONNECT_TIMEOUT),
         })
+    }
+
+    pub fn crowd(&self) -> &Crowd {
+        &self.dialer.crowd
     }
 
     fn proxy_for(&self, parts: &UrlParts) -> Option<&Proxy> {

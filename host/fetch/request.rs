@@ -29,6 +29,8 @@ pub async fn fetch(
     reservation: &mut Reservation,
     body_limit: impl FnOnce(&HeaderMap) -> Option<usize>,
 ) -> Result<(ResponseMeta, Exchange), FetchError> {
+    let crowd = client.connector.crowd();
+    let _member = crowd.join();
     let started = SystemTime::now();
     let sent_at = Instant::now();
     let deadline = sent_at + client.config.timeout;
@@ -66,7 +68,7 @@ pub async fn fetch(
     reservation.complete();
     if truncation.is_some_and(|truncation| truncation.is_transient()) {
         client.pool.evict(parts.origin);
-    } else {
+    } else if crowd.may_reuse_connection(version, body.len()) {
         download.finish(&client.pool, parts.origin);
     }
 

@@ -11,14 +11,18 @@ use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::Verifier as SystemVerifier;
 
 use crate::issuers::Issuers;
+use crate::signatures;
 use crate::verifier::Verifier;
 
-fn crypto_provider() -> CryptoProvider {
+pub(crate) fn crypto_provider() -> CryptoProvider {
     #[expect(
         deprecated,
         reason = "ring has no post-quantum key exchange, but it builds fast with only a C compiler"
     )]
-    rustls::crypto::ring::default_provider()
+    let mut provider = rustls::crypto::ring::default_provider();
+    let for_chains = &mut provider.signature_verification_algorithms.all;
+    *for_chains = signatures::faster(for_chains);
+    provider
 }
 
 /// Builds a TLS client's configuration. `issuers` fill the gaps in servers' certificate chains.

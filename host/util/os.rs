@@ -4,6 +4,7 @@
 
 use std::fs::File;
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -33,6 +34,33 @@ pub(crate) fn advise_huge_pages(_memory: &MmapMut) {
 pub(crate) fn advise_not_needed(_file: &File, _length: std::num::NonZero<u64>) {
     #[cfg(target_os = "linux")]
     let _ = rustix::fs::fadvise(_file, 0, Some(_length), rustix::fs::Advice::DontNeed);
+}
+
+/// Makes a TCP socket that is not yet connected start with a receive buffer of about `_bytes`. The
+/// kernel still grows the buffer once the socket is being read.
+///
+/// macOS, and Linux before 5.14, can only fix the size for good. That would slow a large download,
+/// so nothing is done there.
+pub fn start_with_receive_buffer(_socket: BorrowedFd, _bytes: u16) {
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::fd::AsRawFd;
+
+        let set = |option, value: libc::c_int| {
+            let length = size_of_val(&value) as libc::socklen_t;
+            let value = (&raw const value).cast();
+            // SAFETY: the socket is open, and `value` points to `length` bytes.
+            unsafe {
+                libc::setsockopt(_socket.as_raw_fd(), libc::SOL_SOCKET, option, value, length) == 0
+            }
+        };
+        // Setting the size also locks it, so first see that the lock can be undone.
+        if set(libc::SO_BUF_LOCK, 0) {
+            // The kernel doubles this, to allow for its bookkeeping.
+            set(libc::SO_RCVBUF, (_bytes / 2).into());
+            set(libc::SO_BUF_LOCK, 0);
+        }
+    }
 }
 
 /// Has the kernel kill the command's process when the thread that spawns it exits.

@@ -11,6 +11,9 @@ use http::HeaderMap;
 pub const ACCEPTED: &str = "gzip, deflate, br";
 const KNOWN: [&str; 5] = ["gzip", "x-gzip", "deflate", "br", "zstd"];
 const MAX_CODINGS: usize = 4;
+/// A buffer is made for a stated size only up to this multiple of the packed one, so that a lie
+/// costs little.
+const MAX_TRUSTED_RATIO: usize = 32;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
 /// A body without its content codings.
@@ -40,13 +43,15 @@ pub fn decode(headers: &HeaderMap, body: Bytes, limit: usize) -> Decoded {
             ));
             break;
         }
-        let mut output = Vec::new();
-        let result = decoder.take(limit as u64 + 1).read_to_end(&mut output);
+        let (mut output, is_damaged) = gunzip_at_once(coding, &decoded.body, limit).map_or_else(
+            move || read_up_to(decoder, limit as u64 + 1),
+            |whole| (whole, false),
+        );
         if output.len() > limit {
             output.truncate(limit);
             decoded.problem =
                 Some("the body unpacks to more than --max-size, and was read only that far".into());
-        } else if result.is_err() {
+        } else if is_damaged {
             // The label may be wrong, as when a proxy unpacks a body and keeps the header.
             let is_mislabelled = !decoded.body.starts_with(GZIP_MAGIC)
                 && (output.is_empty() || looks_like_markup(&decoded.body));
@@ -59,6 +64,28 @@ pub fn decode(headers: &HeaderMap, body: Bytes, limit: usize) -> Decoded {
         decoded.was_coded = true;
     }
     decoded
+}
+
+/// Returns at most `max_bytes` of a reader's output, and whether it failed after that much.
+fn read_up_to(reader: impl Read, max_bytes: u64) -> (Vec<u8>, bool) {
+    let mut output = Vec::new();
+    let has_failed = reader.take(max_bytes).read_to_end(&mut output).is_err();
+    (output, has_failed)
+}
+
+/// Unpacks gzip into a buffer of the size that its trailer states, which saves a fifth of the time.
+/// Returns `None` for anything but whole data of that size, since one large read that fails would
+/// lose all that came before the damage.
+fn gunzip_at_once(coding: &str, data: &[u8], limit: usize) -> Option<Vec<u8>> {
+    let size = u32::from_le_bytes(*data.last_chunk()?) as usize;
+    if coding != "gzip" || size > limit || size / MAX_TRUSTED_RATIO > data.len() {
+        return None;
+    }
+    let mut output = vec![0; size];
+    let mut reader = Gzip(GzDecoder::new(data));
+    reader.read_exact(&mut output).ok()?;
+    // This read also checks the checksum.
+    (reader.read(&mut [0]).ok()? == 0).then_some(output)
 }
 
 /// Returns the known codings that the headers list, in the order that they were applied.
@@ -212,6 +239,27 @@ mod tests {
         );
         let large_window = [b"\x11\x1e\x1c\x00\x04", PAGE, b"\x03"].concat();
         assert_eq!(run("br", &large_window).0, large_window);
+    }
+
+    #[test]
+    fn the_size_in_a_gzip_trailer_is_only_a_hint() {
+        let packed = gzip(PAGE);
+        assert_eq!(gunzip_at_once("gzip", &packed, 1000).unwrap(), PAGE);
+        for size in [0, 7, 9, 500, u32::MAX] {
+            let appended = [&packed[..], &size.to_le_bytes()].concat();
+            assert_eq!(run("gzip", &appended), (PAGE.into(), false), "{size}");
+            let replaced = [&packed[..packed.len() - 4], &size.to_le_bytes()].concat();
+            assert_eq!(run("gzip", &replaced), (PAGE.into(), true), "{size}");
+        }
+        let mut wrong_checksum = packed.clone();
+        wrong_checksum[packed.len() - 8] ^= 1;
+        assert_eq!(run("gzip", &wrong_checksum), (PAGE.into(), true));
+    }
+
+    #[test]
+    fn torn_brotli_gives_what_it_can_and_says_so() {
+        let torn = [b"\x8b\x03\x80", &PAGE[..6]].concat();
+        assert_eq!(run("br", &torn), (PAGE[..6].into(), true));
     }
 
     #[test]
