@@ -148,7 +148,7 @@ impl Core {
             recently_parked: self.hosts.recently_parked(),
         };
         meta.save(&mut cx.db)?;
-        Ok(cx.db.seal())
+        cx.db.seal()
     }
 
     /// Queues the commands that are due, with at most `room` new requests among them. Returns

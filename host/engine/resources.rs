@@ -10,6 +10,8 @@ use tokio::runtime::{Handle, Runtime};
 
 /// Descriptors that are left for the archive, the state and the runtime, besides two for each core.
 const RESERVED_DESCRIPTORS: usize = 32;
+/// The state keeps each of its runs open. With a billion URLs it has about fifty.
+const MAX_STATE_FILES: usize = 256;
 const MAX_DESCRIPTORS: u64 = 1 << 20;
 
 pub struct Resources {
@@ -85,6 +87,7 @@ pub fn cores() -> usize {
 fn socket_budget() -> usize {
     let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
     let descriptors = limit.min(MAX_DESCRIPTORS) as usize;
-    let spare = descriptors.saturating_sub(RESERVED_DESCRIPTORS + 2 * cores());
+    let for_state = (descriptors / 8).min(MAX_STATE_FILES);
+    let spare = descriptors.saturating_sub(RESERVED_DESCRIPTORS + 2 * cores() + for_state);
     (spare / 2).max(1)
 }

@@ -45,7 +45,7 @@ impl<T: Send + 'static> BackgroundTask<T> {
         self.thread.as_ref().is_none_or(JoinHandle::is_finished)
     }
 
-    /// Waits for the job's result. A panic counts as damage, since sled panics on damaged files.
+    /// Waits for the job's result. A panic counts as damage, since a repair is the way past it.
     pub fn join(mut self) -> Result<T> {
         let thread = self.thread.take().expect("a task is joined only once");
         match thread.join() {

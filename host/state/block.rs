@@ -10,11 +10,10 @@
 //! | 1 | The number of values |
 //! | that length | The common prefix |
 //! | for each key | Its suffix, and then the index of its value in one byte |
-//! | 2 for each value | The offset at which it ends |
+//! | 2 for each value | The offset at which it ends. The last ends with the block, and so can be of any length. |
 //! | the rest | The values |
 
 use crawlhost_model::link::Key;
-use sled::IVec;
 
 const KEY_BYTES: usize = size_of::<Key>();
 const HEADER_BYTES: usize = 3;
@@ -23,9 +22,17 @@ const PREFIX_FLAG: u8 = 0x80;
 const FULL_BYTES: usize = 2 << 10;
 const VALUE_HINTS: usize = 32;
 
+/// Returns a number that sorts as the key does, and is quicker to compare.
+#[inline]
+pub fn rank(key: Key) -> u128 {
+    let mut bytes = [0; 16];
+    bytes[..KEY_BYTES].copy_from_slice(&key.0);
+    u128::from_be_bytes(bytes)
+}
+
 /// A stored block, with the offsets of its sections.
 pub struct Block {
-    bytes: IVec,
+    bytes: Vec<u8>,
     key_count: usize,
     prefix_len: usize,
     keys_start: usize,
@@ -37,7 +44,7 @@ pub struct Block {
 
 impl Block {
     /// Reads a block's header. Returns `None` if the block is damaged.
-    pub fn read(bytes: IVec) -> Option<Self> {
+    pub fn read(bytes: Vec<u8>) -> Option<Self> {
         let &[key_count, flagged_prefix_len, value_count] = bytes.first_chunk()?;
         let key_count = usize::from(key_count);
         let prefix_len = usize::from(flagged_prefix_len.checked_sub(PREFIX_FLAG)?);
@@ -105,11 +112,13 @@ impl Block {
     }
 
     fn value_end(&self, value_index: usize) -> usize {
-        let offset = match self.bytes.get(self.ends_start + 2 * value_index..) {
-            Some(&[low, high, ..]) => u16::from_le_bytes([low, high]),
-            _ => 0,
-        };
-        self.values_start + usize::from(offset)
+        let later_ends = self.ends_start + 2 * value_index..self.values_start;
+        match self.bytes.get(later_ends) {
+            Some(&[low, high, _, ..]) => {
+                self.values_start + usize::from(u16::from_le_bytes([low, high]))
+            }
+            _ => self.bytes.len(),
+        }
     }
 }
 
@@ -134,7 +143,11 @@ impl BlockBuilder {
         9 * self.entries.len() + 2 * self.value_ends.len() + self.values.len() >= FULL_BYTES
     }
 
-    /// Adds an entry. Keys must come in ascending order, and values must be far below 64 KiB.
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.entries.iter().map(|(key, _)| *key)
+    }
+
+    /// Adds an entry to a block that is not full. Keys must come in ascending order.
     pub fn push(&mut self, key: Key, value: &[u8]) {
         let hint = xxhash_rust::xxh3::xxh3_64(value) as usize % VALUE_HINTS;
         if self.value(self.value_hints[hint].into()) != Some(value) {
@@ -191,7 +204,7 @@ mod tests {
         let bytes = builder.take();
         assert!(bytes.len() < 9 * count + 40, "{} for {count}", bytes.len());
 
-        let block = Block::read(bytes.into()).unwrap();
+        let block = Block::read(bytes).unwrap();
         for n in 0..count {
             assert_eq!(block.find(key(n)).unwrap(), value(n));
         }

@@ -1,55 +1,20 @@
 //! A key-value database whose changes gather in memory and reach the disk as one atomic batch.
 
-use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
+use crawlhost_model::link::Key;
 use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sled::IVec;
 
-use crate::error::{StateDamaged, from_sled, from_sled_open};
-use crate::series;
-
-const CACHE_BYTES: u64 = 48 << 20;
-const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(5);
-const MAX_LOCK_POLLS: usize = 2000;
-
-/// The first byte of every key. If a key has a host's id, and so a partition, that comes next.
-#[derive(Clone, Copy)]
-#[repr(u8)]
-pub enum Keyspace {
-    /// Crawl-wide values, each under a fixed name.
-    Meta = b'c',
-    Host = b'h',
-    Robots = b'r',
-    /// What each site last said about the use of its pages.
-    Terms = b'u',
-    /// The blocks of each `DiskQueue`.
-    Queue = b'q',
-    /// The list of runs of each `DiskMap`.
-    Manifest = b'm',
-    /// The write-ahead log of each `DiskMap`.
-    Log = b'l',
-    /// The sorted runs of each `DiskMap`.
-    Run = b't',
-}
-
-impl Keyspace {
-    /// Builds a key in this keyspace by joining `parts`.
-    pub fn key(self, parts: &[&[u8]]) -> Vec<u8> {
-        let mut key = Vec::with_capacity(24);
-        key.push(self as u8);
-        for part in parts {
-            key.extend_from_slice(part);
-        }
-        key
-    }
-}
+use crate::error::{StateDamaged, decode, undecodable};
+use crate::keyspace::Keyspace;
+use crate::lsm::Lsm;
+use crate::migrate;
+use crate::record::{self, Record, tree_key};
+use crate::store::{self, Disk, Store, WriteBatch};
 
 /// How hard to compress a block.
 #[derive(Clone, Copy)]
@@ -59,32 +24,14 @@ pub(crate) enum Compression {
     Normal,
 }
 
-/// The new value of each changed key. `None` deletes the key.
-type Changes = HashMap<Vec<u8>, Option<IVec>>;
-
-/// Work that goes with a batch, but need not be atomic.
-#[derive(Default)]
-struct Maintenance {
-    /// The changed keys that nothing on disk refers to yet, and whether each is in a long series.
-    /// They are written first and in order, so that data that is deleted together lies together in
-    /// sled's file.
-    appended: BTreeMap<Vec<u8>, bool>,
-    /// The prefixes of series that have ended.
-    ended_series: Vec<Vec<u8>>,
-    /// The prefixes of keys that nothing refers to any more.
-    obsolete: Vec<Vec<u8>>,
-}
-
 /// The database of a crawl's state. Reads see every earlier write, even if its batch has not been
 /// applied yet.
 pub struct Db {
-    /// `None` for a database that is only in memory. All of its content is then in `open`.
-    pub(crate) sled: Option<sled::Db>,
-    /// The changes since the last [`Self::seal`].
-    open: Changes,
-    /// The changes of the last sealed batch, which may not have reached sled yet.
-    sealed: Arc<Changes>,
-    maintenance: Maintenance,
+    pub(crate) store: Store,
+    /// The records as of the last [`Self::seal`].
+    records: Lsm<Record>,
+    /// The records that have changed since.
+    changed: HashMap<Key, Record>,
     compressor: zstd::bulk::Compressor<'static>,
     decompressor: zstd::bulk::Decompressor<'static>,
 }
@@ -92,22 +39,23 @@ pub struct Db {
 impl Db {
     /// Opens the database in `folder`, or creates one.
     pub fn open(folder: &Path) -> Result<Self> {
-        Self::await_closed(folder);
-        let config = sled::Config::new()
-            .path(folder)
-            .cache_capacity(CACHE_BYTES)
-            .flush_every_ms(Some(2000));
-        // sled panics on some kinds of damage, where it should return an error.
-        let sled = catch_unwind(AssertUnwindSafe(|| config.open()))
-            .map_err(|_panic| StateDamaged::new("it is damaged"))?
-            .map_err(from_sled_open)?;
-        Self::new(Some(sled))
+        Self::open_with_memtable(folder, record::MEMTABLE_BYTES)
+    }
+
+    pub(crate) fn open_with_memtable(folder: &Path, memtable_bytes: usize) -> Result<Self> {
+        let disk = Disk::open(folder)?;
+        migrate::from_format_2(&disk)?;
+        let store = Store::on(disk);
+        let records = Lsm::open(&store, record::TREE, memtable_bytes)?;
+        Self::new(store, records)
     }
 
     /// Makes a database that never reaches the disk, for a crawl that is small and will not be
     /// resumed. It costs microseconds, where opening one in a folder costs several syncs.
     pub fn in_memory() -> Result<Self> {
-        Self::new(None)
+        let store = Store::default();
+        let records = Lsm::open(&store, record::TREE, record::MEMTABLE_BYTES)?;
+        Self::new(store, records)
     }
 
     /// Waits up to about ten seconds for sled's file lock to be free.
@@ -115,44 +63,44 @@ impl Db {
     /// That lock outlasts the crawl directory's by a moment, until the previous holder's threads or
     /// process have ended.
     pub fn await_closed(folder: &Path) {
-        let Ok(file) = std::fs::File::open(folder.join("db")) else {
-            return;
-        };
-        for _ in 0..MAX_LOCK_POLLS {
-            std::thread::sleep(LOCK_POLL_INTERVAL);
-            if file.try_lock().is_ok() {
-                return;
-            }
-        }
+        store::await_closed(folder);
     }
 
-    fn new(sled: Option<sled::Db>) -> Result<Self> {
+    fn new(store: Store, records: Lsm<Record>) -> Result<Self> {
         Ok(Self {
-            sled,
-            open: Changes::default(),
-            sealed: Arc::default(),
-            maintenance: Maintenance::default(),
+            store,
+            records,
+            changed: HashMap::default(),
             compressor: zstd::bulk::Compressor::new(1)?,
             decompressor: zstd::bulk::Decompressor::new()?,
         })
     }
 
-    /// Returns a copy for reading on another thread. It may see later commits, and so miss blocks
-    /// that they removed.
+    /// Returns a copy of the records as they are now, for reading on another thread. It has nothing
+    /// in [`Keyspace::Meta`].
     pub fn view(&self) -> Result<Self> {
         Ok(Self {
-            open: self.open.clone(),
-            sealed: self.sealed.clone(),
-            ..Self::new(self.sled.clone())?
+            changed: self.changed.clone(),
+            ..self.view_of_last_commit()?
         })
     }
 
-    /// Iterates in key order over the values of a keyspace that have reached the disk, skipping any
-    /// that cannot be read.
-    pub fn committed<T: DeserializeOwned>(&self, keyspace: Keyspace) -> impl Iterator<Item = T> {
-        let sled = self.sled.clone().into_iter();
-        sled.flat_map(move |sled| sled.scan_prefix([keyspace as u8]).values())
-            .filter_map(|bytes| postcard::from_bytes(&bytes.ok()?).ok())
+    /// Like [`Self::view`], but without the changes since the last commit. So a queue's stored
+    /// handle agrees with its blocks.
+    pub fn view_of_last_commit(&self) -> Result<Self> {
+        Self::new(Store::default(), self.records.snapshot())
+    }
+
+    /// Iterates in no particular order over the records of a keyspace, as of the last commit.
+    pub fn committed<T: DeserializeOwned>(
+        &self,
+        keyspace: Keyspace,
+    ) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
+        let records = self.records.scan(keyspace as u8)?;
+        Ok(records.filter_map(|record| match record {
+            Ok(record) => Some(decode(&record.unless_deleted()?)),
+            Err(error) => Some(Err(error)),
+        }))
     }
 
     pub fn load<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>> {
@@ -165,12 +113,8 @@ impl Db {
         key: &[u8],
         decode: impl FnOnce(&[u8]) -> postcard::Result<T>,
     ) -> Result<Option<T>> {
-        let Some(bytes) = self.get(key)? else {
-            return Ok(None);
-        };
-        let value = decode(&bytes)
-            .map_err(|error| StateDamaged::with_source("the state is damaged", error))?;
-        Ok(Some(value))
+        let value = self.get(key)?.map(|bytes| decode(&bytes));
+        value.transpose().map_err(undecodable)
     }
 
     pub fn save<T: Serialize + ?Sized>(&mut self, key: Vec<u8>, value: &T) -> Result<()> {
@@ -178,32 +122,43 @@ impl Db {
         Ok(())
     }
 
+    /// `bytes` must not be empty.
     pub fn save_bytes(&mut self, key: Vec<u8>, bytes: Vec<u8>) {
-        self.open.insert(key, Some(bytes.into()));
+        debug_assert!(!bytes.is_empty());
+        self.set(key, Some(bytes));
     }
 
     pub fn delete(&mut self, key: Vec<u8>) {
-        self.open.insert(key, None);
+        self.set(key, None);
     }
 
     /// Closes the open batch and returns it. The previous batch must have been applied.
-    pub fn seal(&mut self) -> WriteBatch {
-        if self.sled.is_some() {
-            self.sealed = Arc::new(std::mem::take(&mut self.open));
+    pub fn seal(&mut self) -> Result<WriteBatch> {
+        for (key, record) in self.changed.drain() {
+            self.records.put(key, record);
         }
-        WriteBatch {
-            sled: self.sled.clone(),
-            changes: self.sealed.clone(),
-            maintenance: std::mem::take(&mut self.maintenance),
-        }
+        self.records.commit(&mut self.store)?;
+        Ok(self.store.seal())
     }
 
-    fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
-        let changed = self.open.get(key).or_else(|| self.sealed.get(key));
-        match (changed, &self.sled) {
-            (Some(value), _) => Ok(value.clone()),
-            (None, Some(sled)) => sled.get(key).map_err(from_sled),
-            (None, None) => Ok(None),
+    fn get(&self, key: &[u8]) -> Result<Option<Arc<[u8]>>> {
+        let Some(key) = tree_key(key) else {
+            return Ok(self.store.get(key)?.map(|bytes| bytes.as_ref().into()));
+        };
+        let record = match self.changed.get(&key) {
+            Some(record) => Some(record.clone()),
+            None => self.records.get(key)?,
+        };
+        Ok(record.and_then(Record::unless_deleted))
+    }
+
+    fn set(&mut self, key: Vec<u8>, bytes: Option<Vec<u8>>) {
+        match tree_key(&key) {
+            Some(key) => {
+                let record = bytes.map_or_else(Record::default, |bytes| Record(bytes.into()));
+                self.changed.insert(key, record);
+            }
+            None => self.store.set(key, bytes),
         }
     }
 
@@ -232,96 +187,137 @@ impl Db {
         };
         self.compressor.set_compression_level(level)?;
         let compressed = self.compressor.compress(block)?;
-        self.open.insert(key, Some(compressed.into()));
+        self.save_bytes(key, compressed);
         Ok(())
     }
-
-    /// Removes all keys with this prefix after the open batch is applied. That batch must stop
-    /// referring to them.
-    pub(crate) fn discard(&mut self, prefix: Vec<u8>) {
-        self.maintenance.obsolete.push(prefix);
-    }
-
-    /// Marks `key` as a new last key of its series, so that it may be written ahead of the batch.
-    /// Call this before saving under the key.
-    pub(crate) fn will_append(&mut self, key: &[u8], is_long: bool) {
-        // If the key was deleted in this batch, the state on disk still needs its old value.
-        if !self.open.contains_key(key) {
-            self.maintenance.appended.insert(key.into(), is_long);
-        }
-    }
-
-    /// Removes the placeholders of a series that may have been long, after the open batch is
-    /// applied.
-    pub(crate) fn end_series(&mut self, prefix: Vec<u8>) {
-        self.maintenance.ended_series.push(prefix);
-    }
-}
-
-/// One commit's changes, to be applied on any thread.
-pub struct WriteBatch {
-    sled: Option<sled::Db>,
-    changes: Arc<Changes>,
-    maintenance: Maintenance,
-}
-
-impl WriteBatch {
-    /// Writes the changes atomically, syncs them, and then removes what they made obsolete.
-    pub fn apply(self) -> Result<()> {
-        let Some(sled) = &self.sled else {
-            return Ok(());
-        };
-        self.write_appended(sled)?;
-        self.write_atomically(sled)?;
-        sled.flush().map_err(from_sled)?;
-        for prefix in &self.maintenance.ended_series {
-            series::trim(sled, prefix)?;
-        }
-        for prefix in &self.maintenance.obsolete {
-            remove_prefix(sled, prefix)?;
-        }
-        Ok(())
-    }
-
-    fn write_appended(&self, sled: &sled::Db) -> Result<()> {
-        for (key, &is_long) in &self.maintenance.appended {
-            let Some(Some(value)) = self.changes.get(key).cloned() else {
-                continue;
-            };
-            if is_long {
-                series::append(sled, key, value)?;
-            } else {
-                sled.insert(key, value).map_err(from_sled)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Writes every change that [`Self::write_appended`] did not.
-    fn write_atomically(&self, sled: &sled::Db) -> Result<()> {
-        let mut batch = sled::Batch::default();
-        for (key, value) in self.changes.iter() {
-            match value {
-                Some(_) if self.maintenance.appended.contains_key(key) => {}
-                Some(value) => batch.insert(key.as_slice(), value.clone()),
-                None => batch.remove(key.as_slice()),
-            }
-        }
-        sled.apply_batch(batch).map_err(from_sled)
-    }
-}
-
-/// Removes all keys with this prefix now, outside any batch.
-pub(crate) fn remove_prefix(sled: &sled::Db, prefix: &[u8]) -> Result<()> {
-    for key in sled.scan_prefix(prefix).keys() {
-        sled.remove(key.map_err(from_sled)?).map_err(from_sled)?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
+    use crate::run::RUNS_FOLDER;
+
+    const MEMTABLE_BYTES: usize = 20_000;
+
+    fn key(n: u16) -> Vec<u8> {
+        Keyspace::Host.key(&[&n.to_be_bytes()])
+    }
+
+    fn commit(db: &mut Db) {
+        db.seal().unwrap().apply().unwrap();
+    }
+
+    fn hosts(db: &Db) -> BTreeMap<u16, String> {
+        let hosts = db.committed(Keyspace::Host).unwrap();
+        hosts.map(Result::unwrap).collect()
+    }
+
+    fn run_files(folder: &Path) -> Vec<std::path::PathBuf> {
+        let entries = folder.join(RUNS_FOLDER).read_dir().unwrap();
+        entries.map(|entry| entry.unwrap().path()).collect()
+    }
+
+    /// Commits until no run is being written or merged.
+    fn settle(db: &mut Db) {
+        commit(db);
+        while db.records.is_busy() {
+            std::thread::yield_now();
+            commit(db);
+        }
+    }
+
+    #[test]
+    fn records_are_exact_through_deletes_merges_and_restarts_and_a_view_stays_as_it_was() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || Db::open_with_memtable(folder.path(), MEMTABLE_BYTES).unwrap();
+        let mut db = open();
+        let mut model = BTreeMap::new();
+        let mut views = Vec::new();
+        let mut rng = fastrand::Rng::with_seed(5);
+        for round in 0..80 {
+            for _ in 0..200 {
+                let n = rng.u16(..3000);
+                if rng.u8(..3) == 0 {
+                    db.delete(key(n));
+                    model.remove(&n);
+                } else {
+                    // A few are too long for the offsets within a block.
+                    let length = if rng.u16(..500) == 0 { 70_000 } else { 100 };
+                    let text = format!("{round}{}", "x".repeat(length));
+                    db.save(key(n), &(n, &text)).unwrap();
+                    db.save(Keyspace::Queue.key(&[&[n as u8]]), &n).unwrap();
+                    db.save(Keyspace::Terms.key(&[&[n as u8]]), &n).unwrap();
+                    model.insert(n, text);
+                }
+                let n = rng.u16(..3000);
+                let found: Option<(u16, String)> = db.load(&key(n)).unwrap();
+                assert_eq!(found.map(|(_, text)| text).as_ref(), model.get(&n));
+            }
+            commit(&mut db);
+            if round % 20 == 19 {
+                // This is never committed, so neither the view nor the restart may have it.
+                db.save(key(9999), &(9999_u16, "lost")).unwrap();
+                views.push((db.view_of_last_commit().unwrap(), model.clone()));
+                drop(db);
+                db = open();
+            }
+        }
+        assert!(hosts(&db) == model);
+        for (view, model_then) in views {
+            assert!(hosts(&view) == model_then);
+        }
+    }
+
+    #[test]
+    fn deleted_records_give_their_room_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut db = Db::open_with_memtable(folder.path(), MEMTABLE_BYTES).unwrap();
+        let size = || -> u64 {
+            let files = run_files(folder.path()).into_iter();
+            files.map(|file| file.metadata().unwrap().len()).sum()
+        };
+        for n in 0..8000 {
+            db.save(key(n), &(n, "x".repeat(200))).unwrap();
+            if n % 500 == 499 {
+                settle(&mut db);
+            }
+        }
+        assert!(size() > 1_600_000);
+        for n in 0..8000 {
+            db.delete(key(n));
+        }
+        settle(&mut db);
+        // An empty run still has a filter.
+        assert!(size() < 20_000, "{} bytes are left", size());
+    }
+
+    #[test]
+    fn a_run_that_is_missing_or_has_any_byte_changed_is_reported_as_damage() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut db = Db::open_with_memtable(folder.path(), 1).unwrap();
+        db.save(key(1), "text").unwrap();
+        settle(&mut db);
+        drop(db);
+        let file = run_files(folder.path()).remove(0);
+        let store = Store::on(Disk::open(folder.path()).unwrap());
+        let read = || Lsm::<Record>::open(&store, record::TREE, 1)?.get(tree_key(&key(1)).unwrap());
+        let is_damaged = || read().is_err_and(|error| error.is::<StateDamaged>());
+        assert!(read().unwrap().is_some());
+
+        let bytes = std::fs::read(&file).unwrap();
+        for index in 0..bytes.len() {
+            let mut changed = bytes.clone();
+            changed[index] ^= 0x80;
+            std::fs::write(&file, changed).unwrap();
+            assert!(is_damaged(), "byte {index}");
+            std::fs::write(&file, &bytes[..index]).unwrap();
+            assert!(is_damaged(), "cut at {index}");
+        }
+        std::fs::remove_file(&file).unwrap();
+        assert!(is_damaged());
+    }
 
     #[test]
     fn opening_waits_for_a_holder_that_is_ending() {

@@ -3,6 +3,8 @@
 use std::error::Error;
 use std::io::ErrorKind;
 
+use serde::de::DeserializeOwned;
+
 /// Part of the state is missing or cannot be decoded.
 ///
 /// The state is only an index, so it can be rebuilt from the archive and the journal. Find this
@@ -31,6 +33,16 @@ impl StateDamaged {
             source: Some(Box::new(source)),
         }
     }
+}
+
+/// Decodes a stored value.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> anyhow::Result<T> {
+    postcard::from_bytes(bytes).map_err(undecodable)
+}
+
+#[cold]
+pub fn undecodable(error: postcard::Error) -> anyhow::Error {
+    StateDamaged::with_source("the state is damaged", error).into()
 }
 
 /// The words that sled puts before the message of an I/O error.

@@ -6,14 +6,13 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Compression, Db, Keyspace};
+use crate::db::{Compression, Db};
 use crate::error::StateDamaged;
+use crate::keyspace::Keyspace;
 
 const FULL_BLOCK_BYTES: usize = 16 << 10;
 /// A last block below this size is merged with the next, so that a trickle leaves no tiny entries.
 const SMALL_BLOCK_BYTES: u32 = 2 << 10;
-/// A queue with this many blocks is likely to get many more, so it is written as a long series.
-const LONG_QUEUE_BLOCKS: u32 = 8;
 
 /// A queue of items, stored as numbered blocks in a [`Db`].
 ///
@@ -145,6 +144,25 @@ impl<T: Serialize + DeserializeOwned> DiskQueue<T> {
         find_in(&self.tail)
     }
 
+    /// Visits every item in order, and leaves the queue as it is.
+    pub fn for_each(&self, db: &mut Db, mut visit: impl FnMut(T) -> Result<()>) -> Result<()> {
+        let mut popped_bytes = self.popped_bytes as usize;
+        let mut visit_block = |block: &[u8]| {
+            let start = std::mem::take(&mut popped_bytes);
+            let mut bytes = block.get(start..).unwrap_or_default();
+            while !bytes.is_empty() {
+                let (item, rest) = decode(bytes)?;
+                visit(item)?;
+                bytes = rest;
+            }
+            Ok(())
+        };
+        for number in self.first_block..self.next_block {
+            visit_block(&db.load_block(&self.block_key(number))?)?;
+        }
+        visit_block(&self.tail)
+    }
+
     /// Frees the cached first block. The next pop reads it again.
     pub fn release_head(&mut self) {
         self.head = Vec::new();
@@ -160,9 +178,6 @@ impl<T: Serialize + DeserializeOwned> DiskQueue<T> {
             self.next_block -= 1;
             let last_block = db.load_block(&self.block_key(self.next_block))?;
             block.splice(..0, last_block);
-        } else {
-            let is_long = self.next_block - self.first_block >= LONG_QUEUE_BLOCKS;
-            db.will_append(&self.block_key(self.next_block), is_long);
         }
         if !self.has_blocks() {
             // This becomes the first block, so its popped items need not be stored.
@@ -208,19 +223,14 @@ impl<T: Serialize + DeserializeOwned> DiskQueue<T> {
         self.head = Vec::new();
         db.delete(self.block_key(self.first_block));
         self.first_block += 1;
-        if !self.has_blocks() && self.next_block > LONG_QUEUE_BLOCKS {
-            db.end_series(self.key_prefix());
-        }
-    }
-
-    fn key_prefix(&self) -> Vec<u8> {
-        Keyspace::Queue.key(&[&self.owner.to_be_bytes(), &self.id.to_be_bytes()])
     }
 
     fn block_key(&self, number: u32) -> Vec<u8> {
-        let mut key = self.key_prefix();
-        key.extend(number.to_be_bytes());
-        key
+        Keyspace::Queue.key(&[
+            &self.owner.to_be_bytes(),
+            &self.id.to_be_bytes(),
+            &number.to_be_bytes(),
+        ])
     }
 }
 
@@ -248,12 +258,21 @@ mod tests {
             match rng.u16(..1000) {
                 0..8 => {
                     queue.flush(&mut db).unwrap();
-                    db.seal().apply().unwrap();
+                    db.seal().unwrap().apply().unwrap();
                     queue = postcard::from_bytes(&postcard::to_stdvec(&queue).unwrap()).unwrap();
                 }
                 8..12 => {
                     let sample = queue.sample(&mut db, &mut rng).unwrap();
                     assert!(sample.map_or(model.is_empty(), |item| model.contains(&item)));
+                }
+                12..14 => {
+                    let mut items = VecDeque::new();
+                    let collect = |item| {
+                        items.push_back(item);
+                        Ok(())
+                    };
+                    queue.for_each(&mut db, collect).unwrap();
+                    assert!(items == model);
                 }
                 roll if (roll < 700) == growing => {
                     model.push_back(format!("{step}{}", "x".repeat(rng.usize(..200))));
@@ -264,10 +283,8 @@ mod tests {
             assert_eq!(queue.len(), model.len() as u64);
         }
         while queue.pop(&mut db).unwrap().is_some() {}
-        db.seal().apply().unwrap();
-        assert!(
-            db.sled.unwrap().is_empty(),
-            "an empty queue leaves blocks behind"
-        );
+        db.seal().unwrap().apply().unwrap();
+        let blocks = db.committed::<u8>(Keyspace::Queue).unwrap();
+        assert_eq!(blocks.count(), 0, "an empty queue leaves blocks behind");
     }
 }

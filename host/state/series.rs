@@ -38,15 +38,3 @@ fn insert_placeholders(sled: &sled::Db, prefix: &[u8], first: u32) -> Result<()>
     }
     Ok(())
 }
-
-/// Removes the unused placeholders of a series that has ended.
-pub fn trim(sled: &sled::Db, prefix: &[u8]) -> Result<()> {
-    for entry in sled.scan_prefix(prefix).rev() {
-        let (key, value) = entry.map_err(from_sled)?;
-        if !value.is_empty() {
-            break;
-        }
-        sled.remove(key).map_err(from_sled)?;
-    }
-    Ok(())
-}

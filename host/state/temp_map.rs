@@ -82,7 +82,7 @@ impl<V: Copy + Serialize + DeserializeOwned + Send + Sync + 'static> TempMap<V> 
             map.put(key, value);
         }
         map.commit(db)?;
-        db.seal().apply()
+        db.seal()?.apply()
     }
 }
 

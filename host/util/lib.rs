@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod disk;
 pub mod format;
+pub mod lines;
 pub mod memory;
 pub mod os;
 

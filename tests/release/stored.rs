@@ -200,6 +200,9 @@ fn a_released_folder_opens_exports_and_resumes_with_its_state_or_without() {
             run(&[first]);
             assert!(run(&["why", &format!("{ORIGIN}/private")]).contains("Disallow: /private"));
             exports_and_resumes(&crawl, &run, &run);
+            // The release that stored it would take the converted state for one without hosts.
+            let format = std::fs::read_to_string(crawl.path("crawl/format")).unwrap();
+            assert_eq!(format, "crawlhost crawl, format 3\n");
         }
     }
 }

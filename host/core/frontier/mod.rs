@@ -58,23 +58,22 @@ fn load_host(db: &Db, id: HostId, overrides: &HostOverrides) -> Result<Host> {
 }
 
 impl Frontier {
-    /// The name and the number of pages of each host, as of some recent commit.
-    pub fn committed_hosts(db: &Db) -> impl Iterator<Item = (String, u64)> {
-        let hosts = db.committed::<Host>(Keyspace::Host);
-        hosts.map(|host| (host.name, host.pages))
+    /// The name and the number of pages of each host, as of the last commit. It ends early at a
+    /// host that cannot be read.
+    pub fn committed_hosts(db: &Db) -> Result<impl Iterator<Item = (String, u64)>> {
+        let hosts = db.committed::<Host>(Keyspace::Host)?.map_while(Result::ok);
+        Ok(hosts.map(|host| (host.name, host.pages)))
     }
 
     /// Visits every entry of every queue as of the last commit, even those that are out of date.
-    /// The crawl must have stopped.
     pub fn for_each_queued(db: &Db, mut visit: impl FnMut(Link) -> Result<()>) -> Result<()> {
-        for mut host in db.committed::<Host>(Keyspace::Host) {
+        let mut db = db.view_of_last_commit()?;
+        for host in db.committed::<Host>(Keyspace::Host)? {
+            let host = host?;
             for url in host.pending {
                 visit(url.link)?;
             }
-            if host.queue.len() > 0 {
-                // Draining changes only a view, which is never applied.
-                host.queue.drain(&mut db.view()?, &mut visit)?;
-            }
+            host.queue.for_each(&mut db, &mut visit)?;
         }
         Ok(())
     }

@@ -130,18 +130,10 @@ impl HostQueue {
         search(UrlParts::of(url).path).or_else(|| search(""))
     }
 
-    /// Empties the queue, in no particular order.
-    pub fn drain(&mut self, db: &mut Db, mut visit: impl FnMut(Link) -> Result<()>) -> Result<()> {
-        let sorted = self.take_sorted().into_iter().map(|(_, queue)| queue);
-        for mut queue in sorted
-            .chain(self.outdated.drain(..))
-            .chain(self.deferred.take())
-        {
-            while let Some(link) = queue.pop(db)? {
-                visit(link)?;
-            }
-        }
-        Ok(())
+    /// Visits every entry, in no particular order.
+    pub fn for_each(&self, db: &mut Db, mut visit: impl FnMut(Link) -> Result<()>) -> Result<()> {
+        self.queues()
+            .try_for_each(|queue| queue.for_each(db, &mut visit))
     }
 
     pub fn best_band(&self, eligibility: Eligibility) -> Option<Band> {

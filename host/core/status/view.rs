@@ -110,9 +110,9 @@ impl<'a> View<'a> {
         self.cx.committed
     }
 
-    /// A snapshot of the database, for reading on another thread.
+    /// The hosts and their queues as of the last commit, for reading on another thread.
     pub fn db_snapshot(self) -> Result<Db> {
-        self.cx.db.view()
+        self.cx.db.view_of_last_commit()
     }
 
     // Whether there is work.

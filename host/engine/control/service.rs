@@ -129,7 +129,7 @@ impl Controller {
         let room = MAX_HOSTS_SHOWN - hosts.len();
         let start = Instant::now();
         let is_out_of_time = || start.elapsed() >= SEARCH_TIME;
-        let mut others: Vec<_> = Frontier::committed_hosts(&db)
+        let mut others: Vec<_> = Frontier::committed_hosts(&db)?
             .take_while(|_| room > 0 && !is_out_of_time())
             .filter(|(name, _)| name.contains(text))
             .collect();

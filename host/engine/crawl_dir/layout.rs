@@ -11,8 +11,11 @@ use crawlhost_store::RemoteStore;
 use crawlhost_util::disk;
 use crawlhost_util::format::shell_word;
 
-/// The only format that this version reads and writes.
-const FORMAT: u32 = 2;
+/// The format that this version writes.
+const FORMAT: u32 = 3;
+/// The format of the first release. It differs only in the state, which is converted when it is
+/// opened.
+const OLDEST_FORMAT: u32 = 2;
 const FORMAT_PREFIX: &str = "crawlhost crawl, format ";
 
 /// A crawl's folder, which need not exist yet.
@@ -136,9 +139,9 @@ impl CrawlDir {
             .and_then(|number| number.parse().ok());
         let root = self.root.display();
         match format {
-            Some(FORMAT) => Ok(true),
-            Some(older @ 1..FORMAT) => bail!(
-                "{root} is in format {older}, from before the first release of crawlhost; this one reads only format {FORMAT}, so crawl again with a new --dir"
+            Some(OLDEST_FORMAT..=FORMAT) => Ok(true),
+            Some(older @ 1..OLDEST_FORMAT) => bail!(
+                "{root} is in format {older}, from before the first release of crawlhost; this one reads formats from {OLDEST_FORMAT} on, so crawl again with a new --dir"
             ),
             Some(newer) if newer > FORMAT => bail!(
                 "{root} is in format {newer}, from a newer crawlhost; this one reads up to format {FORMAT}, so upgrade it"
@@ -150,10 +153,15 @@ impl CrawlDir {
         }
     }
 
-    /// Marks the folder as holding a crawl.
+    /// Marks the folder as holding a crawl in this version's format, so that an older version
+    /// refuses it. A crawl that this version cannot read is an error.
     pub(super) fn write_format(&self) -> Result<()> {
+        let path = self.root.join("format");
         let text = format!("{FORMAT_PREFIX}{FORMAT}\n");
-        disk::replace(&self.root.join("format"), text.as_bytes())
+        if self.exists()? && std::fs::read(&path)? == text.as_bytes() {
+            return Ok(());
+        }
+        disk::replace(&path, text.as_bytes())
     }
 
     /// Fails unless the folder holds a crawl.

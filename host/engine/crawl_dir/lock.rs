@@ -42,9 +42,8 @@ impl CrawlDir {
         if !self.was_locked(file.try_lock())? {
             return Ok(None);
         }
-        if !self.exists()? {
-            self.write_format()?;
-        }
+        self.write_format()?;
+
         std::fs::create_dir_all(self.archive().folder).with_context(cannot_write)?;
         std::fs::create_dir_all(self.plugins()).with_context(cannot_write)?;
         open_or_create(&self.journal()).with_context(cannot_write)?;

@@ -2,12 +2,14 @@
 //! read-only backup.
 //!
 //! sled writes to its files whenever it opens them, so such a command gets a copy of the state in
-//! `TMPDIR`.
+//! `TMPDIR`. The runs are nearly all of a large state, and never change, so the copy links to them.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use crawlhost_state::Db;
+use crawlhost_state::{Db, RUNS_FOLDER};
 use crawlhost_util::disk;
 use tempfile::TempDir;
 
@@ -33,7 +35,7 @@ impl CrawlDir {
         };
         if self.state().is_dir() {
             Db::await_closed(&self.state());
-            disk::copy_folder(&self.state(), &copy.state()).with_context(cannot_copy)?;
+            copy_state(&self.state(), &copy.state()).with_context(cannot_copy)?;
         }
         Ok((copy, overlay))
     }
@@ -49,4 +51,25 @@ impl CrawlDir {
             None => self.journal(),
         }
     }
+}
+
+fn copy_state(from: &Path, to: &Path) -> io::Result<()> {
+    std::fs::create_dir(to)?;
+    for entry in std::path::absolute(from)?.read_dir()? {
+        let entry = entry?;
+        let copy = to.join(entry.file_name());
+        if entry.file_name() == RUNS_FOLDER {
+            std::fs::create_dir(&copy)?;
+            for run in entry.path().read_dir()? {
+                let run = run?;
+                std::os::unix::fs::symlink(run.path(), copy.join(run.file_name()))?;
+            }
+        } else if entry.file_type()?.is_dir() {
+            disk::copy_folder(&entry.path(), &copy)?;
+        } else {
+            // Not `fs::copy`, which would give the copy of a read-only file the same mode.
+            io::copy(&mut File::open(entry.path())?, &mut File::create(copy)?)?;
+        }
+    }
+    Ok(())
 }

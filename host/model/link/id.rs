@@ -98,6 +98,7 @@ impl Key {
     }
 
     /// Returns the key's 64-bit hash, which needs no further mixing.
+    #[inline]
     pub fn mixed_bits(&self) -> u64 {
         u64::from_be_bytes(*self.0.last_chunk().expect("a key has 12 bytes"))
     }
