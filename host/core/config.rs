@@ -122,4 +122,23 @@ pub struct PluginHashes {
     /// Without a classifier, no URL is held as a view.
     #[serde(skip)]
     pub lacks_classifier: bool,
+    /// The value of `scorers` before it last changed, if only the prioritizers did. The core fills
+    /// this in.
+    #[serde(skip)]
+    pub earlier_scorers: Option<u64>,
+}
+
+impl PluginHashes {
+    /// Returns these hashes, as the ones that take over from `old`.
+    pub(crate) fn after(self, old: Self) -> Self {
+        let earlier_scorers = if self.scorers == old.scorers {
+            old.earlier_scorers
+        } else {
+            (self.filters == old.filters).then_some(old.scorers)
+        };
+        Self {
+            earlier_scorers,
+            ..self
+        }
+    }
 }

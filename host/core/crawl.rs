@@ -160,13 +160,19 @@ impl Core {
 
         let mut next_request = None;
         let mut next_revisit = None;
+        let mut next_sorting = None;
+
         let is_revisiting = self.recrawl.is_revisiting(&self.cx);
         if room > 0 && !self.cx.controls.is_paused() && self.view().has_room() {
             if self.dispatcher.suspects_outage() {
                 next_request = self.requests().probe_network()?;
             } else {
                 next_request = self.requests().start_due(room, is_revisiting)?;
+                if !self.hosts.is_halted(is_revisiting, &self.cx) {
+                    next_sorting = self.hosts.sort_waiting(&mut self.cx)?;
+                }
                 let refresh_file = self.refresh.first_file();
+
                 next_revisit = self.recrawl.poll(refresh_file, &mut self.cx)?;
             }
         }
@@ -179,7 +185,7 @@ impl Core {
         )?;
         self.reparses.start_jobs(&mut self.cx.commands);
         self.requests().fail_abandoned()?;
-        let wakeups = [next_request, next_revisit, next_batch];
+        let wakeups = [next_request, next_revisit, next_sorting, next_batch];
         Ok(wakeups.into_iter().flatten().min())
     }
 
@@ -464,8 +470,11 @@ impl Core {
 
     fn on_plugins_changed(&mut self, plugins: PluginHashes) -> Result<()> {
         let cx = &mut self.cx;
-        let old = std::mem::replace(&mut cx.plugins, plugins);
+        let old = cx.plugins;
+        cx.plugins = plugins.after(old);
         if old.filters != plugins.filters {
+            self.admission.on_filters_changed();
+
             cx.recheck_now(&[RefusalCause::Filter, RefusalCause::Unjudged]);
         }
         if plugins.lacks_classifier {
@@ -475,7 +484,7 @@ impl Core {
             cx.rechecks.add_unread(Some(cx.now));
             self.reparses.repeat_started();
         }
-        self.hosts.rescore_active(cx)
+        self.hosts.rescore(cx)
     }
 
     fn on_render_backlog(&mut self, host: Option<HostId>, is_full: bool) -> Result<()> {

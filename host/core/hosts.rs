@@ -11,14 +11,21 @@ use crawlhost_model::request::RobotsFetch;
 use crawlhost_util::clock::Time;
 
 use crate::context::Context;
-use crate::frontier::Frontier;
+
 use crate::frontier::host::{Host, HostState, PendingUrl, Readiness};
+use crate::frontier::limits::MAX_ACTIVE_HOSTS;
 use crate::frontier::origin::Permission;
 use crate::frontier::queue::Eligibility;
+use crate::frontier::{Frontier, Listed};
 use crate::schedule::scheduler::Scheduler;
 
 /// How many of the latest hosts to be parked `status` can show.
 const MAX_RECENTLY_PARKED: usize = 50;
+
+/// Bounds the work of one poll, so that responses never wait long for the core.
+const SORTED_PER_POLL: usize = 256;
+/// No waiting host is lined up to be scored again while this many hosts are.
+const MAX_TO_RESCORE: usize = 2 * MAX_ACTIVE_HOSTS;
 
 /// Requests that a host will no longer make. Whoever waits for them must be told.
 pub struct Abandoned {
@@ -53,8 +60,7 @@ pub struct Hosts {
     page_limits_hash: u64,
     /// The newest first. They may have recovered since.
     recently_parked: VecDeque<HostId>,
-    /// Active hosts whose queues were scored before the last swap of plugins, in the order of their
-    /// turns.
+    /// Hosts whose queues were scored before the last swap of plugins, in the order of their turns.
     to_rescore: VecDeque<HostId>,
     abandoned: VecDeque<Abandoned>,
 }
@@ -143,8 +149,28 @@ impl Hosts {
 
     pub fn readiness(&mut self, id: HostId, cx: &Context) -> Result<Readiness> {
         let others_wait = self.frontier.has_waiting();
+        let is_outranked = others_wait && self.is_outranked(id, cx)?;
         let host = self.frontier.host(&cx.db, id)?;
-        Ok(host.readiness(&cx.config.limits, self.unseen_contact, others_wait, cx.now))
+        let must_make_way = is_outranked || (others_wait && host.has_had_its_turn());
+        Ok(host.readiness(
+            &cx.config.limits,
+            self.unseen_contact,
+            must_make_way,
+            cx.now,
+        ))
+    }
+
+    /// Whether a host has its room only by the order from before the last swap. Otherwise a host
+    /// keeps its room for its whole turn, so that its connection is used more than once.
+    fn is_outranked(&mut self, id: HostId, cx: &Context) -> Result<bool> {
+        let host = self.frontier.host(&cx.db, id)?;
+        if !host.runtime.predates_swap {
+            return Ok(false);
+        }
+        let Some(own) = host.queue.best_band(Eligibility::Any) else {
+            return Ok(false);
+        };
+        Ok(!self.frontier.has_room() && Some(own) < self.frontier.best_waiting_band())
     }
 
     // Moving between states.
@@ -160,6 +186,9 @@ impl Hosts {
             self.set_state(id, HostState::Active, cx)?;
             self.check_scorers(id, cx)?;
             return self.schedule(id, cx);
+        }
+        if let HostState::InLine(_) = host.state {
+            return self.frontier.update_place(&mut cx.db, id, cx.now);
         }
         let has_revisits = host.state == HostState::Retired
             && host.queue.best_band(Eligibility::Revisits).is_some();
@@ -181,18 +210,46 @@ impl Hosts {
             host.correct_clock(cx.now);
             host.reset_failures();
             host.runtime.requests_since_activation = 0;
+            host.runtime.predates_swap = false;
+
             self.check_scorers(id, cx)?;
         }
         self.schedule(id, cx)
     }
 
-    /// Activates the next host in line, if there is room. Returns whether there was one.
+    /// Activates the next host in line, if there is room. Returns whether to call again.
     pub fn activate_next(&mut self, cx: &mut Context) -> Result<bool> {
-        let Some(id) = self.frontier.next_in_line(&mut cx.db, cx.now)? else {
-            return Ok(false);
-        };
-        self.activate(id, cx)?;
+        match self.frontier.next_in_line(&mut cx.db, cx.now)? {
+            Listed::Host(id) if cx.router.owns(id) => self.activate(id, cx)?,
+            Listed::Host(id) => self.set_state(id, HostState::Idle, cx)?,
+            Listed::Stale => {}
+            Listed::Nothing => return Ok(false),
+        }
         Ok(true)
+    }
+
+    /// Gives places in the line to some of the waiting hosts that lack one, and has their URLs
+    /// scored again if there has been a swap. Returns when to call again, if more may be left.
+    pub fn sort_waiting(&mut self, cx: &mut Context) -> Result<Option<Time>> {
+        if self.frontier.has_room() && self.frontier.best_waiting_band().is_none() {
+            // They are about to become active anyway.
+            return Ok(None);
+        }
+        for _ in 0..SORTED_PER_POLL {
+            if self.to_rescore.len() >= MAX_TO_RESCORE {
+                return Ok(None);
+            }
+            match self.frontier.next_unsorted(&mut cx.db)? {
+                Listed::Host(id) if cx.router.owns(id) => {
+                    self.check_scorers(id, cx)?;
+                    self.set_state(id, HostState::Waiting, cx)?;
+                }
+                Listed::Host(id) => self.set_state(id, HostState::Idle, cx)?,
+                Listed::Stale => {}
+                Listed::Nothing => return Ok(None),
+            }
+        }
+        Ok(Some(cx.now))
     }
 
     /// Tells the scheduler what the host can do next. Call after any change to an active host.
@@ -348,11 +405,16 @@ impl Hosts {
 
     // Scoring queues again after a swap of plugins.
 
-    /// Lines up the active hosts to be scored again. The others follow when they become active,
-    /// which is when their order starts to matter.
-    pub fn rescore_active(&mut self, cx: &mut Context) -> Result<()> {
+    /// Lines up the active hosts to be scored again, if the plugins for that have changed.
+    /// [`Self::sort_waiting`] adds the waiting ones. Parked and retired hosts follow when they come
+    /// back, which is when their order starts to matter.
+    pub fn rescore(&mut self, cx: &mut Context) -> Result<()> {
+        if !self.frontier.set_scorers(cx.plugins.scorers) {
+            return Ok(());
+        }
         self.to_rescore.clear();
         for id in self.frontier.active() {
+            self.get(id, cx)?.runtime.predates_swap = true;
             self.check_scorers(id, cx)?;
             self.schedule(id, cx)?;
         }
@@ -361,7 +423,7 @@ impl Hosts {
 
     fn check_scorers(&mut self, id: HostId, cx: &Context) -> Result<()> {
         let queue = &mut self.get(id, cx)?.queue;
-        queue.set_scorers(cx.plugins.scorers);
+        queue.set_scorers(&cx.plugins);
         if queue.has_outdated() {
             self.to_rescore.push_back(id);
         }
@@ -380,7 +442,7 @@ impl Hosts {
         let queue = &mut self.get(id, cx)?.queue;
         let mut links = Vec::new();
         while links.len() < limit
-            && let Some(link) = queue.pop_outdated(&mut cx.db)?
+            && let Some(link) = queue.pop_outdated(&mut cx.db, cx.plugins.filters)?
         {
             links.push(link);
         }

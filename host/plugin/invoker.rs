@@ -265,6 +265,7 @@ impl Invoker {
         let name = slot.plugin.name();
         let rows = (0..batch.links.len())
             .filter(|&row| batch.links[row].kind != LinkKind::Seed)
+            .filter(|&row| !batch.links[row].has_passed_filters)
             .filter(|&row| !matches!(verdicts[row], Verdict::Refused(_)))
             .collect();
         let batch = batch.with_rows(rows);

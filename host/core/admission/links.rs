@@ -377,6 +377,10 @@ impl Admission {
         Ok(true)
     }
 
+    pub fn on_filters_changed(&mut self) {
+        self.scoring.require_filters();
+    }
+
     pub fn on_scope_grown(&mut self, cx: &mut Context) {
         self.seen_cache.clear();
         cx.recheck_within(&[RefusalCause::Scope], Duration::from_mins(10));
@@ -493,7 +497,7 @@ fn push_to_queue(
 ) -> Result<()> {
     link.priority = score.map(|score| (score * 100.0).round() as u8);
     let queue = &mut hosts.get_for_url(host, &link.url, cx)?.queue;
-    queue.set_scorers(cx.plugins.scorers);
+    queue.set_scorers(&cx.plugins);
     queue.push(&mut cx.db, score.map_or(Band::MIDDLE, Band::of), &link)
 }
 

@@ -126,6 +126,13 @@ impl ScoringQueue {
         Some(batch.into_links())
     }
 
+    /// Makes every waiting link go through the filters.
+    pub fn require_filters(&mut self) {
+        for (_, link) in &mut self.waiting {
+            link.has_passed_filters = false;
+        }
+    }
+
     /// Returns the links of the batches that an earlier run had started to the waiting list.
     pub fn restart(&mut self) {
         while let Some(batch) = self.started.pop_back() {
@@ -134,8 +141,9 @@ impl ScoringQueue {
     }
 
     fn put_back(&mut self, batch: ScoringBatch) {
-        for link in batch.into_links().rev() {
-            self.waiting.push_front(link);
+        for (host, mut link) in batch.into_links().rev() {
+            link.has_passed_filters = false;
+            self.waiting.push_front((host, link));
         }
     }
 }

@@ -15,6 +15,7 @@ use super::origin::Origin;
 use super::queue::{Eligibility, HostQueue};
 use super::shapes::ShapeModel;
 use super::traps::TrapStats;
+use super::waiting::Place;
 use crate::schedule::politeness::Politeness;
 use crate::schedule::round_robin::Band;
 
@@ -30,13 +31,16 @@ const MAX_RETRY_AFTER_WAIT: Duration = Duration::from_mins(15);
 pub enum HostState {
     /// The host has nothing queued.
     Idle,
-    /// The host has work, but there is no room among the active hosts.
+    /// The host has work, but there is no room among the active hosts. The frontier turns this
+    /// into [`Self::InLine`], so only a folder of format 2 has it stored.
     Waiting,
     Active,
     /// The host keeps failing, and is left alone for a while with its queue.
     Parked,
     /// The host has reached its page limit.
     Retired,
+    /// The host waits for room among the active hosts, at this place.
+    InLine(Place),
 }
 
 /// A URL that has left the queue and has no result yet.
@@ -165,6 +169,9 @@ pub struct HostRuntime {
     pub failed_lookups: u8,
     pub is_unresolvable: bool,
     pub requests_since_activation: u32,
+    /// True if the host became active before the last swap of filters or prioritizers.
+    pub predates_swap: bool,
+
     /// Cookies that are sent only if a page is refused without them. See `dispatch/cookies.rs`.
     pub spare_cookies: CookieJar,
     pub challenges_in_a_row: u8,
@@ -375,12 +382,28 @@ impl Host {
         }
     }
 
-    /// What the host can do next. `others_wait` says that other hosts are in line to become active.
+    /// The band in which the host would wait for room.
+    pub fn waiting_band(&self) -> Band {
+        match self.queue.best_band(Eligibility::Any) {
+            Some(band) => band,
+            // It moves up as its URLs get their new scores.
+            None if self.queue.has_outdated() => Band::BOTTOM,
+            None => Band::MIDDLE,
+        }
+    }
+
+    /// Whether the host has been active for long enough to make way for any that waits.
+    pub fn has_had_its_turn(&self) -> bool {
+        self.runtime.requests_since_activation >= REQUESTS_PER_ACTIVATION
+    }
+
+    /// What the host can do next. `must_make_way` says that a waiting host is to have its room.
+
     pub fn readiness(
         &self,
         limits: &HostLimits,
         unseen_contact: Time,
-        others_wait: bool,
+        must_make_way: bool,
         now: Time,
     ) -> Readiness {
         let work = |band, due: Time| Readiness::Work {
@@ -406,7 +429,7 @@ impl Host {
         if runtime.awaits_browser || runtime.awaits_session {
             return Readiness::Busy;
         }
-        if others_wait && runtime.requests_since_activation >= REQUESTS_PER_ACTIVATION {
+        if must_make_way {
             return self.leave_as(HostState::Waiting);
         }
 

@@ -12,6 +12,7 @@ use crawlhost_util::clock::Time;
 use serde::{Deserialize, Serialize};
 
 use super::host::{Host, HostState};
+use super::waiting::WaitingLine;
 
 /// How long a host stays parked the first time, the second, and so on. The last value repeats.
 const PARKED_MINUTES: [u64; 7] = [5, 20, 80, 320, 1280, 5120, 20_480];
@@ -21,7 +22,11 @@ const QUEUE_OWNER: u64 = 0;
 
 #[derive(Serialize, Deserialize)]
 pub struct InactiveHosts {
-    waiting: DiskQueue<HostId>,
+    /// Stored by itself, since format 2 did not have it.
+    #[serde(skip)]
+    pub line: WaitingLine,
+    /// The hosts that were moved from another list, and have no place in the line yet.
+    unsorted: DiskQueue<HostId>,
     retired: DiskQueue<HostId>,
     /// Each host with the time that it is due. There is one queue for each value of
     /// `PARKED_MINUTES`, so each is in order of time.
@@ -40,19 +45,23 @@ fn key() -> Vec<u8> {
 
 impl InactiveHosts {
     pub fn load(db: &Db) -> Result<Self> {
-        Ok(db.load(&key())?.unwrap_or_else(|| Self {
-            waiting: DiskQueue::new(QUEUE_OWNER, 0),
+        let stored = db.load(&key())?.unwrap_or_else(|| Self {
+            line: WaitingLine::default(),
+            unsorted: DiskQueue::new(QUEUE_OWNER, 0),
             retired: DiskQueue::new(QUEUE_OWNER, 1),
             parked: std::array::from_fn(|level| DiskQueue::new(QUEUE_OWNER, 2 + level as u32)),
             first_parked: [None; LEVELS],
             parked_hosts: 0,
             retired_hosts: 0,
             recalls: 0,
-        }))
+        });
+        let line = WaitingLine::load(db)?;
+        Ok(Self { line, ..stored })
     }
 
     pub fn commit(&mut self, db: &mut Db) -> Result<()> {
-        self.waiting.flush(db)?;
+        self.line.commit(db)?;
+        self.unsorted.flush(db)?;
         self.retired.flush(db)?;
         for queue in &mut self.parked {
             queue.flush(db)?;
@@ -61,7 +70,7 @@ impl InactiveHosts {
     }
 
     pub fn waiting_hosts(&self) -> u64 {
-        self.waiting.len()
+        self.line.hosts() + self.unsorted.len()
     }
 
     pub fn parked_hosts(&self) -> u64 {
@@ -72,12 +81,16 @@ impl InactiveHosts {
         self.retired_hosts
     }
 
-    pub fn push_waiting(&mut self, db: &mut Db, id: HostId) -> Result<()> {
-        self.waiting.push(db, &id)
+    pub fn push_unsorted(&mut self, db: &mut Db, id: HostId) -> Result<()> {
+        self.unsorted.push(db, &id)
     }
 
-    /// Takes a parked host that is due, or else the first that is waiting.
-    pub fn pop(&mut self, db: &mut Db, now: Time) -> Result<Option<HostId>> {
+    pub fn pop_unsorted(&mut self, db: &mut Db) -> Result<Option<HostId>> {
+        self.unsorted.pop(db)
+    }
+
+    /// Takes a parked host that is due.
+    pub fn pop_due(&mut self, db: &mut Db, now: Time) -> Result<Option<HostId>> {
         for (queue, first) in self.parked.iter_mut().zip(&mut self.first_parked) {
             if first.is_none() {
                 *first = queue.pop(db)?;
@@ -86,7 +99,7 @@ impl InactiveHosts {
                 return Ok(Some(id));
             }
         }
-        self.waiting.pop(db)
+        Ok(None)
     }
 
     /// Changes a host's state, and puts it on the list for the new one.
@@ -101,12 +114,15 @@ impl InactiveHosts {
         match host.state {
             HostState::Parked => self.parked_hosts = self.parked_hosts.saturating_sub(1),
             HostState::Retired => self.retired_hosts = self.retired_hosts.saturating_sub(1),
+            HostState::InLine(place) => self.line.leave(place),
             HostState::Idle | HostState::Waiting | HostState::Active => {}
         }
         host.state = state;
         match state {
             HostState::Idle | HostState::Active => {}
-            HostState::Waiting => self.waiting.push(db, &id)?,
+            HostState::Waiting | HostState::InLine(_) => {
+                host.state = HostState::InLine(self.line.join(db, id, host.waiting_band())?);
+            }
             HostState::Retired => {
                 self.retired_hosts += 1;
                 // A retired host comes back for each revisit, and must be listed only once.
@@ -141,7 +157,7 @@ impl InactiveHosts {
                 };
                 let Some((due, id)) = entry else { break };
                 if is_chosen(db, id)? {
-                    self.waiting.push(db, &id)?;
+                    self.unsorted.push(db, &id)?;
                 } else {
                     queue.push(db, &(due, id))?;
                 }
@@ -153,7 +169,7 @@ impl InactiveHosts {
     pub fn recall_retired(&mut self, db: &mut Db) -> Result<()> {
         self.recalls += 1;
         while let Some(id) = self.retired.pop(db)? {
-            self.waiting.push(db, &id)?;
+            self.unsorted.push(db, &id)?;
         }
         Ok(())
     }

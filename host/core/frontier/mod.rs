@@ -15,6 +15,7 @@ pub mod queue;
 pub mod shapes;
 pub mod traps;
 pub mod wait;
+mod waiting;
 
 use std::collections::hash_map::Entry;
 
@@ -27,6 +28,15 @@ use foldhash::{HashMap, HashSet};
 use self::host::{Host, HostState};
 use self::inactive::InactiveHosts;
 use self::limits::HostOverrides;
+use crate::schedule::round_robin::Band;
+
+/// What was taken from a list of inactive hosts.
+pub(crate) enum Listed {
+    Host(HostId),
+    /// An entry whose host has moved on since. There may be more.
+    Stale,
+    Nothing,
+}
 
 pub struct Frontier {
     /// The hosts that are in memory.
@@ -83,7 +93,7 @@ impl Frontier {
         let mut inactive = InactiveHosts::load(db)?;
         let were_active: Vec<HostId> = db.load(&active_key())?.unwrap_or_default();
         for id in were_active {
-            inactive.push_waiting(db, id)?;
+            inactive.push_unsorted(db, id)?;
         }
         let mut frontier = Self {
             hosts: HashMap::default(),
@@ -198,12 +208,71 @@ impl Frontier {
         self.inactive.retired_hosts()
     }
 
-    /// Takes the next host that should become active, if there is room for it.
-    pub(crate) fn next_in_line(&mut self, db: &mut Db, now: Time) -> Result<Option<HostId>> {
+    /// Takes the next host that should become active, if there is room for it. The caller must
+    /// change its state.
+    pub(crate) fn next_in_line(&mut self, db: &mut Db, now: Time) -> Result<Listed> {
         if !self.has_room() {
-            return Ok(None);
+            return Ok(Listed::Nothing);
         }
-        self.inactive.pop(db, now)
+        if let Some(id) = self.inactive.pop_due(db, now)? {
+            return Ok(Listed::Host(id));
+        }
+        let Some((id, place)) = self.inactive.line.pop(db)? else {
+            return self.next_unsorted(db);
+        };
+        let state = self.peek(db, id, |host| host.state)?;
+        Ok(if state == HostState::InLine(place) {
+            Listed::Host(id)
+        } else {
+            Listed::Stale
+        })
+    }
+
+    /// Takes the next waiting host that has no place in the line, or one from before the last swap.
+    /// The caller must change its state.
+    pub(crate) fn next_unsorted(&mut self, db: &mut Db) -> Result<Listed> {
+        let outdated = self.inactive.line.pop_outdated(db)?;
+        let id = match outdated {
+            Some(id) => id,
+            None => match self.inactive.pop_unsorted(db)? {
+                Some(id) => id,
+                None => return Ok(Listed::Nothing),
+            },
+        };
+        let is_valid = match self.peek(db, id, |host| host.state)? {
+            HostState::InLine(place) => self.inactive.line.is_outdated(place),
+            _ => outdated.is_none() && !self.is_active(id),
+        };
+        Ok(if is_valid {
+            Listed::Host(id)
+        } else {
+            Listed::Stale
+        })
+    }
+
+    /// The best band that has a waiting host, by the scores of the plugins in use.
+    pub(crate) fn best_waiting_band(&self) -> Option<Band> {
+        self.inactive.line.best_band()
+    }
+
+    /// Marks the order of the waiting hosts as outdated if the filters or prioritizers have
+    /// changed. Returns whether they have.
+    pub(crate) fn set_scorers(&mut self, scorers: u64) -> bool {
+        self.inactive.line.set_scorers(scorers)
+    }
+
+    /// Moves a waiting host to another band, if its best URL is now in that.
+    pub(crate) fn update_place(&mut self, db: &mut Db, id: HostId, now: Time) -> Result<()> {
+        let (state, band) = self.peek(db, id, |host| (host.state, host.waiting_band()))?;
+        let line = &self.inactive.line;
+        match state {
+            HostState::InLine(place)
+                if !line.is_outdated(place) && place != line.place_for(band) =>
+            {
+                self.set_state(db, id, HostState::Waiting, now)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Changes a host's state, and puts it on the list for the new one.

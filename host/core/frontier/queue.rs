@@ -7,6 +7,7 @@ use crawlhost_model::link::{HostId, Link, UrlId, UrlParts};
 use crawlhost_state::{Db, DiskQueue};
 use serde::{Deserialize, Serialize};
 
+use crate::config::PluginHashes;
 use crate::schedule::round_robin::{Band, WeightedRoundRobin};
 
 /// Which URLs a host may fetch.
@@ -75,6 +76,9 @@ pub struct HostQueue {
     /// URLs that were scored before the last swap of plugins, best band first. They are scored
     /// again before any is fetched.
     outdated: VecDeque<DiskQueue<Link>>,
+    /// Hash of the filters that have accepted all of the outdated URLs, if that is known.
+    #[serde(skip)]
+    outdated_passed: Option<u64>,
     /// URLs on a port that does not answer, set aside so that the host's other ports can go on.
     deferred: Option<DiskQueue<Link>>,
 }
@@ -89,6 +93,7 @@ impl HostQueue {
             revisits: Bands::default(),
             is_revisits_turn: false,
             outdated: VecDeque::new(),
+            outdated_passed: None,
             deferred: None,
         }
     }
@@ -145,11 +150,17 @@ impl HostQueue {
 
     /// Marks all URLs as outdated if the filters or prioritizers have changed. This moves whole
     /// queues, so its cost does not depend on their length.
-    pub fn set_scorers(&mut self, scorers: u64) {
-        if self.scorers == scorers {
+    pub fn set_scorers(&mut self, plugins: &PluginHashes) {
+        if self.scorers == plugins.scorers {
             return;
         }
-        self.scorers = scorers;
+        let sorted_have_passed = plugins.earlier_scorers == Some(self.scorers);
+        let outdated_have_passed =
+            self.outdated.is_empty() || self.outdated_passed == Some(plugins.filters);
+        self.outdated_passed =
+            (sorted_have_passed && outdated_have_passed).then_some(plugins.filters);
+        self.scorers = plugins.scorers;
+
         let mut sorted = self.take_sorted();
         sorted.sort_by_key(|(band, _)| *band);
         for (_, queue) in sorted {
@@ -207,7 +218,8 @@ impl HostQueue {
         !self.outdated.is_empty()
     }
 
-    pub fn pop_outdated(&mut self, db: &mut Db) -> Result<Option<Link>> {
+    /// `filters` is the hash of those in use.
+    pub fn pop_outdated(&mut self, db: &mut Db, filters: u64) -> Result<Option<Link>> {
         let Some(queue) = self.outdated.front_mut() else {
             return Ok(None);
         };
@@ -215,7 +227,10 @@ impl HostQueue {
         if queue.is_empty() {
             self.outdated.pop_front();
         }
-        Ok(link)
+        Ok(link.map(|link| Link {
+            has_passed_filters: self.outdated_passed == Some(filters),
+            ..link
+        }))
     }
 
     pub fn has_deferred(&self) -> bool {
@@ -231,6 +246,7 @@ impl HostQueue {
     pub fn restore_deferred(&mut self) {
         if let Some(queue) = self.deferred.take() {
             self.outdated.push_back(queue);
+            self.outdated_passed = None;
         }
     }
 

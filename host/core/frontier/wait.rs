@@ -74,7 +74,7 @@ pub fn of_host(
     let readiness = host.readiness(limits, unseen_contact, false, now);
     let closed_until = host.politeness.closed_until();
     let wait = match (host.state, readiness) {
-        (HostState::Waiting, _) => Wait::Room,
+        (HostState::Waiting | HostState::InLine(_), _) => Wait::Room,
         (HostState::Parked, _) | (_, Readiness::Leave(HostState::Parked)) => {
             if closed_until > now {
                 return (Wait::RetryAfter, Some(closed_until));

@@ -11,6 +11,7 @@ const ROUND: u8 = 10;
 pub struct Band(u8);
 
 impl Band {
+    pub const BOTTOM: Band = Band(0);
     pub const MIDDLE: Band = Band(BANDS as u8 / 2);
     pub const TOP: Band = Band(BANDS as u8 - 1);
 

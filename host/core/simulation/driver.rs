@@ -108,6 +108,8 @@ pub struct Simulation {
     /// Requests that have ended since the last commit.
     uncommitted: Vec<String>,
     swaps: u64,
+    filter_swaps: u64,
+
     config: CoreConfig,
     folder: tempfile::TempDir,
     /// By time, and then in the order of adding. Each comes with the index of its core.
@@ -129,6 +131,8 @@ impl Simulation {
             interrupted: Vec::new(),
             uncommitted: Vec::new(),
             swaps: 0,
+            filter_swaps: 0,
+
             config,
             folder: tempfile::tempdir().unwrap(),
             pending: BTreeMap::new(),
@@ -187,8 +191,15 @@ impl Simulation {
         self.announce_plugins();
     }
 
+    /// The simulated filters accept everything, but the core cannot know that.
+    pub fn swap_filter_and_prioritizer(&mut self) {
+        self.filter_swaps += 1;
+        self.swap_prioritizer();
+    }
+
     fn announce_plugins(&mut self) {
         let plugins = PluginHashes {
+            filters: self.filter_swaps,
             scorers: self.swaps,
             ..PluginHashes::default()
         };

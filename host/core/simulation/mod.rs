@@ -6,4 +6,5 @@ mod driver;
 mod one_machine;
 mod session;
 mod subresources;
+mod swaps;
 mod web;

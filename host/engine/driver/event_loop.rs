@@ -757,6 +757,7 @@ impl Driver {
             scorers: plugins.digest(&[Role::Filter, Role::Prioritizer]),
             recrawlers: plugins.digest(&[Role::Recrawler]),
             lacks_classifier: !plugins.has_role(Role::Classifier),
+            earlier_scorers: None,
         };
         self.workers.set_plugins(plugins);
         self.core

@@ -50,6 +50,9 @@ pub struct Link {
     /// The earlier version, if the page is being visited again.
     #[serde(rename = "earlier")]
     pub previous: Option<Box<PreviousCapture>>,
+    /// True while a link that the filters in use have accepted is on its way to a new score.
+    #[serde(skip)]
+    pub has_passed_filters: bool,
 }
 
 impl Link {
