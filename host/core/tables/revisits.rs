@@ -15,8 +15,8 @@ use crawlhost_state::{Db, DiskQueue};
 use crawlhost_util::clock::Time;
 use serde::{Deserialize, Serialize};
 
-/// The `owner` that these queues pass to `DiskQueue::new`. The lists of inactive hosts have 0, and
-/// every other owner is a host's id.
+/// The `owner` that these queues pass to `DiskQueue::new`. The lists of inactive hosts have 0 and
+/// 2, and every other owner is a host's id.
 const QUEUE_OWNER: u64 = 1;
 const QUEUES_PER_DOUBLING: f32 = 8.0;
 

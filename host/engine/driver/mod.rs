@@ -4,6 +4,7 @@
 //! thread reports to it through one inbox, so none of the crawl's decisions needs a lock.
 
 mod archive_reader;
+mod archiving;
 mod capture_feed;
 mod committer;
 mod config;
@@ -11,6 +12,7 @@ mod event_loop;
 mod fetcher;
 mod handle;
 mod importer;
+mod inbox;
 mod issuers;
 mod lifecycle;
 mod message;
@@ -25,6 +27,7 @@ mod responder;
 mod run_limits;
 mod scorer;
 mod shared_dedup;
+mod start;
 mod storage;
 mod trace;
 mod worker;
