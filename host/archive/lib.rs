@@ -6,6 +6,7 @@
 //! resource record for each picture of it. Each record is
 //! compressed by itself, as one *member* of its file: a gzip member or a zstd frame.
 
+mod appender;
 mod capture;
 mod codec;
 mod digest;

@@ -47,7 +47,7 @@ fn response(body: &[u8]) -> Response {
     }
 }
 
-fn append(
+fn append_unflushed(
     writer: &mut WarcWriter,
     codec: Codec,
     n: usize,
@@ -65,8 +65,45 @@ fn append(
     let mut compressor = Compressor::new(codec).unwrap();
     let capture = EncodedCapture::new(&link(n), exchange, None, true, &mut compressor).unwrap();
     let (location, _) = writer.append(&link(n), capture, &mut annotations).unwrap();
+    location
+}
+
+fn append(
+    writer: &mut WarcWriter,
+    codec: Codec,
+    n: usize,
+    body: &[u8],
+    annotations: Annotations,
+) -> CaptureLocation {
+    let location = append_unflushed(writer, codec, n, body, annotations);
     writer.flush().unwrap();
     location
+}
+
+#[test]
+fn large_and_small_writes_keep_their_order_and_each_is_announced_once_it_can_be_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let archive = local(folder.path());
+    let mut writer = WarcWriter::open(&archive, Codec::Gzip, CaptureLocation::default()).unwrap();
+    let (announce, announced) = std::sync::mpsc::channel();
+    let mut state = 1_u32;
+    let mut noise = || {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (state >> 24) as u8
+    };
+    for n in 0..30 {
+        let length = if n % 3 == 0 { 100 } else { 100_000 };
+        let body: Vec<u8> = (0..length).map(|_| noise()).collect();
+        let location = append_unflushed(&mut writer, Codec::Gzip, n, &body, Annotations::default());
+        let (archive, announce) = (archive.clone(), announce.clone());
+        let on_written = move || {
+            let is_readable = read_capture(&archive, location).is_ok();
+            announce.send((n, is_readable)).unwrap();
+        };
+        writer.flush_in_background(on_written).unwrap();
+    }
+    writer.flush().unwrap();
+    assert!(announced.try_iter().eq((0..30).map(|n| (n, true))));
 }
 
 /// Writes a capture for each body, and returns the file and where each capture starts.

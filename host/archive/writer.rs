@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, IoSlice, Write};
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +12,7 @@ use crawlhost_model::link::{CaptureLocation, Link};
 use crawlhost_model::page::Annotations;
 use crawlhost_util::clock::{Time, parse_w3c};
 
+use crate::appender::{Appender, Members};
 use crate::capture::page_url;
 use crate::codec::{Codec, Compressor};
 use crate::encode::EncodedCapture;
@@ -24,6 +25,9 @@ const FILE_BYTES: u32 = 1_000_000_000;
 const MAX_CACHED_ORIGINALS: usize = 1024;
 /// This much of a file's end stays in the page cache after a sync.
 const CACHED_TAIL_BYTES: u64 = 16 << 20;
+
+/// Writing less than this costs no more than waking another thread to do it.
+const MIN_BACKGROUND_BYTES: u64 = 32 << 10;
 
 /// The request record of an earlier capture, on its way from [`read_request_at`] to
 /// [`WarcWriter::cache_request`].
@@ -62,6 +66,10 @@ pub struct WarcWriter {
     /// less.
     unwritten: Vec<Vec<u8>>,
     unsynced: Vec<Arc<File>>,
+    /// Started by the first write that is large enough.
+    appender: Option<Appender>,
+    /// Set once a write has failed. Its captures are lost, so nothing may be written after them.
+    failure: Option<io::ErrorKind>,
 }
 
 impl WarcWriter {
@@ -94,6 +102,8 @@ impl WarcWriter {
             },
             unwritten: Vec::new(),
             unsynced: Vec::new(),
+            appender: None,
+            failure: None,
         })
     }
 
@@ -286,35 +296,73 @@ impl WarcWriter {
         Ok(())
     }
 
-    /// Writes the buffered captures to the file. After an error the writer must not be used again.
+    /// Returns once all captures are in the file. After an error, every later call fails too.
     pub fn flush(&mut self) -> Result<()> {
-        let Some(file) = &self.file else {
-            return Ok(());
-        };
+        self.await_appender()?;
+        match self.take_unwritten() {
+            Some(members) => self.check(members.write()),
+            None => Ok(()),
+        }
+    }
+
+    /// Like [`Self::flush`], but may leave the write to another thread, whose error then comes from
+    /// a later call. If there is anything to write, `on_written` is called once it is in the file.
+    pub fn flush_in_background(
+        &mut self,
+        on_written: impl FnOnce() + Send + 'static,
+    ) -> Result<()> {
         if self.unwritten.is_empty() {
             return Ok(());
         }
-        let mut members: Vec<_> = self
-            .unwritten
-            .iter()
-            .map(|member| IoSlice::new(member))
-            .collect();
-        let unwritten_bytes: u64 = members.iter().map(|member| member.len() as u64).sum();
-        if let Err(error) = write_all(file, &mut members) {
-            // Cut off the partial write, so that a full disk leaves a valid archive behind. If this
-            // fails too, the next run does it.
-            let _ = file.set_len(u64::from(self.end.offset) - unwritten_bytes);
-            return Err(error).with_context(|| format!("cannot write {}", self.path().display()));
+        if self.unwritten_bytes() < MIN_BACKGROUND_BYTES {
+            return self.flush().map(|()| on_written());
         }
+        self.await_appender()?;
+        if self.appender.is_none() {
+            self.appender = Some(Appender::start()?);
+        }
+        if let (Some(members), Some(appender)) = (self.take_unwritten(), &mut self.appender) {
+            appender.submit(members, on_written);
+        }
+        Ok(())
+    }
+
+    /// Whether some capture has been neither written nor handed to the other thread.
+    pub fn has_unwritten(&self) -> bool {
+        !self.unwritten.is_empty()
+    }
+
+    fn unwritten_bytes(&self) -> u64 {
+        self.unwritten.iter().map(|part| part.len() as u64).sum()
+    }
+
+    fn take_unwritten(&mut self) -> Option<Members> {
+        let file = self.file.clone().filter(|_| self.has_unwritten())?;
         let is_listed = self
             .unsynced
             .last()
-            .is_some_and(|last| Arc::ptr_eq(last, file));
+            .is_some_and(|last| Arc::ptr_eq(last, &file));
         if !is_listed {
             self.unsynced.push(file.clone());
         }
-        self.unwritten.clear();
-        Ok(())
+        Some(Members {
+            file,
+            start: u64::from(self.end.offset) - self.unwritten_bytes(),
+            parts: std::mem::take(&mut self.unwritten),
+        })
+    }
+
+    fn await_appender(&mut self) -> Result<()> {
+        let result = match self.failure {
+            Some(kind) => Err(kind.into()),
+            None => self.appender.as_mut().map_or(Ok(()), Appender::wait),
+        };
+        self.check(result)
+    }
+
+    fn check(&mut self, written: io::Result<()>) -> Result<()> {
+        self.failure = written.as_ref().err().map(io::Error::kind);
+        written.with_context(|| format!("cannot write {}", self.path().display()))
     }
 }
 
@@ -325,17 +373,5 @@ pub fn sync(file: &File) -> io::Result<()> {
         file,
         file.metadata()?.len().saturating_sub(CACHED_TAIL_BYTES),
     );
-    Ok(())
-}
-
-fn write_all(mut file: &File, mut parts: &mut [IoSlice]) -> io::Result<()> {
-    while !parts.is_empty() {
-        match file.write_vectored(parts) {
-            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-            Ok(written) => IoSlice::advance_slices(&mut parts, written),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
     Ok(())
 }

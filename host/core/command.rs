@@ -30,6 +30,16 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// Whether carrying it out may read a capture, however recent.
+    pub fn reads_archive(&self) -> bool {
+        match self {
+            Self::Reparse(_) | Self::LoadRevisits(_) | Self::ServeSubresource { .. } => true,
+            Self::Resolve { .. } | Self::Fetch(_) | Self::Score(_) => false,
+        }
+    }
+}
+
 /// A job to extract the links from an archived page again, as if it had this depth and staleness.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Reparse {

@@ -398,7 +398,6 @@ impl Host {
     }
 
     /// What the host can do next. `must_make_way` says that a waiting host is to have its room.
-
     pub fn readiness(
         &self,
         limits: &HostLimits,

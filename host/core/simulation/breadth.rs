@@ -71,10 +71,10 @@ fn serve(core: &mut Core, mut request: ActiveRequest, offset: u32, now: Time) ->
     clippy::disallowed_methods,
     reason = "this measures the core, and is no part of it"
 )]
-fn print_peak_memory() {
+fn print_peak_memory(moment: &str) {
     let process = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     if let Some(peak) = process.lines().find(|line| line.starts_with("VmHWM")) {
-        println!("{peak}");
+        println!("{moment}: {peak}");
     }
 }
 
@@ -108,12 +108,16 @@ fn hosts_beyond_the_active_ones_wait_on_disk() -> Result<()> {
             let (hosts, _) = core.internals();
             assert!(hosts.frontier().in_memory().count() <= max_active);
         }
+        if step % 4096 == 0 {
+            let totals = core.view().totals();
+            print_peak_memory(&format!("{} hosts, {} pages", totals.seeds, totals.pages));
+        }
         if seeds.is_empty() && core.view().is_idle() {
             break;
         }
     }
     assert_eq!(core.view().totals().pages, 2 * hosts as u64);
     assert_eq!(captures, 3 * hosts as u32);
-    print_peak_memory();
+    print_peak_memory("at the end");
     Ok(())
 }

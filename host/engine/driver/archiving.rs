@@ -6,6 +6,7 @@ use crawlhost_util::clock::Time;
 
 use super::event_loop::Driver;
 use super::message::Processed;
+use super::storage::Storage;
 
 impl Driver {
     /// Hands a response to the cluster, if another node may have its content. Otherwise returns it.
@@ -67,11 +68,21 @@ impl Driver {
         Ok(())
     }
 
-    /// Call before anything that may read the archive: the core's commands, and a handle's
+    /// Call before anything that may read the archive: some of the core's commands, and a handle's
     /// requests.
     pub(super) fn flush_archive(&mut self) -> Result<()> {
+        self.wait_for_disk(Storage::flush)
+    }
+
+    /// Call after each turn of the loop, so that a kill loses few captures.
+    pub(super) fn flush_archive_in_background(&mut self) -> Result<()> {
+        self.wait_for_disk(Storage::flush_in_background)
+    }
+
+    fn wait_for_disk(&mut self, write: fn(&mut Storage) -> Result<()>) -> Result<()> {
         let start = self.clock.now();
-        self.storage.flush()?;
+        write(&mut self.storage)?;
+
         self.monitor.add_disk_time(self.clock.now() - start);
         Ok(())
     }

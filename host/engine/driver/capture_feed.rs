@@ -42,6 +42,21 @@ pub struct CaptureFeed {
     has_grown: Condvar,
 }
 
+impl CaptureFeed {
+    fn publish(&self, stretches: Vec<Stretch>) {
+        if stretches.is_empty() {
+            return;
+        }
+        let mut published = lock(&self.published);
+        for stretch in stretches {
+            append(&mut published.stretches, stretch);
+        }
+        if published.waiting_readers > 0 {
+            self.has_grown.notify_all();
+        }
+    }
+}
+
 /// The driver's end of the feed.
 #[derive(Default)]
 pub struct FeedWriter {
@@ -58,18 +73,21 @@ impl FeedWriter {
         append(&mut self.unflushed, Stretch { start, len });
     }
 
+    pub fn has_unpublished(&self) -> bool {
+        !self.unflushed.is_empty()
+    }
+
     /// Call once the archive has been flushed, so that the captures can be read.
     pub fn publish(&mut self) {
-        if self.unflushed.is_empty() {
-            return;
-        }
-        let mut published = lock(&self.feed.published);
-        for stretch in self.unflushed.drain(..) {
-            append(&mut published.stretches, stretch);
-        }
-        if published.waiting_readers > 0 {
-            self.feed.has_grown.notify_all();
-        }
+        self.publish_later()();
+    }
+
+    /// Returns a function to call, on any thread, once the captures so far can be read. That must
+    /// be before any later ones are published.
+    pub fn publish_later(&mut self) -> impl FnOnce() + Send + use<> {
+        let stretches = std::mem::take(&mut self.unflushed);
+        let feed = self.feed.clone();
+        move || feed.publish(stretches)
     }
 
     pub fn close(&mut self) {

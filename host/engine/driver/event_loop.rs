@@ -37,7 +37,7 @@ use super::workers::Workers;
 use crate::crawl_dir::CrawlDir;
 use crate::error::Error;
 use crate::import::{Backlog, ImportCounts};
-use crate::status::{Backpressure, Monitor, Phase, Report, StopReason, Summary};
+use crate::status::{Backpressure, Monitor, Phase, StopReason, Summary};
 
 /// The longest that the loop waits with nothing to do.
 const TICK: Duration = Duration::from_millis(250);
@@ -167,7 +167,7 @@ impl Driver {
                 None => TICK,
             };
             self.receive(wait)?;
-            self.flush_archive()?;
+            self.flush_archive_in_background()?;
         }
     }
 
@@ -242,6 +242,9 @@ impl Driver {
             self.core.end_refresh_if_done()?;
         }
         for command in self.core.take_commands() {
+            if command.reads_archive() {
+                self.flush_archive()?;
+            }
             self.storage.mark_changed();
             self.carry_out(command, now);
         }

@@ -218,6 +218,18 @@ impl Storage {
         Ok(())
     }
 
+    /// Like [`Self::flush`], but does not wait for a large write.
+    pub fn flush_in_background(&mut self) -> Result<()> {
+        if !self.archive.has_unwritten() {
+            // The archive flushes itself when it has to read a recent capture.
+            return match self.feed.has_unpublished() {
+                true => self.flush(),
+                false => Ok(()),
+            };
+        }
+        self.archive.flush_in_background(self.feed.publish_later())
+    }
+
     /// Ends the current file. A cluster gives the number of the next.
     pub fn finish_file(
         &mut self,
