@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::kx_group::{SECP256R1, SECP384R1, X25519};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
@@ -20,6 +21,9 @@ pub(crate) fn crypto_provider() -> CryptoProvider {
         reason = "ring has no post-quantum key exchange, but it builds fast with only a C compiler"
     )]
     let mut provider = rustls::crypto::ring::default_provider();
+    // A key is made for the first group in every handshake. Browsers send X25519 too, and ring's
+    // P-384 costs more than all the rest of a handshake.
+    provider.kx_groups = vec![X25519, SECP256R1, SECP384R1];
     let for_chains = &mut provider.signature_verification_algorithms.all;
     *for_chains = signatures::faster(for_chains);
     provider

@@ -5,7 +5,6 @@ import functools
 import hashlib
 import os
 import shutil
-import socket
 import ssl
 import subprocess
 import time
@@ -16,7 +15,7 @@ from pathlib import Path
 
 from crawl import PROJECT, Options
 from family import cpu_seconds_of
-from names import address_of, name_of, serve_names
+from names import name_of, serve_names
 from pages import Site
 from web import Web, run_nginx, rust_docs
 
@@ -99,15 +98,7 @@ def https_files(hosts: int) -> Path:
     return folder
 
 
-def warm_up(hosts: int) -> None:
-    """OpenSSL prepares each key at its first use, which would hold up whichever crawler came first."""
-    context = ssl.create_default_context()
-    for host in range(hosts):
-        context.wrap_socket(socket.create_connection((address_of(host), 443)), server_hostname=name_of(host)).close()
-
-
-@contextlib.contextmanager
-def as_the_web_is(scratch: Path, hosts: int) -> Iterator[Workload]:
+def as_the_web_is(scratch: Path, hosts: int) -> AbstractContextManager[Workload]:
     folder = https_files(max(hosts, WEB_HOSTS))
     # Every crawler reads this variable, and so loads the same authorities: the system's, and the workload's.
     system = ssl.get_default_verify_paths().cafile
@@ -118,9 +109,8 @@ def as_the_web_is(scratch: Path, hosts: int) -> Iterator[Workload]:
     serve_names()
     servers = (folder / "servers.conf").read_text().splitlines()[:hosts]
     seeds = [f"https://{name_of(host)}/" for host in range(hosts)]
-    with from_nginx(scratch, "\n".join(servers), seeds, per_host=1) as workload:
-        warm_up(hosts)
-        yield workload
+    # Otherwise the key exchange would depend on the system's OpenSSL settings, and could differ between crawlers.
+    return from_nginx(scratch, "\n".join(["ssl_ecdh_curve X25519;", *servers]), seeds, per_host=1)
 
 
 def serve(name: str, scratch: Path, options: Options) -> AbstractContextManager[Workload]:
