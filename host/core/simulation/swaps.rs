@@ -1,5 +1,7 @@
 //! The order of hosts that wait for room, and what a swap of plugins does to it.
 
+use std::time::Duration;
+
 use crawlhost_model::link::Link;
 
 use super::driver::{FOR_EVER, SECOND, Simulation, config_for};
@@ -57,27 +59,34 @@ fn after_a_swap_a_waiting_host_takes_the_room_of_a_worse_one_at_once() {
     simulation.assert_complete();
 }
 
-#[test]
-fn a_swap_of_the_prioritizer_alone_spares_the_filters() {
-    let mut simulation = crowded(|link, swaps| {
-        assert_eq!(link.has_passed_filters, swaps == 1 && is_queued_seed(link));
-        0.5
-    });
+/// Crawls to the end after some swaps, and counts the pages whose last score came without the
+/// filters being asked.
+fn pages_spared_the_filters(swap: impl FnOnce(&mut Simulation)) -> usize {
+    let mut simulation = crowded(|link, _| if link.has_passed_filters { 1.0 } else { 0.5 });
     simulation.run_for(SECOND / 2);
-    simulation.swap_prioritizer();
-    simulation.run_for(SECOND / 4);
-    // The first of these swaps is overtaken before any URL is scored.
-    simulation.swap_filter_and_prioritizer();
-    simulation.swap_prioritizer();
-    simulation.run_for(SECOND / 4);
-    // Here the new filter comes while URLs are on their way to the prioritizer.
-    simulation.swap_prioritizer();
-    simulation.run_for(std::time::Duration::ZERO);
-    simulation.swap_filter_and_prioritizer();
+    swap(&mut simulation);
     assert!(simulation.run_for(FOR_EVER));
     simulation.assert_complete();
+    let pages = simulation.archive.iter();
+    pages.filter(|page| page.link.priority == Some(100)).count()
 }
 
-fn is_queued_seed(link: &Link) -> bool {
-    link.url.ends_with("/0")
+#[test]
+fn only_a_swap_of_the_prioritizer_alone_spares_the_filters() {
+    // The seeds of the four active hosts had left their queues.
+    let spared = pages_spared_the_filters(Simulation::swap_prioritizer);
+    assert_eq!(spared, SITES - 4);
+
+    let overtaken_before_any_score = pages_spared_the_filters(|simulation| {
+        simulation.swap_filter_and_prioritizer();
+        simulation.swap_prioritizer();
+    });
+    assert_eq!(overtaken_before_any_score, 0);
+
+    let changed_while_being_scored = pages_spared_the_filters(|simulation| {
+        simulation.swap_prioritizer();
+        simulation.run_for(Duration::ZERO);
+        simulation.swap_filter_and_prioritizer();
+    });
+    assert_eq!(changed_while_being_scored, 0);
 }
