@@ -161,7 +161,6 @@ impl Core {
         let mut next_request = None;
         let mut next_revisit = None;
         let mut next_sorting = None;
-
         let is_revisiting = self.recrawl.is_revisiting(&self.cx);
         if room > 0 && !self.cx.controls.is_paused() && self.view().has_room() {
             if self.dispatcher.suspects_outage() {
@@ -172,7 +171,6 @@ impl Core {
                     next_sorting = self.hosts.sort_waiting(&mut self.cx)?;
                 }
                 let refresh_file = self.refresh.first_file();
-
                 next_revisit = self.recrawl.poll(refresh_file, &mut self.cx)?;
             }
         }
@@ -474,7 +472,6 @@ impl Core {
         cx.plugins = plugins.after(old);
         if old.filters != plugins.filters {
             self.admission.on_filters_changed();
-
             cx.recheck_now(&[RefusalCause::Filter, RefusalCause::Unjudged]);
         }
         if plugins.lacks_classifier {

@@ -11,7 +11,6 @@ use crawlhost_model::request::RobotsFetch;
 use crawlhost_util::clock::Time;
 
 use crate::context::Context;
-
 use crate::frontier::host::{Host, HostState, PendingUrl, Readiness};
 use crate::frontier::limits::MAX_ACTIVE_HOSTS;
 use crate::frontier::origin::Permission;
@@ -211,7 +210,6 @@ impl Hosts {
             host.reset_failures();
             host.runtime.requests_since_activation = 0;
             host.runtime.predates_swap = false;
-
             self.check_scorers(id, cx)?;
         }
         self.schedule(id, cx)

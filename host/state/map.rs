@@ -70,9 +70,8 @@ fn cache_index(key: Key) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use foldhash::HashMap;
-
     use super::*;
+    use foldhash::HashMap;
 
     fn key(n: u64) -> Key {
         Key::new(n as u32 % 7, xxhash_rust::xxh3::xxh3_64(&n.to_le_bytes()))

@@ -72,12 +72,11 @@ def swap(scratch: Path) -> None:
             return [anchors(f"/list/{n}" for n in range(10))]
         count = 99_000 if path.startswith("/list/") else 0
         needle = b"<a href=/needle>link</a>" if path == "/list/9" else b""
-                hay = [f"/hay/{path[6:]}/{n}" for n in range(count)]
+        hay = [f"/hay/{path[6:]}/{n}" for n in range(count)]
         if path == "/list/0":
             # The old order would come to this one a minute after the swap.
             hay[6000] = "/early-needle"
         return [prose(path, 300), anchors(hay), needle]
-
 
     web, live, keywords = Web(route), scratch / "live.wasm", PROJECT / "plugins/keywords.wasm"
     subprocess.run([BINARY, "plugin", "inspect", keywords], check=True, capture_output=True)
@@ -94,7 +93,7 @@ def swap(scratch: Path) -> None:
     crawl.finish()
     times = [at for at, _ in web.asked if at > written - 0.1]
     pause = max(later - earlier for earlier, later in itertools.pairwise(times))
-        early = next(at for at, path in web.asked if path == "/early-needle")
+    early = next(at for at, path in web.asked if path == "/early-needle")
     print(f"  {early - written:.2f} s to the first, and {found[0] - written:.2f} s to the last")
     print(f"  no more than {1000 * pause:.0f} ms between requests")
 

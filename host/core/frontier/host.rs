@@ -171,7 +171,6 @@ pub struct HostRuntime {
     pub requests_since_activation: u32,
     /// True if the host became active before the last swap of filters or prioritizers.
     pub predates_swap: bool,
-
     /// Cookies that are sent only if a page is refused without them. See `dispatch/cookies.rs`.
     pub spare_cookies: CookieJar,
     pub challenges_in_a_row: u8,

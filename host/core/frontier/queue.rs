@@ -160,7 +160,6 @@ impl HostQueue {
         self.outdated_passed =
             (sorted_have_passed && outdated_have_passed).then_some(plugins.filters);
         self.scorers = plugins.scorers;
-
         let mut sorted = self.take_sorted();
         sorted.sort_by_key(|(band, _)| *band);
         for (_, queue) in sorted {

@@ -109,7 +109,6 @@ pub struct Simulation {
     uncommitted: Vec<String>,
     swaps: u64,
     filter_swaps: u64,
-
     config: CoreConfig,
     folder: tempfile::TempDir,
     /// By time, and then in the order of adding. Each comes with the index of its core.
@@ -132,7 +131,6 @@ impl Simulation {
             uncommitted: Vec::new(),
             swaps: 0,
             filter_swaps: 0,
-
             config,
             folder: tempfile::tempdir().unwrap(),
             pending: BTreeMap::new(),

@@ -43,7 +43,6 @@ impl CrawlDir {
             return Ok(None);
         }
         self.write_format()?;
-
         std::fs::create_dir_all(self.archive().folder).with_context(cannot_write)?;
         std::fs::create_dir_all(self.plugins()).with_context(cannot_write)?;
         open_or_create(&self.journal()).with_context(cannot_write)?;
