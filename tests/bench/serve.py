@@ -33,7 +33,8 @@ class Server:
                 time.sleep(0.05)
 
     def call(self, method: str, path: str, body: object = None) -> dict[str, Any]:
-        return json.loads(fetch(self.port, method, path, None if body is None else json.dumps(body)))
+        answer: dict[str, Any] = json.loads(fetch(self.port, method, path, None if body is None else json.dumps(body)))
+        return answer
 
     def scrape(self, url: str) -> float:
         """The milliseconds that it took."""
@@ -94,7 +95,7 @@ def many_clients(server: Server) -> None:
 
 
 def many_jobs(server: Server) -> None:
-    web = Web(lambda path: [prose(path, 2000), anchors(iter(["a", "b"]))], hosts=4)
+    web = Web(lambda path: [prose(path, 2000), anchors(["a", "b"])], hosts=4)
     sizes = []
     for start in range(0, 1000, 200):
         with ThreadPoolExecutor(4) as clients:

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 # Gives a page's body in parts, so that many replies can share one large part. None is a 404.
@@ -23,7 +23,7 @@ def prose(seed: str, size: int) -> bytes:
     return "".join(f"<p class=text>{paragraph}</p>\n" for paragraph in paragraphs).encode()
 
 
-def anchors(paths: Iterator[str]) -> bytes:
+def anchors(paths: Iterable[str]) -> bytes:
     return "".join(f"<a href={path}>link</a>\n" for path in paths).encode()
 
 

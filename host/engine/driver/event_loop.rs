@@ -49,7 +49,7 @@ const BURST: usize = 64;
 pub(super) struct RunOptions {
     pub(super) release: bool,
     /// Under `--refresh`, the run's first archive file.
-        pub(super) refresh_file: Option<u32>,
+    pub(super) refresh_file: Option<u32>,
     pub(super) refresh_unrendered: bool,
 
     pub(super) quiet: bool,
@@ -207,7 +207,7 @@ impl Driver {
             self.core
                 .handle(Event::Control(Action::Release(None)), now)?;
         }
-                if self.options.refresh_unrendered {
+        if self.options.refresh_unrendered {
             self.core.refresh_unrendered()?;
         }
         let is_earlier_refresh = self.core.resume_refresh(self.options.refresh_file)?;

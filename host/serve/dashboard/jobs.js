@@ -1,5 +1,8 @@
 // Lists a server's jobs. All that comes from a site or a caller is set as text, never as markup.
 
+// This makes the file a module, which may await at its top level.
+export {};
+
 /**
  * @typedef {object} Job
  * @property {string} id
@@ -188,5 +191,3 @@ for (;;) {
   await refresh();
   await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
 }
-
-export {};
