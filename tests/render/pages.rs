@@ -101,7 +101,7 @@ fn a_refresh_renders_what_was_stored_plain_and_sees_new_data_behind_the_same_she
     );
     for wider in [["--config", "host.toml"], ["--render", "auto"]] {
         crawl.run(&wider).says(&["rendered only by", "--refresh"]);
-        assert!(!crawl.run(&wider).stderr.contains("--refresh"));
+        assert!(!crawl.run(&wider).stderr.contains("rendered only by"));
     }
     for (word, changes) in [("first", 1), ("first", 0), ("second", 1)] {
         crawl
