@@ -117,7 +117,7 @@ fn finish_alone(mut state: [u32; 5], blocks: &[Block], message: &[u8]) -> Digest
 fn compress(state: &mut State, blocks: [&[Block]; LANES]) {
     let mut words: [__m256i; 5] = state.map(bytemuck::cast);
     for index in 0..blocks[0].len() {
-        let mut schedule = message_words(std::array::from_fn(|lane| &blocks[lane][index]));
+        let mut schedule = message_words(blocks.map(|lane| &lane[index]));
         let mut working = words;
         twenty_rounds::<0>(&mut working, &mut schedule);
         twenty_rounds::<20>(&mut working, &mut schedule);
