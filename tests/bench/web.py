@@ -121,11 +121,13 @@ def nginx(root: Path, scratch: Path, access_log: bool = False) -> Iterator[dict[
     make = f"openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem {names}"
     subprocess.run(make.split(), cwd=scratch, check=True, capture_output=True)
     plain, tls, gzip = free_port(), free_port(), free_port()
+    # The robots.txt of Rust's docs names a sitemap on the real web, which a benchmark must not ask for.
+    no_robots = "location = /robots.txt { return 404; }"
     settings = f"""
         root "{root}"; ssl_certificate cert.pem; ssl_certificate_key key.pem;
-        server {{ listen 127.0.0.1:{plain}; }}
-        server {{ listen 127.0.0.1:{tls} ssl; }}
-        server {{ listen 127.0.0.1:{gzip} ssl http2; gzip on; gzip_comp_level 5; }}"""
+        server {{ listen 127.0.0.1:{plain}; {no_robots} }}
+        server {{ listen 127.0.0.1:{tls} ssl; {no_robots} }}
+        server {{ listen 127.0.0.1:{gzip} ssl http2; gzip on; gzip_comp_level 5; {no_robots} }}"""
     with run_nginx(scratch, settings, access_log):
         yield {
             "HTTP/1.1": f"http://127.0.0.1:{plain}",
