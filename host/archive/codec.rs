@@ -4,7 +4,6 @@ use std::io::{self, BufRead, Read};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-
 use zstd::zstd_safe::CParameter;
 
 use crate::digest::{Digest, digest};

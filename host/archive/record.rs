@@ -5,7 +5,8 @@ use std::io::Write;
 use std::time::SystemTime;
 
 use crawlhost_util::clock::timestamp;
-use sha1::{Digest, Sha1};
+
+use crate::digest::digest;
 
 /// The bytes that end every record.
 pub const END: &[u8] = b"\r\n\r\n";
@@ -23,7 +24,7 @@ pub fn digest_label(sha1: &[u8]) -> String {
 
 /// Hashes bytes, and returns their digest as a record would state it.
 pub fn sha1_label(bytes: &[u8]) -> String {
-    digest_label(&Sha1::digest(bytes))
+    digest_label(&digest(bytes))
 }
 
 /// Builds a file's first record. `extra_fields` is whole lines to add to its block.

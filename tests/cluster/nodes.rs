@@ -43,7 +43,7 @@ fn a_crawl_goes_on_elsewhere_with_its_queues_holds_retries_and_revisits() {
         .expect(0)
         .says(&["Finished: 5 pages", "held by a rule"]);
     cluster.start("c", &["--max-depth", "2"]).finish().expect(0);
-    let times = |path: &str| site.hits().iter().filter(|hit| hit.path == path).count();
+    let times = |path: &str| site.times_asked(path);
     assert_eq!(
         ["/robots.txt", "/", "/a", "/deeper", "/flaky"].map(times),
         [1, 1, 1, 1, 3]

@@ -55,13 +55,7 @@ fn robots_redirects_that_never_end_count_as_no_file() {
     site.put("/robots.txt", redirect(302, "/robots.txt"));
     crawl.run(&[&site.url("/")]);
     site.assert_crawled(&["/a"]);
-    assert_eq!(
-        site.hits()
-            .iter()
-            .filter(|hit| hit.path == "/robots.txt")
-            .count(),
-        6
-    );
+    assert_eq!(site.times_asked("/robots.txt"), 6);
 }
 
 #[test]

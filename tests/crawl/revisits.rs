@@ -18,10 +18,6 @@ pub fn tagged(body: String) -> impl Fn(&Hit) -> Vec<u8> {
     }
 }
 
-fn visits(site: &Site, path: &str) -> usize {
-    site.hits().iter().filter(|hit| hit.path == path).count()
-}
-
 #[test]
 fn a_refresh_asks_conditionally_and_keeps_every_version() {
     let site = Site::linking_to(&["/tagged", "/dated", "/news", "/sold", "/flaky"]);
@@ -87,7 +83,7 @@ fn a_refresh_asks_conditionally_and_keeps_every_version() {
         .iter()
         .filter(|hit| hit.headers.contains_key("if-none-match"))
         .count();
-    assert_eq!((conditional, visits(&site, "/flaky")), (2, 3));
+    assert_eq!((conditional, site.times_asked("/flaky")), (2, 3));
     let rows = crawl.rows();
     for (path, text) in [("/tagged", "Never changes."), ("/flaky", "Still good.")] {
         let row = &rows[&site.url(path)];
@@ -170,25 +166,27 @@ fn a_recrawl_follows_change_and_its_schedule_survives_a_kill() {
         &site.url("/"),
     ]);
     wait_for("many visits to the page that changes", || {
-        visits(&site, "/ticker") >= 40
+        site.times_asked("/ticker") >= 40
     });
     drop(running);
     // Each interval of an unchanged page is twice the one before, however slow the machine.
     assert!(
-        visits(&site, "/old") <= 12,
+        site.times_asked("/old") <= 12,
         "{} visits",
-        visits(&site, "/old")
+        site.times_asked("/old")
     );
 
     // A restart must not start the intervals over, and neither must a repair.
     crawl.command(&["repair"]).expect(0);
-    let before = visits(&site, "/old");
-    let ticks = visits(&site, "/ticker");
+    let before = site.times_asked("/old");
+    let ticks = site.times_asked("/ticker");
     let running = crawl.start(&["--recrawl", "--recrawl-start", "1h"]);
-    wait_for("further visits", || visits(&site, "/ticker") >= ticks + 10);
+    wait_for("further visits", || {
+        site.times_asked("/ticker") >= ticks + 10
+    });
     running.signal(Signal::INT);
     running.finish().expect(130);
-    assert!(visits(&site, "/old") <= before + 3);
+    assert!(site.times_asked("/old") <= before + 3);
     assert_eq!(crawl.rows().len(), 3);
 }
 
@@ -225,11 +223,11 @@ fn a_sitemap_that_says_a_page_has_changed_brings_its_visit_forward() {
     crawl.run(&["--refresh"]);
     let _running = crawl.start(&["--recrawl", "--recrawl-min", "50ms"]);
     wait_for("visits to the sitemap", || {
-        visits(&site, "/sitemap.xml") > 6
+        site.times_asked("/sitemap.xml") > 6
     });
-    assert_eq!(visits(&site, "/post"), 1);
+    assert_eq!(site.times_asked("/post"), 1);
     edited.store(true, SeqCst);
-    wait_for("the visit to the post", || visits(&site, "/post") > 1);
+    wait_for("the visit to the post", || site.times_asked("/post") > 1);
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn pages_of_one_shell_are_told_apart_and_need_no_browser_afterwards() {
         .run(&args)
         .says(&["Reached --max-pages: 2 pages", "2  rendered"]);
     crawl.run(&["--max-pages", "none"]);
-    let times = |path: &str| site.hits().iter().filter(|hit| hit.path == path).count();
+    let times = |path: &str| site.times_asked(path);
     assert_eq!(
         ["/", "/a", "/b", "/app.js", "/data/", "/data/b", "/plain"].map(times),
         [1; 7]

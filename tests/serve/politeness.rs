@@ -39,13 +39,7 @@ fn work_at_once(server: &Server, site: &Site) {
         server.await_end(&job);
     }
     assert_eq!(site.asked().len(), 10);
-    assert_eq!(
-        site.hits()
-            .iter()
-            .filter(|hit| hit.path == "/robots.txt")
-            .count(),
-        1
-    );
+    assert_eq!(site.times_asked("/robots.txt"), 1);
 }
 
 #[test]

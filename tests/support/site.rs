@@ -139,6 +139,10 @@ impl Site {
         self.script.hits.lock().unwrap().clone()
     }
 
+    pub fn times_asked(&self, path: &str) -> usize {
+        self.hits().iter().filter(|hit| hit.path == path).count()
+    }
+
     /// In order, without the unprompted ones.
     pub fn asked(&self) -> Vec<String> {
         let hits = self.script.hits.lock().unwrap();

@@ -51,7 +51,6 @@ pub(super) struct RunOptions {
     /// Under `--refresh`, the run's first archive file.
     pub(super) refresh_file: Option<u32>,
     pub(super) refresh_unrendered: bool,
-
     pub(super) quiet: bool,
     pub(super) stays_when_idle: bool,
 }

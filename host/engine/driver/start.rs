@@ -118,7 +118,6 @@ impl Driver {
             options: RunOptions {
                 release: settings.release,
                 refresh_unrendered: settings.refresh_unrendered,
-
                 refresh_file: settings.refresh.then(|| storage.end().file),
                 quiet: settings.quiet,
                 stays_when_idle: config.stays_when_idle,

@@ -4,6 +4,7 @@
 use std::fmt;
 
 use crawlhost_model::link::{Link, PluginRequest};
+use crawlhost_model::web::multipart;
 use foldhash::HashMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -102,13 +103,10 @@ fn of_form(body: &[u8]) -> Option<String> {
 
 fn of_multipart(body: &[u8], mime: &str) -> Option<String> {
     let boundary = mime.split_once("boundary=")?.1.split(';').next()?;
-    let delimiter = format!("--{}", boundary.trim_matches('"'));
-    let parts = str::from_utf8(body).ok()?.split(&delimiter);
-    let fields = parts.filter_map(|part| {
-        let (head, value) = part.split_once("\r\n\r\n")?;
-        let name = head.split_once(" name=\"")?.1.split('"').next()?;
-        Some(pair(name, value.strip_suffix("\r\n")?))
-    });
+    let parts = multipart::fields(str::from_utf8(body).ok()?, boundary.trim_matches('"'));
+    let fields = parts
+        .into_iter()
+        .filter_map(|(name, value)| Some(pair(name, value.strip_suffix("\r\n")?)));
     Some(fields.collect::<Vec<_>>().join("&"))
 }
 

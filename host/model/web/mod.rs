@@ -4,3 +4,4 @@ pub mod charset;
 pub mod coding;
 pub mod headers;
 pub mod mime;
+pub mod multipart;

@@ -1,5 +1,6 @@
 //! Reads the fields of a request, from its query or from its body.
 
+use crawlhost_model::web::multipart;
 use serde_json::{Deserializer, Map, Value};
 
 /// The top-level fields of one call to an API.
@@ -51,12 +52,8 @@ fn fields_of(value: Value) -> Fields {
 }
 
 fn of_multipart(body: &str, boundary: &str) -> Fields {
-    let field = |part: &str| {
-        let (head, value) = part.split_once("\r\n\r\n")?;
-        let name = head.split_once(" name=\"")?.1.split('"').next()?;
-        Some((name.into(), value.trim_end().into()))
-    };
-    body.split(&format!("--{boundary}"))
-        .filter_map(field)
+    let parts = multipart::fields(body, boundary).into_iter();
+    parts
+        .map(|(name, value)| (name.into(), value.trim_end().into()))
         .collect()
 }
