@@ -10,6 +10,8 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 /// While less than this is reserved, a body's buffer is sized by its `Content-Length` at once,
 /// which saves moving it as it grows.
 const PREALLOCATE_BELOW: usize = 32 << 20;
+/// A `Content-Length` is believed up to this size.
+const MAX_PREALLOCATION: usize = 4 << 20;
 /// While more than this is reserved, no new request starts.
 const FULL_ABOVE: usize = 96 << 20;
 /// While more than this is reserved, a body needs a permit to grow past each of the [`TIERS`].
@@ -137,8 +139,13 @@ impl Reservation {
         }
 
         let total = &self.budget.reserved_bytes;
-        let may_preallocate = total.load(Relaxed) < PREALLOCATE_BELOW || !self.permits.is_empty();
-        if may_preallocate {
+        if total.load(Relaxed) < PREALLOCATE_BELOW {
+            capacity = capacity.max(expected_len.min(MAX_PREALLOCATION));
+            // The allocator keeps freed memory for each size apart, so few sizes take less of it.
+            if capacity < LARGE_BODY {
+                capacity = capacity.next_power_of_two();
+            }
+        } else if !self.permits.is_empty() {
             capacity = capacity.max(expected_len.min(LARGE_BODY));
         }
         buffer.reserve_exact(capacity - buffer.len());

@@ -11,7 +11,8 @@ use tempfile::TempDir;
 use crate::db::Db;
 use crate::map::DiskMap;
 
-const MAX_IN_MEMORY: usize = if cfg!(test) { 1000 } else { 200_000 };
+/// This many entries just fit a hash table of 32,768 slots.
+const MAX_IN_MEMORY: usize = if cfg!(test) { 1000 } else { 28_000 };
 
 /// A temporary map of any size, in bounded memory.
 pub struct TempMap<V> {

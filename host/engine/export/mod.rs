@@ -13,6 +13,7 @@ mod escape;
 mod filter;
 mod folder;
 mod follow;
+mod in_order;
 mod language;
 mod links;
 mod llms;
@@ -161,7 +162,7 @@ impl Export {
         write: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let mut captures = self.context.scan(label)?;
-        pipeline::map_in_order(&self.context, move || captures.next(), work, write)
+        in_order::map_in_order(&self.context, move || captures.next(), work, write)
     }
 
     /// Writes rows as the crawl commits them, and returns their number once it has ended.

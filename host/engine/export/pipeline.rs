@@ -2,25 +2,21 @@
 //! order.
 
 use std::sync::Mutex;
-use std::thread;
 
 use anyhow::Result;
 use crawlhost_archive::{Capture, read_as_stored};
 use crawlhost_model::link::CaptureLocation;
 use crawlhost_plugin::Wants;
 use crawlhost_util::sync::lock;
-use crossbeam_channel::{Sender, bounded};
 
 use super::context::ExportContext;
 use super::corrections::Corrections;
 use super::duplicates::DuplicateChecker;
 use super::filter::RowVerdict;
+use super::in_order::map_in_order;
 use super::row::{ExportedCapture, Row};
 use super::site::SiteModel;
 use crate::process::Parser;
-
-/// The length of each thread's queues, which limits how far it gets ahead of the output.
-const QUEUE_LENGTH: usize = 4;
 
 /// What a pass over the archive is for.
 #[derive(Clone, Copy)]
@@ -200,63 +196,4 @@ pub fn map_captures<T: Send>(
         Ok(None)
     };
     map_in_order(context, next_wanted, work, write)
-}
-
-/// Runs `work` over the captures that `next` yields, on every core, and passes the results to
-/// `write` in the same order.
-pub fn map_in_order<T: Send>(
-    context: &ExportContext,
-    next: impl FnMut() -> Result<Option<Capture>> + Send,
-    work: impl Fn(Capture, &mut Parser) -> Result<T> + Sync,
-    mut write: impl FnMut(T) -> Result<()>,
-) -> Result<()> {
-    let worker_count = thread::available_parallelism().map_or(1, usize::from);
-    let work = &work;
-    thread::scope(|scope| {
-        let mut inputs = Vec::new();
-        let mut outputs = Vec::new();
-        for _ in 0..worker_count {
-            let (input, captures) = bounded::<Capture>(QUEUE_LENGTH);
-            let (results, output) = bounded(QUEUE_LENGTH);
-            scope.spawn(move || {
-                let mut parser = context.new_parser();
-                for capture in &captures {
-                    if results.send(work(capture, &mut parser)).is_err() {
-                        break;
-                    }
-                }
-            });
-            inputs.push(input);
-            outputs.push(output);
-        }
-        let reader = scope.spawn(|| distribute(next, inputs));
-
-        // Captures go out round-robin and results are collected round-robin, which keeps their
-        // order.
-        for output in outputs.iter().cycle() {
-            let Ok(result) = output.recv() else {
-                break;
-            };
-            write(result?)?;
-        }
-        // If a worker has panicked, this makes the others and the reader stop.
-        drop(outputs);
-        reader
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
-/// Sends the captures to the workers in turn.
-fn distribute(
-    mut next: impl FnMut() -> Result<Option<Capture>>,
-    workers: Vec<Sender<Capture>>,
-) -> Result<()> {
-    for worker in workers.iter().cycle() {
-        let Some(capture) = next()? else { break };
-        if worker.send(capture).is_err() {
-            break;
-        }
-    }
-    Ok(())
 }

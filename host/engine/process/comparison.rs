@@ -14,12 +14,39 @@ const MAX_WORD_BYTES: usize = 12;
 
 const MAX_NAME_WORDS: usize = 8;
 
+/// All that a comparison needs of the other page.
+pub struct Excerpt {
+    url: String,
+    title: String,
+    pub content: String,
+    link_count: u32,
+    directives: Vec<String>,
+}
+
+impl Excerpt {
+    pub fn of(output: &Output, url: &str) -> Self {
+        let links = output.links.iter();
+        Self {
+            url: url.into(),
+            title: output.title.clone().unwrap_or_default(),
+            content: output.content_or_words().into(),
+            link_count: links.filter(|(kind, _)| *kind == LinkKind::Page).count() as u32,
+            directives: output.directives.clone(),
+        }
+    }
+
+    /// Returns roughly the bytes of memory that it holds.
+    pub fn size(&self) -> usize {
+        size_of::<Self>() + self.url.len() + self.title.len() + self.content.len()
+    }
+}
+
 /// The words of each line of a text.
 struct Text(Vec<Vec<Word>>);
 
 impl Text {
-    fn of(output: &Output) -> Self {
-        let lines = output.content_or_words().lines();
+    fn of(content: &str) -> Self {
+        let lines = content.lines();
         let lines = lines.map(|line| shingles::words(line).collect::<Vec<_>>());
         Self(lines.filter(|words| !words.is_empty()).collect())
     }
@@ -67,10 +94,9 @@ fn runs(line: &[Word]) -> impl Iterator<Item = u64> {
     line.windows(RUN.min(line.len())).map(shingles::hash_of)
 }
 
-/// Compares a page with the one at `other_url`.
-pub fn compare(page: &Output, other: &Output, other_url: &str) -> Comparison {
-    let (text, other_text) = (Text::of(page), Text::of(other));
-    let file_name = names::file_name(&UrlParts::of(other_url));
+pub fn compare(page: &Output, other: &Excerpt) -> Comparison {
+    let (text, other_text) = (Text::of(page.content_or_words()), Text::of(&other.content));
+    let file_name = names::file_name(&UrlParts::of(&other.url));
     let name: Vec<_> = shingles::words(file_name.unwrap_or_default())
         .take(MAX_NAME_WORDS)
         .collect();
@@ -80,12 +106,11 @@ pub fn compare(page: &Output, other: &Output, other_url: &str) -> Comparison {
     let own_words = text
         .words()
         .filter(|word| !known_words.contains(&word.hash));
-    let links = other.links.iter();
     Comparison {
-        url: other_url.into(),
-        title: other.title.clone().unwrap_or_default(),
-        size: other.content_or_words().len() as u64,
-        link_count: links.filter(|(kind, _)| *kind == LinkKind::Page).count() as u32,
+        url: other.url.clone(),
+        title: other.title.clone(),
+        size: other.content.len() as u64,
+        link_count: other.link_count,
         directives: other.directives.clone(),
         shared,
         covered,

@@ -91,10 +91,11 @@ impl Revisit<'_> {
         let content = output.content_or_words();
         let host = xxh3_64(link.parts().host.as_bytes());
         let is_own = self.seen_text.remember(host, Label::Content, content);
+        let earlier = comparison::Excerpt::of(&old.handled.output, &link.url);
         let evidence = Evidence {
             template_size: output.words().len().saturating_sub(content.len()),
             own_size: if is_own { content.len() } else { 0 },
-            earlier: Some(comparison::compare(output, &old.handled.output, &link.url)),
+            earlier: Some(comparison::compare(output, &earlier)),
             ..evidence::of_page(link, output)
         };
         new.classify(&mut self.parser.invoker, &evidence)?.wall()

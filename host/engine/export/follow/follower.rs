@@ -16,7 +16,7 @@ use super::tail::Tail;
 use crate::export::context::ExportContext;
 use crate::export::duplicates::DuplicateChecker;
 use crate::export::filter::RowVerdict;
-use crate::export::pipeline::map_in_order;
+use crate::export::in_order::map_in_order;
 use crate::export::row::Row;
 use crate::export::site::SiteModel;
 use crate::process::Parser;

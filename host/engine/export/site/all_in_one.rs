@@ -4,8 +4,7 @@
 //! may have no passage that they lack.
 
 use anyhow::Result;
-use crawlhost_archive::read_as_stored;
-use crawlhost_plugin::{Output, Wants};
+use crawlhost_plugin::Output;
 use foldhash::HashSet;
 
 use super::claim::Claim;
@@ -95,8 +94,8 @@ impl Parts {
     }
 }
 
-fn is_contained(page: &Output, whole: &HashSet<u64>) -> bool {
-    let own: HashSet<_> = shingles_of(page.content_or_words()).collect();
+fn is_contained(content: &str, whole: &HashSet<u64>) -> bool {
+    let own: HashSet<_> = shingles_of(content).collect();
     own.intersection(whole).count() as f32 >= MIN_CONTAINED * own.len() as f32
 }
 
@@ -145,13 +144,12 @@ pub fn first_part(
                 continue;
             }
             let distinct_before = parts.distinct;
-            if let Ok(capture) = read_as_stored(&reader.context.dir.archive(), page.location) {
-                let mut part = reader.parse(capture, Wants::CONTENT);
-                if is_contained(&part.result.handled.output, &in_whole)
-                    && is_document(&mut part, reader)?
-                {
-                    parts.add(&part, &in_whole);
-                }
+            let excerpt = reader.excerpt_at(page.location);
+            if excerpt.is_some_and(|excerpt| is_contained(&excerpt.content, &in_whole))
+                && let Some(mut part) = reader.parse_at(page.location)
+                && is_document(&mut part, reader)?
+            {
+                parts.add(&part, &in_whole);
             }
             let cost = page.size as usize + READING_OVERHEAD_BYTES;
             read += cost;

@@ -8,7 +8,7 @@ use super::reader::SiteReader;
 use super::versions::{last_version, version_before};
 use super::{dead_links, template_edits};
 use crate::export::row::ExportedCapture;
-use crate::process::comparison;
+use crate::process::comparison::{self, Excerpt};
 
 /// A page with more main content than this is no notice.
 const MAX_NOTICE_BYTES: usize = 800;
@@ -35,7 +35,7 @@ pub fn has_only_outside_edits(parsed: &ExportedCapture, reader: &mut SiteReader)
     }
     Ok(
         dead_links::explain_change(old, row, |url| reader.survey().is_missing(url))?
-            || template_edits::explain_change(&earlier, parsed, since, reader)?,
+            || template_edits::explain_change(&earlier, parsed, since, reader),
     )
 }
 
@@ -58,7 +58,8 @@ pub fn compare_if_common_notice(
     for line in output.words().lines() {
         let is_new_content = !old_lines.contains(line) && content.contains(line);
         if is_new_content && reader.survey().is_common_notice(reader.site, line)? {
-            return Ok(Some(comparison::compare(output, &earlier, &parsed.row.url)));
+            let earlier = Excerpt::of(&earlier, &parsed.row.url);
+            return Ok(Some(comparison::compare(output, &earlier)));
         }
     }
     Ok(None)

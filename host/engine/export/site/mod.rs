@@ -10,6 +10,7 @@ mod all_in_one;
 mod claim;
 mod dead_links;
 mod history;
+mod lowest;
 mod model;
 mod originals;
 mod reader;

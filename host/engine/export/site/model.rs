@@ -1,6 +1,6 @@
 //! Parses pages in the light of their site, and marks those that are views or walls.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use crawlhost_archive::Capture;
@@ -12,7 +12,7 @@ use crawlhost_plugin::{Evidence, Role, Wants};
 use crawlhost_util::sync::lock;
 
 use super::claim::Claim;
-use super::reader::SiteReader;
+use super::reader::{Excerpts, SiteReader};
 use super::survey::{self, Survey};
 use super::templates::Templates;
 use super::view_shapes::ViewShapes;
@@ -44,6 +44,7 @@ pub struct SiteModel<'a> {
     shapes: ViewShapes,
     survey: Mutex<Survey>,
     templates: Templates,
+    excerpts: Excerpts,
 }
 
 impl<'a> SiteModel<'a> {
@@ -54,6 +55,7 @@ impl<'a> SiteModel<'a> {
             survey: Mutex::new(Survey::read(context, corrections, &shapes)?),
             shapes,
             templates: Templates::default(),
+            excerpts: Excerpts::default(),
         })
     }
 
@@ -64,6 +66,7 @@ impl<'a> SiteModel<'a> {
             survey: Mutex::default(),
             shapes: ViewShapes::read(&context.dir.journal())?,
             templates: Templates::default(),
+            excerpts: Excerpts::default(),
         })
     }
 
@@ -84,12 +87,14 @@ impl<'a> SiteModel<'a> {
         wants: Wants,
     ) -> Result<ExportedCapture> {
         let site = survey::site_of(&capture.link.url);
-        let samples = lock(&self.survey).template_samples(site)?;
+        let samples: Arc<[_]> = lock(&self.survey).template_samples(site)?.into();
         let mut reader = SiteReader {
             context: self.context,
             survey: &self.survey,
+            excerpts: &self.excerpts,
             site,
             template: self.templates.of(&samples, self.context, parser),
+            samples,
             parser,
         };
         let mut parsed = reader.parse(capture, wants);

@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 
 use anyhow::Result;
-use crawlhost_archive::read_as_stored;
 use crawlhost_model::link::{UrlParts, names};
-use crawlhost_plugin::{Comparison, Output, Wants};
+use crawlhost_plugin::{Comparison, Output};
 use foldhash::HashSet;
 
 use super::claim::Claim;
@@ -121,11 +120,10 @@ fn likest(
     let likeness = |comparison: &Comparison| comparison.shared * comparison.covered;
     let mut best: Option<Comparison> = None;
     for candidate in candidates {
-        let Ok(capture) = read_as_stored(&reader.context.dir.archive(), candidate.location) else {
+        let Some(other) = reader.excerpt_at(candidate.location) else {
             continue;
         };
-        let other = reader.parse(capture, Wants::CONTENT);
-        let found = comparison::compare(output, &other.result.handled.output, &other.row.url);
+        let found = comparison::compare(output, &other);
         if found.covered >= MOST {
             return Some(found);
         }

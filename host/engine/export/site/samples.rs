@@ -7,6 +7,7 @@ use crawlhost_plugin::{Output, Template};
 use crawlhost_state::TempMap;
 
 use super::claim::{Claim, parameter_count};
+use super::lowest::keep_lowest;
 use crate::process::links;
 
 /// A site's template is learnt from this many of its pages.
@@ -78,14 +79,5 @@ impl Samples {
         } else {
             read(true)
         }
-    }
-}
-
-/// Inserts a value into a list of the lowest values so far, lowest first.
-pub fn keep_lowest<T: Ord + Copy>(lowest: &mut [Option<T>], value: T) {
-    let is_higher = |slot: &Option<T>| slot.is_none_or(|other| other > value);
-    if let Some(index) = lowest.iter().position(is_higher) {
-        lowest[index..].rotate_right(1);
-        lowest[index] = Some(value);
     }
 }

@@ -10,11 +10,13 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::claim::{Claim, parameter_count};
-use super::samples::{Sample, Samples, keep_lowest};
+use super::lowest::keep_lowest;
+use super::samples::{Sample, Samples};
 use super::versions;
 use super::view_shapes::ViewShapes;
 use crate::export::context::ExportContext;
 use crate::export::corrections::Corrections;
+use crate::export::in_order::map_in_order;
 use crate::export::pipeline::{self, Pass};
 use crate::export::row::ExportedCapture;
 use crate::process::{Parser, evidence, links, shingles};
@@ -115,7 +117,7 @@ impl Survey {
         next: impl FnMut() -> Result<Option<Capture>> + Send,
     ) -> Result<()> {
         let examine = |capture, parser: &mut Parser| examine(context, shapes, capture, parser);
-        pipeline::map_in_order(context, next, examine, |findings| {
+        map_in_order(context, next, examine, |findings| {
             self.add_findings(findings)
         })
     }

@@ -3,7 +3,6 @@
 //! A crawl takes the template's new text for content, since it has yet to recur. By the time of an
 //! export it does.
 
-use anyhow::Result;
 use crawlhost_archive::read_as_stored;
 use crawlhost_plugin::Wants;
 use crawlhost_util::clock::Time;
@@ -26,9 +25,9 @@ pub fn explain_change(
     new: &ExportedCapture,
     since: Time,
     reader: &mut SiteReader,
-) -> Result<bool> {
+) -> bool {
     let (Some(old_markdown), Some(new_markdown)) = (&old.row.markdown, &new.row.markdown) else {
-        return Ok(false);
+        return false;
     };
     let kept: HashSet<_> = new_markdown.lines().collect();
     let is_filled = |line: &&str| !line.is_empty();
@@ -38,17 +37,18 @@ pub fn explain_change(
         .partition(|line| kept.contains(line));
     let is_rest_same = same.into_iter().eq(new_markdown.lines().filter(is_filled));
     if !is_rest_same || lost.len() > MAX_LOST_LINES || !old.row.has_fields_of(&new.row) {
-        return Ok(false);
+        return false;
     }
     // If the template explains no difference, the crawl saw an edit outside the main content.
     if lost.is_empty() {
-        return Ok(markdown_alone(old, reader) != markdown_alone(new, reader));
+        return markdown_alone(old, reader) != markdown_alone(new, reader);
     }
 
     let archive = reader.context.dir.archive();
-    let samples = reader.survey().template_samples(reader.site)?;
+    let samples = reader.samples.clone();
     let others = samples
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|sample| *sample != new.capture.location);
     let mut old_pages = Vec::new();
     for sample in others.take(MAX_OTHER_PAGES) {
@@ -65,7 +65,7 @@ pub fn explain_change(
             .filter(|page| page.lines().any(|other| other == *line));
         pages.count() >= MIN_OTHER_PAGES.max(old_pages.len())
     };
-    Ok(lost.iter().all(was_template) && markdown_alone(new, reader).as_ref() != Some(new_markdown))
+    lost.iter().all(was_template) && markdown_alone(new, reader).as_ref() != Some(new_markdown)
 }
 
 /// Returns a page's Markdown as it is without any template.

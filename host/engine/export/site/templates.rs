@@ -1,58 +1,47 @@
 //! Learns a site's template when the first of its pages comes up, and caches it.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
 use crawlhost_archive::read_capture;
 use crawlhost_model::link::CaptureLocation;
 use crawlhost_plugin::{Template, Wants};
-use crawlhost_util::sync::lock;
-use foldhash::HashMap;
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
 
 use crate::export::context::ExportContext;
 use crate::process::Parser;
 
-/// The cache is emptied once it holds this much.
-const MAX_BYTES: usize = 64 << 20;
-const ENTRY_OVERHEAD_BYTES: usize = 256;
+const MAX_BYTES: u64 = 64 << 20;
+/// The memory of an entry besides its template, with the list of its samples.
+const ENTRY_OVERHEAD_BYTES: usize = 512;
 
-type Entry = Arc<OnceLock<Option<Arc<Template>>>>;
+/// Templates by their samples, since a site gets other samples while a running crawl is followed.
+pub struct Templates(Cache<Arc<[CaptureLocation]>, Option<Arc<Template>>>);
 
-#[derive(Default)]
-struct Cache {
-    /// A site gets other samples while a running crawl is followed.
-    by_samples: HashMap<Vec<CaptureLocation>, Entry>,
-    bytes: usize,
+impl Default for Templates {
+    fn default() -> Self {
+        let weigh = |_: &_, template: &Option<Arc<Template>>| {
+            (ENTRY_OVERHEAD_BYTES + template.as_deref().map_or(0, Template::size)) as u32
+        };
+        // A site that has just come up must get in, however often the others were used.
+        let cache = Cache::builder().eviction_policy(EvictionPolicy::lru());
+        Self(cache.max_capacity(MAX_BYTES).weigher(weigh).build())
+    }
 }
-
-#[derive(Default)]
-pub struct Templates(Mutex<Cache>);
 
 impl Templates {
     /// Returns the template of a site that has these samples.
     pub fn of(
         &self,
-        samples: &[CaptureLocation],
+        samples: &Arc<[CaptureLocation]>,
         context: &ExportContext,
         parser: &mut Parser,
     ) -> Option<Arc<Template>> {
         if samples.len() < Template::MIN_PAGES {
             return None;
         }
-        let entry = lock(&self.0)
-            .by_samples
-            .entry(samples.to_vec())
-            .or_default()
-            .clone();
-        let learn_once = || {
-            let template = learn(samples, context, parser);
-            let mut cache = lock(&self.0);
-            cache.bytes += ENTRY_OVERHEAD_BYTES + template.as_ref().map_or(0, Template::size);
-            if cache.bytes > MAX_BYTES {
-                *cache = Cache::default();
-            }
-            template.map(Arc::new)
-        };
-        entry.get_or_init(learn_once).clone()
+        let learn = || learn(samples, context, parser).map(Arc::new);
+        self.0.get_with_by_ref(samples, learn)
     }
 }
 
