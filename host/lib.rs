@@ -28,7 +28,7 @@
 //! `export` work on it, while the crawl runs and afterwards, and either can resume what the other
 //! began.
 
-pub use crawlhost_core::{HostView, Scope, Wait};
+pub use crawlhost_core::{Failure, HostView, Scope, Wait};
 pub use crawlhost_engine::control::{Attempt, Blocker, UrlReport};
 pub use crawlhost_engine::error::{Cause, Error};
 pub use crawlhost_engine::library::{

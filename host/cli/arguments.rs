@@ -4,14 +4,16 @@ use clap::{Parser, Subcommand};
 use crawlhost_engine::config::Options;
 
 use super::target::Target;
-use super::{check, ctl, export, get, import, plugin, prune, scrape, serve, status, why};
+use super::{
+    check, ctl, dashboard, export, get, import, plugin, prune, scrape, serve, status, why,
+};
 
 const EXAMPLES: &str = "\
 Examples:
   crawlhost --demo                                    try it on a built-in site
   crawlhost --scope prefix https://example.com/docs/  crawl one folder of a site
   crawlhost                                           resume the crawl in ./crawl
-  crawlhost --listen 9090                             the same, with a dashboard
+  crawlhost dashboard                                 look at it in a browser
   crawlhost status                                    see how it goes, and what holds it back
   crawlhost why https://example.com/docs/page         see why a page was or was not fetched
   crawlhost export --format jsonl > pages.jsonl       get its pages as JSON Lines
@@ -33,6 +35,9 @@ pub enum Command {
     /// Show totals, rates, errors and the bottleneck, or what one host waits for
     #[command(after_help = status::EXAMPLES)]
     Status(status::Args),
+    /// Look at a crawl in a browser, running or not: what went wrong, and each page's Markdown
+    #[command(after_help = dashboard::EXAMPLES)]
+    Dashboard(dashboard::Args),
     /// Tell where a URL was found, what became of it, and what would change that
     #[command(after_help = why::EXAMPLES)]
     Why(why::Args),

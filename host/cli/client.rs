@@ -1,4 +1,4 @@
-//! The client side of `status`, `why`, `get` and `ctl`. It finds the running crawl, or else opens
+//! The client side of `status`, `why`, `get`, `ctl` and `dashboard`. It finds the running crawl, or else opens
 //! the folder itself.
 
 use std::thread::JoinHandle;
@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use crawlhost::Report;
 use crawlhost_cluster::ClusterClient;
+use crawlhost_core::CommitPoint;
 use crawlhost_engine::control::{ControlClient, ControlRequest, Controller, OfflineCrawl};
 use crawlhost_engine::crawl_dir::{CrawlDir, DirLock};
 use crawlhost_engine::error::Stopped;
@@ -43,18 +44,59 @@ pub struct CrawlClient {
     dir: CrawlDir,
     /// `None` until the first request, if the crawl is not running.
     connection: Option<Connection>,
+    /// Whether Ctrl-C is to end a driver that this client has started.
+    forwards_interrupts: bool,
 }
 
 impl CrawlClient {
     pub fn of_folder(dir: CrawlDir) -> Result<Self> {
         let connection = ControlClient::connect(&dir)?.map(Connection::Socket);
-        Ok(Self { dir, connection })
+        Ok(Self {
+            dir,
+            connection,
+            forwards_interrupts: true,
+        })
+    }
+
+    /// A client for a command that goes on asking, and so catches Ctrl-C itself.
+    pub fn lasting(dir: CrawlDir) -> Self {
+        Self {
+            dir,
+            connection: None,
+            forwards_interrupts: false,
+        }
+    }
+
+    /// Follows a crawl that has started or changed since this client last found it stopped.
+    pub fn refresh(&mut self) -> Result<()> {
+        if self.is_running() {
+            return Ok(());
+        }
+        let running = ControlClient::connect(&self.dir)?;
+        let is_outdated = |connection: &Connection| match connection {
+            Connection::Offline(driver) => driver.opened_at != self.dir.commit_point(),
+            _ => false,
+        };
+        if running.is_some() || self.connection.as_ref().is_some_and(is_outdated) {
+            self.close();
+            self.connection = running.map(Connection::Socket);
+        }
+        Ok(())
+    }
+
+    /// Ends the driver that this client has started, if any, and removes its copy of the state.
+    pub fn close(&mut self) {
+        if let Some(Connection::Offline(mut driver)) = self.connection.take() {
+            driver.controller.driver().abort();
+            driver.thread.take().map(JoinHandle::join);
+        }
     }
 
     pub fn of_cluster(cluster: ClusterClient) -> Self {
         Self {
             dir: CrawlDir::new(None),
             connection: Some(Connection::Cluster(Box::new(cluster))),
+            forwards_interrupts: true,
         }
     }
 
@@ -73,9 +115,7 @@ impl CrawlClient {
     /// The flags that select this crawl in another command, with a space in front.
     pub fn flag(&self) -> String {
         match &self.connection {
-            Some(Connection::Cluster(cluster)) => {
-                format!(" --cluster URL --store {}", cluster.store_url())
-            }
+            Some(Connection::Cluster(cluster)) => cluster.flags().into(),
             _ => self.dir.flag(),
         }
     }
@@ -156,11 +196,17 @@ impl CrawlClient {
     fn connect(&self, for_writing: bool) -> Result<Connection> {
         Ok(match self.find_holder(for_writing)? {
             Holder::RunningCrawl(client) => Connection::Socket(client),
-            Holder::ThisProcess(lock) => Connection::Offline(Box::new(OfflineDriver::start(
-                &self.dir,
-                lock,
-                for_writing,
-            )?)),
+            Holder::ThisProcess(lock) => {
+                let interrupts = match self.forwards_interrupts {
+                    true => Some(Interrupts::catch(&Resources::new()?)?),
+                    false => None,
+                };
+                let driver = OfflineDriver::start(&self.dir, lock, for_writing)?;
+                if let Some(interrupts) = interrupts {
+                    interrupts.forward_to(driver.controller.driver());
+                }
+                Connection::Offline(Box::new(driver))
+            }
         })
     }
 
@@ -193,6 +239,8 @@ impl CrawlClient {
 /// safe at any moment.
 struct OfflineDriver {
     controller: Controller,
+    /// How far the crawl had committed when its state was opened.
+    opened_at: Option<CommitPoint>,
     /// Gives the reason why the driver has ended.
     thread: Option<JoinHandle<anyhow::Error>>,
     /// A driver that writes keeps the folder locked.
@@ -209,6 +257,7 @@ impl OfflineDriver {
                 "the crawl has no state, so that is rebuilt first; to do it once: crawlhost repair{flag}"
             );
         }
+        let opened_at = dir.commit_point();
         let (crawl, lock, copy) = if for_writing {
             (
                 OfflineCrawl::open(dir.clone(), Registry::load_last_used)?,
@@ -224,9 +273,7 @@ impl OfflineDriver {
                 Some(copy),
             )
         };
-        let interrupts = Interrupts::catch(&Resources::new()?)?;
         let (mut driver, controller) = crawl.serve().map_err(|error| with_advice(error, dir))?;
-        interrupts.forward_to(controller.driver());
         let dir = dir.clone();
         let thread = thread::builder("driver").spawn(move || match driver.run() {
             Ok(_) => anyhow!("it was interrupted"),
@@ -234,6 +281,7 @@ impl OfflineDriver {
         })?;
         Ok(Self {
             controller,
+            opened_at,
             thread: Some(thread),
             _lock: lock,
             _copy: copy,

@@ -19,7 +19,7 @@ use super::{node, summary};
 pub fn run(mut given: Options, commands: &[String]) -> Result<StopReason, CliError> {
     process::raise_open_file_limit();
     let crawler = Crawler::new().map_err(anyhow::Error::from)?;
-    let listener = Listener::bind(&given, crawler.resources()).map_err(CliError::Usage)?;
+    let listener = Listener::of_crawl(&given, crawler.resources()).map_err(CliError::Usage)?;
     check_seed_words(&given.urls, commands).map_err(CliError::Usage)?;
     if node::is_rejoining() {
         // The store has had these since the node first joined, and a pipe cannot be read twice.
@@ -45,14 +45,15 @@ fn run_standalone(
     let opened = crawler.open(call).map_err(failed)?;
     let controller = opened.controller().clone();
     Interrupts::catch(crawler.resources())?.forward_to(controller.driver());
-    if let Some(listener) = listener {
-        listener.serve(controller.clone());
-    }
+    let server = listener
+        .map(|listener| listener.serve_crawl(&controller, quiet))
+        .transpose()?;
     let crawl = crawler.spawn(opened).map_err(failed)?;
 
     let progress = CrawlProgress::start(controller.driver().clone(), quiet)?;
     let result = crawl.wait_without_closing();
     drop(progress);
+    drop(server);
     let summary = result.map_err(failed)?;
     if !quiet {
         summary::print_crawl(&summary, controller.dir());

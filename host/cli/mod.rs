@@ -1,12 +1,14 @@
 //! The commands. Whatever is process-wide is here and nowhere below: signals, limits, the logger
 //! and the terminal.
 
+mod answers;
 mod arguments;
 mod authoring;
 mod check;
 mod client;
 mod crawl;
 mod ctl;
+mod dashboard;
 mod error;
 mod export;
 mod follow;
@@ -80,6 +82,7 @@ fn run_command(command: Command, options: Options) -> Result<StopReason, CliErro
         Command::Scrape(args) => return scrape::run(args),
         Command::Serve(args) => serve::run(*args, options)?,
         Command::Status(args) => status::run(args)?,
+        Command::Dashboard(args) => dashboard::run(args)?,
         Command::Why(args) => why::run(args)?,
         Command::Get(args) => get::run(args)?,
         Command::Ctl(args) => ctl::run(args, &command_names())?,

@@ -54,9 +54,9 @@ pub fn run(
         socket,
     } = service;
     interrupts.forward_to(controller.driver());
-    if let Some(listener) = listener {
-        listener.serve(controller.clone());
-    }
+    let _server = listener
+        .map(|listener| listener.serve_crawl(&controller, quiet))
+        .transpose()?;
     let rounds = node.start(controller, call.given.plugins)?;
     let progress = CrawlProgress::start(driver.handle(), quiet)?;
     let result = driver.run();

@@ -15,7 +15,7 @@ pub fn command(flag: &str) -> String {
     format!("crawlhost{flag} --refresh-unrendered")
 }
 
-pub fn remedy(target: &Target) -> String {
+fn remedy(target: &Target) -> String {
     if target.is_one_machines_folder() {
         command(&target.folder().flag())
     } else {

@@ -7,7 +7,7 @@ use crawlhost_cluster::ClusterSummary;
 use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_model::site::Wall;
 use crawlhost_model::web::mime::is_office;
-use crawlhost_util::format::{clip, count, number, size};
+use crawlhost_util::format::{clip, count, number, shell_word, size};
 
 use super::shells;
 
@@ -196,6 +196,15 @@ fn print_next_steps(summary: &Summary, flag: &str) {
                 "No handler reads a seed of type '{mime}', so it has no text or links; see --plugins."
             );
         }
+    }
+    for domain in summary.report.hosts.blocked.iter().take(MAX_LINES) {
+        tracing::info!(
+            "To unblock: crawlhost ctl unblock {}{flag}",
+            shell_word(domain)
+        );
+    }
+    if summary.report.failed + summary.report.error_pages + summary.report.hosts.in_trouble > 0 {
+        tracing::info!("To see what went wrong: crawlhost status{flag}");
     }
     let status = &summary.details.status;
     let mut refusals = summary.report.refusals.iter();

@@ -42,6 +42,7 @@ pub struct ClusterClient {
     state: ClusterState,
     store_url: String,
     ca_file: Option<PathBuf>,
+    flags: String,
 }
 
 impl ClusterClient {
@@ -54,8 +55,10 @@ impl ClusterClient {
         )?;
         let state = retry_while_unavailable(PATIENCE, || value::read(&nats))?.state;
         ensure!(state.has_begun(), "no node has joined this crawl yet");
+        let store_url = store_url.unwrap_or(&state.store);
         Ok(Self {
-            store_url: store_url.unwrap_or(&state.store).into(),
+            flags: options.cluster_flags(store_url),
+            store_url: store_url.into(),
             ca_file: options.ca_path().map(Into::into),
             nats,
             state,
@@ -64,6 +67,11 @@ impl ClusterClient {
 
     pub fn store_url(&self) -> &str {
         &self.store_url
+    }
+
+    /// What selects this cluster in another command, with a space in front.
+    pub fn flags(&self) -> &str {
+        &self.flags
     }
 
     pub fn ca_file(&self) -> Option<&Path> {
@@ -96,7 +104,7 @@ impl ClusterClient {
         match request {
             ControlRequest::Status => Ok(to_value(self.report()?)?),
             ControlRequest::Host(name) => self.ask_owner(name, request),
-            ControlRequest::Why(url) | ControlRequest::Locate(url) => {
+            ControlRequest::Why { url, .. } | ControlRequest::Locate(url) => {
                 self.ask_owner(UrlParts::of(url).host, request)
             }
             ControlRequest::Add(urls) => {
@@ -114,6 +122,11 @@ impl ClusterClient {
                 Ok("Stopped.".into())
             }
             ControlRequest::Act(action) => self.act(action.clone()),
+            ControlRequest::Charts
+            | ControlRequest::Failures
+            | ControlRequest::SearchHosts { .. } => {
+                bail!("each node has a dashboard of its own; start it with --listen")
+            }
             ControlRequest::Prune(_) => bail!("a cluster is pruned through its store"),
         }
     }

@@ -18,6 +18,7 @@ use crate::router::Router;
 use crate::tables::revisits::{DueRevisit, RevisitQueue};
 use crate::tables::scope::ScopeTable;
 use crate::tables::shells::Shells;
+use crate::tables::troubles::Troubles;
 use crate::tables::urls::{UrlRecord, UrlTable};
 use crate::totals::Totals;
 
@@ -48,6 +49,7 @@ pub struct Context {
     pub scope: ScopeTable,
     pub revisits: RevisitQueue,
     pub shells: Shells,
+    pub troubles: Troubles,
     pub rechecks: WantedRechecks,
     pub totals: Totals,
 

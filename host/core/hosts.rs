@@ -15,6 +15,7 @@ use crate::frontier::host::{Host, HostState, PendingUrl, Readiness};
 use crate::frontier::limits::MAX_ACTIVE_HOSTS;
 use crate::frontier::origin::Permission;
 use crate::frontier::queue::Eligibility;
+use crate::frontier::wait::trouble_of;
 use crate::frontier::{Frontier, Listed};
 use crate::schedule::scheduler::Scheduler;
 
@@ -252,6 +253,25 @@ impl Hosts {
 
     /// Tells the scheduler what the host can do next. Call after any change to an active host.
     pub fn schedule(&mut self, id: HostId, cx: &mut Context) -> Result<()> {
+        self.update_turn(id, cx)?;
+        if cx.router.owns(id) {
+            self.update_trouble(id, cx)?;
+        }
+        Ok(())
+    }
+
+    /// Counts the host among those in trouble, or no longer.
+    pub fn update_trouble(&mut self, id: HostId, cx: &mut Context) -> Result<()> {
+        let host = self.get(id, cx)?;
+        let is_in_trouble = trouble_of(host).is_some();
+        if is_in_trouble != host.outcomes.is_counted_in_trouble {
+            host.outcomes.is_counted_in_trouble = is_in_trouble;
+            cx.troubles.set_host(id, is_in_trouble);
+        }
+        Ok(())
+    }
+
+    fn update_turn(&mut self, id: HostId, cx: &mut Context) -> Result<()> {
         let host = self.frontier.host(&cx.db, id)?;
         if host.is_given_up(cx.now) && host.has_urgent_requests() {
             let reason = host.last_error.clone().unwrap_or_default();

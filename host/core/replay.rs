@@ -23,10 +23,10 @@ pub fn apply(
 ) -> Result<()> {
     match event {
         JournalEvent::Seed(url) => admission.add_seed(url, hosts, cx)?,
-        JournalEvent::Failed { link, .. } => {
+        JournalEvent::Failed { link, error } => {
             let id = cx.url_id(&link.url);
             if cx.record_or_new(id, &link)?.location.is_none() {
-                settle::fail(id, &link, hosts, cx)?;
+                settle::fail(id, &link, &error, hosts, cx)?;
                 hosts.schedule(id.host, cx)?;
             }
         }

@@ -48,17 +48,97 @@ fn a_finished_crawl_is_counted_with_or_without_its_saved_report() {
     let text = crawl.command(&["status"]).expect(0).stdout;
     assert!(
         [
-            "Not running",
             "3 fetched",
             "http-404",
             "outside the scope",
-            "Parked",
+            "In trouble",
             "html"
         ]
         .iter()
         .all(|it| text.contains(it)),
         "{text}"
     );
+}
+
+#[test]
+fn what_went_wrong_is_listed_until_it_is_mended_and_a_repair_agrees() {
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/gone", "/drops", "/fine"]);
+    site.put("/gone", reply(404, &[], ""))
+        .put("/drops", Vec::new());
+    let overloaded = Site::new();
+    overloaded.otherwise(|_| reply(503, &[], ""));
+    crawl.run(&["--retries", "0", &site.url("/"), &overloaded.url("/")]);
+
+    let troubles = || {
+        let status = json(&crawl, &["status"]);
+        let failures = status["failures"].as_array().unwrap().iter();
+        let mut failures: Vec<_> = failures
+            .map(|it| json!([it["url"], it["status"], it["referrer"]]))
+            .collect();
+        failures.sort_by_key(Value::to_string);
+        (
+            json!([
+                status["failed"],
+                status["error_pages"],
+                status["hosts"]["in_trouble"]
+            ]),
+            failures,
+        )
+    };
+    let mut expected = vec![
+        json!([site.url("/drops"), null, site.url("/")]),
+        json!([site.url("/gone"), 404, site.url("/")]),
+        json!([overloaded.url("/"), 503, null]),
+    ];
+    expected.sort_by_key(Value::to_string);
+    assert_eq!(troubles(), (json!([2, 1, 1]), expected.clone()));
+    let host = crawl.command(&["status", &overloaded.url("/")]).expect(0);
+    assert!(
+        host.stdout
+            .contains("all of its pages went wrong (status 503)"),
+        "{host:?}"
+    );
+    crawl.command(&["repair"]).expect(0);
+    assert_eq!(troubles(), (json!([2, 1, 1]), expected));
+
+    site.put("/gone", page(NONE)).put("/drops", page(NONE));
+    overloaded.otherwise(|_| page(NONE));
+    crawl.run(&["--refresh"]);
+    assert_eq!(troubles(), (json!([0, 0, 0]), Vec::new()));
+}
+
+#[test]
+fn a_dead_host_does_not_hide_that_the_delay_is_the_bottleneck() {
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&paths("p", 100));
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let dead = format!("http://{}/", silent.local_addr().unwrap());
+    let _running = start(&crawl, &["--delay", "1", &site.url("/"), &dead]);
+    let status = await_status(&crawl, "some pages", |it| it["fetched"].as_u64() >= Some(5));
+    let explanation = status["bottleneck"]["explanation"].as_str().unwrap();
+    assert!(explanation.contains("--delay"), "{explanation}");
+}
+
+#[test]
+fn a_suggested_command_works_as_shown() {
+    let crawl = Crawl::new();
+    let site = Site::linking_to(NONE);
+    let dir = ["--dir", "my crawl"];
+    crawl.run(&[&dir[..], &[&site.url("/")]].concat());
+    let url = site.url("/new?a=$b&c");
+    let answer = crawl
+        .command(&[&["why", &url], &dir[..]].concat())
+        .expect(0);
+    let commands = answer
+        .stdout
+        .lines()
+        .filter_map(|line| line.split_once(" crawlhost "));
+    for (_, arguments) in commands {
+        let command = format!("{} {arguments}", Crawl::BINARY);
+        crawl.spawn("sh", &["-c", &command]).finish().expect(0);
+    }
+    assert_eq!(site.times_asked("/new?a=$b&c"), 1, "{answer:?}");
 }
 
 #[test]

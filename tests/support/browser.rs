@@ -84,23 +84,39 @@ impl Browser {
         });
     }
 
+    /// The text of each row of a table's body.
+    pub fn rows(&self, body: &str) -> Vec<String> {
+        let rows =
+            format!("[...document.querySelector('{body}').rows].map((row) => row.innerText)");
+        serde_json::from_value(self.eval(&rows)).unwrap()
+    }
+
+    /// Replaces what the field has.
     pub fn type_into(&self, selector: &str, text: &str) {
+        let element = self.find(selector);
+        self.post(&format!("{element}/clear"), json!({}));
+        self.post(&format!("{element}/value"), json!({ "text": text }));
+    }
+
+    /// Leaves the pointer and the focus on the element.
+    pub fn click(&self, selector: &str) {
+        self.post(&format!("{}/click", self.find(selector)), json!({}));
+    }
+
+    pub fn devtools(&self, command: &str, parameters: Value) -> Value {
+        self.post(
+            "/goog/cdp/execute",
+            json!({ "cmd": command, "params": parameters }),
+        )
+    }
+
+    fn find(&self, selector: &str) -> String {
         let found = self.post(
             "/element",
             json!({ "using": "css selector", "value": selector }),
         );
-        let element = found
-            .as_object()
-            .unwrap()
-            .values()
-            .next()
-            .unwrap()
-            .as_str()
-            .unwrap();
-        self.post(
-            &format!("/element/{element}/value"),
-            json!({ "text": text }),
-        );
+        let id = found.as_object().unwrap().values().next().unwrap();
+        format!("/element/{}", id.as_str().unwrap())
     }
 }
 

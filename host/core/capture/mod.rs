@@ -1,5 +1,6 @@
 //! What a URL's result changes in the state.
 
+pub mod outcome;
 pub mod recorder;
 pub mod settle;
 pub mod terms;

@@ -8,6 +8,7 @@ use crawlhost_model::request::ActiveRequest;
 use crawlhost_state::Db;
 use crawlhost_util::clock::Time;
 
+use super::outcome::{self, Problem};
 use super::settle;
 use crate::admission::detours;
 use crate::context::Context;
@@ -159,6 +160,7 @@ impl Recorder {
             cx.set_needs_browser(id.key, &mut record, page.needs_browser)?;
         }
         settle::settle(*id, link, &mut record, hosts, cx)?;
+        outcome::note(*id, link, Problem::of_page(page), &mut record, hosts, cx)?;
         if is_worth_revisiting(capture, &record, cx)? {
             cx.schedule_revisit(id.key, &mut record, info.at)?;
         }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{Link, LinkKind, UrlId};
 
+use super::outcome::{self, Problem};
 use crate::context::Context;
 use crate::hosts::Hosts;
 use crate::tables::urls::{UrlRecord, UrlState};
@@ -31,10 +32,18 @@ pub fn settle(
 
 /// Gives up on a URL. Returns whether the failure is its result, which it is unless the URL has
 /// an earlier capture.
-pub fn fail(id: UrlId, link: &Link, hosts: &mut Hosts, cx: &mut Context) -> Result<bool> {
+pub fn fail(
+    id: UrlId,
+    link: &Link,
+    error: &str,
+    hosts: &mut Hosts,
+    cx: &mut Context,
+) -> Result<bool> {
     let mut record = cx.record_or_new(id, link)?;
     drop_subresource_capture(&link.url, &mut record, cx);
     settle(id, link, &mut record, hosts, cx)?;
+    let problem = Some(Problem::of_failure(error));
+    outcome::note(id, link, problem, &mut record, hosts, cx)?;
     record.visited = cx.now.as_seconds();
     if record.journal_offset().is_none() {
         record.set_journal_offset(cx.journal_offset());

@@ -8,6 +8,7 @@ use crawlhost_model::journal::JournalEvent;
 use crawlhost_model::link::{HostId, Link, UrlId};
 use crawlhost_model::site::Wall;
 
+use super::outcome::{self, Problem};
 use super::recorder::ParsedCapture;
 use super::settle;
 use crate::admission::Admission;
@@ -50,6 +51,8 @@ pub fn keep_earlier_capture(
         .on_failure(link, &record, &wall.as_error());
 
     settle::settle(id, link, &mut record, hosts, cx)?;
+    let problem = Some(Problem::of_wall(wall, None));
+    outcome::note(id, link, problem, &mut record, hosts, cx)?;
     record.set_journal_offset(cx.journal_offset());
     cx.schedule_revisit(id.key, &mut record, cx.now)?;
     cx.urls.set_state(id.key, record, UrlState::Fetched);

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::cookie_jar::CookieJar;
 use super::limits::{HostLimits, HostOverride};
 use super::origin::Origin;
+use super::outcomes::Outcomes;
 use super::queue::{Eligibility, HostQueue};
 use super::shapes::ShapeModel;
 use super::traps::TrapStats;
@@ -140,9 +141,11 @@ pub struct Host {
     /// keeps the host from being listed twice.
     pub(super) retired_at_recall: Option<u32>,
     pub last_error: Option<String>,
-    /// [`Self::encode`] stores this after the other fields.
+    /// [`Self::encode`] stores these two after the other fields.
     #[serde(skip)]
     pub shapes: ShapeModel,
+    #[serde(skip)]
+    pub outcomes: Outcomes,
     #[serde(skip)]
     pub overrides: HostOverride,
     #[serde(skip)]
@@ -199,24 +202,25 @@ impl Host {
             retired_at_recall: None,
             last_error: None,
             shapes: ShapeModel::default(),
+            outcomes: Outcomes::default(),
             overrides: HostOverride::default(),
             runtime: HostRuntime::default(),
         }
     }
 
-    /// Returns the stored form. Most hosts have no model of their shapes, and it takes no room then.
+    /// Returns the stored form. Most hosts have no shapes and no failures, which then take no room.
     pub fn encode(&self) -> postcard::Result<Vec<u8>> {
         let bytes = postcard::to_stdvec(self)?;
-        if self.shapes.is_empty() {
+        if self.shapes.is_empty() && self.outcomes == Outcomes::default() {
             return Ok(bytes);
         }
-        postcard::to_extend(&self.shapes, bytes)
+        postcard::to_extend(&(&self.shapes, &self.outcomes), bytes)
     }
 
     pub fn decode(bytes: &[u8]) -> postcard::Result<Self> {
         let (mut host, rest) = postcard::take_from_bytes::<Self>(bytes)?;
         if !rest.is_empty() {
-            host.shapes = postcard::from_bytes(rest)?;
+            (host.shapes, host.outcomes) = postcard::from_bytes(rest)?;
         }
         Ok(host)
     }
@@ -227,6 +231,7 @@ impl Host {
         self.queue = HostQueue::new(id);
         self.dns = None;
         self.retired_at_recall = None;
+        self.outcomes.is_counted_in_trouble = false;
     }
 
     /// The origin with this id, which is added if it is new.

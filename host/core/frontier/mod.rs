@@ -11,6 +11,7 @@ pub mod host;
 mod inactive;
 pub mod limits;
 pub mod origin;
+pub mod outcomes;
 pub mod queue;
 pub mod shapes;
 pub mod traps;

@@ -1,11 +1,15 @@
-//! What keeps a host from its next request, for `status` and `why`. The scheduler does not use
-//! this.
+//! What keeps a host from its next request, and whether it is in trouble, for `status` and `why`.
+//! The scheduler does not use this.
 
 use crawlhost_util::clock::Time;
+use crawlhost_util::format::shell_word;
 use serde::{Deserialize, Serialize};
 
 use super::host::{Host, HostState, Readiness};
 use super::limits::HostLimits;
+
+/// A host is in trouble once this many of its pages in a row have gone wrong.
+const TROUBLE_AFTER: u8 = 5;
 
 /// What keeps a host from its next request. [`Wait::explain`] says what each means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -52,15 +56,42 @@ impl Wait {
             Self::Browser => "waiting for pages to be rendered (see --tabs)",
             Self::Turn => "ready, and waiting for a turn",
             Self::Room => "in line for a place among the active hosts",
-            Self::Parked => {
-                "parked after repeated failures (crawlhost ctl release tries again now)"
-            }
+            Self::Parked => "parked after repeated failures",
             Self::HostLimit => "at the page limit for a host (see --max-pages-per-host)",
             Self::PageLimit => "stopped by --max-pages",
-            Self::Blocked => "blocked (see crawlhost ctl unblock)",
-            Self::Paused => "paused (see crawlhost ctl resume)",
+            Self::Blocked => "blocked",
+            Self::Paused => "paused",
             Self::Nothing => "idle, with nothing queued",
         }
+    }
+
+    /// How to end a wait that will not soon end by itself. `flag` selects the crawl in a command.
+    #[doc(hidden)]
+    pub fn remedy(self, host: &str, flag: &str) -> Option<String> {
+        let host = shell_word(host);
+        Some(match self {
+            Self::PageLimit => "resume with a higher --max-pages".into(),
+            Self::HostLimit => format!("crawlhost ctl set --host {host} max-pages=none{flag}"),
+            Self::Parked => format!("crawlhost ctl release {host}{flag}"),
+            Self::Paused => format!("crawlhost ctl resume{flag}"),
+            _ => return None,
+        })
+    }
+}
+
+/// Says how a host is in trouble, if it is. Its `last_error` has the cause.
+pub fn trouble_of(host: &Host) -> Option<&'static str> {
+    let outcomes = &host.outcomes;
+    if host.pages > 0 && outcomes.went_wrong >= host.pages {
+        Some("all of its pages went wrong")
+    } else if host.times_parked > 0 || host.politeness.is_breaker_open() {
+        Some("it keeps failing")
+    } else if outcomes.wrong_in_a_row >= TROUBLE_AFTER {
+        Some("its latest pages went wrong")
+    } else if host.pages == 0 && host.last_error.is_some() && host.state != HostState::Idle {
+        Some("it has given no page yet")
+    } else {
+        None
     }
 }
 
@@ -84,8 +115,8 @@ pub fn of_host(
         (HostState::Retired, _) | (_, Readiness::Leave(HostState::Retired)) => Wait::HostLimit,
         (HostState::Idle, _) | (_, Readiness::Leave(_)) => Wait::Nothing,
         (_, Readiness::Busy) if host.runtime.awaits_dns => Wait::Dns,
-        (_, Readiness::Busy) if host.runtime.in_flight > 0 => Wait::Reply,
         (_, Readiness::Busy) if host.runtime.awaits_robots => Wait::Robots,
+        (_, Readiness::Busy) if host.runtime.in_flight > 0 => Wait::Reply,
         (_, Readiness::Busy) if host.runtime.awaits_browser => Wait::Browser,
         (_, Readiness::Busy) => Wait::Processing,
         (_, Readiness::Work { at, .. }) if at <= now => Wait::Turn,

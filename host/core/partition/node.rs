@@ -169,6 +169,7 @@ impl Partitioning<'_> {
             }
             self.subresources.fail_abandoned(&abandoned, cx);
         }
+        cx.troubles.forget_hosts(partitions);
         Ok(())
     }
 

@@ -39,6 +39,7 @@ pub fn adopt(
             hosts
                 .frontier_mut()
                 .adopt(&mut cx.db, host_id, host, cx.now)?;
+            hosts.update_trouble(host_id, cx)?;
         }
         DeltaValue::Url(url) => {
             let entry: Option<JournalEntry> = match url.journal_line {

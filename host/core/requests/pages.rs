@@ -217,7 +217,7 @@ pub fn on_failure(
     }
     retry_later(*id, hosts, cx)?;
     let error = failure.message;
-    if is_out_of_retries && settle::fail(*id, link, hosts, cx)? {
+    if is_out_of_retries && settle::fail(*id, link, &error, hosts, cx)? {
         let link = link.clone();
         cx.events.push(JournalEvent::Failed { link, error });
     } else {

@@ -163,7 +163,7 @@ pub fn give_up(
     admission.seeds_mut().on_failure(link, &record, &error);
     cx.totals.count_error(Wall::Login.name());
     cx.totals.add_example_failure(&link.url, &error);
-    if settle::fail(*id, link, hosts, cx)? {
+    if settle::fail(*id, link, &error, hosts, cx)? {
         let link = link.clone();
         cx.events.push(JournalEvent::Failed { link, error });
     }

@@ -6,7 +6,7 @@ use crawlhost_model::link::{Link, LinkKind, OriginId, UrlId, UrlParts};
 use crawlhost_model::robots::Rules;
 use crawlhost_state::Db;
 
-use super::view::HostView;
+use super::hosts::HostView;
 use crate::admission::{Admission, rules};
 use crate::context::Context;
 use crate::dispatch::guard;

@@ -1,21 +1,14 @@
-//! A read-only view of the core: whether it has work, its counts, and what each host waits for.
-
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::time::Duration;
+//! A read-only view of the core: whether it has work, and its counts. `hosts.rs` has more methods.
 
 use anyhow::Result;
-use crawlhost_model::link::{HostId, Partitions};
+use crawlhost_model::link::Partitions;
 use crawlhost_state::Db;
 use crawlhost_util::clock::Time;
-use serde::{Deserialize, Serialize};
 
 use crate::admission::Admission;
 use crate::config::CoreConfig;
 use crate::context::{CommitPoint, Context};
 use crate::dispatch::Dispatcher;
-use crate::frontier::host::{Host, HostState};
-use crate::frontier::wait::{self, Wait};
 use crate::hosts::Hosts;
 use crate::partition::node::NodeActivity;
 use crate::recheck::pass::Recheck;
@@ -23,6 +16,7 @@ use crate::reparse::ReparseQueue;
 use crate::requests::subresources::Subresources;
 use crate::revisit::recrawl::{self, Recrawl};
 use crate::tables::dedup::DedupIndex;
+use crate::tables::troubles::Failure;
 use crate::tables::urls::RefusalCount;
 use crate::totals::Totals;
 
@@ -36,11 +30,13 @@ pub struct Status {
     pub known: u64,
     pub queued: u64,
     pub failed: u64,
+    pub error_pages: u64,
     pub requests: usize,
     pub active_hosts: usize,
     pub waiting_hosts: u64,
     pub parked_hosts: u64,
     pub retired_hosts: u64,
+    pub hosts_in_trouble: u64,
     pub at_page_limit: bool,
     pub at_connection_limit: bool,
     /// When the next page is due, under `--recrawl`.
@@ -57,34 +53,6 @@ impl Status {
             self.retired_hosts
         }
     }
-}
-
-/// One host of a crawl. It serialises to what `crawlhost status HOST --json` prints.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct HostView {
-    /// The host's name.
-    pub host: String,
-    /// Its pages that were fetched or given up.
-    pub fetched: u64,
-    /// Its URLs that wait to be fetched.
-    pub queued: u64,
-    /// Its requests that are under way.
-    pub in_flight: u32,
-    /// What keeps it from its next request.
-    pub waits_for: Wait,
-    /// The same, in words.
-    pub explanation: String,
-    /// How long that wait will last, if it is for a time.
-    pub wait_seconds: Option<f64>,
-    /// The delay in force, including `Crawl-delay` and what is added while the host struggles.
-    pub delay_seconds: f64,
-    /// The most requests that it may have at once.
-    pub per_host: u32,
-    /// Its page limit.
-    pub max_pages: Option<u64>,
-    /// What last went wrong.
-    pub last_error: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -196,7 +164,7 @@ impl<'a> View<'a> {
         }
     }
 
-    fn is_halted(self) -> bool {
+    pub(super) fn is_halted(self) -> bool {
         let is_revisiting = self.recrawl.is_revisiting(self.cx);
         self.hosts.is_halted(is_revisiting, self.cx)
     }
@@ -269,11 +237,13 @@ impl<'a> View<'a> {
             known: self.cx.urls.known(),
             queued: self.cx.urls.queued(),
             failed: self.cx.urls.failed(),
+            error_pages: self.cx.troubles.error_pages(),
             requests: self.dispatcher.requests_in_flight(),
             active_hosts: frontier.active_hosts(),
             waiting_hosts: frontier.waiting_hosts(),
             parked_hosts: frontier.parked_hosts(),
             retired_hosts: frontier.retired_hosts(),
+            hosts_in_trouble: self.cx.troubles.host_count(),
             at_page_limit: self.hosts.is_at_page_limit(self.cx),
             at_connection_limit: self.dispatcher.is_full(),
             next_revisit: recrawl::next_due(self.cx),
@@ -285,6 +255,11 @@ impl<'a> View<'a> {
         self.cx.urls.refusals()
     }
 
+    /// The latest URLs that went wrong, the newest first.
+    pub fn failures(self) -> impl Iterator<Item = &'a Failure> {
+        self.cx.troubles.failures()
+    }
+
     pub fn blocked(self) -> impl Iterator<Item = &'a str> {
         self.cx.controls.blocked()
     }
@@ -292,112 +267,5 @@ impl<'a> View<'a> {
     /// The name under which a host is blocked, if it is.
     pub fn blocked_as(self, host: &str) -> Option<&str> {
         self.cx.controls.blocked_as(host)
-    }
-
-    // Hosts.
-
-    /// The host with this name, or `None` if the crawl has never had work for it.
-    pub fn host(self, name: &str, now: Time) -> Result<Option<HostView>> {
-        let id = self.cx.host_id(name);
-        self.hosts.frontier().peek(&self.cx.db, id, |host| {
-            let is_known = !host.name.is_empty() || self.blocked_as(name).is_some();
-            is_known.then(|| self.describe(id, name, host, now))
-        })
-    }
-
-    /// Like [`Self::host`], but an unknown host is shown with its settings and no counts.
-    pub(crate) fn any_host(self, name: &str, now: Time) -> Result<HostView> {
-        let id = self.cx.host_id(name);
-        let frontier = self.hosts.frontier();
-        frontier.peek(&self.cx.db, id, |host| self.describe(id, name, host, now))
-    }
-
-    /// Of the active hosts whose names contain `text`, those with the longest queues.
-    pub fn busiest_hosts(self, text: &str, limit: usize, now: Time) -> Vec<HostView> {
-        let matching = self
-            .active_hosts()
-            .filter(|(_, host)| host.name.contains(text));
-        let mut hosts: Vec<_> = matching.collect();
-        hosts.sort_by_cached_key(|(id, host)| (Reverse(host.queue.len()), *id));
-        hosts
-            .into_iter()
-            .take(limit)
-            .map(|(id, host)| self.describe(id, &host.name, host, now))
-            .collect()
-    }
-
-    /// The latest few hosts to be parked that have not recovered.
-    pub fn recently_parked(self, now: Time) -> Result<Vec<HostView>> {
-        let frontier = self.hosts.frontier();
-        let mut parked = Vec::new();
-        for &id in self.hosts.recently_parked() {
-            let view = frontier.peek(&self.cx.db, id, |host| {
-                self.describe(id, &host.name, host, now)
-            })?;
-            if view.waits_for == Wait::Parked {
-                parked.push(view);
-            }
-        }
-        Ok(parked)
-    }
-
-    /// How many active hosts wait for each thing.
-    pub fn waits(self, now: Time) -> BTreeMap<Wait, u64> {
-        let mut counts = BTreeMap::new();
-        for (id, host) in self.active_hosts() {
-            let (wait, _) = self.wait_of(id, &host.name, host, now);
-            *counts.entry(wait).or_default() += 1;
-        }
-        counts
-    }
-
-    fn active_hosts(self) -> impl Iterator<Item = (HostId, &'a Host)> {
-        let hosts = self.hosts.frontier().in_memory();
-        hosts.filter(|(_, host)| host.state == HostState::Active)
-    }
-
-    /// What the host waits for, and until when. A cause that holds the whole crawl back goes
-    /// before one of the host's own.
-    fn wait_of(self, id: HostId, name: &str, host: &Host, now: Time) -> (Wait, Option<Time>) {
-        let limits = &self.cx.config.limits;
-        let (own_wait, until) = wait::of_host(host, limits, self.hosts.unseen_contact(), now);
-        let is_retired_by_crawl = limits.is_crawl_full && host.state == HostState::Retired;
-        let wait = match own_wait {
-            _ if self.blocked_as(name).is_some() => Wait::Blocked,
-            Wait::Nothing if self.admission.scoring().count_for(id) > 0 => Wait::Processing,
-            Wait::Nothing | Wait::Parked => own_wait,
-            _ if self.is_halted() || is_retired_by_crawl => Wait::PageLimit,
-            Wait::HostLimit => own_wait,
-            _ if self.is_paused() => Wait::Paused,
-            Wait::Turn if self.subresources.is_render_queue_full() => Wait::Browser,
-            Wait::Turn if self.hosts.awaits_ip_slot(id) => Wait::Address,
-            _ => return (own_wait, until),
-        };
-        (wait, None)
-    }
-
-    fn describe(self, id: HostId, name: &str, host: &Host, now: Time) -> HostView {
-        let (waits_for, until) = self.wait_of(id, name, host, now);
-        let config = &self.cx.config;
-        let limits = config.overrides.of(name).apply_to(&config.limits);
-        let being_scored = self.admission.scoring().count_for(id);
-        let seconds = |span: Duration| span.as_millis() as f64 / 1000.0;
-        HostView {
-            host: name.into(),
-            fetched: host.pages,
-            queued: host.queue.len() + host.pending.len() as u64 + being_scored,
-            in_flight: host.runtime.in_flight,
-            waits_for,
-            explanation: waits_for.explain().into(),
-            wait_seconds: until.map(|until| seconds(until - now)),
-            delay_seconds: seconds(host.delay(&limits) + host.politeness.strain()),
-            per_host: limits.per_host,
-            max_pages: if limits.is_crawl_full {
-                None
-            } else {
-                limits.max_pages
-            },
-            last_error: host.last_error.clone(),
-        }
     }
 }

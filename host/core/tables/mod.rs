@@ -7,4 +7,5 @@ mod id;
 pub mod revisits;
 pub mod scope;
 pub mod shells;
+pub mod troubles;
 pub mod urls;

@@ -72,6 +72,10 @@ impl UrlRecord {
     pub const SEED_TARGET: u16 = 1024;
     /// The latest capture is an empty shell that was not rendered.
     pub const NEEDS_BROWSER: u16 = 2048;
+    /// The latest result is a failure or an error page.
+    pub const WENT_WRONG: u16 = 4096;
+    /// The latest result is an error page.
+    pub const ERROR_PAGE: u16 = 8192;
 
     pub(crate) fn new(link: &Link) -> Self {
         Self {

@@ -12,6 +12,7 @@ use crawlhost_core::Scope;
 use crawlhost_model::input;
 use crawlhost_model::link::route;
 use crawlhost_render::{Screenshots, Viewport};
+use crawlhost_util::format::shell_word;
 use serde::{Deserialize, Serialize};
 
 use super::hosts::HostOptions;
@@ -436,6 +437,23 @@ impl Options {
     /// Returns the URLs of the cluster's NATS servers, separated by commas.
     pub fn cluster_urls(&self) -> Option<&str> {
         self.cluster.as_deref().filter(|urls| !urls.is_empty())
+    }
+
+    /// Returns what selects this cluster in a command that is shown, with a space in front.
+    pub fn cluster_flags(&self, store_url: &str) -> String {
+        // An address with a password in it is left for the user to fill in.
+        let urls = self.cluster_urls().filter(|urls| !urls.contains('@'));
+        let urls = shell_word(urls.unwrap_or("URL"));
+        let mut flags = format!(" --cluster {urls} --store {}", shell_word(store_url));
+        for (flag, path) in [
+            ("--cluster-credentials", self.cluster_credentials.as_deref()),
+            ("--ca-file", self.ca_path()),
+        ] {
+            if let Some(path) = path.filter(|path| !path.as_os_str().is_empty()) {
+                flags += &format!(" {flag} {}", shell_word(&path.to_string_lossy()));
+            }
+        }
+        flags
     }
 
     pub fn ca_path(&self) -> Option<&Path> {

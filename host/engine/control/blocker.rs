@@ -12,12 +12,13 @@ use crawlhost_util::format::variant_name;
 
 use super::url_report::Blocker;
 
-/// `entries` are the journal's entries about the URL.
+/// `entries` are the journal's entries about the URL. `flag` selects the crawl in a command.
 pub fn find(
     url: &str,
     status: &UrlStatus,
     entries: &[JournalEntry],
     plugins: &Arc<PluginSet>,
+    flag: &str,
 ) -> Option<Blocker> {
     if let Some(held) = &status.held_for {
         if held.cause == RefusalCause::Blocked && status.blocked_as.is_empty() {
@@ -30,17 +31,19 @@ pub fn find(
         }
         // The state keeps only so many details, and the journal has them all.
         let detail = journalled_detail(held.cause, entries).unwrap_or(&held.detail);
-        return Some(of_refusal(url, held.cause, detail, status));
+        return Some(of_refusal(url, held.cause, detail, status, flag));
     }
     let host = UrlParts::of(url).host;
     match (status.record.map(|record| record.state), status.blocker) {
         (Some(UrlState::Queued), Some(cause @ (RefusalCause::Blocked | RefusalCause::Robots)))
-        | (None, Some(cause)) => Some(of_refusal(url, cause, host, status)),
+        | (None, Some(cause)) => Some(of_refusal(url, cause, host, status, flag)),
         (None, None) => {
             let (cause, detail) = ask_filters(url, plugins)?;
-            Some(of_refusal(url, cause, &detail, status))
+            Some(of_refusal(url, cause, &detail, status, flag))
         }
-        (Some(UrlState::Queued), _) if !status.is_in_flight => of_wait(host, status.host.waits_for),
+        (Some(UrlState::Queued), _) if !status.is_in_flight => {
+            of_wait(host, status.host.waits_for, flag)
+        }
         (Some(_), _) => None,
     }
 }
@@ -52,8 +55,15 @@ fn journalled_detail(wanted: RefusalCause, entries: &[JournalEntry]) -> Option<&
     })
 }
 
-fn of_refusal(url: &str, cause: RefusalCause, detail: &str, status: &UrlStatus) -> Blocker {
-    let url = UrlParts::of(url);
+fn of_refusal(
+    url: &str,
+    cause: RefusalCause,
+    detail: &str,
+    status: &UrlStatus,
+    flag: &str,
+) -> Blocker {
+    let address = url;
+    let url = UrlParts::of(address);
     let detail = match cause {
         RefusalCause::Blocked => &status.blocked_as,
         _ => detail,
@@ -75,7 +85,7 @@ fn of_refusal(url: &str, cause: RefusalCause, detail: &str, status: &UrlStatus) 
             .unwrap_or_default(),
         cause: variant_name(cause),
         explanation,
-        remedy: cause.remedy(detail, url.host, depth),
+        remedy: cause.remedy(detail, address, depth, flag),
     }
 }
 
@@ -92,14 +102,8 @@ fn samples_behind(shape: &str, status: &UrlStatus) -> Vec<String> {
 }
 
 /// Only a wait that will not end by itself blocks a URL.
-fn of_wait(host: &str, wait: Wait) -> Option<Blocker> {
-    let remedy = match wait {
-        Wait::PageLimit => "resume with a higher --max-pages".into(),
-        Wait::HostLimit => format!("crawlhost ctl set --host {host} max-pages=none"),
-        Wait::Parked => format!("crawlhost ctl release {host}"),
-        Wait::Paused => "crawlhost ctl resume".into(),
-        _ => return None,
-    };
+fn of_wait(host: &str, wait: Wait, flag: &str) -> Option<Blocker> {
+    let remedy = wait.remedy(host, flag)?;
     Some(Blocker {
         cause: variant_name(wait),
         explanation: format!("on a host that is {}", wait.explain()),

@@ -28,6 +28,8 @@ pub struct Explainer<'a> {
     pub driver: &'a DriverHandle,
     pub dir: &'a CrawlDir,
     pub plugins: Arc<PluginSet>,
+    /// What selects the crawl in a command.
+    pub flag: &'a str,
 }
 
 impl Explainer<'_> {
@@ -63,7 +65,7 @@ impl Explainer<'_> {
         let mut attempts: Vec<_> = captures.iter().map(Attempt::of_capture).collect();
         attempts.extend(entries.iter().filter_map(Attempt::of_entry));
         attempts.sort_by(|a, b| a.at.cmp(&b.at));
-        let stopped_by = blocker::find(url, &status, &entries, &self.plugins);
+        let stopped_by = blocker::find(url, &status, &entries, &self.plugins, self.flag);
         let (state, summary) = summarise(url, &status, attempts.last(), stopped_by.as_ref());
         let hundredths = link.and_then(|link| link.priority);
         Ok(UrlReport {
@@ -195,11 +197,12 @@ fn summarise(
             ("queued", format!("Queued, with {urls} in all on its host."))
         }
         (_, Some(why)) => ("held", format!("Not fetched: it is {why}.")),
-        (UrlState::Failed, None) => (
-            "failed",
-            format!("It failed: {outcome}. To try again, add it as a seed."),
-        ),
+        (UrlState::Failed, None) => ("failed", format!("It failed: {outcome}.")),
         (UrlState::Redirected, None) => ("redirected", format!("It redirects: {outcome}.")),
+        (_, None) if record.has(UrlRecord::ERROR_PAGE) => (
+            "fetched",
+            format!("Fetched, but it is an error page: {outcome}."),
+        ),
         (_, None) if record.has(UrlRecord::NEEDS_BROWSER) => (
             "fetched",
             format!("Fetched: {outcome}. It is empty without a browser, and was not rendered."),

@@ -5,6 +5,7 @@
 
 mod blocker;
 mod explain;
+mod host_list;
 mod offline;
 mod pruner;
 mod request;
@@ -12,6 +13,7 @@ mod service;
 mod socket;
 mod url_report;
 
+pub use host_list::HostList;
 pub use offline::OfflineCrawl;
 pub use request::ControlRequest;
 pub use service::Controller;

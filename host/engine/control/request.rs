@@ -1,5 +1,6 @@
 //! What one process can ask of a crawl in another.
 
+use crawlhost_model::input::HostSearch;
 use crawlhost_model::journal::Action;
 use crawlhost_util::clock::Time;
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,17 @@ use serde::{Deserialize, Serialize};
 pub enum ControlRequest {
     Status,
     Host(String),
-    Why(String),
+    Why {
+        url: String,
+        /// What selects the crawl in the commands that the answer suggests, with a space in front.
+        flag: String,
+    },
+    Charts,
+    Failures,
+    SearchHosts {
+        search: HostSearch,
+        only_in_trouble: bool,
+    },
     /// Asks for the location of a URL's latest capture.
     Locate(String),
     Add(Vec<String>),

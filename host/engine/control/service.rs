@@ -1,13 +1,11 @@
 //! Answers questions and carries out commands. Whatever takes time is done here, on the asker's
 //! thread, and not on the driver's.
 
-use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use crawlhost_core::{Event, Frontier, HostView};
+use crawlhost_core::Event;
 use crawlhost_model::journal::Action;
 use crawlhost_plugin::{PluginEvent, PluginSet, Registry};
 use crawlhost_util::format::suggestion;
@@ -15,6 +13,7 @@ use crawlhost_util::sync::lock;
 use serde_json::{Value, to_value};
 
 use super::explain::Explainer;
+use super::host_list::HostList;
 use super::pruner::LivePruner;
 use super::request::ControlRequest;
 use super::url_report::UrlReport;
@@ -23,16 +22,6 @@ use crate::crawl_dir::CrawlDir;
 use crate::driver::DriverHandle;
 use crate::status::StopReason;
 use crate::uploader::Uploader;
-
-const MAX_HOSTS_SHOWN: usize = 100;
-/// How long a search may look through the hosts that are not active.
-const SEARCH_TIME: Duration = Duration::from_millis(50);
-
-/// Some of the hosts that match a search.
-pub struct HostMatches {
-    pub hosts: Vec<HostView>,
-    pub may_have_more: bool,
-}
 
 pub struct Controller {
     driver: DriverHandle,
@@ -93,8 +82,14 @@ impl Controller {
     ) -> Result<Value> {
         Ok(match request {
             ControlRequest::Status => to_value(self.driver.report()?)?,
-            ControlRequest::Host(name) => to_value(self.driver.hosts(vec![name])?.pop())?,
-            ControlRequest::Why(url) => to_value(self.why(&url)?)?,
+            ControlRequest::Host(name) => to_value(self.driver.host(name)?)?,
+            ControlRequest::Why { url, flag } => to_value(self.explain(&url, &flag)?)?,
+            ControlRequest::Charts => to_value(self.driver.charts()?)?,
+            ControlRequest::Failures => to_value(self.driver.failures()?)?,
+            ControlRequest::SearchHosts {
+                search,
+                only_in_trouble,
+            } => to_value(HostList::find(&self.driver, &search, only_in_trouble)?)?,
             ControlRequest::Locate(url) => {
                 let record = self.driver.url_record(&url)?;
                 to_value(record.and_then(|record| record.location))?
@@ -109,10 +104,15 @@ impl Controller {
     }
 
     pub fn why(&self, url: &str) -> Result<UrlReport> {
+        self.explain(url, &self.dir.flag())
+    }
+
+    fn explain(&self, url: &str, flag: &str) -> Result<UrlReport> {
         let explainer = Explainer {
             driver: &self.driver,
             dir: &self.dir,
             plugins: self.plugins(),
+            flag,
         };
         explainer.explain(url)
     }
@@ -123,33 +123,6 @@ impl Controller {
         self.driver.commit()
     }
 
-    /// The hosts whose names contain `text`: the busiest active ones, then the largest others.
-    pub fn search_hosts(&self, text: &str) -> Result<HostMatches> {
-        let (mut hosts, db) = self.driver.busiest_hosts(text, MAX_HOSTS_SHOWN)?;
-        let room = MAX_HOSTS_SHOWN - hosts.len();
-        let start = Instant::now();
-        let is_out_of_time = || start.elapsed() >= SEARCH_TIME;
-        let mut others: Vec<_> = Frontier::committed_hosts(&db)?
-            .take_while(|_| room > 0 && !is_out_of_time())
-            .filter(|(name, _)| name.contains(text))
-            .collect();
-        let may_have_more = room == 0 || is_out_of_time() || others.len() > MAX_HOSTS_SHOWN;
-
-        others.retain(|(name, _)| name != text);
-        others.sort_by_cached_key(|(name, pages)| (Reverse(*pages), name.clone()));
-        // A whole name is always looked up, so that it is found however many hosts there are.
-        let names = std::iter::once(text.to_owned())
-            .chain(others.into_iter().map(|(name, _)| name))
-            .filter(|name| !name.is_empty() && hosts.iter().all(|host| host.host != *name))
-            .take(room + 1)
-            .collect();
-        hosts.extend(self.driver.hosts(names)?);
-        Ok(HostMatches {
-            hosts,
-            may_have_more,
-        })
-    }
-
     /// Carries out a command. Returns once it is in effect and on disk, with words that say so.
     pub fn act(&self, action: Action) -> Result<String> {
         let mut settings = lock(&self.settings);
@@ -158,7 +131,7 @@ impl Controller {
                 self.driver.stop(StopReason::Stopped)?;
                 return Ok("Stopped.".into());
             }
-            Action::Pause => "Paused. No new request starts until crawlhost ctl resume.".into(),
+            Action::Pause => "Paused. No new request starts until the crawl is resumed.".into(),
             Action::Resume => "Resumed.".into(),
             Action::Block(domain) => {
                 format!("Blocked {domain} and its subdomains. Their URLs are held, not dropped.")
@@ -193,7 +166,7 @@ impl Controller {
 
     fn check_blocked(&self, domain: &str) -> Result<()> {
         let Some(blocked_as) = self.driver.blocked_as(domain)? else {
-            bail!("{domain} is not blocked by ctl block; see crawlhost status");
+            bail!("{domain} is not blocked by ctl block; status lists the hosts that are");
         };
         ensure!(
             blocked_as == domain,

@@ -27,7 +27,7 @@ use super::outbox::Outbox;
 use super::plugin_watcher::PluginWatcher;
 use super::render_queue::RenderQueue;
 use super::replay::Replay;
-use super::request::{NodeSnapshot, RequestKind};
+use super::request::{LastLook, NodeSnapshot, Reply, RequestKind};
 use super::responder::Responder;
 use super::run_limits::RunLimits;
 use super::shared_dedup::SharedDedup;
@@ -44,6 +44,7 @@ const TICK: Duration = Duration::from_millis(250);
 /// The most requests to start in one go. Their responses then get a chance to fill the memory
 /// budget before more start.
 const BURST: usize = 64;
+const MAX_LAST_LOOK: Duration = Duration::from_secs(2);
 
 /// What the run was asked for, beyond what its parts are set up with.
 pub(super) struct RunOptions {
@@ -81,6 +82,7 @@ pub struct Driver {
     pub(super) outbox: Outbox,
     /// Requests that wait for the state to catch up.
     pub(super) deferred: Vec<RequestKind>,
+    pub(super) end_watcher: Option<Reply<LastLook>>,
 }
 
 impl Driver {
@@ -111,7 +113,8 @@ impl Driver {
     /// Runs until the crawl is finished or stopped. From then on, every handle's calls fail.
     pub fn run(&mut self) -> Result<Summary> {
         let result = self.run_loop();
-        self.inbox = crossbeam_channel::never();
+        let inbox = std::mem::replace(&mut self.inbox, crossbeam_channel::never());
+        let end_watcher = self.end_watcher.take();
         self.deferred.clear();
         if let Some(fetcher) = &mut self.fetcher {
             fetcher.cancel_all();
@@ -125,10 +128,36 @@ impl Driver {
             return Err(Error::SignedOut(cause).into());
         }
         let report = self.responder().report()?.at_rest();
-        let view = self.core.view();
-        Ok(self
+        let renders = renders.unwrap_or_default();
+        let summary = self
             .monitor
-            .summary(view, report, reason, renders.unwrap_or_default()))
+            .summary(self.core.view(), report, reason, renders);
+        if let Some(watcher) = end_watcher {
+            self.allow_last_look(&watcher, &inbox);
+        }
+        Ok(summary)
+    }
+
+    /// Lets the dashboard read the final state. Other requests are dropped, so their askers learn
+    /// that the run has ended.
+    fn allow_last_look(&mut self, watcher: &Reply<LastLook>, inbox: &Receiver<Message>) {
+        self.monitor.on_end();
+        let (look, has_looked) = crossbeam_channel::bounded(0);
+        let _ = watcher.send(Ok(LastLook(look)));
+        let deadline = crossbeam_channel::after(MAX_LAST_LOOK);
+        loop {
+            crossbeam_channel::select! {
+                recv(inbox) -> message => {
+                    if let Ok(Message::Request(request)) = message
+                        && request.kind.is_for_last_look()
+                    {
+                        self.responder().answer(request.kind);
+                    }
+                }
+                recv(has_looked) -> _ => return,
+                recv(deadline) -> _ => return,
+            }
+        }
     }
 
     /// For a node whose run has ended: what is left to hand over.
@@ -167,7 +196,7 @@ impl Driver {
                 Some(wakeup) => (wakeup - now).min(TICK),
                 None => TICK,
             };
-            self.receive(wait)?;
+            self.receive(wait.min(self.monitor.until_next_sample(now)))?;
             self.flush_archive_in_background()?;
         }
     }
@@ -395,6 +424,7 @@ impl Driver {
             core: &mut self.core,
             storage: &mut self.storage,
             lifecycle: &mut self.lifecycle,
+            end_watcher: &mut self.end_watcher,
             monitor: &self.monitor,
             plugins: self.workers.plugins(),
             is_replaying: !self.replay.is_idle(),

@@ -1,15 +1,20 @@
 //! How other threads look into a running driver and steer it.
 
 use anyhow::Result;
-use crawlhost_core::{DedupEntry, DedupKey, Event, HostView, UrlRecord, UrlStatus};
+use crawlhost_core::{
+    DedupEntry, DedupKey, Event, Failure, HostReport, HostView, UrlRecord, UrlStatus,
+};
+use crawlhost_model::input::HostSearch;
 use crawlhost_plugin::PluginEvent;
 use crawlhost_state::Db;
 use crawlhost_util::clock::Time;
+use crossbeam_channel::Receiver;
 
 use super::message::Message;
 use super::outbox::Outbox;
 use super::request::{
-    ArchiveBoundary, HandleRequest, NodeSnapshot, NodeStatus, PartitionChange, Reply, RequestKind,
+    ArchiveBoundary, FoundHosts, HandleRequest, LastLook, NodeSnapshot, NodeStatus,
+    PartitionChange, Reply, RequestKind,
 };
 use crate::error::Stopped;
 use crate::status::{Charts, Progress, Report, StopReason};
@@ -23,14 +28,22 @@ impl DriverHandle {
         Self(outbox)
     }
 
-    fn call<T>(&self, needs_state: bool, kind: impl FnOnce(Reply<T>) -> RequestKind) -> Result<T> {
+    fn send<T>(
+        &self,
+        needs_state: bool,
+        kind: impl FnOnce(Reply<T>) -> RequestKind,
+    ) -> Receiver<Result<T>> {
         let (reply, answer) = crossbeam_channel::bounded(1);
         let kind = kind(reply);
         self.0.send(Message::Request(Box::new(HandleRequest {
             needs_state,
             kind,
         })));
-        answer.recv().map_err(|_| Stopped)?
+        answer
+    }
+
+    fn call<T>(&self, needs_state: bool, kind: impl FnOnce(Reply<T>) -> RequestKind) -> Result<T> {
+        self.send(needs_state, kind).recv().map_err(|_| Stopped)?
     }
 
     /// Makes a request that is answered at once, even while the state is catching up.
@@ -60,13 +73,28 @@ impl DriverHandle {
         self.call_when_caught_up(|reply| RequestKind::Hosts(names, reply))
     }
 
-    /// The active hosts with the longest queues, and a snapshot of the database.
-    pub fn busiest_hosts(&self, containing: &str, limit: usize) -> Result<(Vec<HostView>, Db)> {
-        self.call_when_caught_up(|reply| RequestKind::BusiestHosts {
-            containing: containing.into(),
+    pub fn host(&self, name: String) -> Result<Option<HostReport>> {
+        self.call_when_caught_up(|reply| RequestKind::Host(name, reply))
+    }
+
+    pub fn find_hosts(&self, search: HostSearch, limit: usize) -> Result<FoundHosts> {
+        self.call_when_caught_up(|reply| RequestKind::FindHosts {
+            search,
             limit,
             reply,
         })
+    }
+
+    /// The latest URLs that went wrong, the newest first.
+    pub fn failures(&self) -> Result<Vec<Failure>> {
+        self.call_now(RequestKind::Failures)
+    }
+
+    /// Returns a function that blocks until the run has ended, and gives `None` if it has failed.
+    /// This call itself does not block. A driver has one such watcher at most.
+    pub fn watch_end(&self) -> impl FnOnce() -> Option<LastLook> + use<> {
+        let answer = self.send(false, RequestKind::WatchEnd);
+        move || answer.recv().ok()?.ok()
     }
 
     /// A snapshot of the database, as of the last commit.

@@ -39,5 +39,5 @@ pub use event_loop::Driver;
 pub use fetcher::Network;
 pub use handle::DriverHandle;
 pub use permit::FetchPermit;
-pub use request::{ArchiveBoundary, NodeSnapshot, NodeStatus, PartitionChange};
+pub use request::{ArchiveBoundary, LastLook, NodeSnapshot, NodeStatus, PartitionChange};
 pub use shared_dedup::{DedupRequest, SharedDedup, WaitingPage};

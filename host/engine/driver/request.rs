@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use crawlhost_core::{
-    DedupEntry, DedupKey, DeltaRecord, Event, HostMessage, HostView, NodeActivity, StateDelta,
-    Totals, UrlRecord, UrlStatus,
+    DedupEntry, DedupKey, DeltaRecord, Event, Failure, HostMessage, HostReport, HostView,
+    NodeActivity, StateDelta, Totals, UrlRecord, UrlStatus,
 };
+use crawlhost_model::input::HostSearch;
 use crawlhost_model::link::Partitions;
 use crawlhost_state::Db;
 use crawlhost_store::url_index::IndexEntry;
@@ -26,12 +27,15 @@ pub enum RequestKind {
     Charts(Reply<Charts>),
     Progress(Reply<Progress>),
     Hosts(Vec<String>, Reply<Vec<HostView>>),
-    /// The reply comes with a snapshot of the database, in which to look for the other hosts.
-    BusiestHosts {
-        containing: String,
+    Host(String, Reply<Option<HostReport>>),
+    FindHosts {
+        search: HostSearch,
         limit: usize,
-        reply: Reply<(Vec<HostView>, Db)>,
+        reply: Reply<FoundHosts>,
     },
+    Failures(Reply<Vec<Failure>>),
+    /// The reply comes when the run has ended.
+    WatchEnd(Reply<LastLook>),
     DbSnapshot(Reply<Db>),
     BlockedAs(String, Reply<Option<String>>),
     UrlRecord(String, Reply<Option<UrlRecord>>),
@@ -54,6 +58,35 @@ pub enum RequestKind {
     },
     /// The reply says whether the core has room for more.
     ChangePartitions(PartitionChange, Reply<bool>),
+}
+
+impl RequestKind {
+    /// Whether it may be answered after the last commit.
+    pub fn is_for_last_look(&self) -> bool {
+        matches!(
+            self,
+            Self::Report(_)
+                | Self::Charts(_)
+                | Self::Hosts(..)
+                | Self::FindHosts { .. }
+                | Self::Failures(_)
+        )
+    }
+}
+
+/// While this lasts, and for two seconds at most, a driver whose run has ended still tells of its
+/// totals, hosts and failures.
+pub struct LastLook(
+    #[expect(dead_code, reason = "the driver waits for its drop")] pub(super) Sender<()>,
+);
+
+/// The hosts that the driver finds without a search of the database.
+pub struct FoundHosts {
+    pub in_trouble: Vec<HostView>,
+    /// The active hosts with the longest queues.
+    pub busiest: Vec<HostView>,
+    /// A snapshot, in which to look for the others.
+    pub db: Db,
 }
 
 /// A change to what a node of a cluster owns or may do. The core's `Partitioning` explains each.

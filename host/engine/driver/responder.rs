@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 use crawlhost_core::{Core, Event, HostView, NodeActivity};
+use crawlhost_model::input::HostSearch;
 use crawlhost_model::journal::Action;
 use crawlhost_plugin::PluginSet;
-use crawlhost_state::Db;
 use crawlhost_util::clock::Time;
 
 use super::lifecycle::Lifecycle;
-use super::request::{NodeSnapshot, NodeStatus, PartitionChange, Reply, RequestKind};
+use super::request::{
+    FoundHosts, LastLook, NodeSnapshot, NodeStatus, PartitionChange, Reply, RequestKind,
+};
 use super::storage::Storage;
 use crate::status::{Monitor, Report, StopReason};
 
@@ -17,6 +19,7 @@ pub struct Responder<'a> {
     pub core: &'a mut Core,
     pub storage: &'a mut Storage,
     pub lifecycle: &'a mut Lifecycle,
+    pub end_watcher: &'a mut Option<Reply<LastLook>>,
     pub monitor: &'a Monitor,
     pub plugins: &'a PluginSet,
     /// True while the journal or the archive is being fed to the core, or is about to be.
@@ -41,11 +44,16 @@ impl Responder<'_> {
                 send(reply, Ok(progress));
             }
             RequestKind::Hosts(names, reply) => send(reply, self.hosts(&names)),
-            RequestKind::BusiestHosts {
-                containing,
+            RequestKind::Host(name, reply) => send(reply, self.core.view().host_report(&name, now)),
+            RequestKind::FindHosts {
+                search,
                 limit,
                 reply,
-            } => send(reply, self.busiest_hosts(&containing, limit)),
+            } => send(reply, self.find_hosts(&search, limit)),
+            RequestKind::Failures(reply) => {
+                send(reply, Ok(self.core.view().failures().cloned().collect()));
+            }
+            RequestKind::WatchEnd(reply) => *self.end_watcher = Some(reply),
             RequestKind::DbSnapshot(reply) => send(reply, self.core.view().db_snapshot()),
             RequestKind::BlockedAs(host, reply) => {
                 let name = self.core.view().blocked_as(&host);
@@ -89,10 +97,13 @@ impl Responder<'_> {
         hosts.filter_map(Result::transpose).collect()
     }
 
-    fn busiest_hosts(&self, containing: &str, limit: usize) -> Result<(Vec<HostView>, Db)> {
+    fn find_hosts(&self, search: &HostSearch, limit: usize) -> Result<FoundHosts> {
         let view = self.core.view();
-        let hosts = view.busiest_hosts(containing, limit, self.now);
-        Ok((hosts, view.db_snapshot()?))
+        Ok(FoundHosts {
+            in_trouble: view.hosts_in_trouble(search, limit, self.now)?,
+            busiest: view.busiest_hosts(search, limit, self.now),
+            db: view.db_snapshot()?,
+        })
     }
 
     fn apply(&mut self, event: Event) -> Result<bool> {

@@ -130,6 +130,7 @@ impl Driver {
             archive_reader: ArchiveReader::start(dir.archive(), &outbox)?,
             lifecycle: Lifecycle::Starting,
             deferred: Vec::new(),
+            end_watcher: None,
             shared_dedup,
             core,
             storage,

@@ -145,7 +145,7 @@ impl Worker {
             Ok(link) => link,
             Err(_) if self.is_failure_expected(location) => return None,
             Err(error) => {
-                tracing::warn!("{error:#}; to fetch it again, run crawlhost repair");
+                tracing::warn!("{error:#}; to fetch it again, run crawlhost repair on this crawl");
                 return None;
             }
         };

@@ -24,6 +24,7 @@ mod outline;
 mod parquet_file;
 mod pipeline;
 mod post_query;
+mod preview;
 mod records;
 mod row;
 mod scan;
@@ -58,6 +59,7 @@ pub use self::follow::{Cursor, Stream, StreamFormat};
 pub use self::language::Language;
 pub use self::markdown::document_body;
 pub use self::on_request::{document_handlers, handlers_for_unread};
+pub use self::preview::Preview;
 pub use self::records::record_line;
 pub use self::row::{ExportedCapture, Row};
 pub use self::scan::{ArchiveScan, ProgressDisplay};
@@ -163,6 +165,11 @@ impl Export {
     ) -> Result<()> {
         let mut captures = self.context.scan(label)?;
         in_order::map_in_order(&self.context, move || captures.next(), work, write)
+    }
+
+    /// Learns the sites, so that single pages can be shown as an export would write them.
+    pub fn preview(&self) -> Result<Preview<'_>> {
+        Preview::new(&self.context)
     }
 
     /// Writes rows as the crawl commits them, and returns their number once it has ended.

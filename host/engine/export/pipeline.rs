@@ -22,6 +22,7 @@ use crate::process::Parser;
 #[derive(Clone, Copy)]
 pub enum Pass {
     Learning,
+    Listing,
     Writing,
 }
 
@@ -138,6 +139,28 @@ impl<'a> Rows<'a> {
         Ok(Some(self.parse(capture, parser)?.row))
     }
 
+    /// Returns the pages from which the template of a URL's site is learnt.
+    pub fn template_samples(&self, url: &str) -> Result<Vec<CaptureLocation>> {
+        self.sites.template_samples(url)
+    }
+
+    /// Runs `work` over the latest capture of each URL, without making its row.
+    pub fn map_captures<T: Send>(
+        &self,
+        work: impl Fn(Capture, &mut Parser) -> Result<T> + Sync,
+        write: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let mut corrections = lock(&self.corrections);
+        map_captures(
+            self.context,
+            Pass::Listing,
+            &mut corrections,
+            NEVER_FORCE,
+            work,
+            write,
+        )
+    }
+
     fn parse(&self, capture: Capture, parser: &mut Parser) -> Result<ExportedCapture> {
         let wants = Wants {
             records: self.context.wants_records,
@@ -182,6 +205,7 @@ pub fn map_captures<T: Send>(
 ) -> Result<()> {
     let mut captures = match pass {
         Pass::Learning => context.scan("Learning the sites")?.without_warnings(),
+        Pass::Listing => context.scan("Listing the pages")?.without_warnings(),
         Pass::Writing => context.scan("Exporting")?,
     };
     let next_wanted = move || {

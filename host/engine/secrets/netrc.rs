@@ -42,7 +42,7 @@ impl Netrc {
             .with_context(|| path.display().to_string())
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let mut entries: Vec<Entry> = Vec::new();
         let mut words = Words { rest: text };
         while let Some(word) = words.next() {

@@ -60,8 +60,10 @@ pub struct Utilisation {
     /// The share of `--max-rate` that was used.
     pub bandwidth_share: f64,
     pub at_connection_limit: bool,
-    /// How many hosts waited for each thing, summed over the samples.
+    /// How many queued URLs waited for each thing, summed over the samples.
     pub waits: BTreeMap<Wait, u64>,
+    /// Whether those URLs are all on hosts that are in trouble.
+    pub has_only_troubled_hosts: bool,
 }
 
 fn percent(share: f64) -> String {
@@ -118,7 +120,7 @@ impl Utilisation {
     }
 
     fn commonest_wait(&self) -> Bottleneck {
-        let Some((wait, hosts)) = self.waits.iter().max_by_key(|(_, hosts)| **hosts) else {
+        let Some((wait, urls)) = self.waits.iter().max_by_key(|(_, urls)| **urls) else {
             return bottleneck(
                 BottleneckKind::Nothing,
                 "no host has anything to fetch just now",
@@ -132,10 +134,14 @@ impl Utilisation {
             Wait::Paused | Wait::Blocked | Wait::PageLimit | Wait::HostLimit | Wait::Nothing => {
                 BottleneckKind::Nothing
             }
+            _ if self.has_only_troubled_hosts => BottleneckKind::FailingHosts,
             _ => BottleneckKind::Politeness,
         };
-        let all_hosts: u64 = self.waits.values().sum();
-        let share = percent(*hosts as f64 / all_hosts as f64);
+        if kind == BottleneckKind::FailingHosts && self.has_only_troubled_hosts {
+            return bottleneck(kind, "only hosts that are in trouble have work left");
+        }
+        let all_urls: u64 = self.waits.values().sum();
+        let share = percent(*urls as f64 / all_urls as f64);
         bottleneck(
             kind,
             format!("{share} of the time, hosts are {}", wait.explain()),
@@ -168,6 +174,11 @@ mod tests {
         check(Wait::CrawlDelay, |_| {}, Kind::Politeness);
         check(Wait::Dns, |_| {}, Kind::Dns);
         check(Wait::Breaker, |_| {}, Kind::FailingHosts);
+        check(
+            Wait::Reply,
+            |crawl| crawl.has_only_troubled_hosts = true,
+            Kind::FailingHosts,
+        );
         check(
             Wait::Turn,
             |crawl| crawl.at_connection_limit = true,

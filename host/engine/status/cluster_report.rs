@@ -4,9 +4,7 @@ use std::cmp::Reverse;
 
 use crawlhost_core::{Totals, UrlCounts};
 
-use super::report::{HostsReport, Phase, PluginReport, Rates, Refusal, Report};
-
-const BUSIEST_HOSTS: usize = 10;
+use super::report::{HostsReport, LIST_LENGTH, Phase, PluginReport, Rates, Refusal, Report};
 
 impl Report {
     /// A report from checkpoints, for the part of a crawl that no running node reports on.
@@ -22,6 +20,9 @@ impl Report {
             queued: counts.queued,
             held: counts.held,
             failed: counts.failed,
+            error_pages: totals.error_statuses,
+            failures: Vec::new(),
+            at_page_limit: false,
             duplicates: totals.duplicates,
             near_duplicates: totals.near_duplicates,
             needs_browser: totals.needs_browser(),
@@ -61,6 +62,9 @@ impl Report {
         self.held += node.held;
         self.known = self.fetched + self.queued + self.held;
         self.failed += node.failed;
+        self.error_pages += node.error_pages;
+        self.failures.extend(node.failures);
+        self.failures.truncate(LIST_LENGTH);
         self.duplicates += node.duplicates;
         self.near_duplicates += node.near_duplicates;
         self.revisits += node.revisits;
@@ -89,13 +93,16 @@ fn add_hosts(sum: &mut HostsReport, node: HostsReport) {
     sum.waiting += node.waiting;
     sum.parked += node.parked;
     sum.at_limit += node.at_limit;
+    sum.in_trouble += node.in_trouble;
+    sum.lately_in_trouble.extend(node.lately_in_trouble);
+    sum.lately_in_trouble.truncate(LIST_LENGTH);
     for (wait, hosts) in node.waits {
         *sum.waits.entry(wait).or_default() += hosts;
     }
     sum.lately_parked.extend(node.lately_parked);
     sum.busiest.extend(node.busiest);
     sum.busiest.sort_by_key(|host| Reverse(host.queued));
-    sum.busiest.truncate(BUSIEST_HOSTS);
+    sum.busiest.truncate(LIST_LENGTH);
 }
 
 fn add_refusals(sum: &mut Vec<Refusal>, node: Vec<Refusal>) {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use crawlhost_core::{Totals, View, Wait};
+use crawlhost_core::{QueueWaits, Totals, View};
+use crawlhost_model::input::HostSearch;
 use crawlhost_model::link::Link;
 use crawlhost_model::page::ParsedPage;
 use crawlhost_plugin::{Plugin, PluginSet, Swap};
@@ -14,7 +15,7 @@ use crawlhost_util::format::clip;
 use serde::Serialize;
 
 use super::bottleneck::Utilisation;
-use super::report::{HostsReport, Phase, PluginReport, Rates, Refusal, Report};
+use super::report::{HostsReport, LIST_LENGTH, Phase, PluginReport, Rates, Refusal, Report};
 use super::summary::{Progress, RenderCounts, StopReason, Summary, SummaryDetails};
 use crate::resources::cores;
 
@@ -24,7 +25,6 @@ const RATE_WINDOW: usize = 10;
 const CHART_POINTS: usize = 900;
 /// How many of the latest pages and swaps the dashboard lists.
 const RECENT_ITEMS: usize = 50;
-const BUSIEST_HOSTS: usize = 10;
 
 /// What keeps requests from starting, on our side.
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ struct Sample {
     stalls: Stalls,
     /// Each plugin's processor time, by its hash.
     plugin_times: BTreeMap<String, Duration>,
-    waits: BTreeMap<Wait, u64>,
+    waits: QueueWaits,
     at_connection_limit: bool,
 }
 
@@ -192,6 +192,18 @@ impl Monitor {
         }
     }
 
+    /// The loop must wake for this. A sample that waited for the next event would be taken just as a
+    /// request starts, and so see hosts wait for replies that mostly wait for their delay.
+    pub fn until_next_sample(&self, now: Time) -> Duration {
+        let last = self.samples.back();
+        last.map_or(Duration::ZERO, |last| (last.at + SAMPLE_INTERVAL) - now)
+    }
+
+    /// From now on, reports are those of a crawl that is not running.
+    pub fn on_end(&mut self) {
+        self.is_fetching = false;
+    }
+
     fn take_sample(&mut self, core: View, plugins: &PluginSet, now: Time) {
         let status = core.status();
         let plugin_times = plugins
@@ -205,7 +217,7 @@ impl Monitor {
             cpu: process_cpu_time(),
             stalls: self.stalls,
             plugin_times: plugin_times.collect(),
-            waits: core.waits(now),
+            waits: core.queue_waits(now),
             at_connection_limit: status.at_connection_limit,
         };
         // A point of the chart is smoothed over three samples.
@@ -250,9 +262,18 @@ impl Monitor {
             };
             (plugin.name().to_owned(), share(&time))
         });
+        // A host in trouble holds no other back, so it is to blame only when no other has work.
+        let has_only_troubled_hosts =
+            last.waits.healthy.is_empty() && !last.waits.in_trouble.is_empty();
         let mut waits = BTreeMap::new();
-        for (wait, hosts) in self.samples.iter().flat_map(|sample| &sample.waits) {
-            *waits.entry(*wait).or_default() += hosts;
+        for sample in &self.samples {
+            let counts = match has_only_troubled_hosts {
+                true => &sample.waits.in_trouble,
+                false => &sample.waits.healthy,
+            };
+            for (wait, urls) in counts {
+                *waits.entry(*wait).or_default() += urls;
+            }
         }
         let at_limit = self
             .samples
@@ -268,6 +289,7 @@ impl Monitor {
             bandwidth_share: share(&|sample| sample.stalls.bandwidth),
             at_connection_limit: 2 * at_limit.count() > self.samples.len(),
             waits,
+            has_only_troubled_hosts,
         })
     }
 
@@ -297,13 +319,16 @@ impl Monitor {
             Phase::Running => self.utilisation(plugins),
             _ => None,
         };
+        let any_host = HostSearch::default();
         let hosts = HostsReport {
             active: status.active_hosts as u64,
             waiting: status.waiting_hosts,
             parked: status.parked_hosts,
             at_limit: status.hosts_at_own_limit(),
             waits: core.waits(now),
-            busiest: core.busiest_hosts("", BUSIEST_HOSTS, now),
+            busiest: core.busiest_hosts(&any_host, LIST_LENGTH, now),
+            in_trouble: status.hosts_in_trouble,
+            lately_in_trouble: core.hosts_in_trouble(&any_host, LIST_LENGTH, now)?,
             lately_parked: core.recently_parked(now)?,
             blocked: core.blocked().map(String::from).collect(),
         };
@@ -318,6 +343,9 @@ impl Monitor {
             queued: status.queued,
             held: refusals.iter().map(|refusal| refusal.count).sum(),
             failed: status.failed,
+            error_pages: status.error_pages,
+            failures: core.failures().take(LIST_LENGTH).cloned().collect(),
+            at_page_limit: status.at_page_limit,
             duplicates: totals.duplicates,
             near_duplicates: totals.near_duplicates,
             needs_browser: totals.needs_browser(),

@@ -6,13 +6,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use crawlhost_core::{HostView, RefusalCount, Wait};
+use crawlhost_core::{Failure, HostView, RefusalCount, Wait};
 use crawlhost_model::journal::RefusalCause;
 use crawlhost_plugin::Plugin;
 use serde::{Deserialize, Serialize};
 
 use super::bottleneck::Bottleneck;
 use crate::crawl_dir::CrawlDir;
+
+/// The length of a report's lists of hosts and failures.
+pub(super) const LIST_LENGTH: usize = 10;
 
 /// What a crawl is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +77,16 @@ pub struct Report {
     pub held: u64,
     /// The URLs that failed on every try.
     pub failed: u64,
+    /// The URLs whose latest answer is an error page: a status such as 404 or 403, a soft 404, a
+    /// login wall or a challenge page.
+    #[serde(default)]
+    pub error_pages: u64,
+    /// The latest few URLs that failed or gave an error page, the newest first.
+    #[serde(default)]
+    pub failures: Vec<Failure>,
+    /// Whether `--max-pages` keeps new pages from being fetched.
+    #[serde(default)]
+    pub at_page_limit: bool,
     /// Pages with the same bytes as an earlier one.
     pub duplicates: u64,
     /// Pages with nearly the same text as an earlier one.
@@ -167,6 +180,12 @@ pub struct HostsReport {
     pub parked: u64,
     /// Hosts at their own page limit.
     pub at_limit: u64,
+    /// Hosts that keep failing, or whose pages go wrong. They may be in any of the states above.
+    #[serde(default)]
+    pub in_trouble: u64,
+    /// The latest few of those.
+    #[serde(default)]
+    pub lately_in_trouble: Vec<HostView>,
     /// How many active hosts wait for each thing.
     pub waits: BTreeMap<Wait, u64>,
     /// The active hosts with the longest queues.

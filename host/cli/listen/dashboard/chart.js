@@ -1,13 +1,10 @@
 // A line chart over time, in SVG.
 
+import { clock } from "./format.js";
+
 const MARGIN = { top: 16, right: 2, bottom: 18, left: 38 };
 const SHORTEST_SPAN = 30_000;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-
-/** @param {number} time Milliseconds since 1970. */
-export function clock(time) {
-  return new Date(time).toLocaleTimeString("en-GB");
-}
 
 /**
  * @param {string} name

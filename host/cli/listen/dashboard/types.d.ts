@@ -1,13 +1,12 @@
-// What the dashboard reads of the crawl's answers.
+// What the dashboard reads of the answers in `routes.rs`.
 
-interface Host {
-  host: string;
-  fetched: number;
-  queued: number;
-  delay_seconds: number;
-  waits_for: string;
-  explanation: string;
-  last_error: string | null;
+/** What `status` or `why` would print. */
+type Table = { label: string | null; lines: string[] }[];
+
+interface Failure {
+  url: string;
+  reason: string;
+  referrer: string | null;
 }
 
 interface CrawlReport {
@@ -16,12 +15,12 @@ interface CrawlReport {
   queued: number;
   held: number;
   failed: number;
+  error_pages: number;
+  failures: Failure[];
   archive_bytes: number;
   rates: { pages_per_second: number; errors_per_second: number };
-  bottleneck: { kind: string; explanation: string } | null;
-  errors: Record<string, number>;
   refusals: { count: number; explanation: string; example: string }[];
-  hosts: { active: number };
+  hosts: { in_trouble: number };
   plugins: { name: string; version: string; hash: string; roles: string[]; calls: number; cpu_seconds: number; traps: number }[];
 }
 
@@ -31,15 +30,58 @@ interface Activity {
   swaps: [time: number, action: string, plugin: string][];
 }
 
-interface Story {
-  key: string;
-  state: string;
-  summary: string;
-  referrer: string | null;
-  path: string[];
-  depth: number | null;
-  priority: number | null;
-  attempts: { at: string; outcome: string }[];
-  stopped_by: { remedy: string } | null;
-  host: Host;
+interface Status {
+  headline: { state: string; sentence: string; command: string | null };
+  bottleneck: string | null;
+  failure_count: string | null;
+  unrendered: [pages: string, remedy: string] | null;
+  is_node: boolean;
+  report: CrawlReport;
+  activity: Activity | null;
+}
+
+interface FailureList {
+  failures: Failure[];
+  list_all: string;
+}
+
+interface HostRow {
+  name: string;
+  unicode_name: string | null;
+  fetched: number;
+  went_wrong: number;
+  queued: number;
+  wait: string;
+  trouble: string | null;
+}
+
+interface HostList {
+  hosts: HostRow[];
+  may_have_more: boolean;
+}
+
+interface FinalState {
+  status: Status;
+  failures: FailureList;
+  hosts: HostList;
+  reopen: string | null;
+}
+
+interface PageMatches {
+  pages: { url: string; status: number; title: string }[];
+  count: number;
+}
+
+interface PagePreview {
+  markdown: string;
+  left_out: string;
+  kept_share: number | null;
+  notes: string[];
+}
+
+interface SitePreview {
+  origin: string;
+  pages: number;
+  samples: number;
+  template: [line: string, times: number][];
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use crawlhost_archive::Capture;
 use crawlhost_model::journal::JournalEvent;
-use crawlhost_model::link::{Link, names};
+use crawlhost_model::link::{CaptureLocation, Link, names};
 use crawlhost_model::site::PageClass;
 use crawlhost_model::web::mime;
 use crawlhost_plugin::{Evidence, Role, Wants};
@@ -79,6 +79,11 @@ impl<'a> SiteModel<'a> {
         self.shapes.note(event)
     }
 
+    /// Returns the pages from which the template of a URL's site is learnt.
+    pub fn template_samples(&self, url: &str) -> Result<Vec<CaptureLocation>> {
+        lock(&self.survey).template_samples(survey::site_of(url))
+    }
+
     /// Parses a capture with its site's template, and sets its row's `view_of` and wall.
     pub fn parse(
         &self,
@@ -87,7 +92,7 @@ impl<'a> SiteModel<'a> {
         wants: Wants,
     ) -> Result<ExportedCapture> {
         let site = survey::site_of(&capture.link.url);
-        let samples: Arc<[_]> = lock(&self.survey).template_samples(site)?.into();
+        let samples: Arc<[_]> = self.template_samples(&capture.link.url)?.into();
         let mut reader = SiteReader {
             context: self.context,
             survey: &self.survey,
