@@ -3,6 +3,7 @@
 #![no_main]
 
 mod allocator;
+mod private;
 mod targets;
 
 use std::sync::LazyLock;

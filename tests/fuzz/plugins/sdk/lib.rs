@@ -7,9 +7,16 @@ pub use crawlhost_sdk::*;
 
 #[macro_export]
 macro_rules! plugin {
-    ($plugin:ty: Handler) => {
+    ($plugin:ty: Handler $(, $other:ident)*) => {
         pub fn handler() -> impl $crate::Handler {
             $crate::testing::start::<$plugin>(&[]).expect("the defaults are valid")
+        }
+    };
+    ($plugin:ty: Analyser) => {
+        pub fn analyser(
+            settings: &[(&str, &str)],
+        ) -> $crate::Result<impl $crate::Analyser + use<>> {
+            $crate::testing::start::<$plugin>(settings)
         }
     };
 }

@@ -1,11 +1,15 @@
 //! Each target feeds one parser, and asserts what must hold for any input.
 
 mod archive;
+mod exports;
 mod handlers;
+mod import;
 mod journal;
 mod list;
 mod office;
+mod rendering;
 mod robots;
+mod secrets;
 mod syntax;
 mod url;
 mod web;
@@ -28,6 +32,14 @@ pub fn named(name: &str) -> Option<fn(&[u8])> {
         "feed" => handlers::feed,
         "svg" => handlers::svg,
         "office" => office::office,
+        "content" => exports::content,
+        "markdown" => exports::markdown,
+        "rules" => exports::rules,
+        "login" => secrets::login,
+        "secrets" => secrets::files,
+        "import" => import::import,
+        "post" => rendering::post,
+        "shell" => rendering::shell,
         _ => return None,
     })
 }
