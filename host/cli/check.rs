@@ -8,8 +8,8 @@ use crawlhost_engine::check::{Cause, IncompletePage, ReplayCheck};
 use crawlhost_engine::config::values::Size;
 use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::crawl_dir::CrawlDir;
+use crawlhost_engine::export::{Versions, load_handlers};
 use crawlhost_engine::import::check_file;
-use crawlhost_plugin::{Registry, Runtime};
 use crawlhost_util::format::{count, number, printable_json, shell_word};
 use serde::Serialize;
 use tempfile::TempDir;
@@ -92,7 +92,7 @@ pub fn run(args: Args) -> Result<(), CliError> {
         }
     })?;
     if pages == 0 {
-        return Err(anyhow!("the archive has no web page, so there is nothing to check").into());
+        return Err(anyhow!("the archive has no web page, so there is nothing to check; give a crawl that has fetched some, or another file").into());
     }
 
     let findings: Vec<_> = findings.into_values().collect();
@@ -147,17 +147,16 @@ fn prepare(args: &Args) -> Result<(ReplayCheck, Option<CheckedCrawl>, Option<Tem
     }
 
     let settings = ResolvedConfig::new(options)?;
-    let sandbox = Runtime::new(settings.plugin_limits, false)?;
-    let selection = settings.handler_selection()?;
-    let registry = if is_cluster || !is_crawl {
-        Registry::load(sandbox, selection, &dir.plugins())?
+    let versions = if is_cluster || !is_crawl {
+        Versions::Named
     } else {
-        Registry::load_for_reading(sandbox, selection, &dir.plugins())?
+        Versions::LastUsed
     };
+    let plugins = load_handlers(&dir, &settings, versions, false)?;
     let check = ReplayCheck {
         dir,
         config: settings.content,
-        plugins: registry.plugin_set(),
+        plugins,
         progress: ScanProgress::start(false),
     };
     Ok((check, crawl, copy))

@@ -243,6 +243,8 @@ struct OfflineDriver {
     opened_at: Option<CommitPoint>,
     /// Gives the reason why the driver has ended.
     thread: Option<JoinHandle<anyhow::Error>>,
+    /// That reason, which is the answer to every request from then on.
+    failure: String,
     /// A driver that writes keeps the folder locked.
     _lock: Option<DirLock>,
     /// A driver that only reads has a copy of the state.
@@ -283,6 +285,7 @@ impl OfflineDriver {
             controller,
             opened_at,
             thread: Some(thread),
+            failure: "opening the crawl hit a bug in crawlhost".into(),
             _lock: lock,
             _copy: copy,
         })
@@ -291,8 +294,12 @@ impl OfflineDriver {
     fn ask(&mut self, request: &ControlRequest) -> Result<Value> {
         match self.controller.answer(request.clone()) {
             Err(error) if error.is::<Stopped>() => {
-                let reason = self.thread.take().and_then(|thread| thread.join().ok());
-                Err(reason.unwrap_or_else(|| anyhow!("opening the crawl hit a bug in crawlhost")))
+                if let Some(thread) = self.thread.take()
+                    && let Ok(reason) = thread.join()
+                {
+                    self.failure = format!("{reason:#}");
+                }
+                Err(anyhow!("{}", self.failure))
             }
             answer => answer,
         }

@@ -301,7 +301,7 @@ impl Source {
             capture.load_payload(&self.archive)?;
             return Ok(capture);
         }
-        bail!("{url} redirects without end")
+        bail!("{url} redirects without end; --list shows where it leads")
     }
 }
 

@@ -83,7 +83,7 @@ fn describe(progress: &Progress) -> String {
         format!("{rate:.decimals$}/s"),
         format!("{queued} queued"),
         count(status.active_hosts as u64, "host"),
-        count(status.totals.error_statuses + status.failed, "error"),
+        count(status.error_pages + status.failed, "error"),
         size(status.totals.archive_bytes),
     ];
     match progress.phase {

@@ -9,7 +9,7 @@ use crawlhost_model::site::Wall;
 use crawlhost_model::web::mime::is_office;
 use crawlhost_util::format::{clip, count, number, shell_word, size};
 
-use super::shells;
+use super::{answers, shells};
 
 /// The most lines in any one list.
 const MAX_LINES: usize = 15;
@@ -75,10 +75,8 @@ pub fn print_cluster(summary: &ClusterSummary, reason: StopReason, dir: &CrawlDi
     print_count(counts.queued, "still queued");
     print_count(counts.parked, "host(s) parked");
     if let Some(store) = &dir.store {
-        tracing::info!(
-            "To export:  crawlhost export --store {} > pages.jsonl",
-            store.bucket.original_url
-        );
+        let url = shell_word(&store.bucket.original_url);
+        tracing::info!("To export:  crawlhost export --store {url} > pages.jsonl");
     }
 }
 
@@ -125,8 +123,8 @@ fn print_fetched(summary: &Summary) {
             "stored as they came, since rendering failed (see `error` in the export)",
         ),
         (
-            totals.error_statuses,
-            "answered with an error status, such as 404",
+            summary.report.error_pages,
+            "answered with an error page, such as a 404",
         ),
         (details.status.failed, "failed on every try"),
         (totals.needs_browser(), shells::WHAT),
@@ -220,18 +218,10 @@ fn print_next_steps(summary: &Summary, flag: &str) {
         StopReason::TimeLimit | StopReason::SizeLimit
     );
     if status.queued > 0 || is_at_limit {
-        let raised_limit = if summary.reason == StopReason::SizeLimit {
-            " --max-bytes none"
-        } else if status.at_page_limit {
-            " --max-pages none"
-        } else if summary.reason == StopReason::Finished && status.retired_hosts > 0 {
-            " --max-pages-per-host none"
-        } else {
-            ""
-        };
-        // Unlike a refresh, a recrawl is not resumed without its flag.
-        let recrawl = status.next_revisit.map_or("", |_| " --recrawl");
-        tracing::info!("To go on:   crawlhost{flag}{raised_limit}{recrawl}");
+        tracing::info!(
+            "To go on:   {}",
+            answers::crawl::start_command(&summary.report, flag)
+        );
     }
     if status.totals.needs_browser() > 0 {
         tracing::info!("To render:  {}", shells::command(flag));

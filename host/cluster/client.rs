@@ -54,7 +54,10 @@ impl ClusterClient {
             false,
         )?;
         let state = retry_while_unavailable(PATIENCE, || value::read(&nats))?.state;
-        ensure!(state.has_begun(), "no node has joined this crawl yet");
+        ensure!(
+            state.has_begun(),
+            "no node has joined this crawl yet; check --cluster and --store, or start a node with a URL"
+        );
         let store_url = store_url.unwrap_or(&state.store);
         Ok(Self {
             flags: options.cluster_flags(store_url),
@@ -87,7 +90,7 @@ impl ClusterClient {
         let store = RemoteStore::open(&self.store_url, self.ca_file())?;
         ensure!(
             store.is_cluster()?,
-            "{} holds one machine's crawl",
+            "{} holds one machine's crawl; leave out --cluster, or give the cluster's --store",
             store.bucket.url
         );
         Ok(store)
@@ -247,6 +250,7 @@ impl ClusterClient {
             timestamp(SystemTime::now()),
         );
         whole.paused = state.paused;
+        whole.at_page_limit = state.is_at_page_limit();
         // One node may render what another has met, so only the sum over all checkpoints is right.
         whole.needs_browser = state.totals(|_| true).needs_browser();
         whole.hosts.blocked = state.blocked.iter().cloned().collect();

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use crawlhost_util::format::shell_word;
 use serde::{Deserialize, Serialize};
 
-use crate::link::{CaptureLocation, Link, UrlParts};
+use crate::link::{CaptureLocation, Link};
 use crate::robots::terms::Term;
 use crate::site::Wall;
 
@@ -227,58 +226,4 @@ impl RefusalCause {
             }
         }
     }
-
-    /// Says how the user can get a URL fetched that was refused at this depth. `flag` selects the
-    /// crawl in a command, and has a space in front.
-    pub fn remedy(self, detail: &str, url: &str, depth: u16, flag: &str) -> String {
-        let as_seed = format!("add it as a seed: {}", add_command(url, flag));
-        let plugin = detail.split(':').next().unwrap_or_default();
-        match self {
-            RefusalCause::TooLong => "no flag raises this limit".into(),
-            RefusalCause::Scope => {
-                format!("resume with a wider --scope (prefix, host, domain, all), or {as_seed}")
-            }
-            RefusalCause::Nofollow => {
-                format!("if the site is your own, resume with --ignore-nofollow; or {as_seed}")
-            }
-            RefusalCause::Redirects => as_seed,
-            RefusalCause::Depth => format!("resume with --max-depth {depth}"),
-            RefusalCause::RepeatingPath | RefusalCause::Stale | RefusalCause::View => {
-                let host = shell_word(UrlParts::of(url).host);
-                format!("crawlhost ctl release {host}{flag}")
-            }
-            RefusalCause::QueueFull => "resume with a higher --max-queue".into(),
-            RefusalCause::Filter if detail.starts_with("filter: media") => {
-                format!(
-                    "resume with --types pdf or --types image, or a handler for its type, \
-                     or {as_seed}"
-                )
-            }
-            // These flags are its settings, and it cannot be disabled while they are given.
-            RefusalCause::Filter if plugin == "filter" => {
-                format!("resume with another --include, --exclude or --blocklist, or {as_seed}")
-            }
-            RefusalCause::Filter => {
-                format!(
-                    "resume with other settings for {plugin}, or with --disable {plugin}, \
-                     or {as_seed}"
-                )
-            }
-            RefusalCause::Unjudged => format!(
-                "mend {plugin} or raise --plugin-timeout, or run crawlhost ctl unload {}{flag}",
-                shell_word(plugin)
-            ),
-            RefusalCause::Robots => {
-                "no flag overrides robots.txt; its group is picked by --user-agent".into()
-            }
-            RefusalCause::Requests => "resume, since each run has its own --max-requests".into(),
-            RefusalCause::Private => "resume with --allow-private".into(),
-            RefusalCause::Blocked => format!("crawlhost ctl unblock {}{flag}", shell_word(detail)),
-        }
-    }
-}
-
-/// Returns the command that adds a URL as a seed, in the crawl that `flag` selects.
-pub fn add_command(url: &str, flag: &str) -> String {
-    format!("crawlhost ctl add {}{flag}", shell_word(url))
 }

@@ -17,5 +17,6 @@ mod limits;
 mod server;
 mod visits;
 
+pub use self::http::GUARD_HEADERS;
 pub use config::ServerConfig;
 pub use server::Server;

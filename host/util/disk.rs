@@ -32,6 +32,14 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Like [`replace`], for a file that may be lost in a power cut.
+pub fn replace_without_sync(path: &Path, content: &[u8]) -> Result<()> {
+    let temp_path = path.with_added_extension("new");
+    std::fs::write(&temp_path, content)
+        .and_then(|()| std::fs::rename(&temp_path, path))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Fails with `ENOSPC` if the file system of `folder` is known to have fewer than `bytes` free.
 pub fn require_free_space(folder: &Path, bytes: u64) -> Result<()> {
     if free_bytes(folder).is_some_and(|free| free < bytes) {

@@ -20,13 +20,52 @@ pub struct Headline {
     pub command: Option<String>,
 }
 
+/// What a crawl that is not running has come to rest at, with URLs still queued.
+enum Limit {
+    Size,
+    Pages,
+    PagesPerHost,
+    FailingHosts,
+}
+
+fn limit_of(report: &Report) -> Option<Limit> {
+    let hosts = &report.hosts;
+    // A report on a whole cluster does not count the hosts that wait for a node.
+    let are_all_set_aside = hosts.waiting == 0 && report.nodes.is_none();
+    if report.at_size_limit {
+        Some(Limit::Size)
+    } else if report.queued == 0 {
+        None
+    } else if report.at_page_limit {
+        Some(Limit::Pages)
+    } else if are_all_set_aside && hosts.at_limit > 0 {
+        Some(Limit::PagesPerHost)
+    } else {
+        (are_all_set_aside && hosts.parked > 0).then_some(Limit::FailingHosts)
+    }
+}
+
+/// The command that lets a crawl go on, past any limit that has stopped it.
+pub fn start_command(report: &Report, flag: &str) -> String {
+    let raised_limit = match limit_of(report) {
+        Some(Limit::Size) => " --max-bytes none",
+        Some(Limit::Pages) => " --max-pages none",
+        Some(Limit::PagesPerHost) => " --max-pages-per-host none",
+        Some(Limit::FailingHosts) | None => "",
+    };
+    // Unlike a refresh, a recrawl is not resumed without its flag.
+    let recrawl = if report.is_recrawl { " --recrawl" } else { "" };
+    format!("crawlhost{flag}{raised_limit}{recrawl}")
+}
+
 pub fn headline(report: &Report, subject: &Subject) -> Headline {
-    let Report { as_of, hosts, .. } = report;
-    let flag = &subject.flag;
-    let resume = format!("crawlhost ctl resume{flag}");
-    let start = format!("crawlhost{flag}");
-    // A report on a cluster does not count the hosts that wait for a node.
-    let has_only_hosts_set_aside = hosts.waiting == 0 && !subject.is_cluster;
+    let as_of = &report.as_of;
+    let resume = format!("crawlhost ctl resume{}", subject.flag);
+    let start = start_command(report, &subject.flag);
+    let at_limit = |flag| {
+        let sentence = format!("Not running, as of {as_of}: it has reached {flag}. To go on:");
+        ("At its limit", sentence, Some(start.clone()))
+    };
     let (state, sentence, command) = match report.state {
         Phase::Starting => (
             "Starting",
@@ -44,36 +83,31 @@ pub fn headline(report: &Report, subject: &Subject) -> Headline {
             "Stopping, once the requests under way have ended.".into(),
             None,
         ),
-        Phase::Finished => ("Finished", format!("Finished, as of {as_of}."), None),
-        Phase::Stopped if report.paused => (
+        Phase::Finished if !report.is_recrawl => {
+            ("Finished", format!("Finished, as of {as_of}."), None)
+        }
+        Phase::Stopped | Phase::Finished if report.paused => (
             "Stopped",
             format!("Not running, and paused, as of {as_of}. To go on:"),
             Some(format!("{resume} && {start}")),
         ),
-        Phase::Stopped if report.at_page_limit => (
-            "At its limit",
-            format!("Not running, as of {as_of}: it has reached --max-pages. To go on:"),
-            Some(format!("{start} --max-pages none")),
-        ),
-        Phase::Stopped if has_only_hosts_set_aside && hosts.at_limit > 0 => (
-            "At its limit",
-            format!(
-                "Not running, as of {as_of}: its hosts have reached --max-pages-per-host. To go on:"
+        Phase::Stopped | Phase::Finished => match limit_of(report) {
+            Some(Limit::Size) => at_limit("--max-bytes"),
+            Some(Limit::Pages) => at_limit("--max-pages"),
+            Some(Limit::PagesPerHost) => at_limit("--max-pages-per-host"),
+            Some(Limit::FailingHosts) if !report.is_recrawl => (
+                "Ended",
+                format!(
+                    "Ended, as of {as_of}. All that is left is on hosts that keep failing. To try them again:"
+                ),
+                Some(start),
             ),
-            Some(format!("{start} --max-pages-per-host none")),
-        ),
-        Phase::Stopped if has_only_hosts_set_aside && hosts.parked > 0 => (
-            "Ended",
-            format!(
-                "Ended, as of {as_of}. All that is left is on hosts that keep failing. To try them again:"
+            _ => (
+                "Stopped",
+                format!("Not running, as of {as_of}. To go on:"),
+                Some(start),
             ),
-            Some(start),
-        ),
-        Phase::Stopped => (
-            "Stopped",
-            format!("Not running, as of {as_of}. To go on:"),
-            Some(start),
-        ),
+        },
         _ => ("Running", "Running.".into(), None),
     };
     Headline {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crawlhost::{HostView, Wait};
 use crawlhost_core::{HeldShape, HostReport};
+use crawlhost_engine::control::remedy;
 use crawlhost_util::format::{count, number, shell_word, span};
 
 use super::Subject;
@@ -60,14 +61,10 @@ pub fn table(report: HostReport, subject: &Subject) -> Table {
         Some(trouble) => table.row("In trouble", trouble),
         None => table.rows("Last error", host.last_error.clone()),
     }
-    let remedy = match host.waits_for {
-        Wait::Blocked => Some(format!(
-            "crawlhost ctl unblock {}{flag}",
-            shell_word(&host.host)
-        )),
-        wait => wait.remedy(&host.host, flag),
-    };
-    table.rows("To change", remedy);
+    table.rows(
+        "To change",
+        remedy::of_wait(host.waits_for, &host.host, flag),
+    );
     table.rows("To go on", subject.restart().filter(|_| host.queued > 0));
     table.row("URLs", describe_urls(host));
     let at_once = count(host.per_host.into(), "request");

@@ -1,7 +1,7 @@
 //! Where a URL was found, what became of it, and what would change that.
 
 use crawlhost::UrlReport;
-use crawlhost_model::journal::add_command;
+use crawlhost_engine::control::remedy::add_command;
 
 use super::{Subject, host};
 use crate::cli::output::Table;
@@ -25,7 +25,7 @@ pub fn table(report: UrlReport, subject: &Subject) -> Table {
     // The other remedies are themselves ways to resume the crawl.
     let is_by_ctl = step
         .as_ref()
-        .is_some_and(|(_, step)| step.starts_with("crawlhost ctl"));
+        .is_some_and(|(_, step)| step.contains("crawlhost ctl"));
     let needs_a_run = is_by_ctl || (step.is_none() && report.state == "queued");
     if let Some((label, step)) = step {
         table.row(label, step);

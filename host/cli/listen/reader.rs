@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow};
 use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::crawl_dir::CrawlDir;
-use crawlhost_engine::export::{Export, Preview, ProgressDisplay, RowFilter, handlers_for_unread};
+use crawlhost_engine::export::{
+    Export, Preview, ProgressDisplay, RowFilter, Versions, handlers_for_unread, load_handlers,
+};
 use crawlhost_engine::thread;
-use crawlhost_plugin::{Registry, Runtime};
 use crawlhost_util::sync::lock;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use serde_json::{Value, json};
@@ -59,7 +60,7 @@ impl Reader {
         let (jobs, queue) = bounded(16);
         let progress = Arc::new(Progress::default());
         let shown = progress.clone();
-        thread::builder("reader").spawn(move || {
+        thread::builder("preview").spawn(move || {
             let mut next = queue.recv().ok();
             while let Some(job @ Job::Answer(..)) = next {
                 next = read_and_answer(job, &queue, &dir, &shown);
@@ -152,10 +153,7 @@ fn open_export(dir: &CrawlDir, progress: Arc<Progress>) -> Result<Export> {
     let handlers = handlers_for_unread(dir)?;
     options.types.extend(handlers.into_iter().map(String::from));
     let settings = ResolvedConfig::new(options)?;
-    let mut selection = settings.handler_selection()?;
-    selection.is_export = true;
-    let sandbox = Runtime::new(settings.plugin_limits, false)?;
-    let plugins = Registry::load_for_reading(sandbox, selection, &dir.plugins())?.plugin_set();
+    let plugins = load_handlers(dir, &settings, Versions::LastUsed, true)?;
     Export::new(
         dir.clone(),
         settings.content,

@@ -42,6 +42,8 @@ struct Shared {
     names: Vec<String>,
     connections: Arc<Semaphore>,
     questions: Arc<Semaphore>,
+    /// For the routes that show that the crawl is alive, which must not wait behind the reading of pages.
+    checks: Arc<Semaphore>,
     /// Set once the server is closing, to the crawl's final state, or to null if it has none.
     end: watch::Sender<Option<Value>>,
 }
@@ -58,6 +60,7 @@ impl Server {
             names,
             connections: Arc::new(Semaphore::new(MAX_CONNECTIONS as usize)),
             questions: Arc::new(Semaphore::new(MAX_QUESTIONS)),
+            checks: Arc::new(Semaphore::new(MAX_QUESTIONS)),
             end: watch::Sender::new(None),
         });
         let accepting = shared.clone();
@@ -182,7 +185,11 @@ impl Shared {
     }
 
     async fn answer(self: &Arc<Self>, uri: Uri) -> Result<Response<String>> {
-        let permit = self.questions.clone().acquire_owned().await;
+        let permits = match uri.path() {
+            "/health" | "/metrics" | "/dashboard/status" => &self.checks,
+            _ => &self.questions,
+        };
+        let permit = permits.clone().acquire_owned().await;
         let shared = self.clone();
         let task = tokio::task::spawn_blocking(move || {
             // The permit is held until the answer is ready, even if the client has gone.

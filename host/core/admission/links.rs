@@ -1,4 +1,5 @@
-//! Decides whether a link is queued or held, and takes it through scoring to its host's queue.
+//! Decides whether a link is queued or held, and marks its URL so. `verdicts.rs` takes it from
+//! there to its host's queue, and `holding.rs` holds it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,40 +7,29 @@ use std::time::Duration;
 use anyhow::Result;
 use crawlhost_model::journal::{JournalEvent, RefusalCause};
 use crawlhost_model::link::rank::Ranks;
-use crawlhost_model::link::{
-    CaptureLocation, HostId, Key, Link, LinkKind, Note, OriginId, UrlId, domain_of, pattern, shape,
-};
+use crawlhost_model::link::{CaptureLocation, HostId, Key, Link, LinkKind, Note, OriginId, UrlId};
 use crawlhost_model::page::Outlink;
-use crawlhost_model::request::{ActiveRequest, ResponseMeta};
 use crawlhost_model::seen_cache::SeenCache;
-use crawlhost_model::verdict::Verdict;
-use crawlhost_util::clock::Time;
 
 use super::budget::RequestBudget;
-use super::detours::{self, Detours};
+use super::detours::Detours;
 use super::rules;
-use super::scoring::{BATCH_SIZE, ScoringQueue};
+use super::scoring::ScoringQueue;
 use super::seeds::{RunGoal, SeedResults};
 use crate::context::Context;
 use crate::hosts::Hosts;
 use crate::revisit::lastmod;
 use crate::router::HostMessage;
-use crate::schedule::round_robin::Band;
 use crate::tables::urls::{UrlRecord, UrlState};
 
-/// How many of one host's links are taken for rescoring before the next host gets a turn.
-const RESCORED_PER_TURN: usize = 64;
-/// When to ask a filter again that failed to answer.
-const RETRY_UNJUDGED: Duration = Duration::from_mins(10);
-
 pub struct Admission {
-    scoring: ScoringQueue,
+    pub(super) scoring: ScoringQueue,
     seen_cache: Arc<SeenCache>,
     /// In a cluster, the ranks, to which links from other domains are added here.
     ranks: Option<Arc<Ranks>>,
-    detours: Detours,
+    pub(super) detours: Detours,
     pub budget: RequestBudget,
-    seeds: SeedResults,
+    pub(super) seeds: SeedResults,
     /// Where the archive ended, according to the state, when this run began.
     archive_end_at_start: CaptureLocation,
 }
@@ -307,76 +297,6 @@ impl Admission {
         self.scoring.push(host, link);
     }
 
-    /// Keeps the URL from being fetched. The journal gets what is needed to take it up again.
-    pub fn hold(
-        &mut self,
-        id: UrlId,
-        link: Link,
-        record: UrlRecord,
-        cause: RefusalCause,
-        cx: &mut Context,
-    ) {
-        if cx.urls.cause_of(record.state) != Some(cause) {
-            let detail = refusal_detail(cause, &link, cx);
-            self.hold_with_detail(id, link, record, cause, detail, cx);
-        }
-    }
-
-    fn hold_with_detail(
-        &mut self,
-        id: UrlId,
-        link: Link,
-        mut record: UrlRecord,
-        cause: RefusalCause,
-        detail: String,
-        cx: &mut Context,
-    ) {
-        // The crawler guessed this URL (see `LinkKind::Guess`), so its refusal is not reported.
-        if link.kind == LinkKind::Guess && cause != RefusalCause::Depth {
-            cx.urls.set_state(id.key, record, UrlState::Dropped);
-            return;
-        }
-        self.seeds.on_refusal(&link, &record, cause, &detail);
-        let offset = cx.journal_offset();
-        let state = cx.urls.held_state(cause, &detail, &link.url, offset);
-        record.set_journal_offset(offset);
-        cx.urls.set_state(id.key, record, state);
-        cx.events.push(JournalEvent::Refused {
-            link,
-            cause,
-            detail,
-        });
-    }
-
-    /// Holds the URL if this response ends a detour that has not come back into the scope.
-    /// Returns whether it did.
-    pub fn hold_if_dead_end(
-        &mut self,
-        request: &ActiveRequest,
-        response: &ResponseMeta,
-        hosts: &mut Hosts,
-        cx: &mut Context,
-    ) -> Result<bool> {
-        let ActiveRequest { id, link, .. } = request;
-        if response.location.is_some() || link.note(Note::Detour).is_none() {
-            return Ok(false);
-        }
-        let Some(record) = cx.urls.get(id.key)? else {
-            return Ok(false);
-        };
-        if !detours::is_outside_scope(id.host, link, &record, cx)? {
-            return Ok(false);
-        }
-        self.detours.count_dead_end(id.host);
-        hosts.remove_pending(*id, cx)?;
-        let without_notes = Link {
-            attributes: Vec::new(),
-            ..link.clone()
-        };
-        self.hold(*id, without_notes, record, RefusalCause::Scope, cx);
-        Ok(true)
-    }
-
     pub fn on_filters_changed(&mut self) {
         self.scoring.require_filters();
     }
@@ -384,96 +304,6 @@ impl Admission {
     pub fn on_scope_grown(&mut self, cx: &mut Context) {
         self.seen_cache.clear();
         cx.recheck_within(&[RefusalCause::Scope], Duration::from_mins(10));
-    }
-
-    /// Sends batches of links to be scored. Returns when to call again, if it held links back.
-    pub fn start_scoring(
-        &mut self,
-        more_links_are_coming: bool,
-        is_halted: bool,
-        hosts: &mut Hosts,
-        cx: &mut Context,
-    ) -> Result<Option<Time>> {
-        while self.scoring.may_start_batch() {
-            while !is_halted
-                && self.scoring.waiting() < BATCH_SIZE
-                && let Some((host, links)) = hosts.take_outdated(RESCORED_PER_TURN, cx)?
-            {
-                for link in links {
-                    self.scoring.push(host, link);
-                }
-            }
-            if self.scoring.waiting() == 0 {
-                break;
-            }
-            if let Some(until) = self.scoring.linger(more_links_are_coming, cx.now) {
-                return Ok(Some(until));
-            }
-            self.scoring.start_batch(cx);
-        }
-        Ok(None)
-    }
-
-    /// Applies the verdicts on the oldest batch, and queues or holds each link.
-    pub fn finish_scoring(
-        &mut self,
-        verdicts: Vec<Verdict>,
-        hosts: &mut Hosts,
-        cx: &mut Context,
-    ) -> Result<()> {
-        let Some(links) = self.scoring.finish_batch(cx.plugins.scorers) else {
-            return Ok(());
-        };
-        let mut to_wake = Vec::new();
-        for ((host, link), verdict) in links.zip(verdicts) {
-            // The host has moved to another node, which scores the link again.
-            if !cx.router.owns(host) {
-                continue;
-            }
-            match verdict {
-                Verdict::Accepted(score) => {
-                    push_to_queue(host, link, score, hosts, cx)?;
-                    if to_wake.last() != Some(&host) {
-                        to_wake.push(host);
-                    }
-                }
-                // A promoted link only asked for a better band. The URL's first queue entry
-                // remains.
-                Verdict::Refused(_) | Verdict::Unjudged(_) if link.promoted => {}
-                Verdict::Refused(reason) => {
-                    self.hold_filtered(host, link, RefusalCause::Filter, reason, cx)?;
-                }
-                Verdict::Unjudged(filter) => {
-                    cx.recheck_within(&[RefusalCause::Unjudged], RETRY_UNJUDGED);
-                    self.hold_filtered(host, link, RefusalCause::Unjudged, filter, cx)?;
-                }
-            }
-        }
-        for host in to_wake {
-            hosts.wake(host, cx)?;
-        }
-        Ok(())
-    }
-
-    fn hold_filtered(
-        &mut self,
-        host: HostId,
-        link: Link,
-        cause: RefusalCause,
-        detail: String,
-        cx: &mut Context,
-    ) -> Result<()> {
-        let id = UrlId::on_host(host, &link.url);
-        let Some(record) = cx.urls.get(id.key)? else {
-            return Ok(());
-        };
-        // As a seed or an asset the URL has another entry, which gets its own verdict.
-        let has_other_entry = record.has(UrlRecord::SEED)
-            || (record.has(UrlRecord::ASSET) && link.kind != LinkKind::Asset);
-        if record.is_queued_as(&link) && !has_other_entry {
-            self.hold_with_detail(id, link, record, cause, detail, cx);
-        }
-        Ok(())
     }
 }
 
@@ -486,19 +316,6 @@ pub fn mark_queued(id: UrlId, link: &Link, mut record: UrlRecord, cx: &mut Conte
     if let Some(delta) = &mut cx.delta {
         delta.add_queued_link(id, link);
     }
-}
-
-fn push_to_queue(
-    host: HostId,
-    mut link: Link,
-    score: Option<f32>,
-    hosts: &mut Hosts,
-    cx: &mut Context,
-) -> Result<()> {
-    link.priority = score.map(|score| (score * 100.0).round() as u8);
-    let queue = &mut hosts.get_for_url(host, &link.url, cx)?.queue;
-    queue.set_scorers(&cx.plugins);
-    queue.push(&mut cx.db, score.map_or(Band::MIDDLE, Band::of), &link)
 }
 
 /// Whether another link to the URL could change nothing but its depth.
@@ -527,18 +344,6 @@ fn take_second_visit(link: &Link, record: &mut UrlRecord) -> bool {
         .as_deref()
         .is_some_and(|source| source != link.url && Key::of_url(source) == Key::of_url(&link.url));
     is_respelt && record.insert(UrlRecord::RESPELT)
-}
-
-/// What the summary groups a refusal by, besides its cause.
-fn refusal_detail(cause: RefusalCause, link: &Link, cx: &Context) -> String {
-    let url = link.parts();
-    match cause {
-        RefusalCause::Stale => format!("{}{}", domain_of(url.host), pattern(&url)),
-        RefusalCause::View => format!("{}{}", url.host, shape::of(link).unwrap_or_default()),
-        RefusalCause::RepeatingPath | RefusalCause::QueueFull => url.host.into(),
-        RefusalCause::Blocked => cx.controls.blocked_as(url.host).unwrap_or_default().into(),
-        _ => String::new(),
-    }
 }
 
 /// Records that a URL which has a result is nearer to a seed than was thought.

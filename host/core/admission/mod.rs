@@ -2,10 +2,12 @@
 
 mod budget;
 pub mod detours;
+mod holding;
 mod links;
 pub mod outlinks;
 pub mod rules;
 pub mod scoring;
 pub mod seeds;
+mod verdicts;
 
 pub use links::Admission;

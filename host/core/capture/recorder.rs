@@ -160,6 +160,13 @@ impl Recorder {
             cx.set_needs_browser(id.key, &mut record, page.needs_browser)?;
         }
         settle::settle(*id, link, &mut record, hosts, cx)?;
+        // Format 2 counted error pages without flagging them, and they must not count twice.
+        let is_old_error_page = capture.has_changed() == Some(false)
+            && page.status >= 400
+            && !record.has(UrlRecord::WENT_WRONG);
+        if is_old_error_page {
+            record.set(UrlRecord::ERROR_PAGE, true);
+        }
         outcome::note(*id, link, Problem::of_page(page), &mut record, hosts, cx)?;
         if is_worth_revisiting(capture, &record, cx)? {
             cx.schedule_revisit(id.key, &mut record, info.at)?;

@@ -2,7 +2,6 @@
 //! The scheduler does not use this.
 
 use crawlhost_util::clock::Time;
-use crawlhost_util::format::shell_word;
 use serde::{Deserialize, Serialize};
 
 use super::host::{Host, HostState, Readiness};
@@ -63,19 +62,6 @@ impl Wait {
             Self::Paused => "paused",
             Self::Nothing => "idle, with nothing queued",
         }
-    }
-
-    /// How to end a wait that will not soon end by itself. `flag` selects the crawl in a command.
-    #[doc(hidden)]
-    pub fn remedy(self, host: &str, flag: &str) -> Option<String> {
-        let host = shell_word(host);
-        Some(match self {
-            Self::PageLimit => "resume with a higher --max-pages".into(),
-            Self::HostLimit => format!("crawlhost ctl set --host {host} max-pages=none{flag}"),
-            Self::Parked => format!("crawlhost ctl release {host}{flag}"),
-            Self::Paused => format!("crawlhost ctl resume{flag}"),
-            _ => return None,
-        })
     }
 }
 

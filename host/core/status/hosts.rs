@@ -24,7 +24,6 @@ pub struct HostView {
     /// Its pages that were fetched or given up.
     pub fetched: u64,
     /// Those of them that failed, or gave an error page.
-    #[serde(default)]
     pub went_wrong: u64,
     /// Its URLs that wait to be fetched.
     pub queued: u64,
@@ -45,7 +44,6 @@ pub struct HostView {
     /// What last went wrong.
     pub last_error: Option<String>,
     /// How the host is in trouble, if it is. `last_error` has the cause.
-    #[serde(default)]
     pub trouble: Option<String>,
 }
 
@@ -165,6 +163,11 @@ impl<'a> View<'a> {
             })
         });
         views.filter_map(Result::transpose).take(limit).collect()
+    }
+
+    /// Whether more hosts are in trouble than [`Self::hosts_in_trouble`] knows of.
+    pub fn has_unlisted_trouble(self) -> bool {
+        self.cx.troubles.host_count() > self.cx.troubles.hosts().len() as u64
     }
 
     /// The latest few hosts to be parked that have not recovered.

@@ -106,7 +106,7 @@ impl Troubles {
         self.host_counts.values().sum()
     }
 
-    pub fn hosts(&self) -> impl Iterator<Item = HostId> {
+    pub fn hosts(&self) -> impl ExactSizeIterator<Item = HostId> {
         self.hosts.iter().copied()
     }
 

@@ -14,6 +14,7 @@ mod layers;
 pub mod limits;
 mod live;
 mod options;
+mod plugins;
 mod proxy;
 mod remembered;
 mod resolved;

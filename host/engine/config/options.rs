@@ -64,6 +64,8 @@ pub struct Options {
     #[arg(value_name = "URL")]
     #[serde(deserialize_with = "list", alias = "url")]
     pub urls: Vec<String>,
+
+    // The ten flags that most people need have no heading, and so come first in the help.
     /// The crawl's folder; one that holds a crawl is resumed [default: crawl]
     #[arg(long)]
     pub dir: Option<PathBuf>,
@@ -71,13 +73,46 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     #[serde(deserialize_with = "list")]
     pub seeds: Vec<PathBuf>,
-    /// Serve a small built-in site on this machine, and crawl it
+    /// How far to go from the seeds [default: host]
+    #[arg(long, value_parser = one_of(SCOPES))]
+    pub scope: Option<Scope>,
+    /// Fetch no URL that matches one of these regular expressions
+    #[arg(long, value_name = "RE")]
+    #[serde(deserialize_with = "list")]
+    pub exclude: Vec<String>,
+    /// Stop at this many pages, over all runs; robots.txt and sitemaps do not count [default: none]
+    #[arg(long, value_name = "N")]
+    pub max_pages: Option<CountArg>,
+    /// From the end of a reply to the host's next request [default: 1]
+    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
+    pub delay: Option<DurationArg>,
+    /// Fetch the images, styles and scripts that pages need, from any host
+    #[arg(
+        long,
+        num_args = 0,
+        default_missing_value = "true",
+        overrides_with = "no_assets"
+    )]
+    pub assets: Option<bool>,
+    /// Run pages' JavaScript in Chromium, which gets all that it loads from the crawl [default: off]
+    #[arg(long, value_name = "WHEN")]
+    pub render: Option<RenderMode>,
+    /// Visit every known page once more, asking only for what has changed
     #[arg(long)]
+    pub refresh: bool,
+    /// Load these .wasm files, folders of them or shipped names, and swap any file that changes
+    #[arg(long, value_name = "FILE", num_args = 1.., value_parser = path())]
+    #[serde(deserialize_with = "list")]
+    pub plugins: Vec<PathBuf>,
+
+    /// Serve a small built-in site on this machine, and crawl it
+    #[arg(long, help_heading = "Starting")]
     pub demo: bool,
     /// Read flags from a TOML file, as in `max-pages = 100`, and settings for single hosts
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = "Starting")]
     #[serde(skip)]
     pub config: Option<PathBuf>,
+
     /// Print only warnings and errors
     #[arg(long, short, help_heading = "Watching")]
     pub quiet: bool,
@@ -95,17 +130,10 @@ pub struct Options {
     #[serde(deserialize_with = "list")]
     pub listen_name: Vec<String>,
 
-    /// How far to go from the seeds [default: host]
-    #[arg(long, value_parser = one_of(SCOPES), help_heading = "What to fetch")]
-    pub scope: Option<Scope>,
     /// Fetch only pages whose URL matches one of these regular expressions
     #[arg(long, value_name = "RE", help_heading = "What to fetch")]
     #[serde(deserialize_with = "list")]
     pub include: Vec<String>,
-    /// Fetch no URL that matches one of these
-    #[arg(long, value_name = "RE", help_heading = "What to fetch")]
-    #[serde(deserialize_with = "list")]
-    pub exclude: Vec<String>,
     /// Fetch nothing from the domains in this file, or their subdomains
     #[arg(long, value_name = "FILE", value_parser = path(), help_heading = "What to fetch")]
     #[serde(deserialize_with = "list")]
@@ -119,15 +147,6 @@ pub struct Options {
     )]
     #[serde(deserialize_with = "list")]
     pub types: Vec<String>,
-    /// Fetch the images, styles and scripts that pages need, from any host
-    #[arg(
-        long,
-        num_args = 0,
-        default_missing_value = "true",
-        overrides_with = "no_assets",
-        help_heading = "What to fetch"
-    )]
-    pub assets: Option<bool>,
     /// Undo --assets
     #[arg(long, help_heading = "What to fetch")]
     pub no_assets: bool,
@@ -183,9 +202,6 @@ pub struct Options {
     #[serde(deserialize_with = "list")]
     pub drop: Vec<String>,
 
-    /// Run pages' JavaScript in Chromium, which gets all that it loads from the crawl [default: off]
-    #[arg(long, value_name = "WHEN", help_heading = "JavaScript")]
-    pub render: Option<RenderMode>,
     /// The Chromium or Chrome to use [default: the one on PATH]
     #[arg(long, value_name = "FILE", value_parser = path(), help_heading = "JavaScript")]
     pub browser: Option<PathBuf>,
@@ -247,9 +263,6 @@ pub struct Options {
     #[arg(long, value_name = "WIDTHxHEIGHT", help_heading = "JavaScript")]
     pub viewport: Option<Viewport>,
 
-    /// Visit every known page once more, asking only for what has changed
-    #[arg(long, help_heading = "Keeping it fresh")]
-    pub refresh: bool,
     /// Fetch just the pages that need a browser again, and render them; turns on --render auto
     #[arg(long, help_heading = "Keeping it fresh")]
     pub refresh_unrendered: bool,
@@ -266,14 +279,6 @@ pub struct Options {
     #[arg(long, value_name = "TIME", help_heading = "Keeping it fresh")]
     pub recrawl_max: Option<DurationArg>,
 
-    /// From the end of a reply to the host's next request [default: 1]
-    #[arg(
-        long,
-        value_name = "SECONDS",
-        allow_negative_numbers = true,
-        help_heading = "Politeness"
-    )]
-    pub delay: Option<DurationArg>,
     /// Requests at once to one host [default: 1]
     #[arg(long, value_name = "N", value_parser = at_least_one, help_heading = "Politeness")]
     pub per_host: Option<NonZeroU32>,
@@ -287,10 +292,7 @@ pub struct Options {
     #[arg(long, value_name = "URL", help_heading = "Politeness")]
     pub contact: Option<String>,
 
-    /// Stop at this many pages, over all runs; robots.txt and sitemaps do not count [default: none]
-    #[arg(long, value_name = "N", help_heading = "Limits")]
-    pub max_pages: Option<CountArg>,
-    /// The same for each host [default: none]
+    /// Like --max-pages, for each host [default: none]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_pages_per_host: Option<CountArg>,
     /// End this run after so long, such as 30m or 2h; the next run goes on [default: none]
@@ -385,10 +387,6 @@ pub struct Options {
     #[serde(deserialize_with = "list")]
     pub region_rule: Vec<String>,
 
-    /// Load these .wasm files, folders of them or shipped names, and swap any file that changes
-    #[arg(long, value_name = "FILE", num_args = 1.., value_parser = path(), help_heading = "Plugins")]
-    #[serde(deserialize_with = "list")]
-    pub plugins: Vec<PathBuf>,
     /// Give a plugin a setting; an empty value takes a remembered one away
     #[arg(long, value_name = "PLUGIN.KEY=VALUE", help_heading = "Plugins")]
     #[serde(deserialize_with = "list")]

@@ -10,6 +10,7 @@ use crawlhost_model::verdict::Verdict;
 use crawlhost_plugin::{Invoker, LinkBatch, PluginSet};
 use crawlhost_util::format::variant_name;
 
+use super::remedy;
 use super::url_report::Blocker;
 
 /// `entries` are the journal's entries about the URL. `flag` selects the crawl in a command.
@@ -85,7 +86,7 @@ fn of_refusal(
             .unwrap_or_default(),
         cause: variant_name(cause),
         explanation,
-        remedy: cause.remedy(detail, address, depth, flag),
+        remedy: remedy::of_refusal(cause, detail, address, depth, flag),
     }
 }
 
@@ -103,7 +104,7 @@ fn samples_behind(shape: &str, status: &UrlStatus) -> Vec<String> {
 
 /// Only a wait that will not end by itself blocks a URL.
 fn of_wait(host: &str, wait: Wait, flag: &str) -> Option<Blocker> {
-    let remedy = wait.remedy(host, flag)?;
+    let remedy = remedy::of_wait(wait, host, flag)?;
     Some(Blocker {
         cause: variant_name(wait),
         explanation: format!("on a host that is {}", wait.explain()),

@@ -34,10 +34,11 @@ impl HostList {
         hosts.extend(found.in_trouble);
         hosts.extend(found.busiest);
 
+        let needs_others = !only_in_trouble || found.has_unlisted_trouble;
         let start = Instant::now();
         let is_out_of_time = || start.elapsed() >= SEARCH_TIME;
         let mut others: Vec<_> = Frontier::committed_hosts(&found.db)?
-            .take_while(|_| !only_in_trouble && !is_out_of_time())
+            .take_while(|_| needs_others && !is_out_of_time())
             .filter(|(name, _)| !name.is_empty() && search.matches(name))
             .collect();
         let is_cut_short = is_out_of_time() || others.len() > MAX_HOSTS;

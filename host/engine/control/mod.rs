@@ -8,6 +8,7 @@ mod explain;
 mod host_list;
 mod offline;
 mod pruner;
+pub mod remedy;
 mod request;
 mod service;
 mod socket;

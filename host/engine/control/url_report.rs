@@ -40,7 +40,6 @@ pub struct UrlReport {
     /// What keeps the URL from being fetched, or would if a page linked to it.
     pub stopped_by: Option<Blocker>,
     /// Whether the page is empty without a browser, and was not rendered.
-    #[serde(default)]
     pub needs_browser: bool,
     /// The URL's host.
     pub host: HostView,
@@ -69,7 +68,6 @@ pub struct Blocker {
     /// What to do to have the URL fetched.
     pub remedy: String,
     /// For a URL that is held as a view, the samples of its shape that had nothing of their own.
-    #[serde(default)]
     pub samples: Vec<String>,
 }
 

@@ -3,8 +3,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use crawlhost_core::CommitPoint;
+use crawlhost_util::disk;
 
 use super::layout::CrawlDir;
 
@@ -16,11 +17,7 @@ impl CrawlDir {
 
     /// The file is not worth a sync: an earlier point is still a true one.
     pub fn save_commit_point(&self, point: CommitPoint) -> Result<()> {
-        let path = self.commit_point_file();
-        let partial = path.with_added_extension("new");
-        std::fs::write(&partial, serde_json::to_vec(&point)?)
-            .and_then(|()| std::fs::rename(&partial, &path))
-            .with_context(|| format!("cannot write {}", path.display()))
+        disk::replace_without_sync(&self.commit_point_file(), &serde_json::to_vec(&point)?)
     }
 
     fn commit_point_file(&self) -> PathBuf {

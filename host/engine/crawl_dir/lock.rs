@@ -3,11 +3,15 @@
 use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::layout::CrawlDir;
 use crate::error::Error;
+
+/// A command that only reads, such as the dashboard, has the folder while it copies the state.
+const MAX_WAIT_FOR_READERS: Duration = Duration::from_secs(10);
 
 /// Holds a folder's lock until it is dropped. The system releases it if the process dies.
 pub struct DirLock(File);
@@ -23,9 +27,16 @@ impl Drop for DirLock {
 impl CrawlDir {
     /// Locks the folder for writing, and creates it and its parts if need be.
     pub fn lock(&self) -> Result<DirLock> {
-        match self.try_lock()? {
-            Some(lock) => Ok(lock),
-            None => Err(Error::InUse(self.root.clone()).into()),
+        let start = Instant::now();
+        loop {
+            if let Some(lock) = self.try_lock()? {
+                return Ok(lock);
+            }
+            let has_writer = self.try_lock_shared()?.is_none();
+            if has_writer || start.elapsed() > MAX_WAIT_FOR_READERS {
+                return Err(Error::InUse(self.root.clone()).into());
+            }
+            std::thread::sleep(Duration::from_millis(20));
         }
     }
 

@@ -17,7 +17,14 @@ pub enum Lifecycle {
 
 impl Lifecycle {
     pub fn is_ending(self) -> bool {
-        matches!(self, Self::Stopping(_) | Self::Aborting(_))
+        self.stop_reason().is_some()
+    }
+
+    pub fn stop_reason(self) -> Option<StopReason> {
+        match self {
+            Self::Stopping(reason) | Self::Aborting(reason) => Some(reason),
+            Self::Starting | Self::Running => None,
+        }
     }
 
     pub fn stop(&mut self, reason: StopReason) {

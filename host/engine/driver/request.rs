@@ -83,6 +83,7 @@ pub struct LastLook(
 /// The hosts that the driver finds without a search of the database.
 pub struct FoundHosts {
     pub in_trouble: Vec<HostView>,
+    pub has_unlisted_trouble: bool,
     /// The active hosts with the longest queues.
     pub busiest: Vec<HostView>,
     /// A snapshot, in which to look for the others.

@@ -88,7 +88,9 @@ impl Responder<'_> {
     pub fn report(&self) -> Result<Report> {
         let view = self.core.view();
         let phase = self.lifecycle.phase(view);
-        self.monitor.report(view, self.plugins, phase, self.now)
+        let mut report = self.monitor.report(view, self.plugins, phase, self.now)?;
+        report.at_size_limit = self.lifecycle.stop_reason() == Some(StopReason::SizeLimit);
+        Ok(report)
     }
 
     fn hosts(&self, names: &[String]) -> Result<Vec<HostView>> {
@@ -101,6 +103,7 @@ impl Responder<'_> {
         let view = self.core.view();
         Ok(FoundHosts {
             in_trouble: view.hosts_in_trouble(search, limit, self.now)?,
+            has_unlisted_trouble: view.has_unlisted_trouble(),
             busiest: view.busiest_hosts(search, limit, self.now),
             db: view.db_snapshot()?,
         })

@@ -145,7 +145,9 @@ impl Worker {
             Ok(link) => link,
             Err(_) if self.is_failure_expected(location) => return None,
             Err(error) => {
-                tracing::warn!("{error:#}; to fetch it again, run crawlhost repair on this crawl");
+                tracing::warn!(
+                    "{error:#}; to fetch it again, stop the crawl and repair it (see crawlhost repair --help)"
+                );
                 return None;
             }
         };

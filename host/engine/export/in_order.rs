@@ -13,8 +13,10 @@ use crate::resources::cores;
 /// For each core, bodies of this many bytes may have been read and not yet written. One page can
 /// take as long as a hundred others, whose results must wait while the other cores go on.
 const BYTES_AHEAD_PER_CORE: usize = 4 << 20;
-/// A smaller body counts as this much. It may be compressed, or stand for that of an earlier capture.
+/// A smaller body counts as this much.
 const MIN_COUNTED_BYTES: usize = 32 << 10;
+/// The least for a body whose size is not known yet: a compressed one, or that of an earlier capture.
+const MIN_UNKNOWN_BYTES: usize = 256 << 10;
 
 struct Job<T> {
     capture: Capture,
@@ -39,14 +41,14 @@ pub fn map_in_order<T: Send>(
     thread::scope(|scope| {
         let (job_sender, jobs) = bounded::<Job<T>>(cores());
         for jobs in vec![jobs; cores()] {
-            scope.spawn(move || {
+            crate::thread::builder("export").spawn_scoped(scope, move || {
                 let mut parser = context.new_parser();
                 for Job { capture, result } in &jobs {
                     if result.send(work(capture, &mut parser)).is_err() {
                         break;
                     }
                 }
-            });
+            })?;
         }
         let (ticket_sender, tickets) = unbounded();
         let (written, written_bytes) = unbounded();
@@ -79,9 +81,7 @@ fn hand_out<T>(
     let max_bytes_ahead = BYTES_AHEAD_PER_CORE * cores();
     let mut bytes_ahead = 0;
     while let Some(capture) = next()? {
-        // A huge body is work for one core, and must not keep work from the others.
-        let size = capture.response.body.len();
-        let counted_bytes = size.clamp(MIN_COUNTED_BYTES, BYTES_AHEAD_PER_CORE / 2);
+        let counted_bytes = counted_bytes(&capture);
         let (sender, receiver) = bounded(1);
         let ticket = Ticket {
             result: receiver,
@@ -103,4 +103,17 @@ fn hand_out<T>(
         }
     }
     Ok(())
+}
+
+fn counted_bytes(capture: &Capture) -> usize {
+    let response = &capture.response;
+    let is_size_known =
+        !response.body.is_empty() && !response.headers.contains_key("content-encoding");
+    let least = if is_size_known {
+        MIN_COUNTED_BYTES
+    } else {
+        MIN_UNKNOWN_BYTES
+    };
+    // A huge body is work for one core, and must not keep work from the others.
+    response.body.len().clamp(least, BYTES_AHEAD_PER_CORE / 2)
 }

@@ -186,7 +186,7 @@ impl Documents {
     /// Writes the site's name and summary, and returns its home page.
     fn write_head(&mut self, out: &mut Sink) -> Result<Entry> {
         let home = self.home.take().context(
-            "no document is left to list; check --include, --exclude, --language and --skip, or see crawlhost status",
+            "no document is left to list; check --include, --exclude, --language and --skip, and that the crawl has pages",
         )?;
         let name = self.site_name().unwrap_or_else(|| home.title.clone());
         writeln!(out, "# {}", escape::line(&name))?;

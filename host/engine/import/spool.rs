@@ -165,7 +165,7 @@ impl Writer {
         let frame = self.zstd.compress(&record.bytes)?;
         self.out
             .write_all(&frame)
-            .context("cannot write a temporary copy in the crawl's folder")?;
+            .context("cannot write a temporary copy in the crawl's folder; free some space there, or give another --dir")?;
         let place = (self.len, frame.len() as u64);
         self.len += place.1;
         Ok(place)

@@ -39,8 +39,9 @@ impl CheckedCrawl {
         let is_resumed = call.is_locked();
         ensure!(
             !call.seeds.is_empty() || call.given.demo || call.dir.journal_len() > 0,
-            "there is no crawl in {} to resume. Start one with 'crawlhost https://example.com/', or try 'crawlhost --demo'",
-            call.dir.root.display()
+            "there is no crawl in {} to resume; check --dir, or start one with 'crawlhost{flag} https://example.com/' or 'crawlhost{flag} --demo'",
+            call.dir.root.display(),
+            flag = call.dir.flag()
         );
 
         let mut options = call.given.merged_for_resume(&call.remembered)?;

@@ -37,7 +37,8 @@ impl Excerpt {
 
     /// Returns roughly the bytes of memory that it holds.
     pub fn size(&self) -> usize {
-        size_of::<Self>() + self.url.len() + self.title.len() + self.content.len()
+        let directives: usize = self.directives.iter().map(String::len).sum();
+        directives + size_of::<Self>() + self.url.len() + self.title.len() + self.content.len()
     }
 }
 

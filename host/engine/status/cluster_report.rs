@@ -23,6 +23,8 @@ impl Report {
             error_pages: totals.error_statuses,
             failures: Vec::new(),
             at_page_limit: false,
+            at_size_limit: false,
+            is_recrawl: false,
             duplicates: totals.duplicates,
             near_duplicates: totals.near_duplicates,
             needs_browser: totals.needs_browser(),

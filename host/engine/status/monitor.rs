@@ -346,6 +346,8 @@ impl Monitor {
             error_pages: status.error_pages,
             failures: core.failures().take(LIST_LENGTH).cloned().collect(),
             at_page_limit: status.at_page_limit,
+            at_size_limit: false,
+            is_recrawl: core.awaits_revisits(),
             duplicates: totals.duplicates,
             near_duplicates: totals.near_duplicates,
             needs_browser: totals.needs_browser(),

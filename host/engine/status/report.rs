@@ -5,10 +5,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use crawlhost_core::{Failure, HostView, RefusalCount, Wait};
 use crawlhost_model::journal::RefusalCause;
 use crawlhost_plugin::Plugin;
+use crawlhost_util::disk;
 use serde::{Deserialize, Serialize};
 
 use super::bottleneck::Bottleneck;
@@ -79,14 +80,15 @@ pub struct Report {
     pub failed: u64,
     /// The URLs whose latest answer is an error page: a status such as 404 or 403, a soft 404, a
     /// login wall or a challenge page.
-    #[serde(default)]
     pub error_pages: u64,
     /// The latest few URLs that failed or gave an error page, the newest first.
-    #[serde(default)]
     pub failures: Vec<Failure>,
     /// Whether `--max-pages` keeps new pages from being fetched.
-    #[serde(default)]
     pub at_page_limit: bool,
+    /// Whether the run ends, or has ended, at `--max-bytes`.
+    pub at_size_limit: bool,
+    /// Whether the run is one with `--recrawl`, whose pages come due again.
+    pub is_recrawl: bool,
     /// Pages with the same bytes as an earlier one.
     pub duplicates: u64,
     /// Pages with nearly the same text as an earlier one.
@@ -181,10 +183,8 @@ pub struct HostsReport {
     /// Hosts at their own page limit.
     pub at_limit: u64,
     /// Hosts that keep failing, or whose pages go wrong. They may be in any of the states above.
-    #[serde(default)]
     pub in_trouble: u64,
     /// The latest few of those.
-    #[serde(default)]
     pub lately_in_trouble: Vec<HostView>,
     /// How many active hosts wait for each thing.
     pub waits: BTreeMap<Wait, u64>,
@@ -224,7 +224,8 @@ impl Report {
         !matches!(self.state, Phase::Stopped | Phase::Finished)
     }
 
-    /// The report as of the last commit, for a crawl that is not running.
+    /// The report as of the last commit, for a crawl that is not running. One that an earlier
+    /// release saved lacks fields, and counts as none.
     #[doc(hidden)]
     pub fn saved(dir: &CrawlDir) -> Option<Self> {
         serde_json::from_slice(&std::fs::read(dir.report()).ok()?).ok()
@@ -232,11 +233,7 @@ impl Report {
 
     /// The file is not worth a sync: without it, `status` only takes longer.
     pub(crate) fn save(&self, dir: &CrawlDir) -> Result<()> {
-        let path = dir.report();
-        let partial = path.with_added_extension("new");
-        std::fs::write(&partial, serde_json::to_vec(self)?)
-            .and_then(|()| std::fs::rename(&partial, &path))
-            .with_context(|| format!("cannot write {}", path.display()))
+        disk::replace_without_sync(&dir.report(), &serde_json::to_vec(self)?)
     }
 
     /// What remains true of the report once the crawl has stopped.

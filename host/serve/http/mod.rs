@@ -9,4 +9,5 @@ mod routes;
 mod services;
 
 pub use connections::accept;
+pub use reply::GUARD_HEADERS;
 pub use services::Services;

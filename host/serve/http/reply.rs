@@ -23,6 +23,14 @@ const PIECE_BYTES: u64 = 256 << 10;
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
+/// The headers that keep a crawled page's markup from running in a dashboard.
+pub const GUARD_HEADERS: [(&str, &str); 4] = [
+    ("content-security-policy", POLICY),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "no-referrer"),
+    ("cache-control", "no-store"),
+];
+
 pub type Reply = Response<UnsyncBoxBody<Bytes, io::Error>>;
 
 /// A stretch of a body.
@@ -76,12 +84,7 @@ pub fn of_parts(mime: &'static str, parts: Vec<Part>) -> Reply {
     let headers = reply.headers_mut();
     headers.insert(CONTENT_LENGTH, len.into());
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(mime));
-    for (name, value) in [
-        ("content-security-policy", POLICY),
-        ("x-content-type-options", "nosniff"),
-        ("referrer-policy", "no-referrer"),
-        ("cache-control", "no-store"),
-    ] {
+    for (name, value) in GUARD_HEADERS {
         headers.insert(name, HeaderValue::from_static(value));
     }
     reply

@@ -56,7 +56,7 @@ function pane(id, heading, text) {
 
 /** @param {PagePreview | null} page */
 function fromPage(page) {
-  if (!page) return [element("p", "soft", "It came after the pages were last read. Ask again in a moment.")];
+  if (!page) return [element("p", "soft", "An export has no row for it. If it has only just been fetched, ask again in a moment.")];
   const share = page.kept_share === null ? "" : `, with ${number(100 * page.kept_share)}% of the visible text`;
   const panes = [pane("markdown", `Its Markdown${share}`, page.markdown), pane("left-out", "Left out", page.left_out)];
   return [...page.notes.map((note) => element("p", "remark", note)), element("div", "panes", ...panes)];

@@ -27,7 +27,7 @@ export function showFailures({ failures, list_all }, { failure_count, report }) 
     "failures",
     failures.map(({ url, reason, referrer }) => [
       url,
-      [cell(opener("url", url)), element("td", "bad", reason), cell(referrer ? opener("url", referrer) : "a seed")],
+      [cell(opener("url", url)), element("td", "bad", reason), cell(referrer ? opener("url", referrer) : "no page")],
     ]),
   );
   const hidden = report.failed + report.error_pages - failures.length;

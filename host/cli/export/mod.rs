@@ -1,21 +1,23 @@
 //! `crawlhost export`.
 
+mod format;
+
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use crawlhost_archive::Codec;
 use crawlhost_engine::config::values::TimeArg;
 use crawlhost_engine::config::{Options, ResolvedConfig};
 use crawlhost_engine::crawl_dir::CrawlDir;
 use crawlhost_engine::export::{
-    Edit, Export, Language, RowFilter, Sink, Skip, StreamFormat, UrlPatterns, handlers_for_unread,
-    names_a_folder,
+    Edit, Export, Language, RowFilter, Sink, Skip, StreamFormat, UrlPatterns, Versions,
+    handlers_for_unread, load_handlers,
 };
-use crawlhost_plugin::{Registry, Runtime};
 use crawlhost_util::format::{count, number};
 use tempfile::TempDir;
 
+use self::format::{COMPRESSIONS, Format, extension, is_markdown_file};
 use super::error::CliError;
 use super::progress::ScanProgress;
 use super::scraping_args::ScrapingArgs;
@@ -36,8 +38,6 @@ Examples:
 const INCOMPLETE: &str = "the export is not complete";
 const NO_PARQUET: &str =
     "this crawlhost was built without Parquet; install it again without --no-default-features";
-/// The extensions that ask for a file to be compressed.
-const COMPRESSIONS: [&str; 3] = ["gz", "zst", "zstd"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -92,72 +92,6 @@ pub struct Args {
     /// Print only warnings and errors
     #[arg(long, short)]
     quiet: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    /// One JSON object for each URL
-    Jsonl,
-    /// The same as a table
-    Csv,
-    /// The same in typed, compressed columns
-    Parquet,
-    /// A folder with a file for each page, or one .md file with all; with front matter
-    Markdown,
-    /// llms.txt: a list of the pages, with their titles and descriptions
-    #[value(alias = "llms.txt", alias = "llms-txt")]
-    Llms,
-    /// llms-full.txt: the Markdown of all pages
-    #[value(alias = "llms-full.txt", alias = "llms-full-txt")]
-    LlmsFull,
-    /// A table of every link, with its target's status
-    Links,
-    /// A folder with the PNG of each page that was crawled with --screenshots
-    Screenshots,
-    /// An index of the archive, for replay tools
-    Cdxj,
-    /// The archive with its index, in one file for replay tools
-    Wacz,
-}
-
-/// A file's extension in lower case. One that only asks for compression is passed over.
-fn extension(path: &Path) -> Option<String> {
-    let name = path.file_name()?.to_string_lossy().to_lowercase();
-    let (_, extensions) = name.split_once('.')?;
-    extensions
-        .rsplit('.')
-        .find(|part| !COMPRESSIONS.contains(part))
-        .map(String::from)
-}
-
-fn is_markdown_file(path: &Path) -> bool {
-    !names_a_folder(path) && matches!(extension(path).as_deref(), Some("md" | "markdown"))
-}
-
-impl Format {
-    fn of(path: &Path) -> Result<Self> {
-        let name = path.file_name().unwrap_or_default();
-        let name = name.to_string_lossy().to_lowercase();
-        Ok(match extension(path).as_deref() {
-            _ if names_a_folder(path) || is_markdown_file(path) => Self::Markdown,
-            Some("csv") => Self::Csv,
-            Some("parquet") => Self::Parquet,
-            Some("txt") if name.contains("llms-full.txt") => Self::LlmsFull,
-            Some("txt") if name.contains("llms.txt") => Self::Llms,
-            Some("cdxj") => Self::Cdxj,
-            Some("wacz") => Self::Wacz,
-            Some(
-                other @ ("htm" | "html" | "pdf" | "sqlite" | "tsv" | "warc" | "xls" | "xlsx"
-                | "xml"),
-            ) => {
-                bail!(
-                    "--out {}: there is no export to .{other}; end the name in .jsonl, .csv, .parquet, .md or .wacz, or give --format",
-                    path.display()
-                )
-            }
-            _ => Self::Jsonl,
-        })
-    }
 }
 
 pub fn run(mut args: Args) -> Result<(), CliError> {
@@ -434,16 +368,13 @@ fn prepare(args: &Args, format: Format) -> Result<(Export, Option<TempDir>)> {
     }
 
     let is_cluster = copy.is_some() && dir.require_store()?.is_cluster()?;
-    let sandbox = Runtime::new(settings.plugin_limits, false)?;
-    let mut selection = settings.handler_selection()?;
-    selection.is_export = !matches!(format, Format::Cdxj | Format::Wacz);
-    // A cluster's settings name its own copies of the plugins.
-    let registry = if is_cluster || !args.plugins.is_empty() {
-        Registry::load(sandbox, selection, &dir.plugins())?
+    let versions = if is_cluster || !args.plugins.is_empty() {
+        Versions::Named
     } else {
-        Registry::load_for_reading(sandbox, selection, &dir.plugins())?
+        Versions::LastUsed
     };
-    let plugins = registry.plugin_set();
+    let has_rows = !matches!(format, Format::Cdxj | Format::Wacz);
+    let plugins = load_handlers(&dir, &settings, versions, has_rows)?;
     if !args.language.is_empty() && plugins.plugins().all(|plugin| plugin.name() != "language") {
         tracing::warn!(
             "this crawl has --disable language, so --language goes by what each page declares"
