@@ -184,3 +184,25 @@ fn a_password_in_netrc_goes_only_to_a_seed_of_that_name() {
         .expect(2)
         .says(&["signs in to a.test", "NETRC=''"]);
 }
+
+#[test]
+fn pages_that_a_lapse_hides_are_not_deleted_and_one_that_is_deleted_is() {
+    let intranet = Intranet::new(|site| site.wall = Wall::Hidden);
+    let crawl = Crawl::new();
+    intranet.export_cookies(&crawl);
+    crawl.run(&[COOKIES, &intranet.site.url("/")]);
+    for lifetime in [0, 4] {
+        intranet.state().lifetime = lifetime;
+        intranet.export_cookies(&crawl);
+        let outcome = crawl.start(&[COOKIES, "--refresh"]).finish();
+        outcome.expect(1).says(&["export the cookies again"]);
+        intranet.assert_read(&crawl);
+    }
+
+    intranet.state().lifetime = 100;
+    intranet.export_cookies(&crawl);
+    crawl.run(&[COOKIES]);
+    intranet.site.put("/note/3", reply(404, &[], "Not found."));
+    crawl.run(&[COOKIES, "--refresh"]);
+    assert_eq!(crawl.rows()[&intranet.site.url("/note/3")]["status"], 404);
+}

@@ -20,6 +20,8 @@ pub enum Wall {
     Notice,
     /// Status 403 and nothing else.
     Bare,
+    /// Status 404, as if there were no such page.
+    Hidden,
 }
 
 pub struct State {
@@ -119,6 +121,7 @@ impl State {
                 Wall::Form => self.form(403, ""),
                 Wall::Notice => html("<title>Login required</title><a href=/signin>Log in</a>"),
                 Wall::Bare => reply(403, &[], "No."),
+                Wall::Hidden => reply(404, &[], "Not found."),
             },
         }
     }

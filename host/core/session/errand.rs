@@ -163,9 +163,12 @@ fn after_check(
     reading: &Reading,
     login: Option<&Login>,
 ) -> Result<Next, String> {
+    let is_missing = matches!(reading.status, 404 | 410);
     let has_lapsed = match (reading.standing, witness) {
         (Standing::In, _) => false,
         (Standing::Out, _) | (Standing::Doubtful, Some(_)) => true,
+        // The page was given before, so it is hidden from a stranger.
+        _ if is_missing => true,
         (Standing::Doubtful, None) => reading.status == 403,
         (Standing::Unknown, witness) => {
             reading.status == 200 && witness.is_some_and(|page| page.standing == Standing::In)
@@ -177,6 +180,12 @@ fn after_check(
     }
     let url = &errand.link.url;
     let Some(login) = login else {
+        if is_missing {
+            return Err(format!(
+                "the session in --cookies seems to have ended: {url} is no longer found. No page was \
+                 replaced; export the cookies again, or if that page has been deleted, add --disable login"
+            ));
+        }
         return Err(format!(
             "the session in --cookies is not valid, or has ended: {url} asks to log in. \
              No page was replaced; export the cookies again, and run the same command"

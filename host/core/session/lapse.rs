@@ -12,6 +12,7 @@ use crate::capture::{settle, walls};
 use crate::context::Context;
 use crate::dispatch::session::{Errand, Phase, Session, Step, Witness};
 use crate::hosts::Hosts;
+use crate::tables::urls::UrlRecord;
 
 /// A page may never get to go first, on a site with several hosts. It is given up after it has
 /// caused this many errands.
@@ -40,7 +41,12 @@ pub fn judge(
     cx: &mut Context,
 ) -> Result<Outcome> {
     let ActiveRequest { id, link, .. } = request;
+    // Some sites hide a private page from a stranger, and an export would then delete its file.
+    let has_vanished = matches!(reading.status, 404 | 410)
+        && link.previous.is_some()
+        && !cx.record_or_new(*id, link)?.has(UrlRecord::ERROR_PAGE);
     let is_out = match reading.standing {
+        Standing::Unknown if has_vanished => false,
         Standing::In | Standing::Unknown => {
             note_given(session, link, tag, reading);
             return Ok(Outcome::Keep);
@@ -51,7 +57,8 @@ pub fn judge(
     };
     let witness = session.domains.get(domain_of(link.parts().host));
     let witness = witness.cloned().flatten();
-    if !is_out && witness.is_none() {
+    let may_all_be_hidden = has_vanished && session.pages_given == 0;
+    if !is_out && witness.is_none() && !may_all_be_hidden {
         return Ok(Outcome::Keep);
     }
     let is_settled = matches!(session.phase, Phase::Open | Phase::Fresh | Phase::FirstSent);

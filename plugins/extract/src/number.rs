@@ -45,7 +45,8 @@ impl Number {
             guessed_mark: None,
         };
         let rest = number.read_groups(&text[number.whole.len()..], decimal);
-        number.read_fraction(rest, decimal)?;
+        let rest = number.read_fraction(rest, decimal)?;
+        number.shift(zeros_of_scale(rest));
         number.whole = number.whole.trim_start_matches('0').into();
         (number.whole.len() <= MAX_WHOLE_DIGITS).then_some(number)
     }
@@ -81,8 +82,9 @@ impl Number {
         rest
     }
 
-    /// Reads what follows the whole part. Returns `None` if that shows it to be no number.
-    fn read_fraction(&mut self, mut rest: &str, decimal: Option<char>) -> Option<()> {
+    /// Reads what follows the whole part, and returns the text after the fraction. Returns `None` if it
+    /// shows the text to be no number.
+    fn read_fraction<'a>(&mut self, mut rest: &'a str, decimal: Option<char>) -> Option<&'a str> {
         let mut characters = rest.chars();
         let mark = characters.next();
         let after = characters.as_str();
@@ -112,7 +114,14 @@ impl Number {
                 self.exponent = signed[..signed.len() - unsigned.len() + length].into();
             }
         }
-        Some(())
+        Some(rest)
+    }
+
+    /// Moves the decimal point to the right.
+    fn shift(&mut self, places: usize) {
+        let fraction = format!("{:0<places$}", self.fraction);
+        self.whole += &fraction[..places];
+        self.fraction = fraction[places..].into();
     }
 
     pub fn is_integer(&self) -> bool {
@@ -144,6 +153,24 @@ pub fn groups_with(language: &str, mark: char) -> bool {
     let primary = language.split(['-', '_']).next().unwrap_or_default();
     let uses_commas = COMMA_GROUPING.contains(&&*primary.to_ascii_lowercase());
     !primary.is_empty() && uses_commas == (mark == ',')
+}
+
+/// Returns the power of ten that the text after a number names, as in `5k` and `1.5 million`. A letter
+/// counts only if it touches the number, since `5 K` and `5 M` are units, and so is `5m`.
+fn zeros_of_scale(after: &str) -> usize {
+    let spaced = after.trim_start();
+    let word = spaced
+        .split(|c: char| !c.is_alphanumeric())
+        .next()
+        .unwrap_or_default();
+    match (word, word.to_lowercase().as_str()) {
+        ("k" | "K", _) if spaced == after => 3,
+        ("M", _) if spaced == after => 6,
+        (_, "thousand" | "tsd") => 3,
+        (_, "million" | "millions" | "millionen" | "millones" | "mio" | "mln") => 6,
+        (_, "bn" | "billion" | "milliard" | "milliards" | "milliarde" | "milliarden" | "mrd") => 9,
+        _ => 0,
+    }
 }
 
 fn to_plain(character: char) -> char {

@@ -6,6 +6,8 @@
 use crate::words::{SOFT_HYPHEN, is_space};
 use crate::{MAX_MARKDOWN_BYTES, escape};
 
+/// Unlike emphasis, this changes what a text says, so the plain text has it too.
+const STRUCK: &str = "~~";
 /// The deepest nesting of blocks, and of spans. Each line repeats its indentation, so deeper ones
 /// are flattened.
 const MAX_DEPTH: usize = 10;
@@ -214,6 +216,10 @@ impl Writer {
         self.started_spans = self.started_spans.min(kept);
         for span in self.spans.drain(kept..).rev() {
             match span {
+                Span::Style(STRUCK) => {
+                    self.markdown.push_str(STRUCK);
+                    self.text.push_str(STRUCK);
+                }
                 Span::Style(delimiter) => self.markdown.push_str(delimiter),
                 Span::Link(url) => self.markdown.extend(["](", &url, ")"]),
             }
@@ -330,6 +336,10 @@ impl Writer {
         }
         while let Some(span) = self.spans.get(self.started_spans) {
             match span {
+                Span::Style(STRUCK) => {
+                    self.markdown.push_str(STRUCK);
+                    self.text.push_str(STRUCK);
+                }
                 Span::Style(delimiter) => self.markdown.push_str(delimiter),
                 Span::Link(_) => self.open_bracket(),
             }

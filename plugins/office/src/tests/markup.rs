@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::docx::{docx, run};
-use super::markdown;
+use super::{export, markdown};
 
 #[test]
 fn styled_text_is_read_back_as_it_was_written() {
@@ -84,4 +84,5 @@ fn emphasis_takes_in_punctuation_where_markdown_allows() {
     ];
     let file = docx(&format!("<p>{}</p>", runs.concat()), &[]);
     assert_eq!(markdown(&file), r"**Note:** ~~\$10~~ x(*y*)z");
+    assert_eq!(export(&file).content.unwrap(), "Note: ~~$10~~ x(y)z");
 }
