@@ -30,8 +30,11 @@ def flight(scratch: Path, options: Options) -> None:
     """10,000 requests at once, whose pages of 500 kB all arrive together."""
     bulk, hosts = prose("", 500_000), options.scaled(250)
 
-    def route(path: str) -> list[bytes]:
-        return [anchors(f"/{n}" for n in range(PER_HOST))] if path == "/" else [os.urandom(32).hex().encode(), bulk]
+    def route(path: str) -> list[bytes] | None:
+        if path == "/":
+            return [anchors(f"/{n}" for n in range(PER_HOST))]
+        # The crawler also asks for a page that should not exist, which must not be counted.
+        return [os.urandom(32).hex().encode(), bulk] if path[1:].isdigit() else None
 
     web = Web(route, hosts=hosts, latency=8, send_buffer=SERVER_SEND_BUFFER)
     done, samples = threading.Event(), [(0, 0)]
