@@ -195,6 +195,13 @@ fn print_next_steps(summary: &Summary, flag: &str) {
             );
         }
     }
+    if let Some(url) = &summary.details.login_page {
+        tracing::info!(
+            "A seed redirects to a page that asks for a password. To sign in, start a new crawl with: \
+             --login {} --login-field NAME=VALUE",
+            shell_word(url)
+        );
+    }
     for domain in summary.report.hosts.blocked.iter().take(MAX_LINES) {
         tracing::info!(
             "To unblock: crawlhost ctl unblock {}{flag}",
@@ -205,10 +212,15 @@ fn print_next_steps(summary: &Summary, flag: &str) {
         tracing::info!("To see what went wrong: crawlhost status{flag}");
     }
     let status = &summary.details.status;
-    let mut refusals = summary.report.refusals.iter();
-    if refusals.any(|refusal| {
-        refusal.cause == RefusalCause::Nofollow && refusal.count >= status.totals.pages
-    }) {
+    let held_for = |cause| -> u64 {
+        let refusals = summary.report.refusals.iter();
+        let with_cause = refusals.filter(|refusal| refusal.cause == cause);
+        with_cause.map(|refusal| refusal.count).sum()
+    };
+    // A site with many views, such as a wiki, marks the links to those, and hides no page by it.
+    if held_for(RefusalCause::Nofollow) >= status.totals.pages.max(1)
+        && held_for(RefusalCause::View) == 0
+    {
         tracing::info!(
             "Most links are marked nofollow. If the site is your own: crawlhost{flag} --ignore-nofollow"
         );

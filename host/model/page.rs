@@ -29,6 +29,8 @@ pub struct ParsedPage {
     pub annotations: Annotations,
     /// The type of a body that no handler in use takes.
     pub unhandled_type: Option<String>,
+    /// True if a seed redirects to this page, and it has a password field.
+    pub is_seeds_login_page: bool,
     /// True if another handler might find links in the body.
     pub is_unread: bool,
     /// True if the body was not downloaded, and a handler now wants it.

@@ -132,6 +132,14 @@ fn why_names_the_shape_and_its_samples_and_a_release_undoes_the_hold() {
         assert!(path.ends_with("verlauf") && site.asked().contains(&path));
     }
 
+    // One URL in 64 of a held shape would be let through.
+    let is_held = |number| {
+        let unseen = site.url(&format!("/w?n=Unseen-{number}&x=verlauf"));
+        let answer = crawl.command(&["why", &unseen]).expect(0).stdout;
+        answer.contains("It would not be fetched") && answer.contains("/w?n=*&x=verlauf")
+    };
+    assert!((0..4).any(is_held));
+
     crawl.run(&["--release"]);
     assert_eq!(views_asked(&site) as u64, 3 * PAGES);
 }

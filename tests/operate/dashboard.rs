@@ -263,7 +263,11 @@ fn a_page_is_found_and_read_as_text_beside_what_is_left_out() {
     let browser = open(&crawl, &dashboard);
     browser.await_text("#state", "Finished");
 
+    // The site's address has a 2 as well.
+    browser.type_into("#page-search", &format!("harbour 2{ENTER}"));
+    wait_for("the search", || browser.rows("#found").len() == 1);
     browser.type_into("#page-search", &format!("HARBOUR tide/4{ENTER}"));
+    browser.await_text("#found", "Harbour 4");
     browser.await_text("#found-note", "1 page.");
     browser.click("#found .opener");
     browser.await_text("#markdown", MARKUP);
@@ -310,6 +314,7 @@ fn a_node_shows_its_part_beside_the_whole_cluster_and_explains_any_url() {
 
     node.signal(Signal::INT);
     browser.await_text("#state", "Left");
+    browser.await_text("#notice", "this node's own figures");
     let status = browser
         .text("#headline code")
         .replacen("crawlhost", Crawl::BINARY, 1);

@@ -1,6 +1,7 @@
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Crawl, Site, page, paths, reply};
+use crate::support::{Crawl, Site, html, page, paths, redirect, reply, wait_for};
 use crate::{NONE, STANDSTILL, await_status, ctl, json, start};
 
 #[test]
@@ -106,6 +107,69 @@ fn what_went_wrong_is_listed_until_it_is_mended_and_a_repair_agrees() {
     overloaded.otherwise(|_| page(NONE));
     crawl.run(&["--refresh"]);
     assert_eq!(troubles(), (json!([0, 0, 0]), Vec::new()));
+}
+
+#[test]
+fn a_retried_url_leaves_the_list_while_it_waits_and_keeps_the_page_that_links_to_it() {
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/drops"]);
+    site.put("/drops", Vec::new());
+    crawl.run(&["--retries", "0", &site.url("/")]);
+    crawl
+        .command(&["ctl", "add", &site.url("/drops")])
+        .expect(0);
+    let status = json(&crawl, &["status"]);
+    assert_eq!(
+        json!([status["failed"], status["failures"]]),
+        json!([0, []])
+    );
+    crawl.run(NONE);
+    let status = json(&crawl, &["status"]);
+    assert_eq!(status["failures"][0]["referrer"], site.url("/"), "{status}");
+}
+
+#[test]
+fn a_redirect_loop_has_gone_wrong() {
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/self", "/ping", "/moved"]);
+    for (from, to) in [
+        ("/self", "/self"),
+        ("/ping", "/pong"),
+        ("/pong", "/ping"),
+        ("/moved", "/"),
+    ] {
+        site.put(from, redirect(302, to));
+    }
+    crawl.run(&[&site.url("/")]);
+    let status = json(&crawl, &["status"]);
+    let failures = status["failures"].as_array().unwrap().iter();
+    let mut urls: Vec<_> = failures.map(|it| it["url"].as_str().unwrap()).collect();
+    urls.sort();
+    assert_eq!(urls, [site.url("/pong"), site.url("/self")]);
+    assert_eq!(status["error_pages"], 2);
+}
+
+#[test]
+fn a_seed_that_leads_to_a_login_page_gets_a_hint() {
+    let site = Site::new();
+    site.put("/", redirect(302, "/door")).put(
+        "/door",
+        html("<form><INPUT name=pw TYPE='password'></form>"),
+    );
+    let hint = format!("--login {}", site.url("/door"));
+    Crawl::new().run(&[&site.url("/")]).says(&[&hint]);
+}
+
+#[test]
+fn it_says_what_it_waits_for_while_the_crawl_is_suspended() {
+    let crawl = Crawl::new();
+    let site = Site::linking_to(&["/a"]);
+    let running = start(&crawl, &[&STANDSTILL[..], &[&site.url("/")]].concat());
+    running.signal(Signal::STOP);
+    let asking = crawl.spawn(Crawl::BINARY, &["status"]);
+    wait_for("the notice", || asking.stderr().contains("suspended"));
+    running.signal(Signal::CONT);
+    assert!(asking.finish().expect(0).stdout.contains("URLs"));
 }
 
 #[test]

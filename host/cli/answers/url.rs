@@ -57,7 +57,9 @@ pub fn table(report: UrlReport, subject: &Subject) -> Table {
             host::describe_wait(&report.host, subject.is_running),
         );
         if report.host.trouble.is_none() {
-            table.rows("Last error", report.host.last_error);
+            let last_error = report.host.last_error;
+            let describe = |error| format!("{error}, the last on any of its host's URLs");
+            table.rows("Last error", last_error.map(describe));
         }
     }
     table

@@ -1,7 +1,7 @@
 //! What each route answers. Those under `/dashboard` are the page's own, and change with it.
 
 use anyhow::{Context, Result, ensure};
-use crawlhost::{Failure, HostView, Report, UrlReport};
+use crawlhost::{Failure, HostView, Report, StopReason, UrlReport};
 use crawlhost_core::HostReport;
 use crawlhost_engine::control::{ControlRequest, HostList};
 use crawlhost_model::input::{self, HostSearch, unicode_name};
@@ -83,14 +83,22 @@ impl Routes {
     }
 
     /// All that a page needs to show once the crawl's process has gone.
-    pub fn final_state(&self) -> Result<Value> {
+    pub fn final_state(&self, reason: StopReason) -> Result<Value> {
         let subject = Subject {
             is_running: false,
             ..self.source.subject()
         };
         let reopen = format!("crawlhost dashboard{} --listen {}", subject.flag, self.port);
+        let mut status = self.status()?;
+        if self.source.is_node() && reason == StopReason::Finished {
+            status["headline"] = json!(Headline {
+                state: "Finished",
+                sentence: "The whole cluster has finished. For its totals:".into(),
+                command: Some(format!("crawlhost status{}", subject.flag)),
+            });
+        }
         Ok(json!({
-            "status": self.status()?,
+            "status": status,
             "failures": self.failures()?,
             "hosts": self.hosts(HostSearch::default(), false, &subject)?,
             "reopen": (!self.source.is_node()).then_some(reopen),

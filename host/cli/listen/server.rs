@@ -80,8 +80,8 @@ impl Server {
     ) -> Result<()> {
         let shared = self.shared.clone();
         thread::builder("dashboard").spawn(move || {
-            if let Some(_last_look) = wait_for_end()
-                && let Ok(state) = shared.routes.final_state()
+            if let Some(last_look) = wait_for_end()
+                && let Ok(state) = shared.routes.final_state(last_look.reason)
             {
                 shared.end.send_replace(Some(state));
             }

@@ -84,7 +84,7 @@ impl Admission {
 }
 
 /// What the summary groups a refusal by, besides its cause.
-fn refusal_detail(cause: RefusalCause, link: &Link, cx: &Context) -> String {
+pub fn refusal_detail(cause: RefusalCause, link: &Link, cx: &Context) -> String {
     let url = link.parts();
     match cause {
         RefusalCause::Stale => format!("{}{}", domain_of(url.host), pattern(&url)),

@@ -86,8 +86,12 @@ impl Admission {
         let Some(url) = cx.router.route(id.host, url, HostMessage::Seed) else {
             return Ok(());
         };
-        let link = Link::new(url, LinkKind::Seed);
+        let mut link = Link::new(url, LinkKind::Seed);
         let mut record = cx.record_or_new(id, &link)?;
+        if record.has(UrlRecord::WENT_WRONG) {
+            // If the retry fails too, the user still has to know which page has the link.
+            link.referrer = cx.troubles.referrer_of(id.key).map(Into::into);
+        }
         let is_new = record.insert(UrlRecord::SEED);
         if is_new {
             cx.totals.seeds += 1;
@@ -309,6 +313,10 @@ impl Admission {
 
 /// Records that the URL is queued by this link. The caller must put the link in some queue.
 pub fn mark_queued(id: UrlId, link: &Link, mut record: UrlRecord, cx: &mut Context) {
+    // It leaves the count of failed URLs, and the list must agree.
+    if record.state == UrlState::Failed {
+        cx.troubles.remove_failure(id.key);
+    }
     let is_special = link.kind != LinkKind::Page || link.provenance.hops > 0;
     record.set(UrlRecord::NOT_PLAIN_PAGE, is_special);
     record.set(UrlRecord::REVISIT, link.previous.is_some());

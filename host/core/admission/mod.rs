@@ -2,7 +2,7 @@
 
 mod budget;
 pub mod detours;
-mod holding;
+pub mod holding;
 mod links;
 pub mod outlinks;
 pub mod rules;

@@ -117,7 +117,7 @@ impl SeedResults {
             && cx.totals.pages > 0
             && cx.totals.answered == 0;
         if got_only_redirects {
-            Some("their redirects lead to none".into())
+            Some("the redirects go round in a loop".into())
         } else {
             Some("give the seeds again to retry them".into())
         }

@@ -25,7 +25,7 @@ pub struct Problem {
 enum ProblemKind {
     /// Every try failed.
     Failed,
-    /// The site says that there is no such page.
+    /// The site says that there is no such page, or redirects in a loop.
     Missing,
     /// Any other final answer that is not the page.
     Refused,
@@ -52,8 +52,15 @@ impl Problem {
         }
     }
 
-    pub fn of_page(page: &ParsedPage) -> Option<Self> {
+    pub fn of_page(link: &Link, page: &ParsedPage) -> Option<Self> {
         let status = page.status;
+        if redirects_back(link, page) {
+            return Some(Self {
+                kind: ProblemKind::Missing,
+                status: Some(status),
+                reason: "it redirects in a loop".into(),
+            });
+        }
         let soft_404 = page.annotations.soft_404.then_some(Wall::Missing);
         let kind = match (status, page.wall.or(soft_404)) {
             _ if is_transient(status) => ProblemKind::Failed,
@@ -68,6 +75,21 @@ impl Problem {
             reason: format!("status {status}"),
         })
     }
+}
+
+/// Whether a response redirects to its own URL, or to the one that redirected to it. A site that
+/// sets a cookie on the way means to answer differently the second time.
+fn redirects_back(link: &Link, page: &ParsedPage) -> bool {
+    let source = link
+        .referrer
+        .as_deref()
+        .filter(|_| link.provenance.hops > 0);
+    let mut targets = page.links.iter().map(|outlink| &outlink.link);
+    page.is_redirect
+        && targets.any(|target| {
+            let is_back = target.url == link.url || Some(target.url.as_str()) == source;
+            is_back && target.provenance.hops > 0 && !target.provenance.cookie
+        })
 }
 
 /// Call for each result, once the URL has been settled. The caller stores the record.

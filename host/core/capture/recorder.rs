@@ -167,7 +167,14 @@ impl Recorder {
         if is_old_error_page {
             record.set(UrlRecord::ERROR_PAGE, true);
         }
-        outcome::note(*id, link, Problem::of_page(page), &mut record, hosts, cx)?;
+        outcome::note(
+            *id,
+            link,
+            Problem::of_page(link, page),
+            &mut record,
+            hosts,
+            cx,
+        )?;
         if is_worth_revisiting(capture, &record, cx)? {
             cx.schedule_revisit(id.key, &mut record, info.at)?;
         }

@@ -83,6 +83,23 @@ pub fn check_trusted(url: &str, login: &Login) -> Result<(), String> {
     }
 }
 
+/// A shorter value is part of many words by chance.
+const MIN_DISTINCT_CHARS: usize = 4;
+
+/// Hides a value wherever it is not in the middle of a word.
+fn hide_word(text: &str, value: &str) -> String {
+    let mut hidden = text.to_owned();
+    for (start, _) in text.rmatch_indices(value) {
+        let end = start + value.len();
+        let is_in_word = text[..start].ends_with(char::is_alphanumeric)
+            || text[end..].starts_with(char::is_alphanumeric);
+        if !is_in_word {
+            hidden.replace_range(start..end, "…");
+        }
+    }
+    hidden
+}
+
 /// Makes a site's own words fit to show. They may repeat what was sent.
 pub fn quote(notice: &str, login: &Login) -> String {
     let mut values: Vec<_> = login.fields.iter().map(|(_, value)| value).collect();
@@ -92,8 +109,10 @@ pub fn quote(notice: &str, login: &Login) -> String {
     for value in values {
         // The plugin has done the same to the notice.
         let value = Vec::from_iter(value.split_whitespace()).join(" ");
-        if !value.is_empty() {
+        if value.chars().count() >= MIN_DISTINCT_CHARS {
             notice = notice.replace(&value, "…");
+        } else if !value.is_empty() {
+            notice = hide_word(&notice, &value);
         }
     }
     printable(clip(&notice, 200))
@@ -102,6 +121,21 @@ pub fn quote(notice: &str, login: &Login) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_notice_hides_what_was_sent_and_keeps_its_other_words() {
+        let fields = [("user", "a"), ("pw", "hunter2")];
+        let login = Login {
+            url: String::new(),
+            fields: fields
+                .map(|(name, value)| (name.into(), value.into()))
+                .into(),
+        };
+        assert_eq!(
+            quote("Wrong password (xhunter2) for 'a'", &login),
+            "Wrong password (x…) for '…'"
+        );
+    }
 
     #[test]
     fn a_password_stays_on_its_site_and_off_plain_http() {

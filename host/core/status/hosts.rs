@@ -83,9 +83,13 @@ pub struct QueueWaits {
 }
 
 impl<'a> View<'a> {
-    /// The host with this name, or `None` if the crawl has never had work for it.
+    /// The host with this name, or `None` if the crawl has never had work for it, or another node
+    /// has it.
     pub fn host(self, name: &str, now: Time) -> Result<Option<HostView>> {
         let id = self.cx.host_id(name);
+        if !self.cx.router.owns(id) {
+            return Ok(None);
+        }
         self.hosts.frontier().peek(&self.cx.db, id, |host| {
             let is_known = !host.name.is_empty() || self.blocked_as(name).is_some();
             is_known.then(|| self.describe(id, name, host, now))
@@ -240,12 +244,14 @@ impl<'a> View<'a> {
         let config = &self.cx.config;
         let limits = config.overrides.of(name).apply_to(&config.limits);
         let being_scored = self.admission.scoring().count_for(id);
+        let entries = host.queue.len() + host.pending.len() as u64 + being_scored;
         let seconds = |span: Duration| span.as_millis() as f64 / 1000.0;
         HostView {
             host: name.into(),
             fetched: host.pages,
             went_wrong: host.outcomes.went_wrong,
-            queued: host.queue.len() + host.pending.len() as u64 + being_scored,
+            // A URL whose rank has grown has two entries.
+            queued: entries.min(self.cx.urls.queued()),
             in_flight: host.runtime.in_flight,
             waits_for,
             explanation: waits_for.explain().into(),

@@ -7,6 +7,7 @@ use crawlhost_model::robots::Rules;
 use crawlhost_state::Db;
 
 use super::hosts::HostView;
+use crate::admission::holding::refusal_detail;
 use crate::admission::{Admission, rules};
 use crate::context::Context;
 use crate::dispatch::guard;
@@ -23,8 +24,8 @@ pub struct UrlStatus {
     pub host: HostView,
     /// The rules of its robots.txt, or `None` if that has not been read.
     pub robots: Option<String>,
-    /// What would stop the URL now, apart from the filters.
-    pub blocker: Option<RefusalCause>,
+    /// What would stop the URL now, apart from the filters, with the detail of that refusal.
+    pub blocker: Option<(RefusalCause, String)>,
     /// The name under which its host is blocked, or else empty.
     pub blocked_as: String,
     /// The URL's link, if that is being scored or has left its queue.
@@ -81,26 +82,38 @@ pub fn status(
                 db: cx.db.view()?,
             })
         })??;
-    status.blocker = blocker(id, url, &status, admission, hosts, cx)?;
+    let link = link_from_home_page(url, record);
+    let cause = blocker(id, &link, &status, admission, hosts, cx)?;
+    status.blocker = cause.map(|cause| (cause, refusal_detail(cause, &link, cx)));
     Ok(status)
 }
 
-/// What would stop the URL if a seed linked to it now.
+/// The link that the URL's home page would have to it, if that were a seed.
+fn link_from_home_page(url: &str, record: Option<UrlRecord>) -> Link {
+    let is_asset = record.is_some_and(|record| record.has(UrlRecord::ASSET));
+    let kind = if is_asset {
+        LinkKind::Asset
+    } else {
+        LinkKind::Page
+    };
+    let mut link = Link::new(url.into(), kind);
+    link.provenance.depth = 1;
+    // A link has a shape only if it has a referrer.
+    link.referrer = Some(format!("{}/", UrlParts::of(url).origin).into());
+    link
+}
+
+/// What would stop the link now.
 fn blocker(
     id: UrlId,
-    url: &str,
+    link: &Link,
     status: &UrlStatus,
     admission: &Admission,
     hosts: &mut Hosts,
     cx: &mut Context,
 ) -> Result<Option<RefusalCause>> {
-    let mut link = Link::new(url.into(), LinkKind::Page);
-    link.provenance.depth = 1;
-    let record = status.record.unwrap_or(UrlRecord::new(&link));
-    if record.has(UrlRecord::ASSET) {
-        link.kind = LinkKind::Asset;
-    }
-    if let Some(cause) = rules::refusal(id, &link, &record, admission.detours(), hosts, cx)? {
+    let record = status.record.unwrap_or(UrlRecord::new(link));
+    if let Some(cause) = rules::refusal(id, link, &record, admission.detours(), hosts, cx)? {
         return Ok(Some(cause));
     }
     if guard::refuses_literal(id.host, &link.parts(), cx)? {

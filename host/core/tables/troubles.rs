@@ -80,6 +80,12 @@ impl Troubles {
         self.failures.iter().map(|(_, failure)| failure)
     }
 
+    /// The page on which a listed URL was found.
+    pub fn referrer_of(&self, url: Key) -> Option<&str> {
+        let (_, failure) = self.failures.iter().find(|(other, _)| *other == url)?;
+        failure.referrer.as_deref()
+    }
+
     /// A full list forgets the oldest with the commonest status, so that a flood of broken links
     /// hides no other failure.
     pub fn add_failure(&mut self, url: Key, failure: Failure) {

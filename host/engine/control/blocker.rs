@@ -35,9 +35,12 @@ pub fn find(
         return Some(of_refusal(url, held.cause, detail, status, flag));
     }
     let host = UrlParts::of(url).host;
-    match (status.record.map(|record| record.state), status.blocker) {
-        (Some(UrlState::Queued), Some(cause @ (RefusalCause::Blocked | RefusalCause::Robots)))
-        | (None, Some(cause)) => Some(of_refusal(url, cause, host, status, flag)),
+    match (status.record.map(|record| record.state), &status.blocker) {
+        (
+            Some(UrlState::Queued),
+            Some((cause @ (RefusalCause::Blocked | RefusalCause::Robots), detail)),
+        )
+        | (None, Some((cause, detail))) => Some(of_refusal(url, *cause, detail, status, flag)),
         (None, None) => {
             let (cause, detail) = ask_filters(url, plugins)?;
             Some(of_refusal(url, cause, &detail, status, flag))

@@ -198,6 +198,9 @@ fn summarise(
         }
         (_, Some(why)) => ("held", format!("Not fetched: it is {why}.")),
         (UrlState::Failed, None) => ("failed", format!("It failed: {outcome}.")),
+        (UrlState::Redirected, None) if record.has(UrlRecord::ERROR_PAGE) => {
+            ("redirected", format!("It redirects in a loop: {outcome}."))
+        }
         (UrlState::Redirected, None) => ("redirected", format!("It redirects: {outcome}.")),
         (_, None) if record.has(UrlRecord::ERROR_PAGE) => (
             "fetched",

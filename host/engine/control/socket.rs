@@ -24,6 +24,8 @@ use crate::thread;
 const SOCKET_NAME: &str = "socket";
 /// The wait after a failure to take a connection, such as for want of descriptors.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+/// After this long without an answer to a question, the client says what it waits for.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 fn send(mut stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     stream.write_all(format!("{}\n", serde_json::to_string(message)?).as_bytes())
@@ -126,9 +128,23 @@ impl ControlClient {
     /// Fails with [`Stopped`] if the crawl hangs up.
     pub fn ask(&mut self, request: &ControlRequest) -> Result<Value> {
         send(self.0.get_ref(), request).context(Stopped)?;
+        // A change, such as a prune, is expected to take long.
+        if !request.changes_the_crawl() && !self.answers_within(PATIENCE).context(Stopped)? {
+            tracing::warn!(
+                "still waiting for the crawl, which is busy or suspended; `fg` or `kill -CONT` wakes a suspended one"
+            );
+        }
         let mut line = String::new();
         self.0.read_line(&mut line).context(Stopped)?;
         let answer: Result<Value, String> = serde_json::from_str(&line).context(Stopped)?;
         answer.map_err(anyhow::Error::msg)
+    }
+
+    fn answers_within(&mut self, time: Duration) -> io::Result<bool> {
+        self.0.get_ref().set_read_timeout(Some(time))?;
+        let waited = self.0.fill_buf();
+        let is_silent = waited.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
+        self.0.get_ref().set_read_timeout(None)?;
+        Ok(!is_silent)
     }
 }

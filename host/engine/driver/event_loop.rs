@@ -133,17 +133,22 @@ impl Driver {
             .monitor
             .summary(self.core.view(), report, reason, renders);
         if let Some(watcher) = end_watcher {
-            self.allow_last_look(&watcher, &inbox);
+            self.allow_last_look(&watcher, reason, &inbox);
         }
         Ok(summary)
     }
 
     /// Lets the dashboard read the final state. Other requests are dropped, so their askers learn
     /// that the run has ended.
-    fn allow_last_look(&mut self, watcher: &Reply<LastLook>, inbox: &Receiver<Message>) {
+    fn allow_last_look(
+        &mut self,
+        watcher: &Reply<LastLook>,
+        reason: StopReason,
+        inbox: &Receiver<Message>,
+    ) {
         self.monitor.on_end();
         let (look, has_looked) = crossbeam_channel::bounded(0);
-        let _ = watcher.send(Ok(LastLook(look)));
+        let _ = watcher.send(Ok(LastLook { reason, look }));
         let deadline = crossbeam_channel::after(MAX_LAST_LOOK);
         loop {
             crossbeam_channel::select! {

@@ -76,9 +76,12 @@ impl RequestKind {
 
 /// While this lasts, and for two seconds at most, a driver whose run has ended still tells of its
 /// totals, hosts and failures.
-pub struct LastLook(
-    #[expect(dead_code, reason = "the driver waits for its drop")] pub(super) Sender<()>,
-);
+pub struct LastLook {
+    /// Why the run has ended.
+    pub reason: StopReason,
+    #[expect(dead_code, reason = "the driver waits for its drop")]
+    pub(super) look: Sender<()>,
+}
 
 /// The hosts that the driver finds without a search of the database.
 pub struct FoundHosts {

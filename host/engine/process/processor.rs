@@ -296,6 +296,7 @@ impl Processor {
         parsed.annotations.stale = stale;
         parsed.annotations.error.clone_from(&result.handled.error);
 
+        parsed.is_seeds_login_page = session::is_seeds_login_page(link, &result.page.body);
         let mime = &result.page.mime;
         let lacks_handler = result.handled.handler.is_none()
             && !matches!(link.kind, LinkKind::Asset | LinkKind::Guess);

@@ -83,6 +83,7 @@ pub struct Monitor {
     backpressure: Option<(Backpressure, Time)>,
     charts: Charts,
     unhandled_seed_types: BTreeSet<String>,
+    login_page: Option<String>,
     is_offline: bool,
 }
 
@@ -110,6 +111,7 @@ impl Monitor {
             backpressure: None,
             charts: Charts::default(),
             unhandled_seed_types: BTreeSet::new(),
+            login_page: None,
             is_offline: false,
         }
     }
@@ -155,6 +157,9 @@ impl Monitor {
             && let Some(mime) = &page.unhandled_type
         {
             self.unhandled_seed_types.insert(mime.clone());
+        }
+        if page.is_seeds_login_page {
+            self.login_page.get_or_insert_with(|| link.url.clone());
         }
         if link.kind.is_counted() {
             let title = clip(page.title.as_deref().unwrap_or_default(), 200);
@@ -413,6 +418,7 @@ impl Monitor {
                 status,
                 renders,
                 unhandled_seed_types: self.unhandled_seed_types.clone(),
+                login_page: self.login_page.clone(),
                 seed_failure,
             },
         }

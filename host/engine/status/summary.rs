@@ -51,6 +51,8 @@ pub struct SummaryDetails {
     pub renders: RenderCounts,
     /// The types of this run's seeds that no handler in use takes.
     pub unhandled_seed_types: BTreeSet<String>,
+    /// The first page with a password field that a seed redirected to.
+    pub login_page: Option<String>,
     /// Why no seed gave a page, if that makes the run a failure.
     pub seed_failure: Option<String>,
 }

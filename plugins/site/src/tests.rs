@@ -101,6 +101,20 @@ fn a_title_of_its_own_makes_a_document_unless_the_url_names_an_action() {
 }
 
 #[test]
+fn a_filled_box_is_an_editor_only_on_a_bare_page_with_an_action() {
+    let filled = format!("<TEXTAREA name=text>{}</TEXTAREA>", "word ".repeat(30));
+    let page = |target, markup| case(target, markup, &[Fact::NewTitle]);
+    assert_eq!(page("/p/3?action=edit", &filled).class(), Class::View);
+    for document in [
+        page("/paste?id=3", &filled),
+        page("/?page=contact", "<textarea></textarea>"),
+        page("/?page=share", &filled).prose(300),
+    ] {
+        assert_eq!(document.class(), Class::Document);
+    }
+}
+
+#[test]
 fn a_mark_does_not_outweigh_text_of_its_own() {
     let shut_out = |target| {
         let case = case(target, "", &[Fact::SingledOut]);

@@ -47,6 +47,11 @@ impl<'a> Url<'a> {
             .collect()
     }
 
+    /// Whether some parameter's value is a word, which may name an action or a page.
+    pub fn has_keyword_value(self) -> bool {
+        self.parameters().any(|(_, value)| is_keyword(value))
+    }
+
     pub fn has_query(self) -> bool {
         self.0.contains('?')
     }

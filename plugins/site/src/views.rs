@@ -39,6 +39,7 @@ pub fn is_view(subject: &Subject, conventions: &Conventions) -> bool {
     } else if evidence.has(Fact::Entry) {
         false
     } else if evidence.has(Fact::AllInOne)
+        || is_editor(subject)
         || (subject.is_shut_out()
             && subject.has_secondary_url()
             && evidence.own_size() < A_WHOLE_PAGE)
@@ -49,6 +50,26 @@ pub fn is_view(subject: &Subject, conventions: &Conventions) -> bool {
     } else {
         added_nothing(subject)
     }
+}
+
+/// Links to pages have each page's name, while links to views all say "edit" or "history".
+fn is_named_by_link(subject: &Subject) -> bool {
+    let evidence = subject.evidence;
+    evidence.has(Fact::NewLinkText) && subject.document.title().contains(&evidence.link_text())
+}
+
+/// Whether a page is next to nothing but a box with text to change, at a URL such as
+/// `/tides?action=edit`. A box for comments is empty.
+fn is_editor(subject: &Subject) -> bool {
+    let text_in_box = || {
+        let (_, rest) = subject.markup().split_once("<textarea")?;
+        let (_, rest) = rest.split_once('>')?;
+        rest.split("</textarea").next()
+    };
+    subject.url().has_keyword_value()
+        && subject.content_size() < LITTLE
+        && !is_named_by_link(subject)
+        && text_in_box().is_some_and(|text| text.trim().len() as u64 >= LITTLE)
 }
 
 /// A crawl has not compared pages one by one, and asks only whether a page was worth its request.
@@ -63,11 +84,8 @@ fn added_nothing(subject: &Subject) -> bool {
                 LITTLE
             };
     }
-    // Links to pages have each page's name, while links to views all say "edit" or "history".
-    let is_named_by_link =
-        evidence.has(Fact::NewLinkText) && subject.document.title().contains(&evidence.link_text());
     // A title may be all that sets apart a photo, or a post that a listing has shown in full.
-    if evidence.has(Fact::NewTitle) && (is_named_by_link || !subject.has_secondary_url()) {
+    if evidence.has(Fact::NewTitle) && (is_named_by_link(subject) || !subject.has_secondary_url()) {
         return false;
     }
     if !evidence.has(Fact::Namesake) {

@@ -84,7 +84,8 @@ function showEnd({ status, failures, hosts, reopen }) {
   troubles.showHosts(hosts);
   byId("cluster-section").hidden = true;
   const step = reopen ? [" To search it and read its pages, this brings the page back: ", code(reopen)] : [];
-  showLine("notice", `The run ended at ${clock(endedAt)}, and these are its final figures.`, ...step);
+  const figures = isNode ? "this node's own figures, without what other nodes did" : "its final figures";
+  showLine("notice", `The run ended at ${clock(endedAt)}, and these are ${figures}.`, ...step);
 }
 
 /** The process exits when its run ends, so a request is kept open to hear of that, even in a hidden tab. */

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 
 use anyhow::{Context, Result};
 use crawlhost_archive::Capture;
-use crawlhost_model::link::{CaptureLocation, Key};
+use crawlhost_model::link::{CaptureLocation, Key, UrlParts};
 use crawlhost_plugin::Wants;
 use crawlhost_state::TempMap;
 use percent_encoding::percent_decode_str;
@@ -80,7 +80,14 @@ impl PageIndex {
         self.for_each(|page| {
             let url = percent_decode_str(&page.url).decode_utf8_lossy();
             let text = format!("{url} {}", page.title).to_lowercase();
-            if words.split_whitespace().all(|word| text.contains(word)) {
+            let origin = UrlParts::of(&page.url).origin.to_lowercase();
+            let own_text = text.strip_prefix(&origin).unwrap_or(&text);
+            // All of a site's pages share its name, so only a word that looks like one may match it.
+            let is_found = |word: &str| match word.contains(['.', ':']) {
+                true => text.contains(word),
+                false => own_text.contains(word),
+            };
+            if words.split_whitespace().all(is_found) {
                 matches.count += 1;
                 if matches.pages.len() < MAX_MATCHES {
                     matches.pages.push(page);

@@ -57,7 +57,7 @@ fn an_export_keeps_the_structure() {
     assert_eq!(found.markdown.unwrap(), PAGE);
     assert_eq!(
         found.content.unwrap(),
-        "A title\nSome bold, old and co<de>.[1]\nthree\ninner\nfour\nquoted\nName\tSize\na|b\tc|d\n\
+        "A title\nSome bold, ~~old~~ and co<de>.[1]\nthree\ninner\nfour\nquoted\nName\tSize\na|b\tc|d\n\
          def f():\n    pass\n[1] The note.\nMore of it."
     );
 }
