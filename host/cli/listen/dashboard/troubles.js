@@ -11,7 +11,7 @@ let listedFor = "";
 
 /** @param {Status} status */
 export async function refreshFailures(status) {
-  const mark = JSON.stringify([status.failure_count, status.report.failures]);
+  const mark = JSON.stringify([status.failure_count, status.report.failures, status.report.hosts.in_trouble > 0]);
   if (mark === listedFor) return;
   showFailures(await ask("failures"), status);
   listedFor = mark;
@@ -22,7 +22,9 @@ export async function refreshFailures(status) {
  * @param {Status} status
  */
 export function showFailures({ failures, list_all }, { failure_count, report }) {
-  update(byId("failure-count"), failure_count ? `${failure_count}.` : "No URL has failed, or given an error page.");
+  const counted = failure_count ? `${failure_count}.` : "No URL has failed, or given an error page.";
+  const waiting = report.hosts.in_trouble > 0 ? " URLs that wait on a host in trouble are not counted: see Hosts." : "";
+  update(byId("failure-count"), counted + waiting);
   fill(
     "failures",
     failures.map(({ url, reason, referrer }) => [
