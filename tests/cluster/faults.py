@@ -264,8 +264,9 @@ def check() -> None:
     rows = subprocess.check_output([BINARY, "export", "--store", STORE], env=ENVIRONMENT).splitlines()
     wanted = [url(host, page) for host in range(HOSTS) for page in range(last_page + 1)]
     assert sorted(json.loads(row)["url"] for row in rows) == sorted(wanted), f"{len(rows)} rows for {len(wanted)} pages"
-    gap = min(later[0] - earlier[1] for it in hits.values() for earlier, later in itertools.pairwise(sorted(it)))
-    assert gap >= DELAY, f"a host got a request {gap:.3f} s after a reply"
+    pairs = (pair for requests in hits.values() for pair in itertools.pairwise(sorted(requests)))
+    gap, earlier, later = min((later[0] - earlier[1], earlier, later) for earlier, later in pairs)
+    assert gap >= DELAY, f"a host got a request {gap:.3f} s after a reply: {earlier}, then {later}"
     repeats = sum(path[1:].isdigit() for it in hits.values() for _, _, path, _ in it) - len(wanted)
     print(f"{len(wanted)} pages, each exported once; {repeats} fetched again; least gap {gap:.3f} s")
 
