@@ -23,8 +23,12 @@ use crate::run::Run;
 use crate::run_set::RunSet;
 use crate::store::Store;
 
-/// Bounds the work of opening a tree whose keys are few but often rewritten.
+/// Bounds the work of opening a tree that grows slowly, and so has a chunk for each commit.
 const MAX_LOG_CHUNKS: u64 = 4096;
+/// A recrawl rewrites the same few keys, and so would never fill the memtable. Its log, which costs
+/// disk and memory, ends at this many chunks if each entry was written this many times on average.
+const MAX_REWRITTEN_LOG_CHUNKS: u64 = 256;
+const MAX_WRITES_PER_ENTRY: usize = 4;
 
 pub trait Value: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// The weight of the entries that fill one chunk of the log.
@@ -57,6 +61,8 @@ pub struct Lsm<V> {
     id: u8,
     memtable: HashMap<Key, V>,
     memtable_weight: usize,
+    /// The weight of all that was put into the memtable, with the entries that were replaced.
+    written_weight: usize,
     memtable_limit: usize,
     /// The entries put since the last commit.
     unlogged: Vec<(Key, V)>,
@@ -80,6 +86,7 @@ impl<V: Value> Lsm<V> {
             id,
             memtable: HashMap::default(),
             memtable_weight: 0,
+            written_weight: 0,
             memtable_limit,
             unlogged: Vec::new(),
             log: manifest.log_start..manifest.log_end,
@@ -176,6 +183,7 @@ impl<V: Value> Lsm<V> {
 
     fn insert(&mut self, key: Key, value: V) {
         self.memtable_weight += value.weight();
+        self.written_weight += value.weight();
         if let Some(replaced) = self.memtable.insert(key, value) {
             self.memtable_weight -= replaced.weight();
         }
@@ -191,12 +199,17 @@ impl<V: Value> Lsm<V> {
         self.extend_log(&unlogged, store)?;
         self.adopt_written_run(store)?;
         let memtable_is_full = self.memtable_weight >= self.memtable_limit;
-        let log_is_long = self.log.end - self.log.start > MAX_LOG_CHUNKS;
-        if self.flush.is_none() && (memtable_is_full || log_is_long) {
+        if self.flush.is_none() && (memtable_is_full || self.is_log_long()) {
             self.start_flush();
         }
         self.runs.advance_merges(store)?;
         store.save(manifest_key(self.id), &self.runs.manifest(&self.log))
+    }
+
+    fn is_log_long(&self) -> bool {
+        let chunks = self.log.end - self.log.start;
+        let is_mostly_rewrites = self.written_weight > MAX_WRITES_PER_ENTRY * self.memtable_weight;
+        chunks > MAX_LOG_CHUNKS || (is_mostly_rewrites && chunks > MAX_REWRITTEN_LOG_CHUNKS)
     }
 
     fn extend_log(&mut self, entries: &[(Key, V)], store: &mut Store) -> Result<()> {
@@ -235,6 +248,7 @@ impl<V: Value> Lsm<V> {
     fn start_flush(&mut self) {
         let entries = Arc::new(std::mem::take(&mut self.memtable));
         self.memtable_weight = 0;
+        self.written_weight = 0;
         self.frozen = Some(entries.clone());
         let task = self.runs.write_newest(entries.len(), move |run| {
             let mut sorted: Vec<_> = entries.iter().map(|(key, value)| (*key, value)).collect();
@@ -255,6 +269,11 @@ impl<V: Value> Lsm<V> {
     #[cfg(test)]
     pub fn is_busy(&self) -> bool {
         self.flush.is_some() || self.runs.is_merging()
+    }
+
+    #[cfg(test)]
+    pub fn log_chunks(&self) -> u64 {
+        self.log.end - self.log.start
     }
 
     #[cfg(test)]

@@ -78,6 +78,26 @@ mod tests {
     }
 
     #[test]
+    fn rewriting_a_few_keys_keeps_the_log_short() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut db = Db::open(folder.path()).unwrap();
+        let mut map = DiskMap::<u64>::open(&db, 1, 1000).unwrap();
+        for round in 0..600 {
+            map.put(key(round % 10), round);
+            map.commit(&mut db).unwrap();
+            while map.tree.is_busy() {
+                map.commit(&mut db).unwrap();
+            }
+        }
+        assert!(map.tree.log_chunks() < 300);
+        db.seal().unwrap().apply().unwrap();
+        drop((map, db));
+        let db = Db::open(folder.path()).unwrap();
+        let mut map = DiskMap::<u64>::open(&db, 1, 1000).unwrap();
+        assert_eq!(map.get(key(3)).unwrap(), Some(593));
+    }
+
+    #[test]
     fn it_is_an_exact_map_through_runs_merges_and_restarts() {
         let folder = tempfile::tempdir().unwrap();
         let mut db = Db::open(folder.path()).unwrap();
