@@ -111,14 +111,15 @@ fn links_lead_to_the_file_that_has_the_text() {
 }
 
 #[test]
-fn an_unchanged_page_keeps_its_links_until_it_is_relinked() {
+fn no_link_is_left_to_a_file_that_is_deleted() {
     for looks_back in [false, true] {
-        let links = [("a", "/a", "file:/b"), ("c", "/c", "/c")];
-        let site = Site::linking_to(&["/docs/start"]);
+        let links = [("a", "/a#top", "file:/b#top"), ("c", "/c", "/c")];
+        let site = Site::linking_to(&["/docs/start", "/other"]);
         let fixed = |seed| html(format!("<p>{}", prose(seed, 100)));
         site.put("/docs/start", start_page(1, &links))
             .put("/a", fixed(2))
-            .put("/c", fixed(3));
+            .put("/c", fixed(3))
+            .put("/other", start_page(4, &[("start", "/docs/start", "")]));
         let crawl = Crawl::new();
         crawl.run(&[&site.url("/")]);
         export(&crawl, &[]);
@@ -128,16 +129,27 @@ fn an_unchanged_page_keeps_its_links_until_it_is_relinked() {
             .put("/b", fixed(2))
             .put("/c", reply(404, &[], ""));
         crawl.run(&["--refresh"]);
-        let flags = ["--relink", "--since", &since];
-        let flags = if looks_back { &flags[..] } else { &flags[..1] };
-        crawl
-            .command(&[&["export", "--out", "pages/"], &flags[1..]].concat())
-            .says(&["Wrote 1 page", "Removed: 2", "--relink"]);
-        assert_eq!(follow(&crawl, &site)["a"], "dangling");
-        assert_eq!(export(&crawl, flags), 1);
+        let flags = ["--since", &since];
+        // One file is added, one is mended and two are deleted.
+        assert_eq!(export(&crawl, if looks_back { &flags } else { &[] }), 4);
         check(&crawl, &site, &links);
-        assert_eq!(export(&crawl, &[]), 0);
+        assert_eq!(export(&crawl, &["--relink"]), 0);
     }
+}
+
+#[test]
+fn a_link_to_the_web_stays_until_it_is_relinked() {
+    let links = [("a", "/a", "/a")];
+    let site = Site::linking_to(&["/docs/start"]);
+    site.put("/docs/start", start_page(1, &links))
+        .put("/a", html(format!("<p>{}", prose(2, 100))));
+    let crawl = Crawl::new();
+    crawl.run(&[&site.url("/")]);
+    export(&crawl, &["--exclude", "/a$"]);
+    assert_eq!(export(&crawl, &[]), 1);
+    check(&crawl, &site, &links);
+    assert_eq!(export(&crawl, &["--relink", "--since", &now()]), 1);
+    check(&crawl, &site, &[("a", "/a", "file:/a")]);
 }
 
 #[test]

@@ -72,7 +72,7 @@ pub struct Args {
     records: Option<String>,
     #[command(flatten)]
     scraping: ScrapingArgs,
-    /// For a folder of Markdown, also rewrite an unchanged page if its links should now lead to other files
+    /// For a folder of Markdown, also rewrite an unchanged page that links to the web where there now is a file
     #[arg(long)]
     relink: bool,
     /// For a folder of Markdown, print A, M or D and the path of each file that is added, modified or deleted
@@ -253,10 +253,6 @@ fn to_folder(export: &Export, folder: &Path, args: &Args) -> Result<String> {
         if edits.count(edit) > 0 {
             report += &format!(" {what}: {}.", number(edits.count(edit)));
         }
-    }
-    let has_kept_files = edits.count(Edit::Unchanged) > 0 || args.since.is_some();
-    if edits.count(Edit::Deleted) > 0 && has_kept_files && !args.relink {
-        report += " To mend any links from unchanged files to removed ones, add --relink.";
     }
     Ok(report)
 }

@@ -4,13 +4,15 @@
 //! So the folder needs no index, several crawls can share it, and no other file in it is ever
 //! touched.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use crawlhost_archive::Capture;
+use crawlhost_model::link::CaptureLocation;
 use crawlhost_util::clock::Time;
 use crawlhost_util::disk;
 use crawlhost_util::sync::lock;
@@ -18,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::draft::Draft;
+use super::removals::Removals;
 use super::spool::Spool;
 use super::targets::{ReadPage, Target, Targets};
 use crate::export::context::ExportContext;
@@ -67,7 +70,7 @@ impl EditCounts {
 struct Pending {
     url: String,
     edit: Edit,
-    /// What to write. An unchanged page has one if its links are to be checked.
+    /// What to write. An unchanged page has one too, in case its links need mending.
     draft: Option<Draft>,
 }
 
@@ -79,13 +82,14 @@ struct Plan {
     pending: Option<Pending>,
 }
 
-/// Updates `root`, and lists the files that were touched in `change_list`. With `relink`, the links of
-/// unchanged pages are brought up to date too.
+/// Updates `root`, and lists the files that were touched in `change_list`. An unchanged page is
+/// written again if it links to a file that is deleted, or with `relink` if any of its links should
+/// now lead elsewhere.
 pub fn export(
     context: &ExportContext,
     root: &Path,
     relink: bool,
-    mut change_list: Option<&mut Sink>,
+    change_list: Option<&mut Sink>,
 ) -> Result<EditCounts> {
     let folder = MarkdownFolder {
         context,
@@ -94,50 +98,52 @@ pub fn export(
         is_delta: context.filter.since.is_some() && root.read_dir()?.next().is_none(),
     };
     let rows = Rows::new(context)?;
-    let cannot_write = || format!("cannot write in {}", root.display());
-    // The folder must have room for these texts anyway, which TMPDIR may not.
-    let mut spool = Spool::new_in(root).with_context(cannot_write)?;
-    let targets = Mutex::new(Targets::default());
-    let force_read = |capture: &Capture| {
-        let url = &capture.link.url;
-        let written_at = folder.written_at(url);
-        if written_at.is_some_and(|written_at| folder.may_need_edit(capture, written_at)) {
-            return true;
-        }
-        // If the note cannot be kept, the page is read now, and then needs none.
-        let noted = lock(&targets).add_unread(url, capture.location, written_at.is_some());
-        noted.is_err()
-    };
-    let plan = |row, verdict| folder.plan(row, verdict).map(Some);
-    rows.write(&force_read, plan, |plan: Plan| {
-        lock(&targets).add(&plan.url, plan.target)?;
-        let pushed = plan.pending.map(|pending| spool.push(&pending));
-        pushed.unwrap_or(Ok(())).with_context(cannot_write)
-    })?;
+    let survey = folder.survey(&rows)?;
+    folder.edit(survey, &rows, change_list)
+}
 
-    let mut parser = context.new_parser();
-    let mut read_page = |location| {
-        let Some(row) = rows.read_at(location, &mut parser)? else {
-            return Ok(None);
-        };
-        // Its file stays as it is, whatever the filter says of it.
-        let plan = folder.plan(row, RowVerdict::Unchanged)?;
-        Ok(Some((plan.url, plan.target)))
-    };
-    let mut targets = lock(&targets);
-    let mut writer = FileWriter::default();
-    let mut counts = EditCounts::default();
-    spool.for_each(|pending| {
-        let (edit, path) = folder.carry_out(pending, &mut targets, &mut read_page, &mut writer)?;
-        counts.0[edit as usize] += 1;
-        if let Some(list) = &mut change_list
-            && let Some(letter) = edit.letter()
-        {
-            writeln!(list, "{letter}\t{}", path.display())?;
+/// All that an export has to do, before it has touched any file.
+struct Survey {
+    targets: Targets,
+    removals: Removals,
+    writes: Spool<Pending>,
+    deletions: Spool<Pending>,
+    /// The pages that have a file, and that `--since` has passed over.
+    unread: Spool<(String, CaptureLocation)>,
+}
+
+impl Survey {
+    /// The folder must have room for the texts anyway, which TMPDIR may not.
+    fn new_in(root: &Path) -> Result<Self> {
+        Ok(Self {
+            targets: Targets::default(),
+            removals: Removals::default(),
+            writes: Spool::new_in(root)?,
+            deletions: Spool::new_in(root)?,
+            unread: Spool::new_in(root)?,
+        })
+    }
+
+    fn add(&mut self, plan: Plan) -> Result<()> {
+        self.targets.add(&plan.url, plan.target)?;
+        match plan.pending {
+            Some(pending) if pending.edit == Edit::Deleted => {
+                self.removals.add(&pending.url)?;
+                self.deletions.push(&pending)
+            }
+            Some(pending) => self.writes.push(&pending),
+            None => Ok(()),
+        }
+    }
+
+    fn add_unread(&mut self, capture: &Capture, has_file: bool) -> Result<()> {
+        let url = &capture.link.url;
+        self.targets.add_unread(url, capture.location, has_file)?;
+        if has_file {
+            self.unread.push(&(url.clone(), capture.location))?;
         }
         Ok(())
-    })?;
-    Ok(counts)
+    }
 }
 
 struct MarkdownFolder<'a> {
@@ -150,6 +156,81 @@ struct MarkdownFolder<'a> {
 }
 
 impl MarkdownFolder<'_> {
+    fn survey(&self, rows: &Rows) -> Result<Survey> {
+        let cannot_write = || format!("cannot write in {}", self.root.display());
+        let survey = Mutex::new(Survey::new_in(self.root).with_context(cannot_write)?);
+        let force_read = |capture: &Capture| {
+            let written_at = self.written_at(&capture.link.url);
+            if written_at.is_some_and(|written_at| self.may_need_edit(capture, written_at)) {
+                return true;
+            }
+            // If the note cannot be kept, the page is read now, and then needs none.
+            let noted = lock(&survey).add_unread(capture, written_at.is_some());
+            noted.is_err()
+        };
+        let plan = |row, verdict| self.plan(row, verdict).map(Some);
+        rows.write(&force_read, plan, |plan| {
+            lock(&survey).add(plan).with_context(cannot_write)
+        })?;
+        Ok(survey.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn edit(
+        &self,
+        survey: Survey,
+        rows: &Rows,
+        mut change_list: Option<&mut Sink>,
+    ) -> Result<EditCounts> {
+        let Survey {
+            mut targets,
+            mut removals,
+            writes,
+            deletions,
+            unread,
+        } = survey;
+        let parser = RefCell::new(self.context.new_parser());
+        let plan_at = |location| -> Result<Option<Plan>> {
+            let row = rows.read_at(location, &mut parser.borrow_mut())?;
+            // It keeps its file, whatever the filter says of it.
+            row.map(|row| self.plan(row, RowVerdict::Unchanged))
+                .transpose()
+        };
+        let mut read_page = |location| Ok(plan_at(location)?.map(|plan| (plan.url, plan.target)));
+        let mut writer = FileWriter::default();
+        let mut counts = EditCounts::default();
+        let mut carry_out = |pending| -> Result<()> {
+            let (edit, path) =
+                self.carry_out(pending, &mut targets, &mut read_page, &mut writer)?;
+            counts.0[edit as usize] += 1;
+            if let Some(list) = &mut change_list
+                && let Some(letter) = edit.letter()
+            {
+                writeln!(list, "{letter}\t{}", path.display())?;
+            }
+            Ok(())
+        };
+        let mut needs_relink =
+            |url: &str| removals.is_linked_from(&self.root.join(markdown::path_of(url)));
+
+        writes.for_each(|mut pending| {
+            if pending.edit == Edit::Unchanged && !self.relink && !needs_relink(&pending.url)? {
+                pending.draft = None;
+            }
+            carry_out(pending)
+        })?;
+        unread.for_each(|(url, location)| {
+            if needs_relink(&url)?
+                && let Some(pending) = plan_at(location)?.and_then(|plan| plan.pending)
+                && pending.edit != Edit::Deleted
+            {
+                carry_out(pending)?;
+            }
+            Ok(())
+        })?;
+        deletions.for_each(&mut carry_out)?;
+        Ok(counts)
+    }
+
     /// Returns when a URL's file was written, if it has one.
     fn written_at(&self, url: &str) -> Option<Time> {
         let metadata = self.root.join(markdown::path_of(url)).metadata().ok()?;
@@ -210,7 +291,7 @@ impl MarkdownFolder<'_> {
         let pending = edit.map(|edit| Pending {
             url: row.url.clone(),
             edit,
-            draft: draft.filter(|_| edit != Edit::Unchanged || self.relink),
+            draft,
         });
         Ok(Plan {
             url: row.url,
