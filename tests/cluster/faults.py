@@ -260,13 +260,19 @@ def crawl() -> None:
         assert node.process.wait(timeout=300) == 0, f"{node.name} failed"
 
 
+def least_gap(host: str, requests: list[tuple[float, float, str, str]]) -> float:
+    """The shortest time from a reply to the next request, which must be the delay at least."""
+    gap, index = min((later[0] - earlier[1], i) for i, (earlier, later) in enumerate(itertools.pairwise(requests)))
+    around = "\n".join(map(str, requests[max(index - 4, 0) : index + 4]))
+    assert gap >= DELAY, f"{host} got a request {gap:.3f} s after a reply:\n{around}"
+    return gap
+
+
 def check() -> None:
     rows = subprocess.check_output([BINARY, "export", "--store", STORE], env=ENVIRONMENT).splitlines()
     wanted = [url(host, page) for host in range(HOSTS) for page in range(last_page + 1)]
     assert sorted(json.loads(row)["url"] for row in rows) == sorted(wanted), f"{len(rows)} rows for {len(wanted)} pages"
-    pairs = (pair for requests in hits.values() for pair in itertools.pairwise(sorted(requests)))
-    gap, earlier, later = min((later[0] - earlier[1], earlier, later) for earlier, later in pairs)
-    assert gap >= DELAY, f"a host got a request {gap:.3f} s after a reply: {earlier}, then {later}"
+    gap = min(least_gap(host, sorted(requests)) for host, requests in hits.items())
     repeats = sum(path[1:].isdigit() for it in hits.values() for _, _, path, _ in it) - len(wanted)
     print(f"{len(wanted)} pages, each exported once; {repeats} fetched again; least gap {gap:.3f} s")
 
