@@ -9,6 +9,8 @@ use super::parts::UrlParts;
 const MAX_KEYWORD_BYTES: usize = 20;
 const MAX_EXTENSION_BYTES: usize = 4;
 const MIN_HASH_BYTES: usize = 12;
+/// A hash may be this short if it has a letter. Without one it may well be an ISBN or a time.
+const MIN_SHORT_HASH_BYTES: usize = 10;
 /// The extensions of programs, whose file names say nothing about the page.
 const SCRIPTS: [&str; 10] = [
     "php", "cgi", "asp", "aspx", "jsp", "do", "pl", "py", "cfm", "fcgi",
@@ -130,7 +132,10 @@ pub fn is_number_or_hash(text: &str) -> bool {
 
 /// Whether a text looks like the hash of a revision.
 pub fn is_hash(text: &str) -> bool {
-    text.len() >= MIN_HASH_BYTES && is_number_or_hash(text)
+    let has_letter = || text.bytes().any(|byte| byte.is_ascii_alphabetic());
+    text.len() >= MIN_SHORT_HASH_BYTES
+        && is_number_or_hash(text)
+        && (text.len() >= MIN_HASH_BYTES || has_letter())
 }
 
 pub fn has_hash(url: &UrlParts) -> bool {
@@ -140,6 +145,12 @@ pub fn has_hash(url: &UrlParts) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_short_hash_needs_a_letter() {
+        assert!(is_hash("293dea03bf") && is_hash("293401037788"));
+        assert!(!is_hash("0140449132") && !is_hash("293dea03b"));
+    }
 
     #[test]
     fn a_page_and_its_views_have_one_name_and_a_number_is_none() {

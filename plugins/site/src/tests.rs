@@ -252,3 +252,12 @@ fn the_manual_of_an_error_and_a_page_beside_a_login_box_are_no_walls() {
         Class::Login
     );
 }
+
+#[test]
+fn an_action_on_a_page_may_shorten_its_title() {
+    let facts = [Fact::NewTitle, Fact::Namesake];
+    let like = |target, title| case(target, "", &facts).like("/list/7a@b/", title, 20, 20);
+    assert_eq!(like("/list/7a@b/T/", "Tides - Ada").class(), Class::View);
+    assert_eq!(like("/list/7a@b/T/", "News").class(), Class::Document);
+    assert_eq!(like("/tag/tides/", "Tides - Ada").class(), Class::Document);
+}

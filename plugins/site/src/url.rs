@@ -1,6 +1,8 @@
 //! What a URL's form says about its page.
 
 const MIN_HASH_BYTES: usize = 12;
+/// A hash may be this short if it has a letter. Without one it may well be an ISBN or a time.
+const MIN_SHORT_HASH_BYTES: usize = 10;
 
 #[derive(Clone, Copy)]
 pub struct Url<'a>(pub &'a str);
@@ -63,7 +65,12 @@ impl<'a> Url<'a> {
     /// Whether it has what looks like the hash of a revision.
     pub fn has_hash(self) -> bool {
         let is_hash = |part: &str| {
-            part.len() >= MIN_HASH_BYTES && part.bytes().all(|byte| byte.is_ascii_hexdigit())
+            let has_letter = part.bytes().any(|byte| byte.is_ascii_alphabetic());
+            let min_bytes = match has_letter {
+                true => MIN_SHORT_HASH_BYTES,
+                false => MIN_HASH_BYTES,
+            };
+            part.len() >= min_bytes && part.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
         self.0.split(['/', '=', '&', ';']).any(is_hash)
     }
@@ -72,6 +79,11 @@ impl<'a> Url<'a> {
     pub fn is_longer_form_of(self, other: Self) -> bool {
         self.parameters().count() > other.parameters().count()
             || (self.has_hash() && !other.has_hash())
+    }
+
+    /// Whether it is `other` with one more keyword in its path, as `/tides/print` is to `/tides`.
+    pub fn is_action_on(self, other: Self) -> bool {
+        self.folder() == other.path() && is_keyword(self.last_segment())
     }
 
     /// Whether two URLs are two items of one kind, such as `?id=7` and `?id=8`. Those may differ in

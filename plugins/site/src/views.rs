@@ -173,7 +173,8 @@ fn shows(subject: &Subject, original: &Comparison) -> bool {
 
     // A tag's page that has only one post is not that post.
     let title = subject.document.title();
-    let has_own_title = has_new_title && !title.contains(&original.title);
+    let has_shorter_title = url.is_action_on(other_url) && original.title.contains(&title);
+    let has_own_title = has_new_title && !title.contains(&original.title) && !has_shorter_title;
     let is_source = !subject.page.mime().contains("html");
     if is_source
         || (url.is_longer_form_of(other_url) && (!has_own_title || subject.has_secondary_url()))

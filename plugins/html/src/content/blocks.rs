@@ -8,10 +8,11 @@ use std::ops::Range;
 use crawlhost_sdk::Output;
 
 use super::node_set::NodeSet;
+use super::typed;
 use crate::tree::Node;
 
 const GOOD_SHARE: f32 = 0.4;
-const MOST: f32 = 0.75;
+pub const MOST: f32 = 0.75;
 /// Pages of different origins have fewer blocks in common than this, such as "Skip to content".
 const MIN_TEMPLATE_BLOCKS: usize = 6;
 const MONTHS: [&str; 12] = [
@@ -54,16 +55,20 @@ pub struct SiteBlocks<'a> {
     /// In document order.
     pub blocks: Vec<Block<'a>>,
     pub recurrences: Vec<Recurrence>,
+    /// The template, if the page is [typed out](typed). In document order.
+    pub typed_template: Vec<Node<'a>>,
 }
 
 impl<'a> SiteBlocks<'a> {
     /// Tells the host a page's blocks. Returns `None` if it does not know the page's site.
     pub fn ask(page: Node<'a>, visible: &NodeSet, out: &mut Output) -> Option<Self> {
         let blocks = blocks(page, visible);
-        let recurrences = recurrences(&blocks, out)?;
+        let recurrences = recurrences(&blocks, out);
+        let typed_template = typed::template(page, visible, out);
         Some(Self {
             blocks,
-            recurrences,
+            recurrences: recurrences?,
+            typed_template,
         })
     }
 
@@ -121,30 +126,53 @@ fn blocks<'a>(page: Node<'a>, visible: &NodeSet) -> Vec<Block<'a>> {
 }
 
 fn block(node: Node, place: u64, is_time: bool) -> Block {
-    let words = || node.text().split_ascii_whitespace();
-    let has_digit = node.text().bytes().any(|byte| byte.is_ascii_digit());
-    let has_date = has_digit && words().any(is_year) && words().any(is_month);
-    let mut block = Block {
+    let words = Words::of(node.text(), place, is_time);
+    Block {
         node,
-        key: hash(place, ""),
+        key: words.key,
         place,
-        size: 0,
+        size: words.size,
         is_download: false,
-        has_stamp: false,
-        has_date: false,
-    };
-    for word in words() {
-        let is_in_date =
-            has_date && (is_month(word) || word.starts_with(|c: char| c.is_ascii_digit()));
-        if is_time || is_in_date || is_stamp(word, has_digit) {
-            block.has_stamp = true;
-            block.has_date |= is_time || is_in_date || is_figures(word);
-        } else {
-            block.key = hash(block.key, word);
-            block.size += word.len() as u32;
-        }
+        has_stamp: words.has_stamp,
+        has_date: words.has_date,
     }
-    block
+}
+
+/// What a text has that may recur. The fields are those of [`Block`].
+pub struct Words {
+    pub key: u64,
+    pub size: u32,
+    has_stamp: bool,
+    has_date: bool,
+}
+
+impl Words {
+    pub fn of(text: &str, place: u64, is_time: bool) -> Self {
+        let words = || text.split_ascii_whitespace();
+        let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
+        let has_date = has_digit && words().any(is_year) && words().any(is_month);
+        let mut found = Self {
+            key: hash(place, ""),
+            size: 0,
+            has_stamp: false,
+            has_date: false,
+        };
+        for word in words() {
+            let is_in_date =
+                has_date && (is_month(word) || word.starts_with(|c: char| c.is_ascii_digit()));
+            if is_time || is_in_date || is_stamp(word, has_digit) {
+                found.has_stamp = true;
+                found.has_date |= is_time || is_in_date || is_figures(word);
+                continue;
+            }
+            // The last page's "Previous:" lacks the separator that follows "Next" on the others.
+            if !matches!(word, "," | "|" | "·" | "•") {
+                found.key = hash(found.key, word);
+            }
+            found.size += word.len() as u32;
+        }
+        found
+    }
 }
 
 fn hash(seed: u64, text: &str) -> u64 {

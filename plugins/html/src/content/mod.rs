@@ -27,6 +27,7 @@ mod teasers;
 mod template;
 #[cfg(not(target_family = "wasm"))]
 pub mod training;
+mod typed;
 mod verdicts;
 
 pub use extract::{Extracted, extract};

@@ -12,7 +12,7 @@ use super::markup::Markup;
 use super::model::{Model, Scoring};
 use super::selection::Selection;
 use super::verdicts::verdicts;
-use super::{PageInfo, PageType, template};
+use super::{PageInfo, PageType, template, typed};
 use crate::tree::Node;
 
 /// The model's time and memory grow with the lines. A page with more is a listing or a manual.
@@ -74,6 +74,9 @@ pub fn select(
     }
     let mut selection = Selection::of_lines(page, markup, &lines, &keep, markdown_only);
     if let Some(site) = site {
+        for node in typed::with_text_between(site) {
+            selection.kept.remove(node);
+        }
         for node in template::find(page, &selection.kept, &site.blocks, &site.recurrences) {
             selection.kept.remove(node);
         }

@@ -10,11 +10,16 @@ const NAMES: [&str; 5] = ["Anchors", "Buoys", "Cleats", "Davits", "Ensigns"];
 /// Returns the Markdown of the first of five pages. In `layout`, `NAME`, `PROSE` and `DAY` differ
 /// from page to page.
 fn markdown(layout: &str) -> String {
+    markdown_among(layout, layout)
+}
+
+/// Like [`markdown`], if the first page has another layout than the rest.
+fn markdown_among(first: &str, rest: &str) -> String {
     let page = |(day, name): (usize, &str)| {
         let prose = format!(
             "{name} must be checked by the harbour master before a boat may leave its berth."
         );
-        let html = layout
+        let html = if day == 0 { first } else { rest }
             .replace("PROSE", &prose)
             .replace("NAME", name)
             .replace("DAY", &format!("1{day}"));
@@ -110,5 +115,61 @@ fn links_to_the_next_page_go_and_a_list_of_related_pages_stays() {
          <div>See also <a href=/a>More NAME</a></div></div>",
         &["More Anchors"],
         &["Weiter"],
+    );
+}
+
+#[test]
+fn the_last_page_loses_its_link_to_the_one_before() {
+    let layout = |next: &str| {
+        format!(
+            "<div><div><p>{next}Back: <a href=/p rel=prev>Before NAME</a></div><h2>NAME</h2><p>PROSE</div>"
+        )
+    };
+    let next = "Next: <a href=/n rel=next>After NAME</a>, ";
+    let markdown = markdown_among(&layout(""), &layout(next));
+    assert!(markdown.starts_with("## Anchors"), "{markdown}");
+}
+
+#[test]
+fn a_template_that_is_typed_out_goes_and_code_that_recurs_stays() {
+    let around = |message: &str| {
+        format!(
+            "<pre>Harbour mail\n<a href=/help>help</a> / <a href=/feed>feed</a></pre>\
+             <pre>From: <a href=/ada>the harbour office</a>\nTo: everyone who has a berth\n\n{message}</pre>\
+             <pre>use harbour::prelude;\nconnect(harbour);</pre>\
+             <pre>To answer this message, save it from <a href=raw>here</a> and run\n\
+             send --reply-to NAME\nin the folder that you have saved it to.</pre>Keep the subject.\
+             <pre>Mirrors are <a href=/mirror>welcome</a>.</pre>"
+        )
+    };
+    let dropped = ["Harbour mail", "To answer", "Keep the subject", "Mirrors"];
+    check(&around("PROSE"), &["From:", "prelude"], &dropped);
+    let short = markdown(&around("DAY"));
+    assert!(short.contains("berth\n\n10"), "{short}");
+}
+
+#[test]
+fn a_typed_message_stays_although_its_thread_repeats_it() {
+    let page = |message: &str, foot: &str| {
+        let html = format!(
+            "<pre><a href=/>Harbour mail</a></pre><pre>From: <a href=/ada>Ada</a>\n{message}</pre>\
+             <pre><a href=raw>{foot}</a></pre>"
+        );
+        FakePage::new(HTML, html).exporting()
+    };
+    let pages = [
+        ("The crane is mended.", "reply"),
+        ("The crane is mended.", "flat"),
+        ("The buoy is gone.", "reply to that"),
+        ("The buoy is gone.", "nested"),
+        ("The tide is late.", "answer"),
+    ];
+    let handle = |page: FakePage| page.handle(&mut Html::default()).unwrap();
+    let site = pages.map(|(message, foot)| handle(page(message, foot)));
+    let found = handle(page(pages[0].0, pages[0].1).among(&site));
+    let markdown = found.markdown.unwrap();
+    assert!(
+        markdown.contains("crane") && !markdown.contains("Harbour"),
+        "{markdown}"
     );
 }
