@@ -17,6 +17,7 @@ use crate::dial::Dialer;
 use crate::error::BoxError;
 use crate::issuers::Issuers;
 use crate::proxy::Proxy;
+use crate::socket::Socket;
 use crate::stream::Stream;
 use crate::tls;
 
@@ -134,7 +135,7 @@ impl Connector {
         let stream = self.dialer.dial(addresses).await?;
         Ok(Opened {
             peer: stream.peer_addr().ok().map(|peer| peer.ip()),
-            stream: Box::new(stream),
+            stream: Box::new(Socket::new(stream)),
             is_http2: false,
         })
     }
@@ -146,7 +147,7 @@ impl Connector {
     ) -> Result<Opened, BoxError> {
         let addresses =
             tokio::net::lookup_host((without_brackets(proxy.host()), proxy.port())).await?;
-        let tcp = self.dialer.dial(addresses.collect()).await?;
+        let tcp = Socket::new(self.dialer.dial(addresses.collect()).await?);
         let mut stream: Stream = if proxy.uses_tls() {
             Box::new(
                 self.http1_tls

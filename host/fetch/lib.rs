@@ -19,6 +19,7 @@ mod pool;
 mod proxy;
 mod request;
 mod signatures;
+mod socket;
 mod stream;
 mod tls;
 mod verifier;

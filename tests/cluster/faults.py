@@ -280,7 +280,9 @@ def check() -> None:
 def main() -> None:
     if sys.argv[1:] != ["--isolated"]:
         os.execvp("unshare", ["unshare", "-n" if os.geteuid() == 0 else "-rn", sys.executable, __file__, "--isolated"])
-    for step in ["link set lo up", "link add name bridge0 up type bridge", "addr add 10.7.0.1/24 dev bridge0"]:
+    # Without an address of its own, a bridge may take that of a new port, which cuts off the machines that it has.
+    bridge = "link add name bridge0 address 02:00:00:00:00:01 up type bridge"
+    for step in ["link set lo up", bridge, "addr add 10.7.0.1/24 dev bridge0"]:
         run(f"ip {step}")
     for addresses in [f"{S3_ADDRESS}/32", "10.8.0.0/24"]:
         run(f"ip addr add {addresses} dev lo")

@@ -234,7 +234,8 @@ fn dropping_a_crawl_ends_its_request_in_flight() {
 
     let limit = Duration::from_secs(60);
     connection.set_read_timeout(Some(limit)).unwrap();
-    connection.read_to_end(&mut Vec::new()).unwrap();
+    let end = connection.read_to_end(&mut Vec::new()).unwrap_err();
+    assert_eq!(end.kind(), std::io::ErrorKind::ConnectionReset);
 }
 
 #[test]
