@@ -308,6 +308,11 @@ fn damage_costs_only_its_own_record() {
             harm(&mut damaged);
             add(pack, damaged);
         }
+        // The head ends within a line, and runs into that of the next record.
+        let field = String::from_utf8_lossy(&victim)
+            .find("Content-Length")
+            .unwrap();
+        add(pack, pack(&victim[..field + 3]));
         for length in ["9", "150", "18446744073709551615", "many"] {
             let field = format!("Content-Length: {length}");
             add(
@@ -325,8 +330,8 @@ fn damage_costs_only_its_own_record() {
     let crawl = Crawl::new();
     let files: Vec<_> = files.iter().map(Vec::as_slice).collect();
     import(&crawl, &files).says(&[
-        "Imported 42 captures",
-        "21  damaged",
+        "Imported 48 captures",
+        "24  damaged",
         "0.warc: the record at byte",
     ]);
     assert!(!crawl.rows().contains_key(&at("victim")));

@@ -86,6 +86,9 @@ impl Records {
                 return Err(malformed("its head has no end"));
             }
         }
+        if runs_into_next_head(&bytes) {
+            return Err(malformed("its head is cut short"));
+        }
         let length = Record::parse(bytes.clone().into()).length();
         let length = length.ok_or_else(|| malformed("it has no Content-Length"))?;
         self.read_block(length, &mut bytes)?;
@@ -180,6 +183,25 @@ impl Records {
             self.input.consume(1);
         }
     }
+}
+
+/// Whether a head is really two, of which the first was cut short. A URL may end like a version
+/// line, so a field that no record has twice must be repeated too.
+fn runs_into_next_head(head: &[u8]) -> bool {
+    let lines = || head.split(|&byte| byte == b'\n').skip(1);
+    let ends_in_version = |line: &[u8]| {
+        memchr::memmem::rfind(line, b"WARC/")
+            .is_some_and(|index| is_version(line[index + "WARC/".len()..].trim_ascii_end()))
+    };
+    let is_repeated = |name: &str| {
+        let starts = lines().filter_map(|line| line.get(..name.len()));
+        let mut named = starts.filter(|start| start.eq_ignore_ascii_case(name.as_bytes()));
+        named.nth(1).is_some()
+    };
+    lines().any(ends_in_version)
+        && ["warc-type:", "warc-target-uri:", "warc-record-id:"]
+            .into_iter()
+            .any(is_repeated)
 }
 
 fn is_version(text: &[u8]) -> bool {

@@ -24,7 +24,7 @@ pub fn post(data: &[u8]) {
         data: String::new(),
     };
     post_query::for_replayweb(&request);
-    assert!(post_query::of(&request).is_ascii());
+    assert!(post_query::of(&request).chars().count() <= 4096);
 }
 
 pub fn shell(data: &[u8]) {
