@@ -62,9 +62,17 @@ fn what_is_gone_moved_or_withdrawn_leaves_and_nothing_else_is_touched() {
         } else {
             skip.into()
         };
+        // The index links to the files that are deleted.
         assert_eq!(
             export(&crawl, &flags),
-            ["A new", "D deleted", "D moved", "D withdrawn", "M edited"]
+            [
+                "A new",
+                "D deleted",
+                "D moved",
+                "D withdrawn",
+                "M edited",
+                "M index"
+            ]
         );
         assert_eq!((crawl.files("pages").len(), inode()), (4, before));
         assert!(export(&crawl, &flags).is_empty());

@@ -168,3 +168,28 @@ fn a_link_that_is_all_that_changed_is_a_change() {
     export(&crawl, &["--exclude", "/a$", "--since", &now()]);
     assert!(!crawl.files("pages").keys().any(|name| name.contains("/a.")));
 }
+
+#[test]
+fn a_link_to_the_editor_of_a_missing_page_does_not_lead_to_another_page() {
+    let editor = |title: &str, text: String| {
+        let head = format!("<title>{title}</title><meta name=robots content=noindex>");
+        html(format!("{head}<p>{text}<p>{}", prose(3, 40)))
+    };
+    let missing = "/w?title=Missing_page&action=edit&new=1";
+    let links = [
+        ("edit", "/w?title=Tides&action=edit", "file:/Tides"),
+        ("missing", missing, missing),
+    ];
+    let site = Site::linking_to(&["/docs/start", "/Tides"]);
+    site.put("/docs/start", start_page(1, &links))
+        .put(
+            "/Tides",
+            html(format!("<title>Tides</title><p>{}", prose(2, 150))),
+        )
+        .put(links[0].1, editor("Editing Tides", prose(2, 150)))
+        .put(missing, editor("Creating Missing page", String::new()));
+    let crawl = Crawl::new();
+    crawl.run(&[&site.url("/")]);
+    export(&crawl, &[]);
+    check(&crawl, &site, &links);
+}

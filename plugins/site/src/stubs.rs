@@ -2,6 +2,7 @@
 
 use crawlhost_sdk::Fact;
 
+use crate::conventions::Conventions;
 use crate::subject::Subject;
 
 /// This leaves room for "This page has moved. If you are not taken there, follow this link", in any
@@ -14,6 +15,14 @@ pub fn is_stub(subject: &Subject) -> bool {
     subject.evidence.has(Fact::Redirects)
         && subject.content_size() <= MAX_STUB_BYTES
         && delay(subject).is_none_or(|seconds| seconds <= MAX_DELAY_SECONDS)
+}
+
+/// Whether a page only shows where a redirect leads, because its URL asks not to follow it.
+pub fn shows_redirect(subject: &Subject, conventions: &Conventions) -> bool {
+    let query = subject.url().0.split_once('?').map(|(_, query)| query);
+    query.is_some_and(|query| conventions.no_redirect.occur_in(query))
+        && subject.evidence.has(Fact::Namesake)
+        && subject.content_size() <= MAX_STUB_BYTES
 }
 
 /// Returns the seconds of a `Refresh` header or element. A redirect by script has neither.

@@ -261,3 +261,15 @@ fn an_action_on_a_page_may_shorten_its_title() {
     assert_eq!(like("/list/7a@b/T/", "News").class(), Class::Document);
     assert_eq!(like("/tag/tides/", "Tides - Ada").class(), Class::Document);
 }
+
+#[test]
+fn a_redirect_that_is_shown_and_not_followed_is_a_view() {
+    let page = |target, size| {
+        let mut page = case(target, "", &[Fact::NewTitle, Fact::Namesake]).prose(size);
+        page.evidence.is_export = true;
+        page.class()
+    };
+    assert_eq!(page("/w?title=Rope&redirect=no", 50), Class::View);
+    assert_eq!(page("/w?title=Rope&redirect=no", 900), Class::Document);
+    assert_eq!(page("/w?title=Rope&lang=no", 50), Class::Document);
+}

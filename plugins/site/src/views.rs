@@ -40,6 +40,7 @@ pub fn is_view(subject: &Subject, conventions: &Conventions) -> bool {
         false
     } else if evidence.has(Fact::AllInOne)
         || is_editor(subject)
+        || stubs::shows_redirect(subject, conventions)
         || (subject.is_shut_out()
             && subject.has_secondary_url()
             && evidence.own_size() < A_WHOLE_PAGE)

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use crawlhost_archive::Capture;
 use crawlhost_model::journal::JournalEvent;
-use crawlhost_model::link::{CaptureLocation, Link, names};
+use crawlhost_model::link::{CaptureLocation, Link, UrlParts, names};
 use crawlhost_model::site::PageClass;
 use crawlhost_model::web::mime;
-use crawlhost_plugin::{Evidence, Role, Wants};
+use crawlhost_plugin::{Comparison, Evidence, Role, Wants};
 use crawlhost_util::sync::lock;
 
 use super::claim::Claim;
@@ -172,8 +172,10 @@ impl<'a> SiteModel<'a> {
                 } else if redirect.is_some() {
                     row.view_kind = Some("redirect");
                     row.leads_to = redirect;
-                } else {
-                    row.leads_to = evidence.original.map(|original| original.url);
+                } else if let Some(original) = evidence.original
+                    && !self.is_view_of_another_page(&original, &row.url)?
+                {
+                    row.leads_to = Some(original.url);
                 }
                 row.view_of = Some(match first_part.or(row.leads_to.clone()) {
                     Some(url) => url,
@@ -184,6 +186,15 @@ impl<'a> SiteModel<'a> {
             Some(PageClass::Document) | None => {}
         }
         Ok(())
+    }
+
+    /// Whether the page that `url` is most like is itself a view, and of a page with another name.
+    /// The editors of any two pages are much alike, but a link to one must not lead to the other.
+    fn is_view_of_another_page(&self, likest: &Comparison, url: &str) -> Result<bool> {
+        let name_of = |url| names::page_name(&UrlParts::of(url));
+        let is_noindex = |directive: &String| directive == "noindex" || directive == "none";
+        Ok(name_of(url) != name_of(&likest.url)
+            && (likest.directives.iter().any(is_noindex) || self.shapes.covers(&likest.url)?))
     }
 
     fn evidence(

@@ -33,7 +33,10 @@ pub fn find<'a>(
 
     let stats = TextStats::measure(page, kept);
     let is_prose = |node: &&Node| stats.of(**node).prose > 0;
-    let first = own.iter().find(is_prose).or(own.first());
+    // A short page has no prose, and controls may stand between its headline and its text.
+    let is_body = |node: &&Node| !node.ancestors().any(Node::is_heading);
+    let first = own.iter().find(is_prose);
+    let first = first.or_else(|| own.iter().find(is_body)).or(own.first());
     let last = own.iter().rfind(is_prose).or(own.last());
     let (Some(&first), Some(&last)) = (first, last) else {
         return Vec::new();

@@ -266,7 +266,7 @@ fn a_list_keeps_its_numbers_and_ticks() {
 #[test]
 fn each_heading_has_its_anchor() {
     let html = "<h1 id=a>A</h1><h2 id=empty></h2><section id=b><h2>B</h2>b</section><a name=c></a><h2>C</h2>\
-        <h3><span id=d>D</span></h3><div id=no>text<h2>E</h2></div>";
+        <h3><span id=old></span><span id=d>D</span></h3><div id=no>text<h2>E</h2></div>";
     let anchors = export(html).anchors;
     let anchors: Vec<_> = anchors.iter().map(Option::as_deref).collect();
     assert_eq!(anchors, [Some("a"), Some("b"), Some("c"), Some("d"), None]);

@@ -173,3 +173,11 @@ fn a_typed_message_stays_although_its_thread_repeats_it() {
         "{markdown}"
     );
 }
+
+#[test]
+fn a_page_with_one_short_line_loses_the_controls_under_its_headline() {
+    let markdown = markdown(
+        "<div><h1>NAME</h1><div><a href=#menu>To the menu</a><div><p>About NAME.</div></div></div>",
+    );
+    assert_eq!(markdown.trim_end(), "# Anchors\n\nAbout Anchors.");
+}
