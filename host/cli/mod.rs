@@ -33,6 +33,7 @@ mod status;
 mod summary;
 mod target;
 mod terminal;
+mod tips;
 mod why;
 
 use std::process::ExitCode;
@@ -51,7 +52,8 @@ pub fn run() -> ExitCode {
     process::survive_file_size_limit();
     let arguments = reorder::with_bare_flags_closed(std::env::args_os().collect());
     let arguments = reorder::command_first(&Cli::command(), arguments);
-    let cli = Cli::parse_from(arguments);
+    let cli = Cli::try_parse_from(&arguments)
+        .unwrap_or_else(|error| tips::improve(error, &Cli::command(), &arguments).exit());
     // A config file can set up the logging, and an error in the file must be logged.
     let flags = match &cli.command {
         Some(Command::Serve(args)) => args.crawl.clone(),

@@ -61,11 +61,11 @@ pub fn run(
     let progress = CrawlProgress::start(driver.handle(), quiet)?;
     let result = driver.run();
     drop(progress);
-    let reason = result.as_ref().ok().map(|summary| summary.reason);
-    let last_snapshot = match result {
-        Ok(_) => driver.last_snapshot(),
-        Err(error) => Err(with_advice(error, &dir)),
+    let (own, last_snapshot) = match result {
+        Ok(summary) => (Some(summary), driver.last_snapshot()),
+        Err(error) => (None, Err(with_advice(error, &dir))),
     };
+    let reason = own.as_ref().map(|summary| summary.reason);
     // The process is about to end, and freeing the state would delay the handover.
     std::mem::forget(driver);
 
@@ -76,7 +76,7 @@ pub fn run(
         (NodeExit::Left(summary), reason) => {
             let reason = reason.unwrap_or(StopReason::Interrupted);
             if !quiet {
-                summary::print_cluster(&summary, reason, &dir);
+                summary::print_cluster(&summary, own.as_ref(), reason, &dir);
             }
             for list in &summary.unread_seeds {
                 tracing::warn!(

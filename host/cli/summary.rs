@@ -56,7 +56,13 @@ pub fn print_repair(summary: &Summary, dir: &CrawlDir) {
     print_details(summary, dir);
 }
 
-pub fn print_cluster(summary: &ClusterSummary, reason: StopReason, dir: &CrawlDir) {
+/// `own` is the summary of this node's share, unless its run failed.
+pub fn print_cluster(
+    summary: &ClusterSummary,
+    own: Option<&Summary>,
+    reason: StopReason,
+    dir: &CrawlDir,
+) {
     let ClusterSummary { totals, counts, .. } = summary;
     let verb = match reason {
         StopReason::Finished => how_it_finished(summary.at_page_limit, counts.queued),
@@ -74,6 +80,10 @@ pub fn print_cluster(summary: &ClusterSummary, reason: StopReason, dir: &CrawlDi
     print_count(counts.held, "held by a rule");
     print_count(counts.queued, "still queued");
     print_count(counts.parked, "host(s) parked");
+    if let Some(own) = own.filter(|own| !own.report.refusals.is_empty()) {
+        tracing::info!("Not fetched by this node:");
+        print_refusals(own);
+    }
     if let Some(store) = &dir.store {
         let url = shell_word(&store.bucket.original_url);
         tracing::info!("To export:  crawlhost export --store {url} > pages.jsonl");
@@ -156,23 +166,28 @@ fn print_not_fetched(summary: &Summary) {
     if !report.refusals.is_empty() || report.queued > 0 {
         tracing::info!("Not fetched:");
     }
-    for refusal in report.refusals.iter().take(MAX_LINES) {
+    print_refusals(summary);
+    print_count(report.queued, "still queued");
+    print_count(report.hosts.at_limit, "host(s) at --max-pages-per-host");
+    print_count(
+        report.hosts.parked,
+        "host(s) parked because they keep failing; the next run tries them again",
+    );
+}
+
+fn print_refusals(summary: &Summary) {
+    let refusals = &summary.report.refusals;
+    for refusal in refusals.iter().take(MAX_LINES) {
         let example = clip(&refusal.example, 100);
         print_count(
             refusal.count,
             &format!("{}, such as {example}", refusal.explanation),
         );
     }
-    let others = report.refusals.iter().skip(MAX_LINES);
+    let others = refusals.iter().skip(MAX_LINES);
     print_count(
         others.map(|refusal| refusal.count).sum(),
         "for other reasons, which the journal lists",
-    );
-    print_count(report.queued, "still queued");
-    print_count(report.hosts.at_limit, "host(s) at --max-pages-per-host");
-    print_count(
-        report.hosts.parked,
-        "host(s) parked because they keep failing; the next run tries them again",
     );
 }
 
@@ -197,8 +212,8 @@ fn print_next_steps(summary: &Summary, flag: &str) {
     }
     if let Some(url) = &summary.details.login_page {
         tracing::info!(
-            "A seed redirects to a page that asks for a password. To sign in, start a new crawl with: \
-             --login {} --login-field NAME=VALUE",
+            "A seed redirects to a page that asks for a password. To sign in and fetch its pages: \
+             crawlhost{flag} --refresh --login {} --login-field NAME=VALUE",
             shell_word(url)
         );
     }

@@ -122,6 +122,10 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
         anyhow!("{error}; give a .wasm file, or one of {}", names.join(", "))
     })?;
     ensure!(
+        !metadata.is_dir(),
+        "it is a folder; give the .wasm file in it, which `crawlhost plugin build` makes"
+    );
+    ensure!(
         metadata.is_file() && metadata.len() <= MAX_FILE_BYTES,
         "it is not a file of at most 256 MiB"
     );

@@ -74,8 +74,12 @@ fn a_crawl_remembers_its_rules_and_only_real_pages_give_records() {
     let expected = format!("_type,_url,name,price,link\r\ntool,{home},'=Saw,-1299.5,{link}\r\n");
     assert!(csv.stdout.starts_with(&expected), "{}", csv.stdout);
     assert_eq!(csv.stderr, "");
-    let slip = crawl.command(&["export", "--records", "tools"]).expect(0);
-    slip.says(&["no record has the type 'tools'", "there are: tool"]);
+    crawl.write("kept.csv", "earlier");
+    crawl
+        .command(&["export", "--records", "tools", "--out", "kept.csv"])
+        .expect(1)
+        .says(&["no record has the type 'tools'", "there are: tool"]);
+    assert_eq!(std::fs::read(crawl.path("kept.csv")).unwrap(), b"earlier");
     crawl
         .command(&["export", "--records", "--out", "a.md"])
         .expect(2)

@@ -33,6 +33,15 @@ fn a_page_is_printed_after_its_redirects_and_nothing_is_left_behind() {
 }
 
 #[test]
+fn a_redirect_to_a_login_form_names_the_next_step() {
+    let site = Site::new();
+    site.put("/tools", redirect(302, "/login"))
+        .put("/login", html("<h1>Sign in</h1><input type=password>"));
+    let scraped = Crawl::new().command(&["scrape", &site.url("/tools")]);
+    scraped.says(&["asks for a password", "--cookies"]);
+}
+
+#[test]
 fn a_page_that_cannot_be_had_fails_with_its_cause() {
     let (site, private, crawl) = (Site::new(), Site::new(), Crawl::new());
     site.put(

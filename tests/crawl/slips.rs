@@ -98,3 +98,17 @@ fn an_office_seed_has_its_text_in_an_export() {
     let rows = crawl.rows();
     assert_eq!(rows[&site.url("/report")]["title"], "Harbour report");
 }
+
+#[test]
+fn an_argument_of_another_command_or_another_program_gets_its_own_tip() {
+    let site = Site::linking_to(NONE);
+    let crawl = Crawl::new();
+    crawl.run(&["--dir", "wiki", &site.url("/")]);
+    for (args, tip) in [
+        (&["serve", "--port", "1"][..], "--listen PORT"),
+        (&[&site.url("/"), "--out", "o/"], "crawlhost export --out"),
+        (&["export", "wiki"], "--dir wiki"),
+    ] {
+        crawl.command(args).expect(2).says(&[tip]);
+    }
+}

@@ -51,6 +51,12 @@ pub fn fetch(url: &str, given: Options) -> Result<Option<(Link, Response)>, CliE
     if summary.reason == StopReason::Interrupted {
         return Ok(None);
     }
+    // An ordinary page may have a box to sign in, so this is no error.
+    if summary.details.login_page.is_some() {
+        tracing::warn!(
+            "it redirects to a page that asks for a password; if that stands in its place, sign in with a browser, and give its cookies with --cookies FILE"
+        );
+    }
     let capture = last_page(&dir).with_context(|| format!("cannot fetch {url}"))?;
     if capture.link.url != url {
         tracing::info!("Redirected to {}", capture.link.url);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use crawlhost_plugin::{Record, RecordFields};
 use crawlhost_util::format::{printable_json, suggestion};
 use foldhash::HashMap;
@@ -16,7 +16,7 @@ use super::{csv, pipeline};
 /// As many as a spreadsheet has.
 const MAX_COLUMNS: usize = 16_384;
 const MAX_COLUMN_NAME_BYTES: usize = 1024;
-/// The most types that a warning lists.
+/// The most types that an error lists.
 const MAX_LISTED_TYPES: usize = 20;
 
 /// Formats a record of the page at `url` as a line of JSON.
@@ -102,16 +102,21 @@ fn for_each_line(
         Ok(())
     })?;
     if written == 0 && context.filter.since.is_none() {
-        warn_of_no_records(context, kind, &other_kinds);
+        explain_no_records(context, kind, &other_kinds)?;
     }
     Ok(written)
 }
 
-fn warn_of_no_records(context: &ExportContext, kind: Option<&str>, others: &BTreeSet<String>) {
+/// Fails if the type must be a slip, so that an empty file does not replace a good one.
+fn explain_no_records(
+    context: &ExportContext,
+    kind: Option<&str>,
+    others: &BTreeSet<String>,
+) -> Result<()> {
     let others: Vec<_> = others.iter().map(String::as_str).collect();
     let has_rules = context.plugins.plugins().any(|it| it.name() == "extract");
     match kind {
-        Some(kind) if !others.is_empty() => tracing::warn!(
+        Some(kind) if !others.is_empty() => bail!(
             "no record has the type '{kind}' (there are: {}){}",
             others.join(", "),
             suggestion(kind, others.iter().copied())
@@ -121,4 +126,5 @@ fn warn_of_no_records(context: &ExportContext, kind: Option<&str>, others: &BTre
         ),
         _ => tracing::warn!("no page gave a record; give rules with --extract FILE"),
     }
+    Ok(())
 }
