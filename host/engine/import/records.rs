@@ -194,12 +194,12 @@ fn runs_into_next_head(head: &[u8]) -> bool {
             .is_some_and(|index| is_version(line[index + "WARC/".len()..].trim_ascii_end()))
     };
     let is_repeated = |name: &str| {
-        let starts = lines().filter_map(|line| line.get(..name.len()));
-        let mut named = starts.filter(|start| start.eq_ignore_ascii_case(name.as_bytes()));
+        let names = lines().filter_map(|line| line.split(|&byte| byte == b':').next());
+        let mut named = names.filter(|it| it.trim_ascii().eq_ignore_ascii_case(name.as_bytes()));
         named.nth(1).is_some()
     };
     lines().any(ends_in_version)
-        && ["warc-type:", "warc-target-uri:", "warc-record-id:"]
+        && ["warc-type", "warc-target-uri", "warc-record-id"]
             .into_iter()
             .any(is_repeated)
 }
