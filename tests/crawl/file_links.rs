@@ -193,3 +193,21 @@ fn a_link_to_the_editor_of_a_missing_page_does_not_lead_to_another_page() {
     export(&crawl, &[]);
     check(&crawl, &site, &links);
 }
+
+#[test]
+fn a_link_to_a_file_that_was_never_written_is_mended() {
+    let links = [("a", "/a", "/a")];
+    let site = Site::linking_to(&["/docs/start"]);
+    site.put("/docs/start", start_page(1, &links))
+        .put("/a", html(format!("<p>{}", prose(2, 100))));
+    let crawl = Crawl::new();
+    crawl.run(&[&site.url("/")]);
+    export(&crawl, &[]);
+    let name = crawl
+        .files("pages")
+        .into_keys()
+        .find(|name| name.contains("/a."));
+    std::fs::remove_file(crawl.path("pages").join(name.unwrap())).unwrap();
+    assert_eq!(export(&crawl, &["--exclude", "/a$"]), 1);
+    check(&crawl, &site, &links);
+}

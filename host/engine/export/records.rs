@@ -107,7 +107,7 @@ fn for_each_line(
     Ok(written)
 }
 
-/// Fails if the type must be a slip, so that an empty file does not replace a good one.
+/// Fails if a type was named, so that an empty file does not replace a good one.
 fn explain_no_records(
     context: &ExportContext,
     kind: Option<&str>,
@@ -115,16 +115,18 @@ fn explain_no_records(
 ) -> Result<()> {
     let others: Vec<_> = others.iter().map(String::as_str).collect();
     let has_rules = context.plugins.plugins().any(|it| it.name() == "extract");
+    let advice = match has_rules {
+        true => "try the rules on one: crawlhost scrape URL --extract FILE",
+        false => "give rules with --extract FILE",
+    };
     match kind {
         Some(kind) if !others.is_empty() => bail!(
             "no record has the type '{kind}' (there are: {}){}",
             others.join(", "),
             suggestion(kind, others.iter().copied())
         ),
-        _ if has_rules => tracing::warn!(
-            "no page gave a record; try the rules on one: crawlhost scrape URL --extract FILE"
-        ),
-        _ => tracing::warn!("no page gave a record; give rules with --extract FILE"),
+        Some(_) => bail!("no page gave a record; {advice}"),
+        None => tracing::warn!("no page gave a record; {advice}"),
     }
     Ok(())
 }

@@ -43,7 +43,7 @@ const TOOLS: [&str; 4] = [
     "backlinks",
 ];
 /// The parameters by which a wiki shows a redirect, in place of following it.
-const NO_REDIRECT: [&str; 3] = ["redirect=no", "redirect=0", "noredirect"];
+const NO_REDIRECT: [&str; 3] = ["redirect=no", "redirect=0", "noredirect=1"];
 /// The words in the URL of a challenge.
 const CAPTCHA: [&str; 3] = ["captcha", "sgcaptcha", "challenge-platform"];
 /// The titles of pages that turn every visitor away for now.
@@ -67,7 +67,7 @@ pub struct Conventions {
     pub captcha: Words,
     pub refusal: Words,
     pub tools: Words,
-    pub no_redirect: Words,
+    pub no_redirect: &'static [&'static str],
     pub challenge_headers: &'static [&'static str],
 }
 
@@ -83,7 +83,7 @@ impl Conventions {
             captcha: Words(&CAPTCHA),
             refusal: Words(&REFUSAL),
             tools: Words(&TOOLS),
-            no_redirect: Words(&NO_REDIRECT),
+            no_redirect: &NO_REDIRECT,
             challenge_headers: &CHALLENGE_HEADERS,
         }
     }

@@ -19,8 +19,10 @@ pub fn is_stub(subject: &Subject) -> bool {
 
 /// Whether a page only shows where a redirect leads, because its URL asks not to follow it.
 pub fn shows_redirect(subject: &Subject, conventions: &Conventions) -> bool {
-    let query = subject.url().0.split_once('?').map(|(_, query)| query);
-    query.is_some_and(|query| conventions.no_redirect.occur_in(query))
+    let (_, query) = subject.url().0.split_once('?').unwrap_or_default();
+    query
+        .split(['&', ';'])
+        .any(|parameter| conventions.no_redirect.contains(&parameter))
         && subject.evidence.has(Fact::Namesake)
         && subject.content_size() <= MAX_STUB_BYTES
 }

@@ -271,5 +271,5 @@ fn a_redirect_that_is_shown_and_not_followed_is_a_view() {
     };
     assert_eq!(page("/w?title=Rope&redirect=no", 50), Class::View);
     assert_eq!(page("/w?title=Rope&redirect=no", 900), Class::Document);
-    assert_eq!(page("/w?title=Rope&lang=no", 50), Class::Document);
+    assert_eq!(page("/w?title=Rope&redirect=notes", 50), Class::Document);
 }

@@ -21,17 +21,22 @@ impl Removals {
         self.0.put(name_key(&path.to_string_lossy()), ())
     }
 
-    /// Whether the file at `path` links to one of these.
-    pub fn is_linked_from(&mut self, path: &Path) -> Result<bool> {
-        if self.0.is_empty() {
-            return Ok(false);
-        }
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether the file at `path` links to one of these, or to a file that is missing already.
+    pub fn has_dead_link(&mut self, path: &Path) -> Result<bool> {
         let bytes = disk::read_if_exists(path)?.unwrap_or_default();
         let file = String::from_utf8_lossy(&bytes);
         let (_, body) = markdown::split(&file).unwrap_or_default();
         for link in Structure::of(body).unwrap_or_default().links {
             let target = link.href.split('#').next().unwrap_or_default();
-            if self.0.get(name_key(target))?.is_some() {
+            let is_file = target.ends_with(".md") && !target.contains(':');
+            if is_file
+                && (self.0.get(name_key(target))?.is_some()
+                    || !path.with_file_name(target).exists())
+            {
                 return Ok(true);
             }
         }

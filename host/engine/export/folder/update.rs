@@ -5,23 +5,20 @@
 //! touched.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use crawlhost_archive::Capture;
-use crawlhost_model::link::CaptureLocation;
 use crawlhost_util::clock::Time;
 use crawlhost_util::disk;
 use crawlhost_util::sync::lock;
-use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::draft::Draft;
-use super::removals::Removals;
-use super::spool::Spool;
+use super::file_writer::FileWriter;
+use super::survey::{Edit, EditCounts, Pending, Plan, Survey};
 use super::targets::{ReadPage, Target, Targets};
 use crate::export::context::ExportContext;
 use crate::export::filter::RowVerdict;
@@ -29,58 +26,6 @@ use crate::export::markdown;
 use crate::export::pipeline::Rows;
 use crate::export::row::Row;
 use crate::export::sink::Sink;
-use crate::export::temp_output::{TempOutput, folder_of};
-
-/// An export clears at most this many subfolders of abandoned temporary files.
-const MAX_CLEANED_FOLDERS: usize = 65_536;
-
-/// What an export did to a page's file.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Edit {
-    Added,
-    Modified,
-    Deleted,
-    Unchanged,
-}
-
-impl Edit {
-    /// Returns the letter that `--list-changes` prints.
-    fn letter(self) -> Option<char> {
-        match self {
-            Self::Added => Some('A'),
-            Self::Modified => Some('M'),
-            Self::Deleted => Some('D'),
-            Self::Unchanged => None,
-        }
-    }
-}
-
-/// The number of files with each kind of [`Edit`].
-#[derive(Default)]
-pub struct EditCounts([u64; 4]);
-
-impl EditCounts {
-    pub fn count(&self, edit: Edit) -> u64 {
-        self.0[edit as usize]
-    }
-}
-
-/// An edit that is still to be made.
-#[derive(Serialize, Deserialize)]
-struct Pending {
-    url: String,
-    edit: Edit,
-    /// What to write. An unchanged page has one too, in case its links need mending.
-    draft: Option<Draft>,
-}
-
-/// What an export makes of one row.
-struct Plan {
-    url: String,
-    target: Target,
-    /// `None` if the row has no file, and had none.
-    pending: Option<Pending>,
-}
 
 /// Updates `root`, and lists the files that were touched in `change_list`. An unchanged page is
 /// written again if it links to a file that is deleted, or with `relink` if any of its links should
@@ -100,50 +45,6 @@ pub fn export(
     let rows = Rows::new(context)?;
     let survey = folder.survey(&rows)?;
     folder.edit(survey, &rows, change_list)
-}
-
-/// All that an export has to do, before it has touched any file.
-struct Survey {
-    targets: Targets,
-    removals: Removals,
-    writes: Spool<Pending>,
-    deletions: Spool<Pending>,
-    /// The pages that have a file, and that `--since` has passed over.
-    unread: Spool<(String, CaptureLocation)>,
-}
-
-impl Survey {
-    /// The folder must have room for the texts anyway, which TMPDIR may not.
-    fn new_in(root: &Path) -> Result<Self> {
-        Ok(Self {
-            targets: Targets::default(),
-            removals: Removals::default(),
-            writes: Spool::new_in(root)?,
-            deletions: Spool::new_in(root)?,
-            unread: Spool::new_in(root)?,
-        })
-    }
-
-    fn add(&mut self, plan: Plan) -> Result<()> {
-        self.targets.add(&plan.url, plan.target)?;
-        match plan.pending {
-            Some(pending) if pending.edit == Edit::Deleted => {
-                self.removals.add(&pending.url)?;
-                self.deletions.push(&pending)
-            }
-            Some(pending) => self.writes.push(&pending),
-            None => Ok(()),
-        }
-    }
-
-    fn add_unread(&mut self, capture: &Capture, has_file: bool) -> Result<()> {
-        let url = &capture.link.url;
-        self.targets.add_unread(url, capture.location, has_file)?;
-        if has_file {
-            self.unread.push(&(url.clone(), capture.location))?;
-        }
-        Ok(())
-    }
 }
 
 struct MarkdownFolder<'a> {
@@ -198,10 +99,10 @@ impl MarkdownFolder<'_> {
         let mut read_page = |location| Ok(plan_at(location)?.map(|plan| (plan.url, plan.target)));
         let mut writer = FileWriter::default();
         let mut counts = EditCounts::default();
-        let mut carry_out = |pending| -> Result<()> {
+        let mut apply = |pending| -> Result<()> {
             let (edit, path) =
                 self.carry_out(pending, &mut targets, &mut read_page, &mut writer)?;
-            counts.0[edit as usize] += 1;
+            counts.add(edit);
             if let Some(list) = &mut change_list
                 && let Some(letter) = edit.letter()
             {
@@ -209,25 +110,29 @@ impl MarkdownFolder<'_> {
             }
             Ok(())
         };
-        let mut needs_relink =
-            |url: &str| removals.is_linked_from(&self.root.join(markdown::path_of(url)));
+        let path_of = |url: &str| self.root.join(markdown::path_of(url));
 
         writes.for_each(|mut pending| {
-            if pending.edit == Edit::Unchanged && !self.relink && !needs_relink(&pending.url)? {
+            if pending.edit == Edit::Unchanged
+                && !self.relink
+                && !removals.has_dead_link(&path_of(&pending.url))?
+            {
                 pending.draft = None;
             }
-            carry_out(pending)
+            apply(pending)
         })?;
         unread.for_each(|(url, location)| {
-            if needs_relink(&url)?
+            // Unless a file is deleted, `--since` spares these files even a look.
+            if !removals.is_empty()
+                && removals.has_dead_link(&path_of(&url))?
                 && let Some(pending) = plan_at(location)?.and_then(|plan| plan.pending)
                 && pending.edit != Edit::Deleted
             {
-                carry_out(pending)?;
+                apply(pending)?;
             }
             Ok(())
         })?;
-        deletions.for_each(&mut carry_out)?;
+        deletions.for_each(&mut apply)?;
         Ok(counts)
     }
 
@@ -332,26 +237,6 @@ impl MarkdownFolder<'_> {
             }
         }
         Ok((edit, path))
-    }
-}
-
-/// Replaces files in one step each.
-#[derive(Default)]
-struct FileWriter {
-    /// The subfolders that have been cleared of abandoned temporary files.
-    cleaned: HashSet<PathBuf>,
-}
-
-impl FileWriter {
-    fn write(&mut self, path: &Path, content: &str) -> io::Result<()> {
-        let folder = folder_of(path);
-        std::fs::create_dir_all(folder)?;
-        if self.cleaned.len() < MAX_CLEANED_FOLDERS && self.cleaned.insert(folder.into()) {
-            TempOutput::remove_abandoned(folder);
-        }
-        let mut temp = TempOutput::create(path)?;
-        temp.file.as_file_mut().write_all(content.as_bytes())?;
-        temp.persist()
     }
 }
 

@@ -193,8 +193,10 @@ impl<'a> SiteModel<'a> {
     fn is_view_of_another_page(&self, likest: &Comparison, url: &str) -> Result<bool> {
         let name_of = |url| names::page_name(&UrlParts::of(url));
         let is_noindex = |directive: &String| directive == "noindex" || directive == "none";
+        let site = lock(&self.survey).stats(survey::site_of(url))?;
+        let is_singled_out = site.has_indexable_page && likest.directives.iter().any(is_noindex);
         Ok(name_of(url) != name_of(&likest.url)
-            && (likest.directives.iter().any(is_noindex) || self.shapes.covers(&likest.url)?))
+            && (is_singled_out || self.shapes.covers(&likest.url)?))
     }
 
     fn evidence(

@@ -19,11 +19,13 @@ const MIN_PAGE_SHARE: f32 = 0.25;
 /// A `<pre>` is template if this share of it recurs.
 const MIN_RECURRING_SHARE: f32 = 0.6;
 
-/// An outermost `<pre>`, with the bytes of its words.
+/// An outermost `<pre>`, and how its lines compare with those of the site's other pages.
 struct Sheet<'a> {
     node: Node<'a>,
-    recurring: u32,
-    own: u32,
+    recurring_share: f32,
+    /// True if it has a line that does not recur, other than a link or an option of a command.
+    /// A reply of one word may be all that sets a message apart from its header.
+    has_own_text: bool,
     /// True if most of the site's pages have each of its lines.
     is_everywhere: bool,
 }
@@ -31,10 +33,14 @@ struct Sheet<'a> {
 impl Sheet<'_> {
     /// Code that recurs is content, and has no links.
     fn looks_like_template(&self) -> bool {
-        let share = self.recurring as f32 / (self.recurring + self.own).max(1) as f32;
-        let is_link = |node: Node| node.name() == "a" && node.attribute("href").is_some();
-        share >= MIN_RECURRING_SHARE && self.node.descendants().any(is_link)
+        self.recurring_share >= MIN_RECURRING_SHARE
+            && !self.has_own_text
+            && self.node.descendants().any(is_link)
     }
+}
+
+fn is_link(node: Node) -> bool {
+    node.name() == "a" && node.attribute("href").is_some()
 }
 
 /// Tells the host the lines of a page that is typed out, and returns each `<pre>` that is template.
@@ -52,31 +58,29 @@ pub fn template<'a>(page: Node<'a>, visible: &NodeSet, out: &mut Output) -> Vec<
         .into_iter()
         .map(|node| measure(node, visible, out))
         .collect();
-    // A message of one word is mostly its header, which recurs. In a small archive all of it does,
-    // through the views of its thread. So it also stays by coming first.
-    let firsts = [
-        sheets.iter().position(|sheet| sheet.own > 0),
-        sheets.iter().position(|sheet| !sheet.is_everywhere),
-    ];
-    let most = sheets.iter().map(|sheet| sheet.own).max();
-    let others = sheets.iter().enumerate();
-    others
-        .filter(|(index, sheet)| !firsts.contains(&Some(*index)) && Some(sheet.own) != most)
-        .filter(|(_, sheet)| sheet.looks_like_template())
-        .map(|(_, sheet)| sheet.node)
+    // In a small archive a whole message recurs, through the views of its thread. So the first
+    // block that sets the page apart always stays.
+    let first = sheets.iter().find(|sheet| !sheet.is_everywhere);
+    let first = first.map(|sheet| sheet.node.id);
+    sheets
+        .iter()
+        .filter(|sheet| Some(sheet.node.id) != first && sheet.looks_like_template())
+        .map(|sheet| sheet.node)
         .collect()
 }
 
-/// Returns the template, with whatever stands between two parts of it and is not the page's own.
+/// Returns the template, with any plain text that recurs between two parts of it.
 pub fn with_text_between<'a>(site: &SiteBlocks<'a>) -> Vec<Node<'a>> {
     let mut nodes = site.typed_template.clone();
     for pair in site.typed_template.windows(2) {
         let ids = pair[0].span().end..pair[1].id;
-        if !site.is_own(&ids) {
-            let before = pair[1]
+        let between = || {
+            pair[1]
                 .predecessors()
-                .take_while(|node| ids.contains(&node.id));
-            nodes.extend(before.filter(|node| node.is_text()));
+                .take_while(|node| ids.contains(&node.id))
+        };
+        if !site.is_own(&ids) && !between().any(|node| node.name() == "pre") {
+            nodes.extend(between().filter(|node| node.is_text()));
         }
     }
     nodes
@@ -99,21 +103,32 @@ fn texts<'a>(root: Node<'a>, visible: &NodeSet) -> impl Iterator<Item = &'a str>
 }
 
 fn measure<'a>(node: Node<'a>, visible: &NodeSet, out: &mut Output) -> Sheet<'a> {
-    let lines = texts(node, visible).flat_map(str::lines);
-    let lines = lines.map(|line| Words::of(line, 0, false));
-    let lines: Vec<_> = lines.filter(|words| words.size > 0).collect();
-    let keys: Vec<_> = lines.iter().map(|words| words.key).collect();
+    // Each line, and whether it may differ from page to page within a template.
+    let mut lines = Vec::new();
+    for text in node.descendants().filter(|&text| visible.contains(text)) {
+        let is_linked = text.parent().is_some_and(is_link);
+        for line in text.text().lines() {
+            let words = Words::of(line, 0, false);
+            if words.size > 0 {
+                lines.push((words, is_linked || line.trim_start().starts_with("--")));
+            }
+        }
+    }
+    let keys: Vec<_> = lines.iter().map(|(words, _)| words.key).collect();
     let shares = out.recurrence(&keys);
-    let total: u32 = lines.iter().map(|words| words.size).sum();
-    let with_shares = lines.iter().zip(&shares);
-    let recurring = with_shares
-        .filter(|(_, share)| **share >= MIN_PAGE_SHARE)
-        .map(|(words, _)| words.size)
-        .sum();
+    let (mut total, mut recurring, mut has_own_text) = (0, 0, false);
+    for ((words, may_differ), &share) in lines.iter().zip(&shares) {
+        total += words.size;
+        if share >= MIN_PAGE_SHARE {
+            recurring += words.size;
+        } else if !may_differ {
+            has_own_text = true;
+        }
+    }
     Sheet {
         node,
-        recurring,
-        own: total - recurring,
+        recurring_share: recurring as f32 / total.max(1) as f32,
+        has_own_text,
         is_everywhere: shares.iter().all(|share| *share >= MOST),
     }
 }

@@ -138,7 +138,7 @@ fn a_template_that_is_typed_out_goes_and_code_that_recurs_stays() {
              <pre>From: <a href=/ada>the harbour office</a>\nTo: everyone who has a berth\n\n{message}</pre>\
              <pre>use harbour::prelude;\nconnect(harbour);</pre>\
              <pre>To answer this message, save it from <a href=raw>here</a> and run\n\
-             send --reply-to NAME\nin the folder that you have saved it to.</pre>Keep the subject.\
+             send\n--reply-to=NAME\nin the folder that you have saved it to.</pre>Keep the subject.\
              <pre>Mirrors are <a href=/mirror>welcome</a>.</pre>"
         )
     };
@@ -153,7 +153,7 @@ fn a_typed_message_stays_although_its_thread_repeats_it() {
     let page = |message: &str, foot: &str| {
         let html = format!(
             "<pre><a href=/>Harbour mail</a></pre><pre>From: <a href=/ada>Ada</a>\n{message}</pre>\
-             <pre><a href=raw>{foot}</a></pre>"
+             <pre><a href=/mirror>Mirrors</a></pre><pre><a href=raw>{foot}</a></pre>"
         );
         FakePage::new(HTML, html).exporting()
     };
@@ -180,4 +180,14 @@ fn a_page_with_one_short_line_loses_the_controls_under_its_headline() {
         "<div><h1>NAME</h1><div><a href=#menu>To the menu</a><div><p>About NAME.</div></div></div>",
     );
     assert_eq!(markdown.trim_end(), "# Anchors\n\nAbout Anchors.");
+}
+
+#[test]
+fn a_short_typed_reply_stays_among_longer_ones() {
+    let header = "From: <a href=/ada>the harbour office</a>\nTo: everyone who has a berth here";
+    check(
+        &format!("<pre>{header}\nPROSE</pre><pre>{header}\nNot NAME.</pre>"),
+        &["Not Anchors."],
+        &[],
+    );
 }
