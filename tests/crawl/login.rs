@@ -45,7 +45,9 @@ fn a_lapse_loses_no_page_however_the_site_shows_it() {
 
 #[test]
 fn pages_that_are_closed_to_the_user_fail_and_cost_few_logins() {
-    for (offers_sign_out, most_posts) in [(true, 1), (false, 3)] {
+    // Three are usual. An open page that happens to go first after a sign-in makes that seem to
+    // have helped, which allows one or two more.
+    for (offers_sign_out, most_posts) in [(true, 1), (false, 5)] {
         let intranet = Intranet::new(|site| site.offers_sign_out = offers_sign_out);
         let closed = paths("admin", 8);
         intranet.site.put("/more", page(&closed));
